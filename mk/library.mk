@@ -1,0 +1,3 @@
+# The libraries that hosts link.
+$(BUILD)/libdimc.a: $(BUILD)/libdimc-internal.a
+	cp $< $@

@@ -1,0 +1,197 @@
+#include "base/env.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Stands just before each block that is handed out. */
+typedef struct Block {
+    struct Block *next, *previous;
+    void *start;
+    size_t size;
+} Block;
+
+static void *system_allocate(void *user, size_t size)
+{
+    (void)user;
+    return malloc(size);
+}
+
+static void system_release(void *user, void *block, size_t size)
+{
+    (void)user;
+    (void)size;
+    free(block);
+}
+
+void env_init(Env *env, const Allocator *allocator, size_t limit)
+{
+    *env = (Env){.allocator = {system_allocate, system_release, NULL}, .limit = limit};
+    if (allocator)
+        env->allocator = *allocator;
+}
+
+void env_finish(Env *env)
+{
+    while (env->blocks)
+        env_free(env, env->blocks + 1);
+}
+
+static bool exceeds_limit(const Env *env, size_t size)
+{
+    return env->limit && (size > env->limit || env->used > env->limit - size);
+}
+
+static void *try_aligned(Env *env, size_t size, size_t alignment)
+{
+    size_t padding = alignment > _Alignof(max_align_t) ? alignment : 0;
+    if (size > (size_t)PTRDIFF_MAX - sizeof(Block) - padding)
+        return NULL;
+    size_t total = size + sizeof(Block) + padding;
+    char *start = exceeds_limit(env, total) ? NULL : env->allocator.allocate(env->allocator.user, total);
+    if (!start)
+        return NULL;
+    char *payload = start + sizeof(Block);
+    payload += -(uintptr_t)payload & (alignment - 1);
+    Block *block = (Block *)(void *)payload - 1;
+    *block = (Block){.next = env->blocks, .start = start, .size = total};
+    if (env->blocks)
+        env->blocks->previous = block;
+    env->blocks = block;
+    env->used += total;
+    return payload;
+}
+
+static void *or_fail(Env *env, void *block, size_t size)
+{
+    if (block)
+        return block;
+    if (exceeds_limit(env, size))
+        fail_as(env, STATUS_NO_MEMORY, "out of memory: %zu more bytes would pass the limit of %zu", size,
+                env->limit);
+    fail_as(env, STATUS_NO_MEMORY, "out of memory: cannot allocate %zu bytes", size);
+}
+
+void *env_try_alloc(Env *env, size_t size)
+{
+    return try_aligned(env, size, _Alignof(max_align_t));
+}
+
+void *env_alloc(Env *env, size_t size)
+{
+    return memset(or_fail(env, env_try_alloc(env, size), size), 0, size);
+}
+
+void *env_alloc_buffer(Env *env, size_t size)
+{
+    return or_fail(env, try_aligned(env, size, BUFFER_ALIGNMENT), size);
+}
+
+void env_free(Env *env, void *block)
+{
+    if (!block)
+        return;
+    Block *header = (Block *)block - 1;
+    if (header->next)
+        header->next->previous = header->previous;
+    if (header->previous)
+        header->previous->next = header->next;
+    else
+        env->blocks = header->next;
+    env->used -= header->size;
+    env->allocator.release(env->allocator.user, header->start, header->size);
+}
+
+int64_t checked_add(Env *env, int64_t a, int64_t b)
+{
+    int64_t sum;
+    if (__builtin_add_overflow(a, b, &sum))
+        fail(env, "a size overflows the limit of 64 bits: %lld + %lld", (long long)a, (long long)b);
+    return sum;
+}
+
+int64_t checked_mul(Env *env, int64_t a, int64_t b)
+{
+    int64_t product;
+    if (__builtin_mul_overflow(a, b, &product))
+        fail(env, "a size overflows the limit of 64 bits: %lld * %lld", (long long)a, (long long)b);
+    return product;
+}
+
+jmp_buf *guard_enter(Env *env, Guard *guard)
+{
+    guard->outer = env->guard;
+    guard->cleanups = env->cleanups;
+    guard->site = env->site;
+    env->guard = guard;
+    return &guard->target;
+}
+
+void guard_leave(Env *env, Guard *guard)
+{
+    env->guard = guard->outer;
+}
+
+bool protect(Env *env, void (*body)(void *argument), void *argument)
+{
+    Guard guard;
+    if (setjmp(*guard_enter(env, &guard)) != 0)
+        return false;
+    body(argument);
+    guard_leave(env, &guard);
+    return true;
+}
+
+void defer(Env *env, Cleanup *cleanup, void (*run)(void *argument), void *argument)
+{
+    *cleanup = (Cleanup){env->cleanups, run, argument};
+    env->cleanups = cleanup;
+}
+
+void defer_cancel(Env *env, Cleanup *cleanup)
+{
+    Cleanup **link = &env->cleanups;
+    while (*link != cleanup)
+        link = &(*link)->outer;
+    *link = cleanup->outer;
+}
+
+void defer_run(Env *env, Cleanup *cleanup)
+{
+    defer_cancel(env, cleanup);
+    cleanup->run(cleanup->argument);
+}
+
+void fail_raise(Env *env)
+{
+    Guard *guard = env->guard;
+    while (env->cleanups != guard->cleanups)
+        defer_run(env, env->cleanups);
+    env->guard = guard->outer;
+    env->site = guard->site;
+    longjmp(guard->target, 1);
+}
+
+#define SET_ERROR(env, status, format)                                                                       \
+    do {                                                                                                     \
+        va_list arguments;                                                                                   \
+        va_start(arguments, format);                                                                         \
+        error_set(&(env)->error, status, &(env)->site, format, arguments);                                   \
+        va_end(arguments);                                                                                   \
+    } while (0)
+
+void fail_begin(Env *env, Status status, const char *format, ...)
+{
+    SET_ERROR(env, status, format);
+}
+
+void fail_as(Env *env, Status status, const char *format, ...)
+{
+    SET_ERROR(env, status, format);
+    fail_raise(env);
+}
+
+void fail(Env *env, const char *format, ...)
+{
+    SET_ERROR(env, STATUS_INVALID, format);
+    fail_raise(env);
+}

@@ -1,0 +1,88 @@
+/* The memory and the error state of one thread of work.
+ *
+ * An error leaves by `fail`, which jumps to the innermost Guard, as in Lua. So no caller checks a
+ * result, and no code runs on after a bad input or a failed allocation. Whatever must be released
+ * on the way is registered with `defer`. Every block belongs to its Env, which frees what is left.
+ * A jump must never cross a thread, or a frame of the host or of a library that holds resources. */
+#ifndef DIMC_BASE_ENV_H
+#define DIMC_BASE_ENV_H
+
+#include "base/error.h"
+
+#include <setjmp.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define COUNT(array) ((int)(sizeof(array) / sizeof((array)[0])))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+/* `allocate` aligns as malloc does, and may return NULL. */
+typedef struct Allocator {
+    void *(*allocate)(void *user, size_t size);
+    void (*release)(void *user, void *block, size_t size);
+    void *user;
+} Allocator;
+
+typedef struct Cleanup {
+    struct Cleanup *outer;
+    void (*run)(void *argument);
+    void *argument;
+} Cleanup;
+
+typedef struct Guard {
+    struct Guard *outer;
+    Cleanup *cleanups;
+    Site site;
+    jmp_buf target;
+} Guard;
+
+typedef struct Env {
+    Allocator allocator;
+    size_t limit; /* on `used`; 0 for none */
+    size_t used;
+    struct Block *blocks;
+    Guard *guard;
+    Cleanup *cleanups;
+    Site site;   /* the place being worked on: errors, facts and new nodes are stamped with it */
+    Error error; /* the last one */
+} Env;
+
+/* A NULL allocator stands for malloc and free. */
+void env_init(Env *env, const Allocator *allocator, size_t limit);
+void env_finish(Env *env);
+
+enum { BUFFER_ALIGNMENT = 64 };
+void *env_alloc(Env *env, size_t size);        /* zeroed */
+void *env_alloc_buffer(Env *env, size_t size); /* not zeroed, aligned to BUFFER_ALIGNMENT */
+void *env_try_alloc(Env *env, size_t size);    /* not zeroed; NULL on failure, for libraries' hooks */
+void env_free(Env *env, void *block);          /* takes NULL too */
+
+/* Checked arithmetic on sizes; an overflow fails. */
+int64_t checked_add(Env *env, int64_t a, int64_t b);
+int64_t checked_mul(Env *env, int64_t a, int64_t b);
+
+/* Runs `body`, and returns false if it failed; `env->error` then says why, and `env->site` is restored. */
+bool protect(Env *env, void (*body)(void *argument), void *argument);
+
+/* The same without a callback:
+ *     if (setjmp(*guard_enter(env, &guard)) == 0) { ...; guard_leave(env, &guard); } else { ... } */
+jmp_buf *guard_enter(Env *env, Guard *guard);
+void guard_leave(Env *env, Guard *guard);
+
+/* Until it is ended, a failure calls `run(argument)`. Cleanups end in reverse order, and never fail. */
+void defer(Env *env, Cleanup *cleanup, void (*run)(void *argument), void *argument);
+void defer_run(Env *env, Cleanup *cleanup);
+void defer_cancel(Env *env, Cleanup *cleanup);
+
+/* The model or the data is wrong. The message is lower case without a full stop; the place is `env->site`. */
+_Noreturn void fail(Env *env, const char *format, ...) PRINTF_LIKE(2, 3);
+_Noreturn void fail_as(Env *env, Status status, const char *format, ...) PRINTF_LIKE(3, 4);
+
+/* A failure with notes: `fail_begin`, then `error_note` on `env->error`, then `fail_raise`.
+ * After a `protect` that returned false, `fail_raise` passes the error on. */
+void fail_begin(Env *env, Status status, const char *format, ...) PRINTF_LIKE(3, 4);
+_Noreturn void fail_raise(Env *env);
+
+#endif

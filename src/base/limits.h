@@ -1,0 +1,17 @@
+/* The limits on input, all well above what real models need. docs/limits.md lists them. */
+#ifndef DIMC_BASE_LIMITS_H
+#define DIMC_BASE_LIMITS_H
+
+#include <stdint.h>
+
+enum {
+    MAX_RANK = 16,
+    MAX_NESTING = 200,         /* of expressions, lists and messages in a file */
+    MAX_RULE_DEPTH = 64,       /* of composites inside composites */
+    MAX_UNROLLED_STEPS = 4096, /* of one loop */
+    MAX_KNOWN_ELEMENTS = 256,  /* a larger tensor's values are not followed while a graph is built */
+};
+
+#define MAX_TENSOR_BYTES ((int64_t)1 << 40)
+
+#endif

@@ -1,0 +1,109 @@
+/* Dim expressions: polynomials with integer coefficients over a few atoms (a symbol, a floor division,
+ * min, max, broadcast). They are interned in normal form, so equal forms are equal pointers.
+ *
+ * Every symbol is an integer from 0 up, and the normal form uses no other fact. Rounding is Python's.
+ * A divisor that is the constant 0 fails. A symbolic one is the caller's to constrain; where it is 0,
+ * a // 0 is 0 and a % 0 is a. An expression past a limit fails. Dims never change, so any thread may read
+ * them. */
+#ifndef DIMC_SYMSHAPE_DIM_H
+#define DIMC_SYMSHAPE_DIM_H
+
+#include "base/text.h"
+
+typedef struct DimPool DimPool;
+typedef const struct DimNode *Dim;
+
+DimPool *dim_pool_new(Env *env);
+void dim_pool_free(DimPool *pool);
+DimPool *dim_pool_of(Dim dim);
+
+Dim dim_int(DimPool *pool, int64_t value);
+Dim dim_from_digits(DimPool *pool, const char *digits,
+                    size_t size); /* decimal, of any size within the limit */
+Dim dim_symbol(DimPool *pool, const char *name);
+
+Dim dim_add(Dim a, Dim b);
+Dim dim_sub(Dim a, Dim b);
+Dim dim_mul(Dim a, Dim b);
+Dim dim_neg(Dim a);
+Dim dim_floordiv(Dim a, Dim b);
+Dim dim_ceildiv(Dim a, Dim b);
+Dim dim_mod(Dim a, Dim b);
+Dim dim_min(Dim a, Dim b);
+Dim dim_max(Dim a, Dim b);
+Dim dim_broadcast(Dim a, Dim b); /* b where a == 1, else a */
+
+/* The constant `value`, in the pool of `dim`. */
+static inline Dim dim_like(Dim dim, int64_t value)
+{
+    return dim_int(dim_pool_of(dim), value);
+}
+
+static inline Dim dim_add_int(Dim a, int64_t b)
+{
+    return dim_add(a, dim_like(a, b));
+}
+
+static inline Dim dim_mul_int(Dim a, int64_t b)
+{
+    return dim_mul(a, dim_like(a, b));
+}
+
+static inline Dim dim_floordiv_int(Dim a, int64_t b)
+{
+    return dim_floordiv(a, dim_like(a, b));
+}
+
+bool dim_is_constant(Dim dim);
+bool dim_as_int(Dim dim, int64_t *value); /* false unless it is a constant that fits */
+bool dim_is(Dim dim, int64_t value);
+const char *dim_symbol_name(Dim dim); /* NULL unless it is a symbol alone */
+uint64_t dim_hash(Dim dim);           /* of the form and the names: the same in every process */
+
+typedef struct Dims {
+    const Dim *items;
+    int count;
+} Dims;
+
+#define DIMS(...) ((Dims){(const Dim[]){__VA_ARGS__}, COUNT(((const Dim[]){__VA_ARGS__}))})
+#define NO_DIMS ((Dims){NULL, 0})
+
+Dim dim_product(DimPool *pool, Dims dims);
+
+/* Calls `visit` once for each symbol in `dim`. */
+typedef void (*SymbolVisitor)(void *user, Dim symbol);
+void dim_visit_symbols(Dim dim, SymbolVisitor visit, void *user);
+
+/* Whether dim = coefficient * symbol + rest, with a constant coefficient other than 0 and no `symbol` in
+ * rest. */
+bool dim_linear_in(Dim dim, Dim symbol, int64_t *coefficient, Dim *rest);
+
+/* Gives what stands for a symbol, or NULL to keep it. */
+typedef Dim (*Substitution)(void *user, Dim symbol);
+Dim dim_substitute(Dim dim, Substitution substitution, void *user);
+
+/* A dim as a tree of binary operations, in the form in which it prints. For code generators. */
+typedef enum DimOp {
+    DIM_CONSTANT,
+    DIM_SYMBOL,
+    DIM_ADD,
+    DIM_SUB,
+    DIM_MUL,
+    DIM_FLOORDIV,
+    DIM_MOD,
+    DIM_MIN,
+    DIM_MAX,
+    DIM_BROADCAST,
+} DimOp;
+
+DimOp dim_split(Dim dim, Dim *left, Dim *right);
+
+/* As a person writes it, and valid Python: "(H + 31) // 32", "H % 4", "4*batch". Allocates only in the text's
+ * arena. */
+void dim_print(Text *text, Dim dim);
+const char *dim_string(Arena *arena, Dim dim);
+
+/* Whether a word can be a symbol: an ASCII identifier that is not reserved. */
+bool is_symbol_name(const char *word);
+
+#endif

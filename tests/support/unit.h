@@ -1,0 +1,9 @@
+/* A unit test file defines `add_tests`, and gets its `main` from here. */
+#ifndef DIMC_TESTS_UNIT_H
+#define DIMC_TESTS_UNIT_H
+
+#include <check.h>
+
+void add_tests(TCase *tests);
+
+#endif
