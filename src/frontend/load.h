@@ -1,0 +1,45 @@
+/* What the readers of all model formats share: the caller's options, and how they apply to inputs. */
+#ifndef DIMC_FRONTEND_LOAD_H
+#define DIMC_FRONTEND_LOAD_H
+
+#include "ir/builder.h"
+
+typedef struct FixedSize {
+    const char *symbol;
+    int64_t size;
+} FixedSize;
+
+typedef struct InputType {
+    const char *input;
+    const char *type; /* as in `.ir` */
+} InputType;
+
+typedef struct LoadOptions {
+    const char *entry; /* or NULL */
+    const FixedSize *sizes;
+    const InputType *input_types;
+    const char *const *assumptions; /* predicates as in `.ir` */
+    int size_count, input_type_count, assumption_count;
+    bool shapes_only; /* weights may be missing; unsupported ops are noted in the graph and do not fail */
+} LoadOptions;
+
+typedef struct ModelFile {
+    const char *name; /* for messages */
+    const char *path; /* what weights lie beside; NULL for a model from memory, which can name no file */
+    Blob *content;
+} ModelFile;
+
+/* Each reader has this form: `text_load`, `onnx_load`, `paddle_load`. The graph is as from `graph_begin`. */
+typedef Graph *(*ModelReader)(Context *context, const ModelFile *file, const LoadOptions *options);
+
+/* Adds an input with the type that the options give it, and with their fixed sizes put in.
+ * Build `type` from plain `dim_symbol`s, or take fresh ones from `facts_declare_fresh`. */
+Value load_input(Graph *graph, const LoadOptions *options, const char *name, Type type);
+/* After the last input: refuses options that name nothing, checks that each symbol is bound, adds the
+ * assumptions. */
+void load_end_inputs(Graph *graph, const LoadOptions *options);
+/* A dim name from a model as a symbol's name: itself where it can be, else respelled. Different names stay
+ * different. */
+const char *respell_symbol(Arena *arena, const char *name);
+
+#endif

@@ -1,0 +1,56 @@
+/* The op table, which gives the builder, the parser, the printer and the op reference their facts. */
+#ifndef DIMC_IR_OP_H
+#define DIMC_IR_OP_H
+
+#include "ir/attr.h"
+#include "ir/primitive.h"
+
+typedef struct Node Node;
+typedef struct ValueDef *Value; /* NULL is an absent operand */
+
+typedef struct Values {
+    const Value *items;
+    int count;
+} Values;
+
+#define VALUES(...) ((Values){(const Value[]){__VA_ARGS__}, COUNT(((const Value[]){__VA_ARGS__}))})
+#define NO_VALUES ((Values){NULL, 0})
+
+typedef struct AttrSpec {
+    Attr fallback; /* its name, its kind and its default */
+    enum { ATTR_HAS_DEFAULT, ATTR_REQUIRED, ATTR_OPTIONAL } presence;
+} AttrSpec;
+
+/* clang-format off */
+#define SPECS(...) ((const AttrSpec[]){__VA_ARGS__, {.fallback.name = NULL}})
+#define DEFAULT(attr)       {attr, ATTR_HAS_DEFAULT}
+#define REQUIRED(key, type) {{.name = (key), .kind = (type)}, ATTR_REQUIRED}
+#define OPTIONAL(key, type) {{.name = (key), .kind = (type)}, ATTR_OPTIONAL} /* zero or empty unless given */
+/* clang-format on */
+
+typedef struct OpDef {
+    const char *name;     /* NULL ends an array of them */
+    const char *operands; /* "x, scale?, bias?"; a last "x..." is one or more */
+    const char *results;  /* "y, mean"; "y" if NULL; "parts..." for any number */
+    const char *summary;  /* a sentence or two for the op reference */
+    const AttrSpec *attrs;
+    const char *operand_attr; /* an attribute that may instead come as a last operand with known values */
+
+    Primitive primitive; /* PRIM_NONE for a composite */
+    /* The shape rule: checks the node and adds its results. A composite may leave it out; the builder then
+     * runs its decomposition for the types, the constraints and the known values. */
+    void (*infer)(Node *node);
+    /* A composite has one of these. It builds its results from the node's operands; the node has no results
+     * yet. */
+    Value (*decompose)(Node *node);
+    Values (*decompose_many)(Node *node); /* return `results_of(node, VALUES(...))` */
+    uint32_t in_place;                    /* bit i: result i is the new value of operand i */
+    void *host;                           /* for the hooks of an op that a host registered */
+
+    /* Filled in by `context_add_op`. */
+    int attr_count, operand_count, required_operands;
+    uint32_t optional_operands; /* bit i: operand i may be absent */
+    bool variadic;
+} OpDef;
+
+#endif
