@@ -1,0 +1,14 @@
+/* Prints what `inspect` (passes/inspect.h) found out about a graph. */
+#ifndef DIMC_FRONTEND_REPORT_REPORT_H
+#define DIMC_FRONTEND_REPORT_REPORT_H
+
+#include "base/text.h"
+
+typedef struct Inspection Inspection;
+
+typedef enum ReportFormat { REPORT_TEXT, REPORT_JSON, REPORT_DOT, REPORT_HTML } ReportFormat;
+
+/* `colour` adds terminal escapes to REPORT_TEXT. */
+void report_print(Text *text, const Inspection *inspection, ReportFormat format, bool colour);
+
+#endif

@@ -1,0 +1,14 @@
+/* NumPy's `.npy` files, and `.npz` archives of them. */
+#ifndef DIMC_FRONTEND_TENSORS_NPY_H
+#define DIMC_FRONTEND_TENSORS_NPY_H
+
+#include "frontend/tensors/tensors.h"
+
+/* The data is row-major, aligned to its element type and in this machine's byte order.
+ * It lies in `file` where it can, else in the arena. */
+Tensor npy_read(Arena *arena, FileBytes file);
+NamedTensors npz_read(Arena *arena, FileBytes file);
+
+void npy_write(OutputFile *file, const Tensor *tensor);
+
+#endif
