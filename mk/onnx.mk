@@ -1,0 +1,8 @@
+# The C structures of the ONNX schema.
+ONNX_SCHEMA := $(BUILD)/gen/onnx.pb-c
+GENERATED_SOURCES += $(ONNX_SCHEMA).c
+GENERATED_HEADERS += $(ONNX_SCHEMA).h
+
+$(ONNX_SCHEMA).c $(ONNX_SCHEMA).h &: src/frontend/onnx/onnx.proto
+	@mkdir -p $(@D)
+	protoc-c --proto_path=$(<D) --c_out=$(@D) $<

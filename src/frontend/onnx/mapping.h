@@ -1,0 +1,68 @@
+/* What the mapping of an ONNX op works with. A mapping reads one node and builds dimc's ops for it.
+ * Each file of mappings defines one `const OnnxOp NAME[]` and has a line in groups.def. */
+#ifndef DIMC_FRONTEND_ONNX_MAPPING_H
+#define DIMC_FRONTEND_ONNX_MAPPING_H
+
+#include "ir/ops.h"
+
+typedef struct OnnxNode OnnxNode;
+
+typedef struct OnnxOp {
+    const char *name; /* NULL ends an array; outside the default domain, "com.microsoft.Gelu" */
+    /* One of these two. */
+    Value (*map)(OnnxNode *node);     /* gives the only output */
+    void (*map_many)(OnnxNode *node); /* calls `onnx_set_output` for each output that is wanted */
+    /* For a function that serves several ops. */
+    const char *core; /* an op of dimc */
+    int variant;
+} OnnxOp;
+
+struct OnnxNode {
+    Graph *graph;
+    Env *env;
+    Arena *arena; /* lasts until the node is mapped */
+    const OnnxOp *op;
+    int opset;                     /* of the op's domain */
+    int input_count, output_count; /* absent ones included */
+    /* The importer's own. */
+    struct Scope *scope;
+    const struct Onnx__NodeProto *proto;
+    struct Item *inputs, *outputs;
+};
+
+Value onnx_input(const OnnxNode *node, int index);    /* fails if it is absent */
+Value onnx_optional(const OnnxNode *node, int index); /* or NULL */
+Values onnx_inputs(const OnnxNode *node);             /* all of them; an absent one is NULL */
+bool onnx_wants(const OnnxNode *node, int output);
+void onnx_set_output(OnnxNode *node, int index, Value value); /* ignores one that is not wanted */
+void onnx_set_outputs(OnnxNode *node, Values values);
+
+/* Attributes. One of another type fails, and an absent list is empty. */
+bool onnx_has(const OnnxNode *node, const char *name);
+int64_t onnx_int(const OnnxNode *node, const char *name, int64_t fallback);
+int64_t onnx_required_int(const OnnxNode *node, const char *name);
+double onnx_float(const OnnxNode *node, const char *name, double fallback);
+const char *onnx_string(const OnnxNode *node, const char *name, const char *fallback);
+/* The position of a string in a list that ends with NULL, such as CHOICES(...). The first is the default. */
+int onnx_choice(const OnnxNode *node, const char *name, const char *const *choices);
+DType onnx_dtype(const OnnxNode *node, const char *name, DType fallback);
+Ints onnx_ints(const OnnxNode *node, const char *name);
+Floats onnx_floats(const OnnxNode *node, const char *name);
+const char *const *onnx_strings(const OnnxNode *node, const char *name, int *count);
+Value onnx_tensor(const OnnxNode *node, const char *name);       /* or NULL */
+int onnx_axis(const OnnxNode *node, int64_t fallback, int rank); /* the attribute "axis", counted from 0 */
+
+/* A list that older opsets give as the attribute `name` and newer ones as an input; empty if there is
+ * neither. An input whose values are not constant is unsupported. */
+Ints onnx_setting(const OnnxNode *node, const char *name, int input);
+/* The elements of an integer tensor as dims. Those that only a run gives become data-dependent symbols. */
+Dims onnx_sizes(const OnnxNode *node, Value sizes);          /* each must be 0 or more */
+Dims onnx_signed_sizes(const OnnxNode *node, Value offsets); /* of either sign */
+
+/* The node is valid, but dimc lacks this use of it. The text follows the op's name: "with a dynamic axis". */
+_Noreturn void onnx_unsupported(const OnnxNode *node, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Mappings for the table: the op `core` on the node's inputs, with no attributes. */
+Value onnx_map_directly(OnnxNode *node);
+
+#endif
