@@ -1,0 +1,42 @@
+/* Asks the processor which instruction sets it has. */
+#include "runtime/isa.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *isa_name(Isa isa)
+{
+    static const char *const names[ISA_COUNT] = {"portable", "neon", "avx2", "avx512"};
+    return names[isa];
+}
+
+bool isa_available(Isa isa)
+{
+    switch (isa) {
+    case ISA_PORTABLE: return true;
+#if defined(__x86_64__)
+    case ISA_AVX2: return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    case ISA_AVX512:
+        return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+               __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+#endif
+#if defined(__aarch64__)
+    default: return isa == ISA_NEON;
+#else
+    default: return false;
+#endif
+    }
+}
+
+Isa isa_choose(void)
+{
+    const char *cap = getenv("DIMC_ISA");
+    Isa widest = ISA_PORTABLE;
+    for (Isa isa = ISA_PORTABLE; isa < ISA_COUNT; isa++) {
+        if (isa_available(isa))
+            widest = isa;
+        if (cap && strcmp(cap, isa_name(isa)) == 0)
+            break;
+    }
+    return widest;
+}
