@@ -1,0 +1,126 @@
+/* The meaning of each pointwise primitive on one element. Floats are computed as doubles, and integers as
+ * unsigned 64-bit words, which wrap. */
+#include "runtime/reference/kernels.h"
+
+#include <math.h>
+
+static double float_unary(Primitive primitive, double x)
+{
+    switch (primitive) {
+    case PRIM_NEG: return -x;
+    case PRIM_ABS: return fabs(x);
+    case PRIM_EXP: return exp(x);
+    case PRIM_EXPM1: return expm1(x);
+    case PRIM_LOG: return log(x);
+    case PRIM_LOG1P: return log1p(x);
+    case PRIM_SQRT: return sqrt(x);
+    case PRIM_TANH: return tanh(x);
+    case PRIM_SIGMOID: return x < 0 ? exp(x) / (1 + exp(x)) : 1 / (1 + exp(-x));
+    case PRIM_ERF: return erf(x);
+    case PRIM_SIN: return sin(x);
+    case PRIM_COS: return cos(x);
+    case PRIM_FLOOR: return floor(x);
+    case PRIM_ROUND: return nearbyint(x);
+    default: return x == 0;
+    }
+}
+
+Scalar element_unary(Primitive primitive, DType dtype, Scalar x)
+{
+    if (dtype_is_float(dtype))
+        return (Scalar){.f = float_unary(primitive, x.f)};
+    switch (primitive) {
+    case PRIM_NEG: return (Scalar){.u = -x.u};
+    case PRIM_ABS: return (Scalar){.u = dtype_is_signed(dtype) && x.i < 0 ? -x.u : x.u};
+    case PRIM_NOT: return (Scalar){.u = dtype == BOOL ? !x.u : ~x.u};
+    default: return x;
+    }
+}
+
+static Scalar float_binary(Primitive primitive, double a, double b)
+{
+    switch (primitive) {
+    case PRIM_ADD: return (Scalar){.f = a + b};
+    case PRIM_SUB: return (Scalar){.f = a - b};
+    case PRIM_MUL: return (Scalar){.f = a * b};
+    case PRIM_DIV: return (Scalar){.f = a / b};
+    case PRIM_REM: return (Scalar){.f = fmod(a, b)};
+    case PRIM_POW: return (Scalar){.f = pow(a, b)};
+    case PRIM_MAXIMUM: return (Scalar){.f = a >= b || isnan(a) ? a : b};
+    case PRIM_MINIMUM: return (Scalar){.f = a <= b || isnan(a) ? a : b};
+    case PRIM_EQUAL: return (Scalar){.u = a == b};
+    case PRIM_LESS: return (Scalar){.u = a < b};
+    case PRIM_LESS_EQUAL: return (Scalar){.u = a <= b};
+    default: return (Scalar){.f = atan2(a, b)};
+    }
+}
+
+static uint64_t integer_quotient(bool is_signed, Scalar a, Scalar b)
+{
+    if (b.u == 0)
+        return 0;
+    if (!is_signed)
+        return a.u / b.u;
+    return b.i == -1 ? -a.u : (uint64_t)(a.i / b.i);
+}
+
+static uint64_t integer_power(bool is_signed, Scalar base, Scalar exponent)
+{
+    if (is_signed && exponent.i < 0 && base.i != 1 && base.i != -1)
+        return 0;
+    uint64_t power = 1;
+    for (uint64_t bits = exponent.u, square = base.u; bits; bits >>= 1, square *= square)
+        if (bits & 1)
+            power *= square;
+    return power;
+}
+
+static uint64_t shifted_right(bool is_signed, Scalar a, uint64_t count)
+{
+    uint64_t sign = is_signed && a.i < 0 ? UINT64_MAX : 0;
+    return count < 64 ? ((a.u ^ sign) >> count) ^ sign : sign;
+}
+
+static uint64_t integer_binary(Primitive primitive, bool is_signed, Scalar a, Scalar b)
+{
+    bool less = is_signed ? a.i < b.i : a.u < b.u;
+    switch (primitive) {
+    case PRIM_ADD: return a.u + b.u;
+    case PRIM_SUB: return a.u - b.u;
+    case PRIM_MUL: return a.u * b.u;
+    case PRIM_DIV: return integer_quotient(is_signed, a, b);
+    case PRIM_REM: return a.u - b.u * integer_quotient(is_signed, a, b);
+    case PRIM_POW: return integer_power(is_signed, a, b);
+    case PRIM_MAXIMUM: return less ? b.u : a.u;
+    case PRIM_MINIMUM: return less ? a.u : b.u;
+    case PRIM_AND: return a.u & b.u;
+    case PRIM_OR: return a.u | b.u;
+    case PRIM_XOR: return a.u ^ b.u;
+    case PRIM_SHIFT_LEFT: return b.u < 64 ? a.u << b.u : 0;
+    case PRIM_SHIFT_RIGHT: return shifted_right(is_signed, a, b.u);
+    case PRIM_LESS: return less;
+    case PRIM_LESS_EQUAL: return less || a.u == b.u;
+    default: return a.u == b.u;
+    }
+}
+
+Scalar element_binary(Primitive primitive, DType dtype, Scalar a, Scalar b)
+{
+    if (dtype_is_float(dtype))
+        return float_binary(primitive, a.f, b.f);
+    return (Scalar){.u = integer_binary(primitive, dtype_is_signed(dtype), a, b)};
+}
+
+Scalar element_identity(Primitive primitive, DType dtype)
+{
+    switch (primitive) {
+    case PRIM_MAXIMUM: return scalar_lowest(dtype);
+    case PRIM_MINIMUM: return scalar_highest(dtype);
+    default: return scalar_cast((Scalar){.u = primitive == PRIM_MUL}, U64, dtype);
+    }
+}
+
+bool element_is_true(DType dtype, Scalar x)
+{
+    return dtype_is_float(dtype) ? x.f != 0 : x.u != 0;
+}

@@ -1,0 +1,148 @@
+/* The primitives that move elements to places that depend on data. They check every index, even where the
+ * result is empty. */
+#include "runtime/reference/kernels.h"
+
+#include <stdio.h>
+
+/* Reads one index, for an axis of the first operand. */
+static bool read_index(KernelCall *call, int64_t at, int axis, int64_t *position)
+{
+    const Tensor *index = &call->operands[1];
+    int64_t size = call->operands->shape[axis];
+    Scalar given = scalar_load(index->dtype, index->data, at);
+    bool negative = dtype_is_signed(index->dtype) && given.i < 0;
+    *position = negative ? given.i + size : given.i;
+    if (*position >= 0 && *position < size)
+        return true;
+    (void)snprintf(call->problem, sizeof call->problem,
+                   "index %s%llu is out of range for axis %d of size %lld", negative ? "-" : "",
+                   (unsigned long long)(negative ? -given.u : given.u), axis, (long long)size);
+    return false;
+}
+
+bool reference_gather(const ReferenceKernel *kernel, KernelCall *call)
+{
+    const Tensor *x = call->operands;
+    int64_t count = tensor_count(&call->operands[1]), size = x->shape[kernel->axis];
+    int64_t piece = count_between(x, kernel->axis + 1, x->rank);
+    int64_t blocks = piece && count ? count_between(x, 0, kernel->axis) : 0;
+    for (int64_t block = 0; block < MAX(blocks, 1); block++)
+        for (int64_t i = 0; i < count; i++) {
+            int64_t position;
+            if (!read_index(call, i, kernel->axis, &position))
+                return false;
+            if (blocks)
+                copy_elements(call->result, (block * count + i) * piece, x, (block * size + position) * piece,
+                              piece);
+        }
+    return true;
+}
+
+/* The pieces of x that the tuples along the index's last axis select. */
+typedef struct Pieces {
+    int batch_dims, depth;
+    int64_t count, per_batch, size;
+} Pieces;
+
+static Pieces pieces_of(const KernelCall *call, int batch_dims)
+{
+    const Tensor *x = call->operands, *index = &call->operands[1];
+    int last = index->rank - 1, depth = (int)index->shape[last];
+    int64_t size = count_between(x, batch_dims + depth, x->rank);
+    return (Pieces){batch_dims, depth, size || depth ? count_between(index, 0, last) : 0,
+                    count_between(index, batch_dims, last), size};
+}
+
+static bool find_piece(KernelCall *call, const Pieces *pieces, int64_t tuple, int64_t *start)
+{
+    int64_t piece = tuple / pieces->per_batch;
+    for (int i = 0; i < pieces->depth; i++) {
+        int64_t position;
+        if (!read_index(call, tuple * pieces->depth + i, pieces->batch_dims + i, &position))
+            return false;
+        piece = piece * call->operands->shape[pieces->batch_dims + i] + position;
+    }
+    *start = piece * pieces->size;
+    return true;
+}
+
+bool reference_gather_nd(const ReferenceKernel *kernel, KernelCall *call)
+{
+    Pieces pieces = pieces_of(call, kernel->axis);
+    for (int64_t tuple = 0; tuple < pieces.count; tuple++) {
+        int64_t start;
+        if (!find_piece(call, &pieces, tuple, &start))
+            return false;
+        copy_elements(call->result, tuple * pieces.size, call->operands, start, pieces.size);
+    }
+    return true;
+}
+
+static void combine_elements(Primitive combine, const Tensor *to, int64_t to_index, const Tensor *from,
+                             int64_t from_index, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        Scalar old = scalar_load(to->dtype, to->data, to_index + i);
+        Scalar update = scalar_load(to->dtype, from->data, from_index + i);
+        scalar_store(to->dtype, to->data, to_index + i, element_binary(combine, to->dtype, old, update));
+    }
+}
+
+bool reference_scatter_nd(const ReferenceKernel *kernel, KernelCall *call)
+{
+    const Tensor *updates = &call->operands[2];
+    Pieces pieces = pieces_of(call, 0);
+    reference_copy(kernel, call);
+    for (int64_t tuple = 0; tuple < pieces.count; tuple++) {
+        int64_t start;
+        if (!find_piece(call, &pieces, tuple, &start))
+            return false;
+        if (kernel->combine == PRIM_NONE)
+            copy_elements(call->result, start, updates, tuple * pieces.size, pieces.size);
+        else
+            combine_elements(kernel->combine, call->result, start, updates, tuple * pieces.size, pieces.size);
+    }
+    return true;
+}
+
+static bool is_nonzero(const Tensor *x, int64_t at)
+{
+    return element_is_true(x->dtype, scalar_load(x->dtype, x->data, at));
+}
+
+bool reference_nonzero(const ReferenceKernel *kernel, KernelCall *call)
+{
+    (void)kernel;
+    const Tensor *x = call->operands, *result = call->result;
+    Odometer walk = odometer_over(x->shape, x->rank);
+    int64_t found = 0, count = result->shape[1];
+    for (int64_t at = 0, end = tensor_count(x); at < end && found < count; at++, odometer_next(&walk)) {
+        if (!is_nonzero(x, at))
+            continue;
+        for (int axis = 0; axis < x->rank; axis++)
+            scalar_store(result->dtype, result->data, axis * count + found, (Scalar){.i = walk.index[axis]});
+        found++;
+    }
+    return true;
+}
+
+bool reference_measure(const ReferenceKernel *kernel, KernelCall *call, int64_t *size)
+{
+    const Tensor *x = call->operands;
+    if (kernel->primitive == PRIM_NONZERO) {
+        *size = 0;
+        for (int64_t at = 0, end = tensor_count(x); at < end; at++)
+            *size += is_nonzero(x, at);
+        return true;
+    }
+    Scalar given = scalar_load(x->dtype, x->data, 0);
+    *size = given.i;
+    if (given.i >= 0)
+        return true;
+    if (dtype_is_signed(x->dtype))
+        (void)snprintf(call->problem, sizeof call->problem, "the size %lld is negative", (long long)given.i);
+    else
+        (void)snprintf(call->problem, sizeof call->problem, "the size %llu is too large",
+                       (unsigned long long)given.u);
+    return false;
+}

@@ -1,0 +1,143 @@
+/* Decodes the attributes of a node, and hands each call to its kernel. */
+#include "ir/builder.h"
+#include "ir/geometry.h"
+#include "runtime/reference/kernels.h"
+
+static Ints copy_ints(Arena *arena, Ints ints)
+{
+    return (Ints){COPY_ARRAY(arena, int64_t, ints.items, ints.count), ints.count};
+}
+
+/* The attributes with these names, one after another. Each is a list of `length` integers or dims. */
+static Dims joined_lists(Arena *arena, const Node *node, int length, const char *const *names)
+{
+    VEC(Dim) dims = {0};
+    for (; *names; names++) {
+        const Attr *list = node_attr(node, *names);
+        for (int i = 0; i < length; i++)
+            PUSH(arena, &dims,
+                 list->kind == ATTR_DIMS ? list->dims.items[i] : dim_const(node->graph, list->ints.items[i]));
+    }
+    return (Dims){dims.items, dims.count};
+}
+
+static Dims slice_parameters(Arena *arena, const Node *node, int rank)
+{
+    SliceWindow windows[MAX_RANK];
+    slice_windows(node, windows);
+    Dim *dims = NEW_ARRAY(arena, Dim, 2 * rank);
+    for (int axis = 0; axis < rank; axis++) {
+        dims[SLICE_STARTS * rank + axis] = windows[axis].start;
+        dims[SLICE_STEPS * rank + axis] = dim_const(node->graph, windows[axis].step);
+    }
+    return (Dims){dims, 2 * rank};
+}
+
+static Primitive scatter_combination(const Node *node)
+{
+    static const Primitive combinations[] = {PRIM_NONE, PRIM_ADD, PRIM_MUL, PRIM_MAXIMUM, PRIM_MINIMUM};
+    return combinations[attr_choice(node, "reduction", CHOICES("none", "add", "mul", "max", "min"))];
+}
+
+ReferenceKernel *reference_prepare(Arena *arena, const Node *node)
+{
+    ReferenceKernel *kernel = NEW(arena, ReferenceKernel);
+    kernel->primitive = node->op->primitive;
+    kernel->operand_count = node->operand_count;
+    while (kernel->operand_count > 0 && !node->operands[kernel->operand_count - 1])
+        kernel->operand_count--;
+    int rank = kernel->operand_count ? rank_of(node->operands[0]) : 0;
+    if (primitive_is_reduction(kernel->primitive))
+        kernel->axes = copy_ints(arena, attr_ints(node, "axes"));
+    switch (kernel->primitive) {
+    case PRIM_ARGSORT: kernel->descending = attr_bool(node, "descending"); __attribute__((fallthrough));
+    case PRIM_ARGMAX:
+    case PRIM_CUMSUM:
+    case PRIM_CUMPROD:
+    case PRIM_CONCAT:
+    case PRIM_GATHER: kernel->axis = (int)attr_int(node, "axis"); break;
+    case PRIM_GATHER_ND: kernel->axis = (int)attr_int(node, "batch_dims"); break;
+    case PRIM_SCATTER_ND: kernel->combine = scatter_combination(node); break;
+    case PRIM_TRANSPOSE: kernel->axes = copy_ints(arena, attr_ints(node, "perm")); break;
+    case PRIM_SLICE: kernel->parameters = slice_parameters(arena, node, rank); break;
+    case PRIM_PAD: kernel->parameters = joined_lists(arena, node, rank, CHOICES("low", "interior")); break;
+    case PRIM_CONV:
+        kernel->groups = attr_int(node, "groups");
+        kernel->parameters =
+            joined_lists(arena, node, rank - 2, CHOICES("strides", "dilations", "low", "input_dilations"));
+        break;
+    case PRIM_WINDOW_MAX:
+    case PRIM_WINDOW_SUM:
+        kernel->parameters =
+            joined_lists(arena, node, rank - 2, CHOICES("strides", "dilations", "low", "window"));
+        break;
+    default: break;
+    }
+    return kernel;
+}
+
+Dims reference_parameters(const ReferenceKernel *kernel)
+{
+    return kernel->parameters;
+}
+
+size_t reference_scratch_bytes(const ReferenceKernel *kernel, const KernelCall *call)
+{
+    if (kernel->primitive != PRIM_ARGSORT || tensor_count(call->operands) == 0)
+        return 0;
+    return 2 * sizeof(SortItem) * (size_t)call->operands->shape[kernel->axis];
+}
+
+static ReferenceFunction *function_of(Primitive primitive)
+{
+    switch (primitive) {
+    case PRIM_IOTA: return reference_iota;
+    case PRIM_ARGMAX: return reference_argmax;
+    case PRIM_ARGSORT: return reference_argsort;
+    case PRIM_CUMSUM:
+    case PRIM_CUMPROD: return reference_scan;
+    case PRIM_BITCAST:
+    case PRIM_RESHAPE: return reference_copy;
+    case PRIM_TRANSPOSE: return reference_transpose;
+    case PRIM_EXPAND: return reference_expand;
+    case PRIM_SLICE: return reference_slice;
+    case PRIM_CONCAT: return reference_concat;
+    case PRIM_PAD: return reference_pad;
+    case PRIM_GATHER: return reference_gather;
+    case PRIM_GATHER_ND: return reference_gather_nd;
+    case PRIM_SCATTER_ND: return reference_scatter_nd;
+    case PRIM_MATMUL: return reference_matmul;
+    case PRIM_CONV:
+    case PRIM_WINDOW_MAX:
+    case PRIM_WINDOW_SUM: return reference_slide;
+    case PRIM_NONZERO: return reference_nonzero;
+    default: return primitive_is_reduction(primitive) ? reference_reduce : reference_pointwise;
+    }
+}
+
+/* Only the kernels that check indices see an empty result. That of an extent is always empty. */
+bool reference_run(const ReferenceKernel *kernel, KernelCall *call)
+{
+    bool checks_indices = kernel->primitive >= PRIM_GATHER && kernel->primitive <= PRIM_SCATTER_ND;
+    if (!checks_indices && tensor_count(call->result) == 0)
+        return true;
+    return function_of(kernel->primitive)(kernel, call);
+}
+
+bool reference_evaluate(const Node *node, const Tensor *operands, Tensor *result)
+{
+    Scratch scratch;
+    Arena *arena = scratch_begin(node->graph->env, &scratch);
+    const ReferenceKernel *kernel = reference_prepare(arena, node);
+    int64_t *parameters = NEW_ARRAY(arena, int64_t, kernel->parameters.count);
+    bool done = true;
+    for (int i = 0; done && i < kernel->parameters.count; i++)
+        done = dim_as_int(kernel->parameters.items[i], &parameters[i]);
+    if (done) {
+        KernelCall call = {.operands = operands, .result = result, .parameters = parameters};
+        call.scratch = arena_alloc(arena, reference_scratch_bytes(kernel, &call), 1);
+        done = reference_run(kernel, &call);
+    }
+    scratch_end(&scratch);
+    return done;
+}
