@@ -6,10 +6,13 @@
 
 enum {
     MAX_RANK = 16,
-    MAX_NESTING = 200,         /* of expressions, lists and messages in a file */
-    MAX_RULE_DEPTH = 64,       /* of composites inside composites */
-    MAX_UNROLLED_STEPS = 4096, /* of one loop */
-    MAX_KNOWN_ELEMENTS = 256,  /* a larger tensor's values are not followed while a graph is built */
+    MAX_NESTING = 200,               /* of expressions, lists and messages in a file */
+    MAX_RULE_DEPTH = 64,             /* of composites inside composites */
+    MAX_UNROLLED_STEPS = 4096,       /* of one loop */
+    MAX_KNOWN_ELEMENTS = 256,        /* a larger tensor's values are not followed while a graph is built */
+    SMALL_FOLDED_ELEMENTS = 1 << 14, /* a larger constant is folded only if that stores no more elements */
+    MAX_FOLDED_ELEMENTS = 1 << 22,   /* of each operand and result of a folded op */
+    MAX_FOLDING_STEPS = 1 << 25,     /* elements read and written by one folding pass */
 };
 
 #define MAX_TENSOR_BYTES ((int64_t)1 << 40)

@@ -12,8 +12,7 @@ typedef struct Names {
     int count;
 } Names;
 
-#define NAMES(...)                                                                                           \
-    ((Names){(const char *const[]){__VA_ARGS__}, COUNT(((const char *const[]){__VA_ARGS__}))})
+#define NAMES(...) ((Names){(const char *const[]){__VA_ARGS__}, COUNT(((const char *const[]){__VA_ARGS__}))})
 
 /* Zeroed, it decomposes every composite. */
 typedef struct PassOptions {

@@ -1,0 +1,122 @@
+/* The composites of the core op set that are a primitive with other rules for its shapes. */
+#include "ir/ops.h"
+
+#include <string.h>
+
+/* Only a dim's form decides whether its axis goes, never the prover, so that ranks are predictable. */
+static bool is_squeezed(Graph *graph, Dim dim, bool listed, bool any_listed)
+{
+    if (any_listed && !listed)
+        return false;
+    if (dim_is_constant(dim))
+        return dim_is(dim, 1);
+    if (listed)
+        require(graph, pred_is(dim, 1), "squeeze drops this axis, so its size must be 1");
+    else
+        assume(graph, pred_not(pred_is(dim, 1)), "squeeze without axes would drop this axis at size 1");
+    return listed;
+}
+
+static Value squeeze(Node *node)
+{
+    Value x = node->operands[0];
+    Ints axes = attr_ints(node, "axes");
+    bool listed[MAX_RANK] = {false};
+    for (int i = 0; i < axes.count && rank_of(x) > 0; i++)
+        listed[normal_axis(node->graph, axes.items[i], rank_of(x))] = true;
+
+    Dim kept[MAX_RANK];
+    int64_t dropped[MAX_RANK];
+    int kept_count = 0, dropped_count = 0;
+    for (int axis = 0; axis < rank_of(x); axis++) {
+        if (is_squeezed(node->graph, dim_of(x, axis), listed[axis], axes.count > 0))
+            dropped[dropped_count++] = axis;
+        else
+            kept[kept_count++] = dim_of(x, axis);
+    }
+    /* An empty list would read back as "every axis of size 1". */
+    if (dropped_count > 0)
+        node_set_attr(node, (Attr)A_INTS("axes", ((Ints){dropped, dropped_count})));
+    return Reshape(x, (Dims){kept, kept_count});
+}
+
+static Value unsqueeze(Node *node)
+{
+    Value x = node->operands[0];
+    Ints axes = attr_ints(node, "axes");
+    int rank = rank_of(x);
+    if (axes.count > MAX_RANK - rank)
+        fail(node->graph->env, "unsqueeze adds %d axes to %d, and the limit on a rank is %d", axes.count,
+             rank, MAX_RANK);
+    Dim dims[MAX_RANK];
+    for (int axis = 0; axis < rank; axis++)
+        dims[axis] = dim_of(x, axis);
+    for (int i = 0; i < axes.count; i++, rank++) {
+        int axis = normal_axis(node->graph, axes.items[i], rank + 1);
+        memmove((void *)(dims + axis + 1), (const void *)(dims + axis), (size_t)(rank - axis) * sizeof(Dim));
+        dims[axis] = dim_const(node->graph, 1);
+    }
+    return Reshape(x, (Dims){dims, rank});
+}
+
+static Value flatten(Node *node)
+{
+    Graph *graph = node->graph;
+    Value x = node->operands[0];
+    if (rank_of(x) == 0)
+        x = InsertAxis(x, 0);
+    int start = normal_axis(graph, attr_int(node, "start_axis"), rank_of(x));
+    int stop = normal_axis(graph, attr_int(node, "stop_axis"), rank_of(x));
+    if (start > stop)
+        fail(graph->env, "start_axis (%d) must not come after stop_axis (%d)", start, stop);
+    Dim merged = dim_product(graph->pool, dims_between(x, start, stop + 1));
+    Dims head = dims_join(graph, dims_between(x, 0, start), DIMS(merged));
+    return Reshape(x, dims_join(graph, head, dims_between(x, stop + 1, rank_of(x))));
+}
+
+static Value bmm(Node *node)
+{
+    Value a = node->operands[0], b = node->operands[1];
+    require_rank(a, 3, 3, "a");
+    require_rank(b, 3, 3, "b");
+    require_equal(node->graph, dim_of(a, 0), dim_of(b, 0), "the batch sizes of bmm must be equal");
+    return MatMul(a, b);
+}
+
+static Value shape(Node *node)
+{
+    return DimVector(node->graph, shape_of(node->operands[0]));
+}
+
+static Value identity(Node *node)
+{
+    return node->operands[0];
+}
+
+const OpDef core_shape_ops[] = {
+    {.name = "squeeze",
+     .operands = "x",
+     .summary = "Drops the listed axes, but keeps one whose size is a constant other than 1. Without axes it "
+                "drops the dims that are the constant 1, and assumes that no symbolic dim is 1.",
+     .attrs = SPECS({.fallback = {.name = "axes", .kind = ATTR_INTS}}),
+     .operand_attr = "axes",
+     .decompose = squeeze},
+    {.name = "unsqueeze",
+     .operands = "x",
+     .summary = "Inserts axes of size 1 in turn, each counted in the rank so far. -1 appends.",
+     .attrs = SPECS(REQUIRED("axes", ATTR_INTS)),
+     .operand_attr = "axes",
+     .decompose = unsqueeze},
+    {.name = "flatten",
+     .operands = "x",
+     .summary = "Merges the axes from `start_axis` to `stop_axis`, both included. A scalar becomes [1].",
+     .attrs = SPECS(DEFAULT(A_INT("start_axis", 0)), DEFAULT(A_INT("stop_axis", -1))),
+     .decompose = flatten},
+    {.name = "bmm",
+     .operands = "a, b",
+     .summary = "[B, M, K] times [B, K, N]. The batch does not broadcast.",
+     .decompose = bmm},
+    {.name = "shape", .operands = "x", .summary = "The sizes of x, as i64[rank].", .decompose = shape},
+    {.name = "identity", .operands = "x", .summary = "x itself.", .decompose = identity},
+    {0},
+};

@@ -1,0 +1,41 @@
+/* Replaces composites by what their rules build. The builder applies the rules, also to what rules emit. */
+#include "ir/builder.h"
+#include "passes/rewrites.h"
+
+#include <string.h>
+
+static bool is_among(const char *name, Names names)
+{
+    for (int i = 0; i < names.count; i++)
+        if (strcmp(name, names.items[i]) == 0)
+            return true;
+    return false;
+}
+
+static bool is_chosen(void *user, const OpDef *op)
+{
+    const PassOptions *options = user;
+    return !is_among(op->name, options->keep) && (!options->only.count || is_among(op->name, options->only));
+}
+
+static Values decompose_node(void *options, Graph *graph, const Node *old, const Value *operands)
+{
+    if (old->op->primitive != PRIM_NONE || !is_chosen(options, old->op))
+        return node_copy(graph, old, operands);
+    builder_decompose(graph, is_chosen, options);
+    Values results = node_copy(graph, old, operands);
+    builder_decompose(graph, NULL, NULL);
+    return results;
+}
+
+Values copy_as_primitives(void *user, Graph *graph, const Node *old, const Value *operands)
+{
+    (void)user;
+    return decompose_node(&(PassOptions){0}, graph, old, operands);
+}
+
+Graph *decompose_composites(const Graph *graph, const PassOptions *options)
+{
+    PassOptions chosen = *options;
+    return graph_rewrite(graph, &(Rewrite){.node = decompose_node, .user = &chosen});
+}
