@@ -1,0 +1,21 @@
+/* The derivatives of the primitives, in reverse mode. A derivative is built from primitives, so it has
+ * symbolic shapes, holds at every accepted size, and can be differentiated in turn. */
+#ifndef DIMC_DECOMP_DERIVATIVE_H
+#define DIMC_DECOMP_DERIVATIVE_H
+
+#include "ir/graph.h"
+
+typedef enum Differentiability {
+    DERIVATIVE_UNLISTED, /* an oversight: a test refuses it for every primitive */
+    DERIVATIVE_BY_RULE,
+    DERIVATIVE_ZERO, /* the result is constant or moves in steps, as every integer and bool does */
+    DERIVATIVE_UNDEFINED,
+} Differentiability;
+
+Differentiability differentiability(Primitive primitive);
+
+/* From the gradient of a node's result, builds that of each wanted operand, in the operand's type.
+ * The primitive has a derivative by rule, and only float operands are wanted. A zero is left unset. */
+void derive(const Node *node, Value gradient, const bool *wanted, Value *operand_gradients);
+
+#endif

@@ -1,0 +1,191 @@
+/* The derivatives of the primitives that move elements: each moves the gradient back. */
+#include "decomp/derivative/rules.h"
+#include "ir/geometry.h"
+
+Dims list_attr(const Node *node, const char *name)
+{
+    return attr_convert(builder_arena(node->graph), node->graph->pool, node_attr(node, name), ATTR_DIMS).dims;
+}
+
+/* From the first of them to the last. */
+static Dim distance_across(Dim count, Dim stride)
+{
+    return dim_mul(dim_max(dim_add_int(count, -1), dim_like(count, 0)), stride);
+}
+
+Dim spread_extent(Dim count, Dim stride)
+{
+    return dim_add(count, distance_across(count, dim_add_int(stride, -1)));
+}
+
+Value pad_with_zeros(Value x, Dims low, Dims high, Dims interior)
+{
+    return Op("pad", VALUES(x, Like(x, 0)),
+              ATTRS(A_DIMS("low", low), A_DIMS("high", high), A_DIMS("interior", interior)));
+}
+
+static Value zeros_shaped(Value like, Dims shape)
+{
+    return Full(like->graph, dtype_of(like), shape, 0);
+}
+
+Value derive_reshape(const Step *s)
+{
+    return Reshape(s->g, shape_of(s->a));
+}
+
+Value derive_transpose(const Step *s)
+{
+    Ints perm = attr_ints(s->node, "perm");
+    int64_t inverse[MAX_RANK];
+    for (int i = 0; i < perm.count; i++)
+        inverse[perm.items[i]] = i;
+    return Transpose(s->g, (Ints){inverse, perm.count});
+}
+
+Value derive_expand(const Step *s)
+{
+    return sum_to_shape(s->g, shape_of(s->a));
+}
+
+/* Zeros go where the slice skipped elements. */
+Value derive_slice(const Step *s)
+{
+    SliceWindow windows[MAX_RANK];
+    slice_windows(s->node, windows);
+    Dim low[MAX_RANK], high[MAX_RANK], interior[MAX_RANK];
+    Value g = s->g;
+    int rank = rank_of(g);
+    for (int axis = 0; axis < rank; axis++) {
+        Dim count = dim_of(s->y, axis), stride = dim_const(s->graph, windows[axis].step);
+        low[axis] = windows[axis].start;
+        if (windows[axis].step < 0) {
+            stride = dim_neg(stride);
+            low[axis] = dim_sub(low[axis], distance_across(count, stride));
+            g = Flip(g, axis);
+        }
+        high[axis] = dim_sub(dim_sub(dim_of(s->a, axis), low[axis]), spread_extent(count, stride));
+        interior[axis] = dim_add_int(stride, -1);
+    }
+    return pad_with_zeros(g, (Dims){low, rank}, (Dims){high, rank}, (Dims){interior, rank});
+}
+
+Value derive_concat(const Step *s)
+{
+    int axis = (int)attr_int(s->node, "axis");
+    return Slice(s->g, axis, s->offset, dim_add(s->offset, dim_of(s->node->operands[s->operand], axis)), 1);
+}
+
+/* The fill gets the sum over the places that it filled. */
+static Value derive_fill(const Step *s)
+{
+    Value nowhere = Full(s->graph, BOOL, shape_of(s->a), 0);
+    Value filled =
+        Op("pad", VALUES(nowhere, Like(nowhere, 1)), (Attrs){s->node->attrs, s->node->op->attr_count});
+    return Sum(masked(filled, s->g), ints_range(s->graph, 0, rank_of(s->g)), false);
+}
+
+/* The opposite padding, and then a stride over the interior one. */
+Value derive_pad(const Step *s)
+{
+    if (s->operand == 1)
+        return derive_fill(s);
+    Dims low = list_attr(s->node, "low"), high = list_attr(s->node, "high");
+    Ints interior = attr_ints(s->node, "interior");
+    Dim before[MAX_RANK], after[MAX_RANK];
+    for (int axis = 0; axis < low.count; axis++) {
+        before[axis] = dim_neg(low.items[axis]);
+        after[axis] = dim_neg(high.items[axis]);
+    }
+    Value g = Pad(s->g, Like(s->g, 0), (Dims){before, low.count}, (Dims){after, low.count});
+    for (int axis = 0; axis < interior.count; axis++)
+        if (interior.items[axis] > 0)
+            g = Slice(g, axis, dim_const(s->graph, 0), dim_of(g, axis),
+                      checked_add(s->graph->env, interior.items[axis], 1));
+    return g;
+}
+
+/* scatter_nd indexes the leading axes, so the index's axes go to the front, and come back as one. */
+Value scatter_along(Value g, Value index, int axis, Dims shape)
+{
+    for (int i = 0; i < rank_of(index); i++)
+        g = MoveAxis(g, axis + i, i);
+    Dims moved = dims_join(g->graph, DIMS(shape.items[axis]), dims_between(g, rank_of(index), rank_of(g)));
+    return MoveAxis(ScatterNd(zeros_shaped(g, moved), InsertAxis(index, -1), g, "add"), 0, axis);
+}
+
+Value derive_gather(const Step *s)
+{
+    return scatter_along(s->g, s->b, (int)attr_int(s->node, "axis"), shape_of(s->a));
+}
+
+/* scatter_nd has no batch axes, so their positions become the first coordinates. */
+Value derive_gather_nd(const Step *s)
+{
+    int batch_dims = (int)attr_int(s->node, "batch_dims"), rank = rank_of(s->b);
+    Value index = s->b;
+    if (batch_dims > 0) {
+        Dims column = dims_replace(s->graph, shape_of(index), rank - 1, dim_const(s->graph, 1));
+        Value parts[MAX_RANK + 1];
+        for (int axis = 0; axis < batch_dims; axis++)
+            parts[axis] = Expand(Along(Iota(s->graph, dim_of(index, axis)), rank, axis), column);
+        parts[batch_dims] = Cast(index, I64);
+        index = Concat((Values){parts, batch_dims + 1}, rank - 1);
+    }
+    return ScatterNd(zeros_shaped(s->g, shape_of(s->a)), index, s->g, "add");
+}
+
+/* The helpers below are for y = scatter_nd(a, index = b, updates). */
+static Value updates_of(const Step *s)
+{
+    return s->node->operands[2];
+}
+
+static Value at_updates(const Step *s, Value x)
+{
+    return Reshape(GatherNd(x, s->b, 0), shape_of(updates_of(s)));
+}
+
+/* Of several updates to one place only the last counts; scattering their numbers shows which that is. */
+static Value derive_overwrite(const Step *s)
+{
+    if (s->operand == 0)
+        return ScatterNd(s->g, s->b, zeros_shaped(s->g, shape_of(updates_of(s))), "none");
+    Dims shape = shape_of(updates_of(s));
+    Value numbers = Reshape(Iota(s->graph, element_count(updates_of(s))), shape);
+    Value last = ScatterNd(zeros_shaped(numbers, shape_of(s->a)), s->b, numbers, "none");
+    return masked(Equal(at_updates(s, last), numbers), at_updates(s, s->g));
+}
+
+/* As for `prod`: the product of the other factors. */
+static Value derive_scattered_product(const Step *s)
+{
+    Value updates = updates_of(s);
+    if (s->operand == 0)
+        return ScatterNd(s->g, s->b, updates, "mul");
+    Value factors = without_zeros(updates), zero = Cast(is_zero(updates), I64);
+    Value zeros = ScatterNd(zeros_shaped(zero, shape_of(s->a)), s->b, zero, "add");
+    Value product = ScatterNd(Mul(s->g, s->a), s->b, factors, "mul");
+    return masked(Equal(at_updates(s, zeros), zero), Div(at_updates(s, product), factors));
+}
+
+/* Ties share the gradient equally. */
+static Value derive_scattered_extremum(const Step *s)
+{
+    DType wide = dtype_widened(dtype_of(s->a));
+    Value kept = Equal(s->a, s->y), written = Equal(updates_of(s), at_updates(s, s->y));
+    Value winners = ScatterNd(Cast(kept, wide), s->b, Cast(written, wide), "add");
+    Value share = Cast(Div(Widened(s->g), winners), dtype_of(s->a));
+    return s->operand == 0 ? masked(kept, share) : masked(written, at_updates(s, share));
+}
+
+Value derive_scatter_nd(const Step *s)
+{
+    enum { OVERWRITE, ADD, MULTIPLY };
+    switch (attr_choice(s->node, "reduction", CHOICES("none", "add", "mul", "max", "min"))) {
+    case OVERWRITE: return derive_overwrite(s);
+    case ADD: return s->operand == 0 ? s->g : at_updates(s, s->g);
+    case MULTIPLY: return derive_scattered_product(s);
+    default: return derive_scattered_extremum(s);
+    }
+}

@@ -1,0 +1,228 @@
+/* Reverse-mode differentiation. The graph is copied as primitives; a sweep forwards marks the values that
+ * vary with the chosen ones, and a sweep backwards builds the gradients of just those. */
+#include "decomp/derivative/derivative.h"
+#include "ir/ops.h"
+#include "passes/rewrites.h"
+
+#include <string.h>
+
+/* The tables are indexed by the ids of the copied values; what the derivatives build is not in them. */
+typedef struct Tape {
+    Graph *graph;
+    Arena *arena;
+    Nodes order;
+    bool *varies;
+    Value *gradients;
+} Tape;
+
+static bool is_constant(Value value)
+{
+    return value && value->node->op->primitive == PRIM_CONST;
+}
+
+/* The inputs and the named constants. Of those that share a name, the first counts. */
+typedef struct Variables {
+    Map by_name;
+    VEC(const char *) names;
+} Variables;
+
+static void add_variable(Arena *arena, Variables *variables, const char *name, Value value)
+{
+    if (!name || map_get_string(&variables->by_name, name))
+        return;
+    map_put_string(arena, &variables->by_name, name, value);
+    PUSH(arena, &variables->names, name);
+}
+
+static Variables variables_of(const Graph *graph, Arena *arena)
+{
+    Variables variables = {0};
+    for (int i = 0; i < graph->inputs.count; i++)
+        add_variable(arena, &variables, graph->inputs.items[i]->name, graph->inputs.items[i]);
+    for (int i = 0; i < graph->source_values.count; i++)
+        if (is_constant(graph->source_values.items[i].value))
+            add_variable(arena, &variables, graph->source_values.items[i].name,
+                         graph->source_values.items[i].value);
+    Nodes order = graph_order(graph, arena);
+    for (int i = 0; i < order.count; i++)
+        if (order.items[i]->op->primitive == PRIM_CONST)
+            add_variable(arena, &variables, order.items[i]->results[0]->name, order.items[i]->results[0]);
+    return variables;
+}
+
+static void check_float(Value value, const char *name)
+{
+    if (!dtype_is_float(dtype_of(value)))
+        fail(value->graph->env, "'%s' is %s, and only floats have gradients", name,
+             dtype_name(dtype_of(value)));
+}
+
+static Value find_variable(Env *env, const Variables *variables, const char *name)
+{
+    Value value = map_get_string(&variables->by_name, name);
+    if (value) {
+        check_float(value, name);
+        return value;
+    }
+    Nearest nearest = {.wanted = name};
+    for (int i = 0; i < variables->names.count; i++)
+        nearest_offer(&nearest, variables->names.items[i]);
+    fail_unknown(env, STATUS_INVALID, "input or weight", &nearest);
+}
+
+static Value *chosen_variables(const Graph *graph, Arena *arena, Names wrt)
+{
+    if (wrt.count == 0)
+        fail_as(graph->env, STATUS_USAGE, "name at least one input or weight to differentiate by");
+    Variables variables = variables_of(graph, arena);
+    Value *chosen = NEW_ARRAY(arena, Value, wrt.count);
+    Map seen = {0};
+    for (int i = 0; i < wrt.count; i++) {
+        if (map_get_string(&seen, wrt.items[i]))
+            fail_as(graph->env, STATUS_USAGE, "the gradient of '%s' is asked for twice", wrt.items[i]);
+        chosen[i] = find_variable(graph->env, &variables, wrt.items[i]);
+        map_put_string(arena, &seen, wrt.items[i], chosen[i]);
+    }
+    return chosen;
+}
+
+static int chosen_output(const Graph *graph, const char *name)
+{
+    if (graph->outputs.count == 0)
+        fail(graph->env, "the function has no output to differentiate");
+    Nearest nearest = {.wanted = name};
+    for (int i = 0; i < graph->outputs.count; i++) {
+        Output output = graph->outputs.items[i];
+        if (!name || strcmp(output.name, name) == 0) {
+            check_float(output.value, output.name);
+            return i;
+        }
+        nearest_offer(&nearest, output.name);
+    }
+    fail_unknown(graph->env, STATUS_INVALID, "output", &nearest);
+}
+
+typedef struct DataSearch {
+    const Facts *facts;
+    bool found;
+} DataSearch;
+
+static void note_data_symbol(void *user, Dim symbol)
+{
+    DataSearch *search = user;
+    const Symbol *declared = facts_find_symbol(search->facts, dim_symbol_name(symbol));
+    search->found |= declared && declared->from_data;
+}
+
+/* The input that brings the gradient of y. A size that depends on data cannot stand in an input's type, so a
+ * new symbol takes its place, and must equal it. */
+static Value add_seed(Graph *graph, const char *name, Value y)
+{
+    if (graph_find_input(graph, name))
+        fail(graph->env, "the gradient needs an input named '%s', but the function has one already", name);
+    Dim dims[MAX_RANK];
+    for (int axis = 0; axis < rank_of(y); axis++) {
+        DataSearch search = {.facts = graph->facts};
+        dim_visit_symbols(dim_of(y, axis), note_data_symbol, &search);
+        dims[axis] = search.found ? facts_declare_fresh(graph->facts, false) : dim_of(y, axis);
+    }
+    Value seed = graph_add_input(graph, name, (Type){dtype_of(y), rank_of(y), dims});
+    graph->env->site = y->node->site;
+    require_shape(seed, shape_of(y), name);
+    return Reshape(seed, shape_of(y));
+}
+
+/* Variation ends where a derivative is zero, as at a cast to an integer. It goes on through the bits of a
+ * bitcast, so that a float made from them is refused and is not taken for a constant. */
+static bool passes_variation(const Node *node, Value operand)
+{
+    DType result = dtype_of(node->results[0]);
+    Differentiability kind = differentiability(node->op->primitive);
+    if (kind == DERIVATIVE_UNDEFINED)
+        return true;
+    if (dtype_is_integer(dtype_of(operand)))
+        return dtype_is_integer(result);
+    return kind == DERIVATIVE_BY_RULE && dtype_is_float(result);
+}
+
+static void mark_varying(const Tape *tape)
+{
+    for (int n = 0; n < tape->order.count; n++) {
+        const Node *node = tape->order.items[n];
+        for (int i = 0; i < node->operand_count; i++)
+            if (tape->varies[node->operands[i]->id] && passes_variation(node, node->operands[i]))
+                tape->varies[node->results[0]->id] = true;
+    }
+}
+
+static void step_back(const Tape *tape, const Node *node, Value gradient)
+{
+    Env *env = tape->graph->env;
+    env->site = node->site;
+    if (differentiability(node->op->primitive) != DERIVATIVE_BY_RULE)
+        fail_as(env, STATUS_UNSUPPORTED, "the gradient has to pass through %s, which has no derivative",
+                node->op->name);
+    bool *wanted = NEW_ARRAY(tape->arena, bool, node->operand_count);
+    Value *terms = NEW_ARRAY(tape->arena, Value, node->operand_count);
+    for (int i = 0; i < node->operand_count; i++)
+        wanted[i] = tape->varies[node->operands[i]->id] && dtype_is_float(dtype_of(node->operands[i]));
+    derive(node, gradient, wanted, terms);
+    for (int i = 0; i < node->operand_count; i++) {
+        Value *total = &tape->gradients[node->operands[i]->id];
+        if (terms[i])
+            *total = *total ? Reshape(Add(*total, terms[i]), shape_of(terms[i])) : terms[i];
+    }
+}
+
+static void sweep_back(const Tape *tape)
+{
+    for (int n = tape->order.count - 1; n >= 0; n--) {
+        const Node *node = tape->order.items[n];
+        int id = node->results[0]->id;
+        if (node->operand_count > 0 && tape->varies[id] && tape->gradients[id])
+            step_back(tape, node, tape->gradients[id]);
+    }
+}
+
+static const char *gradient_name(Arena *arena, const char *name)
+{
+    return arena_format(arena, "%s_grad", name);
+}
+
+Graph *differentiate(const Graph *graph, const GradientRequest *request)
+{
+    graph_require_supported(graph);
+    Site site = graph->env->site;
+    Scratch scratch;
+    Arena *arena = scratch_begin(graph->env, &scratch);
+    int of = chosen_output(graph, request->of);
+    Value *variables = chosen_variables(graph, arena, request->wrt);
+
+    Value *copies = NEW_ARRAY(arena, Value, graph->value_count);
+    Rewrite rewrite = {.node = copy_as_primitives, .new_values = copies, .facts = facts_clone(graph->facts)};
+    Graph *result = rewrite_with_own_facts(graph, &rewrite);
+    Tape tape = {.graph = result, .arena = arena, .order = graph_order(result, arena)};
+    tape.varies = NEW_ARRAY(arena, bool, result->value_count);
+    tape.gradients = NEW_ARRAY(arena, Value, result->value_count);
+    for (int i = 0; i < request->wrt.count; i++)
+        if (copies[variables[i]->id])
+            tape.varies[copies[variables[i]->id]->id] = true;
+    mark_varying(&tape);
+    Output y = result->outputs.items[of];
+    tape.gradients[y.value->id] = add_seed(result, gradient_name(arena, y.name), y.value);
+    sweep_back(&tape);
+    graph->env->site = site;
+
+    if (!request->with_outputs)
+        result->outputs.count = result->updates.count = 0;
+    for (int i = 0; i < request->wrt.count; i++) {
+        Value copy = copies[variables[i]->id], gradient = copy ? tape.gradients[copy->id] : NULL;
+        graph_add_output(result, gradient_name(arena, request->wrt.items[i]),
+                         gradient ? gradient
+                                  : Full(result, dtype_of(variables[i]), shape_of(variables[i]), 0));
+    }
+    graph_keep(result);
+    scratch_end(&scratch);
+    graph_hold(result);
+    return result;
+}
