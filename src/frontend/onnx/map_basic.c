@@ -1,0 +1,256 @@
+/* Constants, casts, matrix products, and the pointwise ops that are about one primitive. */
+#include "frontend/onnx/importer.h"
+
+static Value constant_of(Graph *graph, DType dtype, int rank, size_t count, const void *data)
+{
+    if (!count)
+        return Full(graph, dtype, DIMS(dim_const(graph, 0)), 0);
+    return Constant(graph, &(Tensor){dtype, rank, {(int64_t)count}, (void *)data});
+}
+
+static Value map_constant(OnnxNode *node)
+{
+    Graph *graph = node->graph;
+    Value tensor = onnx_tensor(node, "value");
+    if (tensor)
+        return tensor;
+    const AttributeProto *given = onnx_attribute(node, "value_float", ATTRIBUTE_FLOAT);
+    if (given)
+        return constant_of(graph, F32, 0, 1, &given->f);
+    given = onnx_attribute(node, "value_floats", ATTRIBUTE_FLOATS);
+    if (given)
+        return constant_of(graph, F32, 1, given->n_floats, given->floats);
+    given = onnx_attribute(node, "value_int", ATTRIBUTE_INT);
+    if (given)
+        return constant_of(graph, I64, 0, 1, &given->i);
+    given = onnx_attribute(node, "value_ints", ATTRIBUTE_INTS);
+    if (given)
+        return constant_of(graph, I64, 1, given->n_ints, given->ints);
+    given = onnx_attribute(node, "sparse_value", ATTRIBUTE_SPARSE_TENSOR);
+    if (given)
+        return onnx_sparse_weight(node->scope->importer, given->sparse_tensor);
+    if (onnx_has(node, "value_string") || onnx_has(node, "value_strings"))
+        onnx_unsupported(node, "of strings");
+    fail(node->env, "Constant has no value");
+}
+
+static Value map_constant_of_shape(OnnxNode *node)
+{
+    Value given = onnx_tensor(node, "value");
+    Scalar fill = {.f = 0};
+    if (given && !known_uniform(given, &fill))
+        fail(node->env, "the value of ConstantOfShape must have one element");
+    Dims shape = onnx_sizes(node, onnx_input(node, 0));
+    return ConstantFilled(node->graph, type_with(given ? dtype_of(given) : F32, shape), fill);
+}
+
+static Value map_cast(OnnxNode *node)
+{
+    return Cast(onnx_input(node, 0), onnx_dtype_of_code(node->env, onnx_required_int(node, "to")));
+}
+
+static Value map_cast_like(OnnxNode *node)
+{
+    return Cast(onnx_input(node, 0), dtype_of(onnx_input(node, 1)));
+}
+
+static Value map_bit_cast(OnnxNode *node)
+{
+    DType to = onnx_dtype_of_code(node->env, onnx_required_int(node, "to"));
+    return build_op(node->graph, node->graph->context->primitives[PRIM_BITCAST], VALUES(onnx_input(node, 0)),
+                    ATTRS(A_DTYPE("to", to)))
+        .items[0];
+}
+
+static void map_dropout(OnnxNode *node)
+{
+    Value x = onnx_input(node, 0), ratio = onnx_optional(node, 1), training = onnx_optional(node, 2);
+    int64_t trains = 0;
+    Floats ratios;
+    bool drops_nothing = ratio && known_floats(ratio, &ratios) && ratios.count == 1 && ratios.items[0] == 0;
+    if (training && !drops_nothing && (!onnx_constant_int(training, &trains) || trains))
+        onnx_unsupported(node, "in training mode");
+    onnx_set_output(node, 0, x);
+    if (onnx_wants(node, 1))
+        onnx_set_output(node, 1, Full(node->graph, node->opset < 10 ? dtype_of(x) : BOOL, shape_of(x), 1));
+}
+
+static Value map_pointwise(OnnxNode *node)
+{
+    onnx_input(node, 0);
+    return Pointwise((Primitive)node->op->variant, onnx_inputs(node));
+}
+
+/* a > b is b < a. */
+static Value map_swapped(OnnxNode *node)
+{
+    Value a = onnx_input(node, 0), b = onnx_input(node, 1);
+    return Pointwise((Primitive)node->op->variant, VALUES(b, a));
+}
+
+static Value map_variadic(OnnxNode *node)
+{
+    Value y = onnx_input(node, 0);
+    for (int i = 1; i < node->input_count; i++)
+        y = Pointwise((Primitive)node->op->variant, VALUES(y, onnx_input(node, i)));
+    return y;
+}
+
+static Value map_mean(OnnxNode *node)
+{
+    Value sum = map_variadic(node);
+    return Div(sum, Like(sum, node->input_count));
+}
+
+static Value map_ceil(OnnxNode *node)
+{
+    return Ceil(onnx_input(node, 0));
+}
+
+/* Before opset 13, Erf takes integers too. */
+static Value map_erf(OnnxNode *node)
+{
+    Value x = onnx_input(node, 0);
+    return dtype_is_float(dtype_of(x)) ? Erf(x) : Cast(Erf(Cast(x, F64)), dtype_of(x));
+}
+
+/* The exponent may have another type. The result has that of the base. */
+static Value map_pow(OnnxNode *node)
+{
+    Value base = onnx_input(node, 0), exponent = onnx_input(node, 1);
+    DType result = dtype_of(base), common = result;
+    if (dtype_of(exponent) != result && dtype_is_float(result))
+        common = dtype_widened(result);
+    else if (dtype_of(exponent) != result)
+        common = dtype_is_float(dtype_of(exponent)) ? F64 : I64;
+    base = Cast(base, common);
+    return Cast(Pow(base, Cast(exponent, common)), result);
+}
+
+/* Python's % on sizes stays one dim expression; NULL where the operands are not sizes. */
+static Value modulo_of_dims(const OnnxNode *node, Value a, Value b)
+{
+    Dims dividends, divisors;
+    if (dtype_of(a) != I64 || dtype_of(b) != I64 || !known_dims(a, &dividends) || !known_dims(b, &divisors))
+        return NULL;
+    Dims shape = broadcast_shapes(node->graph, shape_of(a), shape_of(b));
+    if (!known_dims(Expand(a, shape), &dividends) || !known_dims(Expand(b, shape), &divisors))
+        return NULL;
+    Dim *remainders = NEW_ARRAY(node->arena, Dim, dividends.count);
+    for (int i = 0; i < dividends.count; i++)
+        remainders[i] = require_remainder(node->graph, dividends.items[i], divisors.items[i]);
+    return ConstantDims(node->graph, type_with(I64, shape), remainders);
+}
+
+/* Without `fmod`, the result has the sign of the divisor. */
+static Value map_mod(OnnxNode *node)
+{
+    Value a = onnx_input(node, 0), b = onnx_input(node, 1);
+    if (onnx_int(node, "fmod", 0) || (dtype_is_integer(dtype_of(a)) && !dtype_is_signed(dtype_of(a))))
+        return Rem(a, b);
+    Value of_dims = modulo_of_dims(node, a, b);
+    if (of_dims)
+        return of_dims;
+    Value r = Rem(a, b), zero = Like(a, 0);
+    Value signs_differ = Or(And(Less(r, zero), Less(zero, b)), And(Less(zero, r), Less(b, zero)));
+    return Where(signs_differ, Add(r, b), r);
+}
+
+static Value map_bit_shift(OnnxNode *node)
+{
+    bool right = onnx_choice(node, "direction", CHOICES("LEFT", "RIGHT"));
+    return Pointwise(right ? PRIM_SHIFT_RIGHT : PRIM_SHIFT_LEFT,
+                     VALUES(onnx_input(node, 0), onnx_input(node, 1)));
+}
+
+static Value map_gelu(OnnxNode *node)
+{
+    bool approximate = onnx_choice(node, "approximate", CHOICES("none", "tanh"));
+    return Op("gelu", VALUES(onnx_input(node, 0)), ATTRS(A_BOOL("approximate", approximate)));
+}
+
+static Value gemm_operand(const OnnxNode *node, int index, const char *transposed)
+{
+    Value matrix = onnx_input(node, index);
+    require_rank(matrix, 2, 2, index ? "B" : "A");
+    return onnx_int(node, transposed, 0) ? Transpose(matrix, INTS(1, 0)) : matrix;
+}
+
+static Value scaled(Value x, double factor)
+{
+    if (factor == 1)
+        return x;
+    Value wide = dtype_is_float(dtype_of(x)) ? x : Cast(x, F64);
+    return Cast(Mul(wide, Like(wide, factor)), dtype_of(x));
+}
+
+/* y = alpha * A B + beta * C */
+static Value map_gemm(OnnxNode *node)
+{
+    Value a = gemm_operand(node, 0, "transA"), b = gemm_operand(node, 1, "transB"),
+          c = onnx_optional(node, 2);
+    Value product = scaled(MatMul(a, b), onnx_float(node, "alpha", 1));
+    double beta = onnx_float(node, "beta", 1);
+    if (!c)
+        return product;
+    c = onnx_broadcast_onto(c, product);
+    return beta == 0 ? product : Add(product, scaled(c, beta));
+}
+
+static Value map_matmul(OnnxNode *node)
+{
+    Value a = onnx_input(node, 0);
+    return MatMul(a, onnx_input(node, 1));
+}
+
+const OnnxOp onnx_basic_ops[] = {
+    {"Constant", .map = map_constant},
+    {"ConstantOfShape", .map = map_constant_of_shape},
+    {"Cast", .map = map_cast},
+    {"CastLike", .map = map_cast_like},
+    {"BitCast", .map = map_bit_cast},
+    {"Dropout", .map_many = map_dropout},
+    {"Neg", map_pointwise, .variant = PRIM_NEG},
+    {"Abs", map_pointwise, .variant = PRIM_ABS},
+    {"Exp", map_pointwise, .variant = PRIM_EXP},
+    {"Log", map_pointwise, .variant = PRIM_LOG},
+    {"Sqrt", map_pointwise, .variant = PRIM_SQRT},
+    {"Tanh", map_pointwise, .variant = PRIM_TANH},
+    {"Sigmoid", map_pointwise, .variant = PRIM_SIGMOID},
+    {"Sin", map_pointwise, .variant = PRIM_SIN},
+    {"Cos", map_pointwise, .variant = PRIM_COS},
+    {"Floor", map_pointwise, .variant = PRIM_FLOOR},
+    {"Round", map_pointwise, .variant = PRIM_ROUND},
+    {"Not", map_pointwise, .variant = PRIM_NOT},
+    {"Add", map_pointwise, .variant = PRIM_ADD},
+    {"Sub", map_pointwise, .variant = PRIM_SUB},
+    {"Mul", map_pointwise, .variant = PRIM_MUL},
+    {"Div", map_pointwise, .variant = PRIM_DIV},
+    {"And", map_pointwise, .variant = PRIM_AND},
+    {"Or", map_pointwise, .variant = PRIM_OR},
+    {"Xor", map_pointwise, .variant = PRIM_XOR},
+    {"BitwiseNot", map_pointwise, .variant = PRIM_NOT},
+    {"BitwiseAnd", map_pointwise, .variant = PRIM_AND},
+    {"BitwiseOr", map_pointwise, .variant = PRIM_OR},
+    {"BitwiseXor", map_pointwise, .variant = PRIM_XOR},
+    {"Equal", map_pointwise, .variant = PRIM_EQUAL},
+    {"Less", map_pointwise, .variant = PRIM_LESS},
+    {"LessOrEqual", map_pointwise, .variant = PRIM_LESS_EQUAL},
+    {"Where", map_pointwise, .variant = PRIM_WHERE},
+    {"Greater", map_swapped, .variant = PRIM_LESS},
+    {"GreaterOrEqual", map_swapped, .variant = PRIM_LESS_EQUAL},
+    {"Max", map_variadic, .variant = PRIM_MAXIMUM},
+    {"Min", map_variadic, .variant = PRIM_MINIMUM},
+    {"Sum", map_variadic, .variant = PRIM_ADD},
+    {"Mean", map_mean, .variant = PRIM_ADD},
+    {"Ceil", .map = map_ceil},
+    {"Erf", .map = map_erf},
+    {"Pow", .map = map_pow},
+    {"Mod", .map = map_mod},
+    {"BitShift", .map = map_bit_shift},
+    {"Relu", onnx_map_directly, .core = "relu"},
+    {"Gelu", .map = map_gelu},
+    {"Gemm", .map = map_gemm},
+    {"MatMul", .map = map_matmul},
+    {0},
+};

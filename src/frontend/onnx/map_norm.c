@@ -1,0 +1,149 @@
+/* The norms and the softmaxes, as dimc's own composites. The specification's function bodies are not
+ * followed, since they compute the variance as E[x²] - E[x]². */
+#include "frontend/onnx/importer.h"
+
+static Attr epsilon_of(const OnnxNode *node)
+{
+    return (Attr)A_FLOAT("epsilon", onnx_float(node, "epsilon", 1e-5));
+}
+
+/* ONNX lets a parameter have any float type. */
+static Value parameter_for(Value x, Value parameter)
+{
+    return !parameter || dtype_of(parameter) == dtype_of(x) ? parameter
+                                                            : Cast(parameter, dtype_widened(dtype_of(x)));
+}
+
+static Value flattened_from(Value x, int axis)
+{
+    Dim rest = dim_product(x->graph->pool, dims_between(x, axis, rank_of(x)));
+    return Reshape(x, dims_join(x->graph, dims_between(x, 0, axis), DIMS(rest)));
+}
+
+static void map_batch_norm(OnnxNode *node)
+{
+    enum { X, SCALE, BIAS, MEAN, VARIANCE, INPUT_COUNT };
+    Value in[INPUT_COUNT];
+    for (int i = 0; i < INPUT_COUNT; i++)
+        in[i] = onnx_input(node, i);
+    Value x = in[X];
+    require_rank(x, 1, MAX_RANK, "X");
+    /* With spatial = 0, each position is a channel of its own. */
+    bool flat = rank_of(x) == 1 || !onnx_int(node, "spatial", 1);
+    for (int i = 0; i < INPUT_COUNT; i++)
+        in[i] = parameter_for(x, flat ? flattened_from(in[i], i == X) : in[i]);
+    bool training = node->opset >= 14 ? onnx_int(node, "training_mode", 0) : onnx_wants(node, 1);
+    Values results =
+        build(node->graph, "batch_norm", VALUES(in[X], in[MEAN], in[VARIANCE], in[SCALE], in[BIAS]),
+              ATTRS(A_BOOL("is_test", !training), epsilon_of(node),
+                    A_FLOAT(training ? "momentum" : NULL, onnx_float(node, "momentum", 0.9))));
+    onnx_set_output(node, 0, Reshape(results.items[0], shape_of(x)));
+    for (int i = 1; i < results.count; i++)
+        if (onnx_wants(node, i))
+            onnx_set_output(node, i, Cast(results.items[i], dtype_of(onnx_input(node, MEAN))));
+}
+
+static Value map_instance_norm(OnnxNode *node)
+{
+    Value x = onnx_input(node, 0), scale = onnx_input(node, 1), bias = onnx_input(node, 2);
+    return Op("instance_norm", VALUES(x, scale, bias), ATTRS(epsilon_of(node)));
+}
+
+/* Before opset 21, the scale and the bias hold one value a group. */
+static Value per_channel(const OnnxNode *node, int input, Dim channels, int64_t groups)
+{
+    Value parameter = onnx_input(node, input);
+    if (node->opset >= 21)
+        return parameter;
+    Dim count = dim_const(node->graph, groups), members = require_quotient(node->graph, channels, count);
+    require_shape(parameter, DIMS(count), input == 1 ? "scale" : "bias");
+    return Reshape(Expand(InsertAxis(parameter, 1), DIMS(count, members)), DIMS(channels));
+}
+
+static Value map_group_norm(OnnxNode *node)
+{
+    Value x = onnx_input(node, 0);
+    int64_t groups = onnx_required_int(node, "num_groups");
+    Value scale = per_channel(node, 1, dim_of(x, 1), groups),
+          bias = per_channel(node, 2, dim_of(x, 1), groups);
+    return Op("group_norm", VALUES(x, scale, bias), ATTRS(A_INT("groups", groups), epsilon_of(node)));
+}
+
+/* Whether a parameter has one value for each normalised position. ONNX lets it broadcast to x in any way. */
+static bool spans_row(Value parameter, Value x, int axis)
+{
+    if (!parameter)
+        return true;
+    bool spans = rank_of(parameter) == rank_of(x) - axis;
+    for (int i = 0; spans && i < rank_of(parameter); i++) {
+        Dim size = dim_of(parameter, i);
+        spans = size == dim_of(x, axis + i) || (dim_is_constant(size) && !dim_is(size, 1));
+    }
+    return spans;
+}
+
+/* The results of layer_norm or rms_norm, with y scaled and shifted. */
+static Values row_norm(const OnnxNode *node, int axis, Value bias)
+{
+    Value x = onnx_input(node, 0), scale = parameter_for(x, onnx_input(node, 1));
+    Attrs attrs = ATTRS(A_INT("begin_norm_axis", axis), epsilon_of(node));
+    if (spans_row(scale, x, axis) && spans_row(bias, x, axis))
+        return build(node->graph, node->op->core, (Values){(Value[]){x, scale, bias}, bias ? 3 : 2}, attrs);
+    Values plain = build(node->graph, node->op->core, VALUES(Widened(x)), attrs);
+    Value *results = COPY_ARRAY(node->arena, Value, plain.items, plain.count);
+    Value y = Mul(results[0], onnx_broadcast_onto(Widened(scale), x));
+    results[0] = Cast(bias ? Add(y, onnx_broadcast_onto(Widened(bias), x)) : y, dtype_of(x));
+    return (Values){results, plain.count};
+}
+
+/* ONNX keeps the normalised axes in a statistic, with size 1. */
+static Value saved_statistic(const OnnxNode *node, Value statistic, int rank)
+{
+    while (rank_of(statistic) < rank)
+        statistic = InsertAxis(statistic, -1);
+    return Cast(statistic, onnx_dtype(node, "stash_type", F32));
+}
+
+static void map_layer_norm(OnnxNode *node)
+{
+    Value x = onnx_input(node, 0);
+    int rank = rank_of(x), axis = onnx_axis(node, -1, rank);
+    Values results = row_norm(node, axis, parameter_for(x, onnx_optional(node, 2)));
+    onnx_set_output(node, 0, results.items[0]);
+    if (onnx_wants(node, 1))
+        onnx_set_output(node, 1, saved_statistic(node, results.items[1], rank));
+    if (onnx_wants(node, 2)) {
+        Value variance = results.items[2];
+        Value inv_std = Pow(Add(variance, Like(variance, epsilon_of(node).real)), Like(variance, -0.5));
+        onnx_set_output(node, 2, saved_statistic(node, inv_std, rank));
+    }
+}
+
+static Value map_rms_norm(OnnxNode *node)
+{
+    if (onnx_wants(node, 1))
+        onnx_unsupported(node, "with a second output");
+    Value y = row_norm(node, onnx_axis(node, -1, rank_of(onnx_input(node, 0))), NULL).items[0];
+    return Cast(y, dtype_of(onnx_input(node, 1)));
+}
+
+/* Before opset 13, all the axes from `axis` on count as one. */
+static Value map_softmax(OnnxNode *node)
+{
+    Value x = onnx_input(node, 0);
+    int axis = onnx_axis(node, node->opset < 13 ? 1 : -1, rank_of(x));
+    Value rows = node->opset < 13 ? flattened_from(x, axis) : x;
+    return Reshape(Op(node->op->core, VALUES(rows), ATTRS(A_INT("axis", axis))), shape_of(x));
+}
+
+const OnnxOp onnx_norm_ops[] = {
+    {"BatchNormalization", .map_many = map_batch_norm},
+    {"InstanceNormalization", .map = map_instance_norm},
+    {"GroupNormalization", .map = map_group_norm},
+    {"LayerNormalization", .map_many = map_layer_norm, .core = "layer_norm"},
+    {"RMSNormalization", map_rms_norm, .core = "rms_norm"},
+    {"SimplifiedLayerNormalization", map_rms_norm, .core = "rms_norm"},
+    {"Softmax", map_softmax, .core = "softmax"},
+    {"LogSoftmax", map_softmax, .core = "log_softmax"},
+    {0},
+};

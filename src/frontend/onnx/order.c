@@ -1,0 +1,63 @@
+/* Sorts nodes. The specification wants them sorted already, but some tools that edit models append theirs,
+ * and other runtimes accept that. */
+#include "frontend/onnx/importer.h"
+
+typedef struct Vertex {
+    const NodeProto *node;
+    VEC(struct Vertex *) needs;
+    int next_need;
+    bool reached;
+} Vertex;
+
+static void add_need(Arena *arena, const Map *producers, Vertex *vertex, const char *name)
+{
+    Vertex *producer = map_get_string(producers, name);
+    if (producer && !producer->reached)
+        PUSH(arena, &vertex->needs, producer);
+}
+
+/* A body may use any name around it. Decoding has limited the depth. */
+static void add_needs(Arena *arena, const Map *producers, Vertex *vertex, const NodeProto *node)
+{
+    for (size_t i = 0; i < node->n_input; i++)
+        add_need(arena, producers, vertex, node->input[i]);
+    for (size_t i = 0; i < node->n_attribute; i++) {
+        const GraphProto *body = node->attribute[i]->g;
+        for (size_t k = 0; body && k < body->n_node; k++)
+            add_needs(arena, producers, vertex, body->node[k]);
+        for (size_t k = 0; body && k < body->n_output; k++)
+            add_need(arena, producers, vertex, body->output[k]->name);
+    }
+}
+
+/* A cycle needs no test here: some name in it is then used before it is defined. */
+const NodeProto **onnx_sorted_nodes(Arena *arena, NodeProto *const *nodes, size_t count)
+{
+    const NodeProto **sorted = NEW_ARRAY(arena, const NodeProto *, count);
+    Scratch scratch;
+    Arena *work = scratch_begin(arena->env, &scratch);
+    Vertex *vertices = NEW_ARRAY(work, Vertex, count), **stack = NEW_ARRAY(work, Vertex *, count);
+    Map producers = {0};
+    for (size_t i = 0; i < count; i++) {
+        vertices[i].node = nodes[i];
+        for (size_t k = 0; k < nodes[i]->n_output; k++)
+            if (*nodes[i]->output[k])
+                map_put_string(work, &producers, nodes[i]->output[k], &vertices[i]);
+    }
+    size_t done = 0, depth = 0, root = 0;
+    while (done < count) {
+        Vertex *top = depth ? stack[depth - 1] : NULL;
+        if (top && top->next_need == top->needs.count) {
+            sorted[done++] = stack[--depth]->node;
+            continue;
+        }
+        Vertex *next = top ? top->needs.items[top->next_need++] : &vertices[root++];
+        if (!next->reached) {
+            next->reached = true;
+            add_needs(work, &producers, next, next->node);
+            stack[depth++] = next;
+        }
+    }
+    scratch_end(&scratch);
+    return sorted;
+}
