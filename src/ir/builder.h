@@ -54,6 +54,8 @@ void require(Graph *graph, Pred pred, const char *reason);
 void assume(Graph *graph, Pred pred, const char *reason);
 /* Requires a == b, and returns the simpler. A failure shows both after the reason. */
 Dim require_equal(Graph *graph, Dim a, Dim b, const char *reason);
+void require_sides(Graph *graph, Pred pred, const char *reason, Dim a, Dim b); /* a failure shows a and b */
+void require_size(Graph *graph, Dim dim);                                      /* that it is not negative */
 void require_shape(Value x, Dims dims, const char *what); /* `what` names the operand: "scale" */
 void require_type(Value x, Type written, const char *what);
 void require_rank(Value x, int least, int most, const char *what);

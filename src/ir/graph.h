@@ -22,9 +22,10 @@ typedef struct Known {
     Blob *blob;  /* holds `bytes`, unless the graph's arena does */
     /* Those of a small tensor as dims, each NULL if unknown. A float is elements[i] / divisors[i]. */
     const Dim *elements, *divisors;
-    bool rounded;                   /* the floats are only the nearest to those fractions */
-    const struct IndexRange *range; /* of a tensor of indices; see ir/known.h */
-    const char *missing;            /* in a constant whose bytes were not loaded: why */
+    bool rounded;                     /* the floats are only the nearest to those fractions */
+    bool floor_differs, ceil_differs; /* ... and their floor, or ceiling, may not be the fractions' */
+    const struct IndexRange *range;   /* of a tensor of indices; see ir/index_range.h */
+    const char *missing;              /* in a constant whose bytes were not loaded: why */
 } Known;
 
 /* A constant has `bytes`, or else `missing`, or else `elements` that hold symbols (integer types only; of any

@@ -41,7 +41,7 @@ Value Rem(Value a, Value b);
 Value Pow(Value a, Value b);
 Value Maximum(Value a, Value b);
 Value Minimum(Value a, Value b);
-Value Atan2(Value y, Value x);
+Value Atan2(Value a, Value b); /* the angle of the point (b, a) */
 Value And(Value a, Value b);
 Value Or(Value a, Value b);
 Value Equal(Value a, Value b);

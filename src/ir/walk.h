@@ -15,6 +15,9 @@ Nodes graph_order(const Graph *graph, Arena *arena);
 /* The same with the source values as the first roots, so that unused ones stay. */
 Nodes graph_source_order(const Graph *graph, Arena *arena);
 
+/* The symbols in a node's attributes, result types and known elements; one may come several times. */
+void node_visit_symbols(const Node *node, SymbolVisitor visit, void *user);
+
 /* Gives the new results of `old`, whose operands in the new graph are `operands`. The Env's site is the
  * node's. */
 typedef Values (*RewriteNode)(void *user, Graph *graph, const Node *old, const Value *operands);

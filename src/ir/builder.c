@@ -1,0 +1,208 @@
+/* Builds one op: checks it against the op table, then types it by its shape rule or by a trial of its
+ * decomposition, or builds that decomposition in its place. */
+#include "ir/building.h"
+
+Arena *builder_arena(Graph *graph)
+{
+    return graph->building->rule_depth ? &graph->building->lists : &graph->arena;
+}
+
+void builder_decompose(Graph *graph, OpTest test, void *user)
+{
+    graph->building->decomposes = test;
+    graph->building->decomposes_user = user;
+}
+
+static void push_symbol_names(Graph *graph, Dims symbols)
+{
+    for (int i = symbols.count - 1; i >= 0; i--)
+        PUSH(&graph->arena, &graph->building->next_symbols, symbols.items[i]);
+}
+
+void builder_name_symbols(Graph *graph, Dims symbols)
+{
+    graph->building->next_symbols.count = 0;
+    push_symbol_names(graph, symbols);
+}
+
+static void check_operands(Graph *graph, const OpDef *op, Values operands)
+{
+    if (operands.count < op->required_operands || (operands.count > op->operand_count && !op->variadic))
+        fail(graph->env, "%s takes the operands (%s), but has %d", op->name, op->operands, operands.count);
+    for (int i = 0; i < operands.count; i++) {
+        Value operand = operands.items[i];
+        if (!operand && !(i < op->operand_count && op->optional_operands >> i & 1))
+            fail(graph->env, "operand %d of %s(%s) cannot be absent", i + 1, op->name, op->operands);
+        if (operand && operand->graph != graph)
+            fail_as(graph->env, STATUS_USAGE, "operand %d of %s belongs to another graph", i + 1, op->name);
+    }
+}
+
+static void give_attr(Node *node, Attr attr)
+{
+    if (attr_given(node, attr.name))
+        fail(node->graph->env, "the attribute '%s' is given twice", attr.name);
+    node_set_attr(node, attr);
+}
+
+static void give_attr_operand(Node *node, Value operand)
+{
+    Dims elements;
+    if (!dtype_is_integer(dtype_of(operand)) || rank_of(operand) > 1 || !known_dims(operand, &elements))
+        fail(node->graph->env,
+             "the operand for '%s' must be a list of integers whose values follow from "
+             "constants and shapes",
+             node->op->operand_attr);
+    give_attr(node, (Attr)A_DIMS(node->op->operand_attr, elements));
+}
+
+static void fill_defaults(Node *node)
+{
+    Graph *graph = node->graph;
+    for (int i = 0; i < node->op->attr_count; i++) {
+        const AttrSpec *spec = &node->op->attrs[i];
+        if (node->attrs[i].given)
+            continue;
+        if (spec->presence == ATTR_REQUIRED)
+            fail(graph->env, "%s needs the attribute '%s', %s", node->op->name, spec->fallback.name,
+                 attr_kind_name(spec->fallback.kind));
+        node->attrs[i] = spec->fallback;
+    }
+}
+
+static Node *checked_node(Graph *graph, const OpDef *op, Values operands, Attrs attrs)
+{
+    if (op->primitive == PRIM_INPUT || op->primitive == PRIM_CONST)
+        fail(graph->env, "%s cannot be built as an op", op->name);
+    Value attr_operand = NULL;
+    if (op->operand_attr && operands.count == op->operand_count + 1)
+        attr_operand = operands.items[--operands.count];
+    check_operands(graph, op, operands);
+    Node *node = node_new(graph, op, operands);
+    for (int i = 0; i < attrs.count; i++)
+        if (attrs.items[i].name)
+            give_attr(node, attrs.items[i]);
+    if (attr_operand)
+        give_attr_operand(node, attr_operand);
+    fill_defaults(node);
+    return node;
+}
+
+static Values run_decomposition(Node *node)
+{
+    const OpDef *op = node->op;
+    Values results = op->decompose ? results_of(node, VALUES(op->decompose(node))) : op->decompose_many(node);
+    for (int i = 0; i < results.count; i++)
+        if (!results.items[i] || results.items[i]->graph != node->graph)
+            fail_as(node->graph->env, STATUS_USAGE, "the rule for %s gave no result %d", op->name, i + 1);
+    return results;
+}
+
+/* An op that also has a shape rule gets that rule's checks, and its decomposition must agree with it. */
+static Values decompose_checked(Node *node)
+{
+    Graph *graph = node->graph;
+    Node typed = *node;
+    int symbols_before = graph->building->trial_symbols.count;
+    node->op->infer(&typed);
+    graph->building->trial_symbols.count = symbols_before;
+    for (int i = 0; i < typed.defines.count; i++)
+        map_put(&graph->arena, &graph->building->definers, typed.defines.items[i], NULL);
+    push_symbol_names(graph, typed.defines);
+    Values results = run_decomposition(node);
+    if (results.count != typed.result_count)
+        fail_as(graph->env, STATUS_USAGE, "the rule for %s gave %d results, not %d", node->op->name,
+                results.count, typed.result_count);
+    for (int i = 0; i < results.count; i++)
+        require_type(results.items[i], typed.results[i]->type, "the result of the decomposition");
+    return results;
+}
+
+static void type_by_trial(Node *node)
+{
+    Graph *graph = node->graph;
+    Building *building = graph->building;
+    int node_count = graph->node_count, value_count = graph->value_count;
+    building->trial_symbols.count = 0;
+    building->in_trial = true;
+    Values results = run_decomposition(node);
+    building->in_trial = false;
+    graph->node_count = node_count;
+    graph->value_count = value_count;
+    for (int i = 0; i < node->op->attr_count; i++) /* the rule may have set some */
+        node->attrs[i] = attr_copy(&graph->arena, &node->attrs[i]);
+    node_adopt_symbols(node, (Dims){building->trial_symbols.items, building->trial_symbols.count});
+    for (int i = 0; i < results.count; i++)
+        known_copy(node_add_result(node, results.items[i]->type), results.items[i]);
+    arena_clear(&building->trial);
+}
+
+bool builder_decomposes(const Graph *graph, const OpDef *op)
+{
+    const Building *building = graph->building;
+    if (op->primitive || !(op->decompose || op->decompose_many))
+        return false;
+    return building->in_trial ||
+           (building->decomposes && building->decomposes(building->decomposes_user, op));
+}
+
+static Values complete(Node *node)
+{
+    Graph *graph = node->graph;
+    if (builder_decomposes(graph, node->op)) {
+        Values results = node->op->infer ? decompose_checked(node) : run_decomposition(node);
+        return (Values){COPY_ARRAY(node_arena(graph), Value, results.items, results.count), results.count};
+    }
+    if (node->op->infer)
+        node->op->infer(node);
+    else
+        type_by_trial(node);
+    if (node->op->primitive)
+        known_infer(node);
+    return (Values){node->results, node->result_count};
+}
+
+/* What a rule changes, and what must be put back however it ends. */
+typedef struct RuleFrame {
+    Building *building;
+    bool in_trial;
+    Cleanup cleanup;
+} RuleFrame;
+
+static void leave_rule(void *argument)
+{
+    RuleFrame *frame = argument;
+    frame->building->in_trial = frame->in_trial;
+    if (--frame->building->rule_depth == 0)
+        arena_clear(&frame->building->lists);
+}
+
+Values build_op(Graph *graph, const OpDef *op, Values operands, Attrs attrs)
+{
+    Env *env = graph->env;
+    Building *building = graph->building;
+    if (building->rule_depth >= MAX_RULE_DEPTH)
+        fail(env, "the rule for %s passes the limit of %d nested composites", op->name, MAX_RULE_DEPTH);
+    const char *source_op = env->site.op;
+    env->site.op = source_op ? source_op : op->name;
+    RuleFrame frame = {.building = building, .in_trial = building->in_trial};
+    building->rule_depth++;
+    defer(env, &frame.cleanup, leave_rule, &frame);
+    Values results = complete(checked_node(graph, op, operands, attrs));
+    defer_run(env, &frame.cleanup);
+    env->site.op = source_op;
+    return results;
+}
+
+Values build(Graph *graph, const char *op, Values operands, Attrs attrs)
+{
+    return build_op(graph, context_op(graph->context, op), operands, attrs);
+}
+
+Value Op(const char *op, Values operands, Attrs attrs)
+{
+    int first = 0;
+    while (!operands.items[first])
+        first++;
+    return build(operands.items[first]->graph, op, operands, attrs).items[0];
+}

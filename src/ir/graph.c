@@ -1,0 +1,171 @@
+#include "ir/building.h"
+
+static void destroy(void *argument)
+{
+    Graph *graph = argument;
+    graph->cleanup.run = NULL;
+    graph_free(graph);
+}
+
+void graph_hold(Graph *graph)
+{
+    if (!graph->cleanup.run)
+        defer(graph->env, &graph->cleanup, destroy, graph);
+}
+
+Graph *graph_keep(Graph *graph)
+{
+    if (graph->cleanup.run)
+        defer_cancel(graph->env, &graph->cleanup);
+    graph->cleanup.run = NULL;
+    return graph;
+}
+
+Graph *graph_begin(Context *context, const char *name, Facts *facts)
+{
+    Env *env = context->env;
+    Graph *graph = env_alloc(env, sizeof *graph);
+    *graph = (Graph){.context = context, .env = env, .pool = context->pool, .arena = {.env = env}};
+    graph_hold(graph);
+    graph->building = NEW(&graph->arena, Building);
+    graph->building->lists.env = graph->building->trial.env = env;
+    graph->facts = facts ? facts_retain(facts) : facts_new(context->pool);
+    graph->name = intern(context, name);
+    return graph;
+}
+
+void graph_free(Graph *graph)
+{
+    if (!graph)
+        return;
+    Building *building = graph_keep(graph)->building;
+    if (building) {
+        for (int i = 0; i < building->blobs.count; i++)
+            blob_release(building->blobs.items[i]);
+        arena_free(&building->lists);
+        arena_free(&building->trial);
+    }
+    if (graph->facts)
+        facts_release(graph->facts);
+    arena_free(&graph->arena);
+    env_free(graph->env, graph);
+}
+
+void graph_share_blob(Graph *graph, Blob *blob)
+{
+    Building *building = graph->building;
+    if (!blob || map_get(&building->held_blobs, blob))
+        return;
+    PUSH(&graph->arena, &building->blobs, blob_retain(blob));
+    map_put(&graph->arena, &building->held_blobs, blob, blob);
+}
+
+static void declare_symbol(void *graph, Dim symbol)
+{
+    facts_declare(((Graph *)graph)->facts, dim_symbol_name(symbol), false);
+}
+
+Value graph_add_input(Graph *graph, const char *name, Type type)
+{
+    name = intern(graph->context, name);
+    if (graph_find_input(graph, name))
+        fail(graph->env, "the input '%.200s' is defined twice", name);
+    Site outer = graph->env->site;
+    graph->env->site.op = "input";
+    graph->env->site.value = name;
+    Value input = node_add_result(node_new(graph, graph->context->primitives[PRIM_INPUT], NO_VALUES), type);
+    input->name = name;
+    for (int i = 0; i < type.rank; i++) {
+        dim_visit_symbols(type.dims[i], declare_symbol, graph);
+        require_size(graph, type.dims[i]);
+    }
+    graph->env->site = outer;
+    PUSH(&graph->arena, &graph->inputs, input);
+    map_put_string(&graph->arena, &graph->building->inputs_by_name, name, input);
+    return input;
+}
+
+Value graph_find_input(const Graph *graph, const char *name)
+{
+    return map_get_string(&graph->building->inputs_by_name, name);
+}
+
+void graph_add_output(Graph *graph, const char *name, Value value)
+{
+    PUSH(&graph->arena, &graph->outputs, (Output){intern(graph->context, name), value});
+}
+
+/* Maps hold positions in growing arrays, since the items move. */
+static int *position_in(Graph *graph, Map *map, const void *key, int next)
+{
+    int *position = map_get(map, key);
+    if (!position) {
+        position = COPY_ARRAY(&graph->arena, int, &next, 1);
+        map_put(&graph->arena, map, key, position);
+    }
+    return position;
+}
+
+void graph_set_update(Graph *graph, Value input, Value value)
+{
+    if (input->node->op->primitive != PRIM_INPUT)
+        fail(graph->env, "only an input can be updated");
+    require_type(value, input->type, "the new value");
+    int position = *position_in(graph, &graph->building->update_of_input, input, graph->updates.count);
+    if (position == graph->updates.count)
+        PUSH(&graph->arena, &graph->updates, (Update){input, value});
+    graph->updates.items[position].value = value;
+}
+
+void graph_apply_in_place(Node *node)
+{
+    Graph *graph = node->graph;
+    Map *inputs = &graph->building->input_of_update;
+    for (int i = 0; i < MIN(node->operand_count, node->result_count) && i < 32; i++) {
+        Value operand = node->operands[i];
+        if (!operand || !(node->op->in_place >> i & 1))
+            continue;
+        Value input = operand->node->op->primitive == PRIM_INPUT ? operand : map_get(inputs, operand);
+        if (input) {
+            graph_set_update(graph, input, node->results[i]);
+            map_put(&graph->arena, inputs, node->results[i], input);
+        }
+    }
+}
+
+void graph_name_value(Graph *graph, const char *name, Value value)
+{
+    name = intern(graph->context, name);
+    PUSH(&graph->arena, &graph->source_values, (SourceValue){name, value, graph->env->site});
+    if (value && !value->name)
+        value->name = name;
+}
+
+void graph_note_unsupported(Graph *graph, const char *what)
+{
+    what = intern(graph->context, what);
+    int position = *position_in(graph, &graph->building->unsupported_by_name, what, graph->unsupported.count);
+    if (position == graph->unsupported.count)
+        PUSH(&graph->arena, &graph->unsupported, (Unsupported){what, 0});
+    graph->unsupported.items[position].count++;
+}
+
+void graph_require_supported(const Graph *graph)
+{
+    if (graph->unsupported.count == 0)
+        return;
+    Scratch scratch;
+    Text list = {.arena = scratch_begin(graph->env, &scratch)};
+    for (int i = 0; i < graph->unsupported.count; i++) {
+        const Unsupported *item = &graph->unsupported.items[i];
+        text_format(&list, "%s%.200s (%d)", i ? ", " : "", item->what, item->count);
+    }
+    graph->env->site = (Site){.source = graph->env->site.source};
+    fail_as(graph->env, STATUS_UNSUPPORTED, "the model uses what dimc does not support: %s",
+            text_string(&list));
+}
+
+Node *graph_definer(const Graph *graph, Dim symbol)
+{
+    return map_get(&graph->building->definers, symbol);
+}

@@ -1,0 +1,179 @@
+/* Pointwise ops and reductions on elements that are dims. A bool is a dim that is 0 or 1. */
+#include "ir/building.h"
+
+/* Each element may cost questions to the prover, and shapes are short. */
+enum { MOST_COMPUTED = 64 };
+
+static Dim magnitude(Dim a)
+{
+    return dim_max(a, dim_neg(a));
+}
+
+/* trunc(a / b) = max(a, 0) // b - max(-a, 0) // b for b > 0. */
+static Dim truncated_quotient(Graph *graph, Dim a, Dim b)
+{
+    Dim zero = dim_const(graph, 0);
+    if (!facts_prove(graph->facts, pred_at_least(b, 0))) {
+        if (!facts_prove(graph->facts, pred_le(b, zero)))
+            return NULL;
+        a = dim_neg(a);
+        b = dim_neg(b);
+    }
+    if (facts_prove(graph->facts, pred_at_least(a, 0)))
+        return require_quotient(graph, a, b);
+    return dim_sub(require_quotient(graph, dim_max(a, zero), b), dim_floordiv(dim_max(dim_neg(a), zero), b));
+}
+
+static Dim power(Dim base, Dim exponent)
+{
+    int64_t times;
+    if (!dim_as_int(exponent, &times) || times < 0 || times > 8)
+        return NULL;
+    Dim product = dim_like(base, 1);
+    for (; times > 0; times--)
+        product = dim_mul(product, base);
+    return product;
+}
+
+static Dim is_zero(Graph *graph, Dim a)
+{
+    Truth truth = facts_decide(graph->facts, pred_is(a, 0));
+    if (truth != TRUTH_UNKNOWN)
+        return dim_const(graph, truth == TRUTH_TRUE);
+    return dim_sub(dim_const(graph, 1), dim_min(magnitude(a), dim_const(graph, 1)));
+}
+
+static Dim apply_to_integers(const Node *node, Dim a, Dim b)
+{
+    Graph *graph = node->graph;
+    bool logical = dtype_of(node->operands[0]) == BOOL;
+    Dim quotient;
+    switch (node->op->primitive) {
+    case PRIM_NEG: return dim_neg(a);
+    case PRIM_ABS: return magnitude(a);
+    case PRIM_NOT: return dim_sub(dim_const(graph, logical ? 1 : -1), a);
+    case PRIM_CAST:
+        return attr_dtype(node, "to") == BOOL ? dim_sub(dim_const(graph, 1), is_zero(graph, a)) : a;
+    case PRIM_SUM:
+    case PRIM_ADD: return dim_add(a, b);
+    case PRIM_SUB: return dim_sub(a, b);
+    case PRIM_PROD:
+    case PRIM_MUL: return dim_mul(a, b);
+    case PRIM_DIV: return truncated_quotient(graph, a, b);
+    case PRIM_REM:
+        return (quotient = truncated_quotient(graph, a, b)) ? dim_sub(a, dim_mul(quotient, b)) : NULL;
+    case PRIM_POW: return power(a, b);
+    case PRIM_REDUCE_MAX:
+    case PRIM_MAXIMUM: return dim_max(a, b);
+    case PRIM_REDUCE_MIN:
+    case PRIM_MINIMUM: return dim_min(a, b);
+    case PRIM_AND: return logical ? dim_min(a, b) : NULL;
+    case PRIM_OR: return logical ? dim_max(a, b) : NULL;
+    case PRIM_XOR: return logical ? magnitude(dim_sub(a, b)) : NULL;
+    case PRIM_EQUAL: return is_zero(graph, dim_sub(a, b));
+    case PRIM_LESS: return dim_indicator(graph, dim_add_int(dim_sub(b, a), -1));
+    case PRIM_LESS_EQUAL: return dim_indicator(graph, dim_sub(b, a));
+    default: return NULL;
+    }
+}
+
+/* Sizes are taken to fit in i32 and i64. A narrower or unsigned type keeps only what provably does not wrap.
+ */
+static Dim if_it_fits(Graph *graph, Dim a, DType dtype)
+{
+    if (dtype == I64 || (dtype == I32 && !dim_is_constant(a)))
+        return a;
+    Pred above = pred_at_least(a, scalar_lowest(dtype).i);
+    Pred fits = dtype == U64 ? above : pred_and(above, pred_le(a, dim_const(graph, scalar_highest(dtype).i)));
+    return dtype == BOOL || facts_prove(graph->facts, fits) ? a : NULL;
+}
+
+static Fraction apply(const Node *node, Fraction a, Fraction b)
+{
+    Graph *graph = node->graph;
+    DType dtype = dtype_of(node->results[0]);
+    Fraction unknown = {0};
+    if (!a.top || !b.top)
+        return unknown;
+    if (dtype_is_float(dtype))
+        return fraction_apply(node, a, b);
+    Dim result;
+    if (!dtype_is_float(dtype_of(node->operands[0])))
+        result = apply_to_integers(node, a.top, b.top);
+    else if (node->op->primitive == PRIM_CAST && dtype != BOOL)
+        result = fraction_truncate(graph, a);
+    else if (dtype == BOOL && !a.rounded && !b.rounded)
+        result = apply_to_integers(node, dim_mul(a.top, b.bottom), dim_mul(b.top, a.bottom));
+    else
+        return unknown;
+    result = result ? if_it_fits(graph, facts_simplify(graph->facts, result), dtype) : NULL;
+    return (Fraction){.top = result, .bottom = dim_const(graph, 1)};
+}
+
+/* b + condition * (a - b) */
+static Fraction choose(Graph *graph, Dim condition, Fraction a, Fraction b)
+{
+    if (condition && dim_is_constant(condition))
+        return dim_is(condition, 0) ? b : a;
+    if (!condition || !a.top || !b.top || a.rounded || b.rounded || a.bottom != b.bottom)
+        return (Fraction){0};
+    b.top = facts_simplify(graph->facts, dim_add(b.top, dim_mul(condition, dim_sub(a.top, b.top))));
+    return b;
+}
+
+/* Where element `index` of `whole` lies in `part`, which broadcasts to it. */
+static int64_t broadcast_index(const Tensor *whole, const Tensor *part, int64_t index)
+{
+    int64_t position = 0, stride = 1;
+    for (int i = whole->rank - 1, j = part->rank - 1; j >= 0; i--, j--) {
+        position += part->shape[j] == 1 ? 0 : index % whole->shape[i] * stride;
+        stride *= part->shape[j];
+        index /= whole->shape[i];
+    }
+    return position;
+}
+
+static void compute_pointwise(const Node *node, Fraction *results, int count)
+{
+    Tensor shape, operand;
+    type_is_static(node->results[0]->type, &shape);
+    for (int i = 0; i < count; i++) {
+        Fraction in[3] = {{0}};
+        for (int j = 0; j < node->operand_count; j++)
+            if (type_is_static(node->operands[j]->type, &operand))
+                in[j] = fraction_at(node->operands[j], broadcast_index(&shape, &operand, i));
+        results[i] = node->op->primitive == PRIM_WHERE ? choose(node->graph, in[0].top, in[1], in[2])
+                                                       : apply(node, in[0], in[node->operand_count - 1]);
+    }
+}
+
+static void compute_reduction(const Node *node, Fraction *results)
+{
+    Value x = node->operands[0];
+    Tensor shape;
+    if (dtype_is_float(dtype_of(x)) || !type_is_static(x->type, &shape) ||
+        tensor_count(&shape) > MOST_COMPUTED)
+        return;
+    Tensor kept = shape;
+    Ints axes = attr_ints(node, "axes");
+    for (int i = 0; i < axes.count; i++)
+        kept.shape[axes.items[i]] = 1;
+    bool started[MOST_COMPUTED] = {false};
+    for (int64_t i = 0; i < tensor_count(&shape); i++) {
+        int64_t at = broadcast_index(&shape, &kept, i);
+        results[at] = started[at] ? apply(node, results[at], fraction_at(x, i)) : fraction_at(x, i);
+        started[at] = true;
+    }
+}
+
+void known_compute(Node *primitive, int count)
+{
+    Fraction results[MOST_COMPUTED] = {{0}};
+    if (count > MOST_COMPUTED)
+        return;
+    if (primitive_is_pointwise(primitive->op->primitive))
+        compute_pointwise(primitive, results, count);
+    else
+        compute_reduction(primitive, results);
+    fractions_store(primitive->results[0], results, count);
+}

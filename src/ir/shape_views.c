@@ -1,0 +1,239 @@
+/* Shape rules of the ops that move elements. */
+#include "ir/shape_rules.h"
+
+static void require_length(const Node *node, const char *name, int length, int count)
+{
+    if (length != count)
+        fail(node->graph->env, "'%s' must have %d item%s, not %d", name, count, count == 1 ? "" : "s",
+             length);
+}
+
+/* A list of defaults is filled in, but does not print. */
+static void set_list(Node *node, Attr list, bool all_default)
+{
+    node_set_attr(node, list);
+    int index = op_attr_index(node->graph->env, node->op, list.name);
+    node->attrs[index].given = !all_default || node->op->attrs[index].presence == ATTR_REQUIRED;
+}
+
+Ints ints_for_each(Node *node, const char *name, int count, int64_t least)
+{
+    Ints given = attr_ints(node, name);
+    if (attr_given(node, name))
+        require_length(node, name, given.count, count);
+    int64_t items[MAX_RANK];
+    bool all_default = true;
+    for (int i = 0; i < count; i++) {
+        items[i] = given.count ? given.items[i] : least;
+        if (items[i] < least || items[i] > INT32_MAX)
+            fail(node->graph->env, "each item of '%s' must be from %lld up to the limit of %d, not %lld",
+                 name, (long long)least, INT32_MAX, (long long)items[i]);
+        all_default &= items[i] == least;
+    }
+    set_list(node, (Attr)A_INTS(name, ((Ints){items, count})), all_default);
+    return attr_ints(node, name);
+}
+
+Dims dims_for_each(Node *node, const char *name, int count)
+{
+    Dims given = attr_dims(node, name);
+    if (attr_given(node, name))
+        require_length(node, name, given.count, count);
+    Dim items[MAX_RANK];
+    bool all_default = true;
+    for (int i = 0; i < count; i++) {
+        items[i] = given.count ? given.items[i] : dim_const(node->graph, 0);
+        all_default &= dim_is(items[i], 0);
+    }
+    set_list(node, (Attr)A_DIMS(name, ((Dims){items, count})), all_default);
+    return attr_dims(node, name);
+}
+
+Dim dilated_size(Dim size, int64_t gaps)
+{
+    return gaps ? dim_add(size, dim_mul_int(dim_max(dim_add_int(size, -1), dim_like(size, 0)), gaps)) : size;
+}
+
+Pred any_zero(Graph *graph, Dims dims)
+{
+    Pred any = pred_bool(graph->pool, false);
+    for (int i = 0; i < dims.count; i++)
+        any = pred_or(any, pred_is(dims.items[i], 0));
+    return any;
+}
+
+void infer_iota(Node *node)
+{
+    Dim size = attr_dim(node, "size");
+    require_size(node->graph, size);
+    node_add_result(node, type_with(I64, DIMS(size)));
+}
+
+static Dims target_shape(const Node *node)
+{
+    Dims shape = attr_dims(node, "shape");
+    if (shape.count > MAX_RANK)
+        fail(node->graph->env, "the rank %d passes the limit of %d", shape.count, MAX_RANK);
+    return shape;
+}
+
+/* The two sides of a reshape without the symbolic dims that stand on both, which keeps the constraint small.
+ */
+typedef struct Sides {
+    Dim shared[MAX_RANK];
+    int shared_count;
+    Dim source, target;
+} Sides;
+
+static Sides cancel_shared(Graph *graph, Dims source, Dims target, int skipped)
+{
+    Sides sides = {.source = dim_const(graph, 1), .target = dim_const(graph, 1)};
+    bool used[MAX_RANK] = {false};
+    for (int i = 0; i < target.count; i++) {
+        if (i == skipped)
+            continue;
+        int j = dim_is_constant(target.items[i]) ? source.count : 0;
+        while (j < source.count && (used[j] || source.items[j] != target.items[i]))
+            j++;
+        if (j < source.count) {
+            used[j] = true;
+            sides.shared[sides.shared_count++] = target.items[i];
+        } else {
+            require_size(graph, target.items[i]);
+            sides.target = dim_mul(sides.target, target.items[i]);
+        }
+    }
+    for (int j = 0; j < source.count; j++)
+        if (!used[j])
+            sides.source = dim_mul(sides.source, source.items[j]);
+    return sides;
+}
+
+static int position_of_unknown(Graph *graph, Dims shape)
+{
+    int unknown = -1;
+    for (int i = 0; i < shape.count; i++) {
+        int64_t size;
+        if (!dim_as_int(shape.items[i], &size) || size >= 0)
+            continue;
+        if (size != -1)
+            fail(graph->env, "reshape cannot take the size %lld", (long long)size);
+        if (unknown >= 0)
+            fail(graph->env, "reshape can solve only one -1");
+        unknown = i;
+    }
+    return unknown;
+}
+
+static Dim solve_unknown(Graph *graph, Dims shape, int unknown, const Sides *sides)
+{
+    for (int i = 0; i < shape.count; i++)
+        if (i != unknown)
+            require(graph, pred_at_least(shape.items[i], 1),
+                    "reshape can solve -1 only if no other size is 0");
+    Dim solved = facts_simplify(graph->facts, dim_floordiv(sides->source, sides->target));
+    if (dim_mul(solved, sides->target) == sides->source)
+        return solved;
+    require_sides(graph, pred_is(dim_mod(sides->source, sides->target), 0),
+                  "the other sizes of a reshape must divide the number of elements", sides->source,
+                  sides->target);
+    return facts_simplify(graph->facts, solved);
+}
+
+void infer_reshape(Node *node)
+{
+    Graph *graph = node->graph;
+    Value x = node->operands[0];
+    Dims shape = target_shape(node);
+    int unknown = position_of_unknown(graph, shape);
+    Sides sides = cancel_shared(graph, shape_of(x), shape, unknown);
+    if (unknown >= 0) {
+        shape = dims_replace(graph, shape, unknown, solve_unknown(graph, shape, unknown, &sides));
+        node_set_attr(node, (Attr)A_DIMS("shape", shape));
+    } else if (sides.source != sides.target) {
+        Pred empty = any_zero(graph, (Dims){sides.shared, sides.shared_count});
+        require_sides(graph, pred_or(empty, pred_eq(sides.source, sides.target)),
+                      "reshape must keep the number of elements", element_count(x),
+                      dim_product(graph->pool, shape));
+    }
+    node_add_result(node, type_with(dtype_of(x), shape));
+}
+
+void infer_transpose(Node *node)
+{
+    Value x = node->operands[0];
+    Ints given = attr_ints(node, "perm");
+    require_length(node, "perm", given.count, rank_of(x));
+    int64_t perm[MAX_RANK];
+    Dim dims[MAX_RANK];
+    uint32_t seen = 0;
+    for (int i = 0; i < given.count; i++) {
+        int axis = normal_axis(node->graph, given.items[i], rank_of(x));
+        if (seen >> axis & 1)
+            fail(node->graph->env, "'perm' lists the axis %d twice", axis);
+        seen |= 1U << axis;
+        perm[i] = axis;
+        dims[i] = x->type.dims[axis];
+    }
+    node_set_attr(node, (Attr)A_INTS("perm", ((Ints){perm, given.count})));
+    node_add_result(node, (Type){dtype_of(x), given.count, dims});
+}
+
+void infer_expand(Node *node)
+{
+    Value x = node->operands[0];
+    Dims shape = target_shape(node);
+    require_rank(x, 0, shape.count, "the operand of expand");
+    int added = shape.count - rank_of(x);
+    for (int i = 0; i < shape.count; i++) {
+        Dim to = shape.items[i], from = i < added ? NULL : x->type.dims[i - added];
+        if (from == to)
+            continue;
+        require_size(node->graph, to);
+        if (from && !dim_is(from, 1))
+            require_sides(node->graph, pred_or(pred_eq(from, to), pred_is(from, 1)),
+                          "expand can change only a size of 1", from, to);
+    }
+    node_add_result(node, type_with(dtype_of(x), shape));
+}
+
+void infer_concat(Node *node)
+{
+    Graph *graph = node->graph;
+    Value first = node->operands[0];
+    int rank = rank_of(first), axis = normal_axis(graph, attr_int(node, "axis"), rank);
+    Dim *dims = COPY_ARRAY(builder_arena(graph), Dim, first->type.dims, rank);
+    for (int i = 1; i < node->operand_count; i++) {
+        Value part = node->operands[i];
+        require_same_dtype(node, first, part);
+        require_rank(part, rank, rank, "each operand of concat");
+        for (int j = 0; j < rank; j++)
+            dims[j] = j == axis ? dim_add(dims[j], part->type.dims[j])
+                                : require_equal(graph, dims[j], part->type.dims[j],
+                                                "concat needs equal sizes on the other axes");
+    }
+    dims[axis] = facts_simplify(graph->facts, dims[axis]);
+    node_set_attr(node, (Attr)A_INT("axis", axis));
+    node_add_result(node, (Type){dtype_of(first), rank, dims});
+}
+
+void infer_pad(Node *node)
+{
+    Graph *graph = node->graph;
+    Value x = node->operands[0];
+    int rank = rank_of(x);
+    require_same_dtype(node, x, node->operands[1]);
+    require_rank(node->operands[1], 0, 0, "the fill of pad");
+    Dims low = dims_for_each(node, "low", rank), high = dims_for_each(node, "high", rank);
+    Ints interior = ints_for_each(node, "interior", rank, 0);
+    Dim dims[MAX_RANK];
+    for (int i = 0; i < rank; i++) {
+        dims[i] =
+            dim_add(dilated_size(x->type.dims[i], interior.items[i]), dim_add(low.items[i], high.items[i]));
+        if (dims[i] == x->type.dims[i])
+            continue;
+        require(graph, pred_at_least(dims[i], 0), "padding cannot cut more than there is");
+        dims[i] = facts_simplify(graph->facts, dims[i]);
+    }
+    node_add_result(node, (Type){dtype_of(x), rank, dims});
+}

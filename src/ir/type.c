@@ -1,0 +1,51 @@
+#include "ir/building.h"
+
+bool type_same(Type a, Type b)
+{
+    if (a.dtype != b.dtype || a.rank != b.rank)
+        return false;
+    for (int i = 0; i < a.rank; i++)
+        if (a.dims[i] != b.dims[i])
+            return false;
+    return true;
+}
+
+void type_print(Text *text, Type type)
+{
+    text_add(text, dtype_name(type.dtype));
+    attr_print(text, &(Attr)A_DIMS(NULL, ((Dims){type.dims, type.rank})));
+}
+
+const char *type_string(Arena *arena, Type type)
+{
+    Text text = {.arena = arena};
+    type_print(&text, type);
+    return text_string(&text);
+}
+
+bool type_is_static(Type type, Tensor *shape)
+{
+    shape->dtype = type.dtype;
+    shape->rank = type.rank;
+    for (int i = 0; i < type.rank; i++)
+        if (!dim_as_int(type.dims[i], &shape->shape[i]))
+            return false;
+    return true;
+}
+
+void type_check(Graph *graph, Type type)
+{
+    if (type.rank > MAX_RANK)
+        fail(graph->env, "the rank %d passes the limit of %d", type.rank, MAX_RANK);
+    Tensor smallest;
+    smallest.dtype = type.dtype;
+    smallest.rank = type.rank;
+    for (int i = 0; i < type.rank; i++) {
+        if (dim_as_int(type.dims[i], &smallest.shape[i]))
+            continue;
+        if (dim_is_constant(type.dims[i]))
+            fail(graph->env, "the size on axis %d passes the limit of 64 bits", i);
+        smallest.shape[i] = 0;
+    }
+    tensor_checked_bytes(graph->env, &smallest);
+}

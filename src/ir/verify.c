@@ -1,0 +1,83 @@
+/* Checks what the builder is meant to guarantee, so that a faulty pass or rule is caught where it acts. */
+#include "ir/builder.h"
+#include "ir/walk.h"
+
+typedef struct Verifier {
+    const Graph *graph;
+    bool *defined; /* by node */
+    const Node *node;
+} Verifier;
+
+static void check(const Verifier *verifier, bool holds, const char *problem)
+{
+    if (!holds)
+        fail(verifier->graph->env, "the graph is broken: %s", problem);
+}
+
+static void check_symbol(void *user, Dim dim)
+{
+    const Verifier *verifier = user;
+    const Symbol *symbol = facts_find_symbol(verifier->graph->facts, dim_symbol_name(dim));
+    const Node *definer = graph_definer(verifier->graph, dim);
+    if (!symbol ||
+        (symbol->from_data && !(definer && (definer == verifier->node || verifier->defined[definer->id]))))
+        fail(verifier->graph->env,
+             "the graph is broken: nothing gives the symbol '%.200s' a value before its use",
+             dim_symbol_name(dim));
+}
+
+static void check_use(const Verifier *verifier, Value value)
+{
+    check(verifier, value->graph == verifier->graph, "a value belongs to another graph");
+    check(verifier, verifier->defined[value->node->id], "a value is used before it is defined");
+}
+
+static void check_node(Verifier *verifier, const Node *node)
+{
+    const OpDef *op = node->op;
+    verifier->node = node;
+    check(verifier, node->operand_count == op->operand_count || op->variadic, "an op has the wrong operands");
+    for (int i = 0; i < node->operand_count; i++)
+        if (node->operands[i])
+            check_use(verifier, node->operands[i]);
+        else
+            check(verifier, i < op->operand_count && op->optional_operands >> i & 1, "an operand is absent");
+    for (int i = 0; i < op->attr_count; i++)
+        check(verifier, node->attrs[i].kind == op->attrs[i].fallback.kind, "an attribute has the wrong kind");
+    for (int i = 0; i < node->result_count; i++)
+        check(verifier, node->results[i]->node == node && node->results[i]->index == i,
+              "a result is not its op's");
+    if (op->primitive == PRIM_CONST) {
+        const Known *known = &node->results[0]->known;
+        check(verifier, known->bytes || known->elements || known->missing, "a constant has no content");
+    }
+    node_visit_symbols(node, check_symbol, verifier);
+    verifier->defined[node->id] = true;
+}
+
+void graph_verify(const Graph *graph)
+{
+    Scratch scratch;
+    Arena *arena = scratch_begin(graph->env, &scratch);
+    Verifier verifier = {graph, NEW_ARRAY(arena, bool, graph->node_count), NULL};
+    Nodes order = graph_order(graph, arena);
+    Site outer = graph->env->site;
+    for (int i = 0; i < order.count; i++) {
+        graph->env->site = order.items[i]->site;
+        check_node(&verifier, order.items[i]);
+    }
+    graph->env->site = outer;
+    for (int i = 0; i < graph->outputs.count; i++)
+        if (graph->outputs.items[i].value)
+            check_use(&verifier, graph->outputs.items[i].value);
+        else
+            check(&verifier, graph->unsupported.count > 0, "an output has no value");
+    for (int i = 0; i < graph->updates.count; i++)
+        check_use(&verifier, graph->updates.items[i].value);
+    for (int i = 0; i < facts_count(graph->facts); i++)
+        if (facts_get(graph->facts, i)->kind != FACT_GIVEN)
+            pred_visit_symbols(facts_get(graph->facts, i)->pred, check_symbol, &verifier);
+    Binding *bindings;
+    graph_bindings(graph, arena, &bindings);
+    scratch_end(&scratch);
+}
