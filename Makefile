@@ -23,11 +23,17 @@ include $(sort $(wildcard mk/*.mk))
 LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/%.o) $(GENERATED_SOURCES:.c=.o) $(EXTRA_OBJECTS)
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/%.o)
 
-$(BUILD)/%.o: %.c | $(GENERATED_HEADERS)
+$(GENERATED_SOURCES) $(GENERATED_HEADERS): | $(BUILD)/has-build-packages
+$(SUPPORT_OBJECTS) $(UNIT_TESTS:%=$(BUILD)/tests/unit/%_test.o): | $(BUILD)/has-test-packages
+$(EXTRA_OBJECTS): | $(BUILD)/generated
+$(BUILD)/generated: $(GENERATED_HEADERS) | $(BUILD)/has-build-packages
+	@touch $@
+
+$(BUILD)/%.o: %.c | $(BUILD)/generated
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/gen/%.o: $(BUILD)/gen/%.c | $(GENERATED_HEADERS)
+$(BUILD)/gen/%.o: $(BUILD)/gen/%.c | $(BUILD)/generated
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c $< -o $@
 
 # With the internal names, for the command and the unit tests.

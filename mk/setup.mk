@@ -1,0 +1,18 @@
+# Installs the packages that are missing, and names them before a build would fail without them.
+.PHONY: setup demo
+
+setup: ## install the Debian packages that the build and the tests need
+	@tools/packages.sh install build test
+
+# `make setup test` must finish the setup first, also under -j.
+AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
+
+$(BUILD)/has-%-packages: tools/packages.sh | $(AFTER_SETUP)
+	@missing=$$(tools/packages.sh missing $*); if [ -n "$$missing" ]; then \
+	    echo "error: these packages are missing: $$missing" >&2; \
+	    echo "help: 'make setup' installs them" >&2; exit 1; fi
+	@mkdir -p $(@D) && touch $@
+.PRECIOUS: $(BUILD)/has-%-packages
+
+demo: $(BUILD)/dimc ## show shapes, constraints, decomposition and results on an example
+	@DIMC=$(BUILD)/dimc examples/demo.sh
