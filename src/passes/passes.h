@@ -43,14 +43,14 @@ typedef struct Pipeline {
 /* An unknown pass, or an unknown op in the options, fails with STATUS_USAGE before any pass runs. */
 Graph *run_passes(const Graph *graph, const Pipeline *pipeline);
 
-typedef struct SymbolSize {
+typedef struct NamedSize {
     const char *symbol;
     int64_t size;
-} SymbolSize;
+} NamedSize;
 
 /* Puts sizes in place of input symbols; the result has facts of its own. A size that the graph does not
  * accept fails with the constraints that it breaks. */
-Graph *specialise(const Graph *graph, const SymbolSize *sizes, int count);
+Graph *specialise(const Graph *graph, const NamedSize *sizes, int count);
 
 /* Of the interface, the ops, the attributes, the constants' bytes and the constraints, but not of inner names
  * or places. The same in every process. */

@@ -42,7 +42,7 @@ static Dim input_symbol(const Graph *graph, const char *name)
 }
 
 /* The sizes go into a copy of the symbolic facts, which then explain any that they refute. */
-static void read_sizes(Specialiser *specialiser, Arena *arena, const SymbolSize *sizes, int count)
+static void read_sizes(Specialiser *specialiser, Arena *arena, const NamedSize *sizes, int count)
 {
     const Graph *graph = specialiser->graph;
     begin_facts(specialiser, facts_clone(graph->facts));
@@ -81,7 +81,7 @@ static Values specialise_node(void *specialiser, Graph *graph, const Node *old, 
     return node_substitute(graph, old, operands, size_of_symbol, specialiser);
 }
 
-Graph *specialise(const Graph *graph, const SymbolSize *sizes, int count)
+Graph *specialise(const Graph *graph, const NamedSize *sizes, int count)
 {
     Scratch scratch;
     Specialiser specialiser = {.graph = graph};
