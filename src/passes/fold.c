@@ -59,7 +59,13 @@ static Dim terms_of(const Node *node)
     case PRIM_MATMUL: return dim_of(node->operands[0], -1);
     case PRIM_CONV: return dim_product(pool, dims_between(node->operands[1], 1, rank_of(node->operands[1])));
     case PRIM_WINDOW_MAX:
-    case PRIM_WINDOW_SUM: return dim_product(pool, attr_dims(node, "window"));
+    case PRIM_WINDOW_SUM: {
+        Ints window = attr_ints(node, "window");
+        Dim taps = dim_int(pool, 1);
+        for (int i = 0; i < window.count; i++)
+            taps = dim_mul_int(taps, window.items[i]);
+        return taps;
+    }
     default: return NULL;
     }
 }

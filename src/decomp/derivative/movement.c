@@ -48,6 +48,14 @@ Value derive_expand(const Step *s)
     return sum_to_shape(s->g, shape_of(s->a));
 }
 
+/* A step that takes one element at most leaves no gaps, and may be longer than pad allows. */
+static Dim stride_of(Graph *graph, int64_t step, Dim count)
+{
+    int64_t length = step < 0 ? -step : step;
+    bool single = length >= MAX_TENSOR_BYTES || facts_prove(graph->facts, pred_le(count, dim_const(graph, 1)));
+    return dim_const(graph, single ? 1 : length);
+}
+
 /* Zeros go where the slice skipped elements. */
 Value derive_slice(const Step *s)
 {
@@ -57,10 +65,9 @@ Value derive_slice(const Step *s)
     Value g = s->g;
     int rank = rank_of(g);
     for (int axis = 0; axis < rank; axis++) {
-        Dim count = dim_of(s->y, axis), stride = dim_const(s->graph, windows[axis].step);
+        Dim count = dim_of(s->y, axis), stride = stride_of(s->graph, windows[axis].step, count);
         low[axis] = windows[axis].start;
         if (windows[axis].step < 0) {
-            stride = dim_neg(stride);
             low[axis] = dim_sub(low[axis], distance_across(count, stride));
             g = Flip(g, axis);
         }
@@ -101,7 +108,7 @@ Value derive_pad(const Step *s)
     for (int axis = 0; axis < interior.count; axis++)
         if (interior.items[axis] > 0)
             g = Slice(g, axis, dim_const(s->graph, 0), dim_of(g, axis),
-                      checked_add(s->graph->env, interior.items[axis], 1));
+                      interior.items[axis] + 1);
     return g;
 }
 
