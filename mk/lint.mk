@@ -3,6 +3,8 @@ FILES ?= $(sort $(shell find src tests examples bench -name '*.[ch]' -o -name '*
 PYTHON_FILES = $(sort $(shell find tests bench examples tools -name '*.py'))
 PYTHON_SOURCES = $(filter-out tests/%,$(PYTHON_FILES))
 LINT_FLAGS = $(ALL_CPPFLAGS) -Itests -Isrc/api -std=c11 $(WARNINGS)
+# The analyzer's default budget of 225,000 nodes a function would make the lint take a quarter of an hour.
+ANALYZER_FLAGS := -Xclang -analyzer-config -Xclang max-nodes=10000
 LINT_TOOLS := $(BUILD)/lint-tools
 
 .PHONY: lint lint-format lint-layers lint-tidy lint-warnings lint-python format
@@ -29,7 +31,7 @@ $(BUILD)/lint/%.warnings: %.c | $(BUILD)/has-lint-packages $(BUILD)/generated
 
 $(BUILD)/lint/%.tidy: %.c .clang-tidy | $(BUILD)/has-lint-packages $(BUILD)/generated
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(LINT_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@clang-tidy --quiet $< -- $(LINT_FLAGS) $(ANALYZER_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
 	@touch $@
 
 $(LINT_TOOLS)/bin/ruff: | $(BUILD)/has-lint-packages

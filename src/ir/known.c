@@ -163,13 +163,13 @@ static bool infer_filled(const Node *node)
     Primitive primitive = node->op->primitive;
     Scalar element, stored[4] = {{0}};
     Tensor tensors[4];
-    if (!is_view(primitive) && !primitive_is_pointwise(primitive))
+    if (primitive == PRIM_BITCAST || (!is_view(primitive) && !primitive_is_pointwise(primitive)))
         return false;
     for (int i = 0; i < node->operand_count; i++) {
         Value x = node->operands[i];
         if (!known_uniform(x, &element))
             return false;
-        memcpy(&stored[i], x->known.bytes, dtype_size(dtype_of(x)));
+        scalar_store(dtype_of(x), &stored[i], 0, element);
         tensors[i] = (Tensor){.dtype = dtype_of(x), .data = &stored[i]};
     }
     tensors[3] = (Tensor){.dtype = dtype_of(y), .data = &stored[is_view(primitive) ? 0 : 3]};
