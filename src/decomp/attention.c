@@ -1,0 +1,113 @@
+/* Scaled dot-product attention and rotary position embeddings, on [batch, heads, sequence, features]. */
+#include "decomp/idioms.h"
+
+#include <math.h>
+
+static Value matmul_grouped(Value a, Value b)
+{
+    Dim heads = dim_of(a, 1), groups = dim_of(b, 1);
+    if (facts_equal(a->graph->facts, heads, groups))
+        return MatMul(a, b);
+    /* The heads that share a key head become more rows, so the keys are not repeated. */
+    Value product = MatMul(MergeAxes(SplitAxis(a, 1, groups), 2, 4), b);
+    return Reshape(product, DIMS(dim_of(a, 0), heads, dim_of(a, 2), dim_of(b, 3)));
+}
+
+static Value both(Value a, Value b)
+{
+    return a ? And(a, b) : b;
+}
+
+/* Which keys each query may see, or NULL for all. */
+static Value visible_keys(const Node *node, Value scores)
+{
+    Value mask = node->operands[3], visible = mask && dtype_of(mask) == BOOL ? mask : NULL;
+    Value key = Positions(scores, 3);
+    if (attr_bool(node, "causal")) {
+        Dim past = attr_given(node, "past") ? attr_dim(node, "past") : dim_const(node->graph, 0);
+        visible = both(visible, LessEqual(key, Add(Positions(scores, 2), DimScalar(node->graph, past))));
+    }
+    if (node->operands[4]) {
+        Value lengths = index_operand(node, 4, "key_lengths");
+        require_shape(lengths, DIMS(dim_of(scores, 0)), "key_lengths");
+        visible = both(visible, Less(key, Along(lengths, 4, 0)));
+    }
+    return visible;
+}
+
+static Value hide(Value scores, Value visible)
+{
+    return visible ? Where(Expand(visible, shape_of(scores)), scores, Like(scores, -INFINITY)) : scores;
+}
+
+static Values attention(Node *node)
+{
+    Graph *graph = node->graph;
+    Value q = float_operand(node), mask = node->operands[3];
+    Value k = Cast(node->operands[1], dtype_of(q)), v = Cast(node->operands[2], dtype_of(q));
+    require_rank(q, 4, 4, "q");
+    require_rank(k, 4, 4, "k");
+    require_rank(v, 4, 4, "v");
+    require_shape(k, DIMS(dim_of(q, 0), dim_of(k, 1), dim_of(k, 2), dim_of(q, 3)), "k");
+    require_shape(v, dims_replace(graph, shape_of(k), 3, dim_of(v, 3)), "v");
+    Value scale = attr_given(node, "scale") ? Like(q, attr_float(node, "scale"))
+                                            : Div(Like(q, 1), Sqrt(DimLike(q, dim_of(q, 3))));
+    Value product = Mul(matmul_grouped(q, MoveAxis(k, 3, 2)), scale), biased = product;
+    if (mask && dtype_of(mask) != BOOL)
+        biased = Add(product, Expand(Cast(mask, dtype_of(q)), shape_of(product)));
+    Value visible = visible_keys(node, product);
+    double cap = attr_float(node, "softcap");
+    Value masked = hide(biased, visible);
+    Value capped = cap > 0 ? hide(Times(Tanh(Over(biased, cap)), cap), visible) : masked;
+    Value weights = Op("softmax", VALUES(capped), ATTRS(A_INT("axis", -1)));
+    Value stages[] = {product, masked, capped, weights};
+    Value scores = stages[attr_choice(node, "scores", CHOICES("product", "masked", "capped", "weights"))];
+    return results_of(
+        node, VALUES(as_first_operand(node, matmul_grouped(weights, v)), as_first_operand(node, scores)));
+}
+
+/* Each pair of features (a, b) turns into (a cos - b sin, a sin + b cos). */
+static Value rotary_embedding(Node *node)
+{
+    Graph *graph = node->graph;
+    Value x = float_operand(node), cosine = Widened(node->operands[1]), sine = Widened(node->operands[2]);
+    require_rank(x, 1, MAX_RANK, "x");
+    require_shape(sine, shape_of(cosine), "sin");
+    int last = rank_of(x) - 1;
+    bool interleaved = attr_bool(node, "interleaved");
+    Dim zero = dim_const(graph, 0), half = dim_of(cosine, -1), turned = dim_mul_int(half, 2);
+    int pair_axis = interleaved ? last + 1 : last;
+    Value pairs =
+        Reshape(Take(x, last, zero, turned),
+                dims_join(graph, dims_between(x, 0, last),
+                          interleaved ? DIMS(half, dim_const(graph, 2)) : DIMS(dim_const(graph, 2), half)));
+    Value a = Pick(pairs, pair_axis, 0), b = Pick(pairs, pair_axis, 1);
+    cosine = Expand(cosine, shape_of(a));
+    sine = Expand(sine, shape_of(a));
+    Value first = InsertAxis(Sub(Mul(a, cosine), Mul(b, sine)), pair_axis);
+    Value second = InsertAxis(Add(Mul(a, sine), Mul(b, cosine)), pair_axis);
+    Value y = MergeAxes(Concat(VALUES(first, second), pair_axis), last, last + 2);
+    if (!facts_equal(graph->facts, turned, dim_of(x, last)))
+        y = Concat(VALUES(y, Slice(x, last, turned, dim_of(x, last), 1)), last);
+    return as_first_operand(node, y);
+}
+
+const OpDef attention_ops[] = {
+    {"attention", "q, k, v, mask?, key_lengths?", "y, scores",
+     .summary =
+         "softmax(scale * q k' + mask) v on [batch, heads, sequence, features]; k and v may have a divisor "
+         "of q's heads. The scale is 1 / sqrt(features) unless given. A boolean mask, key_lengths[batch] "
+         "and causal (query i sees keys up to past + i) hide keys. A softcap c > 0 turns a score s into "
+         "c * tanh(s / c). `scores` picks the second result: \"product\", \"masked\", \"capped\" or "
+         "\"weights\".",
+     .attrs =
+         SPECS(OPTIONAL("scale", ATTR_FLOAT), DEFAULT(A_BOOL("causal", false)), OPTIONAL("past", ATTR_DIM),
+               DEFAULT(A_FLOAT("softcap", 0)), DEFAULT(A_STRING("scores", "weights"))),
+     .decompose_many = attention},
+    {"rotary_embedding", "x, cos, sin",
+     .summary =
+         "Rotates the first 2 * h features of x in pairs, where cos and sin have h features and broadcast. "
+         "A pair is (i, h + i), or if interleaved, (2i, 2i + 1).",
+     .attrs = SPECS(DEFAULT(A_BOOL("interleaved", false))), .decompose = rotary_embedding},
+    {.name = NULL},
+};

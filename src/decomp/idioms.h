@@ -1,0 +1,109 @@
+/* Short-hands that many rules share. */
+#ifndef DIMC_DECOMP_IDIOMS_H
+#define DIMC_DECOMP_IDIOMS_H
+
+#include "ir/ops.h"
+
+#define PI 3.14159265358979323846
+
+static inline Value Plus(Value x, double number)
+{
+    return Add(x, Like(x, number));
+}
+
+static inline Value Times(Value x, double number)
+{
+    return Mul(x, Like(x, number));
+}
+
+static inline Value Over(Value x, double number)
+{
+    return Div(x, Like(x, number));
+}
+
+static inline Value OneMinus(Value x)
+{
+    return Sub(Like(x, 1), x);
+}
+
+static inline Value Square(Value x)
+{
+    return Mul(x, x);
+}
+
+static inline Value AtLeast(Value x, double number)
+{
+    return Maximum(x, Like(x, number));
+}
+
+static inline Value AtMost(Value x, double number)
+{
+    return Minimum(x, Like(x, number));
+}
+
+static inline Value IsNegative(Value x)
+{
+    return Less(x, Like(x, 0));
+}
+
+static inline Value IsZero(Value x)
+{
+    return Equal(x, Like(x, 0));
+}
+
+static inline Value IsNan(Value x)
+{
+    return Not(Equal(x, x));
+}
+
+static inline Value OrZero(Value condition, Value x)
+{
+    return Where(condition, x, Like(x, 0));
+}
+
+/* The sum so far, which is NULL before its first term. */
+static inline Value Accumulate(Value sum, Value term)
+{
+    return sum ? Add(sum, term) : term;
+}
+
+/* The nearest of the positions 0 to size - 1. */
+static inline Value ClampToAxis(Value position, Dim size)
+{
+    return Minimum(AtLeast(position, 0), DimLike(position, dim_add_int(size, -1)));
+}
+
+static inline Value WithinAxis(Value position, Dim size)
+{
+    return And(LessEqual(Like(position, 0), position),
+               LessEqual(position, DimLike(position, dim_add_int(size, -1))));
+}
+
+Value Lowest(Graph *graph, DType dtype); /* -inf for a float */
+Value IotaAs(Graph *graph, DType dtype, Dim size);
+Value Positions(Value x, int axis);                  /* 0, 1, ... along that axis, to broadcast against x */
+Value Numbered(Graph *graph, Dims shape);            /* each element's row-major position */
+Value Pick(Value x, int axis, int64_t position);     /* without that axis */
+Value Take(Value x, int axis, Dim start, Dim count); /* requires that they all exist */
+Value Flattened(Value x);
+Value PadAxis(Value x, Value fill, int axis, Dim low, Dim high);
+Value SplitAxis(Value x, int axis, Dim outer); /* into [outer, the rest]; requires that it divides */
+Value MergeAxes(Value x, int begin, int end);
+Value FloorMod(Value a, Value b);
+Value GatherElements(Value x, Value index, int axis);
+
+Dims dims_filled(Graph *graph, int count, int64_t value);
+
+/* Reading a node. */
+Value float_operand(const Node *node);             /* the first, which must be a float; widened */
+Value as_first_operand(const Node *node, Value y); /* y in the element type of the first operand */
+Value index_operand(const Node *node, int position, const char *what); /* an integer tensor, as i64 */
+int axis_attr(const Node *node);                                       /* "axis", against the first operand */
+Ints axes_attr(const Node *node); /* "axes" likewise, all of them if it is not given; no repeats */
+int64_t positive_attr(const Node *node, const char *name);
+/* A list with one entry an axis; an empty one stands for `fallback` everywhere. */
+Dims per_axis_attr(const Node *node, const char *name, int count, int64_t fallback);
+/* The number of steps of a rule that repeats itself. `what` names the size, which must be a constant. */
+int unrolled_steps(const Node *node, Dim steps, const char *what);
+
+#endif

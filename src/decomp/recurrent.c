@@ -1,0 +1,167 @@
+/* Recurrent layers of one direction, unrolled over a constant number of steps.
+ * x is [steps, batch, inputs], w is [gates * hidden, inputs] and r is [gates * hidden, hidden].
+ * The bias holds those of w and then those of r. */
+#include "decomp/idioms.h"
+
+enum { X, W, R, BIAS, LENGTHS, FIRST_H, FIRST_C, PEEPHOLES };
+
+typedef struct Layer {
+    const Node *node;
+    Dim hidden;
+    Value r, r_bias; /* transposed: [hidden, gates * hidden] */
+} Layer;
+
+typedef struct State {
+    Value h, c; /* [batch, hidden]; only an LSTM has c */
+} State;
+
+typedef State (*Cell)(const Layer *layer, Value input, State state);
+
+static Value activate(const Layer *layer, const char *which, Value x)
+{
+    const Node *node = layer->node;
+    attr_choice(node, which, CHOICES("sigmoid", "tanh", "relu", "softsign", "softplus"));
+    return Op(attr_string(node, which), VALUES(x), NO_ATTRS);
+}
+
+static Value activate_clipped(const Layer *layer, const char *which, Value x)
+{
+    double limit = attr_float(layer->node, "clip");
+    return activate(layer, which, limit > 0 ? AtMost(AtLeast(x, -limit), limit) : x);
+}
+
+/* The columns of `count` gates. */
+static Value gates(const Layer *layer, Value x, int first, int count)
+{
+    return Take(x, rank_of(x) - 1, dim_mul_int(layer->hidden, first), dim_mul_int(layer->hidden, count));
+}
+
+static Value feedback(const Layer *layer, Value h, int first, int count)
+{
+    return Add(MatMul(h, gates(layer, layer->r, first, count)), gates(layer, layer->r_bias, first, count));
+}
+
+static State rnn_cell(const Layer *layer, Value input, State state)
+{
+    return (State){.h = activate_clipped(layer, "activation", Add(input, feedback(layer, state.h, 0, 1)))};
+}
+
+/* The gates are update, reset and candidate. */
+static State gru_cell(const Layer *layer, Value input, State state)
+{
+    Value both = activate_clipped(layer, "gate_activation",
+                                  Add(gates(layer, input, 0, 2), feedback(layer, state.h, 0, 2)));
+    Value update = gates(layer, both, 0, 1), reset = gates(layer, both, 1, 1);
+    Value recalled = attr_bool(layer->node, "reset_after") ? Mul(reset, feedback(layer, state.h, 2, 1))
+                                                           : feedback(layer, Mul(reset, state.h), 2, 1);
+    Value candidate = activate_clipped(layer, "activation", Add(gates(layer, input, 2, 1), recalled));
+    return (State){.h = Add(Mul(OneMinus(update), candidate), Mul(update, state.h))};
+}
+
+static Value lstm_gate(const Layer *layer, Value sums, int gate, Value c)
+{
+    Value sum = gates(layer, sums, gate, 1), peepholes = layer->node->operands[PEEPHOLES];
+    if (peepholes)
+        sum = Add(sum, Mul(gates(layer, Widened(peepholes), gate, 1), c));
+    return activate_clipped(layer, "gate_activation", sum);
+}
+
+static State lstm_cell(const Layer *layer, Value input, State state)
+{
+    enum { INPUT, OUTPUT, FORGET, CANDIDATE, GATE_COUNT };
+    Value sums = Add(input, feedback(layer, state.h, 0, GATE_COUNT)),
+          admit = lstm_gate(layer, sums, INPUT, state.c);
+    Value keep =
+        attr_bool(layer->node, "coupled") ? OneMinus(admit) : lstm_gate(layer, sums, FORGET, state.c);
+    Value candidate = activate_clipped(layer, "activation", gates(layer, sums, CANDIDATE, 1));
+    Value c = Add(Mul(keep, state.c), Mul(admit, candidate));
+    return (State){Mul(lstm_gate(layer, sums, OUTPUT, c), activate(layer, "output_activation", c)), c};
+}
+
+/* An operand of that shape, or zeros. */
+static Value or_zeros(const Node *node, int position, Dims shape, const char *what)
+{
+    Value given = node->operands[position];
+    if (!given)
+        return Full(node->graph, dtype_widened(dtype_of(node->operands[X])), shape, 0);
+    require_shape(given, shape, what);
+    return Widened(given);
+}
+
+/* Past its length a sequence keeps its state and gives zeros. */
+static Values unroll(const Node *node, Cell cell, int gate_count)
+{
+    Graph *graph = node->graph;
+    Value x = float_operand(node), w = Widened(node->operands[W]), r = Widened(node->operands[R]);
+    require_rank(x, 3, 3, "x");
+    Dim batch = dim_of(x, 1), hidden = dim_of(r, -1), width = dim_mul_int(hidden, gate_count);
+    require_shape(r, DIMS(width, hidden), "r");
+    require_shape(w, DIMS(width, dim_of(x, 2)), "w");
+    Value bias = or_zeros(node, BIAS, DIMS(dim_mul_int(width, 2)), "bias");
+    Layer layer = {node, hidden, MoveAxis(r, 0, 1), Take(bias, 0, width, width)};
+    Value inputs = Add(MatMul(x, MoveAxis(w, 0, 1)), Take(bias, 0, dim_const(graph, 0), width));
+    State state = {or_zeros(node, FIRST_H, DIMS(batch, hidden), "h"), NULL};
+    if (cell == lstm_cell)
+        state.c = or_zeros(node, FIRST_C, DIMS(batch, hidden), "c");
+    Value lengths = node->operands[LENGTHS] ? index_operand(node, LENGTHS, "lengths") : NULL;
+    if (lengths)
+        require_shape(lengths, DIMS(batch), "lengths");
+
+    int steps = unrolled_steps(node, dim_of(x, 0), "the length of the sequence");
+    Value *outputs = NEW_ARRAY(builder_arena(graph), Value, steps);
+    for (int i = 0; i < steps; i++) {
+        int t = attr_bool(node, "reverse") ? steps - 1 - i : i;
+        State next = cell(&layer, Pick(inputs, 0, t), state);
+        Value running = lengths ? InsertAxis(Less(Like(lengths, t), lengths), 1) : NULL;
+        outputs[t] = InsertAxis(running ? OrZero(running, next.h) : next.h, 0);
+        state.h = running ? Where(running, next.h, state.h) : next.h;
+        state.c = running && next.c ? Where(running, next.c, state.c) : next.c;
+    }
+    Value y = steps ? Concat((Values){outputs, steps}, 0)
+                    : Full(graph, dtype_of(x), DIMS(dim_of(x, 0), batch, hidden), 0);
+    Value results[] = {as_first_operand(node, y), as_first_operand(node, state.h),
+                       state.c ? as_first_operand(node, state.c) : NULL};
+    return results_of(node, (Values){results, state.c ? 3 : 2});
+}
+
+static Values rnn(Node *node)
+{
+    return unroll(node, rnn_cell, 1);
+}
+
+static Values gru(Node *node)
+{
+    return unroll(node, gru_cell, 3);
+}
+
+static Values lstm(Node *node)
+{
+    if (node->operands[PEEPHOLES])
+        require_shape(node->operands[PEEPHOLES], DIMS(dim_mul_int(dim_of(node->operands[R], -1), 3)),
+                      "peepholes");
+    return unroll(node, lstm_cell, 4);
+}
+
+#define LAYER_SPECS                                                                                          \
+    DEFAULT(A_BOOL("reverse", false)), DEFAULT(A_FLOAT("clip", 0)), DEFAULT(A_STRING("activation", "tanh"))
+#define GATED_SPECS LAYER_SPECS, DEFAULT(A_STRING("gate_activation", "sigmoid"))
+
+const OpDef recurrent_ops[] = {
+    {"rnn", "x, w, r, bias?, lengths?, h?", "y, last_h",
+     .summary =
+         "h = activation(x w' + h r' + bias) for each of a constant number of steps of x[steps, batch, "
+         "inputs]. "
+         "The bias holds that of w, then that of r. Past lengths[b], y is 0. A clip above 0 bounds what is "
+         "activated, by \"sigmoid\", \"tanh\", \"relu\", \"softsign\" or \"softplus\".",
+     .attrs = SPECS(LAYER_SPECS), .decompose_many = rnn},
+    {"gru", "x, w, r, bias?, lengths?, h?", "y, last_h",
+     .summary = "As `rnn`, with the gates update, reset and candidate. reset_after resets h r' instead of h.",
+     .attrs = SPECS(GATED_SPECS, DEFAULT(A_BOOL("reset_after", false))), .decompose_many = gru},
+    {"lstm", "x, w, r, bias?, lengths?, h?, c?, peepholes?", "y, last_h, last_c",
+     .summary =
+         "As `rnn`, with the gates input, output, forget and candidate. If coupled, forget is 1 - input.",
+     .attrs = SPECS(GATED_SPECS, DEFAULT(A_STRING("output_activation", "tanh")),
+                    DEFAULT(A_BOOL("coupled", false))),
+     .decompose_many = lstm},
+    {.name = NULL},
+};

@@ -1,0 +1,256 @@
+/* Resizing, one axis after another. Each new position maps to a coordinate in the source, and takes the
+ * nearest element or a weighted sum of those around it. Coordinates are computed in f32, step by step as ONNX
+ * Runtime does, because a rounding there decides which element is nearest. */
+#include "decomp/interpolation.h"
+
+#include <math.h>
+
+typedef enum Coordinates {
+    HALF_PIXEL,
+    HALF_PIXEL_OR_FIRST,
+    HALF_PIXEL_SYMMETRIC,
+    ALIGN_CORNERS,
+    ASYMMETRIC,
+    CROP,
+} Coordinates;
+
+typedef enum Rounding { HALF_DOWN, HALF_UP, FLOOR, CEIL, BY_SCALE } Rounding;
+
+typedef struct Resizing {
+    const Node *node;
+    Interpolation mode;
+    Coordinates coordinates;
+    Rounding rounding;
+} Resizing;
+
+typedef struct Axis {
+    int index;
+    Dim from, to;
+    int64_t factor;   /* the scale, if that is known to be a whole number; else 0 */
+    Value scale;      /* this and the rest are f32 scalars */
+    Value length;     /* from * scale, before it is rounded to `to` */
+    Value begin, end; /* of the crop, as fractions */
+} Axis;
+
+enum { MAX_SCALE_DENOMINATOR = 1024, MAX_REPEAT = 64 };
+
+/* Finds p / q with floor(size * p / q) equal to the floor of size * scale in f32, for all size * p < 2^22.
+ * A scale within half a unit of p / q can differ only where that product is whole, and rounding brings it
+ * back there unless the scale falls short by more than 2^-25 of itself. */
+static bool scale_as_fraction(double scale, int64_t *p, int64_t *q)
+{
+    for (*q = 1; *q <= MAX_SCALE_DENOMINATOR && scale < 0x1p24; ++*q) {
+        double product = scale * (double)*q, whole = round(product);
+        *p = (int64_t)whole;
+        if (product >= whole * (1 - 0x1p-25) && product <= whole * (1 + 0x1p-24))
+            return true;
+    }
+    return false;
+}
+
+static Dim scaled_size(Dim size, Value scale)
+{
+    Floats known;
+    int64_t p, q;
+    if (known_floats(scale, &known)) {
+        if (!(known.items[0] > 0) || isinf(known.items[0]))
+            fail(scale->graph->env, "a scale must be finite and above 0");
+        if (!dim_is_constant(size) && scale_as_fraction(known.items[0], &p, &q))
+            return dim_floordiv_int(dim_mul_int(size, p), q);
+    }
+    return SizeFrom(Cast(Mul(DimLike(scale, size), scale), I64));
+}
+
+static int64_t whole_factor(const Axis *axis, bool scale_given)
+{
+    Floats known;
+    if (scale_given && !known_floats(axis->scale, &known))
+        return 0;
+    for (int64_t factor = 1; factor <= MAX_REPEAT; factor++)
+        if (dim_mul_int(axis->from, factor) == axis->to && (!scale_given || known.items[0] == (double)factor))
+            return factor;
+    return 0;
+}
+
+/* The i-th of `count` axes that are resized. */
+static Axis read_axis(const Node *node, int index, int i, int count)
+{
+    Graph *graph = node->graph;
+    Value scales = node->operands[1], roi = node->operands[2];
+    Axis axis = {.index = index, .from = dim_of(node->operands[0], index)};
+    axis.begin = roi ? Cast(Pick(roi, 0, i), F32) : Number(graph, F32, 0);
+    axis.end = roi ? Cast(Pick(roi, 0, count + i), F32) : Number(graph, F32, 1);
+    axis.scale = scales ? Cast(Pick(scales, 0, i), F32) : NULL;
+    bool sized = attr_given(node, "sizes");
+    axis.to = sized ? per_axis_attr(node, "sizes", count, 0).items[i] : scaled_size(axis.from, axis.scale);
+    Value from = DimLike(axis.begin, axis.from);
+    axis.length = scales ? Mul(from, axis.scale) : DimLike(from, axis.to);
+    if (!scales)
+        axis.scale = Div(axis.length, from);
+    axis.factor = whole_factor(&axis, scales != NULL);
+    return axis;
+}
+
+static Value source_coordinates(const Resizing *resizing, const Axis *axis)
+{
+    Value i = IotaAs(resizing->node->graph, F32, axis->to), from = DimLike(i, axis->from),
+          last = Plus(from, -1);
+    Value several = Less(Like(i, 1), axis->length), gaps = Plus(axis->length, -1);
+    Value centred = Plus(Div(Plus(i, 0.5), axis->scale), -0.5);
+    switch (resizing->coordinates) {
+    case HALF_PIXEL: return centred;
+    case HALF_PIXEL_OR_FIRST: return OrZero(several, centred);
+    case HALF_PIXEL_SYMMETRIC:
+        return Add(Mul(Times(from, 0.5), OneMinus(Div(DimLike(i, axis->to), axis->length))), centred);
+    case ALIGN_CORNERS: return OrZero(several, Div(Mul(i, last), gaps));
+    case ASYMMETRIC: return Div(i, axis->scale);
+    default: break;
+    }
+    Value spread = Add(Mul(axis->begin, last), Div(Mul(Mul(i, Sub(axis->end, axis->begin)), last), gaps));
+    return Where(several, spread, Mul(Times(Add(axis->begin, axis->end), 0.5), last));
+}
+
+static Value nearest_position(Rounding rounding, Value coordinate, const Axis *axis)
+{
+    Value below = Floor(coordinate), fraction = Sub(coordinate, below), half = Like(below, 0.5);
+    switch (rounding) {
+    case HALF_DOWN: return Add(below, Cast(Less(half, fraction), F32));
+    case HALF_UP: return Add(below, Cast(LessEqual(half, fraction), F32));
+    case FLOOR: return below;
+    case CEIL: return Ceil(coordinate);
+    default: return Where(Less(axis->scale, Like(below, 1)), Ceil(coordinate), below);
+    }
+}
+
+static Value gather_clamped(Value x, Value position, const Axis *axis)
+{
+    return Gather(x, ClampToAxis(Cast(position, I64), axis->from), axis->index);
+}
+
+/* Whether every element just appears `factor` times. */
+static bool only_repeats(const Resizing *resizing, const Axis *axis)
+{
+    if (resizing->mode != NEAREST || !axis->factor)
+        return false;
+    if (resizing->coordinates == ASYMMETRIC)
+        return resizing->rounding == FLOOR || resizing->rounding == BY_SCALE;
+    return resizing->coordinates <= HALF_PIXEL_SYMMETRIC && resizing->rounding <= HALF_UP;
+}
+
+static Value repeat(Value x, const Axis *axis)
+{
+    Value single = InsertAxis(x, axis->index + 1);
+    Dims shape = dims_replace(x->graph, shape_of(single), axis->index + 1, dim_const(x->graph, axis->factor));
+    return MergeAxes(Expand(single, shape), axis->index, axis->index + 2);
+}
+
+static Value tap_weight(const Resizing *resizing, const Axis *axis, Value position, Value distance)
+{
+    Value weight = interpolation_weight(resizing->mode, distance, attr_float(resizing->node, "cubic_a"));
+    return attr_bool(resizing->node, "exclude_outside") ? OrZero(WithinAxis(position, axis->from), weight)
+                                                        : weight;
+}
+
+static Value interpolate(const Resizing *resizing, Value x, const Axis *axis, Value coordinate)
+{
+    int radius = interpolation_radius(resizing->mode);
+    Value sum = NULL, total = NULL;
+    for (int offset = 1 - radius; offset <= radius; offset++) {
+        Value position = Plus(Floor(coordinate), offset);
+        Value weight = tap_weight(resizing, axis, position, Sub(position, coordinate));
+        weight = Along(Cast(weight, dtype_of(x)), rank_of(x), axis->index);
+        sum = Accumulate(sum, Mul(gather_clamped(x, position, axis), weight));
+        total = Accumulate(total, weight);
+    }
+    return attr_bool(resizing->node, "exclude_outside") ? Div(sum, total) : sum;
+}
+
+/* Shrinking widens the filter by 1 / scale, so the number of taps depends on the sizes. A size that was
+ * rounded up is less than from * scale + 1/2, which bounds that number. */
+static Value interpolate_smoothly(const Resizing *resizing, Value x, const Axis *axis, Value coordinate)
+{
+    Graph *graph = x->graph;
+    Dim halves = dim_max(dim_add_int(dim_mul_int(axis->to, 2), -1), dim_const(graph, 1));
+    Dim radius =
+        dim_mul_int(dim_ceildiv(dim_mul_int(axis->from, 2), halves), interpolation_radius(resizing->mode));
+    Value offsets =
+        Sub(IotaAs(graph, F32, dim_mul_int(radius, 2)), DimLike(coordinate, dim_add_int(radius, -1)));
+    coordinate = InsertAxis(coordinate, 1);
+    Value position = Add(Floor(coordinate), offsets);
+    Value weight =
+        tap_weight(resizing, axis, position, Mul(Sub(position, coordinate), AtMost(axis->scale, 1)));
+    weight = Cast(Div(weight, Sum(weight, INTS(1), true)), dtype_of(x));
+    weight = Reshape(weight,
+                     dims_join(graph, shape_of(weight), dims_filled(graph, rank_of(x) - axis->index - 1, 1)));
+    return Sum(Mul(gather_clamped(x, position, axis), weight), INTS(axis->index + 1), false);
+}
+
+/* Adds the positions that a crop leaves outside the source to `*outside`. */
+static Value resize_axis(const Resizing *resizing, Value x, const Axis *axis, Value *outside)
+{
+    if (axis->factor == 1 && resizing->coordinates != CROP)
+        return x;
+    if (only_repeats(resizing, axis))
+        return repeat(x, axis);
+    require(x->graph, pred_or(pred_at_least(axis->from, 1), pred_is(axis->to, 0)),
+            "an empty axis cannot be enlarged");
+    Value coordinate = source_coordinates(resizing, axis);
+    if (resizing->coordinates == CROP) {
+        Value beyond = Along(Not(WithinAxis(coordinate, axis->from)), rank_of(x), axis->index);
+        *outside = *outside ? Or(*outside, beyond) : beyond;
+    }
+    if (resizing->mode == NEAREST)
+        return gather_clamped(x, nearest_position(resizing->rounding, coordinate, axis), axis);
+    x = dtype_is_float(dtype_of(x)) ? Widened(x) : Cast(x, F64);
+    if (attr_bool(resizing->node, "antialias"))
+        return interpolate_smoothly(resizing, x, axis, coordinate);
+    return interpolate(resizing, x, axis, coordinate);
+}
+
+static Value resize(Node *node)
+{
+    Graph *graph = node->graph;
+    Value x = node->operands[0], scales = node->operands[1], roi = node->operands[2], outside = NULL;
+    Resizing resizing = {.node = node, .mode = interpolation_attr(node)};
+    resizing.coordinates =
+        (Coordinates)attr_choice(node, "coordinates",
+                                 CHOICES("half_pixel", "half_pixel_or_first", "half_pixel_symmetric",
+                                         "align_corners", "asymmetric", "crop"));
+    resizing.rounding =
+        (Rounding)attr_choice(node, "rounding", CHOICES("half_down", "half_up", "floor", "ceil", "by_scale"));
+    Ints axes = axes_attr(node);
+    if (!scales && !attr_given(node, "sizes"))
+        fail(graph->env, "resize needs scales or sizes");
+    if (scales)
+        require_shape(scales, DIMS(dim_const(graph, axes.count)), "scales");
+    if (roi)
+        require_shape(roi, DIMS(dim_const(graph, 2 * (int64_t)axes.count)), "roi");
+    /* The last axis is the costly one to gather along, so it goes first, before the others have grown. */
+    for (int i = axes.count - 1; i >= 0; i--) {
+        Axis axis = read_axis(node, (int)axes.items[i], i, axes.count);
+        x = resize_axis(&resizing, x, &axis, &outside);
+    }
+    if (outside)
+        x = Where(outside, Like(x, attr_float(node, "fill")), x);
+    bool was_integer = dtype_is_float(dtype_of(x)) && !dtype_is_float(dtype_of(node->operands[0]));
+    return as_first_operand(node, was_integer ? Round(x) : x);
+}
+
+const OpDef resize_ops[] = {
+    {"resize", "x, scales?, roi?",
+     .summary =
+         "Resamples the axes (or all) to `sizes`, or else to floor(size * scale) in f32. The mode is "
+         "\"nearest\", \"linear\" or \"cubic\". Position i reads from (i + 1/2) / scale - 1/2 for "
+         "\"half_pixel\"; \"half_pixel_or_first\" reads a single position from 0, \"half_pixel_symmetric\" "
+         "keeps the centre, \"align_corners\" keeps both ends, \"asymmetric\" reads from i / scale, and "
+         "\"crop\" spans roi (all starts, then all ends, as fractions) with `fill` outside. Nearest "
+         "rounds by \"half_down\", \"half_up\", \"floor\", \"ceil\" or \"by_scale\" (up only when "
+         "shrinking).",
+     .attrs = SPECS(OPTIONAL("axes", ATTR_INTS), OPTIONAL("sizes", ATTR_DIMS),
+                    DEFAULT(A_STRING("mode", "nearest")), DEFAULT(A_STRING("coordinates", "half_pixel")),
+                    DEFAULT(A_STRING("rounding", "half_down")), DEFAULT(A_FLOAT("cubic_a", -0.75)),
+                    DEFAULT(A_BOOL("antialias", false)), DEFAULT(A_BOOL("exclude_outside", false)),
+                    DEFAULT(A_FLOAT("fill", 0))),
+     .decompose = resize},
+    {.name = NULL},
+};

@@ -1,0 +1,145 @@
+/* Fourier transforms, their windows and mel filters. A last axis of 2 holds a real and an imaginary part.
+ * A transform is a product with its matrix, so its time is quadratic in its length. */
+#include "decomp/idioms.h"
+
+typedef struct Transform {
+    Dim length;
+    bool inverse, one_sided;
+} Transform;
+
+static Dim half_spectrum(Dim length)
+{
+    return dim_add_int(dim_floordiv_int(length, 2), 1);
+}
+
+/* The transform of x[..., n, 1 or 2] along its last axis but one. */
+static Value fourier(Value x, Transform transform)
+{
+    Graph *graph = x->graph;
+    int axis = rank_of(x) - 2;
+    bool complex_input = dim_is(dim_of(x, -1), 2), real_output = transform.inverse && transform.one_sided;
+    if (!complex_input)
+        require_equal(graph, dim_of(x, -1), dim_const(graph, 1),
+                      "the last axis must be 1 (real) or the constant 2 (complex)");
+    require(graph, pred_at_least(transform.length, 1), "a transform must not be empty");
+    Dim length = transform.length,
+        used = dim_min(dim_of(x, axis), real_output ? half_spectrum(length) : length);
+    Dim outputs = transform.one_sided && !transform.inverse ? half_spectrum(length) : length;
+    x = Take(x, axis, dim_const(graph, 0), used);
+
+    Value from = InsertAxis(Iota(graph, used), 1), period = DimScalar(graph, length);
+    Value turns = Div(Cast(Rem(Mul(from, Iota(graph, outputs)), period), F64), Cast(period, F64));
+    Value angle = Times(turns, transform.inverse ? 2 * PI : -2 * PI), gain = Like(angle, 1);
+    if (real_output) /* every frequency but the first and the middle one also stands for its mirror image */
+        gain = Where(IsZero(Rem(Times(from, 2), period)), gain, Like(angle, 2));
+    gain = transform.inverse ? Div(gain, Cast(period, F64)) : gain;
+    Value cosine = Cast(Mul(Cos(angle), gain), dtype_of(x)), sine = Cast(Mul(Sin(angle), gain), dtype_of(x));
+
+    Value a = Pick(x, axis + 1, 0), real = MatMul(a, cosine), imaginary = MatMul(a, sine);
+    if (complex_input) {
+        Value b = Pick(x, axis + 1, 1);
+        real = Sub(real, MatMul(b, sine));
+        imaginary = Add(imaginary, MatMul(b, cosine));
+    }
+    real = InsertAxis(real, -1);
+    return real_output ? real : Concat(VALUES(real, InsertAxis(imaginary, -1)), axis + 1);
+}
+
+static Value dft(Node *node)
+{
+    Value x = float_operand(node);
+    int axis = axis_attr(node), last = rank_of(x) - 2;
+    if (axis > last)
+        fail(node->graph->env, "the last axis holds the parts of a number, and cannot be transformed");
+    Transform transform = {dim_of(x, axis), attr_bool(node, "inverse"), attr_bool(node, "one_sided")};
+    if (attr_given(node, "length"))
+        transform.length = attr_dim(node, "length");
+    else if (transform.inverse && transform.one_sided)
+        transform.length = dim_mul_int(dim_add_int(transform.length, -1), 2);
+    return as_first_operand(node, MoveAxis(fourier(MoveAxis(x, axis, last), transform), last, axis));
+}
+
+static Value stft(Node *node)
+{
+    Graph *graph = node->graph;
+    Value x = float_operand(node), window = node->operands[1];
+    require_rank(x, 3, 3, "x");
+    Dim length = attr_dim(node, "length"), step = attr_dim(node, "step");
+    require(graph, pred_at_least(step, 1), "the step must be at least 1");
+    require(graph, pred_ge(dim_of(x, 1), length), "the signal must hold one frame");
+    Dim count = dim_add_int(dim_floordiv(dim_sub(dim_of(x, 1), length), step), 1);
+    Value starts = Mul(InsertAxis(Iota(graph, count), 1), DimScalar(graph, step));
+    Value frames = Gather(x, Add(starts, Iota(graph, length)), 1);
+    if (window) {
+        require_shape(window, DIMS(length), "window");
+        frames = Mul(frames, InsertAxis(Widened(window), 1));
+    }
+    return as_first_operand(node,
+                            fourier(frames, (Transform){length, .one_sided = attr_bool(node, "one_sided")}));
+}
+
+static Value cosine_window(Node *node)
+{
+    Dim size = attr_dim(node, "size");
+    Floats coefficients = attr_floats(node, "coefficients");
+    Value i = IotaAs(node->graph, F64, size), sum = Full(node->graph, F64, DIMS(size), 0);
+    Value turns = Div(i, AtLeast(DimLike(i, dim_add_int(size, attr_bool(node, "periodic") ? 0 : -1)), 1));
+    for (int k = 0; k < coefficients.count; k++)
+        sum = Add(sum, Times(Cos(Times(turns, 2 * PI * k)), coefficients.items[k]));
+    return Cast(sum, attr_dtype(node, "to"));
+}
+
+#define MEL_KNEE 700.0 /* Hz; the mel scale is a multiple of log(1 + f / MEL_KNEE) */
+
+static Value scalar_operand(const Node *node, int position)
+{
+    return Reshape(Cast(node->operands[position], F64), NO_DIMS);
+}
+
+/* Filter j rises from corner j to corner j + 1, and falls to corner j + 2. */
+static Value mel_filters(Node *node)
+{
+    Graph *graph = node->graph;
+    Dim count = attr_dim(node, "count"), length = attr_dim(node, "length"),
+        corner_count = dim_add_int(count, 2);
+    Value low = Log1p(Over(scalar_operand(node, 1), MEL_KNEE)),
+          high = Log1p(Over(scalar_operand(node, 2), MEL_KNEE));
+    Value mels =
+        Add(low, Mul(IotaAs(graph, F64, corner_count), Div(Sub(high, low), DimLike(low, corner_count))));
+    Value hertz = Times(Expm1(mels), MEL_KNEE);
+    Value corners = Floor(Div(Mul(hertz, DimLike(hertz, dim_add_int(length, 1))), scalar_operand(node, 0)));
+    Value left = Take(corners, 0, dim_const(graph, 0), count),
+          peak = Take(corners, 0, dim_const(graph, 1), count);
+    Value right = Take(corners, 0, dim_const(graph, 2), count);
+    Value bin = InsertAxis(IotaAs(graph, F64, half_spectrum(length)), 1);
+    Value width = AtLeast(Where(Less(bin, peak), Sub(peak, left), Sub(right, peak)), 1);
+    return Cast(AtLeast(OneMinus(Div(Abs(Sub(bin, peak)), width)), 0), attr_dtype(node, "to"));
+}
+
+const OpDef signal_ops[] = {
+    {"dft", "x",
+     .summary =
+         "The discrete Fourier transform along the axis of x[..., 1 or 2] (real, or real and imaginary), "
+         "cut or padded to `length`. One-sided, it gives length // 2 + 1 frequencies, and its inverse "
+         "gives a real signal.",
+     .attrs = SPECS(DEFAULT(A_INT("axis", -2)), OPTIONAL("length", ATTR_DIM),
+                    DEFAULT(A_BOOL("inverse", false)), DEFAULT(A_BOOL("one_sided", false))),
+     .decompose = dft},
+    {"stft", "x, window?",
+     .summary = "The `dft` of each windowed frame of x[N, samples, 1 or 2]: [N, frames, frequencies, 2].",
+     .attrs =
+         SPECS(REQUIRED("length", ATTR_DIM), REQUIRED("step", ATTR_DIM), DEFAULT(A_BOOL("one_sided", true))),
+     .decompose = stft},
+    {"cosine_window", "",
+     .summary = "The sum of coefficients[k] * cos(2 pi k i / n), where n is size if periodic, else size - 1. "
+                "[0.5, -0.5] gives Hann's window.",
+     .attrs = SPECS(REQUIRED("size", ATTR_DIM), REQUIRED("coefficients", ATTR_FLOATS),
+                    DEFAULT(A_BOOL("periodic", true)), DEFAULT(A_DTYPE("to", F32))),
+     .decompose = cosine_window},
+    {"mel_filters", "sample_rate, low, high",
+     .summary =
+         "`count` triangular filters, evenly spaced in mels from low to high Hz: [length // 2 + 1, count].",
+     .attrs = SPECS(REQUIRED("count", ATTR_DIM), REQUIRED("length", ATTR_DIM), DEFAULT(A_DTYPE("to", F32))),
+     .decompose = mel_filters},
+    {.name = NULL},
+};

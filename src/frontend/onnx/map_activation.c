@@ -1,0 +1,74 @@
+/* ONNX's pointwise ops that are composites in dimc. */
+#include "frontend/onnx/mapping.h"
+
+/* Gives the op those of its float attributes that the node has. The defaults are ONNX's. */
+static Attr float_if_present(const OnnxNode *node, const char *onnx_name, const char *name)
+{
+    return (Attr)A_FLOAT(onnx_has(node, onnx_name) ? name : NULL, onnx_float(node, onnx_name, 0));
+}
+
+static Value map_with_parameters(OnnxNode *node)
+{
+    return Op(node->op->core, VALUES(onnx_input(node, 0)),
+              ATTRS(float_if_present(node, "alpha", "alpha"), float_if_present(node, "beta", "beta"),
+                    float_if_present(node, "gamma", "gamma"), float_if_present(node, "bias", "bias"),
+                    float_if_present(node, "lambd", "threshold")));
+}
+
+static Value map_thresholded_relu(OnnxNode *node)
+{
+    return Op("thresholded_relu", VALUES(onnx_input(node, 0)),
+              ATTRS(float_if_present(node, "alpha", "threshold")));
+}
+
+static Value clip_bound(const OnnxNode *node, const char *name, int input)
+{
+    if (onnx_has(node, name))
+        return Like(onnx_input(node, 0), onnx_float(node, name, 0));
+    Value bound = onnx_optional(node, input);
+    return bound ? Reshape(bound, NO_DIMS) : NULL;
+}
+
+static Value map_clip(OnnxNode *node)
+{
+    return Op("clip", VALUES(onnx_input(node, 0), clip_bound(node, "min", 1), clip_bound(node, "max", 2)),
+              NO_ATTRS);
+}
+
+static Value map_is_inf(OnnxNode *node)
+{
+    return Op("is_inf", VALUES(onnx_input(node, 0)),
+              ATTRS(A_BOOL("positive", onnx_int(node, "detect_positive", 1)),
+                    A_BOOL("negative", onnx_int(node, "detect_negative", 1))));
+}
+
+const OnnxOp onnx_activation_ops[] = {
+    {"Acos", onnx_map_directly, .core = "acos"},
+    {"Acosh", onnx_map_directly, .core = "acosh"},
+    {"Asin", onnx_map_directly, .core = "asin"},
+    {"Asinh", onnx_map_directly, .core = "asinh"},
+    {"Atan", onnx_map_directly, .core = "atan"},
+    {"Atanh", onnx_map_directly, .core = "atanh"},
+    {"Cosh", onnx_map_directly, .core = "cosh"},
+    {"Sinh", onnx_map_directly, .core = "sinh"},
+    {"Tan", onnx_map_directly, .core = "tan"},
+    {"Sign", onnx_map_directly, .core = "sign"},
+    {"Reciprocal", onnx_map_directly, .core = "reciprocal"},
+    {"IsNaN", onnx_map_directly, .core = "is_nan"},
+    {"PRelu", onnx_map_directly, .core = "prelu"},
+    {"HardSwish", onnx_map_directly, .core = "hard_swish"},
+    {"Mish", onnx_map_directly, .core = "mish"},
+    {"Softplus", onnx_map_directly, .core = "softplus"},
+    {"Softsign", onnx_map_directly, .core = "softsign"},
+    {"Celu", map_with_parameters, .core = "celu"},
+    {"Elu", map_with_parameters, .core = "elu"},
+    {"Selu", map_with_parameters, .core = "selu"},
+    {"HardSigmoid", map_with_parameters, .core = "hard_sigmoid"},
+    {"LeakyRelu", map_with_parameters, .core = "leaky_relu"},
+    {"Shrink", map_with_parameters, .core = "shrink"},
+    {"Swish", map_with_parameters, .core = "swish"},
+    {"ThresholdedRelu", .map = map_thresholded_relu},
+    {"Clip", .map = map_clip},
+    {"IsInf", .map = map_is_inf},
+    {.name = NULL},
+};

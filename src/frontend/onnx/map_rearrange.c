@@ -1,0 +1,131 @@
+/* ONNX's ops that pad, scatter, mask and rearrange. */
+#include "frontend/onnx/mapping.h"
+
+static Value pad_value(const OnnxNode *node, Value x)
+{
+    Value given = onnx_optional(node, 2);
+    if (!given || dim_is(element_count(given), 0))
+        return Like(x, onnx_float(node, "value", 0));
+    return Reshape(given, NO_DIMS);
+}
+
+static Value map_pad(OnnxNode *node)
+{
+    Graph *graph = node->graph;
+    Value x = onnx_input(node, 0);
+    Dims pads = node->opset < 11 ? dims_from_ints(graph, onnx_ints(node, "pads"))
+                                 : onnx_signed_sizes(node, onnx_input(node, 1));
+    Ints axes = onnx_optional(node, 3) ? onnx_setting(node, "axes", 3) : ints_range(graph, 0, rank_of(x));
+    if (pads.count != 2 * axes.count)
+        fail(node->env, "the pads need a start and an end for each of %d axes, and have %d entries",
+             axes.count, pads.count);
+    Dim lows[MAX_RANK], highs[MAX_RANK];
+    for (int axis = 0; axis < rank_of(x); axis++)
+        lows[axis] = highs[axis] = dim_const(graph, 0);
+    for (int i = 0; i < axes.count; i++) {
+        int axis = normal_axis(graph, axes.items[i], rank_of(x));
+        lows[axis] = pads.items[i];
+        highs[axis] = pads.items[axes.count + i];
+    }
+    Dims low = {lows, rank_of(x)}, high = {highs, rank_of(x)};
+    if (onnx_choice(node, "mode", CHOICES("constant", "edge", "reflect", "wrap")) == 0)
+        return Pad(x, pad_value(node, x), low, high);
+    return Op(
+        "border_pad", VALUES(x),
+        ATTRS(A_DIMS("low", low), A_DIMS("high", high), A_STRING("mode", onnx_string(node, "mode", ""))));
+}
+
+static Value map_center_crop_pad(OnnxNode *node)
+{
+    return Op("crop_or_pad", VALUES(onnx_input(node, 0)),
+              ATTRS(A_DIMS("sizes", onnx_sizes(node, onnx_input(node, 1))),
+                    A_INTS(onnx_has(node, "axes") ? "axes" : NULL, onnx_ints(node, "axes"))));
+}
+
+static Value map_gather_elements(OnnxNode *node)
+{
+    return Op("gather_elements", onnx_inputs(node), ATTRS(A_INT("axis", onnx_int(node, "axis", 0))));
+}
+
+static Value map_scatter_elements(OnnxNode *node)
+{
+    return Op("scatter_elements", onnx_inputs(node),
+              ATTRS(A_INT("axis", onnx_int(node, "axis", 0)),
+                    A_STRING("reduction", onnx_string(node, "reduction", "none"))));
+}
+
+static Value map_scatter_nd(OnnxNode *node)
+{
+    return ScatterNd(onnx_input(node, 0), onnx_input(node, 1), onnx_input(node, 2),
+                     onnx_string(node, "reduction", "none"));
+}
+
+static Value map_tensor_scatter(OnnxNode *node)
+{
+    return Op("write_cache", onnx_inputs(node),
+              ATTRS(A_INT("axis", onnx_int(node, "axis", -2)),
+                    A_BOOL("circular", onnx_choice(node, "mode", CHOICES("linear", "circular")))));
+}
+
+static Value map_reverse_sequence(OnnxNode *node)
+{
+    return Op("reverse_sequence", onnx_inputs(node),
+              ATTRS(A_INT("axis", onnx_int(node, "time_axis", 0)),
+                    A_INT("batch_axis", onnx_int(node, "batch_axis", 1))));
+}
+
+static Value map_compress(OnnxNode *node)
+{
+    Value x = onnx_input(node, 0);
+    if (!onnx_has(node, "axis"))
+        x = Reshape(x, DIMS(element_count(x)));
+    return Op("compress", VALUES(x, onnx_input(node, 1)), ATTRS(A_INT("axis", onnx_int(node, "axis", 0))));
+}
+
+static Value map_one_hot(OnnxNode *node)
+{
+    Graph *graph = node->graph;
+    Value choices = onnx_input(node, 2);
+    require_shape(choices, DIMS(dim_const(graph, 2)), "values");
+    Value hot = Op("one_hot", VALUES(Cast(onnx_input(node, 0), I64)),
+                   ATTRS(A_DIM("depth", SizeFrom(Cast(onnx_input(node, 1), I64))),
+                         A_INT("axis", onnx_int(node, "axis", -1))));
+    return Where(hot, Gather(choices, Number(graph, I64, 1), 0), Gather(choices, Number(graph, I64, 0), 0));
+}
+
+static Value map_trilu(OnnxNode *node)
+{
+    return Op("triangle", onnx_inputs(node), ATTRS(A_BOOL("upper", onnx_int(node, "upper", 1))));
+}
+
+static Value map_eye_like(OnnxNode *node)
+{
+    Value x = onnx_input(node, 0);
+    return Cast(Op("eye_like", VALUES(x), ATTRS(A_INT("diagonal", onnx_int(node, "k", 0)))),
+                onnx_dtype(node, "dtype", dtype_of(x)));
+}
+
+static Value map_blocks(OnnxNode *node)
+{
+    return Op(node->op->core, VALUES(onnx_input(node, 0)),
+              ATTRS(A_INT("block", onnx_required_int(node, "blocksize")),
+                    A_BOOL("channels_outer", onnx_choice(node, "mode", CHOICES("DCR", "CRD")))));
+}
+
+const OnnxOp onnx_rearrange_ops[] = {
+    {"Pad", .map = map_pad},
+    {"CenterCropPad", .map = map_center_crop_pad},
+    {"GatherElements", .map = map_gather_elements},
+    {"Scatter", .map = map_scatter_elements},
+    {"ScatterElements", .map = map_scatter_elements},
+    {"ScatterND", .map = map_scatter_nd},
+    {"TensorScatter", .map = map_tensor_scatter},
+    {"ReverseSequence", .map = map_reverse_sequence},
+    {"Compress", .map = map_compress},
+    {"OneHot", .map = map_one_hot},
+    {"Trilu", .map = map_trilu},
+    {"EyeLike", .map = map_eye_like},
+    {"DepthToSpace", map_blocks, .core = "depth_to_space"},
+    {"SpaceToDepth", map_blocks, .core = "space_to_depth"},
+    {.name = NULL},
+};

@@ -1,0 +1,167 @@
+/* ONNX's convolutions and poolings. */
+#include "frontend/onnx/window.h"
+
+static Attr ints_if_present(const char *name, Ints ints)
+{
+    return (Attr)A_INTS(ints.count ? name : NULL, ints);
+}
+
+Value onnx_windowed(const OnnxNode *node, const char *op, Values operands, Attrs more)
+{
+    static const char *const paddings[] = {NULL, NULL, NULL, "same_upper", "same_lower"};
+    enum { NOT_SET, EMPTY };
+    int auto_pad = onnx_choice(node, "auto_pad", CHOICES("NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER"));
+    Ints pads = auto_pad <= EMPTY ? onnx_ints(node, "pads") : NO_INTS;
+    if (pads.count % 2)
+        fail(node->env, "'pads' needs a start and an end for each axis, and has %d entries", pads.count);
+    int half = pads.count / 2;
+    const Attr shared[] = {
+        ints_if_present("strides", onnx_ints(node, "strides")),
+        ints_if_present("dilations", onnx_ints(node, "dilations")),
+        ints_if_present("low", (Ints){pads.items, half}),
+        ints_if_present("high", (Ints){half ? pads.items + half : NULL, half}),
+        A_STRING(paddings[auto_pad] ? "padding" : NULL, paddings[auto_pad]),
+    };
+    int count = COUNT(shared) + more.count;
+    Attr *attrs = NEW_ARRAY(node->arena, Attr, count);
+    for (int i = 0; i < count; i++)
+        attrs[i] = i < COUNT(shared) ? shared[i] : more.items[i - COUNT(shared)];
+    return Op(op, operands, (Attrs){attrs, count});
+}
+
+static Attr groups_of(const OnnxNode *node)
+{
+    return (Attr)A_INT("groups", onnx_int(node, "group", 1));
+}
+
+Value onnx_convolution(const OnnxNode *node, Value x, Value w, Value bias)
+{
+    return onnx_windowed(node, "convolution", VALUES(x, w, bias), ATTRS(groups_of(node)));
+}
+
+static Value map_conv(OnnxNode *node)
+{
+    return onnx_convolution(node, onnx_input(node, 0), onnx_input(node, 1), onnx_optional(node, 2));
+}
+
+static Value map_conv_transpose(OnnxNode *node)
+{
+    Value x = onnx_input(node, 0);
+    Ints sizes = onnx_ints(node, "output_shape");
+    if (sizes.count == rank_of(x) && sizes.count > 2) /* some exporters list the batch and the channels too */
+        sizes = (Ints){sizes.items + 2, sizes.count - 2};
+    return onnx_windowed(node, "conv_transpose", VALUES(x, onnx_input(node, 1), onnx_optional(node, 2)),
+                         ATTRS(groups_of(node), ints_if_present("sizes", sizes),
+                               ints_if_present("output_padding", onnx_ints(node, "output_padding"))));
+}
+
+static Value map_deform_conv(OnnxNode *node)
+{
+    return onnx_windowed(node, "deform_conv", onnx_inputs(node),
+                         ATTRS(groups_of(node), A_INT("offset_groups", onnx_int(node, "offset_group", 1))));
+}
+
+static Value map_col2im(OnnxNode *node)
+{
+    Dims sizes = onnx_sizes(node, onnx_input(node, 1)), window = onnx_sizes(node, onnx_input(node, 2));
+    return onnx_windowed(node, "col2im", VALUES(onnx_input(node, 0)),
+                         ATTRS(A_DIMS("sizes", sizes), A_DIMS("window", window)));
+}
+
+static Value pool(const OnnxNode *node, const char *op, Attr extra)
+{
+    return onnx_windowed(node, op, VALUES(onnx_input(node, 0)),
+                         ATTRS(A_INTS("window", onnx_ints(node, "kernel_shape")),
+                               A_BOOL("ceil_mode", onnx_int(node, "ceil_mode", 0)), extra));
+}
+
+static Value map_average_pool(OnnxNode *node)
+{
+    return pool(node, "avg_pool", (Attr)A_BOOL("count_padding", onnx_int(node, "count_include_pad", 0)));
+}
+
+static Value map_lp_pool(OnnxNode *node)
+{
+    return pool(node, "lp_pool", (Attr)A_INT("p", onnx_int(node, "p", 2)));
+}
+
+/* The same flat positions in x, but with the first spatial axis as the fastest. */
+static Value column_major(Value index, Value x)
+{
+    Value within = Like(index, 0);
+    for (int axis = rank_of(x) - 1; axis >= 2; axis--) {
+        Value size = DimLike(index, dim_of(x, axis));
+        within = Add(Mul(within, size), Rem(index, size));
+        index = Div(index, size);
+    }
+    return Add(Mul(index, DimLike(index, dim_product(x->graph->pool, dims_between(x, 2, rank_of(x))))),
+               within);
+}
+
+static void map_max_pool(OnnxNode *node)
+{
+    Attr none = {.name = NULL};
+    onnx_set_output(node, 0, pool(node, "max_pool", none));
+    if (onnx_wants(node, 1)) {
+        Value index = pool(node, "max_pool_indices", none);
+        onnx_set_output(
+            node, 1, onnx_int(node, "storage_order", 0) ? column_major(index, onnx_input(node, 0)) : index);
+    }
+}
+
+static int64_t entry_or(Ints list, int at, int64_t fallback)
+{
+    return at < list.count ? list.items[at] : fallback;
+}
+
+static Value map_max_unpool(OnnxNode *node)
+{
+    Value x = onnx_input(node, 0), shape = onnx_optional(node, 2);
+    Ints window = onnx_ints(node, "kernel_shape"), strides = onnx_ints(node, "strides"),
+         pads = onnx_ints(node, "pads");
+    require_rank(x, window.count + 2, window.count + 2, "x");
+    Dims sizes = shape ? onnx_sizes(node, shape) : shape_of(x);
+    if (sizes.count != rank_of(x))
+        fail(node->env, "the output shape needs %d entries, and has %d", rank_of(x), sizes.count);
+    for (int i = 0; i < window.count && !shape; i++) {
+        Dim reach = dim_add_int(dim_mul_int(dim_add_int(dim_of(x, 2 + i), -1), entry_or(strides, i, 1)),
+                                window.items[i]);
+        Dim padding = dim_add_int(dim_like(reach, entry_or(pads, i, 0)), entry_or(pads, window.count + i, 0));
+        sizes = dims_replace(node->graph, sizes, 2 + i, dim_sub(reach, padding));
+    }
+    return Op("max_unpool", VALUES(x, onnx_input(node, 1)),
+              ATTRS(A_DIMS("sizes", ((Dims){sizes.items + 2, window.count}))));
+}
+
+static Ints spatial_axes(const OnnxNode *node)
+{
+    require_rank(onnx_input(node, 0), 2, MAX_RANK, "x");
+    return ints_range(node->graph, 2, rank_of(onnx_input(node, 0)));
+}
+
+static Value map_global_pool(OnnxNode *node)
+{
+    return Reduce((Primitive)node->op->variant, onnx_input(node, 0), spatial_axes(node), true);
+}
+
+static Value map_global_lp_pool(OnnxNode *node)
+{
+    return Op("lp_norm", VALUES(onnx_input(node, 0)),
+              ATTRS(A_INTS("axes", spatial_axes(node)), A_BOOL("keepdim", true),
+                    A_INT("p", onnx_int(node, "p", 2))));
+}
+
+const OnnxOp onnx_window_ops[] = {
+    {"Conv", .map = map_conv},
+    {"ConvTranspose", .map = map_conv_transpose},
+    {"DeformConv", .map = map_deform_conv},
+    {"Col2Im", .map = map_col2im},
+    {"AveragePool", .map = map_average_pool},
+    {"LpPool", .map = map_lp_pool},
+    {"MaxPool", .map_many = map_max_pool},
+    {"MaxUnpool", .map = map_max_unpool},
+    {"GlobalAveragePool", map_global_pool, .variant = PRIM_MEAN},
+    {"GlobalMaxPool", map_global_pool, .variant = PRIM_REDUCE_MAX},
+    {"GlobalLpPool", .map = map_global_lp_pool},
+    {.name = NULL},
+};
