@@ -1,0 +1,498 @@
+/* libdimc: a compiler for tensor graphs with symbolic shapes. docs/embedding.md is the guide.
+ *
+ * Ownership.  A function with `_new` in its name gives an object for the matching `_free`. All else is
+ *             borrowed, and lasts as long as the object it came from. Arguments are copied or only read.
+ * Errors.     The first error sticks to the context. Calls then do nothing and return NULL, 0 or false, and
+ *             all take NULL handles. So check `dimc_context_status` once, at the end.
+ * Threads.    A context and all that is made in it belong to one thread at a time. The exceptions are marked
+ *             "Any thread". An execution belongs to one thread at a time, and has errors of its own.
+ * Options.    Zero an options struct and set its `size` to its sizeof. NULL stands for the defaults.
+ * Callbacks.  They must return: no exception and no longjmp may leave them.
+ *
+ * Later versions only add to this header: functions, enumerators, and fields at the end of options. */
+#ifndef DIMC_H
+#define DIMC_H
+
+#include <dlpack/dlpack.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+typedef struct dimc_context dimc_context;
+typedef struct dimc_graph_handle dimc_graph;
+typedef struct dimc_program dimc_program;
+typedef struct dimc_execution dimc_execution;
+typedef struct dimc_tensors dimc_tensors;
+
+typedef const struct dimc_dim_handle *dimc_dim;   /* lasts with the context; equal forms are equal pointers */
+typedef const struct dimc_pred_handle *dimc_pred; /* likewise */
+typedef const struct dimc_node_handle *dimc_node; /* lasts with its graph */
+typedef struct dimc_value_handle *dimc_value;     /* likewise; as an operand, NULL is an absent one */
+
+/* The library's version, such as "0.1.0". Any thread. */
+const char *dimc_version(void);
+
+/* ---- Contexts and errors ---- */
+
+typedef enum dimc_status {
+    DIMC_OK,
+    DIMC_INVALID,     /* the model or the data is wrong, or passes a limit */
+    DIMC_USAGE,       /* the request is wrong */
+    DIMC_UNSUPPORTED, /* the model is valid, but uses something that dimc lacks */
+    DIMC_NO_MEMORY
+} dimc_status;
+
+/* `allocate` aligns as malloc does, and may return NULL. Zeroed, this stands for malloc without a limit. */
+typedef struct dimc_memory {
+    void *(*allocate)(void *user, size_t size);
+    void (*release)(void *user, void *block, size_t size);
+    void *user;
+    size_t limit; /* on the bytes in use at one time; 0 for none */
+} dimc_memory;
+
+typedef struct dimc_context_options {
+    size_t size;
+    dimc_memory memory;
+} dimc_context_options;
+
+/* A context with the built-in ops. NULL if memory runs out; the status of NULL is DIMC_NO_MEMORY. */
+dimc_context *dimc_context_new(const dimc_context_options *options);
+/* Also frees its remaining graphs, programs and tensors. Free the executions of its programs first. */
+void dimc_context_free(dimc_context *context);
+/* The kind of the first error since the last `dimc_context_clear`. */
+dimc_status dimc_context_status(const dimc_context *context);
+/* That error in whole lines, with its place and notes; "" if there is none. */
+const char *dimc_context_error(const dimc_context *context);
+/* Forgets the error. Objects that were made before it stay usable. */
+void dimc_context_clear(dimc_context *context);
+/* Reports an error of the host's, as a rule or a pass does to refuse its input. */
+void dimc_context_fail(dimc_context *context, dimc_status status, const char *message);
+/* Labels the ops and constraints that are built from now on, for errors and origins. */
+void dimc_context_set_origin(dimc_context *context, const char *label, int line);
+
+/* ---- Types ---- */
+
+/* clang-format off */
+typedef enum dimc_dtype {
+    DIMC_F16, DIMC_BF16, DIMC_F32, DIMC_F64, DIMC_I8, DIMC_I16, DIMC_I32, DIMC_I64,
+    DIMC_U8, DIMC_U16, DIMC_U32, DIMC_U64, DIMC_BOOL
+} dimc_dtype;
+/* clang-format on */
+
+typedef struct dimc_type {
+    dimc_dtype dtype;
+    size_t rank;
+    const dimc_dim *dims;
+} dimc_type;
+
+/* Its name in `.ir`, such as "f32"; NULL for no element type. Any thread. */
+const char *dimc_dtype_name(dimc_dtype dtype);
+/* Its DLPack form. A bool is code 6 with 8 bits. Any thread. */
+DLDataType dimc_dtype_to_dlpack(dimc_dtype dtype);
+/* The reverse; false if dimc lacks the type. Any thread. */
+bool dimc_dtype_from_dlpack(DLDataType type, dimc_dtype *dtype);
+
+/* ---- Dims, constraints and the prover ----
+ * Every symbol is an integer from 0 up, and rounding is Python's. Constraints belong to a function: a graph
+ * shares them with those that passes and rewrites make of it. */
+
+/* clang-format off */
+typedef enum dimc_dim_op {
+    DIMC_CONSTANT, DIMC_SYMBOL, /* the leaves */
+    DIMC_ADD, DIMC_SUB, DIMC_MUL, DIMC_FLOORDIV, DIMC_MOD, DIMC_MIN, DIMC_MAX,
+    DIMC_BROADCAST /* the right side where the left is 1, else the left */
+} dimc_dim_op;
+
+typedef enum dimc_relation { DIMC_EQ, DIMC_NE, DIMC_LT, DIMC_LE, DIMC_GT, DIMC_GE } dimc_relation;
+typedef enum dimc_verdict { DIMC_UNKNOWN, DIMC_PROVED, DIMC_REFUTED } dimc_verdict;
+/* clang-format on */
+
+typedef enum dimc_constraint_kind {
+    DIMC_DECLARED, /* the author wrote it */
+    DIMC_REQUIRED, /* an op fails without it */
+    DIMC_ASSUMED,  /* without it, an op's rank or meaning would change */
+    DIMC_GIVEN     /* it holds by construction, and is never checked */
+} dimc_constraint_kind;
+
+typedef struct dimc_constraint {
+    dimc_pred pred;
+    dimc_constraint_kind kind;
+    int line;                                      /* 0 if unknown */
+    const char *reason, *op, *value, *node, *file; /* each NULL if unknown */
+} dimc_constraint;
+
+typedef struct dimc_size {
+    const char *symbol;
+    int64_t size;
+} dimc_size;
+
+/* A constant. */
+dimc_dim dimc_dim_int(dimc_graph *graph, int64_t value);
+/* The symbol of that name. NULL gives a fresh one, which in a shape rule is a size that depends on data. */
+dimc_dim dimc_dim_symbol(dimc_graph *graph, const char *name);
+/* `left op right`. A symbolic divisor adds the constraint that it is not 0. */
+dimc_dim dimc_dim_binary(dimc_graph *graph, dimc_dim left, dimc_dim_op op, dimc_dim right);
+/* An expression as in `.ir`, such as "(H + 1) // 2". */
+dimc_dim dimc_dim_parse(dimc_graph *graph, const char *text);
+/* The simplest form found that is equal wherever the graph's constraints hold. */
+dimc_dim dimc_dim_simplify(dimc_graph *graph, dimc_dim dim);
+/* The top of a dim as a binary tree. The sides of a leaf are NULL. */
+dimc_dim_op dimc_dim_split(const dimc_graph *graph, dimc_dim dim, dimc_dim *left, dimc_dim *right);
+/* Whether it is a constant that fits `value`. Any thread. */
+bool dimc_dim_as_int(dimc_dim dim, int64_t *value);
+/* As `.ir` and Python write it, which for a symbol is its name; "" after an error. Lasts with the context. */
+const char *dimc_dim_text(const dimc_graph *graph, dimc_dim dim);
+
+/* `left relation right`. */
+dimc_pred dimc_pred_compare(dimc_graph *graph, dimc_dim left, dimc_relation relation, dimc_dim right);
+/* Both, either, and the opposite. */
+dimc_pred dimc_pred_and(dimc_graph *graph, dimc_pred left, dimc_pred right);
+dimc_pred dimc_pred_or(dimc_graph *graph, dimc_pred left, dimc_pred right);
+dimc_pred dimc_pred_not(dimc_graph *graph, dimc_pred pred);
+/* A predicate as in `.ir`, such as "H % 2 == 0 and H >= 2". */
+dimc_pred dimc_pred_parse(dimc_graph *graph, const char *text);
+/* As `dimc_dim_text`. */
+const char *dimc_pred_text(const dimc_graph *graph, dimc_pred pred);
+
+/* Adds a constraint, unless it follows from the others. One that they refute is an error. */
+void dimc_constrain(dimc_graph *graph, dimc_pred pred, dimc_constraint_kind kind, const char *reason);
+/* Gets the constraint at `index`; false past the last. */
+bool dimc_graph_constraint(const dimc_graph *graph, size_t index, dimc_constraint *constraint);
+/* Makes it an error if no sizes meet all the constraints. This looks harder than `dimc_constrain` does. */
+void dimc_graph_require_consistent(const dimc_graph *graph);
+/* Whether the claim holds at every size that meets the constraints.
+ * Unless `counterexample` is NULL, a refutation sets it to a list that ends with a NULL symbol, and lasts
+ * with the graph. */
+dimc_verdict dimc_prove(dimc_graph *graph, dimc_pred claim, const dimc_size **counterexample);
+
+/* ---- Attributes ---- */
+
+/* clang-format off */
+typedef enum dimc_attr_kind {
+    DIMC_ATTR_INT, DIMC_ATTR_DIM, DIMC_ATTR_FLOAT, DIMC_ATTR_BOOL, DIMC_ATTR_STRING, DIMC_ATTR_DTYPE,
+    DIMC_ATTR_INTS, DIMC_ATTR_DIMS, DIMC_ATTR_FLOATS
+} dimc_attr_kind;
+/* clang-format on */
+
+typedef struct dimc_attr {
+    const char *name;
+    dimc_attr_kind kind;
+    size_t count; /* of a list */
+    union {
+        int64_t integer;
+        dimc_dim dim;
+        double real;
+        bool flag;
+        const char *string;
+        dimc_dtype dtype;
+        const int64_t *integers;
+        const dimc_dim *dims;
+        const double *reals;
+    } as;
+} dimc_attr;
+
+/* Each makes an attribute of one kind, and copies nothing. Where an op wants dims or floats, integers do. */
+dimc_attr dimc_attr_int(const char *name, int64_t value);
+dimc_attr dimc_attr_dim(const char *name, dimc_dim value);
+dimc_attr dimc_attr_float(const char *name, double value);
+dimc_attr dimc_attr_bool(const char *name, bool value);
+dimc_attr dimc_attr_string(const char *name, const char *value);
+dimc_attr dimc_attr_dtype(const char *name, dimc_dtype value);
+dimc_attr dimc_attr_ints(const char *name, const int64_t *values, size_t count);
+dimc_attr dimc_attr_dims(const char *name, const dimc_dim *values, size_t count);
+dimc_attr dimc_attr_floats(const char *name, const double *values, size_t count);
+
+/* ---- Building a graph ---- */
+
+/* An empty function. NULL names it "main". */
+dimc_graph *dimc_graph_new(dimc_context *context, const char *name);
+/* Programs and other graphs that were made of it stay usable. */
+void dimc_graph_free(dimc_graph *graph);
+/* The context that it was made in. */
+dimc_context *dimc_graph_context(const dimc_graph *graph);
+
+/* Adds an input. The sizes of the inputs must determine each symbol in their types. */
+dimc_value dimc_input(dimc_graph *graph, const char *name, dimc_type type);
+/* A copy of a tensor in host memory. */
+dimc_value dimc_constant(dimc_graph *graph, const DLTensor *tensor);
+/* A constant with one value in every element. Its shape may be symbolic. */
+dimc_value dimc_constant_filled(dimc_graph *graph, dimc_type type, double value);
+/* The i64 vector of these dims. */
+dimc_value dimc_constant_dims(dimc_graph *graph, const dimc_dim *dims, size_t count);
+/* Applies an op by its name in `dimc ops`, infers its types, and returns its first result. */
+dimc_value dimc_apply(dimc_graph *graph, const char *op, const dimc_value *operands, size_t operand_count,
+                      const dimc_attr *attrs, size_t attr_count);
+/* The same with the first `result_count` results. An op that updates an input in place records the update;
+ * use its results from then on. */
+void dimc_apply_many(dimc_graph *graph, const char *op, const dimc_value *operands, size_t operand_count,
+                     const dimc_attr *attrs, size_t attr_count, dimc_value *results, size_t result_count);
+/* Names a value for printing, reports and gradients, and returns it. */
+dimc_value dimc_name(dimc_graph *graph, const char *name, dimc_value value);
+/* Adds an output. */
+void dimc_output(dimc_graph *graph, const char *name, dimc_value value);
+/* Gives the caller a new value for an input when the function returns. */
+void dimc_update(dimc_graph *graph, dimc_value input, dimc_value value);
+
+/* ---- Loading, saving and describing ---- */
+
+typedef struct dimc_input_type {
+    const char *input;
+    const char *type; /* as in `.ir`: "f32[N, 3]" */
+} dimc_input_type;
+
+typedef struct dimc_load_options {
+    size_t size;
+    const char *entry;      /* the function to load, in a file of several */
+    const dimc_size *sizes; /* put in place of symbols before inference */
+    size_t size_count;
+    const dimc_input_type *input_types; /* put in place of the types of inputs */
+    size_t input_type_count;
+    const char *const *assumptions; /* predicates to declare */
+    size_t assumption_count;
+    bool shapes_only; /* for `dimc_print_shapes`: weights may be missing, and ops unsupported */
+} dimc_load_options;
+
+typedef enum dimc_format {
+    DIMC_FORMAT_TEXT,
+    DIMC_FORMAT_COLOUR, /* text with a terminal's escapes */
+    DIMC_FORMAT_JSON,
+    DIMC_FORMAT_DOT,
+    DIMC_FORMAT_HTML,
+    DIMC_FORMAT_MARKDOWN
+} dimc_format;
+
+/* Loads `.ir`, ONNX or a Paddle program, told apart by name or content. "-" is standard input. */
+dimc_graph *dimc_graph_new_from_file(dimc_context *context, const char *path,
+                                     const dimc_load_options *options);
+/* The same from memory. Such a model cannot name files of weights. */
+dimc_graph *dimc_graph_new_from_memory(dimc_context *context, const void *bytes, size_t size,
+                                       const dimc_load_options *options);
+/* Writes ONNX where the path ends in ".onnx", else `.ir` with the large constants in a file beside it.
+ * After an error, the files are as they were. */
+void dimc_graph_save(const dimc_graph *graph, const char *path);
+/* Makes it an error if the graph was loaded with `shapes_only` and has unsupported ops. */
+void dimc_graph_require_supported(const dimc_graph *graph);
+
+/* The text of each `dimc_print_` function lasts until the context's next one, and is "" after an error. */
+
+/* The graph as `.ir`. With `brief`, large constants are left out, and the text does not load. */
+const char *dimc_print_graph(const dimc_graph *graph, bool brief);
+/* The report of `dimc shapes`, in any format but Markdown. `why` is NULL, or names a value or a symbol. */
+const char *dimc_print_shapes(const dimc_graph *graph, dimc_format format, const char *why);
+/* The reference of one op, or of all for NULL, as text or Markdown. */
+const char *dimc_print_ops(dimc_context *context, const char *op, dimc_format format);
+
+/* ---- Walking a graph ---- */
+
+typedef enum dimc_node_kind {
+    DIMC_NODE_COMPOSITE,
+    DIMC_NODE_INPUT,
+    DIMC_NODE_CONSTANT,
+    DIMC_NODE_POINTWISE, /* a primitive with NumPy's broadcasting */
+    DIMC_NODE_REDUCTION,
+    DIMC_NODE_PRIMITIVE /* any other */
+} dimc_node_kind;
+
+/* The input at `index`; NULL past the last. */
+dimc_value dimc_graph_input(const dimc_graph *graph, size_t index);
+/* The output at `index`; NULL past the last. `name` may be NULL. */
+dimc_value dimc_graph_output(const dimc_graph *graph, size_t index, const char **name);
+/* The new value of the update at `index`; NULL past the last. `input` may be NULL. */
+dimc_value dimc_graph_update(const dimc_graph *graph, size_t index, dimc_value *input);
+/* The inputs, then the nodes that outputs, updates and constraints need, each after all that it needs.
+ * Every call makes a new list, which lasts with the graph. */
+const dimc_node *dimc_graph_nodes(dimc_graph *graph, size_t *count);
+
+/* The name of its op. */
+const char *dimc_node_op(dimc_node node);
+/* The family of its op. */
+dimc_node_kind dimc_node_kind_of(dimc_node node);
+/* Its operands, with NULL for an absent one. `count` may be NULL, here and in the next two. */
+const dimc_value *dimc_node_operands(dimc_node node, size_t *count);
+/* Its results. */
+const dimc_value *dimc_node_results(dimc_node node, size_t *count);
+/* The data-dependent symbols that it gives a value. */
+const dimc_dim *dimc_node_symbols(dimc_node node, size_t *count);
+/* An attribute, with its default filled in. Its name is NULL if the op has no such attribute. */
+dimc_attr dimc_node_attr(dimc_node node, const char *name);
+/* The same by position. */
+dimc_attr dimc_node_attr_at(dimc_node node, size_t index);
+
+/* The node that gives it. */
+dimc_node dimc_value_node(dimc_value value);
+/* A small number that is its own within its graph, for side tables. */
+size_t dimc_value_id(dimc_value value);
+/* Its name, or NULL. Inputs have distinct names; other values need not. */
+const char *dimc_value_name(dimc_value value);
+/* Its element type and symbolic shape. */
+dimc_type dimc_value_type(dimc_value value);
+/* Its elements if they are known, row-major and maybe unaligned; else NULL. Where `*filled` is set, one
+ * element stands for all. */
+const void *dimc_value_data(dimc_value value, bool *filled);
+/* The elements of an integer tensor as dims if they are known so; else NULL. */
+const dimc_dim *dimc_value_elements(dimc_value value, size_t *count);
+
+/* ---- Ops and rules of the host ---- */
+
+/* Builds in `graph` what stands for `node`, from `operands`, and hands it over with `dimc_give`.
+ * In a shape rule or a decomposition, the node has no results yet and lasts only for the call. */
+typedef void (*dimc_rule)(void *user, dimc_graph *graph, dimc_node node, const dimc_value *operands);
+
+typedef struct dimc_op_definition {
+    size_t size;
+    const char *name;
+    const char *operands;   /* "x, scale?": `?` marks an optional one, and a last "x..." is one or more */
+    const char *results;    /* "y, mean"; NULL for one */
+    const char *summary;    /* for `dimc_print_ops` */
+    const dimc_attr *attrs; /* with their defaults */
+    size_t attr_count;
+    size_t required_attr_count; /* so many at the start have no default */
+    dimc_rule shape;            /* calls `dimc_give_type`; if NULL, the decomposition gives the types */
+    dimc_rule decompose;        /* if NULL, the op must be kept whole */
+    void *user;
+} dimc_op_definition;
+
+/* Adds a composite, which `.ir` text can then use too. Its name must be new. */
+void dimc_register_op(dimc_context *context, const dimc_op_definition *definition);
+/* Gives a composite another decomposition. */
+void dimc_replace_rule(dimc_context *context, const char *op, dimc_rule decompose, void *user);
+/* In a decomposition or a rewrite: hands over the next result. */
+void dimc_give(dimc_graph *graph, dimc_value result);
+/* In a shape rule: hands over the type of the next result. */
+void dimc_give_type(dimc_graph *graph, dimc_type type);
+
+/* ---- Passes ---- None changes the graph that it is given. */
+
+/* Returns a new graph, which dimc takes over. */
+typedef dimc_graph *(*dimc_pass)(void *user, const dimc_graph *graph);
+
+/* Lists are names with commas between them. */
+typedef struct dimc_pass_options {
+    size_t size;
+    const char *passes; /* in order; NULL for the default ones, which leave only primitives and `keep` */
+    const char *keep;   /* composites that stay whole */
+    const char *only;   /* if not NULL, all other composites stay whole */
+    void (*after)(void *user, const char *pass, const dimc_graph *graph, double seconds); /* may be NULL */
+    void *user;
+} dimc_pass_options;
+
+typedef struct dimc_gradient_options {
+    size_t size;
+    const char *const *wrt; /* the names of inputs and constants */
+    size_t wrt_count;
+    const char *of;    /* an output; NULL for the first */
+    bool with_outputs; /* also return the outputs, ahead of the gradients, and keep the updates */
+} dimc_gradient_options;
+
+/* Adds a pass that `passes` can name. */
+void dimc_register_pass(dimc_context *context, const char *name, dimc_pass pass, void *user);
+/* The graph after a row of passes. */
+dimc_graph *dimc_graph_new_compiled(const dimc_graph *graph, const dimc_pass_options *options);
+/* Calls `rule` for each node but the inputs, with its operands in the new graph. A node for which the rule
+ * gives nothing is copied. */
+dimc_graph *dimc_graph_new_rewritten(const dimc_graph *graph, dimc_rule rule, void *user);
+/* The graph with sizes in place of input symbols. Sizes that it does not accept are an error. */
+dimc_graph *dimc_graph_new_specialised(const dimc_graph *graph, const dimc_size *sizes, size_t count);
+/* The function that takes the inputs and then OF_grad, and returns NAME_grad for each name in `wrt`.
+ * Give it a graph from before the passes, which merge named constants away, and compile the result. */
+dimc_graph *dimc_graph_new_gradient(const dimc_graph *graph, const dimc_gradient_options *options);
+/* A cache key over the interface, ops, attributes, constants and constraints, but not inner names or places.
+ * It is the same in every process of one version of dimc. It is no cryptographic hash. */
+uint64_t dimc_graph_hash(const dimc_graph *graph);
+
+/* ---- Running ----
+ * `inputs` holds one tensor for each input, in order: in host memory, with any strides and alignment. */
+
+typedef enum dimc_engine {
+    DIMC_ENGINE_FUSED,
+    DIMC_ENGINE_REFERENCE, /* plain loops, one primitive at a time */
+    DIMC_ENGINE_NONE       /* guards alone, for a host with a back end of its own; it has no outputs */
+} dimc_engine;
+
+typedef struct dimc_program_options {
+    size_t size;
+    dimc_engine engine;
+    bool skip_passes; /* the graph holds only primitives, and is planned as it is */
+} dimc_program_options;
+
+/* Calls task(argument, i) for each i below `count`, on any threads, and returns when all have. */
+typedef void (*dimc_parallel_for)(void *user, void (*task)(void *argument, size_t index), void *argument,
+                                  size_t count);
+
+typedef struct dimc_execution_options {
+    size_t size;
+    dimc_memory memory;
+    dimc_parallel_for parallel_for; /* NULL for a pool of its own */
+    void *user;
+    int threads; /* 0 for one a processor */
+    bool profile;
+} dimc_execution_options;
+
+typedef struct dimc_kernel_profile {
+    const char *kind;
+    const char *sources; /* the source ops behind it */
+    double seconds;      /* over all runs so far */
+} dimc_kernel_profile;
+
+/* Makes it an error if the given inputs' sizes break a constraint, and names the nearest accepted sizes.
+ * Each input with a negative `ndim` is not given: it gets its type and a small shape that fits the others,
+ * which lasts with the graph. Reads no data. */
+void dimc_graph_fit_inputs(dimc_graph *graph, DLTensor *inputs, size_t count);
+
+/* Runs the default passes and plans the graph, once for all sizes. */
+dimc_program *dimc_program_new(const dimc_graph *graph, const dimc_program_options *options);
+/* Free its executions first. */
+void dimc_program_free(dimc_program *program);
+/* The name of the output at `index`; NULL past the last. The updates follow the graph's outputs, under their
+ * inputs' names. Any thread. */
+const char *dimc_program_output_name(const dimc_program *program, size_t index);
+/* The number of kernels in the plan. Any thread. */
+size_t dimc_program_kernel_count(const dimc_program *program);
+/* The guard: whether the inputs' types and shapes meet all that can be checked before a run. It reads no
+ * data. Any thread. */
+bool dimc_program_accepts(const dimc_program *program, const DLTensor *inputs, size_t count);
+
+/* The state of one thread's runs. NULL if memory runs out. Any thread. */
+dimc_execution *dimc_execution_new(const dimc_program *program, const dimc_execution_options *options);
+/* Frees it with its outputs. */
+void dimc_execution_free(dimc_execution *execution);
+/* Checks the inputs' types and shapes, works out the outputs' shapes and lays out memory. Reads no data. */
+dimc_status dimc_execution_bind(dimc_execution *execution, const DLTensor *inputs, size_t count);
+/* Runs, and binds first if the shapes are new. The inputs are not written. */
+dimc_status dimc_execution_run(dimc_execution *execution, const DLTensor *inputs, size_t count);
+/* Why the last bind or run failed, or "". The execution stays usable. */
+const char *dimc_execution_error(const dimc_execution *execution);
+/* A dense output: its shape after a bind (-1 where it depends on data), and its data after a run, until the
+ * next bind or run, of which it may be an input. NULL past the last, and after a failure. */
+const DLTensor *dimc_execution_output(const dimc_execution *execution, size_t index);
+/* The memory that the bound sizes need for intermediate values. */
+size_t dimc_execution_arena_bytes(const dimc_execution *execution);
+/* Gets the time of the kernel at `index`, which needs the option `profile`; false past the last. */
+bool dimc_execution_profile(const dimc_execution *execution, size_t index, dimc_kernel_profile *profile);
+
+/* ---- Tensors in files ---- */
+
+/* Reads `.npy`, `.npz` or `.safetensors`. */
+dimc_tensors *dimc_tensors_new_from_file(dimc_context *context, const char *path);
+/* Frees them with their data. */
+void dimc_tensors_free(dimc_tensors *tensors);
+/* The dense, read-only tensor at `index`; NULL past the last. That of an `.npy` file has the name NULL. */
+const DLTensor *dimc_tensors_get(const dimc_tensors *tensors, size_t index, const char **name);
+/* Writes each tensor to its path as `.npy`. After an error, all the files are as they were. */
+void dimc_tensors_save(dimc_context *context, const char *const *paths, const DLTensor *tensors,
+                       size_t count);
+/* Copies the elements of `from` into the dense `to`, which has as many, in its element type. Floats are
+ * rounded. Returns false, which is no error, if the type cannot hold one of them. */
+bool dimc_tensor_convert(dimc_context *context, const DLTensor *from, const DLTensor *to);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,130 @@
+#include "api/dlpack.h"
+
+#include <string.h>
+
+enum { DLPACK_BOOL = 6 }; /* DLPack 0.6 has no name for it */
+
+static const DLDataType dlpack_types[DTYPE_COUNT] = {
+    [F16] = {kDLFloat, 16, 1},    [BF16] = {kDLBfloat, 16, 1}, [F32] = {kDLFloat, 32, 1},
+    [F64] = {kDLFloat, 64, 1},    [I8] = {kDLInt, 8, 1},       [I16] = {kDLInt, 16, 1},
+    [I32] = {kDLInt, 32, 1},      [I64] = {kDLInt, 64, 1},     [U8] = {kDLUInt, 8, 1},
+    [U16] = {kDLUInt, 16, 1},     [U32] = {kDLUInt, 32, 1},    [U64] = {kDLUInt, 64, 1},
+    [BOOL] = {DLPACK_BOOL, 8, 1},
+};
+
+const char *dimc_dtype_name(dimc_dtype dtype)
+{
+    return (unsigned)dtype < DTYPE_COUNT ? dtype_name((DType)dtype) : NULL;
+}
+
+DLDataType dimc_dtype_to_dlpack(dimc_dtype dtype)
+{
+    return (unsigned)dtype < DTYPE_COUNT ? dlpack_types[dtype] : (DLDataType){0};
+}
+
+bool dimc_dtype_from_dlpack(DLDataType type, dimc_dtype *dtype)
+{
+    for (int i = 0; i < DTYPE_COUNT && type.lanes == 1; i++) {
+        if (dlpack_types[i].code == type.code && dlpack_types[i].bits == type.bits) {
+            *dtype = (dimc_dtype)i;
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *dlpack_describe(const DLTensor *from, Tensor *tensor)
+{
+    dimc_dtype dtype;
+    if (from->device.device_type != kDLCPU && from->device.device_type != kDLCUDAHost &&
+        from->device.device_type != kDLROCMHost)
+        return "is not in host memory";
+    if (!dimc_dtype_from_dlpack(from->dtype, &dtype))
+        return "has an element type that dimc lacks";
+    if (from->ndim < 0 || from->ndim > MAX_RANK)
+        return "has a rank that is negative or passes the limit";
+    if (from->ndim && !from->shape)
+        return "has no shape";
+    tensor->dtype = (DType)dtype;
+    tensor->rank = from->ndim;
+    tensor->data = NULL;
+    for (int axis = 0; axis < from->ndim; axis++) {
+        if (from->shape[axis] < 0)
+            return "has a negative size";
+        tensor->shape[axis] = from->shape[axis];
+    }
+    return NULL;
+}
+
+size_t dlpack_check(Env *env, const DLTensor *from, const char *name, Tensor *tensor)
+{
+    need(env, from, "a tensor");
+    const char *problem = dlpack_describe(from, tensor);
+    if (problem)
+        fail(env, "the tensor '%s' %s", name, problem);
+    return tensor_checked_bytes(env, tensor);
+}
+
+/* The number of elements that lie one after another at the end, and the axis at which they begin. */
+static int64_t dense_tail(const DLTensor *from, int *begin)
+{
+    int64_t count = 1;
+    int axis = from->ndim;
+    while (axis > 0 && (!from->strides || from->shape[axis - 1] == 1 || from->strides[axis - 1] == count))
+        count *= from->shape[--axis];
+    *begin = axis;
+    return count;
+}
+
+bool dlpack_borrow(Env *env, const DLTensor *from, const char *name, Tensor *tensor)
+{
+    if (tensor_count(tensor) == 0) {
+        tensor->data = env; /* never read, and unlike NULL it is fit for memcpy */
+        return true;
+    }
+    if (!from->data)
+        fail_as(env, STATUS_USAGE, "the tensor '%s' has no data", name);
+    int strided_axes;
+    dense_tail(from, &strided_axes);
+    tensor->data = (char *)from->data + from->byte_offset;
+    return strided_axes == 0 && (uintptr_t)tensor->data % dtype_size(tensor->dtype) == 0;
+}
+
+void dlpack_gather(const DLTensor *from, const Tensor *tensor)
+{
+    int strided_axes;
+    int64_t size = (int64_t)dtype_size(tensor->dtype), run = dense_tail(from, &strided_axes);
+    int64_t index[MAX_RANK] = {0}, offset = 0, count = tensor_count(tensor);
+    const char *source = (const char *)from->data + from->byte_offset;
+    for (int64_t done = 0; done < count; done += run) {
+        memcpy((char *)tensor->data + done * size, source + offset * size, (size_t)(run * size));
+        for (int axis = strided_axes - 1; axis >= 0; axis--) {
+            if (++index[axis] < from->shape[axis]) {
+                offset += from->strides[axis];
+                break;
+            }
+            offset -= (from->shape[axis] - 1) * from->strides[axis];
+            index[axis] = 0;
+        }
+    }
+}
+
+Tensor dlpack_dense(Arena *arena, const DLTensor *from, const char *name)
+{
+    Tensor tensor;
+    size_t bytes = dlpack_check(arena->env, from, name, &tensor);
+    if (!dlpack_borrow(arena->env, from, name, &tensor)) {
+        tensor.data = arena_alloc(arena, bytes, 1);
+        dlpack_gather(from, &tensor);
+    }
+    return tensor;
+}
+
+DLTensor dlpack_view(const Tensor *tensor)
+{
+    return (DLTensor){.data = tensor->data,
+                      .device = {kDLCPU, 0},
+                      .ndim = tensor->rank,
+                      .dtype = dlpack_types[tensor->dtype],
+                      .shape = (int64_t *)tensor->shape};
+}

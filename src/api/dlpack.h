@@ -1,0 +1,22 @@
+/* Between DLPack's tensors and the dense ones of the library. */
+#ifndef DIMC_API_DLPACK_H
+#define DIMC_API_DLPACK_H
+
+#include "api/call.h"
+
+/* Gets its type and shape, and no data. Returns NULL, or what is wrong with it. */
+const char *dlpack_describe(const DLTensor *from, Tensor *tensor);
+/* The same, checked in full: a failure names it `name`. Returns its dense size in bytes. */
+size_t dlpack_check(Env *env, const DLTensor *from, const char *name, Tensor *tensor);
+
+/* These take the `tensor` that `dlpack_check` gave. The first sets its data and returns true where the host's
+ * memory is dense and aligned. Otherwise the second copies it to `tensor->data`. */
+bool dlpack_borrow(Env *env, const DLTensor *from, const char *name, Tensor *tensor);
+void dlpack_gather(const DLTensor *from, const Tensor *tensor);
+
+/* All of the above, with any copy in the arena. */
+Tensor dlpack_dense(Arena *arena, const DLTensor *from, const char *name);
+
+DLTensor dlpack_view(const Tensor *tensor); /* points into `tensor` */
+
+#endif

@@ -1,0 +1,138 @@
+#include "api/format.h"
+
+#include "frontend/onnx/onnx.h"
+#include "frontend/text/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static void close_folder(void *folder)
+{
+    closedir(folder);
+}
+
+/* The higher, the surer it is that the file is the program. 0 for any other file. */
+static int likelihood(Arena *arena, const char *path)
+{
+    if (path_has_extension(path, ".json") && file_exists(path_with_extension(arena, path, ".pdiparams")))
+        return 3;
+    if (strcmp(path_base(path), "inference.json") == 0)
+        return 2;
+    return path_has_extension(path, ".pdmodel");
+}
+
+static const char *program_in_folder(Arena *arena, const char *path)
+{
+    Env *env = arena->env;
+    DIR *folder = opendir(path);
+    if (!folder)
+        fail(env, "cannot read the folder '%s': %s", path, strerror(errno));
+    Cleanup cleanup;
+    defer(env, &cleanup, close_folder, folder);
+    const char *best = NULL, *slash = path[strlen(path) - 1] == '/' ? "" : "/";
+    int best_likelihood = 0, equals = 0;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        const char *candidate = arena_format(arena, "%s%s%s", path, slash, entry->d_name);
+        int score = likelihood(arena, candidate);
+        equals += score == best_likelihood;
+        if (score > best_likelihood) {
+            best = candidate;
+            best_likelihood = score;
+            equals = 1;
+        }
+    }
+    defer_run(env, &cleanup);
+    if (!best)
+        fail(env, "'%s' is a folder without a Paddle program; name the model's file", path);
+    if (equals > 1)
+        fail(env, "the folder '%s' holds %d Paddle programs; name one of them", path, equals);
+    return best;
+}
+
+const char *model_path(Arena *arena, const char *path)
+{
+    struct stat status;
+    bool is_folder = strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+    return is_folder ? program_in_folder(arena, path) : path;
+}
+
+static bool holds_at(const Blob *content, size_t offset, const char *bytes)
+{
+    size_t size = strlen(bytes);
+    return content->size >= offset + size && memcmp((const char *)content->data + offset, bytes, size) == 0;
+}
+
+/* The first character after a byte order mark and white space, or 0. */
+static char first_character(const Blob *content)
+{
+    const char *text = content->data;
+    for (size_t at = holds_at(content, 0, "\xEF\xBB\xBF") ? 3 : 0; at < content->size; at++)
+        if (!text[at] || !strchr(" \t\r\n", text[at]))
+            return text[at];
+    return 0;
+}
+
+static bool is_named(const ModelFile *file, const char *extension)
+{
+    return file->path && path_has_extension(file->path, extension);
+}
+
+static _Noreturn void refuse(Env *env, Status status, const ModelFile *file, const char *what,
+                             const char *help)
+{
+    fail_begin(env, status, "'%s' is %s", file->name, what);
+    error_note(&env->error, "help", "%s", help);
+    fail_raise(env);
+}
+
+static void refuse_lookalikes(Env *env, const ModelFile *file)
+{
+    const Blob *content = file->content;
+    const char *models = "a model is an .ir file, an ONNX file, or a Paddle program (.json)";
+    if (holds_at(content, 0, "version https://git-lfs"))
+        refuse(env, STATUS_INVALID, file, "a Git LFS pointer, not the model", "fetch it with `git lfs pull`");
+    if (holds_at(content, 0, "/annex/objects/"))
+        refuse(env, STATUS_INVALID, file, "a git-annex pointer, not the model",
+               "fetch it with `git annex get`");
+    if (first_character(content) == '<')
+        refuse(env, STATUS_INVALID, file, "a web page or XML, not a model", "a download may have gone wrong");
+    if (holds_at(content, 0, "PK\3\4") || holds_at(content, 0, "\x1F\x8B"))
+        refuse(env, STATUS_INVALID, file, "an archive, not a model",
+               "unpack it, or if it is a PyTorch checkpoint, export the model to ONNX");
+    if (holds_at(content, 0, "\x93NUMPY") || is_named(file, ".safetensors") || is_named(file, ".pdiparams"))
+        refuse(env, STATUS_INVALID, file, "a file of tensors, not a model", models);
+    if (first_character(content) != '{' &&
+        (is_named(file, ".pdmodel") || (file->path && strcmp(path_base(file->path), "__model__") == 0)))
+        refuse(env, STATUS_UNSUPPORTED, file, "a Paddle 2 program, which dimc does not read",
+               "save the model with Paddle 3, which writes a .json program");
+}
+
+/* Protobuf has control characters in its first bytes. Text has none, unless it is UTF-16 or UTF-32. */
+static bool looks_like_protobuf(const Blob *content)
+{
+    const unsigned char *bytes = content->data;
+    if (content->size < 2 || bytes[0] == 0 || bytes[1] == 0 || bytes[0] >= 0xFE)
+        return false;
+    for (size_t at = 0; at < MIN(content->size, 64); at++)
+        if (bytes[at] < '\t' || (bytes[at] > '\r' && bytes[at] < ' '))
+            return true;
+    return false;
+}
+
+ModelReader model_reader(Env *env, const ModelFile *file)
+{
+    enum { ONNX_FIRST_BYTE = 0x08 }; /* the tag of the field ir_version */
+    refuse_lookalikes(env, file);
+    const Blob *content = file->content;
+    if (content->size && *(const char *)content->data == ONNX_FIRST_BYTE)
+        return onnx_load;
+    if (is_named(file, ".ir"))
+        return text_load;
+    if (is_named(file, ".onnx") || looks_like_protobuf(content))
+        return onnx_load;
+    if (is_named(file, ".json") || first_character(content) == '{')
+        fail_as(env, STATUS_UNSUPPORTED, "'%s' is JSON, and dimc does not read Paddle programs", file->name);
+    return text_load;
+}

@@ -1,0 +1,121 @@
+/* Loading and saving models. */
+#include "api/format.h"
+#include "api/sizes.h"
+#include "frontend/onnx/onnx.h"
+#include "frontend/text/text.h"
+#include "symshape/solve.h"
+
+#include <string.h>
+
+typedef struct Loading {
+    Context *context;
+    ModelFile file;
+    ModelReader reader;
+    LoadOptions options;
+    Graph *graph; /* the result, which a failure no longer frees */
+} Loading;
+
+static LoadOptions load_options(Arena *arena, const dimc_load_options *given)
+{
+    Env *env = arena->env;
+    LoadOptions options = {
+        .entry = given->entry,
+        .size_count = need_sizes(env, given->sizes, given->size_count),
+        .input_type_count = need_list(env, given->input_types, given->input_type_count, "input types"),
+        .assumption_count = need_list(env, given->assumptions, given->assumption_count, "assumptions"),
+        .assumptions = given->assumptions,
+        .shapes_only = given->shapes_only};
+    FixedSize *sizes = NEW_ARRAY(arena, FixedSize, options.size_count);
+    for (int i = 0; i < options.size_count; i++)
+        sizes[i] = (FixedSize){given->sizes[i].symbol, given->sizes[i].size};
+    InputType *types = NEW_ARRAY(arena, InputType, options.input_type_count);
+    for (int i = 0; i < options.input_type_count; i++) {
+        types[i] = (InputType){given->input_types[i].input, given->input_types[i].type};
+        need(env, types[i].input, "the name of an input");
+        need(env, types[i].type, "the type of an input");
+    }
+    for (int i = 0; i < options.assumption_count; i++)
+        need(env, options.assumptions[i], "an assumption");
+    options.sizes = sizes;
+    options.input_types = types;
+    return options;
+}
+
+static void read_model(void *argument)
+{
+    Loading *loading = argument;
+    Graph *graph = loading->reader(loading->context, &loading->file, &loading->options);
+    facts_check_consistent(graph->facts);
+    loading->graph = graph_keep(graph);
+}
+
+/* A load with fixed sizes failed. If the model loads without them, its constraints say why. */
+static _Noreturn void explain_sizes(Arena *arena, Loading *loading, const dimc_load_options *given)
+{
+    Env *env = arena->env;
+    const Error *first = COPY_ARRAY(arena, Error, &env->error, 1);
+    loading->options.size_count = 0;
+    loading->options.shapes_only = true;
+    if (protect(env, read_model, loading)) {
+        graph_hold(loading->graph);
+        check_sizes(arena, loading->graph, given->sizes, given->size_count);
+    }
+    if (env->error.status != STATUS_NO_MEMORY)
+        env->error = *first;
+    fail_raise(env);
+}
+
+static Graph *load(const Call *call, ModelFile file, const dimc_load_options *options)
+{
+    dimc_load_options given;
+    read_options(call->env, &given, sizeof given, options);
+    Loading loading = {call->context->ir, file, model_reader(call->env, &file),
+                       load_options(call->arena, &given), NULL};
+    if (!protect(call->env, read_model, &loading)) {
+        if (given.size_count && call->env->error.status == STATUS_INVALID)
+            explain_sizes(call->arena, &loading, &given);
+        fail_raise(call->env);
+    }
+    blob_end(file.content);
+    graph_hold(loading.graph);
+    return hand_over_graph(loading.graph);
+}
+
+dimc_graph *dimc_graph_new_from_file(dimc_context *context, const char *path,
+                                     const dimc_load_options *options)
+{
+    ENTER(context, NULL);
+    need(call.env, path, "the path");
+    path = intern(context->ir, model_path(call.arena, path));
+    ModelFile file = {strcmp(path, "-") == 0 ? "<stdin>" : path, path, file_read(call.env, path)};
+    return load(&call, file, options);
+}
+
+dimc_graph *dimc_graph_new_from_memory(dimc_context *context, const void *bytes, size_t size,
+                                       const dimc_load_options *options)
+{
+    ENTER(context, NULL);
+    need(call.env, bytes, "the model");
+    Blob *content = blob_begin(call.env, size);
+    memcpy(content->data, bytes, size);
+    return load(&call, (ModelFile){"<memory>", NULL, content}, options);
+}
+
+void dimc_graph_require_supported(const dimc_graph *graph)
+{
+    ENTER(context_of(graph), NOTHING);
+    graph_require_supported(graph);
+}
+
+void dimc_graph_save(const dimc_graph *graph, const char *path)
+{
+    ENTER(context_of(graph), NOTHING);
+    need(call.env, path, "the path");
+    graph_require_supported(graph);
+    OutputFiles *files = output_files_begin(call.env);
+    if (path_has_extension(path, ".onnx"))
+        onnx_write(graph, files, path);
+    else
+        text_write(files, path, graph);
+    output_files_commit(files);
+}

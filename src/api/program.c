@@ -1,0 +1,114 @@
+/* Programs and their guards. */
+#include "api/program.h"
+
+#include "api/dlpack.h"
+
+enum { INPUTS_ON_STACK = 128 };
+
+static void note_data_symbol(void *user, Dim symbol)
+{
+    const Graph **graph = user;
+    const Symbol *found = *graph ? facts_find_symbol((*graph)->facts, dim_symbol_name(symbol)) : NULL;
+    if (found && found->from_data)
+        *graph = NULL;
+}
+
+static bool depends_on_data(const Graph *graph, Pred pred)
+{
+    pred_visit_symbols(pred, note_data_symbol, (void *)&graph);
+    return !graph;
+}
+
+/* The inputs and the constraints on them, without any op. */
+static Graph *guards_of(const Graph *graph)
+{
+    Graph *guards = graph_begin(graph->context, graph->name, NULL);
+    for (int i = 0; i < graph->inputs.count; i++)
+        graph_add_input(guards, graph->inputs.items[i]->name, graph->inputs.items[i]->type);
+    for (int i = 0; i < facts_count(graph->facts); i++) {
+        const Fact *fact = facts_get(graph->facts, i);
+        graph->env->site = fact->origin;
+        if (!depends_on_data(graph, fact->pred))
+            facts_add(guards->facts, fact->pred, fact->kind, fact->reason);
+    }
+    graph->env->site = (Site){0};
+    return guards;
+}
+
+static void release_program(void *argument)
+{
+    dimc_program *program = argument;
+    if (program->plan)
+        program_free(program->plan);
+    env_free(&program->context->env, program);
+}
+
+dimc_program *dimc_program_new(const dimc_graph *graph, const dimc_program_options *options)
+{
+    ENTER(context_of(graph), NULL);
+    dimc_program_options given;
+    read_options(call.env, &given, sizeof given, options);
+    if ((unsigned)given.engine > DIMC_ENGINE_NONE)
+        fail_as(call.env, STATUS_USAGE, "%d is no engine", (int)given.engine);
+    graph_require_supported(graph);
+
+    dimc_program *program = env_alloc(call.env, sizeof *program);
+    *program = (dimc_program){.context = call.context, .allocator = call.env->allocator};
+    Cleanup cleanup;
+    defer(call.env, &cleanup, release_program, program);
+    Graph *prepared = NULL;
+    if (given.engine == DIMC_ENGINE_NONE)
+        prepared = guards_of(graph);
+    else if (!given.skip_passes)
+        prepared = run_passes(graph, &(Pipeline){0});
+    program->plan = program_new(prepared ? prepared : graph,
+                                given.engine == DIMC_ENGINE_FUSED ? ENGINE_FUSED : ENGINE_REFERENCE);
+    program->signature = program_signature(program->plan);
+    if (prepared)
+        graph_free(prepared);
+    hand_over(call.context, program, release_program);
+    defer_cancel(call.env, &cleanup);
+    return program;
+}
+
+void dimc_program_free(dimc_program *program)
+{
+    if (program && take_back(program->context, program))
+        release_program(program);
+}
+
+const char *dimc_program_output_name(const dimc_program *program, size_t index)
+{
+    return program && index < (size_t)program->signature->output_count
+               ? program->signature->outputs[index].name
+               : NULL;
+}
+
+size_t dimc_program_kernel_count(const dimc_program *program)
+{
+    return program ? (size_t)program_kernel_count(program->plan) : 0;
+}
+
+static bool accepts(const dimc_program *program, const DLTensor *inputs, Tensor *shapes)
+{
+    for (int i = 0; i < program->signature->input_count; i++)
+        if (dlpack_describe(&inputs[i], &shapes[i]))
+            return false;
+    return program_accepts(program->plan, shapes);
+}
+
+bool dimc_program_accepts(const dimc_program *program, const DLTensor *inputs, size_t count)
+{
+    if (!program || count != (size_t)program->signature->input_count || (count && !inputs))
+        return false;
+    Tensor on_stack[INPUTS_ON_STACK];
+    if (count <= INPUTS_ON_STACK)
+        return accepts(program, inputs, on_stack);
+    const Allocator *allocator = &program->allocator;
+    Tensor *shapes = allocator->allocate(allocator->user, count * sizeof *shapes);
+    if (!shapes)
+        return false;
+    bool accepted = accepts(program, inputs, shapes);
+    allocator->release(allocator->user, shapes, count * sizeof *shapes);
+    return accepted;
+}

@@ -1,0 +1,20 @@
+/* The report on a graph's shapes. */
+#include "api/call.h"
+#include "frontend/report/report.h"
+#include "passes/inspect.h"
+
+const char *dimc_print_shapes(const dimc_graph *graph, dimc_format format, const char *why)
+{
+    static const ReportFormat formats[] = {[DIMC_FORMAT_TEXT] = REPORT_TEXT,
+                                           [DIMC_FORMAT_COLOUR] = REPORT_TEXT,
+                                           [DIMC_FORMAT_JSON] = REPORT_JSON,
+                                           [DIMC_FORMAT_DOT] = REPORT_DOT,
+                                           [DIMC_FORMAT_HTML] = REPORT_HTML};
+    ENTER(context_of(graph), "");
+    if ((unsigned)format >= COUNT(formats))
+        fail_as(call.env, STATUS_USAGE, "the report on shapes comes as text, JSON, DOT or HTML");
+    const Inspection *inspection = inspect(call.arena, graph, why);
+    Text text = begin_printing(call.context);
+    report_print(&text, inspection, formats[format], format == DIMC_FORMAT_COLOUR);
+    return text_string(&text);
+}

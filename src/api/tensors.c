@@ -1,0 +1,109 @@
+/* Tensors in files, and converting their elements. */
+#include "frontend/tensors/tensors.h"
+#include "api/dlpack.h"
+#include "frontend/tensors/npy.h"
+
+#include <math.h>
+
+struct dimc_tensors {
+    Arena arena; /* holds this struct too */
+    Blob *file;
+    NamedTensors named;
+    DLTensor *views;
+};
+
+static void release_tensors(void *argument)
+{
+    const dimc_tensors *tensors = argument;
+    if (tensors->file)
+        blob_release(tensors->file);
+    Arena arena = tensors->arena;
+    arena_free(&arena);
+}
+
+dimc_tensors *dimc_tensors_new_from_file(dimc_context *context, const char *path)
+{
+    ENTER(context, NULL);
+    need(call.env, path, "the path");
+    Arena arena = {.env = call.env};
+    dimc_tensors *tensors = NEW(&arena, dimc_tensors);
+    tensors->arena = arena;
+    Cleanup cleanup;
+    defer(call.env, &cleanup, release_tensors, tensors);
+    tensors->file = blob_keep(file_read(call.env, path));
+    tensors->named =
+        tensors_read(&tensors->arena, (FileBytes){path, tensors->file->data, tensors->file->size});
+    tensors->views = NEW_ARRAY(&tensors->arena, DLTensor, tensors->named.count);
+    for (int i = 0; i < tensors->named.count; i++) {
+        const NamedTensor *item = &tensors->named.items[i];
+        if (item->tensor.dtype == DTYPE_COUNT)
+            fail_as(call.env, STATUS_UNSUPPORTED, "'%s' in '%s' has an element type that dimc lacks",
+                    item->name, path);
+        tensors->views[i] = dlpack_view(&item->tensor);
+    }
+    hand_over(context, tensors, release_tensors);
+    defer_cancel(call.env, &cleanup);
+    return tensors;
+}
+
+void dimc_tensors_free(dimc_tensors *tensors)
+{
+    if (tensors && take_back((dimc_context *)tensors->arena.env, tensors))
+        release_tensors(tensors);
+}
+
+const DLTensor *dimc_tensors_get(const dimc_tensors *tensors, size_t index, const char **name)
+{
+    bool exists = tensors && index < (size_t)tensors->named.count;
+    if (name)
+        *name = exists ? tensors->named.items[index].name : NULL;
+    return exists ? &tensors->views[index] : NULL;
+}
+
+void dimc_tensors_save(dimc_context *context, const char *const *paths, const DLTensor *tensors, size_t count)
+{
+    ENTER(context, NOTHING);
+    need_list(call.env, paths, count, "paths");
+    need_list(call.env, tensors, count, "tensors");
+    OutputFiles *files = output_files_begin(call.env);
+    for (size_t i = 0; i < count; i++) {
+        need(call.env, paths[i], "a path");
+        Tensor tensor = dlpack_dense(call.arena, &tensors[i], paths[i]);
+        npy_write(output_file_open(files, paths[i]), &tensor);
+    }
+    output_files_commit(files);
+}
+
+static bool is_negative(Scalar value, DType dtype)
+{
+    return dtype_is_float(dtype) ? value.f < 0 : dtype_is_signed(dtype) && value.i < 0;
+}
+
+/* A float may be rounded, but not to infinity. Anything else must come back as it was. */
+static bool survives(Scalar value, DType from, Scalar converted, DType to)
+{
+    if (dtype_is_float(to))
+        return !isinf(converted.f) || (dtype_is_float(from) && isinf(value.f));
+    Scalar back = scalar_cast(converted, to, from);
+    if (dtype_is_float(from))
+        return back.f == value.f && value.f < (dtype_is_signed(to) ? 0x1p63 : 0x1p64);
+    return back.u == value.u && is_negative(value, from) == is_negative(converted, to);
+}
+
+bool dimc_tensor_convert(dimc_context *context, const DLTensor *from, const DLTensor *to)
+{
+    ENTER(context, false);
+    Tensor source = dlpack_dense(call.arena, from, "from"), target;
+    dlpack_check(call.env, to, "to", &target);
+    int64_t count = tensor_count(&source);
+    if (!dlpack_borrow(call.env, to, "to", &target) || tensor_count(&target) != count)
+        fail_as(call.env, STATUS_USAGE, "a conversion needs a dense, aligned target with as many elements");
+    bool fits = true;
+    for (int64_t i = 0; i < count; i++) {
+        Scalar value = scalar_load(source.dtype, source.data, i);
+        Scalar converted = scalar_cast(value, source.dtype, target.dtype);
+        fits &= survives(value, source.dtype, converted, target.dtype);
+        scalar_store(target.dtype, target.data, i, converted);
+    }
+    return fits;
+}

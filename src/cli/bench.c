@@ -1,0 +1,140 @@
+/* dimc bench */
+#include "cli/run.h"
+
+#include <stdlib.h>
+
+enum { LEAST_RUNS = 5, MOST_RUNS = 100000 };
+static const double budget_seconds = 0.5;
+
+typedef struct Timing {
+    double bind, least, median; /* seconds */
+    size_t runs;
+} Timing;
+
+typedef struct Kernels {
+    dimc_kernel_profile *items; /* with the seconds of one run */
+    size_t count;
+    double seconds;
+} Kernels;
+
+static int ascending(const void *a, const void *b)
+{
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+static int slowest_first(const void *a, const void *b)
+{
+    return ascending(&((const dimc_kernel_profile *)b)->seconds, &((const dimc_kernel_profile *)a)->seconds);
+}
+
+/* Makes `wanted` runs, or for 0 as many as fit the budget. */
+static void time_runs(const Runner *runner, size_t wanted, Timing *timing)
+{
+    size_t most = wanted ? wanted : MOST_RUNS, runs = 0;
+    double *times = allocate(most, sizeof *times), total = 0;
+    while (runs < most && (wanted || runs < LEAST_RUNS || total < budget_seconds)) {
+        double start = seconds_now();
+        run_once(runner);
+        total += times[runs++] = seconds_now() - start;
+    }
+    qsort(times, runs, sizeof *times, ascending);
+    timing->runs = runs;
+    timing->least = times[0];
+    timing->median = (times[(runs - 1) / 2] + times[runs / 2]) / 2;
+}
+
+static Kernels read_kernels(const Runner *runner)
+{
+    Kernels kernels = {allocate(dimc_program_kernel_count(runner->program) + 1, sizeof *kernels.items), 0, 0};
+    while (dimc_execution_profile(runner->execution, kernels.count, &kernels.items[kernels.count]))
+        kernels.count++;
+    return kernels;
+}
+
+static Kernels kernels_since(const Runner *runner, Kernels before, size_t runs)
+{
+    Kernels kernels = read_kernels(runner);
+    for (size_t i = 0; i < kernels.count; i++) {
+        kernels.items[i].seconds = (kernels.items[i].seconds - before.items[i].seconds) / (double)runs;
+        kernels.seconds += kernels.items[i].seconds;
+    }
+    qsort(kernels.items, kernels.count, sizeof *kernels.items, slowest_first);
+    return kernels;
+}
+
+/* The length of the UTF-8 character of several bytes at `text`, or 0. */
+static int character_length(const unsigned char *text)
+{
+    int length = *text >= 0xF5 ? 0 : *text >= 0xF0 ? 4 : *text >= 0xE0 ? 3 : *text >= 0xC2 ? 2 : 0;
+    for (int i = 1; i < length; i++)
+        if ((text[i] & 0xC0) != 0x80)
+            return 0;
+    return length;
+}
+
+static void print_json_string(const char *string)
+{
+    putchar('"');
+    for (const unsigned char *at = (const unsigned char *)string; *at;) {
+        int length = character_length(at);
+        if (length || (*at >= ' ' && *at < 0x7F && *at != '"' && *at != '\\'))
+            fwrite(at, 1, length ? (size_t)length : 1, stdout);
+        else
+            printf("\\u%04x", *at < 0x80 ? *at : 0xFFFDU);
+        at += length ? length : 1;
+    }
+    putchar('"');
+}
+
+static void print_json(const Runner *runner, Timing timing, const Kernels *kernels)
+{
+    printf("{\"compile_ms\": %.6f, \"bind_ms\": %.6f, \"min_ms\": %.6f, \"median_ms\": %.6f, \"runs\": %zu, "
+           "\"kernels\": %zu, \"arena_bytes\": %zu",
+           runner->compile_seconds * 1e3, timing.bind * 1e3, timing.least * 1e3, timing.median * 1e3,
+           timing.runs, dimc_program_kernel_count(runner->program),
+           dimc_execution_arena_bytes(runner->execution));
+    fputs(kernels ? ", \"profile\": [" : "", stdout);
+    for (size_t i = 0; kernels && i < kernels->count; i++) {
+        printf("%s\n  {\"kind\": \"%s\", \"ms\": %.6f, \"sources\": ", i ? "," : "", kernels->items[i].kind,
+               kernels->items[i].seconds * 1e3);
+        print_json_string(kernels->items[i].sources);
+        putchar('}');
+    }
+    puts(kernels ? "]}" : "}");
+}
+
+static void print_text(const Runner *runner, Timing timing, const Kernels *kernels)
+{
+    printf("compile  %10.3f ms\nbind     %10.3f ms\nmin      %10.3f ms\nmedian   %10.3f ms\n",
+           runner->compile_seconds * 1e3, timing.bind * 1e3, timing.least * 1e3, timing.median * 1e3);
+    printf("runs     %10zu\nkernels  %10zu\narena    %10zu bytes\n", timing.runs,
+           dimc_program_kernel_count(runner->program), dimc_execution_arena_bytes(runner->execution));
+    if (!kernels)
+        return;
+    printf("\n%10s %6s  %-10s %s\n", "ms", "share", "kernel", "source ops");
+    for (size_t i = 0; i < kernels->count; i++) {
+        const dimc_kernel_profile *kernel = &kernels->items[i];
+        printf("%10.4f %5.1f%%  %-10s %s\n", kernel->seconds * 1e3,
+               kernels->seconds > 0 ? 100 * kernel->seconds / kernels->seconds : 0, kernel->kind,
+               printable(kernel->sources));
+    }
+}
+
+int command_bench(dimc_context *context, const Arguments *arguments)
+{
+    size_t runs = (size_t)option_number(arguments, OPTION_RUNS, 1, MOST_RUNS, 0);
+    Runner runner = prepare_runner(context, arguments, true);
+    double start = seconds_now();
+    check_execution(runner.execution,
+                    dimc_execution_bind(runner.execution, runner.inputs.tensors, runner.inputs.count));
+    Timing timing = {.bind = seconds_now() - start};
+    run_once(&runner); /* touches the memory for the first time */
+    Kernels kernels = read_kernels(&runner);
+    time_runs(&runner, runs, &timing);
+    kernels = kernels_since(&runner, kernels, timing.runs);
+    const Kernels *shown = option_value(arguments, OPTION_PROFILE) ? &kernels : NULL;
+    (format_is(arguments, "json") ? print_json : print_text)(&runner, timing, shown);
+    dimc_execution_free(runner.execution);
+    return 0;
+}

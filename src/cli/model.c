@@ -1,0 +1,130 @@
+/* Loading a model and running the passes as the options say, and the commands that write a model. */
+#include "cli/cli.h"
+
+#include <string.h>
+
+/* Splits at the last `=`, since a name may hold one and a size or a type cannot. */
+static const char *split_pair(const char *word, const char *usage, const char **value)
+{
+    const char *equals = strrchr(word, '=');
+    if (!equals || equals == word || !equals[1])
+        quit(EXIT_USAGE, "%s, not '%s'", usage, printable(word));
+    *value = equals + 1;
+    return format_text("%.*s", (int)(equals - word), word);
+}
+
+static const dimc_size *read_sizes(Words words)
+{
+    static const char usage[] = "--dim takes SYMBOL=SIZE with a size from 0 up";
+    dimc_size *sizes = allocate(words.count, sizeof *sizes);
+    for (size_t i = 0; i < words.count; i++) {
+        const char *digits;
+        uint64_t size;
+        sizes[i].symbol = split_pair(words.items[i], usage, &digits);
+        if (!parse_number(digits, INT64_MAX, &size))
+            quit(EXIT_USAGE, "%s, not '%s'", usage, printable(words.items[i]));
+        sizes[i].size = (int64_t)size;
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (strcmp(sizes[earlier].symbol, sizes[i].symbol) == 0 && sizes[earlier].size != sizes[i].size)
+                quit(EXIT_USAGE, "--dim gives %s two sizes", printable(sizes[i].symbol));
+    }
+    return sizes;
+}
+
+static const dimc_input_type *read_input_types(Words words)
+{
+    dimc_input_type *types = allocate(words.count, sizeof *types);
+    for (size_t i = 0; i < words.count; i++)
+        types[i].input = split_pair(words.items[i], "--input takes NAME=TYPE", &types[i].type);
+    return types;
+}
+
+dimc_graph *load_model(dimc_context *context, const Arguments *arguments, bool shapes_only)
+{
+    const Words *options = arguments->options;
+    dimc_load_options load = {.size = sizeof load,
+                              .entry = option_value(arguments, OPTION_ENTRY),
+                              .sizes = read_sizes(options[OPTION_DIM]),
+                              .size_count = options[OPTION_DIM].count,
+                              .input_types = read_input_types(options[OPTION_INPUT]),
+                              .input_type_count = options[OPTION_INPUT].count,
+                              .assumptions = options[OPTION_ASSUME].items,
+                              .assumption_count = options[OPTION_ASSUME].count,
+                              .shapes_only = shapes_only};
+    dimc_graph *graph = dimc_graph_new_from_file(context, arguments->operands.items[0], &load);
+    check(context);
+    return graph;
+}
+
+static void show_pass(void *user, const char *pass, const dimc_graph *graph, double seconds)
+{
+    const Arguments *arguments = user;
+    if (option_value(arguments, OPTION_PRINT_AFTER_ALL))
+        fprintf(stderr, "# after %s\n%s\n", pass, dimc_print_graph(graph, true));
+    if (option_value(arguments, OPTION_TIME_PASSES))
+        fprintf(stderr, "%-12s%10.3f ms\n", pass, seconds * 1e3);
+}
+
+dimc_graph *compile_model(dimc_graph *graph, const Arguments *arguments)
+{
+    dimc_context *context = dimc_graph_context(graph);
+    dimc_pass_options options = {.size = sizeof options,
+                                 .passes = option_list(arguments, OPTION_PASSES),
+                                 .keep = option_list(arguments, OPTION_KEEP),
+                                 .only = option_list(arguments, OPTION_ONLY),
+                                 .after = show_pass,
+                                 .user = (void *)arguments};
+    dimc_graph *compiled = dimc_graph_new_compiled(graph, &options);
+    check(context);
+    dimc_graph_free(graph);
+    return compiled;
+}
+
+static int write_model(const dimc_graph *graph, const Arguments *arguments)
+{
+    const char *path = option_value(arguments, OPTION_OUTPUT);
+    if (path && strcmp(path, "-") != 0) {
+        defer_interrupts(true);
+        dimc_graph_save(graph, path);
+        defer_interrupts(false);
+    } else {
+        fputs(dimc_print_graph(graph, false), stdout);
+    }
+    check(dimc_graph_context(graph));
+    return 0;
+}
+
+int command_convert(dimc_context *context, const Arguments *arguments)
+{
+    return write_model(load_model(context, arguments, false), arguments);
+}
+
+int command_compile(dimc_context *context, const Arguments *arguments)
+{
+    return write_model(compile_model(load_model(context, arguments, false), arguments), arguments);
+}
+
+static Words split_at_commas(const char *list)
+{
+    Words names = {(const char **)allocate(strlen(list) + 1, sizeof(char *)), 0};
+    char *copy = format_text("%s", list), *rest;
+    for (const char *name = strtok_r(copy, ",", &rest); name; name = strtok_r(NULL, ",", &rest))
+        names.items[names.count++] = name + strspn(name, " ");
+    return names;
+}
+
+int command_grad(dimc_context *context, const Arguments *arguments)
+{
+    const char *list = option_list(arguments, OPTION_WRT);
+    Words wrt = split_at_commas(list ? list : "");
+    if (wrt.count == 0)
+        quit(EXIT_USAGE, "grad needs --wrt, with the inputs or weights to differentiate by");
+    dimc_gradient_options options = {.size = sizeof options,
+                                     .wrt = wrt.items,
+                                     .wrt_count = wrt.count,
+                                     .of = option_value(arguments, OPTION_OF),
+                                     .with_outputs = option_value(arguments, OPTION_WITH_OUTPUTS) != NULL};
+    dimc_graph *gradient = dimc_graph_new_gradient(load_model(context, arguments, false), &options);
+    check(context);
+    return write_model(compile_model(gradient, arguments), arguments);
+}

@@ -1,0 +1,101 @@
+/* dimc run */
+#include "cli/run.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MOST_THREADS = 1024 };
+
+Runner prepare_runner(dimc_context *context, const Arguments *arguments, bool random_by_default)
+{
+    const char *engine = option_value(arguments, OPTION_ENGINE);
+    dimc_program_options planning = {.size = sizeof planning, .skip_passes = true};
+    planning.engine = engine && strcmp(engine, "reference") == 0 ? DIMC_ENGINE_REFERENCE : DIMC_ENGINE_FUSED;
+    dimc_execution_options running = {.size = sizeof running,
+                                      .threads =
+                                          (int)option_number(arguments, OPTION_THREADS, 1, MOST_THREADS, 0),
+                                      .profile = option_value(arguments, OPTION_PROFILE) != NULL};
+
+    double start = seconds_now();
+    dimc_graph *graph = load_model(context, arguments, false);
+    Runner runner = {.compile_seconds = seconds_now() - start};
+    runner.inputs = gather_inputs(graph, arguments, random_by_default);
+
+    start = seconds_now();
+    graph = compile_model(graph, arguments);
+    runner.program = dimc_program_new(graph, &planning);
+    check(context);
+    dimc_graph_free(graph); /* so that the run has its memory */
+    runner.compile_seconds += seconds_now() - start;
+    runner.execution = dimc_execution_new(runner.program, &running);
+    if (!runner.execution)
+        quit(EXIT_INVALID, "out of memory: cannot set up the run and its threads");
+    return runner;
+}
+
+void run_once(const Runner *runner)
+{
+    dimc_execution *execution = runner->execution;
+    check_execution(execution, dimc_execution_run(execution, runner->inputs.tensors, runner->inputs.count));
+}
+
+/* Percent-encoded, so that no name leaves the folder. */
+static const char *output_path(const char *folder, const char *name)
+{
+    static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.~-";
+    char *encoded = allocate(strlen(name) + 1, 3), *end = encoded;
+    for (; *name; name++)
+        end += snprintf(end, 4, strchr(plain, *name) ? "%c" : "%%%02X", (unsigned char)*name);
+    return format_text("%s/%s.npy", folder, encoded);
+}
+
+/* As `mkdir -p`. Returns the folders that it made, outermost first, and leaves any error on the context. */
+static Words make_folders(dimc_context *context, const char *path)
+{
+    Words made = {(const char **)allocate(strlen(path), sizeof(char *)), 0};
+    for (size_t length = 1; path[length - 1]; length++) {
+        if (path[length] && path[length] != '/')
+            continue;
+        const char *folder = format_text("%.*s", (int)length, path);
+        if (mkdir(folder, 0777) == 0)
+            made.items[made.count++] = folder;
+        else if (errno != EEXIST)
+            dimc_context_fail(context, DIMC_INVALID,
+                              format_text("cannot make the folder '%s': %s", folder, strerror(errno)));
+    }
+    return made;
+}
+
+static void save_outputs(dimc_context *context, const Runner *runner, const char *folder, size_t count)
+{
+    const char **paths = (const char **)allocate(count, sizeof(char *));
+    DLTensor *tensors = allocate(count, sizeof *tensors);
+    for (size_t i = 0; i < count; i++) {
+        paths[i] = output_path(folder, dimc_program_output_name(runner->program, i));
+        tensors[i] = *dimc_execution_output(runner->execution, i);
+    }
+    defer_interrupts(true);
+    Words made = make_folders(context, folder);
+    dimc_tensors_save(context, paths, tensors, count);
+    while (dimc_context_status(context) != DIMC_OK && made.count)
+        rmdir(made.items[--made.count]);
+    defer_interrupts(false);
+}
+
+int command_run(dimc_context *context, const Arguments *arguments)
+{
+    Runner runner = prepare_runner(context, arguments, false);
+    run_once(&runner);
+    size_t count = 0;
+    for (const char *name; (name = dimc_program_output_name(runner.program, count)); count++)
+        print_summary(context, name, dimc_execution_output(runner.execution, count));
+    flush_output(); /* if that fails, no file has changed */
+    const char *folder = option_value(arguments, OPTION_FOLDER);
+    if (folder)
+        save_outputs(context, &runner, folder, count);
+    dimc_execution_free(runner.execution);
+    check(context);
+    return 0;
+}

@@ -1,0 +1,17 @@
+/* A model that is ready to run, for `dimc run` and `dimc bench`. */
+#ifndef DIMC_CLI_RUN_H
+#define DIMC_CLI_RUN_H
+
+#include "cli/cli.h"
+
+typedef struct Runner {
+    Inputs inputs;
+    dimc_program *program;
+    dimc_execution *execution;
+    double compile_seconds; /* to load, compile and plan */
+} Runner;
+
+Runner prepare_runner(dimc_context *context, const Arguments *arguments, bool random_by_default);
+void run_once(const Runner *runner);
+
+#endif
