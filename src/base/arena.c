@@ -65,6 +65,12 @@ void *arena_alloc(Arena *arena, size_t count, size_t size)
     return memset(take(arena, count, size), 0, count * size);
 }
 
+void *arena_alloc_buffer(Arena *arena, size_t size)
+{
+    char *start = take(arena, size / BUFFER_ALIGNMENT + 2, BUFFER_ALIGNMENT);
+    return start + -(uintptr_t)start % BUFFER_ALIGNMENT;
+}
+
 void *arena_copy(Arena *arena, const void *items, size_t count, size_t size)
 {
     void *copy = take(arena, count, size);

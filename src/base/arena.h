@@ -12,6 +12,7 @@ typedef struct Arena {
 } Arena;
 
 void *arena_alloc(Arena *arena, size_t count, size_t size); /* zeroed, never NULL */
+void *arena_alloc_buffer(Arena *arena, size_t size);        /* not zeroed, aligned to BUFFER_ALIGNMENT */
 void *arena_copy(Arena *arena, const void *items, size_t count, size_t size);
 char *arena_string(Arena *arena, const char *text, size_t size); /* adds the terminator */
 char *arena_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -60,7 +60,7 @@ typedef struct ContractSizes {
 
 typedef struct ContractJob {
     int64_t task_count;   /* 0 for an empty result */
-    size_t scratch_bytes; /* for each task that is running; SIZE_MAX if that overflows */
+    size_t scratch_bytes; /* for each task that is running; a few megabytes at most */
     double work;          /* about the number of multiply-adds, to judge whether threads repay */
     struct BoundContraction *bound;
 } ContractJob;

@@ -1,0 +1,182 @@
+/* Matmul and conv as a matrix product. The kernel reads x where it lies. Only a tile that meets padding, or
+ * whose channels are far apart, is first gathered, one chunk at a time. */
+#include "runtime/contract/plan.h"
+
+#include <string.h>
+
+typedef struct Workspace {
+    RowTile *tiles;
+    Position *positions;
+    TapTable *taps;
+    int64_t *offsets; /* for each gathered tile, one a tap */
+    float *gathered, *panels;
+    int tile_count;
+    int64_t row_step; /* between the rows of a tile */
+} Workspace;
+
+static Workspace carve_workspace(const BoundContraction *bound, Carver *carver)
+{
+    const Filter *filter = &bound->filter;
+    int64_t rows = bound->rows.size, depth = filter->chunk_taps * filter->chunk_channels;
+    Workspace space = {.row_step = bound->sliding ? bound->axes[MAX_SPATIAL - 1].input_dilation : 1};
+    space.tiles = carve(carver, rows, sizeof(RowTile));
+    space.positions = carve(carver, bound->sliding ? rows : 0, sizeof(Position));
+    space.taps = carve(carver, 1, sizeof(TapTable));
+    space.offsets = carve(carver, rows * filter->chunk_taps, sizeof(int64_t));
+    space.gathered = carve(carver, rows * depth, sizeof(float));
+    space.panels = carve(carver, bound->plan->packed ? 0 : GROUP_COLUMNS * depth, sizeof(float));
+    return space;
+}
+
+size_t product_scratch(const BoundContraction *bound)
+{
+    Carver carver = {0};
+    carve_workspace(bound, &carver);
+    return carver.used;
+}
+
+/* With a dilated input, the positions of a line that lie `row_step` apart meet elements with the same taps.
+ * They share a tile, so that the other taps can be skipped. */
+static void lay_out_tiles(const ContractTask *task, Workspace *space)
+{
+    int64_t step = space->row_step, stride = task->bound->result_stride;
+    int64_t line = step > 1 ? task->bound->axes[MAX_SPATIAL - 1].outputs : INT64_MAX;
+    for (int64_t begin = 0, end; begin < task->rows; begin = end) {
+        end = begin + MIN(task->rows - begin, line - (task->row + begin) % line);
+        int64_t period = MIN(step, end - begin);
+        for (int64_t phase = begin; phase < begin + period; phase++)
+            for (int64_t row = phase; row < end; row += TILE_ROWS * period) {
+                RowTile *tile = &space->tiles[space->tile_count++];
+                tile->count =
+                    (int)(row + (TILE_ROWS - 1) * period < end ? TILE_ROWS : divide_up(end - row, period));
+                tile->result_offset = row * stride;
+                tile->result_stride = period * stride;
+                tile->first_row = row;
+            }
+    }
+}
+
+static void gather_rows(const float *const *sources, int count, int64_t first, int64_t channels, int64_t step,
+                        float *to, int64_t depth)
+{
+    for (int i = 0; i < count; i++, to += depth) {
+        if (!sources[i])
+            memset(to, 0, (size_t)channels * sizeof(float));
+        else if (step == 1)
+            memcpy(to, sources[i] + first, (size_t)channels * sizeof(float));
+        else
+            for (int64_t k = 0; k < channels; k++)
+                to[k] = sources[i][(first + k) * step];
+    }
+}
+
+/* Gives false if some row of the tile meets padding. */
+static bool point_at_x(const ContractTask *task, const Workspace *space, RowTile *tile, int64_t channel)
+{
+    int64_t row = tile->first_row;
+    const BoundContraction *bound = task->bound;
+    for (int i = 0; i < tile->count; i++) {
+        if (bound->sliding && !space->positions[row + i].inside)
+            return false;
+        int64_t origin =
+            bound->sliding ? space->positions[row + i].origin : (task->row + row + i) * bound->x_stride;
+        tile->rows[i] = task->x + origin + channel * bound->step;
+    }
+    tile->offsets = space->taps->offsets;
+    tile->step = bound->step;
+    return true;
+}
+
+static void gather_tile(const ContractTask *task, const Workspace *space, RowTile *tile, Chunk chunk,
+                        int64_t *offsets, float *gathered)
+{
+    const BoundContraction *bound = task->bound;
+    int64_t row = tile->first_row, depth = chunk.taps * chunk.channels;
+    for (int tap = 0; tap < chunk.taps; tap++) {
+        const float *sources[TILE_ROWS];
+        offsets[tap] = SKIPPED_TAP;
+        if (!bound->sliding)
+            for (int i = 0; i < tile->count; i++)
+                sources[i] = task->x + (task->row + row + i) * bound->x_stride;
+        else if (!find_sources(task, space->positions + row, space->row_step, tile->count,
+                               space->taps->reach[tap], NULL, sources))
+            continue;
+        offsets[tap] = tap * chunk.channels;
+        gather_rows(sources, tile->count, chunk.channel, chunk.channels, bound->step, gathered + offsets[tap],
+                    depth);
+    }
+    for (int i = 0; i < tile->count; i++)
+        tile->rows[i] = gathered + i * depth;
+    tile->offsets = offsets;
+    tile->step = 1;
+}
+
+static void prepare_tiles(const ContractTask *task, const Workspace *space, Chunk chunk)
+{
+    enum { NEAR_CHANNELS = 16 };
+    const BoundContraction *bound = task->bound;
+    bool scattered = bound->step != 1 && chunk.channels > NEAR_CHANNELS && task->columns > GROUP_COLUMNS / 2;
+    int64_t *offsets = space->offsets;
+    float *gathered = space->gathered;
+    space->taps->offsets[0] = 0;
+    if (bound->sliding)
+        find_taps(bound, chunk, space->taps);
+    for (RowTile *tile = space->tiles; tile < space->tiles + space->tile_count; tile++) {
+        if (!scattered && point_at_x(task, space, tile, chunk.channel))
+            continue;
+        gather_tile(task, space, tile, chunk, offsets, gathered);
+        offsets += chunk.taps;
+        gathered += chunk.channels * chunk.taps * tile->count;
+    }
+}
+
+static void find_weights(const ContractTask *task, const Workspace *space, Chunk chunk, int64_t column,
+                         ProductBlock *block)
+{
+    const ContractKernels *kernels = task->bound->plan->kernels;
+    const Filter *filter = &task->bound->filter;
+    if (task->bound->plan->packed) {
+        block->w = task->w + packed_offset(kernels, filter, chunk, column);
+        column += block->columns;
+        if (column == task->column + task->columns && next_chunk(filter, &chunk))
+            column = task->column;
+        block->w_later = task->w + packed_offset(kernels, filter, chunk, MIN(column, filter->columns));
+        return;
+    }
+    block->w = block->w_later = space->panels;
+    if (chunk.taps == 0)
+        return;
+    const float *w = task->w + column * filter->column_stride;
+    if (space->tile_count == 1 && filter->taps == 1 && filter->column_stride == 1 &&
+        filter->channel_stride != 0 && block->columns % kernels->lanes == 0) {
+        block->w = w + chunk.channel * filter->channel_stride; /* used once, so packing would not repay */
+        block->w_stride = filter->channel_stride;
+    } else {
+        pack_chunk(kernels, filter, chunk, w, block->columns, NULL, space->panels);
+    }
+}
+
+void product_run(const ContractTask *task)
+{
+    const BoundContraction *bound = task->bound;
+    Workspace space = carve_workspace(bound, &(Carver){.base = task->scratch});
+    lay_out_tiles(task, &space);
+    if (bound->sliding)
+        find_positions(bound, task->row, task->rows, space.positions);
+    int64_t end = task->column + task->columns;
+    Chunk chunk = first_chunk(&bound->filter);
+    do {
+        prepare_tiles(task, &space, chunk);
+        for (int64_t column = task->column; column < end; column += GROUP_COLUMNS) {
+            ProductBlock block = {.tiles = space.tiles,
+                                  .tile_count = space.tile_count,
+                                  .taps = chunk.taps,
+                                  .depth = chunk.channels,
+                                  .columns = MIN(end - column, GROUP_COLUMNS),
+                                  .target = task_target(task, task->row, column, chunk.first, chunk.last)};
+            find_weights(task, &space, chunk, column, &block);
+            bound->plan->kernels->multiply(&block);
+        }
+    } while (next_chunk(&bound->filter, &chunk));
+    task_finish_rows(task, task->row, task->rows);
+}
