@@ -57,9 +57,7 @@ static Value map_cast_like(OnnxNode *node)
 static Value map_bit_cast(OnnxNode *node)
 {
     DType to = onnx_dtype_of_code(node->env, onnx_required_int(node, "to"));
-    return build_op(node->graph, node->graph->context->primitives[PRIM_BITCAST], VALUES(onnx_input(node, 0)),
-                    ATTRS(A_DTYPE("to", to)))
-        .items[0];
+    return Op("bitcast", VALUES(onnx_input(node, 0)), ATTRS(A_DTYPE("to", to)));
 }
 
 static void map_dropout(OnnxNode *node)
@@ -102,11 +100,6 @@ static Value map_mean(OnnxNode *node)
     return Div(sum, Like(sum, node->input_count));
 }
 
-static Value map_ceil(OnnxNode *node)
-{
-    return Ceil(onnx_input(node, 0));
-}
-
 /* Before opset 13, Erf takes integers too. */
 static Value map_erf(OnnxNode *node)
 {
@@ -127,33 +120,10 @@ static Value map_pow(OnnxNode *node)
     return Cast(Pow(base, Cast(exponent, common)), result);
 }
 
-/* Python's % on sizes stays one dim expression; NULL where the operands are not sizes. */
-static Value modulo_of_dims(const OnnxNode *node, Value a, Value b)
-{
-    Dims dividends, divisors;
-    if (dtype_of(a) != I64 || dtype_of(b) != I64 || !known_dims(a, &dividends) || !known_dims(b, &divisors))
-        return NULL;
-    Dims shape = broadcast_shapes(node->graph, shape_of(a), shape_of(b));
-    if (!known_dims(Expand(a, shape), &dividends) || !known_dims(Expand(b, shape), &divisors))
-        return NULL;
-    Dim *remainders = NEW_ARRAY(node->arena, Dim, dividends.count);
-    for (int i = 0; i < dividends.count; i++)
-        remainders[i] = require_remainder(node->graph, dividends.items[i], divisors.items[i]);
-    return ConstantDims(node->graph, type_with(I64, shape), remainders);
-}
-
-/* Without `fmod`, the result has the sign of the divisor. */
 static Value map_mod(OnnxNode *node)
 {
     Value a = onnx_input(node, 0), b = onnx_input(node, 1);
-    if (onnx_int(node, "fmod", 0) || (dtype_is_integer(dtype_of(a)) && !dtype_is_signed(dtype_of(a))))
-        return Rem(a, b);
-    Value of_dims = modulo_of_dims(node, a, b);
-    if (of_dims)
-        return of_dims;
-    Value r = Rem(a, b), zero = Like(a, 0);
-    Value signs_differ = Or(And(Less(r, zero), Less(zero, b)), And(Less(zero, r), Less(b, zero)));
-    return Where(signs_differ, Add(r, b), r);
+    return Op(onnx_int(node, "fmod", 0) ? "rem" : "mod", VALUES(a, b), NO_ATTRS);
 }
 
 static Value map_bit_shift(OnnxNode *node)
@@ -243,7 +213,7 @@ const OnnxOp onnx_basic_ops[] = {
     {"Min", map_variadic, .variant = PRIM_MINIMUM},
     {"Sum", map_variadic, .variant = PRIM_ADD},
     {"Mean", map_mean, .variant = PRIM_ADD},
-    {"Ceil", .map = map_ceil},
+    {"Ceil", onnx_map_directly, .core = "ceil"},
     {"Erf", .map = map_erf},
     {"Pow", .map = map_pow},
     {"Mod", .map = map_mod},
