@@ -1,0 +1,27 @@
+# Comparisons with other implementations, in Python environments that these targets make.
+# PEERS_PYTHON=... uses one of your own instead; PYTEST_FLAGS="-k export" picks tests.
+PEERS_QUICK_ENV := $(BUILD)/peers-quick
+PEERS_FULL_ENV := $(BUILD)/peers-full
+PEERS_PYTEST = DIMC=$(abspath $(BUILD)/dimc) $(or $(PEERS_PYTHON),$(1)/bin/python) -m pytest -q \
+    -o cache_dir=$(abspath $(BUILD))/pytest-cache --basetemp=$(BUILD)/peers-tmp tests/peers $(PYTEST_FLAGS)
+
+.PHONY: peers peers-quick
+peers: $(BUILD)/dimc $(if $(PEERS_PYTHON),,$(PEERS_FULL_ENV)/ready) ## compare with ONNX Runtime, PyTorch and Paddle
+	$(call PEERS_PYTEST,$(PEERS_FULL_ENV))
+
+peers-quick: $(BUILD)/dimc $(if $(PEERS_PYTHON),,$(PEERS_QUICK_ENV)/ready) ## the short part of that, without PyTorch
+	$(call PEERS_PYTEST,$(PEERS_QUICK_ENV)) --quick
+
+$(PEERS_QUICK_ENV)/ready: tests/peers/requirements.txt
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet -r $<
+	@touch $@
+
+# PyPI's build of PyTorch brings gigabytes of GPU libraries, so conda-forge's is taken where it can be.
+$(PEERS_FULL_ENV)/ready: tests/peers/requirements-full.txt tests/peers/requirements.txt
+	rm -rf $(@D)
+	if command -v micromamba >/dev/null; then \
+	    micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge python=3.12 pip pytorch-cpu; \
+	else python3 -m venv $(@D); fi
+	$(@D)/bin/python -m pip install --quiet -r $<
+	@touch $@
