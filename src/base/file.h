@@ -26,6 +26,7 @@ typedef struct OutputFile OutputFile;
 OutputFiles *output_files_begin(Env *env);
 OutputFile *output_file_open(OutputFiles *files, const char *path);
 void output_file_write(OutputFile *file, const void *bytes, size_t size);
-void output_files_commit(OutputFiles *files); /* in the order of opening; frees `files` */
+bool output_file_is_stream(const OutputFile *file); /* a device or a pipe, which is written at once */
+void output_files_commit(OutputFiles *files);       /* in the order of opening; frees `files` */
 
 #endif

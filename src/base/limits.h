@@ -14,6 +14,7 @@ enum {
     SMALL_FOLDED_ELEMENTS = 1 << 14, /* a larger constant is folded only if that stores no more elements */
     MAX_FOLDED_ELEMENTS = 1 << 22,   /* of each operand and result of a folded op */
     MAX_FOLDING_STEPS = 1 << 25,     /* elements read and written by one folding pass */
+    MAX_TEXT_BYTES = 2000000000,     /* of an `.ir` file */
 };
 
 #define MAX_TENSOR_BYTES ((int64_t)1 << 40)

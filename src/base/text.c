@@ -86,6 +86,9 @@ void text_add_quoted(Text *text, const char *string)
             text_add(text, "\\n");
         else if ((unsigned char)*string < ' ' || *string == 0x7F)
             text_format(text, "\\u%04x", (unsigned)*string);
+        else if ((unsigned char)*string == 0xC2 &&
+                 (unsigned char)string[1] < 0xA0) /* terminals obey these too */
+            text_format(text, "\\u%04x", (unsigned char)string[1]);
         else
             text_add_bytes(text, string, (size_t)length);
         string += MAX(length, 1);

@@ -32,6 +32,9 @@ typedef struct ModelFile {
 /* Each reader has this form: `text_load`, `onnx_load`, `paddle_load`. The graph is as from `graph_begin`. */
 typedef Graph *(*ModelReader)(Context *context, const ModelFile *file, const LoadOptions *options);
 
+Dim load_fixed_size(const LoadOptions *options, Dim symbol);               /* or NULL */
+const char *load_input_type(const LoadOptions *options, const char *name); /* or NULL */
+
 /* Adds an input with the type that the options give it, and with their fixed sizes put in.
  * Build `type` from plain `dim_symbol`s, or take fresh ones from `facts_declare_fresh`. */
 Value load_input(Graph *graph, const LoadOptions *options, const char *name, Type type);

@@ -2,12 +2,11 @@
 #ifndef DIMC_PASSES_INSPECT_H
 #define DIMC_PASSES_INSPECT_H
 
-#include "ir/graph.h"
+#include "ir/inspection.h"
 
-typedef struct Inspection Inspection;
-
-/* Takes a graph as it was loaded. With `why`, the name of a value or a symbol, the result holds only the ops
- * and constraints behind that. The result lies in the arena, and points into the graph. */
+/* Takes a graph as it was loaded. With `why`, the name of a symbol or a value ("%name" is always a value),
+ * the result holds only the ops and constraints behind that. The result lies in the arena, and points into
+ * the graph. */
 const Inspection *inspect(Arena *arena, const Graph *graph, const char *why);
 
 #endif

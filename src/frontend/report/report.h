@@ -2,9 +2,7 @@
 #ifndef DIMC_FRONTEND_REPORT_REPORT_H
 #define DIMC_FRONTEND_REPORT_REPORT_H
 
-#include "base/text.h"
-
-typedef struct Inspection Inspection;
+#include "ir/inspection.h"
 
 typedef enum ReportFormat { REPORT_TEXT, REPORT_JSON, REPORT_DOT, REPORT_HTML } ReportFormat;
 

@@ -4,6 +4,8 @@
 
 #include "frontend/tensors/tensors.h"
 
+#define NPY_MAGIC "\x93NUMPY"
+
 /* The data is row-major, aligned to its element type and in this machine's byte order.
  * It lies in `file` where it can, else in the arena. */
 Tensor npy_read(Arena *arena, FileBytes file);

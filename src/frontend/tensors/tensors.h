@@ -25,4 +25,14 @@ typedef struct FileBytes {
  * aligned, and lies in the arena or in `file`. The one tensor of an `.npy` file has the name NULL. */
 NamedTensors tensors_read(Arena *arena, FileBytes file);
 
+/* For the readers. */
+_Noreturn void fail_in_file(Env *env, FileBytes file, const char *format, ...) PRINTF_LIKE(3, 4);
+bool file_starts_with(FileBytes file, const char *magic);
+/* The little-endian integer of `size` bytes at `offset`. Both fail past the end of the file. */
+uint64_t file_integer(Env *env, FileBytes file, uint64_t offset, int size);
+FileBytes file_part(Env *env, FileBytes file, uint64_t offset, uint64_t size);
+size_t file_tensor_bytes(Env *env, FileBytes file,
+                         const Tensor *tensor);  /* checked; a failure names the file */
+void tensor_align(Arena *arena, Tensor *tensor); /* copies the data if it must */
+
 #endif

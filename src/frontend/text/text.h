@@ -16,11 +16,14 @@ typedef struct Snippet {
      * valid ones unless `new_symbols` is set. New symbols are then declared in it, in order of appearance. */
     Facts *facts;
     bool new_symbols;
+    const LoadOptions *options; /* if not NULL, its fixed sizes are put in */
 } Snippet;
 
 Dim text_parse_dim(Context *context, Snippet snippet);
 Pred text_parse_pred(Context *context, Snippet snippet); /* commas stand for `and` */
 Type text_parse_type(Context *context, Snippet snippet); /* `?` needs facts; lives as long as the context */
+/* Adds a predicate to the snippet's facts, as a declared constraint. */
+void text_declare(Context *context, Snippet snippet);
 
 /* Prints the whole function, with all constants in the text. */
 void text_print(Text *text, const Graph *graph);

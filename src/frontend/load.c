@@ -1,0 +1,116 @@
+#include "frontend/load.h"
+
+#include "frontend/text/text.h"
+
+#include <string.h>
+
+Dim load_fixed_size(const LoadOptions *options, Dim symbol)
+{
+    for (int i = options->size_count - 1; i >= 0; i--)
+        if (strcmp(options->sizes[i].symbol, dim_symbol_name(symbol)) == 0)
+            return dim_like(symbol, options->sizes[i].size);
+    return NULL;
+}
+
+static Dim substitute_fixed(void *options, Dim symbol)
+{
+    return load_fixed_size(options, symbol);
+}
+
+const char *load_input_type(const LoadOptions *options, const char *name)
+{
+    for (int i = options->input_type_count - 1; i >= 0; i--)
+        if (strcmp(options->input_types[i].input, name) == 0)
+            return options->input_types[i].type;
+    return NULL;
+}
+
+static void declare(void *facts, Dim symbol)
+{
+    facts_declare(facts, dim_symbol_name(symbol), false);
+}
+
+/* A fixed symbol is declared like any other. That keeps its name taken, and shows that the option applied. */
+Value load_input(Graph *graph, const LoadOptions *options, const char *name, Type type)
+{
+    const char *written = load_input_type(options, name);
+    if (written)
+        type = text_parse_type(graph->context, (Snippet){"--input", written, graph->facts, true, options});
+    Dim *dims = NEW_ARRAY(&graph->arena, Dim, type.rank);
+    for (int i = 0; i < type.rank; i++) {
+        dim_visit_symbols(type.dims[i], declare, graph->facts);
+        dims[i] = dim_substitute(type.dims[i], substitute_fixed, (void *)options);
+    }
+    type.dims = dims;
+    return graph_add_input(graph, name, type);
+}
+
+static void check_input_name(const Graph *graph, const char *name)
+{
+    if (graph_find_input(graph, name))
+        return;
+    Nearest nearest = {.wanted = name};
+    for (int i = 0; i < graph->inputs.count; i++)
+        nearest_offer(&nearest, graph->inputs.items[i]->name);
+    fail_unknown(graph->env, STATUS_INVALID, "input", &nearest);
+}
+
+static void check_fixed_size(const Graph *graph, FixedSize fixed)
+{
+    if (fixed.size < 0)
+        fail(graph->env, "the size of %.200s must be 0 or more, not %lld", fixed.symbol,
+             (long long)fixed.size);
+    if (facts_find_symbol(graph->facts, fixed.symbol))
+        return;
+    Nearest nearest = {.wanted = fixed.symbol};
+    for (int i = 0; i < facts_symbol_count(graph->facts); i++)
+        nearest_offer(&nearest, facts_symbol(graph->facts, i)->name);
+    fail_unknown(graph->env, STATUS_INVALID, "symbol", &nearest);
+}
+
+void load_end_inputs(Graph *graph, const LoadOptions *options)
+{
+    Env *env = graph->env;
+    Site site = env->site;
+    env->site = (Site){.source = site.source};
+    for (int i = 0; i < options->input_type_count; i++)
+        check_input_name(graph, options->input_types[i].input);
+    for (int i = 0; i < options->size_count; i++)
+        check_fixed_size(graph, options->sizes[i]);
+
+    Scratch scratch;
+    Binding *bindings;
+    graph_bindings(graph, scratch_begin(env, &scratch), &bindings);
+    scratch_end(&scratch);
+
+    for (int i = 0; i < options->assumption_count; i++)
+        text_declare(graph->context,
+                     (Snippet){"--assume", options->assumptions[i], graph->facts, false, options});
+    env->site = site;
+}
+
+static bool is_word_character(char c)
+{
+    return c == '_' || (c >= '0' && c <= '9') || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+}
+
+/* "batch size" becomes batch_size_3f2a91c: its words, then a hash that keeps it apart from "batch-size". */
+const char *respell_symbol(Arena *arena, const char *name)
+{
+    enum { LONGEST_STEM = 40, HASH_MASK = 0xFFFFFFF };
+    if (is_symbol_name(name))
+        return name;
+    Text text = {.arena = arena};
+    for (const char *at = name; *at && text.size < LONGEST_STEM; at++) {
+        if (!is_word_character(*at))
+            continue;
+        if (!text.size && *at >= '0' && *at <= '9')
+            text_add(&text, "_");
+        text_add_bytes(&text, at, 1);
+        if (at[1] && !is_word_character(at[1]))
+            text_add(&text, "_");
+    }
+    const char *separator = !text.size ? "dim_" : text.bytes[text.size - 1] == '_' ? "" : "_";
+    text_format(&text, "%s%07x", separator, (unsigned)(hash_bytes(0, name, strlen(name)) & HASH_MASK));
+    return text_string(&text);
+}

@@ -1,0 +1,140 @@
+#include "frontend/tensors/safetensors.h"
+
+#include "base/text.h"
+
+#include <fcntl.h>
+#include <jansson.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { LENGTH_SIZE = 8, LONGEST_HEADER = 100000000, DATA_ALIGNMENT = 64 };
+
+static const char own_opening[] = "{\"__metadata__\":{\"producer\":\"dimc\"}";
+
+static const char *const type_names[DTYPE_COUNT] = {
+    [F16] = "F16", [BF16] = "BF16", [F32] = "F32",   [F64] = "F64", [I8] = "I8",
+    [I16] = "I16", [I32] = "I32",   [I64] = "I64",   [U8] = "U8",   [U16] = "U16",
+    [U32] = "U32", [U64] = "U64",   [BOOL] = "BOOL",
+};
+
+bool safetensors_recognise(FileBytes file)
+{
+    const char *bytes = file.data;
+    return file.size > LENGTH_SIZE && bytes[LENGTH_SIZE - 1] == 0 && bytes[LENGTH_SIZE] == '{';
+}
+
+static _Noreturn void fail_entry(Env *env, FileBytes file, const char *name, const char *problem)
+{
+    fail_in_file(env, file, "is damaged: the tensor '%.200s' %s", name, problem);
+}
+
+static Tensor read_entry(Env *env, FileBytes file, uint64_t data_at, const char *name, json_t *entry)
+{
+    const char *type;
+    json_t *shape;
+    json_int_t begin, end;
+    if (json_unpack(entry, "{s:s, s:o, s:[II!]}", "dtype", &type, "shape", &shape, "data_offsets", &begin,
+                    &end) != 0 ||
+        !json_is_array(shape) || begin < 0 || end < begin)
+        fail_entry(env, file, name, "lacks a valid dtype, shape or data_offsets");
+    if (json_array_size(shape) > MAX_RANK)
+        fail_in_file(env, file, "holds '%.200s', whose rank passes the limit of %d", name, MAX_RANK);
+    Tensor tensor = {.rank = (int)json_array_size(shape)};
+    for (int i = 0; i < tensor.rank; i++) {
+        if (!json_is_integer(json_array_get(shape, (size_t)i)))
+            fail_entry(env, file, name, "has a size that is no integer");
+        tensor.shape[i] = json_integer_value(json_array_get(shape, (size_t)i));
+    }
+    while (tensor.dtype < DTYPE_COUNT && strcmp(type, type_names[tensor.dtype]) != 0)
+        tensor.dtype++;
+    if (tensor.dtype == DTYPE_COUNT)
+        return tensor;
+    if (file_tensor_bytes(env, file, &tensor) != (uint64_t)(end - begin))
+        fail_entry(env, file, name, "has another number of bytes than its shape needs");
+    tensor.data = (void *)file_part(env, file, data_at + (uint64_t)begin, (uint64_t)(end - begin)).data;
+    return tensor;
+}
+
+static void release_json(void *json)
+{
+    json_decref(json);
+}
+
+NamedTensors safetensors_read(Arena *arena, FileBytes file)
+{
+    Env *env = arena->env;
+    if (!safetensors_recognise(file))
+        fail_in_file(env, file, "is not a .safetensors file");
+    FileBytes text = file_part(env, file, LENGTH_SIZE, file_integer(env, file, 0, LENGTH_SIZE));
+    if (text.size > LONGEST_HEADER)
+        fail_in_file(env, file, "has a header that passes the limit of %d bytes", LONGEST_HEADER);
+    json_error_t error;
+    json_t *header = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &error), *entry;
+    if (!header)
+        fail_in_file(env, file, "has a damaged header: %s", error.text);
+    Cleanup cleanup;
+    defer(env, &cleanup, release_json, header);
+    VEC(NamedTensor) tensors = {0};
+    const char *name;
+    json_object_foreach(header, name, entry)
+    {
+        if (strcmp(name, "__metadata__") == 0)
+            continue;
+        Tensor tensor = read_entry(env, file, LENGTH_SIZE + text.size, name, entry);
+        PUSH(arena, &tensors, (NamedTensor){arena_string(arena, name, strlen(name)), tensor});
+    }
+    defer_run(env, &cleanup);
+    return (NamedTensors){tensors.items, tensors.count};
+}
+
+static size_t byte_count(const Tensor *tensor)
+{
+    return (size_t)tensor_count(tensor) * dtype_size(tensor->dtype);
+}
+
+static void add_entry(Text *header, const NamedTensor *item, size_t offset)
+{
+    text_add(header, ",");
+    text_add_quoted(header, item->name);
+    text_format(header, ":{\"dtype\":\"%s\",\"shape\":[", type_names[item->tensor.dtype]);
+    for (int axis = 0; axis < item->tensor.rank; axis++)
+        text_format(header, "%s%lld", axis ? "," : "", (long long)item->tensor.shape[axis]);
+    text_format(header, "],\"data_offsets\":[%zu,%zu]}", offset, offset + byte_count(&item->tensor));
+}
+
+/* The format allows no gaps, so the widest elements go first, which aligns every tensor. */
+void safetensors_write(Arena *arena, OutputFile *file, NamedTensors tensors)
+{
+    VEC(const Tensor *) order = {0};
+    Text header = {.arena = arena};
+    text_add(&header, own_opening);
+    size_t offset = 0;
+    for (size_t width = sizeof(double); width; width /= 2)
+        for (int i = 0; i < tensors.count; i++) {
+            const Tensor *tensor = &tensors.items[i].tensor;
+            if (dtype_size(tensor->dtype) != width)
+                continue;
+            add_entry(&header, &tensors.items[i], offset);
+            offset += byte_count(tensor);
+            PUSH(arena, &order, tensor);
+        }
+    text_add(&header, "}");
+    while ((LENGTH_SIZE + header.size) % DATA_ALIGNMENT)
+        text_add(&header, " ");
+    output_file_write(file, &(uint64_t){header.size}, LENGTH_SIZE);
+    output_file_write(file, header.bytes, header.size);
+    for (int i = 0; i < order.count; i++)
+        output_file_write(file, order.items[i]->data, byte_count(order.items[i]));
+}
+
+bool safetensors_is_own(const char *path)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return false;
+    char opening[sizeof own_opening] = "";
+    bool is_own =
+        pread(descriptor, opening, sizeof opening - 1, LENGTH_SIZE) > 0 && strcmp(opening, own_opening) == 0;
+    close(descriptor);
+    return is_own;
+}

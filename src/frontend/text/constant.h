@@ -1,0 +1,18 @@
+/* Reading `const()`: values in the text, and weights in files beside it. */
+#ifndef DIMC_FRONTEND_TEXT_CONSTANT_H
+#define DIMC_FRONTEND_TEXT_CONSTANT_H
+
+#include "frontend/text/expression.h"
+
+/* The files that constants have named so far. Each is read once. */
+typedef struct WeightFiles {
+    Arena *arena;
+    const char *model_path; /* or NULL */
+    Map by_name;
+    struct WeightFile *newest;
+} WeightFiles;
+
+Value read_constant(Scope *scope, Graph *graph, WeightFiles *files, const Syntax *attributes, Type type);
+void weight_files_end(WeightFiles *files);
+
+#endif

@@ -1,0 +1,382 @@
+#include "frontend/text/expression.h"
+
+#include <math.h>
+#include <string.h>
+
+void scope_move(const Scope *scope, const Syntax *syntax)
+{
+    Site *site = &scope->context->env->site;
+    site->source = scope->source;
+    site->line = syntax->token.line;
+    site->column = syntax->token.column;
+}
+
+void fail_at(const Scope *scope, const Syntax *syntax, const char *format, ...)
+{
+    Env *env = scope->context->env;
+    scope_move(scope, syntax);
+    va_list arguments;
+    va_start(arguments, format);
+    error_set(&env->error, STATUS_INVALID, &env->site, format, arguments);
+    va_end(arguments);
+    fail_raise(env);
+}
+
+const char *syntax_string(const Scope *scope, const Syntax *syntax)
+{
+    return token_string(scope->arena, scope->source, syntax->token);
+}
+
+static const char *describe(const Syntax *syntax)
+{
+    switch (syntax->kind) {
+    case SYNTAX_INTEGER: return "an integer";
+    case SYNTAX_FLOAT: return "a float";
+    case SYNTAX_BOOL: return "a truth value";
+    case SYNTAX_STRING: return "a string";
+    case SYNTAX_WORD: return "a name";
+    case SYNTAX_LIST: return "a list";
+    case SYNTAX_COMPARISON:
+    case SYNTAX_MEMBERSHIP:
+    case SYNTAX_NOT:
+    case SYNTAX_LOGIC: return "a predicate";
+    default: return "a dim expression";
+    }
+}
+
+static _Noreturn void fail_unknown_symbol(const Scope *scope, const Syntax *word, const char *name)
+{
+    Nearest nearest = {.wanted = name};
+    for (int i = 0; i < facts_symbol_count(scope->facts); i++)
+        nearest_offer(&nearest, facts_symbol(scope->facts, i)->name);
+    scope_move(scope, word);
+    fail_unknown(scope->context->env, STATUS_INVALID, "symbol", &nearest);
+}
+
+static Dim fixed_or_itself(const Scope *scope, Dim symbol)
+{
+    Dim fixed = scope->options ? load_fixed_size(scope->options, symbol) : NULL;
+    return fixed ? fixed : symbol;
+}
+
+Dim read_symbol(Scope *scope, const Syntax *word)
+{
+    const char *name = syntax_string(scope, word);
+    Dim written = map_get_string(&scope->written, name);
+    if (written)
+        return written;
+    if (!is_symbol_name(name))
+        fail_at(scope, word, "'%.200s' is a reserved word, and cannot be a symbol", name);
+    if (!scope->facts)
+        return dim_symbol(scope->context->pool, name);
+    if (!scope->new_symbols && !facts_find_symbol(scope->facts, name))
+        fail_unknown_symbol(scope, word, name);
+    return fixed_or_itself(scope, facts_declare(scope->facts, name, false));
+}
+
+static Dim read_fresh(const Scope *scope, const Syntax *mark)
+{
+    if (!scope->facts || !scope->new_symbols)
+        fail_at(scope, mark, "'?' stands only for a dim of an input, or for a whole dim of a result");
+    return fixed_or_itself(scope, facts_declare_fresh(scope->facts, false));
+}
+
+/* As in Python, `G == 0 or C % G == 0` does not divide where G is 0. So reading carries a guard: the
+ * condition under which an expression is evaluated at all, or NULL for always. */
+static Dim guarded_dim(Scope *scope, const Syntax *syntax, Pred guard);
+
+static void require_divisor(const Scope *scope, const Syntax *syntax, Dim divisor, Pred guard)
+{
+    if (dim_is(divisor, 0))
+        fail_at(scope, syntax, "division by zero");
+    if (dim_is_constant(divisor) || !scope->facts)
+        return;
+    Pred not_zero = pred_not(pred_is(divisor, 0));
+    facts_add(scope->facts, guard ? pred_or(pred_not(guard), not_zero) : not_zero, scope->divisor_kind,
+              scope->divisor_kind == FACT_DECLARED ? NULL : "a divisor must not be 0");
+}
+
+static Dim read_arithmetic(Scope *scope, const Syntax *chain, Pred guard)
+{
+    static Dim (*const operations[])(Dim, Dim) = {[LINK_ADD] = dim_add,
+                                                  [LINK_SUB] = dim_sub,
+                                                  [LINK_MUL] = dim_mul,
+                                                  [LINK_FLOORDIV] = dim_floordiv,
+                                                  [LINK_MOD] = dim_mod};
+    Dim result = NULL;
+    EACH_CHILD (operand, chain) {
+        Dim dim = guarded_dim(scope, operand, guard);
+        if (operand->link == LINK_FLOORDIV || operand->link == LINK_MOD)
+            require_divisor(scope, operand, dim, guard);
+        result = result ? operations[operand->link](result, dim) : dim;
+    }
+    return result;
+}
+
+static Dim read_call(Scope *scope, const Syntax *call, Pred guard)
+{
+    static const struct {
+        const char *name;
+        Dim (*apply)(Dim, Dim);
+    } functions[] = {{"min", dim_min}, {"max", dim_max}, {"broadcast", dim_broadcast}};
+    Nearest nearest = {.wanted = syntax_string(scope, call)};
+    for (int i = 0; i < COUNT(functions); i++) {
+        nearest_offer(&nearest, functions[i].name);
+        if (!token_is(call->token, functions[i].name))
+            continue;
+        Dim result = NULL;
+        EACH_CHILD (argument, call) {
+            Dim dim = guarded_dim(scope, argument, guard);
+            result = result ? functions[i].apply(result, dim) : dim;
+        }
+        return result;
+    }
+    scope_move(scope, call);
+    fail_unknown(scope->context->env, STATUS_INVALID, "function", &nearest);
+}
+
+static Dim guarded_dim(Scope *scope, const Syntax *syntax, Pred guard)
+{
+    switch (syntax->kind) {
+    case SYNTAX_INTEGER:
+        return dim_from_digits(scope->context->pool, syntax->token.text, (size_t)syntax->token.size);
+    case SYNTAX_WORD: return read_symbol(scope, syntax);
+    case SYNTAX_FRESH: return read_fresh(scope, syntax);
+    case SYNTAX_NEGATE: return dim_neg(guarded_dim(scope, syntax->first, guard));
+    case SYNTAX_ARITHMETIC: return read_arithmetic(scope, syntax, guard);
+    case SYNTAX_CALL: return read_call(scope, syntax, guard);
+    default: fail_at(scope, syntax, "expected an integer expression, found %s", describe(syntax));
+    }
+}
+
+Dim read_dim(Scope *scope, const Syntax *syntax)
+{
+    return guarded_dim(scope, syntax, NULL);
+}
+
+static Pred both(Pred a, Pred b)
+{
+    return a ? pred_and(a, b) : b;
+}
+
+static Pred read_comparison(Scope *scope, const Syntax *chain, Pred guard)
+{
+    static Pred (*const comparisons[])(Dim,
+                                       Dim) = {[LINK_EQ] = pred_eq, [LINK_NE] = pred_ne, [LINK_LT] = pred_lt,
+                                               [LINK_LE] = pred_le, [LINK_GT] = pred_gt, [LINK_GE] = pred_ge};
+    Pred result = NULL;
+    Dim left = NULL;
+    EACH_CHILD (operand, chain) {
+        Dim right = guarded_dim(scope, operand, guard);
+        if (left)
+            result = both(result, comparisons[operand->link](left, right));
+        left = right;
+    }
+    return result;
+}
+
+static Pred read_membership(Scope *scope, const Syntax *syntax, Pred guard)
+{
+    if (syntax->last->count < 2)
+        fail_at(scope, syntax->last, "'in' takes two members or more; compare with one by '=='");
+    Dim dim = guarded_dim(scope, syntax->first, guard);
+    Pred result = pred_bool(scope->context->pool, false);
+    EACH_CHILD (member, syntax->last)
+        result = pred_or(result, pred_eq(dim, guarded_dim(scope, member, guard)));
+    return result;
+}
+
+static Pred guarded_pred(Scope *scope, const Syntax *syntax, Pred guard);
+
+static Pred read_logic(Scope *scope, const Syntax *chain, Pred guard)
+{
+    Pred result = guarded_pred(scope, chain->first, guard);
+    for (const Syntax *operand = chain->first->next; operand; operand = operand->next) {
+        if (operand->link == LINK_OR)
+            result = pred_or(result, guarded_pred(scope, operand, both(guard, pred_not(result))));
+        else
+            result = pred_and(result, guarded_pred(scope, operand, both(guard, result)));
+    }
+    return result;
+}
+
+static Pred guarded_pred(Scope *scope, const Syntax *syntax, Pred guard)
+{
+    switch (syntax->kind) {
+    case SYNTAX_BOOL: return pred_bool(scope->context->pool, token_is(syntax->token, "true"));
+    case SYNTAX_COMPARISON: return read_comparison(scope, syntax, guard);
+    case SYNTAX_MEMBERSHIP: return read_membership(scope, syntax, guard);
+    case SYNTAX_NOT: return pred_not(guarded_pred(scope, syntax->first, guard));
+    case SYNTAX_LOGIC: return read_logic(scope, syntax, guard);
+    default: fail_at(scope, syntax, "expected a predicate such as 'N >= 1', found %s", describe(syntax));
+    }
+}
+
+Pred read_pred(Scope *scope, const Syntax *syntax)
+{
+    bool is_list = syntax->kind == SYNTAX_LIST && syntax->count;
+    return is_list ? read_logic(scope, syntax, NULL) : guarded_pred(scope, syntax, NULL);
+}
+
+void add_constraints(Scope *scope, const Syntax *list, FactKind kind, const char *reason)
+{
+    FactKind outer_kind = scope->divisor_kind;
+    scope->divisor_kind = kind == FACT_DECLARED ? FACT_DECLARED : FACT_REQUIRED;
+    EACH_CHILD (predicate, list) {
+        scope_move(scope, predicate);
+        facts_add(scope->facts, guarded_pred(scope, predicate, NULL), kind, reason);
+    }
+    scope->divisor_kind = outer_kind;
+}
+
+double read_float(Scope *scope, const Syntax *syntax)
+{
+    if (syntax->kind == SYNTAX_NEGATE)
+        return -read_float(scope, syntax->first);
+    if (syntax->kind == SYNTAX_FLOAT || syntax->kind == SYNTAX_INTEGER) {
+        const char *text = syntax_string(scope, syntax);
+        double value = parse_float(text, NULL);
+        if (isinf(value) && !token_is(syntax->token, "inf"))
+            fail_at(scope, syntax, "%.40s is too large for a float", text);
+        return value;
+    }
+    int64_t value;
+    bool is_computed = syntax->kind == SYNTAX_ARITHMETIC || syntax->kind == SYNTAX_CALL;
+    if (!is_computed || !dim_as_int(read_dim(scope, syntax), &value))
+        fail_at(scope, syntax, "expected a number, found %s", describe(syntax));
+    return (double)value;
+}
+
+/* Other systems' names are offered in dimc's spelling: "float32" is nearest to "f32". */
+static const char *in_own_spelling(Arena *arena, const char *name)
+{
+    static const char *const prefixes[][2] = {{"float", "f"},  {"fp", "f"},    {"bfloat", "bf"},
+                                              {"int", "i"},    {"uint", "u"},  {"double", "f64"},
+                                              {"half", "f16"}, {"long", "i64"}};
+    for (int i = 0; i < COUNT(prefixes); i++) {
+        size_t size = strlen(prefixes[i][0]);
+        bool has_width = strlen(name) > size || strlen(prefixes[i][1]) > 2;
+        if (strncmp(name, prefixes[i][0], size) == 0)
+            return arena_format(arena, "%s%s", prefixes[i][1], has_width ? name + size : "32");
+    }
+    return name;
+}
+
+DType read_dtype(const Scope *scope, const Syntax *word)
+{
+    if (word->kind != SYNTAX_WORD && word->kind != SYNTAX_TYPE && word->kind != SYNTAX_STRING)
+        fail_at(scope, word, "expected an element type, found %s", describe(word));
+    const char *name = syntax_string(scope, word);
+    DType dtype;
+    if (dtype_from_name(name, &dtype))
+        return dtype;
+    Nearest nearest = {.wanted = in_own_spelling(scope->arena, name)};
+    nearest_offer(&nearest, dtype_name(F32)); /* first, so that it wins a tie */
+    for (int i = 0; i < DTYPE_COUNT; i++)
+        nearest_offer(&nearest, dtype_name((DType)i));
+    nearest.wanted = name;
+    scope_move(scope, word);
+    fail_unknown(scope->context->env, STATUS_INVALID, "element type", &nearest);
+}
+
+Type read_type(Scope *scope, const Syntax *syntax)
+{
+    DType dtype = read_dtype(scope, syntax);
+    if (syntax->count > MAX_RANK)
+        fail_at(scope, syntax, "a rank of %d passes the limit of %d", syntax->count, MAX_RANK);
+    Dim *dims = NEW_ARRAY(scope->arena, Dim, syntax->count), *next = dims;
+    EACH_CHILD (dim, syntax)
+        *next++ = read_dim(scope, dim);
+    return (Type){dtype, syntax->count, dims};
+}
+
+static int64_t read_int(Scope *scope, const Syntax *syntax, const char *name)
+{
+    Dim dim = read_dim(scope, syntax);
+    int64_t value;
+    if (dim_as_int(dim, &value) || (scope->facts && dim_as_int(facts_simplify(scope->facts, dim), &value)))
+        return value;
+    fail_at(scope, syntax, "'%s' takes %s, not %.200s", name,
+            dim_is_constant(dim) ? "integers within the limit of 64 bits" : "constant integers",
+            dim_string(scope->arena, dim));
+}
+
+/* One number stands for a list of one. */
+static void read_list(Scope *scope, const Syntax *syntax, Attr *attr)
+{
+    int count = syntax->kind == SYNTAX_LIST ? syntax->count : 1;
+    const Syntax *item = syntax->kind == SYNTAX_LIST ? syntax->first : syntax;
+    if (attr->kind == ATTR_INTS) {
+        int64_t *items = NEW_ARRAY(scope->arena, int64_t, count);
+        for (int i = 0; i < count; i++, item = item->next)
+            items[i] = read_int(scope, item, attr->name);
+        attr->ints = (Ints){items, count};
+    } else if (attr->kind == ATTR_DIMS) {
+        Dim *items = NEW_ARRAY(scope->arena, Dim, count);
+        for (int i = 0; i < count; i++, item = item->next)
+            items[i] = read_dim(scope, item);
+        attr->dims = (Dims){items, count};
+    } else {
+        double *items = NEW_ARRAY(scope->arena, double, count);
+        for (int i = 0; i < count; i++, item = item->next)
+            items[i] = read_float(scope, item);
+        attr->floats = (Floats){items, count};
+    }
+}
+
+static bool can_be(const Syntax *syntax, AttrKind kind)
+{
+    switch (syntax->kind) {
+    case SYNTAX_BOOL: return kind == ATTR_BOOL;
+    case SYNTAX_STRING: return kind == ATTR_STRING || kind == ATTR_DTYPE;
+    case SYNTAX_FLOAT: return kind == ATTR_FLOAT || kind == ATTR_FLOATS;
+    case SYNTAX_LIST: return kind == ATTR_INTS || kind == ATTR_DIMS || kind == ATTR_FLOATS;
+    default: return kind != ATTR_BOOL && kind != ATTR_STRING;
+    }
+}
+
+Attr read_attr(Scope *scope, const Syntax *attribute, const Attr *spec)
+{
+    const Syntax *syntax = attribute->first;
+    Attr attr = {.name = spec->name, .kind = spec->kind};
+    if (!can_be(syntax, attr.kind))
+        fail_at(scope, syntax, "'%s' takes %s, not %s", attr.name, attr_kind_name(attr.kind),
+                describe(syntax));
+    switch (attr.kind) {
+    case ATTR_INT: attr.integer = read_int(scope, syntax, attr.name); break;
+    case ATTR_DIM: attr.dim = read_dim(scope, syntax); break;
+    case ATTR_FLOAT: attr.real = read_float(scope, syntax); break;
+    case ATTR_BOOL: attr.flag = token_is(syntax->token, "true"); break;
+    case ATTR_STRING: attr.string = syntax_string(scope, syntax); break;
+    case ATTR_DTYPE: attr.dtype = read_dtype(scope, syntax); break;
+    default: read_list(scope, syntax, &attr); break;
+    }
+    return attr;
+}
+
+void match_attributes(const Scope *scope, const Syntax *list, const char *const *names, const Syntax **found)
+{
+    EACH_CHILD (attribute, list) {
+        int at = 0;
+        while (names[at] && !token_is(attribute->token, names[at]))
+            at++;
+        if (!names[at]) {
+            Nearest nearest = {.wanted = syntax_string(scope, attribute)};
+            for (at = 0; names[at]; at++)
+                nearest_offer(&nearest, names[at]);
+            scope_move(scope, attribute);
+            fail_unknown(scope->context->env, STATUS_INVALID, "attribute", &nearest);
+        }
+        if (found[at])
+            fail_at(scope, attribute, "the attribute '%s' is given twice", names[at]);
+        found[at] = attribute;
+    }
+}
+
+const char *read_string(const Scope *scope, const Syntax *attribute)
+{
+    if (attribute && attribute->first->kind != SYNTAX_STRING)
+        fail_at(scope, attribute->first, "'%s' takes a string, not %s", syntax_string(scope, attribute),
+                describe(attribute->first));
+    return attribute ? syntax_string(scope, attribute->first) : NULL;
+}

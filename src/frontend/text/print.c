@@ -1,0 +1,423 @@
+/* Prints a graph as `.ir` text that reads back to the same graph.
+ *
+ * Constraints stand ahead of the ops that need them: at the top, or right after the last definer of their
+ * data-dependent symbols. So the reader finds each op's needs proved, and every constraint keeps its origin.
+ */
+#include "frontend/tensors/safetensors.h"
+#include "frontend/text/naming.h"
+#include "frontend/text/text.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_INLINE_ELEMENTS = 64, FLUSHED_BYTES = 1 << 16 };
+
+typedef enum LargeConstants { LARGE_INLINE, LARGE_ELIDED, LARGE_IN_FILE } LargeConstants;
+
+typedef VEC(const Fact *) FactVec;
+
+typedef struct Printer {
+    const Graph *graph;
+    Arena *arena;
+    Text *text;
+    OutputFile *file; /* if not NULL, the text is moved to it now and then */
+    LargeConstants large;
+    const char *weights_name;
+    VEC(NamedTensor) weights;
+    Naming naming;
+    int *positions; /* by node id, from 1 */
+    int position;   /* of the node that is being printed */
+    Value *updates; /* by the input's value id */
+} Printer;
+
+static void print_name(Text *text, char sigil, const char *name)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.";
+    text_add_bytes(text, &sigil, 1);
+    if (*name && !name[strspn(name, plain)])
+        text_add(text, name);
+    else
+        text_add_quoted(text, name);
+}
+
+static const char *name_of(const Printer *printer, Value value)
+{
+    return printer->naming.names[value->id];
+}
+
+static void print_value(const Printer *printer, Value value)
+{
+    print_name(printer->text, '%', name_of(printer, value));
+}
+
+/* Finds the position of the last node that defines one of some symbols. */
+typedef struct LastDefiner {
+    const Printer *printer;
+    int position;
+} LastDefiner;
+
+static void note_definer(void *user, Dim symbol)
+{
+    LastDefiner *last = user;
+    const Node *definer = graph_definer(last->printer->graph, symbol);
+    if (definer) {
+        int position = last->printer->positions[definer->id];
+        last->position = MAX(last->position, position ? position : INT32_MAX);
+    }
+}
+
+static bool is_known_before(const Printer *printer, Dim dim)
+{
+    LastDefiner last = {printer, 0};
+    dim_visit_symbols(dim, note_definer, &last);
+    return last.position < printer->position;
+}
+
+/* Simplified, unless that would lean on a symbol or a constraint that the text has not reached. */
+static Dim shown_dim(const Printer *printer, Dim dim)
+{
+    if (dim_is_constant(dim) || !is_known_before(printer, dim))
+        return dim;
+    Dim simple = facts_simplify(printer->graph->facts, dim);
+    return simple == dim || is_known_before(printer, simple) ? simple : dim;
+}
+
+static void print_dims(const Printer *printer, const Dim *dims, int64_t count)
+{
+    text_add(printer->text, "[");
+    for (int64_t i = 0; i < count; i++) {
+        text_add(printer->text, i ? ", " : "");
+        dim_print(printer->text, shown_dim(printer, dims[i]));
+    }
+    text_add(printer->text, "]");
+}
+
+static void print_element(Text *text, DType dtype, const void *elements, int64_t index)
+{
+    Scalar element = scalar_load(dtype, elements, index);
+    char buffer[FLOAT_TEXT_SIZE];
+    if (dtype_is_float(dtype)) {
+        text_add(text, isnan(element.f) && signbit(element.f) ? "-" : "");
+        text_add(text, format_float(buffer, element.f, dtype != F64));
+    } else if (dtype == BOOL) {
+        text_add(text, element.u ? "true" : "false");
+    } else if (dtype_is_signed(dtype)) {
+        text_format(text, "%lld", (long long)element.i);
+    } else {
+        text_format(text, "%llu", (unsigned long long)element.u);
+    }
+}
+
+static void print_stored(Printer *printer, Value value, Tensor tensor)
+{
+    const char *key = name_of(printer, value);
+    if (strcmp(key, "__metadata__") == 0)
+        key = unused_name(&printer->naming, key);
+    tensor.data = (void *)value->known.bytes;
+    PUSH(printer->arena, &printer->weights, (NamedTensor){key, tensor});
+    text_add(printer->text, "file = ");
+    text_add_quoted(printer->text, printer->weights_name);
+    text_add(printer->text, ", key = ");
+    text_add_quoted(printer->text, key);
+}
+
+static void print_content(Printer *printer, Value value)
+{
+    Text *text = printer->text;
+    const Known *known = &value->known;
+    Tensor tensor = {0};
+    int64_t count = !known->filled && type_is_static(value->type, &tensor) ? tensor_count(&tensor) : 1;
+    bool is_large = known->bytes && count > MOST_INLINE_ELEMENTS, is_list = !known->filled && rank_of(value);
+    if (printer->large == LARGE_ELIDED && (is_large || known->missing)) {
+        text_add(text, "elided = true");
+    } else if (known->missing) {
+        fail(printer->graph->env, "the constant '%.200s' was not loaded: %s", name_of(printer, value),
+             known->missing);
+    } else if (is_large && printer->large == LARGE_IN_FILE) {
+        print_stored(printer, value, tensor);
+    } else {
+        text_add(text, is_list ? "value = [" : "value = ");
+        for (int64_t i = 0; i < count; i++) {
+            text_add(text, i ? ", " : "");
+            if (known->bytes)
+                print_element(text, dtype_of(value), known->bytes, i);
+            else
+                dim_print(text, shown_dim(printer, known->elements[i]));
+        }
+        text_add(text, is_list ? "]" : "");
+    }
+}
+
+/* One symbol that stands alone in a result type is named by that. Any others need the attribute `defines`. */
+static bool types_name_symbols(const Node *node, int shown)
+{
+    for (int i = 0; i < shown && node->defines.count == 1; i++)
+        for (int axis = 0; axis < rank_of(node->results[i]); axis++)
+            if (node->results[i]->type.dims[axis] == node->defines.items[0])
+                return true;
+    return node->defines.count == 0;
+}
+
+static void print_attributes(Printer *printer, const Node *node, int shown)
+{
+    Text *text = printer->text;
+    const char *separator = " {";
+    for (int i = 0; i < node->op->attr_count; i++) {
+        const Attr *attr = &node->attrs[i];
+        if (!attr->given)
+            continue;
+        text_format(text, "%s%s = ", separator, attr->name);
+        if (attr->kind == ATTR_DIMS)
+            print_dims(printer, attr->dims.items, attr->dims.count);
+        else if (attr->kind == ATTR_DIM)
+            dim_print(text, shown_dim(printer, attr->dim));
+        else
+            attr_print(text, attr);
+        separator = ", ";
+    }
+    if (!types_name_symbols(node, shown)) {
+        text_format(text, "%sdefines = ", separator);
+        print_dims(printer, node->defines.items, node->defines.count);
+        separator = ", ";
+    }
+    text_add(text, *separator == ',' ? "}" : "");
+}
+
+/* Reading an op that works in place rebinds its operand's name, and updates the operand if it is an input.
+ * Where the graph means neither, the op gets a copy. Returns the copy's name, or NULL. */
+static const char *shield_operand(Printer *printer, const Node *node, int index)
+{
+    Value operand = node->operands[index];
+    if (!operand || index >= node->result_count || !(node->op->in_place >> index & 1))
+        return NULL;
+    bool is_kept_input = operand->node->op->primitive == PRIM_INPUT && !printer->updates[operand->id];
+    if (printer->naming.last_use[operand->id] <= printer->position && !is_kept_input)
+        return NULL;
+    const char *copy = unused_name(&printer->naming, name_of(printer, operand));
+    text_add(printer->text, "  ");
+    print_name(printer->text, '%', copy);
+    text_add(printer->text, " = identity(");
+    print_value(printer, operand);
+    text_format(printer->text, ") : %s", dtype_name(dtype_of(operand)));
+    print_dims(printer, operand->type.dims, rank_of(operand));
+    text_add(printer->text, "\n");
+    return copy;
+}
+
+static void print_operands(const Printer *printer, const Node *node, const char *const *copies)
+{
+    int count = node->operand_count;
+    while (count && !node->operands[count - 1])
+        count--;
+    text_add(printer->text, "(");
+    for (int i = 0; i < count; i++) {
+        text_add(printer->text, i ? ", " : "");
+        if (!node->operands[i])
+            text_add(printer->text, "none");
+        else
+            print_name(printer->text, '%',
+                       copies && copies[i] ? copies[i] : name_of(printer, node->operands[i]));
+    }
+    text_add(printer->text, ")");
+}
+
+static void print_node(Printer *printer, const Node *node)
+{
+    Text *text = printer->text;
+    const char **copies =
+        node->op->in_place ? NEW_ARRAY(printer->arena, const char *, node->operand_count) : NULL;
+    for (int i = 0; copies && i < node->operand_count; i++)
+        copies[i] = shield_operand(printer, node, i);
+    int shown = node->result_count;
+    while (shown > 1 && !name_of(printer, node->results[shown - 1]))
+        shown--;
+    for (int i = 0; i < shown; i++) {
+        text_add(text, i ? ", " : "  ");
+        if (name_of(printer, node->results[i]))
+            print_value(printer, node->results[i]);
+        else
+            text_add(text, "_");
+    }
+    text_format(text, " = %s", node->op->name);
+    print_operands(printer, node, copies);
+    if (node->op->primitive == PRIM_CONST) {
+        text_add(text, " {");
+        print_content(printer, node->results[0]);
+        text_add(text, "}");
+    } else {
+        print_attributes(printer, node, shown);
+    }
+    for (int i = 0; i < shown; i++) {
+        text_format(text, "%s%s", i ? ", " : " : ", dtype_name(dtype_of(node->results[i])));
+        print_dims(printer, node->results[i]->type.dims, rank_of(node->results[i]));
+    }
+    text_add(text, "\n");
+}
+
+static void print_fact(Text *text, const Fact *fact)
+{
+    const char *const attributes[][2] = {
+        {"reason", fact->reason}, {"op", fact->origin.op}, {"value", fact->origin.value}};
+    text_add(text, fact->kind == FACT_ASSUMED ? "  assume(" : "  require(");
+    pred_print(text, fact->pred);
+    const char *separator = ") {";
+    for (int i = 0; i < COUNT(attributes); i++) {
+        if (!attributes[i][1])
+            continue;
+        text_format(text, "%s%s = ", separator, attributes[i][0]);
+        text_add_quoted(text, attributes[i][1]);
+        separator = ", ";
+    }
+    text_add(text, *separator == ',' ? "}\n" : ")\n");
+}
+
+/* The constraints that follow each position. Those of position 0 open the function. */
+static FactVec *place_facts(const Printer *printer, int node_count, FactVec *declared)
+{
+    const Facts *facts = printer->graph->facts;
+    FactVec *placed = NEW_ARRAY(printer->arena, FactVec, node_count + 1);
+    for (int i = 0; i < facts_count(facts); i++) {
+        const Fact *fact = facts_get(facts, i);
+        LastDefiner last = {printer, 0};
+        pred_visit_symbols(fact->pred, note_definer, &last);
+        if (fact->kind == FACT_GIVEN)
+            continue;
+        FactVec *list = fact->kind == FACT_DECLARED && !last.position
+                            ? declared
+                            : &placed[MIN(last.position, node_count)];
+        PUSH(printer->arena, list, fact);
+    }
+    return placed;
+}
+
+static void print_head(const Printer *printer, const FactVec *declared)
+{
+    const Graph *graph = printer->graph;
+    Text *text = printer->text;
+    text_add(text, "version 1\n\nfunc ");
+    print_name(text, '@', graph->name ? graph->name : "main");
+    text_add(text, "(");
+    for (int i = 0; i < graph->inputs.count; i++) {
+        text_add(text, i ? ", " : "");
+        print_value(printer, graph->inputs.items[i]);
+        text_add(text, ": ");
+        type_print(text, graph->inputs.items[i]->type);
+    }
+    text_add(text, ")");
+    for (int i = 0; i < declared->count; i++) {
+        text_add(text, i ? ", " : " where ");
+        pred_print(text, declared->items[i]->pred);
+    }
+    text_add(text, " {\n");
+}
+
+static void print_end(const Printer *printer)
+{
+    const Graph *graph = printer->graph;
+    Text *text = printer->text;
+    for (int i = 0; i < graph->inputs.count; i++) {
+        Value input = graph->inputs.items[i];
+        if (!printer->updates[input->id])
+            continue;
+        text_add(text, "  update ");
+        print_value(printer, input);
+        text_add(text, " = ");
+        print_value(printer, printer->updates[input->id]);
+        text_add(text, "\n");
+    }
+    text_add(text, "  return");
+    for (int i = 0; i < graph->outputs.count; i++) {
+        const Output *output = &graph->outputs.items[i];
+        text_add(text, i ? ", " : " ");
+        print_value(printer, output->value);
+        if (strcmp(output->name, name_of(printer, output->value)) != 0) {
+            text_add(text, " as ");
+            text_add_quoted(text, output->name);
+        }
+    }
+    text_add(text, "\n}\n");
+}
+
+static void flush(const Printer *printer, size_t least)
+{
+    if (!printer->file || printer->text->size < least)
+        return;
+    output_file_write(printer->file, printer->text->bytes, printer->text->size);
+    printer->text->size = 0;
+}
+
+static void print_function(Printer *printer)
+{
+    const Graph *graph = printer->graph;
+    graph_require_supported(graph);
+    Nodes order = graph_source_order(graph, printer->arena);
+    printer->naming = name_values(printer->arena, graph, order);
+    printer->positions = NEW_ARRAY(printer->arena, int, graph->node_count);
+    for (int at = 0; at < order.count; at++)
+        printer->positions[order.items[at]->id] = at + 1;
+    printer->updates = NEW_ARRAY(printer->arena, Value, graph->value_count);
+    for (int i = 0; i < graph->updates.count; i++)
+        printer->updates[graph->updates.items[i].input->id] = graph->updates.items[i].value;
+
+    FactVec declared = {0};
+    const FactVec *placed = place_facts(printer, order.count, &declared);
+    print_head(printer, &declared);
+    for (int at = 0; at <= order.count; at++) {
+        printer->position = at;
+        if (at && order.items[at - 1]->op->primitive != PRIM_INPUT)
+            print_node(printer, order.items[at - 1]);
+        for (int i = 0; i < placed[at].count; i++)
+            print_fact(printer->text, placed[at].items[i]);
+        flush(printer, FLUSHED_BYTES);
+    }
+    print_end(printer);
+    flush(printer, 0);
+}
+
+static void print_to_text(Text *text, const Graph *graph, LargeConstants large)
+{
+    Scratch scratch;
+    Arena *arena = scratch_begin(graph->env, &scratch);
+    print_function(&(Printer){.graph = graph, .arena = arena, .text = text, .large = large});
+    scratch_end(&scratch);
+}
+
+void text_print(Text *text, const Graph *graph)
+{
+    print_to_text(text, graph, LARGE_INLINE);
+}
+
+void text_print_brief(Text *text, const Graph *graph)
+{
+    print_to_text(text, graph, LARGE_ELIDED);
+}
+
+/* "model.safetensors" is often someone's only copy of their weights. Only dimc's own is replaced. */
+static const char *choose_weights_path(Arena *arena, const char *path)
+{
+    const char *choice = path_with_extension(arena, path, ".safetensors");
+    for (int i = 1; strcmp(choice, path) == 0 || (file_exists(choice) && !safetensors_is_own(choice)); i++)
+        choice = path_with_extension(arena, path, arena_format(arena, ".%d.safetensors", i));
+    return choice;
+}
+
+void text_write(OutputFiles *files, const char *path, const Graph *graph)
+{
+    Scratch scratch;
+    Arena *arena = scratch_begin(graph->env, &scratch);
+    OutputFile *file = output_file_open(files, path);
+    const char *weights_path = choose_weights_path(arena, path);
+    Printer printer = {
+        .graph = graph,
+        .arena = arena,
+        .text = &(Text){.arena = arena},
+        .file = file,
+        .large = output_file_is_stream(file) ? LARGE_INLINE : LARGE_IN_FILE,
+        .weights_name = path_base(weights_path),
+    };
+    print_function(&printer);
+    if (printer.weights.count)
+        safetensors_write(arena, output_file_open(files, weights_path),
+                          (NamedTensors){printer.weights.items, printer.weights.count});
+    scratch_end(&scratch);
+}

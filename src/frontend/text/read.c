@@ -1,0 +1,429 @@
+/* Builds a graph from the statements of an `.ir` file, as the parser hands them over.
+ * Only the entry function is built; the others have their syntax checked. */
+#include "frontend/text/constant.h"
+#include "frontend/text/encoding.h"
+#include "frontend/text/text.h"
+
+#include <string.h>
+
+/* What a name stands for. An op that works in place changes that. */
+typedef struct Variable {
+    const char *name;
+    Value value;
+    int line;
+} Variable;
+
+typedef struct Reader {
+    Scope scope;
+    Env *env;
+    Arena *arena; /* for the whole file */
+    Tokens functions;
+    Token entry; /* its text is NULL until the first function is reached */
+    bool in_entry;
+    Graph *graph;
+    Map variables;
+    WeightFiles weights;
+} Reader;
+
+typedef VEC(Dim) DimList;
+
+static void check_version(const Reader *reader, const Syntax *version)
+{
+    if (token_is(version->token, "1"))
+        return;
+    scope_move(&reader->scope, version);
+    fail_as(reader->env, token_is(version->token, "0") ? STATUS_INVALID : STATUS_UNSUPPORTED,
+            "the file has version %.20s of the format, and this dimc reads version 1",
+            syntax_string(&reader->scope, version));
+}
+
+static Token choose_entry(Reader *reader)
+{
+    const Source *source = reader->scope.source;
+    const char *asked = reader->scope.options->entry;
+    Nearest nearest = {.wanted = !asked ? "main" : asked + (*asked == '@')};
+    Map by_name = {0};
+    for (int i = 0; i < reader->functions.count; i++) {
+        const Token *token = &reader->functions.items[i];
+        const char *name = token_string(reader->arena, source, *token);
+        reader->env->site = token_site(source, *token);
+        if (map_get_string(&by_name, name))
+            fail(reader->env, "the function @%.200s is defined twice", name);
+        map_put_string(reader->arena, &by_name, name, token);
+        nearest_offer(&nearest, name);
+    }
+    const Token *entry = map_get_string(&by_name, nearest.wanted);
+    if (entry || (!asked && reader->functions.count == 1))
+        return entry ? *entry : reader->functions.items[0];
+    reader->env->site = (Site){.source = source};
+    if (asked)
+        fail_unknown(reader->env, STATUS_INVALID, "function", &nearest);
+    fail_begin(reader->env, STATUS_INVALID, "none of the %d functions is @main", reader->functions.count);
+    error_note(&reader->env->error, "help", "choose one, as in --entry %.200s", nearest.best);
+    fail_raise(reader->env);
+}
+
+static const char *interned_name(const Reader *reader, const Syntax *syntax)
+{
+    return intern(reader->scope.context, syntax_string(&reader->scope, syntax));
+}
+
+static Variable *find_variable(const Reader *reader, const Syntax *value)
+{
+    Nearest nearest = {.wanted = syntax_string(&reader->scope, value)};
+    Variable *variable = map_get_string(&reader->variables, nearest.wanted);
+    if (variable)
+        return variable;
+    for (int i = reader->graph->source_values.count - 1; i >= 0; i--)
+        nearest_offer(&nearest, reader->graph->source_values.items[i].name);
+    scope_move(&reader->scope, value);
+    fail_unknown(reader->env, STATUS_INVALID, "value", &nearest);
+}
+
+static Variable *define_variable(Reader *reader, const Syntax *value)
+{
+    Variable *variable = NEW(reader->arena, Variable);
+    *variable = (Variable){.name = interned_name(reader, value), .line = value->token.line};
+    const Variable *earlier = map_get_string(&reader->variables, variable->name);
+    if (earlier)
+        fail_at(&reader->scope, value, "the value '%.200s' is defined twice, first on line %d",
+                variable->name, earlier->line);
+    map_put_string(reader->arena, &reader->variables, variable->name, variable);
+    return variable;
+}
+
+static void begin_site(const Reader *reader, const Syntax *syntax, const char *op, const char *value)
+{
+    reader->env->site = token_site(reader->scope.source, syntax->token);
+    reader->env->site.op = op;
+    reader->env->site.value = value;
+}
+
+static void bind_symbol(Reader *reader, const Syntax *word, Dim dim)
+{
+    map_put_string(reader->arena, &reader->scope.written, interned_name(reader, word), dim);
+}
+
+static bool is_unbound_word(const Reader *reader, const Syntax *syntax)
+{
+    return syntax->kind == SYNTAX_WORD &&
+           !map_get_string(&reader->scope.written, syntax_string(&reader->scope, syntax));
+}
+
+/* The written symbols come before those of `?`, whose names must avoid them. */
+static void declare_input_symbols(Reader *reader, const Syntax *syntax)
+{
+    if (is_unbound_word(reader, syntax))
+        bind_symbol(reader, syntax, read_symbol(&reader->scope, syntax));
+    EACH_CHILD (child, syntax)
+        declare_input_symbols(reader, child);
+}
+
+/* Where the caller gives an input another type, a symbol that only its old type held stands for the new dim.
+ */
+static void keep_replaced_symbols(Reader *reader, const Syntax *old, Type type)
+{
+    int axis = 0;
+    EACH_CHILD (dim, old) {
+        if (old->count == type.rank && is_unbound_word(reader, dim) &&
+            !facts_find_symbol(reader->graph->facts, syntax_string(&reader->scope, dim)))
+            bind_symbol(reader, dim, type.dims[axis]);
+        axis++;
+    }
+}
+
+static bool is_replaced(const Reader *reader, const Syntax *parameter)
+{
+    return load_input_type(reader->scope.options, syntax_string(&reader->scope, parameter)) != NULL;
+}
+
+static void read_parameters(Reader *reader, const Syntax *parameters)
+{
+    Scope *scope = &reader->scope;
+    scope->new_symbols = true;
+    scope->divisor_kind = FACT_DECLARED;
+    EACH_CHILD (parameter, parameters)
+        if (!is_replaced(reader, parameter))
+            declare_input_symbols(reader, parameter->first);
+    EACH_CHILD (parameter, parameters) {
+        Variable *variable = define_variable(reader, parameter);
+        begin_site(reader, parameter, "input", variable->name);
+        Type type = is_replaced(reader, parameter) ? (Type){0} : read_type(scope, parameter->first);
+        variable->value = load_input(reader->graph, scope->options, variable->name, type);
+        graph_name_value(reader->graph, variable->name, variable->value);
+    }
+    int index = 0;
+    EACH_CHILD (parameter, parameters)
+        keep_replaced_symbols(reader, parameter->first, reader->graph->inputs.items[index++]->type);
+    scope->new_symbols = false;
+    scope->divisor_kind = FACT_REQUIRED;
+}
+
+static void begin_function(Reader *reader, const Syntax *head)
+{
+    if (!reader->entry.text)
+        reader->entry = choose_entry(reader);
+    reader->in_entry = head->token.text == reader->entry.text;
+    if (!reader->in_entry)
+        return;
+    reader->graph = graph_begin(reader->scope.context, interned_name(reader, head), NULL);
+    reader->scope.facts = reader->graph->facts;
+    read_parameters(reader, head->first);
+    load_end_inputs(reader->graph, reader->scope.options);
+    begin_site(reader, head, NULL, NULL);
+    add_constraints(&reader->scope, head->last, FACT_DECLARED, NULL);
+}
+
+static bool is_defines(const OpDef *op, const Syntax *attribute)
+{
+    for (int i = 0; i < op->attr_count; i++)
+        if (token_is(attribute->token, op->attrs[i].fallback.name))
+            return false;
+    return token_is(attribute->token, "defines");
+}
+
+static Attrs read_attributes(Reader *reader, const OpDef *op, const Syntax *list)
+{
+    Scope *scope = &reader->scope;
+    Site site = reader->env->site;
+    VEC(Attr) attrs = {0};
+    bool *seen = NEW_ARRAY(scope->arena, bool, op->attr_count + 1);
+    EACH_CHILD (attribute, list) {
+        const char *name = syntax_string(scope, attribute);
+        scope_move(scope, attribute);
+        int index = is_defines(op, attribute) ? op->attr_count : op_attr_index(reader->env, op, name);
+        if (seen[index])
+            fail(reader->env, "the attribute '%s' is given twice", name);
+        seen[index] = true;
+        if (index < op->attr_count)
+            PUSH(scope->arena, &attrs, read_attr(scope, attribute, &op->attrs[index].fallback));
+    }
+    reader->env->site = site;
+    return (Attrs){attrs.items, attrs.count};
+}
+
+static void collect_new_symbols(const Reader *reader, const Syntax *syntax, DimList *symbols, Map *seen)
+{
+    const Scope *scope = &reader->scope;
+    if (is_unbound_word(reader, syntax)) {
+        const char *name = syntax_string(scope, syntax);
+        if (is_symbol_name(name) && !facts_find_symbol(scope->facts, name) && !map_get_string(seen, name)) {
+            map_put_string(scope->arena, seen, name, name);
+            PUSH(scope->arena, symbols, dim_symbol(scope->context->pool, name));
+        }
+    }
+    EACH_CHILD (child, syntax)
+        collect_new_symbols(reader, child, symbols, seen);
+}
+
+/* The names for the data-dependent symbols of an op: its `defines`, then the new ones in its result types. */
+static Dims new_symbols(const Reader *reader, const OpDef *op, const Syntax *attributes, const Syntax *types)
+{
+    DimList symbols = {0};
+    Map seen = {0};
+    EACH_CHILD (attribute, attributes)
+        if (is_defines(op, attribute))
+            collect_new_symbols(reader, attribute, &symbols, &seen);
+    collect_new_symbols(reader, types, &symbols, &seen);
+    return (Dims){symbols.items, symbols.count};
+}
+
+typedef struct DataSearch {
+    const Graph *graph;
+    bool found;
+} DataSearch;
+
+static void find_data_symbol(void *user, Dim symbol)
+{
+    DataSearch *search = user;
+    search->found |= graph_definer(search->graph, symbol) != NULL;
+}
+
+/* `?` accepts any dim. A word that the text has not used yet names the dim, if that depends on data. */
+static Dim read_result_dim(Reader *reader, const Syntax *syntax, Dim inferred)
+{
+    if (syntax->kind == SYNTAX_FRESH)
+        return inferred;
+    if (is_unbound_word(reader, syntax) && is_symbol_name(syntax_string(&reader->scope, syntax))) {
+        const Symbol *generated =
+            facts_find_symbol(reader->graph->facts, syntax_string(&reader->scope, syntax));
+        DataSearch search = {reader->graph, false};
+        dim_visit_symbols(inferred, find_data_symbol, &search);
+        if (search.found && (!generated || generated->from_data))
+            bind_symbol(reader, syntax, inferred);
+    }
+    return read_dim(&reader->scope, syntax);
+}
+
+static void check_result_type(Reader *reader, const Syntax *syntax, Value value)
+{
+    Scope *scope = &reader->scope;
+    DType dtype = read_dtype(scope, syntax);
+    scope_move(scope, syntax);
+    if (syntax->count != rank_of(value))
+        fail(reader->env, "the result is %s, of rank %d, but its written type has rank %d",
+             type_string(scope->arena, value->type), rank_of(value), syntax->count);
+    Dim dims[MAX_RANK];
+    int axis = 0;
+    EACH_CHILD (dim, syntax) {
+        dims[axis] = read_result_dim(reader, dim, value->type.dims[axis]);
+        axis++;
+    }
+    require_type(value, (Type){dtype, axis, dims}, "the result");
+}
+
+static void check_result_count(const Reader *reader, const Syntax *list, int count, const char *what)
+{
+    if (list->count > count)
+        fail_at(&reader->scope, list->last, "%s gives %d result%s, but there are %d %s", reader->env->site.op,
+                count, count == 1 ? "" : "s", list->count, what);
+}
+
+/* Later mentions of an operand that was changed in place mean its new value. */
+static void rebind_in_place(const Reader *reader, const Syntax *operands, Node *node)
+{
+    graph_apply_in_place(node);
+    int index = 0;
+    EACH_CHILD (operand, operands) {
+        if (operand->kind == SYNTAX_VALUE && index < node->result_count && (node->op->in_place >> index & 1))
+            find_variable(reader, operand)->value = node->results[index];
+        index++;
+    }
+}
+
+static Values build_written_op(Reader *reader, const OpDef *op, const Syntax *operands)
+{
+    const Syntax *attributes = operands->next, *types = attributes->next;
+    Value *values = NEW_ARRAY(reader->scope.arena, Value, operands->count), *next = values;
+    EACH_CHILD (operand, operands)
+        *next++ = operand->kind == SYNTAX_VALUE ? find_variable(reader, operand)->value : NULL;
+    Attrs attrs = read_attributes(reader, op, attributes);
+    builder_name_symbols(reader->graph, new_symbols(reader, op, attributes, types));
+    Values results = build_op(reader->graph, op, (Values){values, operands->count}, attrs);
+    builder_name_symbols(reader->graph, NO_DIMS);
+    if (op->in_place)
+        rebind_in_place(reader, operands, results.items[0]->node);
+
+    Site site = reader->env->site;
+    check_result_count(reader, types, results.count, "types");
+    const Value *result = results.items;
+    EACH_CHILD (type, types)
+        check_result_type(reader, type, *result++);
+    reader->env->site = site;
+    return results;
+}
+
+static Value build_constant(Reader *reader, const Syntax *operands)
+{
+    const Syntax *attributes = operands->next, *types = attributes->next;
+    if (operands->count)
+        fail_at(&reader->scope, operands->first, "const takes no operands");
+    if (!types->count)
+        fail(reader->env, "const needs a result type, such as ': f32[2, 3]'");
+    check_result_count(reader, types, 1, "types");
+    Type type = read_type(&reader->scope, types->first);
+    return read_constant(&reader->scope, reader->graph, &reader->weights, attributes, type);
+}
+
+static void read_op(Reader *reader, const Syntax *statement)
+{
+    const Syntax *names = statement->first, *first_name = names->first;
+    while (first_name && first_name->kind != SYNTAX_VALUE)
+        first_name = first_name->next;
+    begin_site(reader, statement, NULL, NULL);
+    const OpDef *op = context_op(reader->scope.context, syntax_string(&reader->scope, statement));
+    begin_site(reader, statement, op->name, first_name ? interned_name(reader, first_name) : NULL);
+    if (op->primitive == PRIM_INPUT)
+        fail(reader->env, "an input is a parameter of the function, not an op");
+
+    Value constant = op->primitive == PRIM_CONST ? build_constant(reader, names->next) : NULL;
+    Values results = constant ? (Values){&constant, 1} : build_written_op(reader, op, names->next);
+    check_result_count(reader, names, results.count, "names");
+    const Value *result = results.items;
+    EACH_CHILD (name, names) {
+        if (name->kind == SYNTAX_VALUE) {
+            Variable *variable = define_variable(reader, name);
+            variable->value = *result;
+            graph_name_value(reader->graph, variable->name, *result);
+        }
+        result++;
+    }
+}
+
+static void read_fact(Reader *reader, const Syntax *statement)
+{
+    enum { REASON, OP, VALUE, ALL };
+    Scope *scope = &reader->scope;
+    const Syntax *found[ALL] = {0};
+    match_attributes(scope, statement->last, CHOICES("reason", "op", "value"), found);
+    bool is_required = statement->kind == SYNTAX_REQUIRE;
+    const char *reason = read_string(scope, found[REASON]), *op = read_string(scope, found[OP]);
+    if (!reason)
+        reason = is_required ? "the model requires it" : "the model assumes it";
+    begin_site(reader, statement, op && *op ? intern(scope->context, op) : interned_name(reader, statement),
+               intern(scope->context, read_string(scope, found[VALUE])));
+    add_constraints(scope, statement->first, is_required ? FACT_REQUIRED : FACT_ASSUMED, reason);
+}
+
+static void read_update(Reader *reader, const Syntax *statement)
+{
+    const char *name = find_variable(reader, statement->first)->name;
+    Value input = graph_find_input(reader->graph, name);
+    if (!input)
+        fail_at(&reader->scope, statement->first, "only an input can be updated, and '%.200s' is none", name);
+    begin_site(reader, statement, "update", name);
+    graph_set_update(reader->graph, input, find_variable(reader, statement->last)->value);
+}
+
+static void read_return(const Reader *reader, const Syntax *statement)
+{
+    Map by_name = {0};
+    EACH_CHILD (output, statement) {
+        const Variable *variable = find_variable(reader, output);
+        const char *name = output->first ? interned_name(reader, output->first) : variable->name;
+        begin_site(reader, output, NULL, NULL);
+        Value earlier = map_get(&by_name, name);
+        if (earlier && earlier != variable->value)
+            fail(reader->env, "two outputs have the name '%.200s'", name);
+        map_put(reader->scope.arena, &by_name, name, variable->value);
+        graph_add_output(reader->graph, name, variable->value);
+    }
+}
+
+static void read_statement(void *user, Arena *arena, const Syntax *statement)
+{
+    Reader *reader = user;
+    reader->scope.arena = arena;
+    if (statement->kind == SYNTAX_VERSION)
+        check_version(reader, statement);
+    else if (statement->kind == SYNTAX_FUNCTION)
+        begin_function(reader, statement);
+    else if (!reader->in_entry)
+        return;
+    else if (statement->kind == SYNTAX_OP)
+        read_op(reader, statement);
+    else if (statement->kind == SYNTAX_UPDATE)
+        read_update(reader, statement);
+    else if (statement->kind == SYNTAX_RETURN)
+        read_return(reader, statement);
+    else
+        read_fact(reader, statement);
+}
+
+Graph *text_load(Context *context, const ModelFile *file, const LoadOptions *options)
+{
+    Scratch scratch;
+    Arena *arena = scratch_begin(context->env, &scratch);
+    const Source *source = decode_source(context, file);
+    Reader reader = {
+        .scope = {.context = context, .source = source, .options = options},
+        .env = context->env,
+        .arena = arena,
+        .functions = syntax_find_functions(arena, source),
+        .weights = {.arena = arena, .model_path = file->path},
+    };
+    syntax_parse(context->env, source, GOAL_FILE, read_statement, &reader);
+    weight_files_end(&reader.weights);
+    scratch_end(&scratch);
+    return reader.graph;
+}

@@ -1,0 +1,86 @@
+/* Tokens and syntax trees of the `.ir` format. The parser hands over one statement at a time and then
+ * reuses its memory, so a long file never exists as a tree. */
+#ifndef DIMC_FRONTEND_TEXT_SYNTAX_H
+#define DIMC_FRONTEND_TEXT_SYNTAX_H
+
+#include "base/text.h"
+
+/* A piece of the source text. */
+typedef struct Token {
+    const char *text;
+    int size, line, column;
+} Token;
+
+/* The children of each kind follow it in brackets. */
+typedef enum SyntaxKind {
+    SYNTAX_ABSENT, /* `none`, `_` */
+    SYNTAX_INTEGER,
+    SYNTAX_FLOAT,
+    SYNTAX_BOOL,
+    SYNTAX_STRING,
+    SYNTAX_WORD,
+    SYNTAX_VALUE,
+    SYNTAX_FRESH,      /* `?` */
+    SYNTAX_LIST,       /* [item...] */
+    SYNTAX_NEGATE,     /* [operand] */
+    SYNTAX_ARITHMETIC, /* [operand...], from left to right, by their links */
+    SYNTAX_CALL,       /* [argument...] */
+    SYNTAX_COMPARISON, /* [operand...], each against the one before it, by its link */
+    SYNTAX_MEMBERSHIP, /* [operand, list] */
+    SYNTAX_NOT,        /* [operand] */
+    SYNTAX_LOGIC,      /* [operand...], from left to right, by their links */
+    SYNTAX_TYPE,       /* [dim...] */
+    SYNTAX_ATTRIBUTE,  /* [value] */
+    SYNTAX_VERSION,    /* its token is the number */
+    SYNTAX_FUNCTION,   /* [list of values, each with its type as a child; list of predicates] */
+    SYNTAX_OP,         /* [results, operands, attributes, types], all lists */
+    SYNTAX_REQUIRE,    /* [predicate, list of attributes] */
+    SYNTAX_ASSUME,     /* likewise */
+    SYNTAX_UPDATE,     /* [input, value] */
+    SYNTAX_RETURN,     /* [value...], each with its output's name as a child, if it has one */
+} SyntaxKind;
+
+typedef enum Link {
+    LINK_NONE,
+    LINK_ADD,
+    LINK_SUB,
+    LINK_MUL,
+    LINK_FLOORDIV,
+    LINK_MOD,
+    LINK_EQ,
+    LINK_NE,
+    LINK_LT,
+    LINK_LE,
+    LINK_GT,
+    LINK_GE,
+    LINK_AND,
+    LINK_OR,
+} Link;
+
+typedef struct Syntax {
+    Token token;
+    struct Syntax *first, *last, *next;
+    int count; /* of its children */
+    SyntaxKind kind : 8;
+    Link link : 8; /* the operator before it */
+} Syntax;
+
+#define EACH_CHILD(child, parent)                                                                            \
+    for (const Syntax *child = (parent)->first; (child); (child) = (child)->next)
+
+typedef enum Goal { GOAL_FILE, GOAL_EXPRESSION, GOAL_EXPRESSIONS, GOAL_TYPE } Goal;
+
+/* Gets each statement of a file, the version and the heads of functions among them, or the one other goal. */
+typedef void (*SyntaxHandler)(void *user, Arena *arena, const Syntax *syntax);
+void syntax_parse(Env *env, const Source *source, Goal goal, SyntaxHandler handle, void *user);
+
+typedef VEC(Token) Tokens;
+/* The `@name` tokens of a file, whatever else it holds. */
+Tokens syntax_find_functions(Arena *arena, const Source *source);
+
+bool token_is(Token token, const char *text);
+Site token_site(const Source *source, Token token);
+/* A word, or the text of a string or of a name after its sigil, with escapes resolved. */
+const char *token_string(Arena *arena, const Source *source, Token token);
+
+#endif

@@ -1,0 +1,305 @@
+/* FLOPs are counted on the primitives of the decomposed graph, so no composite needs a formula of its own.
+ * Parameters and activations are counted on the graph as it was loaded. */
+#include "passes/cost.h"
+
+#include "ir/builder.h"
+#include "ir/walk.h"
+#include "passes/passes.h"
+#include "symshape/evaluator.h"
+
+#include <string.h>
+
+enum { HEAVIEST_SHOWN = 5, MOST_PEAK_TERMS = 4, MOST_PEAK_PROOFS = 2000, SAMPLES = 64, RANKING_SIZE = 256 };
+
+typedef VEC(Dim) DimList;
+
+typedef struct Estimate {
+    Arena *arena;
+    const Graph *graph;
+    Cost cost;
+} Estimate;
+
+/* Marks the values that need no work in a run: those that follow from constants and sizes alone. */
+static bool *find_fixed_values(Arena *arena, const Graph *graph, Nodes order)
+{
+    bool *is_fixed = NEW_ARRAY(arena, bool, graph->value_count);
+    for (int at = 0; at < order.count; at++) {
+        const Node *node = order.items[at];
+        bool from_constants = node->op->primitive != PRIM_INPUT;
+        for (int i = 0; i < node->operand_count; i++)
+            from_constants &= !node->operands[i] || is_fixed[node->operands[i]->id];
+        for (int i = 0; i < node->result_count; i++) {
+            Value value = node->results[i];
+            Tensor shape;
+            is_fixed[value->id] = node->op->primitive == PRIM_CONST || value->known.elements ||
+                                  (from_constants && type_is_static(value->type, &shape));
+        }
+    }
+    return is_fixed;
+}
+
+/* One for each arithmetic operation or comparison; moving and converting elements is free. */
+static Dim primitive_flops(const Node *node)
+{
+    Graph *graph = node->graph;
+    Primitive primitive = node->op->primitive;
+    Dim results = element_count(node->results[0]);
+    if (primitive == PRIM_CAST || primitive == PRIM_BITCAST)
+        return dim_const(graph, 0);
+    if (primitive_is_pointwise(primitive))
+        return results;
+    if (primitive_is_reduction(primitive) || (primitive >= PRIM_ARGMAX && primitive <= PRIM_CUMPROD))
+        return element_count(node->operands[0]);
+    switch (primitive) {
+    case PRIM_MATMUL: return dim_mul_int(dim_mul(results, dim_of(node->operands[0], -1)), 2);
+    case PRIM_CONV: {
+        Value kernel = node->operands[1];
+        return dim_mul_int(
+            dim_mul(results, dim_product(graph->pool, dims_between(kernel, 1, rank_of(kernel)))), 2);
+    }
+    case PRIM_WINDOW_MAX:
+    case PRIM_WINDOW_SUM:
+        return dim_mul(results, dim_product(graph->pool, dims_from_ints(graph, attr_ints(node, "window"))));
+    case PRIM_SCATTER_ND:
+        if (strcmp(attr_string(node, "reduction"), "none") != 0)
+            return element_count(node->operands[2]);
+        return dim_const(graph, 0);
+    default: return dim_const(graph, 0);
+    }
+}
+
+/* Some formulas, compiled so that they can be compared at many sizes. */
+typedef struct Formulas {
+    Evaluator *evaluator;
+    const Facts *facts;
+    int *formula_slots, *symbol_slots;
+    int64_t *slots;
+} Formulas;
+
+static Formulas compile_formulas(Arena *arena, const Facts *facts, DimList dims)
+{
+    Formulas formulas = {evaluator_new(arena), facts, NEW_ARRAY(arena, int, dims.count),
+                         NEW_ARRAY(arena, int, facts_symbol_count(facts)), NULL};
+    for (int i = 0; i < facts_symbol_count(facts); i++)
+        formulas.symbol_slots[i] = evaluator_add_dim(formulas.evaluator, facts_symbol(facts, i)->dim);
+    for (int i = 0; i < dims.count; i++)
+        formulas.formula_slots[i] = evaluator_add_dim(formulas.evaluator, dims.items[i]);
+    formulas.slots = NEW_ARRAY(arena, int64_t, evaluator_slot_count(formulas.evaluator));
+    return formulas;
+}
+
+/* Sample 0 gives every symbol the size `large`; the others mix it with smaller ones. False on an overflow. */
+static bool evaluate_sample(const Formulas *formulas, int sample, int64_t large)
+{
+    for (int i = 0; i < facts_symbol_count(formulas->facts); i++) {
+        int shift = sample ? (int)((hash_mix((uint64_t)sample, (uint64_t)i) >> 8) % 3) * 3 : 0;
+        formulas->slots[formulas->symbol_slots[i]] = MAX(large >> shift, 1);
+    }
+    return evaluator_run(formulas->evaluator, 0, evaluator_position(formulas->evaluator), formulas->slots);
+}
+
+/* The first of the largest formulas that are not taken yet, at the last sample, or -1. */
+static int largest_formula(const Formulas *formulas, int count, const bool *taken)
+{
+    int best = -1;
+    for (int i = 0; i < count; i++)
+        if (!(taken && taken[i]) && (best < 0 || formulas->slots[formulas->formula_slots[i]] >
+                                                     formulas->slots[formulas->formula_slots[best]]))
+            best = i;
+    return best;
+}
+
+static Formulas at_ranking_size(Arena *arena, const Facts *facts, DimList dims)
+{
+    Formulas formulas = compile_formulas(arena, facts, dims);
+    for (int64_t size = RANKING_SIZE; !evaluate_sample(&formulas, 0, size) && size > 1;)
+        size /= 4;
+    return formulas;
+}
+
+static void pick_heaviest(Estimate *estimate, Arena *scratch, const Site *sites, DimList flops)
+{
+    Formulas formulas = at_ranking_size(scratch, estimate->graph->facts, flops);
+    bool *taken = NEW_ARRAY(scratch, bool, flops.count);
+    for (int rank = 0; rank < MIN(HEAVIEST_SHOWN, flops.count); rank++) {
+        int best = largest_formula(&formulas, flops.count, taken);
+        taken[best] = true;
+        PUSH(estimate->arena, &estimate->cost.heaviest, (OpCost){sites[best], flops.items[best]});
+    }
+}
+
+static void count_flops(Estimate *estimate, Arena *scratch, const Graph *graph)
+{
+    Nodes order = graph_order(graph, scratch);
+    const bool *is_fixed = find_fixed_values(scratch, graph, order);
+    VEC(Site) sites = {0};
+    DimList by_op = {0};
+    Map positions = {0}; /* in `by_op`, by the name of the source op's first result */
+    Dim total = dim_const(graph, 0);
+    for (int at = 0; at < order.count; at++) {
+        const Node *node = order.items[at];
+        Dim flops =
+            is_fixed[node->results[0]->id] ? NULL : facts_simplify(graph->facts, primitive_flops(node));
+        if (!flops || dim_is(flops, 0))
+            continue;
+        total = dim_add(total, flops);
+        const int *position = node->site.value ? map_get_string(&positions, node->site.value) : NULL;
+        if (position) {
+            by_op.items[*position] = dim_add(by_op.items[*position], flops);
+            continue;
+        }
+        if (node->site.value)
+            map_put_string(scratch, &positions, node->site.value, COPY_ARRAY(scratch, int, &by_op.count, 1));
+        PUSH(scratch, &by_op, flops);
+        PUSH(scratch, &sites, node->site);
+    }
+    estimate->cost.flops = total;
+    pick_heaviest(estimate, scratch, sites.items, by_op);
+}
+
+/* Scalars, indices and masks are no parameters, and neither is what an op such as ConstantOfShape fills. */
+static int64_t count_parameters(const Graph *graph, Nodes order)
+{
+    int64_t total = 0;
+    for (int at = 0; at < order.count; at++) {
+        const Node *node = order.items[at];
+        Value value = node->results[0];
+        DType dtype = dtype_of(value);
+        bool is_written = !value->known.filled || (node->site.op && strcmp(node->site.op, "const") == 0);
+        Tensor shape;
+        if (node->op->primitive == PRIM_CONST && is_written && rank_of(value) &&
+            (dtype_is_float(dtype) || dtype == I8 || dtype == U8) && type_is_static(value->type, &shape))
+            total = checked_add(graph->env, total, tensor_count(&shape));
+    }
+    return total;
+}
+
+static bool is_view(const Node *node)
+{
+    static const char *const views[] = {"reshape", "bitcast", "identity", "flatten", "squeeze", "unsqueeze"};
+    for (int i = 0; i < COUNT(views); i++)
+        if (strcmp(node->op->name, views[i]) == 0)
+            return true;
+    return false;
+}
+
+/* When each value's memory can be freed, if the ops run one by one. A view holds its operand's memory. */
+typedef struct Lifetimes {
+    const bool *is_fixed;
+    Value *owners; /* by value id */
+    int *ends;     /* by the owner's id: the position of the last node that needs it */
+} Lifetimes;
+
+static Lifetimes find_lifetimes(Arena *arena, const Graph *graph, Nodes order)
+{
+    Lifetimes lives = {find_fixed_values(arena, graph, order), NEW_ARRAY(arena, Value, graph->value_count),
+                       NEW_ARRAY(arena, int, graph->value_count)};
+    for (int at = 0; at < order.count; at++) {
+        const Node *node = order.items[at];
+        for (int i = 0; i < node->operand_count; i++)
+            if (node->operands[i])
+                lives.ends[lives.owners[node->operands[i]->id]->id] = at;
+        for (int i = 0; i < node->result_count; i++)
+            lives.owners[node->results[i]->id] =
+                is_view(node) ? lives.owners[node->operands[0]->id] : node->results[i];
+    }
+    for (int i = 0; i < graph->outputs.count; i++)
+        lives.ends[lives.owners[graph->outputs.items[i].value->id]->id] = order.count;
+    for (int i = 0; i < graph->updates.count; i++)
+        lives.ends[lives.owners[graph->updates.items[i].value->id]->id] = order.count;
+    return lives;
+}
+
+/* The distinct amounts that are held while some op runs: its operands, its results and what is read later. */
+static DimList list_live_bytes(Arena *arena, const Graph *graph, Nodes order)
+{
+    Lifetimes lives = find_lifetimes(arena, graph, order);
+    Dim live = dim_const(graph, 0), *freed = NEW_ARRAY(arena, Dim, order.count + 1);
+    DimList amounts = {0};
+    Map seen = {0};
+    int last_input = graph->inputs.count - 1;
+    for (int at = 0; at < order.count; at++) {
+        const Node *node = order.items[at];
+        for (int i = 0; i < node->result_count; i++) {
+            Value value = node->results[i];
+            int end = lives.ends[value->id];
+            if (lives.is_fixed[value->id] || lives.owners[value->id] != value || (!end && at > last_input))
+                continue;
+            Dim count = facts_simplify(graph->facts, element_count(value));
+            Dim bytes = dim_mul_int(count, (int64_t)dtype_size(dtype_of(value)));
+            end = MAX(end, last_input);
+            live = dim_add(live, bytes);
+            freed[end] = freed[end] ? dim_add(freed[end], bytes) : bytes;
+        }
+        if (at >= last_input && !map_get(&seen, live)) {
+            map_put(arena, &seen, live, live);
+            PUSH(arena, &amounts, live);
+        }
+        live = freed[at] ? dim_sub(live, freed[at]) : live;
+    }
+    return amounts;
+}
+
+static bool is_covered(Facts *facts, DimList terms, Dim amount)
+{
+    for (int i = 0; i < terms.count; i++)
+        if (terms.items[i] == amount || facts_prove(facts, pred_ge(terms.items[i], amount)))
+            return true;
+    return false;
+}
+
+/* The peak is the largest amount, and which that is may depend on the sizes. The formula takes those that win
+ * at sample sizes, then those that are not proved smaller. If they are too many, it is a lower bound. */
+static void find_peak(Estimate *estimate, Arena *scratch, DimList amounts)
+{
+    Facts *facts = estimate->graph->facts;
+    Formulas formulas = at_ranking_size(scratch, facts, amounts);
+    DimList terms = {0};
+    for (int sample = 0; sample < SAMPLES && amounts.count && terms.count < MOST_PEAK_TERMS; sample++) {
+        if (sample && !evaluate_sample(&formulas, sample, RANKING_SIZE))
+            continue;
+        Dim winner = amounts.items[largest_formula(&formulas, amounts.count, NULL)];
+        if (!is_covered(facts, terms, winner))
+            PUSH(scratch, &terms, winner);
+    }
+    int winners = terms.count;
+    bool is_exact = amounts.count <= MOST_PEAK_PROOFS;
+    for (int i = 0; i < amounts.count && is_exact; i++) {
+        if (!is_covered(facts, terms, amounts.items[i]))
+            PUSH(scratch, &terms, amounts.items[i]);
+        is_exact = terms.count <= MOST_PEAK_TERMS;
+    }
+    Dim peak = terms.count ? terms.items[0] : dim_const(estimate->graph, 0);
+    for (int i = 1; i < (is_exact ? terms.count : winners); i++)
+        peak = dim_max(peak, terms.items[i]);
+    estimate->cost.activation_bytes = peak;
+    estimate->cost.is_lower_bound = !is_exact;
+}
+
+static void estimate_all(void *argument)
+{
+    Estimate *estimate = argument;
+    const Graph *graph = estimate->graph;
+    graph_require_supported(graph);
+    Scratch scratch;
+    Arena *arena = scratch_begin(graph->env, &scratch);
+    Nodes order = graph_order(graph, arena);
+    estimate->cost.parameters = count_parameters(graph, order);
+    find_peak(estimate, arena, list_live_bytes(arena, graph, order));
+    arena_clear(arena);
+    Graph *primitives = run_passes(graph, &(Pipeline){.passes = NAMES("decompose")});
+    count_flops(estimate, arena, primitives);
+    graph_free(primitives);
+    scratch_end(&scratch);
+}
+
+Cost estimate_cost(Arena *arena, const Graph *graph)
+{
+    Env *env = graph->env;
+    Estimate estimate = {.arena = arena, .graph = graph};
+    if (protect(env, estimate_all, &estimate))
+        return estimate.cost;
+    if (env->error.status == STATUS_NO_MEMORY)
+        fail_raise(env);
+    return (Cost){.problem = arena_format(arena, "%s", env->error.message)};
+}

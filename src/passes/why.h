@@ -1,0 +1,11 @@
+/* The chain of ops and constraints behind one value or symbol. */
+#ifndef DIMC_PASSES_WHY_H
+#define DIMC_PASSES_WHY_H
+
+#include "ir/inspection.h"
+
+/* Drops from a whole inspection what has no bearing on `name`. `values` holds the Value of each row. */
+void narrow_to_cause(Arena *arena, Inspection *inspection, const Graph *graph, const Value *values,
+                     const char *name);
+
+#endif
