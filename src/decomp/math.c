@@ -50,38 +50,27 @@ static Value rounded_up(Value remainder, Value divisor)
     return And(Not(IsZero(remainder)), Not(Equal(IsNegative(remainder), IsNegative(divisor))));
 }
 
-static bool is_known_positive(Value x)
-{
-    Dims elements;
-    if (!known_dims(x, &elements))
-        return false;
-    for (int i = 0; i < elements.count; i++)
-        if (!facts_prove(x->graph->facts, pred_at_least(elements.items[i], 1)))
-            return false;
-    return true;
-}
-
-/* `combine` on integers that are known as dims, where the divisors are positive. NULL otherwise. */
-static Value on_dims(Value a, Value b, Dim (*combine)(Dim, Dim))
+/* Arithmetic on sizes stays one dim expression. NULL where the operands are not sizes. */
+static Value on_dims(Value a, Value b, Dim (*combine)(Graph *, Dim, Dim))
 {
     Graph *graph = a->graph;
     Dims left, right;
-    if (dtype_of(a) != dtype_of(b) || !dtype_is_integer(dtype_of(a)) || !known_dims(a, &left) ||
-        !is_known_positive(b))
+    if (dtype_of(a) != dtype_of(b) || (dtype_of(a) != I64 && dtype_of(a) != I32) || !known_dims(a, &left) ||
+        !known_dims(b, &right) || (a->known.bytes && b->known.bytes))
         return NULL;
     Dims shape = broadcast_shapes(graph, shape_of(a), shape_of(b));
     if (!known_dims(Expand(a, shape), &left) || !known_dims(Expand(b, shape), &right))
         return NULL;
     Dim *elements = NEW_ARRAY(builder_arena(graph), Dim, left.count);
     for (int i = 0; i < left.count; i++)
-        elements[i] = combine(left.items[i], right.items[i]);
+        elements[i] = combine(graph, left.items[i], right.items[i]);
     return ConstantDims(graph, type_with(dtype_of(a), shape), elements);
 }
 
 static Value mod(Node *node)
 {
     Value a = node->operands[0], b = node->operands[1];
-    Value symbolic = on_dims(a, b, dim_mod);
+    Value symbolic = on_dims(a, b, require_remainder);
     if (symbolic)
         return symbolic;
     Value remainder = Rem(a, b);
@@ -90,15 +79,15 @@ static Value mod(Node *node)
 
 static Value floor_div(Node *node)
 {
-    Value a = node->operands[0], b = node->operands[1];
-    Value symbolic = on_dims(a, b, dim_floordiv);
+    Value symbolic = on_dims(node->operands[0], node->operands[1], require_quotient);
     if (symbolic)
         return symbolic;
-    Value remainder = Widened(Rem(a, b));
-    Value quotient = Div(Sub(Widened(a), remainder), Widened(b));
-    if (dtype_is_float(dtype_of(a)))
-        quotient = Where(IsZero(b), Div(Widened(a), Widened(b)), Round(quotient));
-    return as_first_operand(node, Sub(quotient, Cast(rounded_up(remainder, b), dtype_of(quotient))));
+    Value a = Widened(node->operands[0]), b = Widened(node->operands[1]);
+    Value remainder = Rem(a, b), quotient = Div(a, b);
+    if (dtype_is_float(dtype_of(a))) /* a / b itself may have been rounded up to a whole number */
+        quotient = Where(IsNan(remainder), quotient, Round(Div(Sub(a, remainder), b)));
+    Value too_high = And(rounded_up(remainder, b), Not(IsZero(b)));
+    return as_first_operand(node, Sub(quotient, Cast(too_high, dtype_of(a))));
 }
 
 static Value tan_rule(Node *node)

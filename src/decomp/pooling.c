@@ -3,7 +3,8 @@
 
 static Window pool_window(const Node *node)
 {
-    return window_over(node, attr_dims(node, "window"), spatial_dims(node->operands[0]));
+    return window_over(node, dims_from_ints(node->graph, attr_ints(node, "window")),
+                       spatial_dims(node->operands[0]));
 }
 
 /* ceil_mode is more padding at the end: stride - 1 rounds the count up, but past span - 1 the last window
@@ -147,7 +148,7 @@ static Value max_unpool(Node *node)
     return Reshape(ScatterNd(Flattened(zeros), InsertAxis(index, -1), x, "none"), shape_of(zeros));
 }
 
-#define POOL_SPECS REQUIRED("window", ATTR_DIMS), WINDOW_SPECS, DEFAULT(A_BOOL("ceil_mode", false))
+#define POOL_SPECS REQUIRED("window", ATTR_INTS), WINDOW_SPECS, DEFAULT(A_BOOL("ceil_mode", false))
 
 const OpDef pooling_ops[] = {
     {"max_pool", "x",

@@ -32,32 +32,14 @@ typedef struct Axis {
     Value begin, end; /* of the crop, as fractions */
 } Axis;
 
-enum { MAX_SCALE_DENOMINATOR = 1024, MAX_REPEAT = 64 };
+enum { MAX_REPEAT = 64 };
 
-/* Finds p / q with floor(size * p / q) equal to the floor of size * scale in f32, for all size * p < 2^22.
- * A scale within half a unit of p / q can differ only where that product is whole, and rounding brings it
- * back there unless the scale falls short by more than 2^-25 of itself. */
-static bool scale_as_fraction(double scale, int64_t *p, int64_t *q)
-{
-    for (*q = 1; *q <= MAX_SCALE_DENOMINATOR && scale < 0x1p24; ++*q) {
-        double product = scale * (double)*q, whole = round(product);
-        *p = (int64_t)whole;
-        if (product >= whole * (1 - 0x1p-25) && product <= whole * (1 + 0x1p-24))
-            return true;
-    }
-    return false;
-}
-
+/* The builder turns this into a dim expression wherever one is exact; else the size depends on data. */
 static Dim scaled_size(Dim size, Value scale)
 {
     Floats known;
-    int64_t p, q;
-    if (known_floats(scale, &known)) {
-        if (!(known.items[0] > 0) || isinf(known.items[0]))
-            fail(scale->graph->env, "a scale must be finite and above 0");
-        if (!dim_is_constant(size) && scale_as_fraction(known.items[0], &p, &q))
-            return dim_floordiv_int(dim_mul_int(size, p), q);
-    }
+    if (known_floats(scale, &known) && (!(known.items[0] > 0) || isinf(known.items[0])))
+        fail(scale->graph->env, "a scale must be finite and above 0");
     return SizeFrom(Cast(Mul(DimLike(scale, size), scale), I64));
 }
 
