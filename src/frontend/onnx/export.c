@@ -234,7 +234,7 @@ static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
 /* The version of the file format that each opset came with. */
 static int ir_version_of(int opset)
 {
-    static const int versions[NEWEST_OPSET - OLDEST_OPSET + 1] = {8, 9, 9, 10, 10, 11, 12, 13, 13};
+    static const int versions[] = {8, 9, 9, 10, 10, 11, 12, 13, 13};
     return versions[opset - OLDEST_OPSET];
 }
 

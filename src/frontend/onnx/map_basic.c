@@ -139,11 +139,14 @@ static Value map_gelu(OnnxNode *node)
     return Op("gelu", VALUES(onnx_input(node, 0)), ATTRS(A_BOOL("approximate", approximate)));
 }
 
+/* From opset 29 on, A may have any rank. */
 static Value gemm_operand(const OnnxNode *node, int index, const char *transposed)
 {
-    Value matrix = onnx_input(node, index);
-    require_rank(matrix, 2, 2, index ? "B" : "A");
-    return onnx_int(node, transposed, 0) ? Transpose(matrix, INTS(1, 0)) : matrix;
+    Value x = onnx_input(node, index);
+    bool any_rank = index == 0 && node->opset >= 29;
+    require_rank(x, any_rank ? 1 : 2, any_rank ? MAX_RANK : 2, index ? "B" : "A");
+    int last = rank_of(x) - 1;
+    return last && onnx_int(node, transposed, 0) ? MoveAxis(x, last, last - 1) : x;
 }
 
 static Value scaled(Value x, double factor)
@@ -184,6 +187,8 @@ const OnnxOp onnx_basic_ops[] = {
     {"Abs", map_pointwise, .variant = PRIM_ABS},
     {"Exp", map_pointwise, .variant = PRIM_EXP},
     {"Log", map_pointwise, .variant = PRIM_LOG},
+    {"Expm1", map_pointwise, .variant = PRIM_EXPM1},
+    {"Log1p", map_pointwise, .variant = PRIM_LOG1P},
     {"Sqrt", map_pointwise, .variant = PRIM_SQRT},
     {"Tanh", map_pointwise, .variant = PRIM_TANH},
     {"Sigmoid", map_pointwise, .variant = PRIM_SIGMOID},

@@ -43,8 +43,12 @@ static Value map_range(OnnxNode *node)
     Value delta = Reshape(onnx_input(node, 2), NO_DIMS);
     if (dtype_of(limit) != dtype_of(start) || dtype_of(delta) != dtype_of(start))
         fail(node->env, "the inputs of Range must have one element type");
-    bool floats = dtype_is_float(dtype_of(start));
-    return progression(start, delta, (floats ? float_range_count : integer_range_count)(start, limit, delta));
+    DType dtype = dtype_of(start);
+    if (!dtype_is_float(dtype))
+        return progression(start, delta, integer_range_count(start, limit, delta));
+    start = Widened(start);
+    delta = Widened(delta);
+    return Cast(progression(start, delta, float_range_count(start, Widened(limit), delta)), dtype);
 }
 
 static Value clamped(Value x, Value least, Value most)

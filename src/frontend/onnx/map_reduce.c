@@ -119,8 +119,10 @@ static Value map_lp_normalization(OnnxNode *node)
 
 static Value map_mean_variance_normalization(OnnxNode *node)
 {
+    Ints axes = onnx_has(node, "axes") ? onnx_ints(node, "axes") : INTS(0, 2, 3);
     return Op("standardize", VALUES(onnx_input(node, 0)),
-              ATTRS(A_INTS("axes", onnx_has(node, "axes") ? onnx_ints(node, "axes") : INTS(0, 2, 3))));
+              ATTRS(A_INTS(axes.count ? "axes" : NULL, axes),
+                    A_FLOAT("epsilon", onnx_float(node, "epsilon", 1e-9))));
 }
 
 static Value map_lrn(OnnxNode *node)

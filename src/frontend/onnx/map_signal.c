@@ -30,12 +30,13 @@ static Value map_window(OnnxNode *node)
     static const double coefficients[][3] = {
         [HANN] = {0.5, -0.5}, [HAMMING] = {25.0 / 46, -21.0 / 46}, [BLACKMAN] = {0.42, -0.5, 0.08}};
     int kind = node->op->variant;
-    Values results =
-        build(node->graph, "cosine_window", NO_VALUES,
-              ATTRS(A_DIM("size", SizeFrom(onnx_input(node, 0))),
-                    A_FLOATS("coefficients", ((Floats){coefficients[kind], kind == BLACKMAN ? 3 : 2})),
-                    A_BOOL("periodic", onnx_int(node, "periodic", 1)),
-                    A_DTYPE("to", onnx_dtype(node, "output_datatype", F32))));
+    const double hamming[] = {onnx_float(node, "alpha", 0.54), -onnx_float(node, "beta", 0.46)};
+    const double *terms = kind == HAMMING && node->opset >= 29 ? hamming : coefficients[kind];
+    Values results = build(node->graph, "cosine_window", NO_VALUES,
+                           ATTRS(A_DIM("size", SizeFrom(onnx_input(node, 0))),
+                                 A_FLOATS("coefficients", ((Floats){terms, kind == BLACKMAN ? 3 : 2})),
+                                 A_BOOL("periodic", onnx_int(node, "periodic", 1)),
+                                 A_DTYPE("to", onnx_dtype(node, "output_datatype", F32))));
     return results.items[0];
 }
 

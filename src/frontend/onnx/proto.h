@@ -30,7 +30,7 @@ typedef enum AttributeType {
     ATTRIBUTE_SPARSE_TENSOR = 11,
 } AttributeType;
 
-enum { DATA_IS_EXTERNAL = 1, NEWEST_OPSET = 26 };
+enum { DATA_IS_EXTERNAL = 1, NEWEST_OPSET = 29 };
 
 /* The keys of metadata_props under which dimc keeps constraints begin with this. */
 #define CONSTRAINT_KEY "dimc.constraint."
