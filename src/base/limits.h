@@ -15,6 +15,10 @@ enum {
     MAX_FOLDED_ELEMENTS = 1 << 22,   /* of each operand and result of a folded op */
     MAX_FOLDING_STEPS = 1 << 25,     /* elements read and written by one folding pass */
     MAX_TEXT_BYTES = 2000000000,     /* of an `.ir` file */
+    MAX_INTEGER_BITS = 1024,         /* of a number in a dim expression */
+    MAX_DIM_DEPTH = 64,              /* of divisions, min, max and broadcast inside each other */
+    MAX_DIM_DEGREE = 64,             /* of a product of dims */
+    MAX_DIM_SIZE = 50000,            /* symbols, numbers and operations in one dim expression or predicate */
 };
 
 #define MAX_TENSOR_BYTES ((int64_t)1 << 40)

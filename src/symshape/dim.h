@@ -82,7 +82,7 @@ bool dim_linear_in(Dim dim, Dim symbol, int64_t *coefficient, Dim *rest);
 typedef Dim (*Substitution)(void *user, Dim symbol);
 Dim dim_substitute(Dim dim, Substitution substitution, void *user);
 
-/* A dim as a tree of binary operations, in the form in which it prints. For code generators. */
+/* A dim as a tree of binary operations, for code generators. Splitting adds the parts to the pool. */
 typedef enum DimOp {
     DIM_CONSTANT,
     DIM_SYMBOL,
@@ -98,8 +98,8 @@ typedef enum DimOp {
 
 DimOp dim_split(Dim dim, Dim *left, Dim *right);
 
-/* As a person writes it, and valid Python: "(H + 31) // 32", "H % 4", "4*batch". Allocates only in the text's
- * arena. */
+/* As a person writes it, and valid Python: "(H + 31) // 32", "H % 4", "4*batch". Allocates only through the
+ * text's arena. */
 void dim_print(Text *text, Dim dim);
 const char *dim_string(Arena *arena, Dim dim);
 

@@ -46,9 +46,9 @@ const Symbol *facts_find_symbol(const Facts *facts, const char *name); /* or NUL
 int facts_symbol_count(const Facts *facts);
 const Symbol *facts_symbol(const Facts *facts, int index);
 
-/* Records `pred`, simplified under the earlier facts, with the Env's site as its origin. The reason is
- * copied. Nothing is recorded if it is proved already. If it is refuted, this fails with the reason, and with
- * a minimal set of the facts that it contradicts as notes. */
+/* Records each conjunct of `pred`, simplified under the earlier facts, with the Env's site as its origin. The
+ * reason is copied. Nothing is recorded if it is proved already. If it is refuted, this fails with the
+ * reason, and with a minimal set of the facts that it contradicts as notes. */
 void facts_add(Facts *facts, Pred pred, FactKind kind, const char *reason);
 int facts_count(const Facts *facts);
 const Fact *facts_get(const Facts *facts, int index);
@@ -57,10 +57,7 @@ const char *fact_kind_name(FactKind kind);
 /* True or false at every size that meets the facts; unknown if it depends on the size, or at a budget. */
 Truth facts_decide(Facts *facts, Pred pred);
 
-static inline bool facts_prove(Facts *facts, Pred pred)
-{
-    return facts_decide(facts, pred) == TRUTH_TRUE;
-}
+bool facts_prove(Facts *facts, Pred pred); /* whether that gives true, at half the cost */
 
 static inline bool facts_equal(Facts *facts, Dim a, Dim b)
 {

@@ -1,0 +1,28 @@
+/* The values of dims and predicates at given sizes, in 127 bits. Nothing is allocated. */
+#ifndef DIMC_SYMSHAPE_POINT_H
+#define DIMC_SYMSHAPE_POINT_H
+
+#include "symshape/node.h"
+
+typedef struct Point {
+    Wide (*value_of)(const void *user, Dim symbol);
+    const void *user;
+    bool overflowed; /* once it is set, results mean nothing */
+} Point;
+
+Wide dim_value(Point *point, Dim dim);
+bool pred_value(Point *point, Pred pred);
+
+/* One step of an atom or a product: the value so far, and that of the next operand. */
+Wide operand_step(NodeKind kind, Wide so_far, Wide next, bool *overflowed);
+bool comparison_holds(PredKind kind, Wide value);
+
+/* A point from a sorted list of symbols and their values. A symbol that is not listed is 0. */
+typedef struct Assignment {
+    Dims symbols;
+    Wide *values;
+} Assignment;
+
+Point point_of(const Assignment *assignment);
+
+#endif

@@ -1,0 +1,312 @@
+/* Sums, products and division of polynomials. Atoms are opaque here. */
+#include "symshape/poly.h"
+
+#include "base/limits.h"
+
+#include <stdlib.h>
+
+enum { DIVISION_STEPS = 128, FACTORED_TERMS = 64 };
+
+void sum_begin(Sum *sum, DimPool *pool)
+{
+    sum->pool = pool;
+    sum->terms.items = sum->inline_terms;
+    sum->terms.count = 0;
+    sum->terms.capacity = INLINE_TERMS;
+    sum->constant = num_of(0);
+}
+
+void sum_add(Sum *sum, Num coefficient, Dim dim)
+{
+    Arena *arena = sum->pool->arena;
+    for (int i = 0; i < dim->term_count; i++) {
+        Term term = {num_mul(arena, coefficient, dim->terms[i].coefficient), dim->terms[i].monomial};
+        PUSH(arena, &sum->terms, term);
+    }
+    sum->constant = num_add(arena, sum->constant, num_mul(arena, coefficient, dim->constant));
+}
+
+static int compare_terms(const void *a, const void *b)
+{
+    return dim_compare(((const Term *)a)->monomial, ((const Term *)b)->monomial);
+}
+
+Dim sum_finish(Sum *sum)
+{
+    Term *terms = sum->terms.items;
+    if (sum->terms.count > 1)
+        qsort(terms, (size_t)sum->terms.count, sizeof(Term), compare_terms);
+    int kept = 0;
+    for (int i = 0; i < sum->terms.count;) {
+        Term term = terms[i++];
+        for (; i < sum->terms.count && terms[i].monomial == term.monomial; i++)
+            term.coefficient = num_add(sum->pool->arena, term.coefficient, terms[i].coefficient);
+        if (!num_is(term.coefficient, 0))
+            terms[kept++] = term;
+    }
+    return kept ? intern_sum(sum->pool, terms, kept, sum->constant) : dim_constant(sum->pool, sum->constant);
+}
+
+/* a + factor * b */
+static Dim add_multiple(Dim a, Num factor, Dim b)
+{
+    Sum sum;
+    sum_begin(&sum, a->pool);
+    sum_add(&sum, num_of(1), a);
+    sum_add(&sum, factor, b);
+    return sum_finish(&sum);
+}
+
+Dim dim_add(Dim a, Dim b)
+{
+    return add_multiple(a, num_of(1), b);
+}
+
+Dim dim_sub(Dim a, Dim b)
+{
+    return add_multiple(a, num_of(-1), b);
+}
+
+Dim poly_scale(Dim dim, Num factor)
+{
+    return num_is(factor, 1) ? dim : add_multiple(dim_like(dim, 0), factor, dim);
+}
+
+Dim dim_neg(Dim a)
+{
+    return poly_scale(a, num_of(-1));
+}
+
+static Dim multiply_monomials(Dim a, Dim b)
+{
+    Dim factors[MAX_DIM_DEGREE];
+    int count = a->factors.count + b->factors.count;
+    if (count > MAX_DIM_DEGREE)
+        fail(a->pool->arena->env, "a product of dims passes the limit of %d factors", MAX_DIM_DEGREE);
+    for (int i = 0, j = 0; i + j < count;) {
+        bool from_a = j == b->factors.count ||
+                      (i < a->factors.count && dim_compare(a->factors.items[i], b->factors.items[j]) <= 0);
+        int at = i + j;
+        factors[at] = from_a ? a->factors.items[i++] : b->factors.items[j++];
+    }
+    return intern_monomial(a->pool, (Dims){factors, count});
+}
+
+Dim dim_mul(Dim a, Dim b)
+{
+    if (!a->term_count || !b->term_count)
+        return a->term_count ? poly_scale(a, b->constant) : poly_scale(b, a->constant);
+    Arena *arena = a->pool->arena;
+    check_expression_limits(arena->env, 0, (int64_t)a->term_count * b->term_count);
+    Sum sum;
+    sum_begin(&sum, a->pool);
+    for (int i = 0; i < a->term_count; i++) {
+        Term left = a->terms[i];
+        for (int j = 0; j < b->term_count; j++)
+            sum_add(&sum, num_mul(arena, left.coefficient, b->terms[j].coefficient),
+                    multiply_monomials(left.monomial, b->terms[j].monomial));
+        if (!num_is(b->constant, 0))
+            sum_add(&sum, num_mul(arena, left.coefficient, b->constant), left.monomial);
+    }
+    if (!num_is(a->constant, 0))
+        sum_add(&sum, a->constant, b);
+    return sum_finish(&sum);
+}
+
+Dim poly_without_constant(Dim dim)
+{
+    return num_is(dim->constant, 0) ? dim : intern_sum(dim->pool, dim->terms, dim->term_count, num_of(0));
+}
+
+Dim poly_without_term(Dim dim, int index)
+{
+    Term term = dim->terms[index];
+    return add_multiple(dim, num_neg(dim->pool->arena, term.coefficient), term.monomial);
+}
+
+Num poly_content(Dim dim)
+{
+    Num content = num_of(0);
+    for (int i = 0; i < dim->term_count && !num_is(content, 1); i++)
+        content = num_gcd(dim->pool->arena, content, dim->terms[i].coefficient);
+    return content;
+}
+
+Dim poly_shrink(Dim dim, Num divisor)
+{
+    if (num_is(divisor, 1))
+        return dim;
+    Arena *arena = dim->pool->arena;
+    Sum sum;
+    sum_begin(&sum, dim->pool);
+    for (int i = 0; i < dim->term_count; i++)
+        sum_add(&sum, num_floordiv(arena, dim->terms[i].coefficient, divisor), dim->terms[i].monomial);
+    sum.constant = num_floordiv(arena, dim->constant, divisor);
+    return sum_finish(&sum);
+}
+
+Dim poly_form(Dim dim, Num *scale)
+{
+    *scale = poly_content(dim);
+    if (poly_leads_negative(dim))
+        *scale = num_neg(dim->pool->arena, *scale);
+    return poly_shrink(poly_without_constant(dim), *scale);
+}
+
+bool poly_same_terms(Dim a, Dim b, int sign)
+{
+    if (a->term_count != b->term_count)
+        return false;
+    for (int i = 0; i < a->term_count; i++) {
+        Num left = a->terms[i].coefficient;
+        Num right = b->terms[i].coefficient;
+        if (a->terms[i].monomial != b->terms[i].monomial ||
+            (sign > 0 ? num_compare(left, right) != 0 : !num_opposite(left, right)))
+            return false;
+    }
+    return true;
+}
+
+int poly_only_term(Dim dim, bool (*test)(Dim monomial))
+{
+    int found = -1;
+    for (int i = 0; i < dim->term_count; i++) {
+        if (!test(dim->terms[i].monomial))
+            continue;
+        if (found >= 0)
+            return -1;
+        found = i;
+    }
+    return found;
+}
+
+/* a / b, or NULL if b has a factor that a lacks. */
+static Dim divide_monomials(Dim a, Dim b)
+{
+    Dim factors[MAX_DIM_DEGREE];
+    int count = 0;
+    int matched = 0;
+    for (int i = 0; i < a->factors.count; i++) {
+        if (matched < b->factors.count && a->factors.items[i] == b->factors.items[matched])
+            matched++;
+        else
+            factors[count++] = a->factors.items[i];
+    }
+    return matched == b->factors.count ? intern_monomial(a->pool, (Dims){factors, count}) : NULL;
+}
+
+Dim poly_cofactor(Dim dim, Dim atom)
+{
+    Sum sum;
+    sum_begin(&sum, dim->pool);
+    for (int i = 0; i < dim->term_count; i++) {
+        Dim rest = divide_monomials(dim->terms[i].monomial, atom);
+        if (rest)
+            sum_add(&sum, dim->terms[i].coefficient, rest);
+    }
+    return sum_finish(&sum);
+}
+
+/* The next term of the quotient, or NULL if `lead` goes into no term of `dim`. */
+static Dim quotient_term(Dim dim, Term lead)
+{
+    for (int i = 0; i < dim->term_count; i++) {
+        Num times = num_truncdiv(dim->pool->arena, dim->terms[i].coefficient, lead.coefficient);
+        Dim rest = num_is(times, 0) ? NULL : divide_monomials(dim->terms[i].monomial, lead.monomial);
+        if (rest)
+            return poly_scale(rest, times);
+    }
+    return NULL;
+}
+
+/* Coefficients are cut towards 0 and the constant is rounded down. */
+static Dim divide_by_constant(Dim a, Num b, Dim *remainder)
+{
+    Arena *arena = a->pool->arena;
+    Sum sum;
+    sum_begin(&sum, a->pool);
+    for (int i = 0; i < a->term_count; i++)
+        sum_add(&sum, num_truncdiv(arena, a->terms[i].coefficient, b), a->terms[i].monomial);
+    sum.constant = num_floordiv(arena, a->constant, b);
+    Dim quotient = sum_finish(&sum);
+    *remainder = dim_is(quotient, 0) ? a : add_multiple(a, num_neg(arena, b), quotient);
+    return quotient;
+}
+
+Dim poly_divide(Dim a, Dim b, Dim *remainder)
+{
+    if (!b->term_count)
+        return divide_by_constant(a, b->constant, remainder);
+    Dim quotient = dim_like(a, 0);
+    for (int step = 0; step < DIVISION_STEPS; step++) {
+        Dim term = quotient_term(a, b->terms[0]);
+        if (!term)
+            break;
+        quotient = dim_add(quotient, term);
+        a = dim_sub(a, dim_mul(term, b));
+    }
+    *remainder = a;
+    return quotient;
+}
+
+Dim poly_divide_exactly(Dim a, Dim b)
+{
+    Dim remainder;
+    Dim quotient = poly_divide(a, b, &remainder);
+    return dim_is(remainder, 0) ? quotient : NULL;
+}
+
+/* Tries each atom x of the leading term, and then p in dim = x * p + r. That splits every product of sums
+ * in separate atoms, which is what numbers of elements are. */
+Dim poly_find_factor(Dim dim)
+{
+    if (!dim->term_count || dim->term_count > FACTORED_TERMS || dim->terms[0].monomial->factors.count < 2)
+        return NULL;
+    Dims atoms = dim->terms[0].monomial->factors;
+    for (int i = 0; i < atoms.count; i++)
+        if (dim_mul(poly_cofactor(dim, atoms.items[i]), atoms.items[i]) == dim)
+            return atoms.items[i];
+    for (int i = 0; i < atoms.count; i++) {
+        Dim factor = poly_cofactor(dim, atoms.items[i]);
+        factor = poly_shrink(factor, num_gcd(dim->pool->arena, poly_content(factor), factor->constant));
+        if (poly_divide_exactly(dim, factor))
+            return poly_leads_negative(factor) ? dim_neg(factor) : factor;
+    }
+    return NULL;
+}
+
+static Dim map_monomial(Dim monomial, DimMap map, void *user)
+{
+    Dim factors[MAX_DIM_DEGREE];
+    bool changed = false;
+    for (int i = 0; i < monomial->factors.count; i++) {
+        factors[i] = map(user, monomial->factors.items[i]);
+        changed |= factors[i] != monomial->factors.items[i];
+    }
+    return changed ? dim_product(factors[0]->pool, (Dims){factors, monomial->factors.count}) : monomial;
+}
+
+Dim poly_map_atoms(DimPool *pool, Dim dim, DimMap map, void *user)
+{
+    if (dim->kind != NODE_SUM)
+        return dim->kind == NODE_PRODUCT ? map_monomial(dim, map, user) : map(user, dim);
+    Sum sum;
+    sum_begin(&sum, pool);
+    sum.constant = dim->constant;
+    bool changed = pool != dim->pool;
+    for (int i = 0; i < dim->term_count; i++) {
+        Dim mapped = poly_map_atoms(pool, dim->terms[i].monomial, map, user);
+        changed |= mapped != dim->terms[i].monomial;
+        sum_add(&sum, dim->terms[i].coefficient, mapped);
+    }
+    return changed ? sum_finish(&sum) : dim;
+}
+
+Dim *map_operands(Arena *arena, Dim atom, DimMap map, void *user, Dim buffer[INLINE_OPERANDS])
+{
+    int count = atom->operands.count;
+    Dim *mapped = count <= INLINE_OPERANDS ? buffer : NEW_ARRAY(arena, Dim, count);
+    for (int i = 0; i < count; i++)
+        mapped[i] = map(user, atom->operands.items[i]);
+    return mapped;
+}

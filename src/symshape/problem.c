@@ -1,0 +1,129 @@
+/* The cheap ways to solve a problem: try every value where there are few, and guess where there are many.
+ * Most questions that the facts leave open are settled by a guess, and never reach isl. */
+#include "symshape/problem.h"
+
+#include "symshape/point.h"
+
+#include <string.h>
+
+enum { SMALL_BOX = 512 };
+
+static bool all_hold(Point *point, Preds preds)
+{
+    for (int i = 0; i < preds.count; i++)
+        if (!pred_value(point, preds.items[i]))
+            return false;
+    return true;
+}
+
+bool problem_holds(const Problem *problem, Wide *values)
+{
+    for (int i = 0; i < problem->symbols.count; i++)
+        if (domain_is_empty(domain_within(problem->domains[i], (Range){values[i], values[i]})))
+            return false;
+    Assignment assignment = {problem->symbols, values};
+    Point point = point_of(&assignment);
+    return all_hold(&point, problem->preds) && !point.overflowed;
+}
+
+static Outcome try_window(const Problem *problem, Wide *values)
+{
+    Window window;
+    if (problem->symbols.count != 1 ||
+        !window_open(&window, problem->symbols.items[0], problem->domains[0], problem->preds))
+        return OUTCOME_UNKNOWN;
+    bool overflowed = false;
+    for (int i = 0; i < window.count && !overflowed; i++) {
+        values[0] = window_value(&window, i);
+        if (window_holds(&window, i, &overflowed) && !overflowed)
+            return OUTCOME_FOUND;
+    }
+    return overflowed ? OUTCOME_UNKNOWN : OUTCOME_NONE;
+}
+
+static Outcome try_box(const Problem *problem, Wide *values)
+{
+    Wide points = 1;
+    for (int i = 0; i < problem->symbols.count; i++) {
+        Domain domain = problem->domains[i];
+        points *= wide_floordiv(domain.range.high - domain.range.low, domain.modulus) + 1;
+        if (points > SMALL_BOX || domain.range.high >= UNBOUNDED)
+            return OUTCOME_UNKNOWN;
+        values[i] = domain.range.low;
+    }
+    Assignment assignment = {problem->symbols, values};
+    Point point = point_of(&assignment);
+    for (; points > 0 && !point.overflowed; points--) {
+        if (all_hold(&point, problem->preds) && !point.overflowed)
+            return OUTCOME_FOUND;
+        for (int i = 0; i < problem->symbols.count; i++) {
+            values[i] += problem->domains[i].modulus;
+            if (values[i] <= problem->domains[i].range.high)
+                break;
+            values[i] = problem->domains[i].range.low;
+        }
+    }
+    return point.overflowed ? OUTCOME_UNKNOWN : OUTCOME_NONE;
+}
+
+/* First all symbols alike, at sizes where things tend to change or to divide; then each by itself. */
+static Wide guess(Domain domain, int attempt, int symbol)
+{
+    static const int alike[] = {0, 1, 2, 3, 7, 64, 20160};
+    static const int scales[] = {2, 3, 4, 8, 16, 64, 256, 8192};
+    uint64_t noise = hash_mix(hash_mix(0, (uint64_t)attempt), (uint64_t)symbol);
+    Wide target =
+        attempt < COUNT(alike)
+            ? alike[attempt]
+            : domain.range.low + (Wide)((noise >> 8) % scales[noise % COUNT(scales)] * domain.modulus);
+    return target >= domain.range.high ? domain.range.high
+                                       : domain_within(domain, (Range){target, UNBOUNDED}).range.low;
+}
+
+static bool try_guesses(const Problem *problem, int guesses, Wide *values)
+{
+    Assignment assignment = {problem->symbols, values};
+    for (int attempt = 0; attempt < guesses; attempt++) {
+        for (int i = 0; i < problem->symbols.count; i++)
+            values[i] = guess(problem->domains[i], attempt, i);
+        Point point = point_of(&assignment);
+        if (all_hold(&point, problem->preds) && !point.overflowed)
+            return true;
+    }
+    return false;
+}
+
+Outcome problem_solve(const Problem *problem, Budget budget, Wide *values)
+{
+    for (int i = 0; i < problem->symbols.count; i++)
+        if (domain_is_empty(problem->domains[i]))
+            return OUTCOME_NONE;
+    if (try_guesses(problem, budget.guesses, values))
+        return OUTCOME_FOUND;
+    Outcome outcome = try_window(problem, values);
+    if (outcome == OUTCOME_UNKNOWN)
+        outcome = try_box(problem, values);
+    return outcome == OUTCOME_UNKNOWN ? problem_branch(problem, budget, values) : outcome;
+}
+
+/* Looks in ever longer stretches from the end of the domain, and then halves the stretch that has a point. */
+void problem_push(const Problem *problem, int symbol, int direction, Wide *values)
+{
+    Scratch scratch;
+    Arena *arena = scratch_begin(problem->symbols.items[0]->pool->arena->env, &scratch);
+    int count = problem->symbols.count;
+    Problem narrowed = {problem->symbols, COPY_ARRAY(arena, Domain, problem->domains, count), problem->preds};
+    Wide *trial = NEW_ARRAY(arena, Wide, count);
+    Domain whole = problem->domains[symbol];
+    Wide edge = direction < 0 ? whole.range.low : whole.range.high; /* nothing lies beyond it */
+    for (Wide reach = 0; edge != values[symbol]; reach = MIN((2 * reach) + 1, UNBOUNDED)) {
+        Wide stretch = MIN(reach, (direction * (edge - values[symbol]) - 1) / 2);
+        Range range = direction < 0 ? (Range){edge, edge + stretch} : (Range){edge - stretch, edge};
+        narrowed.domains[symbol] = domain_within(whole, range);
+        if (problem_solve(&narrowed, QUESTION_BUDGET, trial) == OUTCOME_FOUND)
+            memcpy(values, trial, (size_t)count * sizeof *values);
+        else
+            edge -= direction * (stretch + 1);
+    }
+    scratch_end(&scratch);
+}

@@ -1,0 +1,35 @@
+/* The search for sizes that meet a set of predicates. It finds some, shows that there are none, or gives up
+ * at its budget. What it finds has been checked by evaluation. */
+#ifndef DIMC_SYMSHAPE_PROBLEM_H
+#define DIMC_SYMSHAPE_PROBLEM_H
+
+#include "symshape/lattice.h"
+#include "symshape/periodic.h"
+
+typedef struct Problem {
+    Dims symbols; /* sorted; all that the predicates hold */
+    Domain *domains;
+    Preds preds; /* the hardest to meet first */
+} Problem;
+
+typedef struct Budget {
+    int guesses;   /* points that are tried blindly */
+    int samples;   /* calls of isl */
+    bool persists; /* goes on looking for a point when a proof that there is none has become impossible */
+} Budget;
+
+#define QUESTION_BUDGET ((Budget){24, 40, false})
+#define THOROUGH_BUDGET ((Budget){400, 400, true})
+
+/* `values` has room for one value a symbol. */
+Outcome problem_solve(const Problem *problem, Budget budget, Wide *values);
+
+/* Given a solution in `values`, moves it to where one symbol is least (direction -1) or greatest (1).
+ * The greatest must be bounded. */
+void problem_push(const Problem *problem, int symbol, int direction, Wide *values);
+
+/* The two halves of `problem_solve` share these. */
+bool problem_holds(const Problem *problem, Wide *values);
+Outcome problem_branch(const Problem *problem, Budget budget, Wide *values);
+
+#endif
