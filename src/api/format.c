@@ -91,8 +91,6 @@ static void refuse_lookalikes(Env *env, const ModelFile *file)
 {
     const Blob *content = file->content;
     const char *models = "a model is an .ir file, an ONNX file, or a Paddle program (.json)";
-    if (holds_at(content, 0, "version https://git-lfs"))
-        refuse(env, STATUS_INVALID, file, "a Git LFS pointer, not the model", "fetch it with `git lfs pull`");
     if (holds_at(content, 0, "/annex/objects/"))
         refuse(env, STATUS_INVALID, file, "a git-annex pointer, not the model",
                "fetch it with `git annex get`");
