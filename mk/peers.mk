@@ -1,7 +1,7 @@
 # Comparisons with other implementations, in Python environments that these targets make.
 # PEERS_PYTHON=... uses one of your own instead; PYTEST_FLAGS="-k export" picks tests.
-PEERS_QUICK_ENV := $(BUILD)/peers-quick
-PEERS_FULL_ENV := $(BUILD)/peers-full
+PEERS_QUICK_ENV := .venv/peers-quick
+PEERS_FULL_ENV := .venv/peers-full
 PEERS_PYTEST = DIMC=$(abspath $(BUILD)/dimc) $(or $(PEERS_PYTHON),$(1)/bin/python) -m pytest -q \
     -o cache_dir=$(abspath $(BUILD))/pytest-cache --basetemp=$(BUILD)/peers-tmp tests/peers $(PYTEST_FLAGS)
 
