@@ -7,13 +7,13 @@ const Contraction *contraction_new(Arena *arena, const ContractSpec *spec)
     Contraction *plan = NEW(arena, Contraction);
     plan->spec = *spec;
     plan->kernels = ISA_SELECT(spec->isa, contract_kernels);
-    if (spec->weights) {
-        plan->filter = filter_from(spec, &spec->weight_layout, NULL, 0);
-        if (winograd_suits(spec, &plan->filter))
-            plan->filter.method = METHOD_WINOGRAD;
-        plan->packed =
-            plan->filter.method == METHOD_WINOGRAD ? winograd_pack(arena, plan) : pack_filter(arena, plan);
-    }
+    if (!spec->weights)
+        return plan;
+    plan->filter = filter_from(spec, &spec->weight_layout, NULL, 0);
+    if (winograd_suits(spec, &plan->filter))
+        winograd_pack(arena, plan);
+    else
+        pack_filter(arena, plan);
     return plan;
 }
 

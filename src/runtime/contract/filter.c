@@ -115,11 +115,13 @@ void rest_weights(const ContractSpec *spec, int64_t first, int64_t count, int64_
 /* Goes through the weights in the order in which they lie, so that few of their pages are held at a time. */
 static void pack_group(const Contraction *plan, int64_t group, float *to)
 {
-    enum { SLAB_COLUMNS = 16 * GROUP_COLUMNS };
+    enum { SLAB_FLOATS = 64 << 10 };
     const ContractSpec *spec = &plan->spec;
     const Filter *filter = &plan->filter;
     bool by_columns = filter->column_stride > filter->channel_stride;
-    int64_t slab = by_columns ? SLAB_COLUMNS : filter->columns;
+    int64_t slab = filter->columns;
+    if (by_columns)
+        slab = round_up(divide_up(SLAB_FLOATS, MAX(filter->column_stride, 1)), plan->kernels->panel);
     for (int64_t column = 0; column < filter->columns; column += slab) {
         int64_t first = group * filter->columns + column, columns = MIN(slab, filter->columns - column);
         const char *w = (const char *)spec->weights + first * filter->column_stride * (int64_t)sizeof(float);
@@ -136,7 +138,7 @@ static void pack_group(const Contraction *plan, int64_t group, float *to)
     }
 }
 
-const float *pack_filter(Arena *arena, const Contraction *plan)
+void pack_filter(Arena *arena, Contraction *plan)
 {
     const Filter *filter = &plan->filter;
     int64_t size = checked_mul(arena->env, filter->taps * filter->channels,
@@ -145,5 +147,11 @@ const float *pack_filter(Arena *arena, const Contraction *plan)
     float *packed = arena_alloc_buffer(arena, (size_t)bytes);
     for (int64_t group = 0; size > 0 && group < filter->groups; group++)
         pack_group(plan, group, packed + group * size);
-    return packed;
+    plan->packed = packed;
+    plan->packed_size = size * filter->groups;
+}
+
+const float *weights_ahead(const Contraction *plan, int64_t offset, int64_t count)
+{
+    return count <= plan->packed_size ? plan->packed + MIN(offset, plan->packed_size - count) : NULL;
 }

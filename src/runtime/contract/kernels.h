@@ -36,7 +36,7 @@ typedef struct ProductBlock {
     int64_t depth, columns; /* the depth of one tap */
     const float *w;
     int64_t w_stride;     /* 0 if packed; else `w` is a row-major matrix of whole vectors */
-    const float *w_later; /* as many weights again, to be fetched meanwhile */
+    const float *w_later; /* as many weights again, to be fetched meanwhile; or NULL */
     Target target;
 } ProductBlock;
 
@@ -82,6 +82,8 @@ typedef struct ContractKernels {
     int lanes, panel; /* in floats */
     void (*pack)(const PackBlock *block);
     void (*multiply)(const ProductBlock *block);
+    /* For one tap and a step of 1, where column j of the weights lies dense at w + j * w_stride. */
+    void (*dot)(const ProductBlock *block);
     void (*combine_channels)(const ChannelBlock *block);
     /* From 9 planes of `size` floats, a multiple of the lanes, to 36. */
     void (*winograd_weights)(const float *taps, float *points, int64_t size);

@@ -22,13 +22,19 @@ INLINE Vec load_some(const float *from, int count)
 
 INLINE Vec load_unaligned(const char *from, int64_t step, int count)
 {
-    float lanes[VEC_LANES] = {0};
-    if (step == 1 && count == VEC_LANES)
-        memcpy(lanes, from, sizeof lanes);
-    else
-        for (int64_t i = 0; i < count; i++)
-            memcpy(&lanes[i], from + i * step * 4, sizeof(float));
-    return vec_load(lanes);
+    Vec v = {0};
+    if (step == 1 && count == VEC_LANES) {
+        memcpy(&v, from, sizeof v);
+        return v;
+    }
+    UNROLLED
+    for (int64_t i = 0; i < VEC_LANES; i++) {
+        float lane = 0;
+        if (i < count)
+            memcpy(&lane, from + i * step * 4, sizeof lane);
+        v[i] = lane;
+    }
+    return v;
 }
 
 INLINE Vec load_channels(const float *source, const float *padding, int64_t first, int64_t step, int count)
@@ -212,20 +218,53 @@ static void multiply(const ProductBlock *block)
 {
     static TileKernel *const kernels[] = {ALL_TILES(TILE_NAME)};
     enum { ROW_PANELS = ROW_VECTORS * VEC_LANES };
-    uintptr_t column_bytes = (uintptr_t)(block->depth * block->taps) * sizeof(float);
-    uintptr_t step = (PANEL * sizeof(float) + (unsigned)block->tile_count - 1) / (unsigned)block->tile_count;
-    uintptr_t share = (uintptr_t)block->w_later;
-    for (const RowTile *tile = block->tiles; tile < block->tiles + block->tile_count; tile++) {
+    unsigned tiles = (unsigned)block->tile_count, depth = (unsigned)(block->depth * block->taps);
+    uintptr_t step = ((unsigned)sizeof(float[PANEL]) + tiles - 1) / tiles;
+    uintptr_t share = (unsigned)sizeof(float[PANEL]) * depth / tiles;
+    for (unsigned i = 0; i < tiles; i++) {
+        const RowTile *tile = &block->tiles[i];
         int64_t column = 0;
         for (; tile->count == 1 && column + ROW_PANELS <= block->columns; column += ROW_PANELS)
             multiply_1_8(block, tile, column, (Ahead){0, 0});
         for (; column < block->columns; column += PANEL) {
             int64_t vectors = (MIN(block->columns - column, PANEL) + VEC_LANES - 1) / VEC_LANES;
-            Ahead ahead = {share + (uintptr_t)column * column_bytes, step};
+            Ahead ahead = {(uintptr_t)tile, 0};
+            if (block->w_later)
+                ahead = (Ahead){(uintptr_t)(block->w_later + column * depth) + i * share, step};
             kernels[(vectors - 1) * TILE_ROWS + tile->count - 1](block, tile, column, ahead);
         }
-        share += step * column_bytes / sizeof(float);
     }
+}
+
+INLINE float dot_product(const float *a, const float *b, int64_t count)
+{
+    enum { WAYS = 4, STRIDE = WAYS * VEC_LANES };
+    Vec sums[WAYS] = {{0}};
+    int64_t at = 0;
+    for (; at + STRIDE <= count; at += STRIDE) {
+        UNROLLED
+        for (int64_t v = 0; v < WAYS; v++)
+            sums[v] = vec_fma(vec_load(a + at + v * VEC_LANES), vec_load(b + at + v * VEC_LANES), sums[v]);
+    }
+    for (; at < count; at += VEC_LANES)
+        sums[0] = vec_fma(load_some(a + at, lanes_in(count - at)), load_some(b + at, lanes_in(count - at)),
+                          sums[0]);
+    return vec_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
+static void dot(const ProductBlock *block)
+{
+    for (const RowTile *tile = block->tiles; tile < block->tiles + block->tile_count; tile++)
+        for (int64_t i = 0; i < tile->count; i++)
+            for (int64_t column = 0; column < block->columns; column += VEC_LANES) {
+                float sums[VEC_LANES] = {0};
+                int count = lanes_in(block->columns - column);
+                for (int64_t j = 0; j < count; j++)
+                    sums[j] =
+                        dot_product(tile->rows[i], block->w + (column + j) * block->w_stride, block->depth);
+                store_edge(&block->target, false, vec_load(sums),
+                           tile->result_offset + i * tile->result_stride + column, column, count);
+            }
 }
 
 /* Depthwise convs and windows. */
@@ -428,5 +467,6 @@ static void winograd_output(const WinogradSquare *square)
 }
 
 const ContractKernels ISA_NAME(contract_kernels) = {
-    VEC_LANES, PANEL, pack, multiply, combine_channels, winograd_weights, winograd_input, winograd_output,
+    VEC_LANES,      PANEL,           pack, multiply, dot, combine_channels, winograd_weights,
+    winograd_input, winograd_output,
 };

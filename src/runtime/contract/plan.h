@@ -32,7 +32,8 @@ typedef struct Chunk {
 struct Contraction {
     ContractSpec spec;
     const ContractKernels *kernels;
-    Filter filter;       /* only with `packed` */
+    Filter filter; /* only with `packed` */
+    int64_t packed_size;
     const float *packed; /* [group][chunk][panel], or as winograd.c lays it out; NULL if not constant */
 };
 
@@ -107,7 +108,10 @@ bool next_chunk(const Filter *filter, Chunk *chunk);
 /* Packs some columns of a chunk. `w` and `scale` are those of the first of these columns. */
 void pack_chunk(const ContractKernels *kernels, const Filter *filter, Chunk chunk, const void *w,
                 int64_t columns, const float *scale, float *to);
-const float *pack_filter(Arena *arena, const Contraction *plan);
+void pack_filter(Arena *arena, Contraction *plan);
+/* The packed weights at this offset, or earlier ones if `count` from there would pass the end, where fetching
+ * ahead is very slow. */
+const float *weights_ahead(const Contraction *plan, int64_t offset, int64_t count);
 /* Lets go of the pages of the constant weights in [first, first + count) along the axis with this stride. */
 void rest_weights(const ContractSpec *spec, int64_t first, int64_t count, int64_t stride);
 int64_t packed_offset(const ContractKernels *kernels, const Filter *filter, Chunk chunk, int64_t column);
@@ -138,7 +142,7 @@ size_t channelwise_scratch(const BoundContraction *bound);
 void channelwise_run(const ContractTask *task);
 
 bool winograd_suits(const ContractSpec *spec, const Filter *filter);
-const float *winograd_pack(Arena *arena, const Contraction *plan);
+void winograd_pack(Arena *arena, Contraction *plan);
 int64_t winograd_squares(const BoundContraction *bound, int64_t images);
 size_t winograd_scratch(const BoundContraction *bound);
 void winograd_run(const ContractTask *task);

@@ -130,30 +130,55 @@ static void prepare_tiles(const ContractTask *task, const Workspace *space, Chun
     }
 }
 
-static void find_weights(const ContractTask *task, const Workspace *space, Chunk chunk, int64_t column,
-                         ProductBlock *block)
+/* Where the weights of the next block lie: in this task, or else in the one that is likely to follow. */
+static int64_t next_offset(const ContractTask *task, Chunk chunk, int64_t column)
 {
-    const ContractKernels *kernels = task->bound->plan->kernels;
     const Filter *filter = &task->bound->filter;
-    if (task->bound->plan->packed) {
-        block->w = task->w + packed_offset(kernels, filter, chunk, column);
-        column += block->columns;
-        if (column == task->column + task->columns && next_chunk(filter, &chunk))
+    if (column == task->column + task->columns) {
+        if (next_chunk(filter, &chunk)) {
             column = task->column;
-        block->w_later = task->w + packed_offset(kernels, filter, chunk, MIN(column, filter->columns));
-        return;
+        } else {
+            chunk = first_chunk(filter);
+            column %= filter->columns;
+        }
     }
-    block->w = block->w_later = space->panels;
-    if (chunk.taps == 0)
-        return;
-    const float *w = task->w + column * filter->column_stride;
-    if (space->tile_count == 1 && filter->taps == 1 && filter->column_stride == 1 &&
-        filter->channel_stride != 0 && block->columns % kernels->lanes == 0) {
-        block->w = w + chunk.channel * filter->channel_stride; /* used once, so packing would not repay */
+    return packed_offset(task->bound->plan->kernels, filter, chunk, column);
+}
+
+/* A matrix times a vector, either way round, where both operands are dense along the sum. */
+static bool suits_dots(const BoundContraction *bound)
+{
+    const Filter *filter = &bound->filter;
+    return !bound->sliding && bound->step == 1 && filter->taps == 1 && filter->channel_stride == 1 &&
+           MIN(bound->rows.total, filter->columns) <= 2;
+}
+
+static void multiply_block(const ContractTask *task, const Workspace *space, Chunk chunk, int64_t column,
+                           ProductBlock *block)
+{
+    const Contraction *plan = task->bound->plan;
+    const ContractKernels *kernels = plan->kernels;
+    const Filter *filter = &task->bound->filter;
+    void (*multiply)(const ProductBlock *) = kernels->multiply;
+    if (plan->packed) {
+        block->w = task->w + packed_offset(kernels, filter, chunk, column);
+        block->w_later =
+            weights_ahead(plan, task->w - plan->packed + next_offset(task, chunk, column + block->columns),
+                          round_up(block->columns, kernels->panel) * chunk.taps * chunk.channels);
+    } else if (suits_dots(task->bound)) {
+        block->w = task->w + column * filter->column_stride + chunk.channel;
+        block->w_stride = filter->column_stride;
+        multiply = kernels->dot;
+    } else if (space->tile_count == 1 && filter->taps == 1 && filter->column_stride == 1 &&
+               filter->channel_stride != 0 && block->columns % kernels->lanes == 0) {
+        block->w = task->w + column + chunk.channel * filter->channel_stride; /* used once, so not packed */
         block->w_stride = filter->channel_stride;
-    } else {
-        pack_chunk(kernels, filter, chunk, w, block->columns, NULL, space->panels);
+    } else if (chunk.taps > 0) {
+        block->w = space->panels;
+        pack_chunk(kernels, filter, chunk, task->w + column * filter->column_stride, block->columns, NULL,
+                   space->panels);
     }
+    multiply(block);
 }
 
 void product_run(const ContractTask *task)
@@ -174,8 +199,7 @@ void product_run(const ContractTask *task)
                                   .depth = chunk.channels,
                                   .columns = MIN(end - column, GROUP_COLUMNS),
                                   .target = task_target(task, task->row, column, chunk.first, chunk.last)};
-            find_weights(task, &space, chunk, column, &block);
-            bound->plan->kernels->multiply(&block);
+            multiply_block(task, &space, chunk, column, &block);
         }
     } while (next_chunk(&bound->filter, &chunk));
     task_finish_rows(task, task->row, task->rows);

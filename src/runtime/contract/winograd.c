@@ -33,7 +33,7 @@ static int64_t plane_size(const Contraction *plan, int64_t column)
     return filter->channels * round_up(MIN(filter->columns - column, GROUP_COLUMNS), plan->kernels->lanes);
 }
 
-const float *winograd_pack(Arena *arena, const Contraction *plan)
+void winograd_pack(Arena *arena, Contraction *plan)
 {
     const Filter *filter = &plan->filter;
     const float *scale = plan->spec.column_scale;
@@ -54,7 +54,9 @@ const float *winograd_pack(Arena *arena, const Contraction *plan)
     }
     scratch_end(&scratch);
     rest_weights(&plan->spec, 0, filter->columns, filter->column_stride);
-    return packed;
+    plan->filter.method = METHOD_WINOGRAD;
+    plan->packed = packed;
+    plan->packed_size = size;
 }
 
 static int64_t squares_along(const BoundContraction *bound, int axis)
@@ -140,8 +142,7 @@ static void multiply_points(const ContractTask *task, const Workspace *space, in
     ProductBlock block = {.tiles = space->tiles,
                           .taps = 1,
                           .depth = plan->filter.channels,
-                          .columns = round_up(columns, plan->kernels->lanes),
-                          .w_later = plan->packed + column * WINOGRAD_POINTS * plan->filter.channels};
+                          .columns = round_up(columns, plan->kernels->lanes)};
     for (int64_t row = 0; row < task->rows; row += TILE_ROWS) {
         RowTile *tile = &space->tiles[block.tile_count++];
         *tile = (RowTile){.offsets = &offset,
@@ -153,8 +154,9 @@ static void multiply_points(const ContractTask *task, const Workspace *space, in
             tile->rows[i] = space->inputs + (row + i) * space->input_width;
     }
     for (int64_t point = 0; point < WINOGRAD_POINTS; point++, offset += space->input_plane) {
-        block.w = block.w_later;
-        block.w_later += plane;
+        int64_t at = column * WINOGRAD_POINTS * plan->filter.channels + point * plane;
+        block.w = plan->packed + at;
+        block.w_later = weights_ahead(plan, at + plane, plane);
         block.target.result = space->products + point * space->product_plane;
         plan->kernels->multiply(&block);
     }
