@@ -1,6 +1,7 @@
 #include "api/format.h"
 
 #include "frontend/onnx/onnx.h"
+#include "frontend/paddle/paddle.h"
 #include "frontend/text/text.h"
 
 #include <dirent.h>
@@ -131,6 +132,6 @@ ModelReader model_reader(Env *env, const ModelFile *file)
     if (is_named(file, ".onnx") || looks_like_protobuf(content))
         return onnx_load;
     if (is_named(file, ".json") || first_character(content) == '{')
-        fail_as(env, STATUS_UNSUPPORTED, "'%s' is JSON, and dimc does not read Paddle programs", file->name);
+        return paddle_load;
     return text_load;
 }
