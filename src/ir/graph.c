@@ -125,6 +125,10 @@ void graph_apply_in_place(Node *node)
         Value operand = node->operands[i];
         if (!operand || !(node->op->in_place >> i & 1))
             continue;
+        for (int earlier = 0; earlier < i; earlier++)
+            if (node->operands[earlier] == operand && node->op->in_place >> earlier & 1)
+                fail(graph->env, "%s updates operands %d and %d in place, so one value cannot be both",
+                     node->op->name, earlier + 1, i + 1);
         Value input = operand->node->op->primitive == PRIM_INPUT ? operand : map_get(inputs, operand);
         if (input) {
             graph_set_update(graph, input, node->results[i]);

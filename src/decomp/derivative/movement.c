@@ -52,7 +52,8 @@ Value derive_expand(const Step *s)
 static Dim stride_of(Graph *graph, int64_t step, Dim count)
 {
     int64_t length = step < 0 ? -step : step;
-    bool single = length >= MAX_TENSOR_BYTES || facts_prove(graph->facts, pred_le(count, dim_const(graph, 1)));
+    bool single =
+        length >= MAX_TENSOR_BYTES || facts_prove(graph->facts, pred_le(count, dim_const(graph, 1)));
     return dim_const(graph, single ? 1 : length);
 }
 
@@ -107,8 +108,7 @@ Value derive_pad(const Step *s)
     Value g = Pad(s->g, Like(s->g, 0), (Dims){before, low.count}, (Dims){after, low.count});
     for (int axis = 0; axis < interior.count; axis++)
         if (interior.items[axis] > 0)
-            g = Slice(g, axis, dim_const(s->graph, 0), dim_of(g, axis),
-                      interior.items[axis] + 1);
+            g = Slice(g, axis, dim_const(s->graph, 0), dim_of(g, axis), interior.items[axis] + 1);
     return g;
 }
 

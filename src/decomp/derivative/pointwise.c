@@ -8,6 +8,9 @@
 static Value sum_undecided_axis(Value g, int axis, Dim size)
 {
     Dim copies = dim_floordiv(dim_of(g, axis), dim_max(size, dim_like(size, 1)));
+    /* The broadcast's constraint implies this, in a way that the prover does not see. */
+    facts_add(g->graph->facts, pred_eq(dim_mul(copies, size), dim_of(g, axis)), FACT_GIVEN,
+              "a broadcast repeats an axis a whole number of times");
     Dims head = dims_join(g->graph, dims_between(g, 0, axis), DIMS(copies, size));
     return Sum(Reshape(g, dims_join(g->graph, head, dims_between(g, axis + 1, rank_of(g)))), INTS(axis),
                false);

@@ -191,7 +191,8 @@ static const char *shield_operand(Printer *printer, const Node *node, int index)
     if (!operand || index >= node->result_count || !(node->op->in_place >> index & 1))
         return NULL;
     bool is_kept_input = operand->node->op->primitive == PRIM_INPUT && !printer->updates[operand->id];
-    if (printer->naming.last_use[operand->id] <= printer->position && !is_kept_input)
+    bool is_repeated = index > 0 && node->operands[index - 1] == operand;
+    if (printer->naming.last_use[operand->id] <= printer->position && !is_kept_input && !is_repeated)
         return NULL;
     const char *copy = unused_name(&printer->naming, name_of(printer, operand));
     text_add(printer->text, "  ");
