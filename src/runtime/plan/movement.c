@@ -1,0 +1,182 @@
+/* Plans the primitives that move elements. Views only change a layout or a term's axes, and cost nothing. */
+#include "ir/geometry.h"
+#include "runtime/plan/group.h"
+
+enum { MAX_VIEW_STEP = 1 << 20 }; /* a larger step of a slice could overflow a stride */
+
+static void set_axes(Planner *planner, Value value, const Fused *from, Axis **axes)
+{
+    place_of(planner, value)->fused =
+        COPY_ARRAY(planner->arena, Fused, (&(Fused){from->group, from->term, axes}), 1);
+}
+
+/* Whether its memory, if any, is worse to work from than its term. */
+static bool prefers_term(const Planner *planner, Value x)
+{
+    return !place_of(planner, x)->layout && place_of(planner, x)->fused;
+}
+
+static const Fused *term_of(Planner *planner, Value x)
+{
+    const Fused *fused = open_fused(planner, x);
+    return fused ? fused : reload(planner, x);
+}
+
+/* A view of a load is memory again. Only a head's stays a term, so that what follows is its epilogue. */
+static bool set_view(Planner *planner, Value y, const Fused *from, Axis **axes)
+{
+    Fused fused = {from->group, from->term, axes};
+    Layout view;
+    if (!group_of(from)->head && fused_as_view(planner, &fused, y->type, &view))
+        set_layout(planner, y, view);
+    else if (is_fusable(dtype_of(y)))
+        set_axes(planner, y, from, axes);
+    else
+        return false;
+    return true;
+}
+
+static void plan_reshape(Planner *planner, Value x, Value y)
+{
+    const Layout *own = place_of(planner, x)->layout;
+    if (!own || !layout_is_packed(planner, own, row_major())) {
+        const Fused *fused = prefers_term(planner, x) ? term_of(planner, x) : reload(planner, x);
+        Axis **axes = NEW_ARRAY(planner->arena, Axis *, rank_of(y));
+        Leaves run = leaves_in_order(fused->axes, rank_of(x), row_major());
+        if (space_carve(planner, group_of(fused), run, shape_of(y), axes) &&
+            set_view(planner, y, fused, axes))
+            return;
+    }
+    Layout dense = dense_layout_of(planner, x);
+    set_layout(planner, y, (Layout){dense.storage, shape_of(y), NULL, dense.offset, row_major()});
+}
+
+static void plan_transpose(Planner *planner, Value x, Value y, Ints perm)
+{
+    if (prefers_term(planner, x)) {
+        const Fused *fused = term_of(planner, x);
+        Axis **axes = NEW_ARRAY(planner->arena, Axis *, perm.count);
+        for (int i = 0; i < perm.count; i++)
+            axes[i] = fused->axes[perm.items[i]];
+        set_view(planner, y, fused, axes);
+        return;
+    }
+    Layout layout = layout_of(planner, x);
+    const Dim *old = layout_strides(planner, &layout);
+    Dim *strides = NEW_ARRAY(planner->arena, Dim, perm.count);
+    int old_depths[MAX_RANK], depths[MAX_RANK];
+    order_depths(layout.order, perm.count, old_depths);
+    for (int i = 0; i < perm.count; i++) {
+        strides[i] = old[perm.items[i]];
+        depths[i] = old_depths[perm.items[i]];
+    }
+    set_layout(planner, y,
+               (Layout){layout.storage, shape_of(y), strides, layout.offset, order_by(depths, perm.count)});
+}
+
+static void plan_expand(Planner *planner, Value x, Value y)
+{
+    Layout layout = layout_of(planner, x);
+    set_layout(planner, y, layout_broadcast(planner, &layout, shape_of(y)));
+}
+
+static bool plan_slice(Planner *planner, const Node *node)
+{
+    Value x = node->operands[0], y = node->results[0];
+    SliceWindow windows[MAX_RANK];
+    slice_windows(node, windows);
+    for (int i = 0; i < rank_of(x); i++)
+        if (windows[i].step > MAX_VIEW_STEP || windows[i].step < -MAX_VIEW_STEP)
+            return false;
+    Layout layout = layout_of(planner, x);
+    Dim *strides = COPY_ARRAY(planner->arena, Dim, layout_strides(planner, &layout), rank_of(x));
+    for (int i = 0; i < rank_of(x); i++) {
+        layout.offset = dim_add(layout.offset, dim_mul(strides[i], windows[i].start));
+        strides[i] = dim_mul_int(strides[i], windows[i].step);
+    }
+    set_layout(planner, y, (Layout){layout.storage, shape_of(y), strides, layout.offset, layout.order});
+    return true;
+}
+
+static Order order_of(const Planner *planner, Value x)
+{
+    const Place *place = place_of(planner, x);
+    return place->layout  ? place->layout->order
+           : place->fused ? fused_order(place->fused, rank_of(x))
+                          : row_major();
+}
+
+/* Each part is written straight to its place, by its own group if that is still open. */
+static void plan_concat(Planner *planner, const Node *node)
+{
+    Value y = node->results[0];
+    Order order = place_of(planner, y)->returned ? row_major() : order_of(planner, node->operands[0]);
+    Layout whole = layout_new(planner, dtype_of(y), shape_of(y), order), part = whole;
+    int64_t axis = attr_int(node, "axis");
+    part.strides = layout_strides(planner, &whole);
+    for (int i = 0; i < node->operand_count; i++) {
+        part.shape = shape_of(node->operands[i]);
+        copy_into(planner, node->operands[i], &part);
+        part.offset = dim_add(part.offset, dim_mul(part.strides[axis], part.shape.items[axis]));
+    }
+    set_layout(planner, y, whole);
+}
+
+static bool plan_pad(Planner *planner, const Node *node)
+{
+    Ints interior = attr_ints(node, "interior");
+    for (int i = 0; i < interior.count; i++)
+        if (interior.items[i] != 0)
+            return false;
+    Value y = node->results[0];
+    Layout x = layout_of(planner, node->operands[0]), fill = layout_of(planner, node->operands[1]);
+    Layout result = layout_new(planner, dtype_of(y), shape_of(y), x.order);
+    Draft *draft = draft_new(planner, &pad_step, "pad");
+    draft_use(planner, draft, &result, true);
+    draft_use(planner, draft, &x, false);
+    draft_use(planner, draft, &fill, false);
+    draft->parameters = attr_dims(node, "low");
+    set_layout(planner, y, result);
+    return true;
+}
+
+/* x keeps its order in memory, and the index's axes take the place of the gathered one. */
+static void plan_gather(Planner *planner, const Node *node)
+{
+    Value x = node->operands[0], y = node->results[0];
+    int axis = (int)attr_int(node, "axis"), added = rank_of(node->operands[1]) - 1;
+    Order order = order_of(planner, x);
+    Layout table = packed_layout_of(planner, x, dtype_of(x), order),
+           index = dense_layout_of(planner, node->operands[1]);
+    int old_depths[MAX_RANK], depths[MAX_RANK];
+    order_depths(order, rank_of(x), old_depths);
+    for (int i = 0; i < rank_of(y); i++)
+        depths[i] = old_depths[i < axis ? i : i > axis + added ? i - added : axis];
+    Dim sizes[3] = {planner->one, planner->one, planner->one};
+    for (int i = 0; i < rank_of(x); i++) {
+        int part = old_depths[i] < old_depths[axis] ? 0 : i == axis ? 1 : 2;
+        sizes[part] = dim_mul(sizes[part], x->type.dims[i]);
+    }
+    Layout result = layout_new(planner, dtype_of(y), shape_of(y), order_by(depths, rank_of(y)));
+    Draft *draft = draft_new(planner, &gather_step, "gather");
+    draft_use(planner, draft, &result, true);
+    draft_use(planner, draft, &table, false);
+    draft_use(planner, draft, &index, false);
+    draft->parameters = (Dims){COPY_ARRAY(planner->arena, Dim, sizes, 3), 3};
+    set_layout(planner, y, result);
+}
+
+bool plan_movement(Planner *planner, const Node *node)
+{
+    Value y = node->results[0];
+    switch (node->op->primitive) {
+    case PRIM_RESHAPE: plan_reshape(planner, node->operands[0], y); return true;
+    case PRIM_TRANSPOSE: plan_transpose(planner, node->operands[0], y, attr_ints(node, "perm")); return true;
+    case PRIM_EXPAND: plan_expand(planner, node->operands[0], y); return true;
+    case PRIM_SLICE: return plan_slice(planner, node);
+    case PRIM_CONCAT: plan_concat(planner, node); return true;
+    case PRIM_PAD: return plan_pad(planner, node);
+    case PRIM_GATHER: plan_gather(planner, node); return true;
+    default: return false;
+    }
+}

@@ -1,0 +1,167 @@
+/* The axes of a group's space, and how reshapes refine them. */
+#include "runtime/plan/group.h"
+
+static void add_leaves(Leaves *leaves, Axis *axis)
+{
+    for (; axis && axis->outer; axis = axis->inner)
+        add_leaves(leaves, axis->outer);
+    if (axis)
+        leaves->items[leaves->count++] = axis;
+}
+
+Leaves leaves_of(Axis *axis)
+{
+    Leaves leaves = {.count = 0};
+    add_leaves(&leaves, axis);
+    return leaves;
+}
+
+Leaves leaves_in_order(Axis *const *axes, int rank, Order order)
+{
+    Leaves leaves = {.count = 0};
+    for (int i = 0; i < rank; i++)
+        add_leaves(&leaves, axes[order.axes[i]]);
+    return leaves;
+}
+
+bool leaves_equal(const Leaves *a, const Leaves *b)
+{
+    for (int i = 0; i < MIN(a->count, b->count); i++)
+        if (a->items[i] != b->items[i])
+            return false;
+    return a->count == b->count;
+}
+
+int leaves_find(const Leaves *leaves, const Axis *leaf)
+{
+    for (int i = 0; i < leaves->count; i++)
+        if (leaves->items[i] == leaf)
+            return i;
+    return -1;
+}
+
+uint32_t leaves_mask(const Leaves *space, Axis *axis)
+{
+    Leaves leaves = leaves_of(axis);
+    uint32_t mask = 0;
+    for (int i = 0; i < space->count; i++)
+        mask |= (uint32_t)(leaves_find(&leaves, space->items[i]) >= 0) << i;
+    return mask;
+}
+
+Leaves leaves_select(const Leaves *space, uint32_t mask)
+{
+    Leaves leaves = {.count = 0};
+    for (int i = 0; i < space->count; i++)
+        if (mask >> i & 1)
+            leaves.items[leaves.count++] = space->items[i];
+    return leaves;
+}
+
+static Axis *axis_new(Planner *planner, Axis axis)
+{
+    return COPY_ARRAY(planner->arena, Axis, &axis, 1);
+}
+
+Axis *axis_join(Planner *planner, const Leaves *leaves)
+{
+    Axis *joined = NULL;
+    for (int i = leaves->count - 1; i >= 0; i--)
+        joined = joined ? axis_new(planner, (Axis){NULL, leaves->items[i], joined}) : leaves->items[i];
+    return joined;
+}
+
+static bool equal_sizes(const Planner *planner, Dim a, Dim b, bool proves)
+{
+    return proves ? same_size(planner, a, b) : a == b;
+}
+
+/* whole / part if that is exact, or else NULL. The product of the first few `followers` is a likely answer.
+ */
+static Dim quotient(const Planner *planner, Dim whole, Dim part, Dims followers, bool proves)
+{
+    int64_t divisor;
+    if (dim_as_int(part, &divisor)) {
+        Dim result = divisor > 0 ? dim_floordiv(whole, part) : NULL;
+        return result && equal_sizes(planner, dim_mul(result, part), whole, proves) ? result : NULL;
+    }
+    Dim result = planner->one;
+    for (int i = 0; i < followers.count && !dim_is_constant(whole); i++) {
+        result = dim_mul(result, followers.items[i]);
+        if (equal_sizes(planner, dim_mul(result, part), whole, proves))
+            return result;
+    }
+    return NULL;
+}
+
+typedef struct Carving {
+    Planner *planner;
+    Leaves run;
+    Dim sizes[MAX_RANK]; /* of the leaves */
+    int next;
+    int spare; /* the leaves that the space has room for */
+} Carving;
+
+/* Takes the next leaf or its outer part for an axis that still needs `*wanted`; NULL if neither fits. */
+static Axis *take_leaf(Carving *carving, Dim *wanted, Dims later, bool proves)
+{
+    Planner *planner = carving->planner;
+    int at = carving->next;
+    Axis *leaf = carving->run.items[at];
+    Dims followers = {carving->sizes + at + 1, carving->run.count - at - 1};
+    Dim rest = equal_sizes(planner, leaf->size, *wanted, proves)
+                   ? planner->one
+                   : quotient(planner, *wanted, leaf->size, followers, proves);
+    if (rest) {
+        carving->next++;
+        *wanted = rest;
+        return leaf;
+    }
+    rest = carving->spare > 0 ? quotient(planner, leaf->size, *wanted, later, proves) : NULL;
+    if (!rest)
+        return NULL;
+    leaf->outer = axis_new(planner, (Axis){.size = *wanted});
+    leaf->inner = carving->run.items[at] = axis_new(planner, (Axis){.size = rest});
+    carving->sizes[at] = rest;
+    carving->spare--;
+    *wanted = planner->one;
+    return leaf->outer;
+}
+
+bool space_carve(Planner *planner, const Group *group, Leaves run, Dims sizes, Axis **axes)
+{
+    Carving carving = {planner, run, {0}, 0, MAX_RANK - leaves_of(group->space).count};
+    for (int i = 0; i < run.count; i++)
+        carving.sizes[i] = run.items[i]->size;
+    for (int i = 0; i < sizes.count; i++) {
+        Leaves taken = {.count = 0};
+        Dims later = {sizes.items + i + 1, sizes.count - i - 1};
+        for (Dim wanted = sizes.items[i]; wanted != planner->one;) {
+            if (carving.next == run.count)
+                return false;
+            /* The forms alone settle nearly all, so the prover comes second. */
+            Axis *leaf = take_leaf(&carving, &wanted, later, false);
+            leaf = leaf ? leaf : take_leaf(&carving, &wanted, later, true);
+            if (!leaf)
+                return false;
+            taken.items[taken.count++] = leaf;
+        }
+        axes[i] = axis_join(planner, &taken);
+    }
+    return carving.next == run.count;
+}
+
+void leaf_strides(Planner *planner, const Mapped *mapped, const Leaves *space, Dim *strides)
+{
+    const Dim *own = layout_strides(planner, &mapped->layout);
+    for (int i = 0; i < space->count; i++)
+        strides[i] = planner->zero;
+    for (int axis = 0; axis < mapped->layout.shape.count; axis++) {
+        Leaves leaves = leaves_of(mapped->axes[axis]);
+        Dim stride = own[axis];
+        for (int i = leaves.count - 1; i >= 0; i--) {
+            strides[leaves_find(space, leaves.items[i])] = stride;
+            stride = i ? dim_mul(stride, leaves.items[i]->size) : NULL;
+        }
+    }
+}
