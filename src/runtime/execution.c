@@ -52,8 +52,7 @@ Execution *execution_new(Env *env, const Program *program, const ExecutionOption
     defer(env, &execution->cleanup, free_deferred, execution);
     Arena *arena = &execution->arena;
     execution->inputs = NEW_ARRAY(arena, Tensor, program->signature.input_count);
-    execution->outputs =
-        NEW_ARRAY(arena, Tensor, program->signature.output_count + program->signature.update_count);
+    execution->outputs = NEW_ARRAY(arena, Tensor, program->signature.output_count);
     execution->frame = (Frame){.env = env, .threads = execution->workers.count};
     execution->frame.slots = NEW_ARRAY(arena, int64_t, evaluator_slot_count(program->evaluator));
     execution->frame.addresses = NEW_ARRAY(arena, char *, program->buffers.count);
@@ -143,12 +142,11 @@ static void bind_stage(Execution *execution, int index)
 static void describe_outputs(Execution *execution, int stage)
 {
     const Program *program = execution->program;
-    for (int i = 0; i < program->signature.output_count + program->signature.update_count; i++) {
+    for (int i = 0; i < program->signature.output_count; i++) {
         const Result *result = &program->results[i];
         Tensor *output = &execution->outputs[i];
         output->dtype = result->access.dtype;
         output->rank = result->access.rank;
-        output->data = NULL;
         for (int axis = 0; axis < output->rank; axis++)
             output->shape[axis] =
                 result->stages[axis] > stage ? -1 : execution->frame.slots[result->access.shape[axis]];
@@ -255,7 +253,7 @@ void execution_run(Execution *execution, const Tensor *inputs)
         run_steps(execution, program->stages[stage].steps);
     }
     describe_outputs(execution, program->stage_count);
-    for (int i = 0; i < program->signature.output_count + program->signature.update_count; i++)
+    for (int i = 0; i < program->signature.output_count; i++)
         execution->outputs[i].data = access_address(&execution->frame, &program->results[i].access);
 }
 

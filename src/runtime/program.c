@@ -15,7 +15,8 @@ static Port port_of(Arena *arena, const char *name, Type type)
 static Signature signature_of(Arena *arena, const Graph *graph)
 {
     Port *inputs = NEW_ARRAY(arena, Port, graph->inputs.count);
-    Port *outputs = NEW_ARRAY(arena, Port, graph->outputs.count + graph->updates.count);
+    int count = graph->outputs.count + graph->updates.count;
+    Port *outputs = NEW_ARRAY(arena, Port, count);
     for (int i = 0; i < graph->inputs.count; i++)
         inputs[i] = port_of(arena, graph->inputs.items[i]->name, graph->inputs.items[i]->type);
     for (int i = 0; i < graph->outputs.count; i++)
@@ -26,9 +27,8 @@ static Signature signature_of(Arena *arena, const Graph *graph)
     }
     Binding *bindings;
     int binding_count = graph_bindings(graph, arena, &bindings);
-    return (Signature){
-        inputs,   outputs,      graph->inputs.count, graph->outputs.count, graph->updates.count,
-        bindings, binding_count};
+    return (Signature){inputs,   outputs,      graph->inputs.count, count, graph->updates.count,
+                       bindings, binding_count};
 }
 
 typedef struct Request {

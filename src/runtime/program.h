@@ -20,7 +20,7 @@ typedef struct Port {
 /* The outputs are the graph's, then one for each update, under its input's name. */
 typedef struct Signature {
     const Port *inputs, *outputs;
-    int input_count, output_count, update_count;
+    int input_count, output_count, update_count; /* the outputs include the updates */
     const Binding *bindings;
     int binding_count;
 } Signature;

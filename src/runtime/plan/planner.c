@@ -197,7 +197,7 @@ void plan_program(Program *program, const Graph *graph, Engine engine)
         .places = NEW_ARRAY(arena, Place, graph->value_count),
     };
     Nodes nodes = graph_order(graph, arena);
-    int result_count = graph->outputs.count + graph->updates.count;
+    int result_count = program->signature.output_count;
     for (int i = 0; i < result_count; i++)
         place_of(&planner, returned_value(graph, i))->returned = true;
     for (int i = 0; i < nodes.count; i++)

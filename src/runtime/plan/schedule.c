@@ -221,7 +221,7 @@ void schedule(Planner *planner, const Layout *results)
 {
     Program *program = planner->program;
     Scheduler scheduler = {.planner = planner, .program = program, .arena = &program->arena};
-    int result_count = planner->graph->outputs.count + planner->graph->updates.count;
+    int result_count = program->signature.output_count;
     find_live_drafts(planner);
     program->evaluator = evaluator_new(scheduler.arena);
     add_inputs(&scheduler);
