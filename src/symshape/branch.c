@@ -15,7 +15,7 @@ typedef struct Search {
     Budget budget;
     DimVec columns; /* the symbols first */
     PredVec rows;
-    PredVec clauses; /* everything that was asserted */
+    PredVec clauses; /* disjunctions that must hold */
     int product_splits, depth;
     Wide sample[MAX_COLUMNS];
 } Search;
@@ -256,7 +256,7 @@ static bool has_columns(const Search *search, Pred pred)
 /* Something true that the sample breaks, or NULL. Products come last: their lemmas never run out. */
 static Pred next_refinement(Search *search)
 {
-    for (int i = 0; i < search->clauses.count; i++)
+    for (int i = search->clauses.count - 1; i >= 0; i--) /* the parts of a case before the case again */
         if (!sample_meets(search, search->clauses.items[i]))
             return search->clauses.items[i];
     const Problem *problem = search->problem;
