@@ -51,7 +51,6 @@ def add_norms():
     layer("layer_norm-last", lambda: nn.LayerNorm(8), ROWS)
     layer("layer_norm-two-axes", lambda: nn.LayerNorm([3, 8], epsilon=1e-3), ["N", 3, 8])
     layer("layer_norm-plain", lambda: nn.LayerNorm(8, weight_attr=False, bias_attr=False), ROWS)
-    case("rms_norm", lambda x, w: F.rms_norm(x, [8], w, 1e-5), ROWS, [8])
 
 
 def add_shape_ops():

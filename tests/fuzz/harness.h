@@ -1,0 +1,14 @@
+/* What the fuzz targets share: files for the readers, and the way on through compile and a small run. */
+#ifndef DIMC_TESTS_FUZZ_HARNESS_H
+#define DIMC_TESTS_FUZZ_HARNESS_H
+
+#include "api/dimc.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* Writes a file in a folder of this process. The path lasts until the next call. */
+const char *fuzz_file(const char *name, const uint8_t *data, size_t size);
+void fuzz_model(const char *path);
+void fuzz_tensors(const char *path);
+
+#endif

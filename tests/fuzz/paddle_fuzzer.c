@@ -1,0 +1,12 @@
+/* An input is a program, a zero byte, and its weights. */
+#include "fuzz/harness.h"
+
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    const uint8_t *zero = memchr(data, 0, size), *weights = zero ? zero + 1 : data + size;
+    fuzz_file("model.pdiparams", weights, (size_t)(data + size - weights));
+    fuzz_model(fuzz_file("model.json", data, zero ? (size_t)(zero - data) : size));
+    return 0;
+}
