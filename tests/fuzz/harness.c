@@ -27,12 +27,15 @@ static dimc_context *new_context(void)
 
 static void run_on(const dimc_graph *graph, dimc_engine engine, const DLTensor *inputs, size_t count)
 {
-    dimc_program *program = dimc_program_new(graph, &(dimc_program_options){sizeof(dimc_program_options), engine, true});
+    dimc_program *program =
+        dimc_program_new(graph, &(dimc_program_options){sizeof(dimc_program_options), engine, true});
     if (!program)
         return;
-    dimc_execution_options options = {.size = sizeof options, .memory.limit = MEMORY_LIMIT / 16, .threads = 1};
+    dimc_execution_options options = {
+        .size = sizeof options, .memory.limit = MEMORY_LIMIT / 16, .threads = 1};
     dimc_execution *execution = dimc_execution_new(program, &options);
-    if (dimc_execution_bind(execution, inputs, count) == DIMC_OK && dimc_execution_arena_bytes(execution) <= MOST_ARENA_BYTES)
+    if (dimc_execution_bind(execution, inputs, count) == DIMC_OK &&
+        dimc_execution_arena_bytes(execution) <= MOST_ARENA_BYTES)
         dimc_execution_run(execution, inputs, count);
     dimc_execution_free(execution);
     dimc_program_free(program);

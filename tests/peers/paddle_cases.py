@@ -38,12 +38,14 @@ def add_norms():
         last = "N" + first[2:] + "C"
         batch_norm = getattr(nn, f"BatchNorm{len(axes)}D")
         for layout, shape in ((first, ["N", 6, *axes]), (last, ["N", *axes, 6])):
-            for mode, training, use_global in (("test", False, None), ("train", True, None), ("global", True, True)):
+            for mode, training, use_global in (("test", False, None), ("train", True, False), ("global", True, True)):
                 options = {"data_format": layout, "use_global_stats": use_global}
-                layer(f"batch_norm-{layout}-{mode}", lambda b=batch_norm, o=options: b(6, **o), shape, training=training)
+                layer(
+                    f"batch_norm-{layout}-{mode}", lambda b=batch_norm, o=options: b(6, **o), shape, training=training
+                )
             layer(f"group_norm-{layout}", lambda f=layout: nn.GroupNorm(3, 6, data_format=f), shape)
         layer(f"instance_norm-{first}", lambda n=len(axes): getattr(nn, f"InstanceNorm{n}D")(6), ["N", 6, *axes])
-    layer("batch_norm-NC", lambda: nn.BatchNorm1D(6), ["H", 6], training=True)
+    layer("batch_norm-NC", lambda: nn.BatchNorm1D(6, use_global_stats=False), ["H", 6], training=True)
     layer("batch_norm-trainable", lambda: nn.BatchNorm(6, is_test=True, trainable_statistics=True), IMAGE)
     layer("batch_norm-plain", lambda: nn.BatchNorm2D(6, weight_attr=False, bias_attr=False), IMAGE)
     layer("group_norm-plain", lambda: nn.GroupNorm(2, 6, weight_attr=False, bias_attr=False), IMAGE)
@@ -61,7 +63,9 @@ def add_shape_ops():
     case("gather_nd-whole", paddle.gather_nd, ["H", "W"], indices(["N", 3, 2], 5))
     case("gather", lambda x, i: (paddle.gather(x, i, axis=1), paddle.index_select(x, i, 2)), IMAGE, indices(["W"], 5))
     case("take_along_axis", lambda x, i: paddle.take_along_axis(x, i, 2, False), ROWS, indices(["N", "H", 3], 8))
-    case("embedding", lambda i, w: (F.embedding(i, w), F.embedding(i, w, padding_idx=2)), indices(["N", "H"], 5), [5, 4])
+    case(
+        "embedding", lambda i, w: (F.embedding(i, w), F.embedding(i, w, padding_idx=2)), indices(["N", "H"], 5), [5, 4]
+    )
     case("one_hot", lambda i: F.one_hot(i, 5), indices(["N", "H"], 5))
     case("reshape", lambda x: (x.reshape([0, 2, -1]), x.reshape([size(x, 0), size(x, 2) * 3, 2, size(x, 3)])), IMAGE)
     case("flatten", lambda x: (x.flatten(1), x.flatten(0, 2), x.transpose([0, 2, 3, 1])), IMAGE)
@@ -75,14 +79,22 @@ def add_shape_ops():
     case("arange", lambda x: (paddle.arange(size(x, 1)), paddle.arange(1, size(x, 1), 2, "float32")), ROWS)
     case("arange-float", lambda x: x + paddle.arange(0.0, 2.0, 0.25) + paddle.linspace(-1, 1, 8), ROWS)
     case("meshgrid", lambda x, y: paddle.meshgrid(x, y), ["H"], ["W"])
-    case("full", lambda x: (paddle.full_like(x, 2.5), paddle.full([size(x, 1), 2], -np.inf), paddle.ones([2]) * x.numel()), ROWS)
+    case(
+        "full",
+        lambda x: (paddle.full_like(x, 2.5), paddle.full([size(x, 1), 2], -np.inf), paddle.ones([2]) * x.numel()),
+        ROWS,
+    )
     case("assign_value", lambda x: x + paddle.to_tensor(np.arange(8, dtype="float32")) * paddle.to_tensor([2.0]), ROWS)
     case("topk", lambda x: (*x.topk(3), *x.topk(2, 1, largest=False), x.argsort(1), x.argmax(1), x.argmin()), ROWS)
     case("nonzero", lambda x: (paddle.nonzero(x > 0), paddle.masked_select(x, x > 0.5)), ROWS)
     case("pixel_shuffle", lambda x: F.pixel_shuffle(x, 2), ["N", 8, "H", "W"])
     for mode in ("constant", "reflect", "replicate", "circular"):
         case(f"pad-{mode}", lambda x, m=mode: F.pad(x, [1, 2, 3, 0], m, 0.5), IMAGE)
-    case("pad-last", lambda x: (F.pad(x, [1, 2, 3, 0], data_format="NHWC"), F.pad(x, [0, 1, 2, 0, 1, 1, 0, 3])), IMAGE_LAST)
+    case(
+        "pad-last",
+        lambda x: (F.pad(x, [1, 2, 3, 0], data_format="NHWC"), F.pad(x, [0, 1, 2, 0, 1, 1, 0, 3])),
+        IMAGE_LAST,
+    )
 
 
 def add_pointwise():
@@ -91,19 +103,38 @@ def add_pointwise():
     unary_positive = "log log2 log10 log1p sqrt rsqrt reciprocal asin acos atanh"
     case("unary-positive", lambda x: [getattr(paddle, name)(x) for name in unary_positive.split()], positive(ROWS))
     activations = "relu relu6 gelu silu swish sigmoid hardswish hardsigmoid hardtanh leaky_relu elu selu celu mish"
-    activations += " softplus softsign log_sigmoid softmax log_softmax tanhshrink softshrink hardshrink thresholded_relu"
+    activations += (
+        " softplus softsign log_sigmoid softmax log_softmax tanhshrink softshrink hardshrink thresholded_relu"
+    )
     case("activations", lambda x: [getattr(F, name)(x * 4) for name in activations.split()], ROWS)
     case("activation-options", lambda x: (F.gelu(x, True), F.softmax(x, 1), F.softplus(x, 2, 1), F.elu(x, 0.3)), ROWS)
     case("prelu", lambda x, a, b: (F.prelu(x, a), F.prelu(x, b)), IMAGE, [1], [6])
     binary = "add subtract multiply divide maximum minimum pow remainder floor_divide atan2"
     case("binary", lambda x, y: [getattr(paddle, name)(x, y) for name in binary.split()], positive(ROWS), positive([8]))
     comparisons = "equal not_equal less_than less_equal greater_than greater_equal floor_divide remainder bitwise_and"
-    case("integers", lambda x, y: [getattr(paddle, name)(x, 2 * y + 1) for name in comparisons.split()],
-         indices(ROWS, 9, -9), indices([8], 3, -3))
-    case("logic", lambda x: ((x > 0) & (x < 1), ~(x > 0) | (x > 1), paddle.logical_xor(x > 0, x > 1), paddle.logical_not(x)), ROWS)
-    case("select", lambda x, y: (paddle.where(x > y, x, y), x.clip(-0.5, 0.2), x.clip(min=0), (x * 5).cast("int32")), ROWS, ROWS)
+    case(
+        "integers",
+        lambda x, y: [getattr(paddle, name)(x, 2 * y + 1) for name in comparisons.split()],
+        indices(ROWS, 9, -9),
+        indices([8], 3, -3),
+    )
+    case(
+        "logic",
+        lambda x: ((x > 0) & (x < 1), ~(x > 0) | (x > 1), paddle.logical_xor(x > 0, x > 1), paddle.logical_not(x)),
+        ROWS,
+    )
+    case(
+        "select",
+        lambda x, y: (paddle.where(x > y, x, y), x.clip(-0.5, 0.2), x.clip(min=0), (x * 5).cast("int32")),
+        ROWS,
+        ROWS,
+    )
     case("scale", lambda x: (paddle.scale(x, 2, 1, False), 1 - x / 3, x**2, paddle.add_n([x, x, x])), ROWS)
-    case("scale-integers", lambda i: (i * 3 - 1, i / 2, i // 2, i % 3, i.clip(-2, 4), i.sum(), (i > 0).sum(1)), indices(ROWS, 9, -9))
+    case(
+        "scale-integers",
+        lambda i: (i * 3 - 1, i / 2, i // 2, i % 3, i.clip(-2, 4), i.sum(), (i > 0).sum(1)),
+        indices(ROWS, 9, -9),
+    )
     for name in "sum mean max min prod logsumexp".split():
         reduce = getattr(paddle, name)
         case(name, lambda x, f=reduce: (f(x), f(x, 1), f(x, [0, -1], keepdim=True)), ROWS)
@@ -114,7 +145,12 @@ def add_pointwise():
 
 
 def add_contractions():
-    case("matmul", lambda x, y: (paddle.matmul(x, y, transpose_y=True), paddle.matmul(x, y, transpose_x=True)), ROWS, ROWS)
+    case(
+        "matmul",
+        lambda x, y: (paddle.matmul(x, y, transpose_y=True), paddle.matmul(x, y, transpose_x=True)),
+        ROWS,
+        ROWS,
+    )
     case("bmm", paddle.bmm, ROWS, ["N", 8, "W"])
     case("einsum", lambda x: paddle.einsum("bic,bjc->bij", x, x), ROWS)
     layer("linear", lambda: nn.Linear(8, 3), ROWS)
@@ -129,7 +165,12 @@ def add_contractions():
         layer(f"conv-{name}", lambda o=options: nn.Conv2D(6, 6, 3, **o), IMAGE)
         layer(f"conv_transpose-{name}", lambda o=options: nn.Conv2DTranspose(6, 6, 3, **o), IMAGE)
     layer("conv_transpose-output_padding", lambda: nn.Conv2DTranspose(6, 4, 3, 2, 1, output_padding=1), IMAGE)
-    case("conv_transpose-output_size", lambda x, w: F.conv2d_transpose(x, w, stride=2, output_size=[10, 9]), ["N", 6, 4, 4], [6, 2, 3, 3])
+    case(
+        "conv_transpose-output_size",
+        lambda x, w: F.conv2d_transpose(x, w, stride=2, output_size=[10, 9]),
+        ["N", 6, 4, 4],
+        [6, 2, 3, 3],
+    )
     layer("conv-last", lambda: nn.Conv2D(6, 4, 3, padding=1, data_format="NHWC"), IMAGE_LAST)
     layer("conv1d", lambda: nn.Conv1D(6, 4, 3, 2), ["N", 6, "H"])
     layer("conv3d", lambda: nn.Conv3D(6, 4, 2, padding=1), ["N", 6, 3, "H", "W"])
@@ -140,7 +181,15 @@ def add_contractions():
         "ceil-padded": {"ceil_mode": True, "padding": [1, 0]},
         "same": {"padding": "SAME"},
     }.items():
-        case(f"pool-{name}", lambda x, o=options: (F.max_pool2d(x, 3, 2, **o), F.avg_pool2d(x, 3, 2, **o), F.avg_pool2d(x, 3, 2, exclusive=False, **o)), IMAGE)
+        case(
+            f"pool-{name}",
+            lambda x, o=options: (
+                F.max_pool2d(x, 3, 2, **o),
+                F.avg_pool2d(x, 3, 2, **o),
+                F.avg_pool2d(x, 3, 2, exclusive=False, **o),
+            ),
+            IMAGE,
+        )
     case("pool-last", lambda x: F.max_pool2d(x, 2, data_format="NHWC"), IMAGE_LAST)
     case("pool3d", lambda x: F.avg_pool3d(x, 2), ["N", 2, 4, "H", "W"])
     case("adaptive-avg", lambda x: [F.adaptive_avg_pool2d(x, bins) for bins in (1, [3, 2], [1, 40])], IMAGE)
@@ -156,16 +205,31 @@ def add_resampling():
         "bicubic": {"mode": "bicubic"},
     }
     for name, options in settings.items():
-        case(f"interpolate-{name}", lambda x, o=options: (
-            F.interpolate(x, scale_factor=2, **o),
-            F.interpolate(x, scale_factor=[0.5, 1.5], **o),
-            F.interpolate(x, size=[8, 16], **o),
-            F.interpolate(x, size=[size(x, 2) * 2, 4], **o),
-            F.interpolate(x, size=paddle.shape(x)[2:] * 4, **o),
-        ), IMAGE)
-    case("interpolate-last", lambda x: F.interpolate(x, scale_factor=2, mode="bilinear", data_format="NHWC"), IMAGE_LAST)
-    for mode, padding, corners in (("bilinear", "zeros", False), ("bilinear", "reflection", True), ("nearest", "border", False)):
-        case(f"grid_sample-{mode}-{padding}", lambda x, g, o=(mode, padding, corners): F.grid_sample(x, g, *o), IMAGE, ["N", 3, "W", 2])
+        case(
+            f"interpolate-{name}",
+            lambda x, o=options: (
+                F.interpolate(x, scale_factor=2, **o),
+                F.interpolate(x, scale_factor=[0.5, 1.5], **o),
+                F.interpolate(x, size=[8, 16], **o),
+                F.interpolate(x, size=[size(x, 2) * 2, 4], **o),
+                F.interpolate(x, size=paddle.shape(x)[2:] * 4, **o),
+            ),
+            IMAGE,
+        )
+    case(
+        "interpolate-last", lambda x: F.interpolate(x, scale_factor=2, mode="bilinear", data_format="NHWC"), IMAGE_LAST
+    )
+    for mode, padding, corners in (
+        ("bilinear", "zeros", False),
+        ("bilinear", "reflection", True),
+        ("nearest", "border", False),
+    ):
+        case(
+            f"grid_sample-{mode}-{padding}",
+            lambda x, g, o=(mode, padding, corners): F.grid_sample(x, g, *o),
+            IMAGE,
+            ["N", 3, "W", 2],
+        )
 
 
 add_norms()

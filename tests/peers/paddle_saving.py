@@ -20,7 +20,9 @@ def save_function(function, inputs, folder):
     try:
         program = paddle.static.Program()
         with paddle.static.program_guard(program):
-            feeds = [paddle.static.data(f"x{i}", dynamic(shape), dtype) for i, (shape, dtype, _, _) in enumerate(inputs)]
+            feeds = [
+                paddle.static.data(f"x{i}", dynamic(shape), dtype) for i, (shape, dtype, _, _) in enumerate(inputs)
+            ]
             results = function(*feeds)
             results = list(results) if isinstance(results, list | tuple) else [results]
             paddle.static.save_inference_model(str(folder / "inference"), feeds, results, paddle.static.Executor())

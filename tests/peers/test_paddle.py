@@ -101,7 +101,7 @@ NETWORKS = {
     "resnet18": (lambda: models.resnet18(num_classes=10), *IMAGES),
     "mobilenet_v2": (lambda: models.mobilenet_v2(scale=0.5, num_classes=10), *IMAGES),
     "mobilenet_v3": (lambda: models.mobilenet_v3_small(num_classes=10), *IMAGES),
-    "shufflenet_v2": (lambda: models.shufflenet_v2_x0_25(num_classes=10), *IMAGES),
+    "mobilenet_v1": (lambda: models.mobilenet_v1(scale=0.25, num_classes=10), *IMAGES),
     "squeezenet": (lambda: models.squeezenet1_1(num_classes=10), *IMAGES),
     "transformer_encoder": (transformer_encoder, ["N", "H", 32], SIZES),
 }
@@ -136,7 +136,11 @@ def write_seeded_weights(program, path, rng):
             if len(shape) > 1:
                 values = rng.normal(0, fan_in**-0.5, shape)
             else:
-                values = rng.normal(0, 0.1, shape) if ".b_" in name or name.endswith(".w_1") else rng.uniform(0.8, 1.2, shape)
+                values = (
+                    rng.normal(0, 0.1, shape)
+                    if ".b_" in name or name.endswith(".w_1")
+                    else rng.uniform(0.8, 1.2, shape)
+                )
             description = b"\x08\x05" + b"".join(b"\x10" + varint(size) for size in shape)
             file.write(struct.pack("<IQIi", 0, 0, 0, len(description)) + description + np.float32(values).tobytes())
 
@@ -149,6 +153,8 @@ def test_published_program(dimc, path):
     write_seeded_weights(program, dimc.folder / "inference.pdiparams", rng)
     (source,) = dimc.shapes(dimc.folder)["inputs"]
     for batch, extent in ((1, 64), (2, 96)):
-        shape = [size if isinstance(size, int) else extent if axis else batch for axis, size in enumerate(source["shape"])]
+        shape = [
+            size if isinstance(size, int) else extent if axis else batch for axis, size in enumerate(source["shape"])
+        ]
         arrays = {source["name"]: rng.uniform(size=shape).astype("f4")}
         assert_agree(dimc.run(dimc.folder, arrays), infer(dimc.folder, arrays), 1e-3)

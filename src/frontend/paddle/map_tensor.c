@@ -275,14 +275,16 @@ static Value tile(PaddleOp *op)
     return x;
 }
 
-/* A -1 keeps the size. */
+/* A -1 keeps the size, which is 1 on a new axis. */
 static Value expand(PaddleOp *op)
 {
     Value x = paddle_tensor(op, 0);
     Dims target = paddle_sizes(op, 1, paddle_has_attr(op, "target_shape") ? "target_shape" : "shape");
     for (int i = 0; i < target.count; i++)
         if (dim_is(target.items[i], -1))
-            target = dims_replace(op->graph, target, i, dim_of(x, i - target.count));
+            target = dims_replace(op->graph, target, i,
+                                  target.count - i > rank_of(x) ? dim_const(op->graph, 1)
+                                                                : dim_of(x, i - target.count));
     return Expand(x, target);
 }
 

@@ -1,0 +1,96 @@
+/* Programs that Paddle saved give the results that Paddle gave. tests/peers/record_paddle.py made the files.
+ */
+#include "api/dimc.h"
+#include "frontend/paddle/paddle.h"
+#include "support/unit.h"
+
+#include <glob.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MOST_INPUTS = 4 };
+
+static const DLTensor *recorded(const dimc_tensors *tensors, const char *wanted)
+{
+    const char *name;
+    for (size_t i = 0; dimc_tensors_get(tensors, i, &name); i++)
+        if (strcmp(name, wanted) == 0)
+            return dimc_tensors_get(tensors, i, NULL);
+    ck_abort_msg("no recorded tensor %s", wanted);
+    return NULL;
+}
+
+static double element(const DLTensor *tensor, int64_t index)
+{
+    dimc_dtype dtype;
+    ck_assert(dimc_dtype_from_dlpack(tensor->dtype, &dtype));
+    return scalar_cast(scalar_load((DType)dtype, tensor->data, index), (DType)dtype, F64).f;
+}
+
+static void expect_close(const char *path, const DLTensor *got, const DLTensor *want)
+{
+    ck_assert_msg(got->ndim == want->ndim && got->dtype.bits == want->dtype.bits, "%s: another type", path);
+    int64_t count = 1;
+    for (int i = 0; i < want->ndim; i++) {
+        ck_assert_msg(got->shape[i] == want->shape[i], "%s: another size on axis %d", path, i);
+        count *= want->shape[i];
+    }
+    for (int64_t i = 0; i < count; i++)
+        if (!(fabs(element(got, i) - element(want, i)) <= 2e-5 * (1 + fabs(element(want, i)))))
+            ck_abort_msg("%s: %g is not %g", path, element(got, i), element(want, i));
+}
+
+static void check_program(const char *path)
+{
+    char record[256];
+    snprintf(record, sizeof record, "%.*snpz", (int)(strlen(path) - strlen("json")), path);
+    dimc_context *context = dimc_context_new(NULL);
+    dimc_graph *graph = dimc_graph_new_from_file(context, path, NULL);
+    dimc_program *program = dimc_program_new(graph, NULL);
+    dimc_tensors *tensors = dimc_tensors_new_from_file(context, record);
+    ck_assert_str_eq(dimc_context_error(context), "");
+    DLTensor inputs[MOST_INPUTS];
+    size_t count = 0;
+    for (; count < MOST_INPUTS && dimc_graph_input(graph, count); count++)
+        inputs[count] = *recorded(tensors, dimc_value_name(dimc_graph_input(graph, count)));
+    dimc_execution *execution = dimc_execution_new(program, NULL);
+    ck_assert_int_eq(dimc_execution_run(execution, inputs, count), DIMC_OK);
+    for (size_t i = 0; dimc_program_output_name(program, i); i++)
+        expect_close(path, dimc_execution_output(execution, i),
+                     recorded(tensors, dimc_program_output_name(program, i)));
+    dimc_execution_free(execution);
+    dimc_context_free(context);
+}
+
+START_TEST(recorded_programs_agree)
+{
+    glob_t found;
+    ck_assert_int_eq(glob("tests/data/paddle/*.json", 0, NULL, &found), 0);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        check_program(found.gl_pathv[i]);
+    globfree(&found);
+}
+END_TEST
+
+START_TEST(the_manual_lists_every_op)
+{
+    static char manual[1 << 15];
+    FILE *file = fopen("docs/paddle.md", "r");
+    ck_assert_ptr_nonnull(file);
+    ck_assert_uint_gt(fread(manual, 1, sizeof manual - 1, file), 0);
+    fclose(file);
+    for (int i = 0; paddle_op_name(i); i++) {
+        char quoted[80];
+        snprintf(quoted, sizeof quoted, "`%s`", paddle_op_name(i));
+        ck_assert_msg(strstr(manual, quoted), "docs/paddle.md lacks %s; run tools/list-paddle-ops.sh",
+                      quoted);
+    }
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, recorded_programs_agree);
+    tcase_add_test(tests, the_manual_lists_every_op);
+}
