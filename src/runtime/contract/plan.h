@@ -139,7 +139,7 @@ bool find_sources(const ContractTask *task, const Position *positions, int64_t s
 size_t product_scratch(const BoundContraction *bound);
 void product_run(const ContractTask *task);
 size_t channelwise_scratch(const BoundContraction *bound);
-void channelwise_run(const ContractTask *task);
+void channelwise_run(const ContractTask *whole);
 
 bool winograd_suits(const ContractSpec *spec, const Filter *filter);
 void winograd_pack(Arena *arena, Contraction *plan);
