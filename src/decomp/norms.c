@@ -146,8 +146,8 @@ static Values batch_norm(Node *node)
 static Values normalise_samples(const Node *node, Value x, int axis, Value scale, Value bias)
 {
     Moments own = moments(x, axes_without(x, 1, axis));
-    Value gain = scaled(inverse_deviation(node, own.variance), scale);
-    Value y = as_input(node, shifted(Mul(own.centred, gain), bias));
+    Value unit = Mul(own.centred, inverse_deviation(node, own.variance));
+    Value y = as_input(node, shifted(scaled(unit, scale), bias));
     Dims statistic = DIMS(dim_of(x, 0), dim_of(x, axis));
     return results_of(node, VALUES(y, Reshape(own.mean, statistic), Reshape(own.variance, statistic)));
 }

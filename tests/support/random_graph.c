@@ -1,0 +1,385 @@
+#include "support/random_graph.h"
+
+#include "ir/ops.h"
+
+enum { MOST_MOVES = 24, MOST_AXES = 5, MOST_ELEMENTS = 200000, LARGE_SYMBOL = 20 };
+
+typedef struct Item {
+    Value value; /* f32 */
+    bool exact;
+} Item;
+
+typedef struct Maker {
+    Dice *dice;
+    Graph *graph;
+    Arena *arena;
+    VEC(Item) items;
+    bool exact; /* of the result of the current move, so far */
+} Maker;
+
+int dice_below(Dice *dice, int count)
+{
+    dice->state = dice->state * 6364136223846793005U + 1442695040888963407U;
+    return (int)((dice->state >> 33) % (uint64_t)count);
+}
+
+double dice_between(Dice *dice, double low, double high)
+{
+    return low + (high - low) * dice_below(dice, 1 << 20) / (1 << 20);
+}
+
+static int below(const Maker *maker, int count)
+{
+    return dice_below(maker->dice, count);
+}
+
+static Dim size(const Maker *maker, int64_t value)
+{
+    return dim_const(maker->graph, value);
+}
+
+static Dim random_dim(const Maker *maker)
+{
+    static const int sizes[] = {1, 2, 3, 4, 6, 8, 12, 17, 32, 70};
+    static const char *const symbols[] = {"A", "B", "C"};
+    if (below(maker, 2))
+        return size(maker, sizes[below(maker, COUNT(sizes))]);
+    Dim symbol = dim_symbol(maker->graph->pool, symbols[below(maker, 3)]);
+    return below(maker, 4) ? symbol : dim_mul_int(symbol, 2);
+}
+
+typedef struct Origin {
+    const Graph *graph;
+    bool from_data;
+} Origin;
+
+static void note_origin(void *user, Dim symbol)
+{
+    Origin *origin = user;
+    origin->from_data |= graph_definer(origin->graph, symbol) != NULL;
+}
+
+/* An input's size cannot depend on data, so such a shape is filled with a pattern instead. */
+static Value new_input(const Maker *maker, Dims shape)
+{
+    Origin origin = {maker->graph, false};
+    for (int i = 0; i < shape.count; i++)
+        dim_visit_symbols(shape.items[i], note_origin, &origin);
+    if (origin.from_data) {
+        Value count = Iota(maker->graph, dim_product(maker->graph->pool, shape));
+        Value pattern = Cast(Rem(count, Like(count, 7)), F32);
+        return Reshape(Sub(Mul(pattern, Like(pattern, 0.25)), Like(pattern, 0.75)), shape);
+    }
+    const char *name = arena_format(maker->arena, "x%d", maker->graph->inputs.count);
+    return graph_add_input(maker->graph, name, type_with(F32, shape));
+}
+
+/* Mostly a constant, where the shape allows it. */
+static Value new_operand(const Maker *maker, Dims shape)
+{
+    Tensor tensor;
+    if (below(maker, 3) == 0 || !type_is_static(type_with(F32, shape), &tensor))
+        return new_input(maker, shape);
+    float *data = tensor.data = NEW_ARRAY(maker->arena, float, tensor_count(&tensor) + 1);
+    for (int64_t i = 0; i < tensor_count(&tensor); i++)
+        data[i] = (float)dice_between(maker->dice, -1, 1);
+    return Constant(maker->graph, &tensor);
+}
+
+static Dim *dims_of(const Maker *maker, Value x)
+{
+    Dim *dims = NEW_ARRAY(maker->arena, Dim, MAX_RANK);
+    for (int i = 0; i < rank_of(x); i++)
+        dims[i] = x->type.dims[i];
+    return dims;
+}
+
+static bool broadcasts_to(Value small, Value large)
+{
+    int lead = rank_of(large) - rank_of(small);
+    for (int i = 0; lead >= 0 && i < rank_of(small); i++)
+        if (!dim_is(small->type.dims[i], 1) && small->type.dims[i] != large->type.dims[lead + i])
+            return false;
+    return lead >= 0;
+}
+
+/* Something to combine with x: mostly an earlier value, which makes diamonds. */
+static Value partner(Maker *maker, Value x, bool must_be_exact)
+{
+    for (int tries = below(maker, 3) ? 8 : 0; tries > 0; tries--) {
+        Item item = maker->items.items[below(maker, maker->items.count)];
+        if ((item.exact || !must_be_exact) &&
+            (broadcasts_to(item.value, x) || broadcasts_to(x, item.value))) {
+            maker->exact &= item.exact;
+            return item.value;
+        }
+    }
+    Dim *dims = dims_of(maker, x);
+    int odds = below(maker, 4), kept = below(maker, MOST_AXES);
+    for (int i = 0; i < rank_of(x); i++) {
+        if (odds == 3 ? i != kept : odds && below(maker, 2))
+            dims[i] = size(maker, 1);
+        else if (below(maker, 12) == 0) /* undecided: 1 for an odd size, and else the size */
+            dims[i] = dim_max(dim_mul(dims[i], dim_mod(dim_add_int(dims[i], 1), size(maker, 2))),
+                              dim_min(dims[i], size(maker, 1)));
+    }
+    return new_operand(maker, (Dims){dims, rank_of(x)});
+}
+
+static Value unary(Maker *maker, Value x)
+{
+    int choice = below(maker, maker->exact ? 14 : 10);
+    maker->exact &= choice < 3 || choice >= 10;
+    switch (choice) {
+    case 0: return Neg(x);
+    case 1: return Maximum(x, Like(x, 0));
+    case 2: return Minimum(Maximum(x, Like(x, -0.5)), Like(x, 0.75));
+    case 3: return Tanh(x);
+    case 4: return Mul(x, Sigmoid(x));
+    case 5: return Erf(x);
+    case 6: return Exp(Neg(Abs(x)));
+    case 7: return Pow(Add(Pow(x, Like(x, 2)), Like(x, 1)), Like(x, below(maker, 2) ? -0.5 : 0.3));
+    case 8: return Log1p(Abs(x));
+    case 9: return Sin(Tanh(x));
+    case 10: return below(maker, 2) ? Floor(x) : Round(x);
+    case 11: return Cast(Abs(Cast(Minimum(Abs(x), Like(x, 99)), below(maker, 2) ? F16 : BF16)), F32);
+    case 12:
+        return Cast(
+            Neg(Transpose(Cast(x, below(maker, 2) ? I32 : F64), ints_range(maker->graph, 0, rank_of(x)))),
+            F32);
+    default: return Cast(Not(Cast(Floor(x), BOOL)), F32);
+    }
+}
+
+static Value binary(Maker *maker, Value x)
+{
+    int choice = below(maker, maker->exact ? 8 : 7);
+    Value y = partner(maker, x, choice == 7);
+    switch (choice) {
+    case 0: return Sub(x, y);
+    case 1: return Sub(y, x);
+    case 2: return Mul(x, y->known.bytes ? y : Minimum(Abs(y), Like(y, 2)));
+    case 3: return Div(x, Add(Abs(y), Like(y, 1)));
+    case 4: return Maximum(y, x);
+    case 7: {
+        Value less = Less(x, y), small = LessEqual(Abs(x), Like(x, 0.5));
+        return Where(below(maker, 2) ? And(less, small) : Or(less, small), x, Neg(y));
+    }
+    default: return Add(x, y);
+    }
+}
+
+static Ints some_axes(const Maker *maker, Value x)
+{
+    int64_t *axes = NEW_ARRAY(maker->arena, int64_t, MAX_RANK);
+    int count = 0;
+    for (int i = 0; i < rank_of(x); i++)
+        if (below(maker, 2))
+            axes[count++] = i;
+    return (Ints){axes, count};
+}
+
+static Value reduction(Maker *maker, Value x)
+{
+    Ints axes = some_axes(maker, x);
+    bool keepdim = below(maker, 3);
+    int choice = below(maker, 5);
+    maker->exact &= choice < 2;
+    switch (choice) {
+    case 0: return Maximum(Reduce(PRIM_REDUCE_MAX, x, axes, keepdim), Like(x, -9));
+    case 1: return Minimum(Reduce(PRIM_REDUCE_MIN, x, axes, keepdim), Like(x, 9));
+    case 2: return Log1p(Sum(Abs(x), axes, keepdim));
+    case 3: return Reduce(PRIM_PROD, Minimum(Abs(x), Like(x, 1)), axes, keepdim);
+    default: return Mean(x, axes, keepdim);
+    }
+}
+
+static Value normalisation(Maker *maker, Value x)
+{
+    Ints axes = some_axes(maker, x);
+    maker->exact = false;
+    if (below(maker, 2)) {
+        Value powers = Exp(Sub(x, Reduce(PRIM_REDUCE_MAX, x, axes, true)));
+        return Div(powers, Sum(powers, axes, true));
+    }
+    Value centred = Sub(x, Mean(x, axes, true));
+    return Div(centred, Sqrt(Add(Mean(Mul(centred, centred), axes, true), Like(x, 1))));
+}
+
+static Value transpose(Maker *maker, Value x)
+{
+    int64_t perm[MAX_RANK] = {0};
+    for (int i = 1; i < rank_of(x); i++) {
+        int other = below(maker, i + 1);
+        perm[i] = perm[other];
+        perm[other] = i;
+    }
+    return Transpose(x, (Ints){perm, rank_of(x)});
+}
+
+/* Merges, splits and regroups neighbouring axes, or goes back to an earlier shape. */
+static Value reshape(Maker *maker, Value x)
+{
+    Value earlier = maker->items.items[below(maker, maker->items.count)].value;
+    if (element_count(earlier) == element_count(x) && !type_same(earlier->type, x->type))
+        return Reshape(x, shape_of(earlier));
+    Dim dims[MAX_RANK];
+    int rank = 0;
+    for (int i = 0; i < rank_of(x); i++) {
+        Dim dim = x->type.dims[i], factor = size(maker, 1 + below(maker, 4));
+        if (rank && below(maker, 3) == 0)
+            dim = dim_mul(dims[--rank], dim);
+        if (dim_is(dim_mod(dim, factor), 0) && rank + rank_of(x) - i < MOST_AXES) {
+            bool first = below(maker, 2);
+            dims[rank++] = first ? factor : dim_floordiv(dim, factor);
+            dim = first ? dim_floordiv(dim, factor) : factor;
+        }
+        dims[rank++] = dim;
+    }
+    return Reshape(x, (Dims){dims, rank});
+}
+
+static Value pad(Maker *maker, Value x)
+{
+    Dim low[MAX_RANK], high[MAX_RANK];
+    for (int i = 0; i < rank_of(x); i++) {
+        int shift = below(maker, 2) ? below(maker, 5) - 2 : 0;
+        low[i] = size(maker, shift);
+        high[i] = size(maker, below(maker, 2) + MAX(-shift, 0));
+    }
+    return Pad(x, Like(x, 0.25), (Dims){low, rank_of(x)}, (Dims){high, rank_of(x)});
+}
+
+static Value movement(Maker *maker, Value x)
+{
+    if (rank_of(x) == 0)
+        return Expand(x, DIMS(random_dim(maker)));
+    int axis = below(maker, rank_of(x));
+    Dim length = x->type.dims[axis];
+    switch (below(maker, 7)) {
+    case 0: return Slice(x, axis, size(maker, below(maker, 3)), size(maker, 1000), 1 + below(maker, 2));
+    case 1: return Flip(x, axis);
+    case 2:
+        return Concat(
+            VALUES(Abs(x), x,
+                   new_operand(maker, dims_replace(maker->graph, shape_of(x), axis, size(maker, 3)))),
+            axis);
+    case 3: return pad(maker, x);
+    case 4: {
+        Value positions = Iota(maker->graph, dim_mul_int(length, 2));
+        return Gather(x,
+                      Reshape(Sub(Div(positions, Like(positions, 2)), DimLike(positions, length)),
+                              DIMS(size(maker, 2), length)),
+                      axis);
+    }
+    case 5: {
+        Value thin = InsertAxis(x, axis);
+        return Expand(thin, dims_replace(maker->graph, shape_of(thin), axis, random_dim(maker)));
+    }
+    default: {
+        Value picks = Less(new_input(maker, DIMS(length)), Like(x, 0));
+        return Gather(x, RemoveAxis(NonZero(picks), 0), axis);
+    }
+    }
+}
+
+static Value matmul(Maker *maker, Value x)
+{
+    if (rank_of(x) == 0)
+        return x;
+    maker->exact = false;
+    Dim inner = dim_of(x, -1);
+    Value w;
+    if (rank_of(x) > 1 && below(maker, 4) == 0)
+        w = MoveAxis(Tanh(x), rank_of(x) - 1, rank_of(x) - 2);
+    else if (below(maker, 6) == 0)
+        w = new_operand(maker, DIMS(inner));
+    else if (below(maker, 3) == 0)
+        w = Transpose(new_operand(maker, DIMS(random_dim(maker), inner)), INTS(1, 0));
+    else
+        w = new_operand(maker, DIMS(inner, random_dim(maker)));
+    return Mul(MatMul(x, w), Like(x, 0.25));
+}
+
+static Value spatial(Maker *maker, Value x)
+{
+    int count = rank_of(x) - 2;
+    if (count < 1)
+        return matmul(maker, x);
+    int64_t window[MAX_RANK], strides[MAX_RANK], channels = 0;
+    Dim pads[MAX_RANK], *shape = dims_of(maker, x);
+    for (int i = 0; i < count; i++) {
+        window[i] = 1 + below(maker, 3);
+        strides[i] = 1 + below(maker, 2);
+        pads[i] = size(maker, (window[i] + 1) / 2);
+        shape[2 + i] = size(maker, window[i]);
+    }
+    Attr attrs[] = {A_INTS("strides", ((Ints){strides, count})), A_DIMS("low", ((Dims){pads, count})),
+                    A_DIMS("high", ((Dims){pads, count})), A_INTS("window", ((Ints){window, count}))};
+    if (below(maker, 4) == 0)
+        return Maximum(Op("window_max", VALUES(x), (Attrs){attrs, 4}), Like(x, -9));
+    maker->exact = false;
+    if (below(maker, 4) == 0)
+        return Op("window_sum", VALUES(x), (Attrs){attrs, 4});
+    bool depthwise = dim_as_int(shape[1], &channels) && channels > 0 && below(maker, 2);
+    attrs[3] = (Attr)A_INT("groups", depthwise ? channels : 1);
+    shape[0] = depthwise ? shape[1] : size(maker, 1 + below(maker, 20));
+    shape[1] = depthwise ? size(maker, 1) : shape[1];
+    Value y = Op("conv", VALUES(x, new_operand(maker, (Dims){shape, rank_of(x)})), (Attrs){attrs, 4});
+    Value bias = Along(new_operand(maker, DIMS(shape[0])), rank_of(x), 1);
+    return Mul(Sub(y, bias), Mul(bias, Like(x, 0.25)));
+}
+
+static Dim large_size(void *maker, Dim symbol)
+{
+    (void)symbol;
+    return size(maker, LARGE_SYMBOL);
+}
+
+static bool is_modest(Maker *maker, Value x)
+{
+    double elements = 1;
+    for (int i = 0; i < rank_of(x); i++) {
+        int64_t length = 0;
+        dim_as_int(dim_substitute(x->type.dims[i], large_size, maker), &length);
+        elements *= (double)MAX(length, 1);
+    }
+    return rank_of(x) <= MOST_AXES && elements <= MOST_ELEMENTS;
+}
+
+static void make_move(Maker *maker)
+{
+    static Value (*const moves[])(Maker *, Value) = {unary,     unary,         binary,    binary,  binary,
+                                                     reduction, normalisation, transpose, reshape, reshape,
+                                                     movement,  matmul,        spatial};
+    int count = maker->items.count;
+    Item x = maker->items.items[below(maker, 4) ? count - 1 : below(maker, count)];
+    maker->exact = x.exact;
+    Value y = moves[below(maker, COUNT(moves))](maker, x.value);
+    if (is_modest(maker, y))
+        PUSH(maker->arena, &maker->items, (Item){y, maker->exact});
+}
+
+Graph *random_graph(Context *context, Dice *dice)
+{
+    Graph *graph = graph_begin(context, "main", NULL);
+    Maker maker = {.dice = dice, .graph = graph, .arena = &graph->arena};
+    DimPool *pool = context->pool;
+    new_input(&maker,
+              DIMS(dim_symbol(pool, "A"), dim_symbol(pool, "B"), dim_symbol(pool, "C"), size(&maker, 0)));
+    while (!maker.items.count) {
+        Dim dims[MOST_AXES];
+        int rank = 1 + below(&maker, 4);
+        for (int i = 0; i < rank; i++)
+            dims[i] = random_dim(&maker);
+        Value x = Full(graph, F32, (Dims){dims, rank}, 0);
+        if (is_modest(&maker, x))
+            PUSH(maker.arena, &maker.items, (Item){new_input(&maker, shape_of(x)), true});
+    }
+    for (int moves = 1 + below(&maker, MOST_MOVES); moves > 0; moves--)
+        make_move(&maker);
+    for (int i = 0; i < maker.items.count; i++)
+        if (i == maker.items.count - 1 || below(&maker, 6) == 0)
+            graph_add_output(graph, arena_format(maker.arena, "y%d", i), maker.items.items[i].value);
+    return graph_keep(graph);
+}

@@ -1,0 +1,149 @@
+/* Random graphs give the reference engine's results on the fused one, in every instruction set, and the same
+ * bits for any number of threads. DIMC_SEEDS=FIRST:COUNT picks other graphs. */
+#include "frontend/text/text.h"
+#include "runtime/isa.h"
+#include "runtime/program.h"
+#include "runtime/reference/reference.h"
+#include "support/random_graph.h"
+#include "support/unit.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEFAULT_SEEDS = 400, SIZES_FOR_A_GRAPH = 3 };
+
+typedef struct Trial {
+    Env env;
+    Arena arena;
+    long seed;
+    Dice dice;
+    Graph *graph;
+    int64_t sizes[3];
+} Trial;
+
+static Dim size_of_symbol(void *user, Dim symbol)
+{
+    const Trial *trial = user;
+    return dim_like(symbol, trial->sizes[dim_symbol_name(symbol)[0] - 'A']);
+}
+
+/* Each input ends where its block does, so that a sanitizer sees a read past it, and starts off the vectors'
+ * alignment. */
+static Tensor *random_inputs(Trial *trial)
+{
+    static const int sizes[] = {0, 1, 1, 2, 3, 5, 7, 8, 9, 13, 16, 19, 23};
+    for (int i = 0; i < COUNT(trial->sizes); i++)
+        trial->sizes[i] = sizes[dice_below(&trial->dice, COUNT(sizes))];
+    Tensor *inputs = NEW_ARRAY(&trial->arena, Tensor, trial->graph->inputs.count);
+    for (int i = 0; i < trial->graph->inputs.count; i++) {
+        Type type = trial->graph->inputs.items[i]->type;
+        inputs[i] = (Tensor){.dtype = F32, .rank = type.rank};
+        for (int axis = 0; axis < type.rank; axis++)
+            dim_as_int(dim_substitute(type.dims[axis], size_of_symbol, trial), &inputs[i].shape[axis]);
+        int64_t count = tensor_count(&inputs[i]);
+        float *data = inputs[i].data =
+            (float *)env_alloc(&trial->env, (size_t)(count + 1) * sizeof(float)) + 1;
+        for (int64_t k = 0; k < count; k++)
+            data[k] = (float)dice_between(&trial->dice, -2, 2);
+    }
+    return inputs;
+}
+
+static void report(Trial *trial, const char *problem)
+{
+    Text text = {.arena = &trial->arena};
+    if (trial->graph)
+        text_print_brief(&text, trial->graph);
+    fputs(text_string(&text), stderr);
+    ck_abort_msg("seed %ld at A, B, C = %d, %d, %d: %s", trial->seed, (int)trial->sizes[0],
+                 (int)trial->sizes[1], (int)trial->sizes[2], problem);
+}
+
+static void compare(Trial *trial, const char *what, const Execution *got, const Execution *wanted,
+                    double tolerance)
+{
+    for (int i = 0; i < trial->graph->outputs.count; i++) {
+        const Tensor *a = execution_output(got, i), *b = execution_output(wanted, i);
+        const char *name = trial->graph->outputs.items[i].name;
+        if (a->rank != b->rank || memcmp(a->shape, b->shape, (size_t)a->rank * sizeof(int64_t)) != 0)
+            report(trial, arena_format(&trial->arena, "%s: %s has another shape", what, name));
+        const float *x = a->data, *y = b->data;
+        int64_t count = tensor_count(a);
+        double largest = 1;
+        for (int64_t k = 0; k < count; k++)
+            largest = fmax(largest, fabsf(y[k]));
+        for (int64_t k = 0; k < count; k++)
+            if (!(fabsf(x[k] - y[k]) <= tolerance * largest))
+                report(trial, arena_format(&trial->arena, "%s: %s[%lld] is %.9g, not %.9g", what, name,
+                                           (long long)k, x[k], y[k]));
+    }
+}
+
+/* Backwards, to show that the order of the tasks does not matter. */
+static void run_backwards(void *user, void (*task)(void *argument, size_t index), void *argument,
+                          size_t count)
+{
+    (void)user;
+    while (count--)
+        task(argument, count);
+}
+
+static void run_trial(void *argument)
+{
+    Trial *trial = argument;
+    Env *env = &trial->env;
+    trial->graph = random_graph(context_new(env, reference_evaluate), &trial->dice);
+    Execution *reference =
+        execution_new(env, program_new(trial->graph, ENGINE_REFERENCE), &(ExecutionOptions){.threads = 1});
+    Execution *alone[ISA_COUNT] = {NULL}, *shared[ISA_COUNT] = {NULL};
+    for (Isa isa = 0; isa < ISA_COUNT; isa++) {
+        if (!isa_available(isa))
+            continue;
+        setenv("DIMC_ISA", isa_name(isa), true);
+        const Program *program = program_new(trial->graph, ENGINE_FUSED);
+        ExecutionOptions team = {.threads = 2 + dice_below(&trial->dice, 4),
+                                 .parallel_for = trial->seed % 8 ? run_backwards : NULL};
+        alone[isa] = execution_new(env, program, &(ExecutionOptions){.threads = 1});
+        shared[isa] = execution_new(env, program, &team);
+    }
+    for (int round = 0; round < SIZES_FOR_A_GRAPH; round++) {
+        const Tensor *inputs = random_inputs(trial);
+        execution_run(reference, inputs);
+        for (Isa isa = 0; isa < ISA_COUNT; isa++) {
+            if (!alone[isa])
+                continue;
+            execution_run(alone[isa], inputs);
+            compare(trial, isa_name(isa), alone[isa], reference, 1e-4);
+            execution_run(shared[isa], inputs);
+            compare(trial, "with threads", shared[isa], alone[isa], 0);
+        }
+    }
+    for (Isa isa = 0; isa < ISA_COUNT; isa++)
+        execution_free(shared[isa]);
+    Context *context = trial->graph->context;
+    graph_free(trial->graph);
+    context_free(context);
+}
+
+START_TEST(fused_agrees_with_reference)
+{
+    char *range = getenv("DIMC_SEEDS");
+    long first = range ? strtol(range, &range, 10) : 0;
+    long count = range && *range == ':' ? strtol(range + 1, NULL, 10) : range ? 1 : DEFAULT_SEEDS;
+    for (long seed = first; seed < first + count; seed++) {
+        Trial trial = {.seed = seed, .dice = {hash_mix(0, (uint64_t)seed)}};
+        env_init(&trial.env, NULL, 0);
+        trial.arena.env = &trial.env;
+        if (!protect(&trial.env, run_trial, &trial))
+            report(&trial, trial.env.error.message);
+        env_finish(&trial.env);
+    }
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, fused_agrees_with_reference);
+}
