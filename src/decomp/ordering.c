@@ -99,18 +99,29 @@ static Value overlap_with(const Extents *extents, Value chosen)
     return Div(shared, Sub(Add(area, chosen_area), shared));
 }
 
+/* The shape holds for any limit, also where the search cannot be unrolled. */
+static void infer_kept_boxes(Node *node)
+{
+    Graph *graph = node->graph;
+    Value boxes = node->operands[0], scores = node->operands[1];
+    require_float(boxes, "boxes");
+    require_rank(scores, 3, 3, "scores");
+    require_shape(boxes, DIMS(dim_of(scores, 0), dim_of(scores, 2), dim_const(graph, 4)), "boxes");
+    node_add_result(node, type_with(I64, DIMS(node_define_symbol(node), dim_const(graph, 3))));
+}
+
 /* Each step takes the best box that is left for every image and class, and strikes out its neighbours. */
 static Value non_max_suppression(Node *node)
 {
     Graph *graph = node->graph;
     Value boxes = float_operand(node), scores = Widened(node->operands[1]), least_score = node->operands[3];
-    require_rank(scores, 3, 3, "scores");
-    require_shape(boxes, DIMS(dim_of(scores, 0), dim_of(scores, 2), dim_const(graph, 4)), "boxes");
     Dim limit = dim_const(graph, attr_int(node, "limit")), count = dim_of(scores, 2);
     int steps =
         unrolled_steps(node, dim_is_constant(count) ? dim_min(limit, count) : limit, "the limit on boxes");
-    if (steps == 0)
-        return Full(graph, I64, DIMS(dim_const(graph, 0), dim_const(graph, 3)), 0);
+    if (steps == 0) {
+        scores = Full(graph, dtype_of(scores), shape_of(scores), -INFINITY);
+        steps = 1;
+    }
 
     /* One more box, which is never kept, gives an empty list a best one. */
     Value struck = Like(scores, -INFINITY), most_overlap = Reshape(Widened(node->operands[2]), NO_DIMS);
@@ -150,6 +161,6 @@ const OpDef ordering_ops[] = {
          "Rows (image, class, box) of up to `limit` best boxes for each image and class, from boxes[N, B, 4] "
          "and scores[N, classes, B]. A box is two corners, or if centred, its centre and its size.",
      .attrs = SPECS(REQUIRED("limit", ATTR_INT), DEFAULT(A_BOOL("centred", false))),
-     .decompose = non_max_suppression},
+     .infer = infer_kept_boxes, .decompose = non_max_suppression},
     {.name = NULL},
 };

@@ -78,34 +78,65 @@ static State lstm_cell(const Layer *layer, Value input, State state)
     return (State){Mul(lstm_gate(layer, sums, OUTPUT, c), activate(layer, "output_activation", c)), c};
 }
 
-/* An operand of that shape, or zeros. */
-static Value or_zeros(const Node *node, int position, Dims shape, const char *what)
+static void check_optional(const Node *node, int position, Dims shape, const char *what)
+{
+    if (position < node->operand_count && node->operands[position])
+        require_shape(node->operands[position], shape, what);
+}
+
+/* The shapes hold for any number of steps, also where the layer cannot be unrolled. */
+static void infer_layer(Node *node, int gate_count, int state_count)
+{
+    Value x = node->operands[X];
+    require_float(x, "x");
+    require_rank(x, 3, 3, "x");
+    Dim batch = dim_of(x, 1), hidden = dim_of(node->operands[R], -1), width = dim_mul_int(hidden, gate_count);
+    require_shape(node->operands[R], DIMS(width, hidden), "r");
+    require_shape(node->operands[W], DIMS(width, dim_of(x, 2)), "w");
+    check_optional(node, BIAS, DIMS(dim_mul_int(width, 2)), "bias");
+    check_optional(node, LENGTHS, DIMS(batch), "lengths");
+    check_optional(node, FIRST_H, DIMS(batch, hidden), "h");
+    check_optional(node, FIRST_C, DIMS(batch, hidden), "c");
+    check_optional(node, PEEPHOLES, DIMS(dim_mul_int(hidden, 3)), "peepholes");
+    node_add_result(node, type_with(dtype_of(x), DIMS(dim_of(x, 0), batch, hidden)));
+    for (int i = 0; i < state_count; i++)
+        node_add_result(node, type_with(dtype_of(x), DIMS(batch, hidden)));
+}
+
+static void infer_rnn(Node *node)
+{
+    infer_layer(node, 1, 1);
+}
+
+static void infer_gru(Node *node)
+{
+    infer_layer(node, 3, 1);
+}
+
+static void infer_lstm(Node *node)
+{
+    infer_layer(node, 4, 2);
+}
+
+static Value or_zeros(const Node *node, int position, Dims shape)
 {
     Value given = node->operands[position];
-    if (!given)
-        return Full(node->graph, dtype_widened(dtype_of(node->operands[X])), shape, 0);
-    require_shape(given, shape, what);
-    return Widened(given);
+    return given ? Widened(given) : Full(node->graph, dtype_widened(dtype_of(node->operands[X])), shape, 0);
 }
 
 /* Past its length a sequence keeps its state and gives zeros. */
-static Values unroll(const Node *node, Cell cell, int gate_count)
+static Values unroll(const Node *node, Cell cell)
 {
     Graph *graph = node->graph;
     Value x = float_operand(node), w = Widened(node->operands[W]), r = Widened(node->operands[R]);
-    require_rank(x, 3, 3, "x");
-    Dim batch = dim_of(x, 1), hidden = dim_of(r, -1), width = dim_mul_int(hidden, gate_count);
-    require_shape(r, DIMS(width, hidden), "r");
-    require_shape(w, DIMS(width, dim_of(x, 2)), "w");
-    Value bias = or_zeros(node, BIAS, DIMS(dim_mul_int(width, 2)), "bias");
+    Dim batch = dim_of(x, 1), width = dim_of(r, 0), hidden = dim_of(r, 1);
+    Value bias = or_zeros(node, BIAS, DIMS(dim_mul_int(width, 2)));
     Layer layer = {node, hidden, MoveAxis(r, 0, 1), Take(bias, 0, width, width)};
     Value inputs = Add(MatMul(x, MoveAxis(w, 0, 1)), Take(bias, 0, dim_const(graph, 0), width));
-    State state = {or_zeros(node, FIRST_H, DIMS(batch, hidden), "h"), NULL};
+    State state = {or_zeros(node, FIRST_H, DIMS(batch, hidden)), NULL};
     if (cell == lstm_cell)
-        state.c = or_zeros(node, FIRST_C, DIMS(batch, hidden), "c");
+        state.c = or_zeros(node, FIRST_C, DIMS(batch, hidden));
     Value lengths = node->operands[LENGTHS] ? index_operand(node, LENGTHS, "lengths") : NULL;
-    if (lengths)
-        require_shape(lengths, DIMS(batch), "lengths");
 
     int steps = unrolled_steps(node, dim_of(x, 0), "the length of the sequence");
     Value *outputs = NEW_ARRAY(builder_arena(graph), Value, steps);
@@ -126,20 +157,17 @@ static Values unroll(const Node *node, Cell cell, int gate_count)
 
 static Values rnn(Node *node)
 {
-    return unroll(node, rnn_cell, 1);
+    return unroll(node, rnn_cell);
 }
 
 static Values gru(Node *node)
 {
-    return unroll(node, gru_cell, 3);
+    return unroll(node, gru_cell);
 }
 
 static Values lstm(Node *node)
 {
-    if (node->operands[PEEPHOLES])
-        require_shape(node->operands[PEEPHOLES], DIMS(dim_mul_int(dim_of(node->operands[R], -1), 3)),
-                      "peepholes");
-    return unroll(node, lstm_cell, 4);
+    return unroll(node, lstm_cell);
 }
 
 #define LAYER_SPECS                                                                                          \
@@ -153,15 +181,16 @@ const OpDef recurrent_ops[] = {
          "inputs]. "
          "The bias holds that of w, then that of r. Past lengths[b], y is 0. A clip above 0 bounds what is "
          "activated, by \"sigmoid\", \"tanh\", \"relu\", \"softsign\" or \"softplus\".",
-     .attrs = SPECS(LAYER_SPECS), .decompose_many = rnn},
+     .attrs = SPECS(LAYER_SPECS), .infer = infer_rnn, .decompose_many = rnn},
     {"gru", "x, w, r, bias?, lengths?, h?", "y, last_h",
      .summary = "As `rnn`, with the gates update, reset and candidate. reset_after resets h r' instead of h.",
-     .attrs = SPECS(GATED_SPECS, DEFAULT(A_BOOL("reset_after", false))), .decompose_many = gru},
+     .attrs = SPECS(GATED_SPECS, DEFAULT(A_BOOL("reset_after", false))), .infer = infer_gru,
+     .decompose_many = gru},
     {"lstm", "x, w, r, bias?, lengths?, h?, c?, peepholes?", "y, last_h, last_c",
      .summary =
          "As `rnn`, with the gates input, output, forget and candidate. If coupled, forget is 1 - input.",
      .attrs = SPECS(GATED_SPECS, DEFAULT(A_STRING("output_activation", "tanh")),
                     DEFAULT(A_BOOL("coupled", false))),
-     .decompose_many = lstm},
+     .infer = infer_lstm, .decompose_many = lstm},
     {.name = NULL},
 };

@@ -73,6 +73,15 @@ static Axis read_axis(const Node *node, int index, int i, int count)
     return axis;
 }
 
+/* Shifted by half of what rounding the size has cut off. Only here does ONNX Runtime go through f64. */
+static Value symmetric_coordinates(const Axis *axis)
+{
+    Value kept = Div(DimLike(axis->scale, axis->to), axis->length);
+    Value shift = Mul(Times(DimLike(kept, axis->from), 0.5), OneMinus(kept));
+    Value centre = Div(Plus(IotaAs(kept->graph, F64, axis->to), 0.5), Cast(axis->scale, F64));
+    return Cast(Plus(Add(Cast(shift, F64), centre), -0.5), F32);
+}
+
 static Value source_coordinates(const Resizing *resizing, const Axis *axis)
 {
     Value i = IotaAs(resizing->node->graph, F32, axis->to), from = DimLike(i, axis->from),
@@ -82,8 +91,7 @@ static Value source_coordinates(const Resizing *resizing, const Axis *axis)
     switch (resizing->coordinates) {
     case HALF_PIXEL: return centred;
     case HALF_PIXEL_OR_FIRST: return OrZero(several, centred);
-    case HALF_PIXEL_SYMMETRIC:
-        return Add(Mul(Times(from, 0.5), OneMinus(Div(DimLike(i, axis->to), axis->length))), centred);
+    case HALF_PIXEL_SYMMETRIC: return symmetric_coordinates(axis);
     case ALIGN_CORNERS: return OrZero(several, Div(Mul(i, last), gaps));
     case ASYMMETRIC: return Div(i, axis->scale);
     default: break;
