@@ -1,0 +1,123 @@
+/* Concurrent use. `make test-tsan` runs this under ThreadSanitizer. */
+#include "support/host.h"
+
+#include <pthread.h>
+
+enum { THREADS = 4, ROUNDS = 3 };
+static const int64_t sizes[] = {2, LARGEST_NETWORK_SIZE, 10, 32};
+
+typedef struct Results {
+    float at_size[LENGTH(sizes)][NETWORK_RESULTS];
+} Results;
+
+typedef struct Worker {
+    pthread_t thread;
+    const dimc_program *program; /* NULL to compile its own */
+    dimc_execution_options options;
+    Results results;
+    int failures;
+} Worker;
+
+static void *work(void *argument)
+{
+    Worker *worker = argument;
+    dimc_context *own = worker->program ? NULL : dimc_context_new(NULL);
+    const dimc_program *program =
+        own ? dimc_program_new(host_load(own, host_network), NULL) : worker->program;
+    dimc_execution *execution = dimc_execution_new(program, &worker->options);
+    for (int round = 0; round < ROUNDS; round++) {
+        for (size_t i = 0; i < LENGTH(sizes); i++) {
+            DLTensor shapes[] = {host_tensor(NULL, DIMC_F32, SHAPE(1, 4, sizes[i], 1)),
+                                 host_tensor(NULL, DIMC_I64, SHAPE(1))};
+            float unused[NETWORK_RESULTS];
+            worker->failures += !dimc_program_accepts(program, shapes, 2);
+            worker->failures += host_run_network(execution, 3, unused) != DIMC_INVALID;
+            worker->failures += host_run_network(execution, sizes[i], worker->results.at_size[i]) != DIMC_OK;
+        }
+    }
+    dimc_execution_free(execution);
+    dimc_context_free(own);
+    return NULL;
+}
+
+/* Several workers at once get the very bits that one gets alone on one thread. */
+static void check_workers(bool share_program, dimc_execution_options options)
+{
+    dimc_context *context = dimc_context_new(NULL);
+    const dimc_program *program = dimc_program_new(host_load(context, host_network), NULL);
+    ck_ok(context);
+    Worker alone = {.program = program, .options = {.size = sizeof options, .threads = 1}}, workers[THREADS];
+    work(&alone);
+    ck_assert_int_eq(alone.failures, 0);
+    for (int i = 0; i < THREADS; i++) {
+        workers[i] = (Worker){.program = share_program ? program : NULL, .options = options};
+        ck_assert_int_eq(pthread_create(&workers[i].thread, NULL, work, &workers[i]), 0);
+    }
+    for (int i = 0; i < THREADS; i++) /* meanwhile, the context stays in use */
+        dimc_program_free(dimc_program_new(host_load(context, host_network), NULL));
+    for (int i = 0; i < THREADS; i++) {
+        pthread_join(workers[i].thread, NULL);
+        ck_assert_int_eq(workers[i].failures, 0);
+        ck_assert_mem_eq(&workers[i].results, &alone.results, sizeof(Results));
+    }
+    ck_ok(context);
+    dimc_context_free(context);
+}
+
+START_TEST(threads_share_a_program)
+{
+    check_workers(true, (dimc_execution_options){.size = sizeof(dimc_execution_options), .threads = 1});
+}
+END_TEST
+
+START_TEST(threads_have_a_context_each)
+{
+    check_workers(false, (dimc_execution_options){.size = sizeof(dimc_execution_options), .threads = 1});
+}
+END_TEST
+
+typedef struct Loop {
+    void (*task)(void *argument, size_t index);
+    void *argument;
+    size_t count;
+    atomic_size_t next;
+} Loop;
+
+static void *take_tasks(void *argument)
+{
+    Loop *loop = argument;
+    for (size_t index;
+         (index = atomic_fetch_add_explicit(&loop->next, 1, memory_order_relaxed)) < loop->count;)
+        loop->task(loop->argument, index);
+    return NULL;
+}
+
+static void on_two_threads(void *user, void (*task)(void *argument, size_t index), void *argument,
+                           size_t count)
+{
+    ++*(atomic_int *)user;
+    Loop loop = {task, argument, count, 0};
+    pthread_t helper;
+    bool started = pthread_create(&helper, NULL, take_tasks, &loop) == 0;
+    take_tasks(&loop);
+    if (started)
+        pthread_join(helper, NULL);
+}
+
+START_TEST(host_brings_its_parallel_for)
+{
+    atomic_int loops = 0;
+    check_workers(true, (dimc_execution_options){.size = sizeof(dimc_execution_options),
+                                                 .parallel_for = on_two_threads,
+                                                 .user = &loops,
+                                                 .threads = 2});
+    ck_assert_int_gt(loops, 0);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, threads_share_a_program);
+    tcase_add_test(tests, threads_have_a_context_each);
+    tcase_add_test(tests, host_brings_its_parallel_for);
+}
