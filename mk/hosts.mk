@@ -1,18 +1,64 @@
 # Programs that use libdimc as a host does, through <dimc.h>: the examples, and the tests of embedding.
 LINK_HOST = $(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(LIBS) -o $@
+SHARED_LIBS = -L$(BUILD) -ldimc -Wl,-rpath,$(abspath $(BUILD))
+STRICT := -Wall -Wextra -Wpedantic -Werror
+SANITIZED := $(findstring -fsanitize,$(CFLAGS))
 
 $(BUILD)/examples/%.o: ALL_CPPFLAGS += -Isrc/api
 $(BUILD)/bench/%.o: ALL_CPPFLAGS += -Isrc/api
 $(BUILD)/tests/%.o: ALL_CPPFLAGS += -Isrc/api
 
-$(BUILD)/examples/embed: $(BUILD)/examples/embed.o $(BUILD)/libdimc.a
+$(BUILD)/examples/embed $(BUILD)/bench/jit: %: %.o $(BUILD)/libdimc.a
 	$(LINK_HOST)
 
 $(BUILD)/examples/jit/jit: $(patsubst %.c,$(BUILD)/%.o,$(wildcard examples/jit/*.c)) $(BUILD)/libdimc.a
 	$(LINK_HOST) -ldl
 
-.PHONY: test-hosts
-test: test-hosts
+$(BUILD)/tests/api/passes_only: %: %.o $(BUILD)/libdimc.a
+	$(CC) $(CFLAGS) $(if $(SANITIZED),,-static) $^ -lisl -lgmp -lm -o $@
 
-test-hosts: $(BUILD)/examples/embed $(BUILD)/examples/jit/jit
-	@export BUILD=$(BUILD) && $(CONSOLE) tests/api/examples.md
+# $(CC) compiles it as C++ by its name, so that it gets the same sanitizers as the library.
+$(BUILD)/tests/api/from_cpp: tests/api/from_cpp.cpp $(BUILD)/libdimc.a
+	@mkdir -p $(@D)
+	$(CC) -std=c++11 $(STRICT) $(CFLAGS) -Isrc/api $^ $(LIBS) -lstdc++ -o $@
+
+# The C blocks of the guide are one program, and its text blocks are what that prints.
+BLOCKS_OF = awk '/^```/ { inside = $$0 == "```$(1)"; next } inside' docs/embedding.md
+$(BUILD)/tests/api/guide: docs/embedding.md $(BUILD)/libdimc.so
+	@mkdir -p $(@D)
+	@$(call BLOCKS_OF,c) > $@.c
+	$(CC) -std=c11 $(STRICT) $(CFLAGS) -Isrc/api $@.c $(SHARED_LIBS) -o $@
+
+# It sees the header of its own time, and today's library.
+$(BUILD)/tests/compat/host: tests/compat/v1/host.c $(BUILD)/libdimc.so
+	@mkdir -p $(@D)
+	$(CC) -std=c11 $(CFLAGS) -Itests/compat/v1 $< $(SHARED_LIBS) -o $@
+	$(CC) -std=c11 $(STRICT) -Isrc/api -fsyntax-only $<
+
+$(BUILD)/locales/%:
+	@mkdir -p $(@D)
+	localedef -i $(basename $*) -f $(patsubst .%,%,$(suffix $*)) $@
+
+test-api_locale: export LOCPATH := $(abspath $(BUILD))/locales
+test-api_locale: $(BUILD)/locales/de_DE.ISO-8859-1 $(BUILD)/locales/tr_TR.ISO-8859-9
+
+.PHONY: test-hosts test-symbols test-compat test-tsan bench-jit
+# A sanitizer adds symbols and data of its own.
+test: test-hosts test-compat $(if $(SANITIZED),,test-symbols)
+
+test-hosts: $(addprefix $(BUILD)/,examples/embed examples/jit/jit tests/api/passes_only tests/api/from_cpp tests/api/guide)
+	@export BUILD=$(BUILD) && $(CONSOLE) tests/api/hosts.md
+	@$(BUILD)/tests/api/guide > $(BUILD)/tests/api/guide.out
+	@$(call BLOCKS_OF,text) | diff - $(BUILD)/tests/api/guide.out
+
+test-symbols: $(BUILD)/libdimc.a $(BUILD)/libdimc.so
+	@tests/api/symbols.sh $(BUILD)
+
+test-compat: $(BUILD)/dimc $(BUILD)/tests/compat/host
+	@export BUILD=$(BUILD) && $(CONSOLE) tests/compat/v1/commands.md
+
+test-tsan: ## run concurrent hosts under ThreadSanitizer
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)-tsan CFLAGS="-O1 -g -fsanitize=thread" test-api_threads
+
+bench-jit: $(BUILD)/bench/jit ## time building, guards and binding; DECODER=FILE.onnx adds a cached decoder
+	@$< $(DECODER)

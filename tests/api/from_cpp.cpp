@@ -1,4 +1,4 @@
-// A C++ host on the shared library. It has names of its own that the library also uses inside.
+// A C++ host. It has names of its own that the static library also uses inside.
 #include <dimc.h>
 
 #include <iostream>
