@@ -29,11 +29,11 @@ $(BUILD)/tests/api/guide: docs/embedding.md $(BUILD)/libdimc.so
 	@$(call BLOCKS_OF,c) > $@.c
 	$(CC) -std=c11 $(STRICT) $(CFLAGS) -Isrc/api $@.c $(SHARED_LIBS) -o $@
 
-# It sees the header of its own time, and today's library.
-$(BUILD)/tests/compat/host: tests/compat/v1/host.c $(BUILD)/libdimc.so
-	@mkdir -p $(@D)
-	$(CC) -std=c11 $(CFLAGS) -Itests/compat/v1 $< $(SHARED_LIBS) -o $@
-	$(CC) -std=c11 $(STRICT) -Isrc/api -fsyntax-only $<
+$(BUILD)/tests/compat/v1/host: %: %.o $(BUILD)/libdimc.so
+	$(CC) $(CFLAGS) $< $(SHARED_LIBS) -o $@
+
+$(BUILD)/tests/compat/covers: %: %.o
+	$(CC) $(CFLAGS) $< -ljansson -o $@
 
 $(BUILD)/locales/%:
 	@mkdir -p $(@D)
@@ -47,15 +47,15 @@ test-api_locale: $(BUILD)/locales/de_DE.ISO-8859-1 $(BUILD)/locales/tr_TR.ISO-88
 test: test-hosts test-compat $(if $(SANITIZED),,test-symbols)
 
 test-hosts: $(addprefix $(BUILD)/,examples/embed examples/jit/jit tests/api/passes_only tests/api/from_cpp tests/api/guide)
-	@export BUILD=$(BUILD) && $(CONSOLE) tests/api/hosts.md
+	@export BUILD=$(abspath $(BUILD)) && $(CONSOLE) tests/api/hosts.md
 	@$(BUILD)/tests/api/guide > $(BUILD)/tests/api/guide.out
 	@$(call BLOCKS_OF,text) | diff - $(BUILD)/tests/api/guide.out
 
 test-symbols: $(BUILD)/libdimc.a $(BUILD)/libdimc.so
 	@tests/api/symbols.sh $(BUILD)
 
-test-compat: $(BUILD)/dimc $(BUILD)/tests/compat/host
-	@export BUILD=$(BUILD) && $(CONSOLE) tests/compat/v1/commands.md
+test-compat: $(BUILD)/dimc $(BUILD)/tests/compat/v1/host $(BUILD)/tests/compat/covers
+	@export BUILD=$(abspath $(BUILD)) && $(CONSOLE) tests/compat/v1/commands.md
 
 test-tsan: ## run concurrent hosts under ThreadSanitizer
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)-tsan CFLAGS="-O1 -g -fsanitize=thread" test-api_threads

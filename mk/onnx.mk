@@ -6,3 +6,6 @@ GENERATED_HEADERS += $(ONNX_SCHEMA).h
 $(ONNX_SCHEMA).c $(ONNX_SCHEMA).h &: src/frontend/onnx/onnx.proto
 	@mkdir -p $(@D)
 	protoc-c --proto_path=$(<D) --c_out=$(@D) $<
+
+# Its asserts would be the only way for the library to abort.
+$(ONNX_SCHEMA).o: FILE_CFLAGS = -DNDEBUG

@@ -27,6 +27,8 @@ expect_none "the library uses state that a process shares" \
     "$(imports 'setlocale|s?rand|s?random|strtok|signal|sigaction|umask|chdir|setenv|putenv|json_set_alloc_funcs|gmp_set_memory_functions')"
 expect_none "the library allocates past the host's allocator" \
     "$(imports 'malloc|calloc|realloc|strn?dup|aligned_alloc|posix_memalign|v?asprintf' | grep -v '^env\.o: malloc$' || true)"
+# protoc-c leaves `const` off the empty strings that are its defaults, and off nothing else.
 expect_none "the library has writable global data" \
-    "$(size -A "$build/libdimc.a" | awk '/\(ex / { member = $1 } $1 ~ /^\.t?(data|bss)/ && $1 !~ /\.rel\.ro/ && $2 { print member, $1 }')"
+    "$(objdump -t "$build/libdimc.a" | grep -E '[[:space:]](\.t?data|\.t?bss|\*COM\*)' |
+        grep -v -e '\.rel\.ro' -e ' d  ' -e '__default_value$' || true)"
 exit $failed

@@ -9,6 +9,8 @@
 %{
 #define YY_DECL static int scan(yyscan_t yyscanner)
 #define YY_INPUT(buffer, result, size) ((result) = 0)
+#undef stdout
+#define stdout NULL /* flex's default for output, which no rule makes */
 #define YY_USER_ACTION advance(yyextra, yyleng);
 #define YY_FATAL_ERROR(message) fail(ir_get_extra(yyscanner)->arena->env, "cannot scan the text: %s", message)
 
