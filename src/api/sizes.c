@@ -59,8 +59,7 @@ static void note_reason(Error *error, const Fact *fact)
     if (fact->kind == FACT_DECLARED)
         error_note(error, "note", "this constraint is declared%s%s", colon, reason);
     else
-        error_note(error, "note", "%s %s this%s%s", op, fact->kind == FACT_ASSUMED ? "assumes" : "requires",
-                   colon, reason);
+        error_note(error, "note", "%s by %s%s%s", fact_kind_name(fact->kind), op, colon, reason);
 }
 
 static void note_nearest(Error *error, const char *name, Neighbours nearest)
@@ -88,9 +87,13 @@ static _Noreturn void refuse(Sizes *sizes, const Fact *broken)
     Env *env = sizes->graph->env;
     pred_visit_symbols(broken->pred, note_involved, sizes);
     Neighbours nearest[MOST_EXPLAINED_SYMBOLS];
-    for (int i = 0; i < sizes->involved.count; i++)
+    int64_t least_helpful = 0; /* an empty tensor is suggested only where nothing else helps */
+    for (int i = 0; i < sizes->involved.count; i++) {
         nearest[i] =
             facts_nearest(sizes->graph->facts, sizes->arena, listed(sizes), sizes->involved.items[i]);
+        if (MAX(nearest[i].below, nearest[i].above) > 0)
+            least_helpful = 1;
+    }
     Text numbers = {.arena = sizes->arena};
     pred_print_at(&numbers, broken->pred, listed(sizes));
 
@@ -105,7 +108,8 @@ static _Noreturn void refuse(Sizes *sizes, const Fact *broken)
                        place);
     }
     for (int i = 0; i < sizes->involved.count; i++)
-        note_nearest(&env->error, dim_symbol_name(sizes->involved.items[i]), nearest[i]);
+        if (MAX(nearest[i].below, nearest[i].above) >= least_helpful)
+            note_nearest(&env->error, dim_symbol_name(sizes->involved.items[i]), nearest[i]);
     fail_raise(env);
 }
 

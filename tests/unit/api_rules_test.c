@@ -101,11 +101,17 @@ START_TEST(rule_that_never_ends_is_refused)
 }
 END_TEST
 
+static void give_twice(void *user, dimc_graph *graph, dimc_node node, const dimc_value *operands)
+{
+    apply_named(user, graph, node, operands);
+    apply_named(user, graph, node, operands);
+}
+
 START_TEST(decomposition_must_keep_the_type)
 {
-    dimc_replace_rule(context, "halves", apply_named, "abs");
+    dimc_replace_rule(context, "halves", _i ? give_twice : apply_named, "abs");
     ck_assert_ptr_null(dimc_graph_new_compiled(host_load(context, halving), NULL));
-    ck_failed(context, DIMC_INVALID, "halves");
+    ck_failed(context, DIMC_USAGE, "halves");
 }
 END_TEST
 
@@ -229,7 +235,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, error_in_a_rule_points_at_the_source);
     tcase_add_test(tests, replaces_a_built_in_rule);
     tcase_add_test(tests, rule_that_never_ends_is_refused);
-    tcase_add_test(tests, decomposition_must_keep_the_type);
+    tcase_add_loop_test(tests, decomposition_must_keep_the_type, 0, 2);
     tcase_add_test(tests, back_end_keeps_its_ops_whole);
     tcase_add_test(tests, own_pass_runs_among_the_built_in_ones);
     tcase_add_test(tests, own_pass_can_fail);

@@ -22,7 +22,7 @@ FIXED(dimc_type, 24);
 FIXED(dimc_attr, 32);
 FIXED(dimc_size, 16);
 FIXED(dimc_input_type, 16);
-FIXED(dimc_constraint, 48);
+FIXED(dimc_constraint, 56);
 FIXED(dimc_kernel_profile, 24);
 AT(dimc_context_options, memory, 8);
 AT(dimc_load_options, shapes_only, 64);
