@@ -20,6 +20,12 @@ const char host_network[] = "func @main(%x: f32[N, 4, H, W], %index: i64[K]) whe
                             "  return %y\n"
                             "}\n";
 
+void ck_floats(const float *got, const float *want, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        ck_assert_msg(got[i] == want[i], "element %zu is %g, not %g", i, got[i], want[i]);
+}
+
 dimc_graph *host_load(dimc_context *context, const char *text)
 {
     return dimc_graph_new_from_memory(context, text, strlen(text), NULL);

@@ -22,6 +22,8 @@
         dimc_context_clear(context);                                                                         \
     } while (0)
 
+void ck_floats(const float *got, const float *want, size_t count);
+
 dimc_graph *host_load(dimc_context *context, const char *text);
 DLTensor host_tensor(void *data, dimc_dtype dtype, size_t rank, int64_t *shape); /* end with SHAPE(...) */
 /* An f32 input with dims from text, such as "N", "3"; the list ends with NULL. */

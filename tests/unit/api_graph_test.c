@@ -212,7 +212,7 @@ START_TEST(walks_ops_attributes_and_constants)
     ck_assert_ptr_eq(operands[0], dimc_graph_input(graph, 0));
     ck_assert_ptr_null(operands[1]);
     ck_assert_str_eq(dimc_value_name(operands[2]), "w");
-    ck_assert_mem_eq(dimc_value_data(operands[2], NULL), ((float[]){1.5F, 2.5F}), 2 * sizeof(float));
+    ck_floats(dimc_value_data(operands[2], NULL), (float[]){1.5F, 2.5F}, 2);
 
     const dimc_dim *elements = dimc_value_elements(dimc_graph_output(graph, 0, NULL), &count);
     ck_assert_uint_eq(count, 2);

@@ -28,7 +28,7 @@ static void check_result(const dimc_graph *graph, const float *want, int64_t cou
     ck_assert_msg(dimc_execution_run(execution, &x, 1) == DIMC_OK, "%s", dimc_execution_error(execution));
     const DLTensor *y = dimc_execution_output(execution, 0);
     ck_assert_int_eq(y->shape[0], count);
-    ck_assert_mem_eq(y->data, want, (size_t)count * sizeof(float));
+    ck_floats(y->data, want, (size_t)count);
     dimc_execution_free(execution);
 }
 
@@ -55,7 +55,7 @@ START_TEST(own_op_has_a_gradient)
     DLTensor inputs[] = {host_tensor((float[]){5, 6, 7, 8}, DIMC_F32, SHAPE(4)),
                          host_tensor((float[]){1, 2}, DIMC_F32, SHAPE(2))};
     ck_assert_int_eq(dimc_execution_run(execution, inputs, 2), DIMC_OK);
-    ck_assert_mem_eq(dimc_execution_output(execution, 0)->data, ((float[]){0, 0, 10, 20}), 4 * sizeof(float));
+    ck_floats(dimc_execution_output(execution, 0)->data, (float[]){0, 0, 10, 20}, 4);
     dimc_execution_free(execution);
 }
 END_TEST
@@ -110,8 +110,10 @@ static void give_twice(void *user, dimc_graph *graph, dimc_node node, const dimc
 START_TEST(decomposition_must_keep_the_type)
 {
     dimc_replace_rule(context, "halves", _i ? give_twice : apply_named, "abs");
-    ck_assert_ptr_null(dimc_graph_new_compiled(host_load(context, halving), NULL));
-    ck_failed(context, DIMC_USAGE, "halves");
+    dimc_graph *graph = host_load(context, halving);
+    dimc_constrain(graph, dimc_pred_parse(graph, "N >= 2"), DIMC_DECLARED, NULL);
+    ck_assert_ptr_null(dimc_graph_new_compiled(graph, NULL));
+    ck_failed(context, _i ? DIMC_INVALID : DIMC_USAGE, "halves");
 }
 END_TEST
 

@@ -33,7 +33,7 @@ static void prepare(const char *text, int engine)
 static void check_run(const DLTensor *input, const float *want, size_t count)
 {
     ck_assert_msg(dimc_execution_run(execution, input, 1) == DIMC_OK, "%s", dimc_execution_error(execution));
-    ck_assert_mem_eq(dimc_execution_output(execution, 0)->data, want, count * sizeof(float));
+    ck_floats(dimc_execution_output(execution, 0)->data, want, count);
 }
 
 static const char negating[] = "func @main(%x: f32[N, M]) where M <= 3 { %y = neg(%x) return %y }";
@@ -153,7 +153,8 @@ START_TEST(fills_in_inputs_that_fit)
     dimc_graph_fit_inputs(graph, inputs, 2);
     ck_ok(context);
     ck_assert_int_eq(inputs[1].dtype.code, kDLInt);
-    ck_assert_mem_eq(inputs[1].shape, ((int64_t[]){7, 10}), 2 * sizeof(int64_t));
+    ck_assert_int_eq(inputs[1].shape[0], 7);
+    ck_assert_int_eq(inputs[1].shape[1], 10);
     inputs[0].shape[0] = 15;
     dimc_graph_fit_inputs(graph, inputs, 2);
     ck_failed(context, DIMC_INVALID, "15, which cannot be 2*N");
