@@ -140,9 +140,16 @@ void graph_apply_in_place(Node *node)
 void graph_name_value(Graph *graph, const char *name, Value value)
 {
     name = intern(graph->context, name);
-    PUSH(&graph->arena, &graph->source_values, (SourceValue){name, value, graph->env->site});
+    PUSH(&graph->arena, &graph->source_values, (SourceValue){name, value, graph->env->site, NO_VALUES});
     if (value && !value->name)
         value->name = name;
+}
+
+void graph_note_operands(Graph *graph, int first, Values operands)
+{
+    operands.items = COPY_ARRAY(&graph->arena, Value, operands.items, operands.count);
+    for (int i = first; i < graph->source_values.count; i++)
+        graph->source_values.items[i].operands = operands;
 }
 
 void graph_note_unsupported(Graph *graph, const char *what)

@@ -66,6 +66,7 @@ typedef struct SourceValue {
     const char *name;
     Value value;
     Site site;
+    Values operands; /* those of its source op, if noted; its node may have turned some into attributes */
 } SourceValue;
 
 typedef struct Unsupported {
@@ -106,6 +107,8 @@ void graph_apply_in_place(Node *node);
 
 /* Records a source value at the Env's site, and gives `value` the name if it has none. */
 void graph_name_value(Graph *graph, const char *name, Value value);
+/* Gives the source values from `first` on the operands of their source op. */
+void graph_note_operands(Graph *graph, int first, Values operands);
 void graph_note_unsupported(Graph *graph, const char *what);
 void graph_require_supported(
     const Graph *graph); /* fails with one message that lists them all, with counts */

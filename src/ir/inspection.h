@@ -9,7 +9,7 @@
 typedef struct ValueRow {
     const char *name;
     Site site;
-    bool is_resolved; /* false behind an unsupported op, and then nothing below is set */
+    bool is_resolved; /* false behind an unsupported op, and then it has no type */
     bool is_input, is_constant;
     Type type;
     Dims data;                       /* its elements, where they are few and known; else `items` is NULL */
@@ -43,7 +43,8 @@ typedef struct OpCost {
 
 typedef struct Cost {
     const char *problem; /* if not NULL, why there are no formulas */
-    Dim flops, activation_bytes;
+    Dim flops;
+    Dims peaks;          /* the activations peak at the largest of these; those for large sizes come first */
     bool is_lower_bound; /* at some sizes, the activations may peak higher than the formula says */
     int64_t parameters;
     VEC(OpCost) heaviest;

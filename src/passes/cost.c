@@ -7,9 +7,10 @@
 #include "passes/passes.h"
 #include "symshape/evaluator.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-enum { HEAVIEST_SHOWN = 5, MOST_PEAK_TERMS = 4, MOST_PEAK_PROOFS = 2000, SAMPLES = 64, RANKING_SIZE = 256 };
+enum { HEAVIEST_SHOWN = 5, MOST_PEAK_TERMS = 64, MOST_PEAK_AMOUNTS = 2000, RANKING_SIZE = 256 };
 
 typedef VEC(Dim) DimList;
 
@@ -68,64 +69,47 @@ static Dim primitive_flops(const Node *node)
     }
 }
 
-/* Some formulas, compiled so that they can be compared at many sizes. */
-typedef struct Formulas {
-    Evaluator *evaluator;
-    const Facts *facts;
-    int *formula_slots, *symbol_slots;
-    int64_t *slots;
-} Formulas;
+typedef struct Ranked {
+    int64_t value;
+    int index;
+} Ranked;
 
-static Formulas compile_formulas(Arena *arena, const Facts *facts, DimList dims)
+static int compare_ranked(const void *left, const void *right)
 {
-    Formulas formulas = {evaluator_new(arena), facts, NEW_ARRAY(arena, int, dims.count),
-                         NEW_ARRAY(arena, int, facts_symbol_count(facts)), NULL};
+    const Ranked *a = left, *b = right;
+    return a->value != b->value ? (a->value < b->value ? 1 : -1) : a->index - b->index;
+}
+
+/* Orders formulas from the largest down, with every symbol at one large size, or less if that overflows. */
+static const Ranked *rank_formulas(Arena *arena, const Facts *facts, DimList formulas)
+{
+    Evaluator *evaluator = evaluator_new(arena);
+    int *symbol_slots = NEW_ARRAY(arena, int, facts_symbol_count(facts));
+    int *formula_slots = NEW_ARRAY(arena, int, formulas.count);
     for (int i = 0; i < facts_symbol_count(facts); i++)
-        formulas.symbol_slots[i] = evaluator_add_dim(formulas.evaluator, facts_symbol(facts, i)->dim);
-    for (int i = 0; i < dims.count; i++)
-        formulas.formula_slots[i] = evaluator_add_dim(formulas.evaluator, dims.items[i]);
-    formulas.slots = NEW_ARRAY(arena, int64_t, evaluator_slot_count(formulas.evaluator));
-    return formulas;
-}
-
-/* Sample 0 gives every symbol the size `large`; the others mix it with smaller ones. False on an overflow. */
-static bool evaluate_sample(const Formulas *formulas, int sample, int64_t large)
-{
-    for (int i = 0; i < facts_symbol_count(formulas->facts); i++) {
-        int shift = sample ? (int)((hash_mix((uint64_t)sample, (uint64_t)i) >> 8) % 3) * 3 : 0;
-        formulas->slots[formulas->symbol_slots[i]] = MAX(large >> shift, 1);
+        symbol_slots[i] = evaluator_add_dim(evaluator, facts_symbol(facts, i)->dim);
+    for (int i = 0; i < formulas.count; i++)
+        formula_slots[i] = evaluator_add_dim(evaluator, formulas.items[i]);
+    int64_t *slots = NEW_ARRAY(arena, int64_t, evaluator_slot_count(evaluator));
+    for (int64_t size = RANKING_SIZE; size; size /= 4) {
+        for (int i = 0; i < facts_symbol_count(facts); i++)
+            slots[symbol_slots[i]] = size;
+        if (evaluator_run(evaluator, 0, evaluator_position(evaluator), slots))
+            break;
     }
-    return evaluator_run(formulas->evaluator, 0, evaluator_position(formulas->evaluator), formulas->slots);
-}
-
-/* The first of the largest formulas that are not taken yet, at the last sample, or -1. */
-static int largest_formula(const Formulas *formulas, int count, const bool *taken)
-{
-    int best = -1;
-    for (int i = 0; i < count; i++)
-        if (!(taken && taken[i]) && (best < 0 || formulas->slots[formulas->formula_slots[i]] >
-                                                     formulas->slots[formulas->formula_slots[best]]))
-            best = i;
-    return best;
-}
-
-static Formulas at_ranking_size(Arena *arena, const Facts *facts, DimList dims)
-{
-    Formulas formulas = compile_formulas(arena, facts, dims);
-    for (int64_t size = RANKING_SIZE; !evaluate_sample(&formulas, 0, size) && size > 1;)
-        size /= 4;
-    return formulas;
+    Ranked *ranking = NEW_ARRAY(arena, Ranked, formulas.count);
+    for (int i = 0; i < formulas.count; i++)
+        ranking[i] = (Ranked){slots[formula_slots[i]], i};
+    qsort(ranking, (size_t)formulas.count, sizeof *ranking, compare_ranked);
+    return ranking;
 }
 
 static void pick_heaviest(Estimate *estimate, Arena *scratch, const Site *sites, DimList flops)
 {
-    Formulas formulas = at_ranking_size(scratch, estimate->graph->facts, flops);
-    bool *taken = NEW_ARRAY(scratch, bool, flops.count);
-    for (int rank = 0; rank < MIN(HEAVIEST_SHOWN, flops.count); rank++) {
-        int best = largest_formula(&formulas, flops.count, taken);
-        taken[best] = true;
-        PUSH(estimate->arena, &estimate->cost.heaviest, (OpCost){sites[best], flops.items[best]});
-    }
+    const Ranked *ranking = rank_formulas(scratch, estimate->graph->facts, flops);
+    for (int rank = 0; rank < MIN(HEAVIEST_SHOWN, flops.count); rank++)
+        PUSH(estimate->arena, &estimate->cost.heaviest,
+             (OpCost){sites[ranking[rank].index], flops.items[ranking[rank].index]});
 }
 
 static void count_flops(Estimate *estimate, Arena *scratch, const Graph *graph)
@@ -210,7 +194,8 @@ static Lifetimes find_lifetimes(Arena *arena, const Graph *graph, Nodes order)
     return lives;
 }
 
-/* The distinct amounts that are held while some op runs: its operands, its results and what is read later. */
+/* While an op runs, its operands, its results and what is read later are held. Lists the distinct amounts
+ * that are reached before something is freed. */
 static DimList list_live_bytes(Arena *arena, const Graph *graph, Nodes order)
 {
     Lifetimes lives = find_lifetimes(arena, graph, order);
@@ -231,7 +216,7 @@ static DimList list_live_bytes(Arena *arena, const Graph *graph, Nodes order)
             live = dim_add(live, bytes);
             freed[end] = freed[end] ? dim_add(freed[end], bytes) : bytes;
         }
-        if (at >= last_input && !map_get(&seen, live)) {
+        if ((freed[at] || at + 1 == order.count) && !map_get(&seen, live)) {
             map_put(arena, &seen, live, live);
             PUSH(arena, &amounts, live);
         }
@@ -240,40 +225,32 @@ static DimList list_live_bytes(Arena *arena, const Graph *graph, Nodes order)
     return amounts;
 }
 
-static bool is_covered(Facts *facts, DimList terms, Dim amount)
+/* By the normal form alone: on products of sizes, the prover takes long to say that it does not know. */
+static bool is_covered(DimList terms, Dim amount)
 {
     for (int i = 0; i < terms.count; i++)
-        if (terms.items[i] == amount || facts_prove(facts, pred_ge(terms.items[i], amount)))
+        if (pred_ge(terms.items[i], amount) == pred_bool(dim_pool_of(amount), true))
             return true;
     return false;
 }
 
-/* The peak is the largest amount, and which that is may depend on the sizes. The formula takes those that win
- * at sample sizes, then those that are not proved smaller. If they are too many, it is a lower bound. */
+/* The peak is the largest amount, and which that is may depend on the sizes. The formula takes each that no
+ * other covers, from the largest at the ranking size down. If they are too many, it is a lower bound. */
 static void find_peak(Estimate *estimate, Arena *scratch, DimList amounts)
 {
-    Facts *facts = estimate->graph->facts;
-    Formulas formulas = at_ranking_size(scratch, facts, amounts);
+    const Ranked *ranking = rank_formulas(scratch, estimate->graph->facts, amounts);
     DimList terms = {0};
-    for (int sample = 0; sample < SAMPLES && amounts.count && terms.count < MOST_PEAK_TERMS; sample++) {
-        if (sample && !evaluate_sample(&formulas, sample, RANKING_SIZE))
-            continue;
-        Dim winner = amounts.items[largest_formula(&formulas, amounts.count, NULL)];
-        if (!is_covered(facts, terms, winner))
-            PUSH(scratch, &terms, winner);
+    int tried = 0;
+    for (; tried < MIN(amounts.count, MOST_PEAK_AMOUNTS) && terms.count < MOST_PEAK_TERMS; tried++) {
+        Dim amount = amounts.items[ranking[tried].index];
+        if (!is_covered(terms, amount))
+            PUSH(estimate->arena, &terms, amount);
     }
-    int winners = terms.count;
-    bool is_exact = amounts.count <= MOST_PEAK_PROOFS;
-    for (int i = 0; i < amounts.count && is_exact; i++) {
-        if (!is_covered(facts, terms, amounts.items[i]))
-            PUSH(scratch, &terms, amounts.items[i]);
-        is_exact = terms.count <= MOST_PEAK_TERMS;
-    }
-    Dim peak = terms.count ? terms.items[0] : dim_const(estimate->graph, 0);
-    for (int i = 1; i < (is_exact ? terms.count : winners); i++)
-        peak = dim_max(peak, terms.items[i]);
-    estimate->cost.activation_bytes = peak;
-    estimate->cost.is_lower_bound = !is_exact;
+    Cost *cost = &estimate->cost;
+    cost->is_lower_bound = tried < amounts.count;
+    if (!terms.count)
+        PUSH(estimate->arena, &terms, dim_const(estimate->graph, 0));
+    cost->peaks = (Dims){terms.items, terms.count};
 }
 
 static void estimate_all(void *argument)

@@ -27,18 +27,19 @@ static Dims simplified(const Inspector *inspector, Dims dims)
     return (Dims){items, dims.count};
 }
 
-static void push_operands(Inspector *inspector, const Node *node)
+static void push_values(Inspector *inspector, Values values)
 {
-    for (int i = node->operand_count - 1; i >= 0; i--)
-        if (node->operands[i])
-            PUSH(inspector->arena, &inspector->pending, node->operands[i]);
+    for (int i = values.count - 1; i >= 0; i--)
+        if (values.items[i])
+            PUSH(inspector->arena, &inspector->pending, values.items[i]);
 }
 
 /* An importer may build several nodes for one source op. The search goes through those, up to earlier rows.
  */
-static void find_operands(Inspector *inspector, ValueRow *row, Value value)
+static void find_operands(Inspector *inspector, ValueRow *row, SourceValue source)
 {
-    PUSH(inspector->arena, &inspector->pending, value);
+    push_values(inspector, VALUES(source.value));
+    push_values(inspector, source.operands);
     while (inspector->pending.count) {
         Value next = inspector->pending.items[--inspector->pending.count];
         if (inspector->visits[next->id] > row->index)
@@ -47,7 +48,7 @@ static void find_operands(Inspector *inspector, ValueRow *row, Value value)
         if (inspector->rows[next->id])
             PUSH(inspector->arena, &row->operands, inspector->rows[next->id]);
         else
-            push_operands(inspector, next->node);
+            push_values(inspector, (Values){next->node->operands, next->node->operand_count});
     }
 }
 
@@ -67,7 +68,6 @@ static void describe_value(Inspector *inspector, ValueRow *row, Value value)
     Dims data;
     if (dtype_is_integer(dtype_of(value)) && is_small(value) && known_dims(value, &data))
         row->data = simplified(inspector, data);
-    find_operands(inspector, row, value);
     row->is_constant = primitive == PRIM_CONST && (value->known.bytes || value->known.missing);
     if (!inspector->rows[value->id])
         inspector->rows[value->id] = row;
@@ -77,6 +77,7 @@ static ValueRow *add_row(Inspector *inspector, SourceValue source)
 {
     ValueRow *row = NEW(inspector->arena, ValueRow);
     *row = (ValueRow){.name = source.name, .site = source.site, .index = inspector->result->values.count};
+    find_operands(inspector, row, source);
     if (source.value)
         describe_value(inspector, row, source.value);
     PUSH(inspector->arena, &inspector->result->values, row);
@@ -93,7 +94,7 @@ static const ValueRow *row_for(Inspector *inspector, const char *name, Value val
         return named;
     if (value && inspector->rows[value->id])
         return inspector->rows[value->id];
-    return add_row(inspector, (SourceValue){name, value, value ? value->node->site : (Site){0}});
+    return add_row(inspector, (SourceValue){name, value, value ? value->node->site : (Site){0}, NO_VALUES});
 }
 
 static void list_values(Inspector *inspector)

@@ -291,13 +291,18 @@ static void import_node(Scope *scope, Arena *arena, const NodeProto *proto)
                      .outputs = NEW_ARRAY(arena, Item, proto->n_output)};
     const char *name = full_name(arena, proto->domain, proto->op_type, proto->overload);
     set_site(scope, proto->name, name, first_output(proto));
-    for (int i = 0; i < node.input_count; i++)
+    Value *operands = NEW_ARRAY(arena, Value, node.input_count);
+    for (int i = 0; i < node.input_count; i++) {
         node.inputs[i] = look_up(scope, proto->input[i]);
+        operands[i] = node.inputs[i].tensor;
+    }
     bool known = map_node(&node, name);
     if (!known)
         note_lacking_in_bodies(importer, proto);
+    int first = node.graph->source_values.count;
     for (int i = 0; i < node.output_count; i++)
         define_source_value(scope, proto->output[i], known ? node.outputs[i] : unknown_item);
+    graph_note_operands(node.graph, first, (Values){operands, node.input_count});
 }
 
 static void import_nodes(Scope *scope, NodeProto *const *nodes, size_t count)

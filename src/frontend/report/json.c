@@ -169,6 +169,19 @@ static void add_accepted_sizes(Text *text, const Inspection *inspection)
     text_add(text, "}");
 }
 
+static void add_largest(Text *text, Dims dims)
+{
+    if (dims.count == 1) {
+        add_dim(text, dims.items[0]);
+        return;
+    }
+    for (int i = 0; i < dims.count; i++) {
+        text_add(text, i ? ", " : "\"max(");
+        dim_print(text, dims.items[i]);
+    }
+    text_add(text, ")\"");
+}
+
 static void add_cost(Text *text, const Cost *cost)
 {
     if (!cost->flops) {
@@ -178,7 +191,7 @@ static void add_cost(Text *text, const Cost *cost)
     text_add(text, ",\n  \"cost\": {\"flops\": ");
     add_dim(text, cost->flops);
     text_format(text, ", \"parameters\": %lld, \"activation_bytes\": ", (long long)cost->parameters);
-    add_dim(text, cost->activation_bytes);
+    add_largest(text, cost->peaks);
     text_add(text, cost->is_lower_bound ? ", \"activation_bytes_is_lower_bound\": true}" : "}");
     begin_list(text, "heaviest_ops");
     for (int i = 0; i < cost->heaviest.count; i++) {

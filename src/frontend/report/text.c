@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { COLUMNS = 4, WIDEST_COLUMN = 44, LINE_WIDTH = 100, LONGEST_WHOLE_CHAIN = 30 };
+enum { COLUMNS = 4, WIDEST_COLUMN = 56, LINE_WIDTH = 100, LONGEST_WHOLE_CHAIN = 20, PEAKS_SHOWN = 3 };
 
 typedef enum Style { PLAIN, BOLD, FAINT, CYAN, YELLOW } Style;
 
@@ -202,6 +202,20 @@ static const char *formula_string(Arena *arena, Dim formula)
     return dim_as_int(formula, &amount) ? amount_string(arena, amount) : dim_string(arena, formula);
 }
 
+static void add_peak_rows(Page *page, const Cost *cost)
+{
+    Arena *arena = page->arena;
+    Dims peaks = cost->peaks;
+    const char *peak = peaks.count > 1 ? "the largest of" : formula_string(arena, peaks.items[0]);
+    ADD_ROW(page, "activation bytes",
+            arena_format(arena, "%s%s", cost->is_lower_bound ? "at least " : "", peak));
+    for (int i = 0; peaks.count > 1 && i < MIN(peaks.count, PEAKS_SHOWN); i++)
+        ADD_ROW(page, "", arena_format(arena, "  %s", dim_string(arena, peaks.items[i])));
+    if (peaks.count > PEAKS_SHOWN)
+        ADD_ROW(page, "",
+                arena_format(arena, "  and %d more, which the JSON report lists", peaks.count - PEAKS_SHOWN));
+}
+
 static void print_cost(Page *page)
 {
     Arena *arena = page->arena;
@@ -211,9 +225,7 @@ static void print_cost(Page *page)
     } else {
         ADD_ROW(page, "FLOPs", formula_string(arena, cost->flops));
         ADD_ROW(page, "parameters", amount_string(arena, cost->parameters));
-        ADD_ROW(page, "activation bytes",
-                arena_format(arena, "%s%s", cost->is_lower_bound ? "at least " : "",
-                             formula_string(arena, cost->activation_bytes)));
+        add_peak_rows(page, cost);
     }
     end_section(page, "Cost", STYLES(PLAIN, CYAN));
     for (int i = 0; i < cost->heaviest.count; i++)

@@ -65,13 +65,15 @@ static void try_name(Naming *naming, Value value, const char *name)
 static void name_rest(Naming *naming, const Node *node)
 {
     bool any = false;
-    for (int i = node->result_count - 1; i >= 0; i--) {
+    for (int i = 0; i < node->result_count; i++) {
         Value value = node->results[i];
         const char **name = &naming->names[value->id];
-        if (!*name && (value->name || naming->last_use[value->id] || (i == 0 && !any)))
+        if (!*name && (value->name || naming->last_use[value->id]))
             *name = unused_name(naming, value->name ? well_formed(naming->arena, value->name) : NULL);
         any |= *name != NULL;
     }
+    if (!any)
+        naming->names[node->results[0]->id] = unused_name(naming, NULL);
 }
 
 Naming name_values(Arena *arena, const Graph *graph, Nodes order)

@@ -291,15 +291,20 @@ static void rebind_in_place(const Reader *reader, const Syntax *operands, Node *
     }
 }
 
-static Values build_written_op(Reader *reader, const OpDef *op, const Syntax *operands)
+static Values read_operands(const Reader *reader, const Syntax *operands)
 {
-    const Syntax *attributes = operands->next, *types = attributes->next;
     Value *values = NEW_ARRAY(reader->scope.arena, Value, operands->count), *next = values;
     EACH_CHILD (operand, operands)
         *next++ = operand->kind == SYNTAX_VALUE ? find_variable(reader, operand)->value : NULL;
+    return (Values){values, operands->count};
+}
+
+static Values build_written_op(Reader *reader, const OpDef *op, const Syntax *operands, Values values)
+{
+    const Syntax *attributes = operands->next, *types = attributes->next;
     Attrs attrs = read_attributes(reader, op, attributes);
     builder_name_symbols(reader->graph, new_symbols(reader, op, attributes, types));
-    Values results = build_op(reader->graph, op, (Values){values, operands->count}, attrs);
+    Values results = build_op(reader->graph, op, values, attrs);
     builder_name_symbols(reader->graph, NO_DIMS);
     if (op->in_place)
         rebind_in_place(reader, operands, results.items[0]->node);
@@ -336,9 +341,11 @@ static void read_op(Reader *reader, const Syntax *statement)
     if (op->primitive == PRIM_INPUT)
         fail(reader->env, "an input is a parameter of the function, not an op");
 
+    Values operands = read_operands(reader, names->next);
     Value constant = op->primitive == PRIM_CONST ? build_constant(reader, names->next) : NULL;
-    Values results = constant ? (Values){&constant, 1} : build_written_op(reader, op, names->next);
+    Values results = constant ? (Values){&constant, 1} : build_written_op(reader, op, names->next, operands);
     check_result_count(reader, names, results.count, "names");
+    int first = reader->graph->source_values.count;
     const Value *result = results.items;
     EACH_CHILD (name, names) {
         if (name->kind == SYNTAX_VALUE) {
@@ -348,6 +355,7 @@ static void read_op(Reader *reader, const Syntax *statement)
         }
         result++;
     }
+    graph_note_operands(reader->graph, first, operands);
 }
 
 static void read_fact(Reader *reader, const Syntax *statement)

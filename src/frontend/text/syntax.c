@@ -130,8 +130,9 @@ static bool is_letter(char c)
 }
 
 /* Advice for what people bring along from other languages and programs. */
-static const char *advice_for(Token token, const char *const *expected, int count)
+static const char *advice_for(const Scanner *scanner, const char *const *expected, int count)
 {
+    Token token = scanner->token;
     static const char *const advice[][2] = {
         {"/", "division is written '//', and rounds down"},
         {"**", "write a power as a product"},
@@ -153,11 +154,12 @@ static const char *advice_for(Token token, const char *const *expected, int coun
         return "a comparison is written '=='";
     if (token.size == 0)
         return NULL;
-    if (*token.text == '\0')
+    if (memchr(scanner->source->text, '\0', scanner->source->size))
         return "this is no UTF-8 text; UTF-16 needs a byte order mark";
     if (*token.text == '"' && (token.size == 1 || token.text[token.size - 1] != '"'))
         return "the string has no closing quote";
-    if (is_letter(*token.text) && is_among(expected, count, "a value"))
+    bool trails_statement = is_among(expected, count, "'update'") && token.line == scanner->previous.line;
+    if (is_letter(*token.text) && is_among(expected, count, "a value") && !trails_statement)
         return "the name of a value starts with '%'";
     if (is_letter(*token.text) && is_among(expected, count, "a function name"))
         return "the name of a function starts with '@'";
@@ -185,7 +187,7 @@ void fail_syntax(const Scanner *scanner, const char *const *expected, int count)
     env->site = token_site(scanner->source, blamed_token(scanner, expected, count));
     fail_begin(env, STATUS_INVALID, "expected %s, found %s", describe_expected(arena, expected, count),
                describe_found(arena, scanner->token));
-    const char *advice = advice_for(scanner->token, expected, count);
+    const char *advice = advice_for(scanner, expected, count);
     if (advice)
         error_note(&env->error, "help", "%s", advice);
     fail_raise(env);
