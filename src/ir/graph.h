@@ -26,6 +26,7 @@ typedef struct Known {
     bool floor_differs, ceil_differs; /* ... and their floor, or ceiling, may not be the fractions' */
     const struct IndexRange *range;   /* of a tensor of indices; see ir/index_range.h */
     const char *missing;              /* in a constant whose bytes were not loaded: why */
+    bool variable; /* it is, or comes from, a weight that has a gradient, so no pass may rely on its value */
 } Known;
 
 /* A constant has `bytes`, or else `missing`, or else `elements` that hold symbols (integer types only; of any

@@ -309,4 +309,6 @@ void known_infer(Node *primitive)
             fail_raise(env);
     }
     known_complete(y);
+    for (int i = 0; i < primitive->operand_count; i++)
+        y->known.variable |= primitive->operands[i]->known.variable;
 }

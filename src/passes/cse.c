@@ -84,10 +84,13 @@ static bool same_expression(const void *stored, const void *wanted)
     return true;
 }
 
-/* Each data-dependent symbol needs its own definer, and weights that were not loaded may differ. */
+/* Each data-dependent symbol needs its own definer, and weights that were not loaded, or that have a
+ * gradient, may differ. */
 static bool is_unique(const Node *node)
 {
-    return node->defines.count || (node->op->primitive == PRIM_CONST && node->results[0]->known.missing);
+    if (node->op->primitive == PRIM_CONST)
+        return node->results[0]->known.missing || node->results[0]->known.variable;
+    return node->defines.count > 0;
 }
 
 static Values merge_node(void *user, Graph *graph, const Node *old, const Value *operands)

@@ -155,6 +155,19 @@ static void mark_varying(const Tape *tape)
     }
 }
 
+/* Keeps the passes from folding a chosen weight into other constants, where a second derivative would miss
+ * it. */
+static void protect_weights(const Tape *tape)
+{
+    for (int n = 0; n < tape->order.count; n++) {
+        const Node *node = tape->order.items[n];
+        Value y = node->results[0];
+        y->known.variable |= is_constant(y) && tape->varies[y->id];
+        for (int i = 0; i < node->operand_count; i++)
+            y->known.variable |= node->operands[i]->known.variable;
+    }
+}
+
 static void step_back(const Tape *tape, const Node *node, Value gradient)
 {
     Env *env = tape->graph->env;
@@ -208,6 +221,7 @@ Graph *differentiate(const Graph *graph, const GradientRequest *request)
         if (copies[variables[i]->id])
             tape.varies[copies[variables[i]->id]->id] = true;
     mark_varying(&tape);
+    protect_weights(&tape);
     Output y = result->outputs.items[of];
     tape.gradients[y.value->id] = add_seed(result, gradient_name(arena, y.name), y.value);
     sweep_back(&tape);

@@ -132,7 +132,8 @@ static Value constant_from_operands(Folder *folder, Graph *graph, const Node *no
 static Values fold_node(void *folder, Graph *graph, const Node *old, const Value *operands)
 {
     Primitive primitive = old->op->primitive;
-    if (primitive == PRIM_NONE || primitive == PRIM_CONST || old->defines.count)
+    if (primitive == PRIM_NONE || primitive == PRIM_CONST || old->defines.count ||
+        old->results[0]->known.variable)
         return node_copy(graph, old, operands);
     Value constant = constant_from_known(graph, old->results[0]);
     if (!constant)

@@ -121,7 +121,7 @@ static Value merge_casts(const Candidate *c)
 static bool is_always(Value x, double number)
 {
     Scalar element;
-    if (!known_uniform(x, &element))
+    if (x->known.variable || !known_uniform(x, &element))
         return false;
     double value = scalar_cast(element, dtype_of(x), F64).f;
     return value == number && (!dtype_is_float(dtype_of(x)) || !signbit(value) == !signbit(number));

@@ -255,6 +255,19 @@ START_TEST(takes_named_weights)
 }
 END_TEST
 
+/* y = a * w^3 * v at w = v = 1, so the second derivative by w is 6a. */
+START_TEST(a_compiled_gradient_can_be_differentiated_by_its_weight)
+{
+    static const char *const by_w[] = {"w"};
+    dimc_graph *graph = sample_function(
+        "%a: f64[2]", "%v = const() {value = 1.0} : f64[2] %w = const() {value = 1.0} : f64[2] "
+                      "%square = mul(%w, %w) %p = mul(%a, %square) %q = mul(%p, %w) %y = mul(%q, %v)");
+    run_gradient(gradient_of(dimc_graph_new_compiled(gradient_of(graph, by_w, 1), NULL), by_w, 1), 0, 0);
+    ck_assert_double_eq_tol(got.items[0].at[0],
+                            6 * given.items[0].at[0] * given.items[1].at[0] * given.items[2].at[0], 1e-12);
+}
+END_TEST
+
 START_TEST(keeps_outputs_and_updates_on_request)
 {
     dimc_graph *graph = sample_function("%a: f32[N, 2], %m: f32[2], %v: f32[2]",
@@ -324,6 +337,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, matches_central_differences, 0, COUNT(cases));
     tcase_add_test(tests, every_primitive_is_listed_and_every_rule_has_a_case);
     tcase_add_test(tests, takes_named_weights);
+    tcase_add_test(tests, a_compiled_gradient_can_be_differentiated_by_its_weight);
     tcase_add_test(tests, keeps_outputs_and_updates_on_request);
     tcase_add_loop_test(tests, narrow_norms_give_narrow_gradients, 0, 2);
     tcase_add_test(tests, takes_an_output_whose_size_depends_on_data);
