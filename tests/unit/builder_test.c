@@ -1,0 +1,190 @@
+/* The builder: values that it follows, ranges of indices, and its state after an error. */
+#include "ir/ops.h"
+#include "ir/walk.h"
+#include "support/workbench.h"
+#include "symshape/evaluator.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static Graph *graph;
+static Dim n;
+
+/* A graph with one input, f32[N]. */
+static Value begin(void)
+{
+    graph = graph_keep(graph_begin(bench.context, "main", NULL));
+    n = dim_symbol(graph->pool, "N");
+    return graph_add_input(graph, "x", type_with(F32, DIMS(n)));
+}
+
+static int64_t slot_at(Evaluator *evaluator, int slot, int64_t size)
+{
+    int symbol = evaluator_add_dim(evaluator, n);
+    int64_t *slots = NEW_ARRAY(bench.arena, int64_t, evaluator_slot_count(evaluator));
+    slots[symbol] = size;
+    ck_assert(evaluator_run(evaluator, 0, evaluator_position(evaluator), slots));
+    return slots[slot];
+}
+
+static int64_t value_at(Value value, int64_t size)
+{
+    Dims elements;
+    ck_assert(known_dims(value, &elements));
+    Evaluator *evaluator = evaluator_new(bench.arena);
+    return slot_at(evaluator, evaluator_add_dim(evaluator, elements.items[0]), size);
+}
+
+static bool accepts(int64_t size)
+{
+    Pred all = pred_bool(graph->pool, true);
+    for (int i = 0; i < facts_count(graph->facts); i++)
+        all = pred_and(all, facts_get(graph->facts, i)->pred);
+    Evaluator *evaluator = evaluator_new(bench.arena);
+    return slot_at(evaluator, evaluator_add_pred(evaluator, all), size);
+}
+
+BENCH_TEST(integer_arithmetic_follows_c)
+{
+    begin();
+    Value a = DimScalar(graph, dim_add_int(n, -7)), three = Like(a, 3), minus_two = Like(a, -2);
+    for (int64_t size = 0; size < 16; size++) {
+        int64_t number = size - 7;
+        ck_assert_int_eq(value_at(Div(a, three), size), number / 3);
+        ck_assert_int_eq(value_at(Div(a, minus_two), size), number / -2);
+        ck_assert_int_eq(value_at(Rem(a, three), size), number % 3);
+        ck_assert_int_eq(value_at(Where(Equal(a, three), a, Abs(Mul(a, three))), size), number == 3 ? 3 : llabs(3 * number));
+        ck_assert_int_eq(value_at(Or(Less(a, minus_two), LessEqual(three, a)), size), number < -2 || number >= 3);
+    }
+    ck_assert(accepts(0));
+}
+
+BENCH_TEST(a_value_that_may_wrap_is_unknown)
+{
+    begin();
+    Dims elements;
+    ck_assert(!known_dims(Cast(DimScalar(graph, n), U8), &elements));
+    ck_assert(known_dims(Cast(DimScalar(graph, dim_min(n, dim_like(n, 255))), U8), &elements));
+}
+
+/* Each is followed exactly as f32 rounds it, or not at all. */
+BENCH_TEST(sizes_through_floats_round_as_f32)
+{
+    Value size = DimLike(begin(), n);
+    int followed = 0;
+    for (int hundredths = 1; hundredths < 200; hundredths += 7) {
+        float factor = (float)hundredths / 100;
+        Value down = Cast(Mul(size, Like(size, factor)), I64), up = Cast(Ceil(Div(size, Like(size, factor))), I64);
+        for (int64_t at = 0; at <= 3000; at += 25) {
+            if (down->known.elements)
+                ck_assert_int_eq(value_at(down, at), (int64_t)((float)at * factor));
+            if (up->known.elements)
+                ck_assert_int_eq(value_at(up, at), (int64_t)ceilf((float)at / factor));
+        }
+        followed += down->known.elements != NULL;
+    }
+    ck_assert_int_gt(followed, 20);
+}
+
+BENCH_TEST(known_elements_move_beside_unknown_ones)
+{
+    begin();
+    Value data = graph_add_input(graph, "data", type_with(I64, DIMS(dim_const(graph, 1))));
+    Value joined = Flip(Concat(VALUES(data, DimVector(graph, DIMS(n, dim_mul_int(n, 2)))), 0), 0);
+    ck_assert_ptr_eq(joined->known.elements[0], dim_mul_int(n, 2));
+    ck_assert_ptr_null(joined->known.elements[2]);
+    ck_assert_ptr_eq(SizeFrom(Gather(joined, Number(graph, I64, 1), 0)), n);
+    ck_assert_ptr_nonnull(graph_definer(graph, SizeFrom(Gather(joined, Number(graph, I64, 2), 0))));
+}
+
+static Value table(int64_t rows)
+{
+    return Full(graph, F32, DIMS(dim_const(graph, rows)), 0);
+}
+
+BENCH_TEST(a_look_up_states_its_range)
+{
+    begin();
+    Value i = Iota(graph, n);
+    Gather(table(20), Add(Mul(i, Like(i, 3)), Like(i, 2)), 0);
+    for (int64_t size = 0; size < 12; size++)
+        ck_assert_int_eq(accepts(size), 3 * (size - 1) + 2 < 20);
+}
+
+BENCH_TEST(opposite_directions_cancel_in_a_range)
+{
+    begin();
+    Value i = Iota(graph, n);
+    Gather(table(5), Add(i, Flip(i, 0)), 0); /* every element is N - 1 */
+    for (int64_t size = 0; size < 12; size++)
+        ck_assert_int_eq(accepts(size), size <= 5);
+}
+
+BENCH_TEST(differences_of_positions_wrap_at_the_low_end)
+{
+    begin();
+    Value i = Iota(graph, n);
+    Gather(table(6), Sub(InsertAxis(i, 0), InsertAxis(Mul(i, Like(i, 2)), 1)), 0);
+    for (int64_t size = 0; size < 12; size++)
+        ck_assert_int_eq(accepts(size), -2 * (size - 1) >= -6);
+}
+
+BENCH_TEST(the_builder_works_on_after_an_error_in_a_rule)
+{
+    Value x = begin();
+    EXPECT_FAILURE(Op("softmax", VALUES(x), ATTRS(A_INT("axis", 3))), "axis 3");
+    Value y = Op("softmax", VALUES(x), ATTRS(A_INT("axis", 0)));
+    ck_assert_str_eq(y->node->op->name, "softmax");
+    graph_add_output(graph, "y", y);
+    graph_verify(graph);
+}
+
+BENCH_TEST(a_size_keeps_the_op_that_defines_it)
+{
+    Dim count = dim_of(NonZero(begin()), 1);
+    graph_add_output(graph, "y", Iota(graph, count));
+    Nodes order = graph_order(graph, bench.arena);
+    ck_assert_int_eq(order.count, 3);
+    ck_assert_ptr_eq(order.items[1], graph_definer(graph, count));
+}
+
+static Values drop_nonzero(void *user, Graph *rewritten, const Node *old, const Value *operands)
+{
+    (void)user;
+    if (old->op->primitive != PRIM_NONZERO)
+        return node_copy(rewritten, old, operands);
+    return (Values){Full(rewritten, I64, shape_of(old->results[0]), 0)->node->results, 1};
+}
+
+BENCH_TEST(the_verifier_finds_a_size_without_a_definer)
+{
+    Value positions = NonZero(begin());
+    graph_add_output(graph, "y", positions);
+    EXPECT_FAILURE(graph_verify(graph_rewrite(graph, &(Rewrite){.node = drop_nonzero})), "nothing gives the symbol");
+}
+
+BENCH_TEST(a_deep_graph_needs_no_deep_stack)
+{
+    enum { DEPTH = 200000 };
+    Value x = begin();
+    for (int i = 0; i < DEPTH; i++)
+        x = Neg(x);
+    graph_add_output(graph, "y", x);
+    ck_assert_int_eq(graph_order(graph_keep(graph_rewrite(graph, &(Rewrite){0})), bench.arena).count, DEPTH + 1);
+}
+
+void add_tests(TCase *tests)
+{
+    use_workbench(tests);
+    tcase_add_test(tests, integer_arithmetic_follows_c);
+    tcase_add_test(tests, a_value_that_may_wrap_is_unknown);
+    tcase_add_test(tests, sizes_through_floats_round_as_f32);
+    tcase_add_test(tests, known_elements_move_beside_unknown_ones);
+    tcase_add_test(tests, a_look_up_states_its_range);
+    tcase_add_test(tests, opposite_directions_cancel_in_a_range);
+    tcase_add_test(tests, differences_of_positions_wrap_at_the_low_end);
+    tcase_add_test(tests, the_builder_works_on_after_an_error_in_a_rule);
+    tcase_add_test(tests, a_size_keeps_the_op_that_defines_it);
+    tcase_add_test(tests, the_verifier_finds_a_size_without_a_definer);
+    tcase_add_test(tests, a_deep_graph_needs_no_deep_stack);
+}
