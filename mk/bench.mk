@@ -14,3 +14,7 @@ $(BUILD)/bench/ready: bench/requirements.txt $(BUILD)/peers-full/ready
 $(BUILD)/bench/peak: bench/peak.c
 	@mkdir -p $(@D)
 	$(CC) -O2 -march=native -ffp-contract=fast $< -o $@
+
+.PHONY: bench-growth
+bench-growth: $(BUILD)/dimc ## measure time and memory for each op, up to a million ops
+	@python3 bench/growth.py $<
