@@ -44,7 +44,8 @@ def add_norms():
                     f"batch_norm-{layout}-{mode}", lambda b=batch_norm, o=options: b(6, **o), shape, training=training
                 )
             layer(f"group_norm-{layout}", lambda f=layout: nn.GroupNorm(3, 6, data_format=f), shape)
-        layer(f"instance_norm-{first}", lambda n=len(axes): getattr(nn, f"InstanceNorm{n}D")(6), ["N", 6, *axes])
+        instance_norm = getattr(nn, f"InstanceNorm{len(axes)}D")
+        layer(f"instance_norm-{first}", lambda norm=instance_norm: norm(6), ["N", 6, *axes])
     layer("batch_norm-NC", lambda: nn.BatchNorm1D(6, use_global_stats=False), ["H", 6], training=True)
     layer("batch_norm-trainable", lambda: nn.BatchNorm(6, is_test=True, trainable_statistics=True), IMAGE)
     layer("batch_norm-plain", lambda: nn.BatchNorm2D(6, weight_attr=False, bias_attr=False), IMAGE)

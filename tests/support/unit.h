@@ -3,6 +3,7 @@
 #define DIMC_TESTS_UNIT_H
 
 #include <check.h>
+#undef fail /* Check has a macro of that name */
 
 void add_tests(TCase *tests);
 

@@ -62,12 +62,14 @@ START_TEST(an_error_shows_its_line_and_escapes_names)
 {
     Env env;
     char text[ERROR_TEXT_SIZE];
-    const char *file = "one\r\ngr\xC3\xB6\xC3\x9F" "e x\r\n";
+    const char *file = "one\r\ngr\xC3\xB6\xC3\x9F"
+                       "e x\r\n";
     env_init(&env, NULL, 0);
     env.site = (Site){.source = &(Source){"a.ir", file, strlen(file)}, .line = 2, .column = 7};
     ck_assert(!protect(&env, fail_with_name, &env));
     error_render(&env.error, text);
-    ck_assert_str_eq(text, "a.ir:2:7: error: bad name 'a\\x0aerror: \\x1b[2J'\ngr\xC3\xB6\xC3\x9F" "e x\n      ^\n");
+    ck_assert_str_eq(text, "a.ir:2:7: error: bad name 'a\\x0aerror: \\x1b[2J'\ngr\xC3\xB6\xC3\x9F"
+                           "e x\n      ^\n");
 }
 END_TEST
 

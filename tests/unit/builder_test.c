@@ -53,8 +53,10 @@ BENCH_TEST(integer_arithmetic_follows_c)
         ck_assert_int_eq(value_at(Div(a, three), size), number / 3);
         ck_assert_int_eq(value_at(Div(a, minus_two), size), number / -2);
         ck_assert_int_eq(value_at(Rem(a, three), size), number % 3);
-        ck_assert_int_eq(value_at(Where(Equal(a, three), a, Abs(Mul(a, three))), size), number == 3 ? 3 : llabs(3 * number));
-        ck_assert_int_eq(value_at(Or(Less(a, minus_two), LessEqual(three, a)), size), number < -2 || number >= 3);
+        ck_assert_int_eq(value_at(Where(Equal(a, three), a, Abs(Mul(a, three))), size),
+                         number == 3 ? 3 : llabs(3 * number));
+        ck_assert_int_eq(value_at(Or(Less(a, minus_two), LessEqual(three, a)), size),
+                         number < -2 || number >= 3);
     }
     ck_assert(accepts(0));
 }
@@ -74,7 +76,8 @@ BENCH_TEST(sizes_through_floats_round_as_f32)
     int followed = 0;
     for (int hundredths = 1; hundredths < 200; hundredths += 7) {
         float factor = (float)hundredths / 100;
-        Value down = Cast(Mul(size, Like(size, factor)), I64), up = Cast(Ceil(Div(size, Like(size, factor))), I64);
+        Value down = Cast(Mul(size, Like(size, factor)), I64),
+              up = Cast(Ceil(Div(size, Like(size, factor))), I64);
         for (int64_t at = 0; at <= 3000; at += 25) {
             if (down->known.elements)
                 ck_assert_int_eq(value_at(down, at), (int64_t)((float)at * factor));
@@ -160,7 +163,8 @@ BENCH_TEST(the_verifier_finds_a_size_without_a_definer)
 {
     Value positions = NonZero(begin());
     graph_add_output(graph, "y", positions);
-    EXPECT_FAILURE(graph_verify(graph_rewrite(graph, &(Rewrite){.node = drop_nonzero})), "nothing gives the symbol");
+    EXPECT_FAILURE(graph_verify(graph_rewrite(graph, &(Rewrite){.node = drop_nonzero})),
+                   "nothing gives the symbol");
 }
 
 BENCH_TEST(a_deep_graph_needs_no_deep_stack)
@@ -170,7 +174,8 @@ BENCH_TEST(a_deep_graph_needs_no_deep_stack)
     for (int i = 0; i < DEPTH; i++)
         x = Neg(x);
     graph_add_output(graph, "y", x);
-    ck_assert_int_eq(graph_order(graph_keep(graph_rewrite(graph, &(Rewrite){0})), bench.arena).count, DEPTH + 1);
+    ck_assert_int_eq(graph_order(graph_keep(graph_rewrite(graph, &(Rewrite){0})), bench.arena).count,
+                     DEPTH + 1);
 }
 
 void add_tests(TCase *tests)

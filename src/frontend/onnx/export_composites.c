@@ -166,7 +166,7 @@ static bool fits_conv_transpose(const Node *node)
 /* Opsets differ on the last window of ceil_mode, so that is always decomposed. */
 static bool fits_pool(const Node *node)
 {
-    Dims window = attr_dims(node, "window");
+    Dims window = dims_from_ints(node->graph, attr_ints(node, "window"));
     int64_t taps[MAX_RANK], pads[2 * MAX_RANK];
     bool fits = fits_convolution(node) && !attr_bool(node, "ceil_mode") && !attr_given(node, "dilations") &&
                 window.count == rank_of(node->operands[0]) - 2 && constant_dims(window, taps) &&
