@@ -239,6 +239,17 @@ static void map_op(Importer *importer, PaddleOp *op)
         *op->operands[0] = op->results[0];
 }
 
+static Values operand_tensors(const PaddleOp *op)
+{
+    VEC(Value) tensors = {0};
+    for (int i = 0; i < op->operand_count; i++) {
+        const Slot *slot = op->operands[i];
+        for (int j = 0; slot && j < (slot->is_list ? slot->list.count : 1); j++)
+            PUSH(op->arena, &tensors, slot->is_list ? slot->list.items[j] : slot->tensor);
+    }
+    return (Values){tensors.items, tensors.count};
+}
+
 static void import_op(Importer *importer)
 {
     PaddleOp op = current_op(importer);
@@ -250,8 +261,10 @@ static void import_op(Importer *importer)
     } else {
         map_op(importer, &op);
     }
+    int first = op.graph->source_values.count;
     for (int i = 0; i < op.result_count; i++)
         define(importer, result_at(importer, (size_t)i), op.results[i]);
+    graph_note_operands(op.graph, first, operand_tensors(&op));
 }
 
 static void open_weights(Importer *importer)
