@@ -72,7 +72,7 @@ BENCH_TEST(a_value_that_may_wrap_is_unknown)
 /* Each is followed exactly as f32 rounds it, or not at all. */
 BENCH_TEST(sizes_through_floats_round_as_f32)
 {
-    Value size = DimLike(begin(), n);
+    Value x = begin(), size = DimLike(x, n);
     int followed = 0;
     for (int hundredths = 1; hundredths < 200; hundredths += 7) {
         float factor = (float)hundredths / 100;
