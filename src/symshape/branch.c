@@ -214,6 +214,14 @@ static Pred product_lemma(Search *search, Dim product, Dim factor, Dim other, Wi
     return raw_join(PRED_OR, (Preds){cases, COUNT(cases)});
 }
 
+/* Splits along a factor with many values may find a point, but hardly ever end in a proof. */
+static bool may_split(Search *search, Dim factor)
+{
+    Range range = range_in(search, factor);
+    bool promising = search->budget.persists || range.high - range.low <= MAX_PRODUCT_SPLITS;
+    return promising && ++search->product_splits <= MAX_PRODUCT_SPLITS;
+}
+
 /* A lemma that rules out the value of a column, if that differs from what its operands give. */
 static Pred column_lemma(Search *search, int column)
 {
@@ -232,9 +240,7 @@ static Pred column_lemma(Search *search, int column)
     if (value == search->sample[column] || is_constant_division(dim))
         return NULL;
     if (dim->kind == NODE_PRODUCT)
-        return ++search->product_splits > MAX_PRODUCT_SPLITS
-                   ? NULL
-                   : product_lemma(search, dim, pair[0], pair[1], first);
+        return may_split(search, pair[0]) ? product_lemma(search, dim, pair[0], pair[1], first) : NULL;
     if (is_choice(dim))
         return choice_lemma(search, dim);
     Pred by_zero = raw_join(

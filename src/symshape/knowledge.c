@@ -262,6 +262,10 @@ static void learn_relation(Facts *facts, Pred pred, bool given)
             PUSH(&facts->arena, &variable->relations, relation);
     }
     facts->version++;
+    Dim form;
+    if (pred_bound(pred, &form).low > 0 && form->kind == NODE_PRODUCT && !has_data)
+        for (int i = 0; i < form->factors.count; i++)
+            learn(facts, pred_compare(PRED_NE, form->factors.items[i]), given);
 }
 
 void learn(Facts *facts, Pred pred, bool given)

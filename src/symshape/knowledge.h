@@ -87,6 +87,9 @@ bool refutes_quickly(Facts *facts, Pred pred); /* by ranges, and by the conditio
 /* Runs `body`, and returns false if an expression grew past a limit. Other failures are passed on. */
 bool within_limits(Facts *facts, void (*body)(void *argument), void *argument);
 
+/* outweigh.c: whether it is shown that dim >= 0. */
+bool outweighs(Facts *facts, Dim dim);
+
 /* simplify.c: the simplest predicate found that is equivalent wherever the facts hold. */
 Pred simplify_pred(Facts *facts, Pred pred);
 

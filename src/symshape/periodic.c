@@ -14,6 +14,17 @@ Domain domain_within(Domain domain, Range range)
     return (Domain){both, domain.modulus};
 }
 
+Wide far_growth(Dim dim, Domain domain)
+{
+    Wide value = domain.range.low + FAR_STEP;
+    Assignment assignment = {dim->symbols, &value};
+    Point point = point_of(&assignment);
+    Wide before = dim_value(&point, dim);
+    value += FAR_STEP;
+    Wide growth = dim_value(&point, dim) - before;
+    return point.overflowed || growth >= UNBOUNDED || growth <= -UNBOUNDED ? 0 : growth;
+}
+
 /* From `start` on, a dim grows by `step` whenever the symbol grows by `period`. */
 typedef struct Trend {
     Wide start, period, step;

@@ -20,6 +20,11 @@ static inline bool domain_is_empty(Domain domain)
     return domain.range.low > domain.range.high;
 }
 
+/* How much a dim in one symbol grows, far out in the domain, when the symbol grows by FAR_STEP: a guess at
+ * its slope. The step is a multiple of every usual period. */
+#define FAR_STEP ((Wide)4096 * 27 * 25 * 49)
+Wide far_growth(Dim dim, Domain domain);
+
 enum { WINDOW_LIMIT = 4096 };
 
 /* The first `count` values of a domain. Either they are all, and `period` is 0, or past them the

@@ -83,6 +83,23 @@ static Pred reduce_comparison(void *facts, Pred comparison)
     return reduced == comparison->dim ? comparison : pred_compare(comparison->kind, reduced);
 }
 
+static Pred settle_by_weight(void *facts, Pred comparison)
+{
+    Dim dim = comparison->dim;
+    bool refuted = comparison->kind == PRED_GE && dim->terms[0].monomial->kind == NODE_PRODUCT &&
+                   outweighs(facts, dim_sub(dim_like(dim, -1), dim));
+    return refuted ? pred_bool(dim->pool, false) : comparison;
+}
+
+/* The ways through products that isl does not have. */
+static bool refutes_by_algebra(Facts *facts, Pred pred)
+{
+    if (pred_is_false(rewrite_pred(facts, pred, MODE_EXPANDED)))
+        return true;
+    pred = pred_map(pred->pool, pred, reduce_comparison, facts);
+    return refutes_quickly(facts, pred_map(pred->pool, pred, settle_by_weight, facts));
+}
+
 static bool refutes_by_search(Facts *facts, Pred pred)
 {
     Gathered gathered;
@@ -92,8 +109,7 @@ static bool refutes_by_search(Facts *facts, Pred pred)
     Outcome outcome = problem_solve(&gathered.problem, (Budget){.guesses = QUESTION_BUDGET.guesses}, values);
     if (outcome != OUTCOME_UNKNOWN)
         return outcome == OUTCOME_NONE;
-    if (pred_is_false(rewrite_pred(facts, pred, MODE_EXPANDED)) ||
-        refutes_quickly(facts, pred_map(pred->pool, pred, reduce_comparison, facts)))
+    if (refutes_by_algebra(facts, pred))
         return true;
     int splits = MAX_CHOICE_SPLITS;
     gathered.preds[0] = pred_map(pred->pool, pred, split_product_choices, &splits);

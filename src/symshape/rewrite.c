@@ -132,6 +132,35 @@ static Dim settle_broadcast(Facts *facts, Dim atom)
     return reordered != atom && refutes(facts, pred_ne(atom, reordered)) ? reordered : atom;
 }
 
+/* A sum in one symbol may be one division in disguise: x // 4 - x // 8 is (x + 4) // 8. The slope gives the
+ * divisor and the first values give the constant. That guess is then proved. */
+static Dim as_one_division(Facts *facts, Dim dim)
+{
+    enum { LARGEST_DIVISOR = 1024 };
+    if (dim->symbols.count != 1 || !dim->depth || dim->size <= 3 || dim->size > LARGEST_DIVISOR)
+        return dim;
+    Dim x = dim->symbols.items[0];
+    Domain domain = variable_of(facts, x)->domain;
+    Wide growth = far_growth(dim, domain);
+    Wide common = wide_gcd(growth, FAR_STEP);
+    Wide divisor = FAR_STEP / common;
+    if (growth == 0 || divisor > LARGEST_DIVISOR)
+        return dim;
+    Dim line = dim_mul(x, dim_wide(dim->pool, growth / common));
+    Dim excess = dim_sub(dim_mul_int(dim, (int64_t)divisor), line);
+    Wide value = domain.range.low;
+    Assignment assignment = {dim->symbols, &value};
+    Point point = point_of(&assignment);
+    Wide offset = dim_value(&point, excess);
+    for (int i = 1; i < divisor && value + domain.modulus <= domain.range.high; i++) {
+        value += domain.modulus;
+        Wide here = dim_value(&point, excess);
+        offset = MAX(offset, here);
+    }
+    Dim guess = dim_floordiv_int(dim_add(line, dim_wide(dim->pool, offset)), (int64_t)divisor);
+    return guess->size < dim->size && refutes_quickly(facts, pred_ne(dim, guess)) ? guess : dim;
+}
+
 static Dim rewrite_part(void *user, Dim dim)
 {
     const Rewriter *rewriter = user;
@@ -162,6 +191,8 @@ Dim rewrite_dim(Facts *facts, Dim dim, Mode mode)
         return memo->dim;
     *memo = (Memo){facts->version, .dim = dim}; /* what a definition that leads back to it finds */
     Dim result = rewrite_node(&(Rewriter){facts, mode}, dim);
+    if (mode == MODE_THOROUGH)
+        result = as_one_division(facts, result);
     Range range = known_range(facts, result);
     memo->dim = range.low == range.high ? dim_wide(facts->pool, range.low) : result;
     return memo->dim;
