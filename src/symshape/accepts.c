@@ -86,7 +86,7 @@ static bool split_guard(Pred pred, Pred *guard, Pred *condition)
 {
     *guard = pred_bool(pred->pool, false);
     *condition = pred;
-    if (pred->symbols.count == 1 || pred->kind != PRED_OR)
+    if (pred->symbols.count <= 1 || pred->kind != PRED_OR)
         return pred->symbols.count == 1;
     Dims symbols = pred->parts.items[pred->parts.count - 1]->symbols;
     *condition = *guard;

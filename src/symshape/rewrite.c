@@ -1,6 +1,8 @@
 /* Rewriting under the facts, from the symbols outwards. The result is equal wherever the facts hold. */
 #include "symshape/knowledge.h"
 
+#include "symshape/point.h"
+
 enum { MAX_DEFINITION_DEPTH = 32, FEW_CHOICES = 6 };
 
 typedef struct Rewriter {
