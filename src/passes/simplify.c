@@ -47,9 +47,10 @@ static Value merge_reshapes(const Candidate *c)
 {
     if (!comes_from(c->x, PRIM_RESHAPE))
         return if_unchanged(c);
-    /* Where the counts differ in form, the merged reshape could state a known constraint anew. */
+    /* Unless the prover sees that the counts are equal, the merged reshape would add a constraint. */
     Value source = source_of(c->x);
-    if (element_count(source) != dim_product(source->graph->pool, c->shape))
+    Graph *graph = source->graph;
+    if (!facts_equal(graph->facts, element_count(source), dim_product(graph->pool, c->shape)))
         return if_unchanged(c);
     return Reshape(source, c->shape);
 }

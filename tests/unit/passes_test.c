@@ -33,6 +33,7 @@ typedef struct Case {
 static const Case cases[] = {
     {X, "%r = reshape(%x) {shape = [M, N]} %y = reshape(%r) {shape = [N * M]}", "reshape "},
     {X, "%r = reshape(%x) {shape = [N, M // 2, 2]} %y = reshape(%r) {shape = [N, M]}", ""},
+    {"%x: f64[N]", "%r = reshape(%x) {shape = [N // 2, 2]} %y = flatten(%r)", ""},
     {X, "%t = transpose(%x) {perm = [1, 0]} %y = transpose(%t) {perm = [1, 0]}", ""},
     {"%x: f64[N, M, 2]", "%t = transpose(%x) {perm = [1, 2, 0]} %y = transpose(%t) {perm = [0, 2, 1]}",
      "transpose "},
