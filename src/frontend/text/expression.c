@@ -81,22 +81,30 @@ static Dim read_fresh(const Scope *scope, const Syntax *mark)
     return fixed_or_itself(scope, facts_declare_fresh(scope->facts, false));
 }
 
-/* As in Python, `G == 0 or C % G == 0` does not divide where G is 0. So reading carries a guard: the
- * condition under which an expression is evaluated at all, or NULL for always. */
-static Dim guarded_dim(Scope *scope, const Syntax *syntax, Pred guard);
+/* As in Python, `G == 0 or C % G == 0` does not divide where G is 0. So reading keeps the left sides that
+ * decide whether an expression is evaluated at all. */
+typedef struct LeftSide {
+    const struct LeftSide *outer;
+    Pred pred;
+    Link link;
+} LeftSide;
 
-static void require_divisor(const Scope *scope, const Syntax *syntax, Dim divisor, Pred guard)
+static Dim guarded_dim(Scope *scope, const Syntax *syntax, const LeftSide *guard);
+
+static void require_divisor(const Scope *scope, const Syntax *syntax, Dim divisor, const LeftSide *guard)
 {
     if (dim_is(divisor, 0))
         fail_at(scope, syntax, "division by zero");
     if (dim_is_constant(divisor) || !scope->facts)
         return;
-    Pred not_zero = pred_not(pred_is(divisor, 0));
-    facts_add(scope->facts, guard ? pred_or(pred_not(guard), not_zero) : not_zero, scope->divisor_kind,
+    Pred safe = pred_not(pred_is(divisor, 0));
+    for (; guard; guard = guard->outer)
+        safe = pred_or(guard->link == LINK_OR ? guard->pred : pred_not(guard->pred), safe);
+    facts_add(scope->facts, safe, scope->divisor_kind,
               scope->divisor_kind == FACT_DECLARED ? NULL : "a divisor must not be 0");
 }
 
-static Dim read_arithmetic(Scope *scope, const Syntax *chain, Pred guard)
+static Dim read_arithmetic(Scope *scope, const Syntax *chain, const LeftSide *guard)
 {
     static Dim (*const operations[])(Dim, Dim) = {[LINK_ADD] = dim_add,
                                                   [LINK_SUB] = dim_sub,
@@ -113,7 +121,7 @@ static Dim read_arithmetic(Scope *scope, const Syntax *chain, Pred guard)
     return result;
 }
 
-static Dim read_call(Scope *scope, const Syntax *call, Pred guard)
+static Dim read_call(Scope *scope, const Syntax *call, const LeftSide *guard)
 {
     static const struct {
         const char *name;
@@ -135,7 +143,7 @@ static Dim read_call(Scope *scope, const Syntax *call, Pred guard)
     fail_unknown(scope->context->env, STATUS_INVALID, "function", &nearest);
 }
 
-static Dim guarded_dim(Scope *scope, const Syntax *syntax, Pred guard)
+static Dim guarded_dim(Scope *scope, const Syntax *syntax, const LeftSide *guard)
 {
     switch (syntax->kind) {
     case SYNTAX_INTEGER:
@@ -154,28 +162,23 @@ Dim read_dim(Scope *scope, const Syntax *syntax)
     return guarded_dim(scope, syntax, NULL);
 }
 
-static Pred both(Pred a, Pred b)
-{
-    return a ? pred_and(a, b) : b;
-}
-
-static Pred read_comparison(Scope *scope, const Syntax *chain, Pred guard)
+static Pred read_comparison(Scope *scope, const Syntax *chain, const LeftSide *guard)
 {
     static Pred (*const comparisons[])(Dim,
                                        Dim) = {[LINK_EQ] = pred_eq, [LINK_NE] = pred_ne, [LINK_LT] = pred_lt,
                                                [LINK_LE] = pred_le, [LINK_GT] = pred_gt, [LINK_GE] = pred_ge};
-    Pred result = NULL;
+    Pred result = pred_bool(scope->context->pool, true);
     Dim left = NULL;
     EACH_CHILD (operand, chain) {
         Dim right = guarded_dim(scope, operand, guard);
         if (left)
-            result = both(result, comparisons[operand->link](left, right));
+            result = pred_and(result, comparisons[operand->link](left, right));
         left = right;
     }
     return result;
 }
 
-static Pred read_membership(Scope *scope, const Syntax *syntax, Pred guard)
+static Pred read_membership(Scope *scope, const Syntax *syntax, const LeftSide *guard)
 {
     if (syntax->last->count < 2)
         fail_at(scope, syntax->last, "'in' takes two members or more; compare with one by '=='");
@@ -186,21 +189,19 @@ static Pred read_membership(Scope *scope, const Syntax *syntax, Pred guard)
     return result;
 }
 
-static Pred guarded_pred(Scope *scope, const Syntax *syntax, Pred guard);
+static Pred guarded_pred(Scope *scope, const Syntax *syntax, const LeftSide *guard);
 
-static Pred read_logic(Scope *scope, const Syntax *chain, Pred guard)
+static Pred read_logic(Scope *scope, const Syntax *chain, const LeftSide *guard)
 {
     Pred result = guarded_pred(scope, chain->first, guard);
     for (const Syntax *operand = chain->first->next; operand; operand = operand->next) {
-        if (operand->link == LINK_OR)
-            result = pred_or(result, guarded_pred(scope, operand, both(guard, pred_not(result))));
-        else
-            result = pred_and(result, guarded_pred(scope, operand, both(guard, result)));
+        Pred right = guarded_pred(scope, operand, &(LeftSide){guard, result, operand->link});
+        result = operand->link == LINK_OR ? pred_or(result, right) : pred_and(result, right);
     }
     return result;
 }
 
-static Pred guarded_pred(Scope *scope, const Syntax *syntax, Pred guard)
+static Pred guarded_pred(Scope *scope, const Syntax *syntax, const LeftSide *guard)
 {
     switch (syntax->kind) {
     case SYNTAX_BOOL: return pred_bool(scope->context->pool, token_is(syntax->token, "true"));
