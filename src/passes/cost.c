@@ -39,6 +39,18 @@ static bool *find_fixed_values(Arena *arena, const Graph *graph, Nodes order)
     return is_fixed;
 }
 
+/* Each weight is applied at each output position. Along an axis whose input is dilated, as in a transposed
+ * convolution, most of those meet a zero, and it is applied to each input position instead. */
+static Dim conv_flops(const Node *node)
+{
+    Value x = node->operands[0], y = node->results[0];
+    Ints dilations = attr_ints(node, "input_dilations"), strides = attr_ints(node, "strides");
+    Dim products = dim_mul(dim_of(x, 0), element_count(node->operands[1]));
+    for (int i = 0; i < dilations.count; i++)
+        products = dim_mul(products, dim_of(dilations.items[i] > strides.items[i] ? x : y, 2 + i));
+    return dim_mul_int(products, 2);
+}
+
 /* One for each arithmetic operation or comparison; moving and converting elements is free. */
 static Dim primitive_flops(const Node *node)
 {
@@ -53,11 +65,7 @@ static Dim primitive_flops(const Node *node)
         return element_count(node->operands[0]);
     switch (primitive) {
     case PRIM_MATMUL: return dim_mul_int(dim_mul(results, dim_of(node->operands[0], -1)), 2);
-    case PRIM_CONV: {
-        Value kernel = node->operands[1];
-        return dim_mul_int(
-            dim_mul(results, dim_product(graph->pool, dims_between(kernel, 1, rank_of(kernel)))), 2);
-    }
+    case PRIM_CONV: return conv_flops(node);
     case PRIM_WINDOW_MAX:
     case PRIM_WINDOW_SUM:
         return dim_mul(results, dim_product(graph->pool, dims_from_ints(graph, attr_ints(node, "window"))));

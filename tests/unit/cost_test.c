@@ -18,6 +18,9 @@ static const struct {
      "  %p = window_sum(%c) {window = [1, 3], strides = [1, 2]}"
      "  %e = exp(%p)  %y = sum(%e) {axes = [2, 3]}  return %y }",
      72, true},
+    {"func @f(%x: f32[N, 2, H]) {"
+     "  %w = const() {value = 0.5} : f32[2, 5, 4]  %y = conv_transpose(%x, %w) {strides = [3]}  return %y }",
+     40, false},
     {"func @f(%q: f32[N, H, 8], %k: f32[N, 8, H]) {"
      "  %s = matmul(%q, %k)  %t = tanh(%s)  %u = matmul(%t, %q)  %y = add(%u, %q)  return %y }",
      0, true},
