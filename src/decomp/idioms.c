@@ -78,6 +78,12 @@ Value MergeAxes(Value x, int begin, int end)
     return replace_axes(x, begin, end, DIMS(dim_product(x->graph->pool, dims_between(x, begin, end))));
 }
 
+Value Saturated(Value x, DType to)
+{
+    double low = scalar_cast(scalar_lowest(to), to, F64).f, high = scalar_cast(scalar_highest(to), to, F64).f;
+    return Cast(AtMost(AtLeast(x, low), high), to);
+}
+
 Value FloorMod(Value a, Value b)
 {
     return Op("mod", VALUES(a, b), NO_ATTRS);

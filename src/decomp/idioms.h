@@ -89,6 +89,7 @@ Value Flattened(Value x);
 Value PadAxis(Value x, Value fill, int axis, Dim low, Dim high);
 Value SplitAxis(Value x, int axis, Dim outer); /* into [outer, the rest]; requires that it divides */
 Value MergeAxes(Value x, int begin, int end);
+Value Saturated(Value x, DType to); /* a float as an integer, also on a runtime whose casts wrap */
 Value FloorMod(Value a, Value b);
 Value GatherElements(Value x, Value index, int axis);
 

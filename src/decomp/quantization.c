@@ -28,7 +28,7 @@ static Value quantize(Node *node)
     if (!dtype_is_integer(to))
         fail(node->graph->env, "'to' must be an integer type, not %s", dtype_name(to));
     Value steps = Widened(Round(Div(Cast(x, dtype_of(scale)), spread(node, scale))));
-    return Cast(zero_point ? Add(steps, spread(node, Cast(zero_point, dtype_of(steps)))) : steps, to);
+    return Saturated(zero_point ? Add(steps, spread(node, Cast(zero_point, dtype_of(steps)))) : steps, to);
 }
 
 static Value dequantize(Node *node)

@@ -76,8 +76,8 @@ static Axis read_axis(const Node *node, int index, int i, int count)
 /* Shifted by half of what rounding the size has cut off. Only here does ONNX Runtime go through f64. */
 static Value symmetric_coordinates(const Axis *axis)
 {
-    Value kept = Div(DimLike(axis->scale, axis->to), axis->length);
-    Value shift = Mul(Times(DimLike(kept, axis->from), 0.5), OneMinus(kept));
+    Value from = DimLike(axis->scale, axis->from), kept = Div(DimLike(from, axis->to), Mul(from, axis->scale));
+    Value shift = Mul(Times(from, 0.5), OneMinus(kept));
     Value centre = Div(Plus(IotaAs(kept->graph, F64, axis->to), 0.5), Cast(axis->scale, F64));
     return Cast(Plus(Add(Cast(shift, F64), centre), -0.5), F32);
 }
@@ -223,7 +223,7 @@ static Value resize(Node *node)
     if (outside)
         x = Where(outside, Like(x, attr_float(node, "fill")), x);
     bool was_integer = dtype_is_float(dtype_of(x)) && !dtype_is_float(dtype_of(node->operands[0]));
-    return as_first_operand(node, was_integer ? Round(x) : x);
+    return was_integer ? Saturated(Round(x), dtype_of(node->operands[0])) : as_first_operand(node, x);
 }
 
 const OpDef resize_ops[] = {

@@ -29,11 +29,11 @@ static Value fourier(Value x, Transform transform)
 
     Value from = InsertAxis(Iota(graph, used), 1), period = DimScalar(graph, length);
     Value turns = Div(Cast(Rem(Mul(from, Iota(graph, outputs)), period), F64), Cast(period, F64));
-    Value angle = Times(turns, transform.inverse ? 2 * PI : -2 * PI), gain = Like(angle, 1);
+    Value angle = Cast(Times(Sub(turns, Round(turns)), transform.inverse ? 2 * PI : -2 * PI), dtype_of(x)), gain = Like(angle, 1);
     if (real_output) /* every frequency but the first and the middle one also stands for its mirror image */
         gain = Where(IsZero(Rem(Times(from, 2), period)), gain, Like(angle, 2));
-    gain = transform.inverse ? Div(gain, Cast(period, F64)) : gain;
-    Value cosine = Cast(Mul(Cos(angle), gain), dtype_of(x)), sine = Cast(Mul(Sin(angle), gain), dtype_of(x));
+    gain = transform.inverse ? Div(gain, DimLike(gain, length)) : gain;
+    Value cosine = Mul(Cos(angle), gain), sine = Mul(Sin(angle), gain);
 
     Value a = Pick(x, axis + 1, 0), real = MatMul(a, cosine), imaginary = MatMul(a, sine);
     if (complex_input) {
@@ -82,7 +82,8 @@ static Value cosine_window(Node *node)
 {
     Dim size = attr_dim(node, "size");
     Floats coefficients = attr_floats(node, "coefficients");
-    Value i = IotaAs(node->graph, F64, size), sum = Full(node->graph, F64, DIMS(size), 0);
+    DType working = attr_dtype(node, "to") == F64 ? F64 : F32;
+    Value i = IotaAs(node->graph, working, size), sum = Full(node->graph, working, DIMS(size), 0);
     Value turns = Div(i, AtLeast(DimLike(i, dim_add_int(size, attr_bool(node, "periodic") ? 0 : -1)), 1));
     for (int k = 0; k < coefficients.count; k++)
         sum = Add(sum, Times(Cos(Times(turns, 2 * PI * k)), coefficients.items[k]));

@@ -63,7 +63,8 @@ static Value requantized(const OnnxNode *node, Value sums, int a_axis, int b_axi
     Value b_scale = parameter(Cast(onnx_input(node, RIGHT_SCALE), F32), sums, b_axis);
     Value gain = Div(Mul(a_scale, b_scale), parameter(Cast(onnx_input(node, Y_SCALE), F32), sums, a_axis));
     Value zero_point = parameter(onnx_input(node, Y_ZERO), sums, a_axis);
-    return Cast(Add(Round(Mul(Cast(sums, F32), gain)), Cast(zero_point, F32)), dtype_of(zero_point));
+    Value steps = Add(Round(Mul(Cast(sums, F32), gain)), Cast(zero_point, F32));
+    return Op("quantize", VALUES(steps, Like(steps, 1)), ATTRS(A_DTYPE("to", dtype_of(zero_point))));
 }
 
 static Value map_qlinear_matmul(OnnxNode *node)
