@@ -80,7 +80,7 @@ static Value col2im(Node *node)
     Value pixels = Numbered(graph, dims_join(graph, dims_filled(graph, FIRST_SPATIAL, 1), image));
     Window window = window_over(node, attr_dims(node, "window"), spatial_dims(pixels));
     Dim area = element_count(pixels), batch = dim_of(x, 0);
-    Value targets = window_columns(&window, pixels, DimScalar(graph, area));
+    Value targets = RemoveAxis(window_columns(&window, pixels, DimScalar(graph, area)), 0);
     require_equal(graph, dim_of(x, 2), dim_of(targets, 1), "x must have one column for each window position");
     Dim channels = require_quotient(graph, dim_of(x, 1), dim_of(targets, 0));
     Value updates = Transpose(SplitAxis(x, 1, channels), INTS(2, 3, 0, 1));

@@ -76,7 +76,8 @@ static Axis read_axis(const Node *node, int index, int i, int count)
 /* Shifted by half of what rounding the size has cut off. Only here does ONNX Runtime go through f64. */
 static Value symmetric_coordinates(const Axis *axis)
 {
-    Value from = DimLike(axis->scale, axis->from), kept = Div(DimLike(from, axis->to), Mul(from, axis->scale));
+    Value from = DimLike(axis->scale, axis->from),
+          kept = Div(DimLike(from, axis->to), Mul(from, axis->scale));
     Value shift = Mul(Times(from, 0.5), OneMinus(kept));
     Value centre = Div(Plus(IotaAs(kept->graph, F64, axis->to), 0.5), Cast(axis->scale, F64));
     return Cast(Plus(Add(Cast(shift, F64), centre), -0.5), F32);
@@ -127,8 +128,11 @@ static bool only_repeats(const Resizing *resizing, const Axis *axis)
     return resizing->coordinates <= HALF_PIXEL_SYMMETRIC && resizing->rounding <= HALF_UP;
 }
 
+/* Along the last axis a view would copy a few elements at a time, which is slower than looking them up. */
 static Value repeat(Value x, const Axis *axis)
 {
+    if (axis->index == rank_of(x) - 1)
+        return Gather(x, Over(Iota(x->graph, axis->to), (double)axis->factor), axis->index);
     Value single = InsertAxis(x, axis->index + 1);
     Dims shape = dims_replace(x->graph, shape_of(single), axis->index + 1, dim_const(x->graph, axis->factor));
     return MergeAxes(Expand(single, shape), axis->index, axis->index + 2);

@@ -202,7 +202,7 @@ static Value roi_align(Node *node)
     return as_first_operand(node, MoveAxis(y, 3, 1));
 }
 
-/* Where each tap of each window lies along one axis before it is moved: [taps, positions]. */
+/* Where each tap of each window lies along one axis before it is moved: [1, taps, positions]. */
 static Value resting_coordinates(const Window *window, Value x, int axis)
 {
     Graph *graph = x->graph;
@@ -225,10 +225,9 @@ static Value deform_conv(Node *node)
     Graph *graph = node->graph;
     Value x = float_operand(node), w = Widened(node->operands[1]), bias = node->operands[3],
           mask = node->operands[4];
-    Dims image = spatial_dims(x), counts = image;
+    Dims image = spatial_dims(x);
     Window window = window_over(node, spatial_dims(w), image);
-    for (int i = 0; i < window.rank; i++)
-        counts = dims_replace(graph, counts, i, window_count(&window, i, image.items[i]));
+    Dims counts = window_counts(graph, &window, image);
     Dim batch = dim_of(x, 0), groups = dim_const(graph, positive_attr(node, "offset_groups"));
     Dim taps = dim_product(graph->pool, window.taps), positions = dim_product(graph->pool, counts);
     Dim images = dim_mul(batch, groups), axes = dim_const(graph, window.rank);

@@ -62,10 +62,17 @@ static Dim padded_size(const Window *window, int axis, Dim size)
     return dim_add(size, dim_add(window->low.items[axis], window->high.items[axis]));
 }
 
-Dim window_count(const Window *window, int axis, Dim size)
+static Dim window_count(const Window *window, int axis, Dim size)
 {
     Dim slack = dim_sub(padded_size(window, axis, size), window_span(window, axis));
     return dim_add_int(dim_floordiv(slack, window->strides.items[axis]), 1);
+}
+
+Dims window_counts(Graph *graph, const Window *window, Dims image)
+{
+    for (int i = 0; i < window->rank; i++)
+        image = dims_replace(graph, image, i, window_count(window, i, image.items[i]));
+    return image;
 }
 
 Value window_patches(const Window *window, Value x, Value fill)
@@ -96,5 +103,5 @@ Value window_columns(const Window *window, Value x, Value fill)
     Value patches = window_patches(window, x, fill);
     for (int i = 0; i < window->rank; i++)
         patches = MoveAxis(patches, FIRST_SPATIAL + 2 * i + 1, FIRST_SPATIAL + i);
-    return MergeAxes(MergeAxes(patches, 0, FIRST_SPATIAL + window->rank), 1, 1 + window->rank);
+    return MergeAxes(MergeAxes(patches, 1, FIRST_SPATIAL + window->rank), 2, 2 + window->rank);
 }

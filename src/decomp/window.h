@@ -19,16 +19,16 @@ typedef struct Window {
     OPTIONAL("strides", ATTR_INTS), OPTIONAL("dilations", ATTR_INTS), OPTIONAL("low", ATTR_DIMS),            \
         OPTIONAL("high", ATTR_DIMS), DEFAULT(A_STRING("padding", "explicit"))
 
-Dims spatial_dims(Value x);                                  /* requires at least one */
-Window window_as_written(const Node *node, Dims taps);       /* from the attributes of WINDOW_SPECS */
-Window window_over(const Node *node, Dims taps, Dims image); /* with "same" padding worked out */
-Dim window_span(const Window *window, int axis);             /* from its first tap to its last */
-Dim window_count(const Window *window, int axis, Dim size);  /* of its positions */
+Dims spatial_dims(Value x);                                         /* requires at least one */
+Window window_as_written(const Node *node, Dims taps);              /* from the attributes of WINDOW_SPECS */
+Window window_over(const Node *node, Dims taps, Dims image);        /* with "same" padding worked out */
+Dim window_span(const Window *window, int axis);                    /* from its first tap to its last */
+Dims window_counts(Graph *graph, const Window *window, Dims image); /* of its positions */
 /* What each tap sees at each position: [N, C, positions, taps, positions, taps, ...]. */
 Value window_patches(const Window *window, Value x, Value fill);
 /* The axes of those patches that hold positions (first = 2) or taps (first = 3). */
 Ints patch_axes(Graph *graph, const Window *window, int first);
-/* The patches of x[1, 1, ...] as [all taps, all positions]. */
+/* The patches as [N, C * all taps, all positions]. */
 Value window_columns(const Window *window, Value x, Value fill);
 
 #endif

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
-from onnx_peer import Peer, assert_same, evaluate
+from onnx_peer import Peer, assert_same, evaluate, exported
 
 SIZES = [{"N": 1, "H": 5, "W": 6}, {"N": 2, "H": 8, "W": 11}, {"N": 3, "H": 13, "W": 9}]
 
@@ -211,6 +211,9 @@ def quantized_cases():
     case("DequantizeLinear", In("3 5", "u1", (0, 256)), weights(3, 3), axis=1, block_size=2)
     case("DynamicQuantizeLinear", IMAGE, outputs=3)
     case("MatMulInteger", In("N H 2", "u1", (0, 256)), kernel[0, 0], zero, np.array([1, 2], np.uint8))
+    wide = np.random.default_rng(1).integers(200, 256, (8, 150, 3, 3), np.uint8)  # the sums pass 2**24
+    case("MatMulInteger", In("N H 1350", "u1", (200, 256)), wide.reshape(1350, 8))
+    case("ConvInteger", In("N 300 H W", "u1", (200, 256)), wide, group=2, strides=[1, 2])
     case("ConvInteger", bytes_image, kernel, zero, pads=[1] * 4)
     bias = ints(1, -200, 30).astype(np.int32)
     case("QLinearConv", bytes_image, scale, zero, kernel, floats(0.011, 0.023, 0.007), np.uint8(9), np.float32(0.37), zero, bias)
@@ -224,6 +227,10 @@ reduction_cases()
 indexing_cases()
 sequence_cases()
 quantized_cases()
+
+
+def sample_inputs(inputs, sizes, rng):
+    return {f"x{i}": item.sample(sizes, rng) for i, item in enumerate(inputs) if isinstance(item, In)}
 
 
 def one_op_model(op, inputs, opset, outputs, attributes):
@@ -247,6 +254,15 @@ def test_agrees_with_onnx_runtime(op, inputs, opset, outputs, attributes, dimc):
     peer = Peer(path, optimised=False)
     rng = np.random.default_rng(0)
     for sizes in SIZES:
-        feed = {f"x{i}": item.sample(sizes, rng) for i, item in enumerate(inputs) if isinstance(item, In)}
+        feed = sample_inputs(inputs, sizes, rng)
         assert_same(dimc.run(path, feed), peer(feed))
     assert_same(dimc.run(path, feed, "--engine", "reference"), peer(feed))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["compile", "convert"])
+@pytest.mark.parametrize(("op", "inputs", "opset", "outputs", "attributes"), CASES)
+def test_survives_export(op, inputs, opset, outputs, attributes, command, dimc):
+    path = dimc.write("model.onnx", one_op_model(op, inputs, opset, outputs, attributes).SerializeToString())
+    feed = sample_inputs(inputs, SIZES[1], np.random.default_rng(0))
+    assert_same(exported(dimc, command, path)(feed), Peer(path, optimised=False)(feed))

@@ -140,6 +140,11 @@ static const Example examples[] = {
     {VECTOR, "%y = cosine_window() {size = N, coefficients = [0.5, -0.5]}", "4: 0 0 0 0", "4: 0 0.5 1 0.5"},
     {"%x: f32[N], %s: f32[], %z: u8[]", "%y = quantize(%x, %s, %z) %r = dequantize(%y, %s, %z) return %y, %r",
      "4: -100 1 3 1000; : 2; : 10", "4: 0 10 12 255; 4: -20 0 4 490"},
+    {"%a: u8[N, 999], %z: u8[]", "%b = const() {value = 255} : u8[999] %y = integer_matmul(%a, %b, %z)",
+     "0 999: ; : 0", "0:"},
+    {"%z: u8[]", "%a = const() {value = 255} : u8[999] %y = integer_matmul(%a, %a, %z)", ": 0", ": 64959975"},
+    {"%x: i8[1, 1, N], %w: u8[1, 1, 2], %z: i8[]", "%y = integer_convolution(%x, %w, %z) {low = [1]}",
+     "1 1 2: -128 127; 1 1 2: 1 255; : 1", "1 1 2: -32895 32001"},
     {"%x: f32[N]", "%y, %s, %z = dynamic_quantize(%x) return %y, %s, %z", "3: -10 4 500",
      "3: 0 7 255; : 2; : 5"},
 };

@@ -1,4 +1,4 @@
-/* ONNX's ops on quantised integers. Their sums of products are taken in f64, where they are exact. */
+/* ONNX's ops on quantised integers. */
 #include "frontend/onnx/window.h"
 
 static Value map_quantize(OnnxNode *node)
@@ -38,20 +38,15 @@ static Value parameter(Value given, Value x, int axis)
     return rank_of(given) == 1 ? Along(given, rank_of(x), normal_axis(x->graph, axis, rank_of(x))) : given;
 }
 
-static Value centred(const OnnxNode *node, int input, int zero_point_input, int axis)
+static Value integer_convolution(const OnnxNode *node, Values operands)
 {
-    Value x = Cast(onnx_input(node, input), F64), zero_point = onnx_optional(node, zero_point_input);
-    return zero_point ? Sub(x, parameter(Cast(zero_point, F64), x, axis)) : x;
-}
-
-static Value map_matmul_integer(OnnxNode *node)
-{
-    return Cast(Cast(MatMul(centred(node, 0, 2, -2), centred(node, 1, 3, -1)), I64), I32);
+    return onnx_windowed(node, "integer_convolution", operands,
+                         ATTRS(A_INT("groups", onnx_int(node, "group", 1))));
 }
 
 static Value map_conv_integer(OnnxNode *node)
 {
-    return Cast(Cast(onnx_convolution(node, centred(node, 0, 2, 1), centred(node, 1, 3, 0), NULL), I64), I32);
+    return integer_convolution(node, onnx_inputs(node));
 }
 
 enum { LEFT, LEFT_SCALE, LEFT_ZERO, RIGHT, RIGHT_SCALE, RIGHT_ZERO, Y_SCALE, Y_ZERO, BIAS };
@@ -67,26 +62,26 @@ static Value requantized(const OnnxNode *node, Value sums, int a_axis, int b_axi
     return Op("quantize", VALUES(steps, Like(steps, 1)), ATTRS(A_DTYPE("to", dtype_of(zero_point))));
 }
 
+#define INTEGER_OPERANDS(node)                                                                               \
+    VALUES(onnx_input(node, LEFT), onnx_input(node, RIGHT), onnx_optional(node, LEFT_ZERO),                  \
+           onnx_optional(node, RIGHT_ZERO))
+
 static Value map_qlinear_matmul(OnnxNode *node)
 {
-    return requantized(node, MatMul(centred(node, LEFT, LEFT_ZERO, -2), centred(node, RIGHT, RIGHT_ZERO, -1)),
-                       -2, -1);
+    return requantized(node, Op("integer_matmul", INTEGER_OPERANDS(node), NO_ATTRS), -2, -1);
 }
 
 static Value map_qlinear_conv(OnnxNode *node)
 {
-    Value bias = onnx_optional(node, BIAS) ? Cast(onnx_input(node, BIAS), F64) : NULL;
-    return requantized(
-        node,
-        onnx_convolution(node, centred(node, LEFT, LEFT_ZERO, 1), centred(node, RIGHT, RIGHT_ZERO, 0), bias),
-        1, 1);
+    Value sums = integer_convolution(node, INTEGER_OPERANDS(node)), bias = onnx_optional(node, BIAS);
+    return requantized(node, bias ? Add(sums, Along(bias, rank_of(sums), 1)) : sums, 1, 1);
 }
 
 const OnnxOp onnx_quantized_ops[] = {
     {"QuantizeLinear", .map = map_quantize},
     {"DequantizeLinear", .map = map_dequantize},
     {"DynamicQuantizeLinear", .map_many = map_dynamic_quantize},
-    {"MatMulInteger", .map = map_matmul_integer},
+    {"MatMulInteger", onnx_map_directly, .core = "integer_matmul"},
     {"ConvInteger", .map = map_conv_integer},
     {"QLinearMatMul", .map = map_qlinear_matmul},
     {"QLinearConv", .map = map_qlinear_conv},

@@ -34,14 +34,9 @@ static Attr groups_of(const OnnxNode *node)
     return (Attr)A_INT("groups", onnx_int(node, "group", 1));
 }
 
-Value onnx_convolution(const OnnxNode *node, Value x, Value w, Value bias)
-{
-    return onnx_windowed(node, "convolution", VALUES(x, w, bias), ATTRS(groups_of(node)));
-}
-
 static Value map_conv(OnnxNode *node)
 {
-    return onnx_convolution(node, onnx_input(node, 0), onnx_input(node, 1), onnx_optional(node, 2));
+    return onnx_windowed(node, "convolution", onnx_inputs(node), ATTRS(groups_of(node)));
 }
 
 static Value map_conv_transpose(OnnxNode *node)

@@ -6,6 +6,5 @@
 
 /* Builds `op` with the node's strides, dilations and padding, and with the attributes `more`. */
 Value onnx_windowed(const OnnxNode *node, const char *op, Values operands, Attrs more);
-Value onnx_convolution(const OnnxNode *node, Value x, Value w, Value bias);
 
 #endif
