@@ -69,7 +69,7 @@ static Value flatten(Node *node)
     int stop = normal_axis(graph, attr_int(node, "stop_axis"), rank_of(x));
     if (start > stop)
         fail(graph->env, "start_axis (%d) must not come after stop_axis (%d)", start, stop);
-    Dim merged = dim_product(graph->pool, dims_between(x, start, stop + 1));
+    Dim merged = facts_simplify(graph->facts, dim_product(graph->pool, dims_between(x, start, stop + 1)));
     Dims head = dims_join(graph, dims_between(x, 0, start), DIMS(merged));
     return Reshape(x, dims_join(graph, head, dims_between(x, stop + 1, rank_of(x))));
 }
