@@ -1,7 +1,7 @@
 # Tests of the command, and of all that the docs show it doing.
 CONSOLE = mkdir -p build && PATH="$(abspath $(BUILD)):$$PATH" tests/console/run.sh
 
-.PHONY: test-cli test-docs test-op-reference
+.PHONY: docs/ops.md test-cli test-docs test-op-reference
 test: test-cli test-docs test-op-reference
 
 test-cli: $(BUILD)/dimc

@@ -112,6 +112,7 @@ void dimc_graph_save(const dimc_graph *graph, const char *path)
     ENTER(context_of(graph), NOTHING);
     need(call.env, path, "the path");
     graph_require_supported(graph);
+    graph_verify(graph);
     OutputFiles *files = output_files_begin(call.env);
     if (path_has_extension(path, ".onnx"))
         onnx_write(graph, files, path);

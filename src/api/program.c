@@ -51,6 +51,7 @@ dimc_program *dimc_program_new(const dimc_graph *graph, const dimc_program_optio
     if ((unsigned)given.engine > DIMC_ENGINE_NONE)
         fail_as(call.env, STATUS_USAGE, "%d is no engine", (int)given.engine);
     graph_require_supported(graph);
+    graph_verify(graph); /* a host can use a symbol that no input gives */
 
     dimc_program *program = env_alloc(call.env, sizeof *program);
     *program = (dimc_program){.context = call.context, .allocator = call.env->allocator};

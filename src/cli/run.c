@@ -23,6 +23,9 @@ Runner prepare_runner(dimc_context *context, const Arguments *arguments, bool ra
     Runner runner = {.compile_seconds = seconds_now() - start};
     runner.inputs = gather_inputs(graph, arguments, random_by_default);
 
+    while (dimc_graph_update(graph, runner.update_count, NULL))
+        runner.update_count++;
+
     start = seconds_now();
     graph = compile_model(graph, arguments);
     runner.program = dimc_program_new(graph, &planning);
@@ -68,6 +71,14 @@ static Words make_folders(dimc_context *context, const char *path)
     return made;
 }
 
+static bool same_tensor(const DLTensor *a, const DLTensor *b)
+{
+    return dtype_of(a) == dtype_of(b) && a->ndim == b->ndim &&
+           memcmp(a->shape, b->shape, (size_t)a->ndim * sizeof(int64_t)) == 0 &&
+           (count_elements(a) == 0 ||
+            memcmp(a->data, b->data, (size_t)count_elements(a) * a->dtype.bits / 8) == 0);
+}
+
 static void save_outputs(dimc_context *context, const Runner *runner, const char *folder, size_t count)
 {
     const char **paths = (const char **)allocate(count, sizeof(char *));
@@ -76,6 +87,13 @@ static void save_outputs(dimc_context *context, const Runner *runner, const char
         paths[i] = output_path(folder, dimc_program_output_name(runner->program, i));
         tensors[i] = *dimc_execution_output(runner->execution, i);
     }
+    for (size_t update = count - runner->update_count; update < count; update++)
+        for (size_t i = 0; i < count - runner->update_count; i++)
+            if (strcmp(paths[i], paths[update]) == 0 && !same_tensor(&tensors[i], &tensors[update]))
+                quit(EXIT_INVALID,
+                     "an output and an updated input would both go to '%s'\n"
+                     "help: give the output another name with `as`",
+                     printable(paths[i]));
     defer_interrupts(true);
     Words made = make_folders(context, folder);
     dimc_tensors_save(context, paths, tensors, count);

@@ -8,6 +8,7 @@ typedef struct Runner {
     Inputs inputs;
     dimc_program *program;
     dimc_execution *execution;
+    size_t update_count;    /* the last outputs */
     double compile_seconds; /* to load, compile and plan */
 } Runner;
 

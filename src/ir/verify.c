@@ -6,6 +6,7 @@ typedef struct Verifier {
     const Graph *graph;
     bool *defined; /* by node */
     const Node *node;
+    Map bound; /* the symbols that the inputs give */
 } Verifier;
 
 static void check(const Verifier *verifier, bool holds, const char *problem)
@@ -17,10 +18,9 @@ static void check(const Verifier *verifier, bool holds, const char *problem)
 static void check_symbol(void *user, Dim dim)
 {
     const Verifier *verifier = user;
-    const Symbol *symbol = facts_find_symbol(verifier->graph->facts, dim_symbol_name(dim));
     const Node *definer = graph_definer(verifier->graph, dim);
-    if (!symbol ||
-        (symbol->from_data && !(definer && (definer == verifier->node || verifier->defined[definer->id]))))
+    bool defined = definer && (definer == verifier->node || verifier->defined[definer->id]);
+    if (!defined && !map_get(&verifier->bound, dim))
         fail(verifier->graph->env,
              "the graph is broken: nothing gives the symbol '%.200s' a value before its use",
              dim_symbol_name(dim));
@@ -59,7 +59,10 @@ void graph_verify(const Graph *graph)
 {
     Scratch scratch;
     Arena *arena = scratch_begin(graph->env, &scratch);
-    Verifier verifier = {graph, NEW_ARRAY(arena, bool, graph->node_count), NULL};
+    Verifier verifier = {.graph = graph, .defined = NEW_ARRAY(arena, bool, graph->node_count)};
+    Binding *bindings;
+    for (int i = 0, count = graph_bindings(graph, arena, &bindings); i < count; i++)
+        map_put(arena, &verifier.bound, bindings[i].symbol, bindings[i].symbol);
     Nodes order = graph_order(graph, arena);
     Site outer = graph->env->site;
     for (int i = 0; i < order.count; i++) {
@@ -77,7 +80,5 @@ void graph_verify(const Graph *graph)
     for (int i = 0; i < facts_count(graph->facts); i++)
         if (facts_get(graph->facts, i)->kind != FACT_GIVEN)
             pred_visit_symbols(facts_get(graph->facts, i)->pred, check_symbol, &verifier);
-    Binding *bindings;
-    graph_bindings(graph, arena, &bindings);
     scratch_end(&scratch);
 }

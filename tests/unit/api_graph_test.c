@@ -140,6 +140,21 @@ START_TEST(proves_and_refutes)
 }
 END_TEST
 
+START_TEST(question_about_a_new_symbol_leaves_the_graph_whole)
+{
+    dimc_output(graph, "y", host_input(graph, "x", "N", NULL));
+    uint64_t hash = dimc_graph_hash(graph);
+    ck_assert_int_eq(dimc_prove(graph, dimc_pred_parse(graph, "N + other >= N"), NULL), DIMC_PROVED);
+    ck_assert_uint_eq(dimc_graph_hash(graph), hash);
+    ck_assert_ptr_nonnull(dimc_program_new(graph, NULL));
+
+    dimc_dim unbound = dimc_dim_symbol(graph, "other");
+    dimc_output(graph, "z", dimc_constant_dims(graph, &unbound, 1));
+    dimc_program_new(graph, NULL);
+    ck_failed(context, DIMC_INVALID, "other");
+}
+END_TEST
+
 START_TEST(constraints_have_origins)
 {
     dimc_value a = host_input(graph, "a", "N", "K", NULL), b = host_input(graph, "b", "L", "8", NULL);
@@ -277,6 +292,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, refuses_misuse);
     tcase_add_test(tests, options_may_be_older_or_newer);
     tcase_add_test(tests, proves_and_refutes);
+    tcase_add_test(tests, question_about_a_new_symbol_leaves_the_graph_whole);
     tcase_add_test(tests, constraints_have_origins);
     tcase_add_test(tests, dims_split_into_trees);
     tcase_add_test(tests, walks_ops_attributes_and_constants);
