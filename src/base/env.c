@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 /* Stands just before each block that is handed out. */
 typedef struct Block {
@@ -83,7 +84,15 @@ void *env_alloc(Env *env, size_t size)
 
 void *env_alloc_buffer(Env *env, size_t size)
 {
-    return or_fail(env, try_aligned(env, size, BUFFER_ALIGNMENT), size);
+    enum { HUGE_PAGE = 2 << 20 };
+    if (size < HUGE_PAGE || env->limit || env->allocator.allocate != system_allocate)
+        return or_fail(env, try_aligned(env, size, BUFFER_ALIGNMENT), size);
+    /* Huge pages save page faults and misses in the address cache. The gap before them is never touched. */
+    void *buffer = or_fail(env, try_aligned(env, size, HUGE_PAGE), size);
+#ifdef MADV_HUGEPAGE
+    madvise(buffer, size / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+#endif
+    return buffer;
 }
 
 void env_free(Env *env, void *block)
