@@ -101,7 +101,7 @@ static void make_matmul(Problem *p)
 static void make_axis(Problem *p, int axis, bool plain_3x3)
 {
     ContractSpec *spec = &p->spec;
-    int64_t window = one_in(p, 3) ? 1 : between(p, 2, spec->spatial == 1 ? 80 : 5);
+    int64_t window = one_in(p, 3) ? 1 : between(p, 2, spec->spatial == 1 && one_in(p, 2) ? 80 : 7);
     spec->strides[axis] = one_in(p, 3) ? between(p, 2, 3) : 1;
     spec->dilations[axis] = one_in(p, 5) ? 2 : 1;
     spec->input_dilations[axis] = spec->kind == CONTRACT_CONV && one_in(p, 5) ? between(p, 2, 3) : 1;
@@ -127,7 +127,7 @@ static void choose_channels(Problem *p, bool plain_3x3, int64_t *channels, int64
         *channels = between(p, 16, 40);
         *filters = between(p, 16, 90);
     } else if (p->spec.kind != CONTRACT_CONV || one_in(p, 4)) {
-        p->spec.groups = between(p, 1, 150);
+        p->spec.groups = one_in(p, 2) ? between(p, 1, 150) : 8 * between(p, 1, 12);
         *channels = *filters = 1;
     } else if (one_in(p, 10)) {
         *channels = between(p, 257, 300);
@@ -320,7 +320,7 @@ END_TEST
 
 START_TEST(conv_matches_plain_loops)
 {
-    check_kind(CONTRACT_CONV, 400);
+    check_kind(CONTRACT_CONV, 600);
 }
 END_TEST
 

@@ -6,7 +6,9 @@ const Contraction *contraction_new(Arena *arena, const ContractSpec *spec)
 {
     Contraction *plan = NEW(arena, Contraction);
     plan->spec = *spec;
-    plan->kernels = ISA_SELECT(spec->isa, contract_kernels);
+    plan->kernels = ISA_SELECT(spec->isa, product_kernels);
+    plan->channelwise = ISA_SELECT(spec->isa, channel_kernels);
+    plan->winograd = ISA_SELECT(spec->isa, winograd_kernels);
     if (!spec->weights)
         return plan;
     plan->filter = filter_from(spec, &spec->weight_layout, NULL, 0);
@@ -136,7 +138,8 @@ static void split_tasks(BoundContraction *bound, int64_t batches, int threads)
     if (bound->filter.method == METHOD_CHANNELWISE) {
         int64_t fitting =
             MIN(MAX(CHANNEL_FLOATS / columns, 4 * (int64_t)TILE_ROWS), 2 * (int64_t)PRODUCT_ROWS);
-        bound->rows = split_evenly(rows, fitting, TILE_ROWS);
+        int64_t line = bound->axes[LAST_AXIS].outputs, strips = line <= 2 * fitting ? line : STRIP;
+        bound->rows = split_evenly(rows, fitting, suits_strips(bound) ? strips : TILE_ROWS);
     } else {
         bound->rows = split_evenly(
             rows, bound->filter.method == METHOD_WINOGRAD ? WINOGRAD_ROWS : PRODUCT_ROWS, TILE_ROWS);

@@ -77,13 +77,13 @@ bool next_chunk(const Filter *filter, Chunk *chunk)
     return true;
 }
 
-int64_t packed_offset(const ContractKernels *kernels, const Filter *filter, Chunk chunk, int64_t column)
+int64_t packed_offset(const ProductKernels *kernels, const Filter *filter, Chunk chunk, int64_t column)
 {
     int64_t before = chunk.tap * filter->channels + chunk.channel;
     return before * round_up(filter->columns, kernels->lanes) + column * chunk.taps * chunk.channels;
 }
 
-void pack_chunk(const ContractKernels *kernels, const Filter *filter, Chunk chunk, const void *w,
+void pack_chunk(const ProductKernels *kernels, const Filter *filter, Chunk chunk, const void *w,
                 int64_t columns, const float *scale, float *to)
 {
     PackBlock block = {.row_stride = filter->channel_stride,

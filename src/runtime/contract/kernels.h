@@ -37,6 +37,7 @@ typedef struct ProductBlock {
     const float *w;
     int64_t w_stride;     /* 0 if packed; else `w` is a row-major matrix of whole vectors */
     const float *w_later; /* as many weights again, to be fetched meanwhile; or NULL */
+    bool fetches_result;  /* ahead of each tile, because it is too large for the cache */
     Target target;
 } ProductBlock;
 
@@ -50,6 +51,20 @@ typedef struct ChannelBlock {
     const float *w; /* packed, with a depth of `taps` */
     Target target;
 } ChannelBlock;
+
+enum { STRIP = 7, WIDEST_STRIP_WINDOW = 7, STRIP_SOURCES = 2 * (STRIP - 1) + WIDEST_STRIP_WINDOW };
+
+/* Up to STRIP neighbouring positions of a depthwise conv, whose window is 3, 5 or 7 wide and moves by 1 or 2.
+ * Each element is loaded once for all of them. The channels are dense, and whole vectors. */
+typedef struct StripBlock {
+    int count, width, stride, lines, taps;
+    const float *(*sources)[STRIP_SOURCES]; /* the elements under the strip, in each line of the window */
+    const int *first_taps;                  /* of each line */
+    int64_t ahead;                          /* how far on the next strip's elements lie */
+    int64_t channels, result_stride;
+    const float *w; /* packed, with a depth of `taps` */
+    Target target;
+} StripBlock;
 
 /* A matrix of maybe unaligned floats, which becomes rows [first, first + rows) of panels `depth` deep. */
 typedef struct PackBlock {
@@ -78,19 +93,28 @@ typedef struct WinogradSquare {
     const Target *target;
 } WinogradSquare;
 
-typedef struct ContractKernels {
+typedef struct ProductKernels {
     int lanes, panel; /* in floats */
     void (*pack)(const PackBlock *block);
     void (*multiply)(const ProductBlock *block);
     /* For one tap and a step of 1, where column j of the weights lies dense at w + j * w_stride. */
     void (*dot)(const ProductBlock *block);
-    void (*combine_channels)(const ChannelBlock *block);
-    /* From 9 planes of `size` floats, a multiple of the lanes, to 36. */
-    void (*winograd_weights)(const float *taps, float *points, int64_t size);
-    void (*winograd_input)(const WinogradPatch *patch);
-    void (*winograd_output)(const WinogradSquare *square);
-} ContractKernels;
+} ProductKernels;
 
-ISA_DECLARE(ContractKernels, contract_kernels);
+typedef struct ChannelKernels {
+    void (*combine_tile)(const ChannelBlock *block);
+    void (*convolve_strip)(const StripBlock *block);
+} ChannelKernels;
+
+typedef struct WinogradKernels {
+    /* From 9 planes of `size` floats, a multiple of the lanes, to 36. */
+    void (*weights)(const float *taps, float *points, int64_t size);
+    void (*input)(const WinogradPatch *patch);
+    void (*output)(const WinogradSquare *square);
+} WinogradKernels;
+
+ISA_DECLARE(ProductKernels, product_kernels);
+ISA_DECLARE(ChannelKernels, channel_kernels);
+ISA_DECLARE(WinogradKernels, winograd_kernels);
 
 #endif

@@ -8,6 +8,7 @@
 #include "runtime/contract/kernels.h"
 
 enum {
+    LAST_AXIS = MAX_SPATIAL - 1,
     CHUNK_DEPTH = 256,  /* of the part of a sum that is kept in registers, which also blocks long sums */
     CHUNK_TAPS = 64,    /* at most, in one chunk */
     GROUP_COLUMNS = 64, /* whose weights, one chunk deep, stay in the cache while the row tiles pass */
@@ -31,7 +32,9 @@ typedef struct Chunk {
 
 struct Contraction {
     ContractSpec spec;
-    const ContractKernels *kernels;
+    const ProductKernels *kernels;
+    const ChannelKernels *channelwise;
+    const WinogradKernels *winograd;
     Filter filter; /* only with `packed` */
     int64_t packed_size;
     const float *packed; /* [group][chunk][panel], or as winograd.c lays it out; NULL if not constant */
@@ -106,7 +109,7 @@ Filter filter_from(const ContractSpec *spec, const ContractLayout *w, const int6
 Chunk first_chunk(const Filter *filter);
 bool next_chunk(const Filter *filter, Chunk *chunk);
 /* Packs some columns of a chunk. `w` and `scale` are those of the first of these columns. */
-void pack_chunk(const ContractKernels *kernels, const Filter *filter, Chunk chunk, const void *w,
+void pack_chunk(const ProductKernels *kernels, const Filter *filter, Chunk chunk, const void *w,
                 int64_t columns, const float *scale, float *to);
 void pack_filter(Arena *arena, Contraction *plan);
 /* The packed weights at this offset, or earlier ones if `count` from there would pass the end, where fetching
@@ -114,7 +117,7 @@ void pack_filter(Arena *arena, Contraction *plan);
 const float *weights_ahead(const Contraction *plan, int64_t offset, int64_t count);
 /* Lets go of the pages of the constant weights in [first, first + count) along the axis with this stride. */
 void rest_weights(const ContractSpec *spec, int64_t first, int64_t count, int64_t stride);
-int64_t packed_offset(const ContractKernels *kernels, const Filter *filter, Chunk chunk, int64_t column);
+int64_t packed_offset(const ProductKernels *kernels, const Filter *filter, Chunk chunk, int64_t column);
 
 /* taps.c */
 typedef struct Position {
@@ -138,6 +141,7 @@ bool find_sources(const ContractTask *task, const Position *positions, int64_t s
 /* Each method sizes its scratch, and runs a task. */
 size_t product_scratch(const BoundContraction *bound);
 void product_run(const ContractTask *task);
+bool suits_strips(const BoundContraction *bound);
 size_t channelwise_scratch(const BoundContraction *bound);
 void channelwise_run(const ContractTask *whole);
 

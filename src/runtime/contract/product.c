@@ -18,7 +18,7 @@ static Workspace carve_workspace(const BoundContraction *bound, Carver *carver)
 {
     const Filter *filter = &bound->filter;
     int64_t rows = bound->rows.size, depth = filter->chunk_taps * filter->chunk_channels;
-    Workspace space = {.row_step = bound->sliding ? bound->axes[MAX_SPATIAL - 1].input_dilation : 1};
+    Workspace space = {.row_step = bound->sliding ? bound->axes[LAST_AXIS].input_dilation : 1};
     space.tiles = carve(carver, rows, sizeof(RowTile));
     space.positions = carve(carver, bound->sliding ? rows : 0, sizeof(Position));
     space.taps = carve(carver, 1, sizeof(TapTable));
@@ -40,7 +40,7 @@ size_t product_scratch(const BoundContraction *bound)
 static void lay_out_tiles(const ContractTask *task, Workspace *space)
 {
     int64_t step = space->row_step, stride = task->bound->result_stride;
-    int64_t line = step > 1 ? task->bound->axes[MAX_SPATIAL - 1].outputs : INT64_MAX;
+    int64_t line = step > 1 ? task->bound->axes[LAST_AXIS].outputs : INT64_MAX;
     for (int64_t begin = 0, end; begin < task->rows; begin = end) {
         end = begin + MIN(task->rows - begin, line - (task->row + begin) % line);
         int64_t period = MIN(step, end - begin);
@@ -157,7 +157,7 @@ static void multiply_block(const ContractTask *task, const Workspace *space, Chu
                            ProductBlock *block)
 {
     const Contraction *plan = task->bound->plan;
-    const ContractKernels *kernels = plan->kernels;
+    const ProductKernels *kernels = plan->kernels;
     const Filter *filter = &task->bound->filter;
     void (*multiply)(const ProductBlock *) = kernels->multiply;
     if (plan->packed) {
@@ -188,16 +188,22 @@ void product_run(const ContractTask *task)
     lay_out_tiles(task, &space);
     if (bound->sliding)
         find_positions(bound, task->row, task->rows, space.positions);
+    enum { CACHED_FLOATS = 512 << 10 };
+    bool large = bound->rows.total * bound->columns.total > CACHED_FLOATS;
     int64_t end = task->column + task->columns;
     Chunk chunk = first_chunk(&bound->filter);
     do {
         prepare_tiles(task, &space, chunk);
-        for (int64_t column = task->column; column < end; column += GROUP_COLUMNS) {
+        int64_t group = GROUP_COLUMNS;
+        if (bound->plan->packed) /* shallow weights leave room for more columns */
+            group *= MAX(CHUNK_DEPTH / 2 / MAX(chunk.taps * chunk.channels, 1), 1);
+        for (int64_t column = task->column; column < end; column += group) {
             ProductBlock block = {.tiles = space.tiles,
                                   .tile_count = space.tile_count,
                                   .taps = chunk.taps,
                                   .depth = chunk.channels,
-                                  .columns = MIN(end - column, GROUP_COLUMNS),
+                                  .columns = MIN(end - column, group),
+                                  .fetches_result = large && (chunk.first || chunk.last),
                                   .target = task_target(task, task->row, column, chunk.first, chunk.last)};
             multiply_block(task, &space, chunk, column, &block);
         }

@@ -50,7 +50,7 @@ void winograd_pack(Arena *arena, Contraction *plan)
             pack_chunk(plan->kernels, filter, (Chunk){.tap = tap, .taps = 1, .channels = filter->channels}, w,
                        MIN(filter->columns - column, GROUP_COLUMNS), scale ? scale + column : NULL,
                        taps + tap * plane);
-        plan->kernels->winograd_weights(taps, packed + column * WINOGRAD_POINTS * filter->channels, plane);
+        plan->winograd->weights(taps, packed + column * WINOGRAD_POINTS * filter->channels, plane);
     }
     scratch_end(&scratch);
     rest_weights(&plan->spec, 0, filter->columns, filter->column_stride);
@@ -132,7 +132,7 @@ static void transform_patch(const ContractTask *task, const Workspace *space, in
             bool inside = (uint64_t)y < (uint64_t)down->places && (uint64_t)x < (uint64_t)across->places;
             *source++ = inside ? image + (y * down->x_stride + x * across->x_stride) : space->padding;
         }
-    bound->plan->kernels->winograd_input(&patch);
+    bound->plan->winograd->input(&patch);
 }
 
 static void multiply_points(const ContractTask *task, const Workspace *space, int64_t column, int64_t columns)
@@ -168,7 +168,7 @@ static void transform_products(const ContractTask *task, const Workspace *space,
     const BoundContraction *bound = task->bound;
     Target target = task_target(task, 0, column, true, true);
     for (int64_t i = 0; i < task->rows; i++)
-        bound->plan->kernels->winograd_output(
+        bound->plan->winograd->output(
             &(WinogradSquare){.points = space->products + i * GROUP_COLUMNS,
                               .point_stride = space->product_plane,
                               .columns = columns,
