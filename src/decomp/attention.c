@@ -18,21 +18,46 @@ static Value both(Value a, Value b)
     return a ? And(a, b) : b;
 }
 
-/* Which keys each query may see, or NULL for all. */
+/* Which keys each query may see, or NULL for all. The first query stands at `past` among the keys, or else
+ * so that the last one stands at the last key that counts. */
 static Value visible_keys(const Node *node, Value scores)
 {
+    Graph *graph = node->graph;
     Value mask = node->operands[3], visible = mask && dtype_of(mask) == BOOL ? mask : NULL;
-    Value key = Positions(scores, 3);
-    if (attr_bool(node, "causal")) {
-        Dim past = attr_given(node, "past") ? attr_dim(node, "past") : dim_const(node->graph, 0);
-        visible = both(visible, LessEqual(key, Add(Positions(scores, 2), DimScalar(node->graph, past))));
-    }
+    Value key = Positions(scores, 3), first = Like(key, 0);
     if (node->operands[4]) {
         Value lengths = index_operand(node, 4, "key_lengths");
         require_shape(lengths, DIMS(dim_of(scores, 0)), "key_lengths");
-        visible = both(visible, Less(key, Along(lengths, 4, 0)));
+        lengths = Along(lengths, 4, 0);
+        visible = both(visible, Less(key, lengths));
+        first = Sub(lengths, DimScalar(graph, dim_of(scores, 2)));
     }
+    if (attr_given(node, "past"))
+        first = DimScalar(graph, attr_dim(node, "past"));
+    Value ahead = Sub(key, Add(Positions(scores, 2), first));
+    if (attr_bool(node, "causal"))
+        visible = both(visible, LessEqual(ahead, Like(ahead, 0)));
+    if (attr_given(node, "after"))
+        visible = both(visible, LessEqual(ahead, DimScalar(graph, attr_dim(node, "after"))));
+    if (attr_given(node, "before"))
+        visible = both(visible, LessEqual(Neg(ahead), DimScalar(graph, attr_dim(node, "before"))));
     return visible;
+}
+
+static Value soft_cap(const Node *node, Value scores)
+{
+    double cap = attr_float(node, "softcap");
+    return cap > 0 ? Times(Tanh(Over(scores, cap)), cap) : scores;
+}
+
+/* A query that sees no key gets zeros. */
+static Value attention_weights(const Node *node, Value scores)
+{
+    Attrs last_axis = ATTRS(A_INT("axis", -1));
+    if (!node->operands[3] && !node->operands[4] && !attr_given(node, "before"))
+        return Op("softmax", VALUES(scores), last_axis);
+    Value sees = Not(Equal(Reduce(PRIM_REDUCE_MAX, scores, INTS(3), true), Like(scores, -INFINITY)));
+    return OrZero(sees, Op("softmax", VALUES(OrZero(sees, scores)), last_axis));
 }
 
 static Value hide(Value scores, Value visible)
@@ -52,14 +77,15 @@ static Values attention(Node *node)
     require_shape(v, dims_replace(graph, shape_of(k), 3, dim_of(v, 3)), "v");
     Value scale = attr_given(node, "scale") ? Like(q, attr_float(node, "scale"))
                                             : Div(Like(q, 1), Sqrt(DimLike(q, dim_of(q, 3))));
-    Value product = Mul(matmul_grouped(q, MoveAxis(k, 3, 2)), scale), biased = product;
+    Value product = Mul(matmul_grouped(q, MoveAxis(k, 3, 2)), scale), visible = visible_keys(node, product);
+    bool cap_first = attr_bool(node, "cap_first");
+    Value capped = soft_cap(node, product), biased = cap_first ? capped : product;
     if (mask && dtype_of(mask) != BOOL)
-        biased = Add(product, Expand(Cast(mask, dtype_of(q)), shape_of(product)));
-    Value visible = visible_keys(node, product);
-    double cap = attr_float(node, "softcap");
+        biased = Add(biased, Expand(Cast(mask, dtype_of(q)), shape_of(product)));
     Value masked = hide(biased, visible);
-    Value capped = cap > 0 ? hide(Times(Tanh(Over(biased, cap)), cap), visible) : masked;
-    Value weights = Op("softmax", VALUES(capped), ATTRS(A_INT("axis", -1)));
+    if (!cap_first)
+        capped = hide(soft_cap(node, biased), visible);
+    Value weights = attention_weights(node, cap_first ? masked : capped);
     Value stages[] = {product, masked, capped, weights};
     Value scores = stages[attr_choice(node, "scores", CHOICES("product", "masked", "capped", "weights"))];
     return results_of(
@@ -96,13 +122,15 @@ const OpDef attention_ops[] = {
     {"attention", "q, k, v, mask?, key_lengths?", "y, scores",
      .summary =
          "softmax(scale * q k' + mask) v on [batch, heads, sequence, features]; k and v may have a divisor "
-         "of q's heads. The scale is 1 / sqrt(features) unless given. A boolean mask, key_lengths[batch] "
-         "and causal (query i sees keys up to past + i) hide keys. A softcap c > 0 turns a score s into "
-         "c * tanh(s / c). `scores` picks the second result: \"product\", \"masked\", \"capped\" or "
-         "\"weights\".",
+         "of q's heads. The scale is 1 / sqrt(features) unless given. Keys are hidden by a boolean mask, by "
+         "key_lengths[batch], by causal, and by lying more than `before` or `after` from the query. Query i "
+         "stands at past + i; past is key_lengths - queries, or 0, unless given. A query that sees no key "
+         "gives zeros. A softcap c > 0 turns a score s into c * tanh(s / c), before the mask is added if "
+         "cap_first. `scores` picks the second result: \"product\", \"masked\", \"capped\" or \"weights\".",
      .attrs =
          SPECS(OPTIONAL("scale", ATTR_FLOAT), DEFAULT(A_BOOL("causal", false)), OPTIONAL("past", ATTR_DIM),
-               DEFAULT(A_FLOAT("softcap", 0)), DEFAULT(A_STRING("scores", "weights"))),
+               OPTIONAL("before", ATTR_DIM), OPTIONAL("after", ATTR_DIM), DEFAULT(A_FLOAT("softcap", 0)),
+               DEFAULT(A_BOOL("cap_first", true)), DEFAULT(A_STRING("scores", "weights"))),
      .decompose_many = attention},
     {"rotary_embedding", "x, cos, sin",
      .summary =

@@ -74,7 +74,9 @@ def window_cases():
         case("ConvTranspose", IMAGE, weights(4, 3, 3, 4), weights(6), opset=11, group=2, strides=strides, **padding)
         case("MaxPool", IMAGE, opset=8, outputs=2, kernel_shape=[3, 4], strides=strides, **padding)
         for count in [0, 1]:
-            case("AveragePool", IMAGE, opset=7, kernel_shape=[3, 4], strides=strides, count_include_pad=count, **padding)
+            case(
+                "AveragePool", IMAGE, opset=7, kernel_shape=[3, 4], strides=strides, count_include_pad=count, **padding
+            )
     case("Conv", IMAGE, weights(3, 4, 1, 2), strides=[2, 3], auto_pad="SAME_UPPER")
     case("ConvTranspose", IMAGE, weights(4, 2, 2, 3), strides=[3, 2], dilations=[2, 1], output_padding=[2, 1])
     for kernel, pad, stride in [(1, 0, 2), (2, 1, 2), (3, 0, 2), (3, 1, 3), (2, 0, 4)]:
@@ -114,7 +116,9 @@ def resize_cases():
 
 def sampling_cases():
     grid = In("N W 3 2", within=(-2.5, 2.5))
-    for mode, outside, align in itertools.product(["nearest", "linear", "cubic"], ["zeros", "border", "reflection"], [0, 1]):
+    for mode, outside, align in itertools.product(
+        ["nearest", "linear", "cubic"], ["zeros", "border", "reflection"], [0, 1]
+    ):
         case("GridSample", IMAGE, grid, opset=20, mode=mode, padding_mode=outside, align_corners=align)
     case("GridSample", IMAGE, grid, opset=16, mode="bilinear")
     case("GridSample", In("N 2 3 H W"), In("N 2 H 3 3"), opset=20)
@@ -147,7 +151,9 @@ def reduction_cases():
     case("Det", In("N 4 4"))
     for reduction in ["none", "sum", "mean"]:
         target = In("N H W", "i8", (0, 4))
-        case("SoftmaxCrossEntropyLoss", IMAGE, target, floats(1, 2, 3, 4), outputs=2, reduction=reduction, ignore_index=1)
+        case(
+            "SoftmaxCrossEntropyLoss", IMAGE, target, floats(1, 2, 3, 4), outputs=2, reduction=reduction, ignore_index=1
+        )
     for centred in [0, 1]:
         boxes, scores = In("N H 4", within=(0.2, 1)), In("N 2 H")
         case("NonMaxSuppression", boxes, scores, ints(6), floats(0.2), floats(-0.5), center_point_box=centred)
@@ -189,7 +195,9 @@ def sequence_cases():
     case("Attention", q, k, k, opset=23, is_causal=1)
     case("Attention", q, k, k, opset=23, softcap=1.5)
     step, past = In("N H 16"), In("N 2 W 8")
-    case("Attention", step, step, step, None, past, past, opset=23, outputs=3, is_causal=1, q_num_heads=2, kv_num_heads=2)
+    case(
+        "Attention", step, step, step, None, past, past, opset=23, outputs=3, is_causal=1, q_num_heads=2, kv_num_heads=2
+    )
     for interleaved in [0, 1]:
         tables = weights(20, 2), weights(20, 2) + 1, In("N H", "i8", (0, 20))
         case("RotaryEmbedding", q, *tables, opset=23, interleaved=interleaved, rotary_embedding_dim=4)
@@ -216,7 +224,18 @@ def quantized_cases():
     case("ConvInteger", In("N 300 H W", "u1", (200, 256)), wide, group=2, strides=[1, 2])
     case("ConvInteger", bytes_image, kernel, zero, pads=[1] * 4)
     bias = ints(1, -200, 30).astype(np.int32)
-    case("QLinearConv", bytes_image, scale, zero, kernel, floats(0.011, 0.023, 0.007), np.uint8(9), np.float32(0.37), zero, bias)
+    case(
+        "QLinearConv",
+        bytes_image,
+        scale,
+        zero,
+        kernel,
+        floats(0.011, 0.023, 0.007),
+        np.uint8(9),
+        np.float32(0.37),
+        zero,
+        bias,
+    )
 
 
 pointwise_cases()

@@ -21,6 +21,18 @@ static Value map_thresholded_relu(OnnxNode *node)
               ATTRS(float_if_present(node, "alpha", "threshold")));
 }
 
+/* The activation of the first input, times the second. */
+static Value map_gated(OnnxNode *node)
+{
+    Value gate = onnx_input(node, 0), linear = onnx_input(node, 1);
+    require_type(linear, gate->type, "the second input");
+    bool approximate = onnx_choice(node, "approximate", CHOICES("none", "tanh"));
+    Value open =
+        Op(node->op->core, VALUES(Widened(gate)),
+           ATTRS(float_if_present(node, "alpha", "alpha"), A_BOOL(approximate ? "approximate" : NULL, true)));
+    return Cast(Mul(open, Widened(linear)), dtype_of(gate));
+}
+
 static Value clip_bound(const OnnxNode *node, const char *name, int input)
 {
     if (onnx_has(node, name))
@@ -68,6 +80,8 @@ const OnnxOp onnx_activation_ops[] = {
     {"Shrink", map_with_parameters, .core = "shrink"},
     {"Swish", map_with_parameters, .core = "swish"},
     {"ThresholdedRelu", .map = map_thresholded_relu},
+    {"SwiGLU", map_gated, .core = "swish"},
+    {"GeGLU", map_gated, .core = "gelu"},
     {"Clip", .map = map_clip},
     {"IsInf", .map = map_is_inf},
     {.name = NULL},

@@ -43,9 +43,18 @@ static Value attention_mask(const OnnxNode *node, Dim keys)
         VALUES(mask, Full(node->graph, dtype_of(mask), shape, dtype_of(mask) == BOOL ? 0 : -INFINITY)), last);
 }
 
+static Attr window_side(const OnnxNode *node, const char *onnx_name, const char *name)
+{
+    int64_t size = onnx_int(node, onnx_name, -1);
+    return (Attr)A_INT(size >= 0 ? name : NULL, size);
+}
+
+/* Opsets 23 and 24 were published with the cap after the mask, and opset 25 with the cap before it. */
 static void map_attention(OnnxNode *node)
 {
-    static const char *const stages[] = {"product", "masked", "capped", "weights"};
+    bool cap_first = node->opset >= 25;
+    const char *stages[] = {"product", cap_first ? "capped" : "masked", cap_first ? "masked" : "capped",
+                            "weights"};
     int64_t stage = onnx_int(node, "qk_matmul_output_mode", 0);
     if (stage < 0 || stage >= COUNT(stages))
         fail(node->env, "'qk_matmul_output_mode' must be from 0 to 3");
@@ -56,7 +65,9 @@ static void map_attention(OnnxNode *node)
         ATTRS(A_FLOAT(onnx_has(node, "scale") ? "scale" : NULL, onnx_float(node, "scale", 0)),
               A_BOOL("causal", onnx_int(node, "is_causal", 0)),
               A_DIM(past ? "past" : NULL, past ? dim_of(past, 2) : NULL),
-              A_FLOAT("softcap", onnx_float(node, "softcap", 0)), A_STRING("scores", stages[stage])));
+              A_FLOAT("softcap", onnx_float(node, "softcap", 0)), A_STRING("scores", stages[stage]),
+              A_BOOL("cap_first", cap_first), window_side(node, "left_window_size", "before"),
+              window_side(node, "right_window_size", "after")));
     onnx_set_outputs(node, VALUES(join_heads(node, results.items[0]), k, v, results.items[1]));
 }
 

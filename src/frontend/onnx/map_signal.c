@@ -27,8 +27,10 @@ enum { HANN, HAMMING, BLACKMAN };
 
 static Value map_window(OnnxNode *node)
 {
-    static const double coefficients[][3] = {
-        [HANN] = {0.5, -0.5}, [HAMMING] = {25.0 / 46, -21.0 / 46}, [BLACKMAN] = {0.42, -0.5, 0.08}};
+    const double coefficients[][3] = {
+        [HANN] = {0.5, -0.5},
+        [HAMMING] = {onnx_float(node, "alpha", 25.0 / 46), -onnx_float(node, "beta", 21.0 / 46)},
+        [BLACKMAN] = {0.42, -0.5, 0.08}};
     int kind = node->op->variant;
     const double hamming[] = {onnx_float(node, "alpha", 0.54), -onnx_float(node, "beta", 0.46)};
     const double *terms = kind == HAMMING && node->opset >= 29 ? hamming : coefficients[kind];

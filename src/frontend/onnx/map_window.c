@@ -50,6 +50,24 @@ static Value map_conv_transpose(OnnxNode *node)
                                ints_if_present("output_padding", onnx_ints(node, "output_padding"))));
 }
 
+/* A depthwise convolution over the past samples and the new ones. The last of them are the next past. */
+static void map_causal_conv(OnnxNode *node)
+{
+    Value x = onnx_input(node, 0), w = onnx_input(node, 1), past = onnx_optional(node, 3);
+    int64_t channels, dilation = onnx_int(node, "dilation", 1);
+    if (!dim_as_int(dim_of(w, 0), &channels))
+        onnx_unsupported(node, "with a dynamic number of channels");
+    Dims kept = DIMS(dim_of(x, 0), dim_of(x, 1), dim_mul_int(dim_add_int(dim_of(w, 2), -1), dilation));
+    if (past)
+        require_shape(past, kept, "the past state");
+    Value samples = Concat(VALUES(past ? past : Full(node->graph, dtype_of(x), kept, 0), x), 2);
+    Value y = Op("convolution", VALUES(samples, w, onnx_optional(node, 2)),
+                 ATTRS(A_INT("groups", channels), A_INTS("dilations", INTS(dilation))));
+    bool activated = onnx_choice(node, "activation", CHOICES("none", "silu", "swish"));
+    onnx_set_output(node, 0, activated ? Op("silu", VALUES(y), NO_ATTRS) : y);
+    onnx_set_output(node, 1, Slice(samples, 2, dim_of(x, 2), dim_of(samples, 2), 1));
+}
+
 static Value map_deform_conv(OnnxNode *node)
 {
     return onnx_windowed(node, "deform_conv", onnx_inputs(node),
@@ -149,6 +167,7 @@ static Value map_global_lp_pool(OnnxNode *node)
 const OnnxOp onnx_window_ops[] = {
     {"Conv", .map = map_conv},
     {"ConvTranspose", .map = map_conv_transpose},
+    {"CausalConvWithState", .map_many = map_causal_conv},
     {"DeformConv", .map = map_deform_conv},
     {"Col2Im", .map = map_col2im},
     {"AveragePool", .map = map_average_pool},
