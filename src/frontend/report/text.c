@@ -140,9 +140,7 @@ static const char *site_string(Arena *arena, Site site)
     const char *name = site.node && *site.node ? site.node : site.value;
     const char *line = site.line ? arena_format(arena, "line %d", site.line) : NULL;
     if (!site.op)
-        return site.source && site.source->name[0] == '-' && site.source->name[1] == '-' ? site.source->name
-               : line                                                                    ? line
-                                                                                         : "";
+        return line ? line : site.source ? shown_name(arena, site.source->name) : "";
     const char *op = shown_name(arena, site.op);
     if (!name && !line)
         return op;

@@ -224,7 +224,8 @@ void add_constraints(Scope *scope, const Syntax *list, FactKind kind, const char
     FactKind outer_kind = scope->divisor_kind;
     scope->divisor_kind = kind == FACT_DECLARED ? FACT_DECLARED : FACT_REQUIRED;
     EACH_CHILD (predicate, list) {
-        scope_move(scope, predicate);
+        if (scope->context->env->site.line)
+            scope_move(scope, predicate);
         facts_add(scope->facts, guarded_pred(scope, predicate, NULL), kind, reason);
     }
     scope->divisor_kind = outer_kind;

@@ -39,7 +39,9 @@ static void take_type(void *user, Arena *arena, const Syntax *syntax)
 
 static void take_constraints(void *user, Arena *arena, const Syntax *syntax)
 {
-    add_constraints(enter(user, arena, syntax), syntax, FACT_DECLARED, NULL);
+    Scope *scope = enter(user, arena, syntax);
+    scope->context->env->site = (Site){.source = scope->source}; /* a line would be taken for the model's */
+    add_constraints(scope, syntax, FACT_DECLARED, NULL);
 }
 
 static Reading read_snippet(Context *context, Snippet snippet, Goal goal, SyntaxHandler take)
