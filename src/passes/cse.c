@@ -47,9 +47,9 @@ static bool same_constant(Value a, Value b)
     for (size_t i = 0, count = symbolic_element_count(a); i < count; i++)
         if (a->known.elements[i] != b->known.elements[i])
             return false;
-    size_t size = known_size(a);
-    return a->known.bytes == b->known.bytes ||
-           (size <= COMPARED_BYTES && memcmp(a->known.bytes, b->known.bytes, size) == 0);
+    if (!a->known.bytes || !b->known.bytes || known_size(a) > COMPARED_BYTES)
+        return a->known.bytes == b->known.bytes;
+    return memcmp(a->known.bytes, b->known.bytes, known_size(a)) == 0;
 }
 
 static uint64_t hash_expression(const Expression *expression)
