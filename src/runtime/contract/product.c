@@ -8,7 +8,7 @@ typedef struct Workspace {
     RowTile *tiles;
     Position *positions;
     TapTable *taps;
-    int64_t *offsets; /* for each gathered tile, one a tap */
+    int64_t *offsets; /* for each tile that skips taps or is gathered, one a tap */
     float *gathered, *panels;
     int tile_count;
     int64_t row_step; /* between the rows of a tile */
@@ -87,6 +87,33 @@ static bool point_at_x(const ContractTask *task, const Workspace *space, RowTile
     return true;
 }
 
+/* For a dilated input, whose tiles lie in one line. Gives false if a tap meets elements in only some rows. */
+static bool point_along_line(const ContractTask *task, const Workspace *space, RowTile *tile, Chunk chunk,
+                             int64_t *offsets)
+{
+    const Axis *axis = &task->bound->axes[LAST_AXIS];
+    int64_t last = (tile->count - 1) * space->row_step;
+    const float *origin = NULL;
+    if (last * axis->stride >= axis->places) /* the tile could stick out at both ends */
+        return false;
+    for (int tap = 0; tap < chunk.taps; tap++) {
+        const float *ends[2];
+        offsets[tap] = SKIPPED_TAP;
+        if (!find_sources(task, space->positions + tile->first_row, last, 2, space->taps->reach[tap], NULL,
+                          ends))
+            continue;
+        if (!ends[0] || !ends[1])
+            return false;
+        origin = origin ? origin : ends[0];
+        offsets[tap] = ends[0] - origin;
+    }
+    for (int i = 0; origin && i < tile->count; i++)
+        tile->rows[i] = origin + i * axis->stride * axis->x_stride + chunk.channel * task->bound->step;
+    tile->offsets = offsets;
+    tile->step = task->bound->step;
+    return true;
+}
+
 static void gather_tile(const ContractTask *task, const Workspace *space, RowTile *tile, Chunk chunk,
                         int64_t *offsets, float *gathered)
 {
@@ -124,7 +151,8 @@ static void prepare_tiles(const ContractTask *task, const Workspace *space, Chun
     for (RowTile *tile = space->tiles; tile < space->tiles + space->tile_count; tile++) {
         if (!scattered && point_at_x(task, space, tile, chunk.channel))
             continue;
-        gather_tile(task, space, tile, chunk, offsets, gathered);
+        if (scattered || space->row_step == 1 || !point_along_line(task, space, tile, chunk, offsets))
+            gather_tile(task, space, tile, chunk, offsets, gathered);
         offsets += chunk.taps;
         gathered += chunk.channels * chunk.taps * tile->count;
     }

@@ -65,7 +65,11 @@ static inline bool add_place(const Axis *axis, int64_t place, int64_t *offset)
 {
     if ((uint64_t)place >= (uint64_t)axis->places)
         return false;
-    if (axis->input_dilation > 1) {
+    if (axis->input_dilation == 2) { /* the usual one, without a division */
+        if (place & 1)
+            return false;
+        place >>= 1;
+    } else if (axis->input_dilation > 2) {
         if (place % axis->input_dilation != 0)
             return false;
         place /= axis->input_dilation;
