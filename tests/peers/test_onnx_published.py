@@ -1,6 +1,9 @@
 """Published models with their real weights, from Hugging Face: dimc gets ONNX Runtime's results, resolves every
 dim, and writes a model from which ONNX Runtime gets them again."""
 
+import itertools
+from collections import OrderedDict
+
 import numpy as np
 import pytest
 from huggingface_hub import hf_hub_download
@@ -41,12 +44,38 @@ def test_minilm(dimc):
     assert dimc.call("shapes", model, "--dim", "sequence_length=513").returncode == 1
 
 
+def resnet18():
+    """With the names that timm gives the weights."""
+    nn = pytest.importorskip("torch.nn")
+
+    class Block(nn.Module):
+        def __init__(self, before, width):
+            super().__init__()
+            stride = width // before
+            self.conv1, self.bn1 = nn.Conv2d(before, width, 3, stride, 1, bias=False), nn.BatchNorm2d(width)
+            self.conv2, self.bn2 = nn.Conv2d(width, width, 3, 1, 1, bias=False), nn.BatchNorm2d(width)
+            shortcut = [nn.Conv2d(before, width, 1, stride, bias=False), nn.BatchNorm2d(width)]
+            self.downsample = nn.Sequential(*shortcut if stride > 1 else [])
+
+        def forward(self, x):
+            return (self.bn2(self.conv2(self.bn1(self.conv1(x)).relu())) + self.downsample(x)).relu()
+
+    parts = OrderedDict(conv1=nn.Conv2d(3, 64, 7, 2, 3, bias=False), bn1=nn.BatchNorm2d(64))
+    parts.update(act=nn.ReLU(), pool=nn.MaxPool2d(3, 2, 1))
+    for layer, (before, width) in enumerate(itertools.pairwise([64, 64, 128, 256, 512]), start=1):
+        parts[f"layer{layer}"] = nn.Sequential(Block(before, width), Block(width, width))
+    parts.update(mean=nn.AdaptiveAvgPool2d(1), flatten=nn.Flatten(), fc=nn.Linear(512, 1000))
+    return nn.Sequential(parts)
+
+
 @pytest.mark.slow
 def test_resnet18(dimc):
     def images(batch, height, width):
         return {"image": GENERATOR.standard_normal((batch, 3, height, width)).astype("f4")}
 
-    module = pytest.importorskip("timm").create_model("hf_hub:timm/resnet18.a1_in1k", pretrained=True)
+    weights = pytest.importorskip("safetensors.torch").load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"))
+    module = resnet18()
+    module.load_state_dict(weights)
     axes = {"image": {0: "batch", 2: "height", 3: "width"}}
     model = export_from_torch(dimc, module, images(2, 64, 64), ["logits"], axes)
     check_model(dimc, model, [images(1, 224, 224), images(3, 97, 130)])
