@@ -166,13 +166,13 @@ static bool fits_conv_transpose(const Node *node)
 /* Opsets differ on the last window of ceil_mode, so that is always decomposed. */
 static bool fits_pool(const Node *node)
 {
-    Dims window = dims_from_ints(node->graph, attr_ints(node, "window"));
-    int64_t taps[MAX_RANK], pads[2 * MAX_RANK];
-    bool fits = fits_convolution(node) && !attr_bool(node, "ceil_mode") && !attr_given(node, "dilations") &&
-                window.count == rank_of(node->operands[0]) - 2 && constant_dims(window, taps) &&
+    Ints window = attr_ints(node, "window");
+    int64_t pads[2 * MAX_RANK];
+    bool fits = fits_convolution(node) && !attr_bool(node, "ceil_mode") &&
+                all_ones(attr_ints(node, "dilations")) && window.count == rank_of(node->operands[0]) - 2 &&
                 constant_pads(node, pads);
     for (int i = 0; fits && i < window.count; i++)
-        fits = MAX(pads[i], pads[window.count + i]) < taps[i];
+        fits = MAX(pads[i], pads[window.count + i]) < window.items[i];
     return fits;
 }
 

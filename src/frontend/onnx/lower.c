@@ -168,14 +168,6 @@ static bool has_plain_pads(const Node *old, Ints window)
     return true;
 }
 
-static bool all_ones(Ints ints)
-{
-    for (int i = 0; i < ints.count; i++)
-        if (ints.items[i] != 1)
-            return false;
-    return true;
-}
-
 /* Runtimes have convolutions and pools only for the narrower floats, and up to three spatial axes. */
 static bool has_window_kernels(Value x)
 {

@@ -29,6 +29,14 @@ static inline const char *operand_name(const Writer *writer, const Node *node, i
     return node->operands[index] ? writer->names[node->operands[index]->id] : "";
 }
 
+static inline bool all_ones(Ints ints)
+{
+    for (int i = 0; i < ints.count; i++)
+        if (ints.items[i] != 1)
+            return false;
+    return true;
+}
+
 /* writer.c. Attributes are integers, floats, strings and lists of integers. */
 const char *claim_name(Writer *writer, const char *wanted); /* `wanted` itself if it is free */
 void need_opset(Writer *writer, int opset);
