@@ -31,7 +31,7 @@ PRIMITIVES = {
     **{f"{op}(%x, %v)": [*INTEGERS, "bool"] for op in ("logical_and", "logical_or", "logical_xor")},
     **{f"{op}(%x, %v)": INTEGERS for op in ("shift_left", "shift_right")},
     **{f"{op}(%x) {{axes = [1]}}": NUMBERS for op in ("sum", "mean", "prod")},
-    **{f"{op}(%x) {{axes = [0], keepdim = true}}": ["f32", "f64", "i32", "i64"] for op in ("reduce_max", "reduce_min")},
+    **{f"{op}(%x) {{axes = [0], keepdim = true}}": [*ORDERED, "bool"] for op in ("reduce_max", "reduce_min")},
     **{f"{op}(%x) {{axis = 1}}": NUMBERS for op in ("cumsum", "cumprod")},
     "argmax(%x) {axis = 1}": ORDERED,
     "argsort(%image) {axis = 2, descending = true}": ORDERED,
@@ -135,8 +135,8 @@ BODIES = {
         %d = const() {value = [true, false]} : bool[2]
         %e = iota() {size = N * M}
         return %a, %b, %d, %e""",
-    "scatter": """%u = gather_nd(%image, %rows)
-        %y = scatter_nd(%image, %rows, %u) {reduction = "add"}
+    "scatter": """%u = gather_nd(%c, %rows)
+        %y = scatter_nd(%c, %rows, %u) {reduction = "add"}
         return %y""",
     "no_coordinates": """%i = const() {value = 0} : i64[2, 0]
         %u = gather_nd(%c, %i)

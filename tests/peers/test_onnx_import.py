@@ -16,7 +16,7 @@ MODELS = {
             u = Unsqueeze<axes = [2, 0]>(x)
             s = Slice<starts = [1], ends = [1000], axes = [1]>(u)
             q = Squeeze<axes = [0]>(s)
-            y, z = Split<axis = 1, split = [2, 3]>(q) }""",
+            y, z = Split<axis = 2, split = [2, 3]>(q) }""",
     ),
     "batch_norm_in_training": (
         15,

@@ -95,6 +95,34 @@ static Dims on_one_axis(Value x, int axis, Dim amount)
     return (Dims){dims, rank_of(x)};
 }
 
+static Value extreme(Value x, bool lowest)
+{
+    DType dtype = dtype_of(x);
+    return ConstantFilled(x->graph, type_with(dtype, NO_DIMS),
+                          lowest ? scalar_lowest(dtype) : scalar_highest(dtype));
+}
+
+/* Runtimes disagree on the maximum of no integers, so an axis that may be empty gets a neutral element. */
+static Value lower_extremum(const Node *old, Value x)
+{
+    Ints axes = attr_ints(old, "axes");
+    Dim zero = dim_const(x->graph, 0), one = dim_const(x->graph, 1);
+    for (int i = 0; i < axes.count && !dtype_is_float(dtype_of(x)); i++)
+        if (!proved(x, pred_at_least(dim_of(x, axes.items[i]), 1)))
+            x = Pad(x, extreme(x, old->op->primitive == PRIM_REDUCE_MAX), on_one_axis(x, 0, zero),
+                    on_one_axis(x, (int)axes.items[i], one));
+    return Reduce(old->op->primitive, x, axes, attr_bool(old, "keepdim"));
+}
+
+/* ONNX Runtime refuses some products of an empty matrix and a vector. */
+static Value lower_matmul(const Node *old, Value a, Value b)
+{
+    if (rank_of(a) > 1 && rank_of(b) > 1)
+        return NULL;
+    a = rank_of(a) > 1 ? a : InsertAxis(a, 0);
+    return Reshape(MatMul(a, rank_of(b) > 1 ? b : InsertAxis(b, 1)), shape_of(old->results[0]));
+}
+
 /* Each round doubles the number of elements that are in each product. */
 static Value lower_cumprod(Value x, int axis)
 {
@@ -227,8 +255,7 @@ static Value lower_window(const Node *old, Value x)
     Ints window = attr_ints(old, "window");
     if (is_pool && has_plain_pads(old, window))
         return NULL;
-    Value fill = sums ? Like(x, 0)
-                      : ConstantFilled(x->graph, type_with(dtype_of(x), NO_DIMS), scalar_lowest(dtype_of(x)));
+    Value fill = sums ? Like(x, 0) : extreme(x, true);
     x = padded(x, fill, attr_dims(old, "low"), attr_dims(old, "high"));
     if (is_pool)
         return without_pads(old, VALUES(x), *node_attr(old, "window"));
@@ -280,6 +307,9 @@ static Value lowered(const Node *old, const Value *in)
     case PRIM_SHIFT_LEFT:
     case PRIM_SHIFT_RIGHT: return lower_shift(primitive, in[0], in[1]);
     case PRIM_MEAN: return lower_mean(old, in[0]);
+    case PRIM_REDUCE_MAX:
+    case PRIM_REDUCE_MIN: return lower_extremum(old, in[0]);
+    case PRIM_MATMUL: return lower_matmul(old, in[0], in[1]);
     case PRIM_CUMPROD: return Cast(lower_cumprod(Widened(in[0]), (int)attr_int(old, "axis")), dtype);
     case PRIM_SLICE: return attr_ints(old, "axes").count ? NULL : in[0];
     case PRIM_PAD: return lower_pad(old, in[0], in[1]);
