@@ -27,6 +27,13 @@ class Peer:
         names = [output.name for output in self.session.get_outputs()]
         return dict(zip(names, self.session.run(names, inputs), strict=True))
 
+    def attempt(self, inputs):
+        """None where the model fails."""
+        try:
+            return self(inputs)
+        except Exception:  # ONNX Runtime's errors have no common class
+            return None
+
 
 def assert_same(got, wanted, tolerance=1e-4):
     assert got.keys() == wanted.keys()

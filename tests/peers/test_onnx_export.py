@@ -52,7 +52,10 @@ PRIMITIVES = {
     "gather(%image, %rows) {axis = 1}": ALL,
     "gather_nd(%image, %rows) {batch_dims = 1}": ALL,
     "nonzero(%x)": ALL,
-    "conv(%image, %w) {groups = 2, strides = [2, 1], dilations = [1, 2], low = [1, 0], high = [0, 2]}": [*FLOATS, "i32"],
+    "conv(%image, %w) {groups = 2, strides = [2, 1], dilations = [1, 2], low = [1, 0], high = [0, 2]}": [
+        *FLOATS,
+        "i32",
+    ],
     "conv(%image, %w) {groups = 2, input_dilations = [2, 1], low = [-1, M % 2], high = [2, 0]}": [*FLOATS, "i32"],
     **{
         f"{op}(%image) {{window = [3, 2], strides = [2, 1], {more}}}": [*FLOATS, "i32", "u8"]

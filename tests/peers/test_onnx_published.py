@@ -26,8 +26,14 @@ def export_from_torch(dimc, module, example, outputs, dynamic_axes):
     path = dimc.folder / "model.onnx"
     arguments = tuple(torch.from_numpy(array) for array in example.values())
     torch.onnx.export(
-        module.eval(), arguments, path, input_names=list(example), output_names=outputs, dynamic_axes=dynamic_axes,
-        opset_version=17, dynamo=False,
+        module.eval(),
+        arguments,
+        path,
+        input_names=list(example),
+        output_names=outputs,
+        dynamic_axes=dynamic_axes,
+        opset_version=17,
+        dynamo=False,
     )
     return path
 
@@ -73,7 +79,9 @@ def test_resnet18(dimc):
     def images(batch, height, width):
         return {"image": GENERATOR.standard_normal((batch, 3, height, width)).astype("f4")}
 
-    weights = pytest.importorskip("safetensors.torch").load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"))
+    weights = pytest.importorskip("safetensors.torch").load_file(
+        hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")
+    )
     module = resnet18()
     module.load_state_dict(weights)
     axes = {"image": {0: "batch", 2: "height", 3: "width"}}

@@ -54,7 +54,10 @@ CASES = {
     "slice_last_m": (TWO_VECTORS, "m = Shape(z)\ns = Neg(m)\n" + ints("e", MOST) + "y = Slice(x, s, e)"),
     "reshape_copies_zero": ("float[N, M, 2] x", ints("s", 0, -1) + "y = Reshape(x, s)"),
     "reshape_to_own_shape_swapped": (MATRIX, "t = Transpose(x)\ns = Shape(t)\ny = Reshape(x, s)"),
-    "reshape_to_other_size": (TWO_VECTORS, "m = Shape(z)\n" + ints("r", -1) + "s = Concat<axis = 0>(m, r)\ny = Reshape(x, s)"),
+    "reshape_to_other_size": (
+        TWO_VECTORS,
+        "m = Shape(z)\n" + ints("r", -1) + "s = Concat<axis = 0>(m, r)\ny = Reshape(x, s)",
+    ),
     "reshape_to_a_difference": (TWO_VECTORS, DIFFERENCE + "y = Reshape(x, d)"),
     "reshape_allows_zero": (MATRIX, "t = Transpose(x)\ns = Shape(t)\ny = Reshape<allowzero = 1>(x, s)"),
     "flatten_all": (MATRIX, "y = Flatten<axis = 2>(x)"),
@@ -71,10 +74,16 @@ CASES = {
     "range_down": (TWO_VECTORS, ranged("n", "zero", -3)),
     "range_of_floats": (
         VECTOR,
-        "n = Size(x)\nf = Cast<to = 1>(n)\n" + scalar("s", 0.5, "float") + scalar("d", 1.5, "float") + "y = Range(s, f, d)",
+        "n = Size(x)\nf = Cast<to = 1>(n)\n"
+        + scalar("s", 0.5, "float")
+        + scalar("d", 1.5, "float")
+        + "y = Range(s, f, d)",
     ),
     "gather_fixed_row": (MATRIX, scalar("i", -3) + "y = Gather(x, i)"),
-    "gather_positions": (TWO_VECTORS, scalar("s", 0) + scalar("d", 2) + "m = Size(z)\nr = Range(s, m, d)\ny = Gather(x, r)"),
+    "gather_positions": (
+        TWO_VECTORS,
+        scalar("s", 0) + scalar("d", 2) + "m = Size(z)\nr = Range(s, m, d)\ny = Gather(x, r)",
+    ),
     "size_is_a_difference": (TWO_VECTORS, sized_by("k = Sub(n, m)")),
     "size_truncates": (TWO_VECTORS, sized_by("d = Sub(n, m)\n" + ints("c", 3) + "q = Div(d, c)\nk = Add(q, c)")),
     "size_is_a_remainder": (TWO_VECTORS, sized_by("d = Sub(n, m)\n" + ints("c", 3) + "k = Mod(d, c)")),
@@ -90,13 +99,6 @@ CASES = {
 FROM_ONE = {"reshape_copies_zero", "reshape_to_other_size", "gemm_bias_broadcasts", "layer_norm_scale_broadcasts"}
 
 
-def attempt(peer, inputs):
-    try:
-        return peer(inputs)
-    except Exception:  # ONNX Runtime's errors have no common class
-        return None
-
-
 @pytest.mark.parametrize("name", CASES)
 def test_sizes_and_values(dimc, name):
     parameters, body = CASES[name]
@@ -108,7 +110,7 @@ def test_sizes_and_values(dimc, name):
     for point in itertools.product(range(name in FROM_ONE, 10 if len(symbols) == 1 else 7), repeat=len(symbols)):
         sizes = dict(zip(symbols, point, strict=True))
         inputs = random_inputs(dump, sizes)
-        wanted = attempt(peer, inputs)
+        wanted = peer.attempt(inputs)
         broken = next((c for c in dump["constraints"] if not evaluate(c["expr"], sizes)), None)
         if wanted is None:
             assert broken, f"{sizes} is not refused"
