@@ -24,8 +24,8 @@ PARAMETERS = {
 }
 
 PRIMITIVES = {
-    **{f"{op}(%x)": FLOATS for op in "exp expm1 log log1p sqrt tanh sigmoid sin floor round".split()},
-    **{f"{op}(%x)": ["f32", "f16"] for op in ("erf", "cos")},
+    **{f"{op}(%x)": FLOATS for op in "exp expm1 log log1p sqrt tanh sigmoid sin cos floor round".split()},
+    "erf(%x)": ["f32", "f16"],
     **{f"{op}(%x)": NUMBERS for op in ("neg", "abs")},
     **{f"{op}(%x, %v)": NUMBERS for op in "add sub mul div rem maximum minimum less less_equal matmul".split()},
     **{f"{op}(%x, %v)": [*INTEGERS, "bool"] for op in ("logical_and", "logical_or", "logical_xor")},
@@ -41,6 +41,7 @@ PRIMITIVES = {
     "equal(%x, %v)": ALL,
     "where(%mask, %x, %v)": ALL,
     "cast(%x) {to = i32}": ALL,
+    "cast(%x) {to = u8}": FLOATS,
     "bitcast(%x) {to = u32}": ["i32"],
     "reshape(%x) {shape = [M, 1, N]}": ALL,
     "transpose(%x) {perm = [1, 0]}": ALL,

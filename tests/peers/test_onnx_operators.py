@@ -65,6 +65,8 @@ def test_import(dimc, folder):
 @pytest.mark.slow
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_export(dimc, folder):
+    if re.search("bitcast.*(float|bool)|top_k_uint64", folder.name):
+        pytest.skip("ONNX Runtime lacks the op")
     path, inputs, wanted, tolerance = prepared(dimc, folder)
     for command in ("convert", "compile"):
         assert_same(exported(dimc, command, path)(inputs), wanted, tolerance)

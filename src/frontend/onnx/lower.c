@@ -46,6 +46,23 @@ static Value lower_atan2(Value y, Value x)
     return Where(has_minus_sign(x), Add(angle, half_turn), angle);
 }
 
+/* cos x = 1 - 2 sin²(x/2), since ONNX Runtime has only the sine in f64. */
+static Value lower_cos(Value x)
+{
+    Value sine = Sin(Mul(x, Like(x, 0.5)));
+    return Sub(Like(x, 1), Mul(Mul(sine, sine), Like(x, 2)));
+}
+
+/* Quantisation counts on a cast to 8 or 16 bits to saturate, which ONNX does not promise. */
+static Value lower_cast(Value x, DType to)
+{
+    if (!dtype_is_float(dtype_of(x)) || !dtype_is_integer(to) || dtype_size(to) > 2)
+        return NULL;
+    x = Widened(x);
+    Value above = Maximum(x, Like(x, scalar_cast(scalar_lowest(to), to, F64).f));
+    return Cast(Minimum(above, Like(x, scalar_cast(scalar_highest(to), to, F64).f)), to);
+}
+
 /* A runtime may trap on the divisors 0 and -1. */
 static Value integer_quotient(Value a, Value b)
 {
@@ -300,6 +317,8 @@ static Value lowered(const Node *old, const Value *in)
     switch (primitive) {
     case PRIM_EXPM1: return Cast(lower_expm1(Widened(in[0])), dtype);
     case PRIM_LOG1P: return Cast(lower_log1p(Widened(in[0])), dtype);
+    case PRIM_COS: return dtype == F64 ? lower_cos(in[0]) : NULL;
+    case PRIM_CAST: return lower_cast(in[0], dtype);
     case PRIM_ATAN2: return Cast(lower_atan2(Widened(in[0]), Widened(in[1])), dtype);
     case PRIM_DIV: return dtype_is_float(dtype) ? NULL : integer_quotient(in[0], in[1]);
     case PRIM_REM:
