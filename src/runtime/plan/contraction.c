@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_FOLDED_COLUMNS = 1 << 20 };
+enum { MAX_FOLDED_COLUMNS = 1 << 20, FEW_CHANNELS = 4 };
 
 static Layout floats_of(Planner *planner, Value x, Order order)
 {
@@ -70,11 +70,14 @@ static void describe_spatial(Planner *planner, const Node *node, Head *head)
         copy_ints(spec->input_dilations, node, "input_dilations");
         head->w = floats_of(planner, node->operands[1], row_major());
     }
-    /* Vectors run along the channels where each is on its own. A term can be stored that way at no cost. */
+    /* Vectors run along the channels where each is on its own, and many channels that lie far apart evict
+     * each other from the cache. A term can be stored channels last at no cost. */
     Order order = channels_last(rank_of(x));
     const Layout *own = place_of(planner, x)->layout;
+    int64_t channels = 0; /* of one group */
     bool by_channel =
-        primitive != PRIM_CONV || (spec->groups > 1 && dim_of(node->operands[1], 1) == planner->one);
+        primitive != PRIM_CONV || (dim_as_int(dim_of(node->operands[1], 1), &channels) &&
+                                   (channels > FEW_CHANNELS || (channels == 1 && spec->groups > 1)));
     bool reorders = own ? by_channel && layout_strides(planner, own)[1] != planner->one : true;
     head->x = reorders ? packed_layout_of(planner, x, F32, order) : floats_of(planner, x, order);
 }
