@@ -133,7 +133,7 @@ static void choose_channels(Problem *p, bool plain_3x3, int64_t *channels, int64
         *channels = between(p, 257, 300);
         *filters = between(p, 1, 9);
     } else {
-        p->spec.groups = one_in(p, 4) ? between(p, 2, 3) : 1;
+        p->spec.groups = one_in(p, 3) ? between(p, 2, 7) : 1;
         *channels = some_size(p, 40);
         *filters = some_size(p, 80);
     }

@@ -130,6 +130,14 @@ static Split split_evenly(int64_t total, int64_t most, int64_t unit)
     return (Split){total, MIN(size, total), divide_up(total, size)};
 }
 
+/* Narrow groups share a task, and with it the work of finding their taps. */
+static Split split_groups(const Filter *filter)
+{
+    bool shares = filter->taps > 0 && first_chunk(filter).last;
+    return split_evenly(filter->groups, shares ? GROUP_COLUMNS / MAX(filter->columns, filter->channels) : 1,
+                        1);
+}
+
 /* A task's block of the result stays in the second-level cache until its epilogue has run. */
 static void split_tasks(BoundContraction *bound, int64_t batches, int threads)
 {
@@ -164,7 +172,8 @@ void contraction_bind(ContractJob *job, const ContractSizes *sizes)
     else
         bind_sliding(bound, sizes);
 
-    int64_t batches = bound->filter.groups;
+    bound->groups = split_groups(&bound->filter);
+    int64_t batches = bound->groups.count;
     for (int i = 0; i < bound->batch_rank; i++)
         batches *= bound->batch[i].size;
     split_tasks(bound, batches, sizes->threads);
@@ -186,11 +195,11 @@ static void place_in_batch(ContractTask *task, int64_t batch)
     const Contraction *plan = bound->plan;
     int64_t x_offset = 0, w_offset = 0;
     if (filter->groups > 1) {
-        task->result_offset = task->first_column = batch * filter->columns;
-        x_offset = batch * filter->channels * bound->step;
-        w_offset = plan->packed ? batch * filter->taps * filter->channels *
-                                      round_up(filter->columns, plan->kernels->lanes)
-                                : task->first_column * filter->column_stride;
+        int64_t group = batch * bound->groups.size;
+        task->groups = MIN(bound->groups.size, filter->groups - group);
+        task->result_offset = task->first_column = group * filter->columns;
+        x_offset = group * filter->channels * bound->step;
+        w_offset = group * group_stride(plan, filter);
     } else {
         task->first_row = batch * bound->rows.total;
     }
@@ -218,6 +227,7 @@ void contraction_run(const ContractJob *job, const ContractData *data, int64_t t
     bool rows_first = rows.total < columns.total;
     ContractTask part = {.bound = bound,
                          .data = data,
+                         .groups = 1,
                          .row = (rows_first ? block % rows.count : block / columns.count) * rows.size,
                          .column = (rows_first ? block / rows.count : block % columns.count) * columns.size,
                          .scratch = scratch};

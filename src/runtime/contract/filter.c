@@ -151,6 +151,13 @@ void pack_filter(Arena *arena, Contraction *plan)
     plan->packed_size = size * filter->groups;
 }
 
+int64_t group_stride(const Contraction *plan, const Filter *filter)
+{
+    if (plan->packed)
+        return filter->taps * filter->channels * round_up(filter->columns, plan->kernels->lanes);
+    return filter->columns * filter->column_stride;
+}
+
 const float *weights_ahead(const Contraction *plan, int64_t offset, int64_t count)
 {
     return count <= plan->packed_size ? plan->packed + MIN(offset, plan->packed_size - count) : NULL;

@@ -69,6 +69,7 @@ typedef struct BoundContraction {
     BatchAxis batch[MAX_RANK]; /* of a matmul */
     int batch_rank;
     Split rows, columns; /* Winograd counts squares for rows */
+    Split groups;        /* a task has several only with all their columns, and in one chunk */
 } BoundContraction;
 
 /* What one task computes. The pointers are those of the first row and column of its batch and group. */
@@ -76,7 +77,7 @@ typedef struct ContractTask {
     const BoundContraction *bound;
     const ContractData *data;
     const float *x, *w;
-    int64_t row, rows, column, columns;
+    int64_t row, rows, column, columns, groups;
     int64_t first_row, first_column; /* of the batch and the group, in the whole result */
     int64_t result_offset;
     void *scratch;
@@ -111,6 +112,7 @@ bool next_chunk(const Filter *filter, Chunk *chunk);
 /* Packs some columns of a chunk. `w` and `scale` are those of the first of these columns. */
 void pack_chunk(const ProductKernels *kernels, const Filter *filter, Chunk chunk, const void *w,
                 int64_t columns, const float *scale, float *to);
+int64_t group_stride(const Contraction *plan, const Filter *filter); /* in the weights that tasks read */
 void pack_filter(Arena *arena, Contraction *plan);
 /* The packed weights at this offset, or earlier ones if `count` from there would pass the end, where fetching
  * ahead is very slow. */

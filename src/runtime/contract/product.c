@@ -23,7 +23,7 @@ static Workspace carve_workspace(const BoundContraction *bound, Carver *carver)
     space.positions = carve(carver, bound->sliding ? rows : 0, sizeof(Position));
     space.taps = carve(carver, 1, sizeof(TapTable));
     space.offsets = carve(carver, rows * filter->chunk_taps, sizeof(int64_t));
-    space.gathered = carve(carver, rows * depth, sizeof(float));
+    space.gathered = carve(carver, rows * depth * bound->groups.size, sizeof(float));
     space.panels = carve(carver, bound->plan->packed ? 0 : GROUP_COLUMNS * depth, sizeof(float));
     return space;
 }
@@ -107,8 +107,9 @@ static bool point_along_line(const ContractTask *task, const Workspace *space, R
         origin = origin ? origin : ends[0];
         offsets[tap] = ends[0] - origin;
     }
-    for (int i = 0; origin && i < tile->count; i++)
-        tile->rows[i] = origin + i * axis->stride * axis->x_stride + chunk.channel * task->bound->step;
+    for (int i = 0; i < tile->count; i++)
+        tile->rows[i] = (origin ? origin + i * axis->stride * axis->x_stride : task->x) +
+                        chunk.channel * task->bound->step;
     tile->offsets = offsets;
     tile->step = task->bound->step;
     return true;
@@ -209,6 +210,37 @@ static void multiply_block(const ContractTask *task, const Workspace *space, Chu
     multiply(block);
 }
 
+static void multiply_chunk(const ContractTask *task, const Workspace *space, Chunk chunk)
+{
+    enum { CACHED_FLOATS = 512 << 10 };
+    const BoundContraction *bound = task->bound;
+    bool large = bound->rows.total * bound->columns.total > CACHED_FLOATS;
+    int64_t end = task->column + task->columns, width = GROUP_COLUMNS;
+    if (bound->plan->packed) /* shallow weights leave room for more columns */
+        width *= MAX(CHUNK_DEPTH / 2 / MAX(chunk.taps * chunk.channels, 1), 1);
+    for (int64_t column = task->column; column < end; column += width) {
+        ProductBlock block = {.tiles = space->tiles,
+                              .tile_count = space->tile_count,
+                              .taps = chunk.taps,
+                              .depth = chunk.channels,
+                              .columns = MIN(end - column, width),
+                              .fetches_result = large && (chunk.first || chunk.last),
+                              .target = task_target(task, task->row, column, chunk.first, chunk.last)};
+        multiply_block(task, space, chunk, column, &block);
+    }
+}
+
+static void move_to_next_group(ContractTask *task, const Workspace *space)
+{
+    const Filter *filter = &task->bound->filter;
+    task->w += group_stride(task->bound->plan, filter);
+    task->first_column += filter->columns;
+    task->result_offset += filter->columns;
+    for (RowTile *tile = space->tiles; tile < space->tiles + space->tile_count; tile++)
+        for (int i = 0; i < tile->count; i++)
+            tile->rows[i] += filter->channels * tile->step;
+}
+
 void product_run(const ContractTask *task)
 {
     const BoundContraction *bound = task->bound;
@@ -216,24 +248,16 @@ void product_run(const ContractTask *task)
     lay_out_tiles(task, &space);
     if (bound->sliding)
         find_positions(bound, task->row, task->rows, space.positions);
-    enum { CACHED_FLOATS = 512 << 10 };
-    bool large = bound->rows.total * bound->columns.total > CACHED_FLOATS;
-    int64_t end = task->column + task->columns;
     Chunk chunk = first_chunk(&bound->filter);
     do {
-        prepare_tiles(task, &space, chunk);
-        int64_t group = GROUP_COLUMNS;
-        if (bound->plan->packed) /* shallow weights leave room for more columns */
-            group *= MAX(CHUNK_DEPTH / 2 / MAX(chunk.taps * chunk.channels, 1), 1);
-        for (int64_t column = task->column; column < end; column += group) {
-            ProductBlock block = {.tiles = space.tiles,
-                                  .tile_count = space.tile_count,
-                                  .taps = chunk.taps,
-                                  .depth = chunk.channels,
-                                  .columns = MIN(end - column, group),
-                                  .fetches_result = large && (chunk.first || chunk.last),
-                                  .target = task_target(task, task->row, column, chunk.first, chunk.last)};
-            multiply_block(task, &space, chunk, column, &block);
+        Chunk of_all_groups = chunk;
+        of_all_groups.channels *= task->groups;
+        prepare_tiles(task, &space, of_all_groups);
+        ContractTask group = *task;
+        multiply_chunk(&group, &space, chunk);
+        for (int64_t i = 1; i < task->groups; i++) {
+            move_to_next_group(&group, &space);
+            multiply_chunk(&group, &space, chunk);
         }
     } while (next_chunk(&bound->filter, &chunk));
     task_finish_rows(task, task->row, task->rows);

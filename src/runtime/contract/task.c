@@ -28,7 +28,7 @@ void task_finish_rows(const ContractTask *task, int64_t row, int64_t rows)
     ContractTile tile = {.row = task->first_row + row,
                          .rows = rows,
                          .column = task->first_column + task->column,
-                         .columns = task->columns,
+                         .columns = task->groups * task->columns,
                          .data = task_target(task, row, task->column, true, false).result,
                          .row_stride = task->bound->result_stride};
     task->data->epilogue(task->data->user, &tile);
