@@ -63,7 +63,7 @@ static bool simplify_in_turn(Solver *solver)
     PredVec result = {0};
     bool changed = false;
     for (int i = 0; i < solver->list.count; i++) {
-        Pred simpler = simplify_pred(earlier, solver->list.items[i]);
+        Pred simpler = facts_simplify_pred(earlier, solver->list.items[i]);
         changed |= simpler != solver->list.items[i];
         add_conjuncts(solver->arena, &result, simpler);
         facts_suppose(earlier, simpler);
@@ -151,7 +151,7 @@ static void simplify_by_the_rest(Solver *solver)
         for (int j = 0; j < list->count; j++)
             if (j != i && list->items[j]->divisor_depth <= pred->divisor_depth)
                 facts_suppose(rest, list->items[j]);
-        Pred simpler = simplify_pred(rest, pred);
+        Pred simpler = facts_simplify_pred(rest, pred);
         draft_end(&draft);
         if (pred_is_true(simpler) || (simpler->size < pred->size && pred->symbols.count > 1))
             list->items[i] = simpler;

@@ -170,29 +170,14 @@ static _Noreturn void fail_refuted(Facts *facts, Pred pred, const char *reason)
     fail_raise(env);
 }
 
-typedef struct Addition {
-    Facts *facts;
-    Pred pred;
-} Addition;
-
-static void simplify_addition(void *argument)
-{
-    Addition *addition = argument;
-    Pred simpler = simplify_pred(addition->facts, addition->pred);
-    if (pred_is_true(simpler)) /* the same need comes from every layer of a network */
-        memo_for(addition->facts, &addition->facts->refuted, pred_not(addition->pred))->refuted = true;
-    addition->pred = simpler;
-}
-
 void facts_add(Facts *facts, Pred pred, FactKind kind, const char *reason)
 {
     Preds stated = pred_conjuncts(&pred);
     for (int i = 0; i < stated.count; i++) {
-        Addition addition = {facts, stated.items[i]};
-        within_limits(facts, simplify_addition, &addition);
-        if (pred_is_false(addition.pred))
+        Pred simpler = facts_simplify_pred(facts, stated.items[i]);
+        if (pred_is_false(simpler))
             fail_refuted(facts, stated.items[i], reason);
-        Preds parts = pred_conjuncts(&addition.pred);
+        Preds parts = pred_conjuncts(&simpler);
         for (int j = 0; j < parts.count; j++)
             record_copy(facts, (Fact){parts.items[j], kind, reason, facts->arena.env->site});
         if (facts->contradictory)

@@ -45,8 +45,9 @@ struct Facts {
     int version; /* grows whenever something is learnt; the caches below are valid for one version */
     bool contradictory;
     bool has_expansions;
-    int nesting; /* of lessons inside lessons, or definitions inside definitions */
-    Map bounds;  /* Range of a sum without a constant or a common factor */
+    int searches_left; /* with isl, for the request that is being served */
+    int nesting;       /* of lessons inside lessons, or definitions inside definitions */
+    Map bounds;        /* Range of a sum without a constant or a common factor */
     Map ranges, rewritten[MODE_COUNT], simplified, refuted;
 };
 
@@ -84,14 +85,15 @@ Dim reduce_by_equations(Facts *facts, Dim dim);
 /* prover.c */
 bool refutes(Facts *facts, Pred pred);
 bool refutes_quickly(Facts *facts, Pred pred); /* by ranges, and by the conditions of a lone symbol */
-/* Runs `body`, and returns false if an expression grew past a limit. Other failures are passed on. */
+/* Serves one request with a fresh budget. Returns false if an expression grew past a limit; other failures
+ * are passed on. */
 bool within_limits(Facts *facts, void (*body)(void *argument), void *argument);
 
 /* outweigh.c: whether it is shown that dim >= 0. */
 bool outweighs(Facts *facts, Dim dim);
 
 /* simplify.c: the simplest predicate found that is equivalent wherever the facts hold. */
-Pred simplify_pred(Facts *facts, Pred pred);
+Pred facts_simplify_pred(Facts *facts, Pred pred);
 
 /* solve.c: whether it is a constraint that can be checked before a run. */
 bool constrains_inputs(const Facts *facts, const Fact *fact);

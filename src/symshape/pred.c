@@ -15,6 +15,8 @@ static int compare_preds(Pred a, Pred b)
         return a->divisor_depth - b->divisor_depth;
     if (a->depth != b->depth)
         return a->depth - b->depth;
+    if (a->dim && b->dim && a->dim->depth != b->dim->depth)
+        return a->dim->depth - b->dim->depth;
     if (a->dim && b->dim)
         return a->dim == b->dim ? (int)a->kind - (int)b->kind : dim_compare(a->dim, b->dim);
     if (a->kind != b->kind)

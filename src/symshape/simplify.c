@@ -122,9 +122,10 @@ static Dim simplify_dim(Facts *facts, Dim dim)
 typedef struct Request {
     Facts *facts;
     Dim dim;
+    Pred pred;
 } Request;
 
-static void serve(void *argument)
+static void serve_dim(void *argument)
 {
     Request *request = argument;
     request->dim = simplify_dim(request->facts, request->dim);
@@ -132,9 +133,9 @@ static void serve(void *argument)
 
 Dim facts_simplify(Facts *facts, Dim dim)
 {
-    Request request = {facts, dim};
+    Request request = {.facts = facts, .dim = dim};
     if (dim->term_count)
-        within_limits(facts, serve, &request);
+        within_limits(facts, serve_dim, &request);
     return request.dim;
 }
 
@@ -198,8 +199,18 @@ static Pred simplify_comparison(void *facts, Pred comparison)
     return pred_map(pred->pool, pred, split_further, &(Splitter){facts, 2});
 }
 
-Pred simplify_pred(Facts *facts, Pred pred)
+static void serve_pred(void *argument)
 {
-    pred = settle(facts, pred);
-    return prune(facts, pred_map(facts->pool, pred, simplify_comparison, facts));
+    Request *request = argument;
+    Facts *facts = request->facts;
+    request->pred =
+        prune(facts, pred_map(facts->pool, settle(facts, request->pred), simplify_comparison, facts));
+}
+
+Pred facts_simplify_pred(Facts *facts, Pred pred)
+{
+    Request request = {.facts = facts, .pred = pred};
+    if (pred->symbols.count)
+        within_limits(facts, serve_pred, &request);
+    return request.pred;
 }

@@ -1,6 +1,7 @@
 #include "support/random_graph.h"
 
 #include "ir/ops.h"
+#include <stdlib.h>
 
 enum { MOST_MOVES = 24, MOST_AXES = 5, MOST_ELEMENTS = 200000, LARGE_SYMBOL = 20 };
 
@@ -16,6 +17,12 @@ typedef struct Maker {
     VEC(Item) items;
     bool exact; /* of the result of the current move, so far */
 } Maker;
+
+Dice seeded_dice(int series)
+{
+    const char *seed = getenv("DIMC_TEST_SEED");
+    return (Dice){hash_mix(seed ? strtoull(seed, NULL, 10) : 0, (uint64_t)series)};
+}
 
 int dice_below(Dice *dice, int count)
 {

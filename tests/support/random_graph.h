@@ -8,6 +8,8 @@ typedef struct Dice {
     uint64_t state;
 } Dice;
 
+/* The same in every run, unless the environment variable DIMC_TEST_SEED picks others. */
+Dice seeded_dice(int series);
 int dice_below(Dice *dice, int count);
 double dice_between(Dice *dice, double low, double high);
 

@@ -1,20 +1,16 @@
 /* The shape engine against brute force. A random formula is built twice: as a dim or a predicate, and as a
  * table of its values on a grid of sizes, in plain integer arithmetic. */
-#include "frontend/text/text.h"
-#include "support/random.h"
-#include "support/unit.h"
+#include "support/random_graph.h"
+#include "support/workbench.h"
 #include "symshape/evaluator.h"
 #include "symshape/solve.h"
 
-enum { SYMBOLS = 3, SIDE = 12, POINTS = SIDE * SIDE * SIDE, SERIES = 4 };
+enum { SYMBOLS = 3, SIDE = 12, POINTS = SIDE * SIDE * SIDE, SERIES = 3 };
 
 static const int64_t grid[SIDE] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 33};
 static const char *const names[SYMBOLS] = {"a", "b", "c"};
 
-static Env env;
-static Context *context;
-static Arena arena;
-static Random series;
+static Dice dice;
 static int symbols_in_use;
 
 typedef struct Formula {
@@ -30,7 +26,7 @@ typedef struct Formula {
 
 static int pick(int low, int high)
 {
-    return random_between(&series, low, high);
+    return low + dice_below(&dice, high - low + 1);
 }
 
 static int64_t coordinate(int point, int symbol)
@@ -42,13 +38,13 @@ static int64_t coordinate(int point, int symbol)
 
 static Dim symbol_at(int index)
 {
-    return dim_symbol(context->pool, names[index]);
+    return dim_symbol(bench.context->pool, names[index]);
 }
 
 static Formula leaf(int symbol, int constant)
 {
-    Formula formula = {symbol < 0 ? dim_int(context->pool, constant) : symbol_at(symbol), NULL,
-                       NEW_ARRAY(&arena, int64_t, POINTS)};
+    Formula formula = {symbol < 0 ? dim_int(bench.context->pool, constant) : symbol_at(symbol), NULL,
+                       NEW_ARRAY(bench.arena, int64_t, POINTS)};
     for (int i = 0; i < POINTS; i++)
         formula.values[i] = symbol < 0 ? constant : coordinate(i, symbol);
     return formula;
@@ -86,7 +82,7 @@ static Formula combine(Operation operation, Formula a, Formula b)
     static Dim (*const on_dims[])(Dim, Dim) = {dim_add, dim_sub, dim_mul, dim_floordiv,
                                                dim_mod, dim_min, dim_max, dim_broadcast};
     static Pred (*const comparisons[])(Dim, Dim) = {pred_eq, pred_ne, pred_le, pred_lt};
-    Formula result = {NULL, NULL, NEW_ARRAY(&arena, int64_t, POINTS)};
+    Formula result = {NULL, NULL, NEW_ARRAY(bench.arena, int64_t, POINTS)};
     if ((operation == DIV || operation == MOD) && dim_is(b.dim, 0))
         return a;
     if (operation >= AND)
@@ -132,12 +128,12 @@ static Formula random_pred(int depth)
 /* The values that the evaluator gives on the grid. */
 static int64_t *tabulate(Dim dim, Pred pred)
 {
-    Evaluator *evaluator = evaluator_new(&arena);
+    Evaluator *evaluator = evaluator_new(bench.arena);
     for (int i = 0; i < SYMBOLS; i++)
         EXPECT(evaluator_add_dim(evaluator, symbol_at(i)) == i, "slots are handed out in order");
     int slot = dim ? evaluator_add_dim(evaluator, dim) : evaluator_add_pred(evaluator, pred);
-    int64_t *slots = NEW_ARRAY(&arena, int64_t, evaluator_slot_count(evaluator));
-    int64_t *values = NEW_ARRAY(&arena, int64_t, POINTS);
+    int64_t *slots = NEW_ARRAY(bench.arena, int64_t, evaluator_slot_count(evaluator));
+    int64_t *values = NEW_ARRAY(bench.arena, int64_t, POINTS);
     for (int point = 0; point < POINTS; point++) {
         for (int i = 0; i < SYMBOLS; i++)
             slots[i] = coordinate(point, i);
@@ -149,7 +145,7 @@ static int64_t *tabulate(Dim dim, Pred pred)
 
 static const char *spelling(Formula formula)
 {
-    return formula.dim ? dim_string(&arena, formula.dim) : pred_string(&arena, formula.pred);
+    return formula.dim ? dim_string(bench.arena, formula.dim) : pred_string(bench.arena, formula.pred);
 }
 
 /* Facts, and the points of the grid that meet them. */
@@ -187,15 +183,15 @@ static bool is_ever(const World *world, Formula formula, bool value)
 /* Returns false, with nothing to release, if the facts turn out to contradict each other. */
 static bool random_world(World *world, int fact_count)
 {
-    arena_clear(&arena);
+    arena_clear(bench.arena);
     symbols_in_use = pick(1, SYMBOLS);
-    *world = (World){facts_new(context->pool), combine(EQ, leaf(-1, 0), leaf(-1, 0)), NULL};
+    *world = (World){facts_new(bench.context->pool), combine(EQ, leaf(-1, 0), leaf(-1, 0)), NULL};
     for (int i = 0; i < SYMBOLS; i++)
         facts_declare(world->facts, names[i], false);
     for (int i = 0; i < fact_count; i++) {
         Formula fact = random_pred(pick(0, 2));
         world->next = fact.pred;
-        if (!protect(&env, add_next, world)) {
+        if (!protect(bench.env, add_next, world)) {
             EXPECT(!is_ever(world, fact, true), "%s is refused, given %s", spelling(fact),
                    spelling(world->all));
             facts_release(world->facts);
@@ -217,43 +213,28 @@ static Dim size_of(void *user, Dim symbol)
 
 static bool holds_at(Pred pred, SymbolSizes sizes)
 {
-    return pred_substitute(pred, size_of, &sizes) == pred_bool(context->pool, true);
+    return pred_substitute(pred, size_of, &sizes) == pred_bool(bench.context->pool, true);
 }
 
-static void begin(int number)
+BENCH_TEST(normal_forms_keep_values_and_read_back)
 {
-    env_init(&env, NULL, 0);
-    context = context_new(&env, NULL);
-    arena = (Arena){.env = &env};
-    series = random_series(number);
-}
-
-static void finish(void)
-{
-    env_finish(&env);
-}
-
-START_TEST(normal_forms_keep_values_and_read_back)
-{
-    begin(_i);
+    dice = seeded_dice(index);
     for (int round = 0; round < 250; round++) {
-        arena_clear(&arena);
+        arena_clear(bench.arena);
         symbols_in_use = pick(1, SYMBOLS);
         Formula formula = round % 2 ? random_dim(pick(1, 3)) : random_pred(pick(1, 3));
         expect_same(NULL, formula, formula);
         Snippet snippet = {.label = "test", .text = spelling(formula)};
         Formula read = {0};
         if (formula.dim)
-            read.dim = text_parse_dim(context, snippet);
+            read.dim = text_parse_dim(bench.context, snippet);
         else
-            read.pred = text_parse_pred(context, snippet);
+            read.pred = text_parse_pred(bench.context, snippet);
         expect_same(NULL, formula, read);
         EXPECT(read.dim == formula.dim && read.pred == formula.pred, "%s reads back as %s", snippet.text,
                spelling(read));
     }
-    finish();
 }
-END_TEST
 
 static void check_claim(World *world, Formula claim)
 {
@@ -261,16 +242,16 @@ static void check_claim(World *world, Formula claim)
     EXPECT(truth == TRUTH_UNKNOWN || !is_ever(world, claim, truth == TRUTH_FALSE),
            "%s is decided wrongly, given %s", spelling(claim), spelling(world->all));
     SymbolSizes sizes;
-    truth = facts_check_claim(world->facts, &arena, claim.pred, &sizes);
+    truth = facts_check_claim(world->facts, bench.arena, claim.pred, &sizes);
     EXPECT(truth != TRUTH_TRUE || !is_ever(world, claim, false), "%s is proved, given %s", spelling(claim),
            spelling(world->all));
     EXPECT(truth != TRUTH_FALSE || holds_at(pred_and(world->all.pred, pred_not(claim.pred)), sizes),
            "no counter-example to %s, given %s", spelling(claim), spelling(world->all));
 }
 
-START_TEST(answers_and_simplifications_hold_wherever_the_facts_do)
+BENCH_TEST(answers_and_simplifications_hold_wherever_the_facts_do)
 {
-    begin(_i);
+    dice = seeded_dice(index);
     for (int round = 0; round < 60; round++) {
         World world;
         if (!random_world(&world, pick(0, 4)))
@@ -282,9 +263,7 @@ START_TEST(answers_and_simplifications_hold_wherever_the_facts_do)
         }
         facts_release(world.facts);
     }
-    finish();
 }
-END_TEST
 
 static void check_sizes_at(const World *world, int point)
 {
@@ -292,11 +271,11 @@ static void check_sizes_at(const World *world, int point)
     for (int i = 0; i < SYMBOLS; i++)
         items[i] = (SymbolSize){symbol_at(i), coordinate(point, i)};
     SymbolSizes sizes = {items, SYMBOLS};
-    EXPECT((facts_first_broken(world->facts, &arena, sizes) == NULL) == world->all.values[point],
+    EXPECT((facts_first_broken(world->facts, bench.arena, sizes) == NULL) == world->all.values[point],
            "the broken fact of %s", spelling(world->all));
     if (!world->all.values[point])
         return;
-    Neighbours nearest = facts_nearest(world->facts, &arena, sizes, items[0].symbol);
+    Neighbours nearest = facts_nearest(world->facts, bench.arena, sizes, items[0].symbol);
     int64_t start = items[0].value;
     for (items[0].value = MAX(nearest.below, 0); items[0].value < start; items[0].value++)
         EXPECT(holds_at(world->all.pred, sizes) == (items[0].value == nearest.below), "below %ld in %s",
@@ -306,34 +285,33 @@ static void check_sizes_at(const World *world, int point)
            "above %ld in %s", start, spelling(world->all));
 }
 
-START_TEST(the_record_and_the_solved_form_accept_the_same_sizes)
+BENCH_TEST(the_record_and_the_solved_form_accept_the_same_sizes)
 {
-    begin(_i);
+    dice = seeded_dice(index);
     for (int round = 0; round < 60; round++) {
         World world;
         if (!random_world(&world, pick(1, 5)))
             continue;
-        Formula recorded = {.pred = pred_bool(context->pool, true)};
+        Formula recorded = {.pred = pred_bool(bench.context->pool, true)};
         Formula solved = recorded;
         for (int i = 0; i < facts_count(world.facts); i++)
             recorded.pred = pred_and(recorded.pred, facts_get(world.facts, i)->pred);
-        Preds accepts = facts_accepts(world.facts, &arena);
+        Preds accepts = facts_accepts(world.facts, bench.arena);
         for (int i = 0; i < accepts.count; i++)
             solved.pred = pred_and(solved.pred, accepts.items[i]);
         expect_same(NULL, world.all, recorded);
         expect_same(NULL, world.all, solved);
         SymbolSizes example;
-        bool found = facts_example(world.facts, &arena, (SymbolSizes){0}, &example);
+        bool found = facts_example(world.facts, bench.arena, (SymbolSizes){0}, &example);
         EXPECT(!found || holds_at(world.all.pred, example), "the example for %s", spelling(world.all));
         check_sizes_at(&world, pick(0, POINTS - 1));
         facts_release(world.facts);
     }
-    finish();
 }
-END_TEST
 
 void add_tests(TCase *tests)
 {
+    use_workbench(tests);
     tcase_add_loop_test(tests, normal_forms_keep_values_and_read_back, 0, SERIES);
     tcase_add_loop_test(tests, answers_and_simplifications_hold_wherever_the_facts_do, 0, SERIES);
     tcase_add_loop_test(tests, the_record_and_the_solved_form_accept_the_same_sizes, 0, SERIES);

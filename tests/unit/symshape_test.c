@@ -1,0 +1,201 @@
+/* The shape engine on chosen cases: printed forms, proofs, solved forms, explanations and limits. */
+#include "support/workbench.h"
+#include "symshape/evaluator.h"
+#include "symshape/solve.h"
+
+#include <string.h>
+
+static Facts *facts;
+
+static Snippet snippet(const char *text)
+{
+    return (Snippet){.label = "test", .text = text};
+}
+
+static Dim dim(const char *text)
+{
+    return text_parse_dim(bench.context, snippet(text));
+}
+
+static Pred pred(const char *text)
+{
+    return text_parse_pred(bench.context, snippet(text));
+}
+
+/* The symbols k and m depend on data. */
+static void state(const char *text)
+{
+    facts = facts_new(bench.context->pool);
+    facts_declare(facts, "k", true);
+    facts_declare(facts, "m", true);
+    while (*text) {
+        size_t length = strcspn(text, ";");
+        text_declare(bench.context,
+                     (Snippet){"test", arena_string(bench.arena, text, length), facts, true, NULL});
+        text += length + (text[length] == ';');
+    }
+}
+
+static const char *joined(Preds preds)
+{
+    Text text = {.arena = bench.arena};
+    for (int i = 0; i < preds.count; i++)
+        text_format(&text, "%s%s", i ? "; " : "", pred_string(bench.arena, preds.items[i]));
+    return text_string(&text);
+}
+
+static const char *listed(FactList list)
+{
+    Pred *preds = NEW_ARRAY(bench.arena, Pred, list.count);
+    for (int i = 0; i < list.count; i++)
+        preds[i] = list.items[i]->pred;
+    return joined((Preds){preds, list.count});
+}
+
+static const char *const simplest[][3] = {
+    {"", "(((h - 1)//2 + 1 - 1)//2 + 1 - 1)//2 + 1", "(h + 7) // 8"},
+    {"", "-((-h) // 4)", "(h + 3) // 4"},
+    {"", "n*h - 4*n*(h // 4)", "n*(h % 4)"},
+    {"", "(h // 2) % 2", "(h // 2) % 2"},
+    {"", "-h % 4", "(-h) % 4"},
+    {"", "h // 4 - h // 8", "(h + 4) // 8"},
+    {"", "n - min(n, 1)", "max(n - 1, 0)"},
+    {"", "min(n, s) + max(n - s, 0)", "n"},
+    {"", "broadcast(1, n, n, 5, s)", "broadcast(n, 5)"},
+    {"", "n*s // s", "n*s // s"},
+    {"", "18446744073709551616 * 18446744073709551616 * n // 2", "170141183460469231731687303715884105728*n"},
+    {"s >= 1", "(n*s + h) // s", "n + h // s"},
+    {"s <= 512", "min(s, 512)", "s"},
+    {"h % 8 == 0", "2*((h + 3) // 4)", "h // 2"},
+    {"c % g == 0; n >= 1", "n*c*h // (n*g) * g", "c*h"},
+    {"a == b; b == c", "c + b", "2*a"},
+    {"a == 1 or a == b or b == 1", "broadcast(b, a)", "broadcast(a, b)"},
+    {"a == 1 or a == b or b == 1; b >= 2", "broadcast(a, b)", "b"},
+    {"n == 0 or h % 2 == 0; n >= 1", "2*(h // 2)", "h"},
+};
+
+BENCH_TEST(dims_take_their_simplest_form)
+{
+    state(simplest[index][0]);
+    ck_assert_str_eq(dim_string(bench.arena, facts_simplify(facts, dim(simplest[index][1]))),
+                     simplest[index][2]);
+}
+
+static const struct {
+    const char *facts, *claim;
+    Truth truth;
+} questions[] = {
+    {"a <= b; b + 2 <= c", "a < c", TRUTH_TRUE},
+    {"a <= b; b + 2 <= c", "c == a", TRUTH_FALSE},
+    {"a <= b", "a < b", TRUTH_UNKNOWN},
+    {"", "min(a, b) * max(a, b) == a*b", TRUTH_TRUE},
+    {"b >= 1", "a % b < b", TRUTH_TRUE},
+    {"c % g == 0", "c*h % g == 0", TRUTH_TRUE},
+    {"", "4*((h + 3) // 4)*((w + 3) // 4) >= ((h + 1) // 2)*((w + 1) // 2)", TRUTH_TRUE},
+    {"", "3*((h + 3) // 4)*((w + 3) // 4) >= ((h + 1) // 2)*((w + 1) // 2)", TRUTH_UNKNOWN},
+    {"", "broadcast(a, b) == max(a, b)", TRUTH_UNKNOWN},
+    {"n >= 9223372036854775808", "min(n, 9223372036854775807) < n", TRUTH_TRUE},
+    /* A constraint on data says nothing before the data is there. */
+    {"k <= n; k >= 3", "n >= 3", TRUTH_UNKNOWN},
+    {"k <= n; k >= 3", "n + k >= 6", TRUTH_TRUE},
+    {"k == m; k >= 3", "m >= 3", TRUTH_UNKNOWN},
+};
+
+BENCH_TEST(questions_get_their_answers)
+{
+    state(questions[index].facts);
+    ck_assert_int_eq(facts_decide(facts, pred(questions[index].claim)), questions[index].truth);
+}
+
+static const char *const solved[][2] = {
+    {"h // 4 == 2*(h // 8); h // 2 == 2*(h // 4); h == 2*(h // 2); h >= 1", "h >= 8; h % 8 == 0"},
+    {"n*16*h == n*32*(h // 2)", "n == 0 or h % 2 == 0"},
+    {"n*16*h == n*32*(h // 2); n >= 1", "n >= 1; h % 2 == 0"},
+    {"min(s, 64) == s or s == 1", "s <= 64"},
+    {"p <= 100; min(t, p + s) == p + s; p + s <= 64", "p + s <= 64; t >= p + s"},
+    {"x % 4 == 0; x % 6 == 0; x <= 40; x != 24; x >= 1", "x in (12, 36)"},
+    {"a % b == 0", "b >= 1; a % b == 0"},
+    {"k <= 5; n >= 2", "n >= 2"},
+};
+
+BENCH_TEST(constraints_are_solved)
+{
+    state(solved[index][0]);
+    ck_assert_str_eq(joined(facts_accepts(facts, bench.arena)), solved[index][1]);
+}
+
+BENCH_TEST(a_refused_size_is_explained)
+{
+    state("h >= 8; w % 8 == 0; w >= h");
+    SymbolSizes sizes = {(SymbolSize[]){{dim("h"), 20}, {dim("w"), 33}}, 2};
+    Text text = {.arena = bench.arena};
+    pred_print_at(&text, facts_first_broken(facts, bench.arena, sizes)->pred, sizes);
+    ck_assert_str_eq(text_string(&text), "33 % 8 == 0");
+    Neighbours nearest = facts_nearest(facts, bench.arena, sizes, dim("w"));
+    ck_assert(nearest.below == 32 && nearest.above == 40);
+
+    SymbolSizes example;
+    ck_assert(facts_example(facts, bench.arena, (SymbolSizes){sizes.items, 1}, &example));
+    ck_assert(example.count == 2 && example.items[0].value == 20 && example.items[1].value == 24);
+    ck_assert(!facts_example(facts, bench.arena, sizes, &example));
+}
+
+BENCH_TEST(explanations_hold_only_the_facts_that_matter)
+{
+    state("a <= b; c >= 2; c <= b; b <= 9; d == 3");
+    ck_assert_str_eq(listed(facts_behind(facts, bench.arena, pred("min(a, 9) == a"))), "b >= a; b <= 9");
+    ck_assert_str_eq(listed(facts_about(facts, bench.arena, dim("c"))), "c >= 2; b >= c");
+    EXPECT_FAILURE(facts_add(facts, pred("a >= 10"), FACT_REQUIRED, "it is needed"), "b <= 9");
+    ck_assert_ptr_null(strstr(bench.env->error.notes, "c >= 2"));
+}
+
+BENCH_TEST(a_counterexample_has_no_divisor_of_zero)
+{
+    state("");
+    SymbolSizes sizes;
+    ck_assert_int_eq(facts_check_claim(facts, bench.arena, pred("a // b >= 1"), &sizes), TRUTH_FALSE);
+    for (int i = 0; i < sizes.count; i++)
+        ck_assert(sizes.items[i].symbol != dim("b") || sizes.items[i].value > 0);
+}
+
+BENCH_TEST(only_the_result_must_fit_in_64_bits)
+{
+    Evaluator *evaluator = evaluator_new(bench.arena);
+    int n = evaluator_add_dim(evaluator, dim("n"));
+    int least = evaluator_add_dim(evaluator, dim("min(n*n, 9223372036854775808 - n)"));
+    int middle = evaluator_position(evaluator);
+    evaluator_add_dim(evaluator, dim("n*n"));
+    int64_t *slots = NEW_ARRAY(bench.arena, int64_t, evaluator_slot_count(evaluator));
+    slots[n] = (int64_t)1 << 40;
+    ck_assert(evaluator_run(evaluator, 0, middle, slots));
+    ck_assert(slots[least] == INT64_MAX - slots[n] + 1);
+    ck_assert(!evaluator_run(evaluator, middle, evaluator_position(evaluator), slots));
+}
+
+static void repeat(Dim (*step)(Dim, Dim), const char *start, const char *operand)
+{
+    Dim result = dim(start);
+    for (int i = 0; i < 2000; i++)
+        result = step(result, dim(operand));
+}
+
+BENCH_TEST(growth_ends_at_a_named_limit)
+{
+    EXPECT_FAILURE(repeat(dim_mul, "n", "2"), "limit of 1024 bits");
+    EXPECT_FAILURE(repeat(dim_mul, "n", "n"), "limit of 64 factors");
+    EXPECT_FAILURE(repeat(dim_floordiv, "n", "s"), "limit of 64 levels");
+    EXPECT_FAILURE(repeat(dim_mul, "n", "a + b + c + d + e"), "limit of 50000 parts");
+}
+
+void add_tests(TCase *tests)
+{
+    use_workbench(tests);
+    tcase_add_loop_test(tests, dims_take_their_simplest_form, 0, COUNT(simplest));
+    tcase_add_loop_test(tests, questions_get_their_answers, 0, COUNT(questions));
+    tcase_add_loop_test(tests, constraints_are_solved, 0, COUNT(solved));
+    tcase_add_test(tests, a_refused_size_is_explained);
+    tcase_add_test(tests, explanations_hold_only_the_facts_that_matter);
+    tcase_add_test(tests, a_counterexample_has_no_divisor_of_zero);
+    tcase_add_test(tests, only_the_result_must_fit_in_64_bits);
+    tcase_add_test(tests, growth_ends_at_a_named_limit);
+}
