@@ -1,7 +1,7 @@
 /* The normal forms of floor division, min, max and broadcast. */
 #include "symshape/poly.h"
 
-/* Operands are compared in pairs, and spliced out of sums, only while there are few of them. */
+/* Operands are compared in pairs only while there are few of them. */
 enum { FEW_OPERANDS = 8 };
 
 static Dim divide_by_positive(Dim a, Num divisor);
@@ -120,10 +120,8 @@ static void add_extreme_operand(DimVec *operands, NodeKind kind, Dim dim)
 {
     int at = poly_only_term(dim, is_choice);
     Term term = at < 0 ? (Term){0} : dim->terms[at];
-    bool splices =
-        at >= 0 && term.monomial->kind != NODE_BROADCAST &&
-        (term.monomial->kind == kind) == (num_sign(term.coefficient) > 0) &&
-        (term.monomial == dim || (dim->term_count == 1 && term.monomial->operands.count <= FEW_OPERANDS));
+    bool splices = at >= 0 && term.monomial->kind != NODE_BROADCAST &&
+                   (term.monomial->kind == kind) == (num_sign(term.coefficient) > 0) && dim->term_count == 1;
     if (!splices) {
         PUSH(dim->pool->arena, operands, dim);
         return;
@@ -143,6 +141,23 @@ static bool dominates(NodeKind kind, Dim b, Dim a)
     return (kind == NODE_MIN ? dim_sub(a, b) : dim_sub(b, a))->range.low >= 0;
 }
 
+/* min(max(a, c), b) == max(min(a, b), c) for a constant c <= b. With the max outside, clamps of clamps merge.
+ */
+static Dim turn_clamp(Dim *items, int count)
+{
+    for (int i = 0; i < count && count <= FEW_OPERANDS; i++) {
+        Dims inner = items[i]->operands;
+        bool turns = items[i]->kind == NODE_MAX && inner.count == 2 && !inner.items[1]->term_count;
+        for (int j = 0; j < count && turns; j++)
+            turns = items[j]->range.low >= inner.items[1]->range.high;
+        if (turns) {
+            items[i] = inner.items[0];
+            return dim_max(dim_choice(NODE_MIN, (Dims){items, count}), inner.items[1]);
+        }
+    }
+    return intern_atom(NODE_MIN, (Dims){items, count});
+}
+
 static Dim extreme(NodeKind kind, Dims given)
 {
     Dim buffer[FEW_OPERANDS];
@@ -159,7 +174,9 @@ static Dim extreme(NodeKind kind, Dims given)
         for (int j = i; needless && j < count; j++)
             items[j] = items[j + 1];
     }
-    return count == 1 ? items[0] : intern_atom(kind, (Dims){items, count});
+    if (count == 1)
+        return items[0];
+    return kind == NODE_MIN ? turn_clamp(items, count) : intern_atom(kind, (Dims){items, count});
 }
 
 /* The first operand that is not 1. So ones and repeats drop out, and so does all after one that is never 1.

@@ -302,6 +302,10 @@ static Outcome explore(Search *search)
     if (search->budget.samples-- <= 0 || search->columns.count > MAX_COLUMNS ||
         search->depth > MAX_BRANCH_DEPTH)
         return OUTCOME_UNKNOWN;
+    DimPool *pool = search->columns.items[0]->pool;
+    if (pool->spent > ISL_ALLOWANCE)
+        return OUTCOME_UNKNOWN;
+    pool->spent += search->columns.count * search->rows.count;
     Outcome outcome = lattice_point((Dims){search->columns.items, search->columns.count},
                                     (Preds){search->rows.items, search->rows.count}, search->sample);
     if (outcome != OUTCOME_FOUND || problem_holds(search->problem, search->sample))
@@ -326,7 +330,8 @@ static Outcome explore(Search *search)
 
 Outcome problem_branch(const Problem *problem, Budget budget, Wide *values)
 {
-    if (!problem->symbols.count || problem->symbols.count > MAX_COLUMNS / 2 || !budget.samples)
+    if (!problem->symbols.count || problem->symbols.count > MAX_COLUMNS / 2 || !budget.samples ||
+        problem->symbols.items[0]->pool->spent > ISL_ALLOWANCE)
         return OUTCOME_UNKNOWN;
     Scratch scratch;
     DimPool *pool = problem->symbols.items[0]->pool;

@@ -14,6 +14,7 @@ Facts *facts_new(DimPool *pool)
 {
     Facts *facts = env_alloc(pool->arena->env, sizeof *facts);
     *facts = empty_facts(pool);
+    pool->spent = 0;
     return facts;
 }
 

@@ -73,7 +73,7 @@ int count_data_symbols(const Facts *facts, Dims symbols)
 bool relation_applies(const Facts *facts, const Relation *relation, Dims question)
 {
     Dims symbols = relation->pred->symbols;
-    for (int i = 0; i < symbols.count && !relation->given && !relation->superseded; i++)
+    for (int i = 0; i < symbols.count && relation->waits_for_data; i++)
         if (symbols_find(question, symbols.items[i]) < 0 && is_from_data(facts, symbols.items[i]))
             return false;
     return !relation->superseded;
@@ -254,8 +254,8 @@ static void learn_relation(Facts *facts, Pred pred, bool given)
     }
     learn_bound(facts, pred);
     Relation *relation = NEW(&facts->arena, Relation);
-    *relation = (Relation){pred, given, false};
     bool has_data = count_data_symbols(facts, pred->symbols) > 0;
+    *relation = (Relation){pred, given, has_data && !given, false};
     for (int i = 0; i < pred->symbols.count; i++) {
         Variable *variable = variable_of(facts, pred->symbols.items[i]);
         if (variable->symbol.from_data == has_data)

@@ -10,6 +10,7 @@
 typedef struct Relation {
     Pred pred;
     bool given;
+    bool waits_for_data; /* it is a constraint, and holds a data-dependent symbol */
     bool superseded;
 } Relation;
 
@@ -45,9 +46,9 @@ struct Facts {
     int version; /* grows whenever something is learnt; the caches below are valid for one version */
     bool contradictory;
     bool has_expansions;
-    int searches_left; /* with isl, for the request that is being served */
-    int nesting;       /* of lessons inside lessons, or definitions inside definitions */
-    Map bounds;        /* Range of a sum without a constant or a common factor */
+
+    int nesting; /* of lessons inside lessons, or definitions inside definitions */
+    Map bounds;  /* Range of a sum without a constant or a common factor */
     Map ranges, rewritten[MODE_COUNT], simplified, refuted;
 };
 
@@ -85,7 +86,7 @@ Dim reduce_by_equations(Facts *facts, Dim dim);
 /* prover.c */
 bool refutes(Facts *facts, Pred pred);
 bool refutes_quickly(Facts *facts, Pred pred); /* by ranges, and by the conditions of a lone symbol */
-/* Serves one request with a fresh budget. Returns false if an expression grew past a limit; other failures
+/* Serves one request. Returns false if an expression grew past a limit; other failures
  * are passed on. */
 bool within_limits(Facts *facts, void (*body)(void *argument), void *argument);
 

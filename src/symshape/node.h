@@ -62,6 +62,9 @@ struct DimPool {
     Arena *arena;
     Arena own_arena;
     Map dims, preds;
+    Term *spare_terms; /* a buffer for the next long sum */
+    int spare_capacity;
+    int spent;                  /* of ISL_ALLOWANCE */
     Dim small[SMALL_CONSTANTS]; /* from -1 up, as they are needed */
 };
 

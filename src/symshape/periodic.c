@@ -187,14 +187,15 @@ Domain window_hull(const Window *window)
 {
     bool overflowed = false;
     int first = -1;
-    int last = -1;
+    int last = window->count - 1;
+    while (last >= 0 && !window_holds(window, last, &overflowed))
+        last--;
     Wide stride = 0;
-    for (int i = 0; i < window->count; i++) {
+    for (int i = 0; i <= last && stride != 1; i++) {
         if (!window_holds(window, i, &overflowed))
             continue;
         first = first < 0 ? i : first;
         stride = wide_gcd(stride, i - first);
-        last = i;
     }
     if (overflowed)
         return window->domain;

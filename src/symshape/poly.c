@@ -4,6 +4,7 @@
 #include "base/limits.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { DIVISION_STEPS = 128, FACTORED_TERMS = 64 };
 
@@ -16,9 +17,20 @@ void sum_begin(Sum *sum, DimPool *pool)
     sum->constant = num_of(0);
 }
 
+static void take_spare_buffer(Sum *sum)
+{
+    DimPool *pool = sum->pool;
+    sum->terms.items = memcpy(pool->spare_terms, sum->terms.items, (size_t)sum->terms.count * sizeof(Term));
+    sum->terms.capacity = pool->spare_capacity;
+    pool->spare_capacity = 0;
+}
+
 void sum_add(Sum *sum, Num coefficient, Dim dim)
 {
     Arena *arena = sum->pool->arena;
+    if (sum->terms.count + dim->term_count > sum->terms.capacity &&
+        sum->pool->spare_capacity > sum->terms.capacity)
+        take_spare_buffer(sum);
     for (int i = 0; i < dim->term_count; i++) {
         Term term = {num_mul(arena, coefficient, dim->terms[i].coefficient), dim->terms[i].monomial};
         PUSH(arena, &sum->terms, term);
@@ -31,11 +43,28 @@ static int compare_terms(const void *a, const void *b)
     return dim_compare(((const Term *)a)->monomial, ((const Term *)b)->monomial);
 }
 
+/* Most sums are a few terms, or a few added to many that are in order. Insertion is fastest for both. */
+static void sort_terms(Term *terms, int count)
+{
+    for (int i = 1, moved = 0; i < count; i++) {
+        if (compare_terms(&terms[i - 1], &terms[i]) <= 0)
+            continue;
+        if (++moved > INLINE_TERMS) {
+            qsort(terms, (size_t)count, sizeof(Term), compare_terms);
+            return;
+        }
+        Term term = terms[i];
+        int at = i;
+        for (; at > 0 && compare_terms(&terms[at - 1], &term) > 0; at--)
+            terms[at] = terms[at - 1];
+        terms[at] = term;
+    }
+}
+
 Dim sum_finish(Sum *sum)
 {
     Term *terms = sum->terms.items;
-    if (sum->terms.count > 1)
-        qsort(terms, (size_t)sum->terms.count, sizeof(Term), compare_terms);
+    sort_terms(terms, sum->terms.count);
     int kept = 0;
     for (int i = 0; i < sum->terms.count;) {
         Term term = terms[i++];
@@ -44,6 +73,12 @@ Dim sum_finish(Sum *sum)
         if (!num_is(term.coefficient, 0))
             terms[kept++] = term;
     }
+    if (sum->terms.capacity > MAX(sum->pool->spare_capacity, INLINE_TERMS)) {
+        sum->pool->spare_terms = terms;
+        sum->pool->spare_capacity = sum->terms.capacity;
+    }
+    if (kept > MAX_DIM_TERMS)
+        fail(sum->pool->arena->env, "a sum of dims passes the limit of %d terms", MAX_DIM_TERMS);
     return kept ? intern_sum(sum->pool, terms, kept, sum->constant) : dim_constant(sum->pool, sum->constant);
 }
 

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { SMALL_BOX = 512 };
+enum { SMALL_BOX = 512, REPAIRS = 3 };
 
 static bool all_hold(Point *point, Preds preds)
 {
@@ -103,6 +103,9 @@ Outcome problem_solve(const Problem *problem, Budget budget, Wide *values)
     Outcome outcome = try_window(problem, values);
     if (outcome == OUTCOME_UNKNOWN)
         outcome = try_box(problem, values);
+    for (int turn = 0; turn < REPAIRS && outcome == OUTCOME_UNKNOWN; turn++)
+        if (problem_repair(problem, turn, values))
+            outcome = OUTCOME_FOUND;
     return outcome == OUTCOME_UNKNOWN ? problem_branch(problem, budget, values) : outcome;
 }
 

@@ -18,6 +18,10 @@ typedef struct Budget {
     bool persists; /* goes on looking for a point when a proof that there is none has become impossible */
 } Budget;
 
+/* Beyond the budget of each question, all share an allowance of rows times columns handed to isl. It is full
+ * for each new function and grows a little with each request, so the total work is linear in the requests. */
+enum { ISL_ALLOWANCE = 300000, ALLOWANCE_PER_REQUEST = 20 };
+
 #define QUESTION_BUDGET ((Budget){24, 40, false})
 #define THOROUGH_BUDGET ((Budget){400, 400, true})
 
@@ -28,8 +32,9 @@ Outcome problem_solve(const Problem *problem, Budget budget, Wide *values);
  * The greatest must be bounded. */
 void problem_push(const Problem *problem, int symbol, int direction, Wide *values);
 
-/* The two halves of `problem_solve` share these. */
+/* The parts of `problem_solve`. */
 bool problem_holds(const Problem *problem, Wide *values);
+bool problem_repair(const Problem *problem, int turn, Wide *values);
 Outcome problem_branch(const Problem *problem, Budget budget, Wide *values);
 
 #endif

@@ -2,7 +2,7 @@
  * the cache; rewriting and ranges; trying values; and isl with the facts that are connected to it. */
 #include "symshape/knowledge.h"
 
-enum { MAX_PROBLEM_SYMBOLS = 32, MAX_PROBLEM_PREDS = 128, MAX_CHOICE_SPLITS = 3, SEARCHES_PER_REQUEST = 64 };
+enum { MAX_PROBLEM_SYMBOLS = 32, MAX_PROBLEM_PREDS = 64, MAX_CHOICE_SPLITS = 3 };
 
 typedef struct Gathered {
     Dim symbols[MAX_PROBLEM_SYMBOLS];
@@ -40,7 +40,7 @@ static bool gather(Facts *facts, Pred question, Gathered *gathered)
     Problem *problem = &gathered->problem;
     *problem = (Problem){{gathered->symbols, 0}, gathered->domains, {gathered->preds, 0}};
     gather_pred(gathered, question);
-    for (int i = 0; i < problem->symbols.count; i++) {
+    for (int i = 0; i < problem->symbols.count && problem->preds.count < MAX_PROBLEM_PREDS; i++) {
         const Variable *variable = variable_of(facts, gathered->symbols[i]);
         Preds conditions = recent_conditions(variable);
         for (int j = 0; j < conditions.count && counts_for(variable, question); j++)
@@ -111,9 +111,7 @@ static bool refutes_by_search(Facts *facts, Pred pred)
         return outcome == OUTCOME_NONE;
     if (refutes_by_algebra(facts, pred))
         return true;
-    if (facts->searches_left <= 0)
-        return false;
-    facts->searches_left--;
+
     int splits = MAX_CHOICE_SPLITS;
     gathered.preds[0] = pred_map(pred->pool, pred, split_product_choices, &splits);
     return problem_branch(&gathered.problem, QUESTION_BUDGET, values) == OUTCOME_NONE;
@@ -147,7 +145,7 @@ bool within_limits(Facts *facts, void (*body)(void *argument), void *argument)
 {
     Env *env = facts->arena.env;
     int nesting = facts->nesting;
-    facts->searches_left = SEARCHES_PER_REQUEST;
+    facts->pool->spent = MAX(facts->pool->spent - ALLOWANCE_PER_REQUEST, 0);
     if (protect(env, body, argument))
         return true;
     facts->nesting = nesting;

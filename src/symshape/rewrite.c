@@ -3,6 +3,8 @@
 
 #include "symshape/point.h"
 
+#include <string.h>
+
 enum { MAX_DEFINITION_DEPTH = 32, FEW_CHOICES = 6 };
 
 typedef struct Rewriter {
@@ -101,20 +103,30 @@ static bool is_beaten(const Rewriter *rewriter, NodeKind kind, Dims operands, in
     return false;
 }
 
-static Dim rewrite_choice(const Rewriter *rewriter, NodeKind kind, Dim *operands, int count)
+static bool is_never_one(const Rewriter *rewriter, Dim dim, bool ask)
 {
-    Rewriter asker = {rewriter->facts, count <= FEW_CHOICES ? rewriter->mode : MODE_QUICK};
+    return !range_holds(known_range(rewriter->facts, dim), 1) ||
+           (ask && holds(rewriter, pred_not(pred_is(dim, 1))));
+}
+
+static Dim rewrite_choice(const Rewriter *rewriter, Dim atom, Dim *operands)
+{
+    NodeKind kind = atom->kind;
+    int count = atom->operands.count;
     for (int i = count - 1; i >= 0 && count > 1; i--) {
-        Pred is_one = kind == NODE_BROADCAST ? pred_is(operands[i], 1) : NULL;
-        if (is_one && i < count - 1 && holds(&asker, pred_not(is_one))) {
-            count = i + 1;
-        } else if (is_one ? holds(&asker, is_one) : is_beaten(rewriter, kind, (Dims){operands, count}, i)) {
+        if (kind == NODE_BROADCAST) {
+            if (i < count - 1 && is_never_one(rewriter, operands[i], count <= FEW_CHOICES))
+                count = i + 1;
+        } else if (is_beaten(rewriter, kind, (Dims){operands, count}, i)) {
             count--;
             for (int j = i; j < count; j++)
                 operands[j] = operands[j + 1];
         }
     }
-    return dim_choice(kind, (Dims){operands, count});
+    bool same =
+        count == atom->operands.count &&
+        memcmp((const void *)operands, (const void *)atom->operands.items, (size_t)count * sizeof(Dim)) == 0;
+    return same ? atom : dim_choice(kind, (Dims){operands, count});
 }
 
 /* A broadcast of sizes that agree is the same in any order, and may always equal one of them. */
@@ -180,7 +192,7 @@ static Dim rewrite_node(Rewriter *rewriter, Dim dim)
     Dim *operands = map_operands(&facts->arena, dim, rewrite_part, rewriter, buffer);
     if (dim->kind == NODE_DIV)
         return rewrite_division(rewriter, operands[0], operands[1]);
-    Dim choice = rewrite_choice(rewriter, dim->kind, operands, dim->operands.count);
+    Dim choice = rewrite_choice(rewriter, dim, operands);
     return rewriter->mode == MODE_THOROUGH ? settle_broadcast(facts, choice) : choice;
 }
 

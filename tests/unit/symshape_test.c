@@ -184,7 +184,7 @@ BENCH_TEST(growth_ends_at_a_named_limit)
     EXPECT_FAILURE(repeat(dim_mul, "n", "2"), "limit of 1024 bits");
     EXPECT_FAILURE(repeat(dim_mul, "n", "n"), "limit of 64 factors");
     EXPECT_FAILURE(repeat(dim_floordiv, "n", "s"), "limit of 64 levels");
-    EXPECT_FAILURE(repeat(dim_mul, "n", "a + b + c + d + e"), "limit of 50000 parts");
+    EXPECT_FAILURE(repeat(dim_mul, "n", "a + b + c + d + e"), "limit of 1000 terms");
 }
 
 void add_tests(TCase *tests)
