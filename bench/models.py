@@ -34,7 +34,7 @@ def workloads(folder: Path) -> Iterator[Workload]:
         yield Workload(f"{name}, {side}×{side}", folder / f"{file}.onnx", {"image": image}, dict(N=1, H=side, W=side))
     for length in (16, 256):
         ids = rng.integers(1000, 20000, (1, length))
-        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        inputs: Arrays = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         yield Workload(f"MiniLM-L6, {length} tokens", folder / "minilm.onnx", inputs, dict(N=1, S=length))
     decoder_bytes = 4 * 768 * (6 * 12 * 768 + 50257)
     for name, length, past, streamed in (("64-token prompt", 64, 0, 0), ("1 token after 64", 1, 64, decoder_bytes)):

@@ -103,7 +103,7 @@ static void run_line(const ContractTask *task, const Workspace *space, StripBloc
 {
     enum { MOST_LINES = CHUNK_TAPS / 3 };
     const Axis *axis = &task->bound->axes[LAST_AXIS];
-    const float *lines[MOST_LINES], *sources[MOST_LINES][STRIP_SOURCES];
+    const float *lines[MOST_LINES] = {0}, *sources[MOST_LINES][STRIP_SOURCES];
     int first_taps[MOST_LINES], span = (STRIP - 1) * block.stride + block.width;
     Position position;
     find_positions(task->bound, row, 1, &position);
