@@ -14,6 +14,7 @@ enum {
     SMALL_FOLDED_ELEMENTS = 1 << 14, /* a larger constant is folded only if that stores no more elements */
     MAX_FOLDED_ELEMENTS = 1 << 22,   /* of each operand and result of a folded op */
     MAX_FOLDING_STEPS = 1 << 25,     /* elements read and written by one folding pass */
+    MAX_COST_TERMS = 1000,           /* in the cost formulas of one model */
     MAX_TEXT_BYTES = 2000000000,     /* of an `.ir` file */
     MAX_INTEGER_BITS = 1024,         /* of a number in a dim expression */
     MAX_DIM_DEPTH = 64,              /* of divisions, min, max and broadcast inside each other */

@@ -9,7 +9,7 @@
 typedef struct ValueRow {
     const char *name;
     Site site;
-    bool is_resolved; /* false behind an unsupported op, and then it has no type */
+    Value value; /* NULL behind an unsupported op, and then it has no type */
     bool is_input, is_constant;
     Type type;
     Dims data;                       /* its elements, where they are few and known; else `items` is NULL */

@@ -17,8 +17,19 @@ typedef VEC(Dim) DimList;
 typedef struct Estimate {
     Arena *arena;
     const Graph *graph;
+    Map terms; /* a set of the symbolic ones */
     Cost cost;
 } Estimate;
+
+/* Adding up n different terms takes n * n steps, so they are counted. */
+static Dim add_term(Estimate *estimate, Dim sum, Dim term)
+{
+    if (!dim_is_constant(term))
+        map_put(estimate->arena, &estimate->terms, term, term);
+    if (estimate->terms.count > MAX_COST_TERMS)
+        fail(estimate->graph->env, "the formulas pass the limit of %d different terms", MAX_COST_TERMS);
+    return dim_add(sum, term);
+}
 
 /* Marks the values that need no work in a run: those that follow from constants and sizes alone. */
 static bool *find_fixed_values(Arena *arena, const Graph *graph, Nodes order)
@@ -112,21 +123,14 @@ static const Ranked *rank_formulas(Arena *arena, const Facts *facts, DimList for
     return ranking;
 }
 
-static void pick_heaviest(Estimate *estimate, Arena *scratch, const Site *sites, DimList flops)
-{
-    const Ranked *ranking = rank_formulas(scratch, estimate->graph->facts, flops);
-    for (int rank = 0; rank < MIN(HEAVIEST_SHOWN, flops.count); rank++)
-        PUSH(estimate->arena, &estimate->cost.heaviest,
-             (OpCost){sites[ranking[rank].index], flops.items[ranking[rank].index]});
-}
-
+/* The primitives of one source op share the name of its first result, and so one entry. */
 static void count_flops(Estimate *estimate, Arena *scratch, const Graph *graph)
 {
     Nodes order = graph_order(graph, scratch);
     const bool *is_fixed = find_fixed_values(scratch, graph, order);
-    VEC(Site) sites = {0};
-    DimList by_op = {0};
-    Map positions = {0}; /* in `by_op`, by the name of the source op's first result */
+    const Node **ops = NEW_ARRAY(scratch, const Node *, order.count);
+    DimList by_op = {NEW_ARRAY(scratch, Dim, order.count), 0, order.count};
+    Map entries = {0};
     Dim total = dim_const(graph, 0);
     for (int at = 0; at < order.count; at++) {
         const Node *node = order.items[at];
@@ -134,19 +138,22 @@ static void count_flops(Estimate *estimate, Arena *scratch, const Graph *graph)
             is_fixed[node->results[0]->id] ? NULL : facts_simplify(graph->facts, primitive_flops(node));
         if (!flops || dim_is(flops, 0))
             continue;
-        total = dim_add(total, flops);
-        const int *position = node->site.value ? map_get_string(&positions, node->site.value) : NULL;
-        if (position) {
-            by_op.items[*position] = dim_add(by_op.items[*position], flops);
+        total = add_term(estimate, total, flops);
+        Dim *entry = node->site.value ? map_get_string(&entries, node->site.value) : NULL;
+        if (entry) {
+            *entry = dim_add(*entry, flops);
             continue;
         }
         if (node->site.value)
-            map_put_string(scratch, &positions, node->site.value, COPY_ARRAY(scratch, int, &by_op.count, 1));
-        PUSH(scratch, &by_op, flops);
-        PUSH(scratch, &sites, node->site);
+            map_put_string(scratch, &entries, node->site.value, &by_op.items[by_op.count]);
+        ops[by_op.count] = node;
+        by_op.items[by_op.count++] = flops;
     }
     estimate->cost.flops = total;
-    pick_heaviest(estimate, scratch, sites.items, by_op);
+    const Ranked *ranking = rank_formulas(scratch, graph->facts, by_op);
+    for (int rank = 0; rank < MIN(HEAVIEST_SHOWN, by_op.count); rank++)
+        PUSH(estimate->arena, &estimate->cost.heaviest,
+             (OpCost){ops[ranking[rank].index]->site, by_op.items[ranking[rank].index]});
 }
 
 /* Scalars, indices and masks are no parameters, and neither is what an op such as ConstantOfShape fills. */
@@ -204,8 +211,9 @@ static Lifetimes find_lifetimes(Arena *arena, const Graph *graph, Nodes order)
 
 /* While an op runs, its operands, its results and what is read later are held. Lists the distinct amounts
  * that are reached before something is freed. */
-static DimList list_live_bytes(Arena *arena, const Graph *graph, Nodes order)
+static DimList list_live_bytes(Estimate *estimate, Arena *arena, Nodes order)
 {
+    const Graph *graph = estimate->graph;
     Lifetimes lives = find_lifetimes(arena, graph, order);
     Dim live = dim_const(graph, 0), *freed = NEW_ARRAY(arena, Dim, order.count + 1);
     DimList amounts = {0};
@@ -221,7 +229,7 @@ static DimList list_live_bytes(Arena *arena, const Graph *graph, Nodes order)
             Dim count = facts_simplify(graph->facts, element_count(value));
             Dim bytes = dim_mul_int(count, (int64_t)dtype_size(dtype_of(value)));
             end = MAX(end, last_input);
-            live = dim_add(live, bytes);
+            live = add_term(estimate, live, bytes);
             freed[end] = freed[end] ? dim_add(freed[end], bytes) : bytes;
         }
         if ((freed[at] || at + 1 == order.count) && !map_get(&seen, live)) {
@@ -270,7 +278,7 @@ static void estimate_all(void *argument)
     Arena *arena = scratch_begin(graph->env, &scratch);
     Nodes order = graph_order(graph, arena);
     estimate->cost.parameters = count_parameters(graph, order);
-    find_peak(estimate, arena, list_live_bytes(arena, graph, order));
+    find_peak(estimate, arena, list_live_bytes(estimate, arena, order));
     arena_clear(arena);
     Graph *primitives = run_passes(graph, &(Pipeline){.passes = NAMES("decompose")});
     count_flops(estimate, arena, primitives);

@@ -14,8 +14,7 @@ typedef struct Inspector {
     Inspection *result;
     ValueRow **rows; /* by value id: the first row of that value */
     Map by_name;
-    VEC(Value) row_values; /* by row index */
-    int *visits;           /* by value id: 1 + the last row whose search for operands came by */
+    int *visits; /* by value id: 1 + the last row whose search for operands came by */
     VEC(Value) pending;
 } Inspector;
 
@@ -61,7 +60,6 @@ static bool is_small(Value value)
 static void describe_value(Inspector *inspector, ValueRow *row, Value value)
 {
     Primitive primitive = value->node->op->primitive;
-    row->is_resolved = true;
     row->is_input = primitive == PRIM_INPUT && !inspector->rows[value->id];
     row->type =
         row->is_input ? value->type : type_with(dtype_of(value), simplified(inspector, shape_of(value)));
@@ -76,12 +74,14 @@ static void describe_value(Inspector *inspector, ValueRow *row, Value value)
 static ValueRow *add_row(Inspector *inspector, SourceValue source)
 {
     ValueRow *row = NEW(inspector->arena, ValueRow);
-    *row = (ValueRow){.name = source.name, .site = source.site, .index = inspector->result->values.count};
+    *row = (ValueRow){.name = source.name,
+                      .site = source.site,
+                      .value = source.value,
+                      .index = inspector->result->values.count};
     find_operands(inspector, row, source);
     if (source.value)
         describe_value(inspector, row, source.value);
     PUSH(inspector->arena, &inspector->result->values, row);
-    PUSH(inspector->arena, &inspector->row_values, source.value);
     map_put_string(inspector->arena, &inspector->by_name, row->name, row);
     return row;
 }
@@ -90,7 +90,7 @@ static ValueRow *add_row(Inspector *inspector, SourceValue source)
 static const ValueRow *row_for(Inspector *inspector, const char *name, Value value)
 {
     const ValueRow *named = map_get_string(&inspector->by_name, name);
-    if (named && inspector->row_values.items[named->index] == value)
+    if (named && named->value == value)
         return named;
     if (value && inspector->rows[value->id])
         return inspector->rows[value->id];
@@ -194,7 +194,7 @@ const Inspection *inspect(Arena *arena, const Graph *graph, const char *why)
     list_constraints(&inspector);
     result->accepts = facts_accepts(graph->facts, arena);
     if (why)
-        narrow_to_cause(arena, result, graph, inspector.row_values.items, why);
+        narrow_to_cause(arena, result, graph, why);
     else
         result->cost = estimate_cost(arena, graph);
     return result;

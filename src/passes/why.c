@@ -11,7 +11,6 @@ typedef struct Cause {
     Arena *arena;
     Inspection *inspection;
     Facts *facts;
-    const Value *values;
     bool *rows;              /* by index: whether it is kept */
     Map kept_facts, symbols; /* sets; the symbols by name */
 } Cause;
@@ -39,11 +38,11 @@ static void look_for_symbol(void *user, Dim symbol)
     search->found |= map_get_string(search->symbols, dim_symbol_name(symbol)) != NULL;
 }
 
-static void visit_row(const Cause *cause, const ValueRow *row, SymbolVisitor visit, void *user)
+static void visit_row(const ValueRow *row, SymbolVisitor visit, void *user)
 {
     for (int axis = 0; axis < row->type.rank; axis++) {
         dim_visit_symbols(row->type.dims[axis], visit, user);
-        dim_visit_symbols(cause->values[row->index]->type.dims[axis], visit, user);
+        dim_visit_symbols(row->value->type.dims[axis], visit, user);
     }
     for (int i = 0; i < row->data.count; i++)
         dim_visit_symbols(row->data.items[i], visit, user);
@@ -52,7 +51,7 @@ static void visit_row(const Cause *cause, const ValueRow *row, SymbolVisitor vis
 static bool mentions_kept_symbol(const Cause *cause, const ValueRow *row)
 {
     SymbolSearch search = {&cause->symbols, false};
-    visit_row(cause, row, look_for_symbol, &search);
+    visit_row(row, look_for_symbol, &search);
     return search.found;
 }
 
@@ -126,17 +125,17 @@ static void explain_value(Cause *cause, const ValueRow *row)
 {
     cause->rows[row->index] = true;
     for (int axis = 0; axis < row->type.rank; axis++) {
-        Dim inferred = cause->values[row->index]->type.dims[axis];
+        Dim inferred = row->value->type.dims[axis];
         if (inferred != row->type.dims[axis])
             keep_facts(cause,
                        facts_behind(cause->facts, cause->arena, pred_eq(inferred, row->type.dims[axis])));
     }
-    visit_row(cause, row, keep_symbol, cause);
+    visit_row(row, keep_symbol, cause);
     keep_givers_of_symbols(cause);
     keep_ancestors(cause, false);
     for (int i = 0; i < cause->inspection->values.count; i++)
         if (cause->rows[i])
-            visit_row(cause, cause->inspection->values.items[i], keep_symbol, cause);
+            visit_row(cause->inspection->values.items[i], keep_symbol, cause);
     keep_facts_of_rows(cause);
 }
 
@@ -212,10 +211,9 @@ static void drop_facts(Cause *cause)
     KEEP_IF(inspection->symbols, i, map_get_string(&cause->symbols, inspection->symbols.items[i].name));
 }
 
-void narrow_to_cause(Arena *arena, Inspection *inspection, const Graph *graph, const Value *values,
-                     const char *name)
+void narrow_to_cause(Arena *arena, Inspection *inspection, const Graph *graph, const char *name)
 {
-    Cause cause = {.arena = arena, .inspection = inspection, .facts = graph->facts, .values = values};
+    Cause cause = {.arena = arena, .inspection = inspection, .facts = graph->facts};
     cause.rows = NEW_ARRAY(arena, bool, inspection->values.count);
     explain(&cause, name);
     drop_values(&cause);

@@ -4,8 +4,7 @@
 
 #include "ir/inspection.h"
 
-/* Drops from a whole inspection what has no bearing on `name`. `values` holds the Value of each row. */
-void narrow_to_cause(Arena *arena, Inspection *inspection, const Graph *graph, const Value *values,
-                     const char *name);
+/* Drops from a whole inspection what has no bearing on `name`. */
+void narrow_to_cause(Arena *arena, Inspection *inspection, const Graph *graph, const char *name);
 
 #endif

@@ -134,8 +134,20 @@ BENCH_TEST(formulas_match_a_run)
         }
 }
 
+BENCH_TEST(too_many_terms_are_a_problem_and_no_failure)
+{
+    Graph *graph = graph_begin(bench.context, "main", NULL);
+    for (int i = 0; i <= MAX_COST_TERMS; i++) {
+        Dim size = facts_declare_fresh(graph->facts, false);
+        graph_add_input(graph, dim_symbol_name(size), (Type){F32, 1, &size});
+    }
+    Cost cost = estimate_cost(bench.arena, graph);
+    ck_assert(cost.problem && strstr(cost.problem, "limit") && !cost.flops);
+}
+
 void add_tests(TCase *tests)
 {
     use_workbench(tests);
+    tcase_add_test(tests, too_many_terms_are_a_problem_and_no_failure);
     tcase_add_loop_test(tests, formulas_match_a_run, 0, COUNT(models));
 }

@@ -67,8 +67,13 @@ BENCH_TEST(arithmetic_is_pythons)
         ck_assert_msg(
             dim_is(text_parse_dim(bench.context, (Snippet){.label = "", cases[i].text}), cases[i].value),
             "%s", cases[i].text);
-    static const char *const truths[] = {"1 < 2 <= 2", "not 3 > 2 > 2", "1 == 1 or 1 == 1 and 1 == 0",
-                                         "not 1 == 0 and 2 in (1, 2)", "3 not in (1, 2), 0 != 1"};
+    static const char *const truths[] = {"1 < 2 <= 2",
+                                         "not 3 > 2 > 2",
+                                         "1 == 1 or 1 == 1 and 1 == 0",
+                                         "not 1 == 0 and 2 in (1, 2)",
+                                         "3 not in (1, 2), 0 != 1",
+                                         "1 == 0 and 1 == 0 or 1 == 1",
+                                         "not ((1 == 1 or 1 == 0) and 1 == 0)"};
     for (int i = 0; i < COUNT(truths); i++)
         ck_assert_msg(text_parse_pred(bench.context, (Snippet){.label = "", truths[i]}) ==
                           pred_bool(bench.context->pool, true),

@@ -39,7 +39,7 @@ static void add_dims(Text *text, const char *key, const Dim *dims, int count)
 
 static void add_type(Text *text, const ValueRow *row)
 {
-    if (!row->is_resolved) {
+    if (!row->value) {
         text_add(text, ", \"dtype\": null, \"shape\": null");
         return;
     }

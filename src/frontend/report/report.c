@@ -26,7 +26,7 @@ const char *row_op(const ValueRow *row)
 
 const char *row_type(Arena *arena, const ValueRow *row)
 {
-    return row->is_resolved ? type_string(arena, row->type) : "?";
+    return row->value ? type_string(arena, row->type) : "?";
 }
 
 void report_print(Text *text, const Inspection *inspection, ReportFormat format, bool colour)

@@ -162,6 +162,15 @@ Dim read_dim(Scope *scope, const Syntax *syntax)
     return guarded_dim(scope, syntax, NULL);
 }
 
+/* In halves, so that a long list does not take quadratic time. */
+static Pred join(const Pred *parts, int count, Link link)
+{
+    if (count == 1)
+        return parts[0];
+    Pred left = join(parts, count / 2, link), right = join(parts + count / 2, count - count / 2, link);
+    return link == LINK_OR ? pred_or(left, right) : pred_and(left, right);
+}
+
 static Pred read_comparison(Scope *scope, const Syntax *chain, const LeftSide *guard)
 {
     static Pred (*const comparisons[])(Dim,
@@ -183,22 +192,30 @@ static Pred read_membership(Scope *scope, const Syntax *syntax, const LeftSide *
     if (syntax->last->count < 2)
         fail_at(scope, syntax->last, "'in' takes two members or more; compare with one by '=='");
     Dim dim = guarded_dim(scope, syntax->first, guard);
-    Pred result = pred_bool(scope->context->pool, false);
+    Pred *parts = NEW_ARRAY(scope->arena, Pred, syntax->last->count), *next = parts;
     EACH_CHILD (member, syntax->last)
-        result = pred_or(result, pred_eq(dim, guarded_dim(scope, member, guard)));
-    return result;
+        *next++ = pred_eq(dim, guarded_dim(scope, member, guard));
+    return join(parts, syntax->last->count, LINK_OR);
 }
 
 static Pred guarded_pred(Scope *scope, const Syntax *syntax, const LeftSide *guard);
 
 static Pred read_logic(Scope *scope, const Syntax *chain, const LeftSide *guard)
 {
-    Pred result = guarded_pred(scope, chain->first, guard);
+    Pred *run = NEW_ARRAY(scope->arena, Pred, chain->count); /* the operands since the link last changed */
+    run[0] = guarded_pred(scope, chain->first, guard);
+    int count = 1;
+    const LeftSide *left = guard;
     for (const Syntax *operand = chain->first->next; operand; operand = operand->next) {
-        Pred right = guarded_pred(scope, operand, &(LeftSide){guard, result, operand->link});
-        result = operand->link == LINK_OR ? pred_or(result, right) : pred_and(result, right);
+        left = COPY_ARRAY(scope->arena, LeftSide, (&(LeftSide){left, run[count - 1], operand->link}), 1);
+        run[count++] = guarded_pred(scope, operand, left);
+        if (!operand->next || operand->next->link != operand->link) {
+            run[0] = join(run, count, operand->link);
+            count = 1;
+            left = guard;
+        }
     }
-    return result;
+    return run[0];
 }
 
 static Pred guarded_pred(Scope *scope, const Syntax *syntax, const LeftSide *guard)
