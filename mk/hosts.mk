@@ -17,10 +17,12 @@ $(BUILD)/examples/jit/jit: $(patsubst %.c,$(BUILD)/%.o,$(wildcard examples/jit/*
 $(BUILD)/tests/api/passes_only: %: %.o $(BUILD)/libdimc.a
 	$(CC) $(CFLAGS) $(if $(SANITIZED),,-static) $^ -lisl -lgmp -lm -o $@
 
-# $(CC) compiles it as C++ by its name, so that it gets the same sanitizers as the library.
-$(BUILD)/tests/api/from_cpp: tests/api/from_cpp.cpp $(BUILD)/libdimc.a
+$(BUILD)/tests/api/from_cpp.o: tests/api/from_cpp.cpp src/api/dimc.h
 	@mkdir -p $(@D)
-	$(CC) -std=c++11 $(STRICT) $(CFLAGS) -Isrc/api $^ $(LIBS) -lstdc++ -o $@
+	$(CXX) -std=c++11 $(STRICT) -Isrc/api -c $< -o $@
+
+$(BUILD)/tests/api/from_cpp: %: %.o $(BUILD)/libdimc.a
+	$(LINK_HOST) -lstdc++
 
 # The C blocks of the guide are one program, and its text blocks are what that prints.
 BLOCKS_OF = awk '/^```/ { inside = $$0 == "```$(1)"; next } inside' docs/embedding.md
