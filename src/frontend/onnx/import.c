@@ -141,8 +141,12 @@ static void import_weights(Scope *scope, const GraphProto *graph)
 
 static void import_nodes(Scope *scope, NodeProto *const *nodes, size_t count);
 
-static Scope inner_scope(const OnnxNode *node, Arena *arena, size_t node_count)
+/* A use of a body counts by its bytes too, so that a few huge nodes or names cannot be repeated without end.
+ */
+static Scope inner_scope(const OnnxNode *node, Arena *arena, const ProtobufCMessage *body, size_t node_count)
 {
+    enum { BYTES_A_NODE = 256 };
+    node_count += protobuf_c_message_get_packed_size(body) / BYTES_A_NODE;
     Scope scope = *node->scope;
     scope.arena = arena;
     scope.outer = node->scope;
@@ -161,15 +165,25 @@ static const char *first_output(const NodeProto *node)
     return "";
 }
 
+/* "OUTPUT/" and `step` after the outer prefix. Only the end of a very long one is kept. */
+static void extend_prefix(Scope *scope, const OnnxNode *node, const char *step)
+{
+    enum { LONGEST_PREFIX = 240 };
+    const char *prefix =
+        arena_format(scope->arena, "%s%s/%s", scope->prefix, first_output(node->proto), step);
+    size_t length = strlen(prefix);
+    scope->prefix = prefix + (length > LONGEST_PREFIX ? length - LONGEST_PREFIX : 0);
+}
+
 void onnx_run_body(const OnnxNode *node, const GraphProto *body, int64_t step, const Item *inputs,
                    Item *outputs)
 {
     Site site = node->env->site;
     Scratch scratch;
-    Scope scope = inner_scope(node, scratch_begin(node->env, &scratch), body->n_node + body->n_initializer);
+    Scope scope = inner_scope(node, scratch_begin(node->env, &scratch), &body->base,
+                              body->n_node + body->n_initializer);
     if (step >= 0)
-        scope.prefix =
-            arena_format(scope.arena, "%s%s/%lld/", scope.prefix, first_output(node->proto), (long long)step);
+        extend_prefix(&scope, node, arena_format(scope.arena, "%lld/", (long long)step));
     for (size_t i = 0; i < body->n_input; i++)
         scope_define(&scope, body->input[i]->name, inputs[i]);
     import_weights(&scope, body);
@@ -186,9 +200,9 @@ static void inline_function(OnnxNode *call, const FunctionProto *function)
         fail(call->env, "the function has only %zu inputs and %zu outputs", function->n_input,
              function->n_output);
     Site site = call->env->site;
-    Scope scope = inner_scope(call, call->arena, function->n_node);
+    Scope scope = inner_scope(call, call->arena, &function->base, function->n_node);
     scope.outer = NULL;
-    scope.prefix = arena_format(scope.arena, "%s%s/", scope.prefix, first_output(call->proto));
+    extend_prefix(&scope, call, "");
     scope.call = call;
     scope.function = function;
     if (function->n_opset_import) {
