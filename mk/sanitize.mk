@@ -30,3 +30,5 @@ $(FUZZ_BUILD)/corpus/seeded: tests/fuzz/seed.sh | $(BUILD)/dimc
 $(FUZZ_READERS:%=fuzz-%): fuzz-%: fuzz-build $(FUZZ_BUILD)/corpus/seeded
 	cd $(FUZZ_BUILD) && ./$*_fuzzer -timeout=60 -max_len=32768 -artifact_prefix=$*- -verbosity=0 \
 	    -print_final_stats=1 $(FUZZ_FLAGS) corpus/$*
+
+$(BUILD)/tests/unit/faults_test: $(BUILD)/tests/fuzz/harness.o

@@ -14,7 +14,7 @@ $(BUILD)/libsupport.a: $(SUPPORT_OBJECTS)
 	@$(AR) qcs $@ $^
 
 $(BUILD)/tests/unit/%_test: $(BUILD)/tests/unit/%_test.o $(BUILD)/libsupport.a $(BUILD)/libdimc-internal.a
-	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $^ $(LIBS) $$(pkg-config --libs check) -o $@
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) $(filter %.o,$^) $(filter %.a,$^) $(LIBS) $$(pkg-config --libs check) -o $@
 
 $(UNIT_TESTS:%=test-%): test-%: $(BUILD)/tests/unit/%_test
 	@CK_DEFAULT_TIMEOUT=300 $<

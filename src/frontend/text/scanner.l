@@ -1,5 +1,5 @@
 /* The tokens of the `.ir` format. A token points into the source; the scanner's own copy is only read here. */
-%option reentrant prefix="ir_" extra-type="Scanner *" 8bit fast nodefault warn
+%option reentrant prefix="ir_" extra-type="Scanner *" 8bit nodefault warn
 %option never-interactive nounistd noinput nounput noyywrap noyyalloc noyyrealloc noyyfree
 
 %top{
