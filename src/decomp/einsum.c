@@ -88,9 +88,11 @@ static const char *implicit_output(const Equation *equation)
 {
     Text text = {.arena = builder_arena(equation->graph)};
     text_add(&text, "...");
-    for (char letter = 'A'; letter <= 'z'; letter++)
+    for (int code = 'A'; code <= 'z'; code++) {
+        char letter = (char)code;
         if (letter_label(letter) >= 0 && equation->uses[letter_label(letter)] == 1)
             text_add_bytes(&text, &letter, 1);
+    }
     return text_string(&text);
 }
 

@@ -29,7 +29,8 @@ static Value fourier(Value x, Transform transform)
 
     Value from = InsertAxis(Iota(graph, used), 1), period = DimScalar(graph, length);
     Value turns = Div(Cast(Rem(Mul(from, Iota(graph, outputs)), period), F64), Cast(period, F64));
-    Value angle = Cast(Times(Sub(turns, Round(turns)), transform.inverse ? 2 * PI : -2 * PI), dtype_of(x)), gain = Like(angle, 1);
+    Value angle = Cast(Times(Sub(turns, Round(turns)), transform.inverse ? 2 * PI : -2 * PI), dtype_of(x)),
+          gain = Like(angle, 1);
     if (real_output) /* every frequency but the first and the middle one also stands for its mirror image */
         gain = Where(IsZero(Rem(Times(from, 2), period)), gain, Like(angle, 2));
     gain = transform.inverse ? Div(gain, DimLike(gain, length)) : gain;

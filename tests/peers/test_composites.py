@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
-from onnx_peer import Peer, assert_same, evaluate, exported
+from onnx_peer import Peer, assert_same, evaluate, exported, model_from
 
 SIZES = [{"N": 1, "H": 5, "W": 6}, {"N": 2, "H": 8, "W": 11}, {"N": 3, "H": 13, "W": 9}]
 
@@ -285,3 +285,23 @@ def test_survives_export(op, inputs, opset, outputs, attributes, command, dimc):
     path = dimc.write("model.onnx", one_op_model(op, inputs, opset, outputs, attributes).SerializeToString())
     feed = sample_inputs(inputs, SIZES[1], np.random.default_rng(0))
     assert_same(exported(dimc, command, path)(feed), Peer(path, optimised=False)(feed))
+
+
+@pytest.mark.parametrize(
+    ("new", "old"),
+    [
+        ("y = SwiGLU(x, z)", "s = Sigmoid(x) g = Mul(x, s) y = Mul(g, z)"),
+        ('y = GeGLU<approximate="tanh">(x, z)', 'g = Gelu<approximate="tanh">(x) y = Mul(g, z)'),
+        (
+            "y, state = CausalConvWithState<dilation=2>(x, w)",
+            "y = Conv<group=4, dilations=[2], pads=[4, 0]>(x, w)",
+        ),
+    ],
+)
+def test_ops_newer_than_onnx_runtime_agree_with_their_definitions(new, old, dimc):
+    def model(name, body, opset):
+        text = f"g (float[N, 4, L] x, float[N, 4, L] z, float[4, 1, 3] w) => (float[N, 4, L] y) {{ {body} }}"
+        return dimc.write(name, model_from(text, opset).SerializeToString())
+
+    feed = {"x": weights(2, 4, 7), "z": weights(2, 4, 7) + 1, "w": weights(4, 1, 3)}
+    assert_same(dimc.run(model("new.onnx", new, 29), feed), Peer(model("old.onnx", old, 21))(feed))
