@@ -7,7 +7,7 @@
 
 #include "symshape/point.h"
 
-enum { MAX_COLUMNS = 96, MAX_PRODUCT_SPLITS = 6, MAX_BRANCH_DEPTH = 64 };
+enum { MAX_COLUMNS = 96, MAX_PRODUCT_SPLITS = 6, MAX_MULTIPLES = 24, MAX_BRANCH_DEPTH = 64 };
 
 typedef struct Search {
     const Problem *problem;
@@ -53,14 +53,15 @@ static void add_bounds(Search *search, Dim dim, Range range)
         add_row(search, raw_at_least(dim_wide(dim->pool, range.high), dim));
 }
 
-/* product = factor * other, where the factor is the one with the fewest values. */
+/* product = factor * other, where the factor is the one with the fewest values, or else a quotient. */
 static Dim split_product(Search *search, Dim product, Dim *other)
 {
     Dim factor = NULL;
     Wide fewest = 0;
     for (int i = 0; i < product->factors.count; i++) {
         Range range = range_in(search, product->factors.items[i]);
-        Wide width = MIN(range.high - range.low, UNBOUNDED / 2);
+        Wide width =
+            MIN(range.high - range.low, UNBOUNDED / 2) - (product->factors.items[i]->kind == NODE_DIV);
         if (!factor || width < fewest) {
             factor = product->factors.items[i];
             fewest = width;
@@ -186,6 +187,17 @@ static bool sample_meets(const Search *search, Pred pred)
     return pred->kind == PRED_AND;
 }
 
+static bool has_columns(const Search *search, Pred pred)
+{
+    for (int i = 0; pred->dim && i < pred->dim->term_count; i++)
+        if (dims_find((Dims){search->columns.items, search->columns.count}, pred->dim->terms[i].monomial) < 0)
+            return false;
+    for (int i = 0; i < pred->parts.count; i++)
+        if (!has_columns(search, pred->parts.items[i]))
+            return false;
+    return true;
+}
+
 static Pred choice_lemma(Search *search, Dim atom)
 {
     Pred *cases = NEW_ARRAY(search->arena, Pred, atom->operands.count);
@@ -215,10 +227,11 @@ static Pred product_lemma(Search *search, Dim product, Dim factor, Dim other, Wi
 }
 
 /* Splits along a factor with many values may find a point, but hardly ever end in a proof. */
-static bool may_split(Search *search, Dim factor)
+static bool may_split(Search *search, Dim factor, Wide value)
 {
     Range range = range_in(search, factor);
-    bool promising = search->budget.persists || range.high - range.low <= MAX_PRODUCT_SPLITS;
+    bool promising = search->budget.persists || range.high - range.low <= MAX_PRODUCT_SPLITS ||
+                     (factor->kind == NODE_DIV && value == range.low);
     return promising && ++search->product_splits <= MAX_PRODUCT_SPLITS;
 }
 
@@ -240,23 +253,55 @@ static Pred column_lemma(Search *search, int column)
     if (value == search->sample[column] || is_constant_division(dim))
         return NULL;
     if (dim->kind == NODE_PRODUCT)
-        return may_split(search, pair[0]) ? product_lemma(search, dim, pair[0], pair[1], first) : NULL;
+        return may_split(search, pair[0], first) ? product_lemma(search, dim, pair[0], pair[1], first) : NULL;
     if (is_choice(dim))
         return choice_lemma(search, dim);
     Pred by_zero = raw_join(
         PRED_AND, PREDS(intern_comparison(PRED_EQ, operands.items[1]), intern_comparison(PRED_EQ, dim)));
-    return raw_join(PRED_OR, PREDS(division_lemma(dim, 1), by_zero, division_lemma(dim, -1)));
+    Pred lemma = raw_join(PRED_OR, PREDS(division_lemma(dim, 1), by_zero, division_lemma(dim, -1)));
+    /* Where the sample meets it, the fault lies with the product in it. */
+    return has_columns(search, lemma) && sample_meets(search, lemma) ? NULL : lemma;
 }
 
-static bool has_columns(const Search *search, Pred pred)
+/* The factors of the products among the columns. */
+static Dims list_factors(Search *search)
 {
-    for (int i = 0; pred->dim && i < pred->dim->term_count; i++)
-        if (dims_find((Dims){search->columns.items, search->columns.count}, pred->dim->terms[i].monomial) < 0)
-            return false;
-    for (int i = 0; i < pred->parts.count; i++)
-        if (!has_columns(search, pred->parts.items[i]))
-            return false;
-    return true;
+    DimVec factors = {0};
+    for (int i = 0; i < search->columns.count; i++) {
+        Dims of_column = search->columns.items[i]->factors;
+        for (int j = 0; j < of_column.count && of_column.count > 1; j++)
+            PUSH(search->arena, &factors, of_column.items[j]);
+    }
+    return (Dims){factors.items, dims_sort_unique(factors.items, factors.count)};
+}
+
+/* A row stays true when it is multiplied by what is not negative: a <= b gives a*c <= b*c. These are the
+ * multiples that the sample breaks, or with `venture` those that would bring new products. NULL for none. */
+static Pred multiplied_rows(Search *search, bool venture)
+{
+    Dims factors = list_factors(search);
+    PredVec found = {0};
+    for (int i = 0; i < factors.count && i < MAX_MULTIPLES; i++) {
+        Dim distance = slack(search, factors.items[i], false);
+        for (int j = 0; j < search->rows.count && distance && found.count < MAX_MULTIPLES; j++) {
+            Pred row = search->rows.items[j];
+            if (row->dim->terms[0].monomial->kind == NODE_PRODUCT || (venture && row->dim->term_count != 2))
+                continue;
+            Pred multiple = intern_comparison(row->kind, dim_mul(row->dim, distance));
+            if (has_columns(search, multiple) ? !venture && !sample_meets(search, multiple) : venture)
+                PUSH(search->arena, &found, multiple);
+        }
+    }
+    return found.count ? raw_join(PRED_AND, (Preds){found.items, found.count}) : NULL;
+}
+
+static Pred lemma_for_columns(Search *search, bool products)
+{
+    Pred lemma = NULL;
+    for (int i = search->columns.count - 1; i >= search->problem->symbols.count && !lemma; i--)
+        if ((search->columns.items[i]->kind == NODE_PRODUCT) == products)
+            lemma = column_lemma(search, i);
+    return lemma;
 }
 
 /* Something true that the sample breaks, or NULL. Products come last: their lemmas never run out. */
@@ -273,12 +318,14 @@ static Pred next_refinement(Search *search)
         if (has_columns(search, pred) ? !sample_meets(search, pred) : !pred_value(&point, pred))
             return pred;
     }
-    Pred lemma = NULL;
-    for (int products = 0; products < 2; products++)
-        for (int i = search->columns.count - 1; i >= problem->symbols.count && !lemma; i--)
-            if ((search->columns.items[i]->kind == NODE_PRODUCT) == products)
-                lemma = column_lemma(search, i);
-    return lemma;
+    Pred lemma = lemma_for_columns(search, false);
+    if (!lemma)
+        lemma = multiplied_rows(search, false);
+    if (!lemma && search->budget.persists && search->product_splits == 0) {
+        search->product_splits++;
+        lemma = multiplied_rows(search, true);
+    }
+    return lemma ? lemma : lemma_for_columns(search, true);
 }
 
 static Outcome explore(Search *search);

@@ -211,11 +211,10 @@ static bool learn_divisibility(Facts *facts, Dim dim)
             continue;
         Variable *variable = variable_of(facts, atom->operands.items[0]);
         Dim multiple = dim_mul(atom, atom->operands.items[1]);
-        if (variable->definition || dim != dim_sub(multiple, variable->symbol.dim) ||
+        if (variable->definition || variable->quotient || dim != dim_sub(multiple, variable->symbol.dim) ||
             count_data_symbols(facts, dim->symbols) != variable->symbol.from_data)
             continue;
-        variable->definition = multiple;
-        variable->divisible = true;
+        variable->quotient = atom;
         return true;
     }
     return false;
@@ -232,7 +231,7 @@ static bool learn_definition(Facts *facts, Dim equation)
         Variable *variable = variable_of(facts, dim->symbols.items[i]);
         int64_t coefficient;
         Dim rest;
-        if (variable->definition || (best && !comes_after(variable, best)) ||
+        if (variable->definition || variable->quotient || (best && !comes_after(variable, best)) ||
             !dim_linear_in(dim, variable->symbol.dim, &coefficient, &rest) ||
             (coefficient != 1 && coefficient != -1) ||
             count_data_symbols(facts, equation->symbols) != variable->symbol.from_data)

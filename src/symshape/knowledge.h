@@ -15,11 +15,10 @@ typedef struct Relation {
 } Relation;
 
 typedef struct Variable {
-    Symbol symbol; /* the index is INT_MAX until it is declared */
-    Dim alias;     /* an earlier symbol that it equals */
-    /* An expression that it equals: in other symbols, or b * (itself // b) if `divisible`. */
-    Dim definition;
-    bool divisible;
+    Symbol symbol;  /* the index is INT_MAX until it is declared */
+    Dim alias;      /* an earlier symbol that it equals */
+    Dim definition; /* an expression in other symbols that it equals */
+    Dim quotient;   /* itself // b, for a symbolic b that divides it */
     Domain domain;
     PredVec conditions; /* in this symbol alone, beyond its range */
     VEC(Relation *) relations;

@@ -284,11 +284,37 @@ Dim poly_divide(Dim a, Dim b, Dim *remainder)
     return quotient;
 }
 
+/* The value with an arbitrary small number for each atom, or 0 if that is too large. */
+static int64_t fingerprint(Dim dim)
+{
+    int64_t total = dim->constant.small;
+    bool too_large = dim->constant.big != NULL;
+    for (int i = 0; i < dim->term_count; i++) {
+        int64_t term = dim->terms[i].coefficient.small;
+        Dims factors = dim->terms[i].monomial->factors;
+        for (int j = 0; j < factors.count; j++)
+            too_large |= __builtin_mul_overflow(term, 3 + (int64_t)(factors.items[j]->hash % 61), &term);
+        too_large |= dim->terms[i].coefficient.big || __builtin_add_overflow(total, term, &total);
+    }
+    return too_large ? 0 : total;
+}
+
 Dim poly_divide_exactly(Dim a, Dim b)
 {
+    int64_t divisor = fingerprint(b);
+    if (divisor != 0 && !num_divides(num_of(divisor), num_of(fingerprint(a))))
+        return NULL;
     Dim remainder;
     Dim quotient = poly_divide(a, b, &remainder);
     return dim_is(remainder, 0) ? quotient : NULL;
+}
+
+static bool is_in_every_term(Dim dim, Dim atom)
+{
+    for (int i = 0; i < dim->term_count; i++)
+        if (dims_find(dim->terms[i].monomial->factors, atom) < 0)
+            return false;
+    return num_is(dim->constant, 0);
 }
 
 /* Tries each atom x of the leading term, and then p in dim = x * p + r. That splits every product of sums
@@ -299,12 +325,12 @@ Dim poly_find_factor(Dim dim)
         return NULL;
     Dims atoms = dim->terms[0].monomial->factors;
     for (int i = 0; i < atoms.count; i++)
-        if (dim_mul(poly_cofactor(dim, atoms.items[i]), atoms.items[i]) == dim)
+        if (is_in_every_term(dim, atoms.items[i]))
             return atoms.items[i];
     for (int i = 0; i < atoms.count; i++) {
         Dim factor = poly_cofactor(dim, atoms.items[i]);
         factor = poly_shrink(factor, num_gcd(dim->pool->arena, poly_content(factor), factor->constant));
-        if (poly_divide_exactly(dim, factor))
+        if (factor->kind == NODE_SUM && poly_divide_exactly(dim, factor))
             return poly_leads_negative(factor) ? dim_neg(factor) : factor;
     }
     return NULL;

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { SMALL_BOX = 512, REPAIRS = 3 };
+enum { SMALL_BOX = 512, LARGE_BOX = 20000, REPAIRS = 3 };
 
 static bool all_hold(Point *point, Preds preds)
 {
@@ -41,29 +41,51 @@ static Outcome try_window(const Problem *problem, Wide *values)
     return overflowed ? OUTCOME_UNKNOWN : OUTCOME_NONE;
 }
 
-static Outcome try_box(const Problem *problem, Wide *values)
+static bool is_within(Domain domain, Wide steps)
+{
+    return domain.range.high < UNBOUNDED && domain.range.low + (steps * domain.modulus) >= domain.range.high;
+}
+
+/* The number of points where each symbol has at most `steps` + 1 values, or more than `limit`. */
+static Wide box_size(const Problem *problem, int steps, int limit)
 {
     Wide points = 1;
-    for (int i = 0; i < problem->symbols.count; i++) {
+    for (int i = 0; i < problem->symbols.count && points <= limit; i++) {
         Domain domain = problem->domains[i];
-        points *= wide_floordiv(domain.range.high - domain.range.low, domain.modulus) + 1;
-        if (points > SMALL_BOX || domain.range.high >= UNBOUNDED)
-            return OUTCOME_UNKNOWN;
-        values[i] = domain.range.low;
+        points *=
+            1 + (is_within(domain, steps) ? (domain.range.high - domain.range.low) / domain.modulus : steps);
     }
+    return points;
+}
+
+/* Tries every point if there are at most `limit`. Else, if `in_part`, it tries a corner of that size. */
+static Outcome try_box(const Problem *problem, int limit, bool in_part, Wide *values)
+{
+    int steps = limit;
+    while (in_part && steps > 0 && box_size(problem, steps, limit) > limit)
+        steps = steps * 7 / 8;
+    Wide points = box_size(problem, steps, limit);
+    bool whole = true;
+    for (int i = 0; i < problem->symbols.count; i++) {
+        values[i] = problem->domains[i].range.low;
+        whole &= is_within(problem->domains[i], steps);
+    }
+    if (points > limit)
+        return OUTCOME_UNKNOWN;
     Assignment assignment = {problem->symbols, values};
     Point point = point_of(&assignment);
     for (; points > 0 && !point.overflowed; points--) {
         if (all_hold(&point, problem->preds) && !point.overflowed)
             return OUTCOME_FOUND;
         for (int i = 0; i < problem->symbols.count; i++) {
-            values[i] += problem->domains[i].modulus;
-            if (values[i] <= problem->domains[i].range.high)
+            Domain domain = problem->domains[i];
+            values[i] += domain.modulus;
+            if (values[i] <= MIN(domain.range.high, domain.range.low + (steps * domain.modulus)))
                 break;
-            values[i] = problem->domains[i].range.low;
+            values[i] = domain.range.low;
         }
     }
-    return point.overflowed ? OUTCOME_UNKNOWN : OUTCOME_NONE;
+    return whole && !point.overflowed ? OUTCOME_NONE : OUTCOME_UNKNOWN;
 }
 
 /* First all symbols alike, at sizes where things tend to change or to divide; then each by itself. */
@@ -102,11 +124,14 @@ Outcome problem_solve(const Problem *problem, Budget budget, Wide *values)
         return OUTCOME_FOUND;
     Outcome outcome = try_window(problem, values);
     if (outcome == OUTCOME_UNKNOWN)
-        outcome = try_box(problem, values);
+        outcome = try_box(problem, SMALL_BOX, false, values);
     for (int turn = 0; turn < REPAIRS && outcome == OUTCOME_UNKNOWN; turn++)
         if (problem_repair(problem, turn, values))
             outcome = OUTCOME_FOUND;
-    return outcome == OUTCOME_UNKNOWN ? problem_branch(problem, budget, values) : outcome;
+    if (outcome == OUTCOME_UNKNOWN)
+        outcome = problem_branch(problem, budget, values);
+    return outcome == OUTCOME_UNKNOWN && budget.persists ? try_box(problem, LARGE_BOX, true, values)
+                                                         : outcome;
 }
 
 /* Looks in ever longer stretches from the end of the domain, and then halves the stretch that has a point. */

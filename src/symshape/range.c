@@ -51,6 +51,8 @@ static Wide multiply_ends(Wide a, Wide b)
 
 Range range_mul(Range a, Range b)
 {
+    if (a.low >= 0 && b.low >= 0)
+        return clamped(multiply_ends(a.low, b.low), multiply_ends(a.high, b.high));
     Wide ends[] = {multiply_ends(a.low, b.low), multiply_ends(a.low, b.high), multiply_ends(a.high, b.low),
                    multiply_ends(a.high, b.high)};
     return clamped(MIN(MIN(ends[0], ends[1]), MIN(ends[2], ends[3])),

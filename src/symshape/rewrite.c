@@ -27,13 +27,13 @@ static Dim rewrite_symbol(const Rewriter *rewriter, Dim symbol)
     Domain domain = variable->domain;
     if (rewriter->mode != MODE_EXPANDED || domain.range.low == domain.range.high)
         return symbol;
-    if (variable->divisible)
-        return rewrite_dim(facts, variable->definition, MODE_QUICK);
-    if (variable->definition && facts->nesting < MAX_DEFINITION_DEPTH) {
+    Dim quotient = variable->quotient;
+    if ((variable->definition || quotient) && facts->nesting < MAX_DEFINITION_DEPTH) {
         facts->nesting++;
-        Dim expanded = rewrite_dim(facts, variable->definition, MODE_EXPANDED);
+        Dim expanded =
+            rewrite_dim(facts, quotient ? quotient->operands.items[1] : variable->definition, MODE_EXPANDED);
         facts->nesting--;
-        return expanded;
+        return quotient ? dim_mul(expanded, rewrite_dim(facts, quotient, MODE_QUICK)) : expanded;
     }
     Dim modulus = dim_wide(facts->pool, domain.modulus);
     return dim_add(dim_mul(modulus, dim_floordiv(symbol, modulus)),
@@ -75,11 +75,34 @@ static Dim settle_quotient(const Rewriter *rewriter, Dim quotient)
     return dim_sub(minus_one, dim_floordiv_nonzero(dim_sub(minus_one, a), b));
 }
 
+static bool is_division(Dim monomial)
+{
+    return monomial->kind == NODE_DIV;
+}
+
+/* (x // d + r) // b == (x + d*r) // (d*b) for a positive b and a d other than 0. The normal form has done
+ * this where both are constants. */
+static void merge_divisions(const Rewriter *rewriter, Dim *a, Dim *b)
+{
+    int at = poly_only_term(*a, is_division);
+    if (at < 0 || !num_is((*a)->terms[at].coefficient, 1))
+        return;
+    Dims inner = (*a)->terms[at].monomial->operands;
+    if ((inner.items[1]->term_count || (*b)->term_count) &&
+        holds(rewriter, pred_and(pred_at_least(*b, 1), pred_compare(PRED_NE, inner.items[1])))) {
+        *a = dim_add(inner.items[0], dim_mul(inner.items[1], poly_without_term(*a, at)));
+        *b = dim_mul(*b, inner.items[1]);
+    }
+}
+
 static Dim rewrite_division(const Rewriter *rewriter, Dim a, Dim b)
 {
+    if (rewriter->mode == MODE_EXPANDED)
+        merge_divisions(rewriter, &a, &b);
     if (!b->term_count)
         return dim_is(b, 0) ? b : divide_by_constant(rewriter->facts, a, b);
-    if (!holds(rewriter, pred_compare(PRED_NE, b)))
+    Rewriter asker = {rewriter->facts, rewriter->mode == MODE_QUICK ? MODE_QUICK : MODE_THOROUGH};
+    if (!holds(&asker, pred_compare(PRED_NE, b)))
         return dim_floordiv(a, b);
     Dim result = dim_floordiv_nonzero(a, b);
     int at = poly_only_term(result, is_symbolic_division);
