@@ -4,6 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
+
 const char *isa_name(Isa isa)
 {
     static const char *const names[ISA_COUNT] = {"portable", "neon", "avx2", "avx512"};
@@ -39,4 +43,19 @@ Isa isa_choose(void)
             break;
     }
     return widest;
+}
+
+int64_t shared_cache_bytes(void)
+{
+#if defined(__x86_64__)
+    /* Intel and AMD describe their caches alike, in different leaves. The fourth entry is the third level. */
+    static const unsigned leaves[] = {4, 0x8000001D};
+    for (size_t i = 0; i < sizeof leaves / sizeof *leaves; i++) {
+        unsigned kind = 0, geometry = 0, sets = 0, flags = 0;
+        if (__get_cpuid_count(leaves[i], 3, &kind, &geometry, &sets, &flags) && (kind & 0x1F))
+            return (int64_t)((geometry >> 22) + 1) * ((geometry >> 12 & 0x3FF) + 1) *
+                   ((geometry & 0xFFF) + 1) * (sets + 1);
+    }
+#endif
+    return INT64_MAX;
 }

@@ -7,6 +7,7 @@
 #define DIMC_RUNTIME_ISA_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* From narrow to wide. AVX2 includes FMA and F16C; AVX-512 is F, BW, DQ and VL. */
 typedef enum Isa { ISA_PORTABLE, ISA_NEON, ISA_AVX2, ISA_AVX512, ISA_COUNT } Isa;
@@ -15,6 +16,8 @@ const char *isa_name(Isa isa); /* "portable", "neon", "avx2", "avx512" */
 bool isa_available(Isa isa);   /* in this build and on this processor */
 /* The widest one available, and no wider than the one that the environment variable DIMC_ISA names. */
 Isa isa_choose(void);
+/* The size of this core's last cache, or INT64_MAX if it is unknown. Slow in a virtual machine. */
+int64_t shared_cache_bytes(void);
 
 #if defined(__x86_64__)
 #define ISA_DECLARE(type, name) extern const type name##_portable, name##_avx2, name##_avx512

@@ -218,22 +218,13 @@ static Term *negation(const Joint *joint, Term *truth)
     return apply(joint, LINK_EQUAL, truth, number(joint, 0));
 }
 
-/* sqrt differs from a power of 1/2 at -0 and at -inf: pow gives 0 and inf there. */
-static Term *root(const Joint *joint, Term *x)
-{
-    Term *is_lowest = apply(joint, LINK_EQUAL, x, number(joint, -INFINITY));
-    Term *flipped = apply(joint, LINK_KEEP_IF, number(joint, INFINITY), is_lowest);
-    Term *others = apply(joint, LINK_KEEP_UNLESS, x, is_lowest);
-    return apply(joint, LINK_SQRT, apply(joint, LINK_ADD, others, flipped), NULL);
-}
-
 static Term *power(const Joint *joint, Term *x, Term *exponent)
 {
     Scalar known;
     double n = known_uniform(joint->node->operands[1], &known) ? known.f : 0;
     if (n == 0.5 || n == -0.5)
-        x = root(joint, x);
-    else if (n == 2 || n == 3)
+        return apply(joint, n > 0 ? LINK_ROOT : LINK_INVERSE_ROOT, x, NULL);
+    if (n == 2 || n == 3)
         x = apply(joint, LINK_MUL, n == 3 ? apply(joint, LINK_MUL, x, x) : x, x);
     else if (n != 1 && n != -1)
         return apply(joint, LINK_POW, x, exponent);

@@ -5,10 +5,12 @@
 enum { CHEAP_LINKS = 3, LONG_LINK_COST = 16 };
 
 typedef struct Usage {
-    bool spread;     /* it is computed for each tile, not once for a unit */
-    int passes;      /* that must be over before it is known */
-    int cost;        /* the links that compute it again from loads and from values of the unit */
-    bool kept;       /* a later pass reads it instead */
+    bool spread; /* it is computed for each tile, not once for a unit */
+    int passes;  /* that must be over before it is known */
+    int cost;    /* the links that compute it again from loads and from values of the unit */
+    bool summed; /* it depends on a sum */
+    bool kept;   /* a later pass reads it instead */
+    int readers, reader;
     int first_phase; /* from 1 */
     int phase, uses; /* the last phase that needs it, and how often that does */
     Home home;
@@ -16,14 +18,15 @@ typedef struct Usage {
 } Usage;
 
 typedef struct Compiler {
-    Arena *arena;
+    Arena *arena, *temporary;
     Loop *loop;
     const Operation *operations;
     int count;
     Usage *usages;
-    int *access_phases; /* the last phase that used each access */
-    int phase;          /* its number, from 1 */
-    Phase current;
+    int phase; /* its number, from 1 */
+    bool is_pass;
+    int strips;
+    VEC(Link) chain;
     int held; /* the operation whose value the accumulator has, or -1 */
 } Compiler;
 
@@ -50,15 +53,19 @@ static void classify(Compiler *compiler, int at)
         int operand = side ? operation->b : operation->a;
         if (operand < 0)
             continue;
-        const Usage *from = &compiler->usages[operand];
+        Usage *from = &compiler->usages[operand];
+        from->readers++;
+        from->reader = at;
         bool reduced = link_reduces(compiler->operations[operand].op);
         usage->passes = MAX(usage->passes, from->passes + reduced);
+        usage->summed |= from->summed;
         if (from->spread && !reduced) {
             usage->spread = true;
             usage->cost = MIN(usage->cost + from->cost, LONG_LINK_COST);
         }
     }
     usage->spread |= link_reduces(operation->op);
+    usage->summed |= operation->op == LINK_SUM;
     if (operation->op == LINK_LOAD)
         *usage = (Usage){.spread = usage->spread, .home = HOME_ACCESS, .index = operation->access};
 }
@@ -103,13 +110,9 @@ static void count_uses(Compiler *compiler, int pass)
 
 static void add_link(Compiler *compiler, Link link)
 {
-    if (link.home == HOME_ACCESS) {
-        link.first = compiler->access_phases[link.index] != compiler->phase;
-        compiler->access_phases[link.index] = compiler->phase;
-    }
-    if (compiler->current.is_pass)
+    if (compiler->is_pass)
         compiler->loop->cost += link_cost(link.op) / 8.0;
-    PUSH(compiler->arena, &compiler->current.links, link);
+    PUSH(compiler->temporary, &compiler->chain, link);
 }
 
 static void link_with(Compiler *compiler, LinkOp op, int operand)
@@ -122,7 +125,7 @@ static void link_with(Compiler *compiler, LinkOp op, int operand)
 static void give_home(Compiler *compiler, int at, Home home)
 {
     compiler->usages[at].home = home;
-    compiler->usages[at].index = compiler->loop->homes[home]++;
+    compiler->usages[at].index = home == HOME_STRIP ? compiler->strips++ : compiler->loop->homes[home]++;
 }
 
 static void save(Compiler *compiler, int at, Home home)
@@ -147,11 +150,20 @@ static LinkOp swapped(LinkOp op)
     }
 }
 
+/* Whether a value of the unit is only a step towards another one of the same phase. */
+static bool is_inner(const Compiler *compiler, int at)
+{
+    const Usage *usage = &compiler->usages[at], *reader = &compiler->usages[usage->reader];
+    return usage->readers == 1 && !reader->spread && reader->passes == usage->passes;
+}
+
 static void compute(Compiler *compiler, int at);
 
 static void compute_binary(Compiler *compiler, LinkOp op, int a, int b)
 {
     const Usage *usages = compiler->usages;
+    if (op == LINK_DIV && compiler->is_pass && usages[b].summed && usages[b].home == HOME_UNIT)
+        op = LINK_RATIO;
     if (swapped(op) != LINK_END && usages[a].home && (!usages[b].home || compiler->held == b)) {
         compute(compiler, b);
         link_with(compiler, swapped(op), a);
@@ -159,8 +171,12 @@ static void compute_binary(Compiler *compiler, LinkOp op, int a, int b)
     }
     if (!usages[b].home) {
         compute(compiler, b);
+        if (swapped(op) != LINK_END && usages[a].home) {
+            link_with(compiler, swapped(op), a);
+            return;
+        }
         if (!usages[b].home)
-            save(compiler, b, HOME_BLOCK);
+            save(compiler, b, HOME_STRIP);
     }
     compute(compiler, a);
     link_with(compiler, op, b);
@@ -171,7 +187,7 @@ static void compute(Compiler *compiler, int at)
 {
     const Operation *operation = &compiler->operations[at];
     const Usage *usage = &compiler->usages[at];
-    if (compiler->held == at)
+    if (compiler->held == at && !usage->home)
         return;
     if (usage->home) {
         link_with(compiler, LINK_LOAD, at);
@@ -183,8 +199,8 @@ static void compute(Compiler *compiler, int at)
         } else {
             compute_binary(compiler, operation->op, operation->a, operation->b);
         }
-        if (!usage->spread || usage->kept || usage->uses > 1)
-            save(compiler, at, !usage->spread ? HOME_UNIT : usage->kept ? HOME_KEPT : HOME_BLOCK);
+        if (usage->spread ? usage->kept || usage->uses > 1 : !is_inner(compiler, at))
+            save(compiler, at, !usage->spread ? HOME_UNIT : usage->kept ? HOME_KEPT : HOME_STRIP);
     }
     compiler->held = at;
 }
@@ -201,26 +217,34 @@ static void emit(Compiler *compiler, int at)
         add_link(compiler, (Link){.op = LINK_STORE, .home = HOME_ACCESS, .index = operation->access});
     } else {
         give_home(compiler, at, HOME_UNIT);
-        add_link(compiler,
-                 (Link){operation->op, HOME_UNIT, compiler->usages[at].index, false, operation->mean});
+        add_link(compiler, (Link){.op = operation->op,
+                                  .home = HOME_UNIT,
+                                  .index = compiler->usages[at].index,
+                                  .mean = operation->mean});
     }
 }
 
 static void begin_phase(Compiler *compiler, bool is_pass)
 {
     compiler->phase++;
-    compiler->current = (Phase){.is_pass = is_pass};
+    compiler->is_pass = is_pass;
+    compiler->chain.count = 0;
+    compiler->strips = 1; /* the first holds the accumulator */
     compiler->held = -1;
 }
 
-static void end_phase(Compiler *compiler)
+static void end_phase(Compiler *compiler, bool rereads)
 {
     Loop *loop = compiler->loop;
-    if (compiler->current.links.count)
-        PUSH(compiler->arena, &loop->phases, compiler->current);
-    loop->longest_phase = MAX(loop->longest_phase, compiler->current.links.count);
+    Phase phase = {.is_pass = compiler->is_pass, .rereads = rereads};
+    cut_chain(compiler->arena, &phase, compiler->chain.items, compiler->chain.count);
+    phase.first_wire = loop->link_count;
+    if (phase.links.count)
+        PUSH(compiler->arena, &loop->phases, phase);
+    loop->link_count += phase.links.count;
+    loop->homes[HOME_STRIP] = MAX(loop->homes[HOME_STRIP], compiler->strips);
     for (int i = 0; i < compiler->count; i++)
-        if (compiler->usages[i].home == HOME_BLOCK)
+        if (compiler->usages[i].home == HOME_STRIP)
             compiler->usages[i].home = HOME_NONE;
 }
 
@@ -228,15 +252,16 @@ static void emit_phases(Compiler *compiler, int pass)
 {
     begin_phase(compiler, false);
     for (int i = 0; i < compiler->count; i++)
-        if (!compiler->usages[i].spread && compiler->usages[i].passes == pass && !compiler->usages[i].home)
+        if (!compiler->usages[i].spread && compiler->usages[i].passes == pass && !compiler->usages[i].home &&
+            !is_inner(compiler, i))
             emit(compiler, i);
-    end_phase(compiler);
+    end_phase(compiler, false);
     begin_phase(compiler, true);
     count_uses(compiler, pass);
     for (int i = 0; i < compiler->count; i++)
         if (is_root_of_pass(compiler, i, pass))
             emit(compiler, i);
-    end_phase(compiler);
+    end_phase(compiler, pass == 1);
 }
 
 const Loop *loop_compile(Arena *arena, const Formula *formula, Isa isa)
@@ -252,7 +277,7 @@ const Loop *loop_compile(Arena *arena, const Formula *formula, Isa isa)
     Compiler compiler = {
         .arena = arena, .loop = loop, .operations = formula->operations, .count = formula->count};
     compiler.usages = NEW_ARRAY(temporary, Usage, formula->count);
-    compiler.access_phases = NEW_ARRAY(temporary, int, formula->access_count);
+    compiler.temporary = temporary;
     int passes = 0;
     for (int i = 0; i < formula->count; i++) {
         classify(&compiler, i);

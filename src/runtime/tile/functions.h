@@ -57,56 +57,76 @@ INLINE Vec vec_floor(Vec x)
     return vec_select(nearest > x, nearest - 1, nearest);
 }
 
-/* The coefficients start with the highest power. */
-INLINE Vec polynomial(Vec x, const float *coefficients, int count)
+/* x^(1/2), which differs from sqrt at -0 and at -inf. */
+INLINE Vec vec_root(Vec x)
 {
-    Vec sum = vec_splat(coefficients[0]);
+    return vec_select(x == -INFINITY, -x, vec_sqrt(x) + 0);
+}
+
+/* The functions below work on a block of up to BLOCK vectors, a step at a time. Each step waits for the one
+ * before, so only the other vectors can keep the processor busy. */
+enum { BLOCK = 4 };
+
+#define EACH(count) UNROLLED for (ptrdiff_t i = 0; i < (count); i++)
+
+/* The coefficients start with the highest power. */
+INLINE void polynomial(Vec *sum, const Vec *x, int count, const float *coefficients, int terms)
+{
+    EACH(count) sum[i] = vec_splat(coefficients[0]);
     UNROLLED
-    for (int i = 1; i < count; i++)
-        sum = vec_fma(sum, x, vec_splat(coefficients[i]));
-    return sum;
+    for (int k = 1; k < terms; k++)
+        EACH(count) sum[i] = vec_fma(sum[i], x[i], vec_splat(coefficients[k]));
 }
 
 /* exp(x) = 2^(n - 1) * 2 exp(r), where x = n ln 2 + r. The power is built from its bits, which give 0 for
  * n = -126 and infinity for n = 129. So results below 2e-38 are 0. */
-INLINE Vec vec_exp(Vec x)
+INLINE void block_exp(Vec *x, int count)
 {
     static const float twice_exp[] = {
         0.00276292039F, 0.0167374307F, 0.0833367758F, 0.333330413F, 0.999999869F, 2, 2};
     const float shift = 0x1.8p23F + 126; /* rounds, and leaves n + 126 in the low bits */
-    x = vec_at_most(vec_at_least(x, vec_splat(-87.5F)), vec_splat(89.5F));
-    Vec shifted = vec_fma(x, vec_splat(1.44269504F), vec_splat(shift));
-    Vec n = shifted - shift;
-    Vec r = vec_fma(n, vec_splat(2.12194440e-4F), vec_fma(n, vec_splat(-0.693359375F), x));
-    return polynomial(r, twice_exp, 7) * (Vec)((VecBits)shifted << 23);
+    Vec shifted[BLOCK], n[BLOCK], sum[BLOCK];
+    EACH(count) x[i] = vec_at_most(vec_at_least(x[i], vec_splat(-87.5F)), vec_splat(89.5F));
+    EACH(count) shifted[i] = vec_fma(x[i], vec_splat(1.44269504F), vec_splat(shift));
+    EACH(count) n[i] = shifted[i] - shift;
+    EACH(count) x[i] = vec_fma(n[i], vec_splat(-0.693359375F), x[i]);
+    EACH(count) x[i] = vec_fma(n[i], vec_splat(2.12194440e-4F), x[i]);
+    polynomial(sum, x, count, twice_exp, 7);
+    EACH(count) x[i] = sum[i] * (Vec)((VecBits)shifted[i] << 23);
 }
 
-INLINE Vec vec_sigmoid(Vec x)
+INLINE void block_sigmoid(Vec *x, int count)
 {
-    return 1 / (1 + vec_exp(-x));
+    EACH(count) x[i] = -x[i];
+    block_exp(x, count);
+    EACH(count) x[i] = 1 / (1 + x[i]);
 }
 
-/* An odd function that is x P(x^2) / Q(x^2) below `limit`, and rounds to 1 from there on. */
-INLINE Vec saturating(Vec x, float limit, const float *p, const float *q, int count)
+/* An odd function that is x P(x^2) / Q(x^2), up to where that passes 1. At `limit` it certainly has. */
+INLINE void saturating(Vec *x, int count, float limit, const float *p, const float *q, int terms)
 {
-    Vec size = vec_abs(x), square = x * x;
-    Vec ratio = vec_at_most(size * polynomial(square, p, count) / polynomial(square, q, count), vec_splat(1));
-    return with_sign_of(vec_select(size >= limit, vec_splat(1), ratio), x);
+    Vec square[BLOCK], sum[BLOCK];
+    EACH(count) x[i] = vec_at_most(vec_at_least(x[i], vec_splat(-limit)), vec_splat(limit));
+    EACH(count) square[i] = x[i] * x[i];
+    polynomial(sum, square, count, p, terms);
+    EACH(count) x[i] *= sum[i];
+    polynomial(sum, square, count, q, terms);
+    EACH(count) x[i] = vec_at_most(vec_at_least(x[i] / sum[i], vec_splat(-1)), vec_splat(1));
 }
 
-INLINE Vec vec_tanh(Vec x)
+INLINE void block_tanh(Vec *x, int count)
 {
     static const float p[] = {1.34198249e-08F, 2.06612646e-05F, 0.0034989962F, 0.133839804F, 1};
     static const float q[] = {7.80473057e-07F, 0.000329103858F, 0.0258902068F, 0.467173019F, 1};
-    return saturating(x, 9, p, q, 5);
+    saturating(x, count, 12, p, q, 5);
 }
 
-INLINE Vec vec_erf(Vec x)
+INLINE void block_erf(Vec *x, int count)
 {
     static const float p[] = {2.05388278e-06F, 0.000284339354F, 0.00374284802F,
                               0.0526793382F,   0.189879742F,    1.12837917F};
     static const float q[] = {3.81022737e-05F, 0.00115693381F, 0.0149240245F, 0.113891472F, 0.501609482F, 1};
-    return saturating(x, 3.92F, p, q, 6);
+    saturating(x, count, 5, p, q, 6);
 }
 
 typedef uint16_t VecHalf __attribute__((vector_size(2 * VEC_LANES)));

@@ -32,7 +32,7 @@ typedef struct Formula {
 typedef enum Home {
     HOME_NONE,
     HOME_ACCESS,
-    HOME_BLOCK, /* until the end of the chain */
+    HOME_STRIP, /* until the end of the chain */
     HOME_KEPT,  /* for a later pass, which would take long to compute it again */
     HOME_UNIT,  /* one for each row or column that is not reduced */
     HOME_COUNT,
@@ -42,13 +42,22 @@ typedef struct Link {
     LinkOp op;
     Home home; /* a reduction's is where its result goes */
     int index;
-    bool first; /* no earlier link of the phase uses its access */
+    int first; /* of an access: the first link of the phase that uses it */
     bool mean;
+    bool last; /* no later link of the phase uses its access, and its segment reduces nothing */
 } Link;
+
+typedef struct Cut {
+    Segment segment;
+    int link; /* its load */
+} Cut;
 
 typedef struct Phase {
     bool is_pass;
+    bool rereads; /* it is the second pass, whose operands are in the cache */
     VEC(Link) links;
+    VEC(Cut) cuts;
+    int first_wire; /* the number of links in earlier phases */
 } Phase;
 
 typedef struct Loop {
@@ -56,11 +65,14 @@ typedef struct Loop {
     const PatchKernels *patches;
     VEC(Phase) phases;
     int homes[HOME_COUNT]; /* how many of each */
-    int longest_phase;
+    int link_count;
     uint32_t marked_axes;
     bool reduces;
     double cost; /* about the cycles for one element */
 } Loop;
+
+/* segments.c: fills in the phase from a chain whose accumulator never has to be stored. */
+void cut_chain(Arena *arena, Phase *phase, const Link *chain, int count);
 
 const Loop *loop_compile(Arena *arena, const Formula *formula, Isa isa);
 

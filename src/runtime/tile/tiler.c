@@ -11,9 +11,14 @@ typedef struct UnitHome {
 typedef struct AccessState {
     char *base;
     int64_t element_size;
-    Wire wire; /* in the current tile */
-    Patch patch;
 } AccessState;
+
+/* The wires of a phase are laid for a width of tile. From tile to tile only their addresses change. */
+typedef struct Wiring {
+    int64_t columns;
+    bool flat; /* rows that follow each other in every operand are one long row */
+    bool writes_copies;
+} Wiring;
 
 struct Tiler {
     const Tiling *tiling;
@@ -23,8 +28,9 @@ struct Tiler {
     int64_t lanes;         /* the number of each value of the unit */
     int64_t tile;          /* its number in the unit */
     AccessState *accesses;
+    Wiring *wirings;
     Wire *wires;
-    float *staging, *blocks, *kept;
+    float *staging, *strips, *kept;
     UnitHome *units;
 };
 
@@ -41,16 +47,18 @@ static size_t lay_out(const Tiling *tiling, char *scratch)
     const Loop *loop = tiling->loop;
     size_t used = aligned_size(sizeof(Tiler));
     size_t accesses = claim(&used, loop->homes[HOME_ACCESS], sizeof(AccessState));
-    size_t wires = claim(&used, loop->longest_phase + 1, sizeof(Wire));
-    size_t blocks = claim(&used, loop->homes[HOME_BLOCK], BLOCK_FLOATS * sizeof(float));
+    size_t wires = claim(&used, loop->link_count, sizeof(Wire));
+    size_t wirings = claim(&used, loop->phases.count, sizeof(Wiring));
+    size_t strips = claim(&used, loop->homes[HOME_STRIP], STRIP_HOME * sizeof(float));
     size_t units = claim(&used, loop->homes[HOME_UNIT], sizeof(UnitHome));
     size_t staging = claim(&used, loop->homes[HOME_ACCESS], TILE_HOME * sizeof(float));
     size_t kept = claim(&used, loop->homes[HOME_KEPT] * tiling->unit_tiles, TILE_HOME * sizeof(float));
     if (scratch)
         *(Tiler *)(void *)scratch = (Tiler){
             .accesses = (void *)(scratch + accesses),
+            .wirings = (void *)(scratch + wirings),
             .wires = (void *)(scratch + wires),
-            .blocks = (void *)(scratch + blocks),
+            .strips = (void *)(scratch + strips),
             .units = (void *)(scratch + units),
             .staging = (void *)(scratch + staging),
             .kept = (void *)(scratch + kept),
@@ -74,28 +82,46 @@ Tiler *tiler_begin(const Tiling *tiling, const Frame *frame, void *scratch)
         tiler->accesses[i].base = access_address(frame, &tiling->accesses[i]);
         tiler->accesses[i].element_size = (int64_t)dtype_size(tiling->accesses[i].dtype);
     }
+    for (int i = 0; i < tiling->loop->phases.count; i++)
+        tiler->wirings[i].columns = 0;
     return tiler;
 }
 
-/* The access's part of the tile; between passes, its part of the unit, as one row. */
-static void find_patch(const Tiler *tiler, int access, bool is_pass, Patch *patch)
+static bool is_grouped(const Tiling *tiling, const int64_t *strides)
+{
+    return tiling->group && strides[tiling->rank] != strides[tiling->rank - 1] * tiling->group;
+}
+
+static char *address_in_tile(const Tiler *tiler, int access)
 {
     const Tiling *tiling = tiler->tiling;
     const int64_t *strides = tiling_strides(tiling, access);
     int last = tiling->rank - 1;
-    int64_t offset = 0;
+    int64_t offset = is_grouped(tiling, strides) ? tiler->position[last] / tiling->group * strides[last + 1]
+                                                 : tiler->position[last] * strides[last];
     for (int i = 0; i < last; i++)
         offset += tiler->position[i] * strides[i];
-    bool grouped = tiling->group && strides[last + 1] != strides[last] * tiling->group;
-    offset += grouped ? tiler->position[last] / tiling->group * strides[last + 1]
-                      : tiler->position[last] * strides[last];
-    *patch = (Patch){
-        .data = tiler->accesses[access].base + offset * tiler->accesses[access].element_size,
-        .dtype = tiling->accesses[access].dtype,
-        .rows = is_pass ? tiler->rows : 1,
-        .columns = is_pass ? tiler->columns : tiler->lanes,
+    return tiler->accesses[access].base + offset * tiler->accesses[access].element_size;
+}
+
+/* The access's part of the tile; between passes, its part of the unit, as one row. What a load repeats is in
+ * it only once. */
+static Patch patch_of(const Tiler *tiler, const Link *link, bool is_pass)
+{
+    const Tiling *tiling = tiler->tiling;
+    const int64_t *strides = tiling_strides(tiling, link->index);
+    int last = tiling->rank - 1;
+    bool reads = link->op != LINK_STORE, grouped = is_grouped(tiling, strides);
+    int64_t column_stride = strides[is_pass || !tiler->column_axis->marked ? last : last - 1];
+    return (Patch){
+        .data = address_in_tile(tiler, link->index),
+        .dtype = tiling->accesses[link->index].dtype,
+        .rows = !is_pass || (reads && strides[last - 1] == 0) ? 1 : tiler->rows,
+        .columns = reads && column_stride == 0 && !grouped ? 1
+                   : is_pass                               ? tiler->columns
+                                                           : tiler->lanes,
         .row_stride = strides[last - 1],
-        .column_stride = strides[is_pass || !tiler->column_axis->marked ? last : last - 1],
+        .column_stride = column_stride,
         .group = grouped ? tiling->group : 0,
         .group_stride = strides[last + 1],
     };
@@ -106,75 +132,118 @@ static float *staging_of(const Tiler *tiler, int access)
     return tiler->staging + (ptrdiff_t)access * TILE_HOME;
 }
 
-/* Uses the memory where it lies if it can, and else a copy. Returns whether it made one. */
-static bool wire_access(Tiler *tiler, const Link *link, bool is_pass)
+/* How far on the same part of the next unit lies, if that is near and not the same memory. */
+static int32_t distance_ahead(const Tiler *tiler, int access)
 {
-    AccessState *access = &tiler->accesses[link->index];
-    Patch *patch = &access->patch;
-    find_patch(tiler, link->index, is_pass, patch);
-    bool reads = link->op != LINK_STORE, per_row = reads && patch->column_stride == 0 && !patch->group;
-    access->wire = (Wire){per_row, per_row ? 0 : -1, (float *)(void *)patch->data, patch->row_stride};
-    if (patch->dtype == F32 && !patch->group && (per_row || patch->column_stride == 1 || patch->columns == 1))
-        return false;
-    if (per_row)
-        patch->columns = 1;
-    if (reads && patch->row_stride == 0)
-        patch->rows = 1;
-    access->wire.data = staging_of(tiler, link->index);
-    access->wire.row_stride = patch->rows > 1 ? patch->columns : 0;
-    if (reads)
-        tiler->tiling->loop->patches->read(patch, access->wire.data);
-    return true;
+    const Tiling *tiling = tiler->tiling;
+    int axis = tiling->next_unit;
+    if (axis < 0 || tiler->position[axis] + tiling->axes[axis].step >= tiling->axes[axis].size)
+        return 0;
+    int64_t distance = tiling_strides(tiling, access)[axis] * tiling->axes[axis].step;
+    return distance > 0 && distance <= INT32_MAX ? (int32_t)distance : 0;
+}
+
+/* Uses the memory where it lies if it can, and else a copy. */
+static Wire wire_access(const Tiler *tiler, const Link *link, const Phase *phase)
+{
+    Patch patch = patch_of(tiler, link, phase->is_pass);
+    bool reads = link->op != LINK_STORE, per_row = reads && patch.column_stride == 0 && !patch.group;
+    if (patch.dtype == F32 && !patch.group && (patch.column_stride == 1 || patch.columns == 1)) {
+        bool streams = !reads && link->last && phase->is_pass && tiler->tiling->streams;
+        return (Wire){.row_stride = patch.row_stride, .per_row = per_row, .streams = streams};
+    }
+    int64_t row_stride = reads && patch.row_stride == 0 ? 0 : patch.columns;
+    return (Wire){
+        .data = staging_of(tiler, link->index), .row_stride = row_stride, .per_row = per_row, .copied = true};
 }
 
 static Wire wire_unit(const Tiler *tiler, const Link *link, bool is_pass)
 {
-    const TileKernels *kernels = tiler->tiling->loop->kernels;
     UnitHome *home = &tiler->units[link->index];
     bool per_row = is_pass && tiler->column_axis->marked;
     int64_t row_stride = per_row && !tiler->row_axis->marked;
-    if (!link_reduces(link->op))
-        return (Wire){per_row, per_row ? 0 : -1, home->values, row_stride};
-    kernels->start(link->op, home->parts, per_row ? tiler->lanes * kernels->lanes : tiler->lanes);
-    return (Wire){per_row, per_row ? 0 : -1, home->parts, row_stride * kernels->lanes};
+    if (link_reduces(link->op))
+        return (Wire){.data = home->parts,
+                      .row_stride = row_stride * tiler->tiling->loop->kernels->lanes,
+                      .per_row = per_row};
+    return (Wire){.data = home->values, .row_stride = row_stride, .per_row = per_row};
 }
 
-/* Rows that follow each other in every operand are one long row. */
-static bool is_flat(const Wire *wire, int64_t columns)
+static void lay_wires(const Tiler *tiler, const Phase *phase, Wiring *wiring, int64_t columns)
 {
-    return wire->row_stride == (wire->column_mask ? columns : 0);
+    Wire *wires = tiler->wires + phase->first_wire;
+    *wiring = (Wiring){.columns = columns, .flat = true};
+    for (int i = 0; i < phase->links.count; i++) {
+        const Link *link = &phase->links.items[i];
+        switch (link->home) {
+        case HOME_ACCESS:
+            wires[i] = link->first == i ? wire_access(tiler, link, phase) : wires[link->first];
+            break;
+        case HOME_UNIT: wires[i] = wire_unit(tiler, link, phase->is_pass); break;
+        case HOME_KEPT: wires[i] = (Wire){.row_stride = columns}; break;
+        default:
+            wires[i] = (Wire){.data = tiler->strips + (ptrdiff_t)link->index * STRIP_HOME, .local = true};
+        }
+        wires[i].op = link->op;
+        wiring->flat &= wires[i].local || wires[i].row_stride == (wires[i].per_row ? 0 : columns);
+        wiring->writes_copies |= wires[i].copied && link->op == LINK_STORE;
+    }
+}
+
+static void point_wires(const Tiler *tiler, const Phase *phase)
+{
+    const Loop *loop = tiler->tiling->loop;
+    Wire *wire = tiler->wires + phase->first_wire;
+    for (int i = 0; i < phase->links.count; i++, wire++) {
+        const Link *link = &phase->links.items[i];
+        if (link->home == HOME_ACCESS && !wire->copied) {
+            wire->data = (float *)(void *)address_in_tile(tiler, link->index);
+            if (phase->rereads && link->op == LINK_LOAD && link->first == i && !wire->per_row)
+                wire->ahead = distance_ahead(tiler, link->index);
+        } else if (link->home == HOME_ACCESS && link->first == i && link->op != LINK_STORE) {
+            Patch patch = patch_of(tiler, link, phase->is_pass);
+            loop->patches->read(&patch, wire->data);
+        } else if (link->home == HOME_KEPT) {
+            wire->data = tiler->kept + (tiler->tile * loop->homes[HOME_KEPT] + link->index) * TILE_HOME;
+        } else if (link_reduces(link->op)) {
+            loop->kernels->start(link->op, wire->data,
+                                 tiler->lanes * (wire->per_row ? loop->kernels->lanes : 1));
+        }
+    }
+}
+
+static void run_segments(const Tiler *tiler, const Phase *phase, int64_t rows, int64_t columns)
+{
+    const TileKernels *kernels = tiler->tiling->loop->kernels;
+    bool whole = phase->cuts.count == 1 || rows * columns <= STRIP_FLOATS;
+    int64_t most_columns = whole ? columns : MIN(columns, STRIP_FLOATS),
+            most_rows = whole ? rows : STRIP_FLOATS / most_columns;
+    Strip strip;
+    for (strip.row = 0; strip.row < rows; strip.row += most_rows) {
+        strip.rows = MIN(most_rows, rows - strip.row);
+        for (strip.column = 0; strip.column < columns; strip.column += most_columns) {
+            strip.columns = MIN(most_columns, columns - strip.column);
+            for (const Cut *cut = phase->cuts.items; cut < phase->cuts.items + phase->cuts.count; cut++)
+                kernels->segments[cut->segment](tiler->wires + phase->first_wire + cut->link, &strip);
+        }
+    }
 }
 
 static void run_chain(Tiler *tiler, const Phase *phase)
 {
     const Loop *loop = tiler->tiling->loop;
     int64_t rows = phase->is_pass ? tiler->rows : 1, columns = phase->is_pass ? tiler->columns : tiler->lanes;
-    bool flat = true, writes_copies = false;
-    Wire *wire = tiler->wires;
-    for (const Link *link = phase->links.items; link < phase->links.items + phase->links.count;
-         link++, wire++) {
-        if (link->home == HOME_ACCESS) {
-            if (link->first)
-                writes_copies |= wire_access(tiler, link, phase->is_pass) && link->op == LINK_STORE;
-            *wire = tiler->accesses[link->index].wire;
-        } else if (link->home == HOME_UNIT) {
-            *wire = wire_unit(tiler, link, phase->is_pass);
-        } else if (link->home == HOME_KEPT) {
-            int64_t number = tiler->tile * loop->homes[HOME_KEPT] + link->index;
-            *wire = (Wire){0, -1, tiler->kept + number * TILE_HOME, columns};
-        } else {
-            *wire = (Wire){0, 0, tiler->blocks + (ptrdiff_t)link->index * BLOCK_FLOATS, 0};
+    Wiring *wiring = &tiler->wirings[phase - loop->phases.items];
+    if (wiring->columns != columns)
+        lay_wires(tiler, phase, wiring, columns);
+    point_wires(tiler, phase);
+    run_segments(tiler, phase, wiring->flat ? 1 : rows, wiring->flat ? rows * columns : columns);
+    for (int i = 0; wiring->writes_copies && i < phase->links.count; i++) {
+        const Wire *wire = &tiler->wires[phase->first_wire + i];
+        if (wire->copied && wire->op == LINK_STORE) {
+            Patch patch = patch_of(tiler, &phase->links.items[i], phase->is_pass);
+            loop->patches->write(&patch, wire->data);
         }
-        wire->code = WIRE_CODE(link->op, wire->code);
-        flat = flat && is_flat(wire, columns);
-    }
-    *wire = (Wire){WIRE_CODE(LINK_END, false), 0, tiler->blocks, 0};
-    loop->kernels->run(tiler->wires, flat ? 1 : rows, flat ? rows * columns : columns);
-    for (int i = 0; writes_copies && i < phase->links.count; i++) {
-        const Link *link = &phase->links.items[i];
-        if (link->op == LINK_STORE && link->home == HOME_ACCESS &&
-            tiler->wires[i].data == staging_of(tiler, link->index))
-            loop->patches->write(&tiler->accesses[link->index].patch, tiler->wires[i].data);
     }
 }
 
@@ -294,6 +363,8 @@ static void run_units(const Job *job, int64_t begin, int64_t end)
                 run_chain(tiler, phase);
         }
     }
+    if (tiler->tiling->streams)
+        loop->kernels->finish_streams();
 }
 
 void tiler_run_region(Tiler *tiler, int64_t row, int64_t rows, int64_t column, int64_t columns)

@@ -1,7 +1,13 @@
 /* Binds a loop: merges the axes that are contiguous in every access, and picks the rows and the columns. */
 #include "runtime/tile/tiling.h"
 
-enum { MAX_GROUP = 128, TRANSPOSED_COLUMNS = 128, CYCLES_FOR_A_TILE = 100 };
+enum {
+    MAX_GROUP = 128,
+    TRANSPOSED_COLUMNS = 128,
+    CYCLES_FOR_A_TILE = 100,
+    MAX_FETCHED_FLOATS = 1 << 15,
+    SMALLEST_SHARED_CACHE = 4 << 20
+};
 
 Tiling *tiling_new(Arena *arena, const Loop *loop, const Access *accesses)
 {
@@ -130,6 +136,15 @@ static int transposed_axis(const Tiling *tiling, const Frame *frame)
     return -1;
 }
 
+static void plan_caching(Tiling *tiling, int64_t elements)
+{
+    bool small_units = tiling->unit_tiles * TILE_FLOATS <= MAX_FETCHED_FLOATS;
+    tiling->next_unit = small_units ? find_axis(tiling, tiling->rank, false) : -1;
+    /* At least as much is read as is written. */
+    int64_t bytes = 2 * elements * (int64_t)sizeof(float);
+    tiling->streams = bytes > SMALLEST_SHARED_CACHE && bytes > shared_cache_bytes();
+}
+
 Work tiling_bind(Tiling *tiling, const Frame *frame)
 {
     const Loop *loop = tiling->loop;
@@ -150,6 +165,7 @@ Work tiling_bind(Tiling *tiling, const Frame *frame)
         *(axis->marked ? &tiling->unit_tiles : &tiling->unit_count) *= pieces(axis->size, axis->step);
         tiling->reduced_count *= axis->marked ? axis->size : 1;
     }
+    plan_caching(tiling, elements);
     double tiles = (double)tiling->unit_count * (double)tiling->unit_tiles;
     return (Work){tiling->unit_count, tiler_bytes(tiling),
                   (double)elements * loop->cost + tiles * CYCLES_FOR_A_TILE};

@@ -10,6 +10,8 @@ enum {
     MAX_TILE_AXES = MAX_RANK + 2,
     /* The lengths of the homes in scratch memory. The padding keeps them in different sets of the cache. */
     TILE_HOME = TILE_FLOATS + 80,
+    STRIP_FLOATS = 1024,
+    STRIP_HOME = STRIP_FLOATS + 16,
     MAX_UNIT_LANES = 1024,
 };
 
@@ -30,6 +32,8 @@ struct Tiling {
     int64_t group;
     int64_t *strides; /* for each access: one for each axis, and then the one between groups */
     int64_t unit_count, unit_tiles, reduced_count;
+    int next_unit; /* the axis along which the next unit lies if it is worth fetching early, or -1 */
+    bool streams;  /* the loop moves more than the caches hold */
 };
 
 static inline int64_t *tiling_strides(const Tiling *tiling, int access)
