@@ -154,6 +154,8 @@ static void split_tasks(BoundContraction *bound, int64_t batches, int threads)
     }
     most = MIN(most, BLOCK_FLOATS / bound->rows.size);
     int64_t wanted = threads > 1 ? divide_up(4 * (int64_t)threads, batches * bound->rows.count) : 1;
+    if (bound->filter.method == METHOD_WINOGRAD) /* each part of the columns transforms the input again */
+        wanted = MIN(wanted, threads);
     bound->columns = split_evenly(columns, MIN(most, divide_up(columns, wanted)), GROUP_COLUMNS);
 }
 
