@@ -8,10 +8,11 @@
 
 enum { WIDTH = 256, HEADS = 4, BLOCKS = 4, SAMPLES = 201, MOST_INPUTS = 128, MOST_AXES = 4 };
 
+/* Every step runs on this thread, and its processor time leaves out other processes. */
 static double seconds_now(void)
 {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
