@@ -48,7 +48,7 @@ BENCH_TEST(every_cut_is_an_error_with_a_place)
 BENCH_TEST(nesting_is_limited_and_length_is_not)
 {
     static const char *const openings[] = {"(", "-", "[", "min(1, "};
-    for (int i = 0; i < COUNT(openings); i++)
+    for (volatile int i = 0; i < COUNT(openings); i++)
         EXPECT_FAILURE(text_parse_dim(bench.context, (Snippet){.label = "", repeated(openings[i], 100000)}),
                        "limit of 200");
     const char *sum = arena_format(bench.arena, "%s0", repeated("1 + ", 100000));
