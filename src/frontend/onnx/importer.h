@@ -69,7 +69,7 @@ void onnx_import_inputs(Scope *scope, const ModelProto *model);
 const NodeProto **onnx_sorted_nodes(Arena *arena, NodeProto *const *nodes, size_t count);
 
 /* weights.c */
-Value onnx_weight(Importer *importer, const TensorProto *tensor);
+Value onnx_weight(Importer *importer, const TensorProto *proto);
 Value onnx_sparse_weight(Importer *importer, const SparseTensorProto *sparse);
 
 /* mapping.c */
