@@ -281,7 +281,7 @@ static Pred multiplied_rows(Search *search, bool venture)
 {
     Dims factors = list_factors(search);
     PredVec found = {0};
-    for (int i = 0; i < factors.count && i < MAX_MULTIPLES; i++) {
+    for (int i = 0; factors.items && i < MIN(factors.count, MAX_MULTIPLES); i++) {
         Dim distance = slack(search, factors.items[i], false);
         for (int j = 0; j < search->rows.count && distance && found.count < MAX_MULTIPLES; j++) {
             Pred row = search->rows.items[j];
@@ -349,7 +349,7 @@ static Outcome explore(Search *search)
     if (search->budget.samples-- <= 0 || search->columns.count > MAX_COLUMNS ||
         search->depth > MAX_BRANCH_DEPTH)
         return OUTCOME_UNKNOWN;
-    DimPool *pool = search->columns.items[0]->pool;
+    DimPool *pool = search->problem->symbols.items[0]->pool;
     if (pool->spent > ISL_ALLOWANCE)
         return OUTCOME_UNKNOWN;
     pool->spent += search->columns.count * search->rows.count;
@@ -384,6 +384,7 @@ Outcome problem_branch(const Problem *problem, Budget budget, Wide *values)
     DimPool *pool = problem->symbols.items[0]->pool;
     Search search = {
         .problem = problem, .arena = scratch_begin(pool->arena->env, &scratch), .budget = budget};
+    search.columns = (DimVec){NEW_ARRAY(search.arena, Dim, MAX_COLUMNS), 0, MAX_COLUMNS};
     for (int i = 0; i < problem->symbols.count; i++)
         add_columns(&search, problem->symbols.items[i]);
     for (int i = 0; i < problem->symbols.count; i++) {

@@ -3,6 +3,8 @@
 #include "symshape/logic.h"
 #include "symshape/solve.h"
 
+#include <string.h>
+
 enum { FOLDED_TERMS = 48 };
 
 typedef struct Printer {
@@ -29,7 +31,8 @@ static Dim try_remainder(Dim dim, Dim quotient, Dim a, Dim b, Dim best)
     if (!times)
         return best;
     Dim folded = dim_add(dim, dim_mul(times, dim_sub(intern_atom(NODE_MOD, DIMS(a, b)), expanded)));
-    return part_count(folded) < part_count(best) ? folded : best;
+    bool is_shorter = folded->term_count < dim->term_count || part_count(folded) < part_count(dim);
+    return is_shorter && (best == dim || folded->size < best->size) ? folded : best;
 }
 
 /* A quotient a // c may come from a % c, from (c - 1 - a) % c, or from (a // d) % (c / d). */
@@ -64,13 +67,31 @@ static bool may_hold_remainder(Dim dim)
     return false;
 }
 
+static Dim own_copy(Printer *printer, Dim dim)
+{
+    if (!printer->pool)
+        printer->pool = dim_pool_in(scratch_begin(printer->text->arena->env, &printer->scratch));
+    return dim->pool == printer->pool ? dim : dim_import(printer->pool, dim);
+}
+
+/* (h + 1) // 2 - 1 is written (h - 1) // 2. */
+static Dim with_one_constant(Printer *printer, Dim dim)
+{
+    if (dim->term_count != 1 || num_is(dim->constant, 0) || !num_is(dim->terms[0].coefficient, 1) ||
+        !is_constant_division(dim->terms[0].monomial) ||
+        num_is(dim->terms[0].monomial->operands.items[0]->constant, 0))
+        return dim;
+    Dims operands = dim->terms[0].monomial->operands;
+    Dim divisor = own_copy(printer, operands.items[1]);
+    Dim numerator = dim_add(own_copy(printer, operands.items[0]), poly_scale(divisor, dim->constant));
+    return intern_atom(NODE_DIV, DIMS(numerator, divisor));
+}
+
 static Dim with_remainders(Printer *printer, Dim dim)
 {
     if (!may_hold_remainder(dim))
         return dim;
-    if (!printer->pool)
-        printer->pool = dim_pool_in(scratch_begin(printer->text->arena->env, &printer->scratch));
-    Dim best = dim->pool == printer->pool ? dim : dim_import(printer->pool, dim);
+    Dim best = own_copy(printer, dim);
     do {
         dim = best;
         for (int i = 0; i < dim->term_count; i++) {
@@ -89,7 +110,7 @@ static void print_symbol(Printer *printer, Dim symbol)
 {
     for (int i = 0; i < printer->sizes.count; i++) {
         SymbolSize size = printer->sizes.items[i];
-        if (size.symbol->hash == symbol->hash) {
+        if (size.symbol->hash == symbol->hash && strcmp(size.symbol->name, symbol->name) == 0) {
             text_format(printer->text, "%lld", (long long)size.value);
             return;
         }
@@ -183,7 +204,7 @@ static Level level_of(Dim dim)
 /* What is added comes before what is subtracted: "5 - n". */
 static void print_dim(Printer *printer, Dim dim, Level least)
 {
-    dim = with_remainders(printer, dim);
+    dim = with_one_constant(printer, with_remainders(printer, dim));
     bool wrapped = level_of(dim) < least;
     bool constant_first = num_sign(dim->constant) > 0 && !has_sign(dim, 1);
     text_add(printer->text, wrapped ? "(" : "");
@@ -200,6 +221,13 @@ static void print_comparison(Printer *printer, Pred pred)
 {
     static const char *const operators[] = {" == ", " != ", " >= "};
     Dim dim = with_remainders(printer, pred->dim);
+    if (pred->kind == PRED_GE && pred->dim->range.low == -1 && dim->term_count == 1 &&
+        dim->terms[0].monomial->kind == NODE_MOD && num_is(dim->terms[0].coefficient, 1) &&
+        num_is(dim->constant, -1)) {
+        print_atom(printer, dim->terms[0].monomial, true);
+        text_add(printer->text, " != 0");
+        return;
+    }
     int left = has_sign(dim, 1) ? 1 : -1;
     bool two_sided = has_sign(dim, -left);
     bool strict = two_sided && pred->kind == PRED_GE && num_is(dim->constant, -1);

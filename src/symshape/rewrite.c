@@ -261,7 +261,8 @@ static Pred settle_by_range(void *facts, Pred comparison)
     if (at_least ? range.low >= 0 || range.high < 0 : !range_holds(range, 0) || range.low == range.high)
         return pred_bool(comparison->pool,
                          at_least ? range.low >= 0 : range_holds(range, 0) == (comparison->kind == PRED_EQ));
-    return comparison;
+    return at_least && range.high == 0 && !comparison->dim->depth ? pred_compare(PRED_EQ, comparison->dim)
+                                                                  : comparison;
 }
 
 static Pred rewrite_comparison(void *user, Pred comparison)

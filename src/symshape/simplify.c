@@ -105,6 +105,17 @@ static Dim simplify_choices(Facts *facts, Dim dim)
     return best;
 }
 
+/* (a + 1) // 2 == a - a // 2, which turns 2*((h + 1) // 2) - h into h % 2. */
+static Dim round_half_down(void *unused, Dim atom)
+{
+    (void)unused;
+    if (atom->kind != NODE_DIV || !dim_is(atom->operands.items[1], 2) ||
+        !num_is(atom->operands.items[0]->constant, 1))
+        return atom;
+    Dim a = poly_without_constant(atom->operands.items[0]);
+    return dim_sub(a, dim_floordiv_int(a, 2));
+}
+
 static Dim simplify_dim(Facts *facts, Dim dim)
 {
     Memo *memo = memo_for(facts, &facts->simplified, dim);
@@ -113,6 +124,8 @@ static Dim simplify_dim(Facts *facts, Dim dim)
     Dim best = rewrite_dim(facts, dim, MODE_THOROUGH);
     if (best->size > 1)
         best = simplify_choices(facts, reduce_by_equations(facts, best));
+    if (best->depth && best->term_count > 1 && best->terms[0].monomial->kind != NODE_PRODUCT)
+        best = smaller(best, poly_map_atoms(best->pool, best, round_half_down, NULL));
     if (best->size > 1 && (facts->has_expansions || best->divisor_depth))
         best = smaller(best, contract(facts, rewrite_dim(facts, best, MODE_EXPANDED)));
     *memo = (Memo){facts->version, .dim = best};
