@@ -322,7 +322,11 @@ bool plan_pointwise(Planner *planner, const Node *node)
     Term *operands[MAX_OPERANDS] = {NULL};
     for (int i = 0; i < node->operand_count; i++)
         operands[i] = operand_term(&joint, i);
-    set_fused(planner, node->results[0], (Fused){joint.host, formula(&joint, operands), joint.axes});
+    Term *term = formula(&joint, operands);
+    if (joint.host->reduced && !term->source)
+        term->per_unit |= leaves_in_order(joint.axes, joint.shape.count, row_major()).count <
+                          leaves_of(joint.host->space).count;
+    set_fused(planner, node->results[0], (Fused){joint.host, term, joint.axes});
     return true;
 }
 
@@ -351,6 +355,8 @@ bool plan_reduction(Planner *planner, const Node *node)
         return false;
     Ints axes = attr_ints(node, "axes");
     const Fused *fused = open_fused(planner, x);
+    if (!fused && place_of(planner, x)->layout)
+        fused = load_beside_others(planner, place_of(planner, x)->layout);
     if (!fused || !can_reduce(fused, rank_of(x), axes))
         fused = reload(planner, x);
     Fused result = {group_of(fused), fused->term, NEW_ARRAY(planner->arena, Axis *, rank_of(y))};
@@ -369,6 +375,7 @@ bool plan_reduction(Planner *planner, const Node *node)
         Term *term = add_term(planner, result.group, links[node->op->primitive], fused->term, NULL);
         term->mean = node->op->primitive == PRIM_MEAN;
         result.term = add_rounding(planner, result.group, term, dtype_of(y));
+        result.term->per_unit = true;
     }
     set_fused(planner, y, result);
     return true;

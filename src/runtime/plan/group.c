@@ -53,6 +53,7 @@ Term *add_load(Planner *planner, Group *group, const Layout *layout, Axis **axes
 {
     Term *term = add_term(planner, group, LINK_LOAD, NULL, NULL);
     term->source = COPY_ARRAY(planner->arena, Mapped, (&(Mapped){*layout, axes}), 1);
+    layout->storage->last_loader = group;
     return term;
 }
 
@@ -68,6 +69,24 @@ const Fused *fused_load(Planner *planner, const Layout *layout)
     Fused *fused = group_over(planner, layout->shape, layout->order);
     fused->term = add_load(planner, fused->group, layout, fused->axes);
     return fused;
+}
+
+const Fused *load_beside_others(Planner *planner, const Layout *layout)
+{
+    Group *group = layout->storage->last_loader;
+    if (!group || group->closed || group->merged_into || !group->reduced)
+        return NULL;
+    int rank = layout->shape.count;
+    Dim sizes[MAX_RANK];
+    Axis *found[MAX_RANK], **axes = NEW_ARRAY(planner->arena, Axis *, rank);
+    for (int i = 0; i < rank; i++)
+        sizes[i] = layout->shape.items[layout->order.axes[i]];
+    if (!space_carve(planner, group, leaves_of(group->space), (Dims){sizes, rank}, found))
+        return NULL;
+    for (int i = 0; i < rank; i++)
+        axes[layout->order.axes[i]] = found[i];
+    return COPY_ARRAY(planner->arena, Fused, (&(Fused){group, add_load(planner, group, layout, axes), axes}),
+                      1);
 }
 
 const Fused *open_fused(const Planner *planner, Value value)
@@ -146,48 +165,4 @@ Layout fused_store(Planner *planner, const Fused *fused, Type type, Order order)
     }
     add_store(planner, fused, &layout, true);
     return layout;
-}
-
-/* The value goes through memory with one axis for each of its leaves, so it keeps its order there even where
- * its own axes could not express that. */
-static const Fused *reload_by_leaves(Planner *planner, const Fused *old, Type type)
-{
-    Group *group = group_of(old);
-    Leaves space = leaves_of(group->space);
-    uint32_t mask = 0;
-    for (int i = 0; i < type.rank; i++)
-        mask |= leaves_mask(&space, old->axes[i]);
-    Leaves leaves = leaves_select(&space, mask);
-    Dim *sizes = NEW_ARRAY(planner->arena, Dim, leaves.count);
-    for (int i = 0; i < leaves.count; i++)
-        sizes[i] = leaves.items[i]->size;
-    Fused flat = {group, old->term, COPY_ARRAY(planner->arena, Axis *, leaves.items, leaves.count)};
-    Type flat_type = {type.dtype, leaves.count, sizes};
-    Layout layout;
-    if (!fused_as_view(planner, &flat, flat_type, &layout))
-        layout = fused_store(planner, &flat, flat_type, row_major());
-    group_close(planner, group);
-
-    const Fused *loaded = fused_load(planner, &layout);
-    Fused *fused = COPY_ARRAY(planner->arena, Fused, loaded, 1);
-    fused->axes = NEW_ARRAY(planner->arena, Axis *, type.rank);
-    for (int axis = 0; axis < type.rank; axis++) {
-        Leaves own = leaves_of(old->axes[axis]), renamed = {.count = 0};
-        for (int i = 0; i < own.count; i++) {
-            Axis *leaf = loaded->axes[leaves_find(&leaves, own.items[i])];
-            if (leaf)
-                renamed.items[renamed.count++] = leaf;
-        }
-        fused->axes[axis] = axis_join(planner, &renamed);
-    }
-    return fused;
-}
-
-const Fused *reload(Planner *planner, Value value)
-{
-    Place *place = place_of(planner, value);
-    if (place->fused && !place->layout)
-        return place->fused = reload_by_leaves(planner, place->fused, value->type);
-    Layout layout = layout_of(planner, value);
-    return fused_load(planner, &layout);
 }

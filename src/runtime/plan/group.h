@@ -33,6 +33,7 @@ typedef struct Term {
     struct Term *a, *b;
     const Mapped *source; /* of a load */
     bool mean;
+    bool per_unit; /* it has none of the reduced axes */
     const char *source_op;
     /* For lowering. */
     int readers, operation;
@@ -81,6 +82,7 @@ bool leaves_equal(const Leaves *a, const Leaves *b);
 int leaves_find(const Leaves *leaves, const Axis *leaf); /* or -1 */
 uint32_t leaves_mask(const Leaves *space, Axis *axis);
 Leaves leaves_select(const Leaves *space, uint32_t mask);
+Dims leaves_sizes(Planner *planner, const Leaves *leaves);
 Axis *axis_join(Planner *planner, const Leaves *leaves);
 /* Cuts a run of the group's leaves into axes of the given sizes, splitting leaves where it has to. */
 bool space_carve(Planner *planner, const Group *group, Leaves run, Dims sizes, Axis **axes);
@@ -98,12 +100,16 @@ Term *add_load(Planner *planner, Group *group, const Layout *layout, Axis **axes
 Term *add_rounding(Planner *planner, Group *group, Term *term, DType dtype);
 const Fused *fused_load(Planner *planner, const Layout *layout); /* in a new group */
 const Fused *open_fused(const Planner *planner, Value value);    /* NULL unless its group is open */
-const Fused *reload(Planner *planner, Value value);              /* in a new group, from memory */
+/* In the open group that last loaded the same buffer, if its space fits; or else NULL. */
+const Fused *load_beside_others(Planner *planner, const Layout *layout);
 Order fused_order(const Fused *fused, int rank);
 /* Where the term is a load that strides can express. A head's result is there once its group is closed. */
 bool fused_as_view(Planner *planner, const Fused *fused, Type type, Layout *view);
 Layout fused_store(Planner *planner, const Fused *fused, Type type, Order order);
 void fused_store_into(Planner *planner, const Fused *fused, const Layout *target);
+
+/* reload.c: the value in a new group. Its old one, if any, is closed. */
+const Fused *reload(Planner *planner, Value value);
 
 /* lower.c: fills in the draft of a group. It stays without uses if nothing needs the group. */
 void lower_group(Planner *planner, Draft *draft);

@@ -168,10 +168,7 @@ void lower_group(Planner *planner, Draft *draft)
         return;
     Lowering lowering = {
         .planner = planner, .draft = draft, .group = group, .space = leaves_of(group->space)};
-    Dim *sizes = NEW_ARRAY(planner->arena, Dim, lowering.space.count);
-    for (int i = 0; i < lowering.space.count; i++)
-        sizes[i] = lowering.space.items[i]->size;
-    lowering.shape = (Dims){sizes, lowering.space.count};
+    lowering.shape = leaves_sizes(planner, &lowering.space);
     draft->sources = list_sources(planner, group);
     if (!group->head) {
         draft->kind = &loop_step;

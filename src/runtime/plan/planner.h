@@ -10,6 +10,8 @@
 #include "runtime/isa.h"
 #include "runtime/plan.h"
 
+typedef struct Group Group;
+
 /* A buffer while it is planned. */
 typedef struct Storage {
     BufferKind kind;
@@ -20,6 +22,7 @@ typedef struct Storage {
     size_t size;
     Blob *blob;
     bool live, needs_alignment;
+    Group *last_loader;
     int number; /* among the program's buffers, from 1 */
 } Storage;
 
@@ -41,7 +44,6 @@ typedef struct Use {
     bool written;
 } Use;
 
-typedef struct Group Group;
 typedef struct Fused Fused;
 
 /* A step while it is planned. A group's gets its content last, when its live values are known. */

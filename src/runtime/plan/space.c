@@ -58,6 +58,14 @@ Leaves leaves_select(const Leaves *space, uint32_t mask)
     return leaves;
 }
 
+Dims leaves_sizes(Planner *planner, const Leaves *leaves)
+{
+    Dim *sizes = NEW_ARRAY(planner->arena, Dim, leaves->count);
+    for (int i = 0; i < leaves->count; i++)
+        sizes[i] = leaves->items[i]->size;
+    return (Dims){sizes, leaves->count};
+}
+
 static Axis *axis_new(Planner *planner, Axis axis)
 {
     return COPY_ARRAY(planner->arena, Axis, &axis, 1);

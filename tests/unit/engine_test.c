@@ -1,0 +1,216 @@
+/* What the fused engine promises beyond the reference engine's results: how much it fuses, how exact its own
+ * functions are, and how an execution behaves from run to run. */
+#include "passes/passes.h"
+#include "runtime/isa.h"
+#include "runtime/program.h"
+#include "support/workbench.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const Program *plan(const char *text)
+{
+    return program_new(graph_keep(run_passes(bench_parse(text), &(Pipeline){0})), ENGINE_FUSED);
+}
+
+static Execution *start(const Program *program)
+{
+    return execution_new(bench.env, program, &(ExecutionOptions){.threads = 1});
+}
+
+static Tensor matrix(int64_t rows, int64_t columns)
+{
+    return (Tensor){F32, 2, {rows, columns}, NEW_ARRAY(bench.arena, float, rows *columns + 1)};
+}
+
+static const float *first_output(Execution *execution, const Tensor *inputs)
+{
+    execution_run(execution, inputs);
+    return execution_output(execution, 0)->data;
+}
+
+static const struct {
+    const char *body;
+    int kernels;
+} fusions[] = {
+    {"%y = batch_norm(%x, %s, %s, %s, %s)", 1},
+    {"%n = group_norm(%x, %s, %s) {groups = 2} %y = silu(%n)", 1},
+    {"%y = softmax(%x) {axis = 1}", 1},
+    {"%m = mean(%x) {axes = [3], keepdim = true} %c = sub(%x, %m) %a = abs(%c) "
+     "%d = mean(%a) {axes = [3], keepdim = true} %y = div(%c, %d)",
+     1},
+    {"%q = mul(%x, %x) %p = sum(%q) {axes = [2]} %b = sum(%x) {axes = [2]} "
+     "%y = add(%p, %b)",
+     1},
+    {"%t = transpose(%x) {perm = [0, 2, 3, 1]} %r = reshape(%t) {shape = [N*H, W*8]} %y = exp(%r)", 1},
+    /* One kernel puts the channels last for the conv, and the last one puts them back. */
+    {"%w = const() {value = 0.5} : f32[8, 8, 1, 1] %c = conv(%x, %w) %a = add(%c, %x) %y = gelu(%a)", 2},
+    {"%w = const() {value = 0.5} : f32[8, 8, 1, 1] %c = conv(%x, %w) %y = group_norm(%c) {groups = 2}", 3},
+};
+
+BENCH_TEST(fuses_into_few_kernels)
+{
+    const char *text = arena_format(
+        bench.arena, "func @main(%%x: f32[N, 8, H, W], %%s: f32[8]) { %s return %%y }", fusions[index].body);
+    ck_assert_int_eq(program_kernel_count(plan(text)), fusions[index].kernels);
+}
+
+static double sigmoid(double x)
+{
+    return 1 / (1 + exp(-x));
+}
+
+static double inverse_root(double x)
+{
+    return pow(x, -0.5);
+}
+
+static const struct {
+    const char *body;
+    double (*exact)(double);
+    double units; /* of the last place */
+} functions[] = {
+    {"%y = exp(%x)", exp, 2},
+    {"%y = sigmoid(%x)", sigmoid, 3},
+    {"%y = tanh(%x)", tanh, 5},
+    {"%y = erf(%x)", erf, 5},
+    {"%y = floor(%x)", floor, 0},
+    {"%y = round(%x)", nearbyint, 0},
+    {"%p = const() {value = -0.5} : f32[] %y = pow(%x, %p)", inverse_root, 2},
+};
+
+static Tensor arguments(void)
+{
+    static const float special[] = {0,          0.5F,  1.5F,    2.5F,     88.7F, 88.8F,
+                                    8388607.5F, 1e30F, 3.4e38F, INFINITY, NAN};
+    enum { STEPS = 40000 };
+    Tensor x = matrix(2, COUNT(special) + STEPS);
+    float *positive = x.data, *negative = positive + x.shape[1];
+    for (int i = 0; i < x.shape[1]; i++) {
+        int step = i - COUNT(special);
+        positive[i] = step < 0   ? special[i]
+                      : step % 4 ? 12.0F * (float)step / STEPS
+                                 : 120 * exp2f(-60.0F * (float)step / STEPS);
+        negative[i] = -positive[i];
+    }
+    return x;
+}
+
+BENCH_TEST(own_functions_are_within_a_few_units)
+{
+    Tensor x = arguments();
+    for (Isa isa = 0; isa < ISA_COUNT; isa++) {
+        if (!isa_available(isa))
+            continue;
+        setenv("DIMC_ISA", isa_name(isa), true);
+        const char *text =
+            arena_format(bench.arena, "func @main(%%x: f32[2, N]) { %s return %%y }", functions[index].body);
+        const float *y = first_output(start(plan(text)), &x);
+        for (int64_t i = 0; i < tensor_count(&x); i++) {
+            double argument = ((const float *)x.data)[i], wanted = functions[index].exact(argument);
+            double allowed = functions[index].units * 0x1p-23 * fabs(wanted) + 2e-38;
+            bool close = isfinite((float)wanted) ? fabs(y[i] - wanted) <= allowed : y[i] == (float)wanted;
+            if (isnan(wanted) ? !isnan(y[i]) : !close)
+                ck_abort_msg("%s in %s gives %.9g for %.9g, not %.9g", text, isa_name(isa), y[i], argument,
+                             wanted);
+        }
+    }
+}
+
+/* Larger than most caches, and with rows that start off the vectors' alignment. */
+BENCH_TEST(streams_a_large_result)
+{
+    Tensor x = matrix(4500, 2047);
+    float *data = x.data;
+    for (int64_t i = 0; i < tensor_count(&x); i++)
+        data[i] = (float)(i % 2047 + i / 2047);
+    const float *y = first_output(
+        start(plan("func @main(%x: f32[R, C]) { %m = reduce_min(%x) {axes = [1], keepdim = true} "
+                   "%y = sub(%x, %m) return %y }")),
+        &x);
+    int64_t wrong = 0;
+    for (int64_t i = 0; i < tensor_count(&x); i++)
+        wrong += y[i] != (float)(i % 2047);
+    ck_assert_int_eq(wrong, 0);
+}
+
+BENCH_TEST(divides_by_a_sum_too_small_to_invert)
+{
+    Tensor x = matrix(1, 4);
+    for (int i = 0; i < 4; i++)
+        ((float *)x.data)[i] = 0x1p-140F;
+    const Program *program = plan(
+        "func @main(%x: f32[R, C]) { %s = sum(%x) {axes = [1], keepdim = true} %y = div(%x, %s) return %y }");
+    ck_assert_float_eq(first_output(start(program), &x)[3], 0.25F);
+}
+
+BENCH_TEST(takes_its_own_output_as_the_next_input)
+{
+    Execution *execution =
+        start(plan("func @main(%x: f32[R, 1]) { %n = neg(%x) %y = concat(%n, %x) {axis = 0} return %y }"));
+    Tensor x = matrix(1, 1);
+    *(float *)x.data = 1;
+    const float *y = first_output(execution, &x);
+    for (int round = 1; round < 9; round++)
+        y = first_output(execution, execution_output(execution, 0));
+    ck_assert_int_eq(execution_output(execution, 0)->shape[0], 512);
+    for (unsigned i = 0; i < 512; i++)
+        ck_assert_float_eq(y[i], __builtin_parity(i) ? 1 : -1);
+}
+
+BENCH_TEST(explains_a_refusal_and_stays_usable)
+{
+    const Program *program = plan("func @main(%x: f32[R, C], %z: f32[R + 1, 2*K]) { %y = reshape(%x) {shape "
+                                  "= [R, C // 4, 4]} return %y }");
+    Execution *execution = start(program);
+    Tensor good[] = {matrix(2, 8), matrix(3, 2)}, uneven[] = {matrix(2, 6), good[1]};
+    Tensor longer[] = {good[0], matrix(4, 2)}, odd[] = {good[0], matrix(3, 3)};
+    ck_assert(program_accepts(program, good));
+    ck_assert(!program_accepts(program, uneven) && !program_accepts(program, longer) &&
+              !program_accepts(program, odd));
+    EXPECT_FAILURE(execution_bind(execution, uneven), "C = 6 comes from axis 1 of input 'x'");
+    EXPECT_FAILURE(execution_bind(execution, longer), "axis 0 has size 4, not 3");
+    EXPECT_FAILURE(execution_bind(execution, odd), "2*K cannot be 3");
+    execution_run(execution, good);
+    ck_assert_int_eq(execution_output(execution, 0)->shape[1], 2);
+}
+
+BENCH_TEST(checks_a_size_from_the_data_once_it_is_known)
+{
+    Execution *execution =
+        start(plan("func @main(%x: f32[1, C]) { %y = nonzero(%x) : i64[2, K] require(K <= 1) return %y }"));
+    Tensor x = matrix(1, 3);
+    execution_bind(execution, &x);
+    ck_assert_int_eq(execution_output(execution, 0)->shape[1], -1);
+    ((float *)x.data)[0] = ((float *)x.data)[2] = 1;
+    EXPECT_FAILURE(execution_run(execution, &x), "K = 2 comes from the data");
+    ((float *)x.data)[0] = 0;
+    execution_run(execution, &x);
+    ck_assert_int_eq(((const int64_t *)execution_output(execution, 0)->data)[1], 2);
+}
+
+BENCH_TEST(reuses_the_memory_of_dead_values)
+{
+    Text text = {.arena = bench.arena};
+    text_add(&text, "func @main(%v0: f32[N, N]) {");
+    for (int i = 0; i < 50; i++)
+        text_format(&text, " %%v%d = matmul(%%v%d, %%v0)", i + 1, i);
+    text_add(&text, " return %v50 }");
+    Execution *execution = start(plan(text_string(&text)));
+    Tensor x = matrix(16, 16);
+    execution_bind(execution, &x);
+    ck_assert_uint_eq(execution_arena_bytes(execution), sizeof(float) * 3 * 16 * 16);
+}
+
+void add_tests(TCase *tests)
+{
+    use_workbench(tests);
+    tcase_add_loop_test(tests, fuses_into_few_kernels, 0, COUNT(fusions));
+    tcase_add_loop_test(tests, own_functions_are_within_a_few_units, 0, COUNT(functions));
+    tcase_add_test(tests, streams_a_large_result);
+    tcase_add_test(tests, divides_by_a_sum_too_small_to_invert);
+    tcase_add_test(tests, takes_its_own_output_as_the_next_input);
+    tcase_add_test(tests, explains_a_refusal_and_stays_usable);
+    tcase_add_test(tests, checks_a_size_from_the_data_once_it_is_known);
+    tcase_add_test(tests, reuses_the_memory_of_dead_values);
+}
