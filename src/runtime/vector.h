@@ -36,7 +36,11 @@
 /* For templates: a function whose constant arguments must fold, and a loop over registers. */
 #define INLINE static inline __attribute__((always_inline))
 #if defined(__clang__)
+#if __has_feature(address_sanitizer)
+#define UNROLLED /* with a check on each access, unrolled kernels take minutes to compile */
+#else
 #define UNROLLED _Pragma("unroll")
+#endif
 #else
 #define UNROLLED _Pragma("GCC unroll 32")
 #endif
