@@ -257,6 +257,20 @@ static Value pad(Maker *maker, Value x)
     return Pad(x, Like(x, 0.25), (Dims){low, rank_of(x)}, (Dims){high, rank_of(x)});
 }
 
+/* The indices of a sort with many ties, or the first few, and sometimes the elements that they pick. */
+static Value sorting(Maker *maker, Value x)
+{
+    if (rank_of(x) == 0 || !maker->exact)
+        return x;
+    int axis = below(maker, rank_of(x));
+    Value order = ArgSort(below(maker, 2) ? Round(x) : x, axis, below(maker, 2));
+    if (below(maker, 2))
+        order = Slice(order, axis, size(maker, 0), size(maker, below(maker, 5)), 1);
+    if (axis == rank_of(x) - 1 && below(maker, 2))
+        return GatherNd(x, InsertAxis(order, -1), axis);
+    return Mul(Cast(Rem(order, Like(order, 16)), F32), Like(x, 0.125));
+}
+
 static Value movement(Maker *maker, Value x)
 {
     if (rank_of(x) == 0)
@@ -358,7 +372,7 @@ static void make_move(Maker *maker)
 {
     static Value (*const moves[])(Maker *, Value) = {unary,     unary,         binary,    binary,  binary,
                                                      reduction, normalisation, transpose, reshape, reshape,
-                                                     movement,  matmul,        spatial};
+                                                     movement,  sorting,       matmul,    spatial};
     int count = maker->items.count;
     Item x = maker->items.items[below(maker, 4) ? count - 1 : below(maker, count)];
     maker->exact = x.exact;

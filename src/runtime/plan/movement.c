@@ -1,4 +1,5 @@
-/* Plans the primitives that move elements. Views only change a layout or a term's axes, and cost nothing. */
+/* Plans the primitives that move and sort elements. Views only change a layout or a term's axes, and cost
+ * nothing. */
 #include "ir/geometry.h"
 #include "runtime/plan/group.h"
 
@@ -80,6 +81,17 @@ static void plan_expand(Planner *planner, Value x, Value y)
     set_layout(planner, y, layout_broadcast(planner, &layout, shape_of(y)));
 }
 
+/* A sort that is read only for its first places need not find the others. */
+static void shorten_sort(const Planner *planner, Value x, Value y, const SliceWindow *windows)
+{
+    const Place *place = place_of(planner, x);
+    if (!place->sorted || place->readers > 1 || place->returned)
+        return;
+    int64_t axis = attr_int(x->node, "axis");
+    if (windows[axis].start == planner->zero && windows[axis].step == 1)
+        *place->sorted = y->type.dims[axis];
+}
+
 static bool plan_slice(Planner *planner, const Node *node)
 {
     Value x = node->operands[0], y = node->results[0];
@@ -88,6 +100,7 @@ static bool plan_slice(Planner *planner, const Node *node)
     for (int i = 0; i < rank_of(x); i++)
         if (windows[i].step > MAX_VIEW_STEP || windows[i].step < -MAX_VIEW_STEP)
             return false;
+    shorten_sort(planner, x, y, windows);
     Layout layout = layout_of(planner, x);
     Dim *strides = COPY_ARRAY(planner->arena, Dim, layout_strides(planner, &layout), rank_of(x));
     for (int i = 0; i < rank_of(x); i++) {
@@ -122,6 +135,22 @@ static void plan_concat(Planner *planner, const Node *node)
     set_layout(planner, y, whole);
 }
 
+/* A step that writes y from one or two operands. Returns its own copy of the parameters. */
+static Dim *add_simple_step(Planner *planner, const StepKind *kind, Value y, Order order, const Layout *a,
+                            const Layout *b, Dims parameters)
+{
+    Layout result = layout_new(planner, dtype_of(y), shape_of(y), order);
+    Draft *draft = draft_new(planner, kind, y->node->op->name);
+    draft_use(planner, draft, &result, true);
+    draft_use(planner, draft, a, false);
+    if (b)
+        draft_use(planner, draft, b, false);
+    Dim *copy = COPY_ARRAY(planner->arena, Dim, parameters.items, parameters.count);
+    draft->parameters = (Dims){copy, parameters.count};
+    set_layout(planner, y, result);
+    return copy;
+}
+
 static bool plan_pad(Planner *planner, const Node *node)
 {
     Ints interior = attr_ints(node, "interior");
@@ -130,13 +159,7 @@ static bool plan_pad(Planner *planner, const Node *node)
             return false;
     Value y = node->results[0];
     Layout x = layout_of(planner, node->operands[0]), fill = layout_of(planner, node->operands[1]);
-    Layout result = layout_new(planner, dtype_of(y), shape_of(y), x.order);
-    Draft *draft = draft_new(planner, &pad_step, "pad");
-    draft_use(planner, draft, &result, true);
-    draft_use(planner, draft, &x, false);
-    draft_use(planner, draft, &fill, false);
-    draft->parameters = attr_dims(node, "low");
-    set_layout(planner, y, result);
+    add_simple_step(planner, &pad_step, y, x.order, &x, &fill, attr_dims(node, "low"));
     return true;
 }
 
@@ -157,13 +180,36 @@ static void plan_gather(Planner *planner, const Node *node)
         int part = old_depths[i] < old_depths[axis] ? 0 : i == axis ? 1 : 2;
         sizes[part] = dim_mul(sizes[part], x->type.dims[i]);
     }
-    Layout result = layout_new(planner, dtype_of(y), shape_of(y), order_by(depths, rank_of(y)));
-    Draft *draft = draft_new(planner, &gather_step, "gather");
-    draft_use(planner, draft, &result, true);
-    draft_use(planner, draft, &table, false);
-    draft_use(planner, draft, &index, false);
-    draft->parameters = (Dims){COPY_ARRAY(planner->arena, Dim, sizes, 3), 3};
-    set_layout(planner, y, result);
+    add_simple_step(planner, &gather_step, y, order_by(depths, rank_of(y)), &table, &index, (Dims){sizes, 3});
+}
+
+static bool plan_gather_nd(Planner *planner, const Node *node)
+{
+    Value y = node->results[0];
+    if (dim_of(node->operands[1], -1) == planner->zero)
+        return false;
+    Layout x = dense_layout_of(planner, node->operands[0]),
+           index = dense_layout_of(planner, node->operands[1]);
+    Dim batch_dims = dim_const(planner->graph, attr_int(node, "batch_dims"));
+    add_simple_step(planner, &gather_nd_step, y, row_major(), &x, &index, DIMS(batch_dims));
+    return true;
+}
+
+static bool plan_sort(Planner *planner, const Node *node)
+{
+    Value x = node->operands[0], y = node->results[0];
+    if (dtype_widened(dtype_of(x)) != F32)
+        return false;
+    int depths[MAX_RANK] = {0};
+    int64_t axis = attr_int(node, "axis");
+    depths[axis] = 1;
+    Order order = order_by(depths, rank_of(x));
+    Layout keys = packed_layout_of(planner, x, F32, order);
+    Dim length = x->type.dims[axis], descends = attr_bool(node, "descending") ? planner->one : planner->zero;
+    Dim *parameters =
+        add_simple_step(planner, &sort_step, y, order, &keys, NULL, DIMS(length, length, descends));
+    place_of(planner, y)->sorted = &parameters[SORT_WANTED];
+    return true;
 }
 
 bool plan_movement(Planner *planner, const Node *node)
@@ -177,6 +223,8 @@ bool plan_movement(Planner *planner, const Node *node)
     case PRIM_CONCAT: plan_concat(planner, node); return true;
     case PRIM_PAD: return plan_pad(planner, node);
     case PRIM_GATHER: plan_gather(planner, node); return true;
+    case PRIM_GATHER_ND: return plan_gather_nd(planner, node);
+    case PRIM_ARGSORT: return plan_sort(planner, node);
     default: return false;
     }
 }

@@ -64,6 +64,7 @@ typedef struct Place {
     const Layout *layout;
     const Fused *fused;
     const char *missing; /* why a constant has neither */
+    Dim *sorted;         /* of an argsort: how many places its step fills */
     int readers;
     bool returned;
 } Place;

@@ -1,4 +1,4 @@
-/* The steps that only move elements, of any type: copy, pad, gather, and a tensor of sizes. */
+/* The steps that only move elements, of any type: copy, pad, the gathers, and a tensor of sizes. */
 #include "runtime/steps/step.h"
 
 #include <string.h>
@@ -125,8 +125,13 @@ static Work bind_gather(const Job *job)
     return (Work){.tasks = 1, .scratch_bytes = (size_t)count * sizeof(int64_t)};
 }
 
-static int64_t checked_index(Env *env, DType dtype, Scalar index, int64_t size)
+static inline int64_t checked_index(Env *env, DType dtype, const char *indices, int64_t at, int64_t size)
 {
+    Scalar index;
+    if (dtype == I64)
+        memcpy(&index, indices + at * (int64_t)sizeof index, sizeof index);
+    else
+        index = scalar_load(dtype, indices, at);
     if (!dtype_is_signed(dtype) && index.u >= (uint64_t)size)
         fail(env, "the index %llu is out of range for an axis of size %lld", (unsigned long long)index.u,
              (long long)size);
@@ -142,6 +147,14 @@ static inline void gather_each(char *to, const char *from, const int64_t *rows, 
         memcpy(to + (size_t)i * size, from + (size_t)rows[i] * size, size);
 }
 
+static void gather_rows(char *to, const char *from, const int64_t *rows, int64_t count, size_t size)
+{
+    if (size == sizeof(float))
+        gather_each(to, from, rows, count, sizeof(float));
+    else
+        gather_each(to, from, rows, count, size);
+}
+
 static void run_gather(const Job *job, int64_t begin, int64_t end)
 {
     (void)begin, (void)end;
@@ -152,15 +165,45 @@ static void run_gather(const Job *job, int64_t begin, int64_t end)
     int64_t *rows = job->scratch;
     const char *indices = access_address(frame, index);
     for (int64_t i = 0; i < count; i++)
-        rows[i] = checked_index(frame->env, index->dtype, scalar_load(index->dtype, indices, i), size);
+        rows[i] = checked_index(frame->env, index->dtype, indices, i, size);
     for (int64_t i = 0; count && row && i < outer; i++) {
         char *to = access_address(frame, result) + (size_t)(i * count) * row;
         const char *from = access_address(frame, x) + (size_t)(i * size) * row;
-        if (row == sizeof(float))
-            gather_each(to, from, rows, count, sizeof(float));
-        else
-            gather_each(to, from, rows, count, row);
+        gather_rows(to, from, rows, count, row);
     }
+}
+
+static int64_t product_between(const int64_t *sizes, int begin, int end)
+{
+    int64_t product = 1;
+    for (int i = begin; i < end; i++)
+        product *= sizes[i];
+    return product;
+}
+
+/* The index has one coordinate at least. Each tuple becomes the number of a row of x. */
+static void run_gather_nd(const Job *job, int64_t begin, int64_t end)
+{
+    (void)begin, (void)end;
+    const Frame *frame = job->frame;
+    const Access *result = &job->step->accesses[0], *x = result + 1, *index = result + 2;
+    int64_t sizes[MAX_RANK], index_sizes[MAX_RANK], *rows = job->scratch, count = 0, at = 0;
+    access_shape(frame, x, sizes);
+    access_shape(frame, index, index_sizes);
+    int first = (int)job_parameter(job, 0), last = first + (int)frame->slots[index->shape[index->rank - 1]];
+    int64_t tuples = product_between(index_sizes, first, index->rank - 1);
+    int64_t batches = tuples ? product_between(sizes, 0, first) : 0;
+    const char *indices = access_address(frame, index);
+    for (int64_t batch = 0; batch < batches; batch++) {
+        for (int64_t tuple = 0; tuple < tuples; tuple++) {
+            int64_t row = batch;
+            for (int axis = first; axis < last; axis++)
+                row = row * sizes[axis] + checked_index(frame->env, index->dtype, indices, at++, sizes[axis]);
+            rows[count++] = row;
+        }
+    }
+    size_t size = (size_t)product_between(sizes, last, x->rank) * dtype_size(x->dtype);
+    gather_rows(access_address(frame, result), access_address(frame, x), rows, count, size);
 }
 
 static void run_sizes(const Job *job, int64_t begin, int64_t end)
@@ -175,4 +218,5 @@ static void run_sizes(const Job *job, int64_t begin, int64_t end)
 const StepKind copy_step = {.run = run_copy, .any_alignment = true};
 const StepKind pad_step = {.run = run_pad, .any_alignment = true};
 const StepKind gather_step = {.bind = bind_gather, .run = run_gather, .any_alignment = true};
+const StepKind gather_nd_step = {.bind = bind_gather, .run = run_gather_nd, .any_alignment = true};
 const StepKind sizes_step = {.run = run_sizes};

@@ -66,6 +66,7 @@ static inline bool link_reduces(LinkOp op)
     return op >= LINK_SUM && op <= LINK_SMALLEST;
 }
 
+enum { LINE_FLOATS = 16 };      /* in a cache line */
 enum { MAX_SEGMENT_LINKS = 5 }; /* after its load */
 
 /* The links of each segment after its load, with the longest first. Any other link runs in SEGMENT_OTHER. */

@@ -168,8 +168,8 @@ INLINE void apply(LinkOp op, Vec *a, Operand *b, int64_t column, int count, int 
             b->value = binary(op, reduce_block(op, a, count, part), b->value);
         else
             EACH(count)
-            vec_store(b->data + column + i * VEC_LANES,
-                      binary(op, a[i], vec_load(b->data + column + i * VEC_LANES)));
+        vec_store(b->data + column + i * VEC_LANES,
+                  binary(op, a[i], vec_load(b->data + column + i * VEC_LANES)));
     } else if (op == LINK_LOAD) {
         if (b->per_row)
             EACH(count) a[i] = b->value;
@@ -197,8 +197,6 @@ INLINE void apply(LinkOp op, Vec *a, Operand *b, int64_t column, int count, int 
     X(ABS) X(INVERSE_ROOT) X(EXP) X(TANH) X(SIGMOID) X(ERF) X(END)
 SEGMENT_LINKS(DEFINE_LINK)
 /* clang-format on */
-
-enum { LINE_FLOATS = 16 };
 
 INLINE void fetch_ahead(const float *from, int64_t ahead)
 {

@@ -123,6 +123,19 @@ static void choose_steps(Tiling *tiling, int64_t most_columns)
     rows->step = MIN(TILE_FLOATS / columns->step, MAX_TILE_ROWS);
 }
 
+/* Narrower tiles give more threads a unit each. The rows of a tile stay, so each column sums as it did. */
+static void share_columns(Tiling *tiling, int threads)
+{
+    TileAxis *columns = &tiling->axes[tiling->rank - 1];
+    int64_t others = 1, granule = LINE_FLOATS;
+    for (const TileAxis *axis = tiling->axes; axis < columns; axis++)
+        others *= axis->marked ? 1 : MAX(axis->size, 1);
+    while (tiling->group && granule % tiling->group)
+        granule += LINE_FLOATS;
+    int64_t share = pieces(columns->size, pieces(threads, others));
+    columns->step = MIN(columns->step, MAX(pieces(share, granule), 1) * granule);
+}
+
 /* The innermost axis along which an access is contiguous although it is not along the columns, or -1. */
 static int transposed_axis(const Tiling *tiling, const Frame *frame)
 {
@@ -158,6 +171,8 @@ Work tiling_bind(Tiling *tiling, const Frame *frame)
     choose_rows(tiling, rows >= 0 || across ? rows : tiling->rank - 2, across);
     bool transposes = read_strides(tiling, frame, group_source);
     choose_steps(tiling, transposes ? TRANSPOSED_COLUMNS : across ? MAX_UNIT_LANES : TILE_FLOATS);
+    if (across && elements > TILE_FLOATS)
+        share_columns(tiling, frame->threads);
 
     tiling->unit_count = tiling->unit_tiles = 1;
     tiling->reduced_count = MAX(tiling->group, 1);
