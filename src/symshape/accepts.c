@@ -29,7 +29,8 @@ static int compare_ranked(const void *a, const void *b)
     return 0;
 }
 
-/* Divisions come after their guards, and fewer symbols first. Then go by size, or by the latest symbol. */
+/* Fewer symbols first, then by size or by the latest symbol. What has a divisor that may be 0 goes last and
+ * keeps its order, so it stays behind its guards. */
 static void sort_list(Solver *solver, bool by_symbol)
 {
     PredVec *list = &solver->list;
@@ -39,8 +40,9 @@ static void sort_list(Solver *solver, bool by_symbol)
         int latest = 0;
         for (int j = 0; j < pred->symbols.count; j++)
             latest = MAX(latest, variable_of(solver->facts, pred->symbols.items[j])->symbol.index);
-        ranked[i] =
-            (Ranked){pred, {pred->divisor_depth, pred->symbols.count, by_symbol ? latest : pred->size, i}};
+        ranked[i] = (Ranked){pred, {0, pred->symbols.count, by_symbol ? latest : pred->size, i}};
+        if (pred->divisor_depth)
+            ranked[i] = (Ranked){pred, {1, 0, 0, i}};
     }
     qsort(ranked, (size_t)list->count, sizeof *ranked, compare_ranked);
     for (int i = 0; i < list->count; i++)
@@ -87,7 +89,7 @@ static bool split_guard(Pred pred, Pred *guard, Pred *condition)
     *guard = pred_bool(pred->pool, false);
     *condition = pred;
     if (pred->symbols.count <= 1 || pred->kind != PRED_OR)
-        return pred->symbols.count == 1;
+        return pred->symbols.count == 1 && !pred->divisor_depth;
     Dims symbols = pred->parts.items[pred->parts.count - 1]->symbols;
     *condition = *guard;
     for (int i = 0; i < pred->parts.count && symbols.count == 1; i++) {
@@ -149,7 +151,7 @@ static void simplify_by_the_rest(Solver *solver)
         Draft draft;
         Facts *rest = draft_begin(&draft, solver->facts, solver->facts->pool);
         for (int j = 0; j < list->count; j++)
-            if (j != i && list->items[j]->divisor_depth <= pred->divisor_depth)
+            if (j < i || (j > i && !list->items[j]->divisor_depth))
                 facts_suppose(rest, list->items[j]);
         Pred simpler = facts_simplify_pred(rest, pred);
         draft_end(&draft);

@@ -11,8 +11,7 @@ static int compare_preds(Pred a, Pred b)
 {
     if (a == b)
         return 0;
-    if (a->divisor_depth != b->divisor_depth) /* so that a guard stands before the division that it guards */
-        return a->divisor_depth - b->divisor_depth;
+
     if (a->depth != b->depth)
         return a->depth - b->depth;
     if (a->dim && b->dim && a->dim->depth != b->dim->depth)
@@ -239,8 +238,11 @@ static bool add_part(PredVec *parts, PredKind kind, Pred pred)
         return false;
     for (int i = 0; i < parts->count && parts->count <= FEW_PARTS; i++) {
         Pred merged = merge_pair(parts->items[i], pred, kind == PRED_OR);
-        if (merged) {
-            parts->items[i] = parts->items[--parts->count];
+        if (merged == parts->items[i])
+            return true;
+        if (merged && !merged->divisor_depth) {
+            for (parts->count--; i < parts->count; i++)
+                parts->items[i] = parts->items[i + 1];
             return add_part(parts, kind, merged);
         }
     }
@@ -253,6 +255,21 @@ static int compare_entries(const void *a, const void *b)
     return compare_preds(*(const Pred *)a, *(const Pred *)b);
 }
 
+/* Parts with a divisor that may be 0 go last and keep their order, as any earlier part may be their guard. */
+static void order_parts(PredVec *parts)
+{
+    int plain = 0;
+    for (int i = 0; i < parts->count; i++) {
+        Pred part = parts->items[i];
+        if (part->divisor_depth)
+            continue;
+        for (int j = i; j > plain; j--)
+            parts->items[j] = parts->items[j - 1];
+        parts->items[plain++] = part;
+    }
+    qsort((void *)parts->items, (size_t)plain, sizeof(Pred), compare_entries);
+}
+
 Pred pred_join(DimPool *pool, PredKind kind, Preds parts)
 {
     Pred buffer[FEW_PARTS];
@@ -260,7 +277,7 @@ Pred pred_join(DimPool *pool, PredKind kind, Preds parts)
     for (int i = 0; i < parts.count; i++)
         if (!add_part(&flat, kind, parts.items[i]))
             return pred_bool(pool, kind == PRED_OR);
-    qsort((void *)flat.items, (size_t)flat.count, sizeof(Pred), compare_entries);
+    order_parts(&flat);
     int count = 0;
     for (int i = 0; i < flat.count; i++)
         if (!count || flat.items[i] != flat.items[count - 1])

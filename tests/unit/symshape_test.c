@@ -132,6 +132,13 @@ BENCH_TEST(constraints_are_solved)
     ck_assert_str_eq(joined(facts_accepts(facts, bench.arena)), solved[index][1]);
 }
 
+BENCH_TEST(a_guard_stays_before_the_division_that_it_guards)
+{
+    const char *guarded = "n == 0 or (b + c) // n == 0 or a // ((b + c) // n) >= 2 or a // n >= 9";
+    ck_assert_str_eq(pred_string(bench.arena, pred(guarded)), guarded);
+    ck_assert_str_eq(pred_string(bench.arena, pred("a % n == 0 or n == 0")), "n == 0 or a % n == 0");
+}
+
 BENCH_TEST(a_refused_size_is_explained)
 {
     state("h >= 8; w % 8 == 0; w >= h");
@@ -201,6 +208,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, dims_take_their_simplest_form, 0, COUNT(simplest));
     tcase_add_loop_test(tests, questions_get_their_answers, 0, COUNT(questions));
     tcase_add_loop_test(tests, constraints_are_solved, 0, COUNT(solved));
+    tcase_add_test(tests, a_guard_stays_before_the_division_that_it_guards);
     tcase_add_test(tests, a_refused_size_is_explained);
     tcase_add_test(tests, explanations_hold_only_the_facts_that_matter);
     tcase_add_test(tests, a_counterexample_has_no_divisor_of_zero);
