@@ -87,7 +87,7 @@ static Value source_coordinates(const Resizing *resizing, const Axis *axis)
 {
     Value i = IotaAs(resizing->node->graph, F32, axis->to), from = DimLike(i, axis->from),
           last = Plus(from, -1);
-    Value several = Less(Like(i, 1), axis->length), gaps = Plus(axis->length, -1);
+    Value several = Less(Like(i, 1), DimLike(i, axis->to)), gaps = Plus(axis->length, -1);
     Value centred = Plus(Div(Plus(i, 0.5), axis->scale), -0.5);
     switch (resizing->coordinates) {
     case HALF_PIXEL: return centred;
