@@ -202,7 +202,8 @@ static Attrs read_attributes(Reader *reader, const OpDef *op, const Syntax *list
     return (Attrs){attrs.items, attrs.count};
 }
 
-static void collect_new_symbols(const Reader *reader, const Syntax *syntax, DimList *symbols, Map *seen)
+/* Only a word that stands alone is a name: in `2*K`, naming the size K would demand K == 2*K. */
+static void collect_new_symbol(const Reader *reader, const Syntax *syntax, DimList *symbols, Map *seen)
 {
     const Scope *scope = &reader->scope;
     if (is_unbound_word(reader, syntax)) {
@@ -212,8 +213,6 @@ static void collect_new_symbols(const Reader *reader, const Syntax *syntax, DimL
             PUSH(scope->arena, symbols, dim_symbol(scope->context->pool, name));
         }
     }
-    EACH_CHILD (child, syntax)
-        collect_new_symbols(reader, child, symbols, seen);
 }
 
 /* The names for the data-dependent symbols of an op: its `defines`, then the new ones in its result types. */
@@ -222,9 +221,14 @@ static Dims new_symbols(const Reader *reader, const OpDef *op, const Syntax *att
     DimList symbols = {0};
     Map seen = {0};
     EACH_CHILD (attribute, attributes)
-        if (is_defines(op, attribute))
-            collect_new_symbols(reader, attribute, &symbols, &seen);
-    collect_new_symbols(reader, types, &symbols, &seen);
+        if (is_defines(op, attribute)) {
+            collect_new_symbol(reader, attribute->first, &symbols, &seen);
+            EACH_CHILD (word, attribute->first)
+                collect_new_symbol(reader, word, &symbols, &seen);
+        }
+    EACH_CHILD (type, types)
+        EACH_CHILD (dim, type)
+            collect_new_symbol(reader, dim, &symbols, &seen);
     return (Dims){symbols.items, symbols.count};
 }
 
@@ -240,8 +244,9 @@ static void find_data_symbol(void *user, Dim symbol)
 }
 
 /* `?` accepts any dim. A word that the text has not used yet names the dim, if that depends on data. */
-static Dim read_result_dim(Reader *reader, const Syntax *syntax, Dim inferred)
+static Dim read_result_dim(Reader *reader, const Syntax *syntax, Value value, int axis)
 {
+    Dim inferred = value->type.dims[axis];
     if (syntax->kind == SYNTAX_FRESH)
         return inferred;
     if (is_unbound_word(reader, syntax) && is_symbol_name(syntax_string(&reader->scope, syntax))) {
@@ -251,6 +256,10 @@ static Dim read_result_dim(Reader *reader, const Syntax *syntax, Dim inferred)
         dim_visit_symbols(inferred, find_data_symbol, &search);
         if (search.found && (!generated || generated->from_data))
             bind_symbol(reader, syntax, inferred);
+        else if (generated && graph_definer(reader->graph, generated->dim) == value->node)
+            fail_at(&reader->scope, syntax,
+                    "the new symbol '%.200s' cannot name axis %d, which does not depend on data",
+                    dim_symbol_name(generated->dim), axis);
     }
     return read_dim(&reader->scope, syntax);
 }
@@ -266,7 +275,7 @@ static void check_result_type(Reader *reader, const Syntax *syntax, Value value)
     Dim dims[MAX_RANK];
     int axis = 0;
     EACH_CHILD (dim, syntax) {
-        dims[axis] = read_result_dim(reader, dim, value->type.dims[axis]);
+        dims[axis] = read_result_dim(reader, dim, value, axis);
         axis++;
     }
     require_type(value, (Type){dtype, axis, dims}, "the result");
