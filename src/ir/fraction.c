@@ -109,6 +109,26 @@ static Fraction quotient(Graph *graph, Fraction a, Fraction b)
     return UNKNOWN;
 }
 
+/* Ties go to even: t / b rounds to (2t + b) // 4b + (2t + 3b - 1) // 4b. */
+static Fraction nearest_integer(Graph *graph, Fraction a)
+{
+    if (dim_is(a.bottom, 1))
+        return a;
+    Dim twice = dim_mul_int(a.top, 2), period = dim_mul_int(a.bottom, 4);
+    Dim odd_steps = dim_floordiv(dim_add_int(dim_add(twice, dim_mul_int(a.bottom, 3)), -1), period);
+    return reduced(graph, dim_add(dim_floordiv(dim_add(twice, a.bottom), period), odd_steps),
+                   dim_const(graph, 1));
+}
+
+/* Only of a size times itself, as where a list of patches becomes a square again. */
+static Fraction square_root(Graph *graph, Fraction a)
+{
+    Dim left, right;
+    if (!dim_is(a.bottom, 1) || dim_split(a.top, &left, &right) != DIM_MUL || left != right)
+        return UNKNOWN;
+    return reduced(graph, dim_max(left, dim_neg(left)), a.bottom);
+}
+
 static Fraction apply_exactly(const Node *node, Fraction a, Fraction b)
 {
     Graph *graph = node->graph;
@@ -123,7 +143,9 @@ static Fraction apply_exactly(const Node *node, Fraction a, Fraction b)
     case PRIM_MINIMUM: return reduced(graph, dim_min(left, right), bottom);
     case PRIM_MUL: return reduced(graph, dim_mul(a.top, b.top), dim_mul(a.bottom, b.bottom));
     case PRIM_DIV: return quotient(graph, a, b);
-    case PRIM_ROUND: return dim_is(a.bottom, 1) ? a : UNKNOWN;
+    case PRIM_ROUND: return nearest_integer(graph, a);
+    case PRIM_SQRT: return square_root(graph, a);
+    case PRIM_POW: return dim_is(b.top, 1) && dim_is(b.bottom, 2) ? square_root(graph, a) : UNKNOWN;
     default: return UNKNOWN;
     }
 }

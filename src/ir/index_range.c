@@ -283,6 +283,16 @@ static const IndexRange *selected(const Node *node)
     return range ? rearranged(y, range, broadcast_strides(x, range, y)) : NULL;
 }
 
+/* The running total of one repeated number counts positions. */
+static const IndexRange *counted(const Node *node, const IndexRange *range)
+{
+    if (range->low != range->high)
+        return NULL;
+    Dim *strides = zero_strides(node->results[0]);
+    strides[attr_int(node, "axis")] = range->low;
+    return affine(node->results[0], range->low, strides);
+}
+
 const IndexRange *index_range_infer(const Node *primitive)
 {
     Graph *graph = primitive->graph;
@@ -305,6 +315,7 @@ const IndexRange *index_range_infer(const Node *primitive)
     case PRIM_EXPAND: return rearranged(y, range, broadcast_strides(x, range, y));
     case PRIM_TRANSPOSE: return rearranged(y, range, permuted_strides(primitive, range));
     case PRIM_SLICE: return sliced(primitive, range);
+    case PRIM_CUMSUM: return counted(primitive, range);
     case PRIM_ADD:
     case PRIM_SUB:
     case PRIM_MUL:

@@ -280,7 +280,7 @@ static void infer_symbolic(void *argument)
     if (count > 0 && has_elements(node)) {
         if (only_moves(node))
             infer_moved(node, count);
-        else if (primitive_is_pointwise(primitive) || primitive_is_reduction(primitive))
+        else
             known_compute(node, count);
     }
     if (count == 1 && y->known.elements)

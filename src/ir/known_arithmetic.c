@@ -1,4 +1,4 @@
-/* Pointwise ops and reductions on elements that are dims. A bool is a dim that is 0 or 1. */
+/* Pointwise ops, reductions and running totals on elements that are dims. A bool is a dim that is 0 or 1. */
 #include "ir/building.h"
 
 /* Each element may cost questions to the prover, and shapes are short. */
@@ -35,6 +35,31 @@ static Dim power(Dim base, Dim exponent)
     return product;
 }
 
+/* a * 2^count or a // 2^count, for a constant count within the type's width. */
+static Dim shifted(const Node *node, Dim a, Dim count)
+{
+    int64_t bits, width = 8 * (int64_t)dtype_size(dtype_of(node->results[0]));
+    if (!dim_as_int(count, &bits) || bits < 0 || bits >= MIN(width, 31))
+        return NULL;
+    Dim factor = dim_like(a, INT64_C(1) << bits);
+    if (node->op->primitive == PRIM_SHIFT_LEFT)
+        return dim_mul(a, factor);
+    return facts_prove(node->graph->facts, pred_at_least(a, 0)) ? dim_floordiv(a, factor) : NULL;
+}
+
+/* a & (2^k - 1) is a % 2^k, and a & -2^k is the rest of a. */
+static Dim masked(Dim a, Dim mask)
+{
+    int64_t bits;
+    if (!dim_as_int(mask, &bits))
+        return NULL;
+    int64_t low = bits < 0 ? ~bits : bits;
+    if (low == INT64_MAX || (low & (low + 1)))
+        return NULL;
+    Dim remainder = dim_mod(a, dim_like(a, low + 1));
+    return bits < 0 ? dim_sub(a, remainder) : remainder;
+}
+
 static Dim is_zero(Graph *graph, Dim a)
 {
     Truth truth = facts_decide(graph->facts, pred_is(a, 0));
@@ -54,9 +79,11 @@ static Dim apply_to_integers(const Node *node, Dim a, Dim b)
     case PRIM_NOT: return dim_sub(dim_const(graph, logical ? 1 : -1), a);
     case PRIM_CAST:
         return attr_dtype(node, "to") == BOOL ? dim_sub(dim_const(graph, 1), is_zero(graph, a)) : a;
+    case PRIM_CUMSUM:
     case PRIM_SUM:
     case PRIM_ADD: return dim_add(a, b);
     case PRIM_SUB: return dim_sub(a, b);
+    case PRIM_CUMPROD:
     case PRIM_PROD:
     case PRIM_MUL: return dim_mul(a, b);
     case PRIM_DIV: return truncated_quotient(graph, a, b);
@@ -67,7 +94,12 @@ static Dim apply_to_integers(const Node *node, Dim a, Dim b)
     case PRIM_MAXIMUM: return dim_max(a, b);
     case PRIM_REDUCE_MIN:
     case PRIM_MINIMUM: return dim_min(a, b);
-    case PRIM_AND: return logical ? dim_min(a, b) : NULL;
+    case PRIM_SHIFT_LEFT:
+    case PRIM_SHIFT_RIGHT: return shifted(node, a, b);
+    case PRIM_AND:
+        if (logical)
+            return dim_min(a, b);
+        return dim_is_constant(b) ? masked(a, b) : masked(b, a);
     case PRIM_OR: return logical ? dim_max(a, b) : NULL;
     case PRIM_XOR: return logical ? magnitude(dim_sub(a, b)) : NULL;
     case PRIM_EQUAL: return is_zero(graph, dim_sub(a, b));
@@ -166,14 +198,32 @@ static void compute_reduction(const Node *node, Fraction *results)
     }
 }
 
+static void compute_scan(const Node *node, Fraction *results, int count)
+{
+    Value x = node->operands[0];
+    Tensor shape;
+    if (dtype_is_float(dtype_of(x)) || !type_is_static(x->type, &shape))
+        return;
+    int64_t axis = attr_int(node, "axis"), stride = 1;
+    for (int64_t i = axis + 1; i < shape.rank; i++)
+        stride *= shape.shape[i];
+    for (int i = 0; i < count; i++) {
+        bool is_first = i / stride % shape.shape[axis] == 0;
+        results[i] = is_first ? fraction_at(x, i) : apply(node, results[i - stride], fraction_at(x, i));
+    }
+}
+
 void known_compute(Node *primitive, int count)
 {
     Fraction results[MOST_COMPUTED] = {{0}};
     if (count > MOST_COMPUTED)
         return;
-    if (primitive_is_pointwise(primitive->op->primitive))
+    Primitive kind = primitive->op->primitive;
+    if (primitive_is_pointwise(kind))
         compute_pointwise(primitive, results, count);
-    else
+    else if (primitive_is_reduction(kind))
         compute_reduction(primitive, results);
+    else if (kind == PRIM_CUMSUM || kind == PRIM_CUMPROD)
+        compute_scan(primitive, results, count);
     fractions_store(primitive->results[0], results, count);
 }
