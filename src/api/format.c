@@ -17,7 +17,7 @@ static void close_folder(void *folder)
 /* The higher, the surer it is that the file is the program. 0 for any other file. */
 static int likelihood(Arena *arena, const char *path)
 {
-    if (path_has_extension(path, ".json") && file_exists(path_with_extension(arena, path, ".pdiparams")))
+    if (path_has_extension(path, ".json") && file_exists(paddle_weights_path(arena, path)))
         return 3;
     if (strcmp(path_base(path), "inference.json") == 0)
         return 2;
@@ -88,6 +88,13 @@ static _Noreturn void refuse(Env *env, Status status, const ModelFile *file, con
     fail_raise(env);
 }
 
+/* As a `.pdparams` checkpoint is. A pickle opens with the number of its protocol. */
+static bool is_pickle(const Blob *content)
+{
+    const unsigned char *bytes = content->data;
+    return content->size >= 2 && bytes[0] == 0x80 && bytes[1] >= 2 && bytes[1] <= 5;
+}
+
 static void refuse_lookalikes(Env *env, const ModelFile *file)
 {
     const Blob *content = file->content;
@@ -102,6 +109,9 @@ static void refuse_lookalikes(Env *env, const ModelFile *file)
                "unpack it, or if it is a PyTorch checkpoint, export the model to ONNX");
     if (holds_at(content, 0, "\x93NUMPY") || is_named(file, ".safetensors") || is_named(file, ".pdiparams"))
         refuse(env, STATUS_INVALID, file, "a file of tensors, not a model", models);
+    if (is_pickle(content))
+        refuse(env, STATUS_INVALID, file, "a Python pickle, not a model",
+               "a checkpoint holds no graph; use paddle.jit.save, or export the model to ONNX");
     if (first_character(content) != '{' &&
         (is_named(file, ".pdmodel") || (file->path && strcmp(path_base(file->path), "__model__") == 0)))
         refuse(env, STATUS_UNSUPPORTED, file, "a Paddle 2 program, which dimc does not read",

@@ -98,6 +98,67 @@ def add_shape_ops():
     )
 
 
+def assigned(x, where, value):
+    """A copy of x after `x[where] = value`."""
+    copy = x * 1.0
+    if not paddle.in_dynamic_mode():
+        return paddle.static.setitem(copy, where, value)
+    copy[where] = value
+    return copy
+
+
+def add_assignments():
+    at = np.s_
+    case(
+        "set_value",
+        lambda x: (
+            assigned(x, at[:, :, ::2], 0.5),
+            assigned(x, at[:, -1], x[:, 0] * 3),
+            assigned(x, at[..., None, 6:1:-2], x[..., None, :3]),
+            assigned(x, at[0, None, 1:, 2], x[:1, 1:, 0]),
+            assigned(x, at[:, size(x, 1) // 2 :], x[:, :1]),
+            assigned(x, at[:, ::-1], x),
+        ),
+        ROWS,
+    )
+    case(
+        "index_put",
+        lambda x: (
+            assigned(x, x > 0, 0.0),
+            assigned(x, x[:, :, 0] > 0, x[0, 0]),
+            assigned(x, at[:, [0, -2]], 2.0),
+            assigned(x, at[[0, -1], [3, 1]], x[0, :2]),
+            paddle.masked_fill(x, x[0] > 0, -1.0),
+        ),
+        ROWS,
+    )
+    case(
+        "scatter",
+        lambda x, i, rows: (
+            paddle.scatter(x, i, rows),
+            paddle.scatter(x, i, rows, overwrite=False),
+            paddle.scatter_nd_add(x, i.unsqueeze(1), rows),
+            paddle.index_put(x, (i,), rows, accumulate=True),
+        ),
+        ["H", 8],
+        indices([7], 5),
+        [7, 8],
+    )
+    case(
+        "put_along_axis",
+        lambda x, i: (
+            *(paddle.put_along_axis(x, i, x[:, :3], 1, how) for how in ("assign", "add", "mul")),
+            paddle.index_sample(x, i),
+        ),
+        ["H", 8],
+        indices(["H", 3], 8),
+    )
+    case("repeat_interleave", lambda x: (x.repeat_interleave(2, 2), F.channel_shuffle(x, 3)), IMAGE)
+    case("empty", lambda x: assigned(paddle.empty([size(x, 1), 8]), at[:], x[0]), ROWS)
+    case("eye", lambda x: (x @ paddle.eye(8, 3), paddle.eye(size(x, 1))), ROWS)
+    case("bool-arithmetic", lambda x: ((x > -1) * (x < 1), (x > 1) + (x < 0), (x > 0) < (x > -1)), ROWS)
+
+
 def add_pointwise():
     unary = "abs neg exp expm1 sin cos tan tanh erf floor ceil round trunc sign square sinh cosh atan asinh isnan isinf"
     case("unary", lambda x: [getattr(paddle, name)(x * 2) for name in [*unary.split(), "isfinite"]], positive(ROWS))
@@ -235,6 +296,7 @@ def add_resampling():
 
 add_norms()
 add_shape_ops()
+add_assignments()
 add_pointwise()
 add_contractions()
 add_resampling()

@@ -301,9 +301,20 @@ static Value pixel_shuffle(PaddleOp *op)
                ATTRS(A_INT("block", paddle_int(op, "upscale_factor", 1)), A_BOOL("channels_outer", true))));
 }
 
+/* The channels, as [groups, the rest], are transposed. */
+static Value channel_shuffle(PaddleOp *op)
+{
+    Value x = image_operand(op);
+    int64_t groups = paddle_int(op, "groups", 1);
+    Dims grouped = DIMS(dim_of(x, 0), dim_const(op->graph, groups), dim_floordiv_int(dim_of(x, 1), groups),
+                        dim_of(x, 2), dim_of(x, 3));
+    return in_source_layout(op, Reshape(MoveAxis(Reshape(x, grouped), 1, 2), shape_of(x)));
+}
+
 const PaddleMapping PADDLE_IMAGE_OPS[] = {
     {"bicubic_interp", interpolate, "cubic"},
     {"bilinear_interp", interpolate, "linear"},
+    {"channel_shuffle", channel_shuffle, NULL},
     {"conv2d", conv, NULL},
     {"conv2d_transpose", conv_transpose, NULL},
     {"conv3d", conv, NULL},

@@ -94,6 +94,13 @@ static Value binary(PaddleOp *op)
     return combine(op, paddle_tensor(op, 0), paddle_tensor(op, 1));
 }
 
+/* Paddle computes on two bools as on numbers, so `a * b` is their `and`. */
+static Value arithmetic(PaddleOp *op)
+{
+    Value a = paddle_tensor(op, 0), b = paddle_tensor(op, 1);
+    return combine(op, dtype_of(a) == BOOL && dtype_of(b) == BOOL ? Cast(a, U8) : a, b);
+}
+
 static Value swapped(PaddleOp *op)
 {
     return combine(op, paddle_tensor(op, 1), paddle_tensor(op, 0));
@@ -337,7 +344,7 @@ const PaddleMapping PADDLE_MATH_OPS[] = {
     {"abs", unary, "abs"},
     {"acos", real_function, "acos"},
     {"acosh", real_function, "acosh"},
-    {"add", binary, "add"},
+    {"add", arithmetic, "add"},
     {"add_n", add_n, NULL},
     {"all", reduction, "reduce_min"},
     {"amax", reduction, "reduce_max"},
@@ -398,12 +405,12 @@ const PaddleMapping PADDLE_MATH_OPS[] = {
     {"logsumexp", reduction, "log_sum_exp"},
     {"matmul", matmul, NULL},
     {"max", reduction, "reduce_max"},
-    {"maximum", binary, "maximum"},
+    {"maximum", arithmetic, "maximum"},
     {"mean", reduction, "mean"},
     {"min", reduction, "reduce_min"},
-    {"minimum", binary, "minimum"},
+    {"minimum", arithmetic, "minimum"},
     {"mish", unary, "mish"},
-    {"multiply", binary, "mul"},
+    {"multiply", arithmetic, "mul"},
     {"not_equal", negated, "equal"},
     {"p_norm", p_norm, "lp_norm"},
     {"pow", power, NULL},
@@ -428,7 +435,7 @@ const PaddleMapping PADDLE_MATH_OPS[] = {
     {"softsign", unary, "softsign"},
     {"sqrt", real_function, "sqrt"},
     {"square", square, NULL},
-    {"subtract", binary, "sub"},
+    {"subtract", arithmetic, "sub"},
     {"sum", reduction, "sum"},
     {"swish", unary, "silu"},
     {"tan", real_function, "tan"},

@@ -1,4 +1,4 @@
-/* Paddle's ops that make, rearrange and index tensors. */
+/* Paddle's ops that make and rearrange tensors. */
 #include "frontend/paddle/mapping.h"
 
 static Value combine(PaddleOp *op)
@@ -57,9 +57,22 @@ static Value full_with_tensor(PaddleOp *op)
     return Expand(paddle_number(op, 0, "value", paddle_result_dtype(op)), paddle_sizes(op, 1, "shape"));
 }
 
+/* Paddle leaves the elements open. */
+static Value empty(PaddleOp *op)
+{
+    return Full(op->graph, paddle_result_dtype(op), paddle_sizes(op, 0, "shape"), 0);
+}
+
 static Value assign_value(PaddleOp *op)
 {
     return paddle_constant(op, "values", paddle_result_dtype(op), paddle_ints(op, "shape"));
+}
+
+static Value eye(PaddleOp *op)
+{
+    Value rows = Iota(op->graph, SizeFrom(paddle_number(op, 0, "num_rows", I64)));
+    Value columns = Iota(op->graph, SizeFrom(paddle_number(op, 1, "num_columns", I64)));
+    return Equal(InsertAxis(rows, 1), columns);
 }
 
 static Value progression(Value start, Value step, Dim count)
@@ -128,39 +141,6 @@ static Value flatten(PaddleOp *op)
 static Value transpose(PaddleOp *op)
 {
     return Transpose(paddle_tensor(op, 0), paddle_ints(op, "perm"));
-}
-
-/* Paddle writes an open end as the largest 32-bit integer. */
-static Dim opened(Dim bound)
-{
-    int64_t number;
-    if (!dim_as_int(bound, &number) || (number < INT32_MAX && number > -INT32_MAX))
-        return bound;
-    return dim_like(bound, number < 0 ? -INT64_MAX : INT64_MAX);
-}
-
-static Value slice(PaddleOp *op)
-{
-    Graph *graph = op->graph;
-    Value x = paddle_tensor(op, 0);
-    Ints axes = paddle_ints(op, "axes"), steps = paddle_constants(op, 3, "strides"),
-         decreased = paddle_ints(op, "decrease_axis");
-    Dims starts = paddle_sizes(op, 1, "starts"), ends = paddle_sizes(op, 2, "ends");
-    if (starts.count != axes.count || ends.count != axes.count || (steps.count && steps.count != axes.count))
-        fail(graph->env, "a slice needs a start, an end and a step for each axis");
-    uint32_t dropped = 0;
-    for (int i = 0; i < decreased.count; i++)
-        dropped |= 1U << normal_axis(graph, decreased.items[i], rank_of(x));
-    for (int i = 0; i < axes.count; i++) {
-        int axis = normal_axis(graph, axes.items[i], rank_of(x));
-        bool last = dropped >> axis & 1 && dim_is(starts.items[i], -1); /* x[-1] is saved as -1 up to 0 */
-        Dim end = last ? dim_of(x, axis) : opened(ends.items[i]);
-        x = Slice(x, axis, opened(starts.items[i]), end, steps.count ? steps.items[i] : 1);
-    }
-    for (int axis = rank_of(x) - 1; axis >= 0; axis--)
-        if (dropped >> axis & 1)
-            x = RemoveAxis(x, axis);
-    return x;
 }
 
 static Value concat(PaddleOp *op)
@@ -257,21 +237,31 @@ static Value unstack(PaddleOp *op)
     return count > 0 ? slices_without_axis(op, count) : unbind(op);
 }
 
-/* Axis by axis, [size] becomes [times, size], which is then merged. */
+/* [size] becomes [times, size] or [size, times], which is then merged. */
+static Value repeat_axis(Value x, int axis, Dim times, bool interleaved)
+{
+    Dims merged = dims_replace(x->graph, shape_of(x), axis, dim_mul(times, dim_of(x, axis)));
+    int copies = axis + interleaved;
+    x = InsertAxis(x, copies);
+    return Reshape(Expand(x, dims_replace(x->graph, shape_of(x), copies, times)), merged);
+}
+
+static Value repeat_interleave(PaddleOp *op)
+{
+    Value x = paddle_tensor(op, 0);
+    int axis = normal_axis(op->graph, paddle_int(op, "axis", 0), rank_of(x));
+    return repeat_axis(x, axis, dim_const(op->graph, paddle_int(op, "repeats", 1)), true);
+}
+
 static Value tile(PaddleOp *op)
 {
-    Graph *graph = op->graph;
     Value x = paddle_tensor(op, 0);
     Dims times = paddle_sizes(op, 1, "repeat_times");
     while (rank_of(x) < times.count)
         x = InsertAxis(x, 0);
-    for (int i = 0, axis = rank_of(x) - times.count; i < times.count; i++, axis++) {
-        if (dim_is(times.items[i], 1))
-            continue;
-        Dims merged = dims_replace(graph, shape_of(x), axis, dim_mul(times.items[i], dim_of(x, axis)));
-        x = InsertAxis(x, axis);
-        x = Reshape(Expand(x, dims_replace(graph, shape_of(x), axis, times.items[i])), merged);
-    }
+    for (int i = 0, axis = rank_of(x) - times.count; i < times.count; i++, axis++)
+        if (!dim_is(times.items[i], 1))
+            x = repeat_axis(x, axis, times.items[i], false);
     return x;
 }
 
@@ -368,42 +358,10 @@ static Value pad(PaddleOp *op)
                (Dims){high, rank_of(x)});
 }
 
-/* An index of shape [n, 1] counts as [n]. */
-static Value gather(PaddleOp *op)
-{
-    Value x = paddle_tensor(op, 0), index = paddle_tensor(op, 1);
-    if (rank_of(index) == 2)
-        index = RemoveAxis(index, 1);
-    return Gather(x, index, normal_axis(op->graph, paddle_one_constant(op, 2, "axis"), rank_of(x)));
-}
-
-static Value gather_nd(PaddleOp *op)
-{
-    return GatherNd(paddle_tensor(op, 0), paddle_tensor(op, 1), 0);
-}
-
-static Value take_along_axis(PaddleOp *op)
-{
-    return Op("gather_elements", VALUES(paddle_tensor(op, 0), paddle_tensor(op, 1)),
-              ATTRS(A_INT("axis", paddle_int(op, "axis", 0))));
-}
-
 static Value one_hot(PaddleOp *op)
 {
     return Op("one_hot", VALUES(paddle_tensor(op, 0)),
               ATTRS(A_DIM("depth", SizeFrom(paddle_number(op, 1, "num_classes", I64)))));
-}
-
-static Value nonzero(PaddleOp *op)
-{
-    return Transpose(NonZero(paddle_tensor(op, 0)), INTS(1, 0));
-}
-
-static Value masked_select(PaddleOp *op)
-{
-    Value x = paddle_tensor(op, 0), mask = paddle_tensor(op, 1);
-    Dims both = broadcast_shapes(op->graph, shape_of(x), shape_of(mask));
-    return GatherNd(Expand(x, both), Transpose(NonZero(Expand(mask, both)), INTS(1, 0)), 0);
 }
 
 const PaddleMapping PADDLE_TENSOR_OPS[] = {
@@ -415,39 +373,34 @@ const PaddleMapping PADDLE_TENSOR_OPS[] = {
     {"builtin.split", split_list, NULL},
     {"cast", same, NULL},
     {"concat", concat, NULL},
+    {"empty", empty, NULL},
     {"expand", expand, NULL},
     {"expand_as", expand_as, NULL},
+    {"eye", eye, NULL},
     {"flatten", flatten, NULL},
     {"flip", flip, NULL},
     {"full", full, NULL},
     {"full_int_array", full_int_array, NULL},
     {"full_like", full_like, NULL},
     {"full_with_tensor", full_with_tensor, NULL},
-    {"gather", gather, NULL},
-    {"gather_nd", gather_nd, NULL},
-    {"index_select", gather, NULL},
     {"linspace", linspace, NULL},
-    {"masked_select", masked_select, NULL},
     {"memcpy", same, NULL},
     {"memcpy_d2h", same, NULL},
     {"memcpy_h2d", same, NULL},
     {"meshgrid", meshgrid, NULL},
-    {"nonzero", nonzero, NULL},
     {"numel", numel, NULL},
     {"one_hot", one_hot, NULL},
     {"pad", pad, NULL},
+    {"repeat_interleave", repeat_interleave, NULL},
     {"reshape", reshape, NULL},
     {"roll", roll, NULL},
     {"shape", shape, NULL},
     {"shape64", shape, NULL},
     {"share_data_", same, NULL},
-    {"slice", slice, NULL},
     {"split", split, NULL},
     {"split_with_num", split_with_num, NULL},
     {"squeeze", with_axes, "squeeze"},
     {"stack", stack, NULL},
-    {"strided_slice", slice, NULL},
-    {"take_along_axis", take_along_axis, NULL},
     {"tile", tile, NULL},
     {"transpose", transpose, NULL},
     {"tril", lower_triangle, NULL},

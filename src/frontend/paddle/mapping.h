@@ -29,7 +29,8 @@ typedef struct PaddleMapping {
     const char *core;           /* the op of ours that `map` builds, where one function serves several */
 } PaddleMapping;
 
-extern const PaddleMapping PADDLE_MATH_OPS[], PADDLE_TENSOR_OPS[], PADDLE_LAYER_OPS[], PADDLE_IMAGE_OPS[];
+extern const PaddleMapping PADDLE_MATH_OPS[], PADDLE_TENSOR_OPS[], PADDLE_INDEX_OPS[], PADDLE_LAYER_OPS[],
+    PADDLE_IMAGE_OPS[];
 
 /* Fails as unsupported, with "op (what)" for the list of all such ops. */
 _Noreturn void paddle_unsupported(const PaddleOp *op, const char *what);

@@ -9,8 +9,8 @@
 
 enum { NEWEST_VERSION = 4, NAME_IN_PARAMETER = 3 };
 
-static const PaddleMapping *const TABLES[] = {PADDLE_MATH_OPS, PADDLE_TENSOR_OPS, PADDLE_LAYER_OPS,
-                                              PADDLE_IMAGE_OPS};
+static const PaddleMapping *const TABLES[] = {PADDLE_MATH_OPS, PADDLE_TENSOR_OPS, PADDLE_INDEX_OPS,
+                                              PADDLE_LAYER_OPS, PADDLE_IMAGE_OPS};
 
 typedef struct Importer {
     Graph *graph;
@@ -267,12 +267,19 @@ static void import_op(Importer *importer)
     graph_note_operands(op.graph, first, operand_tensors(&op));
 }
 
+const char *paddle_weights_path(Arena *arena, const char *program)
+{
+    const char *usual = path_with_extension(arena, program, ".pdiparams");
+    const char *capitals = path_with_extension(arena, program, ".PDIPARAMS");
+    return !file_exists(usual) && file_exists(capitals) ? capitals : usual;
+}
+
 static void open_weights(Importer *importer)
 {
     Arena *arena = importer->arena;
     const char *model = importer->file->path, *path = NULL;
     if (model)
-        path = path_beside_model(arena, model, path_with_extension(arena, path_base(model), ".pdiparams"));
+        path = path_beside_model(arena, model, path_base(paddle_weights_path(arena, model)));
     if (path && file_exists(path) && !importer->options->shapes_only) {
         importer->weights = file_read(importer->env, path);
         paddle_read_weights(importer->env, path, importer->weights, importer->parameters.items,

@@ -123,10 +123,7 @@ static int by_name(const void *a, const void *b)
 
 void paddle_read_weights(Env *env, const char *path, const Blob *file, Parameter **parameters, int count)
 {
-    static const char LFS_POINTER[] = "version https://git-lfs";
     Reader reader = {env, path, NULL, file->data, (const unsigned char *)file->data + file->size};
-    if (file->size >= sizeof LFS_POINTER && memcmp(file->data, LFS_POINTER, sizeof LFS_POINTER - 1) == 0)
-        fail(env, "'%s' is a Git LFS pointer, not the weights; fetch them with 'git lfs pull'", path);
     qsort(parameters, (size_t)count, sizeof *parameters, by_name);
     for (int i = 0; i < count; i++)
         read_parameter(&reader, parameters[i]);
