@@ -55,7 +55,7 @@ static void check_input_name(const Graph *graph, const char *name)
     fail_unknown(graph->env, STATUS_INVALID, "input", &nearest);
 }
 
-static void check_fixed_size(const Graph *graph, FixedSize fixed)
+static void check_fixed_size(Graph *graph, FixedSize fixed)
 {
     if (fixed.size < 0)
         fail(graph->env, "the size of %.200s must be 0 or more, not %lld", fixed.symbol,
@@ -63,6 +63,10 @@ static void check_fixed_size(const Graph *graph, FixedSize fixed)
     if (facts_find_symbol(graph->facts, fixed.symbol))
         return;
     Nearest nearest = {.wanted = fixed.symbol};
+    const char *respelled = respell_symbol(builder_arena(graph), fixed.symbol);
+    if (facts_find_symbol(graph->facts, respelled))
+        fail(graph->env, "the model's dim '%.200s' is no valid symbol, so it is spelled %s here",
+             fixed.symbol, respelled);
     for (int i = 0; i < facts_symbol_count(graph->facts); i++)
         nearest_offer(&nearest, facts_symbol(graph->facts, i)->name);
     fail_unknown(graph->env, STATUS_INVALID, "symbol", &nearest);
