@@ -136,13 +136,33 @@ static Trend trend_of(Analysis *analysis, Dim dim)
     return trend;
 }
 
+static Dim moved_symbol(void *start, Dim symbol)
+{
+    return dim_add(symbol, dim_wide(symbol->pool, *(const Wide *)start));
+}
+
+/* From where on the sign of a dim repeats. A square has no trend, but once the symbol is counted from far
+ * enough out, all terms have one sign: x*x - 4*x - 45 is y*y + 28*y + 147 for x = y + 16. */
+static Trend sign_trend(Analysis *analysis, Dim dim)
+{
+    enum { LARGEST_MOVED = 24 };
+    Trend trend = past_zero(analysis, dim, trend_of(analysis, dim));
+    /* Moving multiplies the factors out, and could turn a divisor into the constant 0. */
+    if (dim->size > LARGEST_MOVED || analysis->first > INT32_MAX || dim->divisor_depth || analysis->work < 0)
+        return trend;
+    for (int skipped = 4; analysis->failed && skipped < WINDOW_LIMIT; skipped *= 8) {
+        trend = (Trend){analysis->first + skipped, 1, 0};
+        analysis->failed = range_holds(dim_substitute(dim, moved_symbol, &trend.start)->range, 0);
+    }
+    return trend;
+}
+
 static Trend truth_trend(Analysis *analysis, Preds preds, Trend trend)
 {
     for (int i = 0; i < preds.count && !analysis->failed; i++) {
         Pred pred = preds.items[i];
         if (pred->dim)
-            trend =
-                in_step_with(analysis, trend, past_zero(analysis, pred->dim, trend_of(analysis, pred->dim)));
+            trend = in_step_with(analysis, trend, sign_trend(analysis, pred->dim));
         trend = truth_trend(analysis, pred->parts, trend);
     }
     return trend;
