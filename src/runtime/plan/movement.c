@@ -175,12 +175,13 @@ static void plan_gather(Planner *planner, const Node *node)
     order_depths(order, rank_of(x), old_depths);
     for (int i = 0; i < rank_of(y); i++)
         depths[i] = old_depths[i < axis ? i : i > axis + added ? i - added : axis];
-    Dim sizes[3] = {planner->one, planner->one, planner->one};
+    Dim sizes[] = {planner->one, planner->one, planner->one, dim_const(planner->graph, axis)};
     for (int i = 0; i < rank_of(x); i++) {
         int part = old_depths[i] < old_depths[axis] ? 0 : i == axis ? 1 : 2;
         sizes[part] = dim_mul(sizes[part], x->type.dims[i]);
     }
-    add_simple_step(planner, &gather_step, y, order_by(depths, rank_of(y)), &table, &index, (Dims){sizes, 3});
+    add_simple_step(planner, &gather_step, y, order_by(depths, rank_of(y)), &table, &index,
+                    (Dims){sizes, COUNT(sizes)});
 }
 
 static bool plan_gather_nd(Planner *planner, const Node *node)

@@ -125,20 +125,20 @@ static Work bind_gather(const Job *job)
     return (Work){.tasks = 1, .scratch_bytes = (size_t)count * sizeof(int64_t)};
 }
 
-static inline int64_t checked_index(Env *env, DType dtype, const char *indices, int64_t at, int64_t size)
+static inline int64_t checked_index(Env *env, DType dtype, const char *indices, int64_t at, int axis,
+                                    int64_t size)
 {
     Scalar index;
     if (dtype == I64)
         memcpy(&index, indices + at * (int64_t)sizeof index, sizeof index);
     else
         index = scalar_load(dtype, indices, at);
-    if (!dtype_is_signed(dtype) && index.u >= (uint64_t)size)
-        fail(env, "the index %llu is out of range for an axis of size %lld", (unsigned long long)index.u,
-             (long long)size);
-    if (index.i < -size || index.i >= size)
-        fail(env, "the index %lld is out of range for an axis of size %lld", (long long)index.i,
-             (long long)size);
-    return index.i < 0 ? index.i + size : index.i;
+    bool negative = dtype_is_signed(dtype) && index.i < 0;
+    int64_t position = negative ? index.i + size : index.i;
+    if (position < 0 || position >= size)
+        fail(env, "index %s%llu is out of range for axis %d of size %lld", negative ? "-" : "",
+             (unsigned long long)(negative ? -index.u : index.u), axis, (long long)size);
+    return position;
 }
 
 static inline void gather_each(char *to, const char *from, const int64_t *rows, int64_t count, size_t size)
@@ -162,10 +162,11 @@ static void run_gather(const Job *job, int64_t begin, int64_t end)
     const Access *result = &job->step->accesses[0], *x = result + 1, *index = result + 2;
     int64_t outer = job_parameter(job, 0), size = job_parameter(job, 1), count = access_count(frame, index);
     size_t row = (size_t)job_parameter(job, 2) * dtype_size(x->dtype);
+    int axis = (int)job_parameter(job, 3);
     int64_t *rows = job->scratch;
     const char *indices = access_address(frame, index);
     for (int64_t i = 0; i < count; i++)
-        rows[i] = checked_index(frame->env, index->dtype, indices, i, size);
+        rows[i] = checked_index(frame->env, index->dtype, indices, i, axis, size);
     for (int64_t i = 0; count && row && i < outer; i++) {
         char *to = access_address(frame, result) + (size_t)(i * count) * row;
         const char *from = access_address(frame, x) + (size_t)(i * size) * row;
@@ -198,7 +199,8 @@ static void run_gather_nd(const Job *job, int64_t begin, int64_t end)
         for (int64_t tuple = 0; tuple < tuples; tuple++) {
             int64_t row = batch;
             for (int axis = first; axis < last; axis++)
-                row = row * sizes[axis] + checked_index(frame->env, index->dtype, indices, at++, sizes[axis]);
+                row = row * sizes[axis] +
+                      checked_index(frame->env, index->dtype, indices, at++, axis, sizes[axis]);
             rows[count++] = row;
         }
     }

@@ -83,7 +83,7 @@ extern const StepKind measure_step; /* operands; the kernel's, then the symbol t
 extern const StepKind sizes_step;   /* result; its elements */
 extern const StepKind copy_step;    /* to, from */
 extern const StepKind pad_step;     /* result, x, fill; the low pads */
-extern const StepKind gather_step;  /* result, x, index; x's sizes before, along and after the axis */
+extern const StepKind gather_step;  /* result, x, index; x's sizes before, along and after, the axis */
 extern const StepKind gather_nd_step; /* result, x, index; batch_dims */
 extern const StepKind sort_step;      /* result, x, both with the axis innermost; the SortParameters */
 extern const StepKind loop_step;      /* the loop's; none; a Loop */

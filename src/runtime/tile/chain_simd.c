@@ -104,7 +104,7 @@ INLINE bool has_operand(LinkOp op)
     return op < LINK_SQUARE;
 }
 
-INLINE Operand begin_strip(LinkOp op, const Wire *wire, const Strip *strip)
+TEMPLATE Operand begin_strip(LinkOp op, const Wire *wire, const Strip *strip)
 {
     if (!has_operand(op))
         return (Operand){0};
@@ -114,7 +114,7 @@ INLINE Operand begin_strip(LinkOp op, const Wire *wire, const Strip *strip)
     return (Operand){data, wire->row_stride, wire->per_row, wire->streams, {0}};
 }
 
-INLINE void begin_row(LinkOp op, Operand *b)
+TEMPLATE void begin_row(LinkOp op, Operand *b)
 {
     if (op == LINK_STORE || !has_operand(op) || !b->per_row)
         return;
@@ -125,7 +125,7 @@ INLINE void begin_row(LinkOp op, Operand *b)
     }
 }
 
-INLINE void end_row(LinkOp op, Operand *b)
+TEMPLATE void end_row(LinkOp op, Operand *b)
 {
     if (link_reduces(op) && b->per_row)
         vec_store(b->data, b->value);
@@ -144,7 +144,7 @@ INLINE Vec reduce_block(LinkOp op, const Vec *a, int count, int part)
 
 /* The tests on `b` come out the same all along a row, so they cost little and save a copy of the loop for
  * each mix of operands. The parts of a reduction are padded to whole vectors. */
-INLINE void apply(LinkOp op, Vec *a, Operand *b, int64_t column, int count, int part)
+TEMPLATE void apply(LinkOp op, Vec *a, Operand *b, int64_t column, int count, int part)
 {
     if (op == LINK_END)
         return;
@@ -205,7 +205,7 @@ INLINE void fetch_ahead(const float *from, int64_t ahead)
 }
 
 /* Streamed vectors must be aligned, so such a row starts with the elements before the first that is. */
-INLINE int64_t unaligned_head(LinkOp op, const Operand *b)
+TEMPLATE int64_t unaligned_head(LinkOp op, const Operand *b)
 {
     return op == LINK_STORE && b->special ? (int64_t)(-(uintptr_t)b->data / sizeof(float) % VEC_LANES) : 0;
 }

@@ -67,7 +67,20 @@ INLINE Vec vec_root(Vec x)
  * before, so only the other vectors can keep the processor busy. */
 enum { BLOCK = 4 };
 
+/* With a sanitizer's checks or without the optimiser, a copy of a template at each use takes minutes to
+ * compile. Those builds call one copy instead. */
+#if defined(__has_feature)
+#define CLANG_SANITIZES (__has_feature(address_sanitizer) || __has_feature(thread_sanitizer))
+#else
+#define CLANG_SANITIZES 0
+#endif
+#if CLANG_SANITIZES || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || !defined(__OPTIMIZE__)
+#define TEMPLATE __attribute__((noinline)) static
+#define EACH(count) for (ptrdiff_t i = 0; i < (count); i++)
+#else
+#define TEMPLATE INLINE
 #define EACH(count) UNROLLED for (ptrdiff_t i = 0; i < (count); i++)
+#endif
 
 /* The coefficients start with the highest power. */
 INLINE void polynomial(Vec *sum, const Vec *x, int count, const float *coefficients, int terms)
