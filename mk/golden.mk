@@ -7,7 +7,8 @@ test: test-golden
 test-golden: $(BUILD)/dimc
 	@tests/golden/run.sh $< $(GOLDEN)
 
-bless: $(BUILD)/dimc ## rewrite what the golden tests expect; read the diff before you commit it
+bless: $(BUILD)/dimc docs/ops.md ## rewrite the golden tests' results and the lists of ops; read the diff
+	@tools/list-paddle-ops.sh
 	@tests/golden/run.sh --bless $< $(GOLDEN)
 
 test-page: $(BUILD)/dimc ## test the HTML report in headless Chromium, and the DOT report in Graphviz

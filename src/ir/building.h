@@ -16,7 +16,7 @@ typedef struct Building {
     VEC(Dim) trial_symbols; /* those that the current trial defined */
     VEC(Blob *) blobs;
     Map held_blobs, definers, inputs_by_name;
-    Map update_of_input, input_of_update, unsupported_by_name;
+    Map output_of_name, update_of_input, input_of_update, unsupported_by_name;
 } Building;
 
 bool builder_decomposes(const Graph *graph, const OpDef *op);

@@ -90,11 +90,6 @@ Value graph_find_input(const Graph *graph, const char *name)
     return map_get_string(&graph->building->inputs_by_name, name);
 }
 
-void graph_add_output(Graph *graph, const char *name, Value value)
-{
-    PUSH(&graph->arena, &graph->outputs, (Output){intern(graph->context, name), value});
-}
-
 /* Maps hold positions in growing arrays, since the items move. */
 static int *position_in(Graph *graph, Map *map, const void *key, int next)
 {
@@ -104,6 +99,18 @@ static int *position_in(Graph *graph, Map *map, const void *key, int next)
         map_put(&graph->arena, map, key, position);
     }
     return position;
+}
+
+/* A position is stale if the outputs were dropped since, as a gradient drops them. */
+void graph_add_output(Graph *graph, const char *name, Value value)
+{
+    name = intern(graph->context, name);
+    int *position = position_in(graph, &graph->building->output_of_name, name, graph->outputs.count);
+    Output earlier = *position < graph->outputs.count ? graph->outputs.items[*position] : (Output){0};
+    if (earlier.name == name && earlier.value != value)
+        fail(graph->env, "two outputs have the name '%.200s'", name);
+    *position = graph->outputs.count;
+    PUSH(&graph->arena, &graph->outputs, (Output){name, value});
 }
 
 void graph_set_update(Graph *graph, Value input, Value value)

@@ -118,8 +118,6 @@ static void note_data_symbol(void *user, Dim symbol)
  * new symbol takes its place, and must equal it. */
 static Value add_seed(Graph *graph, const char *name, Value y)
 {
-    if (graph_find_input(graph, name))
-        fail(graph->env, "the gradient needs an input named '%s', but the function has one already", name);
     Dim dims[MAX_RANK];
     for (int axis = 0; axis < rank_of(y); axis++) {
         DataSearch search = {.facts = graph->facts};
@@ -197,9 +195,22 @@ static void sweep_back(const Tape *tape)
     }
 }
 
-static const char *gradient_name(Arena *arena, const char *name)
+/* NAME_grad, or where that is taken, as it is in a higher derivative, NAME_grad_2 and so on. */
+static const char *gradient_name(Arena *arena, Map *taken, const char *name)
 {
-    return arena_format(arena, "%s_grad", name);
+    const char *chosen = arena_format(arena, "%s_grad", name);
+    for (int number = 2; map_get_string(taken, chosen); number++)
+        chosen = arena_format(arena, "%s_grad_%d", name, number);
+    map_put_string(arena, taken, chosen, chosen);
+    return chosen;
+}
+
+static const char *seed_name(Arena *arena, const Graph *graph, const char *output)
+{
+    Map taken = {0};
+    for (int i = 0; i < graph->inputs.count; i++)
+        map_put_string(arena, &taken, graph->inputs.items[i]->name, graph->inputs.items[i]);
+    return gradient_name(arena, &taken, output);
 }
 
 Graph *differentiate(const Graph *graph, const GradientRequest *request)
@@ -223,15 +234,18 @@ Graph *differentiate(const Graph *graph, const GradientRequest *request)
     mark_varying(&tape);
     protect_weights(&tape);
     Output y = result->outputs.items[of];
-    tape.gradients[y.value->id] = add_seed(result, gradient_name(arena, y.name), y.value);
+    tape.gradients[y.value->id] = add_seed(result, seed_name(arena, result, y.name), y.value);
     sweep_back(&tape);
     graph->env->site = site;
 
     if (!request->with_outputs)
         result->outputs.count = result->updates.count = 0;
+    Map taken = {0};
+    for (int i = 0; i < result->outputs.count; i++)
+        map_put_string(arena, &taken, result->outputs.items[i].name, result->outputs.items[i].value);
     for (int i = 0; i < request->wrt.count; i++) {
         Value copy = copies[variables[i]->id], gradient = copy ? tape.gradients[copy->id] : NULL;
-        graph_add_output(result, gradient_name(arena, request->wrt.items[i]),
+        graph_add_output(result, gradient_name(arena, &taken, request->wrt.items[i]),
                          gradient ? gradient
                                   : Full(result, dtype_of(variables[i]), shape_of(variables[i]), 0));
     }

@@ -86,6 +86,9 @@ START_TEST(refuses_misuse)
     ck_failed(context, DIMC_USAGE, "results");
     dimc_dim_symbol(graph, "not a word");
     ck_failed(context, DIMC_USAGE, "cannot be a symbol");
+    dimc_output(graph, "twice", x);
+    dimc_output(graph, "twice", dimc_apply(graph, "abs", &x, 1, NULL, 0));
+    ck_failed(context, DIMC_INVALID, "two outputs");
     dimc_give(graph, x);
     ck_failed(context, DIMC_USAGE, "dimc_give");
     dimc_apply(graph, "sofmax", &x, 1, NULL, 0);

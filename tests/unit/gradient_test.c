@@ -325,9 +325,14 @@ START_TEST(explains_a_wrong_request)
     expect_error(DIMC_INVALID, "only floats");
     gradient_of(graph, (const char *const[]){"a", "a"}, 2);
     expect_error(DIMC_USAGE, "twice");
-    gradient_of(gradient_of(sample_function("%a: f32[2], %y_grad: f32[2]", "%y = exp(%a)"), by_a, 1), by_a,
-                1);
-    expect_error(DIMC_INVALID, "y_grad");
+}
+END_TEST
+
+START_TEST(numbers_a_name_that_is_taken)
+{
+    dimc_graph *gradient =
+        gradient_of(sample_function("%a: f32[2], %y_grad: f32[2]", "%y = exp(%a)"), by_a, 1);
+    ck_assert_pstr_eq(dimc_value_name(dimc_graph_input(gradient, 2)), "y_grad_2");
 }
 END_TEST
 
@@ -343,4 +348,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, takes_an_output_whose_size_depends_on_data);
     tcase_add_test(tests, refuses_only_where_the_gradient_has_to_pass);
     tcase_add_test(tests, explains_a_wrong_request);
+    tcase_add_test(tests, numbers_a_name_that_is_taken);
 }

@@ -394,15 +394,10 @@ static void read_update(Reader *reader, const Syntax *statement)
 
 static void read_return(const Reader *reader, const Syntax *statement)
 {
-    Map by_name = {0};
     EACH_CHILD (output, statement) {
         const Variable *variable = find_variable(reader, output);
         const char *name = output->first ? interned_name(reader, output->first) : variable->name;
         begin_site(reader, output, NULL, NULL);
-        Value earlier = map_get(&by_name, name);
-        if (earlier && earlier != variable->value)
-            fail(reader->env, "two outputs have the name '%.200s'", name);
-        map_put(reader->scope.arena, &by_name, name, variable->value);
         graph_add_output(reader->graph, name, variable->value);
     }
 }
