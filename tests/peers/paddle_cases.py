@@ -191,6 +191,9 @@ def add_pointwise():
         ROWS,
         ROWS,
     )
+    case("fmax", lambda x, y: (paddle.fmax(x.log(), y), paddle.fmin(y, x.log())), ROWS, [8])
+    case("lerp", lambda x, y: (paddle.lerp(x, y, 0.3), paddle.logit(x), paddle.logit(x, 0.2)), positive(ROWS), [8])
+    case("addmm", lambda c, x, y: paddle.addmm(c, x, y, 0.5, 2.0), [1, 3], ["H", 8], [8, 3])
     case("scale", lambda x: (paddle.scale(x, 2, 1, False), 1 - x / 3, x**2, paddle.add_n([x, x, x])), ROWS)
     case(
         "scale-integers",

@@ -140,6 +140,35 @@ static Value add_n(PaddleOp *op)
     return sum;
 }
 
+/* The other operand where one is NaN. */
+static Value ignoring_nan(PaddleOp *op)
+{
+    Value a = paddle_tensor(op, 0), b = paddle_tensor(op, 1);
+    return combine(op, Where(Equal(a, a), a, b), Where(Equal(b, b), b, a));
+}
+
+static Value lerp(PaddleOp *op)
+{
+    Value from = paddle_tensor(op, 0);
+    return Add(from, Mul(paddle_tensor(op, 2), Sub(paddle_tensor(op, 1), from)));
+}
+
+/* log(p / (1 - p)), with p clipped to [eps, 1 - eps] unless eps is 0. */
+static Value logit(PaddleOp *op)
+{
+    Value p = paddle_tensor(op, 0);
+    double eps = paddle_float(op, "eps", 1e-6);
+    p = eps > 0 ? Op("clip", VALUES(p, Like(p, eps), Like(p, 1 - eps)), NO_ATTRS) : p;
+    return Log(Div(p, Sub(Like(p, 1), p)));
+}
+
+static Value addmm(PaddleOp *op)
+{
+    Value addend = paddle_tensor(op, 0), product = MatMul(paddle_tensor(op, 1), paddle_tensor(op, 2));
+    return Add(Mul(product, Like(product, paddle_float(op, "alpha", 1))),
+               Mul(addend, Like(addend, paddle_float(op, "beta", 1))));
+}
+
 static Value scale(PaddleOp *op)
 {
     Value x = paddle_tensor(op, 0), y = Widened(x), factor = paddle_number(op, 1, "scale", dtype_of(y));
@@ -346,6 +375,7 @@ const PaddleMapping PADDLE_MATH_OPS[] = {
     {"acosh", real_function, "acosh"},
     {"add", arithmetic, "add"},
     {"add_n", add_n, NULL},
+    {"addmm", addmm, NULL},
     {"all", reduction, "reduce_min"},
     {"amax", reduction, "reduce_max"},
     {"amin", reduction, "reduce_min"},
@@ -379,6 +409,8 @@ const PaddleMapping PADDLE_MATH_OPS[] = {
     {"expm1", real_function, "expm1"},
     {"floor", rounding, "floor"},
     {"floor_divide", binary, "floor_div"},
+    {"fmax", ignoring_nan, "maximum"},
+    {"fmin", ignoring_nan, "minimum"},
     {"gelu", gelu, "gelu"},
     {"greater_equal", swapped, "less_equal"},
     {"greater_than", swapped, "less"},
@@ -390,6 +422,7 @@ const PaddleMapping PADDLE_MATH_OPS[] = {
     {"isinf", unary, "is_inf"},
     {"isnan", unary, "is_nan"},
     {"leaky_relu", with_alpha, "leaky_relu"},
+    {"lerp", lerp, NULL},
     {"less_equal", binary, "less_equal"},
     {"less_than", binary, "less"},
     {"log", real_function, "log"},
@@ -401,6 +434,7 @@ const PaddleMapping PADDLE_MATH_OPS[] = {
     {"logical_not", logical_not, NULL},
     {"logical_or", logical, "logical_or"},
     {"logical_xor", logical, "logical_xor"},
+    {"logit", logit, NULL},
     {"logsigmoid", logsigmoid, "softplus"},
     {"logsumexp", reduction, "log_sum_exp"},
     {"matmul", matmul, NULL},
