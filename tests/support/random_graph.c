@@ -322,6 +322,19 @@ static Value matmul(Maker *maker, Value x)
     return Mul(MatMul(x, w), Like(x, 0.25));
 }
 
+/* On small whole numbers every sum is exact, so the engines must round a narrow float alike. */
+static Value narrow(Maker *maker, Value x)
+{
+    if (rank_of(x) == 0 || !maker->exact)
+        return x;
+    DType dtype = below(maker, 2) ? F16 : BF16;
+    Value whole = Cast(Round(Minimum(Maximum(x, Like(x, -3)), Like(x, 3))), dtype);
+    Value w = Cast(Round(new_operand(maker, DIMS(dim_of(x, -1), random_dim(maker)))), dtype);
+    Value y = below(maker, 2) ? MatMul(whole, w) : Sub(whole, Sum(whole, INTS(rank_of(x) - 1), true));
+    y = Add(Mul(y, Like(y, 0.03)), Like(y, 0.1));
+    return Cast(below(maker, 2) ? Concat(VALUES(y, Flip(y, 0)), 0) : y, F32);
+}
+
 static Value spatial(Maker *maker, Value x)
 {
     int count = rank_of(x) - 2;
@@ -372,7 +385,7 @@ static void make_move(Maker *maker)
 {
     static Value (*const moves[])(Maker *, Value) = {unary,     unary,         binary,    binary,  binary,
                                                      reduction, normalisation, transpose, reshape, reshape,
-                                                     movement,  sorting,       matmul,    spatial};
+                                                     movement,  sorting,       narrow,    matmul,  spatial};
     int count = maker->items.count;
     Item x = maker->items.items[below(maker, 4) ? count - 1 : below(maker, count)];
     maker->exact = x.exact;

@@ -122,8 +122,9 @@ BENCH_TEST(streams_a_large_result)
 {
     Tensor x = matrix(4500, 2047);
     float *data = x.data;
-    for (int64_t i = 0; i < tensor_count(&x); i++)
-        data[i] = (float)(i % 2047 + i / 2047);
+    for (int row = 0; row < x.shape[0]; row++)
+        for (int column = 0; column < x.shape[1]; column++)
+            *data++ = (float)(row + column);
     const float *y = first_output(
         start(plan("func @main(%x: f32[R, C]) { %m = reduce_min(%x) {axes = [1], keepdim = true} "
                    "%y = sub(%x, %m) return %y }")),

@@ -88,7 +88,7 @@ static bool is_worth_evaluating(Planner *planner, const Node *node, Tensor *resu
 
 static Tensor dense_constant(Planner *planner, Arena *arena, const Layout *layout)
 {
-    StridedCopy view;
+    StridedCopy view = {0};
     const char *first = constant_view(planner, layout, &view);
     Tensor tensor = {.dtype = layout->storage->dtype, .rank = view.rank};
     memcpy(tensor.shape, view.shape, sizeof tensor.shape);

@@ -96,13 +96,13 @@ bool plan_contraction(Planner *planner, const Node *node)
     Layout result = layout_new(planner, F32, shape_of(y), order);
     Head *head = NEW(planner->arena, Head);
     *head = (Head){.spec.isa = planner->isa, .name = node->op->name, .result = result};
-    head->weights = node->operand_count > 1 ? node->operands[1] : NULL;
+    head->weights = is_matmul || primitive == PRIM_CONV ? node->operands[1] : NULL;
     (is_matmul ? describe_matmul : describe_spatial)(planner, node, head);
 
     Fused *fused = COPY_ARRAY(planner->arena, Fused, fused_load(planner, &result), 1);
     fused->group->head = head;
     head->term = fused->term;
-    if (!is_matmul || rank_of(head->weights) > 1)
+    if (!is_matmul || rank_of(node->operands[1]) > 1)
         head->columns = fused->axes[is_matmul ? rank_of(y) - 1 : 1];
     fused->term = add_rounding(planner, fused->group, fused->term, dtype_of(y));
     place_of(planner, y)->fused = fused;

@@ -116,7 +116,7 @@ Layout layout_broadcast(Planner *planner, const Layout *layout, Dims shape)
 {
     const Dim *old = layout_strides(planner, layout);
     Dim *strides = NEW_ARRAY(planner->arena, Dim, shape.count);
-    int added = shape.count - layout->shape.count, depths[MAX_RANK];
+    int added = shape.count - layout->shape.count, depths[MAX_RANK] = {0};
     order_depths(layout->order, layout->shape.count, depths + added);
     for (int i = 0; i < shape.count; i++) {
         Dim size = i < added ? planner->one : layout->shape.items[i - added];

@@ -36,14 +36,13 @@ Layout layout_of(Planner *planner, Value value)
     const Place *place = place_of(planner, value);
     if (place->missing)
         fail(planner->env, "%s", place->missing);
-    if (!place->layout) {
-        Layout layout;
-        if (!view_of_term(planner, value, &layout))
-            layout =
-                fused_store(planner, place->fused, value->type, fused_order(place->fused, rank_of(value)));
-        set_layout(planner, value, layout);
-    }
-    return *place->layout;
+    if (place->layout)
+        return *place->layout;
+    Layout layout;
+    if (!view_of_term(planner, value, &layout))
+        layout = fused_store(planner, place->fused, value->type, fused_order(place->fused, rank_of(value)));
+    set_layout(planner, value, layout);
+    return layout;
 }
 
 void copy_into(Planner *planner, Value value, const Layout *to)

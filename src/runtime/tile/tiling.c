@@ -111,7 +111,7 @@ static bool read_strides(Tiling *tiling, const Frame *frame, int group_source)
 
 static int64_t pieces(int64_t size, int64_t step)
 {
-    return size <= step ? size > 0 : (size + step - 1) / step;
+    return size <= step ? size > 0 : (size + step - 1) / MAX(step, 1);
 }
 
 static void choose_steps(Tiling *tiling, int64_t most_columns)
@@ -132,7 +132,7 @@ static void share_columns(Tiling *tiling, int threads)
         others *= axis->marked ? 1 : MAX(axis->size, 1);
     while (tiling->group && granule % tiling->group)
         granule += LINE_FLOATS;
-    int64_t share = pieces(columns->size, pieces(threads, others));
+    int64_t share = pieces(columns->size, 1 + (threads - 1) / others);
     columns->step = MIN(columns->step, MAX(pieces(share, granule), 1) * granule);
 }
 
