@@ -261,7 +261,7 @@ static void emit_phases(Compiler *compiler, int pass)
     for (int i = 0; i < compiler->count; i++)
         if (is_root_of_pass(compiler, i, pass))
             emit(compiler, i);
-    end_phase(compiler, pass == 1);
+    end_phase(compiler, pass > 0);
 }
 
 const Loop *loop_compile(Arena *arena, const Formula *formula, Isa isa)

@@ -54,7 +54,7 @@ typedef struct Cut {
 
 typedef struct Phase {
     bool is_pass;
-    bool rereads; /* it is the second pass, whose operands are in the cache */
+    bool rereads; /* it is not the first pass, so it mostly works from the cache */
     VEC(Link) links;
     VEC(Cut) cuts;
     int first_wire; /* the number of links in earlier phases */

@@ -132,12 +132,13 @@ static float *staging_of(const Tiler *tiler, int access)
     return tiler->staging + (ptrdiff_t)access * TILE_HOME;
 }
 
-/* How far on the same part of the next unit lies, if that is near and not the same memory. */
-static int32_t distance_ahead(const Tiler *tiler, int access)
+/* How far on the access's part of the tile to fetch lies, or 0. */
+static int32_t distance_ahead(const Tiler *tiler, int access, const Phase *phase)
 {
     const Tiling *tiling = tiler->tiling;
-    int axis = tiling->next_unit;
-    if (axis < 0 || tiler->position[axis] + tiling->axes[axis].step >= tiling->axes[axis].size)
+    int axis = tiling->fetched_axis;
+    if (axis < 0 || !(phase->rereads || tiling->axes[axis].marked) ||
+        tiler->position[axis] + tiling->axes[axis].step >= tiling->axes[axis].size)
         return 0;
     int64_t distance = tiling_strides(tiling, access)[axis] * tiling->axes[axis].step;
     return distance > 0 && distance <= INT32_MAX ? (int32_t)distance : 0;
@@ -198,16 +199,13 @@ static void point_wires(const Tiler *tiler, const Phase *phase)
         const Link *link = &phase->links.items[i];
         if (link->home == HOME_ACCESS && !wire->copied) {
             wire->data = (float *)(void *)address_in_tile(tiler, link->index);
-            if (phase->rereads && link->op == LINK_LOAD && link->first == i && !wire->per_row)
-                wire->ahead = distance_ahead(tiler, link->index);
+            if (phase->is_pass && link->op == LINK_LOAD && link->first == i && !wire->per_row)
+                wire->ahead = distance_ahead(tiler, link->index, phase);
         } else if (link->home == HOME_ACCESS && link->first == i && link->op != LINK_STORE) {
             Patch patch = patch_of(tiler, link, phase->is_pass);
             loop->patches->read(&patch, wire->data);
         } else if (link->home == HOME_KEPT) {
             wire->data = tiler->kept + (tiler->tile * loop->homes[HOME_KEPT] + link->index) * TILE_HOME;
-        } else if (link_reduces(link->op)) {
-            loop->kernels->start(link->op, wire->data,
-                                 tiler->lanes * (wire->per_row ? loop->kernels->lanes : 1));
         }
     }
 }
@@ -299,6 +297,13 @@ static void start_totals(Tiler *tiler, const Link *link)
         tiler->units[link->index].totals[i] = reduction_identity(link->op);
 }
 
+static void start_parts(Tiler *tiler, const Link *link)
+{
+    const TileKernels *kernels = tiler->tiling->loop->kernels;
+    int64_t count = tiler->lanes * (tiler->column_axis->marked ? kernels->lanes : 1);
+    kernels->start(link->op, tiler->units[link->index].parts, count);
+}
+
 static void add_parts(Tiler *tiler, const Link *link)
 {
     const TileKernels *kernels = tiler->tiling->loop->kernels;
@@ -335,12 +340,17 @@ static inline void each_reduction(Tiler *tiler, const Phase *phase,
 
 static void run_pass(Tiler *tiler, const Phase *phase)
 {
+    int64_t tiles = tiler->tiling->unit_tiles;
     each_reduction(tiler, phase, start_totals);
-    for (tiler->tile = 0; tiler->tile < tiler->tiling->unit_tiles; tiler->tile++) {
-        measure_tile(tiler);
-        run_chain(tiler, phase);
+    for (tiler->tile = 0; tiler->tile < tiles;) {
+        each_reduction(tiler, phase, start_parts);
+        for (int64_t end = MIN(tiler->tile + tiler->tiling->summed_tiles, tiles); tiler->tile < end;
+             tiler->tile++) {
+            measure_tile(tiler);
+            run_chain(tiler, phase);
+            advance(tiler, true);
+        }
         each_reduction(tiler, phase, add_parts);
-        advance(tiler, true);
     }
     each_reduction(tiler, phase, finish_totals);
 }

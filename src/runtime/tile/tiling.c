@@ -3,6 +3,7 @@
 
 enum {
     MAX_GROUP = 128,
+    SUMMED_ROWS = 64,
     TRANSPOSED_COLUMNS = 128,
     CYCLES_FOR_A_TILE = 100,
     MAX_FETCHED_FLOATS = 1 << 15,
@@ -149,10 +150,14 @@ static int transposed_axis(const Tiling *tiling, const Frame *frame)
     return -1;
 }
 
+/* While a unit that fits the cache is reread, the next one is fetched. A larger one fetches its next rows. */
 static void plan_caching(Tiling *tiling, int64_t elements)
 {
     bool small_units = tiling->unit_tiles * TILE_FLOATS <= MAX_FETCHED_FLOATS;
-    tiling->next_unit = small_units ? find_axis(tiling, tiling->rank, false) : -1;
+    int rows = tiling->rank - 2;
+    tiling->fetched_axis = small_units                 ? find_axis(tiling, tiling->rank, false)
+                           : tiling->axes[rows].marked ? rows
+                                                       : -1;
     /* At least as much is read as is written. */
     int64_t bytes = 2 * elements * (int64_t)sizeof(float);
     tiling->streams = bytes > SMALLEST_SHARED_CACHE && bytes > shared_cache_bytes();
@@ -171,6 +176,7 @@ Work tiling_bind(Tiling *tiling, const Frame *frame)
     choose_rows(tiling, rows >= 0 || across ? rows : tiling->rank - 2, across);
     bool transposes = read_strides(tiling, frame, group_source);
     choose_steps(tiling, transposes ? TRANSPOSED_COLUMNS : across ? MAX_UNIT_LANES : TILE_FLOATS);
+    tiling->summed_tiles = across ? MAX(SUMMED_ROWS / tiling->axes[tiling->rank - 2].step, 1) : 1;
     if (across && elements > TILE_FLOATS)
         share_columns(tiling, frame->threads);
 

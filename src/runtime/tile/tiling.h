@@ -32,8 +32,9 @@ struct Tiling {
     int64_t group;
     int64_t *strides; /* for each access: one for each axis, and then the one between groups */
     int64_t unit_count, unit_tiles, reduced_count;
-    int next_unit; /* the axis along which the next unit lies if it is worth fetching early, or -1 */
-    bool streams;  /* the loop moves more than the caches hold */
+    int64_t summed_tiles; /* that a reduction goes through before its f32 parts join its f64 totals */
+    int fetched_axis;     /* the next tile along it is worth fetching early; or -1 */
+    bool streams;         /* the loop moves more than the caches hold */
 };
 
 static inline int64_t *tiling_strides(const Tiling *tiling, int access)
