@@ -1,6 +1,7 @@
 # A file named *_simd.c is built as portable code like any other, and once more for each instruction set of
 # the target. See src/runtime/isa.h.
-TARGET_MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null)))
+# Before `make setup` there may be no compiler to ask.
+TARGET_MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 ISAS_x86_64 := avx2 avx512
 ISAS_aarch64 := neon
 ISA_FLAGS_avx2 := -DFOR_AVX2 -mavx2 -mfma -mf16c -mtune=haswell
