@@ -81,14 +81,28 @@ static void plan_expand(Planner *planner, Value x, Value y)
     set_layout(planner, y, layout_broadcast(planner, &layout, shape_of(y)));
 }
 
-/* A sort that is read only for its first places need not find the others. */
+typedef struct DataUse {
+    const Graph *graph;
+    bool found;
+} DataUse;
+
+static void note_data_symbol(void *user, Dim symbol)
+{
+    DataUse *use = user;
+    use->found |= graph_definer(use->graph, symbol) != NULL;
+}
+
+/* A sort that is read only for its first places need not find the others. A count that depends on data may
+ * not be known yet when the sort runs. */
 static void shorten_sort(const Planner *planner, Value x, Value y, const SliceWindow *windows)
 {
     const Place *place = place_of(planner, x);
     if (!place->sorted || place->readers > 1 || place->returned)
         return;
     int64_t axis = attr_int(x->node, "axis");
-    if (windows[axis].start == planner->zero && windows[axis].step == 1)
+    DataUse use = {.graph = y->graph};
+    dim_visit_symbols(y->type.dims[axis], note_data_symbol, &use);
+    if (windows[axis].start == planner->zero && windows[axis].step == 1 && !use.found)
         *place->sorted = y->type.dims[axis];
 }
 
