@@ -24,7 +24,7 @@ def draw_bars(axes: Axes, title: str, ratios: dict[str, list[float]]) -> None:
     axes.set_xlabel("the peer's time over dimc's")
     axes.spines[["top", "right"]].set_visible(False)
     if len(series) > 1:
-        axes.legend(frameon=False, loc="lower right")
+        axes.legend(frameon=False, loc="upper right")
 
 
 def draw(path: Path, panels: dict[str, dict[str, list[float]]]) -> None:
