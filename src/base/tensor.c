@@ -1,5 +1,7 @@
 #include "base/tensor.h"
 
+#include "base/text.h"
+
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -34,6 +36,16 @@ void tensor_strides(const Tensor *tensor, int64_t strides[MAX_RANK])
         strides[i] = stride;
         stride *= tensor->shape[i];
     }
+}
+
+const char *tensor_type_string(Arena *arena, const Tensor *tensor)
+{
+    Text text = {.arena = arena};
+    text_format(&text, "%s[", dtype_name(tensor->dtype));
+    for (int i = 0; i < tensor->rank; i++)
+        text_format(&text, "%s%lld", i ? ", " : "", (long long)tensor->shape[i]);
+    text_add(&text, "]");
+    return text_string(&text);
 }
 
 static void release_deferred(void *blob)

@@ -2,8 +2,8 @@
 #ifndef DIMC_BASE_TENSOR_H
 #define DIMC_BASE_TENSOR_H
 
+#include "base/arena.h"
 #include "base/dtype.h"
-#include "base/env.h"
 #include "base/limits.h"
 
 /* Dense and row-major. It does not own its data. */
@@ -19,6 +19,7 @@ typedef struct Tensor {
 size_t tensor_checked_bytes(Env *env, const Tensor *tensor);
 int64_t tensor_count(const Tensor *tensor);
 void tensor_strides(const Tensor *tensor, int64_t strides[MAX_RANK]); /* in elements */
+const char *tensor_type_string(Arena *arena, const Tensor *tensor);   /* "f32[2, 3]" */
 
 /* Counted references to bytes that do not change once they are shared. For the context's thread only. */
 typedef struct Blob {

@@ -102,16 +102,6 @@ static void note_symbol(Env *env, const Program *program, const SymbolSource *sy
                    symbol->site.op ? symbol->site.op : "an op");
 }
 
-static const char *tensor_type_string(Arena *arena, const Tensor *tensor)
-{
-    Text text = {.arena = arena};
-    text_format(&text, "%s[", dtype_name(tensor->dtype));
-    for (int i = 0; i < tensor->rank; i++)
-        text_format(&text, "%s%lld", i ? ", " : "", (long long)tensor->shape[i]);
-    text_add(&text, "]");
-    return text_string(&text);
-}
-
 typedef struct Mention {
     Env *env;
     const Program *program;

@@ -3,8 +3,6 @@
  */
 #include "frontend/paddle/weights.h"
 
-#include "base/text.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -91,16 +89,6 @@ static Tensor take_description(Reader *reader)
     return stored;
 }
 
-static const char *describe(Arena *arena, const Tensor *tensor)
-{
-    Text text = {.arena = arena};
-    text_format(&text, "%s[", dtype_name(tensor->dtype));
-    for (int i = 0; i < tensor->rank; i++)
-        text_format(&text, "%s%lld", i ? ", " : "", (long long)tensor->shape[i]);
-    text_add(&text, "]");
-    return text_string(&text);
-}
-
 static void read_parameter(Reader *reader, Parameter *parameter)
 {
     reader->name = parameter->name;
@@ -111,7 +99,8 @@ static void read_parameter(Reader *reader, Parameter *parameter)
         Arena *arena = scratch_begin(reader->env, &scratch);
         fail_mismatch(reader,
                       arena_format(arena, "holds %s where the program has the weight '%.200s' of type %s",
-                                   describe(arena, &stored), parameter->name, describe(arena, wanted)));
+                                   tensor_type_string(arena, &stored), parameter->name,
+                                   tensor_type_string(arena, wanted)));
     }
     wanted->data = (void *)take(reader, tensor_checked_bytes(reader->env, wanted));
 }
