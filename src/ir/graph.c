@@ -187,3 +187,21 @@ Node *graph_definer(const Graph *graph, Dim symbol)
 {
     return map_get(&graph->building->definers, symbol);
 }
+
+typedef struct DataSearch {
+    const Graph *graph;
+    bool found;
+} DataSearch;
+
+static void find_data_symbol(void *user, Dim symbol)
+{
+    DataSearch *search = user;
+    search->found |= graph_definer(search->graph, symbol) != NULL;
+}
+
+bool graph_depends_on_data(const Graph *graph, Dim dim)
+{
+    DataSearch search = {graph, false};
+    dim_visit_symbols(dim, find_data_symbol, &search);
+    return search.found;
+}

@@ -115,6 +115,7 @@ void graph_require_supported(
     const Graph *graph); /* fails with one message that lists them all, with counts */
 
 Node *graph_definer(const Graph *graph, Dim symbol); /* of a data-dependent symbol, else NULL */
+bool graph_depends_on_data(const Graph *graph, Dim dim);
 
 /* How the inputs' sizes give the input symbols, in order: symbol = (size - rest) / coefficient,
  * where `rest` holds only earlier ones. Fails, at the input's site, on a symbol that none gives. */

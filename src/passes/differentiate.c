@@ -102,27 +102,14 @@ static int chosen_output(const Graph *graph, const char *name)
     fail_unknown(graph->env, STATUS_INVALID, "output", &nearest);
 }
 
-typedef struct DataSearch {
-    const Facts *facts;
-    bool found;
-} DataSearch;
-
-static void note_data_symbol(void *user, Dim symbol)
-{
-    DataSearch *search = user;
-    const Symbol *declared = facts_find_symbol(search->facts, dim_symbol_name(symbol));
-    search->found |= declared && declared->from_data;
-}
-
 /* The input that brings the gradient of y. A size that depends on data cannot stand in an input's type, so a
  * new symbol takes its place, and must equal it. */
 static Value add_seed(Graph *graph, const char *name, Value y)
 {
     Dim dims[MAX_RANK];
     for (int axis = 0; axis < rank_of(y); axis++) {
-        DataSearch search = {.facts = graph->facts};
-        dim_visit_symbols(dim_of(y, axis), note_data_symbol, &search);
-        dims[axis] = search.found ? facts_declare_fresh(graph->facts, false) : dim_of(y, axis);
+        bool from_data = graph_depends_on_data(graph, dim_of(y, axis));
+        dims[axis] = from_data ? facts_declare_fresh(graph->facts, false) : dim_of(y, axis);
     }
     Value seed = graph_add_input(graph, name, (Type){dtype_of(y), rank_of(y), dims});
     graph->env->site = y->node->site;

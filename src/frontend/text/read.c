@@ -232,17 +232,6 @@ static Dims new_symbols(const Reader *reader, const OpDef *op, const Syntax *att
     return (Dims){symbols.items, symbols.count};
 }
 
-typedef struct DataSearch {
-    const Graph *graph;
-    bool found;
-} DataSearch;
-
-static void find_data_symbol(void *user, Dim symbol)
-{
-    DataSearch *search = user;
-    search->found |= graph_definer(search->graph, symbol) != NULL;
-}
-
 /* `?` accepts any dim. A word that the text has not used yet names the dim, if that depends on data. */
 static Dim read_result_dim(Reader *reader, const Syntax *syntax, Value value, int axis)
 {
@@ -252,9 +241,7 @@ static Dim read_result_dim(Reader *reader, const Syntax *syntax, Value value, in
     if (is_unbound_word(reader, syntax) && is_symbol_name(syntax_string(&reader->scope, syntax))) {
         const Symbol *generated =
             facts_find_symbol(reader->graph->facts, syntax_string(&reader->scope, syntax));
-        DataSearch search = {reader->graph, false};
-        dim_visit_symbols(inferred, find_data_symbol, &search);
-        if (search.found && (!generated || generated->from_data))
+        if (graph_depends_on_data(reader->graph, inferred) && (!generated || generated->from_data))
             bind_symbol(reader, syntax, inferred);
         else if (generated && graph_definer(reader->graph, generated->dim) == value->node)
             fail_at(&reader->scope, syntax,

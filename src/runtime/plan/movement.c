@@ -81,17 +81,6 @@ static void plan_expand(Planner *planner, Value x, Value y)
     set_layout(planner, y, layout_broadcast(planner, &layout, shape_of(y)));
 }
 
-typedef struct DataUse {
-    const Graph *graph;
-    bool found;
-} DataUse;
-
-static void note_data_symbol(void *user, Dim symbol)
-{
-    DataUse *use = user;
-    use->found |= graph_definer(use->graph, symbol) != NULL;
-}
-
 /* A sort that is read only for its first places need not find the others. A count that depends on data may
  * not be known yet when the sort runs. */
 static void shorten_sort(const Planner *planner, Value x, Value y, const SliceWindow *windows)
@@ -100,9 +89,8 @@ static void shorten_sort(const Planner *planner, Value x, Value y, const SliceWi
     if (!place->sorted || place->readers > 1 || place->returned)
         return;
     int64_t axis = attr_int(x->node, "axis");
-    DataUse use = {.graph = y->graph};
-    dim_visit_symbols(y->type.dims[axis], note_data_symbol, &use);
-    if (windows[axis].start == planner->zero && windows[axis].step == 1 && !use.found)
+    if (windows[axis].start == planner->zero && windows[axis].step == 1 &&
+        !graph_depends_on_data(y->graph, y->type.dims[axis]))
         *place->sorted = y->type.dims[axis];
 }
 
