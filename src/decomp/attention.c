@@ -1,5 +1,5 @@
 /* Scaled dot-product attention and rotary position embeddings, on [batch, heads, sequence, features]. */
-#include "decomp/idioms.h"
+#include "decomp/reading.h"
 
 #include <math.h>
 

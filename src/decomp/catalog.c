@@ -7,7 +7,6 @@
 
 void add_builtin_composites(Context *context)
 {
-    (void)context;
 #define GROUP(ops) context_add_ops(context, ops);
 #include "decomp/groups.def"
 #undef GROUP

@@ -22,14 +22,6 @@ static Value convolution(Node *node)
     return with_bias(y, node->operands[2]);
 }
 
-/* w[C, M / groups, ...] as the weights [M, C / groups, ...] that walk the other way. */
-static Value mirrored_weights(Value w, int64_t groups)
-{
-    for (int axis = FIRST_SPATIAL; axis < rank_of(w); axis++)
-        w = Flip(w, axis);
-    return MergeAxes(MoveAxis(SplitAxis(w, 0, dim_const(w->graph, groups)), 2, 1), 0, 2);
-}
-
 /* Crops the full result to `wanted` elements, evenly. What is missing is added at the end. */
 static void crop_to(Graph *graph, Window *window, int axis, Dim full, Dim wanted)
 {
@@ -63,7 +55,7 @@ static Value conv_transpose(Node *node)
         high[i] = dim_add(dim_sub(reach, window.high.items[i]), extra.items[i]);
     }
     int64_t groups = positive_attr(node, "groups");
-    Value y = Op("conv", VALUES(x, mirrored_weights(w, groups)),
+    Value y = Op("conv", VALUES(x, mirrored_weights(w, dim_const(graph, groups))),
                  ATTRS(A_INT("groups", groups), A_DIMS("input_dilations", window.strides),
                        A_DIMS("dilations", window.dilations), A_DIMS("low", ((Dims){low, window.rank})),
                        A_DIMS("high", ((Dims){high, window.rank}))));

@@ -1,5 +1,5 @@
 /* Einstein summation: the operands are contracted from left to right, each pair by one batched matmul. */
-#include "decomp/idioms.h"
+#include "decomp/reading.h"
 
 #include <string.h>
 

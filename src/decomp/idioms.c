@@ -1,8 +1,6 @@
 /* Short-hands that many rules share. */
 #include "decomp/idioms.h"
 
-#include <inttypes.h>
-
 Value Lowest(Graph *graph, DType dtype)
 {
     return ConstantFilled(graph, type_with(dtype, NO_DIMS), scalar_lowest(dtype));
@@ -51,6 +49,12 @@ Dims dims_filled(Graph *graph, int count, int64_t value)
     return (Dims){items, count};
 }
 
+Dim exact_quotient(Graph *graph, Dim size, Dim divisor, const char *reason)
+{
+    require(graph, pred_is(require_remainder(graph, size, divisor), 0), reason);
+    return dim_floordiv(size, divisor);
+}
+
 Value PadAxis(Value x, Value fill, int axis, Dim low, Dim high)
 {
     if (dim_is(low, 0) && dim_is(high, 0))
@@ -60,7 +64,7 @@ Value PadAxis(Value x, Value fill, int axis, Dim low, Dim high)
     return Pad(x, fill, dims_replace(graph, none, axis, low), dims_replace(graph, none, axis, high));
 }
 
-static Value replace_axes(Value x, int begin, int end, Dims dims)
+Value ReshapeAxes(Value x, int begin, int end, Dims dims)
 {
     Dims head = dims_join(x->graph, dims_between(x, 0, begin), dims);
     return Reshape(x, dims_join(x->graph, head, dims_between(x, end, rank_of(x))));
@@ -68,14 +72,13 @@ static Value replace_axes(Value x, int begin, int end, Dims dims)
 
 Value SplitAxis(Value x, int axis, Dim outer)
 {
-    Dim size = dim_of(x, axis);
-    require(x->graph, pred_is(require_remainder(x->graph, size, outer), 0), "the axis must split evenly");
-    return replace_axes(x, axis, axis + 1, DIMS(outer, dim_floordiv(size, outer)));
+    Dim inner = exact_quotient(x->graph, dim_of(x, axis), outer, "the axis must split evenly");
+    return ReshapeAxes(x, axis, axis + 1, DIMS(outer, inner));
 }
 
 Value MergeAxes(Value x, int begin, int end)
 {
-    return replace_axes(x, begin, end, DIMS(dim_product(x->graph->pool, dims_between(x, begin, end))));
+    return ReshapeAxes(x, begin, end, DIMS(dim_product(x->graph->pool, dims_between(x, begin, end))));
 }
 
 Value Saturated(Value x, DType to)
@@ -92,79 +95,4 @@ Value FloorMod(Value a, Value b)
 Value GatherElements(Value x, Value index, int axis)
 {
     return Op("gather_elements", VALUES(x, index), ATTRS(A_INT("axis", axis)));
-}
-
-Value float_operand(const Node *node)
-{
-    require_float(node->operands[0], "the first operand");
-    return Widened(node->operands[0]);
-}
-
-Value as_first_operand(const Node *node, Value y)
-{
-    return Cast(y, dtype_of(node->operands[0]));
-}
-
-Value index_operand(const Node *node, int position, const char *what)
-{
-    Value index = node->operands[position];
-    if (!dtype_is_integer(dtype_of(index)))
-        fail(node->graph->env, "%s must hold integers, not %s", what, dtype_name(dtype_of(index)));
-    return Cast(index, I64);
-}
-
-int axis_attr(const Node *node)
-{
-    return normal_axis(node->graph, attr_int(node, "axis"), rank_of(node->operands[0]));
-}
-
-Ints axes_attr(const Node *node)
-{
-    Graph *graph = node->graph;
-    int rank = rank_of(node->operands[0]);
-    if (!attr_given(node, "axes"))
-        return ints_range(graph, 0, rank);
-    Ints written = attr_ints(node, "axes");
-    int64_t *axes = NEW_ARRAY(builder_arena(graph), int64_t, written.count);
-    bool seen[MAX_RANK] = {false};
-    for (int i = 0; i < written.count; i++) {
-        axes[i] = normal_axis(graph, written.items[i], rank);
-        if (seen[axes[i]])
-            fail(graph->env, "axis %" PRId64 " is listed twice", axes[i]);
-        seen[axes[i]] = true;
-    }
-    return (Ints){axes, written.count};
-}
-
-int64_t positive_attr(const Node *node, const char *name)
-{
-    int64_t value = attr_int(node, name);
-    if (value < 1)
-        fail(node->graph->env, "'%s' must be at least 1, not %" PRId64, name, value);
-    return value;
-}
-
-Dims per_axis_attr(const Node *node, const char *name, int count, int64_t fallback)
-{
-    const Attr *attr = node_attr(node, name);
-    Dims list = attr->kind == ATTR_INTS ? dims_from_ints(node->graph, attr->ints) : attr->dims;
-    if (list.count == 0)
-        return dims_filled(node->graph, count, fallback);
-    if (list.count != count)
-        fail(node->graph->env, "'%s' needs one entry for each of %d axes, and has %d", name, count,
-             list.count);
-    return list;
-}
-
-int unrolled_steps(const Node *node, Dim steps, const char *what)
-{
-    Graph *graph = node->graph;
-    int64_t count;
-    if (!dim_as_int(facts_simplify(graph->facts, steps), &count))
-        fail_as(graph->env, STATUS_UNSUPPORTED, "%s is unrolled, so %s must be a constant, not %s",
-                node->op->name, what, dim_string(builder_arena(graph), steps));
-    if (count > MAX_UNROLLED_STEPS)
-        fail_as(graph->env, STATUS_UNSUPPORTED, "%s is %" PRId64 ", past the limit of %d unrolled steps",
-                what, count, MAX_UNROLLED_STEPS);
-    return (int)MAX(count, 0);
 }

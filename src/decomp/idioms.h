@@ -4,8 +4,6 @@
 
 #include "ir/ops.h"
 
-#define PI 3.14159265358979323846
-
 static inline Value Plus(Value x, double number)
 {
     return Add(x, Like(x, number));
@@ -61,6 +59,12 @@ static inline Value OrZero(Value condition, Value x)
     return Where(condition, x, Like(x, 0));
 }
 
+/* A narrow float as f32, and an integer or a bool as f64. */
+static inline Value AsFloat(Value x)
+{
+    return dtype_is_float(dtype_of(x)) ? Widened(x) : Cast(x, F64);
+}
+
 /* The sum so far, which is NULL before its first term. */
 static inline Value Accumulate(Value sum, Value term)
 {
@@ -87,6 +91,7 @@ Value Pick(Value x, int axis, int64_t position);     /* without that axis */
 Value Take(Value x, int axis, Dim start, Dim count); /* requires that they all exist */
 Value Flattened(Value x);
 Value PadAxis(Value x, Value fill, int axis, Dim low, Dim high);
+Value ReshapeAxes(Value x, int begin, int end, Dims dims); /* puts dims in place of those axes */
 Value SplitAxis(Value x, int axis, Dim outer); /* into [outer, the rest]; requires that it divides */
 Value MergeAxes(Value x, int begin, int end);
 Value Saturated(Value x, DType to); /* a float as an integer, also on a runtime whose casts wrap */
@@ -94,17 +99,6 @@ Value FloorMod(Value a, Value b);
 Value GatherElements(Value x, Value index, int axis);
 
 Dims dims_filled(Graph *graph, int count, int64_t value);
-
-/* Reading a node. */
-Value float_operand(const Node *node);             /* the first, which must be a float; widened */
-Value as_first_operand(const Node *node, Value y); /* y in the element type of the first operand */
-Value index_operand(const Node *node, int position, const char *what); /* an integer tensor, as i64 */
-int axis_attr(const Node *node);                                       /* "axis", against the first operand */
-Ints axes_attr(const Node *node); /* "axes" likewise, all of them if it is not given; no repeats */
-int64_t positive_attr(const Node *node, const char *name);
-/* A list with one entry an axis; an empty one stands for `fallback` everywhere. */
-Dims per_axis_attr(const Node *node, const char *name, int count, int64_t fallback);
-/* The number of steps of a rule that repeats itself. `what` names the size, which must be a constant. */
-int unrolled_steps(const Node *node, Dim steps, const char *what);
+Dim exact_quotient(Graph *graph, Dim size, Dim divisor, const char *reason); /* requires that it divides */
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef DIMC_DECOMP_INTERPOLATION_H
 #define DIMC_DECOMP_INTERPOLATION_H
 
-#include "decomp/idioms.h"
+#include "decomp/reading.h"
 
 typedef enum Interpolation { NEAREST, LINEAR, CUBIC } Interpolation;
 

@@ -1,6 +1,6 @@
 /* Pointwise mathematics beyond the primitives: rounding, tests, and the inverse and hyperbolic functions.
  * The formulas keep their relative accuracy near 0 and do not overflow before the result does. */
-#include "decomp/idioms.h"
+#include "decomp/reading.h"
 
 #include <math.h>
 

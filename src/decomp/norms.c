@@ -1,7 +1,7 @@
-/* The normalisations. Each centres x over some axes, divides by a deviation, and applies a scale and a bias.
- * Narrow floats are widened first and rounded once at the end. No rule transposes, and each reshape only
- * splits an axis or adds axes of size 1, so an engine can run a whole norm as one loop. */
-#include "ir/ops.h"
+/* The normalisations. Most centre x over some axes, divide by a deviation, and apply a scale and a bias.
+ * Narrow floats are widened first and rounded once at the end. Those rules never transpose, and each reshape
+ * only splits an axis or adds axes of size 1, so an engine can run a whole norm as one loop. */
+#include "decomp/reading.h"
 
 #include <inttypes.h>
 
@@ -14,13 +14,13 @@ static Moments moments(Value x, Ints axes)
 {
     Value mean = Mean(x, axes, true);
     Value centred = Sub(x, mean);
-    return (Moments){mean, centred, Mean(Mul(centred, centred), axes, true)};
+    return (Moments){mean, centred, Mean(Square(centred), axes, true)};
 }
 
 /* (variance + epsilon)^-1/2 */
 static Value inverse_deviation(const Node *node, Value variance)
 {
-    return Pow(Add(variance, Like(variance, attr_float(node, "epsilon"))), Like(variance, -0.5));
+    return Pow(Plus(variance, attr_float(node, "epsilon")), Like(variance, -0.5));
 }
 
 static Value scaled(Value x, Value scale)
@@ -35,17 +35,14 @@ static Value shifted(Value x, Value bias)
 
 static Value widened_input(const Node *node, int least_rank)
 {
-    Value x = node->operands[0];
-    require_float(x, "x");
-    require_rank(x, least_rank, MAX_RANK, "x");
-    return Widened(x);
+    require_rank(node->operands[0], least_rank, MAX_RANK, "x");
+    return float_operand(node);
 }
 
 /* y in the type and shape of x. */
 static Value as_input(const Node *node, Value y)
 {
-    Value x = node->operands[0];
-    return Reshape(Cast(y, dtype_of(x)), shape_of(x));
+    return Reshape(as_first_operand(node, y), shape_of(node->operands[0]));
 }
 
 /* An optional operand of the shape `wanted`, widened and viewed as `view`. */
@@ -74,10 +71,8 @@ static Channels channels_of(const Node *node, Value x)
     enum { CHANNELS_FIRST_SPELLINGS = 3 };
     int format = attr_choice(node, "data_format", CHOICES("NCHW", "NCL", "NCDHW", "NHWC", "NLC", "NDHWC"));
     int axis = format < CHANNELS_FIRST_SPELLINGS ? 1 : rank_of(x) - 1;
-    Dim *view = NEW_ARRAY(builder_arena(x->graph), Dim, rank_of(x));
-    for (int i = 0; i < rank_of(x); i++)
-        view[i] = i == axis ? dim_of(x, i) : dim_const(x->graph, 1);
-    return (Channels){axis, view[axis], {view, rank_of(x)}};
+    Dim count = dim_of(x, axis);
+    return (Channels){axis, count, dims_replace(x->graph, dims_filled(x->graph, rank_of(x), 1), axis, count)};
 }
 
 static Value per_channel(const Node *node, int index, const char *what, Channels channels)
@@ -102,10 +97,10 @@ static Value moving_average(const Node *node, Value running, Value batch, Dim sa
     Graph *graph = node->graph;
     double momentum = attr_float(node, "momentum");
     Value before = Widened(running);
-    Value sampled = Mul(Reshape(batch, shape_of(running)), Like(batch, 1 - momentum));
-    Value after = Add(Mul(before, Like(before, momentum)), sampled);
+    Value sampled = Times(Reshape(batch, shape_of(running)), 1 - momentum);
+    Value after = Add(Times(before, momentum), sampled);
     if (!facts_prove(graph->facts, pred_at_least(samples, 1)))
-        after = Where(Equal(DimScalar(graph, samples), Number(graph, I64, 0)), before, after);
+        after = Where(IsZero(DimScalar(graph, samples)), before, after);
     return Cast(after, dtype_of(running));
 }
 
@@ -222,8 +217,27 @@ static Value rms_norm(Node *node)
     Value x = widened_input(node, 1);
     int axis = first_normalised_axis(node, x);
     Value scale = per_row_element(node, 1, "scale", dims_between(x, axis, rank_of(x)));
-    Value mean_square = Mean(Mul(x, x), ints_range(node->graph, axis, rank_of(x)), true);
+    Value mean_square = Mean(Square(x), ints_range(node->graph, axis, rank_of(x)), true);
     return as_input(node, scaled(Mul(x, inverse_deviation(node, mean_square)), scale));
+}
+
+static Value standardize(Node *node)
+{
+    Moments own = moments(float_operand(node), axes_attr(node));
+    return as_first_operand(node, Div(own.centred, Plus(Sqrt(own.variance), attr_float(node, "epsilon"))));
+}
+
+static Value local_response_norm(Node *node)
+{
+    Value x = widened_input(node, 2);
+    int64_t size = positive_attr(node, "size");
+    Value squares = InsertAxis(MergeAxes(Square(x), 2, rank_of(x)), 1);
+    Value sums = Op("window_sum", VALUES(squares),
+                    ATTRS(A_INTS("window", INTS(size, 1)), A_INTS("low", INTS((size - 1) / 2, 0)),
+                          A_INTS("high", INTS(size / 2, 0))));
+    Value energy = Times(Reshape(sums, shape_of(x)), attr_float(node, "alpha") / (double)size);
+    Value gain = Pow(Plus(energy, attr_float(node, "bias")), Like(x, -attr_float(node, "beta")));
+    return as_first_operand(node, Mul(x, gain));
 }
 
 #define EPSILON DEFAULT(A_FLOAT("epsilon", 1e-5))
@@ -237,39 +251,35 @@ static Value rms_norm(Node *node)
                    EPSILON, DATA_FORMAT)
 
 const OpDef norm_ops[] = {
-    {.name = "batch_norm",
-     BATCH_NORM,
+    {"batch_norm", BATCH_NORM,
      .summary = "Normalises each channel. It uses the given statistics with `use_global_stats`, or with "
                 "`is_test` and no `trainable_statistics`. Otherwise it uses the batch's, and moves the given "
                 "ones towards them by `1 - momentum`."},
-    {.name = "batch_norm_",
-     BATCH_NORM,
+    {"batch_norm_", BATCH_NORM,
      .summary = "`batch_norm` in place: afterwards the names of `mean` and `variance` stand for `mean_out` "
                 "and `variance_out`, and an input among them is updated.",
      .in_place = 1U << 1 | 1U << 2},
-    {.name = "group_norm",
-     .operands = "x, scale?, bias?",
-     .results = "y, mean, variance",
+    {"group_norm", "x, scale?, bias?", "y, mean, variance",
      .summary = "Normalises each group of channels in each sample. The statistics are [N, groups].",
-     .attrs = SPECS(REQUIRED("groups", ATTR_INT), EPSILON, DATA_FORMAT),
-     .decompose_many = group_norm},
-    {.name = "instance_norm",
-     .operands = "x, scale?, bias?",
-     .results = "y, mean, variance",
+     .attrs = SPECS(REQUIRED("groups", ATTR_INT), EPSILON, DATA_FORMAT), .decompose_many = group_norm},
+    {"instance_norm", "x, scale?, bias?", "y, mean, variance",
      .summary = "Normalises each channel in each sample. The statistics are [N, C].",
-     .attrs = SPECS(EPSILON, DATA_FORMAT),
-     .decompose_many = instance_norm},
-    {.name = "layer_norm",
-     .operands = "x, scale?, bias?",
-     .results = "y, mean, variance",
+     .attrs = SPECS(EPSILON, DATA_FORMAT), .decompose_many = instance_norm},
+    {"layer_norm", "x, scale?, bias?", "y, mean, variance",
      .summary = "Normalises over the axes from `begin_norm_axis` on. `scale` and `bias` have the shape of "
                 "those axes, or are flat.",
-     .attrs = ROW_SPECS,
-     .decompose_many = layer_norm},
-    {.name = "rms_norm",
-     .operands = "x, scale?",
+     .attrs = ROW_SPECS, .decompose_many = layer_norm},
+    {"rms_norm", "x, scale?",
      .summary = "Divides by the root mean square over the axes from `begin_norm_axis` on.",
-     .attrs = ROW_SPECS,
-     .decompose = rms_norm},
-    {0},
+     .attrs = ROW_SPECS, .decompose = rms_norm},
+    {"standardize", "x", .summary = "(x - mean) / (standard deviation + epsilon) over the axes, or over all.",
+     .attrs = SPECS(OPTIONAL("axes", ATTR_INTS), DEFAULT(A_FLOAT("epsilon", 1e-9))),
+     .decompose = standardize},
+    {"local_response_norm", "x",
+     .summary =
+         "x / (bias + alpha / size * s) ** beta, where s sums the squares of `size` neighbours along axis 1.",
+     .attrs = SPECS(REQUIRED("size", ATTR_INT), DEFAULT(A_FLOAT("alpha", 1e-4)),
+                    DEFAULT(A_FLOAT("beta", 0.75)), DEFAULT(A_FLOAT("bias", 1))),
+     .decompose = local_response_norm},
+    {.name = NULL},
 };

@@ -1,7 +1,7 @@
 /* Recurrent layers of one direction, unrolled over a constant number of steps.
  * x is [steps, batch, inputs], w is [gates * hidden, inputs] and r is [gates * hidden, hidden].
  * The bias holds those of w and then those of r. */
-#include "decomp/idioms.h"
+#include "decomp/reading.h"
 
 enum { X, W, R, BIAS, LENGTHS, FIRST_H, FIRST_C, PEEPHOLES };
 

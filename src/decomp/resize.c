@@ -195,7 +195,7 @@ static Value resize_axis(const Resizing *resizing, Value x, const Axis *axis, Va
     }
     if (resizing->mode == NEAREST)
         return gather_clamped(x, nearest_position(resizing->rounding, coordinate, axis), axis);
-    x = dtype_is_float(dtype_of(x)) ? Widened(x) : Cast(x, F64);
+    x = AsFloat(x);
     if (attr_bool(resizing->node, "antialias"))
         return interpolate_smoothly(resizing, x, axis, coordinate);
     return interpolate(resizing, x, axis, coordinate);

@@ -85,7 +85,7 @@ static Value to_pixels(Value unit, Dim size, bool align_corners)
 
 static Value grid_sample(Node *node)
 {
-    Value x = node->operands[0], grid = Widened(node->operands[1]);
+    Value x = AsFloat(node->operands[0]), grid = Widened(node->operands[1]);
     require_float(grid, "grid");
     Dims sizes = spatial_dims(x);
     require_rank(grid, rank_of(x), rank_of(x), "grid");
@@ -93,13 +93,12 @@ static Value grid_sample(Node *node)
     require_equal(node->graph, dim_of(grid, 0), dim_of(x, 0), "x and grid must have one batch size");
     require_equal(node->graph, dim_of(grid, last), dim_const(node->graph, sizes.count),
                   "grid must have one coordinate for each spatial axis");
-    DType working = dtype_is_float(dtype_of(x)) ? dtype_widened(dtype_of(x)) : F64;
-    Sampler sampler = {Cast(x, working), interpolation_attr(node), .combine = Add};
+    Sampler sampler = {x, interpolation_attr(node), .combine = Add};
     sampler.outside = (Outside)attr_choice(node, "outside", CHOICES("zeros", "edge", "reflect"));
     sampler.align_corners = attr_bool(node, "align_corners");
     Value coordinates[MAX_RANK] = {NULL};
     for (int i = 0; i < sizes.count; i++)
-        coordinates[i] = to_pixels(Cast(Pick(grid, last, sizes.count - 1 - i), working), sizes.items[i],
+        coordinates[i] = to_pixels(Cast(Pick(grid, last, sizes.count - 1 - i), dtype_of(x)), sizes.items[i],
                                    sampler.align_corners);
     Value image = Along(Iota(node->graph, dim_of(x, 0)), last, 0);
     return as_first_operand(node, MoveAxis(sample(&sampler, image, coordinates), last, 1));

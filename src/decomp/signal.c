@@ -1,6 +1,8 @@
 /* Fourier transforms, their windows and mel filters. A last axis of 2 holds a real and an imaginary part.
  * A transform is a product with its matrix, so its time is quadratic in its length. */
-#include "decomp/idioms.h"
+#include "decomp/reading.h"
+
+#include <math.h>
 
 typedef struct Transform {
     Dim length;
@@ -29,7 +31,8 @@ static Value fourier(Value x, Transform transform)
 
     Value from = InsertAxis(Iota(graph, used), 1), period = DimScalar(graph, length);
     Value turns = Div(Cast(Rem(Mul(from, Iota(graph, outputs)), period), F64), Cast(period, F64));
-    Value angle = Cast(Times(Sub(turns, Round(turns)), transform.inverse ? 2 * PI : -2 * PI), dtype_of(x)),
+    Value angle =
+              Cast(Times(Sub(turns, Round(turns)), transform.inverse ? 2 * M_PI : -2 * M_PI), dtype_of(x)),
           gain = Like(angle, 1);
     if (real_output) /* every frequency but the first and the middle one also stands for its mirror image */
         gain = Where(IsZero(Rem(Times(from, 2), period)), gain, Like(angle, 2));
@@ -87,7 +90,7 @@ static Value cosine_window(Node *node)
     Value i = IotaAs(node->graph, working, size), sum = Full(node->graph, working, DIMS(size), 0);
     Value turns = Div(i, AtLeast(DimLike(i, dim_add_int(size, attr_bool(node, "periodic") ? 0 : -1)), 1));
     for (int k = 0; k < coefficients.count; k++)
-        sum = Add(sum, Times(Cos(Times(turns, 2 * PI * k)), coefficients.items[k]));
+        sum = Add(sum, Times(Cos(Times(turns, 2 * M_PI * k)), coefficients.items[k]));
     return Cast(sum, attr_dtype(node, "to"));
 }
 

@@ -105,3 +105,11 @@ Value window_columns(const Window *window, Value x, Value fill)
         patches = MoveAxis(patches, FIRST_SPATIAL + 2 * i + 1, FIRST_SPATIAL + i);
     return MergeAxes(MergeAxes(patches, 1, FIRST_SPATIAL + window->rank), 2, 2 + window->rank);
 }
+
+Value mirrored_weights(Value w, Dim groups)
+{
+    w = MergeAxes(MoveAxis(SplitAxis(w, 0, groups), 2, 1), 0, 2);
+    for (int axis = FIRST_SPATIAL; axis < rank_of(w); axis++)
+        w = Flip(w, axis);
+    return w;
+}

@@ -2,7 +2,7 @@
 #ifndef DIMC_DECOMP_WINDOW_H
 #define DIMC_DECOMP_WINDOW_H
 
-#include "decomp/idioms.h"
+#include "decomp/reading.h"
 
 enum { FIRST_SPATIAL = 2 };
 
@@ -30,5 +30,7 @@ Value window_patches(const Window *window, Value x, Value fill);
 Ints patch_axes(Graph *graph, const Window *window, int first);
 /* The patches as [N, C * all taps, all positions]. */
 Value window_columns(const Window *window, Value x, Value fill);
+/* w[A, B / groups, ...] as the weights [B, A / groups, ...] that walk the other way. */
+Value mirrored_weights(Value w, Dim groups);
 
 #endif

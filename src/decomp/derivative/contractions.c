@@ -1,18 +1,11 @@
 /* The derivatives of matmul, conv and the window reductions. Those of the linear ones are ops of their own
  * kind, so they run on the same kernels. */
 #include "decomp/derivative/rules.h"
-
-#include <math.h>
+#include "decomp/window.h"
 
 static Value transposed(Value matrix)
 {
     return MoveAxis(matrix, rank_of(matrix) - 1, rank_of(matrix) - 2);
-}
-
-/* [..., K] as [rows, K] */
-static Value stacked_rows(Value x)
-{
-    return Reshape(x, DIMS(dim_product(x->graph->pool, dims_between(x, 0, rank_of(x) - 1)), dim_of(x, -1)));
 }
 
 /* g b^T and a^T g. Where all batches share one b, one product over all their rows also does the sum. */
@@ -30,11 +23,9 @@ Value derive_matmul(const Step *s)
     if (s->operand == 0)
         return sum_to_shape(MatMul(g, transposed(b)), shape_of(a));
     if (rank_of(b) == 2)
-        return MatMul(transposed(stacked_rows(a)), stacked_rows(g));
+        return MatMul(transposed(MergeAxes(a, 0, rank_of(a) - 1)), MergeAxes(g, 0, rank_of(g) - 1));
     return sum_to_shape(MatMul(transposed(a), g), shape_of(b));
 }
-
-enum { SPATIAL = 2 }; /* the first spatial axis */
 
 /* How a conv or a window reduction slides along one axis. The extents count the gaps of dilation. */
 typedef struct Slide {
@@ -45,7 +36,7 @@ typedef struct Slide {
 
 static Slide slide_along(const Step *s, int axis)
 {
-    int i = axis - SPATIAL;
+    int i = axis - FIRST_SPATIAL;
     bool is_conv = s->node->op->primitive == PRIM_CONV;
     Slide slide = {.size = dim_of(s->a, axis), .positions = dim_of(s->y, axis)};
     slide.stride = list_attr(s->node, "strides").items[i];
@@ -61,14 +52,14 @@ static Slide slide_along(const Step *s, int axis)
 }
 
 /* Padding for each axis; 0 on the batch and the channels. */
-typedef struct Padding {
+typedef struct Margins {
     Dim low[MAX_RANK], high[MAX_RANK];
     int rank;
-} Padding;
+} Margins;
 
-static Padding no_padding(Value x)
+static Margins no_margins(Value x)
 {
-    Padding padding = {.rank = rank_of(x)};
+    Margins padding = {.rank = rank_of(x)};
     for (int axis = 0; axis < padding.rank; axis++)
         padding.low[axis] = padding.high[axis] = dim_const(x->graph, 0);
     return padding;
@@ -76,15 +67,15 @@ static Padding no_padding(Value x)
 
 static Dims spatial_part(const Dim *dims, int rank)
 {
-    return (Dims){dims + SPATIAL, rank - SPATIAL};
+    return (Dims){dims + FIRST_SPATIAL, rank - FIRST_SPATIAL};
 }
 
 /* The padding of g, spread by the strides, over which the flipped window takes one position for each element
  * of x. A window needs a position, so an axis that may be empty gets one too many, which `cropped` drops. */
-static Padding backward_padding(const Step *s)
+static Margins backward_padding(const Step *s)
 {
-    Padding padding = no_padding(s->a);
-    for (int axis = SPATIAL; axis < padding.rank; axis++) {
+    Margins padding = no_margins(s->a);
+    for (int axis = FIRST_SPATIAL; axis < padding.rank; axis++) {
         Slide slide = slide_along(s, axis);
         bool never_empty = facts_prove(s->graph->facts, pred_at_least(slide.size, 1));
         Dim last = dim_mul(never_empty ? dim_add_int(slide.size, -1) : slide.size, slide.input_dilation);
@@ -96,14 +87,14 @@ static Padding backward_padding(const Step *s)
 
 static Value cropped(Value g, Value x)
 {
-    for (int axis = SPATIAL; axis < rank_of(x); axis++)
+    for (int axis = FIRST_SPATIAL; axis < rank_of(x); axis++)
         if (!facts_equal(x->graph->facts, dim_of(g, axis), dim_of(x, axis)))
             g = Slice(g, axis, dim_const(x->graph, 0), dim_of(x, axis), 1);
     return g;
 }
 
 /* A conv with the node's groups, in which three of its lists take new roles. */
-static Value conv_with_roles(const Step *s, Values operands, const Padding *padding, const char *strides,
+static Value conv_with_roles(const Step *s, Values operands, const Margins *padding, const char *strides,
                              const char *dilations, const char *input_dilations)
 {
     return Op("conv", operands,
@@ -115,21 +106,11 @@ static Value conv_with_roles(const Step *s, Values operands, const Padding *padd
                     A_DIMS("high", spatial_part(padding->high, padding->rank))));
 }
 
-static Value with_leading_dims(Value x, int replaced, Dims leading)
-{
-    return Reshape(x, dims_join(x->graph, leading, dims_between(x, replaced, rank_of(x))));
-}
-
-/* g convolved with w, flipped and with its two kinds of channel exchanged in each group. */
+/* g convolved with the weights that walk the other way. */
 static Value derive_conv_input(const Step *s, Dim groups)
 {
-    Value w = s->b;
-    Dim outputs = dim_floordiv(dim_of(w, 0), groups), inputs = dim_of(w, 1);
-    w = MoveAxis(with_leading_dims(w, 1, DIMS(groups, outputs)), 1, 2);
-    w = with_leading_dims(w, 2, DIMS(dim_mul(groups, inputs)));
-    for (int axis = SPATIAL; axis < rank_of(w); axis++)
-        w = Flip(w, axis);
-    Padding padding = backward_padding(s);
+    Value w = mirrored_weights(s->b, groups);
+    Margins padding = backward_padding(s);
     return cropped(conv_with_roles(s, VALUES(s->g, w), &padding, "input_dilations", "dilations", "strides"),
                    s->a);
 }
@@ -138,10 +119,10 @@ static Value derive_conv_input(const Step *s, Dim groups)
 static Value derive_conv_weights(const Step *s, Dim groups)
 {
     Dim batch = dim_of(s->a, 0), inputs = dim_of(s->b, 1);
-    Value x = with_leading_dims(s->a, 2, DIMS(batch, groups, inputs));
-    x = with_leading_dims(MoveAxis(MoveAxis(x, 0, 2), 1, 0), 3, DIMS(inputs, dim_mul(groups, batch)));
-    Padding padding = no_padding(x);
-    for (int axis = SPATIAL; axis < padding.rank; axis++) {
+    Value x = ReshapeAxes(s->a, 0, 2, DIMS(batch, groups, inputs));
+    x = MergeAxes(MoveAxis(MoveAxis(x, 0, 2), 1, 0), 1, 3);
+    Margins padding = no_margins(x);
+    for (int axis = FIRST_SPATIAL; axis < padding.rank; axis++) {
         Slide slide = slide_along(s, axis);
         Dim covered = dim_add_int(dim_add(slide.positions_extent, slide.taps_extent), -1);
         padding.low[axis] = slide.low;
@@ -161,25 +142,18 @@ Value derive_conv(const Step *s)
 /* The same window, with stride 1, over g spread by the strides. */
 Value derive_window_sum(const Step *s)
 {
-    Padding padding = backward_padding(s);
+    Margins padding = backward_padding(s);
     int rank = padding.rank;
     Dim gaps[MAX_RANK];
     for (int axis = 0; axis < rank; axis++)
-        gaps[axis] = axis < SPATIAL ? dim_const(s->graph, 0) : dim_add_int(slide_along(s, axis).stride, -1);
+        gaps[axis] =
+            axis < FIRST_SPATIAL ? dim_const(s->graph, 0) : dim_add_int(slide_along(s, axis).stride, -1);
     Value spread =
         pad_with_zeros(s->g, (Dims){padding.low, rank}, (Dims){padding.high, rank}, (Dims){gaps, rank});
     Value sums = Op("window_sum", VALUES(spread),
                     ATTRS(A_DIMS("window", list_attr(s->node, "window")),
                           A_DIMS("dilations", list_attr(s->node, "dilations"))));
     return cropped(sums, s->a);
-}
-
-static Value pad_axis(Value x, int axis, double fill, Dim low, Dim high)
-{
-    Padding padding = no_padding(x);
-    padding.low[axis] = low;
-    padding.high[axis] = high;
-    return Pad(x, Like(x, fill), (Dims){padding.low, padding.rank}, (Dims){padding.high, padding.rank});
 }
 
 /* [taps, positions]: where each tap of each window lies in the padded axis. */
@@ -197,11 +171,10 @@ typedef struct Stage {
 
 static Value route_to_maxima(const Stage *stage, int axis, Value g)
 {
-    Value numbers = Along(Iota(g->graph, stage->slide.taps), rank_of(stage->taps), axis);
-    Value wins = Equal(numbers, InsertAxis(ArgMax(stage->taps, axis), axis));
+    Value wins = Equal(Positions(stage->taps, axis), InsertAxis(ArgMax(stage->taps, axis), axis));
     Value routed =
-        scatter_along(masked(wins, InsertAxis(g, axis)), stage->indices, axis, shape_of(stage->padded));
-    return pad_axis(routed, axis, 0, dim_neg(stage->slide.low), dim_neg(stage->slide.high));
+        scatter_gathered(OrZero(wins, InsertAxis(g, axis)), stage->indices, axis, shape_of(stage->padded));
+    return PadAxis(routed, Like(g, 0), axis, dim_neg(stage->slide.low), dim_neg(stage->slide.high));
 }
 
 /* The maximum is taken again along one axis after another, from the last, and g goes back through these
@@ -211,15 +184,15 @@ Value derive_window_max(const Step *s)
     Stage stages[MAX_RANK];
     Value x = s->a, g = s->g;
     int rank = rank_of(x);
-    for (int axis = rank - 1; axis >= SPATIAL; axis--) {
+    for (int axis = rank - 1; axis >= FIRST_SPATIAL; axis--) {
         Stage *stage = &stages[axis];
         stage->slide = slide_along(s, axis);
-        stage->padded = pad_axis(x, axis, -INFINITY, stage->slide.low, stage->slide.high);
+        stage->padded = PadAxis(x, Lowest(s->graph, dtype_of(x)), axis, stage->slide.low, stage->slide.high);
         stage->indices = tap_indices(s->graph, &stage->slide);
         stage->taps = Gather(stage->padded, stage->indices, axis);
         x = Reduce(PRIM_REDUCE_MAX, stage->taps, INTS(axis), false);
     }
-    for (int axis = SPATIAL; axis < rank; axis++)
+    for (int axis = FIRST_SPATIAL; axis < rank; axis++)
         g = route_to_maxima(&stages[axis], axis, g);
     return g;
 }

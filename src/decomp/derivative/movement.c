@@ -90,7 +90,7 @@ static Value derive_fill(const Step *s)
     Value nowhere = Full(s->graph, BOOL, shape_of(s->a), 0);
     Value filled =
         Op("pad", VALUES(nowhere, Like(nowhere, 1)), (Attrs){s->node->attrs, s->node->op->attr_count});
-    return Sum(masked(filled, s->g), ints_range(s->graph, 0, rank_of(s->g)), false);
+    return Sum(OrZero(filled, s->g), ints_range(s->graph, 0, rank_of(s->g)), false);
 }
 
 /* The opposite padding, and then a stride over the interior one. */
@@ -113,7 +113,7 @@ Value derive_pad(const Step *s)
 }
 
 /* scatter_nd indexes the leading axes, so the index's axes go to the front, and come back as one. */
-Value scatter_along(Value g, Value index, int axis, Dims shape)
+Value scatter_gathered(Value g, Value index, int axis, Dims shape)
 {
     for (int i = 0; i < rank_of(index); i++)
         g = MoveAxis(g, axis + i, i);
@@ -123,7 +123,7 @@ Value scatter_along(Value g, Value index, int axis, Dims shape)
 
 Value derive_gather(const Step *s)
 {
-    return scatter_along(s->g, s->b, (int)attr_int(s->node, "axis"), shape_of(s->a));
+    return scatter_gathered(s->g, s->b, (int)attr_int(s->node, "axis"), shape_of(s->a));
 }
 
 /* scatter_nd has no batch axes, so their positions become the first coordinates. */
@@ -135,7 +135,7 @@ Value derive_gather_nd(const Step *s)
         Dims column = dims_replace(s->graph, shape_of(index), rank - 1, dim_const(s->graph, 1));
         Value parts[MAX_RANK + 1];
         for (int axis = 0; axis < batch_dims; axis++)
-            parts[axis] = Expand(Along(Iota(s->graph, dim_of(index, axis)), rank, axis), column);
+            parts[axis] = Expand(Positions(index, axis), column);
         parts[batch_dims] = Cast(index, I64);
         index = Concat((Values){parts, batch_dims + 1}, rank - 1);
     }
@@ -158,10 +158,9 @@ static Value derive_overwrite(const Step *s)
 {
     if (s->operand == 0)
         return ScatterNd(s->g, s->b, zeros_shaped(s->g, shape_of(updates_of(s))), "none");
-    Dims shape = shape_of(updates_of(s));
-    Value numbers = Reshape(Iota(s->graph, element_count(updates_of(s))), shape);
+    Value numbers = Numbered(s->graph, shape_of(updates_of(s)));
     Value last = ScatterNd(zeros_shaped(numbers, shape_of(s->a)), s->b, numbers, "none");
-    return masked(Equal(at_updates(s, last), numbers), at_updates(s, s->g));
+    return OrZero(Equal(at_updates(s, last), numbers), at_updates(s, s->g));
 }
 
 /* As for `prod`: the product of the other factors. */
@@ -170,10 +169,10 @@ static Value derive_scattered_product(const Step *s)
     Value updates = updates_of(s);
     if (s->operand == 0)
         return ScatterNd(s->g, s->b, updates, "mul");
-    Value factors = without_zeros(updates), zero = Cast(is_zero(updates), I64);
+    Value factors = without_zeros(updates), zero = Cast(IsZero(updates), I64);
     Value zeros = ScatterNd(zeros_shaped(zero, shape_of(s->a)), s->b, zero, "add");
     Value product = ScatterNd(Mul(s->g, s->a), s->b, factors, "mul");
-    return masked(Equal(at_updates(s, zeros), zero), Div(at_updates(s, product), factors));
+    return OrZero(Equal(at_updates(s, zeros), zero), Div(at_updates(s, product), factors));
 }
 
 /* Ties share the gradient equally. */
@@ -183,7 +182,7 @@ static Value derive_scattered_extremum(const Step *s)
     Value kept = Equal(s->a, s->y), written = Equal(updates_of(s), at_updates(s, s->y));
     Value winners = ScatterNd(Cast(kept, wide), s->b, Cast(written, wide), "add");
     Value share = Cast(Div(Widened(s->g), winners), dtype_of(s->a));
-    return s->operand == 0 ? masked(kept, share) : masked(written, at_updates(s, share));
+    return s->operand == 0 ? OrZero(kept, share) : OrZero(written, at_updates(s, share));
 }
 
 Value derive_scatter_nd(const Step *s)

@@ -11,9 +11,7 @@ static Value sum_undecided_axis(Value g, int axis, Dim size)
     /* The broadcast's constraint implies this, in a way that the prover does not see. */
     facts_add(g->graph->facts, pred_eq(dim_mul(copies, size), dim_of(g, axis)), FACT_GIVEN,
               "a broadcast repeats an axis a whole number of times");
-    Dims head = dims_join(g->graph, dims_between(g, 0, axis), DIMS(copies, size));
-    return Sum(Reshape(g, dims_join(g->graph, head, dims_between(g, axis + 1, rank_of(g)))), INTS(axis),
-               false);
+    return Sum(ReshapeAxes(g, axis, axis + 1, DIMS(copies, size)), INTS(axis), false);
 }
 
 Value sum_to_shape(Value g, Dims shape)
@@ -38,11 +36,6 @@ Value sum_to_shape(Value g, Dims shape)
     return Reshape(g, shape);
 }
 
-static Value one_minus(Value x)
-{
-    return Sub(Like(x, 1), x);
-}
-
 Value derive_neg(const Step *s)
 {
     return Neg(s->g);
@@ -51,7 +44,7 @@ Value derive_neg(const Step *s)
 Value derive_abs(const Step *s)
 {
     Value zero = Like(s->a, 0);
-    return Where(Less(s->a, zero), Neg(s->g), masked(Less(zero, s->a), s->g));
+    return Where(Less(s->a, zero), Neg(s->g), OrZero(Less(zero, s->a), s->g));
 }
 
 Value derive_exp(const Step *s)
@@ -72,7 +65,7 @@ Value derive_log(const Step *s)
 
 Value derive_log1p(const Step *s)
 {
-    return Div(s->g, Add(s->a, Like(s->a, 1)));
+    return Div(s->g, Plus(s->a, 1));
 }
 
 Value derive_sqrt(const Step *s)
@@ -82,17 +75,17 @@ Value derive_sqrt(const Step *s)
 
 Value derive_tanh(const Step *s)
 {
-    return Mul(s->g, one_minus(Mul(s->y, s->y)));
+    return Mul(s->g, OneMinus(Square(s->y)));
 }
 
 Value derive_sigmoid(const Step *s)
 {
-    return Mul(s->g, Mul(s->y, one_minus(s->y)));
+    return Mul(s->g, Mul(s->y, OneMinus(s->y)));
 }
 
 Value derive_erf(const Step *s)
 {
-    return Mul(s->g, Mul(Exp(Neg(Mul(s->a, s->a))), Like(s->a, M_2_SQRTPI)));
+    return Mul(s->g, Times(Exp(Neg(Square(s->a))), M_2_SQRTPI));
 }
 
 Value derive_sin(const Step *s)
@@ -154,17 +147,17 @@ Value derive_pow(const Step *s)
 Value derive_extremum(const Step *s)
 {
     Value a_wins = s->node->op->primitive == PRIM_MAXIMUM ? Less(s->b, s->a) : Less(s->a, s->b);
-    return s->operand == 0 ? masked(a_wins, s->g) : Where(a_wins, Like(s->g, 0), s->g);
+    return s->operand == 0 ? OrZero(a_wins, s->g) : Where(a_wins, Like(s->g, 0), s->g);
 }
 
 Value derive_atan2(const Step *s)
 {
     Value a = Widened(s->a), b = Widened(s->b);
-    Value slope = Div(s->operand == 0 ? b : Neg(a), Add(Mul(a, a), Mul(b, b)));
+    Value slope = Div(s->operand == 0 ? b : Neg(a), Add(Square(a), Square(b)));
     return Mul(s->g, Cast(slope, dtype_of(s->g)));
 }
 
 Value derive_where(const Step *s)
 {
-    return s->operand == 1 ? masked(s->a, s->g) : Where(s->a, Like(s->g, 0), s->g);
+    return s->operand == 1 ? OrZero(s->a, s->g) : Where(s->a, Like(s->g, 0), s->g);
 }

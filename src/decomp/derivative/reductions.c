@@ -41,10 +41,10 @@ Value derive_mean(const Step *s)
 /* The product of the other factors: 0 if a zero is among them, and else found without dividing by a zero. */
 Value derive_prod(const Step *s)
 {
-    Value zeros = count_where(s, is_zero(s->a)), factors = without_zeros(s->a);
+    Value zeros = count_where(s, IsZero(s->a)), factors = without_zeros(s->a);
     Value others = Div(Reduce(PRIM_PROD, factors, reduced_axes(s), true), factors);
-    Value no_other_zero = Equal(zeros, Cast(is_zero(s->a), dtype_of(zeros)));
-    return masked(no_other_zero, Mul(with_kept_axes(s, s->g), others));
+    Value no_other_zero = Equal(zeros, Cast(IsZero(s->a), dtype_of(zeros)));
+    return OrZero(no_other_zero, Mul(with_kept_axes(s, s->g), others));
 }
 
 /* Ties share the gradient equally. */
@@ -52,7 +52,7 @@ Value derive_reduce_extremum(const Step *s)
 {
     Value wins = Equal(s->a, with_kept_axes(s, s->y));
     Value share = Div(Widened(with_kept_axes(s, s->g)), count_where(s, wins));
-    return masked(wins, Cast(share, dtype_of(s->a)));
+    return OrZero(wins, Cast(share, dtype_of(s->a)));
 }
 
 static Value sum_from_end(const Step *s, Value x)
@@ -70,8 +70,8 @@ Value derive_cumsum(const Step *s)
 Value derive_cumprod(const Step *s)
 {
     int axis = (int)attr_int(s->node, "axis");
-    Value zeros_so_far = CumSum(Cast(is_zero(s->a), I64), axis);
-    Value first_zero = And(is_zero(s->a), Equal(zeros_so_far, Like(zeros_so_far, 1)));
+    Value zeros_so_far = CumSum(Cast(IsZero(s->a), I64), axis);
+    Value first_zero = And(IsZero(s->a), Equal(zeros_so_far, Like(zeros_so_far, 1)));
     Value skipping =
         Op("cumprod", VALUES(Where(first_zero, Like(s->a, 1), s->a)), ATTRS(A_INT("axis", axis)));
     return Where(first_zero, sum_from_end(s, Mul(s->g, skipping)),

@@ -2,7 +2,7 @@
 #ifndef DIMC_DECOMP_DERIVATIVE_RULES_H
 #define DIMC_DECOMP_DERIVATIVE_RULES_H
 
-#include "ir/ops.h"
+#include "decomp/idioms.h"
 
 /* One step backwards through y = op(a, b, ...), where g is the gradient of y. */
 typedef struct Step {
@@ -28,7 +28,7 @@ DerivativeRule derive_matmul, derive_conv, derive_window_max, derive_window_sum;
 /* Undoes a broadcast from `shape`, also one that only the sizes of a run decide. */
 Value sum_to_shape(Value g, Dims shape);
 /* Undoes Gather(x, index, axis) for an x of that shape. */
-Value scatter_along(Value g, Value index, int axis, Dims shape);
+Value scatter_gathered(Value g, Value index, int axis, Dims shape);
 /* A list attribute of integers or dims. */
 Dims list_attr(const Node *node, const char *name);
 /* The extent of `count` elements that lie `stride` apart. */
@@ -36,20 +36,10 @@ Dim spread_extent(Dim count, Dim stride);
 /* Pads with zeros, with `interior` of them between neighbours. */
 Value pad_with_zeros(Value x, Dims low, Dims high, Dims interior);
 
-static inline Value masked(Value condition, Value g)
-{
-    return Where(condition, g, Like(g, 0));
-}
-
-static inline Value is_zero(Value x)
-{
-    return Equal(x, Like(x, 0));
-}
-
 /* x with 1 in place of each 0. */
 static inline Value without_zeros(Value x)
 {
-    return Where(is_zero(x), Like(x, 1), x);
+    return Where(IsZero(x), Like(x, 1), x);
 }
 
 #endif

@@ -1,5 +1,5 @@
-/* The composites of the core op set that are a primitive with other rules for its shapes. */
-#include "ir/ops.h"
+/* Ops that give the same elements another shape, and the shape itself. */
+#include "decomp/reading.h"
 
 #include <string.h>
 
@@ -70,17 +70,7 @@ static Value flatten(Node *node)
     if (start > stop)
         fail(graph->env, "start_axis (%d) must not come after stop_axis (%d)", start, stop);
     Dim merged = facts_simplify(graph->facts, dim_product(graph->pool, dims_between(x, start, stop + 1)));
-    Dims head = dims_join(graph, dims_between(x, 0, start), DIMS(merged));
-    return Reshape(x, dims_join(graph, head, dims_between(x, stop + 1, rank_of(x))));
-}
-
-static Value bmm(Node *node)
-{
-    Value a = node->operands[0], b = node->operands[1];
-    require_rank(a, 3, 3, "a");
-    require_rank(b, 3, 3, "b");
-    require_equal(node->graph, dim_of(a, 0), dim_of(b, 0), "the batch sizes of bmm must be equal");
-    return MatMul(a, b);
+    return ReshapeAxes(x, start, stop + 1, DIMS(merged));
 }
 
 static Value shape(Node *node)
@@ -93,30 +83,54 @@ static Value identity(Node *node)
     return node->operands[0];
 }
 
-const OpDef core_shape_ops[] = {
-    {.name = "squeeze",
-     .operands = "x",
+static Value depth_to_space(Node *node)
+{
+    Value x = node->operands[0];
+    require_rank(x, 4, 4, "x");
+    Dim block = dim_const(node->graph, positive_attr(node, "block"));
+    Dim n = dim_of(x, 0), c = exact_quotient(node->graph, dim_of(x, 1), dim_mul(block, block),
+                                             "the blocks must divide the axis");
+    Dim h = dim_of(x, 2), w = dim_of(x, 3);
+    Value y = attr_bool(node, "channels_outer")
+                  ? Transpose(Reshape(x, DIMS(n, c, block, block, h, w)), INTS(0, 1, 4, 2, 5, 3))
+                  : Transpose(Reshape(x, DIMS(n, block, block, c, h, w)), INTS(0, 3, 4, 1, 5, 2));
+    return Reshape(y, DIMS(n, c, dim_mul(h, block), dim_mul(w, block)));
+}
+
+static Value space_to_depth(Node *node)
+{
+    Value x = node->operands[0];
+    require_rank(x, 4, 4, "x");
+    Dim block = dim_const(node->graph, positive_attr(node, "block"));
+    Dim h = exact_quotient(node->graph, dim_of(x, 2), block, "the blocks must divide the axis");
+    Dim w = exact_quotient(node->graph, dim_of(x, 3), block, "the blocks must divide the axis");
+    Value blocks = Reshape(x, DIMS(dim_of(x, 0), dim_of(x, 1), h, block, w, block));
+    bool outer = attr_bool(node, "channels_outer");
+    return MergeAxes(Transpose(blocks, outer ? INTS(0, 1, 3, 5, 2, 4) : INTS(0, 3, 5, 1, 2, 4)), 1, 4);
+}
+
+#define BLOCK_SPECS REQUIRED("block", ATTR_INT), DEFAULT(A_BOOL("channels_outer", false))
+
+const OpDef shape_ops[] = {
+    {"squeeze", "x",
      .summary = "Drops the listed axes, but keeps one whose size is a constant other than 1. Without axes it "
                 "drops the dims that are the constant 1, and assumes that no symbolic dim is 1.",
-     .attrs = SPECS({.fallback = {.name = "axes", .kind = ATTR_INTS}}),
-     .operand_attr = "axes",
+     .attrs = SPECS({.fallback = {.name = "axes", .kind = ATTR_INTS}}), .operand_attr = "axes",
      .decompose = squeeze},
-    {.name = "unsqueeze",
-     .operands = "x",
+    {"unsqueeze", "x",
      .summary = "Inserts axes of size 1 in turn, each counted in the rank so far. -1 appends.",
-     .attrs = SPECS(REQUIRED("axes", ATTR_INTS)),
-     .operand_attr = "axes",
-     .decompose = unsqueeze},
-    {.name = "flatten",
-     .operands = "x",
+     .attrs = SPECS(REQUIRED("axes", ATTR_INTS)), .operand_attr = "axes", .decompose = unsqueeze},
+    {"flatten", "x",
      .summary = "Merges the axes from `start_axis` to `stop_axis`, both included. A scalar becomes [1].",
-     .attrs = SPECS(DEFAULT(A_INT("start_axis", 0)), DEFAULT(A_INT("stop_axis", -1))),
-     .decompose = flatten},
-    {.name = "bmm",
-     .operands = "a, b",
-     .summary = "[B, M, K] times [B, K, N]. The batch does not broadcast.",
-     .decompose = bmm},
-    {.name = "shape", .operands = "x", .summary = "The sizes of x, as i64[rank].", .decompose = shape},
-    {.name = "identity", .operands = "x", .summary = "x itself.", .decompose = identity},
-    {0},
+     .attrs = SPECS(DEFAULT(A_INT("start_axis", 0)), DEFAULT(A_INT("stop_axis", -1))), .decompose = flatten},
+    {"shape", "x", .summary = "The sizes of x, as i64[rank].", .decompose = shape},
+    {"identity", "x", .summary = "x itself.", .decompose = identity},
+    {"depth_to_space", "x",
+     .summary =
+         "[N, block * block * C, H, W] as [N, C, H * block, W * block]. With channels_outer, axis 1 is "
+         "read as C * block * block (a pixel shuffle).",
+     .attrs = SPECS(BLOCK_SPECS), .decompose = depth_to_space},
+    {"space_to_depth", "x", .summary = "The inverse of `depth_to_space`.", .attrs = SPECS(BLOCK_SPECS),
+     .decompose = space_to_depth},
+    {.name = NULL},
 };

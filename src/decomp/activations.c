@@ -1,6 +1,32 @@
-/* The activations that bend or cut their input around 0, besides relu, silu and gelu.
- * A branch that is not chosen stays finite, so that it puts no NaN into a gradient. */
-#include "decomp/idioms.h"
+/* The pointwise activations. Narrow floats are widened inside and rounded once. A branch that is not chosen
+ * stays finite, so that it puts no NaN into a gradient. */
+#include "decomp/reading.h"
+
+#include <math.h>
+
+static Value relu(Node *node)
+{
+    return AtLeast(node->operands[0], 0);
+}
+
+static Value silu(Node *node)
+{
+    Value x = float_operand(node);
+    return as_first_operand(node, Mul(x, Sigmoid(x)));
+}
+
+/* x/2 * (1 + erf(x / sqrt 2)), where tanh(sqrt(2/pi) * (x + 0.044715 x^3)) may stand in for the erf. */
+static Value gelu(Node *node)
+{
+    Value x = float_operand(node), step = NULL;
+    if (attr_bool(node, "approximate")) {
+        double slope = sqrt(M_2_PI);
+        step = Tanh(Mul(x, Plus(Times(Square(x), 0.044715 * slope), slope)));
+    } else {
+        step = Erf(Times(x, M_SQRT1_2));
+    }
+    return as_first_operand(node, Mul(x, Plus(Times(step, 0.5), 0.5)));
+}
 
 static Value leaky(Value x, Value slope)
 {
@@ -98,14 +124,18 @@ static Value thresholded_relu(Node *node)
 
 static Value shrink(Node *node)
 {
-    Value x = node->operands[0];
-    x = dtype_is_float(dtype_of(x)) ? Widened(x) : Cast(x, F64);
+    Value x = AsFloat(node->operands[0]);
     double threshold = attr_float(node, "threshold"), bias = attr_float(node, "bias");
     Value above = OrZero(Less(Like(x, threshold), x), Plus(x, -bias));
     return as_first_operand(node, Where(Less(x, Like(x, -threshold)), Plus(x, bias), above));
 }
 
-const OpDef rectifier_ops[] = {
+const OpDef activation_ops[] = {
+    {"relu", "x", .summary = "max(x, 0).", .decompose = relu},
+    {"silu", "x", .summary = "x * sigmoid(x).", .decompose = silu},
+    {"gelu", "x",
+     .summary = "x times the normal distribution function of x, by erf or, with `approximate`, by tanh.",
+     .attrs = SPECS(DEFAULT(A_BOOL("approximate", false))), .decompose = gelu},
     {"leaky_relu", "x", .summary = "x above 0, else alpha * x.",
      .attrs = SPECS(DEFAULT(A_FLOAT("alpha", 0.01))), .decompose = leaky_relu},
     {"prelu", "x, slope", .summary = "x above 0, else slope * x. The slope broadcasts to x.",

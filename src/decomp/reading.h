@@ -1,0 +1,20 @@
+/* Reading and checking the operands and attributes of a composite. Each file of rules starts from here. */
+#ifndef DIMC_DECOMP_READING_H
+#define DIMC_DECOMP_READING_H
+
+#include "decomp/idioms.h"
+
+#define REDUCTION_SPECS OPTIONAL("axes", ATTR_INTS), DEFAULT(A_BOOL("keepdim", false))
+
+Value float_operand(const Node *node);             /* the first, which must be a float; widened */
+Value as_first_operand(const Node *node, Value y); /* y in the element type of the first operand */
+Value index_operand(const Node *node, int position, const char *what); /* an integer tensor, as i64 */
+int axis_attr(const Node *node);                                       /* "axis", against the first operand */
+Ints axes_attr(const Node *node); /* "axes" likewise, all of them if it is not given; no repeats */
+int64_t positive_attr(const Node *node, const char *name);
+/* A list with one entry an axis; an empty one stands for `fallback` everywhere. */
+Dims per_axis_attr(const Node *node, const char *name, int count, int64_t fallback);
+/* The number of steps of a rule that repeats itself. `what` names the size, which must be a constant. */
+int unrolled_steps(const Node *node, Dim steps, const char *what);
+
+#endif
