@@ -60,6 +60,8 @@ static Value elu(Node *node)
 static Value celu(Node *node)
 {
     double alpha = attr_float(node, "alpha");
+    if (alpha == 0)
+        fail(node->graph->env, "alpha is a divisor, and cannot be 0");
     return as_first_operand(node, exponential_unit(float_operand(node), alpha, alpha));
 }
 
@@ -84,12 +86,6 @@ static Value hard_swish(Node *node)
 {
     Value x = float_operand(node);
     return as_first_operand(node, Mul(x, ramp(x, 1.0 / 6, 0.5)));
-}
-
-static Value swish(Node *node)
-{
-    Value x = float_operand(node);
-    return as_first_operand(node, Mul(x, Sigmoid(Times(x, attr_float(node, "alpha")))));
 }
 
 /* log(1 + e^x) = max(x, 0) + log1p(e^-|x|), with one test for both, so that the slope at 0 is 1/2. */
@@ -152,8 +148,6 @@ const OpDef activation_ops[] = {
      .attrs = SPECS(DEFAULT(A_FLOAT("alpha", 0.2)), DEFAULT(A_FLOAT("beta", 0.5))),
      .decompose = hard_sigmoid},
     {"hard_swish", "x", .summary = "x * clip(x / 6 + 1 / 2, 0, 1).", .decompose = hard_swish},
-    {"swish", "x", .summary = "x * sigmoid(alpha * x).", .attrs = SPECS(DEFAULT(A_FLOAT("alpha", 1))),
-     .decompose = swish},
     {"softplus", "x", .summary = "log(1 + exp(x)), without overflow.", .decompose = softplus},
     {"mish", "x", .summary = "x * tanh(softplus(x)).", .decompose = mish},
     {"softsign", "x", .summary = "x / (1 + abs(x)).", .decompose = softsign},

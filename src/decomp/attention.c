@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+enum { Q, K, V, MASK, KEY_LENGTHS };
+
 static Value matmul_grouped(Value a, Value b)
 {
     Dim heads = dim_of(a, 1), groups = dim_of(b, 1);
@@ -23,10 +25,10 @@ static Value both(Value a, Value b)
 static Value visible_keys(const Node *node, Value scores)
 {
     Graph *graph = node->graph;
-    Value mask = node->operands[3], visible = mask && dtype_of(mask) == BOOL ? mask : NULL;
+    Value mask = node->operands[MASK], visible = mask && dtype_of(mask) == BOOL ? mask : NULL;
     Value key = Positions(scores, 3), first = Like(key, 0);
-    if (node->operands[4]) {
-        Value lengths = index_operand(node, 4, "key_lengths");
+    if (node->operands[KEY_LENGTHS]) {
+        Value lengths = index_operand(node, KEY_LENGTHS, "key_lengths");
         require_shape(lengths, DIMS(dim_of(scores, 0)), "key_lengths");
         lengths = Along(lengths, 4, 0);
         visible = both(visible, Less(key, lengths));
@@ -46,15 +48,27 @@ static Value visible_keys(const Node *node, Value scores)
 
 static Value soft_cap(const Node *node, Value scores)
 {
-    double cap = attr_float(node, "softcap");
+    double cap = nonnegative_attr(node, "softcap");
     return cap > 0 ? Times(Tanh(Over(scores, cap)), cap) : scores;
+}
+
+static bool may_be_negative(const Node *node, const char *name)
+{
+    return attr_given(node, name) && !facts_prove(node->graph->facts, pred_at_least(attr_dim(node, name), 0));
+}
+
+/* Else each query sees the first key. */
+static bool may_hide_all_keys(const Node *node)
+{
+    return node->operands[MASK] || node->operands[KEY_LENGTHS] || attr_given(node, "before") ||
+           may_be_negative(node, "past") || may_be_negative(node, "after");
 }
 
 /* A query that sees no key gets zeros. */
 static Value attention_weights(const Node *node, Value scores)
 {
     Attrs last_axis = ATTRS(A_INT("axis", -1));
-    if (!node->operands[3] && !node->operands[4] && !attr_given(node, "before"))
+    if (!may_hide_all_keys(node))
         return Op("softmax", VALUES(scores), last_axis);
     Value sees = Not(Equal(Reduce(PRIM_REDUCE_MAX, scores, INTS(3), true), Like(scores, -INFINITY)));
     return OrZero(sees, Op("softmax", VALUES(OrZero(sees, scores)), last_axis));
@@ -68,8 +82,10 @@ static Value hide(Value scores, Value visible)
 static Values attention(Node *node)
 {
     Graph *graph = node->graph;
-    Value q = float_operand(node), mask = node->operands[3];
-    Value k = Cast(node->operands[1], dtype_of(q)), v = Cast(node->operands[2], dtype_of(q));
+    Value q = float_operand(node), mask = node->operands[MASK];
+    require_float(node->operands[K], "k");
+    require_float(node->operands[V], "v");
+    Value k = Cast(node->operands[K], dtype_of(q)), v = Cast(node->operands[V], dtype_of(q));
     require_rank(q, 4, 4, "q");
     require_rank(k, 4, 4, "k");
     require_rank(v, 4, 4, "v");

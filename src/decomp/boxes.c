@@ -34,6 +34,14 @@ static Value overlap_with(const Extents *extents, Value chosen)
     return Div(shared, Sub(Add(area, chosen_area), shared));
 }
 
+static void check_threshold(const Node *node, int position, const char *what)
+{
+    Value threshold = node->operands[position];
+    require_like_first(node, position, what);
+    if (threshold)
+        require_shape(threshold, dims_filled(node->graph, rank_of(threshold), 1), what);
+}
+
 /* The shape holds for any limit, also where the search cannot be unrolled. */
 static void infer_kept_boxes(Node *node)
 {
@@ -42,6 +50,10 @@ static void infer_kept_boxes(Node *node)
     require_float(boxes, "boxes");
     require_rank(scores, 3, 3, "scores");
     require_shape(boxes, DIMS(dim_of(scores, 0), dim_of(scores, 2), dim_const(graph, 4)), "boxes");
+    require_like_first(node, 1, "scores");
+    check_threshold(node, 2, "most_overlap");
+    check_threshold(node, 3, "least_score");
+    int_attr_from(node, "limit", 0);
     node_add_result(node, type_with(I64, DIMS(node_define_symbol(node), dim_const(graph, 3))));
 }
 
@@ -82,7 +94,9 @@ const OpDef box_ops[] = {
     {"non_max_suppression", "boxes, scores, most_overlap, least_score?", "kept",
      .summary =
          "Rows (image, class, box) of up to `limit` best boxes for each image and class, from boxes[N, B, 4] "
-         "and scores[N, classes, B]. A box is two corners, or if centred, its centre and its size.",
+         "and scores[N, classes, B]. A box is two corners, or if centred, its centre and its size. "
+         "It is dropped unless its score is above least_score, or if its intersection over union with a kept "
+         "box is above most_overlap.",
      .attrs = SPECS(REQUIRED("limit", ATTR_INT), DEFAULT(A_BOOL("centred", false))),
      .infer = infer_kept_boxes, .decompose = non_max_suppression},
     {.name = NULL},

@@ -41,11 +41,12 @@ static Value conv_transpose(Node *node)
     Window window = window_as_written(node, spatial_dims(w));
     Dims extra = per_axis_attr(node, "output_padding", window.rank, 0);
     Dims sizes = per_axis_attr(node, "sizes", window.rank, 0);
-    bool sized = attr_dims(node, "sizes").count > 0;
+    bool sized = attr_given(node, "sizes");
     Dim low[MAX_RANK], high[MAX_RANK];
     for (int i = 0; i < window.rank; i++) {
         require(graph, pred_at_least(image.items[i], 1),
                 "a transposed convolution needs an image that is not empty");
+        require(graph, pred_at_least(extra.items[i], 0), "output_padding cannot be negative");
         Dim reach = dim_add_int(window_span(&window, i), -1), stride = window.strides.items[i];
         Dim stretched = dim_mul(image.items[i], stride);
         Dim full = dim_add(dim_add_int(dim_sub(stretched, stride), 1), dim_add(reach, extra.items[i]));
@@ -54,7 +55,7 @@ static Value conv_transpose(Node *node)
         low[i] = dim_sub(reach, window.low.items[i]);
         high[i] = dim_add(dim_sub(reach, window.high.items[i]), extra.items[i]);
     }
-    int64_t groups = positive_attr(node, "groups");
+    int64_t groups = int_attr_from(node, "groups", 1);
     Value y = Op("conv", VALUES(x, mirrored_weights(w, dim_const(graph, groups))),
                  ATTRS(A_INT("groups", groups), A_DIMS("input_dilations", window.strides),
                        A_DIMS("dilations", window.dilations), A_DIMS("low", ((Dims){low, window.rank})),
@@ -74,8 +75,9 @@ static Value col2im(Node *node)
     Dim area = element_count(pixels), batch = dim_of(x, 0);
     Value targets = RemoveAxis(window_columns(&window, pixels, DimScalar(graph, area)), 0);
     require_equal(graph, dim_of(x, 2), dim_of(targets, 1), "x must have one column for each window position");
-    Dim channels = require_quotient(graph, dim_of(x, 1), dim_of(targets, 0));
-    Value updates = Transpose(SplitAxis(x, 1, channels), INTS(2, 3, 0, 1));
+    Dim taps = dim_of(targets, 0);
+    Dim channels = exact_quotient(graph, dim_of(x, 1), taps, "x must have one row for each channel and tap");
+    Value updates = Transpose(ReshapeAxes(x, 1, 2, DIMS(channels, taps)), INTS(2, 3, 0, 1));
     Value zeros = Full(graph, dtype_of(x), DIMS(dim_add_int(area, 1), batch, channels), 0);
     Value sums =
         Take(ScatterNd(zeros, InsertAxis(targets, -1), updates, "add"), 0, dim_const(graph, 0), area);
@@ -87,7 +89,9 @@ const OpDef convolution_ops[] = {
      .summary =
          "Correlates x[N, C, ...] with w[M, C / groups, ...] and adds bias[M]. `padding` is \"explicit\" "
          "(by low and high), or \"same_upper\" or \"same_lower\", which give ceil(size / stride) "
-         "positions and put an odd element at the end or at the start.",
+         "positions and put an odd element at the end or at the start. Each list has one item a spatial "
+         "axis. "
+         "Left out, strides and dilations are 1, and low and high are 0.",
      .attrs = SPECS(WINDOW_SPECS, DEFAULT(A_INT("groups", 1))), .decompose = convolution},
     {"conv_transpose", "x, w, bias?",
      .summary =

@@ -10,13 +10,19 @@ static Value bmm(Node *node)
     return MatMul(a, b);
 }
 
+/* column - row */
+static Value diagonal_numbers(Value x)
+{
+    return Sub(Positions(x, rank_of(x) - 1), Positions(x, rank_of(x) - 2));
+}
+
 static Value triangle(Node *node)
 {
     Value x = node->operands[0];
     require_rank(x, 2, MAX_RANK, "x");
     Value diagonal = node->operands[1] ? Reshape(index_operand(node, 1, "diagonal"), NO_DIMS)
                                        : Number(node->graph, I64, 0);
-    Value offsets = Sub(Positions(x, rank_of(x) - 1), Positions(x, rank_of(x) - 2));
+    Value offsets = diagonal_numbers(x);
     return OrZero(attr_bool(node, "upper") ? LessEqual(diagonal, offsets) : LessEqual(offsets, diagonal), x);
 }
 
@@ -24,19 +30,28 @@ static Value eye_like(Node *node)
 {
     Value x = node->operands[0];
     require_rank(x, 2, 2, "x");
-    return Equal(Sub(Positions(x, 1), Positions(x, 0)), DimScalar(node->graph, attr_dim(node, "diagonal")));
+    Dim diagonal = attr_given(node, "diagonal") ? attr_dim(node, "diagonal") : dim_const(node->graph, 0);
+    return Equal(diagonal_numbers(x), DimScalar(node->graph, diagonal));
+}
+
+/* The shape holds for any size, also where the elimination cannot be unrolled. */
+static void infer_determinant(Node *node)
+{
+    Value x = node->operands[0];
+    require_float(x, "x");
+    require_rank(x, 2, MAX_RANK, "x");
+    require_equal(node->graph, dim_of(x, -2), dim_of(x, -1), "a matrix must be square");
+    node_add_result(node, type_with(dtype_of(x), dims_between(x, 0, rank_of(x) - 2)));
 }
 
 /* Gaussian elimination with partial pivoting, unrolled over the columns. */
 static Value determinant(Node *node)
 {
     Value x = float_operand(node);
-    require_rank(x, 2, MAX_RANK, "x");
     int rows = rank_of(x) - 2, columns = rows + 1;
-    Dim size = require_equal(node->graph, dim_of(x, rows), dim_of(x, columns), "a matrix must be square");
     Dim zero = dim_const(node->graph, 0), one = dim_const(node->graph, 1);
     Value product = Full(node->graph, dtype_of(x), dims_between(x, 0, rows), 1);
-    for (int left = unrolled_steps(node, size, "the size of the matrix"); left > 0; left--) {
+    for (int left = unrolled_steps(node, dim_of(x, rows), "the size of the matrix"); left > 0; left--) {
         Dim rest = dim_const(node->graph, left - 1);
         Value best = ArgMax(Abs(Pick(x, columns, 0)), rows), chosen = InsertAxis(InsertAxis(best, -1), -1);
         Value is_chosen = Equal(Positions(x, rows), chosen);
@@ -53,12 +68,13 @@ static Value determinant(Node *node)
 
 const OpDef matrix_ops[] = {
     {"determinant", "x", .summary = "The determinant of each matrix x[..., n, n], for a constant n.",
-     .decompose = determinant},
+     .infer = infer_determinant, .decompose = determinant},
     {"bmm", "a, b", .summary = "[B, M, K] times [B, K, N]. The batch does not broadcast.", .decompose = bmm},
     {"triangle", "x, diagonal?",
      .summary = "Keeps the upper or lower triangle of each matrix, up to that diagonal (or 0).",
      .attrs = SPECS(DEFAULT(A_BOOL("upper", true))), .decompose = triangle},
-    {"eye_like", "x", .summary = "Booleans of the shape of a matrix, true where column - row is `diagonal`.",
-     .attrs = SPECS(REQUIRED("diagonal", ATTR_DIM)), .decompose = eye_like},
+    {"eye_like", "x",
+     .summary = "Booleans of the shape of a matrix, true where column - row is `diagonal` (or 0).",
+     .attrs = SPECS(OPTIONAL("diagonal", ATTR_DIM)), .decompose = eye_like},
     {.name = NULL},
 };

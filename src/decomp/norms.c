@@ -3,8 +3,6 @@
  * only splits an axis or adds axes of size 1, so an engine can run a whole norm as one loop. */
 #include "decomp/reading.h"
 
-#include <inttypes.h>
-
 /* The statistics keep the reduced axes, with size 1. */
 typedef struct Moments {
     Value mean, centred, variance;
@@ -20,7 +18,7 @@ static Moments moments(Value x, Ints axes)
 /* (variance + epsilon)^-1/2 */
 static Value inverse_deviation(const Node *node, Value variance)
 {
-    return Pow(Plus(variance, attr_float(node, "epsilon")), Like(variance, -0.5));
+    return Pow(Plus(variance, nonnegative_attr(node, "epsilon")), Like(variance, -0.5));
 }
 
 static Value scaled(Value x, Value scale)
@@ -51,10 +49,7 @@ static Value parameter(const Node *node, int index, const char *what, Dims wante
     Value operand = node->operands[index];
     if (!operand)
         return NULL;
-    DType narrow = dtype_of(node->operands[0]), wide = dtype_widened(narrow);
-    if (dtype_of(operand) != narrow && dtype_of(operand) != wide)
-        fail(node->graph->env, "%s must be %s%s where x is %s, but it is %s", what, dtype_name(narrow),
-             narrow == wide ? "" : " or f32", dtype_name(narrow), dtype_name(dtype_of(operand)));
+    require_like_first(node, index, what);
     require_shape(operand, wanted, what);
     return Reshape(Widened(operand), view);
 }
@@ -157,11 +152,11 @@ static Values instance_norm(Node *node)
 }
 
 /* The dims with [groups, C // groups] in place of the channels. */
-static Dims split_channels(Graph *graph, Dims dims, Channels channels, int64_t groups)
+static Dims split_channels(Graph *graph, Dims dims, Channels channels, Dim groups)
 {
     Dims before = {dims.items, channels.axis};
     Dims after = {dims.items + channels.axis + 1, dims.count - channels.axis - 1};
-    Dims split = DIMS(dim_const(graph, groups), dim_floordiv_int(channels.count, groups));
+    Dims split = DIMS(groups, dim_floordiv(channels.count, groups));
     return dims_join(graph, dims_join(graph, before, split), after);
 }
 
@@ -170,12 +165,11 @@ static Values group_norm(Node *node)
     Graph *graph = node->graph;
     Value x = widened_input(node, 2);
     Channels channels = channels_of(node, x);
-    int64_t groups = attr_int(node, "groups");
-    if (groups < 1)
-        fail(graph->env, "groups must be 1 or more, but it is %" PRId64, groups);
-    require(graph, pred_is(dim_mod(channels.count, dim_const(graph, groups)), 0),
-            arena_format(builder_arena(graph), "the %s channels must split into %" PRId64 " equal groups",
-                         dim_string(builder_arena(graph), channels.count), groups));
+    Dim groups = dim_attr_from(node, "groups", 1);
+    Arena *arena = builder_arena(graph);
+    require(graph, pred_is(dim_mod(channels.count, groups), 0),
+            arena_format(arena, "the %s channels must split into %s equal groups",
+                         dim_string(arena, channels.count), dim_string(arena, groups)));
 
     Value grouped = Reshape(x, split_channels(graph, shape_of(x), channels, groups));
     channels.view = split_channels(graph, channels.view, channels, groups);
@@ -224,13 +218,14 @@ static Value rms_norm(Node *node)
 static Value standardize(Node *node)
 {
     Moments own = moments(float_operand(node), axes_attr(node));
-    return as_first_operand(node, Div(own.centred, Plus(Sqrt(own.variance), attr_float(node, "epsilon"))));
+    return as_first_operand(node,
+                            Div(own.centred, Plus(Sqrt(own.variance), nonnegative_attr(node, "epsilon"))));
 }
 
 static Value local_response_norm(Node *node)
 {
     Value x = widened_input(node, 2);
-    int64_t size = positive_attr(node, "size");
+    int64_t size = int_attr_from(node, "size", 1);
     Value squares = InsertAxis(MergeAxes(Square(x), 2, rank_of(x)), 1);
     Value sums = Op("window_sum", VALUES(squares),
                     ATTRS(A_INTS("window", INTS(size, 1)), A_INTS("low", INTS((size - 1) / 2, 0)),
@@ -261,7 +256,7 @@ const OpDef norm_ops[] = {
      .in_place = 1U << 1 | 1U << 2},
     {"group_norm", "x, scale?, bias?", "y, mean, variance",
      .summary = "Normalises each group of channels in each sample. The statistics are [N, groups].",
-     .attrs = SPECS(REQUIRED("groups", ATTR_INT), EPSILON, DATA_FORMAT), .decompose_many = group_norm},
+     .attrs = SPECS(REQUIRED("groups", ATTR_DIM), EPSILON, DATA_FORMAT), .decompose_many = group_norm},
     {"instance_norm", "x, scale?, bias?", "y, mean, variance",
      .summary = "Normalises each channel in each sample. The statistics are [N, C].",
      .attrs = SPECS(EPSILON, DATA_FORMAT), .decompose_many = instance_norm},

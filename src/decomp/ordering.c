@@ -71,7 +71,7 @@ const OpDef ordering_ops[] = {
     {"argmin", "x", .summary = "The position of the first least element along the axis, which is dropped.",
      .attrs = SPECS(REQUIRED("axis", ATTR_INT)), .decompose = argmin},
     {"hardmax", "x", .summary = "1 at the first largest element along the axis, else 0.",
-     .attrs = SPECS(DEFAULT(A_INT("axis", -1))), .decompose = hardmax},
+     .attrs = SPECS(REQUIRED("axis", ATTR_INT)), .decompose = hardmax},
     {"top_k", "x", "values, index",
      .summary = "The k largest or least elements along the axis, in order; of equals, the first.",
      .attrs = SPECS(REQUIRED("k", ATTR_DIM), DEFAULT(A_INT("axis", -1)), DEFAULT(A_BOOL("largest", true))),

@@ -1,6 +1,8 @@
 /* Poolings over the spatial axes of x[N, C, ...]: by a sliding window, or into a given number of bins. */
 #include "decomp/window.h"
 
+#include <math.h>
+
 static Window pool_window(const Node *node)
 {
     return window_over(node, dims_from_ints(node->graph, attr_ints(node, "window")),
@@ -83,6 +85,8 @@ static Value lp_pool(Node *node)
     Value x = float_operand(node);
     Window window = with_ceil_mode(node, pool_window(node));
     double p = attr_float(node, "p");
+    if (!(p > 0) || isinf(p))
+        fail(node->graph->env, "p must be finite and above 0");
     return as_first_operand(node, Pow(slide("window_sum", Pow(Abs(x), Like(x, p)), &window), Like(x, 1 / p)));
 }
 
@@ -116,8 +120,10 @@ static Value pool_into_bins(Value x, int axis, Dim bins, bool maximum)
 static Value adaptive_pool(const Node *node, Value x, bool maximum)
 {
     Dims bins = per_axis_attr(node, "sizes", spatial_dims(x).count, 1);
-    Dim total = dim_product(node->graph->pool, bins);
-    if (dim_is(total, 1) && dim_is(bins.items[0], 1)) {
+    bool one_bin = true;
+    for (int i = 0; i < bins.count; i++)
+        one_bin &= dim_is(bins.items[i], 1);
+    if (one_bin) {
         Ints axes = ints_range(node->graph, FIRST_SPATIAL, rank_of(x));
         for (int axis = FIRST_SPATIAL; axis < rank_of(x); axis++)
             require(node->graph, pred_at_least(dim_of(x, axis), 1), "a bin must not be empty");
@@ -152,9 +158,9 @@ static Value max_unpool(Node *node)
 
 const OpDef pooling_ops[] = {
     {"max_pool", "x",
-     .summary =
-         "The maximum of each window of x[N, C, ...], padded as in `convolution`. ceil_mode keeps a last "
-         "window that is cut short, unless it would start in the padding.",
+     .summary = "The maximum of each window of x[N, C, ...], moved and padded as in `convolution`. ceil_mode "
+                "keeps a last "
+                "window that is cut short, unless it would start in the padding.",
      .attrs = SPECS(POOL_SPECS), .decompose = max_pool},
     {"max_pool_indices", "x",
      .summary = "Where `max_pool` finds each maximum first, as a position in the flattened x.",

@@ -7,14 +7,15 @@ static Value spread(const Node *node, Value parameter)
 {
     Graph *graph = node->graph;
     Value x = node->operands[0];
-    if (attr_int(node, "block") == 0 && dim_is(element_count(parameter), 1))
+    int64_t block_size = int_attr_from(node, "block", 0);
+    if (block_size == 0 && dim_is(element_count(parameter), 1))
         return Reshape(parameter, NO_DIMS);
     int axis = axis_attr(node);
-    if (attr_int(node, "block") == 0) {
+    if (block_size == 0) {
         require_shape(parameter, DIMS(dim_of(x, axis)), "a scale or zero point");
         return Along(parameter, rank_of(x), axis);
     }
-    Dim block = dim_const(graph, positive_attr(node, "block"));
+    Dim block = dim_const(graph, block_size);
     require_shape(parameter, dims_replace(graph, shape_of(x), axis, dim_ceildiv(dim_of(x, axis), block)),
                   "a scale or zero point");
     return Gather(parameter, Div(Iota(graph, dim_of(x, axis)), DimScalar(graph, block)), axis);
@@ -24,9 +25,9 @@ static Value quantize(Node *node)
 {
     Value x = node->operands[0], scale = node->operands[1], zero_point = node->operands[2];
     require_float(scale, "scale");
-    DType to = attr_dtype(node, "to");
+    DType to = attr_given(node, "to") ? attr_dtype(node, "to") : zero_point ? dtype_of(zero_point) : U8;
     if (!dtype_is_integer(to))
-        fail(node->graph->env, "'to' must be an integer type, not %s", dtype_name(to));
+        fail(node->graph->env, "the result of quantize must have an integer type, not %s", dtype_name(to));
     Value steps = Widened(Round(Div(Cast(x, dtype_of(scale)), spread(node, scale))));
     return Saturated(zero_point ? Add(steps, spread(node, Cast(zero_point, dtype_of(steps)))) : steps, to);
 }
@@ -105,7 +106,7 @@ static Value integer_convolution(Node *node)
     Value x = centred(node, 0, 1), w = centred(node, 1, 0);
     Dims image = spatial_dims(x);
     Window window = window_over(node, spatial_dims(w), image);
-    Dim groups = dim_const(graph, positive_attr(node, "groups"));
+    Dim groups = dim_const(graph, int_attr_from(node, "groups", 1));
     require_equal(graph, dim_of(x, 1), dim_mul(dim_of(w, 1), groups),
                   "x's channels must be w's times the groups");
     Value columns = SplitAxis(window_columns(&window, x, Like(x, 0)), 1, groups);
@@ -114,17 +115,19 @@ static Value integer_convolution(Node *node)
                    dims_join(graph, DIMS(dim_of(x, 0), dim_of(w, 0)), window_counts(graph, &window, image)));
 }
 
-#define GRANULARITY_SPECS DEFAULT(A_INT("axis", 1)), DEFAULT(A_INT("block", 0))
+#define QUANTIZE_SPECS                                                                                       \
+    SPECS(DEFAULT(A_INT("axis", 1)), DEFAULT(A_INT("block", 0)), OPTIONAL("to", ATTR_DTYPE))
 
 const OpDef quantization_ops[] = {
     {"quantize", "x, scale, zero_point?",
      .summary =
          "round(x / scale) + zero_point, saturated. Both are one number, or one for each position along "
-         "the axis, or with a block size, of x's shape with one for each block along the axis.",
-     .attrs = SPECS(GRANULARITY_SPECS, DEFAULT(A_DTYPE("to", U8))), .decompose = quantize},
+         "the axis, or with a block size, of x's shape with one for each block along the axis. "
+         "Unless `to` is given, the result has the type of the zero point, or u8.",
+     .attrs = QUANTIZE_SPECS, .decompose = quantize},
     {"dequantize", "x, scale, zero_point?",
      .summary = "(x - zero_point) * scale, as in `quantize`; of the scale's type unless `to` is given.",
-     .attrs = SPECS(GRANULARITY_SPECS, OPTIONAL("to", ATTR_DTYPE)), .decompose = dequantize},
+     .attrs = QUANTIZE_SPECS, .decompose = dequantize},
     {"dynamic_quantize", "x", "y, scale, zero_point",
      .summary = "Quantises to u8 over the least range that holds x and 0.",
      .decompose_many = dynamic_quantize},

@@ -8,16 +8,34 @@ Value float_operand(const Node *node)
     return Widened(node->operands[0]);
 }
 
+void require_like_first(const Node *node, int position, const char *what)
+{
+    Value operand = position < node->operand_count ? node->operands[position] : NULL;
+    DType narrow = dtype_of(node->operands[0]), wide = dtype_widened(narrow);
+    if (operand && dtype_of(operand) != narrow && dtype_of(operand) != wide)
+        fail(node->graph->env, "%s must be %s%s where the first operand is %s, but it is %s", what,
+             dtype_name(narrow), narrow == wide ? "" : " or f32", dtype_name(narrow),
+             dtype_name(dtype_of(operand)));
+}
+
 Value as_first_operand(const Node *node, Value y)
 {
     return Cast(y, dtype_of(node->operands[0]));
 }
 
+void require_indices(Value x, const char *what)
+{
+    if (!dtype_is_integer(dtype_of(x)))
+        fail(x->graph->env, "%s must hold integers, not %s", what, dtype_name(dtype_of(x)));
+}
+
+/* A u64 past the range of i64 stays out of range. Wrapped, it would count from the end. */
 Value index_operand(const Node *node, int position, const char *what)
 {
     Value index = node->operands[position];
-    if (!dtype_is_integer(dtype_of(index)))
-        fail(node->graph->env, "%s must hold integers, not %s", what, dtype_name(dtype_of(index)));
+    require_indices(index, what);
+    if (dtype_of(index) == U64)
+        index = Minimum(index, DimLike(index, dim_const(node->graph, INT64_MAX)));
     return Cast(index, I64);
 }
 
@@ -44,11 +62,28 @@ Ints axes_attr(const Node *node)
     return (Ints){axes, written.count};
 }
 
-int64_t positive_attr(const Node *node, const char *name)
+int64_t int_attr_from(const Node *node, const char *name, int64_t least)
 {
     int64_t value = attr_int(node, name);
-    if (value < 1)
-        fail(node->graph->env, "'%s' must be at least 1, not %" PRId64, name, value);
+    if (value < least)
+        fail(node->graph->env, "%s must be %" PRId64 " or more, not %" PRId64, name, least, value);
+    return value;
+}
+
+Dim dim_attr_from(const Node *node, const char *name, int64_t least)
+{
+    Dim value = attr_dim(node, name);
+    require(node->graph, pred_at_least(value, least),
+            arena_format(builder_arena(node->graph), "%s must be %" PRId64 " or more", name, least));
+    return value;
+}
+
+double nonnegative_attr(const Node *node, const char *name)
+{
+    double value = attr_float(node, name);
+    char text[FLOAT_TEXT_SIZE];
+    if (!(value >= 0))
+        fail(node->graph->env, "%s must be 0 or more, not %s", name, format_float(text, value, false));
     return value;
 }
 
@@ -56,7 +91,7 @@ Dims per_axis_attr(const Node *node, const char *name, int count, int64_t fallba
 {
     const Attr *attr = node_attr(node, name);
     Dims list = attr->kind == ATTR_INTS ? dims_from_ints(node->graph, attr->ints) : attr->dims;
-    if (list.count == 0)
+    if (!attr->given)
         return dims_filled(node->graph, count, fallback);
     if (list.count != count)
         fail(node->graph->env, "'%s' needs one entry for each of %d axes, and has %d", name, count,

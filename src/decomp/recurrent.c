@@ -19,9 +19,7 @@ typedef State (*Cell)(const Layer *layer, Value input, State state);
 
 static Value activate(const Layer *layer, const char *which, Value x)
 {
-    const Node *node = layer->node;
-    attr_choice(node, which, CHOICES("sigmoid", "tanh", "relu", "softsign", "softplus"));
-    return Op(attr_string(node, which), VALUES(x), NO_ATTRS);
+    return Op(attr_string(layer->node, which), VALUES(x), NO_ATTRS);
 }
 
 static Value activate_clipped(const Layer *layer, const char *which, Value x)
@@ -78,10 +76,20 @@ static State lstm_cell(const Layer *layer, Value input, State state)
     return (State){Mul(lstm_gate(layer, sums, OUTPUT, c), activate(layer, "output_activation", c)), c};
 }
 
-static void check_optional(const Node *node, int position, Dims shape, const char *what)
+static void check_floats(const Node *node, int position, Dims shape, const char *what)
 {
+    require_like_first(node, position, what);
     if (position < node->operand_count && node->operands[position])
         require_shape(node->operands[position], shape, what);
+}
+
+/* Every string attribute of a layer names an activation. */
+static void check_attributes(const Node *node)
+{
+    nonnegative_attr(node, "clip");
+    for (const Attr *attr = node->attrs; attr < node->attrs + node->op->attr_count; attr++)
+        if (attr->kind == ATTR_STRING)
+            attr_choice(node, attr->name, CHOICES("sigmoid", "tanh", "relu", "softsign", "softplus"));
 }
 
 /* The shapes hold for any number of steps, also where the layer cannot be unrolled. */
@@ -91,13 +99,17 @@ static void infer_layer(Node *node, int gate_count, int state_count)
     require_float(x, "x");
     require_rank(x, 3, 3, "x");
     Dim batch = dim_of(x, 1), hidden = dim_of(node->operands[R], -1), width = dim_mul_int(hidden, gate_count);
-    require_shape(node->operands[R], DIMS(width, hidden), "r");
-    require_shape(node->operands[W], DIMS(width, dim_of(x, 2)), "w");
-    check_optional(node, BIAS, DIMS(dim_mul_int(width, 2)), "bias");
-    check_optional(node, LENGTHS, DIMS(batch), "lengths");
-    check_optional(node, FIRST_H, DIMS(batch, hidden), "h");
-    check_optional(node, FIRST_C, DIMS(batch, hidden), "c");
-    check_optional(node, PEEPHOLES, DIMS(dim_mul_int(hidden, 3)), "peepholes");
+    check_floats(node, R, DIMS(width, hidden), "r");
+    check_floats(node, W, DIMS(width, dim_of(x, 2)), "w");
+    check_floats(node, BIAS, DIMS(dim_mul_int(width, 2)), "bias");
+    if (node->operands[LENGTHS]) {
+        require_indices(node->operands[LENGTHS], "lengths");
+        require_shape(node->operands[LENGTHS], DIMS(batch), "lengths");
+    }
+    check_floats(node, FIRST_H, DIMS(batch, hidden), "h");
+    check_floats(node, FIRST_C, DIMS(batch, hidden), "c");
+    check_floats(node, PEEPHOLES, DIMS(dim_mul_int(hidden, 3)), "peepholes");
+    check_attributes(node);
     node_add_result(node, type_with(dtype_of(x), DIMS(dim_of(x, 0), batch, hidden)));
     for (int i = 0; i < state_count; i++)
         node_add_result(node, type_with(dtype_of(x), DIMS(batch, hidden)));
@@ -176,11 +188,10 @@ static Values lstm(Node *node)
 
 const OpDef recurrent_ops[] = {
     {"rnn", "x, w, r, bias?, lengths?, h?", "y, last_h",
-     .summary =
-         "h = activation(x w' + h r' + bias) for each of a constant number of steps of x[steps, batch, "
-         "inputs]. "
-         "The bias holds that of w, then that of r. Past lengths[b], y is 0. A clip above 0 bounds what is "
-         "activated, by \"sigmoid\", \"tanh\", \"relu\", \"softsign\" or \"softplus\".",
+     .summary = "h = activation(x w' + h r' + bias) for each of a constant number of steps of x[steps, "
+                "batch, inputs]. The bias holds that of w, then that of r. Past lengths[b], y is 0. An "
+                "activation is \"sigmoid\", \"tanh\", \"relu\", \"softsign\" or \"softplus\", and a clip "
+                "above 0 bounds its operand.",
      .attrs = SPECS(LAYER_SPECS), .infer = infer_rnn, .decompose_many = rnn},
     {"gru", "x, w, r, bias?, lengths?, h?", "y, last_h",
      .summary = "As `rnn`, with the gates update, reset and candidate. reset_after resets h r' instead of h.",

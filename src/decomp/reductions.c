@@ -10,8 +10,8 @@ static Value p_norm(Value x, double p, Ints axes, bool keepdim)
     x = AsFloat(x);
     if (p == 2)
         return Sqrt(Sum(Square(x), axes, keepdim));
-    if (isinf(p))
-        return Reduce(p > 0 ? PRIM_REDUCE_MAX : PRIM_REDUCE_MIN, Abs(x), axes, keepdim);
+    if (isinf(p)) /* the norm of no elements is 0, though their maximum is -inf */
+        return AtLeast(Reduce(p > 0 ? PRIM_REDUCE_MAX : PRIM_REDUCE_MIN, Abs(x), axes, keepdim), 0);
     if (p == 0)
         return Sum(Cast(Not(IsZero(x)), dtype_of(x)), axes, keepdim);
     return Pow(Sum(Pow(Abs(x), Like(x, p)), axes, keepdim), Like(x, 1 / p));

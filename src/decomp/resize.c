@@ -215,6 +215,8 @@ static Value resize(Node *node)
     Ints axes = axes_attr(node);
     if (!scales && !attr_given(node, "sizes"))
         fail(graph->env, "resize needs scales or sizes");
+    if (roi && resizing.coordinates != CROP)
+        fail(graph->env, "roi needs the coordinates \"crop\"");
     if (scales)
         require_shape(scales, DIMS(dim_const(graph, axes.count)), "scales");
     if (roi)
@@ -233,13 +235,16 @@ static Value resize(Node *node)
 const OpDef resize_ops[] = {
     {"resize", "x, scales?, roi?",
      .summary =
-         "Resamples the axes (or all) to `sizes`, or else to floor(size * scale) in f32. The mode is "
+         "Resamples the axes (or all) to `sizes`, or else to floor(size * scale) in f32; without scales, the "
+         "scale is the ratio of the sizes. The mode is "
          "\"nearest\", \"linear\" or \"cubic\". Position i reads from (i + 1/2) / scale - 1/2 for "
          "\"half_pixel\"; \"half_pixel_or_first\" reads a single position from 0, \"half_pixel_symmetric\" "
          "keeps the centre, \"align_corners\" keeps both ends, \"asymmetric\" reads from i / scale, and "
          "\"crop\" spans roi (all starts, then all ends, as fractions) with `fill` outside. Nearest "
          "rounds by \"half_down\", \"half_up\", \"floor\", \"ceil\" or \"by_scale\" (up only when "
-         "shrinking).",
+         "shrinking). The other modes filter: antialias widens the filter when shrinking, exclude_outside "
+         "drops the taps "
+         "outside the axis, and cubic_a is the slope of the cubic at distance 1.",
      .attrs = SPECS(OPTIONAL("axes", ATTR_INTS), OPTIONAL("sizes", ATTR_DIMS),
                     DEFAULT(A_STRING("mode", "nearest")), DEFAULT(A_STRING("coordinates", "half_pixel")),
                     DEFAULT(A_STRING("rounding", "half_down")), DEFAULT(A_FLOAT("cubic_a", -0.75)),

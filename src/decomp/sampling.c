@@ -146,9 +146,9 @@ static RegionSamples region_samples(const Node *node, Value regions, int axis, D
     Value start = Along(Pick(regions, 1, 1 - axis), 3, 0),
           length = Sub(Along(Pick(regions, 1, 3 - axis), 3, 0), start);
     Value bin = Div(half_pixel ? length : AtLeast(length, 1), DimLike(length, bins));
-    Dim most = dim_const(graph, attr_int(node, "samples"));
+    Dim most = dim_const(graph, int_attr_from(node, "samples", 0));
     Value count = DimLike(bin, most);
-    if (attr_int(node, "samples") <= 0) {
+    if (dim_is(most, 0)) {
         count = Ceil(bin);
         most = SizeFrom(Cast(AtLeast(Reduce(PRIM_REDUCE_MAX, count, INTS(0, 1, 2), false), 1), I64));
     }
@@ -227,7 +227,7 @@ static Value deform_conv(Node *node)
     Dims image = spatial_dims(x);
     Window window = window_over(node, spatial_dims(w), image);
     Dims counts = window_counts(graph, &window, image);
-    Dim batch = dim_of(x, 0), groups = dim_const(graph, positive_attr(node, "offset_groups"));
+    Dim batch = dim_of(x, 0), groups = dim_const(graph, int_attr_from(node, "offset_groups", 1));
     Dim taps = dim_product(graph->pool, window.taps), positions = dim_product(graph->pool, counts);
     Dim images = dim_mul(batch, groups), axes = dim_const(graph, window.rank);
     require_shape(node->operands[2],
@@ -265,7 +265,8 @@ const OpDef sampling_ops[] = {
      .summary =
          "Pools each region (x1, y1, x2, y2) * scale of x[images[r]] into [R, C, sizes...], from `samples` "
          "bilinear samples a bin and axis, or with 0, about one a pixel. The reduction is \"mean\", or "
-         "\"max\", which takes the largest weighted tap.",
+         "\"max\", which takes the largest weighted tap. With half_pixel, the centre of pixel i is at i + "
+         "1/2.",
      .attrs = SPECS(REQUIRED("sizes", ATTR_DIMS), DEFAULT(A_FLOAT("scale", 1)), DEFAULT(A_INT("samples", 0)),
                     DEFAULT(A_BOOL("half_pixel", true)), DEFAULT(A_STRING("reduction", "mean"))),
      .decompose = roi_align},

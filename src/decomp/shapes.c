@@ -87,7 +87,7 @@ static Value depth_to_space(Node *node)
 {
     Value x = node->operands[0];
     require_rank(x, 4, 4, "x");
-    Dim block = dim_const(node->graph, positive_attr(node, "block"));
+    Dim block = dim_const(node->graph, int_attr_from(node, "block", 1));
     Dim n = dim_of(x, 0), c = exact_quotient(node->graph, dim_of(x, 1), dim_mul(block, block),
                                              "the blocks must divide the axis");
     Dim h = dim_of(x, 2), w = dim_of(x, 3);
@@ -101,7 +101,7 @@ static Value space_to_depth(Node *node)
 {
     Value x = node->operands[0];
     require_rank(x, 4, 4, "x");
-    Dim block = dim_const(node->graph, positive_attr(node, "block"));
+    Dim block = dim_const(node->graph, int_attr_from(node, "block", 1));
     Dim h = exact_quotient(node->graph, dim_of(x, 2), block, "the blocks must divide the axis");
     Dim w = exact_quotient(node->graph, dim_of(x, 3), block, "the blocks must divide the axis");
     Value blocks = Reshape(x, DIMS(dim_of(x, 0), dim_of(x, 1), h, block, w, block));

@@ -68,8 +68,7 @@ static Value stft(Node *node)
     Graph *graph = node->graph;
     Value x = float_operand(node), window = node->operands[1];
     require_rank(x, 3, 3, "x");
-    Dim length = attr_dim(node, "length"), step = attr_dim(node, "step");
-    require(graph, pred_at_least(step, 1), "the step must be at least 1");
+    Dim length = attr_dim(node, "length"), step = dim_attr_from(node, "step", 1);
     require(graph, pred_ge(dim_of(x, 1), length), "the signal must hold one frame");
     Dim count = dim_add_int(dim_floordiv(dim_sub(dim_of(x, 1), length), step), 1);
     Value starts = Mul(InsertAxis(Iota(graph, count), 1), DimScalar(graph, step));
@@ -105,8 +104,8 @@ static Value scalar_operand(const Node *node, int position)
 static Value mel_filters(Node *node)
 {
     Graph *graph = node->graph;
-    Dim count = attr_dim(node, "count"), length = attr_dim(node, "length"),
-        corner_count = dim_add_int(count, 2);
+    Dim count = dim_attr_from(node, "count", 0);
+    Dim length = dim_attr_from(node, "length", 0), corner_count = dim_add_int(count, 2);
     Value low = Log1p(Over(scalar_operand(node, 1), MEL_KNEE)),
           high = Log1p(Over(scalar_operand(node, 2), MEL_KNEE));
     Value mels =
@@ -126,7 +125,7 @@ const OpDef signal_ops[] = {
      .summary =
          "The discrete Fourier transform along the axis of x[..., 1 or 2] (real, or real and imaginary), "
          "cut or padded to `length`. One-sided, it gives length // 2 + 1 frequencies, and its inverse "
-         "gives a real signal.",
+         "gives a real signal. Time and memory are quadratic in the length.",
      .attrs = SPECS(DEFAULT(A_INT("axis", -2)), OPTIONAL("length", ATTR_DIM),
                     DEFAULT(A_BOOL("inverse", false)), DEFAULT(A_BOOL("one_sided", false))),
      .decompose = dft},

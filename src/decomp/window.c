@@ -15,6 +15,8 @@ Window window_as_written(const Node *node, Dims taps)
         .padding = (Padding)attr_choice(node, "padding", CHOICES("explicit", "same_upper", "same_lower")),
         .taps = taps,
     };
+    if (window.padding != PADDING_EXPLICIT && (attr_given(node, "low") || attr_given(node, "high")))
+        fail(node->graph->env, "low and high need the padding \"explicit\"");
     window.strides = per_axis_attr(node, "strides", rank, 1);
     window.dilations = per_axis_attr(node, "dilations", rank, 1);
     window.low = per_axis_attr(node, "low", rank, 0);

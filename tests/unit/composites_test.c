@@ -1,5 +1,6 @@
 /* The composites beyond the core ops, on small inputs with symbolic sizes. The expected values are worked out
  * from each op's definition, or come from libm. */
+#include "base/env.h"
 #include "support/samples.h"
 #include "support/unit.h"
 
@@ -7,8 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define LENGTH(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 /* A tensor is written "2 3: 1 2 3 4 5 6", and several are joined by ";". */
 typedef struct Example {
@@ -91,6 +90,13 @@ static const Example examples[] = {
     {MATRIX ", %l: i64[N]", "%y = reverse_sequence(%x, %l) {axis = 1, batch_axis = 0}", SIX "; 2: 2 3",
      "2 3: 2 1 3 6 5 4"},
     {MATRIX ", %c: bool[M]", "%y = compress(%x, %c) {axis = 1}", SIX "; 3: 1 0 1", "2 2: 1 3 4 6"},
+    {"%x: u64[N]", "%y = one_hot(%x) {depth = 2048} %z = reduce_max(%y) return %z", "1: 18446744073709549568",
+     ": 0"},
+    {"%x: f64[N, 1, 2]",
+     "%e = slice(%x) {axes = [1], starts = [0], ends = [N]} %y = col2im(%e) {sizes = [2], window = [1]}",
+     "0 1 2:", "0 0 2:"},
+    {VECTOR, "%y = lp_norm(%x) {p = inf}", "0:", ": 0"},
+    {MATRIX, "%y = eye_like(%x)", SIX, "2 3: 1 0 0 0 1 0"},
     {"%x: i64[N]", "%y = one_hot(%x) {depth = 2}", "3: 0 -1 2", "3 2: 1 0 0 1 0 0"},
     {MATRIX, "%y = triangle(%x) {upper = false}", SIX, "2 3: 1 0 0 4 5 0"},
     {MATRIX, "%y = eye_like(%x) {diagonal = 1}", SIX, "2 3: 0 1 0 0 0 1"},
@@ -99,7 +105,7 @@ static const Example examples[] = {
      "1 8 1 1: 0 1 2 3 4 5 6 7", "1 2 2 2: 0 2 4 6 1 3 5 7; 1 8 1 1: 0 1 2 3 4 5 6 7"},
 
     {"%x: u8[N]", "%y = argmin(%x) {axis = 0}", "4: 3 0 255 0", ": 1"},
-    {MATRIX, "%y = hardmax(%x)", "1 3: 1 5 5", "1 3: 0 1 0"},
+    {MATRIX, "%y = hardmax(%x) {axis = 1}", "1 3: 1 5 5", "1 3: 0 1 0"},
     {VECTOR, "%v, %i = top_k(%x) {k = 3} return %v, %i", "4: 2 7 2 1", "3: 7 2 2; 3: 1 0 2"},
     {VECTOR, "%y, %f, %i, %c = unique(%x) {sorted = false} return %y, %f, %i, %c", "5: 7 2 7 1 2",
      "3: 7 2 1; 3: 0 1 3; 5: 0 1 0 2 1; 3: 2 2 1"},
@@ -124,6 +130,8 @@ static const Example examples[] = {
     {"%q: f64[1, 1, N, 1], %v: f64[1, 1, M, 1], %l: i64[1]",
      "%y = attention(%q, %v, %v, none, %l) {causal = true, before = 1}",
      "1 1 4 1: 0 0 0 0; 1 1 4 1: 2 4 8 16; 1: 3", "1 1 4 1: 0 2 3 6"},
+    {"%q: f64[1, 1, N, 1], %v: f64[1, 1, M, 1]", "%y = attention(%q, %v, %v) {causal = true, past = M - N}",
+     "1 1 3 1: 0 0 0; 1 1 2 1: 2 4", "1 1 3 1: 0 2 3"},
     {"%q: f64[1, 1, 1, 1], %m: f64[1]",
      "%y, %s = attention(%q, %q, %q, %m) {softcap = 2, scores = \"masked\"} return %s", "1 1 1 1: 10; 1: 5",
      "1 1 1 1: 7"},
@@ -146,6 +154,7 @@ static const Example examples[] = {
     {VECTOR, "%y = cosine_window() {size = N, coefficients = [0.5, -0.5]}", "4: 0 0 0 0", "4: 0 0.5 1 0.5"},
     {"%x: f32[N], %s: f32[], %z: u8[]", "%y = quantize(%x, %s, %z) %r = dequantize(%y, %s, %z) return %y, %r",
      "4: -100 1 3 1000; : 2; : 10", "4: 0 10 12 255; 4: -20 0 4 490"},
+    {"%x: f32[N], %s: f32[], %z: i8[]", "%y = quantize(%x, %s, %z)", "2: -8 1000; : 2; : 1", "2: -3 127"},
     {"%a: u8[N, 999], %z: u8[]", "%b = const() {value = 255} : u8[999] %y = integer_matmul(%a, %b, %z)",
      "0 999: ; : 0", "0:"},
     {"%z: u8[]", "%a = const() {value = 255} : u8[999] %y = integer_matmul(%a, %a, %z)", ": 0", ": 64959975"},
@@ -171,6 +180,19 @@ static const struct {
     {MATRIX, "%y = einsum(%x) {equation = \"ij,jk\"}", DIMC_INVALID, "one term for each"},
     {MATRIX, "%y = einsum(%x) {equation = \"ij->k\"}", DIMC_INVALID, "come from an operand"},
     {MATRIX, "%y = einsum(%x) {equation = \"ij-\"}", DIMC_INVALID, "holds letters"},
+    {MATRIX, "%y = resize(%x) {sizes = []}", DIMC_INVALID, "'sizes' needs one entry"},
+    {"%x: f64[2]", "%y = resize(%x, none, %x) {sizes = [4]}", DIMC_INVALID, "roi needs"},
+    {LINE, "%y = max_pool(%x) {window = [2], low = [1], padding = \"same_upper\"}", DIMC_INVALID, "explicit"},
+    {LINE, "%y = lp_pool(%x) {window = [2], p = inf}", DIMC_INVALID, "p must be finite"},
+    {LINE, "%y = conv_transpose(%x, %x) {output_padding = [-1]}", DIMC_INVALID, "cannot be negative"},
+    {"%x: f64[1, 1, 2, 2, 2]", "%y = adaptive_avg_pool(%x) {sizes = [1, -1, -1]}", DIMC_INVALID, "a bin"},
+    {"%x: f64[]", "%y = mel_filters(%x, %x, %x) {count = -1, length = 4}", DIMC_INVALID, "count must be"},
+    {MATRIX, "%y = standardize(%x) {epsilon = nan}", DIMC_INVALID, "epsilon must be 0 or more"},
+    {VECTOR, "%y = celu(%x) {alpha = 0}", DIMC_INVALID, "cannot be 0"},
+    {"%x: f64[0, 1, 1], %w: f64[1, 1]", "%y = rnn(%x, %w, %w) {activation = \"exp\"}", DIMC_INVALID,
+     "activation must be"},
+    {"%x: f64[N, 1, 1], %w: i32[1, 1]", "%y = rnn(%x, %w, %w)", DIMC_INVALID, "r must be f64"},
+    {"%x: f64[N, N]", "%y = determinant(%x)", DIMC_UNSUPPORTED, "must be a constant"},
     {"%x: f64[N, 1, 1], %w: f64[1, 1]", "%y = rnn(%x, %w, %w)", DIMC_UNSUPPORTED, "must be a constant"},
     {"%x: f64[100000, 100000]", "%y = determinant(%x)", DIMC_UNSUPPORTED, "limit"},
 };
@@ -263,7 +285,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     give_each_test_a_context(tests);
-    tcase_add_loop_test(tests, gives_the_values_of_its_definition, 0, LENGTH(examples));
-    tcase_add_loop_test(tests, names_what_is_wrong, 0, LENGTH(refusals));
-    tcase_add_loop_test(tests, keeps_its_relative_accuracy_in_f32, 0, LENGTH(functions));
+    tcase_add_loop_test(tests, gives_the_values_of_its_definition, 0, COUNT(examples));
+    tcase_add_loop_test(tests, names_what_is_wrong, 0, COUNT(refusals));
+    tcase_add_loop_test(tests, keeps_its_relative_accuracy_in_f32, 0, COUNT(functions));
 }

@@ -73,6 +73,12 @@ static bool fits_channel_norm(const Node *node)
            attr_string(node, "data_format")[1] == 'C';
 }
 
+static bool fits_group_norm(const Node *node)
+{
+    int64_t groups;
+    return fits_channel_norm(node) && dim_as_int(attr_dim(node, "groups"), &groups);
+}
+
 static bool fits_batch_norm(const Node *node)
 {
     bool running = (attr_bool(node, "is_test") && !attr_bool(node, "trainable_statistics")) ||
@@ -245,7 +251,7 @@ static const Equivalent equivalents[] = {
     {"unsqueeze", "Unsqueeze", NULL, has_axes, unsqueeze, .any_type = true},
     {"batch_norm", "BatchNormalization", CHOICES(SAME("epsilon")), fits_batch_norm, .complete = batch_norm},
     {"instance_norm", "InstanceNormalization", CHOICES(SAME("epsilon")), .fits = fits_channel_norm},
-    {"group_norm", "GroupNormalization", CHOICES(SAME("epsilon"), "groups", "num_groups"), fits_channel_norm,
+    {"group_norm", "GroupNormalization", CHOICES(SAME("epsilon"), "groups", "num_groups"), fits_group_norm,
      .opset = 21},
     {"layer_norm", "LayerNormalization", CHOICES(SAME("epsilon"), "begin_norm_axis", "axis"),
      .fits = fits_row_norm},
@@ -330,8 +336,9 @@ const char *emit_composite(Writer *writer, const Node *node)
         draft.in[i] = i < node->operand_count ? operand_name(writer, node, i) : "";
     for (const char *const *pair = equivalent->attrs; pair && pair[0]; pair += 2) {
         Attr attr = *node_attr(node, pair[0]);
-        if (attr.kind == ATTR_DIMS)
-            attr = attr_convert(writer->arena, node->graph->pool, &attr, ATTR_INTS);
+        if (attr.kind == ATTR_DIM || attr.kind == ATTR_DIMS)
+            attr = attr_convert(writer->arena, node->graph->pool, &attr,
+                                attr.kind == ATTR_DIM ? ATTR_INT : ATTR_INTS);
         attr.name = attr.kind == ATTR_INTS && !attr.ints.count ? NULL : pair[1];
         add_attr(&draft, attr);
     }

@@ -21,15 +21,27 @@ static Value map_thresholded_relu(OnnxNode *node)
               ATTRS(float_if_present(node, "alpha", "threshold")));
 }
 
+/* x * sigmoid(alpha * x) */
+static Value swish(const OnnxNode *node, Value x)
+{
+    return Mul(x, Sigmoid(Mul(x, Like(x, onnx_float(node, "alpha", 1)))));
+}
+
+static Value map_swish(OnnxNode *node)
+{
+    Value x = onnx_input(node, 0);
+    return Cast(swish(node, Widened(x)), dtype_of(x));
+}
+
 /* The activation of the first input, times the second. */
 static Value map_gated(OnnxNode *node)
 {
     Value gate = onnx_input(node, 0), linear = onnx_input(node, 1);
     require_type(linear, gate->type, "the second input");
     bool approximate = onnx_choice(node, "approximate", CHOICES("none", "tanh"));
-    Value open =
-        Op(node->op->core, VALUES(Widened(gate)),
-           ATTRS(float_if_present(node, "alpha", "alpha"), A_BOOL(approximate ? "approximate" : NULL, true)));
+    Value open = node->op->core
+                     ? Op(node->op->core, VALUES(Widened(gate)), ATTRS(A_BOOL("approximate", approximate)))
+                     : swish(node, Widened(gate));
     return Cast(Mul(open, Widened(linear)), dtype_of(gate));
 }
 
@@ -78,9 +90,9 @@ const OnnxOp onnx_activation_ops[] = {
     {"HardSigmoid", map_with_parameters, .core = "hard_sigmoid"},
     {"LeakyRelu", map_with_parameters, .core = "leaky_relu"},
     {"Shrink", map_with_parameters, .core = "shrink"},
-    {"Swish", map_with_parameters, .core = "swish"},
+    {"Swish", .map = map_swish},
     {"ThresholdedRelu", .map = map_thresholded_relu},
-    {"SwiGLU", map_gated, .core = "swish"},
+    {"SwiGLU", .map = map_gated},
     {"GeGLU", map_gated, .core = "gelu"},
     {"Clip", .map = map_clip},
     {"IsInf", .map = map_is_inf},

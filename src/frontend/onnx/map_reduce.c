@@ -95,7 +95,7 @@ static Value map_non_max_suppression(OnnxNode *node)
     Ints limit = onnx_setting(node, "max_output_boxes_per_class", 2);
     return Op("non_max_suppression",
               VALUES(boxes, onnx_input(node, 1), overlap ? overlap : Like(boxes, 0), onnx_optional(node, 4)),
-              ATTRS(A_INT("limit", limit.count ? limit.items[0] : 0),
+              ATTRS(A_INT("limit", limit.count ? MAX(limit.items[0], 0) : 0),
                     A_BOOL("centred", onnx_int(node, "center_point_box", 0))));
 }
 

@@ -118,7 +118,7 @@ static Value map_roi_align(OnnxNode *node)
         "roi_align", onnx_inputs(node),
         ATTRS(A_INTS("sizes", INTS(onnx_int(node, "output_height", 1), onnx_int(node, "output_width", 1))),
               A_FLOAT("scale", onnx_float(node, "spatial_scale", 1)),
-              A_INT("samples", onnx_int(node, "sampling_ratio", 0)), A_BOOL("half_pixel", half_pixel),
+              A_INT("samples", MAX(onnx_int(node, "sampling_ratio", 0), 0)), A_BOOL("half_pixel", half_pixel),
               A_STRING("reduction", onnx_choice(node, "mode", CHOICES("avg", "max")) ? "max" : "mean")));
 }
 
