@@ -21,7 +21,13 @@ fuzz-build:
 
 fuzzers: $(FUZZ_READERS:%=$(BUILD)/%_fuzzer)
 
-$(BUILD)/%_fuzzer: $(BUILD)/tests/fuzz/%_fuzzer.o $(BUILD)/tests/fuzz/harness.o $(BUILD)/libdimc-internal.a
+FUZZ_HARNESS := $(BUILD)/tests/fuzz/harness.o $(BUILD)/tests/fuzz/runs.o
+FUZZ_MUTATORS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/mutate*.c))
+
+# Coverage of the mutators would mislead the fuzzer.
+$(FUZZ_MUTATORS): FILE_CFLAGS = -fno-sanitize=fuzzer-no-link
+
+$(BUILD)/%_fuzzer: $(BUILD)/tests/fuzz/%_fuzzer.o $(FUZZ_HARNESS) $(FUZZ_MUTATORS) $(BUILD)/libdimc-internal.a
 	$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ $(LIBS) -o $@
 
 $(SANITIZED_BUILD)/corpus/seeded: tests/fuzz/seed.sh | $(BUILD)/dimc
@@ -32,4 +38,4 @@ $(FUZZ_READERS:%=fuzz-%): fuzz-%: fuzz-build $(SANITIZED_BUILD)/corpus/seeded
 	cd $(SANITIZED_BUILD) && ./$*_fuzzer -timeout=60 -max_len=32768 -artifact_prefix=$*- -verbosity=0 \
 	    -print_final_stats=1 $(FUZZ_FLAGS) corpus/$*
 
-$(BUILD)/tests/unit/faults_test: $(BUILD)/tests/fuzz/harness.o
+$(BUILD)/tests/unit/faults_test: $(FUZZ_HARNESS)

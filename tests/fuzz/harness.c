@@ -6,80 +6,121 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_INPUTS = 8, MOST_ELEMENTS = 4096, MOST_ARENA_BYTES = 1 << 18, MEMORY_LIMIT = 256 << 20 };
+enum { MOST_TENSORS = 8, MOST_RANK = 64, LONGEST_REREAD = 1 << 16 };
+
+void fuzz_fault(const char *what, const char *detail)
+{
+    fprintf(stderr, "fault: %s\n%s", what, detail);
+    abort();
+}
+
+static char folder[64], written[8][sizeof folder + 32];
+
+static void remove_files(void)
+{
+    for (size_t i = 0; *written[i]; i++)
+        unlink(written[i]);
+    rmdir(folder);
+}
+
+static const char *scratch_path(const char *name)
+{
+    if (!*folder) {
+        snprintf(folder, sizeof folder, "/tmp/dimc-fuzz-XXXXXX");
+        if (!mkdtemp(folder) || atexit(remove_files) != 0)
+            fuzz_fault("cannot make a folder", folder);
+    }
+    size_t at = 0;
+    while (*written[at] && strcmp(strrchr(written[at], '/') + 1, name) != 0)
+        at++;
+    snprintf(written[at], sizeof written[at], "%s/%s", folder, name);
+    return written[at];
+}
 
 const char *fuzz_file(const char *name, const uint8_t *data, size_t size)
 {
-    static char path[128];
-    int length = snprintf(path, sizeof path, "files-%ld", (long)getpid());
-    mkdir(path, 0700);
-    snprintf(path + length, sizeof path - (size_t)length, "/%s", name);
+    const char *path = scratch_path(name);
     FILE *file = fopen(path, "wb");
     if (!file || fwrite(data, 1, size, file) != size || fclose(file) != 0)
-        abort();
+        fuzz_fault("cannot write", path);
     return path;
 }
 
 static dimc_context *new_context(void)
 {
-    return dimc_context_new(&(dimc_context_options){sizeof(dimc_context_options), {.limit = MEMORY_LIMIT}});
+    dimc_context_options options = {sizeof options, {.limit = FUZZ_MEMORY_LIMIT}};
+    return dimc_context_new(&options);
 }
 
-static void run_on(const dimc_graph *graph, dimc_engine engine, const DLTensor *inputs, size_t count)
+static bool is_well(const dimc_context *context)
 {
-    dimc_program *program =
-        dimc_program_new(graph, &(dimc_program_options){sizeof(dimc_program_options), engine, true});
-    if (!program)
-        return;
-    dimc_execution_options options = {
-        .size = sizeof options, .memory.limit = MEMORY_LIMIT / 16, .threads = 1};
-    dimc_execution *execution = dimc_execution_new(program, &options);
-    if (dimc_execution_bind(execution, inputs, count) == DIMC_OK &&
-        dimc_execution_arena_bytes(execution) <= MOST_ARENA_BYTES)
-        dimc_execution_run(execution, inputs, count);
-    dimc_execution_free(execution);
-    dimc_program_free(program);
+    return dimc_context_status(context) == DIMC_OK;
 }
 
-static bool is_small(const DLTensor *tensor)
+/* Sizes may pass a limit, and constraints turn out to contradict each other, at any step. */
+static void expect_loaded(dimc_context *context, dimc_graph *graph, const char *fault)
 {
-    double count = 1;
-    for (int i = 0; i < tensor->ndim; i++)
-        count *= tensor->shape[i] ? (double)tensor->shape[i] : 1;
-    return count <= MOST_ELEMENTS;
+    const char *error = dimc_context_error(context);
+    if (!graph && !strstr(error, "limit") && !strstr(error, "contradict"))
+        fuzz_fault(fault, error);
+    dimc_graph_free(graph);
 }
 
-/* Inputs of the example size. Their bytes are mostly 0, which suits indices, with some that are not. */
-static void run_example(dimc_graph *graph)
+static void reread_text(const dimc_graph *graph)
 {
-    static int64_t elements[MOST_ELEMENTS] = {1, 0, 2, -1, 0, 0x3F8000003F800000};
-    DLTensor inputs[MOST_INPUTS];
-    size_t count = 0;
-    for (; dimc_graph_input(graph, count); count++) {
-        if (count == MOST_INPUTS)
-            return;
-        inputs[count] = (DLTensor){.ndim = -1};
+    dimc_context *context = dimc_graph_context(graph);
+    const char *text = dimc_print_graph(graph, false);
+    if (is_well(context) && strlen(text) <= LONGEST_REREAD)
+        expect_loaded(context, dimc_graph_new_from_memory(context, text, strlen(text), NULL),
+                      "printed text does not load");
+    dimc_context_clear(context);
+}
+
+static void reread_export(const dimc_graph *graph)
+{
+    dimc_context *context = dimc_graph_context(graph);
+    const char *path = scratch_path("export.onnx");
+    dimc_graph_save(graph, path);
+    if (is_well(context))
+        expect_loaded(context, dimc_graph_new_from_file(context, path, NULL), "an export does not load");
+    dimc_context_clear(context);
+}
+
+static void report(dimc_context *context, const char *path)
+{
+    dimc_load_options options = {.size = sizeof options, .shapes_only = true};
+    dimc_graph *graph = dimc_graph_new_from_file(context, path, &options);
+    const char *output;
+    dimc_graph_output(graph, 0, &output);
+    dimc_print_shapes(graph, DIMC_FORMAT_JSON, NULL);
+    dimc_print_shapes(graph, DIMC_FORMAT_TEXT, output);
+    dimc_graph_free(graph);
+    dimc_context_clear(context);
+}
+
+static void compile_and_run(dimc_context *context, const dimc_graph *graph)
+{
+    dimc_graph *compiled = dimc_graph_new_compiled(graph, NULL);
+    if (compiled) {
+        reread_text(compiled);
+        fuzz_runs(compiled);
     }
-    dimc_graph_fit_inputs(graph, inputs, count);
-    for (size_t i = 0; i < count; i++) {
-        if (dimc_context_status(dimc_graph_context(graph)) != DIMC_OK || !is_small(&inputs[i]))
-            return;
-        inputs[i].data = elements;
-    }
-    run_on(graph, DIMC_ENGINE_FUSED, inputs, count);
-    run_on(graph, DIMC_ENGINE_REFERENCE, inputs, count);
+    dimc_context_clear(context);
 }
 
 void fuzz_model(const char *path)
 {
     dimc_context *context = new_context();
-    dimc_load_options options = {.size = sizeof options, .shapes_only = true};
-    dimc_print_shapes(dimc_graph_new_from_file(context, path, &options), DIMC_FORMAT_JSON, NULL);
-    dimc_context_clear(context);
-    dimc_graph *graph = dimc_graph_new_compiled(dimc_graph_new_from_file(context, path, NULL), NULL);
-    dimc_print_graph(graph, true);
-    if (dimc_context_status(context) == DIMC_OK)
-        run_example(graph);
+    report(context, path);
+    dimc_graph *graph = dimc_graph_new_from_file(context, path, NULL);
+    if (graph) {
+        reread_text(graph);
+        reread_export(graph);
+        compile_and_run(context, graph);
+        const char *first = dimc_value_name(dimc_graph_input(graph, 0));
+        dimc_gradient_options options = {.size = sizeof options, .wrt = &first, .wrt_count = 1};
+        compile_and_run(context, dimc_graph_new_gradient(graph, &options));
+    }
     dimc_context_free(context);
 }
 
@@ -87,24 +128,28 @@ void fuzz_model(const char *path)
 static void run_sum(dimc_context *context, const DLTensor *tensor)
 {
     dimc_graph *graph = dimc_graph_new(context, NULL);
-    dimc_dim dims[64];
+    dimc_dim dims[MOST_RANK];
     dimc_type type = {DIMC_F32, (size_t)tensor->ndim, dims};
-    if (!dimc_dtype_from_dlpack(tensor->dtype, &type.dtype) || type.rank > 64)
-        abort();
+    if (!dimc_dtype_from_dlpack(tensor->dtype, &type.dtype) || type.rank > MOST_RANK)
+        fuzz_fault("a tensor from a file has no valid type", "");
     for (size_t i = 0; i < type.rank; i++)
         dims[i] = dimc_dim_symbol(graph, NULL);
     dimc_value x = dimc_input(graph, "x", type);
     dimc_attr to = dimc_attr_dtype("to", DIMC_F32);
     x = dimc_apply(graph, "cast", &x, 1, &to, 1);
     dimc_output(graph, "y", dimc_apply(graph, "sum", &x, 1, NULL, 0));
-    run_on(graph, DIMC_ENGINE_FUSED, tensor, 1);
+    dimc_execution_options options = {
+        .size = sizeof options, .memory.limit = FUZZ_MEMORY_LIMIT, .threads = 1};
+    dimc_execution *execution = dimc_execution_new(dimc_program_new(graph, NULL), &options);
+    dimc_execution_run(execution, tensor, 1);
+    dimc_execution_free(execution);
 }
 
 void fuzz_tensors(const char *path)
 {
     dimc_context *context = new_context();
     dimc_tensors *tensors = dimc_tensors_new_from_file(context, path);
-    for (size_t i = 0; i < MOST_INPUTS && dimc_tensors_get(tensors, i, NULL); i++)
+    for (size_t i = 0; i < MOST_TENSORS && dimc_tensors_get(tensors, i, NULL); i++)
         run_sum(context, dimc_tensors_get(tensors, i, NULL));
     dimc_context_free(context);
 }

@@ -1,4 +1,5 @@
-/* What the fuzz targets share: files for the readers, and the way on through compile and a small run. */
+/* What the fuzz targets share: files for the readers, and the way on through compile and a small run.
+ * Besides a crash, it is a fault if dimc refuses what it wrote itself, or if its two engines disagree. */
 #ifndef DIMC_TESTS_FUZZ_HARNESS_H
 #define DIMC_TESTS_FUZZ_HARNESS_H
 
@@ -10,5 +11,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 const char *fuzz_file(const char *name, const uint8_t *data, size_t size);
 void fuzz_model(const char *path);
 void fuzz_tensors(const char *path);
+
+/* Runs a graph of primitives on both engines, at its example size and around it. */
+void fuzz_runs(dimc_graph *graph);
+_Noreturn void fuzz_fault(const char *what, const char *detail);
+
+enum { FUZZ_MEMORY_LIMIT = 64 << 20 };
 
 #endif
