@@ -1,8 +1,9 @@
 /* Writing files so that a failure or a signal leaves nothing half-written.
  *
  * New content goes to a file without a name, which vanishes with the process. The commit gives each such file
- * a temporary name and then renames it over its target, with signals held back. A target that is a symbolic
- * link is replaced, not followed. A device, a pipe or the standard output is written directly. */
+ * a temporary name and then renames it over its target, with signals held back. Until the last rename, each
+ * earlier file keeps a second name, by which a failure puts it back. A target that is a symbolic link is
+ * replaced, not followed. A device, a pipe or the standard output is written directly. */
 #include "base/file.h"
 
 #include <errno.h>
@@ -20,8 +21,10 @@ struct OutputFile {
     OutputFiles *files;
     const char *path, *folder;
     const char *temporary; /* its name until the commit, once it has one */
+    const char *earlier;   /* during the commit, the second name of the file that it replaces */
     int descriptor;        /* -1 while it is closed */
     bool direct;
+    bool is_new; /* during the commit: it is in its place, where there was no file */
 };
 
 struct OutputFiles {
@@ -39,12 +42,17 @@ static _Noreturn void fail_to_write(const OutputFile *file)
 static void discard(void *argument)
 {
     OutputFiles *files = argument;
-    for (int i = 0; i < files->list.count; i++) {
+    for (int i = files->list.count - 1; i >= 0; i--) {
         const OutputFile *file = files->list.items[i];
         if (file->descriptor >= 0)
             close(file->descriptor);
         if (file->temporary)
             unlink(file->temporary);
+        if (file->is_new)
+            unlink(file->path);
+        /* Renaming one name of a file over another leaves both. */
+        if (file->earlier && rename(file->earlier, file->path) == 0)
+            unlink(file->earlier);
     }
     Env *env = files->arena.env;
     arena_free(&files->arena);
@@ -59,14 +67,19 @@ OutputFiles *output_files_begin(Env *env)
     return files;
 }
 
+static const char *next_name(const OutputFile *file)
+{
+    OutputFiles *files = file->files;
+    return arena_format(&files->arena, "%s/.dimc-%ld-%u", file->folder, (long)getpid(), files->names_tried++);
+}
+
 /* Links the open file under a free name in its folder, or creates it there if it is not open yet. */
 static void give_temporary_name(OutputFile *file)
 {
     Arena *arena = &file->files->arena;
     const char *open_file = arena_format(arena, "/proc/self/fd/%d", file->descriptor);
     while (!file->temporary) {
-        const char *name =
-            arena_format(arena, "%s/.dimc-%ld-%u", file->folder, (long)getpid(), file->files->names_tried++);
+        const char *name = next_name(file);
         int result;
         if (file->descriptor >= 0)
             result = linkat(AT_FDCWD, open_file, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
@@ -161,6 +174,35 @@ bool output_file_is_stream(const OutputFile *file)
     return file->direct;
 }
 
+/* Returns false if there is no earlier file. A file system without hard links keeps none. */
+static bool keep_earlier(OutputFile *file)
+{
+    for (;;) {
+        const char *name = next_name(file);
+        if (link(file->path, name) == 0)
+            file->earlier = name;
+        if (file->earlier || errno != EEXIST)
+            return file->earlier || errno != ENOENT;
+    }
+}
+
+static void put_in_place(OutputFile *file)
+{
+    bool existed = keep_earlier(file);
+    if (rename(file->temporary, file->path) != 0)
+        fail_to_write(file);
+    file->temporary = NULL;
+    file->is_new = !existed;
+}
+
+static void make_final(OutputFile *file)
+{
+    if (file->earlier)
+        unlink(file->earlier);
+    file->earlier = NULL;
+    file->is_new = false;
+}
+
 static void restore_signals(void *mask)
 {
     pthread_sigmask(SIG_SETMASK, mask, NULL);
@@ -173,15 +215,16 @@ void output_files_commit(OutputFiles *files)
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
     Cleanup holding;
+    defer_cancel(env, &files->cleanup); /* moves it inside, so that no signal interrupts the undoing */
     defer(env, &holding, restore_signals, &before);
+    defer(env, &files->cleanup, discard, files);
     for (int i = 0; i < files->list.count; i++)
         name_and_close(files->list.items[i]);
-    for (int i = 0; i < files->list.count; i++) {
-        OutputFile *file = files->list.items[i];
-        if (file->temporary && rename(file->temporary, file->path) != 0)
-            fail_to_write(file);
-        file->temporary = NULL;
-    }
-    defer_run(env, &holding);
+    for (int i = 0; i < files->list.count; i++)
+        if (!files->list.items[i]->direct)
+            put_in_place(files->list.items[i]);
+    for (int i = 0; i < files->list.count; i++)
+        make_final(files->list.items[i]);
     defer_run(env, &files->cleanup);
+    defer_run(env, &holding);
 }

@@ -111,6 +111,23 @@ BENCH_TEST(a_failure_leaves_no_trace)
     ck_assert_int_eq(count_files(), 1);
 }
 
+static void commit_onto_a_folder(void)
+{
+    OutputFiles *files = begin_writing("kept", "fresh", 1);
+    output_file_open(files, bench_path("last"));
+    make_folder("last");
+    output_files_commit(files);
+}
+
+BENCH_TEST(a_commit_that_fails_midway_is_undone)
+{
+    const char *kept = bench_write("kept", "old", 3);
+    EXPECT_FAILURE(commit_onto_a_folder(), "Is a directory");
+    ck_assert_str_eq(bench_read(kept, NULL), "old");
+    ck_assert(!file_exists(bench_path("fresh")));
+    ck_assert_int_eq(count_files(), 2);
+}
+
 BENCH_TEST(a_killed_writer_loses_nothing)
 {
     const char *kept = bench_write("kept", "old", 3);
@@ -164,6 +181,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, reading_names_the_cause);
     tcase_add_test(tests, paths_split);
     tcase_add_test(tests, a_failure_leaves_no_trace);
+    tcase_add_test(tests, a_commit_that_fails_midway_is_undone);
     tcase_add_test(tests, a_killed_writer_loses_nothing);
     tcase_add_test(tests, a_commit_keeps_the_mode_and_follows_no_link);
     tcase_add_test(tests, outputs_may_outnumber_descriptors);
