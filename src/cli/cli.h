@@ -93,9 +93,17 @@ typedef struct Inputs {
 Inputs gather_inputs(dimc_graph *graph, const Arguments *arguments, bool random_by_default);
 
 /* tensor.c */
+enum { BLOCK = 1024 };
+bool is_float(dimc_dtype dtype);
 int64_t count_elements(const DLTensor *tensor);
 dimc_dtype dtype_of(const DLTensor *tensor);
 DLTensor new_tensor_like(const DLTensor *tensor, dimc_dtype dtype);
+/* Both convert `count` elements, from `first` on. */
+void read_block(dimc_context *context, const DLTensor *tensor, int64_t first, int64_t count, void *block,
+                dimc_dtype as);
+void write_block(dimc_context *context, const DLTensor *tensor, int64_t first, int64_t count, double *block);
+
+/* random.c and summary.c */
 void fill_randomly(dimc_context *context, const DLTensor *tensor, uint64_t seed);
 void print_summary(dimc_context *context, const char *name, const DLTensor *tensor);
 

@@ -1,12 +1,20 @@
 /* The inputs of a run: from files by name, from files in order, and random ones. */
 #include "cli/cli.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+typedef struct Port {
+    const char *name;
+    size_t index;
+} Port;
 
 typedef struct Gathering {
     dimc_context *context;
     dimc_graph *graph;
     Inputs inputs;
+    Port *ports;       /* sorted by name */
+    size_t first_open; /* all inputs before it are given */
 } Gathering;
 
 static const char *input_name(const Gathering *gathering, size_t index)
@@ -19,14 +27,17 @@ static bool is_given(const Gathering *gathering, size_t index)
     return gathering->inputs.tensors[index].ndim >= 0;
 }
 
-/* The index of the input whose name is the first `length` bytes, or the number of inputs. */
-static size_t find_input(const Gathering *gathering, const char *name, size_t length)
+static int by_name(const void *a, const void *b)
 {
-    size_t index = 0;
-    for (const char *known; (known = input_name(gathering, index)); index++)
-        if (strncmp(known, name, length) == 0 && !known[length])
-            break;
-    return index;
+    return strcmp(((const Port *)a)->name, ((const Port *)b)->name);
+}
+
+/* Its index, or the number of inputs. */
+static size_t find_input(const Gathering *gathering, const char *name)
+{
+    const Port *port =
+        bsearch(&(Port){name, 0}, gathering->ports, gathering->inputs.count, sizeof(Port), by_name);
+    return port ? port->index : gathering->inputs.count;
 }
 
 static const char *list_inputs(const Gathering *gathering, bool missing_only)
@@ -51,7 +62,7 @@ static _Noreturn void refuse_name(const Gathering *gathering, const char *source
 
 static bool convertible(dimc_dtype from, dimc_dtype to)
 {
-    return from != DIMC_BOOL && to != DIMC_BOOL && (from <= DIMC_F64) == (to <= DIMC_F64);
+    return from != DIMC_BOOL && to != DIMC_BOOL && is_float(from) == is_float(to);
 }
 
 static void give(Gathering *gathering, size_t index, const DLTensor *tensor, const char *path)
@@ -106,7 +117,7 @@ static void give_named(Gathering *gathering, const char *word)
     const char *path = NULL;
     size_t index = 0;
     for (const char *equals = first; equals; equals = strchr(equals + 1, '=')) {
-        size_t found = find_input(gathering, word, (size_t)(equals - word));
+        size_t found = find_input(gathering, format_text("%.*s", (int)(equals - word), word));
         if (found < gathering->inputs.count) {
             index = found;
             path = equals + 1;
@@ -119,9 +130,10 @@ static void give_named(Gathering *gathering, const char *word)
 
 static void give_next(Gathering *gathering, const DLTensor *tensor, const char *path)
 {
-    size_t index = 0;
+    size_t index = gathering->first_open;
     while (index < gathering->inputs.count && is_given(gathering, index))
         index++;
+    gathering->first_open = index;
     if (index == gathering->inputs.count)
         quit(EXIT_INVALID, "no input is left for '%s'\nnote: the inputs are %s", printable(path),
              list_inputs(gathering, false));
@@ -134,7 +146,7 @@ static void give_file(Gathering *gathering, const dimc_tensors *file, const char
     const DLTensor *tensor;
     const char *name;
     for (size_t i = 0; (tensor = dimc_tensors_get(file, i, &name)); i++) {
-        size_t index = name ? find_input(gathering, name, strlen(name)) : gathering->inputs.count;
+        size_t index = name ? find_input(gathering, name) : gathering->inputs.count;
         bool is_input = index < gathering->inputs.count;
         if (name && !is_input && strncmp(name, "arr_", 4) != 0)
             refuse_name(gathering, format_text("'%s'", path), name);
@@ -159,16 +171,27 @@ static void give_files(Gathering *gathering, const Arguments *arguments)
         give_file(gathering, files[i], paths.items[i], false);
 }
 
+static Gathering begin_gathering(dimc_graph *graph)
+{
+    Gathering gathering = {.context = dimc_graph_context(graph), .graph = graph};
+    size_t count = 0;
+    while (dimc_graph_input(graph, count))
+        count++;
+    gathering.inputs = (Inputs){allocate(count, sizeof(DLTensor)), count};
+    gathering.ports = allocate(count, sizeof(Port));
+    for (size_t i = 0; i < count; i++) {
+        gathering.inputs.tensors[i].ndim = -1;
+        gathering.ports[i] = (Port){input_name(&gathering, i), i};
+    }
+    qsort(gathering.ports, count, sizeof(Port), by_name);
+    return gathering;
+}
+
 Inputs gather_inputs(dimc_graph *graph, const Arguments *arguments, bool random_by_default)
 {
     uint64_t seed = option_number(arguments, OPTION_RANDOM, 0, UINT64_MAX, 0);
-    Gathering gathering = {dimc_graph_context(graph), graph, {0}};
+    Gathering gathering = begin_gathering(graph);
     Inputs *inputs = &gathering.inputs;
-    while (dimc_graph_input(graph, inputs->count))
-        inputs->count++;
-    inputs->tensors = allocate(inputs->count, sizeof(DLTensor));
-    for (size_t i = 0; i < inputs->count; i++)
-        inputs->tensors[i].ndim = -1;
     give_files(&gathering, arguments);
 
     bool *missing = allocate(inputs->count, sizeof(bool));

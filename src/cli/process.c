@@ -100,9 +100,11 @@ const char *printable(const char *name)
 {
     enum { MOST_BYTES = 400, ESCAPE_SIZE = 4 };
     char *text = allocate(strnlen(name, MOST_BYTES) + 2, ESCAPE_SIZE), *end = text;
+    bool in_c1 = false; /* U+0080 to U+009F, which take two bytes */
     for (size_t i = 0; *name && i < MOST_BYTES; i++) {
-        unsigned char byte = (unsigned char)*name++;
-        end += snprintf(end, ESCAPE_SIZE + 1, byte < ' ' || byte == 0x7F ? "\\x%02x" : "%c", byte);
+        unsigned char byte = (unsigned char)*name++, next = (unsigned char)*name;
+        in_c1 = byte == 0xC2 ? next >= 0x80 && next < 0xA0 : in_c1 && (unsigned char)name[-2] == 0xC2;
+        end += snprintf(end, ESCAPE_SIZE + 1, byte < ' ' || byte == 0x7F || in_c1 ? "\\x%02x" : "%c", byte);
     }
     snprintf(end, ESCAPE_SIZE, "%s", *name ? "..." : "");
     return text;
