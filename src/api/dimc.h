@@ -457,7 +457,7 @@ size_t dimc_program_kernel_count(const dimc_program *program);
  * data. Any thread. */
 bool dimc_program_accepts(const dimc_program *program, const DLTensor *inputs, size_t count);
 
-/* The state of one thread's runs. NULL if memory runs out. Any thread. */
+/* The state of one thread's runs. NULL if memory runs out, or the options are malformed. Any thread. */
 dimc_execution *dimc_execution_new(const dimc_program *program, const dimc_execution_options *options);
 /* Frees it with its outputs. */
 void dimc_execution_free(dimc_execution *execution);

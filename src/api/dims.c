@@ -72,9 +72,9 @@ const char *dimc_dim_text(const dimc_graph *graph, dimc_dim dim)
 
 dimc_pred dimc_pred_compare(dimc_graph *graph, dimc_dim left, dimc_relation relation, dimc_dim right)
 {
-    static Pred (*const relations[])(Dim,
-                                     Dim) = {[DIMC_EQ] = pred_eq, [DIMC_NE] = pred_ne, [DIMC_LT] = pred_lt,
-                                             [DIMC_LE] = pred_le, [DIMC_GT] = pred_gt, [DIMC_GE] = pred_ge};
+    typedef Pred (*Relation)(Dim, Dim);
+    static const Relation relations[] = {[DIMC_EQ] = pred_eq, [DIMC_NE] = pred_ne, [DIMC_LT] = pred_lt,
+                                         [DIMC_LE] = pred_le, [DIMC_GT] = pred_gt, [DIMC_GE] = pred_ge};
     ENTER(context_of(graph), NULL);
     if ((unsigned)relation >= COUNT(relations))
         fail_as(call.env, STATUS_USAGE, "%d is no relation", (int)relation);

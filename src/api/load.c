@@ -20,14 +20,12 @@ static LoadOptions load_options(Arena *arena, const dimc_load_options *given)
     Env *env = arena->env;
     LoadOptions options = {
         .entry = given->entry,
-        .size_count = need_sizes(env, given->sizes, given->size_count),
+        .sizes = need_sizes(arena, given->sizes, given->size_count),
+        .size_count = (int)given->size_count,
         .input_type_count = need_list(env, given->input_types, given->input_type_count, "input types"),
         .assumption_count = need_list(env, given->assumptions, given->assumption_count, "assumptions"),
         .assumptions = given->assumptions,
         .shapes_only = given->shapes_only};
-    FixedSize *sizes = NEW_ARRAY(arena, FixedSize, options.size_count);
-    for (int i = 0; i < options.size_count; i++)
-        sizes[i] = (FixedSize){given->sizes[i].symbol, given->sizes[i].size};
     InputType *types = NEW_ARRAY(arena, InputType, options.input_type_count);
     for (int i = 0; i < options.input_type_count; i++) {
         types[i] = (InputType){given->input_types[i].input, given->input_types[i].type};
@@ -36,7 +34,6 @@ static LoadOptions load_options(Arena *arena, const dimc_load_options *given)
     }
     for (int i = 0; i < options.assumption_count; i++)
         need(env, options.assumptions[i], "an assumption");
-    options.sizes = sizes;
     options.input_types = types;
     return options;
 }
@@ -50,15 +47,16 @@ static void read_model(void *argument)
 }
 
 /* A load with fixed sizes failed. If the model loads without them, its constraints say why. */
-static _Noreturn void explain_sizes(Arena *arena, Loading *loading, const dimc_load_options *given)
+static _Noreturn void explain_sizes(Arena *arena, Loading *loading)
 {
     Env *env = arena->env;
     const Error *first = COPY_ARRAY(arena, Error, &env->error, 1);
+    int count = loading->options.size_count;
     loading->options.size_count = 0;
     loading->options.shapes_only = true;
     if (protect(env, read_model, loading)) {
         graph_hold(loading->graph);
-        check_sizes(arena, loading->graph, given->sizes, given->size_count);
+        check_sizes(arena, loading->graph, loading->options.sizes, count);
     }
     if (env->error.status != STATUS_NO_MEMORY)
         env->error = *first;
@@ -73,7 +71,7 @@ static Graph *load(const Call *call, ModelFile file, const dimc_load_options *op
                        load_options(call->arena, &given), NULL};
     if (!protect(call->env, read_model, &loading)) {
         if (given.size_count && call->env->error.status == STATUS_INVALID)
-            explain_sizes(call->arena, &loading, &given);
+            explain_sizes(call->arena, &loading);
         fail_raise(call->env);
     }
     blob_end(file.content);
@@ -114,9 +112,6 @@ void dimc_graph_save(const dimc_graph *graph, const char *path)
     graph_require_supported(graph);
     graph_verify(graph);
     OutputFiles *files = output_files_begin(call.env);
-    if (path_has_extension(path, ".onnx"))
-        onnx_write(graph, files, path);
-    else
-        text_write(files, path, graph);
+    (path_has_extension(path, ".onnx") ? onnx_write : text_write)(graph, files, path);
     output_files_commit(files);
 }

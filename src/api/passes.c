@@ -110,10 +110,8 @@ dimc_graph *dimc_graph_new_specialised(const dimc_graph *graph, const dimc_size 
 {
     ENTER(context_of(graph), NULL);
     graph_require_supported(graph);
-    check_sizes(call.arena, graph, sizes, count);
-    NamedSize *list = NEW_ARRAY(call.arena, NamedSize, count);
-    for (size_t i = 0; i < count; i++)
-        list[i] = (NamedSize){sizes[i].symbol, sizes[i].size};
+    const NamedSize *list = need_sizes(call.arena, sizes, count);
+    check_sizes(call.arena, graph, list, (int)count);
     return hand_over_graph(specialise(graph, list, (int)count));
 }
 

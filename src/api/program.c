@@ -5,20 +5,6 @@
 
 enum { INPUTS_ON_STACK = 128 };
 
-static void note_data_symbol(void *user, Dim symbol)
-{
-    const Graph **graph = user;
-    const Symbol *found = *graph ? facts_find_symbol((*graph)->facts, dim_symbol_name(symbol)) : NULL;
-    if (found && found->from_data)
-        *graph = NULL;
-}
-
-static bool depends_on_data(const Graph *graph, Pred pred)
-{
-    pred_visit_symbols(pred, note_data_symbol, (void *)&graph);
-    return !graph;
-}
-
 /* The inputs and the constraints on them, without any op. */
 static Graph *guards_of(const Graph *graph)
 {
@@ -28,7 +14,7 @@ static Graph *guards_of(const Graph *graph)
     for (int i = 0; i < facts_count(graph->facts); i++) {
         const Fact *fact = facts_get(graph->facts, i);
         graph->env->site = fact->origin;
-        if (!depends_on_data(graph, fact->pred))
+        if (!graph_pred_depends_on_data(graph, fact->pred))
             facts_add(guards->facts, fact->pred, fact->kind, fact->reason);
     }
     graph->env->site = (Site){0};

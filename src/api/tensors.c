@@ -34,13 +34,8 @@ dimc_tensors *dimc_tensors_new_from_file(dimc_context *context, const char *path
     tensors->named =
         tensors_read(&tensors->arena, (FileBytes){path, tensors->file->data, tensors->file->size});
     tensors->views = NEW_ARRAY(&tensors->arena, DLTensor, tensors->named.count);
-    for (int i = 0; i < tensors->named.count; i++) {
-        const NamedTensor *item = &tensors->named.items[i];
-        if (item->tensor.dtype == DTYPE_COUNT)
-            fail_as(call.env, STATUS_UNSUPPORTED, "'%s' in '%s' has an element type that dimc lacks",
-                    item->name, path);
-        tensors->views[i] = dlpack_view(&item->tensor);
-    }
+    for (int i = 0; i < tensors->named.count; i++)
+        tensors->views[i] = dlpack_view(&tensors->named.items[i].tensor);
     hand_over(context, tensors, release_tensors);
     defer_cancel(call.env, &cleanup);
     return tensors;

@@ -1,6 +1,7 @@
 #include "base/error.h"
 
-#include <stdbool.h>
+#include "base/utf8.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -10,11 +11,6 @@ enum { WINDOW = 100, WINDOW_LEAD = 60, NAME_BYTES = 160 };
 typedef struct Line {
     char *at, *end;
 } Line;
-
-static bool continues_character(char byte)
-{
-    return ((unsigned char)byte & 0xC0) == 0x80;
-}
 
 static void put(Line *line, const char *text, size_t size)
 {
@@ -30,22 +26,26 @@ static void put_string(Line *line, const char *text)
     put(line, text, strlen(text));
 }
 
+/* The length of the character at `text`, or 0 if it is malformed or one that a terminal obeys. */
+static size_t plain_length(const char *text, size_t size)
+{
+    return is_control_character(text, size) ? 0 : (size_t)utf8_length(text, size);
+}
+
 /* Writes about `most` bytes of foreign text, cut between characters. */
 static void put_escaped(Line *line, const char *text, size_t most)
 {
-    const char *start = line->at;
-    for (; *text; text++) {
-        size_t written = (size_t)(line->at - start);
-        if (written >= most + 3 || (written >= most && !continues_character(*text))) {
-            put_string(line, "...");
-            return;
-        }
+    const char *start = line->at, *end = text + strlen(text);
+    while (text < end && (size_t)(line->at - start) < most) {
         char escape[8];
-        if ((unsigned char)*text < ' ' || *text == 0x7F)
-            put(line, escape, (size_t)snprintf(escape, sizeof escape, "\\x%02x", (unsigned)*text));
+        size_t length = plain_length(text, (size_t)(end - text));
+        if (length)
+            put(line, text, length);
         else
-            put(line, text, 1);
+            put(line, escape, (size_t)snprintf(escape, sizeof escape, "\\x%02x", (unsigned char)*text));
+        text += length ? length : 1;
     }
+    put_string(line, text < end ? "..." : "");
 }
 
 void error_set(Error *error, Status status, const Site *site, const char *format, va_list arguments)
@@ -95,15 +95,16 @@ static void put_excerpt(Line *line, const Site *site)
         return;
     int first = site->column > WINDOW ? site->column - WINDOW_LEAD : 1, column = 0, bytes = 0;
     put_string(line, first > 1 ? "..." : "");
-    for (; at < end && *at != '\n' && *at != '\r'; at++) {
+    for (size_t length; at < end && *at != '\n' && *at != '\r'; at += length ? length : 1) {
+        length = plain_length(at, (size_t)(end - at));
         column += !continues_character(*at);
         if (column >= first + WINDOW || bytes > 3 * WINDOW) {
             put_string(line, "...");
             break;
         }
-        if (column >= first) {
-            put(line, (unsigned char)*at < ' ' || *at == 0x7F ? " " : at, 1);
-            bytes++;
+        if (column >= first && (length || !continues_character(*at))) {
+            put(line, length ? at : " ", length ? length : 1);
+            bytes += length ? (int)length : 1;
         }
     }
     put_string(line, first > 1 ? "\n   " : "\n");

@@ -1,10 +1,9 @@
-/* Reading files, and the paths that a model may name. Writing is in output.c. */
+/* Reading files and folders. */
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -85,96 +84,26 @@ bool file_exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
-const char *path_base(const char *path)
+static void close_folder(void *listing)
 {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
+    closedir(listing);
 }
 
-const char *path_folder(Arena *arena, const char *path)
+Paths folder_files(Arena *arena, const char *folder)
 {
-    size_t size = (size_t)(path_base(path) - path);
-    return size ? arena_string(arena, path, MAX(size - 1, 1)) : ".";
-}
-
-static const char *find_extension(const char *path)
-{
-    const char *base = path_base(path), *dot = strrchr(base, '.');
-    return dot && dot != base ? dot : base + strlen(base);
-}
-
-const char *path_with_extension(Arena *arena, const char *path, const char *extension)
-{
-    return arena_format(arena, "%.*s%s", (int)(find_extension(path) - path), path, extension);
-}
-
-static int ascii_lower(char letter)
-{
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-}
-
-bool path_has_extension(const char *path, const char *extension)
-{
-    const char *at = find_extension(path);
-    for (; *at && ascii_lower(*at) == ascii_lower(*extension); at++)
-        extension++;
-    return !*at && !*extension;
-}
-
-static bool climbs_out(const char *relative)
-{
-    long depth = 0;
-    for (const char *at = relative; *at && depth >= 0; at += strspn(at, "/")) {
-        size_t size = strcspn(at, "/");
-        if (size == 2 && strncmp(at, "..", 2) == 0)
-            depth--;
-        else if (size != 1 || *at != '.')
-            depth++;
-        at += size;
+    DIR *listing = opendir(folder);
+    if (!listing)
+        fail_to_read(arena->env, folder);
+    Cleanup closing;
+    defer(arena->env, &closing, close_folder, listing);
+    const char *slash = *path_base(folder) ? "/" : "";
+    Paths paths = {0};
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        const char *path = arena_format(arena, "%s%s%s", folder, slash, entry->d_name);
+        struct stat status;
+        if (entry->d_type == DT_REG || (stat(path, &status) == 0 && S_ISREG(status.st_mode)))
+            PUSH(arena, &paths, path);
     }
-    return depth < 0;
-}
-
-/* The path without symbolic links, or NULL if it leads nowhere. */
-static const char *resolved(Arena *arena, const char *path)
-{
-    return realpath(path, NEW_ARRAY(arena, char, PATH_MAX));
-}
-
-static bool lies_under(const char *path, const char *folder)
-{
-    size_t size = strlen(folder);
-    return strncmp(path, folder, size) == 0 && (path[size] == '/' || size == 1);
-}
-
-/* A link may lead into the model's folder. Where the model is itself a link into a store, as in the
- * Hugging Face cache, it may also lead to a direct neighbour of the model there. */
-static bool is_explained(Arena *arena, const char *target, const char *model_path)
-{
-    const char *folder = resolved(arena, path_folder(arena, model_path)),
-               *model = resolved(arena, model_path);
-    return (folder && lies_under(target, folder)) ||
-           (model && strcmp(path_folder(arena, target), path_folder(arena, model)) == 0);
-}
-
-const char *path_beside_model(Arena *arena, const char *model_path, const char *relative)
-{
-    Env *env = arena->env;
-    if (!*relative)
-        fail(env, "the path of a weights file is empty");
-    if (*relative == '/' || climbs_out(relative))
-        fail(env, "the path '%.400s' leaves the model's folder", relative);
-    const char *path = arena_format(arena, "%s/%s", path_folder(arena, model_path), relative);
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return path;
-    if (!S_ISREG(status.st_mode))
-        fail(env, "the path '%.400s' names no regular file", relative);
-    Scratch scratch;
-    Arena *paths = scratch_begin(env, &scratch);
-    const char *target = resolved(paths, path);
-    if (!target || !is_explained(paths, target, model_path))
-        fail(env, "the path '%.400s' leaves the model's folder by a symbolic link", relative);
-    scratch_end(&scratch);
-    return path;
+    defer_run(arena->env, &closing);
+    return paths;
 }

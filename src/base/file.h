@@ -10,6 +10,9 @@
 Blob *file_read(Env *env, const char *path);
 bool file_exists(const char *path);
 
+typedef VEC(const char *) Paths;
+Paths folder_files(Arena *arena, const char *folder); /* its regular files and links to them, in no order */
+
 const char *path_folder(Arena *arena, const char *path); /* "." for a bare name */
 const char *path_base(const char *path);
 const char *path_with_extension(Arena *arena, const char *path, const char *extension); /* ".onnx" */

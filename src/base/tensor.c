@@ -2,9 +2,6 @@
 
 #include "base/text.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 size_t tensor_checked_bytes(Env *env, const Tensor *tensor)
 {
     int64_t bytes = (int64_t)dtype_size(tensor->dtype);
@@ -46,73 +43,4 @@ const char *tensor_type_string(Arena *arena, const Tensor *tensor)
         text_format(&text, "%s%lld", i ? ", " : "", (long long)tensor->shape[i]);
     text_add(&text, "]");
     return text_string(&text);
-}
-
-static void release_deferred(void *blob)
-{
-    blob_release(blob);
-}
-
-static Blob *begin_empty(Env *env, size_t size)
-{
-    Blob *blob = env_alloc(env, sizeof *blob);
-    *blob = (Blob){.env = env, .size = size, .references = 1};
-    defer(env, &blob->cleanup, release_deferred, blob);
-    return blob;
-}
-
-Blob *blob_begin(Env *env, size_t size)
-{
-    Blob *blob = begin_empty(env, size);
-    blob->data = env_alloc_buffer(env, size);
-    return blob;
-}
-
-Blob *blob_begin_mapped(Env *env, int descriptor, size_t size)
-{
-    Blob *blob = begin_empty(env, size);
-    void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    if (data == MAP_FAILED) {
-        blob_end(blob);
-        return NULL;
-    }
-    blob->data = data;
-    blob->mapped = true;
-    return blob;
-}
-
-void blob_end(Blob *blob)
-{
-    defer_run(blob->env, &blob->cleanup);
-}
-
-Blob *blob_keep(Blob *blob)
-{
-    defer_cancel(blob->env, &blob->cleanup);
-    return blob;
-}
-
-Blob *blob_retain(Blob *blob)
-{
-    blob->references++;
-    return blob;
-}
-
-void blob_release(Blob *blob)
-{
-    if (!blob || --blob->references)
-        return;
-    if (blob->mapped)
-        munmap(blob->data, blob->size);
-    else
-        env_free(blob->env, blob->data);
-    env_free(blob->env, blob);
-}
-
-void blob_rest(const Blob *blob, const void *start, size_t size)
-{
-    if (!blob || !blob->mapped)
-        return;
-    size_t lead = (uintptr_t)start % (uintptr_t)sysconf(_SC_PAGESIZE);
-    madvise((char *)start - lead, size + lead, MADV_DONTNEED);
 }

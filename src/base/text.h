@@ -3,6 +3,7 @@
 #define DIMC_BASE_TEXT_H
 
 #include "base/arena.h"
+#include "base/utf8.h"
 
 /* `(Text){.arena = arena}` is an empty one. */
 typedef struct Text {
@@ -17,9 +18,6 @@ void text_format(Text *text, const char *format, ...)
     PRINTF_LIKE(2, 3);                                /* not for floats: see format_float */
 void text_add_quoted(Text *text, const char *string); /* as a JSON string; bad UTF-8 becomes U+FFFD */
 const char *text_string(const Text *text);
-
-/* The length of the well-formed UTF-8 character at `bytes`, or 0. */
-int utf8_length(const char *bytes, size_t size);
 
 enum { FLOAT_TEXT_SIZE = 32 };
 /* The shortest text that reads back to the same double, or to the same float if `single`:

@@ -55,11 +55,8 @@ static void check_input_name(const Graph *graph, const char *name)
     fail_unknown(graph->env, STATUS_INVALID, "input", &nearest);
 }
 
-static void check_fixed_size(Graph *graph, FixedSize fixed)
+static void check_fixed_size(Graph *graph, NamedSize fixed)
 {
-    if (fixed.size < 0)
-        fail(graph->env, "the size of %.200s must be 0 or more, not %lld", fixed.symbol,
-             (long long)fixed.size);
     if (facts_find_symbol(graph->facts, fixed.symbol))
         return;
     Nearest nearest = {.wanted = fixed.symbol};

@@ -4,11 +4,6 @@
 
 #include "ir/builder.h"
 
-typedef struct FixedSize {
-    const char *symbol;
-    int64_t size;
-} FixedSize;
-
 typedef struct InputType {
     const char *input;
     const char *type; /* as in `.ir` */
@@ -16,7 +11,7 @@ typedef struct InputType {
 
 typedef struct LoadOptions {
     const char *entry; /* or NULL */
-    const FixedSize *sizes;
+    const NamedSize *sizes;
     const InputType *input_types;
     const char *const *assumptions; /* predicates as in `.ir` */
     int size_count, input_type_count, assumption_count;

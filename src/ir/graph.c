@@ -205,3 +205,10 @@ bool graph_depends_on_data(const Graph *graph, Dim dim)
     dim_visit_symbols(dim, find_data_symbol, &search);
     return search.found;
 }
+
+bool graph_pred_depends_on_data(const Graph *graph, Pred pred)
+{
+    DataSearch search = {graph, false};
+    pred_visit_symbols(pred, find_data_symbol, &search);
+    return search.found;
+}

@@ -70,6 +70,12 @@ typedef struct SourceValue {
     Values operands; /* those of its source op, if noted; its node may have turned some into attributes */
 } SourceValue;
 
+/* A size that a caller asks for in place of a symbol. */
+typedef struct NamedSize {
+    const char *symbol;
+    int64_t size;
+} NamedSize;
+
 typedef struct Unsupported {
     const char *what;
     int count;
@@ -116,6 +122,7 @@ void graph_require_supported(
 
 Node *graph_definer(const Graph *graph, Dim symbol); /* of a data-dependent symbol, else NULL */
 bool graph_depends_on_data(const Graph *graph, Dim dim);
+bool graph_pred_depends_on_data(const Graph *graph, Pred pred);
 
 /* How the inputs' sizes give the input symbols, in order: symbol = (size - rest) / coefficient,
  * where `rest` holds only earlier ones. Fails, at the input's site, on a symbol that none gives. */

@@ -43,11 +43,6 @@ typedef struct Pipeline {
 /* An unknown pass, or an unknown op in the options, fails with STATUS_USAGE before any pass runs. */
 Graph *run_passes(const Graph *graph, const Pipeline *pipeline);
 
-typedef struct NamedSize {
-    const char *symbol;
-    int64_t size;
-} NamedSize;
-
 /* Puts sizes in place of input symbols; the result has facts of its own. A size that the graph does not
  * accept fails with the constraints that it breaks. */
 Graph *specialise(const Graph *graph, const NamedSize *sizes, int count);

@@ -125,7 +125,7 @@ BENCH_TEST(formulas_match_a_run)
     ck_assert(!cost.is_lower_bound);
     for (int n = 1; n < 30; n = 3 * n + 1)
         for (int h = 3; h < 30; h = 2 * h - 1) {
-            LoadOptions options = {.sizes = (FixedSize[]){{"N", n}, {"H", h}}, .size_count = 2};
+            LoadOptions options = {.sizes = (NamedSize[]){{"N", n}, {"H", h}}, .size_count = 2};
             Counts counts = run(run_passes(bench_load(bench_path("model.ir"), &options),
                                            &(Pipeline){.passes = NAMES("decompose")}));
             ck_assert_int_eq(evaluate(cost.flops, &options), counts.flops);

@@ -112,7 +112,7 @@ BENCH_TEST(elements_read_back_to_the_same_bits)
 static void save(const Graph *graph, const char *name)
 {
     OutputFiles *files = output_files_begin(bench.env);
-    text_write(files, bench_path(name), graph);
+    text_write(graph, files, bench_path(name));
     output_files_commit(files);
 }
 

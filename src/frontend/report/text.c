@@ -33,7 +33,7 @@ static int width_of(const char *string)
 {
     int width = 0;
     for (; *string; string++)
-        width += (*string & 0xC0) != 0x80;
+        width += !continues_character(*string);
     return width;
 }
 

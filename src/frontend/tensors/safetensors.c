@@ -9,8 +9,6 @@
 
 enum { LENGTH_SIZE = 8, LONGEST_HEADER = 100000000, DATA_ALIGNMENT = 64 };
 
-static const char own_opening[] = "{\"__metadata__\":{\"producer\":\"dimc\"}";
-
 static const char *const type_names[DTYPE_COUNT] = {
     [F16] = "F16", [BF16] = "BF16", [F32] = "F32",   [F64] = "F64", [I8] = "I8",
     [I16] = "I16", [I32] = "I32",   [I64] = "I64",   [U8] = "U8",   [U16] = "U16",
@@ -102,12 +100,20 @@ static void add_entry(Text *header, const NamedTensor *item, size_t offset)
     text_format(header, "],\"data_offsets\":[%zu,%zu]}", offset, offset + byte_count(&item->tensor));
 }
 
+static Text begin_header(Arena *arena, const char *model)
+{
+    Text header = {.arena = arena};
+    text_add(&header, "{\"__metadata__\":{\"producer\":\"dimc\",\"model\":");
+    text_add_quoted(&header, model);
+    text_add(&header, "}");
+    return header;
+}
+
 /* The format allows no gaps, so the widest elements go first, which aligns every tensor. */
-void safetensors_write(Arena *arena, OutputFile *file, NamedTensors tensors)
+void safetensors_write(Arena *arena, OutputFile *file, NamedTensors tensors, const char *model)
 {
     VEC(const Tensor *) order = {0};
-    Text header = {.arena = arena};
-    text_add(&header, own_opening);
+    Text header = begin_header(arena, model);
     size_t offset = 0;
     for (size_t width = sizeof(double); width; width /= 2)
         for (int i = 0; i < tensors.count; i++) {
@@ -127,14 +133,14 @@ void safetensors_write(Arena *arena, OutputFile *file, NamedTensors tensors)
         output_file_write(file, order.items[i]->data, byte_count(order.items[i]));
 }
 
-bool safetensors_is_own(const char *path)
+bool safetensors_was_written_for(Arena *arena, const char *path, const char *model)
 {
+    Text expected = begin_header(arena, model);
+    char *opening = NEW_ARRAY(arena, char, expected.size);
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (descriptor < 0)
         return false;
-    char opening[sizeof own_opening] = "";
-    bool is_own =
-        pread(descriptor, opening, sizeof opening - 1, LENGTH_SIZE) > 0 && strcmp(opening, own_opening) == 0;
+    ssize_t size = pread(descriptor, opening, expected.size, LENGTH_SIZE);
     close(descriptor);
-    return is_own;
+    return size > 0 && memcmp(opening, expected.bytes, expected.size) == 0;
 }

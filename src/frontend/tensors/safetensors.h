@@ -10,10 +10,9 @@ bool safetensors_recognise(FileBytes file);
  * dimc lacks has the type DTYPE_COUNT and no data, so that the others stay usable. */
 NamedTensors safetensors_read(Arena *arena, FileBytes file);
 
-/* The names must be distinct, well-formed UTF-8, and other than "__metadata__". */
-void safetensors_write(Arena *arena, OutputFile *file, NamedTensors tensors);
-
-/* Whether the file at `path` was written by `safetensors_write`. */
-bool safetensors_is_own(const char *path);
+/* The names must be distinct, well-formed UTF-8, and other than "__metadata__". The header notes the name of
+ * the model's file. */
+void safetensors_write(Arena *arena, OutputFile *file, NamedTensors tensors, const char *model);
+bool safetensors_was_written_for(Arena *arena, const char *path, const char *model);
 
 #endif

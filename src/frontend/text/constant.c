@@ -1,6 +1,7 @@
 #include "frontend/text/constant.h"
 
 #include "frontend/tensors/safetensors.h"
+#include "frontend/text/attribute.h"
 
 #include <errno.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-/* Gives expression trees their meaning: as dims, predicates, types or the values of attributes. */
+/* Gives expression trees their meaning: as dims, predicates, floats or types. */
 #ifndef DIMC_FRONTEND_TEXT_EXPRESSION_H
 #define DIMC_FRONTEND_TEXT_EXPRESSION_H
 
@@ -21,6 +21,7 @@ typedef struct Scope {
 void scope_move(const Scope *scope, const Syntax *syntax);
 _Noreturn void fail_at(const Scope *scope, const Syntax *syntax, const char *format, ...) PRINTF_LIKE(3, 4);
 const char *syntax_string(const Scope *scope, const Syntax *syntax);
+const char *syntax_kind_name(const Syntax *syntax); /* "a list" */
 
 /* None of them moves the Env's site, unless it fails. */
 Dim read_symbol(Scope *scope, const Syntax *word);
@@ -29,13 +30,8 @@ Pred read_pred(Scope *scope, const Syntax *syntax); /* a list is the conjunction
 double read_float(Scope *scope, const Syntax *syntax);
 DType read_dtype(const Scope *scope, const Syntax *word);
 Type read_type(Scope *scope, const Syntax *syntax);
-Attr read_attr(Scope *scope, const Syntax *attribute, const Attr *spec); /* of the spec's name and kind */
 
 /* Adds each predicate of a list as a constraint. */
 void add_constraints(Scope *scope, const Syntax *list, FactKind kind, const char *reason);
-
-/* Finds the attributes with these names in a list, where no other may stand. The names end with NULL. */
-void match_attributes(const Scope *scope, const Syntax *list, const char *const *names, const Syntax **found);
-const char *read_string(const Scope *scope, const Syntax *attribute); /* NULL for NULL */
 
 #endif

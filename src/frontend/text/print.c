@@ -3,7 +3,8 @@
  * Constraints stand ahead of the ops that need them: at the top, or right after the last definer of their
  * data-dependent symbols. So the reader finds each op's needs proved, and every constraint keeps its origin.
  */
-#include "frontend/tensors/safetensors.h"
+#include "frontend/text/print.h"
+
 #include "frontend/text/naming.h"
 #include "frontend/text/text.h"
 
@@ -393,32 +394,16 @@ void text_print_brief(Text *text, const Graph *graph)
     print_to_text(text, graph, LARGE_ELIDED);
 }
 
-/* "model.safetensors" is often someone's only copy of their weights. Only dimc's own is replaced. */
-static const char *choose_weights_path(Arena *arena, const char *path)
+NamedTensors print_to_file(Arena *arena, OutputFile *file, const Graph *graph, const char *weights_name)
 {
-    const char *choice = path_with_extension(arena, path, ".safetensors");
-    for (int i = 1; strcmp(choice, path) == 0 || (file_exists(choice) && !safetensors_is_own(choice)); i++)
-        choice = path_with_extension(arena, path, arena_format(arena, ".%d.safetensors", i));
-    return choice;
-}
-
-void text_write(OutputFiles *files, const char *path, const Graph *graph)
-{
-    Scratch scratch;
-    Arena *arena = scratch_begin(graph->env, &scratch);
-    OutputFile *file = output_file_open(files, path);
-    const char *weights_path = choose_weights_path(arena, path);
     Printer printer = {
         .graph = graph,
         .arena = arena,
         .text = &(Text){.arena = arena},
         .file = file,
-        .large = output_file_is_stream(file) ? LARGE_INLINE : LARGE_IN_FILE,
-        .weights_name = path_base(weights_path),
+        .large = weights_name ? LARGE_IN_FILE : LARGE_INLINE,
+        .weights_name = weights_name,
     };
     print_function(&printer);
-    if (printer.weights.count)
-        safetensors_write(arena, output_file_open(files, weights_path),
-                          (NamedTensors){printer.weights.items, printer.weights.count});
-    scratch_end(&scratch);
+    return (NamedTensors){printer.weights.items, printer.weights.count};
 }

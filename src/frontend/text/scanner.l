@@ -22,7 +22,7 @@ static void advance(Scanner *scanner, int size)
     scanner->token.size = size;
     for (const char *end = next->text + size; next->text < end; next->text++) {
         next->line += *next->text == '\n';
-        next->column = *next->text == '\n' ? 1 : next->column + ((*next->text & 0xC0) != 0x80);
+        next->column = *next->text == '\n' ? 1 : next->column + !continues_character(*next->text);
     }
 }
 

@@ -30,6 +30,6 @@ void text_print(Text *text, const Graph *graph);
 /* The same for reading only: a large constant shows as `const() {elided = true}`, which does not load. */
 void text_print_brief(Text *text, const Graph *graph);
 /* Writes `path`, and the large constants, if there are any, to a `.safetensors` file beside it. */
-void text_write(OutputFiles *files, const char *path, const Graph *graph);
+void text_write(const Graph *graph, OutputFiles *files, const char *path);
 
 #endif

@@ -1,0 +1,13 @@
+/* Reading the `name = value` pairs between braces. */
+#ifndef DIMC_FRONTEND_TEXT_ATTRIBUTE_H
+#define DIMC_FRONTEND_TEXT_ATTRIBUTE_H
+
+#include "frontend/text/expression.h"
+
+Attr read_attr(Scope *scope, const Syntax *attribute, const Attr *spec); /* of the spec's name and kind */
+
+/* Finds the attributes with these names in a list, where no other may stand. The names end with NULL. */
+void match_attributes(const Scope *scope, const Syntax *list, const char *const *names, const Syntax **found);
+const char *read_string(const Scope *scope, const Syntax *attribute); /* NULL for NULL */
+
+#endif
