@@ -1,5 +1,6 @@
 /* Common subexpressions: the same op with the same attributes on the same operands is built once. */
 #include "ir/builder.h"
+#include "passes/absorption.h"
 #include "passes/rewrites.h"
 
 #include <string.h>
@@ -15,8 +16,8 @@ typedef struct Expression {
 } Expression;
 
 typedef struct Merger {
-    Arena *arena;
     Map expressions;
+    Absorption absorption;
 } Merger;
 
 static size_t symbolic_element_count(Value constant)
@@ -96,6 +97,7 @@ static bool is_unique(const Node *node)
 static Values merge_node(void *user, Graph *graph, const Node *old, const Value *operands)
 {
     Merger *merger = user;
+    Arena *arena = merger->absorption.arena;
     if (is_unique(old))
         return node_copy(graph, old, operands);
     Expression wanted = {.node = old, .operands = operands};
@@ -103,22 +105,20 @@ static Values merge_node(void *user, Graph *graph, const Node *old, const Value 
     Expression *found = map_get_hashed(&merger->expressions, hash, &wanted, same_expression);
     if (!found) {
         Values results = node_copy(graph, old, operands);
-        found = NEW(merger->arena, Expression);
+        found = NEW(arena, Expression);
         found->node = old;
-        found->operands = COPY_ARRAY(merger->arena, Value, (const void *)operands, old->operand_count);
-        found->results.items = COPY_ARRAY(merger->arena, Value, (const void *)results.items, results.count);
+        found->operands = COPY_ARRAY(arena, Value, (const void *)operands, old->operand_count);
+        found->results.items = COPY_ARRAY(arena, Value, (const void *)results.items, results.count);
         found->results.count = results.count;
-        map_put_hashed(merger->arena, &merger->expressions, hash, found, same_expression, found);
+        map_put_hashed(arena, &merger->expressions, hash, found, same_expression, found);
+    } else if (old->op->primitive == PRIM_CONST) {
+        absorb(&merger->absorption, old->results[0]);
     }
     return found->results;
 }
 
 Graph *merge_duplicates(const Graph *graph)
 {
-    Scratch scratch;
-    Merger merger = {.arena = scratch_begin(graph->env, &scratch)};
-    Graph *result = graph_keep(graph_rewrite(graph, &(Rewrite){.node = merge_node, .user = &merger}));
-    scratch_end(&scratch);
-    graph_hold(result);
-    return result;
+    Merger merger = {0};
+    return rewrite_absorbing(graph, merge_node, &merger, &merger.absorption);
 }

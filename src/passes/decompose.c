@@ -18,6 +18,14 @@ static bool is_chosen(void *user, const OpDef *op)
     return !is_among(op->name, options->keep) && (!options->only.count || is_among(op->name, options->only));
 }
 
+/* A short op may unroll into many nodes, and a file may repeat it. */
+static void check_growth(const Graph *graph, const Graph *old)
+{
+    if (graph->node_count - (int64_t)DECOMPOSED_NODES_EACH * old->node_count > MAX_DECOMPOSED_NODES)
+        fail(graph->env, "decomposing passes the limit of %d nodes, and %d more for each node of the model",
+             MAX_DECOMPOSED_NODES, DECOMPOSED_NODES_EACH);
+}
+
 static Values decompose_node(void *options, Graph *graph, const Node *old, const Value *operands)
 {
     if (old->op->primitive != PRIM_NONE || !is_chosen(options, old->op))
@@ -25,6 +33,7 @@ static Values decompose_node(void *options, Graph *graph, const Node *old, const
     builder_decompose(graph, is_chosen, options);
     Values results = node_copy(graph, old, operands);
     builder_decompose(graph, NULL, NULL);
+    check_growth(graph, old->graph);
     return results;
 }
 

@@ -2,6 +2,7 @@
  * vary with the chosen ones, and a sweep backwards builds the gradients of just those. */
 #include "decomp/derivative/derivative.h"
 #include "ir/ops.h"
+#include "passes/absorption.h"
 #include "passes/rewrites.h"
 
 #include <string.h>
@@ -57,17 +58,31 @@ static void check_float(Value value, const char *name)
              dtype_name(dtype_of(value)));
 }
 
-static Value find_variable(Env *env, const Variables *variables, const char *name)
+static _Noreturn void fail_absent(Arena *arena, const Variables *variables, const char *name)
 {
-    Value value = map_get_string(&variables->by_name, name);
-    if (value) {
-        check_float(value, name);
-        return value;
+    Env *env = arena->env;
+    if (map_get_string(&variables->by_name, arena_format(arena, "%s" ABSORBED_SUFFIX, name))) {
+        fail_begin(env, STATUS_INVALID, "the weight '%.200s' was merged with other constants by a pass",
+                   name);
+        error_note(&env->error, "help", "take the gradient of the source model, and compile that");
+        fail_raise(env);
     }
     Nearest nearest = {.wanted = name};
     for (int i = 0; i < variables->names.count; i++)
         nearest_offer(&nearest, variables->names.items[i]);
     fail_unknown(env, STATUS_INVALID, "input or weight", &nearest);
+}
+
+static Value find_variable(Arena *arena, const Variables *variables, const char *name)
+{
+    Value value = map_get_string(&variables->by_name, name);
+    if (!value)
+        fail_absent(arena, variables, name);
+    check_float(value, name);
+    for (int axis = 0; axis < rank_of(value); axis++)
+        if (graph_depends_on_data(value->graph, dim_of(value, axis)))
+            fail(arena->env, "the size of '%.200s' depends on data, so it is no weight", name);
+    return value;
 }
 
 static Value *chosen_variables(const Graph *graph, Arena *arena, Names wrt)
@@ -80,7 +95,7 @@ static Value *chosen_variables(const Graph *graph, Arena *arena, Names wrt)
     for (int i = 0; i < wrt.count; i++) {
         if (map_get_string(&seen, wrt.items[i]))
             fail_as(graph->env, STATUS_USAGE, "the gradient of '%s' is asked for twice", wrt.items[i]);
-        chosen[i] = find_variable(graph->env, &variables, wrt.items[i]);
+        chosen[i] = find_variable(arena, &variables, wrt.items[i]);
         map_put_string(arena, &seen, wrt.items[i], chosen[i]);
     }
     return chosen;
@@ -200,6 +215,21 @@ static const char *seed_name(Arena *arena, const Graph *graph, const char *outpu
     return gradient_name(arena, &taken, output);
 }
 
+/* A variable that the output does not reach has no copy, or no gradient, and gets zeros. */
+static void return_gradients(const Tape *tape, Names names, const Value *variables, const Value *copies)
+{
+    Graph *graph = tape->graph;
+    Map taken = {0};
+    for (int i = 0; i < graph->outputs.count; i++)
+        map_put_string(tape->arena, &taken, graph->outputs.items[i].name, graph->outputs.items[i].value);
+    for (int i = 0; i < names.count; i++) {
+        Value copy = copies[variables[i]->id], gradient = copy ? tape->gradients[copy->id] : NULL;
+        if (!gradient)
+            gradient = Full(graph, dtype_of(variables[i]), shape_of(variables[i]), 0);
+        graph_add_output(graph, gradient_name(tape->arena, &taken, names.items[i]), gradient);
+    }
+}
+
 Graph *differentiate(const Graph *graph, const GradientRequest *request)
 {
     graph_require_supported(graph);
@@ -227,17 +257,6 @@ Graph *differentiate(const Graph *graph, const GradientRequest *request)
 
     if (!request->with_outputs)
         result->outputs.count = result->updates.count = 0;
-    Map taken = {0};
-    for (int i = 0; i < result->outputs.count; i++)
-        map_put_string(arena, &taken, result->outputs.items[i].name, result->outputs.items[i].value);
-    for (int i = 0; i < request->wrt.count; i++) {
-        Value copy = copies[variables[i]->id], gradient = copy ? tape.gradients[copy->id] : NULL;
-        graph_add_output(result, gradient_name(arena, &taken, request->wrt.items[i]),
-                         gradient ? gradient
-                                  : Full(result, dtype_of(variables[i]), shape_of(variables[i]), 0));
-    }
-    graph_keep(result);
-    scratch_end(&scratch);
-    graph_hold(result);
-    return result;
+    return_gradients(&tape, request->wrt, variables, copies);
+    return outlive_scratch(result, &scratch);
 }

@@ -1,13 +1,14 @@
 /* Replaces primitives by constants: those whose values the builder knows, and those of constant operands.
  * Limits keep a small file from costing much time or memory. What passes one is left to the runtime. */
 #include "ir/builder.h"
+#include "passes/absorption.h"
 #include "passes/rewrites.h"
 
 #include <string.h>
 
-/* The steps that the pass may still take; see `steps_of`. */
 typedef struct Folder {
-    int64_t budget;
+    int64_t budget; /* the steps that the pass may still take; see `steps_of` */
+    Absorption absorption;
 } Folder;
 
 static Value constant_from_known(Graph *graph, Value old)
@@ -129,8 +130,9 @@ static Value constant_from_operands(Folder *folder, Graph *graph, const Node *no
     return evaluate(graph, node, operands, &result);
 }
 
-static Values fold_node(void *folder, Graph *graph, const Node *old, const Value *operands)
+static Values fold_node(void *user, Graph *graph, const Node *old, const Value *operands)
 {
+    Folder *folder = user;
     Primitive primitive = old->op->primitive;
     if (primitive == PRIM_NONE || primitive == PRIM_CONST || old->defines.count ||
         old->results[0]->known.variable)
@@ -138,11 +140,14 @@ static Values fold_node(void *folder, Graph *graph, const Node *old, const Value
     Value constant = constant_from_known(graph, old->results[0]);
     if (!constant)
         constant = constant_from_operands(folder, graph, old, operands);
-    return constant ? only_result(constant) : node_copy(graph, old, operands);
+    if (!constant)
+        return node_copy(graph, old, operands);
+    absorb(&folder->absorption, old->results[0]);
+    return only_result(constant);
 }
 
 Graph *fold_constants(const Graph *graph)
 {
-    Folder folder = {MAX_FOLDING_STEPS};
-    return graph_rewrite(graph, &(Rewrite){.node = fold_node, .user = &folder});
+    Folder folder = {.budget = MAX_FOLDING_STEPS};
+    return rewrite_absorbing(graph, fold_node, &folder, &folder.absorption);
 }

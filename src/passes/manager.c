@@ -30,12 +30,9 @@ WITHOUT_OPTIONS(merge_duplicates)
 WITHOUT_OPTIONS(drop_dead_code)
 
 static const Pass passes[] = {
-    {"decompose", "replaces composites by primitives", run_decompose, NULL},
-    {"simplify", "merges views and removes ops that change nothing", run_simplify_graph, NULL},
-    {"fold", "computes constant values, within limits on size and work", run_fold_constants, NULL},
-    {"cse", "computes equal values once", run_merge_duplicates, NULL},
-    {"dce", "drops what no output, update or constraint needs", run_drop_dead_code, NULL},
-    {0},
+    {"decompose", run_decompose, NULL}, {"simplify", run_simplify_graph, NULL},
+    {"fold", run_fold_constants, NULL}, {"cse", run_merge_duplicates, NULL},
+    {"dce", run_drop_dead_code, NULL},  {0},
 };
 
 static const char *const default_passes[] = {"decompose", "simplify", "fold", "cse"};

@@ -22,7 +22,6 @@ typedef struct PassOptions {
 
 typedef struct Pass {
     const char *name; /* NULL ends an array of them */
-    const char *summary;
     Graph *(*run)(const struct Pass *pass, const Graph *graph, const PassOptions *options);
     void *host; /* for a pass that a host registered */
 } Pass;
@@ -58,8 +57,8 @@ typedef struct GradientRequest {
 } GradientRequest;
 
 /* The function that takes the inputs and then OF_grad, and returns NAME_grad for each name. It holds
- * primitives only, and is not simplified: run the passes on it. Give it a graph that was not folded, since
- * folding merges named constants away. */
+ * primitives only, and is not simplified: run the passes on it. A weight that a pass has absorbed is
+ * refused (passes/absorption.h). */
 Graph *differentiate(const Graph *graph, const GradientRequest *request);
 
 #endif

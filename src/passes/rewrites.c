@@ -1,7 +1,7 @@
 /* What several rewrites share. */
 #include "passes/rewrites.h"
 
-static void release_facts(void *facts)
+void release_facts(void *facts)
 {
     facts_release(facts);
 }
@@ -14,6 +14,14 @@ Graph *rewrite_with_own_facts(const Graph *graph, const Rewrite *rewrite)
     defer_run(graph->env, &cleanup);
     graph_hold(result);
     return result;
+}
+
+Graph *outlive_scratch(Graph *graph, Scratch *scratch)
+{
+    graph_keep(graph);
+    scratch_end(scratch);
+    graph_hold(graph);
+    return graph;
 }
 
 size_t known_size(Value value)

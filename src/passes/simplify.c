@@ -2,6 +2,7 @@
  * the infinities included, so neither `x * 0` nor `x - x` is touched, and `x + 0` stays for the sake of -0.
  * A replacement has the very dims of the value that it replaces. Constraints live in the facts, and stay. */
 #include "ir/ops.h"
+#include "passes/absorption.h"
 #include "passes/rewrites.h"
 
 #include <math.h>
@@ -12,6 +13,7 @@ typedef struct Candidate {
     const Value *operands;
     Value x; /* the first operand */
     Dims shape;
+    Absorption *absorption;
 } Candidate;
 
 static bool comes_from(Value x, Primitive primitive)
@@ -118,21 +120,25 @@ static Value merge_casts(const Candidate *c)
     return widens ? Cast(source_of(c->x), to) : NULL;
 }
 
-/* Whether every element is `number`, and for a float zero, of its sign. */
-static bool is_always(Value x, double number)
+/* Whether every element of an operand is `number`, and for a float zero, of its sign. */
+static bool is_always(const Candidate *c, int operand, double number)
 {
+    Value x = c->operands[operand];
     Scalar element;
     if (x->known.variable || !known_uniform(x, &element))
         return false;
     double value = scalar_cast(element, dtype_of(x), F64).f;
-    return value == number && (!dtype_is_float(dtype_of(x)) || !signbit(value) == !signbit(number));
+    if (value != number || (dtype_is_float(dtype_of(x)) && !signbit(value) != !signbit(number)))
+        return false;
+    absorb(c->absorption, c->node->operands[operand]);
+    return true;
 }
 
 static Value beside_neutral(const Candidate *c, double neutral, bool commutes)
 {
-    if (is_always(c->operands[1], neutral))
+    if (is_always(c, 1, neutral))
         return c->x;
-    return commutes && is_always(c->x, neutral) ? c->operands[1] : NULL;
+    return commutes && is_always(c, 0, neutral) ? c->operands[1] : NULL;
 }
 
 /* The value of a pointwise op by an identity, before it is broadcast. */
@@ -147,11 +153,11 @@ static Value by_identity(const Candidate *c)
     case PRIM_SUB: return beside_neutral(c, 0, false);
     case PRIM_MUL: return beside_neutral(c, 1, true);
     case PRIM_DIV: return beside_neutral(c, 1, false);
-    case PRIM_POW: return is_always(c->operands[1], 2) ? Mul(c->x, c->x) : beside_neutral(c, 1, false);
+    case PRIM_POW: return is_always(c, 1, 2) ? Mul(c->x, c->x) : beside_neutral(c, 1, false);
     case PRIM_WHERE:
-        if (is_always(c->x, 1))
+        if (is_always(c, 0, 1))
             return c->operands[1];
-        return is_always(c->x, 0) ? c->operands[2] : NULL;
+        return is_always(c, 0, 0) ? c->operands[2] : NULL;
     default: return NULL;
     }
 }
@@ -191,12 +197,12 @@ static Value replacement(const Candidate *c)
     }
 }
 
-static Values simplify_node(void *user, Graph *graph, const Node *old, const Value *operands)
+static Values simplify_node(void *absorption, Graph *graph, const Node *old, const Value *operands)
 {
-    (void)user;
     if (old->op->primitive == PRIM_NONE || old->operand_count == 0)
         return node_copy(graph, old, operands);
-    Value value = replacement(&(Candidate){old, operands, operands[0], shape_of(old->results[0])});
+    Value value =
+        replacement(&(Candidate){old, operands, operands[0], shape_of(old->results[0]), absorption});
     if (value && type_same(value->type, old->results[0]->type))
         return only_result(value);
     return node_copy(graph, old, operands);
@@ -204,5 +210,6 @@ static Values simplify_node(void *user, Graph *graph, const Node *old, const Val
 
 Graph *simplify_graph(const Graph *graph)
 {
-    return graph_rewrite(graph, &(Rewrite){.node = simplify_node});
+    Absorption absorption;
+    return rewrite_absorbing(graph, simplify_node, &absorption, &absorption);
 }

@@ -16,16 +16,10 @@ static Dim size_of_symbol(void *user, Dim symbol)
     return map_get(&specialiser->sizes, symbol);
 }
 
-static void release_facts(void *user)
-{
-    const Specialiser *specialiser = user;
-    facts_release(specialiser->facts);
-}
-
 static void begin_facts(Specialiser *specialiser, Facts *facts)
 {
     specialiser->facts = facts;
-    defer(specialiser->graph->env, &specialiser->cleanup, release_facts, specialiser);
+    defer(specialiser->graph->env, &specialiser->cleanup, release_facts, facts);
 }
 
 static Dim input_symbol(const Graph *graph, const char *name)
@@ -88,8 +82,5 @@ Graph *specialise(const Graph *graph, const NamedSize *sizes, int count)
     read_sizes(&specialiser, scratch_begin(graph->env, &scratch), sizes, count);
     Rewrite rewrite = {.node = specialise_node, .user = &specialiser, .substitute = size_of_symbol};
     rewrite.facts = substituted_facts(&specialiser);
-    Graph *result = graph_keep(rewrite_with_own_facts(graph, &rewrite));
-    scratch_end(&scratch);
-    graph_hold(result);
-    return result;
+    return outlive_scratch(rewrite_with_own_facts(graph, &rewrite), &scratch);
 }

@@ -268,6 +268,39 @@ START_TEST(a_compiled_gradient_can_be_differentiated_by_its_weight)
 }
 END_TEST
 
+#define WEIGHT(name, value) "%" name " = const() {value = " value "} : f64[2] "
+
+/* In each, a pass takes a use away from %w or gives it another one. */
+static const char *const absorbing[] = {
+    WEIGHT("w", "[2, 3]") "%e = exp(%w) %p = mul(%a, %e) %y = mul(%p, %w)",
+    WEIGHT("w", "1") "%p = mul(%a, %w) %y = add(%p, %w)",
+    WEIGHT("w", "2") "%p = pow(%a, %w) %y = add(%p, %w)",
+    WEIGHT("w", "1") "%r = reshape(%w) {shape = [1, 2]} %p = div(%a, %r) %y = add(%p, %w)",
+    WEIGHT("w", "[2, 3]") WEIGHT("v", "[2, 3]") "%p = mul(%a, %w) %y = mul(%p, %v)",
+};
+
+START_TEST(a_weight_that_a_pass_absorbed_is_refused)
+{
+    dimc_graph *compiled = dimc_graph_new_compiled(sample_function("%a: f64[1, 2]", absorbing[_i]), NULL);
+    const char *text = dimc_print_graph(dimc_graph_new_compiled(compiled, NULL), false);
+    dimc_graph *read = dimc_graph_new_from_memory(sample_context, text, strlen(text), NULL);
+    expect_no_error();
+    gradient_of(read, (const char *const[]){"w"}, 1);
+    expect_error(DIMC_INVALID, "'w' was merged");
+}
+END_TEST
+
+/* The fold of argmax takes no gradient away. */
+START_TEST(a_weight_that_the_passes_left_alone_has_its_gradient)
+{
+    dimc_graph *graph =
+        sample_function("%a: f64[2]", WEIGHT("w", "[2, 3]") "%i = argmax(%w) {axis = 0} "
+                                                            "%g = gather(%a, %i) %y = mul(%g, %w)");
+    run_gradient(gradient_of(dimc_graph_new_compiled(graph, NULL), (const char *const[]){"w"}, 1), 0, 0);
+    ck_assert_double_eq(got.items[0].at[0], given.items[0].at[1] * given.items[1].at[0]);
+}
+END_TEST
+
 START_TEST(keeps_outputs_and_updates_on_request)
 {
     dimc_graph *graph = sample_function("%a: f32[N, 2], %m: f32[2], %v: f32[2]",
@@ -325,6 +358,10 @@ START_TEST(explains_a_wrong_request)
     expect_error(DIMC_INVALID, "only floats");
     gradient_of(graph, (const char *const[]){"a", "a"}, 2);
     expect_error(DIMC_USAGE, "twice");
+    graph =
+        sample_function(A, "%n = nonzero(%a) : i64[2, K] %w = const() {value = 1.0} : f64[K] %y = exp(%a)");
+    gradient_of(graph, (const char *const[]){"w"}, 1);
+    expect_error(DIMC_INVALID, "depends on data");
 }
 END_TEST
 
@@ -343,6 +380,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, every_primitive_is_listed_and_every_rule_has_a_case);
     tcase_add_test(tests, takes_named_weights);
     tcase_add_test(tests, a_compiled_gradient_can_be_differentiated_by_its_weight);
+    tcase_add_loop_test(tests, a_weight_that_a_pass_absorbed_is_refused, 0, COUNT(absorbing));
+    tcase_add_test(tests, a_weight_that_the_passes_left_alone_has_its_gradient);
     tcase_add_test(tests, keeps_outputs_and_updates_on_request);
     tcase_add_loop_test(tests, narrow_norms_give_narrow_gradients, 0, 2);
     tcase_add_test(tests, takes_an_output_whose_size_depends_on_data);
