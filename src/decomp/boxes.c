@@ -63,8 +63,7 @@ static Value non_max_suppression(Node *node)
     Graph *graph = node->graph;
     Value boxes = float_operand(node), scores = Widened(node->operands[1]), least_score = node->operands[3];
     Dim limit = dim_const(graph, attr_int(node, "limit")), count = dim_of(scores, 2);
-    int steps =
-        unrolled_steps(node, dim_is_constant(count) ? dim_min(limit, count) : limit, "the limit on boxes");
+    int steps = most_unrolled_steps(node, dim_min(limit, count), "the number of boxes to keep");
     if (steps == 0) {
         scores = Full(graph, dtype_of(scores), shape_of(scores), -INFINITY);
         steps = 1;

@@ -22,5 +22,7 @@ double nonnegative_attr(const Node *node, const char *name); /* a float, and not
 Dims per_axis_attr(const Node *node, const char *name, int count, int64_t fallback);
 /* The number of steps of a rule that repeats itself. `what` names the size, which must be a constant. */
 int unrolled_steps(const Node *node, Dim steps, const char *what);
+/* The same for a rule that may take idle steps: the least bound that the facts give. */
+int most_unrolled_steps(const Node *node, Dim steps, const char *what);
 
 #endif

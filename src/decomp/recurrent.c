@@ -1,4 +1,4 @@
-/* Recurrent layers of one direction, unrolled over a constant number of steps.
+/* Recurrent layers of one direction, unrolled over the most steps that a sequence can have.
  * x is [steps, batch, inputs], w is [gates * hidden, inputs] and r is [gates * hidden, hidden].
  * The bias holds those of w and then those of r. */
 #include "decomp/reading.h"
@@ -136,6 +136,17 @@ static Value or_zeros(const Node *node, int position, Dims shape)
     return given ? Widened(given) : Full(node->graph, dtype_widened(dtype_of(node->operands[X])), shape, 0);
 }
 
+/* Where each sequence ends, as [batch] or [1]; NULL if all take every one of the unrolled steps. */
+static Value sequence_ends(const Node *node, int steps)
+{
+    Dim length = dim_of(node->operands[X], 0);
+    Value lengths = node->operands[LENGTHS] ? index_operand(node, LENGTHS, "lengths") : NULL;
+    if (facts_prove(node->graph->facts, pred_is(length, steps)))
+        return lengths;
+    Value end = DimVector(node->graph, DIMS(length));
+    return lengths ? Minimum(lengths, end) : end;
+}
+
 /* Past its length a sequence keeps its state and gives zeros. */
 static Values unroll(const Node *node, Cell cell)
 {
@@ -148,9 +159,11 @@ static Values unroll(const Node *node, Cell cell)
     State state = {or_zeros(node, FIRST_H, DIMS(batch, hidden)), NULL};
     if (cell == lstm_cell)
         state.c = or_zeros(node, FIRST_C, DIMS(batch, hidden));
-    Value lengths = node->operands[LENGTHS] ? index_operand(node, LENGTHS, "lengths") : NULL;
 
-    int steps = unrolled_steps(node, dim_of(x, 0), "the length of the sequence");
+    Dim length = dim_of(x, 0), zero = dim_const(graph, 0);
+    int steps = most_unrolled_steps(node, length, "the length of the sequence");
+    Value lengths = sequence_ends(node, steps);
+    inputs = PadAxis(inputs, Like(x, 0), 0, zero, dim_sub(dim_const(graph, steps), length));
     Value *outputs = NEW_ARRAY(builder_arena(graph), Value, steps);
     for (int i = 0; i < steps; i++) {
         int t = attr_bool(node, "reverse") ? steps - 1 - i : i;
@@ -160,8 +173,8 @@ static Values unroll(const Node *node, Cell cell)
         state.h = running ? Where(running, next.h, state.h) : next.h;
         state.c = running && next.c ? Where(running, next.c, state.c) : next.c;
     }
-    Value y = steps ? Concat((Values){outputs, steps}, 0)
-                    : Full(graph, dtype_of(x), DIMS(dim_of(x, 0), batch, hidden), 0);
+    Value y = steps ? Take(Concat((Values){outputs, steps}, 0), 0, zero, length)
+                    : Full(graph, dtype_of(x), DIMS(length, batch, hidden), 0);
     Value results[] = {as_first_operand(node, y), as_first_operand(node, state.h),
                        state.c ? as_first_operand(node, state.c) : NULL};
     return results_of(node, (Values){results, state.c ? 3 : 2});
@@ -188,10 +201,10 @@ static Values lstm(Node *node)
 
 const OpDef recurrent_ops[] = {
     {"rnn", "x, w, r, bias?, lengths?, h?", "y, last_h",
-     .summary = "h = activation(x w' + h r' + bias) for each of a constant number of steps of x[steps, "
-                "batch, inputs]. The bias holds that of w, then that of r. Past lengths[b], y is 0. An "
-                "activation is \"sigmoid\", \"tanh\", \"relu\", \"softsign\" or \"softplus\", and a clip "
-                "above 0 bounds its operand.",
+     .summary = "h = activation(x w' + h r' + bias) for each step of x[steps, batch, inputs]; a run needs a "
+                "constant number of steps, or a constraint that bounds it. The bias holds that of w, then "
+                "that of r. Past lengths[b], y is 0. An activation is \"sigmoid\", \"tanh\", \"relu\", "
+                "\"softsign\" or \"softplus\", and a clip above 0 bounds its operand.",
      .attrs = SPECS(LAYER_SPECS), .infer = infer_rnn, .decompose_many = rnn},
     {"gru", "x, w, r, bias?, lengths?, h?", "y, last_h",
      .summary = "As `rnn`, with the gates update, reset and candidate. reset_after resets h r' instead of h.",

@@ -112,6 +112,9 @@ static const Example examples[] = {
     {VECTOR, "%y = unique(%x)", "0:", "0:"},
     {"%b: f64[1, N, 4], %s: f64[1, 1, N], %o: f64[]", "%y = non_max_suppression(%b, %s, %o) {limit = 5}",
      "1 3 4: 0 0 2 2 0 0 2 3 5 5 6 6; 1 1 3: 2 3 1; : 0.5", "2 3: 0 0 1 0 0 2"},
+    {"%b: f64[1, N, 4], %s: f64[1, 1, N], %o: f64[]",
+     "require(N <= 9) %y = non_max_suppression(%b, %s, %o) {limit = 1000000}",
+     "1 3 4: 0 0 2 2 0 0 2 3 5 5 6 6; 1 1 3: 2 3 1; : 0.5", "2 3: 0 0 1 0 0 2"},
     {MATRIX, "%y = lp_normalize(%x)", "2 2: 3 -4 0 0", "2 2: 0.6 -0.8 0 0"},
     {MATRIX, "%y = log_sum_exp(%x) {axes = [1]}", "2 2: 1000 1000 -inf -inf", "2: 1000.69314718056 -inf"},
     {VECTOR, "%y = standardize(%x)", "2: 1000001 1000005", "2: -1 1"},
@@ -140,6 +143,12 @@ static const Example examples[] = {
     {"%x: f64[3, N, 1], %w: f64[1, 1], %l: i32[N]",
      "%y, %h = rnn(%x, %w, %w, none, %l) {activation = \"relu\", reverse = true} return %y, %h",
      "3 1 1: 1 2 3; 1 1: 2; 1: 2", "3 1 1: 10 4 0; 1 1: 10"},
+    {"%x: f64[N, 1, 1], %w: f64[1, 1]",
+     "require(N <= 5) %y, %h = rnn(%x, %w, %w) {activation = \"relu\", reverse = true} return %y, %h",
+     "2 1 1: 1 2; 1 1: 2", "2 1 1: 10 4; 1 1: 10"},
+    {"%x: f64[N, 2, 1], %w: f64[1, 1], %l: i32[2]",
+     "require(N <= 5) %y, %h = rnn(%x, %w, %w, none, %l) {activation = \"relu\"} return %y, %h",
+     "2 2 1: 1 1 2 2; 1 1: 2; 2: 1 9", "2 2 1: 2 2 0 8; 2 1: 2 8"},
     {"%x: f64[1, N, 1], %w: f64[3, 1], %h: f64[N, 1]",
      "%y = gru(%x, %w, %w, none, none, %h) {activation = \"relu\"}", "1 1 1: 3; 3 1: 0 0 2; 1 1: 4",
      "1 1 1: 7"},
@@ -267,6 +276,13 @@ START_TEST(names_what_is_wrong)
 }
 END_TEST
 
+START_TEST(unique_needs_no_constraint)
+{
+    dimc_graph *graph = sample_function(VECTOR, "%y, _, %inverse, %counts = unique(%x) {sorted = false}");
+    ck_assert_ptr_null(strstr(dimc_print_graph(graph, false), "require"));
+}
+END_TEST
+
 START_TEST(keeps_its_relative_accuracy_in_f32)
 {
     static Samples inputs, got;
@@ -287,5 +303,6 @@ void add_tests(TCase *tests)
     give_each_test_a_context(tests);
     tcase_add_loop_test(tests, gives_the_values_of_its_definition, 0, COUNT(examples));
     tcase_add_loop_test(tests, names_what_is_wrong, 0, COUNT(refusals));
+    tcase_add_test(tests, unique_needs_no_constraint);
     tcase_add_loop_test(tests, keeps_its_relative_accuracy_in_f32, 0, COUNT(functions));
 }
