@@ -24,8 +24,11 @@ fuzzers: $(FUZZ_READERS:%=$(BUILD)/%_fuzzer)
 FUZZ_HARNESS := $(BUILD)/tests/fuzz/harness.o $(BUILD)/tests/fuzz/runs.o
 FUZZ_MUTATORS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/mutate*.c))
 
-# Coverage of the mutators would mislead the fuzzer.
-$(FUZZ_MUTATORS): FILE_CFLAGS = -fno-sanitize=fuzzer-no-link
+ifneq ($(findstring fuzzer,$(CFLAGS)),)
+# Tracing comparisons helps to get through a reader, and only slows the layers that compute.
+$(foreach layer,base symshape ir runtime,$(BUILD)/src/$(layer)/%.o): FILE_CFLAGS += -fno-sanitize-coverage=trace-cmp
+$(BUILD)/tests/fuzz/%.o: FILE_CFLAGS += -fno-sanitize=fuzzer-no-link
+endif
 
 $(BUILD)/%_fuzzer: $(BUILD)/tests/fuzz/%_fuzzer.o $(FUZZ_HARNESS) $(FUZZ_MUTATORS) $(BUILD)/libdimc-internal.a
 	$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ $(LIBS) -o $@
@@ -34,8 +37,9 @@ $(SANITIZED_BUILD)/corpus/seeded: tests/fuzz/seed.sh | $(BUILD)/dimc
 	tests/fuzz/seed.sh $(BUILD)/dimc $(@D)
 	@touch $@
 
+# With this many features, libFuzzer's entropic schedule takes half of the time.
 $(FUZZ_READERS:%=fuzz-%): fuzz-%: fuzz-build $(SANITIZED_BUILD)/corpus/seeded
 	cd $(SANITIZED_BUILD) && ./$*_fuzzer -timeout=60 -max_len=32768 -artifact_prefix=$*- -verbosity=0 \
-	    -print_final_stats=1 $(FUZZ_FLAGS) corpus/$*
+	    -entropic=0 -print_final_stats=1 $(FUZZ_FLAGS) corpus/$*
 
 $(BUILD)/tests/unit/faults_test: $(FUZZ_HARNESS)
