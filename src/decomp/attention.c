@@ -15,11 +15,6 @@ static Value matmul_grouped(Value a, Value b)
     return Reshape(product, DIMS(dim_of(a, 0), heads, dim_of(a, 2), dim_of(b, 3)));
 }
 
-static Value both(Value a, Value b)
-{
-    return a ? And(a, b) : b;
-}
-
 /* Which keys each query may see, or NULL for all. The first query stands at `past` among the keys, or else
  * so that the last one stands at the last key that counts. */
 static Value visible_keys(const Node *node, Value scores)
@@ -31,18 +26,18 @@ static Value visible_keys(const Node *node, Value scores)
         Value lengths = index_operand(node, KEY_LENGTHS, "key_lengths");
         require_shape(lengths, DIMS(dim_of(scores, 0)), "key_lengths");
         lengths = Along(lengths, 4, 0);
-        visible = both(visible, Less(key, lengths));
+        visible = AndAlso(visible, Less(key, lengths));
         first = Sub(lengths, DimScalar(graph, dim_of(scores, 2)));
     }
     if (attr_given(node, "past"))
         first = DimScalar(graph, attr_dim(node, "past"));
     Value ahead = Sub(key, Add(Positions(scores, 2), first));
     if (attr_bool(node, "causal"))
-        visible = both(visible, LessEqual(ahead, Like(ahead, 0)));
+        visible = AndAlso(visible, LessEqual(ahead, Like(ahead, 0)));
     if (attr_given(node, "after"))
-        visible = both(visible, LessEqual(ahead, DimScalar(graph, attr_dim(node, "after"))));
+        visible = AndAlso(visible, LessEqual(ahead, DimScalar(graph, attr_dim(node, "after"))));
     if (attr_given(node, "before"))
-        visible = both(visible, LessEqual(Neg(ahead), DimScalar(graph, attr_dim(node, "before"))));
+        visible = AndAlso(visible, LessEqual(Neg(ahead), DimScalar(graph, attr_dim(node, "before"))));
     return visible;
 }
 

@@ -1,6 +1,8 @@
 /* Short-hands that many rules share. */
 #include "decomp/idioms.h"
 
+#include <math.h>
+
 Value Lowest(Graph *graph, DType dtype)
 {
     return ConstantFilled(graph, type_with(dtype, NO_DIMS), scalar_lowest(dtype));
@@ -79,6 +81,13 @@ Value SplitAxis(Value x, int axis, Dim outer)
 Value MergeAxes(Value x, int begin, int end)
 {
     return ReshapeAxes(x, begin, end, DIMS(dim_product(x->graph->pool, dims_between(x, begin, end))));
+}
+
+Value Root(Value x, double degree)
+{
+    Value zero = IsZero(x), safe = Where(zero, Like(x, 1), x);
+    Value root = degree == 2 ? Sqrt(safe) : Pow(safe, Like(x, 1 / degree));
+    return Where(zero, Like(x, degree > 0 ? 0 : INFINITY), root);
 }
 
 Value Saturated(Value x, DType to)

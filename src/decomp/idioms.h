@@ -71,6 +71,12 @@ static inline Value Accumulate(Value sum, Value term)
     return sum ? Add(sum, term) : term;
 }
 
+/* The conditions so far, which are NULL before the first. */
+static inline Value AndAlso(Value so_far, Value condition)
+{
+    return so_far ? And(so_far, condition) : condition;
+}
+
 /* The nearest of the positions 0 to size - 1. */
 static inline Value ClampToAxis(Value position, Dim size)
 {
@@ -94,6 +100,7 @@ Value PadAxis(Value x, Value fill, int axis, Dim low, Dim high);
 Value ReshapeAxes(Value x, int begin, int end, Dims dims); /* puts dims in place of those axes */
 Value SplitAxis(Value x, int axis, Dim outer); /* into [outer, the rest]; requires that it divides */
 Value MergeAxes(Value x, int begin, int end);
+Value Root(Value x, double degree); /* with the slope 0 at 0, so that a norm of zeros has a gradient */
 Value Saturated(Value x, DType to); /* a float as an integer, also on a runtime whose casts wrap */
 Value FloorMod(Value a, Value b);
 Value GatherElements(Value x, Value index, int axis);

@@ -219,7 +219,7 @@ static Value standardize(Node *node)
 {
     Moments own = moments(float_operand(node), axes_attr(node));
     return as_first_operand(node,
-                            Div(own.centred, Plus(Sqrt(own.variance), nonnegative_attr(node, "epsilon"))));
+                            Div(own.centred, Plus(Root(own.variance, 2), nonnegative_attr(node, "epsilon"))));
 }
 
 static Value local_response_norm(Node *node)

@@ -87,7 +87,7 @@ static Value lp_pool(Node *node)
     double p = attr_float(node, "p");
     if (!(p > 0) || isinf(p))
         fail(node->graph->env, "p must be finite and above 0");
-    return as_first_operand(node, Pow(slide("window_sum", Pow(Abs(x), Like(x, p)), &window), Like(x, 1 / p)));
+    return as_first_operand(node, Root(slide("window_sum", Pow(Abs(x), Like(x, p)), &window), p));
 }
 
 static Value reduce_bins(Value x, int axis, bool maximum)

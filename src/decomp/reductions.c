@@ -9,12 +9,12 @@ static Value p_norm(Value x, double p, Ints axes, bool keepdim)
         return Sum(Abs(x), axes, keepdim);
     x = AsFloat(x);
     if (p == 2)
-        return Sqrt(Sum(Square(x), axes, keepdim));
+        return Root(Sum(Square(x), axes, keepdim), 2);
     if (isinf(p)) /* the norm of no elements is 0, though their maximum is -inf */
         return AtLeast(Reduce(p > 0 ? PRIM_REDUCE_MAX : PRIM_REDUCE_MIN, Abs(x), axes, keepdim), 0);
     if (p == 0)
         return Sum(Cast(Not(IsZero(x)), dtype_of(x)), axes, keepdim);
-    return Pow(Sum(Pow(Abs(x), Like(x, p)), axes, keepdim), Like(x, 1 / p));
+    return Root(Sum(Pow(Abs(x), Like(x, p)), axes, keepdim), p);
 }
 
 static Value lp_norm(Node *node)

@@ -17,6 +17,7 @@ typedef struct Sampler {
 typedef struct Taps {
     int count;
     Value index[MAX_TAPS], weight[MAX_TAPS];
+    Value inside[MAX_TAPS]; /* NULL unless there are zeros outside */
 } Taps;
 
 static Value bring_inside(const Sampler *sampler, Value position, Dim size)
@@ -41,10 +42,25 @@ static Taps axis_taps(const Sampler *sampler, Value coordinate, Dim size)
             weight = interpolation_weight(sampler->mode, Sub(position, coordinate), -0.75);
         }
         taps.index[i] = bring_inside(sampler, position, size);
-        taps.weight[i] =
-            sampler->outside == OUTSIDE_ZEROS ? OrZero(WithinAxis(position, size), weight) : weight;
+        taps.inside[i] = sampler->outside == OUTSIDE_ZEROS ? WithinAxis(position, size) : NULL;
+        taps.weight[i] = taps.inside[i] ? OrZero(taps.inside[i], weight) : weight;
     }
     return taps;
+}
+
+/* The digits of `corner` choose one tap on each axis. A weight of 0 would not hide a pixel that is infinite.
+ */
+static Value weighted_corner(Value pixels, Value image, Dims sizes, const Taps *taps, int corner)
+{
+    Value index = image, weight = NULL, inside = NULL;
+    for (int i = 0; i < sizes.count; corner /= taps[i++].count) {
+        int tap = corner % taps[i].count;
+        index = Add(Mul(index, DimLike(index, sizes.items[i])), taps[i].index[tap]);
+        weight = weight ? Mul(weight, taps[i].weight[tap]) : taps[i].weight[tap];
+        inside = AndAlso(inside, taps[i].inside[tap]);
+    }
+    Value seen = Gather(pixels, index, 0);
+    return Mul(inside ? OrZero(InsertAxis(inside, -1), seen) : seen, InsertAxis(weight, -1));
 }
 
 /* The channels of x at `image` and one coordinate a spatial axis, which all broadcast: [..., C]. */
@@ -63,13 +79,7 @@ static Value sample(const Sampler *sampler, Value image, const Value *coordinate
         corners *= taps[i].count;
     }
     for (int corner = 0; corner < corners; corner++) {
-        Value index = image, weight = NULL;
-        for (int i = 0, rest = corner; i < sizes.count; rest /= taps[i++].count) {
-            int tap = rest % taps[i].count;
-            index = Add(Mul(index, DimLike(index, sizes.items[i])), taps[i].index[tap]);
-            weight = weight ? Mul(weight, taps[i].weight[tap]) : taps[i].weight[tap];
-        }
-        Value term = Mul(Gather(pixels, index, 0), InsertAxis(weight, -1));
+        Value term = weighted_corner(pixels, image, sizes, taps, corner);
         result = result ? sampler->combine(result, term) : term;
     }
     return result;

@@ -71,6 +71,7 @@ static const Example examples[] = {
     {LINE ", %g: f64[1, M, 1]", "%y = grid_sample(%x, %g)", "1 1 2: 2 6; 1 3 1: -1 0 9", "1 1 3: 1 4 0"},
     {LINE ", %g: f64[1, M, 1]", "%y = grid_sample(%x, %g) {outside = \"reflect\", align_corners = true}",
      "1 1 2: 2 6; 1 2 1: -1.5 2", "1 1 2: 3 4"},
+    {LINE ", %g: f64[1, M, 1]", "%y = grid_sample(%x, %g)", "1 1 2: nan inf; 1 2 1: -9 9", "1 1 2: 0 0"},
     {"%t: f64[N, 1, 2]", "%y = affine_grid(%t) {sizes = [2]}", "1 1 2: 4 1", "1 2 1: -1 3"},
     {"%x: f64[1, 1, N, M], %r: f64[1, 4], %i: i64[1]", "%y = roi_align(%x, %r, %i) {sizes = [1, 2]}",
      "1 1 2 2: 1 2 3 4; 1 4: 0 0 2 2; 1: 0", "1 1 1 2: 2 3"},

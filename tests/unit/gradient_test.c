@@ -116,6 +116,7 @@ static const Case cases[] = {
     {"group_norm", "%a: f64[2, 3, N], %b: f64[M]",
      "%y = group_norm(%a, %b, %b) {groups = 2, data_format = \"NHWC\"}"},
     {"layer_norm", "%a: f64[N, 3, M], %b: f64[3 * M]", "%y = layer_norm(%a, %b, %b)"},
+    {"lp_norm", A, ZEROS "%y = lp_norm(%z) {axes = [1]}"},
     {"softmax", A, "%y = softmax(%a) {axis = 0}"},
 };
 
@@ -314,6 +315,17 @@ START_TEST(keeps_outputs_and_updates_on_request)
 }
 END_TEST
 
+START_TEST(a_norm_of_zeros_has_the_slope_zero)
+{
+    static const char *const bodies[] = {"%y = lp_norm(%w)", "%y = lp_norm(%w) {p = 3}",
+                                         "%y = lp_pool(%w) {window = [2]}"};
+    char body[128];
+    snprintf(body, sizeof body, "%%w = const() {value = 0.0} : f64[1, 1, 2] %s", bodies[_i]);
+    run_gradient(gradient_of(sample_function("", body), (const char *const[]){"w"}, 1), 0, 0);
+    ck_assert(got.items[0].count == 2 && got.items[0].at[0] == 0 && got.items[0].at[1] == 0);
+}
+END_TEST
+
 START_TEST(narrow_norms_give_narrow_gradients)
 {
     static const char *const parameters[] = {"%a: f16[N, M]", "%a: bf16[N, M]"};
@@ -383,6 +395,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_weight_that_a_pass_absorbed_is_refused, 0, COUNT(absorbing));
     tcase_add_test(tests, a_weight_that_the_passes_left_alone_has_its_gradient);
     tcase_add_test(tests, keeps_outputs_and_updates_on_request);
+    tcase_add_loop_test(tests, a_norm_of_zeros_has_the_slope_zero, 0, 3);
     tcase_add_loop_test(tests, narrow_norms_give_narrow_gradients, 0, 2);
     tcase_add_test(tests, takes_an_output_whose_size_depends_on_data);
     tcase_add_test(tests, refuses_only_where_the_gradient_has_to_pass);
