@@ -1,3 +1,4 @@
+/* Workers claim the tasks of a step from atomic counters, on the host's threads or on a pool. */
 #include "runtime/workers.h"
 
 #include <pthreadpool.h>
@@ -43,7 +44,10 @@ typedef struct Share {
     int64_t end;
 } Share;
 
+/* A pool orders its threads' memory itself, but where ThreadSanitizer cannot see it. `pending` says it again:
+ * it is set after the step's inputs are written, and each worker counts it down after its results are. */
 typedef struct Team {
+    _Atomic size_t pending;
     const Job *job;
     size_t scratch_size;
     int64_t claim; /* the tasks that are taken at once */
@@ -54,6 +58,7 @@ typedef struct Team {
 static void work_in_team(void *argument, size_t worker)
 {
     Team *team = argument;
+    (void)atomic_load_explicit(&team->pending, memory_order_acquire);
     Job job = *team->job;
     job.scratch = (char *)job.scratch + worker * team->scratch_size;
     for (size_t i = 0; i < team->count; i++) {
@@ -65,6 +70,21 @@ static void work_in_team(void *argument, size_t worker)
             job.step->kind->run(&job, begin, MIN(begin + team->claim, share->end));
         }
     }
+    atomic_fetch_sub_explicit(&team->pending, 1, memory_order_release);
+}
+
+static void run_team(Workers *workers, Team *team)
+{
+    atomic_store_explicit(&team->pending, team->count, memory_order_release);
+    if (workers->parallel_for) {
+        workers->parallel_for(workers->user, work_in_team, team, team->count);
+    } else {
+        /* Where no pool can be started, pthreadpool runs the workers in turn on this thread. */
+        if (!workers->pool)
+            workers->pool = pthreadpool_create((size_t)workers->count);
+        pthreadpool_parallelize_1d(workers->pool, work_in_team, team, team->count, 0);
+    }
+    (void)atomic_load_explicit(&team->pending, memory_order_acquire);
 }
 
 void workers_run(Workers *workers, const Job *job, const Work *work)
@@ -84,12 +104,5 @@ void workers_run(Workers *workers, const Job *job, const Work *work)
         atomic_init(&team.shares[i].next, work->tasks * i / count);
         team.shares[i].end = work->tasks * (i + 1) / count;
     }
-    if (workers->parallel_for) {
-        workers->parallel_for(workers->user, work_in_team, &team, team.count);
-        return;
-    }
-    /* Where no pool can be started, pthreadpool runs the workers in turn on this thread. */
-    if (!workers->pool)
-        workers->pool = pthreadpool_create((size_t)workers->count);
-    pthreadpool_parallelize_1d(workers->pool, work_in_team, &team, team.count, 0);
+    run_team(workers, &team);
 }

@@ -76,6 +76,12 @@ START_TEST(threads_have_a_context_each)
 }
 END_TEST
 
+START_TEST(executions_have_a_pool_each)
+{
+    check_workers(true, (dimc_execution_options){.size = sizeof(dimc_execution_options), .threads = 3});
+}
+END_TEST
+
 typedef struct Loop {
     void (*task)(void *argument, size_t index);
     void *argument;
@@ -119,5 +125,6 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, threads_share_a_program);
     tcase_add_test(tests, threads_have_a_context_each);
+    tcase_add_test(tests, executions_have_a_pool_each);
     tcase_add_test(tests, host_brings_its_parallel_for);
 }
