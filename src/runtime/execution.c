@@ -1,19 +1,14 @@
 /* Binds a program to sizes and runs it. Memory only grows, so a run at known sizes allocates nothing. */
+#include "runtime/memory.h"
 #include "runtime/plan.h"
 #include "runtime/workers.h"
 
 #include <string.h>
 #include <time.h>
 
-typedef struct Memory {
-    char *bytes;
-    size_t capacity;
-} Memory;
-
 typedef struct StageMemory {
     Footprint needed;
     Memory temporary;
-    Memory outputs[2]; /* while a run reads the last one's outputs, it writes to the other side */
 } StageMemory;
 
 typedef struct BoundStep {
@@ -36,6 +31,8 @@ struct Execution {
     Placement *placements;
     StageMemory *stages;
     Memory scratch;
+    Shelf shelves[2]; /* of the outputs, by stage: while a run reads the last one's, it writes to the other
+                         side */
     int side;
 };
 
@@ -58,6 +55,8 @@ Execution *execution_new(Env *env, const Program *program, const ExecutionOption
     execution->frame.addresses = NEW_ARRAY(arena, char *, program->buffers.count);
     execution->placements = NEW_ARRAY(arena, Placement, program->buffers.count);
     execution->stages = NEW_ARRAY(arena, StageMemory, program->stage_count);
+    for (int side = 0; side < COUNT(execution->shelves); side++)
+        execution->shelves[side] = shelf_new(arena, program->stage_count);
     execution->steps = NEW_ARRAY(arena, BoundStep, program->steps.count);
     for (int i = 0; i < program->steps.count; i++) {
         const Step *step = &program->steps.items[i];
@@ -74,26 +73,13 @@ void execution_free(Execution *execution)
         return;
     Env *env = execution->arena.env;
     workers_free(&execution->workers);
-    for (int i = 0; execution->stages && i < execution->program->stage_count; i++) {
+    for (int i = 0; execution->stages && i < execution->program->stage_count; i++)
         env_free(env, execution->stages[i].temporary.bytes);
-        env_free(env, execution->stages[i].outputs[0].bytes);
-        env_free(env, execution->stages[i].outputs[1].bytes);
-    }
+    for (int side = 0; side < COUNT(execution->shelves); side++)
+        shelf_free(env, &execution->shelves[side]);
     env_free(env, execution->scratch.bytes);
     arena_free(&execution->arena);
     env_free(env, execution);
-}
-
-/* Drops the content if it has to grow. Sizes that grew once tend to grow again, so it then leaves room. */
-static void reserve(Env *env, Memory *memory, size_t size)
-{
-    if (memory->bytes && size <= memory->capacity)
-        return;
-    size_t capacity = memory->bytes && !env->limit ? size + size / 4 : size;
-    env_free(env, memory->bytes);
-    *memory = (Memory){NULL, 0};
-    memory->bytes = env_alloc_buffer(env, capacity);
-    memory->capacity = capacity;
 }
 
 static Job job_of(Execution *execution, int step)
@@ -134,8 +120,8 @@ static void bind_stage(Execution *execution, int index)
     memory->needed = place_buffers(program, stage, &execution->frame, execution->placements);
     size_t scratch = bind_steps(execution, stage->steps);
     env->site = site;
-    reserve(env, &memory->temporary, memory->needed.temporary);
-    reserve(env, &execution->scratch, scratch);
+    memory_reserve(env, &memory->temporary, memory->needed.temporary);
+    memory_reserve(env, &execution->scratch, scratch);
 }
 
 /* The shapes of the outputs, as far as they are known in that stage. */
@@ -181,14 +167,11 @@ void execution_bind(Execution *execution, const Tensor *inputs)
     describe_outputs(execution, 0);
 }
 
-static bool reads_own_outputs(const Execution *execution)
+static bool reads_own_outputs(Execution *execution)
 {
-    for (int stage = 0; stage < execution->program->stage_count; stage++) {
-        const Memory *memory = &execution->stages[stage].outputs[execution->side];
-        for (int i = 0; memory->capacity && i < execution->program->signature.input_count; i++)
-            if ((uintptr_t)execution->inputs[i].data - (uintptr_t)memory->bytes < memory->capacity)
-                return true;
-    }
+    for (int i = 0; i < execution->program->signature.input_count; i++)
+        if (shelf_holds(&execution->shelves[execution->side], execution->inputs[i].data))
+            return true;
     return false;
 }
 
@@ -196,14 +179,14 @@ static void locate_buffers(Execution *execution, int stage)
 {
     const Program *program = execution->program;
     StageMemory *memory = &execution->stages[stage];
-    Memory *outputs = &memory->outputs[execution->side];
-    reserve(execution->frame.env, outputs, memory->needed.output);
+    char *outputs = shelf_reserve(execution->frame.env, &execution->shelves[execution->side], stage,
+                                  memory->needed.output);
     for (int i = program->stages[stage].buffers.begin; i < program->stages[stage].buffers.end; i++) {
         const Buffer *buffer = &program->buffers.items[i];
         char **address = &execution->frame.addresses[i];
         switch (buffer->kind) {
         case BUFFER_TEMPORARY: *address = memory->temporary.bytes + execution->placements[i].offset; break;
-        case BUFFER_OUTPUT: *address = outputs->bytes + execution->placements[i].offset; break;
+        case BUFFER_OUTPUT: *address = outputs + execution->placements[i].offset; break;
         case BUFFER_CONSTANT: *address = (char *)buffer->data; break;
         case BUFFER_INPUT:
             /* An empty input may have no address, but kernels may count on one. */

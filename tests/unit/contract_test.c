@@ -234,10 +234,10 @@ static float marker(int64_t row, int64_t column)
 
 static void add_markers(void *user, const ContractTile *tile)
 {
-    (void)user;
-    for (int64_t i = 0; i < tile->rows; i++)
-        for (int64_t j = 0; j < tile->columns; j++)
-            tile->data[i * tile->row_stride + j] += marker(tile->row + i, tile->column + j);
+    const Problem *p = user;
+    for (int64_t row = tile->row; row < tile->row + tile->rows; row++)
+        for (int64_t column = tile->column; column < tile->column + tile->columns; column++)
+            p->data.result[row_offset(p, row) + column] += marker(row, column);
 }
 
 static double expected_at(const Problem *p, int64_t row, int64_t column)
@@ -255,7 +255,7 @@ static double expected_at(const Problem *p, int64_t row, int64_t column)
 static float *run_tasks(Problem *p, ContractJob *job, int threads)
 {
     p->sizes.threads = threads;
-    contraction_bind(job, &p->sizes);
+    contraction_bind(&p->env, job, &p->sizes);
     p->data.result = NEW_ARRAY(&p->arena, float, p->result_size);
     memset(p->data.result, 0xFF, (size_t)p->result_size * sizeof(float));
     void *scratch = memset(env_alloc_buffer(&p->env, job->scratch_bytes), 0xFF, job->scratch_bytes);
@@ -296,6 +296,7 @@ static void check_problem(Isa isa, ContractKind kind, int seed)
     p->data.bias = one_in(p, 2) ? random_floats(p, p->columns) : NULL;
     p->data.addend = one_in(p, 2) ? random_floats(p, p->result_size) : NULL;
     p->data.epilogue = one_in(p, 2) ? add_markers : NULL;
+    p->data.user = p;
     ContractJob job = contraction_job_new(&p->arena, contraction_new(&p->arena, &p->spec));
     const float *alone = run_tasks(p, &job, 1), *shared = run_tasks(p, &job, 5);
     check_values(p, alone, seed);

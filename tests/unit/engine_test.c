@@ -159,6 +159,44 @@ BENCH_TEST(takes_its_own_output_as_the_next_input)
         ck_assert_float_eq(y[i], __builtin_parity(i) ? 1 : -1);
 }
 
+/* Each output is computed in a stage of its own, and the next run reads a part of one of them. */
+BENCH_TEST(takes_a_part_of_any_stage_as_the_next_input)
+{
+    Execution *execution =
+        start(plan("func @main(%x: f32[1, C]) { %a = concat(%x, %x) {axis = 1} "
+                   "%i = nonzero(%x) : i64[2, K] %r = iota() {size = 2*K} %b = cast(%r) {to = f32} "
+                   "%j = nonzero(%b) : i64[1, L] %s = iota() {size = L + 1} %t = cast(%s) {to = f32} "
+                   "%m = reduce_max(%x) %c = add(%t, %m) return %a, %b, %c }"));
+    Tensor x = matrix(1, 2);
+    ((float *)x.data)[0] = ((float *)x.data)[1] = 1;
+    execution_run(execution, &x);
+    for (int round = 0; round < 6; round++) {
+        float *part = x.data = (float *)execution_output(execution, round % 3)->data + 2, first = part[0],
+              second = part[1];
+        execution_run(execution, &x);
+        ck_assert(part[0] == first && part[1] == second);
+        ck_assert_ptr_ne((float *)execution_output(execution, round % 3)->data + 2, part);
+    }
+}
+
+/* Winograd's method works on squares of 4x4 results. */
+BENCH_TEST(an_infinity_spoils_no_result_far_from_it)
+{
+    enum { SIDE = 24, CHANNELS = 16, AT = 9 };
+    Tensor x = matrix(CHANNELS, (int64_t)SIDE * SIDE);
+    ((float *)x.data)[AT * SIDE + AT] = INFINITY;
+    const float *y =
+        first_output(start(plan("func @main(%x: f32[16, 576]) { %r = reshape(%x) {shape = [1, 16, 24, 24]} "
+                                "%w = const() {value = 0.5} : f32[16, 16, 3, 3] "
+                                "%y = conv(%r, %w) {low = [1, 1], high = [1, 1]} return %y }")),
+                     &x);
+    for (int i = 0; i < SIDE * SIDE; i++) {
+        int distance = MAX(abs(i / SIDE - AT), abs(i % SIDE - AT));
+        if (distance <= 1 ? isfinite(y[i]) : distance > 4 && y[i] != 0)
+            ck_abort_msg("result %d is %g", i, y[i]);
+    }
+}
+
 BENCH_TEST(explains_a_refusal_and_stays_usable)
 {
     const Program *program = plan("func @main(%x: f32[R, C], %z: f32[R + 1, 2*K]) { %y = reshape(%x) {shape "
@@ -211,6 +249,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, streams_a_large_result);
     tcase_add_test(tests, divides_by_a_sum_too_small_to_invert);
     tcase_add_test(tests, takes_its_own_output_as_the_next_input);
+    tcase_add_test(tests, takes_a_part_of_any_stage_as_the_next_input);
+    tcase_add_test(tests, an_infinity_spoils_no_result_far_from_it);
     tcase_add_test(tests, explains_a_refusal_and_stays_usable);
     tcase_add_test(tests, checks_a_size_from_the_data_once_it_is_known);
     tcase_add_test(tests, reuses_the_memory_of_dead_values);

@@ -33,7 +33,7 @@ INLINE void combine_vector(const ChannelBlock *block, ContractKind kind, int64_t
 {
     int count = lanes_in(block->channels - column);
     int64_t panel = column / PANEL * PANEL;
-    int64_t width = MIN((block->channels - panel + VEC_LANES - 1) / VEC_LANES * VEC_LANES, PANEL);
+    int64_t width = MIN(round_up(block->channels - panel, VEC_LANES), PANEL);
     for (int64_t i = 0; i < block->count; i++) {
         Vec sum = vec_splat(kind == CONTRACT_WINDOW_MAX ? -INFINITY : 0);
         for (int64_t tap = 0; tap < block->taps; tap++)
@@ -100,7 +100,7 @@ INLINE void convolve_strip_by(const StripBlock *block, int width, int stride)
     for (int64_t column = 0; column < block->channels; column += VEC_LANES) {
         int64_t panel = column & -PANEL, w_step = MIN(block->channels - panel, PANEL);
         const float *w = block->w + panel * block->taps + (column - panel);
-        if (column % LINE == 0)
+        if (column % LINE_FLOATS == 0)
             fetch_next_strip(block, column, width, stride);
         Sums sums;
         FOR_EACH_SUM (STRIP, 1)

@@ -67,7 +67,15 @@ static void bind_matmul(BoundContraction *bound, const ContractSizes *sizes)
     }
 }
 
-static Axis bind_axis(const BoundContraction *bound, const ContractSizes *sizes, int index)
+/* Kernels compute places without checks, a few strides past the last position too. */
+static void check_reach(Env *env, const Axis *axis, int64_t window)
+{
+    int64_t positions = checked_mul(env, axis->outputs + STRIP, axis->stride);
+    int64_t reach = checked_add(env, positions, checked_mul(env, window, axis->dilation));
+    checked_add(env, reach, checked_mul(env, axis->low, -1));
+}
+
+static Axis bind_axis(Env *env, const BoundContraction *bound, const ContractSizes *sizes, int index)
 {
     const ContractSpec *spec = &bound->plan->spec;
     int64_t size = sizes->x.shape[2 + index],
@@ -78,8 +86,11 @@ static Axis bind_axis(const BoundContraction *bound, const ContractSizes *sizes,
                  .dilation = spec->dilations[index],
                  .input_dilation = spec->kind == CONTRACT_CONV ? spec->input_dilations[index] : 1,
                  .x_stride = stride_of(&sizes->x, 2 + index)};
-    axis.places = bound->x_is_empty ? 0 : (size - 1) * axis.input_dilation + 1;
-    if (axis.input_dilation == 1 && axis.places > 0)
+    if (bound->x_is_empty) /* every tap meets padding, wherever it lies */
+        return (Axis){.outputs = axis.outputs, .stride = 1, .dilation = 1, .input_dilation = 1};
+    check_reach(env, &axis, window);
+    axis.places = checked_add(env, checked_mul(env, size - 1, axis.input_dilation), 1);
+    if (axis.input_dilation == 1)
         axis.inside = MAX(axis.places - MAX(window - 1, 0) * axis.dilation, 0);
     return axis;
 }
@@ -103,7 +114,7 @@ static bool is_pointwise(const BoundContraction *bound, int64_t images, int64_t 
     return bound->filter.taps == 1 && (images == 1 || bound->x_stride == rows * *row_stride);
 }
 
-static void bind_sliding(BoundContraction *bound, const ContractSizes *sizes)
+static void bind_sliding(Env *env, BoundContraction *bound, const ContractSizes *sizes)
 {
     int missing = MAX_SPATIAL - bound->plan->spec.spatial;
     int64_t images = sizes->result.shape[0], row_stride = 0;
@@ -113,7 +124,7 @@ static void bind_sliding(BoundContraction *bound, const ContractSizes *sizes)
     bound->rows.total = images;
     for (int i = 0; i < MAX_SPATIAL; i++) {
         Axis unit = {.outputs = 1, .stride = 1, .dilation = 1, .input_dilation = 1, .places = 1, .inside = 1};
-        bound->axes[i] = i < missing ? unit : bind_axis(bound, sizes, i - missing);
+        bound->axes[i] = i < missing ? unit : bind_axis(env, bound, sizes, i - missing);
         bound->rows.total *= bound->axes[i].outputs;
     }
     bound->sliding = bound->filter.method != METHOD_PRODUCT || !is_pointwise(bound, images, &row_stride);
@@ -142,7 +153,7 @@ static Split split_groups(const Filter *filter)
 static void split_tasks(BoundContraction *bound, int64_t batches, int threads)
 {
     enum { PRODUCT_ROWS = 144, WINOGRAD_ROWS = 24, BLOCK_FLOATS = 36 << 10, CHANNEL_FLOATS = 8 << 10 };
-    int64_t rows = bound->rows.total, columns = bound->filter.columns, most = columns;
+    int64_t rows = bound->rows.total, columns = bound->filter.columns;
     if (bound->filter.method == METHOD_CHANNELWISE) {
         int64_t fitting =
             MIN(MAX(CHANNEL_FLOATS / columns, 4 * (int64_t)TILE_ROWS), 2 * (int64_t)PRODUCT_ROWS);
@@ -152,14 +163,14 @@ static void split_tasks(BoundContraction *bound, int64_t batches, int threads)
         bound->rows = split_evenly(
             rows, bound->filter.method == METHOD_WINOGRAD ? WINOGRAD_ROWS : PRODUCT_ROWS, TILE_ROWS);
     }
-    most = MIN(most, BLOCK_FLOATS / bound->rows.size);
+    int64_t most = MIN(columns, BLOCK_FLOATS / bound->rows.size);
     int64_t wanted = threads > 1 ? divide_up(4 * (int64_t)threads, batches * bound->rows.count) : 1;
     if (bound->filter.method == METHOD_WINOGRAD) /* each part of the columns transforms the input again */
         wanted = MIN(wanted, threads);
     bound->columns = split_evenly(columns, MIN(most, divide_up(columns, wanted)), GROUP_COLUMNS);
 }
 
-void contraction_bind(ContractJob *job, const ContractSizes *sizes)
+void contraction_bind(Env *env, ContractJob *job, const ContractSizes *sizes)
 {
     BoundContraction *bound = job->bound;
     const Contraction *plan = bound->plan;
@@ -172,7 +183,7 @@ void contraction_bind(ContractJob *job, const ContractSizes *sizes)
     if (plan->spec.kind == CONTRACT_MATMUL)
         bind_matmul(bound, sizes);
     else
-        bind_sliding(bound, sizes);
+        bind_sliding(env, bound, sizes);
 
     bound->groups = split_groups(&bound->filter);
     int64_t batches = bound->groups.count;

@@ -1,7 +1,7 @@
 /* The f32 kernels that are not loops over tiles: matmul, conv, window_max and window_sum.
  *
  * A contraction is planned once, bound to sizes and strides, and run as independent tasks, in any order and
- * on any threads. Its result is the same for any number of them. Only planning allocates or fails.
+ * on any threads. Its result is the same for any number of them. Only planning allocates, and no task fails.
  *
  * The result is seen as a matrix. A matmul's columns are its last axis and its rows all the others. The
  * other kinds write channels last: a column is a channel, and a row is a position [N, spatial...]. */
@@ -12,7 +12,10 @@
 #include "base/tensor.h"
 #include "runtime/isa.h"
 
-enum { MAX_SPATIAL = 3 };
+enum {
+    MAX_SPATIAL = 3,
+    MAX_WINDOW_TAPS = 1 << 20, /* each is visited, even where it meets only padding */
+};
 
 typedef enum ContractKind {
     CONTRACT_MATMUL,
@@ -67,13 +70,13 @@ typedef struct ContractJob {
 
 /* Gives a job its memory, once. It may then be bound any number of times. */
 ContractJob contraction_job_new(Arena *arena, const Contraction *contraction);
-void contraction_bind(ContractJob *job, const ContractSizes *sizes);
+/* The operands must be within the limit on a tensor. It fails if a place in the padded input passes 64 bits.
+ */
+void contraction_bind(Env *env, ContractJob *job, const ContractSizes *sizes);
 
 /* A finished part of the result, which is still in the cache. The parts cover the result exactly once. */
 typedef struct ContractTile {
     int64_t row, rows, column, columns;
-    float *data; /* its first element, in the result; it may be overwritten */
-    int64_t row_stride;
 } ContractTile;
 
 /* result = clamp(contraction + bias + addend), in registers, and then the epilogue. */

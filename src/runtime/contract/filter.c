@@ -38,8 +38,7 @@ Filter filter_from(const ContractSpec *spec, const ContractLayout *w, const int6
             filter.window[MAX_SPATIAL - spec->spatial + axis] = window[axis];
     }
     for (int axis = 0; axis < MAX_SPATIAL; axis++)
-        if (__builtin_mul_overflow(filter.taps, filter.window[axis], &filter.taps))
-            filter.taps = INT64_MAX / 2;
+        filter.taps *= filter.window[axis];
     if (filter.channels == 0)
         filter.taps = 0;
     filter.chunk_channels = even_share(filter.channels, CHUNK_DEPTH);

@@ -5,6 +5,7 @@
 #ifndef DIMC_RUNTIME_CONTRACT_KERNELS_H
 #define DIMC_RUNTIME_CONTRACT_KERNELS_H
 
+#include "runtime/blocks.h"
 #include "runtime/contract/contract.h"
 
 enum { TILE_ROWS = 6 };

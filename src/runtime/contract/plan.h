@@ -83,23 +83,7 @@ typedef struct ContractTask {
     void *scratch;
 } ContractTask;
 
-static inline int64_t divide_up(int64_t a, int64_t b)
-{
-    return (a + b - 1) / b;
-}
-
-static inline int64_t round_up(int64_t a, int64_t b)
-{
-    return divide_up(a, b) * b;
-}
-
-/* Hands out parts of a task's scratch. Without a base it only measures. */
-typedef struct Carver {
-    char *base;
-    size_t used;
-} Carver;
-
-void *carve(Carver *carver, int64_t count, size_t size);
+/* task.c */
 /* Where the task's block goes from this column on; only a last chunk gets the bias, addend and clamp. */
 Target task_target(const ContractTask *task, int64_t row, int64_t column, bool first, bool last);
 void task_finish_rows(const ContractTask *task, int64_t row, int64_t rows); /* calls the epilogue */

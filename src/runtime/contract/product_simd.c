@@ -27,7 +27,7 @@ static void pack(const PackBlock *whole)
     enum { BAND = 16 }; /* rows read side by side, which the prefetcher can follow */
     PackBlock block = *whole;
     int64_t band = block.row_stride == 1 ? block.rows : BAND;
-    int64_t padded = (block.columns + VEC_LANES - 1) / VEC_LANES * VEC_LANES;
+    int64_t padded = round_up(block.columns, VEC_LANES);
     for (int64_t row = 0; row < whole->rows; row += band) {
         block.from = whole->from + row * block.row_stride * 4;
         block.rows = MIN(band, whole->rows - row);
@@ -119,7 +119,7 @@ TILE_KERNEL(1, 8)
 INLINE void fetch_result(const Target *target, const RowTile *tile, int64_t column)
 {
     for (int64_t i = 0, at = tile->result_offset + column; i < tile->count; i++, at += tile->result_stride)
-        for (int64_t line = 0; line < PANEL; line += LINE) {
+        for (int64_t line = 0; line < PANEL; line += LINE_FLOATS) {
             fetch(target->result, at + line);
             if (target->addend)
                 fetch(target->addend, at + line);
@@ -139,7 +139,7 @@ static void multiply(const ProductBlock *block)
         for (; tile->count == 1 && column + ROW_PANELS <= block->columns; column += ROW_PANELS)
             multiply_1_8(block, tile, column, (Ahead){0, 0});
         for (; column < block->columns; column += PANEL) {
-            int64_t vectors = (MIN(block->columns - column, PANEL) + VEC_LANES - 1) / VEC_LANES;
+            int64_t vectors = divide_up(MIN(block->columns - column, PANEL), VEC_LANES);
             Ahead ahead = {(uintptr_t)tile, 0};
             if (block->w_later)
                 ahead = (Ahead){(uintptr_t)(block->w_later + column * depth) + i * share, step};

@@ -1,12 +1,5 @@
-/* What a task of any method needs: its scratch, and the place of its results. */
+/* What a task of any method needs: the place of its results, and the epilogue. */
 #include "runtime/contract/plan.h"
-
-void *carve(Carver *carver, int64_t count, size_t size)
-{
-    size_t start = carver->used;
-    carver->used += (size_t)round_up(count * (int64_t)size, BUFFER_ALIGNMENT);
-    return carver->base ? carver->base + start : NULL;
-}
 
 Target task_target(const ContractTask *task, int64_t row, int64_t column, bool first, bool last)
 {
@@ -28,8 +21,6 @@ void task_finish_rows(const ContractTask *task, int64_t row, int64_t rows)
     ContractTile tile = {.row = task->first_row + row,
                          .rows = rows,
                          .column = task->first_column + task->column,
-                         .columns = task->groups * task->columns,
-                         .data = task_target(task, row, task->column, true, false).result,
-                         .row_stride = task->bound->result_stride};
+                         .columns = task->groups * task->columns};
     task->data->epilogue(task->data->user, &tile);
 }

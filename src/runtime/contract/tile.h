@@ -8,7 +8,6 @@
 enum {
     PANEL_VECTORS = VEC_REGISTERS / 8,
     PANEL = PANEL_VECTORS * VEC_LANES,
-    LINE = 16,       /* floats in a cache line */
     ROW_VECTORS = 8, /* a single row spans several panels, to keep as many sums in flight */
 };
 

@@ -4,6 +4,10 @@
 
 #include <string.h>
 
+/* Each element of a constant adds this to the budget: enough to dequantize and rescale it, while a long chain
+ * of ops on a large one is left to the run, which reuses its memory. */
+enum { STEPS_FOR_AN_ELEMENT = 32 };
+
 static Layout constant_layout(Planner *planner, Type type, const void *data, size_t size, Blob *blob)
 {
     Layout layout = layout_new(planner, type.dtype, (Dims){type.dims, type.rank}, row_major());
@@ -31,6 +35,7 @@ void plan_constant(Planner *planner, const Node *node)
         place_of(planner, y)->missing = known->missing ? known->missing : "a constant has no value";
     } else if (known->bytes || tensor_count(&tensor) == 0) {
         size_t size = tensor_checked_bytes(planner->env, &tensor);
+        planner->evaluation_budget += STEPS_FOR_AN_ELEMENT * tensor_count(&tensor);
         set_layout(
             planner, y,
             constant_layout(planner, y->type, size ? known->bytes : "", size, size ? known->blob : NULL));
@@ -86,6 +91,21 @@ static bool is_worth_evaluating(Planner *planner, const Node *node, Tensor *resu
     return elements <= (double)operand_elements;
 }
 
+static bool pay_for_evaluating(Planner *planner, const Node *node, const Tensor *result)
+{
+    int64_t steps = tensor_count(result);
+    for (int i = 0; i < node->operand_count; i++) {
+        Tensor operand;
+        if (!type_is_static(node->operands[i]->type, &operand))
+            return false;
+        steps += tensor_count(&operand);
+    }
+    if (steps > planner->evaluation_budget)
+        return false;
+    planner->evaluation_budget -= steps;
+    return true;
+}
+
 static Tensor dense_constant(Planner *planner, Arena *arena, const Layout *layout)
 {
     StridedCopy view = {0};
@@ -101,7 +121,7 @@ static Tensor dense_constant(Planner *planner, Arena *arena, const Layout *layou
 bool plan_by_evaluating(Planner *planner, const Node *node)
 {
     Tensor result;
-    if (!is_worth_evaluating(planner, node, &result))
+    if (!is_worth_evaluating(planner, node, &result) || !pay_for_evaluating(planner, node, &result))
         return false;
     Scratch scratch;
     Arena *arena = scratch_begin(planner->env, &scratch);

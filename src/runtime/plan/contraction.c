@@ -82,16 +82,36 @@ static void describe_spatial(Planner *planner, const Node *node, Head *head)
     head->x = reorders ? packed_layout_of(planner, x, F32, order) : floats_of(planner, x, order);
 }
 
+static bool has_modest_window(const Node *node)
+{
+    Ints window = attr_ints(node, "window");
+    double taps = 1;
+    for (int i = 0; i < window.count; i++)
+        taps *= (double)window.items[i];
+    return taps <= MAX_WINDOW_TAPS;
+}
+
+static bool suits_kernels(const Node *node)
+{
+    Value y = node->results[0];
+    if (dtype_widened(dtype_of(y)) != F32)
+        return false;
+    switch (node->op->primitive) {
+    case PRIM_MATMUL: return rank_of(y) + 2 <= MAX_RANK; /* a vector gets another axis */
+    case PRIM_CONV: return rank_of(y) <= 2 + MAX_SPATIAL;
+    case PRIM_WINDOW_MAX:
+    case PRIM_WINDOW_SUM: return rank_of(y) <= 2 + MAX_SPATIAL && has_modest_window(node);
+    default: return false;
+    }
+}
+
 bool plan_contraction(Planner *planner, const Node *node)
 {
+    if (!suits_kernels(node))
+        return false;
     Primitive primitive = node->op->primitive;
     Value y = node->results[0];
     bool is_matmul = primitive == PRIM_MATMUL;
-    bool is_spatial = primitive == PRIM_CONV || primitive == PRIM_WINDOW_MAX || primitive == PRIM_WINDOW_SUM;
-    if (dtype_widened(dtype_of(y)) != F32 ||
-        !(is_matmul ? rank_of(y) + 2 <= MAX_RANK
-                    : is_spatial && rank_of(y) > 2 && rank_of(y) <= 2 + MAX_SPATIAL))
-        return false;
     Order order = is_matmul ? row_major() : channels_last(rank_of(y));
     Layout result = layout_new(planner, F32, shape_of(y), order);
     Head *head = NEW(planner->arena, Head);
@@ -99,13 +119,13 @@ bool plan_contraction(Planner *planner, const Node *node)
     head->weights = is_matmul || primitive == PRIM_CONV ? node->operands[1] : NULL;
     (is_matmul ? describe_matmul : describe_spatial)(planner, node, head);
 
-    Fused *fused = COPY_ARRAY(planner->arena, Fused, fused_load(planner, &result), 1);
-    fused->group->head = head;
-    head->term = fused->term;
+    Fused fused = *fused_load(planner, &result);
+    fused.group->head = head;
+    head->term = fused.term;
     if (!is_matmul || rank_of(node->operands[1]) > 1)
-        head->columns = fused->axes[is_matmul ? rank_of(y) - 1 : 1];
-    fused->term = add_rounding(planner, fused->group, fused->term, dtype_of(y));
-    place_of(planner, y)->fused = fused;
+        head->columns = fused.axes[is_matmul ? rank_of(y) - 1 : 1];
+    fused.term = add_rounding(planner, fused.group, fused.term, dtype_of(y));
+    set_fused(planner, y, fused);
     return true;
 }
 

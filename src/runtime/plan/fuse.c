@@ -307,11 +307,6 @@ static bool can_fuse(const Node *node)
     }
 }
 
-static void set_fused(Planner *planner, Value value, Fused fused)
-{
-    place_of(planner, value)->fused = COPY_ARRAY(planner->arena, Fused, &fused, 1);
-}
-
 bool plan_pointwise(Planner *planner, const Node *node)
 {
     if (!can_fuse(node))

@@ -64,6 +64,11 @@ Term *add_rounding(Planner *planner, Group *group, Term *term, DType dtype)
     return add_term(planner, group, dtype == F16 ? LINK_TO_F16 : LINK_TO_BF16, term, NULL);
 }
 
+void set_fused(Planner *planner, Value value, Fused fused)
+{
+    place_of(planner, value)->fused = COPY_ARRAY(planner->arena, Fused, &fused, 1);
+}
+
 const Fused *fused_load(Planner *planner, const Layout *layout)
 {
     Fused *fused = group_over(planner, layout->shape, layout->order);

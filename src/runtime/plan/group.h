@@ -9,7 +9,8 @@
 #include "runtime/plan/planner.h"
 #include "runtime/tile/loop.h"
 
-enum { MAX_GROUP_TERMS = 96 };
+/* Compiling a loop takes quadratic time in its terms and stores, and each view may become a store. */
+enum { MAX_GROUP_TERMS = 96, MAX_GROUP_VIEWS = 96 };
 
 /* A leaf, or the product of two axes, or another name for one. NULL is an axis of size 1. */
 typedef struct Axis {
@@ -64,6 +65,7 @@ struct Group {
     Head *head;
     VEC(Term *) terms;
     VEC(Store) stores;
+    int views;
     Site site;
     bool closed; /* it has its place among the steps: it may get more stores, but no more terms */
 };
@@ -98,6 +100,7 @@ void group_close(Planner *planner, Group *group);
 Term *add_term(Planner *planner, Group *group, LinkOp op, Term *a, Term *b);
 Term *add_load(Planner *planner, Group *group, const Layout *layout, Axis **axes);
 Term *add_rounding(Planner *planner, Group *group, Term *term, DType dtype);
+void set_fused(Planner *planner, Value value, Fused fused);
 const Fused *fused_load(Planner *planner, const Layout *layout); /* in a new group */
 const Fused *open_fused(const Planner *planner, Value value);    /* NULL unless its group is open */
 /* In the open group that last loaded the same buffer, if its space fits; or else NULL. */
@@ -108,8 +111,9 @@ bool fused_as_view(Planner *planner, const Fused *fused, Type type, Layout *view
 Layout fused_store(Planner *planner, const Fused *fused, Type type, Order order);
 void fused_store_into(Planner *planner, const Fused *fused, const Layout *target);
 
-/* reload.c: the value in a new group. Its old one, if any, is closed. */
-const Fused *reload(Planner *planner, Value value);
+/* reload.c */
+const Fused *reload(Planner *planner, Value value);  /* in a new group; its old one, if any, is closed */
+const Fused *term_of(Planner *planner, Value value); /* in its own group if that is open, or else reloaded */
 
 /* lower.c: fills in the draft of a group. It stays without uses if nothing needs the group. */
 void lower_group(Planner *planner, Draft *draft);

@@ -5,22 +5,10 @@
 
 enum { MAX_VIEW_STEP = 1 << 20 }; /* a larger step of a slice could overflow a stride */
 
-static void set_axes(Planner *planner, Value value, const Fused *from, Axis **axes)
-{
-    place_of(planner, value)->fused =
-        COPY_ARRAY(planner->arena, Fused, (&(Fused){from->group, from->term, axes}), 1);
-}
-
 /* Whether its memory, if any, is worse to work from than its term. */
 static bool prefers_term(const Planner *planner, Value x)
 {
     return !place_of(planner, x)->layout && place_of(planner, x)->fused;
-}
-
-static const Fused *term_of(Planner *planner, Value x)
-{
-    const Fused *fused = open_fused(planner, x);
-    return fused ? fused : reload(planner, x);
 }
 
 /* A view of a load is memory again. Only a head's stays a term, so that what follows is its epilogue. */
@@ -28,12 +16,16 @@ static bool set_view(Planner *planner, Value y, const Fused *from, Axis **axes)
 {
     Fused fused = {from->group, from->term, axes};
     Layout view;
-    if (!group_of(from)->head && fused_as_view(planner, &fused, y->type, &view))
+    Group *group = group_of(from);
+    if (!group->head && fused_as_view(planner, &fused, y->type, &view)) {
         set_layout(planner, y, view);
-    else if (is_fusable(dtype_of(y)))
-        set_axes(planner, y, from, axes);
-    else
+        return true;
+    }
+    if (!is_fusable(dtype_of(y)))
         return false;
+    set_fused(planner, y, fused);
+    if (++group->views > MAX_GROUP_VIEWS)
+        group_close(planner, group);
     return true;
 }
 
@@ -179,7 +171,7 @@ static void plan_gather(Planner *planner, const Node *node)
         depths[i] = old_depths[i < axis ? i : i > axis + added ? i - added : axis];
     Dim sizes[] = {planner->one, planner->one, planner->one, dim_const(planner->graph, axis)};
     for (int i = 0; i < rank_of(x); i++) {
-        int part = old_depths[i] < old_depths[axis] ? 0 : i == axis ? 1 : 2;
+        int part = old_depths[i] < old_depths[axis] ? GATHER_OUTER : i == axis ? GATHER_LENGTH : GATHER_INNER;
         sizes[part] = dim_mul(sizes[part], x->type.dims[i]);
     }
     add_simple_step(planner, &gather_step, y, order_by(depths, rank_of(y)), &table, &index,

@@ -48,8 +48,7 @@ Layout layout_of(Planner *planner, Value value)
 void copy_into(Planner *planner, Value value, const Layout *to)
 {
     if (planner->fuses && is_fusable(dtype_of(value))) {
-        const Fused *fused = open_fused(planner, value);
-        fused_store_into(planner, fused ? fused : reload(planner, value), to);
+        fused_store_into(planner, term_of(planner, value), to);
         return;
     }
     Layout from = layout_of(planner, value);
@@ -193,6 +192,7 @@ void plan_program(Program *program, const Graph *graph, Engine engine)
         .fuses = engine == ENGINE_FUSED,
         .zero = dim_const(graph, 0),
         .one = dim_const(graph, 1),
+        .evaluation_budget = MAX_FOLDING_STEPS,
         .places = NEW_ARRAY(arena, Place, graph->value_count),
     };
     Nodes nodes = graph_order(graph, arena);

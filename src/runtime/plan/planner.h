@@ -79,7 +79,8 @@ typedef struct Planner {
     Dim zero, one;
     Place *places; /* by value */
     VEC(Draft *) drafts;
-    Map packed; /* from a constant to the contraction that has packed it */
+    int64_t evaluation_budget; /* the elements that may still be read and written to compute constants */
+    Map packed;                /* from a constant to the contraction that has packed it */
 } Planner;
 
 static inline Place *place_of(const Planner *planner, Value value)

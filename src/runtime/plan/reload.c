@@ -108,3 +108,9 @@ const Fused *reload(Planner *planner, Value value)
     Layout layout = layout_of(planner, value);
     return fused_load(planner, &layout);
 }
+
+const Fused *term_of(Planner *planner, Value value)
+{
+    const Fused *fused = open_fused(planner, value);
+    return fused ? fused : reload(planner, value);
+}

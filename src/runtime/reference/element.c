@@ -20,8 +20,7 @@ static double float_unary(Primitive primitive, double x)
     case PRIM_SIN: return sin(x);
     case PRIM_COS: return cos(x);
     case PRIM_FLOOR: return floor(x);
-    case PRIM_ROUND: return nearbyint(x);
-    default: return x == 0;
+    default: return nearbyint(x);
     }
 }
 
@@ -32,8 +31,7 @@ Scalar element_unary(Primitive primitive, DType dtype, Scalar x)
     switch (primitive) {
     case PRIM_NEG: return (Scalar){.u = -x.u};
     case PRIM_ABS: return (Scalar){.u = dtype_is_signed(dtype) && x.i < 0 ? -x.u : x.u};
-    case PRIM_NOT: return (Scalar){.u = dtype == BOOL ? !x.u : ~x.u};
-    default: return x;
+    default: return (Scalar){.u = dtype == BOOL ? !x.u : ~x.u};
     }
 }
 

@@ -4,20 +4,24 @@
 
 #include <stdio.h>
 
+void describe_bad_index(char problem[KERNEL_PROBLEM_SIZE], DType dtype, Scalar index, int axis, int64_t size)
+{
+    bool negative = dtype_is_signed(dtype) && index.i < 0;
+    (void)snprintf(problem, KERNEL_PROBLEM_SIZE, "index %s%llu is out of range for axis %d of size %lld",
+                   negative ? "-" : "", (unsigned long long)(negative ? -index.u : index.u), axis,
+                   (long long)size);
+}
+
 /* Reads one index, for an axis of the first operand. */
 static bool read_index(KernelCall *call, int64_t at, int axis, int64_t *position)
 {
     const Tensor *index = &call->operands[1];
     int64_t size = call->operands->shape[axis];
     Scalar given = scalar_load(index->dtype, index->data, at);
-    bool negative = dtype_is_signed(index->dtype) && given.i < 0;
-    *position = negative ? given.i + size : given.i;
-    if (*position >= 0 && *position < size)
-        return true;
-    (void)snprintf(call->problem, sizeof call->problem,
-                   "index %s%llu is out of range for axis %d of size %lld", negative ? "-" : "",
-                   (unsigned long long)(negative ? -given.u : given.u), axis, (long long)size);
-    return false;
+    *position = index_position(index->dtype, given, size);
+    if (*position < 0)
+        describe_bad_index(call->problem, index->dtype, given, axis, size);
+    return *position >= 0;
 }
 
 bool reference_gather(const ReferenceKernel *kernel, KernelCall *call)

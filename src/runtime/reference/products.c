@@ -70,7 +70,7 @@ typedef struct Taps {
 static Taps taps_at(Slide slide, int64_t position)
 {
     WideInt start = (WideInt)position * slide.stride - slide.low;
-    WideInt extent = slide.size ? (WideInt)(slide.size - 1) * slide.input_dilation + 1 : 0;
+    WideInt extent = (WideInt)(slide.size - 1) * slide.input_dilation + 1;
     IndexSpan span = span_inside(start, slide.dilation, slide.window, extent);
     if (slide.input_dilation == 1 && span.count > 1)
         return (Taps){span.count, span.first, 1, (int64_t)(start + (WideInt)span.first * slide.dilation),
@@ -98,6 +98,8 @@ static Odometer box_at(const KernelCall *call, const Tensor *w, const int64_t *p
     const Tensor *x = call->operands;
     int spatial = x->rank - 2;
     Odometer box = {.rank = spatial};
+    if (tensor_count(x) == 0)
+        return box;
     for (int axis = 0; axis < spatial; axis++) {
         const int64_t *given = call->parameters + axis;
         ptrdiff_t list = spatial;
@@ -127,7 +129,7 @@ static Scalar conv_element(const ReferenceKernel *kernel, const KernelCall *call
     int64_t first = plane / filters * x->shape[1] + filter / (filters / kernel->groups) * channels;
     int64_t area = count_between(x, 2, x->rank), taps = count_between(w, 2, w->rank);
     Scalar total = {0};
-    if (channels == 0 || odometer_is_empty(box))
+    if (odometer_is_empty(box))
         return total;
     do
         total = add_products(total, (Run){x, first * area + box->offsets[IN_X], area},

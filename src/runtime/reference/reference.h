@@ -28,6 +28,15 @@ size_t reference_scratch_bytes(const ReferenceKernel *kernel, const KernelCall *
 bool reference_measure(const ReferenceKernel *kernel, KernelCall *call, int64_t *size);
 bool reference_run(const ReferenceKernel *kernel, KernelCall *call);
 
+/* The place that an index names on an axis of this size, or -1. A negative index wraps once. */
+static inline int64_t index_position(DType dtype, Scalar index, int64_t size)
+{
+    int64_t position = dtype_is_signed(dtype) && index.i < 0 ? index.i + size : index.i;
+    return position >= 0 && position < size ? position : -1;
+}
+
+void describe_bad_index(char problem[KERNEL_PROBLEM_SIZE], DType dtype, Scalar index, int axis, int64_t size);
+
 /* The context's ConstantEvaluator. It also returns false where a parameter is not constant. */
 bool reference_evaluate(const Node *node, const Tensor *operands, Tensor *result);
 

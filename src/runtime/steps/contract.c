@@ -20,6 +20,7 @@ static void *new_state(Arena *arena, const Step *step)
 
 static void read_layout(const Frame *frame, const Access *access, ContractLayout *layout)
 {
+    access_count(frame, access); /* a view may repeat its elements past the limit */
     layout->rank = access->rank;
     access_shape(frame, access, layout->shape);
     access_strides(frame, access, layout->strides);
@@ -37,10 +38,9 @@ static Work bind(const Job *job)
         read_layout(job->frame, &step->accesses[detail->w], &sizes.w);
     for (int i = 0; i < step->parameter_count; i++)
         (i < detail->spatial ? sizes.low : sizes.window)[i % detail->spatial] = job_parameter(job, i);
-    contraction_bind(&state->job, &sizes);
+    contraction_bind(job->frame->env, &state->job, &sizes);
 
-    size_t scratch = MIN(state->job.scratch_bytes, (size_t)MAX_TENSOR_BYTES);
-    Work work = {state->job.task_count, aligned_size(scratch), state->job.work / 8};
+    Work work = {state->job.task_count, aligned_size(state->job.scratch_bytes), state->job.work / 8};
     state->epilogue_scratch = work.scratch_bytes;
     if (state->epilogue)
         work.scratch_bytes += tiling_bind_epilogue(state->epilogue, job->frame);

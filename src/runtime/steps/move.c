@@ -1,4 +1,5 @@
-/* The steps that only move elements, of any type: copy, pad, the gathers, and a tensor of sizes. */
+/* The steps that move elements of any type to places that follow from sizes: copy, pad, and a list of sizes.
+ */
 #include "runtime/steps/step.h"
 
 #include <string.h>
@@ -96,6 +97,12 @@ static void run_copy(const Job *job, int64_t begin, int64_t end)
     strided_copy(&copy, access_address(job->frame, to), access_address(job->frame, from));
 }
 
+static Work bind_pad(const Job *job)
+{
+    const Access *result = &job->step->accesses[0];
+    return (Work){.tasks = access_count(job->frame, result) > 0};
+}
+
 /* Fills the result, then copies element i of x to low + i, as far as that lies inside. */
 static void run_pad(const Job *job, int64_t begin, int64_t end)
 {
@@ -106,6 +113,8 @@ static void run_pad(const Job *job, int64_t begin, int64_t end)
     char *to = access_address(frame, result);
     const char *from = access_address(frame, x);
     strided_copy(&copy, to, access_address(frame, fill));
+    if (access_count(frame, x) == 0)
+        return;
     access_strides(frame, x, copy.from_strides);
     for (int i = 0; i < copy.rank; i++) {
         int64_t low = job_parameter(job, i), size = frame->slots[x->shape[i]];
@@ -119,95 +128,6 @@ static void run_pad(const Job *job, int64_t begin, int64_t end)
     strided_copy(&copy, to, from);
 }
 
-static Work bind_gather(const Job *job)
-{
-    int64_t count = access_count(job->frame, &job->step->accesses[2]);
-    return (Work){.tasks = 1, .scratch_bytes = (size_t)count * sizeof(int64_t)};
-}
-
-static inline int64_t checked_index(Env *env, DType dtype, const char *indices, int64_t at, int axis,
-                                    int64_t size)
-{
-    Scalar index;
-    if (dtype == I64)
-        memcpy(&index, indices + at * (int64_t)sizeof index, sizeof index);
-    else
-        index = scalar_load(dtype, indices, at);
-    bool negative = dtype_is_signed(dtype) && index.i < 0;
-    int64_t position = negative ? index.i + size : index.i;
-    if (position < 0 || position >= size)
-        fail(env, "index %s%llu is out of range for axis %d of size %lld", negative ? "-" : "",
-             (unsigned long long)(negative ? -index.u : index.u), axis, (long long)size);
-    return position;
-}
-
-static inline void gather_each(char *to, const char *from, const int64_t *rows, int64_t count, size_t size)
-{
-    for (int64_t i = 0; i < count; i++)
-        memcpy(to + (size_t)i * size, from + (size_t)rows[i] * size, size);
-}
-
-static void gather_rows(char *to, const char *from, const int64_t *rows, int64_t count, size_t size)
-{
-    if (size == sizeof(float))
-        gather_each(to, from, rows, count, sizeof(float));
-    else
-        gather_each(to, from, rows, count, size);
-}
-
-static void run_gather(const Job *job, int64_t begin, int64_t end)
-{
-    (void)begin, (void)end;
-    const Frame *frame = job->frame;
-    const Access *result = &job->step->accesses[0], *x = result + 1, *index = result + 2;
-    int64_t outer = job_parameter(job, 0), size = job_parameter(job, 1), count = access_count(frame, index);
-    size_t row = (size_t)job_parameter(job, 2) * dtype_size(x->dtype);
-    int axis = (int)job_parameter(job, 3);
-    int64_t *rows = job->scratch;
-    const char *indices = access_address(frame, index);
-    for (int64_t i = 0; i < count; i++)
-        rows[i] = checked_index(frame->env, index->dtype, indices, i, axis, size);
-    for (int64_t i = 0; count && row && i < outer; i++) {
-        char *to = access_address(frame, result) + (size_t)(i * count) * row;
-        const char *from = access_address(frame, x) + (size_t)(i * size) * row;
-        gather_rows(to, from, rows, count, row);
-    }
-}
-
-static int64_t product_between(const int64_t *sizes, int begin, int end)
-{
-    int64_t product = 1;
-    for (int i = begin; i < end; i++)
-        product *= sizes[i];
-    return product;
-}
-
-/* The index has one coordinate at least. Each tuple becomes the number of a row of x. */
-static void run_gather_nd(const Job *job, int64_t begin, int64_t end)
-{
-    (void)begin, (void)end;
-    const Frame *frame = job->frame;
-    const Access *result = &job->step->accesses[0], *x = result + 1, *index = result + 2;
-    int64_t sizes[MAX_RANK], index_sizes[MAX_RANK], *rows = job->scratch, count = 0, at = 0;
-    access_shape(frame, x, sizes);
-    access_shape(frame, index, index_sizes);
-    int first = (int)job_parameter(job, 0), last = first + (int)frame->slots[index->shape[index->rank - 1]];
-    int64_t tuples = product_between(index_sizes, first, index->rank - 1);
-    int64_t batches = tuples ? product_between(sizes, 0, first) : 0;
-    const char *indices = access_address(frame, index);
-    for (int64_t batch = 0; batch < batches; batch++) {
-        for (int64_t tuple = 0; tuple < tuples; tuple++) {
-            int64_t row = batch;
-            for (int axis = first; axis < last; axis++)
-                row = row * sizes[axis] +
-                      checked_index(frame->env, index->dtype, indices, at++, axis, sizes[axis]);
-            rows[count++] = row;
-        }
-    }
-    size_t size = (size_t)product_between(sizes, last, x->rank) * dtype_size(x->dtype);
-    gather_rows(access_address(frame, result), access_address(frame, x), rows, count, size);
-}
-
 static void run_sizes(const Job *job, int64_t begin, int64_t end)
 {
     (void)begin, (void)end;
@@ -218,7 +138,5 @@ static void run_sizes(const Job *job, int64_t begin, int64_t end)
 }
 
 const StepKind copy_step = {.run = run_copy, .any_alignment = true};
-const StepKind pad_step = {.run = run_pad, .any_alignment = true};
-const StepKind gather_step = {.bind = bind_gather, .run = run_gather, .any_alignment = true};
-const StepKind gather_nd_step = {.bind = bind_gather, .run = run_gather_nd, .any_alignment = true};
+const StepKind pad_step = {.bind = bind_pad, .run = run_pad, .any_alignment = true};
 const StepKind sizes_step = {.run = run_sizes};

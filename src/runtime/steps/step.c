@@ -1,3 +1,4 @@
+/* The sizes of an access in one execution. */
 #include "runtime/steps/step.h"
 
 void access_shape(const Frame *frame, const Access *access, int64_t *shape)

@@ -5,6 +5,7 @@
 
 #include "base/arena.h"
 #include "base/tensor.h"
+#include "runtime/blocks.h"
 
 /* A strided part of a buffer. The shape, the strides and the offset are slots, and count elements. */
 typedef struct Access {
@@ -57,15 +58,12 @@ struct Step {
     const void *detail;
 };
 
-static inline size_t aligned_size(size_t size)
-{
-    return (size + BUFFER_ALIGNMENT - 1) / BUFFER_ALIGNMENT * BUFFER_ALIGNMENT;
-}
-
+/* Only an empty view can start outside its buffer, and then anywhere. */
 static inline char *access_address(const Frame *frame, const Access *access)
 {
     int64_t offset = frame->slots[access->offset];
-    return frame->addresses[access->buffer] + (offset ? offset * (int64_t)dtype_size(access->dtype) : 0);
+    bool moves = offset > 0 && offset < MAX_TENSOR_BYTES;
+    return frame->addresses[access->buffer] + (moves ? offset * (int64_t)dtype_size(access->dtype) : 0);
 }
 
 static inline int64_t job_parameter(const Job *job, int index)
@@ -83,13 +81,15 @@ extern const StepKind measure_step; /* operands; the kernel's, then the symbol t
 extern const StepKind sizes_step;   /* result; its elements */
 extern const StepKind copy_step;    /* to, from */
 extern const StepKind pad_step;     /* result, x, fill; the low pads */
-extern const StepKind gather_step;  /* result, x, index; x's sizes before, along and after, the axis */
+extern const StepKind gather_step;  /* result, x, index; the GatherParameters */
 extern const StepKind gather_nd_step; /* result, x, index; batch_dims */
 extern const StepKind sort_step;      /* result, x, both with the axis innermost; the SortParameters */
 extern const StepKind loop_step;      /* the loop's; none; a Loop */
 extern const StepKind
     contract_step; /* result, x, w?, addend?, the epilogue's; lows, window; a ContractStep */
 
+/* As x lies in memory, it is [GATHER_OUTER, GATHER_LENGTH, GATHER_INNER]. GATHER_AXIS is for messages. */
+enum GatherParameters { GATHER_OUTER, GATHER_LENGTH, GATHER_INNER, GATHER_AXIS };
 /* Only the first SORT_WANTED indices of each row are written. */
 enum SortParameters { SORT_LENGTH, SORT_WANTED, SORT_DESCENDS };
 

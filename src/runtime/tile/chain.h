@@ -5,6 +5,7 @@
 #ifndef DIMC_RUNTIME_CHAIN_H
 #define DIMC_RUNTIME_CHAIN_H
 
+#include "runtime/blocks.h"
 #include "runtime/isa.h"
 
 #include <math.h>
@@ -66,7 +67,6 @@ static inline bool link_reduces(LinkOp op)
     return op >= LINK_SUM && op <= LINK_SMALLEST;
 }
 
-enum { LINE_FLOATS = 16 };      /* in a cache line */
 enum { MAX_SEGMENT_LINKS = 5 }; /* after its load */
 
 /* The links of each segment after its load, with the longest first. Any other link runs in SEGMENT_OTHER. */
@@ -74,7 +74,7 @@ enum { MAX_SEGMENT_LINKS = 5 }; /* after its load */
 #define SEGMENTS(X)                                                                                          \
     X(SUB, MUL, MUL, ADD, STORE)                                                                             \
     X(MUL, ERF, MUL, ADD, STORE)                                                                             \
-    X(MUL, ADD, MUL, STORE, END) \
+    X(MUL, ADD, MUL, STORE, END)                                                                             \
     X(SUB, MUL, ADD, STORE, END)                                                                             \
     X(MUL, MUL, ADD, STORE, END)                                                                             \
     X(ADD, MAX, MIN, STORE, END)                                                                             \
@@ -92,12 +92,12 @@ enum { MAX_SEGMENT_LINKS = 5 }; /* after its load */
     X(ADD, MAX, STORE, END, END)                                                                             \
     X(SIGMOID, MUL, STORE, END, END)                                                                         \
     X(KEEP_IF, MERGE, STORE, END, END)                                                                       \
-    X(ADD, INVERSE_ROOT, STORE, END, END) \
+    X(ADD, INVERSE_ROOT, STORE, END, END)                                                                    \
     X(SQUARE, SUM, END, END, END)                                                                            \
     X(MUL, SUM, END, END, END)                                                                               \
     SINGLE(X, ADD) SINGLE(X, SUB) SINGLE(X, SUB_FROM) SINGLE(X, MUL) SINGLE(X, DIV) SINGLE(X, DIV_INTO)      \
     SINGLE(X, RATIO) SINGLE(X, MAX) SINGLE(X, MIN) SINGLE(X, EQUAL) SINGLE(X, LESS) SINGLE(X, KEEP_IF)       \
-    SINGLE(X, KEEP_UNLESS) SINGLE(X, SQUARE) SINGLE(X, NEG) SINGLE(X, ABS) SINGLE(X, EXP)    \
+    SINGLE(X, KEEP_UNLESS) SINGLE(X, SQUARE) SINGLE(X, NEG) SINGLE(X, ABS) SINGLE(X, EXP)                    \
     SINGLE(X, TANH) SINGLE(X, SIGMOID) SINGLE(X, ERF)                                                        \
     X(SUM, END, END, END, END)                                                                               \
     X(LARGEST, END, END, END, END)                                                                           \

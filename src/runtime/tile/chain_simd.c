@@ -142,6 +142,11 @@ INLINE Vec reduce_block(LinkOp op, const Vec *a, int count, int part)
     return tree[0];
 }
 
+INLINE void reduce_into(LinkOp op, float *parts, Vec a)
+{
+    vec_store(parts, binary(op, a, vec_load(parts)));
+}
+
 /* The tests on `b` come out the same all along a row, so they cost little and save a copy of the loop for
  * each mix of operands. The parts of a reduction are padded to whole vectors. */
 TEMPLATE void apply(LinkOp op, Vec *a, Operand *b, int64_t column, int count, int part)
@@ -167,9 +172,7 @@ TEMPLATE void apply(LinkOp op, Vec *a, Operand *b, int64_t column, int count, in
         if (b->per_row)
             b->value = binary(op, reduce_block(op, a, count, part), b->value);
         else
-            EACH(count)
-        vec_store(b->data + column + i * VEC_LANES,
-                  binary(op, a[i], vec_load(b->data + column + i * VEC_LANES)));
+            EACH(count) reduce_into(op, b->data + column + i * VEC_LANES, a[i]);
     } else if (op == LINK_LOAD) {
         if (b->per_row)
             EACH(count) a[i] = b->value;

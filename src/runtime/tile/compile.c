@@ -215,6 +215,7 @@ static void emit(Compiler *compiler, int at)
     compute(compiler, operation->a);
     if (operation->op == LINK_STORE) {
         add_link(compiler, (Link){.op = LINK_STORE, .home = HOME_ACCESS, .index = operation->access});
+        compiler->loop->stores_units |= !compiler->is_pass;
     } else {
         give_home(compiler, at, HOME_UNIT);
         add_link(compiler, (Link){.op = operation->op,

@@ -68,7 +68,8 @@ typedef struct Loop {
     int link_count;
     uint32_t marked_axes;
     bool reduces;
-    double cost; /* about the cycles for one element */
+    bool stores_units; /* some result has none of the reduced axes */
+    double cost;       /* about the cycles for one element */
 } Loop;
 
 /* segments.c: fills in the phase from a chain whose accumulator never has to be stored. */

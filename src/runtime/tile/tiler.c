@@ -34,48 +34,32 @@ struct Tiler {
     UnitHome *units;
 };
 
-static size_t claim(size_t *used, int64_t count, size_t size)
-{
-    size_t at = *used;
-    *used += aligned_size((size_t)count * size);
-    return at;
-}
-
-/* Lays the tiler out in `scratch`, unless that is NULL, and returns its size. */
-static size_t lay_out(const Tiling *tiling, char *scratch)
+static void carve_homes(const Tiling *tiling, Carver *carver, Tiler *tiler)
 {
     const Loop *loop = tiling->loop;
-    size_t used = aligned_size(sizeof(Tiler));
-    size_t accesses = claim(&used, loop->homes[HOME_ACCESS], sizeof(AccessState));
-    size_t wires = claim(&used, loop->link_count, sizeof(Wire));
-    size_t wirings = claim(&used, loop->phases.count, sizeof(Wiring));
-    size_t strips = claim(&used, loop->homes[HOME_STRIP], STRIP_HOME * sizeof(float));
-    size_t units = claim(&used, loop->homes[HOME_UNIT], sizeof(UnitHome));
-    size_t staging = claim(&used, loop->homes[HOME_ACCESS], TILE_HOME * sizeof(float));
-    size_t kept = claim(&used, loop->homes[HOME_KEPT] * tiling->unit_tiles, TILE_HOME * sizeof(float));
-    if (scratch)
-        *(Tiler *)(void *)scratch = (Tiler){
-            .accesses = (void *)(scratch + accesses),
-            .wirings = (void *)(scratch + wirings),
-            .wires = (void *)(scratch + wires),
-            .strips = (void *)(scratch + strips),
-            .units = (void *)(scratch + units),
-            .staging = (void *)(scratch + staging),
-            .kept = (void *)(scratch + kept),
-        };
-    return used;
+    tiler->accesses = carve(carver, loop->homes[HOME_ACCESS], sizeof(AccessState));
+    tiler->wires = carve(carver, loop->link_count, sizeof(Wire));
+    tiler->wirings = carve(carver, loop->phases.count, sizeof(Wiring));
+    tiler->strips = carve(carver, loop->homes[HOME_STRIP], STRIP_HOME * sizeof(float));
+    tiler->units = carve(carver, loop->homes[HOME_UNIT], sizeof(UnitHome));
+    tiler->staging = carve(carver, loop->homes[HOME_ACCESS], TILE_HOME * sizeof(float));
+    tiler->kept =
+        carve(carver, loop->homes[HOME_KEPT] * tiling->unit_tiles * tiling->kept_home, sizeof(float));
 }
 
 size_t tiler_bytes(const Tiling *tiling)
 {
-    return lay_out(tiling, NULL);
+    Tiler unused;
+    Carver carver = {NULL, aligned_size(sizeof(Tiler))};
+    carve_homes(tiling, &carver, &unused);
+    return carver.used;
 }
 
 Tiler *tiler_begin(const Tiling *tiling, const Frame *frame, void *scratch)
 {
     Tiler *tiler = scratch;
-    lay_out(tiling, scratch);
-    tiler->tiling = tiling;
+    *tiler = (Tiler){.tiling = tiling};
+    carve_homes(tiling, &(Carver){scratch, aligned_size(sizeof(Tiler))}, tiler);
     tiler->column_axis = &tiling->axes[tiling->rank - 1];
     tiler->row_axis = tiler->column_axis - 1;
     for (int i = 0; i < tiling->loop->homes[HOME_ACCESS]; i++) {
@@ -205,7 +189,8 @@ static void point_wires(const Tiler *tiler, const Phase *phase)
             Patch patch = patch_of(tiler, link, phase->is_pass);
             loop->patches->read(&patch, wire->data);
         } else if (link->home == HOME_KEPT) {
-            wire->data = tiler->kept + (tiler->tile * loop->homes[HOME_KEPT] + link->index) * TILE_HOME;
+            int64_t number = tiler->tile * loop->homes[HOME_KEPT] + link->index;
+            wire->data = tiler->kept + number * tiler->tiling->kept_home;
         }
     }
 }
@@ -267,7 +252,7 @@ static void seek(Tiler *tiler, int64_t number, bool marked)
         const TileAxis *axis = &tiling->axes[i];
         if (axis->marked != marked)
             continue;
-        int64_t count = axis->step == 1 ? axis->size : (axis->size + axis->step - 1) / axis->step;
+        int64_t count = axis->step == 1 ? axis->size : divide_up(axis->size, axis->step);
         tiler->position[i] = number < count ? number * axis->step : number % count * axis->step;
         number = number < count ? 0 : number / count;
     }

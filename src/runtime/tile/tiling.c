@@ -110,11 +110,6 @@ static bool read_strides(Tiling *tiling, const Frame *frame, int group_source)
     return transposes;
 }
 
-static int64_t pieces(int64_t size, int64_t step)
-{
-    return size <= step ? size > 0 : (size + step - 1) / MAX(step, 1);
-}
-
 static void choose_steps(Tiling *tiling, int64_t most_columns)
 {
     TileAxis *columns = &tiling->axes[tiling->rank - 1], *rows = columns - 1;
@@ -122,6 +117,8 @@ static void choose_steps(Tiling *tiling, int64_t most_columns)
         most_columns -= most_columns % tiling->group;
     columns->step = MAX(1, MIN(columns->size, most_columns));
     rows->step = MIN(TILE_FLOATS / columns->step, MAX_TILE_ROWS);
+    int64_t floats = round_up(MIN(rows->size, rows->step) * columns->step, LINE_FLOATS);
+    tiling->kept_home = floats < STRIP_FLOATS ? floats : floats + TILE_PADDING;
 }
 
 /* Narrower tiles give more threads a unit each. The rows of a tile stay, so each column sums as it did. */
@@ -130,11 +127,11 @@ static void share_columns(Tiling *tiling, int threads)
     TileAxis *columns = &tiling->axes[tiling->rank - 1];
     int64_t others = 1, granule = LINE_FLOATS;
     for (const TileAxis *axis = tiling->axes; axis < columns; axis++)
-        others *= axis->marked ? 1 : MAX(axis->size, 1);
+        others *= axis->marked ? 1 : axis->size;
     while (tiling->group && granule % tiling->group)
         granule += LINE_FLOATS;
-    int64_t share = pieces(columns->size, 1 + (threads - 1) / others);
-    columns->step = MIN(columns->step, MAX(pieces(share, granule), 1) * granule);
+    int64_t share = divide_up(columns->size, divide_up(threads, others));
+    columns->step = MIN(columns->step, round_up(share, granule));
 }
 
 /* The innermost axis along which an access is contiguous although it is not along the columns, or -1. */
@@ -163,6 +160,16 @@ static void plan_caching(Tiling *tiling, int64_t elements)
     tiling->streams = bytes > SMALLEST_SHARED_CACHE && bytes > shared_cache_bytes();
 }
 
+static void count_tiles(Tiling *tiling)
+{
+    tiling->unit_count = tiling->unit_tiles = 1;
+    tiling->reduced_count = MAX(tiling->group, 1);
+    for (const TileAxis *axis = tiling->axes; axis < tiling->axes + tiling->rank; axis++) {
+        *(axis->marked ? &tiling->unit_tiles : &tiling->unit_count) *= divide_up(axis->size, axis->step);
+        tiling->reduced_count *= axis->marked ? axis->size : 1;
+    }
+}
+
 Work tiling_bind(Tiling *tiling, const Frame *frame)
 {
     const Loop *loop = tiling->loop;
@@ -180,12 +187,10 @@ Work tiling_bind(Tiling *tiling, const Frame *frame)
     if (across && elements > TILE_FLOATS)
         share_columns(tiling, frame->threads);
 
-    tiling->unit_count = tiling->unit_tiles = 1;
-    tiling->reduced_count = MAX(tiling->group, 1);
-    for (const TileAxis *axis = tiling->axes; axis < tiling->axes + tiling->rank; axis++) {
-        *(axis->marked ? &tiling->unit_tiles : &tiling->unit_count) *= pieces(axis->size, axis->step);
-        tiling->reduced_count *= axis->marked ? axis->size : 1;
-    }
+    count_tiles(tiling);
+    /* Over no elements, only what is stored for each unit is left to do. */
+    if (elements == 0 && (tiling->unit_count == 0 || !loop->stores_units))
+        return (Work){.tasks = 0};
     plan_caching(tiling, elements);
     double tiles = (double)tiling->unit_count * (double)tiling->unit_tiles;
     return (Work){tiling->unit_count, tiler_bytes(tiling),

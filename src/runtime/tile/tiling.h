@@ -9,7 +9,8 @@ enum {
     MAX_TILE_ROWS = 256,
     MAX_TILE_AXES = MAX_RANK + 2,
     /* The lengths of the homes in scratch memory. The padding keeps them in different sets of the cache. */
-    TILE_HOME = TILE_FLOATS + 80,
+    TILE_PADDING = 80,
+    TILE_HOME = TILE_FLOATS + TILE_PADDING,
     STRIP_FLOATS = 1024,
     STRIP_HOME = STRIP_FLOATS + 16,
     MAX_UNIT_LANES = 1024,
@@ -32,6 +33,7 @@ struct Tiling {
     int64_t group;
     int64_t *strides; /* for each access: one for each axis, and then the one between groups */
     int64_t unit_count, unit_tiles, reduced_count;
+    int64_t kept_home;    /* the floats that keep one value of one tile for a later pass */
     int64_t summed_tiles; /* that a reduction goes through before its f32 parts join its f64 totals */
     int fetched_axis;     /* the next tile along it is worth fetching early; or -1 */
     bool streams;         /* the loop moves more than the caches hold */
