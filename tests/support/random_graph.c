@@ -45,40 +45,44 @@ static Dim size(const Maker *maker, int64_t value)
     return dim_const(maker->graph, value);
 }
 
-static Dim random_dim(const Maker *maker)
-{
-    static const int sizes[] = {1, 2, 3, 4, 6, 8, 12, 17, 32, 70};
-    static const char *const symbols[] = {"A", "B", "C"};
-    if (below(maker, 2))
-        return size(maker, sizes[below(maker, COUNT(sizes))]);
-    Dim symbol = dim_symbol(maker->graph->pool, symbols[below(maker, 3)]);
-    return below(maker, 4) ? symbol : dim_mul_int(symbol, 2);
-}
-
-typedef struct Origin {
-    const Graph *graph;
-    bool from_data;
-} Origin;
-
-static void note_origin(void *user, Dim symbol)
-{
-    Origin *origin = user;
-    origin->from_data |= graph_definer(origin->graph, symbol) != NULL;
-}
-
 /* An input's size cannot depend on data, so such a shape is filled with a pattern instead. */
 static Value new_input(const Maker *maker, Dims shape)
 {
-    Origin origin = {maker->graph, false};
+    bool from_data = false;
     for (int i = 0; i < shape.count; i++)
-        dim_visit_symbols(shape.items[i], note_origin, &origin);
-    if (origin.from_data) {
+        from_data |= graph_depends_on_data(maker->graph, shape.items[i]);
+    if (from_data) {
         Value count = Iota(maker->graph, dim_product(maker->graph->pool, shape));
         Value pattern = Cast(Rem(count, Like(count, 7)), F32);
         return Reshape(Sub(Mul(pattern, Like(pattern, 0.25)), Like(pattern, 0.75)), shape);
     }
     const char *name = arena_format(maker->arena, "x%d", maker->graph->inputs.count);
     return graph_add_input(maker->graph, name, type_with(F32, shape));
+}
+
+/* From 0 to 4: the number of negative elements of an earlier value or of a new input, modulo 5. */
+static Dim size_from_data(const Maker *maker)
+{
+    Item item = maker->items.items[below(maker, maker->items.count)];
+    Value x = item.exact && below(maker, 2) ? item.value : new_input(maker, DIMS(size(maker, 6)));
+    Value count = Sum(Cast(Less(x, Like(x, 0)), I64), ints_range(maker->graph, 0, rank_of(x)), false);
+    return SizeFrom(Rem(count, Like(count, 5)));
+}
+
+/* The constant, or now and then a size that is known only during the run. */
+static Dim usually(const Maker *maker, int64_t value)
+{
+    return maker->items.count && below(maker, 5) == 0 ? size_from_data(maker) : size(maker, value);
+}
+
+static Dim random_dim(const Maker *maker)
+{
+    static const int sizes[] = {1, 2, 3, 4, 6, 8, 12, 17, 32, 70};
+    static const char *const symbols[] = {"A", "B", "C"};
+    if (below(maker, 2))
+        return usually(maker, sizes[below(maker, COUNT(sizes))]);
+    Dim symbol = dim_symbol(maker->graph->pool, symbols[below(maker, 3)]);
+    return below(maker, 4) ? symbol : dim_mul_int(symbol, 2);
 }
 
 /* Mostly a constant, where the shape allows it. */
@@ -195,7 +199,8 @@ static Value reduction(Maker *maker, Value x)
     switch (choice) {
     case 0: return Maximum(Reduce(PRIM_REDUCE_MAX, x, axes, keepdim), Like(x, -9));
     case 1: return Minimum(Reduce(PRIM_REDUCE_MIN, x, axes, keepdim), Like(x, 9));
-    case 2: return Log1p(Sum(Abs(x), axes, keepdim));
+    case 2:
+        return Log1p(Sum(Add(Abs(x), Like(x, 0.125)), axes, keepdim)); /* never a sum of rounding errors */
     case 3: return Reduce(PRIM_PROD, Minimum(Abs(x), Like(x, 1)), axes, keepdim);
     default: return Mean(x, axes, keepdim);
     }
@@ -251,10 +256,11 @@ static Value pad(Maker *maker, Value x)
     Dim low[MAX_RANK], high[MAX_RANK];
     for (int i = 0; i < rank_of(x); i++) {
         int shift = below(maker, 2) ? below(maker, 5) - 2 : 0;
-        low[i] = size(maker, shift);
+        low[i] = shift ? usually(maker, shift) : size(maker, 0);
         high[i] = size(maker, below(maker, 2) + MAX(-shift, 0));
     }
-    return Pad(x, Like(x, 0.25), (Dims){low, rank_of(x)}, (Dims){high, rank_of(x)});
+    return Pad(x, Cast(Number(maker->graph, F32, 1.25), dtype_of(x)), (Dims){low, rank_of(x)},
+               (Dims){high, rank_of(x)});
 }
 
 /* The indices of a sort with many ties, or the first few, and sometimes the elements that they pick. */
@@ -265,10 +271,23 @@ static Value sorting(Maker *maker, Value x)
     int axis = below(maker, rank_of(x));
     Value order = ArgSort(below(maker, 2) ? Round(x) : x, axis, below(maker, 2));
     if (below(maker, 2))
-        order = Slice(order, axis, size(maker, 0), size(maker, below(maker, 5)), 1);
+        order = Slice(order, axis, size(maker, 0), usually(maker, below(maker, 5)), 1);
     if (axis == rank_of(x) - 1 && below(maker, 2))
         return GatherNd(x, InsertAxis(order, -1), axis);
     return Mul(Cast(Rem(order, Like(order, 16)), F32), Like(x, 0.125));
+}
+
+/* Some places along an axis, picked by x's own elements or by a new input's. */
+static Value negative_places(Maker *maker, Value x, int axis)
+{
+    Value keys;
+    if (maker->exact && below(maker, 2)) {
+        Value front = MoveAxis(Cast(x, F32), axis, 0);
+        keys = Reduce(PRIM_REDUCE_MIN, front, ints_range(maker->graph, 1, rank_of(x)), false);
+    } else {
+        keys = new_input(maker, DIMS(x->type.dims[axis]));
+    }
+    return RemoveAxis(NonZero(Less(keys, Like(keys, -0.5))), 0);
 }
 
 static Value movement(Maker *maker, Value x)
@@ -277,14 +296,16 @@ static Value movement(Maker *maker, Value x)
         return Expand(x, DIMS(random_dim(maker)));
     int axis = below(maker, rank_of(x));
     Dim length = x->type.dims[axis];
-    switch (below(maker, 7)) {
-    case 0: return Slice(x, axis, size(maker, below(maker, 3)), size(maker, 1000), 1 + below(maker, 2));
+    switch (below(maker, 8)) {
+    case 0: {
+        Dim start = usually(maker, below(maker, 3)), end = usually(maker, 1000);
+        return Slice(x, axis, start, end, 1 + below(maker, 2));
+    }
     case 1: return Flip(x, axis);
-    case 2:
-        return Concat(
-            VALUES(Abs(x), x,
-                   new_operand(maker, dims_replace(maker->graph, shape_of(x), axis, size(maker, 3)))),
-            axis);
+    case 2: {
+        Value tail = new_operand(maker, dims_replace(maker->graph, shape_of(x), axis, usually(maker, 3)));
+        return Concat(VALUES(Maximum(x, Like(x, 0)), x, Cast(tail, dtype_of(x))), axis);
+    }
     case 3: return pad(maker, x);
     case 4: {
         Value positions = Iota(maker->graph, dim_mul_int(length, 2));
@@ -297,11 +318,22 @@ static Value movement(Maker *maker, Value x)
         Value thin = InsertAxis(x, axis);
         return Expand(thin, dims_replace(maker->graph, shape_of(thin), axis, random_dim(maker)));
     }
-    default: {
-        Value picks = Less(new_input(maker, DIMS(length)), Like(x, 0));
-        return Gather(x, RemoveAxis(NonZero(picks), 0), axis);
+    case 6: return Gather(x, negative_places(maker, x, axis), axis);
+    default: return GatherNd(x, InsertAxis(negative_places(maker, x, 0), -1), 0);
     }
-    }
+}
+
+/* The same moves on another element type. Every cast is defined for any value. */
+static Value retyped(Maker *maker, Value x)
+{
+    static const DType dtypes[] = {F16, BF16, F64, I8, U16, I32, I64, BOOL};
+    static Value (*const moves[])(Maker *, Value) = {transpose, reshape, movement};
+    if (!maker->exact)
+        return x;
+    Value y = Cast(Minimum(Maximum(x, Like(x, -99)), Like(x, 99)), dtypes[below(maker, COUNT(dtypes))]);
+    for (int count = 1 + below(maker, 2); count > 0; count--)
+        y = moves[below(maker, COUNT(moves))](maker, y);
+    return Cast(y, F32);
 }
 
 static Value matmul(Maker *maker, Value x)
@@ -345,7 +377,7 @@ static Value spatial(Maker *maker, Value x)
     for (int i = 0; i < count; i++) {
         window[i] = 1 + below(maker, 3);
         strides[i] = 1 + below(maker, 2);
-        pads[i] = size(maker, (window[i] + 1) / 2);
+        pads[i] = dim_add_int(usually(maker, 0), (window[i] + 1) / 2);
         shape[2 + i] = size(maker, window[i]);
     }
     Attr attrs[] = {A_INTS("strides", ((Ints){strides, count})), A_DIMS("low", ((Dims){pads, count})),
@@ -355,10 +387,12 @@ static Value spatial(Maker *maker, Value x)
     maker->exact = false;
     if (below(maker, 4) == 0)
         return Op("window_sum", VALUES(x), (Attrs){attrs, 4});
-    bool depthwise = dim_as_int(shape[1], &channels) && channels > 0 && below(maker, 2);
-    attrs[3] = (Attr)A_INT("groups", depthwise ? channels : 1);
-    shape[0] = depthwise ? shape[1] : size(maker, 1 + below(maker, 20));
-    shape[1] = depthwise ? size(maker, 1) : shape[1];
+    int64_t groups = 1;
+    if (dim_as_int(shape[1], &channels) && channels > 0 && below(maker, 2))
+        groups = channels % 2 == 0 && below(maker, 2) ? channels / (channels % 4 ? 2 : 4) : channels;
+    attrs[3] = (Attr)A_INT("groups", groups);
+    shape[0] = size(maker, groups == 1 ? 1 + below(maker, 20) : below(maker, 4) ? channels : 3 * groups);
+    shape[1] = dim_floordiv_int(shape[1], groups);
     Value y = Op("conv", VALUES(x, new_operand(maker, (Dims){shape, rank_of(x)})), (Attrs){attrs, 4});
     Value bias = Along(new_operand(maker, DIMS(shape[0])), rank_of(x), 1);
     return Mul(Sub(y, bias), Mul(bias, Like(x, 0.25)));
@@ -383,9 +417,9 @@ static bool is_modest(Maker *maker, Value x)
 
 static void make_move(Maker *maker)
 {
-    static Value (*const moves[])(Maker *, Value) = {unary,     unary,         binary,    binary,  binary,
-                                                     reduction, normalisation, transpose, reshape, reshape,
-                                                     movement,  sorting,       narrow,    matmul,  spatial};
+    static Value (*const moves[])(Maker *, Value) = {
+        unary,   unary,   binary,   binary,  binary, reduction, normalisation, transpose,
+        reshape, reshape, movement, sorting, narrow, matmul,    spatial,       retyped};
     int count = maker->items.count;
     Item x = maker->items.items[below(maker, 4) ? count - 1 : below(maker, count)];
     maker->exact = x.exact;

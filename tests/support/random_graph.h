@@ -13,8 +13,9 @@ Dice seeded_dice(int series);
 int dice_below(Dice *dice, int count);
 double dice_between(Dice *dice, double low, double high);
 
-/* Its inputs' dims are constants, the symbols A, B and C, and multiples of those. It is defined at all sizes.
- * Every result is well conditioned: an op that jumps reads only values on which all engines agree exactly. */
+/* Its inputs' dims are constants, the symbols A, B and C, and multiples of those. Other sizes may depend on
+ * data. It is defined at all sizes. Every result is well conditioned: an op that jumps reads only values on
+ * which all engines agree exactly. */
 Graph *random_graph(Context *context, Dice *dice);
 
 #endif

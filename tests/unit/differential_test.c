@@ -29,20 +29,24 @@ static Dim size_of_symbol(void *user, Dim symbol)
     return dim_like(symbol, trial->sizes[dim_symbol_name(symbol)[0] - 'A']);
 }
 
-/* Each input ends where its block does, so that a sanitizer sees a read past it, and starts off the vectors'
- * alignment. */
-static Tensor *random_inputs(Trial *trial)
+static void choose_sizes(Trial *trial)
 {
     static const int sizes[] = {0, 1, 1, 2, 3, 5, 7, 8, 9, 13, 16, 19, 23};
     for (int i = 0; i < COUNT(trial->sizes); i++)
         trial->sizes[i] = sizes[dice_below(&trial->dice, COUNT(sizes))];
+}
+
+/* Each input ends where its block does, so that a sanitizer sees a read past it, and starts off the vectors'
+ * alignment. */
+static Tensor *random_inputs(Trial *trial)
+{
     Tensor *inputs = NEW_ARRAY(&trial->arena, Tensor, trial->graph->inputs.count);
     for (int i = 0; i < trial->graph->inputs.count; i++) {
         Type type = trial->graph->inputs.items[i]->type;
         inputs[i] = (Tensor){.dtype = F32, .rank = type.rank};
         for (int axis = 0; axis < type.rank; axis++)
             dim_as_int(dim_substitute(type.dims[axis], size_of_symbol, trial), &inputs[i].shape[axis]);
-        int64_t count = tensor_count(&inputs[i]);
+        int64_t count = (int64_t)(tensor_checked_bytes(&trial->env, &inputs[i]) / sizeof(float));
         float *data = inputs[i].data =
             (float *)env_alloc(&trial->env, (size_t)(count + 1) * sizeof(float)) + 1;
         for (int64_t k = 0; k < count; k++)
@@ -57,8 +61,8 @@ static void report(Trial *trial, const char *problem)
     if (trial->graph)
         text_print_brief(&text, trial->graph);
     fputs(text_string(&text), stderr);
-    ck_abort_msg("seed %ld at A, B, C = %d, %d, %d: %s", trial->seed, (int)trial->sizes[0],
-                 (int)trial->sizes[1], (int)trial->sizes[2], problem);
+    ck_abort_msg("seed %ld at A, B, C = %lld, %lld, %lld: %s", trial->seed, (long long)trial->sizes[0],
+                 (long long)trial->sizes[1], (long long)trial->sizes[2], problem);
 }
 
 static void compare(Trial *trial, const char *what, const Execution *got, const Execution *wanted,
@@ -90,6 +94,34 @@ static void run_backwards(void *user, void (*task)(void *argument, size_t index)
         task(argument, count);
 }
 
+typedef struct Attempt {
+    Trial *trial;
+    Execution *execution;
+    const Tensor *inputs;
+} Attempt;
+
+static void run_attempt(void *argument)
+{
+    Attempt *attempt = argument;
+    attempt->inputs = random_inputs(attempt->trial);
+    execution_run(attempt->execution, attempt->inputs);
+}
+
+/* One size is vast and another is 0. Where the reference engine finds every tensor small, so must the fused
+ * one.
+ */
+static void try_vast_and_empty(Trial *trial, Execution *fused, Execution *reference)
+{
+    int vast = dice_below(&trial->dice, 3), empty = (vast + 1 + dice_below(&trial->dice, 2)) % 3;
+    for (int i = 0; i < COUNT(trial->sizes); i++)
+        trial->sizes[i] = i == vast ? (int64_t)1 << 44 : i == empty ? 0 : dice_below(&trial->dice, 3);
+    Attempt attempt = {trial, reference, NULL};
+    if (!protect(&trial->env, run_attempt, &attempt))
+        return;
+    execution_run(fused, attempt.inputs);
+    compare(trial, "vast and empty", fused, reference, 1e-4);
+}
+
 static void run_trial(void *argument)
 {
     Trial *trial = argument;
@@ -109,6 +141,7 @@ static void run_trial(void *argument)
         shared[isa] = execution_new(env, program, &team);
     }
     for (int round = 0; round < SIZES_FOR_A_GRAPH; round++) {
+        choose_sizes(trial);
         const Tensor *inputs = random_inputs(trial);
         execution_run(reference, inputs);
         for (Isa isa = 0; isa < ISA_COUNT; isa++) {
@@ -120,6 +153,7 @@ static void run_trial(void *argument)
             compare(trial, "with threads", shared[isa], alone[isa], 0);
         }
     }
+    try_vast_and_empty(trial, alone[ISA_PORTABLE], reference);
     for (Isa isa = 0; isa < ISA_COUNT; isa++)
         execution_free(shared[isa]);
     Context *context = trial->graph->context;
