@@ -40,9 +40,11 @@ static Dim rewrite_symbol(const Rewriter *rewriter, Dim symbol)
                    dim_wide(facts->pool, wide_mod(domain.range.low, domain.modulus)));
 }
 
-/* (g*x + y) // (g*c) == (x + k) // c where y // g is the constant k. */
+/* (g*x + y) // (g*c) == (x + k) // c for a positive c, where y // g is the constant k. */
 static Dim divide_by_constant(Facts *facts, Dim a, Dim c)
 {
+    if (num_sign(c->constant) < 0)
+        return divide_by_constant(facts, dim_neg(a), dim_neg(c));
     for (int i = 0; i < a->term_count && a->term_count > 1 && a->term_count <= INLINE_TERMS; i++) {
         Num common = num_gcd(a->pool->arena, a->terms[i].coefficient, c->constant);
         if (num_is(common, 1))

@@ -96,10 +96,24 @@ static Formula combine(Operation operation, Formula a, Formula b)
     return result;
 }
 
+static Formula random_symbol(void)
+{
+    return leaf(pick(0, symbols_in_use - 1), 0);
+}
+
+/* k*a + b, with either sign: what strides and paddings make, and what the rules for divisions look for. */
+static Formula random_line(void)
+{
+    Formula scaled = combine(MUL, random_symbol(), leaf(-1, pick(-4, 6)));
+    return combine(ADD, scaled, pick(0, 1) ? random_symbol() : leaf(-1, pick(-8, 8)));
+}
+
 static Formula random_dim(int depth)
 {
+    if (depth == 0 && pick(0, 4) == 0)
+        return random_line();
     if (depth == 0)
-        return pick(0, 3) ? leaf(pick(0, symbols_in_use - 1), 0) : leaf(-1, pick(0, 9));
+        return pick(0, 3) ? random_symbol() : leaf(-1, pick(0, 9));
     Operation operation = (Operation)pick(ADD, BROADCAST);
     Formula a = random_dim(depth - 1);
     bool by_constant = operation >= MUL && operation <= MOD && pick(0, 2);
@@ -180,6 +194,16 @@ static bool is_ever(const World *world, Formula formula, bool value)
     return false;
 }
 
+/* One in three leaves a symbol few values, so that ranges settle parts of a question. */
+static Formula random_fact(void)
+{
+    if (pick(0, 2))
+        return random_pred(pick(0, 2));
+    Operation operation = pick(0, 1) ? EQ : LE;
+    Formula symbol = random_symbol();
+    return combine(operation, symbol, leaf(-1, pick(0, 4)));
+}
+
 /* Returns false, with nothing to release, if the facts turn out to contradict each other. */
 static bool random_world(World *world, int fact_count)
 {
@@ -189,7 +213,7 @@ static bool random_world(World *world, int fact_count)
     for (int i = 0; i < SYMBOLS; i++)
         facts_declare(world->facts, names[i], false);
     for (int i = 0; i < fact_count; i++) {
-        Formula fact = random_pred(pick(0, 2));
+        Formula fact = random_fact();
         world->next = fact.pred;
         if (!protect(bench.env, add_next, world)) {
             EXPECT(!is_ever(world, fact, true), "%s is refused, given %s", spelling(fact),

@@ -101,6 +101,8 @@ static const struct {
     {"", "3*((h + 3) // 4)*((w + 3) // 4) >= ((h + 1) // 2)*((w + 1) // 2)", TRUTH_UNKNOWN},
     {"", "broadcast(a, b) == max(a, b)", TRUTH_UNKNOWN},
     {"n >= 9223372036854775808", "min(n, 9223372036854775807) < n", TRUTH_TRUE},
+    {"b == 1; y <= 1", "(2*x + y) // (b - 5) == x // -2", TRUTH_UNKNOWN}, /* not at x = 0, y = 1 */
+    {"b == 1; y <= 1", "(2*x + y) // (b - 5) == (2*x + y) // -4", TRUTH_TRUE},
     /* A constraint on data says nothing before the data is there. */
     {"k <= n; k >= 3", "n >= 3", TRUTH_UNKNOWN},
     {"k <= n; k >= 3", "n + k >= 6", TRUTH_TRUE},
