@@ -20,7 +20,7 @@ enum {
     MAX_TEXT_BYTES = 2000000000,     /* of an `.ir` file */
     MAX_INTEGER_BITS = 1024,         /* of a number in a dim expression */
     MAX_DIM_DEPTH = 64,              /* of divisions, min, max and broadcast inside each other */
-    MAX_DIM_TERMS = 1000,            /* of a sum of dims, once it is multiplied out */
+    MAX_DIM_TERMS = 4096,            /* of a sum of dims, multiplied out; operands of min, max, broadcast */
     MAX_DIM_DEGREE = 64,             /* of a product of dims */
     MAX_DIM_SIZE = 50000,            /* symbols, numbers and operations in one dim expression or predicate */
 };

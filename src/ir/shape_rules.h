@@ -13,11 +13,16 @@ void infer_pointwise(Node *node);
 void infer_reduction(Node *node);
 void infer_along_axis(Node *node);
 
-/* shape_views.c */
+/* shape_attrs.c */
+void require_length(const Node *node, const char *name, int length, int count);
+void set_list(Node *node, Attr list, bool all_default); /* a list of defaults does not print */
+Ints set_distinct_axes(Node *node, const char *name);   /* of the first operand, counted from 0 */
 /* A list attribute with `count` items, each `least` or more; filled with `least` if it was left out. */
 Ints ints_for_each(Node *node, const char *name, int count, int64_t least);
 Dims dims_for_each(Node *node, const char *name, int count); /* filled with 0 */
-Dim dilated_size(Dim size, int64_t gaps);                    /* with that many gaps between neighbours */
+
+/* shape_views.c */
+Dim dilated_size(Dim size, int64_t gaps); /* with that many gaps between neighbours */
 Pred any_zero(Graph *graph, Dims dims);
 void infer_iota(Node *node);
 void infer_reshape(Node *node);

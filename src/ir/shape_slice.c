@@ -16,44 +16,49 @@ static Dim position_of(Graph *graph, Dim bound, Dim size)
     return dim_add(bound, dim_mul(negative, size));
 }
 
+/* One axis of a slice, with its bounds as they are written. */
 typedef struct Span {
-    Dim start, length;
+    Dim size, start, end;
+    int64_t step;
 } Span;
 
-/* Each bound is clamped only on the side where it could add elements; past the other side the length is 0
- * anyway. */
 static Span span_of(const Node *node, int item)
 {
-    Graph *graph = node->graph;
-    Dim size = dim_of(node->operands[0], attr_ints(node, "axes").items[item]), zero = dim_const(graph, 0);
-    Dim start = position_of(graph, attr_dims(node, "starts").items[item], size);
-    Dim end = position_of(graph, attr_dims(node, "ends").items[item], size);
-    int64_t step = attr_ints(node, "steps").items[item];
-    start =
-        facts_simplify(graph->facts, step > 0 ? dim_max(start, zero) : dim_min(start, dim_add_int(size, -1)));
-    end = facts_simplify(graph->facts, step > 0 ? dim_min(end, size) : dim_max(end, dim_const(graph, -1)));
-    Dim distance = step > 0 ? dim_sub(end, start) : dim_sub(start, end);
-    Dim length = dim_max(dim_ceildiv(distance, dim_const(graph, step > 0 ? step : -step)), zero);
-    return (Span){start, facts_simplify(graph->facts, length)};
+    return (Span){dim_of(node->operands[0], attr_ints(node, "axes").items[item]),
+                  attr_dims(node, "starts").items[item], attr_dims(node, "ends").items[item],
+                  attr_ints(node, "steps").items[item]};
+}
+
+/* The positions from `low` up to `high` are covered. Each is clamped only on the side where it could add
+ * elements; past the other side the length is 0 anyway. */
+static Dim span_length(Graph *graph, Span span)
+{
+    Facts *facts = graph->facts;
+    bool backwards = span.step < 0;
+    Dim zero = dim_const(graph, 0), low_bound = backwards ? span.end : span.start;
+    Dim low = dim_add_int(position_of(graph, low_bound, span.size), backwards);
+    Dim high = dim_add_int(position_of(graph, backwards ? span.start : span.end, span.size), backwards);
+    high = facts_simplify(facts, dim_min(high, span.size));
+    /* Both are high - max(low, 0). In the first, the size cancels: x[-k:] has min(k, size) elements. */
+    Dim distance = facts_prove(facts, pred_lt(low_bound, zero))
+                       ? dim_min(dim_sub(high, low), high)
+                       : dim_sub(high, facts_simplify(facts, dim_max(low, zero)));
+    Dim stride = dim_const(graph, backwards ? -span.step : span.step);
+    return facts_simplify(facts, dim_max(dim_ceildiv(distance, stride), zero));
 }
 
 static void normalise(Node *node)
 {
     Graph *graph = node->graph;
-    Ints listed = attr_ints(node, "axes"), given_steps = attr_ints(node, "steps");
-    int count = listed.count, rank = rank_of(node->operands[0]);
+    Ints given_steps = attr_ints(node, "steps");
+    int count = attr_ints(node, "axes").count;
     if (attr_dims(node, "starts").count != count || attr_dims(node, "ends").count != count ||
         (attr_given(node, "steps") && given_steps.count != count))
         fail(graph->env, "'axes', 'starts', 'ends' and 'steps' must have one length");
-    int64_t axes[MAX_RANK], steps[MAX_RANK];
-    uint32_t seen = 0;
+    set_distinct_axes(node, "axes");
+    int64_t steps[MAX_RANK];
     bool all_one = true;
     for (int i = 0; i < count; i++) {
-        int axis = normal_axis(graph, listed.items[i], rank);
-        if (seen >> axis & 1)
-            fail(graph->env, "'axes' lists the axis %d twice", axis);
-        seen |= 1U << axis;
-        axes[i] = axis;
         /* A longer step takes one element at most, as this one does, and could overflow a stride. */
         steps[i] =
             given_steps.count ? MAX(MIN(given_steps.items[i], MAX_TENSOR_BYTES), -MAX_TENSOR_BYTES) : 1;
@@ -61,9 +66,7 @@ static void normalise(Node *node)
             fail(graph->env, "the step of a slice cannot be 0");
         all_one &= steps[i] == 1;
     }
-    node_set_attr(node, (Attr)A_INTS("axes", ((Ints){axes, count})));
-    node_set_attr(node, (Attr)A_INTS("steps", ((Ints){steps, count})));
-    node->attrs[op_attr_index(graph->env, node->op, "steps")].given = !all_one;
+    set_list(node, (Attr)A_INTS("steps", ((Ints){steps, count})), all_one);
 }
 
 void infer_slice(Node *node)
@@ -73,7 +76,7 @@ void infer_slice(Node *node)
     Dim *dims = COPY_ARRAY(builder_arena(node->graph), Dim, x->type.dims, rank_of(x));
     Ints axes = attr_ints(node, "axes");
     for (int i = 0; i < axes.count; i++)
-        dims[axes.items[i]] = span_of(node, i).length;
+        dims[axes.items[i]] = span_length(node->graph, span_of(node, i));
     node_add_result(node, (Type){dtype_of(x), rank_of(x), dims});
 }
 
@@ -84,12 +87,13 @@ void slice_windows(const Node *slice, SliceWindow windows[MAX_RANK])
     Dim zero = dim_const(graph, 0);
     for (int i = 0; i < rank_of(x); i++)
         windows[i] = (SliceWindow){zero, 1};
-    Ints axes = attr_ints(slice, "axes"), steps = attr_ints(slice, "steps");
+    Ints axes = attr_ints(slice, "axes");
     for (int i = 0; i < axes.count; i++) {
         Span span = span_of(slice, i);
-        Dim start = span.start;
-        if (!facts_prove(graph->facts, pred_at_least(span.length, 1)))
-            start = steps.items[i] > 0 ? dim_min(start, dim_of(x, axes.items[i])) : dim_max(start, zero);
-        windows[axes.items[i]] = (SliceWindow){facts_simplify(graph->facts, start), steps.items[i]};
+        Dim start = position_of(graph, span.start, span.size);
+        start = span.step > 0 ? dim_max(start, zero) : dim_min(start, dim_add_int(span.size, -1));
+        if (!facts_prove(graph->facts, pred_at_least(dim_of(slice->results[0], axes.items[i]), 1)))
+            start = span.step > 0 ? dim_min(start, span.size) : dim_max(start, zero);
+        windows[axes.items[i]] = (SliceWindow){facts_simplify(graph->facts, start), span.step};
     }
 }

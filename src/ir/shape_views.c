@@ -1,54 +1,6 @@
 /* Shape rules of the ops that move elements. */
 #include "ir/shape_rules.h"
 
-static void require_length(const Node *node, const char *name, int length, int count)
-{
-    if (length != count)
-        fail(node->graph->env, "'%s' must have %d item%s, not %d", name, count, count == 1 ? "" : "s",
-             length);
-}
-
-/* A list of defaults is filled in, but does not print. */
-static void set_list(Node *node, Attr list, bool all_default)
-{
-    node_set_attr(node, list);
-    int index = op_attr_index(node->graph->env, node->op, list.name);
-    node->attrs[index].given = !all_default || node->op->attrs[index].presence == ATTR_REQUIRED;
-}
-
-Ints ints_for_each(Node *node, const char *name, int count, int64_t least)
-{
-    Ints given = attr_ints(node, name);
-    if (attr_given(node, name))
-        require_length(node, name, given.count, count);
-    int64_t items[MAX_RANK];
-    bool all_default = true;
-    for (int i = 0; i < count; i++) {
-        items[i] = given.count ? given.items[i] : least;
-        if (items[i] < least || items[i] > INT32_MAX)
-            fail(node->graph->env, "each item of '%s' must be from %lld up to the limit of %d, not %lld",
-                 name, (long long)least, INT32_MAX, (long long)items[i]);
-        all_default &= items[i] == least;
-    }
-    set_list(node, (Attr)A_INTS(name, ((Ints){items, count})), all_default);
-    return attr_ints(node, name);
-}
-
-Dims dims_for_each(Node *node, const char *name, int count)
-{
-    Dims given = attr_dims(node, name);
-    if (attr_given(node, name))
-        require_length(node, name, given.count, count);
-    Dim items[MAX_RANK];
-    bool all_default = true;
-    for (int i = 0; i < count; i++) {
-        items[i] = given.count ? given.items[i] : dim_const(node->graph, 0);
-        all_default &= dim_is(items[i], 0);
-    }
-    set_list(node, (Attr)A_DIMS(name, ((Dims){items, count})), all_default);
-    return attr_dims(node, name);
-}
-
 Dim dilated_size(Dim size, int64_t gaps)
 {
     return gaps ? dim_add(size, dim_mul_int(dim_max(dim_add_int(size, -1), dim_like(size, 0)), gaps)) : size;
@@ -162,21 +114,12 @@ void infer_reshape(Node *node)
 void infer_transpose(Node *node)
 {
     Value x = node->operands[0];
-    Ints given = attr_ints(node, "perm");
-    require_length(node, "perm", given.count, rank_of(x));
-    int64_t perm[MAX_RANK];
+    require_length(node, "perm", attr_ints(node, "perm").count, rank_of(x));
+    Ints perm = set_distinct_axes(node, "perm");
     Dim dims[MAX_RANK];
-    uint32_t seen = 0;
-    for (int i = 0; i < given.count; i++) {
-        int axis = normal_axis(node->graph, given.items[i], rank_of(x));
-        if (seen >> axis & 1)
-            fail(node->graph->env, "'perm' lists the axis %d twice", axis);
-        seen |= 1U << axis;
-        perm[i] = axis;
-        dims[i] = x->type.dims[axis];
-    }
-    node_set_attr(node, (Attr)A_INTS("perm", ((Ints){perm, given.count})));
-    node_add_result(node, (Type){dtype_of(x), given.count, dims});
+    for (int i = 0; i < perm.count; i++)
+        dims[i] = x->type.dims[perm.items[i]];
+    node_add_result(node, (Type){dtype_of(x), perm.count, dims});
 }
 
 void infer_expand(Node *node)
@@ -203,16 +146,18 @@ void infer_concat(Node *node)
     Value first = node->operands[0];
     int rank = rank_of(first), axis = normal_axis(graph, attr_int(node, "axis"), rank);
     Dim *dims = COPY_ARRAY(builder_arena(graph), Dim, first->type.dims, rank);
-    for (int i = 1; i < node->operand_count; i++) {
+    Dim *lengths = NEW_ARRAY(builder_arena(graph), Dim, node->operand_count);
+    for (int i = 0; i < node->operand_count; i++) {
         Value part = node->operands[i];
         require_same_dtype(node, first, part);
         require_rank(part, rank, rank, "each operand of concat");
+        lengths[i] = dim_of(part, axis);
         for (int j = 0; j < rank; j++)
-            dims[j] = j == axis ? dim_add(dims[j], part->type.dims[j])
-                                : require_equal(graph, dims[j], part->type.dims[j],
-                                                "concat needs equal sizes on the other axes");
+            if (j != axis)
+                dims[j] = require_equal(graph, dims[j], dim_of(part, j),
+                                        "concat needs equal sizes on the other axes");
     }
-    dims[axis] = facts_simplify(graph->facts, dims[axis]);
+    dims[axis] = facts_simplify(graph->facts, dim_fold(dim_add, (Dims){lengths, node->operand_count}));
     node_set_attr(node, (Attr)A_INT("axis", axis));
     node_add_result(node, (Type){dtype_of(first), rank, dims});
 }

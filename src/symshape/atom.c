@@ -9,8 +9,8 @@ static Dim divide_by_positive(Dim a, Num divisor);
 /* (a // d + r) // c == (a + d*r) // (d*c), and -(a // d) == (d - 1 - a) // d. NULL if neither fits. */
 static Dim merge_divisions(Dim a, Num divisor)
 {
-    int at = poly_only_term(a, is_constant_division);
-    if (at < 0 || !(num_is(a->terms[at].coefficient, 1) || num_is(a->terms[at].coefficient, -1)))
+    int at = poly_lone_division(a);
+    if (at < 0)
         return NULL;
     Dim inner = a->terms[at].monomial->operands.items[0];
     Dim inner_divisor = a->terms[at].monomial->operands.items[1];
@@ -141,8 +141,7 @@ static bool dominates(NodeKind kind, Dim b, Dim a)
     return (kind == NODE_MIN ? dim_sub(a, b) : dim_sub(b, a))->range.low >= 0;
 }
 
-/* min(max(a, c), b) == max(min(a, b), c) for a constant c <= b. With the max outside, clamps of clamps merge.
- */
+/* min(max(a, c), b) == max(min(a, b), c) for a constant c <= b. In this form, clamps of clamps merge. */
 static Dim turn_clamp(Dim *items, int count)
 {
     for (int i = 0; i < count && count <= FEW_OPERANDS; i++) {
@@ -179,8 +178,7 @@ static Dim extreme(NodeKind kind, Dims given)
     return kind == NODE_MIN ? turn_clamp(items, count) : intern_atom(kind, (Dims){items, count});
 }
 
-/* The first operand that is not 1. So ones and repeats drop out, and so does all after one that is never 1.
- */
+/* The first operand that is not 1. So ones and repeats drop out, as does all after one that is never 1. */
 static Dim broadcast(Dims given)
 {
     Dim buffer[FEW_OPERANDS];

@@ -124,7 +124,7 @@ static void add_columns(Search *search, Dim dim)
         for (int j = 0; j < monomial->operands.count; j++) {
             Dim operand = monomial->operands.items[j];
             add_columns(search, operand);
-            if (monomial->kind == NODE_MIN || monomial->kind == NODE_MAX)
+            if (is_extreme(monomial))
                 add_row(search, monomial->kind == NODE_MIN ? raw_at_least(operand, monomial)
                                                            : raw_at_least(monomial, operand));
         }

@@ -54,6 +54,15 @@ Dim dim_product(DimPool *pool, Dims dims)
     return product;
 }
 
+Dim dim_fold(Dim (*operation)(Dim, Dim), Dims dims)
+{
+    if (dims.count == 1)
+        return dims.items[0];
+    int half = (dims.count + 1) / 2;
+    Dim head = dim_fold(operation, (Dims){dims.items, half});
+    return operation(head, dim_fold(operation, (Dims){dims.items + half, dims.count - half}));
+}
+
 void dim_visit_symbols(Dim dim, SymbolVisitor visit, void *user)
 {
     for (int i = 0; i < dim->symbols.count; i++)

@@ -3,8 +3,8 @@
  *
  * Every symbol is an integer from 0 up, and the normal form uses no other fact. Rounding is Python's.
  * A divisor that is the constant 0 fails. A symbolic one is the caller's to constrain; where it is 0,
- * a // 0 is 0 and a % 0 is a. An expression past a limit fails. Dims never change, so any thread may read
- * them. */
+ * a // 0 is 0 and a % 0 is a. An expression past a limit fails. Any thread may read dims: they never
+ * change. */
 #ifndef DIMC_SYMSHAPE_DIM_H
 #define DIMC_SYMSHAPE_DIM_H
 
@@ -18,8 +18,7 @@ void dim_pool_free(DimPool *pool);
 DimPool *dim_pool_of(Dim dim);
 
 Dim dim_int(DimPool *pool, int64_t value);
-Dim dim_from_digits(DimPool *pool, const char *digits,
-                    size_t size); /* decimal, of any size within the limit */
+Dim dim_from_digits(DimPool *pool, const char *digits, size_t size); /* decimal */
 Dim dim_symbol(DimPool *pool, const char *name);
 
 Dim dim_add(Dim a, Dim b);
@@ -32,6 +31,11 @@ Dim dim_mod(Dim a, Dim b);
 Dim dim_min(Dim a, Dim b);
 Dim dim_max(Dim a, Dim b);
 Dim dim_broadcast(Dim a, Dim b); /* b where a == 1, else a */
+
+static inline Dim dim_abs(Dim a)
+{
+    return dim_max(a, dim_neg(a));
+}
 
 /* The constant `value`, in the pool of `dim`. */
 static inline Dim dim_like(Dim dim, int64_t value)
@@ -69,6 +73,11 @@ typedef struct Dims {
 #define NO_DIMS ((Dims){NULL, 0})
 
 Dim dim_product(DimPool *pool, Dims dims);
+/* An associative operation, such as dim_add, over one dim or more. A long list is not quadratic here. */
+Dim dim_fold(Dim (*operation)(Dim, Dim), Dims dims);
+
+/* Whether it lies from `least` to `most` when every symbol has the value `size`. */
+bool dim_fits_at(Dim dim, int64_t size, int64_t least, int64_t most);
 
 /* Calls `visit` once for each symbol in `dim`. */
 typedef void (*SymbolVisitor)(void *user, Dim symbol);

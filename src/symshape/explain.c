@@ -87,12 +87,6 @@ FactList facts_behind(Facts *facts, Arena *arena, Pred claim)
                                      : (FactList){0};
 }
 
-static bool ties_two_symbols(Pred pred)
-{
-    return pred->kind == PRED_EQ && pred->symbols.count == 2 &&
-           pred->dim == dim_sub(pred->symbols.items[0], pred->symbols.items[1]);
-}
-
 FactList facts_about(Facts *facts, Arena *arena, Dim symbol)
 {
     FactVec list = connected_facts(facts, arena, DIMS(symbol), ties_two_symbols);

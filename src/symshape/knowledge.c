@@ -177,12 +177,12 @@ static bool comes_after(const Variable *a, const Variable *b)
                                               : strcmp(a->symbol.name, b->symbol.name) > 0;
 }
 
-static bool learn_alias(Facts *facts, Dim dim)
+static bool learn_alias(Facts *facts, Pred pred)
 {
-    if (dim->symbols.count != 2 || dim != dim_sub(dim->symbols.items[0], dim->symbols.items[1]))
+    if (!ties_two_symbols(pred))
         return false;
-    Variable *a = variable_of(facts, dim->symbols.items[0]);
-    Variable *b = variable_of(facts, dim->symbols.items[1]);
+    Variable *a = variable_of(facts, pred->symbols.items[0]);
+    Variable *b = variable_of(facts, pred->symbols.items[1]);
     if (!comes_after(a, b) && !comes_after(b, a))
         return false;
     Variable *later = comes_after(a, b) ? a : b;
@@ -247,7 +247,7 @@ static bool learn_definition(Facts *facts, Dim equation)
 static void learn_relation(Facts *facts, Pred pred, bool given)
 {
     if (pred->kind == PRED_EQ) {
-        if (learn_alias(facts, pred->dim))
+        if (learn_alias(facts, pred))
             return;
         facts->has_expansions |= learn_divisibility(facts, pred->dim) || learn_definition(facts, pred->dim);
     }

@@ -52,6 +52,12 @@ Range pred_bound(Pred pred, Dim *form)
     return num_sign(scale) < 0 ? range_neg(range) : range;
 }
 
+bool ties_two_symbols(Pred pred)
+{
+    return pred->kind == PRED_EQ && pred->symbols.count == 2 &&
+           pred->dim == dim_sub(pred->symbols.items[0], pred->symbols.items[1]);
+}
+
 static Pred and_divisors_nonzero(Pred so_far, Dim dim)
 {
     if (!dim->divisor_depth)

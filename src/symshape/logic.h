@@ -28,6 +28,8 @@ Pred pred_import(DimPool *pool, Pred pred);
 /* The range that an equation or an inequality leaves to the form of its dim. Anything else has no form. */
 Range pred_bound(Pred pred, Dim *form);
 
+bool ties_two_symbols(Pred pred); /* whether it is a == b */
+
 /* That no divisor in the predicate is 0. */
 Pred pred_divisors_nonzero(Pred pred);
 

@@ -78,7 +78,10 @@ static int compare_entries(const void *a, const void *b)
 
 void dims_sort(Dim *items, int count)
 {
-    if (count > 1)
+    int sorted = 1;
+    while (sorted < count && dim_compare(items[sorted - 1], items[sorted]) <= 0)
+        sorted++;
+    if (sorted < count)
         qsort((void *)items, (size_t)count, sizeof(Dim), compare_entries);
 }
 
@@ -100,14 +103,27 @@ int dims_find(Dims dims, Dim dim)
     return -1;
 }
 
+/* The number of symbols in a sorted list that come before `symbol`. */
+static int count_before(Dims symbols, Dim symbol)
+{
+    int low = 0;
+    for (int high = symbols.count; low < high;) {
+        int middle = low + ((high - low) / 2);
+        if (dim_compare(symbols.items[middle], symbol) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 int symbols_find(Dims symbols, Dim symbol)
 {
     enum { SHORT_LIST = 32 };
     if (symbols.count <= SHORT_LIST)
         return dims_find(symbols, symbol);
-    const Dim *found = (const Dim *)bsearch((const void *)&symbol, (const void *)symbols.items,
-                                            (size_t)symbols.count, sizeof(Dim), compare_entries);
-    return found ? (int)(found - symbols.items) : -1;
+    int at = count_before(symbols, symbol);
+    return at < symbols.count && symbols.items[at] == symbol ? at : -1;
 }
 
 void symbols_add(Arena *arena, SymbolUnion *all, Dims symbols)
@@ -119,18 +135,33 @@ void symbols_add(Arena *arena, SymbolUnion *all, Dims symbols)
         all->largest = symbols;
         symbols = smaller;
     }
-    for (int i = 0; i < symbols.count; i++)
-        if (symbols_find(all->largest, symbols.items[i]) < 0)
+    for (int i = 0, at = -1; i < symbols.count; i++) { /* long lists mostly run side by side */
+        bool is_next = at + 1 < all->largest.count && all->largest.items[at + 1] == symbols.items[i];
+        at = is_next ? at + 1 : symbols_find(all->largest, symbols.items[i]);
+        if (at < 0)
             PUSH(arena, &all->others, symbols.items[i]);
+    }
 }
 
+/* The others are usually few, so each is put in its place in a copy of the largest list. */
 Dims symbols_finish(Arena *arena, SymbolUnion *all)
 {
-    if (!all->others.count)
-        return all->largest;
-    for (int i = 0; i < all->largest.count; i++)
-        PUSH(arena, &all->others, all->largest.items[i]);
-    return (Dims){all->others.items, dims_sort_unique(all->others.items, all->others.count)};
+    Dims largest = all->largest;
+    if (!all->others.items)
+        return largest;
+    Dims others = {all->others.items, dims_sort_unique(all->others.items, all->others.count)};
+    Dim *merged = NEW_ARRAY(arena, Dim, largest.count + others.count);
+    int count = 0;
+    int taken = 0;
+    for (int i = 0; i < others.count; i++) {
+        for (int end = count_before(largest, others.items[i]); taken < end;)
+            merged[count++] = largest.items[taken++];
+        if (taken == largest.count || largest.items[taken] != others.items[i])
+            merged[count++] = others.items[i];
+    }
+    while (taken < largest.count)
+        merged[count++] = largest.items[taken++];
+    return (Dims){merged, count};
 }
 
 void check_expression_limits(Env *env, int depth, int64_t size)
@@ -206,10 +237,12 @@ Dim dim_symbol(DimPool *pool, const char *name)
 
 Dim intern_atom(NodeKind kind, Dims operands)
 {
+    DimPool *pool = operands.items[0]->pool;
+    if (operands.count > MAX_DIM_TERMS)
+        fail(pool->arena->env, "a min, max or broadcast passes the limit of %d operands", MAX_DIM_TERMS);
     uint64_t hash = kind;
     for (int i = 0; i < operands.count; i++)
         hash = hash_mix(hash, operands.items[i]->hash);
-    DimPool *pool = operands.items[0]->pool;
     return intern(&(struct DimNode){.pool = pool, .hash = hash, .kind = kind, .operands = operands});
 }
 

@@ -106,10 +106,15 @@ static inline bool is_constant_division(Dim dim)
     return dim->kind == NODE_DIV && dim->operands.items[1]->term_count == 0;
 }
 
+static inline bool is_extreme(Dim dim)
+{
+    return dim->kind == NODE_MIN || dim->kind == NODE_MAX;
+}
+
 /* Whether the atom always equals one of its operands. */
 static inline bool is_choice(Dim dim)
 {
-    return dim->kind >= NODE_MIN && dim->kind <= NODE_BROADCAST;
+    return is_extreme(dim) || dim->kind == NODE_BROADCAST;
 }
 
 static inline bool pred_is_true(Pred pred)

@@ -28,6 +28,11 @@ static inline bool num_is(Num a, int64_t value)
     return !a.big && a.small == value;
 }
 
+static inline bool num_is_unit(Num a)
+{
+    return num_is(a, 1) || num_is(a, -1);
+}
+
 Num num_from_digits(Arena *arena, const char *digits, size_t size);
 Num num_from_wide(Arena *arena, Wide value);
 bool num_to_wide(Num a, Wide *value); /* false past 126 bits */

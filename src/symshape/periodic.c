@@ -115,7 +115,7 @@ static Trend trend_of(Analysis *analysis, Dim dim)
         return (Trend){analysis->first, 1, 1};
     if (dim->kind == NODE_SUM)
         return sum_trend(analysis, dim);
-    if (dim->kind == NODE_MIN || dim->kind == NODE_MAX)
+    if (is_extreme(dim))
         return extreme_trend(analysis, dim);
     Dim first = dim->operands.items[0];
     Trend trend = trend_of(analysis, first);
@@ -196,9 +196,7 @@ bool window_holds(const Window *window, int index, bool *overflowed)
     Wide value = window_value(window, index);
     Assignment assignment = {{&window->symbol, 1}, &value};
     Point point = point_of(&assignment);
-    bool holds = true;
-    for (int i = 0; i < window->preds.count && holds; i++)
-        holds = pred_value(&point, window->preds.items[i]);
+    bool holds = all_hold(&point, window->preds);
     *overflowed |= point.overflowed;
     return holds;
 }

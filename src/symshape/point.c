@@ -69,6 +69,14 @@ bool pred_value(Point *point, Pred pred)
     return !settles;
 }
 
+bool all_hold(Point *point, Preds preds)
+{
+    for (int i = 0; i < preds.count; i++)
+        if (!pred_value(point, preds.items[i]))
+            return false;
+    return true;
+}
+
 static Wide assigned_value(const void *user, Dim symbol)
 {
     const Assignment *assignment = user;
@@ -79,4 +87,16 @@ static Wide assigned_value(const void *user, Dim symbol)
 Point point_of(const Assignment *assignment)
 {
     return (Point){assigned_value, assignment, false};
+}
+
+static Wide same_value(const void *size, Dim symbol)
+{
+    (void)symbol;
+    return *(const int64_t *)size;
+}
+
+bool dim_fits_at(Dim dim, int64_t size, int64_t least, int64_t most)
+{
+    Point point = {same_value, &size, false};
+    return range_holds((Range){least, most}, dim_value(&point, dim)) && !point.overflowed;
 }

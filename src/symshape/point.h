@@ -12,6 +12,7 @@ typedef struct Point {
 
 Wide dim_value(Point *point, Dim dim);
 bool pred_value(Point *point, Pred pred);
+bool all_hold(Point *point, Preds preds);
 
 /* One step of an atom or a product: the value so far, and that of the next operand. */
 Wide operand_step(NodeKind kind, Wide so_far, Wide next, bool *overflowed);

@@ -215,6 +215,12 @@ int poly_only_term(Dim dim, bool (*test)(Dim monomial))
     return found;
 }
 
+int poly_lone_division(Dim dim)
+{
+    int at = poly_only_term(dim, is_constant_division);
+    return at >= 0 && num_is_unit(dim->terms[at].coefficient) ? at : -1;
+}
+
 /* a / b, or NULL if b has a factor that a lacks. */
 static Dim divide_monomials(Dim a, Dim b)
 {

@@ -38,6 +38,9 @@ bool poly_same_terms(Dim a, Dim b, int sign);
 /* The position of the only term whose monomial passes `test`, or -1. */
 int poly_only_term(Dim dim, bool (*test)(Dim monomial));
 
+/* The position of the only division by a constant, if its coefficient is 1 or -1. Else -1. */
+int poly_lone_division(Dim dim);
+
 /* The terms that hold `atom` as a factor, divided by it once. */
 Dim poly_cofactor(Dim dim, Dim atom);
 

@@ -11,7 +11,6 @@ static int compare_preds(Pred a, Pred b)
 {
     if (a == b)
         return 0;
-
     if (a->depth != b->depth)
         return a->depth - b->depth;
     if (a->dim && b->dim && a->dim->depth != b->dim->depth)
@@ -86,14 +85,6 @@ Pred pred_bool(DimPool *pool, bool value)
     return intern_junction(pool, value ? PRED_AND : PRED_OR, (Preds){0});
 }
 
-/* The position of the only division, if it is by a constant and has the coefficient 1 or -1. */
-static int lone_division(Dim dim)
-{
-    int at = poly_only_term(dim, is_constant_division);
-    return at >= 0 && (num_is(dim->terms[at].coefficient, 1) || num_is(dim->terms[at].coefficient, -1)) ? at
-                                                                                                        : -1;
-}
-
 /* a // c + r >= 0 is a + c*r >= 0, and r - a // c >= 0 is c*r + c - 1 - a >= 0. */
 static Pred clear_division(Dim dim, int at)
 {
@@ -127,7 +118,7 @@ static Pred compare_at_least(Dim dim)
     Num content = poly_content(dim);
     if (!num_is(content, 1))
         return compare_at_least(poly_shrink(dim, content));
-    int at = lone_division(dim);
+    int at = poly_lone_division(dim);
     if (at >= 0)
         return clear_division(dim, at);
     if (dim->range.high == 0)
@@ -150,7 +141,7 @@ static Pred compare_equal(PredKind kind, Dim dim)
         content = num_neg(dim->pool->arena, content);
     if (!num_is(content, 1))
         return compare_equal(kind, poly_shrink(dim, content));
-    if (dim->term_count == 1 && lone_division(dim) == 0) {
+    if (dim->term_count == 1 && poly_lone_division(dim) == 0) {
         Pred between = pred_and(clear_division(dim, 0), clear_division(dim_neg(dim), 0));
         return equal ? between : pred_not(between);
     }

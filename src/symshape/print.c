@@ -139,11 +139,6 @@ static void print_atom(Printer *printer, Dim atom, bool alone)
     }
 }
 
-static bool is_unit(Num coefficient)
-{
-    return num_is(coefficient, 1) || num_is(coefficient, -1);
-}
-
 static void print_sign(Text *text, int sign, bool first)
 {
     if (first)
@@ -155,7 +150,7 @@ static void print_sign(Text *text, int sign, bool first)
 static void print_term(Printer *printer, Term term, int sign, bool first)
 {
     Dims factors = term.monomial->factors;
-    bool unit = is_unit(term.coefficient);
+    bool unit = num_is_unit(term.coefficient);
     print_sign(printer->text, sign, first);
     if (!unit)
         num_print_magnitude(printer->text, term.coefficient);

@@ -8,14 +8,6 @@
 
 enum { SMALL_BOX = 512, LARGE_BOX = 20000, REPAIRS = 3 };
 
-static bool all_hold(Point *point, Preds preds)
-{
-    for (int i = 0; i < preds.count; i++)
-        if (!pred_value(point, preds.items[i]))
-            return false;
-    return true;
-}
-
 bool problem_holds(const Problem *problem, Wide *values)
 {
     for (int i = 0; i < problem->symbols.count; i++)

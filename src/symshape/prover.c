@@ -14,10 +14,10 @@ typedef struct Gathered {
 static void gather_pred(Gathered *gathered, Pred pred)
 {
     Problem *problem = &gathered->problem;
-    int missing = 0;
-    for (int i = 0; i < pred->symbols.count && missing <= MAX_PROBLEM_SYMBOLS; i++)
-        missing += dims_find(problem->symbols, pred->symbols.items[i]) < 0;
-    if (problem->preds.count == MAX_PROBLEM_PREDS || problem->symbols.count + missing > MAX_PROBLEM_SYMBOLS)
+    int room = MAX_PROBLEM_SYMBOLS - problem->symbols.count;
+    for (int i = 0; i < pred->symbols.count && room >= 0; i++)
+        room -= dims_find(problem->symbols, pred->symbols.items[i]) < 0;
+    if (room < 0 || problem->preds.count == MAX_PROBLEM_PREDS)
         return;
     for (int i = 0; i < problem->preds.count; i++)
         if (gathered->preds[i] == pred)
@@ -64,7 +64,9 @@ static bool gather(Facts *facts, Pred question, Gathered *gathered)
 static Pred split_product_choices(void *splits_left, Pred comparison)
 {
     int *left = splits_left;
-    for (int i = 0; i<comparison->dim->term_count && * left> 0; i++) {
+    if (*left == 0)
+        return comparison;
+    for (int i = 0; i < comparison->dim->term_count; i++) {
         Dims factors = comparison->dim->terms[i].monomial->factors;
         for (int j = 0; j < factors.count && factors.count > 1; j++) {
             if (is_choice(factors.items[j]) && factors.items[j]->operands.count <= MAX_CHOICE_SPLITS) {

@@ -1,6 +1,7 @@
 /* Rewriting under the facts, from the symbols outwards. The result is equal wherever the facts hold. */
 #include "symshape/knowledge.h"
 
+#include "symshape/extreme.h"
 #include "symshape/point.h"
 
 #include <string.h>
@@ -171,6 +172,12 @@ static Dim settle_broadcast(Facts *facts, Dim atom)
     return reordered != atom && refutes(facts, pred_ne(atom, reordered)) ? reordered : atom;
 }
 
+static Dim flatten(Facts *facts, Dim extreme)
+{
+    Dim flat = rewrite_dim(facts, extreme_flattened(extreme), MODE_QUICK);
+    return flat->size < extreme->size ? flat : extreme;
+}
+
 /* A sum in one symbol may be one division in disguise: x // 4 - x // 8 is (x + 4) // 8. The slope gives the
  * divisor and the first values give the constant. That guess is then proved. */
 static Dim as_one_division(Facts *facts, Dim dim)
@@ -218,7 +225,9 @@ static Dim rewrite_node(Rewriter *rewriter, Dim dim)
     if (dim->kind == NODE_DIV)
         return rewrite_division(rewriter, operands[0], operands[1]);
     Dim choice = rewrite_choice(rewriter, dim, operands);
-    return rewriter->mode == MODE_THOROUGH ? settle_broadcast(facts, choice) : choice;
+    if (rewriter->mode != MODE_THOROUGH)
+        return choice;
+    return is_extreme(choice) ? flatten(facts, choice) : settle_broadcast(facts, choice);
 }
 
 Dim rewrite_dim(Facts *facts, Dim dim, Mode mode)

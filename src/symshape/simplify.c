@@ -1,7 +1,8 @@
 /* The simplest form of a dim or a predicate: several equal forms are tried, and the smallest is kept. */
+#include "symshape/extreme.h"
 #include "symshape/knowledge.h"
 
-enum { LARGEST_SPLIT = 64, FEW_CASES = 4 };
+enum { LARGEST_SPLIT = 64 };
 
 static Dim smaller(Dim a, Dim b)
 {
@@ -52,21 +53,6 @@ static Dim contract(void *facts, Dim dim)
     return reduce_by_equations(facts, sum_finish(&sum));
 }
 
-/* n - min(n, 1) is max(n - 1, 0): the rest of a sum moves into one of its terms. */
-static Dim absorb_into(Dim dim, int index)
-{
-    Term term = dim->terms[index];
-    Dim atom = term.monomial;
-    if ((atom->kind != NODE_MIN && atom->kind != NODE_MAX) || atom->operands.count > FEW_CASES)
-        return dim;
-    Dim rest = poly_without_term(dim, index);
-    Dim operands[FEW_CASES];
-    for (int i = 0; i < atom->operands.count; i++)
-        operands[i] = dim_add(rest, poly_scale(atom->operands.items[i], term.coefficient));
-    bool is_min = (atom->kind == NODE_MIN) == (num_sign(term.coefficient) > 0);
-    return dim_choice(is_min ? NODE_MIN : NODE_MAX, (Dims){operands, atom->operands.count});
-}
-
 static Dim with_operand(Dim dim, int index, int operand)
 {
     Term term = dim->terms[index];
@@ -101,7 +87,7 @@ static Dim simplify_choices(Facts *facts, Dim dim)
     Dim best = find_equal_case(facts, dim, dim, 0);
     best = best ? smaller(dim, best) : dim;
     for (int i = 0; i < dim->term_count; i++)
-        best = smaller(best, rewrite_dim(facts, absorb_into(dim, i), MODE_THOROUGH));
+        best = smaller(best, rewrite_dim(facts, extreme_absorbing(dim, i), MODE_THOROUGH));
     return best;
 }
 

@@ -132,6 +132,24 @@ BENCH_TEST(differences_of_positions_wrap_at_the_low_end)
         ck_assert_int_eq(accepts(size), -2 * (size - 1) >= -6);
 }
 
+BENCH_TEST(a_sliding_window_keeps_a_short_size)
+{
+    Value x = begin(), cache = x;
+    for (int i = 0; i < 200; i++)
+        cache = Slice(Concat(VALUES(cache, x), 0), 0, dim_const(graph, -512), dim_const(graph, INT64_MAX), 1);
+    ck_assert_ptr_eq(dim_of(cache, 0), dim_min(dim_mul_int(n, 201), dim_const(graph, 512)));
+}
+
+BENCH_TEST(thousands_of_sizes_can_be_joined)
+{
+    Value parts[4000] = {begin()};
+    for (int i = 1; i < COUNT(parts); i++) {
+        Dim size = facts_declare_fresh(graph->facts, false);
+        parts[i] = graph_add_input(graph, dim_symbol_name(size), type_with(F32, DIMS(size)));
+    }
+    ck_assert(dim_fits_at(dim_of(Concat((Values){parts, COUNT(parts)}, 0), 0), 3, 12000, 12000));
+}
+
 BENCH_TEST(the_builder_works_on_after_an_error_in_a_rule)
 {
     Value x = begin();
@@ -188,6 +206,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_look_up_states_its_range);
     tcase_add_test(tests, opposite_directions_cancel_in_a_range);
     tcase_add_test(tests, differences_of_positions_wrap_at_the_low_end);
+    tcase_add_test(tests, a_sliding_window_keeps_a_short_size);
+    tcase_add_test(tests, thousands_of_sizes_can_be_joined);
     tcase_add_test(tests, the_builder_works_on_after_an_error_in_a_rule);
     tcase_add_test(tests, a_size_keeps_the_op_that_defines_it);
     tcase_add_test(tests, the_verifier_finds_a_size_without_a_definer);

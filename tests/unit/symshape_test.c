@@ -63,6 +63,9 @@ static const char *const simplest[][3] = {
     {"", "h // 4 - h // 8", "(h + 4) // 8"},
     {"", "n - min(n, 1)", "max(n - 1, 0)"},
     {"", "min(n, s) + max(n - s, 0)", "n"},
+    {"", "max(max(n - a, 0) - b, 0)", "max(n - a - b, 0)"},
+    {"", "min(min(n + s, 512) + s, 512)", "min(n + 2*s, 512)"},
+    {"", "max((max((n - 1) // 2048, 0) - 1) // 2, 0)", "max((n - 2049) // 4096, 0)"},
     {"", "broadcast(1, n, n, 5, s)", "broadcast(n, 5)"},
     {"", "n*s // s", "n*s // s"},
     {"", "18446744073709551616 * 18446744073709551616 * n // 2", "170141183460469231731687303715884105728*n"},
@@ -201,7 +204,7 @@ BENCH_TEST(growth_ends_at_a_named_limit)
     EXPECT_FAILURE(repeat(dim_mul, "n", "2"), "limit of 1024 bits");
     EXPECT_FAILURE(repeat(dim_mul, "n", "n"), "limit of 64 factors");
     EXPECT_FAILURE(repeat(dim_floordiv, "n", "s"), "limit of 64 levels");
-    EXPECT_FAILURE(repeat(dim_mul, "n", "a + b + c + d + e"), "limit of 1000 terms");
+    EXPECT_FAILURE(repeat(dim_mul, "n", "a + b + c + d + e + f + g + h + i + j"), "limit of 4096 terms");
 }
 
 void add_tests(TCase *tests)

@@ -91,34 +91,50 @@ typedef struct LeftSide {
 
 static Dim guarded_dim(Scope *scope, const Syntax *syntax, const LeftSide *guard);
 
+/* In halves, so that a long list does not take quadratic time. */
+static Pred join(const Pred *parts, int count, Link link)
+{
+    if (count == 1)
+        return parts[0];
+    Pred left = join(parts, count / 2, link), right = join(parts + count / 2, count - count / 2, link);
+    return link == LINK_OR ? pred_or(left, right) : pred_and(left, right);
+}
+
 static void require_divisor(const Scope *scope, const Syntax *syntax, Dim divisor, const LeftSide *guard)
 {
     if (dim_is(divisor, 0))
         fail_at(scope, syntax, "division by zero");
     if (dim_is_constant(divisor) || !scope->facts)
         return;
-    Pred safe = pred_not(pred_is(divisor, 0));
+    int count = 1;
+    for (const LeftSide *side = guard; side; side = side->outer)
+        count++;
+    Pred *cases = NEW_ARRAY(scope->arena, Pred, count), *next = cases + count;
+    *--next = pred_not(pred_is(divisor, 0));
     for (; guard; guard = guard->outer)
-        safe = pred_or(guard->link == LINK_OR ? guard->pred : pred_not(guard->pred), safe);
-    facts_add(scope->facts, safe, scope->divisor_kind,
+        *--next = guard->link == LINK_OR ? guard->pred : pred_not(guard->pred);
+    facts_add(scope->facts, join(cases, count, LINK_OR), scope->divisor_kind,
               scope->divisor_kind == FACT_DECLARED ? NULL : "a divisor must not be 0");
 }
 
 static Dim read_arithmetic(Scope *scope, const Syntax *chain, const LeftSide *guard)
 {
-    static Dim (*const operations[])(Dim, Dim) = {[LINK_ADD] = dim_add,
-                                                  [LINK_SUB] = dim_sub,
-                                                  [LINK_MUL] = dim_mul,
-                                                  [LINK_FLOORDIV] = dim_floordiv,
-                                                  [LINK_MOD] = dim_mod};
-    Dim result = NULL;
+    static Dim (*const operations[])(Dim, Dim) = {
+        [LINK_MUL] = dim_mul, [LINK_FLOORDIV] = dim_floordiv, [LINK_MOD] = dim_mod};
+    Dim *terms = NEW_ARRAY(scope->arena, Dim, chain->count); /* their sum is the value so far */
+    int count = 0;
     EACH_CHILD (operand, chain) {
         Dim dim = guarded_dim(scope, operand, guard);
-        if (operand->link == LINK_FLOORDIV || operand->link == LINK_MOD)
+        if (count == 0 || operand->link == LINK_ADD || operand->link == LINK_SUB) {
+            terms[count++] = operand->link == LINK_SUB ? dim_neg(dim) : dim;
+            continue;
+        }
+        if (operand->link != LINK_MUL)
             require_divisor(scope, operand, dim, guard);
-        result = result ? operations[operand->link](result, dim) : dim;
+        terms[0] = operations[operand->link](dim_fold(dim_add, (Dims){terms, count}), dim);
+        count = 1;
     }
-    return result;
+    return dim_fold(dim_add, (Dims){terms, count});
 }
 
 static Dim read_call(Scope *scope, const Syntax *call, const LeftSide *guard)
@@ -132,12 +148,10 @@ static Dim read_call(Scope *scope, const Syntax *call, const LeftSide *guard)
         nearest_offer(&nearest, functions[i].name);
         if (!token_is(call->token, functions[i].name))
             continue;
-        Dim result = NULL;
-        EACH_CHILD (argument, call) {
-            Dim dim = guarded_dim(scope, argument, guard);
-            result = result ? functions[i].apply(result, dim) : dim;
-        }
-        return result;
+        Dim *arguments = NEW_ARRAY(scope->arena, Dim, call->count), *next = arguments;
+        EACH_CHILD (argument, call)
+            *next++ = guarded_dim(scope, argument, guard);
+        return dim_fold(functions[i].apply, (Dims){arguments, call->count});
     }
     scope_move(scope, call);
     fail_unknown(scope->context->env, STATUS_INVALID, "function", &nearest);
@@ -160,15 +174,6 @@ static Dim guarded_dim(Scope *scope, const Syntax *syntax, const LeftSide *guard
 Dim read_dim(Scope *scope, const Syntax *syntax)
 {
     return guarded_dim(scope, syntax, NULL);
-}
-
-/* In halves, so that a long list does not take quadratic time. */
-static Pred join(const Pred *parts, int count, Link link)
-{
-    if (count == 1)
-        return parts[0];
-    Pred left = join(parts, count / 2, link), right = join(parts + count / 2, count - count / 2, link);
-    return link == LINK_OR ? pred_or(left, right) : pred_and(left, right);
 }
 
 static Pred read_comparison(Scope *scope, const Syntax *chain, const LeftSide *guard)
