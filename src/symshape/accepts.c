@@ -6,7 +6,7 @@
 
 #include <stdlib.h>
 
-enum { ROUNDS = 3, FEW_CONSTRAINTS = 32 };
+enum { ROUNDS = 3, FEW_CONSTRAINTS = 32, FEW_SYMBOLS = 16 };
 
 typedef struct Solver {
     Facts *facts;
@@ -164,9 +164,50 @@ static void simplify_by_the_rest(Solver *solver)
     *list = result;
 }
 
+/* The equation of a symbol with its value in an example, or else with an earlier symbol, if the facts prove
+ * one. Else true. */
+static Pred implied_equation(Facts *facts, const SymbolSize *example, int index)
+{
+    SymbolSize size = example[index];
+    if (facts_prove(facts, pred_is(size.symbol, size.value)))
+        return pred_is(size.symbol, size.value);
+    for (int i = 0; i < index; i++)
+        if (example[i].value == size.value && facts_equal(facts, example[i].symbol, size.symbol))
+            return pred_eq(example[i].symbol, size.symbol);
+    return pred_bool(facts->pool, true);
+}
+
+static bool is_plain(Pred pred)
+{
+    return pred->symbols.count < 2 || ties_two_symbols(pred);
+}
+
+/* States outright what relations only imply: that a symbol has one value, as in a*b == 1, or that two are
+ * equal. The relations then often follow from these, and drop out. */
+static void add_implied_equations(Solver *solver)
+{
+    PredVec *list = &solver->list;
+    bool all_plain = true;
+    for (int i = 0; i < list->count; i++)
+        all_plain &= is_plain(list->items[i]);
+    SymbolSizes example;
+    if (all_plain || list->count > FEW_CONSTRAINTS ||
+        !facts_example(solver->facts, solver->arena, (SymbolSizes){0}, &example) ||
+        example.count > FEW_SYMBOLS)
+        return;
+    Draft draft;
+    Facts *all = draft_begin(&draft, solver->facts, solver->facts->pool);
+    for (int i = 0; i < list->count; i++)
+        facts_suppose(all, list->items[i]);
+    for (int i = 0; i < example.count; i++)
+        add_conjuncts(solver->arena, list, implied_equation(all, example.items, i));
+    draft_end(&draft);
+}
+
 static void solve(void *argument)
 {
     Solver *solver = argument;
+    add_implied_equations(solver);
     bool changed = true;
     for (int round = 0; round < ROUNDS && changed; round++) {
         changed = simplify_in_turn(solver);

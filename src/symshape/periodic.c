@@ -1,6 +1,7 @@
 #include "symshape/periodic.h"
 
 #include "symshape/point.h"
+#include "symshape/residue.h"
 
 Domain domain_within(Domain domain, Range range)
 {
@@ -141,12 +142,18 @@ static Dim moved_symbol(void *start, Dim symbol)
     return dim_add(symbol, dim_wide(symbol->pool, *(const Wide *)start));
 }
 
-/* From where on the sign of a dim repeats. A square has no trend, but once the symbol is counted from far
- * enough out, all terms have one sign: x*x - 4*x - 45 is y*y + 28*y + 147 for x = y + 16. */
+/* From where on the sign of a dim repeats. A square has no trend, but its remainders repeat. Or, once the
+ * symbol is counted from far enough out, all terms have one sign: x*x - 4*x - 45 is y*y + 28*y + 147 for x =
+ * y + 16. */
 static Trend sign_trend(Analysis *analysis, Dim dim)
 {
     enum { LARGEST_MOVED = 24 };
     Trend trend = past_zero(analysis, dim, trend_of(analysis, dim));
+    int period = analysis->failed ? residue_period(dim) : 0;
+    if (period) {
+        analysis->failed = false;
+        return (Trend){analysis->first, period, 0};
+    }
     /* Moving multiplies the factors out, and could turn a divisor into the constant 0. */
     if (dim->size > LARGEST_MOVED || analysis->first > INT32_MAX || dim->divisor_depth || analysis->work < 0)
         return trend;
@@ -185,7 +192,7 @@ bool window_open(Window *window, Dim symbol, Domain domain, Preds preds)
             period = trend.period / domain.modulus;
         }
     }
-    if (count > WINDOW_LIMIT)
+    if (count > WINDOW_LIMIT || count * largest_size(preds) > MOST_EVALUATED)
         return false;
     *window = (Window){symbol, preds, domain, (int)MAX(count, 0), (int)period};
     return true;

@@ -77,6 +77,14 @@ bool all_hold(Point *point, Preds preds)
     return true;
 }
 
+int largest_size(Preds preds)
+{
+    int size = 1;
+    for (int i = 0; i < preds.count; i++)
+        size = MAX(size, preds.items[i]->size);
+    return size;
+}
+
 static Wide assigned_value(const void *user, Dim symbol)
 {
     const Assignment *assignment = user;

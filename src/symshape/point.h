@@ -14,6 +14,10 @@ Wide dim_value(Point *point, Dim dim);
 bool pred_value(Point *point, Pred pred);
 bool all_hold(Point *point, Preds preds);
 
+/* Trying values stops at this many points times parts of the largest predicate. */
+enum { MOST_EVALUATED = 1 << 21 };
+int largest_size(Preds preds);
+
 /* One step of an atom or a product: the value so far, and that of the next operand. */
 Wide operand_step(NodeKind kind, Wide so_far, Wide next, bool *overflowed);
 bool comparison_holds(PredKind kind, Wide value);

@@ -193,6 +193,17 @@ static bool spans_apart(Span a, Span b)
     return a.range.high < b.range.low || b.range.high < a.range.low;
 }
 
+/* x >= k and x != k is x >= k + 1. NULL unless the hole is at the edge of such a half line. */
+static Pred without_edge(Pred like, Span line, Span hole, bool negated)
+{
+    Wide edge = hole.range.low;
+    if (line.range.low != edge && line.range.high != edge)
+        return NULL;
+    Dim beyond = dim_sub(poly_without_constant(like->dim), dim_wide(like->pool, edge));
+    Pred rest = pred_at_least(line.range.low == edge ? beyond : dim_neg(beyond), 1);
+    return negated ? pred_not(rest) : rest;
+}
+
 /* One predicate for `a and b`, or with `negated` for `a or b`, if there is one. */
 static Pred merge_pair(Pred a, Pred b, bool negated)
 {
@@ -209,6 +220,8 @@ static Pred merge_pair(Pred a, Pred b, bool negated)
         return pred_bool(a->pool, negated);
     if (spans_apart(left, not_right) || spans_apart(right, not_left))
         return spans_apart(left, not_right) ? a : b;
+    if (left.outside != right.outside)
+        return without_edge(a, left.outside ? right : left, left.outside ? left : right, negated);
     Range both = range_meet(left.range, right.range);
     if (a->kind != PRED_GE || b->kind != PRED_GE || both.low != both.high)
         return NULL;

@@ -3,6 +3,7 @@
 #include "symshape/problem.h"
 
 #include "symshape/point.h"
+#include "symshape/residue.h"
 
 #include <string.h>
 
@@ -53,6 +54,7 @@ static Wide box_size(const Problem *problem, int steps, int limit)
 /* Tries every point if there are at most `limit`. Else, if `in_part`, it tries a corner of that size. */
 static Outcome try_box(const Problem *problem, int limit, bool in_part, Wide *values)
 {
+    limit = MIN(limit, MOST_EVALUATED / largest_size(problem->preds));
     int steps = limit;
     while (in_part && steps > 0 && box_size(problem, steps, limit) > limit)
         steps = steps * 7 / 8;
@@ -78,6 +80,43 @@ static Outcome try_box(const Problem *problem, int limit, bool in_part, Wide *va
         }
     }
     return whole && !point.overflowed ? OUTCOME_NONE : OUTCOME_UNKNOWN;
+}
+
+static bool holds_product(Pred pred)
+{
+    for (int i = 0; i < pred->parts.count; i++)
+        if (holds_product(pred->parts.items[i]))
+            return true;
+    return pred->dim && pred->dim->terms[0].monomial->kind == NODE_PRODUCT;
+}
+
+/* The predicates about remainders of products, by themselves, over one period of their symbols. */
+static Outcome try_residues(const Problem *problem, int limit, Wide *values)
+{
+    Scratch scratch;
+    Arena *arena = scratch_begin(problem->symbols.items[0]->pool->arena->env, &scratch);
+    PredVec preds = {0};
+    SymbolUnion held = {0};
+    int period = 1;
+    for (int i = 0; i < problem->preds.count; i++) {
+        Pred pred = problem->preds.items[i];
+        int shared = holds_product(pred) ? common_period(period, pred_residue_period(pred)) : 0;
+        if (!shared)
+            continue;
+        period = shared;
+        PUSH(arena, &preds, pred);
+        symbols_add(arena, &held, pred->symbols);
+    }
+    Dims symbols = symbols_finish(arena, &held);
+    Domain *domains = NEW_ARRAY(arena, Domain, symbols.count);
+    for (int i = 0; i < symbols.count; i++) {
+        Domain domain = problem->domains[symbols_find(problem->symbols, symbols.items[i])];
+        Wide steps = period / wide_gcd(period, domain.modulus);
+        domains[i] = domain_within(domain, (Range){0, domain.range.low + ((steps - 1) * domain.modulus)});
+    }
+    Outcome outcome = try_box(&(Problem){symbols, domains, {preds.items, preds.count}}, limit, false, values);
+    scratch_end(&scratch);
+    return outcome == OUTCOME_NONE ? outcome : OUTCOME_UNKNOWN;
 }
 
 /* First all symbols alike, at sizes where things tend to change or to divide; then each by itself. */
@@ -120,6 +159,8 @@ Outcome problem_solve(const Problem *problem, Budget budget, Wide *values)
     for (int turn = 0; turn < REPAIRS && outcome == OUTCOME_UNKNOWN; turn++)
         if (problem_repair(problem, turn, values))
             outcome = OUTCOME_FOUND;
+    if (outcome == OUTCOME_UNKNOWN && problem->symbols.count > 1)
+        outcome = try_residues(problem, budget.persists ? LARGE_BOX : SMALL_BOX, values);
     if (outcome == OUTCOME_UNKNOWN)
         outcome = problem_branch(problem, budget, values);
     return outcome == OUTCOME_UNKNOWN && budget.persists ? try_box(problem, LARGE_BOX, true, values)

@@ -188,7 +188,9 @@ static Pred without_choices(Facts *facts, Pred comparison, int splits)
     Pred cases =
         rewrite_pred(facts, pred_split_choice(comparison, comparison->dim->terms[at].monomial), MODE_QUICK);
     cases = prune(facts, pred_map(facts->pool, cases, split_further, &(Splitter){facts, splits - 1}));
-    return cases->size <= comparison->size + 1 ? cases : comparison;
+    /* An AND falls into facts of their own: max(a, b) <= 9 is a <= 9, b <= 9. */
+    int allowed = cases->kind == PRED_AND && cases->depth == 1 ? 2 * comparison->size : comparison->size + 1;
+    return cases->size <= allowed ? cases : comparison;
 }
 
 static Pred simplify_comparison(void *facts, Pred comparison)

@@ -131,6 +131,8 @@ static Formula random_pred(int depth)
     }
     Formula a = random_dim(pick(0, depth));
     if (form == 2) {
+        if (pick(0, 2) == 0)
+            a = combine(MUL, a, random_line());
         Formula remainder = combine(MOD, a, pick(0, 3) ? leaf(-1, pick(2, 4)) : random_dim(0));
         return combine(EQ, remainder, leaf(-1, pick(0, 3) == 0));
     }

@@ -106,6 +106,12 @@ static const struct {
     {"n >= 9223372036854775808", "min(n, 9223372036854775807) < n", TRUTH_TRUE},
     {"b == 1; y <= 1", "(2*x + y) // (b - 5) == x // -2", TRUTH_UNKNOWN}, /* not at x = 0, y = 1 */
     {"b == 1; y <= 1", "(2*x + y) // (b - 5) == (2*x + y) // -4", TRUTH_TRUE},
+    {"", "a*(a + 1) % 2 == 0", TRUTH_TRUE},
+    {"", "(a*a*a - a) % 6 == 0", TRUTH_TRUE},
+    {"", "(a*a + b*b) % 4 != 3", TRUTH_TRUE},
+    {"b % 2 == 1; a*b % 4 == 0", "a % 4 == 0", TRUTH_TRUE},
+    {"", "a*(a + 1) // 2 % 2 == 0", TRUTH_UNKNOWN},
+    {"", "(a*a + b*b) % 4 != 2", TRUTH_UNKNOWN},
     /* A constraint on data says nothing before the data is there. */
     {"k <= n; k >= 3", "n >= 3", TRUTH_UNKNOWN},
     {"k <= n; k >= 3", "n + k >= 6", TRUTH_TRUE},
@@ -129,6 +135,11 @@ static const char *const solved[][2] = {
     {"(h - 3) % 2 == 0; w % 4 == 3", "h % 2 == 1; w % 4 == 3"},
     {"a <= b; b <= a; c % 4 != 0", "c % 4 != 0; a == b"},
     {"k <= 5; n >= 2", "n >= 2"},
+    {"a*a % 4 == 1", "a % 2 == 1"},
+    {"a*b == 1", "a == 1; b == 1"},
+    {"max(a, b) <= 10", "a <= 10; b <= 10"},
+    {"(a + 3) // 4 == (b + 3) // 4; a % 4 == 0; b % 4 == 0", "a % 4 == 0; a == b"},
+    {"a >= b and a != b", "a > b"},
 };
 
 BENCH_TEST(constraints_are_solved)
