@@ -72,8 +72,7 @@ typedef struct Attrs {
 
 const char *attr_kind_name(AttrKind kind); /* "an integer", "a list of dims" */
 Attr attr_copy(Arena *arena, const Attr *attr);
-Attr attr_convert(Arena *arena, DimPool *pool, const Attr *attr,
-                  AttrKind kind); /* a copy; fails if it cannot be */
+Attr attr_convert(Arena *arena, DimPool *pool, const Attr *attr, AttrKind kind); /* a copy, or it fails */
 bool attr_equal(const Attr *a, const Attr *b);
 uint64_t attr_hash(const Attr *attr);          /* the same in every process */
 void attr_print(Text *text, const Attr *attr); /* its value, as in `.ir` */

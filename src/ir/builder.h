@@ -13,8 +13,7 @@ Value Op(const char *op, Values operands, Attrs attrs);
 /* From now on, a composite for which `test` holds is built as its decomposition, at any depth. */
 typedef bool (*OpTest)(void *user, const OpDef *op);
 void builder_decompose(Graph *graph, OpTest test, void *user);
-/* The next data-dependent symbols get these names, in order, instead of fresh ones. NO_DIMS drops the rest.
- */
+/* The next data-dependent symbols get these names, in order, not fresh ones. NO_DIMS drops the rest. */
 void builder_name_symbols(Graph *graph, Dims symbols);
 /* Memory for lists that are made while building. It lasts until the outermost rule ends, or outside a rule,
  * with the graph. */

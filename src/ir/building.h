@@ -30,8 +30,8 @@ void type_check(Graph *graph, Type type); /* the limits on rank and bytes, and n
 void known_infer(Node *primitive);
 void known_complete(Value value); /* from `bytes`, fills in what follows, and the other way round */
 void known_copy(Value to, Value from);
-int small_count(
-    Type type); /* the number of elements if it is constant and at most MAX_KNOWN_ELEMENTS, else -1 */
+/* The number of elements if it is constant and at most MAX_KNOWN_ELEMENTS, else -1. */
+int small_count(Type type);
 
 /* ir/known_arithmetic.c: sets `elements` of a pointwise op or a reduction. */
 void known_compute(Node *primitive, int count);
@@ -39,7 +39,7 @@ void known_compute(Node *primitive, int count);
 /* ir/fraction.c: sizes that pass through floats. An integer has the divisor 1. */
 typedef struct Fraction {
     Dim top, bottom; /* `top` is NULL if it is unknown; bottom >= 1 */
-    bool rounded, floor_differs, ceil_differs;
+    Deviation deviation;
 } Fraction;
 
 Fraction fraction_at(Value x, int64_t index);

@@ -1,10 +1,9 @@
+/* The names, the sources and the op table of a context. */
 #include "ir/context.h"
 
 #include "ir/shape_rules.h"
 
 #include <string.h>
-
-enum { MAX_NAMED_OPERANDS = 32 };
 
 static void free_deferred(void *context)
 {
@@ -26,8 +25,7 @@ Context *context_new(Env *env, ConstantEvaluator evaluate)
 
 void context_free(Context *context)
 {
-    if (context->pool)
-        dim_pool_free(context->pool);
+    dim_pool_free(context->pool);
     arena_free(&context->arena);
     env_free(context->env, context);
 }

@@ -25,10 +25,9 @@ typedef struct Context {
 Context *context_new(Env *env, ConstantEvaluator evaluate);
 void context_free(Context *context);
 
-const char *intern(Context *context,
-                   const char *string); /* one copy, for the context's life; NULL stays NULL */
-const Source *context_add_source(Context *context, const char *name, const char *text,
-                                 size_t size); /* copies */
+/* Each keeps one copy, for the context's life. A NULL string stays NULL. */
+const char *intern(Context *context, const char *string);
+const Source *context_add_source(Context *context, const char *name, const char *text, size_t size);
 
 /* Copies the definition, but not what it points to. The name must be new. */
 OpDef *context_add_op(Context *context, const OpDef *op);

@@ -1,3 +1,4 @@
+/* The life of a graph, and its inputs, outputs, updates and source values. */
 #include "ir/building.h"
 
 static void destroy(void *argument)
@@ -45,8 +46,7 @@ void graph_free(Graph *graph)
         arena_free(&building->lists);
         arena_free(&building->trial);
     }
-    if (graph->facts)
-        facts_release(graph->facts);
+    facts_release(graph->facts);
     arena_free(&graph->arena);
     env_free(graph->env, graph);
 }
@@ -128,7 +128,7 @@ void graph_apply_in_place(Node *node)
 {
     Graph *graph = node->graph;
     Map *inputs = &graph->building->input_of_update;
-    for (int i = 0; i < MIN(node->operand_count, node->result_count) && i < 32; i++) {
+    for (int i = 0; i < MIN(node->operand_count, node->result_count) && i < MAX_NAMED_OPERANDS; i++) {
         Value operand = node->operands[i];
         if (!operand || !(node->op->in_place >> i & 1))
             continue;

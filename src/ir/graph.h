@@ -14,6 +14,13 @@ typedef struct Type {
     const Dim *dims;
 } Type;
 
+/* How floats may differ from the fractions that stand for them. Zeroed, they are exact. */
+typedef struct Deviation {
+    bool inexact;                     /* they are only the nearest to those fractions */
+    bool twice;                       /* ... or not even that, as a factor was rounded too */
+    bool floor_differs, ceil_differs; /* ... so that their floor, or ceiling, may not be the fractions' */
+} Deviation;
+
 /* What is known of a value's elements while the graph is built. */
 typedef struct Known {
     /* All of them, row-major and maybe unaligned: in a constant, or computed for a small tensor. */
@@ -22,10 +29,9 @@ typedef struct Known {
     Blob *blob;  /* holds `bytes`, unless the graph's arena does */
     /* Those of a small tensor as dims, each NULL if unknown. A float is elements[i] / divisors[i]. */
     const Dim *elements, *divisors;
-    bool rounded;                     /* the floats are only the nearest to those fractions */
-    bool floor_differs, ceil_differs; /* ... and their floor, or ceiling, may not be the fractions' */
-    const struct IndexRange *range;   /* of a tensor of indices; see ir/index_range.h */
-    const char *missing;              /* in a constant whose bytes were not loaded: why */
+    Deviation deviation;
+    const struct IndexRange *range; /* of a tensor of indices; see ir/index_range.h */
+    const char *missing;            /* in a constant whose bytes were not loaded: why */
     bool variable; /* it is, or comes from, a weight that has a gradient, so no pass may rely on its value */
 } Known;
 
@@ -117,8 +123,7 @@ void graph_name_value(Graph *graph, const char *name, Value value);
 /* Gives the source values from `first` on the operands of their source op. */
 void graph_note_operands(Graph *graph, int first, Values operands);
 void graph_note_unsupported(Graph *graph, const char *what);
-void graph_require_supported(
-    const Graph *graph); /* fails with one message that lists them all, with counts */
+void graph_require_supported(const Graph *graph); /* fails with one message that lists and counts them */
 
 Node *graph_definer(const Graph *graph, Dim symbol); /* of a data-dependent symbol, else NULL */
 bool graph_depends_on_data(const Graph *graph, Dim dim);

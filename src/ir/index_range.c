@@ -211,15 +211,20 @@ static const IndexRange *scaled(Value x, const IndexRange *range, Dim factor)
     return result;
 }
 
-/* The direction in which x changes along an axis, counted from the end: 0 for none, 2 for unknown. */
-static int trend(Value x, const IndexRange *range, int from_end)
+typedef enum Trend { LEVEL, RISING, FALLING, UNEVEN } Trend;
+
+/* How x changes along an axis, counted from the end. */
+static Trend trend(Value x, const IndexRange *range, int from_end)
 {
     int axis = rank_of(x) - from_end;
     if (axis < 0 || dim_is(x->type.dims[axis], 1) || range->low == range->high)
-        return 0;
+        return LEVEL;
     if (!range->strides)
-        return 2;
-    return dim_is(range->strides[axis], 0) ? 0 : sign_of(x->graph, range->strides[axis]);
+        return UNEVEN;
+    if (dim_is(range->strides[axis], 0))
+        return LEVEL;
+    int sign = sign_of(x->graph, range->strides[axis]);
+    return sign > 0 ? RISING : sign < 0 ? FALLING : UNEVEN;
 }
 
 static const IndexRange *summed(const Node *node, const IndexRange *a, const IndexRange *b)
@@ -233,8 +238,8 @@ static const IndexRange *summed(const Node *node, const IndexRange *a, const Ind
     }
     /* The extremes meet if, on each axis, one side is level or both run the same way. */
     for (int i = 1; i <= rank_of(y); i++) {
-        int first = trend(left, a, i), second = trend(right, b, i);
-        if (first && second && (first != second || first == 2))
+        Trend first = trend(left, a, i), second = trend(right, b, i);
+        if (first != LEVEL && second != LEVEL && (first != second || first == UNEVEN))
             return NULL;
     }
     return between(y->graph, dim_add(a->low, b->low), dim_add(a->high, b->high));
@@ -293,13 +298,11 @@ static const IndexRange *counted(const Node *node, const IndexRange *range)
     return affine(node->results[0], range->low, strides);
 }
 
-const IndexRange *index_range_infer(const Node *primitive)
+static const IndexRange *range_of_result(const Node *primitive)
 {
     Graph *graph = primitive->graph;
     Value y = primitive->results[0];
     Primitive kind = primitive->op->primitive;
-    if (dtype_of(y) != I64 && dtype_of(y) != I32)
-        return NULL;
     if (kind == PRIM_IOTA)
         return affine(y, dim_const(graph, 0), dims_from_ints(graph, INTS(1)).items);
     if (kind == PRIM_WHERE)
@@ -324,6 +327,20 @@ const IndexRange *index_range_infer(const Node *primitive)
     case PRIM_MINIMUM: return combined(primitive, range);
     default: return NULL;
     }
+}
+
+/* Indices are taken not to wrap, unless they do so already at a usual size, as a hash of positions does. */
+const IndexRange *index_range_infer(const Node *primitive)
+{
+    enum { USUAL_SIZE = 1024 };
+    DType dtype = dtype_of(primitive->results[0]);
+    const IndexRange *range = dtype == I64 || dtype == I32 ? range_of_result(primitive) : NULL;
+    if (!range)
+        return NULL;
+    int64_t least = scalar_lowest(dtype).i, most = scalar_highest(dtype).i;
+    bool fits =
+        dim_fits_at(range->low, USUAL_SIZE, least, most) && dim_fits_at(range->high, USUAL_SIZE, least, most);
+    return fits ? range : NULL;
 }
 
 Truth index_range_compare(const Node *comparison)

@@ -151,11 +151,6 @@ static void set_filled(Value y, Scalar element)
     y->known.filled = true;
 }
 
-static bool is_view(Primitive primitive)
-{
-    return primitive >= PRIM_RESHAPE && primitive <= PRIM_SLICE;
-}
-
 /* A view of one repeated element, or a pointwise op on such, is filled at any shape. */
 static bool infer_filled(const Node *node)
 {
@@ -163,7 +158,7 @@ static bool infer_filled(const Node *node)
     Primitive primitive = node->op->primitive;
     Scalar element, stored[4] = {{0}};
     Tensor tensors[4];
-    if (primitive == PRIM_BITCAST || (!is_view(primitive) && !primitive_is_pointwise(primitive)))
+    if (primitive == PRIM_BITCAST || (!primitive_is_view(primitive) && !primitive_is_pointwise(primitive)))
         return false;
     for (int i = 0; i < node->operand_count; i++) {
         Value x = node->operands[i];
@@ -172,8 +167,8 @@ static bool infer_filled(const Node *node)
         scalar_store(dtype_of(x), &stored[i], 0, element);
         tensors[i] = (Tensor){.dtype = dtype_of(x), .data = &stored[i]};
     }
-    tensors[3] = (Tensor){.dtype = dtype_of(y), .data = &stored[is_view(primitive) ? 0 : 3]};
-    if (!is_view(primitive) && !node->graph->context->evaluate(node, tensors, &tensors[3]))
+    tensors[3] = (Tensor){.dtype = dtype_of(y), .data = &stored[primitive_is_view(primitive) ? 0 : 3]};
+    if (!primitive_is_view(primitive) && !node->graph->context->evaluate(node, tensors, &tensors[3]))
         return false;
     y->known.bytes = arena_copy(node_arena(node->graph), tensors[3].data, 1, sizeof(Scalar));
     y->known.filled = true;

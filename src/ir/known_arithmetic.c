@@ -4,11 +4,6 @@
 /* Each element may cost questions to the prover, and shapes are short. */
 enum { MOST_COMPUTED = 64 };
 
-static Dim magnitude(Dim a)
-{
-    return dim_max(a, dim_neg(a));
-}
-
 /* trunc(a / b) = max(a, 0) // b - max(-a, 0) // b for b > 0. */
 static Dim truncated_quotient(Graph *graph, Dim a, Dim b)
 {
@@ -65,7 +60,7 @@ static Dim is_zero(Graph *graph, Dim a)
     Truth truth = facts_decide(graph->facts, pred_is(a, 0));
     if (truth != TRUTH_UNKNOWN)
         return dim_const(graph, truth == TRUTH_TRUE);
-    return dim_sub(dim_const(graph, 1), dim_min(magnitude(a), dim_const(graph, 1)));
+    return dim_sub(dim_const(graph, 1), dim_min(dim_abs(a), dim_const(graph, 1)));
 }
 
 static Dim apply_to_integers(const Node *node, Dim a, Dim b)
@@ -75,7 +70,7 @@ static Dim apply_to_integers(const Node *node, Dim a, Dim b)
     Dim quotient;
     switch (node->op->primitive) {
     case PRIM_NEG: return dim_neg(a);
-    case PRIM_ABS: return magnitude(a);
+    case PRIM_ABS: return dim_abs(a);
     case PRIM_NOT: return dim_sub(dim_const(graph, logical ? 1 : -1), a);
     case PRIM_CAST:
         return attr_dtype(node, "to") == BOOL ? dim_sub(dim_const(graph, 1), is_zero(graph, a)) : a;
@@ -101,7 +96,7 @@ static Dim apply_to_integers(const Node *node, Dim a, Dim b)
             return dim_min(a, b);
         return dim_is_constant(b) ? masked(a, b) : masked(b, a);
     case PRIM_OR: return logical ? dim_max(a, b) : NULL;
-    case PRIM_XOR: return logical ? magnitude(dim_sub(a, b)) : NULL;
+    case PRIM_XOR: return logical ? dim_abs(dim_sub(a, b)) : NULL;
     case PRIM_EQUAL: return is_zero(graph, dim_sub(a, b));
     case PRIM_LESS: return dim_indicator(graph, dim_add_int(dim_sub(b, a), -1));
     case PRIM_LESS_EQUAL: return dim_indicator(graph, dim_sub(b, a));
@@ -109,12 +104,13 @@ static Dim apply_to_integers(const Node *node, Dim a, Dim b)
     }
 }
 
-/* Sizes are taken to fit in i32 and i64. A narrower or unsigned type keeps only what provably does not wrap.
- */
+/* A size is taken not to wrap in i32 or i64, unless it does so already where each symbol is SMALL_SIZE.
+ * A narrower or unsigned type keeps only what provably does not wrap. */
 static Dim if_it_fits(Graph *graph, Dim a, DType dtype)
 {
-    if (dtype == I64 || (dtype == I32 && !dim_is_constant(a)))
-        return a;
+    enum { SMALL_SIZE = 16 };
+    if (dtype == I64 || dtype == I32)
+        return dim_fits_at(a, SMALL_SIZE, scalar_lowest(dtype).i, scalar_highest(dtype).i) ? a : NULL;
     Pred above = pred_at_least(a, scalar_lowest(dtype).i);
     Pred fits = dtype == U64 ? above : pred_and(above, pred_le(a, dim_const(graph, scalar_highest(dtype).i)));
     return dtype == BOOL || facts_prove(graph->facts, fits) ? a : NULL;
@@ -134,7 +130,7 @@ static Fraction apply(const Node *node, Fraction a, Fraction b)
         result = apply_to_integers(node, a.top, b.top);
     else if (node->op->primitive == PRIM_CAST && dtype != BOOL)
         result = fraction_truncate(graph, a);
-    else if (dtype == BOOL && !a.rounded && !b.rounded)
+    else if (dtype == BOOL && !a.deviation.inexact && !b.deviation.inexact)
         result = apply_to_integers(node, dim_mul(a.top, b.bottom), dim_mul(b.top, a.bottom));
     else
         return unknown;
@@ -147,7 +143,7 @@ static Fraction choose(Graph *graph, Dim condition, Fraction a, Fraction b)
 {
     if (condition && dim_is_constant(condition))
         return dim_is(condition, 0) ? b : a;
-    if (!condition || !a.top || !b.top || a.rounded || b.rounded || a.bottom != b.bottom)
+    if (!condition || !a.top || !b.top || a.deviation.inexact || b.deviation.inexact || a.bottom != b.bottom)
         return (Fraction){0};
     b.top = facts_simplify(graph->facts, dim_add(b.top, dim_mul(condition, dim_sub(a.top, b.top))));
     return b;

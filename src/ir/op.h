@@ -28,6 +28,8 @@ typedef struct AttrSpec {
 #define OPTIONAL(key, type) {{.name = (key), .kind = (type)}, ATTR_OPTIONAL} /* zero or empty unless given */
 /* clang-format on */
 
+enum { MAX_NAMED_OPERANDS = 32 }; /* the bits of the masks below */
+
 typedef struct OpDef {
     const char *name;     /* NULL ends an array of them */
     const char *operands; /* "x, scale?, bias?"; a last "x..." is one or more */

@@ -6,6 +6,8 @@
 #ifndef DIMC_IR_PRIMITIVE_H
 #define DIMC_IR_PRIMITIVE_H
 
+#include <stdbool.h>
+
 typedef enum Primitive {
     PRIM_NONE,
     PRIM_INPUT,
@@ -92,12 +94,18 @@ typedef enum Primitive {
     PRIM_COUNT
 } Primitive;
 
-static inline _Bool primitive_is_pointwise(Primitive primitive)
+static inline bool primitive_is_pointwise(Primitive primitive)
 {
     return primitive >= PRIM_NEG && primitive <= PRIM_WHERE;
 }
 
-static inline _Bool primitive_is_reduction(Primitive primitive)
+/* Each element of the result is one element of the only operand. */
+static inline bool primitive_is_view(Primitive primitive)
+{
+    return primitive >= PRIM_RESHAPE && primitive <= PRIM_SLICE;
+}
+
+static inline bool primitive_is_reduction(Primitive primitive)
 {
     return primitive >= PRIM_SUM && primitive <= PRIM_REDUCE_MIN;
 }

@@ -1,6 +1,8 @@
 /* The constraints and checks that rules state. */
 #include "ir/builder.h"
 
+#include <string.h>
+
 void require(Graph *graph, Pred pred, const char *reason)
 {
     facts_add(graph->facts, pred, FACT_REQUIRED, reason);
@@ -38,8 +40,7 @@ static _Noreturn void fail_reworded(Env *env, const char *message)
 {
     Error refuted = env->error;
     fail_begin(env, STATUS_INVALID, "%s", message);
-    for (int i = 0; i < ERROR_NOTES_SIZE; i++)
-        env->error.notes[i] = refuted.notes[i];
+    memcpy(env->error.notes, refuted.notes, sizeof refuted.notes);
     fail_raise(env);
 }
 

@@ -1,3 +1,4 @@
+/* Comparing, printing and checking types. */
 #include "ir/building.h"
 
 bool type_same(Type a, Type b)

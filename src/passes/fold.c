@@ -36,11 +36,6 @@ static bool has_foldable_size(Value value, Tensor *tensor)
     return type_is_static(value->type, tensor) && tensor_count(tensor) <= MAX_FOLDED_ELEMENTS;
 }
 
-static bool is_view(Primitive primitive)
-{
-    return primitive >= PRIM_RESHAPE && primitive <= PRIM_SLICE;
-}
-
 /* A large result must not outgrow the constants that it replaces, nor copy what can be read in place. */
 static bool is_worth_storing(const Node *node, const Value *operands, int64_t elements)
 {
@@ -49,7 +44,7 @@ static bool is_worth_storing(const Node *node, const Value *operands, int64_t el
     size_t replaced = 0;
     for (int i = 0; i < node->operand_count; i++)
         replaced += known_size(operands[i]) / dtype_size(dtype_of(operands[i]));
-    return !is_view(node->op->primitive) && (size_t)elements <= replaced;
+    return !primitive_is_view(node->op->primitive) && (size_t)elements <= replaced;
 }
 
 /* How many terms make one element of the result; NULL where that is no more than the operands' sizes say. */

@@ -69,6 +69,19 @@ BENCH_TEST(a_value_that_may_wrap_is_unknown)
     ck_assert(known_dims(Cast(DimScalar(graph, dim_min(n, dim_like(n, 255))), U8), &elements));
 }
 
+BENCH_TEST(a_hash_of_sizes_or_positions_is_left_to_the_run)
+{
+    Value x = begin(), positions = Cast(Iota(graph, n), I32);
+    Value hashed = Mul(positions, Like(positions, 73856093)); /* negative at position 30 */
+    ck_assert_ptr_null(Less(hashed, Like(hashed, 0))->known.bytes);
+    ck_assert(Less(positions, Like(positions, 0))->known.filled);
+    Dims elements;
+    Value sizes = DimVector(graph, DIMS(n, dim_const(graph, INT64_MAX)));
+    ck_assert(!known_dims(Add(sizes, sizes), &elements));
+    Value large = Like(x, 1e9); /* in f32, 1 + 1e9 - 1e9 is 0 */
+    ck_assert(!known_dims(Cast(Sub(Add(DimLike(x, n), large), large), I64), &elements));
+}
+
 /* Each is followed exactly as f32 rounds it, or not at all. */
 BENCH_TEST(sizes_through_floats_round_as_f32)
 {
@@ -201,6 +214,7 @@ void add_tests(TCase *tests)
     use_workbench(tests);
     tcase_add_test(tests, integer_arithmetic_follows_c);
     tcase_add_test(tests, a_value_that_may_wrap_is_unknown);
+    tcase_add_test(tests, a_hash_of_sizes_or_positions_is_left_to_the_run);
     tcase_add_test(tests, sizes_through_floats_round_as_f32);
     tcase_add_test(tests, known_elements_move_beside_unknown_ones);
     tcase_add_test(tests, a_look_up_states_its_range);
