@@ -204,6 +204,16 @@ static void add_implied_equations(Solver *solver)
     draft_end(&draft);
 }
 
+/* An AND merges comparisons of the same terms: a >= b and a != b is a > b. */
+static void merge_comparisons(Solver *solver)
+{
+    if (solver->list.count > FEW_CONSTRAINTS)
+        return;
+    Pred all = pred_join(solver->facts->pool, PRED_AND, (Preds){solver->list.items, solver->list.count});
+    solver->list.count = 0;
+    add_conjuncts(solver->arena, &solver->list, all);
+}
+
 static void solve(void *argument)
 {
     Solver *solver = argument;
@@ -213,6 +223,7 @@ static void solve(void *argument)
         changed = simplify_in_turn(solver);
         describe_symbols(solver);
     }
+    merge_comparisons(solver);
     simplify_by_the_rest(solver);
     describe_symbols(solver);
 }

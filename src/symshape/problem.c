@@ -82,25 +82,25 @@ static Outcome try_box(const Problem *problem, int limit, bool in_part, Wide *va
     return whole && !point.overflowed ? OUTCOME_NONE : OUTCOME_UNKNOWN;
 }
 
-static bool holds_product(Pred pred)
+static bool hold_a_product(Preds preds)
 {
-    for (int i = 0; i < pred->parts.count; i++)
-        if (holds_product(pred->parts.items[i]))
+    for (int i = 0; i < preds.count; i++) {
+        Pred pred = preds.items[i];
+        if (pred->dim ? pred->dim->terms[0].monomial->kind == NODE_PRODUCT : hold_a_product(pred->parts))
             return true;
-    return pred->dim && pred->dim->terms[0].monomial->kind == NODE_PRODUCT;
+    }
+    return false;
 }
 
-/* The predicates about remainders of products, by themselves, over one period of their symbols. */
-static Outcome try_residues(const Problem *problem, int limit, Wide *values)
+/* The predicates that repeat in each symbol, by themselves, over one period. */
+static Problem one_period(const Problem *problem, Arena *arena)
 {
-    Scratch scratch;
-    Arena *arena = scratch_begin(problem->symbols.items[0]->pool->arena->env, &scratch);
     PredVec preds = {0};
     SymbolUnion held = {0};
     int period = 1;
     for (int i = 0; i < problem->preds.count; i++) {
         Pred pred = problem->preds.items[i];
-        int shared = holds_product(pred) ? common_period(period, pred_residue_period(pred)) : 0;
+        int shared = common_period(period, pred_residue_period(pred));
         if (!shared)
             continue;
         period = shared;
@@ -114,9 +114,20 @@ static Outcome try_residues(const Problem *problem, int limit, Wide *values)
         Wide steps = period / wide_gcd(period, domain.modulus);
         domains[i] = domain_within(domain, (Range){0, domain.range.low + ((steps - 1) * domain.modulus)});
     }
-    Outcome outcome = try_box(&(Problem){symbols, domains, {preds.items, preds.count}}, limit, false, values);
+    return (Problem){symbols, domains, {preds.items, preds.count}};
+}
+
+/* Only where there are products: isl decides other remainders, and a window those of one symbol. */
+static bool residues_refute(const Problem *problem, int limit, Wide *values)
+{
+    if (problem->symbols.count < 2 || !hold_a_product(problem->preds))
+        return false;
+    Scratch scratch;
+    Problem periodic =
+        one_period(problem, scratch_begin(problem->symbols.items[0]->pool->arena->env, &scratch));
+    bool refuted = try_box(&periodic, limit, false, values) == OUTCOME_NONE;
     scratch_end(&scratch);
-    return outcome == OUTCOME_NONE ? outcome : OUTCOME_UNKNOWN;
+    return refuted;
 }
 
 /* First all symbols alike, at sizes where things tend to change or to divide; then each by itself. */
@@ -159,8 +170,9 @@ Outcome problem_solve(const Problem *problem, Budget budget, Wide *values)
     for (int turn = 0; turn < REPAIRS && outcome == OUTCOME_UNKNOWN; turn++)
         if (problem_repair(problem, turn, values))
             outcome = OUTCOME_FOUND;
-    if (outcome == OUTCOME_UNKNOWN && problem->symbols.count > 1)
-        outcome = try_residues(problem, budget.persists ? LARGE_BOX : SMALL_BOX, values);
+    if (outcome == OUTCOME_UNKNOWN &&
+        residues_refute(problem, budget.persists ? LARGE_BOX : SMALL_BOX, values))
+        outcome = OUTCOME_NONE;
     if (outcome == OUTCOME_UNKNOWN)
         outcome = problem_branch(problem, budget, values);
     return outcome == OUTCOME_UNKNOWN && budget.persists ? try_box(problem, LARGE_BOX, true, values)

@@ -139,7 +139,7 @@ static const char *const solved[][2] = {
     {"a*b == 1", "a == 1; b == 1"},
     {"max(a, b) <= 10", "a <= 10; b <= 10"},
     {"(a + 3) // 4 == (b + 3) // 4; a % 4 == 0; b % 4 == 0", "a % 4 == 0; a == b"},
-    {"a >= b and a != b", "a > b"},
+    {"a >= b; a != b", "a > b"},
 };
 
 BENCH_TEST(constraints_are_solved)
