@@ -69,6 +69,24 @@ static void check_fixed_size(Graph *graph, NamedSize fixed)
     fail_unknown(graph->env, STATUS_INVALID, "symbol", &nearest);
 }
 
+/* A symbol that cancels out of its dim, as in `N - N`, is declared but is in no type. */
+static void check_symbols_are_bound(const Graph *graph, const LoadOptions *options)
+{
+    Scratch scratch;
+    Arena *arena = scratch_begin(graph->env, &scratch);
+    Binding *bindings;
+    Map bound = {0};
+    for (int i = 0, count = graph_bindings(graph, arena, &bindings); i < count; i++)
+        map_put(arena, &bound, bindings[i].symbol, graph);
+    for (int i = 0; i < facts_symbol_count(graph->facts); i++) {
+        const Symbol *symbol = facts_symbol(graph->facts, i);
+        if (!symbol->from_data && !map_get(&bound, symbol->dim) && !load_fixed_size(options, symbol->dim))
+            fail(graph->env, "no input size gives the symbol '%.200s', which cancels out of its dim",
+                 symbol->name);
+    }
+    scratch_end(&scratch);
+}
+
 void load_end_inputs(Graph *graph, const LoadOptions *options)
 {
     Env *env = graph->env;
@@ -78,12 +96,9 @@ void load_end_inputs(Graph *graph, const LoadOptions *options)
         check_input_name(graph, options->input_types[i].input);
     for (int i = 0; i < options->size_count; i++)
         check_fixed_size(graph, options->sizes[i]);
-
-    Scratch scratch;
-    Binding *bindings;
-    graph_bindings(graph, scratch_begin(env, &scratch), &bindings);
-    scratch_end(&scratch);
-
+    env->site = site;
+    check_symbols_are_bound(graph, options);
+    env->site = (Site){.source = site.source};
     for (int i = 0; i < options->assumption_count; i++)
         text_declare(graph->context,
                      (Snippet){"--assume", options->assumptions[i], graph->facts, false, options});

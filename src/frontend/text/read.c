@@ -170,8 +170,8 @@ static void begin_function(Reader *reader, const Syntax *head)
     reader->graph = graph_begin(reader->scope.context, interned_name(reader, head), NULL);
     reader->scope.facts = reader->graph->facts;
     read_parameters(reader, head->first);
-    load_end_inputs(reader->graph, reader->scope.options);
     begin_site(reader, head, NULL, NULL);
+    load_end_inputs(reader->graph, reader->scope.options);
     add_constraints(&reader->scope, head->last, FACT_DECLARED, NULL);
 }
 
