@@ -25,10 +25,9 @@ $(BUILD)/tests/api/from_cpp: %: %.o $(BUILD)/libdimc.a
 	$(LINK_HOST) -lstdc++
 
 # The C blocks of the guide are one program, and its text blocks are what that prints.
-BLOCKS_OF = awk '/^```/ { inside = $$0 == "```$(1)"; next } inside' docs/embedding.md
 $(BUILD)/tests/api/guide: docs/embedding.md $(BUILD)/libdimc.so
 	@mkdir -p $(@D)
-	@$(call BLOCKS_OF,c) > $@.c
+	@$(call BLOCKS_OF,c,$<) > $@.c
 	$(CC) -std=c11 $(STRICT) $(CFLAGS) -Isrc/api $@.c $(SHARED_LIBS) -o $@
 
 $(BUILD)/tests/compat/v1/host: %: %.o $(BUILD)/libdimc.so
@@ -51,7 +50,7 @@ test: test-hosts test-compat $(if $(SANITIZED),,test-symbols)
 test-hosts: $(addprefix $(BUILD)/,examples/embed examples/jit/jit tests/api/passes_only tests/api/from_cpp tests/api/guide)
 	@export BUILD=$(abspath $(BUILD)) && $(CONSOLE) tests/api/hosts.md
 	@$(BUILD)/tests/api/guide > $(BUILD)/tests/api/guide.out
-	@$(call BLOCKS_OF,text) | diff - $(BUILD)/tests/api/guide.out
+	@$(call BLOCKS_OF,text,docs/embedding.md) | diff - $(BUILD)/tests/api/guide.out
 
 test-symbols: $(BUILD)/libdimc.a $(BUILD)/libdimc.so
 	@tests/api/symbols.sh $(BUILD)

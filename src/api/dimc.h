@@ -399,7 +399,7 @@ dimc_graph *dimc_graph_new_rewritten(const dimc_graph *graph, dimc_rule rule, vo
 /* The graph with sizes in place of input symbols. Sizes that it does not accept are an error. */
 dimc_graph *dimc_graph_new_specialised(const dimc_graph *graph, const dimc_size *sizes, size_t count);
 /* The function that takes the inputs and then OF_grad, and returns NAME_grad for each name in `wrt`.
- * Give it a graph from before the passes, which merge named constants away, and compile the result. */
+ * Give it a graph from before the passes, which absorb named constants, and compile the result. */
 dimc_graph *dimc_graph_new_gradient(const dimc_graph *graph, const dimc_gradient_options *options);
 /* A cache key over the interface, ops, attributes, constants and constraints, but not inner names or places.
  * It is the same in every process of one version of dimc. It is no cryptographic hash. */
