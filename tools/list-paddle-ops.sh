@@ -4,6 +4,7 @@ set -eu
 page=$(sed '/^<!-- generated/q' docs/paddle.md)
 {
     printf '%s\n\n' "$page"
-    sed -n 's/^    {"\([a-z0-9_.]*\)", .*/`\1`/p' src/frontend/paddle/map_*.c | LC_ALL=C sort | paste -sd, - |
+    grep -oh '{"[a-z0-9_.]*", \(\.map\|map_\|paddle_map_\)' src/frontend/paddle/map_*.c |
+        sed 's/{"\(.*\)".*/`\1`/' | LC_ALL=C sort | paste -sd, - |
         sed 's/,/, /g' | fmt -w 110
 } >docs/paddle.md

@@ -9,9 +9,10 @@ enum {
     MAX_NESTING = 200,               /* of expressions, lists and messages in a file */
     MAX_RULE_DEPTH = 64,             /* of composites inside composites */
     MAX_UNROLLED_STEPS = 4096,       /* of one loop */
-    MAX_EXPANDED_NODES = 1 << 20,    /* built for the loops and functions of one ONNX model */
     MAX_DECOMPOSED_NODES = 1 << 21,  /* built for the composites of one model, */
     DECOMPOSED_NODES_EACH = 64,      /* and so many more for each node that it had */
+    MAX_EXPANDED_NODES = 1 << 20,    /* built for the loops, lists and functions of one imported model */
+    MAX_ONNX_LIST = 256,             /* of the attributes of a node, and of the opsets of a model */
     MAX_KNOWN_ELEMENTS = 256,        /* a larger tensor's values are not followed while a graph is built */
     SMALL_FOLDED_ELEMENTS = 1 << 14, /* a larger constant is folded only if that stores no more elements */
     MAX_FOLDED_ELEMENTS = 1 << 22,   /* of each operand and result of a folded op */

@@ -159,6 +159,42 @@ def add_assignments():
     case("bool-arithmetic", lambda x: ((x > -1) * (x < 1), (x > 1) + (x < 0), (x > 0) < (x > -1)), ROWS)
 
 
+def changed_twice(x):
+    first = x * 1.0
+    last = paddle._C_ops.exp_(paddle._C_ops.relu_(first))
+    return last + 1.0, first + last
+
+
+def chosen_in_place(x):
+    condition, first = x > 0, x * 1.0
+    chosen = paddle._C_ops.where_(condition, first, x * 2.0)
+    return chosen + 1.0, first + condition.cast("float32")
+
+
+def add_edge_cases():
+    case("in_place-twice", changed_twice, ROWS)
+    case("in_place-where", chosen_in_place, ROWS)
+    case("index-negative", lambda x, i: (x[:, :, i], x[:, :, i:], x[:, size(x, 0) - 2]), ROWS, indices([], 0, -3))
+    case("amounts-negative", lambda x, i: x.roll([i], [2]), ROWS, indices([], 0, -3))
+    bounds = (1.0, 1.3, 0.1), (0.0, 2.1, 0.7), (0.0, 0.9, 0.3)
+    case(
+        "arange-rounding",
+        lambda x: [x.sum() + paddle.arange(*bound, "float32") for bound in bounds],
+        ROWS,
+    )
+    case("scalar", lambda x: (F.softmax(x.sum()), x.sum().cumsum(), x.sum().sum(0)), ROWS)
+    case("atan2-integers", lambda i: paddle.atan2(i, i + 1), indices(ROWS, 9, -9))
+    case("p_norm", lambda x: [paddle.linalg.vector_norm(x, p, 1) for p in (0, 3, np.inf, -np.inf)], ROWS)
+    case("products", lambda x: (x.cumprod(2), paddle.dot(x[0], x[-1])), ROWS)
+    case("pixel_unshuffle", lambda x: F.pixel_unshuffle(x, 2), ["N", 3, 4, 6])
+    case(
+        "longer-updates",
+        lambda x, i: (paddle.put_along_axis(x, i, x * 2, 1, broadcast=False), paddle.scatter(x, i[0], x * 2)),
+        [5, 8],
+        indices([2, 3], 5),
+    )
+
+
 def add_pointwise():
     unary = "abs neg exp expm1 sin cos tan tanh erf floor ceil round trunc sign square sinh cosh atan asinh isnan isinf"
     case("unary", lambda x: [getattr(paddle, name)(x * 2) for name in [*unary.split(), "isfinite"]], positive(ROWS))
@@ -275,6 +311,9 @@ def add_resampling():
             lambda x, o=options: (
                 F.interpolate(x, scale_factor=2, **o),
                 F.interpolate(x, scale_factor=[0.5, 1.5], **o),
+                F.interpolate(x, scale_factor=1.1, **o),
+                F.interpolate(x, scale_factor=0.3, **o),
+                F.interpolate(x, size=[1, 3], **o),
                 F.interpolate(x, size=[8, 16], **o),
                 F.interpolate(x, size=[size(x, 2) * 2, 4], **o),
                 F.interpolate(x, size=paddle.shape(x)[2:] * 4, **o),
@@ -300,6 +339,7 @@ def add_resampling():
 add_norms()
 add_shape_ops()
 add_assignments()
+add_edge_cases()
 add_pointwise()
 add_contractions()
 add_resampling()

@@ -10,7 +10,8 @@ from paddle_saving import randomise, save_function, save_layer
 from test_paddle import arrays_for, eager_results
 
 RECORDED = """arange-float assign_value batch_norm-NHWC-test conv_transpose-same gather group_norm-NCL interpolate-last
-pad-reflect pool-ceil reshape scale slice split tile topk bool-arithmetic index_put scatter set_value""".split()
+pad-reflect pool-ceil reshape scale slice split tile topk bool-arithmetic index_put scatter set_value
+in_place-twice in_place-where index-negative arange-rounding interpolate-bicubic""".split()
 FOLDER = Path(__file__).resolve().parents[1] / "data" / "paddle"
 
 for name in RECORDED:

@@ -2,7 +2,6 @@
 #ifndef DIMC_FRONTEND_ONNX_IMPORTER_H
 #define DIMC_FRONTEND_ONNX_IMPORTER_H
 
-#include "frontend/load.h"
 #include "frontend/onnx/mapping.h"
 #include "frontend/onnx/proto.h"
 
@@ -32,6 +31,7 @@ typedef struct Importer {
     Map data_files; /* location to Blob */
     VEC(Blob *) blobs;
     int64_t expanded_nodes;
+    struct Metadata *metadata;
 } Importer;
 
 /* The names of one graph, or of one use of a body or a function. */
@@ -53,45 +53,66 @@ static inline Item tensor_item(Value tensor)
     return (Item){.kind = tensor ? ITEM_TENSOR : ITEM_ABSENT, .tensor = tensor};
 }
 
-/* import.c */
-void scope_define(Scope *scope, const char *name, Item item);
-/* Builds a graph attribute once. `step` tells its uses apart, or is negative if there is only one. */
-void onnx_run_body(const OnnxNode *node, const GraphProto *body, int64_t step, const Item *inputs,
-                   Item *outputs);
-void onnx_count_expansion(Importer *importer, int64_t nodes); /* fails past MAX_EXPANDED_NODES */
-/* Runs `body`. If it fails as unsupported, gives the message; any other failure is passed on. */
-const char *onnx_attempt(Importer *importer, void (*body)(void *argument), void *argument);
+static inline Item unknown_item(void)
+{
+    return (Item){.kind = ITEM_UNKNOWN};
+}
 
-/* inputs.c: adds the inputs that are not weights, and the constraints that an export kept. */
-void onnx_import_inputs(Scope *scope, const ModelProto *model);
+/* What the mapping of a node has dealt with, a flag for each. Anything else would be silently ignored. */
+typedef struct Handled {
+    bool *inputs, *attributes, *outputs;
+} Handled;
+
+/* scope.c */
+void scope_define(Scope *scope, const char *name, Item item);
+void scope_define_source(Scope *scope, const char *name,
+                         Item item); /* one that the model computes or stores */
+Item scope_look_up(const Scope *scope, const char *name);
+void scope_set_site(const Scope *scope, const char *node, const char *op, const char *value);
+void scope_extend_prefix(Scope *scope, const OnnxNode *node, const char *step);
+const char *onnx_first_output(const NodeProto *node); /* or "" */
+
+/* inputs.c */
+void onnx_import_inputs(Scope *scope, const GraphProto *proto); /* those that are not weights */
+Dim onnx_parse_dim(Importer *importer, const char *text);       /* NULL if it is no dim expression */
+/* The symbols of `dim` that are no key of `known`: how many, and one of them. */
+int onnx_unknown_symbols(Dim dim, const Map *known, Dim *symbol);
+
+/* metadata.c: what dimc's own export keeps beside the graph. */
+void onnx_read_metadata(Importer *importer, const ModelProto *model);
+/* Restores the constraints whose symbols are given by the values that `scope` has so far. */
+void onnx_restore_constraints(const Scope *scope, const GraphProto *proto);
+const char *onnx_output_name(const Importer *importer, const char *output); /* before the export renamed it */
+Value onnx_updated_input(const Importer *importer, const char *output);     /* NULL if it is no update */
+
+/* weights.c */
+void onnx_import_weights(Scope *scope, const GraphProto *graph);
+Map onnx_weight_names(Arena *arena, const GraphProto *graph); /* as its keys */
+Value onnx_weight(Importer *importer, const TensorProto *proto);
+Value onnx_sparse_weight(Importer *importer, const SparseTensorProto *sparse);
+
+/* nodes.c */
+void onnx_import_nodes(Scope *scope, NodeProto *const *nodes, size_t count);
+const char *onnx_full_name(Arena *arena, const char *domain, const char *name, const char *overload);
 
 /* order.c: the nodes, each after those whose outputs it uses. Sorted nodes keep their order. */
 const NodeProto **onnx_sorted_nodes(Arena *arena, NodeProto *const *nodes, size_t count);
 
-/* weights.c */
-Value onnx_weight(Importer *importer, const TensorProto *proto);
-Value onnx_sparse_weight(Importer *importer, const SparseTensorProto *sparse);
+/* bodies.c. A body is a graph attribute, which must take that many inputs and give at least that many
+ * outputs. */
+const GraphProto *onnx_body(const OnnxNode *node, const char *name, int input_count, int output_count);
+/* Builds it once. `step` tells its uses apart, or is negative if there is only one. */
+void onnx_run_body(const OnnxNode *node, const GraphProto *body, int64_t step, const Item *inputs,
+                   Item *outputs);
+void onnx_inline_function(OnnxNode *call, const FunctionProto *function);
 
-/* mapping.c */
+/* operands.c */
+Item onnx_item(const OnnxNode *node, int index); /* an input of any kind */
+void onnx_set_item(OnnxNode *node, int index, Item item);
+Value onnx_tensor_of(const OnnxNode *node, Item item, const char *what); /* fails on any other kind */
+
+/* attributes.c */
 const AttributeProto *onnx_attribute(const OnnxNode *node, const char *name,
                                      AttributeType type); /* or NULL */
-Values onnx_required_inputs(const OnnxNode *node);        /* fails if one is absent */
-Item onnx_item(const OnnxNode *node, int index);          /* an input of any kind */
-void onnx_set_item(OnnxNode *node, int index, Item item);
-Value item_tensor(const OnnxNode *node, Item item, const char *what); /* fails on any other kind */
-/* An element of a list of integers: as an i64 scalar, and as a dim or else NULL. */
-Value onnx_element(Value list, int index);
-Dim onnx_known_element(Value list, int index);
-int onnx_list_length(const OnnxNode *node, Value list); /* one that is not constant is unsupported */
-bool onnx_constant_int(Value x, int64_t *value);        /* one element, the same at every size */
-Value onnx_stack(const OnnxNode *node, Values parts, int64_t axis);
-/* Requires that x broadcasts to the shape of `target`. It is expanded only where that needs a constraint. */
-Value onnx_broadcast_onto(Value x, Value target);
-
-/* map_index.c */
-Values onnx_split(const OnnxNode *node, Value x, int axis, Dims sizes);
-
-/* map_control.c: a graph attribute, which must take that many inputs and give at least that many outputs. */
-const GraphProto *onnx_body(const OnnxNode *node, const char *name, int input_count, int output_count);
 
 #endif

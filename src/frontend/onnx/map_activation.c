@@ -59,6 +59,15 @@ static Value map_clip(OnnxNode *node)
               NO_ATTRS);
 }
 
+/* Before opset 7, a vector of slopes has one for each channel. */
+static Value map_prelu(OnnxNode *node)
+{
+    Value x = onnx_input(node, 0), slope = onnx_input(node, 1);
+    if (node->opset < 7 && rank_of(slope) == 1 && rank_of(x) > 2)
+        slope = Along(slope, rank_of(x), 1);
+    return Op("prelu", VALUES(x, slope), NO_ATTRS);
+}
+
 static Value map_is_inf(OnnxNode *node)
 {
     return Op("is_inf", VALUES(onnx_input(node, 0)),
@@ -79,7 +88,7 @@ const OnnxOp onnx_activation_ops[] = {
     {"Sign", onnx_map_directly, .core = "sign"},
     {"Reciprocal", onnx_map_directly, .core = "reciprocal"},
     {"IsNaN", onnx_map_directly, .core = "is_nan"},
-    {"PRelu", onnx_map_directly, .core = "prelu"},
+    {"PRelu", .map = map_prelu},
     {"HardSwish", onnx_map_directly, .core = "hard_swish"},
     {"Mish", onnx_map_directly, .core = "mish"},
     {"Softplus", onnx_map_directly, .core = "softplus"},

@@ -94,14 +94,13 @@ static Value map_rotary_embedding(OnnxNode *node)
 
 static Value map_einsum(OnnxNode *node)
 {
-    return build(node->graph, "einsum", onnx_inputs(node),
-                 ATTRS(A_STRING("equation", onnx_string(node, "equation", ""))))
-        .items[0];
+    return Op("einsum", onnx_inputs(node), ATTRS(A_STRING("equation", onnx_string(node, "equation", ""))));
 }
 
 const OnnxOp onnx_attention_ops[] = {
-    {"Attention", .map_many = map_attention},
-    {"RotaryEmbedding", .map = map_rotary_embedding},
+    {"Attention", .map_many = map_attention,
+     .ignored = CHOICES("softmax_precision", "q_num_heads", "kv_num_heads")},
+    {"RotaryEmbedding", .map = map_rotary_embedding, .ignored = CHOICES("num_heads")},
     {"Einsum", .map = map_einsum},
     {.name = NULL},
 };

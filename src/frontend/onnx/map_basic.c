@@ -30,7 +30,7 @@ static Value map_constant(OnnxNode *node)
     if (given)
         return onnx_sparse_weight(node->scope->importer, given->sparse_tensor);
     if (onnx_has(node, "value_string") || onnx_has(node, "value_strings"))
-        onnx_unsupported(node, "of strings");
+        fail_unsupported(node->env, "of strings");
     fail(node->env, "Constant has no value");
 }
 
@@ -60,14 +60,23 @@ static Value map_bit_cast(OnnxNode *node)
     return Op("bitcast", VALUES(onnx_input(node, 0)), ATTRS(A_DTYPE("to", to)));
 }
 
+/* Before opset 7 it trains unless `is_test` is set, and from opset 12 on where its third input says so. */
+static bool may_drop(const OnnxNode *node)
+{
+    Value ratio = onnx_optional(node, 1), training = onnx_optional(node, 2);
+    int64_t trains = node->opset < 7 && !onnx_int(node, "is_test", 0);
+    bool is_settled = !training || is_constant_int(training, &trains);
+    Floats ratios = {(double[]){onnx_float(node, "ratio", 0.5)}, 1};
+    bool drops_nothing =
+        (!ratio || known_floats(ratio, &ratios)) && ratios.count == 1 && ratios.items[0] == 0;
+    return !drops_nothing && (trains || !is_settled);
+}
+
 static void map_dropout(OnnxNode *node)
 {
-    Value x = onnx_input(node, 0), ratio = onnx_optional(node, 1), training = onnx_optional(node, 2);
-    int64_t trains = 0;
-    Floats ratios;
-    bool drops_nothing = ratio && known_floats(ratio, &ratios) && ratios.count == 1 && ratios.items[0] == 0;
-    if (training && !drops_nothing && (!onnx_constant_int(training, &trains) || trains))
-        onnx_unsupported(node, "in training mode");
+    Value x = onnx_input(node, 0);
+    if (may_drop(node))
+        fail_unsupported(node->env, "in training mode");
     onnx_set_output(node, 0, x);
     if (onnx_wants(node, 1))
         onnx_set_output(node, 1, Full(node->graph, node->opset < 10 ? dtype_of(x) : BOOL, shape_of(x), 1));
@@ -75,7 +84,6 @@ static void map_dropout(OnnxNode *node)
 
 static Value map_pointwise(OnnxNode *node)
 {
-    onnx_input(node, 0);
     return Pointwise((Primitive)node->op->variant, onnx_inputs(node));
 }
 
@@ -146,7 +154,7 @@ static Value gemm_operand(const OnnxNode *node, int index, const char *transpose
     bool any_rank = index == 0 && node->opset >= 29;
     require_rank(x, any_rank ? 1 : 2, any_rank ? MAX_RANK : 2, index ? "B" : "A");
     int last = rank_of(x) - 1;
-    return last && onnx_int(node, transposed, 0) ? MoveAxis(x, last, last - 1) : x;
+    return onnx_int(node, transposed, 0) && last ? MoveAxis(x, last, last - 1) : x;
 }
 
 static Value scaled(Value x, double factor)
@@ -179,10 +187,10 @@ static Value map_matmul(OnnxNode *node)
 const OnnxOp onnx_basic_ops[] = {
     {"Constant", .map = map_constant},
     {"ConstantOfShape", .map = map_constant_of_shape},
-    {"Cast", .map = map_cast},
-    {"CastLike", .map = map_cast_like},
+    {"Cast", .map = map_cast, .ignored = CHOICES("saturate", "round_mode"), .since = 6},
+    {"CastLike", .map = map_cast_like, .ignored = CHOICES("saturate", "round_mode")},
     {"BitCast", .map = map_bit_cast},
-    {"Dropout", .map_many = map_dropout},
+    {"Dropout", .map_many = map_dropout, .ignored = CHOICES("seed")},
     {"Neg", map_pointwise, .variant = PRIM_NEG},
     {"Abs", map_pointwise, .variant = PRIM_ABS},
     {"Exp", map_pointwise, .variant = PRIM_EXP},
@@ -227,5 +235,5 @@ const OnnxOp onnx_basic_ops[] = {
     {"Gelu", .map = map_gelu},
     {"Gemm", .map = map_gemm},
     {"MatMul", .map = map_matmul},
-    {0},
+    {.name = NULL},
 };

@@ -3,28 +3,16 @@
 
 typedef VEC(Value) Steps;
 
-const GraphProto *onnx_body(const OnnxNode *node, const char *name, int input_count, int output_count)
-{
-    const AttributeProto *attribute = onnx_attribute(node, name, ATTRIBUTE_GRAPH);
-    if (!attribute)
-        fail(node->env, "%s lacks its attribute '%s'", node->op->name, name);
-    const GraphProto *body = attribute->g;
-    if (body->n_input != (size_t)input_count || body->n_output < (size_t)output_count)
-        fail(node->env, "the %s of %s must have %d inputs and %d outputs, not %zu and %zu", name,
-             node->op->name, input_count, output_count, body->n_input, body->n_output);
-    return body;
-}
-
 static bool decided(const OnnxNode *node, Item condition)
 {
-    Value value = item_tensor(node, condition, "the condition");
+    Value value = onnx_tensor_of(node, condition, "the condition");
     int64_t truth;
     Dims elements;
-    if (onnx_constant_int(value, &truth))
+    if (is_constant_int(value, &truth))
         return truth;
     if (known_dims(value, &elements))
-        onnx_unsupported(node, "whose condition depends on sizes that are not fixed or assumed");
-    onnx_unsupported(node, "whose condition depends on data");
+        fail_unsupported(node->env, "whose condition depends on sizes that are not fixed or assumed");
+    fail_unsupported(node->env, "whose condition depends on data");
 }
 
 static void map_if(OnnxNode *node)
@@ -40,33 +28,33 @@ static void map_if(OnnxNode *node)
 static void check_steps(const OnnxNode *node, int64_t steps)
 {
     if (steps > MAX_UNROLLED_STEPS)
-        onnx_unsupported(node, "with more steps than the limit of %d", MAX_UNROLLED_STEPS);
+        fail_unsupported(node->env, "with more steps than the limit of %d", MAX_UNROLLED_STEPS);
 }
 
 static void collect_step(const OnnxNode *node, Steps *collected, const Item *outputs, int count)
 {
     for (int i = 0; i < count; i++)
-        PUSH(node->arena, &collected[i], item_tensor(node, outputs[i], "a scan output"));
+        PUSH(node->arena, &collected[i], onnx_tensor_of(node, outputs[i], "a scan output"));
 }
 
 /* After no steps, only the body's declaration can say what type a step has. */
 static Value no_steps(const OnnxNode *node, const ValueInfoProto *declared, int64_t axis)
 {
-    const Onnx__TensorType *type = declared->type ? declared->type->tensor_type : NULL;
-    if (!type || !type->shape || type->shape->n_dim >= MAX_RANK)
-        onnx_unsupported(node, "with no steps and a scan output of no declared shape");
+    const Onnx__Shape *shape = onnx_declared_shape(declared);
+    if (!shape || shape->n_dim >= MAX_RANK)
+        fail_unsupported(node->env, "with no steps and a scan output of no declared shape");
     Dim dims[MAX_RANK] = {dim_const(node->graph, 0)};
-    int rank = (int)type->shape->n_dim + 1;
+    int rank = (int)shape->n_dim + 1;
     for (int i = 1; i < rank; i++)
-        dims[i] = dim_const(node->graph, MAX(type->shape->dim[i - 1]->dim_value, 0));
-    Value empty = Full(node->graph, onnx_dtype_of_code(node->env, type->elem_type), (Dims){dims, rank}, 0);
+        dims[i] = dim_const(node->graph, MAX(shape->dim[i - 1]->dim_value, 0));
+    DType dtype = onnx_dtype_of_code(node->env, declared->type->tensor_type->elem_type);
+    Value empty = Full(node->graph, dtype, (Dims){dims, rank}, 0);
     return MoveAxis(empty, 0, normal_axis(node->graph, axis, rank));
 }
 
 static Value stacked(const OnnxNode *node, Steps steps, const ValueInfoProto *declared, int64_t axis)
 {
-    return steps.count ? onnx_stack(node, (Values){steps.items, steps.count}, axis)
-                       : no_steps(node, declared, axis);
+    return steps.count ? Stack((Values){steps.items, steps.count}, axis) : no_steps(node, declared, axis);
 }
 
 /* The body takes the step's number, the condition and the state. It gives the condition, the state and
@@ -78,8 +66,8 @@ static void map_loop(OnnxNode *node)
     int scanned = (int)body->n_output - 1 - carried;
     Value count = onnx_optional(node, 0), condition = onnx_optional(node, 1);
     int64_t steps = INT64_MAX;
-    if (count && !onnx_constant_int(count, &steps))
-        onnx_unsupported(node, "whose count is not constant");
+    if (count && !is_constant_int(count, &steps))
+        fail_unsupported(node->env, "whose count is not constant");
     Item *inputs = NEW_ARRAY(node->arena, Item, body->n_input),
          *outputs = NEW_ARRAY(node->arena, Item, body->n_output);
     for (int i = 0; i < carried; i++)
@@ -115,7 +103,7 @@ static int64_t constant_length(const OnnxNode *node, Dim length)
 {
     int64_t steps;
     if (!dim_as_int(facts_simplify(node->graph->facts, length), &steps))
-        onnx_unsupported(node, "over an axis whose size is not constant");
+        fail_unsupported(node->env, "over an axis whose size is not constant");
     check_steps(node, steps);
     return steps;
 }
@@ -157,7 +145,7 @@ static Values scan(const OnnxNode *node, Values operands)
             inputs[i] = tensor_item(i < carried ? results[i] : part_at(sequences[i - carried], 0, step));
         onnx_run_body(node, body, step, inputs, outputs);
         for (int i = 0; i < carried; i++)
-            results[i] = item_tensor(node, outputs[i], "the state");
+            results[i] = onnx_tensor_of(node, outputs[i], "the state");
         collect_step(node, collected, outputs + carried, result_count - carried);
     }
     for (int i = 0; carried + i < result_count; i++) {
@@ -173,10 +161,10 @@ static Values scan(const OnnxNode *node, Values operands)
 static void map_batched_scan(OnnxNode *node)
 {
     if (onnx_optional(node, 0))
-        onnx_unsupported(node, "with sequence lengths");
+        fail_unsupported(node->env, "with sequence lengths");
     int64_t batch = constant_length(node, dim_of(onnx_input(node, 1), 0));
     if (!batch)
-        onnx_unsupported(node, "over an empty batch");
+        fail_unsupported(node->env, "over an empty batch");
     int count = node->input_count - 1;
     Value *operands = NEW_ARRAY(node->arena, Value, count);
     Steps *collected = NEW_ARRAY(node->arena, Steps, node->output_count);
@@ -188,7 +176,7 @@ static void map_batched_scan(OnnxNode *node)
             PUSH(node->arena, &collected[i], results.items[i]);
     }
     for (int i = 0; i < node->output_count; i++)
-        onnx_set_output(node, i, onnx_stack(node, (Values){collected[i].items, collected[i].count}, 0));
+        onnx_set_output(node, i, Stack((Values){collected[i].items, collected[i].count}, 0));
 }
 
 static void map_scan(OnnxNode *node)
@@ -200,8 +188,8 @@ static void map_scan(OnnxNode *node)
 }
 
 const OnnxOp onnx_control_ops[] = {
-    {"If", .map_many = map_if},
+    {"If", .map_many = map_if, .ignored = CHOICES("then_branch", "else_branch")},
     {"Loop", .map_many = map_loop},
-    {"Scan", .map_many = map_scan},
-    {0},
+    {"Scan", .map_many = map_scan, .ignored = CHOICES("scan_output_axes", "scan_output_directions")},
+    {.name = NULL},
 };

@@ -1,6 +1,6 @@
 /* The norms and the softmaxes, as dimc's own composites. The specification's function bodies are not
  * followed, since they compute the variance as E[x²] - E[x]². */
-#include "frontend/onnx/importer.h"
+#include "frontend/onnx/mapping.h"
 
 static Attr epsilon_of(const OnnxNode *node)
 {
@@ -20,6 +20,13 @@ static Value flattened_from(Value x, int axis)
     return Reshape(x, dims_join(x->graph, dims_between(x, 0, axis), DIMS(rest)));
 }
 
+static bool is_training(const OnnxNode *node)
+{
+    if (node->opset >= 14)
+        return onnx_int(node, "training_mode", 0);
+    return node->opset < 7 ? !onnx_int(node, "is_test", 0) : onnx_wants(node, 1);
+}
+
 static void map_batch_norm(OnnxNode *node)
 {
     enum { X, SCALE, BIAS, MEAN, VARIANCE, INPUT_COUNT };
@@ -29,10 +36,10 @@ static void map_batch_norm(OnnxNode *node)
     Value x = in[X];
     require_rank(x, 1, MAX_RANK, "X");
     /* With spatial = 0, each position is a channel of its own. */
-    bool flat = rank_of(x) == 1 || !onnx_int(node, "spatial", 1);
+    bool flat = !onnx_int(node, "spatial", 1) || rank_of(x) == 1;
     for (int i = 0; i < INPUT_COUNT; i++)
         in[i] = parameter_for(x, flat ? flattened_from(in[i], i == X) : in[i]);
-    bool training = node->opset >= 14 ? onnx_int(node, "training_mode", 0) : onnx_wants(node, 1);
+    bool training = is_training(node);
     Values results =
         build(node->graph, "batch_norm", VALUES(in[X], in[MEAN], in[VARIANCE], in[SCALE], in[BIAS]),
               ATTRS(A_BOOL("is_test", !training), epsilon_of(node),
@@ -113,18 +120,38 @@ static void map_layer_norm(OnnxNode *node)
     if (onnx_wants(node, 1))
         onnx_set_output(node, 1, saved_statistic(node, results.items[1], rank));
     if (onnx_wants(node, 2)) {
-        Value variance = results.items[2];
-        Value inv_std = Pow(Add(variance, Like(variance, epsilon_of(node).real)), Like(variance, -0.5));
+        Value inv_std = InverseDeviation(results.items[2], epsilon_of(node).real);
         onnx_set_output(node, 2, saved_statistic(node, inv_std, rank));
     }
 }
 
 static Value map_rms_norm(OnnxNode *node)
 {
-    if (onnx_wants(node, 1))
-        onnx_unsupported(node, "with a second output");
     Value y = row_norm(node, onnx_axis(node, -1, rank_of(onnx_input(node, 0))), NULL).items[0];
     return Cast(y, dtype_of(onnx_input(node, 1)));
+}
+
+static Value map_lp_normalization(OnnxNode *node)
+{
+    return Op("lp_normalize", VALUES(onnx_input(node, 0)),
+              ATTRS(A_INT("axis", onnx_int(node, "axis", -1)), A_INT("p", onnx_int(node, "p", 2))));
+}
+
+static Value map_mean_variance_normalization(OnnxNode *node)
+{
+    Ints axes = onnx_has(node, "axes") ? onnx_ints(node, "axes") : INTS(0, 2, 3);
+    return Op("standardize", VALUES(onnx_input(node, 0)),
+              ATTRS(A_INTS(axes.count ? "axes" : NULL, axes),
+                    A_FLOAT("epsilon", onnx_float(node, "epsilon", 1e-9))));
+}
+
+static Value map_lrn(OnnxNode *node)
+{
+    return Op("local_response_norm", VALUES(onnx_input(node, 0)),
+              ATTRS(A_INT("size", onnx_required_int(node, "size")),
+                    A_FLOAT("alpha", onnx_float(node, "alpha", 1e-4)),
+                    A_FLOAT("beta", onnx_float(node, "beta", 0.75)),
+                    A_FLOAT("bias", onnx_float(node, "bias", 1))));
 }
 
 /* Before opset 13, all the axes from `axis` on count as one. */
@@ -139,11 +166,16 @@ static Value map_softmax(OnnxNode *node)
 const OnnxOp onnx_norm_ops[] = {
     {"BatchNormalization", .map_many = map_batch_norm},
     {"InstanceNormalization", .map = map_instance_norm},
-    {"GroupNormalization", .map = map_group_norm},
-    {"LayerNormalization", .map_many = map_layer_norm, .core = "layer_norm"},
-    {"RMSNormalization", map_rms_norm, .core = "rms_norm"},
-    {"SimplifiedLayerNormalization", map_rms_norm, .core = "rms_norm"},
+    {"GroupNormalization", .map = map_group_norm, .ignored = CHOICES("stash_type")},
+    {"LayerNormalization", .map_many = map_layer_norm, .core = "layer_norm",
+     .ignored = CHOICES("stash_type")},
+    {"RMSNormalization", map_rms_norm, .core = "rms_norm", .ignored = CHOICES("stash_type")},
+    {"SimplifiedLayerNormalization", map_rms_norm, .core = "rms_norm", .ignored = CHOICES("stash_type")},
+    {"LpNormalization", .map = map_lp_normalization},
+    {"MeanVarianceNormalization", .map = map_mean_variance_normalization},
+    {"LRN", .map = map_lrn},
     {"Softmax", map_softmax, .core = "softmax"},
     {"LogSoftmax", map_softmax, .core = "log_softmax"},
-    {0},
+    {"Hardmax", map_softmax, .core = "hardmax"},
+    {.name = NULL},
 };

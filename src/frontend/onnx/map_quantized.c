@@ -1,5 +1,5 @@
 /* ONNX's ops on quantised integers. */
-#include "frontend/onnx/window.h"
+#include "frontend/onnx/mapping.h"
 
 static Value map_quantize(OnnxNode *node)
 {
@@ -38,15 +38,9 @@ static Value parameter(Value given, Value x, int axis)
     return rank_of(given) == 1 ? Along(given, rank_of(x), normal_axis(x->graph, axis, rank_of(x))) : given;
 }
 
-static Value integer_convolution(const OnnxNode *node, Values operands)
-{
-    return onnx_windowed(node, "integer_convolution", operands,
-                         ATTRS(A_INT("groups", onnx_int(node, "group", 1))));
-}
-
 static Value map_conv_integer(OnnxNode *node)
 {
-    return integer_convolution(node, onnx_inputs(node));
+    return onnx_convolved(node, "integer_convolution", onnx_inputs(node), NO_ATTRS);
 }
 
 enum { LEFT, LEFT_SCALE, LEFT_ZERO, RIGHT, RIGHT_SCALE, RIGHT_ZERO, Y_SCALE, Y_ZERO, BIAS };
@@ -73,12 +67,13 @@ static Value map_qlinear_matmul(OnnxNode *node)
 
 static Value map_qlinear_conv(OnnxNode *node)
 {
-    Value sums = integer_convolution(node, INTEGER_OPERANDS(node)), bias = onnx_optional(node, BIAS);
+    Value sums = onnx_convolved(node, "integer_convolution", INTEGER_OPERANDS(node), NO_ATTRS);
+    Value bias = onnx_optional(node, BIAS);
     return requantized(node, bias ? Add(sums, Along(bias, rank_of(sums), 1)) : sums, 1, 1);
 }
 
 const OnnxOp onnx_quantized_ops[] = {
-    {"QuantizeLinear", .map = map_quantize},
+    {"QuantizeLinear", .map = map_quantize, .ignored = CHOICES("saturate")},
     {"DequantizeLinear", .map = map_dequantize},
     {"DynamicQuantizeLinear", .map_many = map_dynamic_quantize},
     {"MatMulInteger", onnx_map_directly, .core = "integer_matmul"},

@@ -3,18 +3,18 @@
 
 static Value pad_value(const OnnxNode *node, Value x)
 {
-    Value given = onnx_optional(node, 2);
-    if (!given || dim_is(element_count(given), 0))
+    if (node->opset < 11)
         return Like(x, onnx_float(node, "value", 0));
-    return Reshape(given, NO_DIMS);
+    Value given = onnx_optional(node, 2);
+    return given && !dim_is(element_count(given), 0) ? Reshape(given, NO_DIMS) : Like(x, 0);
 }
 
 static Value map_pad(OnnxNode *node)
 {
     Graph *graph = node->graph;
-    Value x = onnx_input(node, 0);
+    Value x = onnx_input(node, 0), fill = pad_value(node, x);
     Dims pads = node->opset < 11 ? dims_from_ints(graph, onnx_ints(node, "pads"))
-                                 : onnx_signed_sizes(node, onnx_input(node, 1));
+                                 : list_as_signed_dims(onnx_input(node, 1));
     Ints axes = onnx_optional(node, 3) ? onnx_setting(node, "axes", 3) : ints_range(graph, 0, rank_of(x));
     if (pads.count != 2 * axes.count)
         fail(node->env, "the pads need a start and an end for each of %d axes, and have %d entries",
@@ -29,7 +29,7 @@ static Value map_pad(OnnxNode *node)
     }
     Dims low = {lows, rank_of(x)}, high = {highs, rank_of(x)};
     if (onnx_choice(node, "mode", CHOICES("constant", "edge", "reflect", "wrap")) == 0)
-        return Pad(x, pad_value(node, x), low, high);
+        return Pad(x, fill, low, high);
     return Op(
         "border_pad", VALUES(x),
         ATTRS(A_DIMS("low", low), A_DIMS("high", high), A_STRING("mode", onnx_string(node, "mode", ""))));
@@ -113,7 +113,7 @@ static Value map_blocks(OnnxNode *node)
 }
 
 const OnnxOp onnx_rearrange_ops[] = {
-    {"Pad", .map = map_pad},
+    {"Pad", .map = map_pad, .since = 2},
     {"CenterCropPad", .map = map_center_crop_pad},
     {"GatherElements", .map = map_gather_elements},
     {"Scatter", .map = map_scatter_elements},

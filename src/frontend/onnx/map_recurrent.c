@@ -4,7 +4,7 @@
 #include <string.h>
 
 enum { RNN = 1, GRU, LSTM }; /* also the number of activations a direction */
-enum { LENGTHS = 4, FIRST_H, FIRST_C, MAX_INPUTS = 8, MAX_OUTPUTS = 3 };
+enum { R = 2, LENGTHS = 4, FIRST_H, FIRST_C, MAX_INPUTS = 8, MAX_OUTPUTS = 3 };
 
 static Attr activation(const OnnxNode *node, const char *name, int direction, int position)
 {
@@ -22,7 +22,7 @@ static Attr activation(const OnnxNode *node, const char *name, int direction, in
     for (int i = 0; i < COUNT(known); i++)
         if (strcmp(written[at], known[i][0]) == 0)
             return (Attr)A_STRING(name, known[i][1]);
-    onnx_unsupported(node, "with the activation %s", written[at]);
+    fail_unsupported(node->env, "with the activation %s", written[at]);
 }
 
 /* With `layout` the batch comes first in x and in the states. */
@@ -56,6 +56,10 @@ static void map_recurrent(OnnxNode *node)
     enum { FORWARD, REVERSE, BOTH };
     int way = onnx_choice(node, "direction", CHOICES("forward", "reverse", "bidirectional"));
     int directions = way == BOTH ? 2 : 1, count = 0;
+    if (onnx_has(node, "hidden_size"))
+        require_equal(node->graph, dim_of(onnx_input(node, R), -1),
+                      dim_const(node->graph, onnx_int(node, "hidden_size", 0)),
+                      "R must have the columns that hidden_size says");
     Value parts[MAX_OUTPUTS][2];
     for (int direction = 0; direction < directions; direction++) {
         Values results = run_direction(node, direction, directions, way == REVERSE || direction == 1);
@@ -71,8 +75,11 @@ static void map_recurrent(OnnxNode *node)
 }
 
 const OnnxOp onnx_recurrent_ops[] = {
-    {"RNN", .map_many = map_recurrent, .core = "rnn", .variant = RNN},
-    {"GRU", .map_many = map_recurrent, .core = "gru", .variant = GRU},
-    {"LSTM", .map_many = map_recurrent, .core = "lstm", .variant = LSTM},
+    {"RNN", .map_many = map_recurrent, .core = "rnn", .variant = RNN,
+     .ignored = CHOICES("activation_alpha", "activation_beta", "output_sequence")},
+    {"GRU", .map_many = map_recurrent, .core = "gru", .variant = GRU,
+     .ignored = CHOICES("activation_alpha", "activation_beta", "output_sequence")},
+    {"LSTM", .map_many = map_recurrent, .core = "lstm", .variant = LSTM,
+     .ignored = CHOICES("activation_alpha", "activation_beta", "output_sequence")},
     {.name = NULL},
 };

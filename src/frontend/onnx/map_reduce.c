@@ -6,7 +6,7 @@ static Ints reduced_axes(const OnnxNode *node)
 {
     int rank = rank_of(onnx_input(node, 0));
     Ints written = onnx_setting(node, "axes", 1);
-    bool reduced[MAX_RANK] = {false}, all = !written.count && !onnx_int(node, "noop_with_empty_axes", 0);
+    bool reduced[MAX_RANK] = {false}, all = !onnx_int(node, "noop_with_empty_axes", 0) && !written.count;
     for (int i = 0; i < written.count; i++)
         reduced[normal_axis(node->graph, written.items[i], rank)] = true;
     int64_t *axes = NEW_ARRAY(node->arena, int64_t, rank);
@@ -59,17 +59,6 @@ static Value map_arg_extreme(OnnxNode *node)
     return keeps_dims(node) ? InsertAxis(index, axis) : index;
 }
 
-/* Before opset 13 the axes from `axis` on count as one. */
-static Value map_hardmax(OnnxNode *node)
-{
-    Value x = onnx_input(node, 0);
-    int axis = onnx_axis(node, node->opset < 13 ? 1 : -1, rank_of(x));
-    Dim tail = dim_product(node->graph->pool, dims_between(x, axis, rank_of(x)));
-    Value rows =
-        node->opset < 13 ? Reshape(x, dims_join(node->graph, dims_between(x, 0, axis), DIMS(tail))) : x;
-    return Reshape(Op("hardmax", VALUES(rows), ATTRS(A_INT("axis", axis))), shape_of(x));
-}
-
 static void map_top_k(OnnxNode *node)
 {
     Dim k = node->opset < 10 ? dim_const(node->graph, onnx_required_int(node, "k"))
@@ -111,29 +100,6 @@ static Value map_cumulate(OnnxNode *node)
                     A_BOOL("reverse", onnx_int(node, "reverse", 0))));
 }
 
-static Value map_lp_normalization(OnnxNode *node)
-{
-    return Op("lp_normalize", VALUES(onnx_input(node, 0)),
-              ATTRS(A_INT("axis", onnx_int(node, "axis", -1)), A_INT("p", onnx_int(node, "p", 2))));
-}
-
-static Value map_mean_variance_normalization(OnnxNode *node)
-{
-    Ints axes = onnx_has(node, "axes") ? onnx_ints(node, "axes") : INTS(0, 2, 3);
-    return Op("standardize", VALUES(onnx_input(node, 0)),
-              ATTRS(A_INTS(axes.count ? "axes" : NULL, axes),
-                    A_FLOAT("epsilon", onnx_float(node, "epsilon", 1e-9))));
-}
-
-static Value map_lrn(OnnxNode *node)
-{
-    return Op("local_response_norm", VALUES(onnx_input(node, 0)),
-              ATTRS(A_INT("size", onnx_required_int(node, "size")),
-                    A_FLOAT("alpha", onnx_float(node, "alpha", 1e-4)),
-                    A_FLOAT("beta", onnx_float(node, "beta", 0.75)),
-                    A_FLOAT("bias", onnx_float(node, "bias", 1))));
-}
-
 static Value loss_of(const OnnxNode *node, Value log_probabilities)
 {
     return Op("nll_loss", VALUES(log_probabilities, onnx_input(node, 1), onnx_optional(node, 2)),
@@ -167,15 +133,11 @@ const OnnxOp onnx_reduce_ops[] = {
     {"ReduceLogSum", .map = map_log_sum},
     {"ArgMax", map_arg_extreme, .core = "argmax"},
     {"ArgMin", map_arg_extreme, .core = "argmin"},
-    {"Hardmax", .map = map_hardmax},
-    {"TopK", .map_many = map_top_k},
+    {"TopK", .map_many = map_top_k, .ignored = CHOICES("sorted")},
     {"Unique", .map_many = map_unique},
     {"NonMaxSuppression", .map = map_non_max_suppression},
     {"CumSum", map_cumulate, .variant = PRIM_CUMSUM},
     {"CumProd", map_cumulate, .variant = PRIM_CUMPROD},
-    {"LpNormalization", .map = map_lp_normalization},
-    {"MeanVarianceNormalization", .map = map_mean_variance_normalization},
-    {"LRN", .map = map_lrn},
     {"NegativeLogLikelihoodLoss", .map = map_nll_loss},
     {"SoftmaxCrossEntropyLoss", .map_many = map_cross_entropy},
     {"Det", onnx_map_directly, .core = "determinant"},

@@ -68,19 +68,20 @@ static Value map_resize(OnnxNode *node)
                     CHOICES("half_pixel", "pytorch_half_pixel", "half_pixel_symmetric", "align_corners",
                             "asymmetric", "tf_crop_and_resize", "tf_half_pixel_for_nn"));
     if (transform == COUNT(coordinates))
-        onnx_unsupported(node, "with tf_half_pixel_for_nn");
+        fail_unsupported(node->env, "with tf_half_pixel_for_nn");
     int rounding = onnx_choice(node, "nearest_mode",
                                CHOICES("round_prefer_floor", "round_prefer_ceil", "floor", "ceil"));
     int policy =
         onnx_choice(node, "keep_aspect_ratio_policy", CHOICES("stretch", "not_larger", "not_smaller"));
     Value x = onnx_input(node, 0), scales = unless_empty(onnx_optional(node, 2)),
           target = unless_empty(onnx_optional(node, 3));
-    Value roi = transform == COUNT(coordinates) - 1 ? unless_empty(onnx_optional(node, 1)) : NULL;
+    Value roi = unless_empty(onnx_optional(node, 1));
+    bool crops = transform == COUNT(coordinates) - 1;
     Ints axes = onnx_has(node, "axes") ? onnx_ints(node, "axes") : ints_range(node->graph, 0, rank_of(x));
     Dims sizes = target ? onnx_sizes(node, target) : NO_DIMS;
     if (target)
         scales = policy ? keep_aspect_ratio(node, axes, &sizes, policy == 1) : NULL;
-    return Op("resize", VALUES(x, scales, roi),
+    return Op("resize", VALUES(x, scales, crops ? roi : NULL),
               ATTRS(A_INTS("axes", axes), A_DIMS(target ? "sizes" : NULL, sizes),
                     A_STRING("mode", interpolation(node, "nearest")),
                     A_STRING("coordinates", coordinates[transform]),
@@ -105,6 +106,8 @@ static Value map_affine_grid(OnnxNode *node)
     Dims shape = onnx_sizes(node, onnx_input(node, 1));
     if (shape.count < 3)
         fail(node->env, "the size needs a batch, channels and spatial axes");
+    require_equal(node->graph, dim_of(onnx_input(node, 0), 0), shape.items[0],
+                  "theta must have the batch of the size");
     return Op("affine_grid", VALUES(onnx_input(node, 0)),
               ATTRS(A_DIMS("sizes", ((Dims){shape.items + 2, shape.count - 2})),
                     A_BOOL("align_corners", onnx_int(node, "align_corners", 0))));
@@ -123,7 +126,7 @@ static Value map_roi_align(OnnxNode *node)
 }
 
 const OnnxOp onnx_resample_ops[] = {
-    {"Resize", .map = map_resize},          {"Upsample", .map = map_upsample},
+    {"Resize", .map = map_resize},          {"Upsample", .map = map_upsample, .since = 7},
     {"GridSample", .map = map_grid_sample}, {"AffineGrid", .map = map_affine_grid},
     {"RoiAlign", .map = map_roi_align},     {.name = NULL},
 };

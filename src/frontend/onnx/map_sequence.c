@@ -12,7 +12,12 @@ static Values sequence_input(const OnnxNode *node, int index)
 static void check_length(const OnnxNode *node, int64_t length)
 {
     if (length > MAX_UNROLLED_STEPS)
-        onnx_unsupported(node, "with a sequence longer than the limit of %d", MAX_UNROLLED_STEPS);
+        fail_unsupported(node->env, "with a sequence longer than the limit of %d", MAX_UNROLLED_STEPS);
+}
+
+static void count_nodes(const OnnxNode *node, int count)
+{
+    count_expansion(node->env, &node->scope->importer->expanded_nodes, count);
 }
 
 static void set_sequence(OnnxNode *node, int output, Values values)
@@ -20,7 +25,7 @@ static void set_sequence(OnnxNode *node, int output, Values values)
     enum { ELEMENTS_A_NODE = 32 }; /* about as much memory */
     Importer *importer = node->scope->importer;
     check_length(node, values.count);
-    onnx_count_expansion(importer, values.count / ELEMENTS_A_NODE);
+    count_nodes(node, values.count / ELEMENTS_A_NODE);
     values.items = COPY_ARRAY(importer->arena, Value, values.items, values.count);
     onnx_set_item(node, output, (Item){.kind = ITEM_SEQUENCE, .sequence = values});
 }
@@ -30,8 +35,8 @@ static int position_input(const OnnxNode *node, int index, int length, int last)
 {
     Value given = onnx_optional(node, index);
     int64_t position = last;
-    if (given && !onnx_constant_int(given, &position))
-        onnx_unsupported(node, "at a position that is not constant");
+    if (given && !is_constant_int(given, &position))
+        fail_unsupported(node->env, "at a position that is not constant");
     if (position < -length || position > last || last < 0)
         fail(node->env, "the position %lld is outside a sequence of %d", (long long)position, length);
     return (int)(position < 0 ? position + length : position);
@@ -80,8 +85,9 @@ static Value map_concat_from_sequence(OnnxNode *node)
     int64_t axis = onnx_required_int(node, "axis");
     if (!parts.count)
         fail(node->env, "an empty sequence cannot be concatenated");
+    count_nodes(node, parts.count);
     if (onnx_int(node, "new_axis", 0))
-        return onnx_stack(node, parts, axis);
+        return Stack(parts, axis);
     return Concat(parts, normal_axis(node->graph, axis, rank_of(parts.items[0])));
 }
 
@@ -91,7 +97,7 @@ static Dims chunks(const OnnxNode *node, Dim whole, Dim part)
     int64_t count;
     require(node->graph, pred_at_least(part, 1), "the parts of a split cannot be empty");
     if (!dim_as_int(facts_simplify(node->graph->facts, dim_ceildiv(whole, part)), &count))
-        onnx_unsupported(node, "whose number of parts is not constant");
+        fail_unsupported(node->env, "whose number of parts is not constant");
     check_length(node, count);
     Dim *sizes = NEW_ARRAY(node->arena, Dim, count);
     for (int i = 0; i < count; i++)
@@ -106,18 +112,21 @@ static void map_split_to_sequence(OnnxNode *node)
     Dims sizes = split ? onnx_sizes(node, split) : DIMS(dim_const(node->graph, 1));
     if (!split || !rank_of(split))
         sizes = chunks(node, dim_of(x, axis), sizes.items[0]);
-    Values parts = onnx_split(node, x, axis, sizes);
-    bool drops_axis = !split && !onnx_int(node, "keepdims", 1);
-    Value *values = NEW_ARRAY(node->arena, Value, parts.count);
-    for (int i = 0; i < parts.count; i++)
-        values[i] = drops_axis ? RemoveAxis(parts.items[i], axis) : parts.items[i];
-    set_sequence(node, 0, (Values){values, parts.count});
+    count_nodes(node, sizes.count);
+    Value *parts = SplitInto(x, axis, sizes);
+    bool drops_axis = !onnx_int(node, "keepdims", 1) && !split;
+    for (int i = 0; drops_axis && i < sizes.count; i++)
+        parts[i] = RemoveAxis(parts[i], axis);
+    set_sequence(node, 0, (Values){parts, sizes.count});
 }
 
 /* The body gets one element of each sequence, and each tensor whole. */
 static void map_sequence_map(OnnxNode *node)
 {
     int length = sequence_input(node, 0).count;
+    for (int i = 1; i < node->input_count; i++)
+        if (onnx_item(node, i).kind == ITEM_SEQUENCE && sequence_input(node, i).count != length)
+            fail(node->env, "the sequences of SequenceMap must have one length");
     const GraphProto *body = onnx_body(node, "body", node->input_count, node->output_count);
     Item *inputs = NEW_ARRAY(node->arena, Item, body->n_input),
          *outputs = NEW_ARRAY(node->arena, Item, body->n_output);
@@ -125,13 +134,11 @@ static void map_sequence_map(OnnxNode *node)
     for (int step = 0; step < length; step++) {
         for (int i = 0; i < node->input_count; i++) {
             Item item = node->inputs[i];
-            if (item.kind == ITEM_SEQUENCE && item.sequence.count != length)
-                fail(node->env, "the sequences of SequenceMap must have one length");
             inputs[i] = item.kind == ITEM_SEQUENCE ? tensor_item(item.sequence.items[step]) : item;
         }
         onnx_run_body(node, body, step, inputs, outputs);
         for (int i = 0; i < node->output_count; i++)
-            results[(ptrdiff_t)i * length + step] = item_tensor(node, outputs[i], "a result of the body");
+            results[(ptrdiff_t)i * length + step] = onnx_tensor_of(node, outputs[i], "a result of the body");
     }
     for (int i = 0; i < node->output_count; i++)
         set_sequence(node, i, (Values){results + (ptrdiff_t)i * length, length});
@@ -155,7 +162,7 @@ static void map_get_element(OnnxNode *node)
 }
 
 const OnnxOp onnx_sequence_ops[] = {
-    {"SequenceEmpty", .map_many = map_construct},
+    {"SequenceEmpty", .map_many = map_construct, .ignored = CHOICES("dtype")},
     {"SequenceConstruct", .map_many = map_construct},
     {"SequenceInsert", .map_many = map_insert},
     {"SequenceErase", .map_many = map_erase},
@@ -165,8 +172,8 @@ const OnnxOp onnx_sequence_ops[] = {
     {"ConcatFromSequence", .map = map_concat_from_sequence},
     {"SplitToSequence", .map_many = map_split_to_sequence},
     {"Identity", .map_many = map_pass_on},
-    {"Optional", .map_many = map_pass_on},
+    {"Optional", .map_many = map_pass_on, .ignored = CHOICES("type")},
     {"OptionalHasElement", .map = map_has_element},
     {"OptionalGetElement", .map_many = map_get_element},
-    {0},
+    {.name = NULL},
 };

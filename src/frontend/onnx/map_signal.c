@@ -25,15 +25,15 @@ static Value map_stft(OnnxNode *node)
 
 enum { HANN, HAMMING, BLACKMAN };
 
+/* The exact Hamming window of the first opsets became the usual one in opset 29. */
 static Value map_window(OnnxNode *node)
 {
-    const double coefficients[][3] = {
-        [HANN] = {0.5, -0.5},
-        [HAMMING] = {onnx_float(node, "alpha", 25.0 / 46), -onnx_float(node, "beta", 21.0 / 46)},
-        [BLACKMAN] = {0.42, -0.5, 0.08}};
     int kind = node->op->variant;
-    const double hamming[] = {onnx_float(node, "alpha", 0.54), -onnx_float(node, "beta", 0.46)};
-    const double *terms = kind == HAMMING && node->opset >= 29 ? hamming : coefficients[kind];
+    double terms[] = {kind == BLACKMAN ? 0.42 : 0.5, -0.5, 0.08};
+    if (kind == HAMMING) {
+        terms[0] = node->opset < 29 ? 25.0 / 46 : onnx_float(node, "alpha", 0.54);
+        terms[1] = node->opset < 29 ? -21.0 / 46 : -onnx_float(node, "beta", 0.46);
+    }
     Values results = build(node->graph, "cosine_window", NO_VALUES,
                            ATTRS(A_DIM("size", SizeFrom(onnx_input(node, 0))),
                                  A_FLOATS("coefficients", ((Floats){terms, kind == BLACKMAN ? 3 : 2})),

@@ -1,20 +1,30 @@
 /* ONNX's convolutions and poolings. */
-#include "frontend/onnx/window.h"
+#include "frontend/onnx/mapping.h"
 
 static Attr ints_if_present(const char *name, Ints ints)
 {
     return (Attr)A_INTS(ints.count ? name : NULL, ints);
 }
 
-Value onnx_windowed(const OnnxNode *node, const char *op, Values operands, Attrs more)
+static Attrs joined(const OnnxNode *node, Attrs first, Attrs second)
+{
+    int count = first.count + second.count;
+    Attr *attrs = NEW_ARRAY(node->arena, Attr, count);
+    for (int i = 0; i < count; i++)
+        attrs[i] = i < first.count ? first.items[i] : second.items[i - first.count];
+    return (Attrs){attrs, count};
+}
+
+/* Builds `op` with the node's strides, dilations and padding, and with the attributes `more`. */
+static Value windowed(const OnnxNode *node, const char *op, Values operands, Attrs more)
 {
     static const char *const paddings[] = {NULL, NULL, NULL, "same_upper", "same_lower"};
     enum { NOT_SET, EMPTY };
     int auto_pad = onnx_choice(node, "auto_pad", CHOICES("NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER"));
-    Ints pads = auto_pad <= EMPTY ? onnx_ints(node, "pads") : NO_INTS;
+    Ints pads = onnx_ints(node, "pads");
     if (pads.count % 2)
         fail(node->env, "'pads' needs a start and an end for each axis, and has %d entries", pads.count);
-    int half = pads.count / 2;
+    int half = auto_pad <= EMPTY ? pads.count / 2 : 0;
     const Attr shared[] = {
         ints_if_present("strides", onnx_ints(node, "strides")),
         ints_if_present("dilations", onnx_ints(node, "dilations")),
@@ -22,21 +32,25 @@ Value onnx_windowed(const OnnxNode *node, const char *op, Values operands, Attrs
         ints_if_present("high", (Ints){half ? pads.items + half : NULL, half}),
         A_STRING(paddings[auto_pad] ? "padding" : NULL, paddings[auto_pad]),
     };
-    int count = COUNT(shared) + more.count;
-    Attr *attrs = NEW_ARRAY(node->arena, Attr, count);
-    for (int i = 0; i < count; i++)
-        attrs[i] = i < COUNT(shared) ? shared[i] : more.items[i - COUNT(shared)];
-    return Op(op, operands, (Attrs){attrs, count});
+    return Op(op, operands, joined(node, (Attrs){shared, COUNT(shared)}, more));
 }
 
-static Attr groups_of(const OnnxNode *node)
+Value onnx_convolved(const OnnxNode *node, const char *op, Values operands, Attrs more)
 {
-    return (Attr)A_INT("groups", onnx_int(node, "group", 1));
+    Value w = operands.count > 1 ? operands.items[1] : NULL;
+    Ints kernel = onnx_ints(node, "kernel_shape");
+    if (w && kernel.count) {
+        require_rank(w, kernel.count + 2, kernel.count + 2, "the weight");
+        require_shape(w, dims_join(node->graph, dims_between(w, 0, 2), dims_from_ints(node->graph, kernel)),
+                      "by kernel_shape, the weight");
+    }
+    return windowed(node, op, operands,
+                    joined(node, ATTRS(A_INT("groups", onnx_int(node, "group", 1))), more));
 }
 
 static Value map_conv(OnnxNode *node)
 {
-    return onnx_windowed(node, "convolution", onnx_inputs(node), ATTRS(groups_of(node)));
+    return onnx_convolved(node, "convolution", onnx_inputs(node), NO_ATTRS);
 }
 
 static Value map_conv_transpose(OnnxNode *node)
@@ -45,9 +59,9 @@ static Value map_conv_transpose(OnnxNode *node)
     Ints sizes = onnx_ints(node, "output_shape");
     if (sizes.count == rank_of(x) && sizes.count > 2) /* some exporters list the batch and the channels too */
         sizes = (Ints){sizes.items + 2, sizes.count - 2};
-    return onnx_windowed(node, "conv_transpose", VALUES(x, onnx_input(node, 1), onnx_optional(node, 2)),
-                         ATTRS(groups_of(node), ints_if_present("sizes", sizes),
-                               ints_if_present("output_padding", onnx_ints(node, "output_padding"))));
+    return onnx_convolved(node, "conv_transpose", VALUES(x, onnx_input(node, 1), onnx_optional(node, 2)),
+                          ATTRS(ints_if_present("sizes", sizes),
+                                ints_if_present("output_padding", onnx_ints(node, "output_padding"))));
 }
 
 /* A depthwise convolution over the past samples and the new ones. The last of them are the next past. */
@@ -56,7 +70,7 @@ static void map_causal_conv(OnnxNode *node)
     Value x = onnx_input(node, 0), w = onnx_input(node, 1), past = onnx_optional(node, 3);
     int64_t channels, dilation = onnx_int(node, "dilation", 1);
     if (!dim_as_int(dim_of(w, 0), &channels))
-        onnx_unsupported(node, "with a dynamic number of channels");
+        fail_unsupported(node->env, "with a dynamic number of channels");
     Dims kept = DIMS(dim_of(x, 0), dim_of(x, 1), dim_mul_int(dim_add_int(dim_of(w, 2), -1), dilation));
     if (past)
         require_shape(past, kept, "the past state");
@@ -70,22 +84,22 @@ static void map_causal_conv(OnnxNode *node)
 
 static Value map_deform_conv(OnnxNode *node)
 {
-    return onnx_windowed(node, "deform_conv", onnx_inputs(node),
-                         ATTRS(groups_of(node), A_INT("offset_groups", onnx_int(node, "offset_group", 1))));
+    return onnx_convolved(node, "deform_conv", onnx_inputs(node),
+                          ATTRS(A_INT("offset_groups", onnx_int(node, "offset_group", 1))));
 }
 
 static Value map_col2im(OnnxNode *node)
 {
     Dims sizes = onnx_sizes(node, onnx_input(node, 1)), window = onnx_sizes(node, onnx_input(node, 2));
-    return onnx_windowed(node, "col2im", VALUES(onnx_input(node, 0)),
-                         ATTRS(A_DIMS("sizes", sizes), A_DIMS("window", window)));
+    return windowed(node, "col2im", VALUES(onnx_input(node, 0)),
+                    ATTRS(A_DIMS("sizes", sizes), A_DIMS("window", window)));
 }
 
 static Value pool(const OnnxNode *node, const char *op, Attr extra)
 {
-    return onnx_windowed(node, op, VALUES(onnx_input(node, 0)),
-                         ATTRS(A_INTS("window", onnx_ints(node, "kernel_shape")),
-                               A_BOOL("ceil_mode", onnx_int(node, "ceil_mode", 0)), extra));
+    return windowed(node, op, VALUES(onnx_input(node, 0)),
+                    ATTRS(A_INTS("window", onnx_ints(node, "kernel_shape")),
+                          A_BOOL("ceil_mode", onnx_int(node, "ceil_mode", 0)), extra));
 }
 
 static Value map_average_pool(OnnxNode *node)
@@ -171,11 +185,11 @@ const OnnxOp onnx_window_ops[] = {
     {"DeformConv", .map = map_deform_conv},
     {"Col2Im", .map = map_col2im},
     {"AveragePool", .map = map_average_pool},
-    {"LpPool", .map = map_lp_pool},
-    {"MaxPool", .map_many = map_max_pool},
+    {"LpPool", .map = map_lp_pool, .since = 2},
+    {"MaxPool", .map_many = map_max_pool, .ignored = CHOICES("storage_order")},
     {"MaxUnpool", .map = map_max_unpool},
     {"GlobalAveragePool", map_global_pool, .variant = PRIM_MEAN},
     {"GlobalMaxPool", map_global_pool, .variant = PRIM_REDUCE_MAX},
-    {"GlobalLpPool", .map = map_global_lp_pool},
+    {"GlobalLpPool", .map = map_global_lp_pool, .since = 2},
     {.name = NULL},
 };

@@ -1,9 +1,13 @@
 /* What the mapping of an ONNX op works with. A mapping reads one node and builds dimc's ops for it.
- * Each file of mappings defines one `const OnnxOp NAME[]` and has a line in groups.def. */
+ * Each file of mappings defines one `const OnnxOp NAME[]` and has a line in groups.def.
+ * A node is unsupported if it has an input or an attribute that its mapping does not read, or an output that
+ * it does not set. */
 #ifndef DIMC_FRONTEND_ONNX_MAPPING_H
 #define DIMC_FRONTEND_ONNX_MAPPING_H
 
-#include "ir/ops.h"
+#include "frontend/import/idioms.h"
+#include "frontend/import/importing.h"
+#include "frontend/import/lists.h"
 
 typedef struct OnnxNode OnnxNode;
 
@@ -15,6 +19,8 @@ typedef struct OnnxOp {
     /* For a function that serves several ops. */
     const char *core; /* an op of dimc */
     int variant;
+    int since;                  /* if not 0, older opsets have another form of the op, which is unsupported */
+    const char *const *ignored; /* attributes that may stay unread, as CHOICES(...) */
 } OnnxOp;
 
 struct OnnxNode {
@@ -28,11 +34,13 @@ struct OnnxNode {
     struct Scope *scope;
     const struct Onnx__NodeProto *proto;
     struct Item *inputs, *outputs;
+    const struct Handled *handled;
 };
 
 Value onnx_input(const OnnxNode *node, int index);    /* fails if it is absent */
 Value onnx_optional(const OnnxNode *node, int index); /* or NULL */
-Values onnx_inputs(const OnnxNode *node);             /* all of them; an absent one is NULL */
+Values onnx_inputs(const OnnxNode *node);             /* all of them; any but the first may be NULL */
+Values onnx_required_inputs(const OnnxNode *node);    /* fails if one is absent */
 bool onnx_wants(const OnnxNode *node, int output);
 void onnx_set_output(OnnxNode *node, int index, Value value); /* ignores one that is not wanted */
 void onnx_set_outputs(OnnxNode *node, Values values);
@@ -56,11 +64,13 @@ int onnx_axis(const OnnxNode *node, int64_t fallback, int rank); /* the attribut
  * neither. An input whose values are not constant is unsupported. */
 Ints onnx_setting(const OnnxNode *node, const char *name, int input);
 /* The elements of an integer tensor as dims. Those that only a run gives become data-dependent symbols. */
-Dims onnx_sizes(const OnnxNode *node, Value sizes);          /* each must be 0 or more */
-Dims onnx_signed_sizes(const OnnxNode *node, Value offsets); /* of either sign */
+Dims onnx_sizes(const OnnxNode *node, Value sizes); /* each must be 0 or more */
 
-/* The node is valid, but dimc lacks this use of it. The text follows the op's name: "with a dynamic axis". */
-_Noreturn void onnx_unsupported(const OnnxNode *node, const char *format, ...) PRINTF_LIKE(2, 3);
+/* Requires that x broadcasts to the shape of `target`. It is expanded only where that needs a constraint. */
+Value onnx_broadcast_onto(Value x, Value target);
+
+/* map_window.c: builds `op` with the node's groups, strides, dilations and padding, and with `more`. */
+Value onnx_convolved(const OnnxNode *node, const char *op, Values operands, Attrs more);
 
 /* Mappings for the table: the op `core` on the node's inputs, with no attributes. */
 Value onnx_map_directly(OnnxNode *node);

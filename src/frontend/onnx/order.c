@@ -9,24 +9,54 @@ typedef struct Vertex {
     bool reached;
 } Vertex;
 
-static void add_need(Arena *arena, const Map *producers, Vertex *vertex, const char *name)
+/* The names that a body defines hide those around it. */
+typedef struct Locals {
+    const struct Locals *outer;
+    Map names;
+} Locals;
+
+typedef struct Search {
+    Arena *arena;
+    const Map *producers;
+    Vertex *vertex;
+} Search;
+
+static void add_need(const Search *search, const Locals *locals, const char *name)
 {
-    Vertex *producer = map_get_string(producers, name);
-    if (producer && !producer->reached)
-        PUSH(arena, &vertex->needs, producer);
+    Vertex *producer = map_get_string(search->producers, name);
+    if (!producer || producer->reached)
+        return;
+    for (; locals; locals = locals->outer)
+        if (map_get_string(&locals->names, name))
+            return;
+    PUSH(search->arena, &search->vertex->needs, producer);
+}
+
+static Map names_defined_in(Arena *arena, const GraphProto *body)
+{
+    Map names = onnx_weight_names(arena, body);
+    for (size_t i = 0; i < body->n_input; i++)
+        map_put_string(arena, &names, body->input[i]->name, body);
+    for (size_t i = 0; i < body->n_node; i++)
+        for (size_t k = 0; k < body->node[i]->n_output; k++)
+            map_put_string(arena, &names, body->node[i]->output[k], body);
+    return names;
 }
 
 /* A body may use any name around it. Decoding has limited the depth. */
-static void add_needs(Arena *arena, const Map *producers, Vertex *vertex, const NodeProto *node)
+static void add_needs(const Search *search, const Locals *locals, const NodeProto *node)
 {
     for (size_t i = 0; i < node->n_input; i++)
-        add_need(arena, producers, vertex, node->input[i]);
+        add_need(search, locals, node->input[i]);
     for (size_t i = 0; i < node->n_attribute; i++) {
         const GraphProto *body = node->attribute[i]->g;
-        for (size_t k = 0; body && k < body->n_node; k++)
-            add_needs(arena, producers, vertex, body->node[k]);
-        for (size_t k = 0; body && k < body->n_output; k++)
-            add_need(arena, producers, vertex, body->output[k]->name);
+        if (!body)
+            continue;
+        Locals inner = {locals, names_defined_in(search->arena, body)};
+        for (size_t k = 0; k < body->n_node; k++)
+            add_needs(search, &inner, body->node[k]);
+        for (size_t k = 0; k < body->n_output; k++)
+            add_need(search, &inner, body->output[k]->name);
     }
 }
 
@@ -54,7 +84,7 @@ const NodeProto **onnx_sorted_nodes(Arena *arena, NodeProto *const *nodes, size_
         Vertex *next = top ? top->needs.items[top->next_need++] : &vertices[root++];
         if (!next->reached) {
             next->reached = true;
-            add_needs(work, &producers, next, next->node);
+            add_needs(&(Search){work, &producers, next}, NULL, next->node);
             stack[depth++] = next;
         }
     }

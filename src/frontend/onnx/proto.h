@@ -32,8 +32,15 @@ typedef enum AttributeType {
 
 enum { DATA_IS_EXTERNAL = 1, NEWEST_OPSET = 29 };
 
-/* The keys of metadata_props under which dimc keeps constraints begin with this. */
-#define CONSTRAINT_KEY "dimc.constraint."
+/* How dimc's keys in metadata_props begin. */
+#define CONSTRAINT_KEY "dimc.constraint." /* then a number */
+#define UPDATE_KEY "dimc.update."         /* then an input; the value is the output that updates it */
+#define OUTPUT_KEY "dimc.output."         /* then an output that got a suffix; the value is its own name */
+
+static inline const Onnx__Shape *onnx_declared_shape(const ValueInfoProto *info) /* or NULL */
+{
+    return info->type && info->type->tensor_type ? info->type->tensor_type->shape : NULL;
+}
 
 int onnx_type_code(DType dtype);
 DType onnx_dtype_of_code(Env *env, int64_t code); /* a type that dimc lacks fails as unsupported */

@@ -174,3 +174,56 @@ Value onnx_sparse_weight(Importer *importer, const SparseTensorProto *sparse)
     Value flat = Reshape(zeros, DIMS(element_count(zeros)));
     return Reshape(ScatterNd(flat, InsertAxis(indices, -1), values, "none"), shape);
 }
+
+/* Initializers. */
+
+typedef struct Weight {
+    Importer *importer;
+    const TensorProto *dense;
+    const SparseTensorProto *sparse;
+    Value value;
+} Weight;
+
+static void load_weight(void *argument)
+{
+    Weight *weight = argument;
+    weight->value = weight->dense ? onnx_weight(weight->importer, weight->dense)
+                                  : onnx_sparse_weight(weight->importer, weight->sparse);
+}
+
+static void import_weight(Scope *scope, Map *seen, const char *name, Weight weight)
+{
+    scope_set_site(scope, "", "Constant", name);
+    if (map_get_string(seen, name))
+        fail(scope->importer->env, "the weight '%s' is defined twice", name);
+    map_put_string(scope->arena, seen, name, name);
+    if (map_get_string(&scope->items, name))
+        return; /* it is only the default of an input */
+    const char *lacking = import_attempt(scope->importer->graph, load_weight, &weight);
+    scope_define_source(
+        scope, name, lacking ? (Item){.kind = ITEM_UNKNOWN, .lacking = lacking} : tensor_item(weight.value));
+}
+
+void onnx_import_weights(Scope *scope, const GraphProto *graph)
+{
+    Map seen = {0};
+    for (size_t i = 0; i < graph->n_initializer; i++)
+        import_weight(scope, &seen, graph->initializer[i]->name,
+                      (Weight){scope->importer, .dense = graph->initializer[i]});
+    for (size_t i = 0; i < graph->n_sparse_initializer; i++) {
+        const SparseTensorProto *sparse = graph->sparse_initializer[i];
+        import_weight(scope, &seen, sparse->values ? sparse->values->name : "",
+                      (Weight){scope->importer, .sparse = sparse});
+    }
+}
+
+Map onnx_weight_names(Arena *arena, const GraphProto *graph)
+{
+    Map names = {0};
+    for (size_t i = 0; i < graph->n_initializer; i++)
+        map_put_string(arena, &names, graph->initializer[i]->name, graph);
+    for (size_t i = 0; i < graph->n_sparse_initializer; i++)
+        if (graph->sparse_initializer[i]->values)
+            map_put_string(arena, &names, graph->sparse_initializer[i]->values->name, graph);
+    return names;
+}

@@ -11,27 +11,45 @@ static Dim opened(Dim bound)
 }
 
 /* The axes that the attribute lists, as bits. */
-static uint32_t axis_set(const PaddleOp *op, const char *name, int rank)
+static uint32_t axis_set(const PaddleNode *node, const char *name, int rank)
 {
-    Ints axes = paddle_ints(op, name);
+    Ints axes = paddle_ints(node, name);
     uint32_t set = 0;
     for (int i = 0; i < axes.count; i++)
-        set |= 1U << normal_axis(op->graph, axes.items[i], rank);
+        set |= 1U << normal_axis(node->graph, axes.items[i], rank);
     return set;
 }
 
-/* The starts, ends and steps are the operands from `first` on. The `dropped` axes are still there. */
-static Value sliced(const PaddleOp *op, Value x, int first, uint32_t dropped)
+/* x[position] along the axis, which stays with size 1. The end that Paddle saves is position + 1, which says
+ * nothing for -1. */
+static Value one_position(Value x, int axis, Value position)
 {
-    Ints axes = paddle_ints(op, "axes"), steps = paddle_constants(op, first + 2, "strides");
-    Dims starts = paddle_sizes(op, first, "starts"), ends = paddle_sizes(op, first + 1, "ends");
-    if (starts.count != axes.count || ends.count != axes.count || (steps.count && steps.count != axes.count))
-        fail(op->graph->env, "a slice needs a start, an end and a step for each axis");
+    int64_t at;
+    if (!is_constant_int(position, &at))
+        return Gather(x, InsertAxis(position, 0), axis);
+    Dim start = dim_const(x->graph, at);
+    return Slice(x, axis, start, at == -1 ? dim_of(x, axis) : dim_add_int(start, 1), 1);
+}
+
+/* The starts, ends and steps are the operands from `first` on. The `dropped` axes are still there. */
+static Value sliced(const PaddleNode *node, Value x, int first, uint32_t dropped)
+{
+    Ints axes = paddle_ints(node, "axes"), steps = paddle_setting(node, first + 2, "strides");
+    Value starts = paddle_integers(node, first, "starts"), ends = paddle_integers(node, first + 1, "ends");
+    if (list_length(starts) != axes.count || list_length(ends) != axes.count ||
+        (steps.count && steps.count != axes.count))
+        fail(node->env, "a slice needs a start, an end and a step for each axis");
     for (int i = 0; i < axes.count; i++) {
-        int axis = normal_axis(op->graph, axes.items[i], rank_of(x));
-        bool last = dropped >> axis & 1 && dim_is(starts.items[i], -1); /* x[-1] is saved as -1 up to 0 */
-        Dim end = last ? dim_of(x, axis) : opened(ends.items[i]);
-        x = Slice(x, axis, opened(starts.items[i]), end, steps.count ? steps.items[i] : 1);
+        int axis = normal_axis(node->graph, axes.items[i], rank_of(x));
+        int64_t step = steps.count ? steps.items[i] : 1;
+        Dim start = list_known_element(starts, i), end = list_known_element(ends, i);
+        if (dropped >> axis & 1)
+            x = one_position(x, axis, list_element(starts, i));
+        else if (start && end)
+            x = Slice(x, axis, opened(start), opened(end), step);
+        else
+            x = SliceInRun(x, axis, list_element(starts, i), list_element(ends, i),
+                           DimScalar(node->graph, dim_const(node->graph, step)));
     }
     return x;
 }
@@ -49,11 +67,11 @@ static Value with_axes_changed(Value x, uint32_t dropped, Ints added)
     return x;
 }
 
-static Value slice(PaddleOp *op)
+static Value map_slice(PaddleNode *node)
 {
-    Value x = paddle_tensor(op, 0);
-    uint32_t dropped = axis_set(op, "decrease_axis", rank_of(x));
-    return with_axes_changed(sliced(op, x, 1, dropped), dropped, (Ints){0});
+    Value x = paddle_input(node, 0);
+    uint32_t dropped = axis_set(node, "decrease_axis", rank_of(x));
+    return with_axes_changed(sliced(node, x, 1, dropped), dropped, (Ints){0});
 }
 
 /* What is assigned may have more leading axes of size 1 than its place. */
@@ -65,81 +83,106 @@ static Value assigned(Value value, DType dtype, Dims place)
 }
 
 /* x[slices] = value. The same slices of the elements' row-major positions say where it goes. */
-static Value set_slice(const PaddleOp *op, Value value, int first_bound)
+static Value set_slice(const PaddleNode *node, Value value, int first_bound)
 {
-    Value x = paddle_tensor(op, 0);
+    Value x = paddle_input(node, 0);
     Dim count = element_count(x);
-    uint32_t dropped = axis_set(op, "decrease_axes", rank_of(x));
-    Value places = sliced(op, Reshape(Iota(op->graph, count), shape_of(x)), first_bound, dropped);
-    places = with_axes_changed(places, dropped, paddle_ints(op, "none_axes"));
+    uint32_t dropped = axis_set(node, "decrease_axes", rank_of(x));
+    Value places = sliced(node, Reshape(Iota(node->graph, count), shape_of(x)), first_bound, dropped);
+    places = with_axes_changed(places, dropped, paddle_ints(node, "none_axes"));
     value = assigned(value, dtype_of(x), shape_of(places));
-    if (paddle_ints(op, "axes").count > 0)
+    if (paddle_ints(node, "axes").count > 0)
         value = ScatterNd(Reshape(x, DIMS(count)), InsertAxis(places, -1), value, "none");
     return Reshape(value, shape_of(x));
 }
 
-static Value set_value(PaddleOp *op)
+static Value map_set_value(PaddleNode *node)
 {
-    return set_slice(op, paddle_constant(op, "values", paddle_result_dtype(op), paddle_ints(op, "shape")), 1);
+    return set_slice(
+        node, paddle_constant(node, "values", paddle_output_dtype(node), paddle_ints(node, "shape")), 1);
 }
 
-static Value set_value_with_tensor(PaddleOp *op)
+static Value map_set_value_with_tensor(PaddleNode *node)
 {
-    return set_slice(op, paddle_tensor(op, 1), 2);
+    return set_slice(node, paddle_input(node, 1), 2);
 }
 
 /* An index of shape [n, 1] counts as [n]. */
-static Value gather(PaddleOp *op)
+static Value map_gather(PaddleNode *node)
 {
-    Value x = paddle_tensor(op, 0), index = paddle_tensor(op, 1);
+    Value x = paddle_input(node, 0), index = paddle_input(node, 1);
     if (rank_of(index) == 2)
         index = RemoveAxis(index, 1);
-    return Gather(x, index, normal_axis(op->graph, paddle_one_constant(op, 2, "axis"), rank_of(x)));
+    return Gather(x, index, normal_axis(node->graph, paddle_one_setting(node, 2, "axis"), rank_of(x)));
 }
 
-static Value gather_nd(PaddleOp *op)
+static Value map_gather_nd(PaddleNode *node)
 {
-    return GatherNd(paddle_tensor(op, 0), paddle_tensor(op, 1), 0);
+    return GatherNd(paddle_input(node, 0), paddle_input(node, 1), 0);
 }
 
-static Value take_along_axis(PaddleOp *op)
+static Value map_embedding(PaddleNode *node)
 {
-    return Op("gather_elements", VALUES(paddle_tensor(op, 0), paddle_tensor(op, 1)),
-              ATTRS(A_INT("axis", paddle_int(op, "axis", 0))));
+    Value index = paddle_input(node, 0), rows = Gather(paddle_input(node, 1), index, 0);
+    if (paddle_int(node, "padding_idx", -1) < 0)
+        return rows;
+    Value padding = Equal(index, paddle_number(node, 2, "padding_idx", dtype_of(index)));
+    return Where(InsertAxis(padding, -1), Like(rows, 0), rows);
 }
 
-static Value index_sample(PaddleOp *op)
+static Value map_take_along_axis(PaddleNode *node)
 {
-    return Op("gather_elements", VALUES(paddle_tensor(op, 0), paddle_tensor(op, 1)), ATTRS(A_INT("axis", 1)));
+    return Op("gather_elements", VALUES(paddle_input(node, 0), paddle_input(node, 1)),
+              ATTRS(A_INT("axis", paddle_int(node, "axis", 0))));
 }
 
-static Value put_along_axis(PaddleOp *op)
+static Value map_index_sample(PaddleNode *node)
 {
-    Value x = paddle_tensor(op, 0), index = paddle_tensor(op, 1);
-    bool assigns = paddle_string_is(op, "reduce", "assign"), adds = paddle_string_is(op, "reduce", "add");
-    bool multiplies = paddle_string_is(op, "reduce", "mul") || paddle_string_is(op, "reduce", "multiply");
-    if (!assigns && !((adds || multiplies) && paddle_bool(op, "include_self", true)))
-        paddle_unsupported(op, "a reduction other than a sum or product that includes x");
+    return Op("gather_elements", VALUES(paddle_input(node, 0), paddle_input(node, 1)),
+              ATTRS(A_INT("axis", 1)));
+}
+
+/* Updates may be longer than what the index asks for, and then the first ones count. */
+static Value cut_to(Value updates, int axis, Dim size)
+{
+    Dim given = dim_of(updates, axis);
+    if (dim_is(given, 1) || facts_equal(updates->graph->facts, given, size))
+        return updates;
+    return Slice(updates, axis, dim_like(size, 0), size, 1);
+}
+
+static Value map_put_along_axis(PaddleNode *node)
+{
+    Value x = paddle_input(node, 0), index = paddle_input(node, 1);
+    bool assigns = paddle_string_is(node, "reduce", "assign"), adds = paddle_string_is(node, "reduce", "add");
+    bool multiplies = paddle_string_is(node, "reduce", "mul") || paddle_string_is(node, "reduce", "multiply");
+    if (!assigns && !((adds || multiplies) && paddle_bool(node, "include_self", true)))
+        fail_unsupported(node->env, "with a reduction other than a sum or product that includes x");
     const char *reduction = adds ? "add" : "mul";
+    Value updates = paddle_input(node, 2);
+    for (int axis = 0; axis < rank_of(index) && rank_of(updates) == rank_of(index); axis++)
+        updates = cut_to(updates, axis, dim_of(index, axis));
     return Op(
-        "scatter_elements", VALUES(x, index, assigned(paddle_tensor(op, 2), dtype_of(x), shape_of(index))),
-        ATTRS(A_INT("axis", paddle_int(op, "axis", 0)), A_STRING(assigns ? NULL : "reduction", reduction)));
+        "scatter_elements", VALUES(x, index, assigned(updates, dtype_of(x), shape_of(index))),
+        ATTRS(A_INT("axis", paddle_int(node, "axis", 0)), A_STRING(assigns ? NULL : "reduction", reduction)));
 }
 
 /* Without `overwrite`, a row becomes the sum of its updates. */
-static Value scatter(PaddleOp *op)
+static Value map_scatter(PaddleNode *node)
 {
-    Value x = paddle_tensor(op, 0), index = paddle_tensor(op, 1), updates = paddle_tensor(op, 2);
+    Value x = paddle_input(node, 0), index = paddle_input(node, 1), updates = paddle_input(node, 2);
     index = rank_of(index) == 2 ? index : InsertAxis(index, -1);
-    if (paddle_bool(op, "overwrite", true))
+    if (rank_of(index) == 2)
+        updates = cut_to(updates, 0, dim_of(index, 0));
+    if (paddle_bool(node, "overwrite", true))
         return ScatterNd(x, index, updates, "none");
     Value cleared = ScatterNd(x, index, Expand(Like(x, 0), shape_of(updates)), "none");
     return ScatterNd(cleared, index, updates, "add");
 }
 
-static Value scatter_nd_add(PaddleOp *op)
+static Value map_scatter_nd_add(PaddleNode *node)
 {
-    return ScatterNd(paddle_tensor(op, 0), paddle_tensor(op, 1), paddle_tensor(op, 2), "add");
+    return ScatterNd(paddle_input(node, 0), paddle_input(node, 1), paddle_input(node, 2), "add");
 }
 
 /* A row of coordinates for each element that is not zero. */
@@ -148,67 +191,69 @@ static Value true_places(Value mask)
     return Transpose(NonZero(mask), INTS(1, 0));
 }
 
-static Value nonzero(PaddleOp *op)
+static Value map_nonzero(PaddleNode *node)
 {
-    return true_places(paddle_tensor(op, 0));
+    return true_places(paddle_input(node, 0));
 }
 
-static Value masked_select(PaddleOp *op)
+static Value map_masked_select(PaddleNode *node)
 {
-    Value x = paddle_tensor(op, 0), mask = paddle_tensor(op, 1);
-    Dims both = broadcast_shapes(op->graph, shape_of(x), shape_of(mask));
+    Value x = paddle_input(node, 0), mask = paddle_input(node, 1);
+    Dims both = broadcast_shapes(node->graph, shape_of(x), shape_of(mask));
     return GatherNd(Expand(x, both), true_places(Expand(mask, both)), 0);
 }
 
-static Value masked_fill(PaddleOp *op)
+static Value map_masked_fill(PaddleNode *node)
 {
-    Value x = paddle_tensor(op, 0);
-    return Where(paddle_tensor(op, 1), Cast(paddle_tensor(op, 2), dtype_of(x)), x);
+    Value x = paddle_input(node, 0);
+    return Where(paddle_input(node, 1), Cast(paddle_input(node, 2), dtype_of(x)), x);
 }
 
 /* Indices into the leading axes of x, as one index for `gather_nd`. A mask spans as many axes as it has. */
-static Value joined_indices(const PaddleOp *op, Value x, Values indices)
+static Value joined_indices(const PaddleNode *node, Value x, Values indices)
 {
-    Value *parts = NEW_ARRAY(op->arena, Value, indices.count);
+    Value *parts = NEW_ARRAY(node->arena, Value, indices.count);
     Dims common = NO_DIMS;
     for (int i = 0, axis = 0; i < indices.count; i++) {
         Value index = indices.items[i];
         bool is_mask = dtype_of(index) == BOOL;
         for (int j = 0; is_mask && j < rank_of(index); j++)
-            require_equal(op->graph, dim_of(index, j), dim_of(x, axis + j), "a mask must fit its axes");
+            require_equal(node->graph, dim_of(index, j), dim_of(x, axis + j), "a mask must fit its axes");
         axis += is_mask ? rank_of(index) : 1;
         parts[i] = is_mask ? true_places(index) : InsertAxis(Cast(index, I64), -1);
-        common = broadcast_shapes(op->graph, common, (Dims){shape_of(parts[i]).items, rank_of(parts[i]) - 1});
+        common =
+            broadcast_shapes(node->graph, common, (Dims){shape_of(parts[i]).items, rank_of(parts[i]) - 1});
     }
     for (int i = 0; i < indices.count; i++)
-        parts[i] = Expand(parts[i], dims_join(op->graph, common, DIMS(dim_of(parts[i], -1))));
+        parts[i] = Expand(parts[i], dims_join(node->graph, common, DIMS(dim_of(parts[i], -1))));
     return Concat((Values){parts, indices.count}, common.count);
 }
 
 /* x[indices] = value */
-static Value index_put(PaddleOp *op)
+static Value map_index_put(PaddleNode *node)
 {
-    Value x = paddle_tensor(op, 0), index = joined_indices(op, x, paddle_list(op, 1));
-    Value updates = assigned(paddle_tensor(op, 2), dtype_of(x), shape_of(GatherNd(x, index, 0)));
-    return ScatterNd(x, index, updates, paddle_bool(op, "accumulate", false) ? "add" : "none");
+    Value x = paddle_input(node, 0), index = joined_indices(node, x, paddle_list(node, 1));
+    Value updates = assigned(paddle_input(node, 2), dtype_of(x), shape_of(GatherNd(x, index, 0)));
+    return ScatterNd(x, index, updates, paddle_bool(node, "accumulate", false) ? "add" : "none");
 }
 
-const PaddleMapping PADDLE_INDEX_OPS[] = {
-    {"gather", gather, NULL},
-    {"gather_nd", gather_nd, NULL},
-    {"index_put", index_put, NULL},
-    {"index_sample", index_sample, NULL},
-    {"index_select", gather, NULL},
-    {"masked_fill", masked_fill, NULL},
-    {"masked_select", masked_select, NULL},
-    {"nonzero", nonzero, NULL},
-    {"put_along_axis", put_along_axis, NULL},
-    {"scatter", scatter, NULL},
-    {"scatter_nd_add", scatter_nd_add, NULL},
-    {"set_value", set_value, NULL},
-    {"set_value_with_tensor", set_value_with_tensor, NULL},
-    {"slice", slice, NULL},
-    {"strided_slice", slice, NULL},
-    {"take_along_axis", take_along_axis, NULL},
-    {NULL, NULL, NULL},
+const PaddleOp paddle_index_ops[] = {
+    {"embedding", .map = map_embedding},
+    {"gather", .map = map_gather},
+    {"gather_nd", .map = map_gather_nd},
+    {"index_put", .map = map_index_put},
+    {"index_sample", .map = map_index_sample},
+    {"index_select", .map = map_gather},
+    {"masked_fill", .map = map_masked_fill},
+    {"masked_select", .map = map_masked_select},
+    {"nonzero", .map = map_nonzero},
+    {"put_along_axis", .map = map_put_along_axis},
+    {"scatter", .map = map_scatter},
+    {"scatter_nd_add", .map = map_scatter_nd_add},
+    {"set_value", .map = map_set_value},
+    {"set_value_with_tensor", .map = map_set_value_with_tensor},
+    {"slice", .map = map_slice},
+    {"strided_slice", .map = map_slice},
+    {"take_along_axis", .map = map_take_along_axis},
+    {.name = NULL},
 };

@@ -1,118 +1,121 @@
-/* The operands and results of a Paddle op. Paddle passes axes, sizes and bounds as operands too. */
-#include "frontend/paddle/mapping.h"
+/* Reading the inputs of a Paddle node, and setting its outputs. Paddle passes axes, sizes and bounds as
+ * inputs too. */
+#include "frontend/paddle/importer.h"
 
-void paddle_unsupported(const PaddleOp *op, const char *what)
+bool paddle_has_input(const PaddleNode *node, int index)
 {
-    fail_as(op->graph->env, STATUS_UNSUPPORTED, "%s with %s", op->mapping->name, what);
+    return index < node->input_count && node->inputs[index];
 }
 
-bool paddle_has_operand(const PaddleOp *op, int index)
+Value paddle_input(const PaddleNode *node, int index)
 {
-    return index < op->operand_count && op->operands[index];
+    if (!paddle_has_input(node, index) || node->inputs[index]->is_list)
+        fail(node->env, "input number %d must be a tensor", index + 1);
+    return node->inputs[index]->tensor;
 }
 
-Value paddle_tensor(const PaddleOp *op, int index)
+Value paddle_optional(const PaddleNode *node, int index)
 {
-    if (!paddle_has_operand(op, index) || op->operands[index]->is_list)
-        fail(op->graph->env, "operand %d must be a tensor", index + 1);
-    return op->operands[index]->tensor;
+    return paddle_has_input(node, index) ? paddle_input(node, index) : NULL;
 }
 
-Value paddle_optional(const PaddleOp *op, int index)
+Values paddle_list(const PaddleNode *node, int index)
 {
-    return paddle_has_operand(op, index) ? paddle_tensor(op, index) : NULL;
+    if (!paddle_has_input(node, index) || node->inputs[index]->list.count == 0)
+        fail(node->env, "input number %d must be a list of tensors", index + 1);
+    return node->inputs[index]->list;
 }
 
-Values paddle_list(const PaddleOp *op, int index)
+void paddle_set_output(PaddleNode *node, int index, Value value)
 {
-    if (!paddle_has_operand(op, index) || op->operands[index]->list.count == 0)
-        fail(op->graph->env, "operand %d must be a list of tensors", index + 1);
-    return op->operands[index]->list;
+    if (index < node->output_count)
+        *node->outputs[index] = (Item){.tensor = value};
 }
 
-void paddle_set_result(PaddleOp *op, int index, Value value)
-{
-    if (index < op->result_count)
-        op->results[index] = (Slot){.tensor = value};
-}
-
-Value paddle_set_results(PaddleOp *op, Values values)
+Value paddle_set_outputs(PaddleNode *node, Values values)
 {
     for (int i = 0; i < values.count; i++)
-        paddle_set_result(op, i, values.items[i]);
+        paddle_set_output(node, i, values.items[i]);
     return NULL;
 }
 
-Value paddle_set_list(PaddleOp *op, Values list)
+Value paddle_set_list(PaddleNode *node, Values list)
 {
-    if (op->result_count)
-        op->results[0] = (Slot){.list = {COPY_ARRAY(op->arena, Value, list.items, list.count), list.count},
-                                .is_list = true};
+    if (node->output_count)
+        *node->outputs[0] = (Item){
+            .list = {COPY_ARRAY(node->arena, Value, list.items, list.count), list.count}, .is_list = true};
     return NULL;
 }
 
-DType paddle_result_dtype(const PaddleOp *op)
+void paddle_write_back(PaddleNode *node, int output, int input)
 {
-    Tensor type;
-    if (!paddle_stored_type(op->graph->env, json_array_get(json_object_get(op->json, "O"), 0), &type))
-        fail(op->graph->env, "the result must be a tensor");
-    return type.dtype;
+    if (output >= node->output_count || !paddle_has_input(node, input))
+        return;
+    *node->inputs[input] = *node->outputs[output];
+    node->outputs[output] = node->inputs[input];
 }
 
-/* The elements of a setting, each as an i64 scalar. */
-static Values elements_of(const PaddleOp *op, const Slot *slot)
+DType paddle_output_dtype(const PaddleNode *node)
 {
-    int64_t count = slot->list.count;
-    if (!slot->is_list && !dim_as_int(element_count(slot->tensor), &count))
-        paddle_unsupported(op, "a list of sizes whose length is not constant");
-    if (count > MAX_UNROLLED_STEPS)
-        fail(op->graph->env, "a list of %lld sizes passes the limit of %d", (long long)count,
-             MAX_UNROLLED_STEPS);
-    Value *elements = NEW_ARRAY(op->arena, Value, count);
-    Value flat = slot->is_list ? NULL : Reshape(slot->tensor, DIMS(dim_const(op->graph, count)));
-    for (int i = 0; i < count; i++) {
-        Value element =
-            flat ? Gather(flat, Number(op->graph, I64, i), 0) : Reshape(slot->list.items[i], NO_DIMS);
-        elements[i] = Cast(element, I64);
-    }
-    return (Values){elements, (int)count};
+    return paddle_stored_tensor(node).dtype;
 }
 
-Dims paddle_sizes(const PaddleOp *op, int index, const char *name)
+Value paddle_input_as_output(const PaddleNode *node)
 {
-    Dims known;
-    if (!paddle_has_operand(op, index))
-        return dims_from_ints(op->graph, paddle_ints(op, name));
-    if (op->operands[index]->tensor && known_dims(op->operands[index]->tensor, &known))
-        return known;
-    Values elements = elements_of(op, op->operands[index]);
-    Dim *sizes = NEW_ARRAY(op->arena, Dim, elements.count);
-    for (int i = 0; i < elements.count; i++)
-        sizes[i] = SizeFrom(elements.items[i]);
-    return (Dims){sizes, elements.count};
+    return Cast(paddle_input(node, 0), paddle_output_dtype(node));
 }
 
-Ints paddle_constants(const PaddleOp *op, int index, const char *name)
+Value paddle_apply(const PaddleNode *node, Value x, Attrs attrs)
 {
-    Dims sizes = paddle_sizes(op, index, name);
-    int64_t *items = NEW_ARRAY(op->arena, int64_t, sizes.count);
+    return Op(node->op->core, VALUES(x), attrs);
+}
+
+Value paddle_map_directly(PaddleNode *node)
+{
+    return paddle_apply(node, paddle_input(node, 0), NO_ATTRS);
+}
+
+/* An input may be a list of tensors with one element each. */
+Value paddle_integers(const PaddleNode *node, int index, const char *name)
+{
+    if (!paddle_has_input(node, index))
+        return DimVector(node->graph, dims_from_ints(node->graph, paddle_ints(node, name)));
+    const Item *input = node->inputs[index];
+    if (!input->is_list)
+        return Cast(input->tensor, I64);
+    Value *parts = NEW_ARRAY(node->arena, Value, input->list.count);
+    for (int i = 0; i < input->list.count; i++)
+        parts[i] = Reshape(Cast(input->list.items[i], I64), DIMS(dim_const(node->graph, 1)));
+    return input->list.count ? Concat((Values){parts, input->list.count}, 0)
+                             : DimVector(node->graph, NO_DIMS);
+}
+
+Dims paddle_sizes(const PaddleNode *node, int index, const char *name)
+{
+    return list_as_dims(paddle_integers(node, index, name));
+}
+
+Ints paddle_setting(const PaddleNode *node, int index, const char *name)
+{
+    Dims sizes = paddle_sizes(node, index, name);
+    int64_t *items = NEW_ARRAY(node->arena, int64_t, sizes.count);
     for (int i = 0; i < sizes.count; i++)
         if (!dim_as_int(sizes.items[i], &items[i]))
-            paddle_unsupported(op, arena_format(op->arena, "a computed '%s'", name));
+            fail_unsupported(node->env, "whose input '%s' is not constant", name);
     return (Ints){items, sizes.count};
 }
 
-int64_t paddle_one_constant(const PaddleOp *op, int index, const char *name)
+int64_t paddle_one_setting(const PaddleNode *node, int index, const char *name)
 {
-    Ints items = paddle_constants(op, index, name);
+    Ints items = paddle_setting(node, index, name);
     if (items.count != 1)
-        fail(op->graph->env, "'%s' must be one integer, not %d", name, items.count);
+        fail(node->env, "'%s' must be one integer, not %d", name, items.count);
     return items.items[0];
 }
 
-Value paddle_number(const PaddleOp *op, int index, const char *name, DType dtype)
+Value paddle_number(const PaddleNode *node, int index, const char *name, DType dtype)
 {
-    if (paddle_has_operand(op, index))
-        return Cast(Reshape(paddle_tensor(op, index), NO_DIMS), dtype);
-    return ConstantFilled(op->graph, type_with(dtype, NO_DIMS), paddle_scalar(op, name, dtype));
+    if (paddle_has_input(node, index))
+        return Cast(Reshape(paddle_input(node, index), NO_DIMS), dtype);
+    return ConstantFilled(node->graph, type_with(dtype, NO_DIMS), paddle_scalar(node, name, dtype));
 }

@@ -1,121 +1,93 @@
-/* Each tensor is: u32 0, u64 levels, for each level (u64 n, n bytes), u32 0, i32 n, a TensorDesc of n bytes,
- * data. A TensorDesc is a protobuf message of varints: field 1 is the element type, and each field 2 a size.
- */
-#include "frontend/paddle/weights.h"
+/* The parameters of a Paddle program, as constants whose bytes stay in the file of weights. */
+#include "base/file.h"
+#include "frontend/paddle/importer.h"
+#include "frontend/paddle/paddle.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-typedef struct Reader {
-    Env *env;
-    const char *path, *name;
-    const unsigned char *at, *end;
-} Reader;
-
-static _Noreturn void fail_mismatch(const Reader *reader, const char *problem)
+const char *paddle_weights_path(Arena *arena, const char *program)
 {
-    fail_begin(reader->env, STATUS_INVALID, "'%s' %s", reader->path, problem);
-    error_note(&reader->env->error, "help", "the file is damaged, or holds the weights of another program");
-    fail_raise(reader->env);
+    const char *usual = path_with_extension(arena, program, ".pdiparams");
+    const char *capitals = path_with_extension(arena, program, ".PDIPARAMS");
+    return !file_exists(usual) && file_exists(capitals) ? capitals : usual;
 }
 
-static _Noreturn void fail_at_weight(const Reader *reader, const char *problem)
+typedef struct Declaration {
+    Importer *importer;
+    PaddleNode node;
+} Declaration;
+
+static void declare_parameter(void *argument)
 {
-    Scratch scratch;
-    fail_mismatch(reader, arena_format(scratch_begin(reader->env, &scratch), "%s the weight '%.200s'",
-                                       problem, reader->name));
+    Declaration *declaration = argument;
+    Importer *importer = declaration->importer;
+    Parameter declared = {program_parameter_name(importer->env, declaration->node.json),
+                          paddle_stored_tensor(&declaration->node)};
+    tensor_checked_bytes(importer->env, &declared.tensor);
+    Parameter *parameter = map_get_string(&importer->parameters_by_name, declared.name);
+    if (parameter && !same_tensor_type(&parameter->tensor, &declared.tensor))
+        fail(importer->env, "the weight '%.200s' is declared with two types", declared.name);
+    if (parameter)
+        return;
+    parameter = COPY_ARRAY(importer->arena, Parameter, &declared, 1);
+    map_put_string(importer->arena, &importer->parameters_by_name, parameter->name, parameter);
+    PUSH(importer->arena, &importer->parameters, parameter);
 }
 
-static const unsigned char *take(Reader *reader, uint64_t size)
+static void declare_parameters(Importer *importer, const json_t *ops)
 {
-    if (size > (uint64_t)(reader->end - reader->at))
-        fail_at_weight(reader, "ends before the end of");
-    reader->at += size;
-    return reader->at - size;
-}
-
-static uint64_t take_number(Reader *reader, DType dtype)
-{
-    return scalar_load(dtype, take(reader, dtype_size(dtype)), 0).u;
-}
-
-static uint64_t take_varint(Reader *reader)
-{
-    uint64_t number = 0;
-    for (int shift = 0; shift < 64; shift += 7) {
-        uint64_t byte = *take(reader, 1);
-        number |= (byte & 0x7F) << shift;
-        if (byte < 0x80)
-            break;
+    Site whole_file = importer->env->site;
+    for (size_t i = 0; i < json_array_size(ops); i++) {
+        const json_t *op = json_array_get(ops, i);
+        if (strcmp(program_op_name(importer->arena, op), "parameter") != 0)
+            continue;
+        Declaration declaration = {importer, paddle_enter_node(importer, op)};
+        const char *lacking = import_attempt(importer->graph, declare_parameter, &declaration);
+        if (lacking)
+            graph_note_unsupported(importer->graph, lacking);
     }
-    return number;
+    importer->env->site = whole_file;
 }
 
-static DType dtype_of_code(const Reader *reader, uint64_t code)
+/* Why the weights are not read, or NULL. Without the type of each, the file cannot be followed. */
+static const char *obstacle(const Importer *importer, const char *path)
 {
-    static const struct {
-        unsigned code;
-        DType dtype;
-    } codes[] = {{0, BOOL}, {1, I16}, {2, I32}, {3, I64}, {4, F16},
-                 {5, F32},  {6, F64}, {20, U8}, {21, I8}, {22, BF16}};
-    for (int i = 0; i < COUNT(codes); i++)
-        if (codes[i].code == code)
-            return codes[i].dtype;
-    fail_at_weight(reader, "has an unknown element type for");
+    if (!path)
+        return "a Paddle program from memory has no weights file";
+    if (!file_exists(path))
+        return arena_format(importer->arena, "the weights file '%s' is missing", path);
+    bool is_needed = !importer->options->shapes_only && !importer->graph->unsupported.count;
+    return is_needed ? NULL : "the program was loaded for its shapes alone";
 }
 
-static Tensor take_description(Reader *reader)
+void paddle_open_weights(Importer *importer, const json_t *ops)
 {
-    enum { DTYPE_TAG = 1 << 3, SIZE_TAG = 2 << 3 };
-    uint64_t version = take_number(reader, U32);
-    for (uint64_t levels = take_number(reader, U64); version == 0 && levels > 0; levels--)
-        take(reader, take_number(reader, U64));
-    if (version != 0 || take_number(reader, U32) != 0)
-        fail_at_weight(reader, "has no tensor for");
-    uint64_t size = take_number(reader, U32);
-    Reader message = *reader;
-    message.at = take(reader, size);
-    message.end = reader->at;
-    Tensor stored = {.dtype = BOOL};
-    while (message.at < message.end) {
-        uint64_t tag = take_varint(&message), number = take_varint(&message);
-        if (tag == DTYPE_TAG)
-            stored.dtype = dtype_of_code(reader, number);
-        else if (tag == SIZE_TAG && stored.rank < MAX_RANK)
-            stored.shape[stored.rank++] = (int64_t)number;
-        else
-            fail_at_weight(reader, "has no readable description of");
-    }
-    return stored;
+    declare_parameters(importer, ops);
+    if (!importer->parameters.count)
+        return;
+    Arena *arena = importer->arena;
+    const char *model = importer->file->path;
+    const char *path =
+        model ? path_beside_model(arena, model, path_base(paddle_weights_path(arena, model))) : NULL;
+    importer->why_no_weights = intern(importer->graph->context, obstacle(importer, path));
+    if (importer->why_no_weights)
+        return;
+    importer->weights = file_read(importer->env, path);
+    paddle_read_weights(importer->env, path, importer->weights, importer->parameters.items,
+                        importer->parameters.count);
 }
 
-static void read_parameter(Reader *reader, Parameter *parameter)
+Value paddle_weight(const Importer *importer, const PaddleNode *node)
 {
-    reader->name = parameter->name;
-    Tensor stored = take_description(reader), *wanted = &parameter->tensor;
-    if (stored.dtype != wanted->dtype || stored.rank != wanted->rank ||
-        memcmp(stored.shape, wanted->shape, (size_t)stored.rank * sizeof(int64_t)) != 0) {
-        Scratch scratch;
-        Arena *arena = scratch_begin(reader->env, &scratch);
-        fail_mismatch(reader,
-                      arena_format(arena, "holds %s where the program has the weight '%.200s' of type %s",
-                                   tensor_type_string(arena, &stored), parameter->name,
-                                   tensor_type_string(arena, wanted)));
-    }
-    wanted->data = (void *)take(reader, tensor_checked_bytes(reader->env, wanted));
-}
-
-static int by_name(const void *a, const void *b)
-{
-    return strcmp((*(Parameter *const *)a)->name, (*(Parameter *const *)b)->name);
-}
-
-void paddle_read_weights(Env *env, const char *path, const Blob *file, Parameter **parameters, int count)
-{
-    Reader reader = {env, path, NULL, file->data, (const unsigned char *)file->data + file->size};
-    qsort(parameters, (size_t)count, sizeof *parameters, by_name);
-    for (int i = 0; i < count; i++)
-        read_parameter(&reader, parameters[i]);
-    if (reader.at != reader.end)
-        fail_mismatch(&reader, "holds more tensors than the program has weights");
+    Graph *graph = importer->graph;
+    const Parameter *parameter =
+        map_get_string(&importer->parameters_by_name, program_parameter_name(node->env, node->json));
+    if (!parameter)
+        return NULL;
+    const Tensor *tensor = &parameter->tensor;
+    Type type = type_with(tensor->dtype, dims_from_ints(graph, (Ints){tensor->shape, tensor->rank}));
+    Value weight = importer->weights ? ConstantIn(graph, tensor, importer->weights)
+                                     : ConstantMissing(graph, type, importer->why_no_weights);
+    weight->name = intern(graph->context, parameter->name);
+    return weight;
 }

@@ -1,5 +1,5 @@
 /* Dim expressions as ONNX nodes. Each dim is an i64[1] that is computed once. */
-#include "frontend/onnx/writer.h"
+#include "frontend/onnx/export/writer.h"
 
 /* symbol = (the size of `value` along `axis` - rest) / coefficient */
 typedef struct Origin {

@@ -1,6 +1,6 @@
-/* The composites that one ONNX op stands for. Each has a test of the uses that the op covers; lower.c
+/* The composites that one ONNX op stands for. Each has a test of the uses that the op covers; decompose.c
  * decomposes all others. */
-#include "frontend/onnx/writer.h"
+#include "frontend/onnx/export/writer.h"
 
 #include <string.h>
 

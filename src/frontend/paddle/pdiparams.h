@@ -1,6 +1,6 @@
 /* The `.pdiparams` file. It has no names: its tensors follow in the order of their names. */
-#ifndef DIMC_FRONTEND_PADDLE_WEIGHTS_H
-#define DIMC_FRONTEND_PADDLE_WEIGHTS_H
+#ifndef DIMC_FRONTEND_PADDLE_PDIPARAMS_H
+#define DIMC_FRONTEND_PADDLE_PDIPARAMS_H
 
 #include "base/tensor.h"
 
@@ -8,6 +8,8 @@ typedef struct Parameter {
     const char *name;
     Tensor tensor; /* as the program declares it */
 } Parameter;
+
+bool same_tensor_type(const Tensor *a, const Tensor *b);
 
 /* Sorts the parameters, checks each against the file, and points its data into `file`. */
 void paddle_read_weights(Env *env, const char *path, const Blob *file, Parameter **parameters, int count);

@@ -1,6 +1,6 @@
 /* The state of one export, and how ONNX nodes are added to it. An ONNX value is its name. */
-#ifndef DIMC_FRONTEND_ONNX_WRITER_H
-#define DIMC_FRONTEND_ONNX_WRITER_H
+#ifndef DIMC_FRONTEND_ONNX_EXPORT_WRITER_H
+#define DIMC_FRONTEND_ONNX_EXPORT_WRITER_H
 
 #include "frontend/onnx/proto.h"
 #include "ir/ops.h"
@@ -48,14 +48,14 @@ const char *emit_tensor(Writer *writer, const char *name,
                         const Tensor *tensor); /* keeps the data's address */
 const char *emit_scalar(Writer *writer, DType dtype, Scalar value);
 
-/* export_dims.c: sizes, computed from the shapes of the inputs. */
+/* dims.c: sizes, computed from the shapes of the inputs. */
 void note_input_symbols(Writer *writer);
 void note_defined_symbols(Writer *writer, const Node *node); /* once its results are named */
 const char *emit_dims(Writer *writer, Dims dims);            /* i64[count] */
 const char *emit_ints(Writer *writer, Ints ints);
 const char *emit_reshape(Writer *writer, const char *x, Dims shape);
 
-/* export_primitives.c and export_composites.c. Each gives the name of the node's first result. That is the
+/* primitives.c and composites.c. Each gives the name of the node's first result. That is the
  * last output of the last node that it added, and nothing else uses it. */
 const char *emit_primitive(Writer *writer, const Node *node);
 const char *emit_composite(Writer *writer, const Node *node);

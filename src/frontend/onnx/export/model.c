@@ -1,7 +1,7 @@
 /* Writes a graph as an ONNX model. Inputs and outputs keep their names, every value's symbolic shape goes
  * into `value_info`, and the constraints go into `metadata_props`. */
+#include "frontend/onnx/export/writer.h"
 #include "frontend/onnx/onnx.h"
-#include "frontend/onnx/writer.h"
 
 #include "ir/walk.h"
 
@@ -118,13 +118,17 @@ static void declare_outputs(Model *model)
 {
     const Graph *graph = model->writer.graph;
     Arena *arena = model->writer.arena;
-    for (int i = 0; i < graph->outputs.count; i++)
-        declare_output(model, graph->outputs.items[i].name, graph->outputs.items[i].value);
+    for (int i = 0; i < graph->outputs.count; i++) {
+        Output output = graph->outputs.items[i];
+        const char *name = declare_output(model, output.name, output.value);
+        if (strcmp(name, output.name) != 0)
+            add_entry(arena, &model->metadata, arena_format(arena, OUTPUT_KEY "%s", name), output.name);
+    }
     for (int i = 0; i < graph->updates.count; i++) {
         Update update = graph->updates.items[i];
         const char *name =
             declare_output(model, arena_format(arena, "%s_updated", update.input->name), update.value);
-        add_entry(arena, &model->metadata, arena_format(arena, "dimc.update.%s", update.input->name), name);
+        add_entry(arena, &model->metadata, arena_format(arena, UPDATE_KEY "%s", update.input->name), name);
     }
 }
 

@@ -1,7 +1,7 @@
 /* Each primitive as ONNX nodes, after lower.c has replaced the forms that ONNX lacks. Runtimes have few
  * kernels for the rarer element types, so an op on one of those computes in a wider type that holds its
  * values. */
-#include "frontend/onnx/writer.h"
+#include "frontend/onnx/export/writer.h"
 
 #include "ir/geometry.h"
 

@@ -1,5 +1,5 @@
 /* Adds nodes and initializers to a model that is being written. */
-#include "frontend/onnx/writer.h"
+#include "frontend/onnx/export/writer.h"
 
 #include <string.h>
 

@@ -1,0 +1,17 @@
+/* Reading the integer tensors in which a model passes sizes, axes and bounds. */
+#ifndef DIMC_FRONTEND_IMPORT_LISTS_H
+#define DIMC_FRONTEND_IMPORT_LISTS_H
+
+#include "ir/ops.h"
+
+int list_length(Value list);                   /* one that is not constant is unsupported */
+Value list_element(Value list, int index);     /* as an i64 scalar */
+Dim list_known_element(Value list, int index); /* NULL if only a run gives it */
+
+/* All the elements. Those that only a run gives become data-dependent symbols, and so must be 0 or more. */
+Dims list_as_dims(Value list);
+Dims list_as_signed_dims(Value list); /* of either sign, for two symbols each */
+
+bool is_constant_int(Value x, int64_t *value); /* one element, the same at every size */
+
+#endif

@@ -1,0 +1,72 @@
+/* Builds the nodes of a body or a function, once for each use. */
+#include "frontend/onnx/importer.h"
+
+const GraphProto *onnx_body(const OnnxNode *node, const char *name, int input_count, int output_count)
+{
+    const AttributeProto *attribute = onnx_attribute(node, name, ATTRIBUTE_GRAPH);
+    if (!attribute)
+        fail(node->env, "%s lacks its attribute '%s'", node->op->name, name);
+    const GraphProto *body = attribute->g;
+    if (body->n_input != (size_t)input_count || body->n_output < (size_t)output_count)
+        fail(node->env, "the %s of %s must have %d inputs and %d outputs, not %zu and %zu", name,
+             node->op->name, input_count, output_count, body->n_input, body->n_output);
+    return body;
+}
+
+/* A use of a body counts by its bytes too, so that a few huge nodes or names cannot be repeated without end.
+ */
+static Scope inner_scope(const OnnxNode *node, Arena *arena, const ProtobufCMessage *body, size_t node_count)
+{
+    enum { BYTES_A_NODE = 256 };
+    node_count += protobuf_c_message_get_packed_size(body) / BYTES_A_NODE;
+    Scope scope = *node->scope;
+    scope.arena = arena;
+    scope.outer = node->scope;
+    scope.items = (Map){0};
+    if (++scope.depth > MAX_RULE_DEPTH)
+        fail(node->env, "bodies and functions nest deeper than the limit of %d", MAX_RULE_DEPTH);
+    count_expansion(scope.importer->env, &scope.importer->expanded_nodes, (int64_t)node_count + 1);
+    return scope;
+}
+
+void onnx_run_body(const OnnxNode *node, const GraphProto *body, int64_t step, const Item *inputs,
+                   Item *outputs)
+{
+    Site site = node->env->site;
+    Scratch scratch;
+    Scope scope = inner_scope(node, scratch_begin(node->env, &scratch), &body->base,
+                              body->n_node + body->n_initializer);
+    if (step >= 0)
+        scope_extend_prefix(&scope, node, arena_format(scope.arena, "%lld/", (long long)step));
+    for (size_t i = 0; i < body->n_input; i++)
+        scope_define(&scope, body->input[i]->name, inputs[i]);
+    onnx_import_weights(&scope, body);
+    onnx_import_nodes(&scope, body->node, body->n_node);
+    node->env->site = site;
+    for (size_t i = 0; i < body->n_output; i++)
+        outputs[i] = scope_look_up(&scope, body->output[i]->name);
+    scratch_end(&scratch);
+}
+
+void onnx_inline_function(OnnxNode *call, const FunctionProto *function)
+{
+    if ((size_t)call->input_count > function->n_input || (size_t)call->output_count > function->n_output)
+        fail(call->env, "the function has only %zu inputs and %zu outputs", function->n_input,
+             function->n_output);
+    Site site = call->env->site;
+    Scope scope = inner_scope(call, call->arena, &function->base, function->n_node);
+    scope.outer = NULL;
+    scope_extend_prefix(&scope, call, "");
+    scope.call = call;
+    scope.function = function;
+    if (function->n_opset_import) {
+        scope.opsets = function->opset_import;
+        scope.opset_count = function->n_opset_import;
+    }
+    for (size_t i = 0; i < function->n_input; i++)
+        scope_define(&scope, function->input[i], onnx_item(call, (int)i));
+    onnx_import_nodes(&scope, function->node, function->n_node);
+    call->env->site = site;
+    for (int i = 0; i < call->output_count; i++)
+        call->outputs[i] = scope_look_up(&scope, function->output[i]);
+}

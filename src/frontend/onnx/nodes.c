@@ -1,0 +1,166 @@
+/* Hands each node to its mapping. One that dimc cannot map is noted, and its outputs are marked unknown. */
+#include "frontend/onnx/importer.h"
+
+#include <string.h>
+
+static bool is_default_domain(const char *domain)
+{
+    return !*domain || strcmp(domain, "ai.onnx") == 0;
+}
+
+const char *onnx_full_name(Arena *arena, const char *domain, const char *name, const char *overload)
+{
+    if (is_default_domain(domain) && !*overload)
+        return name;
+    return arena_format(arena, "%s.%s%s%s", domain, name, *overload ? ":" : "", overload);
+}
+
+static int opset_of(const OnnxNode *node)
+{
+    const Scope *scope = node->scope;
+    const char *domain = node->proto->domain;
+    if (scope->opset_count > MAX_ONNX_LIST)
+        fail(node->env, "%zu opsets pass the limit of %d", scope->opset_count, MAX_ONNX_LIST);
+    for (size_t i = 0; i < scope->opset_count; i++) {
+        const OpsetProto *opset = scope->opsets[i];
+        if (is_default_domain(domain) ? !is_default_domain(opset->domain)
+                                      : strcmp(opset->domain, domain) != 0)
+            continue;
+        if (opset->version < 1 || opset->version > NEWEST_OPSET)
+            fail_as(node->env, STATUS_UNSUPPORTED, "opset %lld", (long long)opset->version);
+        return (int)opset->version;
+    }
+    fail(node->env, "the model imports no opset for the domain '%s'", *domain ? domain : "ai.onnx");
+}
+
+static bool is_listed(const char *name, const char *const *names)
+{
+    for (; names && *names; names++)
+        if (strcmp(*names, name) == 0)
+            return true;
+    return false;
+}
+
+/* Tools keep their own notes under "__". Before opset 7 there are hints for memory and for broadcasting. */
+static bool may_ignore(const OnnxNode *node, const char *attribute)
+{
+    return is_listed(attribute, node->op->ignored) || strncmp(attribute, "__", 2) == 0 ||
+           (node->opset < 7 && is_listed(attribute, CHOICES("consumed_inputs", "broadcast")));
+}
+
+static void check_all_handled(const OnnxNode *node)
+{
+    const NodeProto *proto = node->proto;
+    for (size_t i = 0; i < proto->n_attribute; i++)
+        if (!node->handled->attributes[i] && !may_ignore(node, proto->attribute[i]->name))
+            fail_unsupported(node->env, "with the attribute '%.60s'", proto->attribute[i]->name);
+    for (int i = 0; i < node->input_count; i++)
+        if (!node->handled->inputs[i] && node->inputs[i].kind != ITEM_ABSENT)
+            fail_unsupported(node->env, "with an input number %d", i + 1);
+    for (int i = 0; i < node->output_count; i++)
+        if (!node->handled->outputs[i] && onnx_wants(node, i))
+            fail_unsupported(node->env, "with an output number %d", i + 1);
+}
+
+static void apply_mapping(void *argument)
+{
+    OnnxNode *node = argument;
+    node->opset = opset_of(node);
+    if (node->opset < node->op->since)
+        fail_unsupported(node->env, "in its form before opset %d", node->op->since);
+    if (node->opset < 7 && onnx_has(node, "broadcast") && onnx_has(node, "axis"))
+        fail_unsupported(node->env, "with the broadcasting of opsets before 7");
+    if (node->op->map)
+        onnx_set_output(node, 0, node->op->map(node));
+    else
+        node->op->map_many(node);
+    check_all_handled(node);
+}
+
+/* Notes the ops without a mapping in bodies that are never built. */
+static void note_lacking_in_bodies(Importer *importer, const NodeProto *node)
+{
+    for (size_t i = 0; i < node->n_attribute; i++) {
+        const GraphProto *body = node->attribute[i]->g;
+        for (size_t k = 0; body && k < body->n_node; k++) {
+            const NodeProto *inner = body->node[k];
+            const char *name =
+                onnx_full_name(importer->arena, inner->domain, inner->op_type, inner->overload);
+            if (!map_get_string(&importer->ops, name) && !map_get_string(&importer->functions, name))
+                graph_note_unsupported(importer->graph, name);
+            count_expansion(importer->env, &importer->expanded_nodes, 1);
+            note_lacking_in_bodies(importer, inner);
+        }
+    }
+}
+
+static bool has_unknown_input(const OnnxNode *node)
+{
+    for (int i = 0; i < node->input_count; i++)
+        if (node->inputs[i].kind == ITEM_UNKNOWN)
+            return true;
+    return false;
+}
+
+/* Returns false if the outputs stay unknown. */
+static bool map_node(OnnxNode *node, const char *name)
+{
+    Importer *importer = node->scope->importer;
+    const FunctionProto *function = map_get_string(&importer->functions, name);
+    if (function) {
+        onnx_inline_function(node, function);
+        return true;
+    }
+    node->op = map_get_string(&importer->ops, name);
+    if (node->op && has_unknown_input(node))
+        return false;
+    int noted = node->graph->unsupported.count;
+    const char *lacking = node->op ? import_attempt(importer->graph, apply_mapping, node) : name;
+    /* A body that met something unsupported has named the cause already. */
+    if (lacking && node->graph->unsupported.count == noted)
+        graph_note_unsupported(node->graph, lacking);
+    return !lacking;
+}
+
+static void import_node(Scope *scope, Arena *arena, const NodeProto *proto)
+{
+    Importer *importer = scope->importer;
+    Handled handled = {NEW_ARRAY(arena, bool, proto->n_input), NEW_ARRAY(arena, bool, proto->n_attribute),
+                       NEW_ARRAY(arena, bool, proto->n_output)};
+    OnnxNode node = {.graph = importer->graph,
+                     .env = importer->env,
+                     .arena = arena,
+                     .input_count = (int)proto->n_input,
+                     .output_count = (int)proto->n_output,
+                     .scope = scope,
+                     .proto = proto,
+                     .inputs = NEW_ARRAY(arena, Item, proto->n_input),
+                     .outputs = NEW_ARRAY(arena, Item, proto->n_output),
+                     .handled = &handled};
+    const char *name = onnx_full_name(arena, proto->domain, proto->op_type, proto->overload);
+    scope_set_site(scope, proto->name, name, onnx_first_output(proto));
+    Value *operands = NEW_ARRAY(arena, Value, node.input_count);
+    for (int i = 0; i < node.input_count; i++) {
+        node.inputs[i] = scope_look_up(scope, proto->input[i]);
+        operands[i] = node.inputs[i].tensor;
+    }
+    bool known = map_node(&node, name);
+    if (!known)
+        note_lacking_in_bodies(importer, proto);
+    int first = node.graph->source_values.count;
+    for (int i = 0; i < node.output_count; i++)
+        scope_define_source(scope, proto->output[i], known ? node.outputs[i] : unknown_item());
+    graph_note_operands(node.graph, first, (Values){operands, node.input_count});
+}
+
+void onnx_import_nodes(Scope *scope, NodeProto *const *nodes, size_t count)
+{
+    const NodeProto **sorted = onnx_sorted_nodes(scope->arena, nodes, count);
+    Scratch scratch;
+    Arena *arena = scratch_begin(scope->importer->env, &scratch);
+    for (size_t i = 0; i < count; i++) {
+        import_node(scope, arena, sorted[i]);
+        arena_clear(arena);
+    }
+    scratch_end(&scratch);
+}

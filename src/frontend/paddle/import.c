@@ -1,0 +1,68 @@
+/* Reads a Paddle program: its inputs, weights and ops. */
+#include "frontend/paddle/importer.h"
+#include "frontend/paddle/paddle.h"
+
+#define GROUP(ops) extern const PaddleOp ops[];
+#include "frontend/paddle/groups.def"
+#undef GROUP
+
+static const PaddleOp *const groups[] = {
+#define GROUP(ops) ops,
+#include "frontend/paddle/groups.def"
+#undef GROUP
+};
+
+const char *paddle_op_name(int index)
+{
+    for (int i = 0; i < COUNT(groups); i++)
+        for (const PaddleOp *op = groups[i]; op->name; op++)
+            if (index-- == 0)
+                return op->name;
+    return NULL;
+}
+
+static void import_program(Importer *importer, const json_t *ops)
+{
+    Site whole_file = importer->env->site;
+    for (int i = 0; i < COUNT(groups); i++)
+        for (const PaddleOp *op = groups[i]; op->name; op++)
+            map_put_string(importer->arena, &importer->ops, op->name, op);
+    paddle_import_inputs(importer, ops);
+    paddle_open_weights(importer, ops);
+    for (size_t i = 0; i < json_array_size(ops); i++)
+        if (!paddle_is_input(program_op_name(importer->arena, json_array_get(ops, i))))
+            paddle_import_node(importer, json_array_get(ops, i));
+    importer->env->site = whole_file;
+    if (importer->weights)
+        blob_end(importer->weights);
+}
+
+static void release_json(void *root)
+{
+    json_decref(root);
+}
+
+Graph *paddle_load(Context *context, const ModelFile *file, const LoadOptions *options)
+{
+    Env *env = context->env;
+    Site outer = env->site;
+    Graph *graph = import_begin(context, file, options);
+    Scratch scratch;
+    Importer importer = {graph, env, scratch_begin(env, &scratch), file, .options = options};
+    Cleanup cleanup;
+    json_t *root = program_parse(env, file->content);
+    defer(env, &cleanup, release_json, root);
+
+    import_program(&importer, program_ops(env, root));
+    if (graph->outputs.count == 0)
+        fail(env, "the Paddle program has no output; save it for inference, with paddle.jit.save");
+    if (!options->shapes_only)
+        graph_require_supported(graph);
+    if (!options->shapes_only && importer.why_no_weights)
+        fail(env, "%s", importer.why_no_weights);
+
+    defer_run(env, &cleanup);
+    scratch_end(&scratch);
+    env->site = outer;
+    return graph;
+}

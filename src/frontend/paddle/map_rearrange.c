@@ -1,0 +1,121 @@
+/* Paddle's ops that pad, mask and rearrange. */
+#include "frontend/paddle/image.h"
+
+static Value map_flip(PaddleNode *node)
+{
+    Value x = paddle_input(node, 0);
+    Ints axes = paddle_ints(node, "axis");
+    for (int i = 0; i < axes.count; i++)
+        x = Flip(x, normal_axis(node->graph, axes.items[i], rank_of(x)));
+    return x;
+}
+
+/* Element i comes from (i - shift) mod size. */
+static Value rolled(Value x, int axis, Dim shift)
+{
+    Dim size = dim_of(x, axis), one = dim_like(size, 1);
+    Value from = Sub(Iota(x->graph, size), DimScalar(x->graph, shift));
+    return Gather(x, Op("mod", VALUES(from, DimScalar(x->graph, dim_max(size, one))), NO_ATTRS), axis);
+}
+
+static Value map_roll(PaddleNode *node)
+{
+    Value x = paddle_input(node, 0);
+    Ints axes = paddle_ints(node, "axis");
+    Dims shifts = list_as_signed_dims(paddle_integers(node, 1, "shifts"));
+    if (shifts.count != MAX(axes.count, 1))
+        fail(node->env, "roll needs one shift for each axis");
+    if (axes.count == 0)
+        return Reshape(rolled(Reshape(x, DIMS(element_count(x))), 0, shifts.items[0]), shape_of(x));
+    for (int i = 0; i < axes.count; i++)
+        x = rolled(x, normal_axis(node->graph, axes.items[i], rank_of(x)), shifts.items[i]);
+    return x;
+}
+
+static Value triangle(const PaddleNode *node, bool upper)
+{
+    return Op("triangle", VALUES(paddle_input(node, 0), paddle_number(node, 1, "diagonal", I64)),
+              ATTRS(A_BOOL("upper", upper)));
+}
+
+static Value map_lower_triangle(PaddleNode *node)
+{
+    return triangle(node, false);
+}
+
+static Value map_upper_triangle(PaddleNode *node)
+{
+    return triangle(node, true);
+}
+
+static Value map_pad(PaddleNode *node)
+{
+    Value x = paddle_input(node, 0);
+    Dims pairs = dims_from_ints(node->graph, paddle_ints(node, "paddings"));
+    if (pairs.count != 2 * rank_of(x))
+        fail(node->env, "pad needs two amounts for each axis");
+    Dim low[MAX_RANK], high[MAX_RANK];
+    for (int i = 0; i < rank_of(x); i++) {
+        low[i] = pairs.items[2 * i];
+        high[i] = pairs.items[2 * i + 1];
+    }
+    return Pad(x, paddle_number(node, 1, "pad_value", dtype_of(x)), (Dims){low, rank_of(x)},
+               (Dims){high, rank_of(x)});
+}
+
+/* The amounts are left, right, top, bottom, front, back. */
+static Value map_pad3d(PaddleNode *node)
+{
+    Value x = paddle_image(node);
+    Dims amounts = list_as_signed_dims(paddle_integers(node, 1, "paddings"));
+    if (amounts.count != 2 * MOST_SPATIAL)
+        fail(node->env, "pad3d needs six amounts, not %d", amounts.count);
+    Dim zero = dim_const(node->graph, 0);
+    Dims low = DIMS(zero, zero, amounts.items[4], amounts.items[2], amounts.items[0]);
+    Dims high = DIMS(zero, zero, amounts.items[5], amounts.items[3], amounts.items[1]);
+    if (paddle_string_is(node, "mode", "constant"))
+        return paddle_in_layout(node, Pad(x, Like(x, paddle_float(node, "pad_value", 0)), low, high));
+    const char *mode = paddle_string_is(node, "mode", "replicate")  ? "edge"
+                       : paddle_string_is(node, "mode", "circular") ? "wrap"
+                                                                    : paddle_string(node, "mode", NULL);
+    return paddle_in_layout(
+        node,
+        Op("border_pad", VALUES(x), ATTRS(A_DIMS("low", low), A_DIMS("high", high), A_STRING("mode", mode))));
+}
+
+static Value map_one_hot(PaddleNode *node)
+{
+    return Op("one_hot", VALUES(paddle_input(node, 0)),
+              ATTRS(A_DIM("depth", SizeFrom(paddle_number(node, 1, "num_classes", I64)))));
+}
+
+static Value map_pixel_shuffle(PaddleNode *node)
+{
+    int64_t block = paddle_int(node, "upscale_factor", paddle_int(node, "downscale_factor", 1));
+    return paddle_in_layout(node, paddle_apply(node, paddle_image(node),
+                                               ATTRS(A_INT("block", block), A_BOOL("channels_outer", true))));
+}
+
+/* The channels, as [groups, the rest], are transposed. */
+static Value map_channel_shuffle(PaddleNode *node)
+{
+    Value x = paddle_image(node);
+    int64_t groups = paddle_int(node, "groups", 1);
+    Dims grouped = DIMS(dim_of(x, 0), dim_const(node->graph, groups), dim_floordiv_int(dim_of(x, 1), groups),
+                        dim_of(x, 2), dim_of(x, 3));
+    return paddle_in_layout(node, Reshape(MoveAxis(Reshape(x, grouped), 1, 2), shape_of(x)));
+}
+
+const PaddleOp paddle_rearrange_ops[] = {
+    {"channel_shuffle", .map = map_channel_shuffle},
+    {"flip", .map = map_flip},
+    {"one_hot", .map = map_one_hot},
+    {"pad", .map = map_pad},
+    {"pad3d", .map = map_pad3d},
+    {"pixel_shuffle", map_pixel_shuffle, .core = "depth_to_space"},
+    {"pixel_unshuffle", map_pixel_shuffle, .core = "space_to_depth"},
+    {"roll", .map = map_roll},
+    {"tril", .map = map_lower_triangle},
+    {"triu", .map = map_upper_triangle},
+    {.name = NULL},
+};

@@ -1,0 +1,20 @@
+/* The JSON of a PIR program. An op is {"#": "1.name", "I": inputs, "O": outputs, "A": attributes}, and a
+ * value is {"%": number, "TT": type}. */
+#ifndef DIMC_FRONTEND_PADDLE_PROGRAM_H
+#define DIMC_FRONTEND_PADDLE_PROGRAM_H
+
+#include "base/tensor.h"
+
+#include <jansson.h>
+
+json_t *program_parse(Env *env, const Blob *content);    /* the caller releases it */
+const json_t *program_ops(Env *env, const json_t *root); /* those of the top level */
+
+const char *program_op_name(Arena *arena, const json_t *op);
+const json_t *program_output(const json_t *op, int index);         /* or NULL */
+const char *program_value_name(Arena *arena, const json_t *value); /* its number; NULL for an absent one */
+const char *program_parameter_name(Env *env, const json_t *op);
+/* Dynamic dims are -1. False for a value that is no dense tensor. */
+bool program_stored_type(Env *env, const json_t *value, Tensor *type);
+
+#endif
