@@ -171,6 +171,13 @@ static _Noreturn void fail_refuted(Facts *facts, Pred pred, const char *reason)
     fail_raise(env);
 }
 
+/* Nothing checks a given fact. So k <= n must not turn into 3 <= n by the constraint k == 3, which is checked
+ * only once k is known. */
+static bool keeps_data_symbols(const Facts *facts, Pred stated, Pred part)
+{
+    return count_data_symbols(facts, part->symbols) >= count_data_symbols(facts, stated->symbols);
+}
+
 void facts_add(Facts *facts, Pred pred, FactKind kind, const char *reason)
 {
     Preds stated = pred_conjuncts(&pred);
@@ -180,7 +187,8 @@ void facts_add(Facts *facts, Pred pred, FactKind kind, const char *reason)
             fail_refuted(facts, stated.items[i], reason);
         Preds parts = pred_conjuncts(&simpler);
         for (int j = 0; j < parts.count; j++)
-            record_copy(facts, (Fact){parts.items[j], kind, reason, facts->arena.env->site});
+            if (kind != FACT_GIVEN || keeps_data_symbols(facts, stated.items[i], parts.items[j]))
+                record_copy(facts, (Fact){parts.items[j], kind, reason, facts->arena.env->site});
         if (facts->contradictory)
             facts_check_consistent(facts);
     }

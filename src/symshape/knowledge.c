@@ -267,16 +267,9 @@ static void learn_relation(Facts *facts, Pred pred, bool given)
             learn(facts, pred_compare(PRED_NE, form->factors.items[i]), given);
 }
 
-void learn(Facts *facts, Pred pred, bool given)
+static void learn_conjunct(Facts *facts, Pred pred, bool given)
 {
-    if (facts->nesting > MAX_LESSON_DEPTH || facts->contradictory)
-        return;
-    facts->nesting++;
-    pred = rewrite_pred(facts, pred, MODE_QUICK);
-    if (pred->kind == PRED_AND) {
-        for (int i = 0; i < pred->parts.count; i++)
-            learn(facts, pred->parts.items[i], given);
-    } else if (pred_is_false(pred)) {
+    if (pred_is_false(pred)) {
         facts->contradictory = true;
         facts->version++;
     } else if (pred->symbols.count == 1) {
@@ -284,5 +277,26 @@ void learn(Facts *facts, Pred pred, bool given)
     } else {
         learn_relation(facts, pred, given);
     }
+}
+
+/* Each part is rewritten under the parts before it. */
+static void learn_parts(Facts *facts, Pred pred, bool given, int data_symbols)
+{
+    if (facts->nesting > MAX_LESSON_DEPTH || facts->contradictory)
+        return;
+    facts->nesting++;
+    pred = rewrite_pred(facts, pred, MODE_QUICK);
+    if (pred->kind == PRED_AND) {
+        for (int i = 0; i < pred->parts.count; i++)
+            learn_parts(facts, pred->parts.items[i], given, data_symbols);
+    } else if (pred_is_false(pred) || count_data_symbols(facts, pred->symbols) == data_symbols) {
+        learn_conjunct(facts, pred, given);
+    }
     facts->nesting--;
+}
+
+/* A part that has lost a data-dependent symbol is left out: it would count before anything has checked it. */
+void learn(Facts *facts, Pred pred, bool given)
+{
+    learn_parts(facts, pred, given, count_data_symbols(facts, pred->symbols));
 }

@@ -115,6 +115,7 @@ static const struct {
     /* A constraint on data says nothing before the data is there. */
     {"k <= n; k >= 3", "n >= 3", TRUTH_UNKNOWN},
     {"k <= n; k >= 3", "n + k >= 6", TRUTH_TRUE},
+    {"k == 0 or (n >= 3 and k >= 2); k >= 1", "n >= 3", TRUTH_UNKNOWN},
     {"k == m; k >= 3", "m >= 3", TRUTH_UNKNOWN},
 };
 
@@ -153,6 +154,13 @@ BENCH_TEST(a_guard_stays_before_the_division_that_it_guards)
     const char *guarded = "n == 0 or (b + c) // n == 0 or a // ((b + c) // n) >= 2 or a // n >= 9";
     ck_assert_str_eq(pred_string(bench.arena, pred(guarded)), guarded);
     ck_assert_str_eq(pred_string(bench.arena, pred("a % n == 0 or n == 0")), "n == 0 or a % n == 0");
+}
+
+BENCH_TEST(a_given_bound_says_nothing_of_the_inputs)
+{
+    state("k == 3");
+    facts_add(facts, pred("k <= n"), FACT_GIVEN, "a count");
+    ck_assert_int_eq(facts_decide(facts, pred("n >= 3")), TRUTH_UNKNOWN);
 }
 
 BENCH_TEST(a_refused_size_is_explained)
@@ -225,6 +233,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, questions_get_their_answers, 0, COUNT(questions));
     tcase_add_loop_test(tests, constraints_are_solved, 0, COUNT(solved));
     tcase_add_test(tests, a_guard_stays_before_the_division_that_it_guards);
+    tcase_add_test(tests, a_given_bound_says_nothing_of_the_inputs);
     tcase_add_test(tests, a_refused_size_is_explained);
     tcase_add_test(tests, explanations_hold_only_the_facts_that_matter);
     tcase_add_test(tests, a_counterexample_has_no_divisor_of_zero);
