@@ -57,11 +57,11 @@ static bool is_well(const dimc_context *context)
     return dimc_context_status(context) == DIMC_OK;
 }
 
-/* Sizes may pass a limit, and constraints turn out to contradict each other, at any step. */
+/* Any step may be the first to see that a size passes a limit, or that no run can succeed. */
 static void expect_loaded(dimc_context *context, dimc_graph *graph, const char *fault)
 {
     const char *error = dimc_context_error(context);
-    if (!graph && !strstr(error, "limit") && !strstr(error, "contradict"))
+    if (!graph && !strstr(error, "limit") && !strstr(error, "contradict") && !strstr(error, "within its axis"))
         fuzz_fault(fault, error);
     dimc_graph_free(graph);
 }

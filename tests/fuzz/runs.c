@@ -84,6 +84,23 @@ static void run_both(dimc_execution *const *executions, const Inputs *inputs)
         dimc_execution_run(executions[i], inputs->tensors, inputs->count);
 }
 
+/* The memory limit bounds the work of every op but a window, which may be mostly padding. */
+static bool has_vast_window(dimc_graph *graph)
+{
+    size_t count;
+    const dimc_node *nodes = dimc_graph_nodes(graph, &count);
+    for (size_t i = 0; i < count; i++) {
+        dimc_attr window = dimc_node_attr(nodes[i], "window");
+        double taps = 1;
+        int64_t size;
+        for (size_t axis = 0; window.kind == DIMC_ATTR_DIMS && axis < window.count; axis++)
+            taps *= dimc_dim_as_int(window.as.dims[axis], &size) ? (double)size : 1;
+        if (taps > MOST_ELEMENTS)
+            return true;
+    }
+    return false;
+}
+
 static bool fit_example(dimc_graph *graph, Inputs *example)
 {
     for (example->count = 0; dimc_graph_input(graph, example->count); example->count++) {
@@ -106,7 +123,7 @@ void fuzz_runs(dimc_graph *graph)
 {
     static const int64_t changes[][2] = {{1, 0}, {3, 0}, {0, 0}, {2, 1}};
     Inputs example, inputs;
-    if (!fit_example(graph, &example))
+    if (has_vast_window(graph) || !fit_example(graph, &example))
         return;
     dimc_execution *executions[ENGINES] = {new_execution(graph, DIMC_ENGINE_FUSED),
                                            new_execution(graph, DIMC_ENGINE_REFERENCE)};
