@@ -92,9 +92,8 @@ static bool has_vast_window(dimc_graph *graph)
     for (size_t i = 0; i < count; i++) {
         dimc_attr window = dimc_node_attr(nodes[i], "window");
         double taps = 1;
-        int64_t size;
-        for (size_t axis = 0; window.kind == DIMC_ATTR_DIMS && axis < window.count; axis++)
-            taps *= dimc_dim_as_int(window.as.dims[axis], &size) ? (double)size : 1;
+        for (size_t axis = 0; window.kind == DIMC_ATTR_INTS && axis < window.count; axis++)
+            taps *= (double)window.as.integers[axis];
         if (taps > MOST_ELEMENTS)
             return true;
     }
