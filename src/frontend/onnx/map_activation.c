@@ -1,6 +1,8 @@
 /* ONNX's pointwise ops that are composites in dimc. */
 #include "frontend/onnx/mapping.h"
 
+#include <string.h>
+
 /* Gives the op those of its float attributes that the node has. The defaults are ONNX's. */
 static Attr float_if_present(const OnnxNode *node, const char *onnx_name, const char *name)
 {
@@ -21,16 +23,18 @@ static Value map_thresholded_relu(OnnxNode *node)
               ATTRS(float_if_present(node, "alpha", "threshold")));
 }
 
+enum { QUICK = 1, APPROXIMATE };
+
 /* x * sigmoid(alpha * x) */
-static Value swish(const OnnxNode *node, Value x)
+static Value swish(const OnnxNode *node, Value x, double usual_alpha)
 {
-    return Mul(x, Sigmoid(Mul(x, Like(x, onnx_float(node, "alpha", 1)))));
+    return Mul(x, Sigmoid(Mul(x, Like(x, onnx_float(node, "alpha", usual_alpha)))));
 }
 
 static Value map_swish(OnnxNode *node)
 {
     Value x = onnx_input(node, 0);
-    return Cast(swish(node, Widened(x)), dtype_of(x));
+    return Cast(swish(node, Widened(x), node->op->variant == QUICK ? 1.702 : 1), dtype_of(x));
 }
 
 /* The activation of the first input, times the second. */
@@ -41,7 +45,7 @@ static Value map_gated(OnnxNode *node)
     bool approximate = onnx_choice(node, "approximate", CHOICES("none", "tanh"));
     Value open = node->op->core
                      ? Op(node->op->core, VALUES(Widened(gate)), ATTRS(A_BOOL("approximate", approximate)))
-                     : swish(node, Widened(gate));
+                     : swish(node, Widened(gate), 1);
     return Cast(Mul(open, Widened(linear)), dtype_of(gate));
 }
 
@@ -75,6 +79,43 @@ static Value map_is_inf(OnnxNode *node)
                     A_BOOL("negative", onnx_int(node, "detect_negative", 1))));
 }
 
+static Value map_biased_gelu(OnnxNode *node)
+{
+    Value x = onnx_input(node, 0), bias = onnx_optional(node, 1);
+    if (bias)
+        require_shape(bias, DIMS(dim_of(x, -1)), "bias");
+    return Op("gelu", VALUES(bias ? Add(x, bias) : x),
+              ATTRS(A_BOOL("approximate", node->op->variant == APPROXIMATE)));
+}
+
+Value onnx_activated(const OnnxNode *node, Value x, Floats parameters)
+{
+    static const struct {
+        const char *name, *core;
+        int parameter_count;
+    } known[] = {{"", "identity", 0},
+                 {"Relu", "relu", 0},
+                 {"Tanh", "tanh", 0},
+                 {"Sigmoid", "sigmoid", 0},
+                 {"Softplus", "softplus", 0},
+                 {"Softsign", "softsign", 0},
+                 {"HardSwish", "hard_swish", 0},
+                 {"Elu", "elu", 1},
+                 {"LeakyRelu", "leaky_relu", 1},
+                 {"HardSigmoid", "hard_sigmoid", 2}};
+    const char *name = onnx_string(node, "activation", "");
+    const double *given = parameters.items;
+    int count = parameters.count;
+    if (strcmp(name, "Clip") == 0 && count == 2)
+        return Op("clip", VALUES(x, Like(x, given[0]), Like(x, given[1])), NO_ATTRS);
+    for (int i = 0; i < COUNT(known); i++)
+        if (strcmp(name, known[i].name) == 0 && count == known[i].parameter_count)
+            return Op(known[i].core, VALUES(x),
+                      ATTRS(A_FLOAT(count > 0 ? "alpha" : NULL, count > 0 ? given[0] : 0),
+                            A_FLOAT(count > 1 ? "beta" : NULL, count > 1 ? given[1] : 0)));
+    fail_unsupported(node->env, "with the activation '%.60s' of %d parameters", name, count);
+}
+
 const OnnxOp onnx_activation_ops[] = {
     {"Acos", onnx_map_directly, .core = "acos"},
     {"Acosh", onnx_map_directly, .core = "acosh"},
@@ -105,5 +146,9 @@ const OnnxOp onnx_activation_ops[] = {
     {"GeGLU", map_gated, .core = "gelu"},
     {"Clip", .map = map_clip},
     {"IsInf", .map = map_is_inf},
+    {"com.microsoft.Gelu", .map = map_biased_gelu},
+    {"com.microsoft.BiasGelu", .map = map_biased_gelu},
+    {"com.microsoft.FastGelu", map_biased_gelu, .variant = APPROXIMATE},
+    {"com.microsoft.QuickGelu", map_swish, .variant = QUICK},
     {.name = NULL},
 };

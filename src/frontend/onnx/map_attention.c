@@ -1,4 +1,4 @@
-/* ONNX's Attention, RotaryEmbedding and Einsum. */
+/* ONNX's Attention and RotaryEmbedding, and ONNX Runtime's own forms of attention. */
 #include "frontend/onnx/mapping.h"
 
 #include <math.h>
@@ -92,15 +92,78 @@ static Value map_rotary_embedding(OnnxNode *node)
                                ATTRS(A_BOOL("interleaved", onnx_int(node, "interleaved", 0)))));
 }
 
-static Value map_einsum(OnnxNode *node)
+/* ONNX Runtime adds a large negative number to the score of a hidden key. Its mask is a length for each row
+ * of the batch, or flags as [batch, keys] or [batch, queries, keys]. */
+static Value mask_as_bias(const OnnxNode *node, Value mask, Value k)
 {
-    return Op("einsum", onnx_inputs(node), ATTRS(A_STRING("equation", onnx_string(node, "equation", ""))));
+    Value zero = Like(k, 0), hidden = Like(k, onnx_float(node, "mask_filter_value", -10000));
+    if (!mask)
+        return NULL;
+    if (rank_of(mask) > 3 ||
+        (rank_of(mask) == 1 && !facts_equal(node->graph->facts, dim_of(mask, 0), dim_of(k, 0))))
+        fail_unsupported(node->env, "with a mask of type %s", type_string(node->arena, mask->type));
+    Value seen = rank_of(mask) == 1 ? Less(Iota(node->graph, dim_of(k, 2)), InsertAxis(Cast(mask, I64), 1))
+                                    : Less(Like(mask, 0), mask);
+    while (rank_of(seen) < 4)
+        seen = InsertAxis(seen, 1);
+    return Where(seen, zero, hidden);
+}
+
+/* q, k and v are [batch, sequence, heads * features]. The bias of the scores is the sixth input. */
+static Value attend_with_heads(const OnnxNode *node, Value *qkv, Value mask)
+{
+    for (int i = 0; i < 3; i++)
+        qkv[i] = split_heads(node, qkv[i], "num_heads");
+    Value hiding = mask_as_bias(node, mask, qkv[1]), bias = onnx_optional(node, 5);
+    bias = hiding && bias ? Add(hiding, bias) : hiding ? hiding : bias;
+    double scale = onnx_float(node, "scale", 0);
+    bool causal = onnx_int(node, "unidirectional", 0);
+    if (causal && !facts_equal(node->graph->facts, dim_of(qkv[0], 2), dim_of(qkv[1], 2)))
+        fail_unsupported(node->env, "that is unidirectional over another sequence");
+    return join_heads(node, Op("attention", VALUES(qkv[0], qkv[1], qkv[2], bias),
+                               ATTRS(A_FLOAT(scale != 0 ? "scale" : NULL, scale), A_BOOL("causal", causal))));
+}
+
+/* One product gives q, k and v side by side. */
+static Value map_projected_attention(OnnxNode *node)
+{
+    if (onnx_int(node, "do_rotary", 0) || onnx_int(node, "past_present_share_buffer", 0))
+        fail_unsupported(node->env, "with rotations or a shared cache");
+    Value x = onnx_input(node, 0), bias = onnx_optional(node, 2);
+    require_rank(x, 3, 3, "the input");
+    Value all = MatMul(x, onnx_input(node, 1));
+    all = bias ? Add(all, onnx_broadcast_onto(bias, all)) : all;
+    Dim third = dim_floordiv_int(dim_of(all, -1), 3);
+    Dims widths = dims_from_ints(node->graph, onnx_ints(node, "qkv_hidden_sizes"));
+    if (widths.count && widths.count != 3)
+        fail(node->env, "'qkv_hidden_sizes' needs 3 entries, and has %d", widths.count);
+    return attend_with_heads(node, SplitInto(all, 2, widths.count ? widths : DIMS(third, third, third)),
+                             onnx_optional(node, 3));
+}
+
+/* The fourth input holds the biases of q, k and v side by side. */
+static Value map_multi_head_attention(OnnxNode *node)
+{
+    Value qkv[3], bias = onnx_optional(node, 3);
+    Dim widths[3];
+    for (int i = 0; i < 3; i++) {
+        qkv[i] = i ? onnx_optional(node, i) : onnx_input(node, 0);
+        if (!qkv[i] || rank_of(qkv[i]) != 3)
+            fail_unsupported(node->env, "whose query, key and value are packed, or have their heads apart");
+        widths[i] = dim_of(qkv[i], 2);
+    }
+    const Value *biases =
+        bias ? SplitInto(Reshape(bias, DIMS(element_count(bias))), 0, (Dims){widths, 3}) : NULL;
+    for (int i = 0; biases && i < 3; i++)
+        qkv[i] = Add(qkv[i], biases[i]);
+    return attend_with_heads(node, qkv, onnx_optional(node, 4));
 }
 
 const OnnxOp onnx_attention_ops[] = {
     {"Attention", .map_many = map_attention,
      .ignored = CHOICES("softmax_precision", "q_num_heads", "kv_num_heads")},
     {"RotaryEmbedding", .map = map_rotary_embedding, .ignored = CHOICES("num_heads")},
-    {"Einsum", .map = map_einsum},
+    {"com.microsoft.Attention", map_projected_attention, .ignored = CHOICES("rotary_embedding_dim")},
+    {"com.microsoft.MultiHeadAttention", .map = map_multi_head_attention},
     {.name = NULL},
 };

@@ -1,4 +1,4 @@
-/* Constants, casts, matrix products, and the pointwise ops that are about one primitive. */
+/* ONNX's constants and casts, and the pointwise ops that are about one primitive. */
 #include "frontend/onnx/importer.h"
 
 static Value constant_of(Graph *graph, DType dtype, int rank, size_t count, const void *data)
@@ -147,43 +147,6 @@ static Value map_gelu(OnnxNode *node)
     return Op("gelu", VALUES(onnx_input(node, 0)), ATTRS(A_BOOL("approximate", approximate)));
 }
 
-/* From opset 29 on, A may have any rank. */
-static Value gemm_operand(const OnnxNode *node, int index, const char *transposed)
-{
-    Value x = onnx_input(node, index);
-    bool any_rank = index == 0 && node->opset >= 29;
-    require_rank(x, any_rank ? 1 : 2, any_rank ? MAX_RANK : 2, index ? "B" : "A");
-    int last = rank_of(x) - 1;
-    return onnx_int(node, transposed, 0) && last ? MoveAxis(x, last, last - 1) : x;
-}
-
-static Value scaled(Value x, double factor)
-{
-    if (factor == 1)
-        return x;
-    Value wide = dtype_is_float(dtype_of(x)) ? x : Cast(x, F64);
-    return Cast(Mul(wide, Like(wide, factor)), dtype_of(x));
-}
-
-/* y = alpha * A B + beta * C */
-static Value map_gemm(OnnxNode *node)
-{
-    Value a = gemm_operand(node, 0, "transA"), b = gemm_operand(node, 1, "transB"),
-          c = onnx_optional(node, 2);
-    Value product = scaled(MatMul(a, b), onnx_float(node, "alpha", 1));
-    double beta = onnx_float(node, "beta", 1);
-    if (!c)
-        return product;
-    c = onnx_broadcast_onto(c, product);
-    return beta == 0 ? product : Add(product, scaled(c, beta));
-}
-
-static Value map_matmul(OnnxNode *node)
-{
-    Value a = onnx_input(node, 0);
-    return MatMul(a, onnx_input(node, 1));
-}
-
 const OnnxOp onnx_basic_ops[] = {
     {"Constant", .map = map_constant},
     {"ConstantOfShape", .map = map_constant_of_shape},
@@ -233,7 +196,5 @@ const OnnxOp onnx_basic_ops[] = {
     {"BitShift", .map = map_bit_shift},
     {"Relu", onnx_map_directly, .core = "relu"},
     {"Gelu", .map = map_gelu},
-    {"Gemm", .map = map_gemm},
-    {"MatMul", .map = map_matmul},
     {.name = NULL},
 };

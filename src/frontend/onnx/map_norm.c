@@ -163,6 +163,46 @@ static Value map_softmax(OnnxNode *node)
     return Reshape(Op(node->op->core, VALUES(rows), ATTRS(A_INT("axis", axis))), shape_of(x));
 }
 
+/* ONNX Runtime's fused norms are over the last axis, and have their own default. */
+static Value last_axis_norm(const OnnxNode *node, Value x, Value scale, Value shift)
+{
+    return Op(node->op->core, (Values){(Value[]){x, scale, shift}, shift ? 3 : 2},
+              ATTRS(A_INT("begin_norm_axis", -1), A_FLOAT("epsilon", onnx_float(node, "epsilon", 1e-12))));
+}
+
+/* The norm of x + skip + bias. That sum is the fourth output. Only a layer norm has a shift, before the bias.
+ */
+static void map_skip_norm(OnnxNode *node)
+{
+    bool has_shift = node->op->variant;
+    Value x = onnx_input(node, 0), bias = onnx_optional(node, has_shift ? 4 : 3);
+    Value sum = Add(x, onnx_broadcast_onto(onnx_input(node, 1), x));
+    sum = bias ? Add(sum, onnx_broadcast_onto(bias, x)) : sum;
+    Value scale = onnx_input(node, 2);
+    onnx_set_output(node, 0, last_axis_norm(node, sum, scale, has_shift ? onnx_optional(node, 3) : NULL));
+    onnx_set_output(node, 3, sum);
+}
+
+/* The layer norm of the sum of three embeddings. The second output counts the tokens that the mask keeps. */
+static void map_embed_norm(OnnxNode *node)
+{
+    enum { WORDS, SEGMENTS, WORD_TABLE, POSITION_TABLE, SEGMENT_TABLE, SCALE, SHIFT, MASK, POSITIONS };
+    Value words = onnx_input(node, WORDS), segments = onnx_optional(node, SEGMENTS);
+    Value positions = onnx_optional(node, POSITIONS), mask = onnx_optional(node, MASK);
+    require_rank(words, 2, 2, "input_ids");
+    positions = positions ? onnx_broadcast_onto(positions, words) : Iota(node->graph, dim_of(words, 1));
+    Value sum = Gather(onnx_input(node, WORD_TABLE), words, 0);
+    sum = Add(sum, Gather(onnx_input(node, POSITION_TABLE), positions, 0));
+    if (segments) {
+        require_shape(segments, shape_of(words), "segment_ids");
+        sum = Add(sum, Gather(onnx_input(node, SEGMENT_TABLE), segments, 0));
+    }
+    Value kept = mask ? Cast(Equal(mask, Like(mask, 1)), I32) : Full(node->graph, I32, shape_of(words), 0);
+    require_shape(kept, shape_of(words), "mask");
+    Value scale = onnx_input(node, SCALE), y = last_axis_norm(node, sum, scale, onnx_input(node, SHIFT));
+    onnx_set_outputs(node, VALUES(y, Sum(kept, INTS(1), false), sum));
+}
+
 const OnnxOp onnx_norm_ops[] = {
     {"BatchNormalization", .map_many = map_batch_norm},
     {"InstanceNormalization", .map = map_instance_norm},
@@ -177,5 +217,10 @@ const OnnxOp onnx_norm_ops[] = {
     {"Softmax", map_softmax, .core = "softmax"},
     {"LogSoftmax", map_softmax, .core = "log_softmax"},
     {"Hardmax", map_softmax, .core = "hardmax"},
+    {"com.microsoft.SkipLayerNormalization", .map_many = map_skip_norm, .core = "layer_norm",
+     .variant = true},
+    {"com.microsoft.SkipSimplifiedLayerNormalization", .map_many = map_skip_norm, .core = "rms_norm"},
+    {"com.microsoft.EmbedLayerNormalization", .map_many = map_embed_norm, .core = "layer_norm",
+     .ignored = CHOICES("mask_index_type")},
     {.name = NULL},
 };

@@ -72,6 +72,67 @@ static Value map_qlinear_conv(OnnxNode *node)
     return requantized(node, bias ? Add(sums, Along(bias, rank_of(sums), 1)) : sums, 1, 1);
 }
 
+/* (a - a_zero_point) (b - b_zero_point) * (a_scale * b_scale) + bias, on the operands of `integer_matmul`. */
+static Value float_product(Values operands, Value a_scale, Value b_scale, Value bias)
+{
+    Value sums = Cast(Op("integer_matmul", operands, NO_ATTRS), F32);
+    Value gain = Mul(parameter(Cast(a_scale, F32), sums, -1), parameter(Cast(b_scale, F32), sums, -1));
+    Value y = Mul(sums, onnx_broadcast_onto(gain, sums));
+    return Cast(bias ? Add(y, onnx_broadcast_onto(Cast(bias, F32), y)) : y, dtype_of(a_scale));
+}
+
+static Value map_matmul_to_float(OnnxNode *node)
+{
+    Value a = onnx_input(node, 0), b = onnx_input(node, 1), a_scale = onnx_input(node, 2),
+          b_scale = onnx_input(node, 3);
+    return float_product(VALUES(a, b, onnx_optional(node, 4), onnx_optional(node, 5)), a_scale, b_scale,
+                         onnx_optional(node, 6));
+}
+
+static Value map_dynamic_matmul(OnnxNode *node)
+{
+    const Value *a = build(node->graph, "dynamic_quantize", VALUES(onnx_input(node, 0)), NO_ATTRS).items;
+    Value b = onnx_input(node, 1), b_scale = onnx_input(node, 2);
+    return float_product(VALUES(a[0], b, a[2], onnx_optional(node, 3)), a[1], b_scale,
+                         onnx_optional(node, 4));
+}
+
+/* The first `count` numbers of `bits` bits in each of `rows` rows of bytes. The lowest bits come first. */
+static Value unpacked(Value bytes, int bits, Dim rows, Dim count)
+{
+    Graph *graph = bytes->graph;
+    Dim each = dim_const(graph, 8 / bits), width = dim_ceildiv(count, each);
+    Value shifts = Cast(Mul(Iota(graph, each), Number(graph, I64, bits)), U8);
+    Value shifted =
+        Pointwise(PRIM_SHIFT_RIGHT, VALUES(Reshape(bytes, DIMS(rows, width, dim_const(graph, 1))), shifts));
+    Value numbers = Reshape(And(shifted, Like(shifted, (1 << bits) - 1)), DIMS(rows, dim_mul(width, each)));
+    return Slice(numbers, 1, dim_const(graph, 0), count, 1);
+}
+
+/* a times the transpose of a weight [N, K] of few bits, with a scale and a zero point for each block of a
+ * row. */
+static Value map_matmul_of_few_bits(OnnxNode *node)
+{
+    Graph *graph = node->graph;
+    int64_t bits = onnx_int(node, "bits", 4);
+    if ((bits != 2 && bits != 4 && bits != 8) || onnx_int(node, "weight_prepacked", 0))
+        fail_unsupported(node->env, "of other than 2, 4 or 8 bits, or packed for a device");
+    Value a = onnx_input(node, 0), scales = Widened(onnx_input(node, 2));
+    Value zeros = onnx_optional(node, 3), bias = onnx_optional(node, 5);
+    Dim n = dim_const(graph, onnx_required_int(node, "N")),
+        k = dim_const(graph, onnx_required_int(node, "K"));
+    Dim block = dim_const(graph, onnx_required_int(node, "block_size")), blocks = dim_ceildiv(k, block);
+    Dims per_block = DIMS(n, blocks, dim_const(graph, 1)), whole = DIMS(n, dim_mul(blocks, block));
+    if (zeros && dtype_of(zeros) == U8)
+        zeros = unpacked(zeros, (int)bits, n, blocks);
+    zeros = zeros ? Reshape(Cast(zeros, dtype_of(scales)), per_block) : Like(scales, 1 << (bits - 1));
+    Value steps =
+        Reshape(unpacked(onnx_input(node, 1), (int)bits, n, whole.items[1]), DIMS(n, blocks, block));
+    Value weight = Reshape(Mul(Sub(Cast(steps, dtype_of(scales)), zeros), Reshape(scales, per_block)), whole);
+    Value y = MatMul(Widened(a), MoveAxis(Slice(weight, 1, dim_const(graph, 0), k, 1), 0, 1));
+    return Cast(bias ? Add(y, onnx_broadcast_onto(Widened(bias), y)) : y, dtype_of(a));
+}
+
 const OnnxOp onnx_quantized_ops[] = {
     {"QuantizeLinear", .map = map_quantize, .ignored = CHOICES("saturate")},
     {"DequantizeLinear", .map = map_dequantize},
@@ -80,5 +141,10 @@ const OnnxOp onnx_quantized_ops[] = {
     {"ConvInteger", .map = map_conv_integer},
     {"QLinearMatMul", .map = map_qlinear_matmul},
     {"QLinearConv", .map = map_qlinear_conv},
+    {"com.microsoft.QuantizeLinear", .map = map_quantize},
+    {"com.microsoft.DequantizeLinear", .map = map_dequantize},
+    {"com.microsoft.MatMulIntegerToFloat", .map = map_matmul_to_float},
+    {"com.microsoft.DynamicQuantizeMatMul", .map = map_dynamic_matmul},
+    {"com.microsoft.MatMulNBits", map_matmul_of_few_bits, .ignored = CHOICES("accuracy_level")},
     {.name = NULL},
 };

@@ -53,6 +53,16 @@ static Value map_conv(OnnxNode *node)
     return onnx_convolved(node, "convolution", onnx_inputs(node), NO_ATTRS);
 }
 
+/* activation(Conv(x, w, bias) + z) */
+static Value map_fused_conv(OnnxNode *node)
+{
+    Value x = onnx_input(node, 0), w = onnx_input(node, 1), z = onnx_optional(node, 3);
+    Value y = onnx_convolved(node, "convolution", VALUES(x, w, onnx_optional(node, 2)), NO_ATTRS);
+    if (z)
+        require_shape(z, shape_of(y), "Z");
+    return onnx_activated(node, z ? Add(y, z) : y, onnx_floats(node, "activation_params"));
+}
+
 static Value map_conv_transpose(OnnxNode *node)
 {
     Value x = onnx_input(node, 0);
@@ -191,5 +201,6 @@ const OnnxOp onnx_window_ops[] = {
     {"GlobalAveragePool", map_global_pool, .variant = PRIM_MEAN},
     {"GlobalMaxPool", map_global_pool, .variant = PRIM_REDUCE_MAX},
     {"GlobalLpPool", .map = map_global_lp_pool, .since = 2},
+    {"com.microsoft.FusedConv", .map = map_fused_conv},
     {.name = NULL},
 };

@@ -72,6 +72,9 @@ Value onnx_broadcast_onto(Value x, Value target);
 /* map_window.c: builds `op` with the node's groups, strides, dilations and padding, and with `more`. */
 Value onnx_convolved(const OnnxNode *node, const char *op, Values operands, Attrs more);
 
+/* map_activation.c: applies the node's attribute "activation", which ONNX Runtime's fused ops have. */
+Value onnx_activated(const OnnxNode *node, Value x, Floats parameters);
+
 /* Mappings for the table: the op `core` on the node's inputs, with no attributes. */
 Value onnx_map_directly(OnnxNode *node);
 

@@ -41,11 +41,16 @@ static bool is_listed(const char *name, const char *const *names)
     return false;
 }
 
+static bool is_before_opset_7(const OnnxNode *node)
+{
+    return is_default_domain(node->proto->domain) && node->opset < 7;
+}
+
 /* Tools keep their own notes under "__". Before opset 7 there are hints for memory and for broadcasting. */
 static bool may_ignore(const OnnxNode *node, const char *attribute)
 {
     return is_listed(attribute, node->op->ignored) || strncmp(attribute, "__", 2) == 0 ||
-           (node->opset < 7 && is_listed(attribute, CHOICES("consumed_inputs", "broadcast")));
+           (is_before_opset_7(node) && is_listed(attribute, CHOICES("consumed_inputs", "broadcast")));
 }
 
 static void check_all_handled(const OnnxNode *node)
@@ -68,7 +73,7 @@ static void apply_mapping(void *argument)
     node->opset = opset_of(node);
     if (node->opset < node->op->since)
         fail_unsupported(node->env, "in its form before opset %d", node->op->since);
-    if (node->opset < 7 && onnx_has(node, "broadcast") && onnx_has(node, "axis"))
+    if (is_before_opset_7(node) && onnx_has(node, "broadcast") && onnx_has(node, "axis"))
         fail_unsupported(node->env, "with the broadcasting of opsets before 7");
     if (node->op->map)
         onnx_set_output(node, 0, node->op->map(node));
