@@ -100,6 +100,7 @@ RUN_TIME_SIZES = {
     "a, y = Split<axis = 1>(x, k)": [(2, 4), (6, 0)],
     "s, e = Split<num_outputs = 2>(k)\ny = Slice(x, s, e, one)": [(1, 4), (-2, 99), (5, 2), (-99, -1)],
     "s, e = Split<num_outputs = 2>(k)\ny = Slice(x, s, e, one, back)": [(4, 1), (-1, -99), (2, 5), (-99, -99)],
+    "s, e = Split<num_outputs = 2>(k)\ny = Slice(x, s, e, back, back)": [(1, 2**63 - 1), (-9, 2**31 - 1)],
     "s = Gather(k, first)\ne = Gather(k, last)\nr = Range(s, e, last)\ny = Cast<to = 1>(r)": [(4, 1), (1, 4)],
 }
 

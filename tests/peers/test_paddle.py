@@ -73,12 +73,35 @@ def test_op(dimc, name):
 
 
 def test_rms_norm(dimc):
-    """Paddle has no CPU kernel to save for it, so its formula in Paddle's ops stands in."""
-    rng = np.random.default_rng(0)
-    arrays = {"x": rng.normal(size=(3, 5, 8)).astype("f4"), "w": rng.normal(size=8).astype("f4")}
-    source = "func @main(%x: f32[N, S, 8], %w: f32[8]) { %y = rms_norm(%x, %w) {begin_norm_axis = 2} return %y }"
-    wanted = eager_results(lambda x, w: x * paddle.rsqrt(x.square().mean(-1, keepdim=True) + 1e-5) * w, arrays)
-    assert_agree(dimc.run(dimc.write("model.ir", source), arrays), {"y": wanted["fetch_name_0"]}, 2e-5)
+    """Paddle saves no op that lacks a CPU kernel. So a saved layer norm becomes one, with the names that Paddle's own
+    table of ops gives, and the formula in Paddle's other ops stands in for the kernel."""
+    inputs = [(["N", 3, 8], "float32", None, None), ([3, 8], "float32", None, None)]
+    save_function(lambda x, w: paddle.nn.functional.layer_norm(x, [3, 8], w.flatten(), None, 1e-3), inputs, dimc.folder)
+    program = json.loads((dimc.folder / "inference.json").read_text())
+    (op,) = [op for op in ops_of(program) if op["#"] == "1.layer_norm"]
+    row = {"N": "normalized_shape", "AT": {"#": "0.a_array", "D": [{"#": "0.a_i64", "D": size} for size in (3, 8)]}}
+    attributes = [row, *(attribute for attribute in op["A"] if attribute["N"] == "epsilon")]
+    op.update({"#": "1.rms_norm", "A": attributes, "I": op["I"][:2], "O": op["O"][:2], "OA": []})
+    path, loaded = dimc.write("inference.json", json.dumps(program)), paddle.static.Program()
+    paddle.base.core.deserialize_pir_program(str(path), loaded)
+    (known,) = [op for op in loaded.global_block().ops if op.name() == "pd_op.rms_norm"]
+    assert (known.get_input_names(), known.get_attr_names()) == (["x", "scale"], [item["N"] for item in attributes])
+    arrays = arrays_for(inputs, {"N": 2}, np.random.default_rng(0))
+    wanted = eager_results(lambda x, w: x * paddle.rsqrt(x.square().mean([1, 2], keepdim=True) + 1e-3) * w, arrays)
+    assert_agree(dimc.run(path, arrays), wanted, 2e-5)
+
+
+def test_weights_of_another_program(dimc):
+    def weights_of(layer, name):
+        save_layer(layer, [(["N", 8], "float32", None, None)], dimc.folder / name)
+        return (dimc.folder / name / "inference.pdiparams").read_bytes()
+
+    own = weights_of(paddle.nn.Linear(8, 3), "own")
+    others = weights_of(paddle.nn.Linear(8, 4), "wider"), weights_of(paddle.nn.Linear(8, 3, bias_attr=False), "fewer")
+    for weights in (*others, own + own, own[:-1], b""):
+        dimc.write("own/inference.pdiparams", weights)
+        refusal = dimc.call("convert", dimc.folder / "own")
+        assert (refusal.returncode, "weights of another program" in refusal.stderr) == (1, True)
 
 
 @pytest.mark.parametrize("layout", ["NCHW", "NHWC"])

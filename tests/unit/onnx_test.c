@@ -1,4 +1,5 @@
 /* Reading and writing ONNX, as a host sees it. tests/peers compares the ops with ONNX Runtime. */
+#include "frontend/onnx/export/writer.h"
 #include "frontend/onnx/onnx.h"
 #include "support/host.h"
 #include "support/onnx_wire.h"
@@ -168,6 +169,15 @@ START_TEST(loops_unroll_up_to_a_limit)
     ck_failed(context, DIMC_INVALID, "expand past the limit");
 }
 
+START_TEST(a_name_in_a_body_may_be_used_again_later)
+{
+    Wire body = WIRES(wire_node("y", "Neg", "x", NO_WIRE), wire_output("y"));
+    CHECK_RESULT(load(WIRES(vector_input(), wire_integers("yes", "", "1"),
+                            wire_node("a", "If", "yes", wire_graph_attribute("then_branch", body)),
+                            wire_node("y", "Mul", "a,x", NO_WIRE))),
+                 -1, -4, -9, -16, -25, -36);
+}
+
 START_TEST(an_if_follows_the_facts)
 {
     Wire branches = WIRES(
@@ -220,6 +230,64 @@ START_TEST(all_that_is_unsupported_is_in_one_message)
     ck_assert_ptr_null(strstr(dimc_context_error(context), "string"));
     ck_failed(context, DIMC_UNSUPPORTED, "some.vendor.Rare");
     check_output_dims(load_with(model, &shapes_only), "N");
+}
+
+START_TEST(nothing_of_a_node_is_ignored)
+{
+    load(WIRES(vector_input(), wire_node("y", "Softmax", "x", wire_int_attribute("dim", 0))));
+    ck_failed(context, DIMC_UNSUPPORTED, "Softmax with the attribute 'dim'");
+    load(WIRES(vector_input(), wire_node("y", "Softmax", "x,x", NO_WIRE)));
+    ck_failed(context, DIMC_UNSUPPORTED, "Softmax with an input number 2");
+    load(WIRES(vector_input(), wire_node("y,more", "Softmax", "x", NO_WIRE)));
+    ck_failed(context, DIMC_UNSUPPORTED, "Softmax with an output number 2");
+    load_with(wire_model(6, WIRES(vector_input(), wire_node("y", "Dropout", "x", NO_WIRE))), NULL);
+    ck_failed(context, DIMC_UNSUPPORTED, "training");
+    load(WIRES(wire_integers("y", "", "1"), wire_integers("y", "", "2")));
+    ck_failed(context, DIMC_INVALID, "defined twice");
+}
+
+static const char *const odd_inputs[] = {"", ",,,", "x", "x,,x", "k,k,k,k,k", "x,k,x,k,x,k,x,k,x"};
+
+/* Each ends in a graph or an error, and none in a crash. */
+START_TEST(every_op_withstands_missing_and_unfitting_inputs)
+{
+    const char *const vendor = "com.microsoft";
+    Wire vendor_opset = wire_field(8, WIRES(wire_text(1, vendor), wire_number(2, 1)));
+    for (int op = 0; onnx_op_name(op); op++) {
+        const char *dot = strrchr(onnx_op_name(op), '.');
+        Wire node =
+            wire_node("y", dot ? dot + 1 : onnx_op_name(op), odd_inputs[_i], wire_text(7, dot ? vendor : ""));
+        Wire graph = WIRES(vector_input(), wire_integers("k", "", "2"), node, wire_output("y"));
+        dimc_context *own = dimc_context_new(NULL);
+        const char *path = write_file("model.onnx", WIRES(wire_model(23, graph), vendor_opset));
+        ck_assert(dimc_graph_new_from_file(own, path, NULL) || strstr(dimc_context_error(own), "error"));
+        dimc_context_free(own);
+    }
+}
+
+START_TEST(long_lists_and_repeated_splits_meet_a_limit)
+{
+    Wire attributes = NO_WIRE, splits = NO_WIRE;
+    for (int i = 0; i <= MAX_ONNX_LIST; i++) {
+        attributes = WIRES(attributes, wire_int_attribute("__note", i));
+        splits = WIRES(splits, wire_node(",", "ConcatFromSequence", "parts", wire_int_attribute("axis", 0)));
+    }
+    load(WIRES(vector_input(), wire_node("y", "Softmax", "x", attributes)));
+    ck_failed(context, DIMC_INVALID, "257 attributes pass the limit");
+    load(WIRES(wire_input("x", WIRE_FLOAT, "4096"), wire_node("parts", "SplitToSequence", "x", NO_WIRE),
+               splits));
+    ck_failed(context, DIMC_INVALID, "expand past the limit");
+}
+
+START_TEST(old_slopes_are_one_a_channel)
+{
+    const float slopes[] = {2, 3};
+    Wire graph = WIRES(
+        vector_input(), wire_integers("shape", "4", "1,2,3,1"),
+        wire_weight("slope", WIRE_FLOAT, "2", wire_field(9, (Wire){(const uint8_t *)slopes, sizeof slopes})),
+        wire_node("a", "Reshape", "x,shape", NO_WIRE), wire_node("b", "Neg", "a", NO_WIRE),
+        wire_node("y", "PRelu", "b,slope", NO_WIRE), wire_output("y"));
+    CHECK_RESULT(load_with(wire_model(6, graph), NULL), -2, -4, -6, -12, -15, -18);
 }
 
 static Wire with_external_weight(const char *location, const char *offset)
@@ -287,6 +355,38 @@ START_TEST(an_export_keeps_composites_and_constraints)
     CHECK_RESULT(graph, low, high, low, high, low, high);
 }
 
+START_TEST(constraints_follow_renamed_and_data_dependent_symbols)
+{
+    dimc_graph *graph = through_onnx("func @main(%x: f32[2*N + 1]) where N <= 40 {\n"
+                                     "  %y = nonzero(%x) : i64[1, K]\n"
+                                     "  require(K <= 3) {reason = \"few\"}\n"
+                                     "  return %y\n}");
+    ck_contains(dimc_print_graph(graph, true), "require(d0 <= 3) {reason = \"few\"");
+    dimc_load_options options = {.size = sizeof options,
+                                 .input_types = &(dimc_input_type){"x", "f32[2*M + 11]"},
+                                 .input_type_count = 1};
+    ck_contains(dimc_print_graph(dimc_graph_new_from_file(context, path_of("model.onnx"), &options), true),
+                "M <= 35");
+}
+
+START_TEST(updates_and_output_names_survive_an_export)
+{
+    const char *text = dimc_print_graph(through_onnx("func @main(%x: f32[N], %w: f32[N]) { %a = neg(%x) %b = "
+                                                     "exp(%x) update %w = %a return %b as \"x\" }"),
+                                        true);
+    ck_contains(text, "update %w = ");
+    ck_contains(text, " as \"x\"\n");
+}
+
+/* The three that are left out are exported in the next test. */
+START_TEST(every_primitive_has_a_form_in_onnx)
+{
+    for (Primitive primitive = PRIM_CONST; primitive < PRIM_COUNT; primitive++) {
+        bool is_lowered = primitive == PRIM_EXPM1 || primitive == PRIM_LOG1P || primitive == PRIM_CUMPROD;
+        ck_assert_msg(onnx_has_primitive(primitive) != is_lowered, "primitive %d has no form", primitive);
+    }
+}
+
 START_TEST(primitives_that_onnx_lacks_survive_an_export)
 {
     CHECK_RESULT(through_onnx("func @main(%x: f32[N]) { %y = cumprod(%x) {axis = 0} return %y }"), 1, 2, 6,
@@ -345,5 +445,13 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, damaged_files_are_refused);
     tcase_add_test(tests, an_export_keeps_composites_and_constraints);
     tcase_add_test(tests, primitives_that_onnx_lacks_survive_an_export);
+    tcase_add_test(tests, nothing_of_a_node_is_ignored);
+    tcase_add_test(tests, long_lists_and_repeated_splits_meet_a_limit);
+    tcase_add_test(tests, old_slopes_are_one_a_channel);
+    tcase_add_test(tests, a_name_in_a_body_may_be_used_again_later);
+    tcase_add_test(tests, constraints_follow_renamed_and_data_dependent_symbols);
+    tcase_add_test(tests, updates_and_output_names_survive_an_export);
+    tcase_add_test(tests, every_primitive_has_a_form_in_onnx);
+    tcase_add_loop_test(tests, every_op_withstands_missing_and_unfitting_inputs, 0, LENGTH(odd_inputs));
     tcase_add_test(tests, the_manual_lists_the_supported_ops);
 }

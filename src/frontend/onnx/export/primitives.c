@@ -343,9 +343,16 @@ static DType operand_type(const Call *call, int index)
     return is_index ? I64 : call->dtype;
 }
 
+bool onnx_has_primitive(Primitive primitive)
+{
+    return exports[primitive].emit;
+}
+
 const char *emit_primitive(Writer *writer, const Node *node)
 {
     Primitive primitive = node->op->primitive;
+    if (!onnx_has_primitive(primitive))
+        fail_as(writer->graph->env, STATUS_UNSUPPORTED, "%s has no form in ONNX", node->op->name);
     const Export *export = &exports[primitive];
     DType result = dtype_of(node->results[0]);
     DType data = node->operand_count ? dtype_of(node->operands[primitive == PRIM_WHERE]) : result;

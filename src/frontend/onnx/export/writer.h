@@ -59,7 +59,8 @@ const char *emit_reshape(Writer *writer, const char *x, Dims shape);
  * last output of the last node that it added, and nothing else uses it. */
 const char *emit_primitive(Writer *writer, const Node *node);
 const char *emit_composite(Writer *writer, const Node *node);
-bool onnx_has_composite(const Node *node); /* whether one ONNX op gives its first result */
+bool onnx_has_primitive(Primitive primitive); /* false for one that is always lowered to others */
+bool onnx_has_composite(const Node *node);    /* whether one ONNX op gives its first result */
 
 /* lower.c: the graph, as from `graph_begin`, with only those nodes that the two can write. */
 Graph *lower_for_onnx(const Graph *graph);
