@@ -2,7 +2,7 @@
  * the cache; rewriting and ranges; trying values; and isl with the facts that are connected to it. */
 #include "symshape/knowledge.h"
 
-enum { MAX_PROBLEM_SYMBOLS = 32, MAX_PROBLEM_PREDS = 64, MAX_CHOICE_SPLITS = 3 };
+enum { MAX_PROBLEM_SYMBOLS = 32, MAX_PROBLEM_PREDS = 64, MAX_VISITED_RELATIONS = 192, MAX_CHOICE_SPLITS = 3 };
 
 typedef struct Gathered {
     Dim symbols[MAX_PROBLEM_SYMBOLS];
@@ -40,12 +40,15 @@ static bool gather(Facts *facts, Pred question, Gathered *gathered)
     Problem *problem = &gathered->problem;
     *problem = (Problem){{gathered->symbols, 0}, gathered->domains, {gathered->preds, 0}};
     gather_pred(gathered, question);
+    int visits = MAX_VISITED_RELATIONS;
     for (int i = 0; i < problem->symbols.count && problem->preds.count < MAX_PROBLEM_PREDS; i++) {
         const Variable *variable = variable_of(facts, gathered->symbols[i]);
         Preds conditions = recent_conditions(variable);
         for (int j = 0; j < conditions.count && counts_for(variable, question); j++)
             gather_pred(gathered, conditions.items[j]);
-        for (int j = MAX(variable->relations.count - RECENT, 0); j < variable->relations.count; j++) {
+        int recent = MIN(variable->relations.count, MIN(RECENT, visits));
+        visits -= recent;
+        for (int j = variable->relations.count - recent; j < variable->relations.count; j++) {
             const Relation *relation = variable->relations.items[j];
             if (relation->pred->symbols.count <= MAX_PROBLEM_SYMBOLS &&
                 relation_applies(facts, relation, question->symbols))
