@@ -1,25 +1,16 @@
-"""Forward plus backward of the norms: `dimc grad --with-outputs` beside PyTorch's hand-written kernels.
+"""Forward plus backward of the norms, on one thread: `dimc grad --with-outputs` against PyTorch's kernels."""
 
-Both run on one thread and in turns. A ratio is PyTorch's best time over dimc's: above 1, dimc is faster.
-The results are compared before anything is timed.
-"""
-
-import json
-import subprocess
-import sys
-import tempfile
-import time
+import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import torch
+from measure import Bench, best_ms, figure, print_head, print_row
 from torch import Tensor
 from torch.nn import functional
 
-ROUNDS, RUNS = 5, 15
 IMAGE = (8, 64, 56, 56)
 RESULTS = ("y", "x_grad", "scale_grad", "bias_grad")
 
@@ -51,26 +42,22 @@ def layer_norm(x: Tensor, scale: Tensor, bias: Tensor) -> Tensor:
 # Only the first result is used, so any vectors serve as the running statistics.
 BATCH_NORM = "batch_norm(%x, %bias, %scale, %scale, %bias)"
 WORKLOADS = [
-    Workload("batch_norm", IMAGE, 1, BATCH_NORM, batch_norm),
-    Workload("batch_norm NHWC", (8, 56, 56, 64), 3, BATCH_NORM + ' {data_format = "NHWC"}', batch_norm_last),
-    Workload("group_norm", IMAGE, 1, "group_norm(%x, %scale, %bias) {groups = 32}", group_norm),
-    Workload("layer_norm", (2048, 768), 1, "layer_norm(%x, %scale, %bias)", layer_norm),
-    Workload("layer_norm", (16384, 64), 1, "layer_norm(%x, %scale, %bias)", layer_norm),
+    Workload("batch norm", IMAGE, 1, BATCH_NORM, batch_norm),
+    Workload("batch norm, channels last", (8, 56, 56, 64), 3, BATCH_NORM + ' {data_format = "NHWC"}', batch_norm_last),
+    Workload("group norm", IMAGE, 1, "group_norm(%x, %scale, %bias) {groups = 32}", group_norm),
+    Workload("layer norm", (2048, 768), 1, "layer_norm(%x, %scale, %bias)", layer_norm),
+    Workload("layer norm, short rows", (16384, 64), 1, "layer_norm(%x, %scale, %bias)", layer_norm),
 ]
 
 
-def call(dimc: str, *arguments: object) -> str:
-    return subprocess.run([dimc, *map(str, arguments)], check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
-def write_gradient(dimc: str, workload: Workload, folder: Path) -> Path:
+def write_gradient(bench: Bench, workload: Workload) -> Path:
     dims = ", ".join(str(n) if i == workload.axis else f"D{i}" for i, n in enumerate(workload.shape))
     vector = f"f32[{workload.shape[workload.axis]}]"
-    model, gradient = folder / "model.ir", folder / "gradient.ir"
+    model, gradient = bench.work / "model.ir", bench.work / "gradient.ir"
     model.write_text(
         f"func @main(%x: f32[{dims}], %scale: {vector}, %bias: {vector}) {{ %y = {workload.op} return %y }}"
     )
-    call(dimc, "grad", model, "--wrt", "x,scale,bias", "--with-outputs", "-o", gradient)
+    bench.output("grad", model, "--wrt", "x,scale,bias", "--with-outputs", "-o", gradient)
     return gradient
 
 
@@ -79,44 +66,27 @@ def peer_step(workload: Workload, operands: list[Tensor], y_grad: Tensor) -> tup
     return (y, *torch.autograd.grad(y, operands, y_grad))
 
 
-def best_ms(function: Callable[[], object]) -> float:
-    times = []
-    for _ in range(RUNS):
-        start = time.perf_counter()
-        function()
-        times.append(time.perf_counter() - start)
-    return min(times) * 1e3
-
-
-def measure(dimc: str, workload: Workload, folder: Path) -> tuple[float, float]:
+def time_workload(bench: Bench, workload: Workload) -> tuple[float, float]:
     channels = (workload.shape[workload.axis],)
-    inputs = [torch.randn(shape) for shape in (workload.shape, channels, channels, workload.shape)]
-    files = [folder / f"input{i}.npy" for i in range(len(inputs))]
-    for file, tensor in zip(files, inputs, strict=True):
-        np.save(file, tensor.numpy())
-    arguments = (write_gradient(dimc, workload, folder), *files, "--threads", 1)
-    peer = partial(peer_step, workload, [tensor.requires_grad_() for tensor in inputs[:3]], inputs[3])
-
-    call(dimc, "run", *arguments, "-o", folder)
-    for name, wanted in zip(RESULTS, peer(), strict=True):
-        expected = wanted.detach().numpy()
-        np.testing.assert_allclose(np.load(folder / f"{name}.npy"), expected, atol=1e-4 * np.abs(expected).max())
-    rounds = [
-        (json.loads(call(dimc, "bench", *arguments, "--format", "json"))["min_ms"], best_ms(peer))
-        for _ in range(ROUNDS)
-    ]
-    return min(ours for ours, _ in rounds), min(theirs for _, theirs in rounds)
+    shapes = {"x": workload.shape, "scale": channels, "bias": channels, "y_grad": workload.shape}
+    inputs = {name: torch.randn(shape) for name, shape in shapes.items()}
+    flags = bench.input_flags({name: tensor.numpy() for name, tensor in inputs.items()})
+    *operands, y_grad = inputs.values()
+    peer = partial(peer_step, workload, [tensor.requires_grad_() for tensor in operands], y_grad)
+    gradient = write_gradient(bench, workload)
+    bench.check(gradient, flags, {name: tensor.detach().numpy() for name, tensor in zip(RESULTS, peer(), strict=True)})
+    ours = theirs = math.inf
+    for _ in range(bench.rounds):
+        ours, theirs = min(ours, bench.best_ms(gradient, flags, threads=1)), min(theirs, best_ms(peer))
+    return ours, theirs
 
 
-def main(dimc: str = "build/dimc") -> None:
+def speed(bench: Bench) -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
-    print(f"| Op | Shape | dimc, ms | PyTorch {torch.__version__}, ms | Ratio |\n|---|---|---|---|---|")
+    print_head("Gradients", "Norm", "x", "dimc, ms", "PyTorch, ms", "ratio")
     for workload in WORKLOADS:
-        with tempfile.TemporaryDirectory() as folder:
-            ours, theirs = measure(dimc, workload, Path(folder))
-        print(f"| {workload.name} | {list(workload.shape)} | {ours:.2f} | {theirs:.2f} | {theirs / ours:.2f} |")
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+        if bench.only in workload.name:
+            ours, theirs = time_workload(bench, workload)
+            shape = "×".join(map(str, workload.shape))
+            print_row(workload.name, shape, figure(ours), figure(theirs), f"{theirs / ours:.2f}")

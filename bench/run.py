@@ -10,7 +10,7 @@ import chart
 import models
 from measure import Bench, copy_ms
 
-TABLES = ("models", "start", "shapes", "norms")
+TABLES = ("models", "start", "shapes", "norms", "gradients")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -36,11 +36,13 @@ def main() -> None:
             panels["Models, against ONNX Runtime"] = models.speed(bench, arguments.models, peak)
         if "start" in arguments.tables:
             models.start(bench, arguments.models)
-        # These two import large libraries, and so come last, and only if they are wanted.
+        # These import large libraries, and so come last, and only if they are wanted.
         if "shapes" in arguments.tables:
             importlib.import_module("shapes").speed(bench, arguments.graphs or arguments.models)
         if "norms" in arguments.tables:
             panels["Decomposed norms, against the fastest peer"] = importlib.import_module("norms").speed(bench)
+        if "gradients" in arguments.tables:
+            importlib.import_module("backward").speed(bench)
     if drawn := {title: ratios for title, ratios in panels.items() if ratios}:
         chart.draw(arguments.build / "bench/performance.svg", drawn)
 

@@ -9,6 +9,7 @@ test: test-docs test-op-reference
 test-docs: $(BUILD)/dimc ## run the commands that the docs show; DOCS=docs/command.md picks a page
 	@$(CONSOLE) $(DOCS)
 	@tests/console/references.sh $(DOCS)
+	@MAKEFLAGS= make --dry-run bench bench-growth bench-jit peers >/dev/null
 
 docs/ops.md: $(BUILD)/dimc
 	$< ops --format markdown > $(BUILD)/ops.md && mv $(BUILD)/ops.md $@

@@ -43,7 +43,7 @@ $(BUILD)/locales/%:
 test-api_locale: export LOCPATH := $(abspath $(BUILD))/locales
 test-api_locale: $(BUILD)/locales/de_DE.ISO-8859-1 $(BUILD)/locales/tr_TR.ISO-8859-9
 
-.PHONY: test-hosts test-symbols test-compat test-tsan bench-jit
+.PHONY: test-hosts test-symbols test-compat test-tsan
 # A sanitizer adds symbols and data of its own.
 test: test-hosts test-compat $(if $(SANITIZED),,test-symbols)
 
@@ -60,6 +60,3 @@ test-compat: $(BUILD)/dimc $(BUILD)/tests/compat/v1/host $(BUILD)/tests/compat/c
 
 test-tsan: ## run concurrent hosts under ThreadSanitizer
 	@$(MAKE) --no-print-directory BUILD=$(BUILD)-tsan CFLAGS="-O1 -g -fsanitize=thread" test-api_threads
-
-bench-jit: $(BUILD)/bench/jit ## time building, guards and binding; DECODER=FILE.onnx adds a cached decoder
-	@$< $(DECODER)

@@ -25,3 +25,8 @@ $(PEERS_FULL_ENV)/ready: tests/peers/requirements-full.txt tests/peers/requireme
 	else python3 -m venv $(@D); fi
 	$(@D)/bin/python -m pip install --quiet -r $<
 	@touch $@
+
+# The benchmarks add their packages to the full environment.
+$(BUILD)/bench/ready: bench/requirements.txt $(PEERS_FULL_ENV)/ready
+	$(PEERS_FULL_ENV)/bin/python -m pip install --quiet -r $<
+	@mkdir -p $(@D) && touch $@
