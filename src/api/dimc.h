@@ -318,9 +318,10 @@ const dimc_value *dimc_node_operands(dimc_node node, size_t *count);
 const dimc_value *dimc_node_results(dimc_node node, size_t *count);
 /* The data-dependent symbols that it gives a value. */
 const dimc_dim *dimc_node_symbols(dimc_node node, size_t *count);
-/* An attribute, with its default filled in. Its name is NULL if the op has no such attribute. */
+/* An attribute, with its default filled in. It is zeroed, with the name NULL, if the op has no such
+ * attribute, or if that is optional and was left out. */
 dimc_attr dimc_node_attr(dimc_node node, const char *name);
-/* The same by position. */
+/* The same by position among those that it has, so that `dimc_apply` builds the same node from them. */
 dimc_attr dimc_node_attr_at(dimc_node node, size_t index);
 
 /* The node that gives it. */

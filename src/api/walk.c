@@ -79,15 +79,23 @@ const dimc_dim *dimc_node_symbols(dimc_node node, size_t *count)
     return node ? node->defines.items : NULL;
 }
 
+static bool has_attr(const Node *node, int index)
+{
+    return node->attrs[index].given || node->op->attrs[index].presence != ATTR_OPTIONAL;
+}
+
 dimc_attr dimc_node_attr_at(dimc_node node, size_t index)
 {
-    return node && index < (size_t)node->op->attr_count ? attr_to_host(&node->attrs[index]) : (dimc_attr){0};
+    for (int i = 0; node && i < node->op->attr_count; i++)
+        if (has_attr(node, i) && index-- == 0)
+            return attr_to_host(&node->attrs[i]);
+    return (dimc_attr){0};
 }
 
 dimc_attr dimc_node_attr(dimc_node node, const char *name)
 {
     for (int i = 0; node && name && i < node->op->attr_count; i++)
-        if (strcmp(node->attrs[i].name, name) == 0)
+        if (has_attr(node, i) && strcmp(node->attrs[i].name, name) == 0)
             return attr_to_host(&node->attrs[i]);
     return (dimc_attr){0};
 }

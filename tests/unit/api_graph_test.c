@@ -286,6 +286,21 @@ START_TEST(specialises_to_accepted_sizes)
 }
 END_TEST
 
+START_TEST(an_absent_attribute_is_no_zero)
+{
+    dimc_graph *loaded = host_load(context, "func @main(%x: f32[1, 1, N]) {"
+                                            "%y = max_pool(%x) {window = [2], high = [1]} return %y }");
+    dimc_node pool = dimc_value_node(dimc_graph_output(loaded, 0, NULL));
+    ck_assert_ptr_null(dimc_node_attr(pool, "strides").name);
+    dimc_attr attrs[16];
+    size_t count = 0;
+    while ((attrs[count] = dimc_node_attr_at(pool, count)).name)
+        count++;
+    dimc_value x = host_input(graph, "x", "1", "1", "N", NULL);
+    ck_assert_str_eq(dim_text(dimc_apply(graph, "max_pool", &x, 1, attrs, count), 2), "N");
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, begin, end);
@@ -299,6 +314,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, constraints_have_origins);
     tcase_add_test(tests, dims_split_into_trees);
     tcase_add_test(tests, walks_ops_attributes_and_constants);
+    tcase_add_test(tests, an_absent_attribute_is_no_zero);
     tcase_add_test(tests, in_place_op_records_updates);
     tcase_add_test(tests, built_and_loaded_graphs_hash_alike);
     tcase_add_test(tests, specialises_to_accepted_sizes);
