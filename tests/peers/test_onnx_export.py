@@ -73,7 +73,7 @@ COMPOSITES = {
     "rms_norm(%x, %v) {begin_norm_axis = -1}": "RMSNormalization",
     "softmax(%x) {axis = 0}": "Softmax",
     "log_softmax(%x) {axis = 1}": "LogSoftmax",
-    "hardmax(%x)": "Hardmax",
+    "hardmax(%x) {axis = -1}": "Hardmax",
     "gelu(%x) {approximate = true}": "Gelu",
     "leaky_relu(%x) {alpha = 0.3}": "LeakyRelu",
     "selu(%x)": "Selu",

@@ -246,17 +246,20 @@ START_TEST(nothing_of_a_node_is_ignored)
     ck_failed(context, DIMC_INVALID, "defined twice");
 }
 
-static const char *const odd_inputs[] = {"", ",,,", "x", "x,,x", "k,k,k,k,k", "x,k,x,k,x,k,x,k,x"};
+static const char *const odd_inputs[] = {"", ",,,", "x", "x,x", "x,,x", "k,k,k,k,k", "x,k,x,k,x,k,x,k,x"};
+static const char *const odd_outputs[] = {"y", "", ",y,,,,z"};
 
 /* Each ends in a graph or an error, and none in a crash. */
 START_TEST(every_op_withstands_missing_and_unfitting_inputs)
 {
+    const char *inputs = odd_inputs[_i / LENGTH(odd_outputs)],
+               *outputs = odd_outputs[_i % LENGTH(odd_outputs)];
     const char *const vendor = "com.microsoft";
     Wire vendor_opset = wire_field(8, WIRES(wire_text(1, vendor), wire_number(2, 1)));
     for (int op = 0; onnx_op_name(op); op++) {
         const char *dot = strrchr(onnx_op_name(op), '.');
         Wire node =
-            wire_node("y", dot ? dot + 1 : onnx_op_name(op), odd_inputs[_i], wire_text(7, dot ? vendor : ""));
+            wire_node(outputs, dot ? dot + 1 : onnx_op_name(op), inputs, wire_text(7, dot ? vendor : ""));
         Wire graph = WIRES(vector_input(), wire_integers("k", "", "2"), node, wire_output("y"));
         dimc_context *own = dimc_context_new(NULL);
         const char *path = write_file("model.onnx", WIRES(wire_model(23, graph), vendor_opset));
@@ -378,6 +381,17 @@ START_TEST(updates_and_output_names_survive_an_export)
     ck_contains(text, " as \"x\"\n");
 }
 
+START_TEST(an_export_keeps_a_slice_that_ends_at_the_largest_int32)
+{
+    check_output_dims(
+        through_onnx("func @main(%x: u8[3000000000]) {\n"
+                     "  %y = slice(%x) {axes = [0], starts = [7], ends = [2147483647]} return %y }"),
+        "2147483640");
+    CHECK_RESULT(through_onnx("func @main(%x: f32[N]) {\n"
+                              "  %y = slice(%x) {axes = [0], starts = [4], ends = [2147483647]} return %y }"),
+                 5, 6);
+}
+
 /* The three that are left out are exported in the next test. */
 START_TEST(every_primitive_has_a_form_in_onnx)
 {
@@ -452,6 +466,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, constraints_follow_renamed_and_data_dependent_symbols);
     tcase_add_test(tests, updates_and_output_names_survive_an_export);
     tcase_add_test(tests, every_primitive_has_a_form_in_onnx);
-    tcase_add_loop_test(tests, every_op_withstands_missing_and_unfitting_inputs, 0, LENGTH(odd_inputs));
+    tcase_add_loop_test(tests, every_op_withstands_missing_and_unfitting_inputs, 0,
+                        LENGTH(odd_inputs) * LENGTH(odd_outputs));
+    tcase_add_test(tests, an_export_keeps_a_slice_that_ends_at_the_largest_int32);
     tcase_add_test(tests, the_manual_lists_the_supported_ops);
 }

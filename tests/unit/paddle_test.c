@@ -73,6 +73,47 @@ START_TEST(recorded_programs_agree)
 }
 END_TEST
 
+#define NUMBER(n) "{\"%\": " #n "}"
+#define TENSOR(n, type, dims)                                                                                \
+    "{\"%\": " #n ", \"TT\": {\"#\": \"0.t_dtensor\", \"D\": [{\"#\": \"0.t_" type "\"}, [" dims "]]}}"
+#define NAMED(name) "\"A\": [{\"N\": \"name\", \"AT\": {\"D\": \"" name "\"}}]"
+
+/* Value 0 is absent, 1 is an image, 2 an integer and 3 a list. */
+static const char *const odd_inputs[] = {"",
+                                         NUMBER(0),
+                                         NUMBER(1),
+                                         NUMBER(3),
+                                         NUMBER(1) "," NUMBER(1),
+                                         NUMBER(3) "," NUMBER(2),
+                                         NUMBER(1) "," NUMBER(3) "," NUMBER(2),
+                                         NUMBER(2) "," NUMBER(2) "," NUMBER(2) "," NUMBER(2)};
+static const char *const odd_outputs[] = {TENSOR(4, "f32", "1"), "", NUMBER(0) "," NUMBER(4) "," NUMBER(5)};
+
+/* Each ends in a graph or an error, and none in a crash. */
+START_TEST(every_op_withstands_missing_and_unfitting_inputs)
+{
+    const char *head =
+        "{\"base_code\": {\"magic\": \"pir\"}, \"program\": {\"regions\": [{\"blocks\": [{\"ops\": ["
+        "{\"#\": \"1.data\", " NAMED("x") ", \"O\": [" TENSOR(
+            1, "f32", "-1, 4, -1, 2") "]},"
+                                      "{\"#\": \"1.data\", " NAMED("k") ", \"O\": [" TENSOR(
+                                          2, "i64", "1") "]},"
+                                                         "{\"#\": \"0.combine\", \"I\": [" NUMBER(
+                                                             1) "], \"O\": [" NUMBER(3) "]},";
+    const char *tail = "{\"#\": \"1.fetch\", " NAMED("y") ", \"I\": [" NUMBER(4) "]}]}]}]}}";
+    for (int i = 0; paddle_op_name(i / 2); i++) {
+        char program[2000];
+        int size = snprintf(program, sizeof program, "%s{\"#\": \"%s%s\", \"I\": [%s], \"O\": [%s]},%s", head,
+                            paddle_op_name(i / 2), i % 2 ? "_" : "", odd_inputs[_i / COUNT(odd_outputs)],
+                            odd_outputs[_i % COUNT(odd_outputs)], tail);
+        dimc_context *context = dimc_context_new(NULL);
+        if (!dimc_graph_new_from_memory(context, program, (size_t)size, NULL))
+            ck_assert_ptr_null(strstr(dimc_context_error(context), "JSON"));
+        dimc_context_free(context);
+    }
+}
+END_TEST
+
 START_TEST(the_manual_lists_every_op)
 {
     static char manual[1 << 15];
@@ -92,5 +133,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, recorded_programs_agree);
+    tcase_add_loop_test(tests, every_op_withstands_missing_and_unfitting_inputs, 0,
+                        COUNT(odd_inputs) * COUNT(odd_outputs));
     tcase_add_test(tests, the_manual_lists_every_op);
 }

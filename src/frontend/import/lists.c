@@ -65,10 +65,21 @@ Dims list_as_signed_dims(Value list)
     return elements_as_dims(list, signed_size_from);
 }
 
+Ints list_as_ints(Value list, const char *name)
+{
+    Env *env = list->graph->env;
+    Ints ints;
+    if (list_length(list) > MAX_KNOWN_ELEMENTS)
+        fail(env, "the input '%s' passes the limit of %d entries", name, MAX_KNOWN_ELEMENTS);
+    if (!known_ints(list, &ints))
+        fail_unsupported(env, "whose input '%s' is not constant", name);
+    return ints;
+}
+
 bool is_constant_int(Value x, int64_t *value)
 {
     Dims elements;
-    if (!known_dims(x, &elements) || elements.count != 1)
+    if (!dim_is(element_count(x), 1) || !known_dims(x, &elements))
         return false;
     Facts *facts = x->graph->facts;
     if (dim_as_int(facts_simplify(facts, elements.items[0]), value))

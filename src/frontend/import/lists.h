@@ -12,6 +12,7 @@ Dim list_known_element(Value list, int index); /* NULL if only a run gives it */
 Dims list_as_dims(Value list);
 Dims list_as_signed_dims(Value list); /* of either sign, for two symbols each */
 
-bool is_constant_int(Value x, int64_t *value); /* one element, the same at every size */
+Ints list_as_ints(Value list, const char *name); /* of axes or steps; unsupported unless they are constant */
+bool is_constant_int(Value x, int64_t *value);   /* one element, the same at every size */
 
 #endif

@@ -56,7 +56,8 @@ static Value clamped_bound(Value bound, Value size, Value step)
     return Maximum(Minimum(position, Sub(size, shift)), Neg(shift));
 }
 
-/* Its length is a data-dependent size, and it is a gather. */
+/* It is a gather of a data-dependent length. The `min` tells the prover that it is no longer than its axis.
+ */
 Value SliceInRun(Value x, int axis, Value start, Value end, Value step)
 {
     Graph *graph = x->graph;
@@ -65,7 +66,5 @@ Value SliceInRun(Value x, int axis, Value start, Value end, Value step)
         require(graph, pred_ne(stride, dim_const(graph, 0)), "the step of a slice cannot be 0");
     Value size = DimScalar(graph, dim_of(x, axis)), first = clamped_bound(start, size, step);
     Dim length = SizeFrom(step_count(Sub(clamped_bound(end, size, step), first), step));
-    facts_add(graph->facts, pred_le(length, dim_of(x, axis)), FACT_GIVEN,
-              "a slice is no longer than its axis");
-    return Gather(x, Progression(first, step, length), axis);
+    return Gather(x, Progression(first, step, dim_min(length, dim_of(x, axis))), axis);
 }

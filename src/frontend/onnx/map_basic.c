@@ -67,8 +67,7 @@ static bool may_drop(const OnnxNode *node)
     int64_t trains = node->opset < 7 && !onnx_int(node, "is_test", 0);
     bool is_settled = !training || is_constant_int(training, &trains);
     Floats ratios = {(double[]){onnx_float(node, "ratio", 0.5)}, 1};
-    bool drops_nothing =
-        (!ratio || known_floats(ratio, &ratios)) && ratios.count == 1 && ratios.items[0] == 0;
+    bool drops_nothing = (!ratio || known_floats(Reshape(ratio, NO_DIMS), &ratios)) && ratios.items[0] == 0;
     return !drops_nothing && (trains || !is_settled);
 }
 

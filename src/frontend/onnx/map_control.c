@@ -5,7 +5,7 @@ typedef VEC(Value) Steps;
 
 static bool decided(const OnnxNode *node, Item condition)
 {
-    Value value = onnx_tensor_of(node, condition, "the condition");
+    Value value = Reshape(onnx_tensor_of(node, condition, "the condition"), NO_DIMS);
     int64_t truth;
     Dims elements;
     if (is_constant_int(value, &truth))

@@ -20,7 +20,7 @@ static Attr activation(const OnnxNode *node, const char *name, int direction, in
     if (at >= count)
         fail(node->env, "'activations' needs %d entries for each direction", each);
     for (int i = 0; i < COUNT(known); i++)
-        if (strcmp(written[at], known[i][0]) == 0)
+        if (strcmp(written[at], known[i][0]) == 0 || strcmp(written[at], known[i][1]) == 0)
             return (Attr)A_STRING(name, known[i][1]);
     fail_unsupported(node->env, "with the activation %s", written[at]);
 }

@@ -85,12 +85,7 @@ Value onnx_map_directly(OnnxNode *node)
 Ints onnx_setting(const OnnxNode *node, const char *name, int input)
 {
     Value given = onnx_optional(node, input);
-    Ints ints;
-    if (!given)
-        return onnx_ints(node, name);
-    if (!known_ints(given, &ints))
-        fail_unsupported(node->env, "whose input '%s' is not constant", name);
-    return ints;
+    return given ? list_as_ints(given, name) : onnx_ints(node, name);
 }
 
 Dims onnx_sizes(const OnnxNode *node, Value sizes)

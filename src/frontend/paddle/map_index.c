@@ -36,6 +36,8 @@ static Value sliced(const PaddleNode *node, Value x, int first, uint32_t dropped
 {
     Ints axes = paddle_ints(node, "axes"), steps = paddle_setting(node, first + 2, "strides");
     Value starts = paddle_integers(node, first, "starts"), ends = paddle_integers(node, first + 1, "ends");
+    if (axes.count > rank_of(x))
+        fail(node->env, "a slice lists %d axes of a tensor of rank %d", axes.count, rank_of(x));
     if (list_length(starts) != axes.count || list_length(ends) != axes.count ||
         (steps.count && steps.count != axes.count))
         fail(node->env, "a slice needs a start, an end and a step for each axis");

@@ -97,12 +97,7 @@ Dims paddle_sizes(const PaddleNode *node, int index, const char *name)
 
 Ints paddle_setting(const PaddleNode *node, int index, const char *name)
 {
-    Dims sizes = paddle_sizes(node, index, name);
-    int64_t *items = NEW_ARRAY(node->arena, int64_t, sizes.count);
-    for (int i = 0; i < sizes.count; i++)
-        if (!dim_as_int(sizes.items[i], &items[i]))
-            fail_unsupported(node->env, "whose input '%s' is not constant", name);
-    return (Ints){items, sizes.count};
+    return list_as_ints(paddle_integers(node, index, name), name);
 }
 
 int64_t paddle_one_setting(const PaddleNode *node, int index, const char *name)

@@ -148,6 +148,15 @@ static bool fits_as_bound(Dim bound)
     return !dim_is_constant(bound) || dim_as_int(bound, &value);
 }
 
+/* Runtimes take an end of 2^31 - 1 for the end of the axis. On a longer axis it is counted from behind. */
+static Dim unmistakable_end(Graph *graph, Dim end, Dim size)
+{
+    if (!dim_is(end, INT32_MAX))
+        return end;
+    Dim is_longer = dim_indicator(graph, dim_sub(size, dim_add_int(end, 1)));
+    return dim_add(size, dim_mul(is_longer, dim_sub(end, dim_mul_int(size, 2))));
+}
+
 /* Going backwards, ONNX clamps otherwise than NumPy. So there the bounds are the window's own, with the end
  * counted from the axis's end, where it can lie before the first element. */
 static const char *slice(const Call *call)
@@ -169,6 +178,8 @@ static const char *slice(const Call *call)
         if (steps.items[i] < 0)
             ends[i] = dim_sub(ends[i], dim_of(node->operands[0], axis));
     }
+    for (int i = 0; i < axes.count; i++)
+        ends[i] = unmistakable_end(node->graph, ends[i], dim_of(node->operands[0], axes.items[i]));
     const char *in[] = {call->in.items[0], NULL, NULL, NULL, NULL};
     in[1] = emit_dims(writer, (Dims){starts, axes.count});
     in[2] = emit_dims(writer, (Dims){ends, axes.count});
