@@ -7,7 +7,7 @@
 /* Checks the operands and attributes, infers the types, and returns the results. */
 Values build_op(Graph *graph, const OpDef *op, Values operands, Attrs attrs);
 Values build(Graph *graph, const char *op, Values operands, Attrs attrs);
-/* The first result; the graph is the first operand's. */
+/* The first result. The graph is that of the operands, so at least one must be present. */
 Value Op(const char *op, Values operands, Attrs attrs);
 
 /* From now on, a composite for which `test` holds is built as its decomposition, at any depth. */

@@ -123,11 +123,16 @@ void facts_record(Facts *facts, const Fact *fact)
     within_limits(facts, learn_latest, facts);
 }
 
-static void record_copy(Facts *facts, Fact fact)
+static const Fact *copy_fact(Facts *facts, Fact fact)
 {
     if (fact.reason)
         fact.reason = arena_string(&facts->arena, fact.reason, strlen(fact.reason));
-    facts_record(facts, COPY_ARRAY(&facts->arena, Fact, &fact, 1));
+    return COPY_ARRAY(&facts->arena, Fact, &fact, 1);
+}
+
+static void record_copy(Facts *facts, Fact fact)
+{
+    facts_record(facts, copy_fact(facts, fact));
 }
 
 void facts_suppose(Facts *facts, Pred pred)
@@ -191,5 +196,19 @@ void facts_add(Facts *facts, Pred pred, FactKind kind, const char *reason)
                 record_copy(facts, (Fact){parts.items[j], kind, reason, facts->arena.env->site});
         if (facts->contradictory)
             facts_check_consistent(facts);
+    }
+}
+
+void facts_relabel(Facts *facts, Pred pred, FactKind kind, const char *reason)
+{
+    const Site *site = &facts->arena.env->site;
+    for (int i = MAX(facts->record.count - RECENT, 0); i < facts->record.count; i++) {
+        Fact fact = *facts->record.items[i];
+        if (fact.pred != pred || fact.kind != kind)
+            continue;
+        fact.reason = reason;
+        fact.origin.op = site->op;
+        fact.origin.value = site->value;
+        facts->record.items[i] = copy_fact(facts, fact);
     }
 }

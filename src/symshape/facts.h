@@ -50,6 +50,9 @@ const Symbol *facts_symbol(const Facts *facts, int index);
  * reason is copied. Nothing is recorded if it is proved already. If it is refuted, this fails with the
  * reason, and with a minimal set of the facts that it contradicts as notes. */
 void facts_add(Facts *facts, Pred pred, FactKind kind, const char *reason);
+/* Gives a recent constraint that is exactly `pred` this reason, and the op and the value of the Env's site.
+ */
+void facts_relabel(Facts *facts, Pred pred, FactKind kind, const char *reason);
 int facts_count(const Facts *facts);
 const Fact *facts_get(const Facts *facts, int index);
 const char *fact_kind_name(FactKind kind);

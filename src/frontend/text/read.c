@@ -367,7 +367,11 @@ static void read_fact(Reader *reader, const Syntax *statement)
         reason = is_required ? "the model requires it" : "the model assumes it";
     begin_site(reader, statement, op && *op ? intern(scope->context, op) : interned_name(reader, statement),
                intern(scope->context, read_string(scope, found[VALUE])));
-    add_constraints(scope, statement->first, is_required ? FACT_REQUIRED : FACT_ASSUMED, reason);
+    FactKind kind = is_required ? FACT_REQUIRED : FACT_ASSUMED;
+    add_constraints(scope, statement->first, kind, reason);
+    /* A constraint on a data-dependent size is printed after its op, which may just have stated it again. */
+    if (found[OP])
+        facts_relabel(scope->facts, read_pred(scope, statement->first), kind, reason);
 }
 
 static void read_update(Reader *reader, const Syntax *statement)
