@@ -1,5 +1,5 @@
 /* The reference kernels on small cases whose results follow from the definitions in ir/primitive.h. The
- * operands are inputs, so the builder folds nothing. */
+ * operands are inputs, so the builder folds nothing. Every primitive must have a case. */
 #include "frontend/text/text.h"
 #include "runtime/reference/reference.h"
 #include "support/unit.h"
@@ -21,6 +21,17 @@ typedef struct Case {
 static const Case CASES[] = {
     {"neg", "", {"i64[2] " LOWEST " 3"}, LOWEST " -3"},
     {"abs", "", {"i8[2] -128 -5"}, "-128 5"},
+    {"iota", "size = 3", {NULL}, "0 1 2"},
+    {"exp", "", {"f32[3] 0 1 -inf"}, "1 2.71828175 0"},
+    {"expm1", "", {"f32[2] 0x1p-40 -inf"}, "0x1p-40 -1"},
+    {"log", "", {"f32[4] 1 2 0 -1"}, "0 0.693147182 -inf nan"},
+    {"log1p", "", {"f32[2] 0x1p-40 -1"}, "0x1p-40 -inf"},
+    {"sqrt", "", {"f16[2] 6.25 -1"}, "2.5 nan"},
+    {"tanh", "", {"f32[2] 1 -inf"}, "0.761594176 -1"},
+    {"erf", "", {"f32[2] 1 -inf"}, "0.842700779 -1"},
+    {"sin", "", {"f32[2] 1 inf"}, "0.841470957 nan"},
+    {"cos", "", {"f32[2] 1 0"}, "0.540302277 1"},
+    {"floor", "", {"f64[2] 1.5 -0.5"}, "1 -1"},
     {"round", "", {"f32[4] 0.5 1.5 2.5 -2.5"}, "0 2 2 -2"},
     {"sigmoid", "", {"f64[3] -1000 0 1000"}, "0 0.5 1"},
     {"logical_not", "", {"u8[2] 0 15"}, "255 240"},
@@ -33,6 +44,14 @@ static const Case CASES[] = {
     {"rem", "", {"i64[4] -7 7 " LOWEST " 5", "i64[4] 2 -2 -1 0"}, "-1 1 0 5"},
     {"pow", "", {"i8[6] 2 3 -1 -1 0 0", "i8[6] 7 -1 -3 -2 0 -1"}, "-128 0 -1 1 1 0"},
     {"maximum", "", {"f32[3] nan 1 1", "f32[3] 1 nan 2"}, "nan nan 2"},
+    {"minimum", "", {"i8[2] -1 5", "i8[] 2"}, "-1 2"},
+    {"sub", "", {"u16[2] 0 7", "u16[] 1"}, "65535 6"},
+    {"mul", "", {"i32[2] 65536 -3", "i32[2] 65536 4"}, "0 -12"},
+    {"atan2", "", {"f32[2] 0 1", "f32[2] -1 0"}, "3.14159274 1.57079637"},
+    {"logical_and", "", {"u8[] 12", "u8[] 10"}, "8"},
+    {"logical_or", "", {"u8[] 12", "u8[] 10"}, "14"},
+    {"logical_xor", "", {"bool[2] 0 1", "bool[] 1"}, "1 0"},
+    {"equal", "", {"f32[2] nan -0.0", "f32[2] nan 0"}, "0 1"},
     {"shift_left", "", {"i32[4] 1 1 1 -1", "i32[4] 31 32 -1 1"}, "-2147483648 0 0 -2"},
     {"shift_right", "", {"i32[3] -8 -8 8", "i32[3] 1 99 99"}, "-4 -1 0"},
     {"less", "", {"u64[2] 18446744073709551615 0", "u64[] 1"}, "0 1"},
@@ -50,6 +69,7 @@ static const Case CASES[] = {
     {"argsort", "axis = 1, descending = true", {"i8[2, 3] 1 3 1 0 0 7"}, "1 0 2 2 0 1"},
     {"cumsum", "axis = 0", {"u8[2, 2] 200 1 100 2"}, "200 1 44 3"},
     {"cumprod", "axis = 1", {"f32[1, 3] 2 3 4"}, "2 6 24"},
+    {"reshape", "shape = [2, 1]", {"i8[1, 2] 1 2"}, "1 2"},
     {"transpose", "perm = [1, 0]", {"i16[2, 3] 1 2 3 4 5 6"}, "1 4 2 5 3 6"},
     {"expand", "shape = [2, 2, 2]", {"f64[2, 1] 1 2"}, "1 1 2 2 1 1 2 2"},
     {"slice", "axes = [1], starts = [99], ends = [-99], steps = [-2]", {"u8[2, 3] 1 2 3 4 5 6"}, "3 1 6 4"},
@@ -154,6 +174,7 @@ static void check_elements(const Case *test, const Tensor *result)
     int64_t count = 0;
     for (Scalar expected; read_element(&text, result->dtype, &expected); count++) {
         ck_assert_msg(count < tensor_count(result), "%s gives too few elements", test->op);
+        expected = scalar_cast(expected, dtype_is_float(result->dtype) ? F64 : result->dtype, result->dtype);
         Scalar got = scalar_load(result->dtype, result->data, count);
         bool same = dtype_is_float(result->dtype) ? got.f == expected.f || (isnan(got.f) && isnan(expected.f))
                                                   : got.u == expected.u;
@@ -165,8 +186,10 @@ static void check_elements(const Case *test, const Tensor *result)
 static void check_cases(void *argument)
 {
     Context *context = context_new(argument, reference_evaluate);
+    bool covered[PRIM_COUNT] = {false};
     for (const Case *test = CASES; test < CASES + COUNT(CASES); test++) {
         const Node *node = parse_case(context, test);
+        covered[node->op->primitive] = true;
         Tensor operands[MOST_OPERANDS], result = {0};
         for (int i = 0; i < MOST_OPERANDS && test->operands[i]; i++)
             operands[i] = read_operand(&context->arena, node->operands[i]->type, test->operands[i]);
@@ -179,6 +202,8 @@ static void check_cases(void *argument)
             ck_assert_msg(strstr(call.problem, test->expected + 1), "%s: %s", test->op, call.problem);
         graph_free(node->graph);
     }
+    for (int primitive = PRIM_CONST + 1; primitive < PRIM_COUNT; primitive++)
+        ck_assert_msg(covered[primitive], "primitive %d has no case", primitive);
     context_free(context);
 }
 
