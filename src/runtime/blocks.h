@@ -28,11 +28,6 @@ typedef struct Carver {
     size_t used;
 } Carver;
 
-static inline void *carve(Carver *carver, int64_t count, size_t size)
-{
-    size_t start = carver->used;
-    carver->used += aligned_size((size_t)count * size);
-    return carver->base ? carver->base + start : NULL;
-}
+void *carve(Carver *carver, int64_t count, size_t size);
 
 #endif

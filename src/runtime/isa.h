@@ -19,6 +19,9 @@ Isa isa_choose(void);
 /* The size of this core's last cache, or INT64_MAX if it is unknown. Slow in a virtual machine. */
 int64_t shared_cache_bytes(void);
 
+/* For a template: a function whose constant arguments must fold. */
+#define INLINE static inline __attribute__((always_inline))
+
 #if defined(__x86_64__)
 #define ISA_DECLARE(type, name) extern const type name##_portable, name##_avx2, name##_avx512
 #define ISA_SELECT(isa, name)                                                                                \

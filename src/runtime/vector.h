@@ -33,8 +33,7 @@
 #define VEC_REGISTERS 16
 #endif
 
-/* For templates: a function whose constant arguments must fold, and a loop over registers. */
-#define INLINE static inline __attribute__((always_inline))
+/* For a loop over registers. */
 #if defined(__clang__)
 #if __has_feature(address_sanitizer)
 #define UNROLLED /* with a check on each access, unrolled kernels take minutes to compile */
@@ -47,6 +46,7 @@
 
 typedef float Vec __attribute__((vector_size(4 * VEC_LANES)));
 typedef int32_t VecInt __attribute__((vector_size(4 * VEC_LANES))); /* a comparison gives -1 or 0 a lane */
+typedef uint32_t VecBits __attribute__((vector_size(4 * VEC_LANES)));
 
 INLINE Vec vec_splat(float x)
 {
@@ -183,6 +183,34 @@ INLINE float vec_sum(Vec v)
 #else
     return (v[0] + v[2]) + (v[1] + v[3]);
 #endif
+}
+
+/* EACH_QUAD(X, k) lists X(first lane, k) for each run of four lanes. */
+#if VEC_LANES == 16
+#define EACH_QUAD(X, k) X(0, k), X(4, k), X(8, k), X(12, k)
+#elif VEC_LANES == 8
+#define EACH_QUAD(X, k) X(0, k), X(4, k)
+#else
+#define EACH_QUAD(X, k) X(0, k)
+#endif
+#define SAME_LANE(first, k) (first) + (k), (first) + (k), (first) + (k), (first) + (k)
+#define SPACED_LANES(first, k) (first) * (k), ((first) + 1) * (k), ((first) + 2) * (k), ((first) + 3) * (k)
+
+/* Lane k of each run of four, in all four. */
+INLINE Vec vec_spread_in_quads(Vec x, int k)
+{
+    switch (k) {
+    case 0: return __builtin_shufflevector(x, x, EACH_QUAD(SAME_LANE, 0));
+    case 1: return __builtin_shufflevector(x, x, EACH_QUAD(SAME_LANE, 1));
+    case 2: return __builtin_shufflevector(x, x, EACH_QUAD(SAME_LANE, 2));
+    default: return __builtin_shufflevector(x, x, EACH_QUAD(SAME_LANE, 3));
+    }
+}
+
+/* Elements 0, 2, 4, ... of two vectors. */
+INLINE Vec vec_load_evens(const float *from)
+{
+    return __builtin_shufflevector(vec_load(from), vec_load(from + VEC_LANES), EACH_QUAD(SPACED_LANES, 2));
 }
 
 /* Transposes a square of VEC_LANES vectors. Each round interleaves row i with row i + VEC_LANES / 2. */

@@ -367,6 +367,30 @@ static Value narrow(Maker *maker, Value x)
     return Cast(below(maker, 2) ? Concat(VALUES(y, Flip(y, 0)), 0) : y, F32);
 }
 
+/* Arithmetic on whole numbers, with zero divisors and shifts of any count among them. */
+static Value whole_numbers(Maker *maker, Value x)
+{
+    static const DType dtypes[] = {I32, I64, I32, I64, U32, U64, F64, U8};
+    static const Primitive ops[] = {PRIM_ADD,   PRIM_SUB,  PRIM_MUL,        PRIM_MAXIMUM,    PRIM_MINIMUM,
+                                    PRIM_EQUAL, PRIM_LESS, PRIM_LESS_EQUAL, PRIM_DIV,        PRIM_REM,
+                                    PRIM_POW,   PRIM_XOR,  PRIM_SHIFT_LEFT, PRIM_SHIFT_RIGHT};
+    if (!maker->exact)
+        return x;
+    DType dtype = dtypes[below(maker, COUNT(dtypes))];
+    Value a = Cast(Round(Mul(x, Like(x, 4))), dtype), y;
+    if (rank_of(x) > 0 && below(maker, 2)) {
+        Dims shape = DIMS(dim_of(x, -1), random_dim(maker));
+        if (rank_of(x) > 2 && below(maker, 2))
+            shape = dims_join(maker->graph, DIMS(below(maker, 2) ? dim_of(x, -3) : size(maker, 1)), shape);
+        y = MatMul(a, Cast(Round(Mul(new_operand(maker, shape), Like(x, 4))), dtype));
+    } else {
+        Value b = Cast(Mul(partner(maker, x, true), Like(x, 4)), dtype);
+        y = Pointwise(ops[below(maker, dtype == F64 ? 8 : COUNT(ops))], VALUES(a, b));
+    }
+    y = Cast(y, I64);
+    return Mul(Cast(Rem(y, Like(y, 17)), F32), Like(x, 0.125));
+}
+
 static Value spatial(Maker *maker, Value x)
 {
     int count = rank_of(x) - 2;
@@ -418,8 +442,8 @@ static bool is_modest(Maker *maker, Value x)
 static void make_move(Maker *maker)
 {
     static Value (*const moves[])(Maker *, Value) = {
-        unary,   unary,   binary,   binary,  binary, reduction, normalisation, transpose,
-        reshape, reshape, movement, sorting, narrow, matmul,    spatial,       retyped};
+        unary,   unary,    binary,  binary, binary, reduction, normalisation, transpose,    reshape,
+        reshape, movement, sorting, narrow, matmul, spatial,   retyped,       whole_numbers};
     int count = maker->items.count;
     Item x = maker->items.items[below(maker, 4) ? count - 1 : below(maker, count)];
     maker->exact = x.exact;

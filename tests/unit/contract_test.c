@@ -104,7 +104,8 @@ static void make_axis(Problem *p, int axis, bool plain_3x3)
     int64_t window = one_in(p, 3) ? 1 : between(p, 2, spec->spatial == 1 && one_in(p, 2) ? 80 : 7);
     spec->strides[axis] = one_in(p, 3) ? between(p, 2, 3) : 1;
     spec->dilations[axis] = one_in(p, 5) ? 2 : 1;
-    spec->input_dilations[axis] = spec->kind == CONTRACT_CONV && one_in(p, 5) ? between(p, 2, 3) : 1;
+    spec->input_dilations[axis] =
+        spec->kind == CONTRACT_CONV && !spec->planar && one_in(p, 5) ? between(p, 2, 3) : 1;
     if (plain_3x3) {
         window = 3;
         spec->strides[axis] = spec->dilations[axis] = spec->input_dilations[axis] = 1;
@@ -126,9 +127,15 @@ static void choose_channels(Problem *p, bool plain_3x3, int64_t *channels, int64
     if (plain_3x3) {
         *channels = between(p, 16, 40);
         *filters = between(p, 16, 90);
+    } else if (p->spec.planar) {
+        p->spec.groups = between(p, 1, 7);
+        *channels = *filters = 1;
     } else if (p->spec.kind != CONTRACT_CONV || one_in(p, 4)) {
         p->spec.groups = one_in(p, 2) ? between(p, 1, 150) : 8 * between(p, 1, 12);
         *channels = *filters = 1;
+    } else if (one_in(p, 8)) {
+        p->spec.groups = between(p, 2, 40);
+        *channels = *filters = 4;
     } else if (one_in(p, 10)) {
         *channels = between(p, 257, 300);
         *filters = between(p, 1, 9);
@@ -143,6 +150,7 @@ static void make_sliding(Problem *p)
 {
     bool conv = p->spec.kind == CONTRACT_CONV, plain_3x3 = conv && one_in(p, 5);
     int64_t channels, filters;
+    p->spec.planar = !plain_3x3 && one_in(p, 5);
     choose_channels(p, plain_3x3, &channels, &filters);
     p->spec.spatial = plain_3x3 ? 2 : (int)between(p, 1, 3);
     ContractLayout *x = &p->x.layout, *w = &p->w.layout, *result = &p->sizes.result;
@@ -153,11 +161,11 @@ static void make_sliding(Problem *p)
     w->shape[1] = channels;
     for (int axis = 0; axis < p->spec.spatial; axis++)
         make_axis(p, axis, plain_3x3);
-    fill_operand(p, &p->x, one_in(p, 4) ? x->rank - 1 : 1);
+    fill_operand(p, &p->x, one_in(p, 4) != p->spec.planar ? x->rank - 1 : 1);
     fill_operand(p, &p->w, one_in(p, 4) ? 0 : w->rank - 1);
-    result->strides[result->rank - 1] = p->columns + one_in(p, 4);
+    result->strides[result->rank - 1] = p->columns + (!p->spec.planar && one_in(p, 4));
     p->result_size = p->rows * result->strides[result->rank - 1];
-    if (conv && (plain_3x3 || one_in(p, 2)))
+    if (conv && !p->spec.planar && (plain_3x3 || one_in(p, 2)))
         make_constant(p);
 }
 
@@ -171,11 +179,15 @@ static int64_t matmul_offset(const Problem *p, const ContractLayout *layout, int
     return offset;
 }
 
-static int64_t row_offset(const Problem *p, int64_t row)
+static int64_t result_offset(const Problem *p, int64_t row, int64_t column)
 {
     const ContractLayout *result = &p->sizes.result;
-    return p->spec.kind == CONTRACT_MATMUL ? matmul_offset(p, result, row, true)
-                                           : row * result->strides[result->rank - 1];
+    if (p->spec.planar) {
+        int64_t area = p->rows / result->shape[0];
+        return (row / area * p->columns + column) * area + row % area;
+    }
+    return column + (p->spec.kind == CONTRACT_MATMUL ? matmul_offset(p, result, row, true)
+                                                     : row * result->strides[result->rank - 1]);
 }
 
 static double plain_matmul(const Problem *p, int64_t row, int64_t column)
@@ -227,17 +239,19 @@ static double plain_sliding(const Problem *p, int64_t row, int64_t column)
     return total;
 }
 
-static float marker(int64_t row, int64_t column)
+static float marker(int64_t offset)
 {
-    return (float)(1 + (row * 3 + column) % 7);
+    return (float)(1 + offset % 11);
 }
 
 static void add_markers(void *user, const ContractTile *tile)
 {
     const Problem *p = user;
     for (int64_t row = tile->row; row < tile->row + tile->rows; row++)
-        for (int64_t column = tile->column; column < tile->column + tile->columns; column++)
-            p->data.result[row_offset(p, row) + column] += marker(row, column);
+        for (int64_t column = tile->column; column < tile->column + tile->columns; column++) {
+            int64_t offset = p->spec.planar ? row : result_offset(p, row, column);
+            p->data.result[offset] += marker(offset);
+        }
 }
 
 static double expected_at(const Problem *p, int64_t row, int64_t column)
@@ -246,9 +260,9 @@ static double expected_at(const Problem *p, int64_t row, int64_t column)
         p->spec.kind == CONTRACT_MATMUL ? plain_matmul(p, row, column) : plain_sliding(p, row, column);
     value *= p->spec.column_scale ? p->spec.column_scale[column] : 1;
     value += p->data.bias ? p->data.bias[column] : 0;
-    value += p->data.addend ? p->data.addend[row_offset(p, row) + column] : 0;
+    value += p->data.addend ? p->data.addend[result_offset(p, row, column)] : 0;
     value = p->data.clamp ? fmin(fmax(value, p->data.low), p->data.high) : value;
-    return value + (p->data.epilogue ? marker(row, column) : 0);
+    return value + (p->data.epilogue ? marker(result_offset(p, row, column)) : 0);
 }
 
 /* Runs the tasks backwards, on scratch and a result that are full of NaNs. */
@@ -273,7 +287,7 @@ static void check_values(Problem *p, const float *result, int seed)
     ck_assert_msg(written == count, "seed %d wrote %ld of %ld", seed, (long)written, (long)count);
     for (int64_t i = count - 1; i >= 0; i -= between(p, 1, 1 + count / 400)) {
         int64_t row = i / p->columns, column = i % p->columns;
-        double expected = expected_at(p, row, column), got = result[row_offset(p, row) + column];
+        double expected = expected_at(p, row, column), got = result[result_offset(p, row, column)];
         if (got != expected && !(fabs(got - expected) <= 1e-4))
             ck_abort_msg("%s, seed %d, [%ld, %ld]: %g is not %g", isa_name(p->spec.isa), seed, (long)row,
                          (long)column, got, expected);
@@ -293,7 +307,7 @@ static void check_problem(Isa isa, ContractKind kind, int seed)
     p->sizes.x = p->x.layout;
     p->sizes.w = p->w.layout;
     p->data = (ContractData){.x = p->x.data, .w = p->w.data, .clamp = one_in(p, 3), .low = -2, .high = 3};
-    p->data.bias = one_in(p, 2) ? random_floats(p, p->columns) : NULL;
+    p->data.bias = !p->spec.planar && one_in(p, 2) ? random_floats(p, p->columns) : NULL;
     p->data.addend = one_in(p, 2) ? random_floats(p, p->result_size) : NULL;
     p->data.epilogue = one_in(p, 2) ? add_markers : NULL;
     p->data.user = p;

@@ -117,6 +117,32 @@ BENCH_TEST(own_functions_are_within_a_few_units)
     }
 }
 
+/* Each number comes once in a whole vector and once in the rest of the line. */
+BENCH_TEST(loops_convert_as_a_cast_does)
+{
+    static const float numbers[] = {
+        NAN,  INFINITY, -INFINITY, 0x1p31F, -0x1p31F, 0x1.FFFFFEp30F, -3e9F, 1e19F, 2e19F, -0.9F,
+        0.9F, 127.5F,   128,       -128.5F, -129,     255.5F,         256,   65536, -40000};
+    DType dtype = (DType)index;
+    const char *text = arena_format(
+        bench.arena,
+        "func @main(%%x: f32[1, N]) { %%c = cast(%%x) {to = %s} %%y = cast(%%c) {to = f32} return %%y }",
+        dtype_name(dtype));
+    Tensor x = matrix(1, 17);
+    for (Isa isa = 0; isa < ISA_COUNT; isa++) {
+        setenv("DIMC_ISA", isa_name(isa), true);
+        Execution *execution = start(program_new(bench_parse(text), ENGINE_FUSED));
+        for (int i = 0; i < COUNT(numbers); i++) {
+            ((float *)x.data)[5] = ((float *)x.data)[16] = numbers[i];
+            double wanted = scalar_cast(scalar_cast((Scalar){.f = numbers[i]}, F32, dtype), dtype, F32).f;
+            const float *y = first_output(execution, &x);
+            if (isnan(wanted) ? !isnan(y[5]) || !isnan(y[16]) : y[5] != wanted || y[16] != wanted)
+                ck_abort_msg("%g through %s gives %g and %g in %s", numbers[i], dtype_name(dtype), y[5],
+                             y[16], isa_name(isa));
+        }
+    }
+}
+
 /* Larger than most caches, and with rows that start off the vectors' alignment. */
 BENCH_TEST(streams_a_large_result)
 {
@@ -246,6 +272,7 @@ void add_tests(TCase *tests)
     use_workbench(tests);
     tcase_add_loop_test(tests, fuses_into_few_kernels, 0, COUNT(fusions));
     tcase_add_loop_test(tests, own_functions_are_within_a_few_units, 0, COUNT(functions));
+    tcase_add_loop_test(tests, loops_convert_as_a_cast_does, 0, DTYPE_COUNT);
     tcase_add_test(tests, streams_a_large_result);
     tcase_add_test(tests, divides_by_a_sum_too_small_to_invert);
     tcase_add_test(tests, takes_its_own_output_as_the_next_input);

@@ -1,5 +1,5 @@
-/* Depthwise convs and windows. The elements that a tile of positions reads are looked up once, and then serve
- * all the channels. */
+/* Depthwise convs, convs in groups of QUAD channels, and windows. The elements that a tile of positions reads
+ * are looked up once, and then serve all the channels. */
 #include "runtime/contract/plan.h"
 
 #include <math.h>
@@ -25,7 +25,8 @@ static Workspace carve_workspace(const BoundContraction *bound, Carver *carver)
     space.sources = carve(carver, CHUNK_TAPS, sizeof *space.sources);
     space.padding = carve(carver, columns, sizeof(float));
     space.panels =
-        carve(carver, packs_weights(bound) ? columns * bound->filter.chunk_taps : 0, sizeof(float));
+        carve(carver, packs_weights(bound) ? columns * bound->filter.chunk_taps * bound->filter.channels : 0,
+              sizeof(float));
     return space;
 }
 
@@ -75,6 +76,7 @@ static void run_tiles(const ContractTask *task, const Workspace *space, Chunk ch
                           .sources = space->sources,
                           .padding = space->padding,
                           .taps = chunk.taps,
+                          .depth = (int)chunk.channels,
                           .step = bound->step,
                           .channels = task->columns,
                           .result_stride = bound->result_stride,
@@ -92,9 +94,10 @@ bool suits_strips(const BoundContraction *bound)
 {
     const Axis *axis = &bound->axes[LAST_AXIS];
     int64_t width = bound->filter.window[LAST_AXIS];
-    return bound->plan->spec.kind == CONTRACT_CONV && (width == 3 || width == 5 || width == 7) &&
-           axis->stride <= 2 && axis->dilation == 1 && axis->input_dilation == 1 && bound->step == 1 &&
-           bound->filter.taps <= CHUNK_TAPS && bound->filter.columns % bound->plan->kernels->lanes == 0;
+    return bound->plan->spec.kind == CONTRACT_CONV && bound->filter.channels == 1 &&
+           (width == 3 || width == 5 || width == 7) && axis->stride <= 2 && axis->dilation == 1 &&
+           axis->input_dilation == 1 && bound->step == 1 && bound->filter.taps <= CHUNK_TAPS &&
+           bound->filter.columns % bound->plan->kernels->lanes == 0;
 }
 
 /* Runs `count` positions that lie in one line of the result. */
@@ -106,9 +109,7 @@ static void run_line(const ContractTask *task, const Workspace *space, StripBloc
     const float *lines[MOST_LINES] = {0}, *sources[MOST_LINES][STRIP_SOURCES];
     int first_taps[MOST_LINES], span = (STRIP - 1) * block.stride + block.width;
     Position position;
-    find_positions(task->bound, row, 1, &position);
-    int64_t start = position.start[LAST_AXIS];
-    position.start[LAST_AXIS] = 0;
+    int64_t start = find_line(task->bound, row, &position);
     for (int tap = 0; tap < block.taps; tap += block.width)
         if (find_sources(task, &position, 1, 1, space->taps->reach[tap], NULL, &lines[block.lines]))
             first_taps[block.lines++] = tap;

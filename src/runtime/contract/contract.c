@@ -70,7 +70,7 @@ static void bind_matmul(BoundContraction *bound, const ContractSizes *sizes)
 /* Kernels compute places without checks, a few strides past the last position too. */
 static void check_reach(Env *env, const Axis *axis, int64_t window)
 {
-    int64_t positions = checked_mul(env, axis->outputs + STRIP, axis->stride);
+    int64_t positions = checked_mul(env, axis->outputs + LINE_FLOATS, axis->stride);
     int64_t reach = checked_add(env, positions, checked_mul(env, window, axis->dilation));
     checked_add(env, reach, checked_mul(env, axis->low, -1));
 }
@@ -134,6 +134,17 @@ static void bind_sliding(Env *env, BoundContraction *bound, const ContractSizes 
         bound->rows.total = winograd_squares(bound, images);
 }
 
+/* Each plane is a batch of its own, with a row for each position. */
+static void bind_planes(BoundContraction *bound, const ContractSizes *sizes)
+{
+    int64_t images = sizes->result.shape[0], channels = sizes->result.shape[1];
+    int64_t area = bound->rows.total /= images;
+    bound->result_stride = 1;
+    bound->batch[0] = (BatchAxis){channels, bound->step, bound->filter.column_stride, area};
+    bound->batch[1] = (BatchAxis){images, bound->x_stride, 0, channels * area};
+    bound->batch_rank = 2;
+}
+
 /* Parts of about equal size, a multiple of `unit`, and at most `most` rounded up to that. */
 static Split split_evenly(int64_t total, int64_t most, int64_t unit)
 {
@@ -159,6 +170,9 @@ static void split_tasks(BoundContraction *bound, int64_t batches, int threads)
             MIN(MAX(CHANNEL_FLOATS / columns, 4 * (int64_t)TILE_ROWS), 2 * (int64_t)PRODUCT_ROWS);
         int64_t line = bound->axes[LAST_AXIS].outputs, strips = line <= 2 * fitting ? line : STRIP;
         bound->rows = split_evenly(rows, fitting, suits_strips(bound) ? strips : TILE_ROWS);
+    } else if (bound->filter.method == METHOD_PLANAR) {
+        int64_t line = bound->axes[LAST_AXIS].outputs;
+        bound->rows = split_evenly(rows, CHANNEL_FLOATS, line <= CHANNEL_FLOATS ? line : LINE_FLOATS);
     } else {
         bound->rows = split_evenly(
             rows, bound->filter.method == METHOD_WINOGRAD ? WINOGRAD_ROWS : PRODUCT_ROWS, TILE_ROWS);
@@ -184,6 +198,8 @@ void contraction_bind(Env *env, ContractJob *job, const ContractSizes *sizes)
         bind_matmul(bound, sizes);
     else
         bind_sliding(env, bound, sizes);
+    if (plan->spec.planar)
+        bind_planes(bound, sizes);
 
     bound->groups = split_groups(&bound->filter);
     int64_t batches = bound->groups.count;
@@ -197,6 +213,7 @@ void contraction_bind(Env *env, ContractJob *job, const ContractSizes *sizes)
     switch (bound->filter.method) {
     case METHOD_PRODUCT: job->scratch_bytes = product_scratch(bound); break;
     case METHOD_CHANNELWISE: job->scratch_bytes = channelwise_scratch(bound); break;
+    case METHOD_PLANAR: break;
     case METHOD_WINOGRAD: job->scratch_bytes = winograd_scratch(bound); break;
     }
 }
@@ -250,6 +267,7 @@ void contraction_run(const ContractJob *job, const ContractData *data, int64_t t
     switch (bound->filter.method) {
     case METHOD_PRODUCT: product_run(&part); break;
     case METHOD_CHANNELWISE: channelwise_run(&part); break;
+    case METHOD_PLANAR: planar_run(&part); break;
     case METHOD_WINOGRAD: winograd_run(&part); break;
     }
 }

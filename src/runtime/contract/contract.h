@@ -36,6 +36,9 @@ typedef struct ContractSpec {
     /* Not for a matmul. A window leaves `groups` and `input_dilations` alone. */
     int spatial; /* from 1 to MAX_SPATIAL */
     int64_t groups, strides[MAX_SPATIAL], dilations[MAX_SPATIAL], input_dilations[MAX_SPATIAL];
+    /* For a window, or a conv with one filter a channel, no input dilation and no constant `weights`: vectors
+     * run along the last axis. The result is then row-major and dense, and is seen as one column. */
+    bool planar;
 
     /* A constant second operand, [K, N] or [M, C / groups, ...], or NULL. It is packed, and not kept. */
     const void *weights; /* may be unaligned */
@@ -52,8 +55,8 @@ const Contraction *contraction_new(Arena *arena, const ContractSpec *spec);
  * broadcast. Any strides will do, except that the result's last is 1.
  *
  * The others: x[N, C, ...], w[M, C / groups, ...] and result[N, M, ...]. Any strides will do for x and w,
- * but windows and depthwise convs are fast only with x's channels last. Of the result's strides only the last
- * is read: it is the distance between rows, at least M. */
+ * but windows and depthwise convs are fast only with x's channels last, or if planar, with its last axis
+ * dense. Of the result's strides only the last is read: it is the distance between rows, at least M. */
 typedef struct ContractSizes {
     ContractLayout x, w, result; /* `w` is not read for a window, or where the weights were packed */
     int64_t low[MAX_SPATIAL];    /* the padding before each axis; the result's shape implies the rest */
@@ -83,7 +86,7 @@ typedef struct ContractTile {
 typedef struct ContractData {
     const float *x, *w;
     float *result;       /* overlaps no operand */
-    const float *bias;   /* one a column, or NULL */
+    const float *bias;   /* one a column, or NULL; not if planar */
     const float *addend; /* laid out as the result, or NULL */
     bool clamp;
     float low, high;                                        /* not NaN; a NaN in the result stays */

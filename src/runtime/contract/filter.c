@@ -8,9 +8,10 @@ static int64_t even_share(int64_t total, int64_t most)
 
 static void describe_conv(Filter *filter, const ContractSpec *spec, const ContractLayout *w)
 {
-    bool depthwise = w->shape[1] == 1 && w->shape[0] == spec->groups && spec->groups > 1;
-    filter->method = depthwise ? METHOD_CHANNELWISE : METHOD_PRODUCT;
-    filter->groups = depthwise ? 1 : spec->groups;
+    bool channelwise = spec->groups > 1 && (w->shape[1] == 1 || w->shape[1] == QUAD) &&
+                       w->shape[0] / spec->groups == w->shape[1];
+    filter->method = channelwise ? METHOD_CHANNELWISE : METHOD_PRODUCT;
+    filter->groups = channelwise ? 1 : spec->groups;
     filter->columns = w->shape[0] / filter->groups;
     filter->channels = w->shape[1];
     filter->column_stride = w->strides[0];
@@ -36,6 +37,10 @@ Filter filter_from(const ContractSpec *spec, const ContractLayout *w, const int6
         filter.columns = channels;
         for (int axis = 0; axis < spec->spatial; axis++)
             filter.window[MAX_SPATIAL - spec->spatial + axis] = window[axis];
+    }
+    if (spec->planar) {
+        filter.method = METHOD_PLANAR;
+        filter.columns = 1;
     }
     for (int axis = 0; axis < MAX_SPATIAL; axis++)
         filter.taps *= filter.window[axis];
@@ -82,6 +87,14 @@ int64_t packed_offset(const ProductKernels *kernels, const Filter *filter, Chunk
     return before * round_up(filter->columns, kernels->lanes) + column * chunk.taps * chunk.channels;
 }
 
+int64_t tap_offset(const Filter *filter, int64_t tap)
+{
+    int64_t offset = 0;
+    for (int axis = LAST_AXIS; axis >= 0 && tap > 0; tap /= filter->window[axis--])
+        offset += tap % filter->window[axis] * filter->tap_strides[axis];
+    return offset;
+}
+
 void pack_chunk(const ProductKernels *kernels, const Filter *filter, Chunk chunk, const void *w,
                 int64_t columns, const float *scale, float *to)
 {
@@ -93,9 +106,7 @@ void pack_chunk(const ProductKernels *kernels, const Filter *filter, Chunk chunk
                        .depth = chunk.taps * chunk.channels};
     block.to = to;
     for (int64_t tap = 0; tap < chunk.taps; tap++) {
-        int64_t offset = chunk.channel * filter->channel_stride, rest = chunk.tap + tap;
-        for (int axis = MAX_SPATIAL - 1; axis >= 0 && rest > 0; rest /= filter->window[axis--])
-            offset += rest % filter->window[axis] * filter->tap_strides[axis];
+        int64_t offset = chunk.channel * filter->channel_stride + tap_offset(filter, chunk.tap + tap);
         block.from = (const char *)w + offset * (int64_t)sizeof(float);
         block.first = tap * chunk.channels;
         kernels->pack(&block);

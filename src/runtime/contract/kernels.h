@@ -8,7 +8,7 @@
 #include "runtime/blocks.h"
 #include "runtime/contract/contract.h"
 
-enum { TILE_ROWS = 6 };
+enum { TILE_ROWS = 6, QUAD = 4 };
 
 /* Where a block of the result goes. The pointers are those of its first row and column. */
 typedef struct Target {
@@ -48,8 +48,9 @@ typedef struct ChannelBlock {
     const float *(*sources)[TILE_ROWS]; /* sources[t][0] is NULL for a tap that is padding in all rows */
     const float *padding;               /* the source that stands for padding; its step is 1 */
     int count, taps;
+    int depth; /* 1, or QUAD for a conv whose columns each read all the channels of their group */
     int64_t step, channels, result_stride;
-    const float *w; /* packed, with a depth of `taps` */
+    const float *w; /* packed, with a depth of `taps * depth` */
     Target target;
 } ChannelBlock;
 
@@ -66,6 +67,24 @@ typedef struct StripBlock {
     const float *w; /* packed, with a depth of `taps` */
     Target target;
 } StripBlock;
+
+/* At position i of a run, a tap reads place first + i * stride of its line, or padding if that is outside. */
+typedef struct LineTap {
+    const float *line;
+    int64_t first;
+    float weight;
+} LineTap;
+
+/* A run of positions in one line of a plane. */
+typedef struct LineBlock {
+    ContractKind kind;
+    const LineTap *taps;
+    int tap_count;
+    int64_t lowest, highest; /* bounds on the taps' `first` */
+    int64_t count, stride;
+    int64_t places, step; /* of a line: its length, and the distance between its elements */
+    Target target;
+} LineBlock;
 
 /* A matrix of maybe unaligned floats, which becomes rows [first, first + rows) of panels `depth` deep. */
 typedef struct PackBlock {
@@ -105,6 +124,7 @@ typedef struct ProductKernels {
 typedef struct ChannelKernels {
     void (*combine_tile)(const ChannelBlock *block);
     void (*convolve_strip)(const StripBlock *block);
+    void (*combine_line)(const LineBlock *block);
 } ChannelKernels;
 
 typedef struct WinogradKernels {

@@ -1,7 +1,8 @@
 /* What the files behind contract.h share.
  *
  * Every contraction is a sum over taps and channels. A matmul has one tap, and K channels. A depthwise conv
- * or a window has one channel, and its columns do not mix. */
+ * or a window has one channel, and its columns do not mix. A conv whose groups have QUAD channels and filters
+ * runs in the same way, since a vector holds whole groups. */
 #ifndef DIMC_RUNTIME_CONTRACT_PLAN_H
 #define DIMC_RUNTIME_CONTRACT_PLAN_H
 
@@ -14,7 +15,7 @@ enum {
     GROUP_COLUMNS = 64, /* whose weights, one chunk deep, stay in the cache while the row tiles pass */
 };
 
-typedef enum Method { METHOD_PRODUCT, METHOD_CHANNELWISE, METHOD_WINOGRAD } Method;
+typedef enum Method { METHOD_PRODUCT, METHOD_CHANNELWISE, METHOD_PLANAR, METHOD_WINOGRAD } Method;
 
 /* The second operand, as `groups` matrices of [taps * channels, columns]. */
 typedef struct Filter {
@@ -66,7 +67,7 @@ typedef struct BoundContraction {
     int64_t x_stride;       /* between images, or else rows */
     int64_t step;           /* between x's channels */
     int64_t result_stride;
-    BatchAxis batch[MAX_RANK]; /* of a matmul */
+    BatchAxis batch[MAX_RANK]; /* of a matmul; if planar, the channels and the images */
     int batch_rank;
     Split rows, columns; /* Winograd counts squares for rows */
     Split groups;        /* a task has several only with all their columns, and in one chunk */
@@ -93,6 +94,7 @@ Filter filter_from(const ContractSpec *spec, const ContractLayout *w, const int6
                    int64_t channels);
 Chunk first_chunk(const Filter *filter);
 bool next_chunk(const Filter *filter, Chunk *chunk);
+int64_t tap_offset(const Filter *filter, int64_t tap); /* in the weights as they lie */
 /* Packs some columns of a chunk. `w` and `scale` are those of the first of these columns. */
 void pack_chunk(const ProductKernels *kernels, const Filter *filter, Chunk chunk, const void *w,
                 int64_t columns, const float *scale, float *to);
@@ -119,6 +121,8 @@ typedef struct TapTable {
 } TapTable;
 
 void find_positions(const BoundContraction *bound, int64_t row, int64_t rows, Position *positions);
+/* A row's position, moved to place 0 of the last axis. Returns the place that it had. */
+int64_t find_line(const BoundContraction *bound, int64_t row, Position *line);
 void find_taps(const BoundContraction *bound, Chunk chunk, TapTable *table);
 /* The elements that one tap reads for the positions 0, step, ..., or `padding`. False if all are padding. */
 bool find_sources(const ContractTask *task, const Position *positions, int64_t step, int count,
@@ -130,6 +134,7 @@ void product_run(const ContractTask *task);
 bool suits_strips(const BoundContraction *bound);
 size_t channelwise_scratch(const BoundContraction *bound);
 void channelwise_run(const ContractTask *whole);
+void planar_run(const ContractTask *task); /* needs no scratch */
 
 bool winograd_suits(const ContractSpec *spec, const Filter *filter);
 void winograd_pack(Arena *arena, Contraction *plan);

@@ -47,6 +47,14 @@ void find_positions(const BoundContraction *bound, int64_t row, int64_t rows, Po
     }
 }
 
+int64_t find_line(const BoundContraction *bound, int64_t row, Position *line)
+{
+    find_positions(bound, row, 1, line);
+    int64_t start = line->start[LAST_AXIS];
+    line->start[LAST_AXIS] = 0;
+    return start;
+}
+
 void find_taps(const BoundContraction *bound, Chunk chunk, TapTable *table)
 {
     int64_t index[MAX_SPATIAL];

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MAX_FOLDED_COLUMNS = 1 << 20, FEW_CHANNELS = 4 };
+enum { MAX_FOLDED_COLUMNS = 1 << 20, FEW_CHANNELS = 4, MOST_PLANES = 7 };
 
 static Layout floats_of(Planner *planner, Value x, Order order)
 {
@@ -47,6 +47,43 @@ static void copy_ints(int64_t *to, const Node *node, const char *name)
     memcpy(to, ints.items, (size_t)ints.count * sizeof *to);
 }
 
+/* Whether each channel is on its own, and they are too few to fill a vector. */
+static bool suits_planes(const Node *node)
+{
+    int64_t channels;
+    if (!dim_as_int(dim_of(node->operands[0], 1), &channels) || channels > MOST_PLANES)
+        return false;
+    if (node->op->primitive != PRIM_CONV)
+        return true;
+    Ints dilations = attr_ints(node, "input_dilations");
+    for (int i = 0; i < dilations.count; i++)
+        if (dilations.items[i] != 1)
+            return false;
+    return attr_int(node, "groups") == channels && dim_is(dim_of(node->operands[1], 0), channels);
+}
+
+/* Vectors run along the channels where each is on its own, and many channels that lie far apart evict each
+ * other from the cache. */
+static bool wants_channels_last(const Node *node, const ContractSpec *spec)
+{
+    int64_t channels; /* of one group */
+    if (spec->kind != CONTRACT_CONV)
+        return true;
+    return dim_as_int(dim_of(node->operands[1], 1), &channels) &&
+           (channels > FEW_CHANNELS || (spec->groups > 1 && (channels == 1 || channels == FEW_CHANNELS)));
+}
+
+/* A term can be stored in the best order at no cost. What is in memory is copied only where that repays. */
+static Layout spatial_input(Planner *planner, const Node *node, const ContractSpec *spec)
+{
+    Value x = node->operands[0];
+    Order order = spec->planar ? row_major() : channels_last(rank_of(x));
+    const Layout *own = place_of(planner, x)->layout;
+    bool reorders = !own || ((spec->planar || wants_channels_last(node, spec)) &&
+                             layout_strides(planner, own)[order.axes[rank_of(x) - 1]] != planner->one);
+    return reorders ? packed_layout_of(planner, x, F32, order) : floats_of(planner, x, order);
+}
+
 static void describe_spatial(Planner *planner, const Node *node, Head *head)
 {
     Value x = node->operands[0];
@@ -70,16 +107,7 @@ static void describe_spatial(Planner *planner, const Node *node, Head *head)
         copy_ints(spec->input_dilations, node, "input_dilations");
         head->w = floats_of(planner, node->operands[1], row_major());
     }
-    /* Vectors run along the channels where each is on its own, and many channels that lie far apart evict
-     * each other from the cache. A term can be stored channels last at no cost. */
-    Order order = channels_last(rank_of(x));
-    const Layout *own = place_of(planner, x)->layout;
-    int64_t channels = 0; /* of one group */
-    bool by_channel =
-        primitive != PRIM_CONV || (dim_as_int(dim_of(node->operands[1], 1), &channels) &&
-                                   (channels > FEW_CHANNELS || (channels == 1 && spec->groups > 1)));
-    bool reorders = own ? by_channel && layout_strides(planner, own)[1] != planner->one : true;
-    head->x = reorders ? packed_layout_of(planner, x, F32, order) : floats_of(planner, x, order);
+    head->x = spatial_input(planner, node, spec);
 }
 
 static bool has_modest_window(const Node *node)
@@ -112,17 +140,18 @@ bool plan_contraction(Planner *planner, const Node *node)
     Primitive primitive = node->op->primitive;
     Value y = node->results[0];
     bool is_matmul = primitive == PRIM_MATMUL;
-    Order order = is_matmul ? row_major() : channels_last(rank_of(y));
+    bool planar = !is_matmul && suits_planes(node);
+    Order order = is_matmul || planar ? row_major() : channels_last(rank_of(y));
     Layout result = layout_new(planner, F32, shape_of(y), order);
     Head *head = NEW(planner->arena, Head);
-    *head = (Head){.spec.isa = planner->isa, .name = node->op->name, .result = result};
+    *head = (Head){.spec = {.isa = planner->isa, .planar = planar}, .name = node->op->name, .result = result};
     head->weights = is_matmul || primitive == PRIM_CONV ? node->operands[1] : NULL;
     (is_matmul ? describe_matmul : describe_spatial)(planner, node, head);
 
     Fused fused = *fused_load(planner, &result);
     fused.group->head = head;
     head->term = fused.term;
-    if (!is_matmul || rank_of(node->operands[1]) > 1)
+    if (is_matmul ? rank_of(node->operands[1]) > 1 : !planar)
         head->columns = fused.axes[is_matmul ? rank_of(y) - 1 : 1];
     fused.term = add_rounding(planner, fused.group, fused.term, dtype_of(y));
     set_fused(planner, y, fused);
@@ -136,7 +165,7 @@ typedef struct Folding {
     Leaves space;
     uint32_t column_mask;
     Dim strides[MAX_RANK]; /* of the result, along the leaves */
-    int64_t columns;       /* 0 if that depends on the sizes */
+    int64_t columns;       /* 0 if no factor or shift can be folded */
     bool packs;
     double *scale, *bias;
     const Layout *addend;
@@ -277,7 +306,7 @@ static void fold_readers(Folding *folding, const Group *group)
     leaf_strides(folding->planner, head->term->source, &folding->space, folding->strides);
     Dims shape = head->result.shape;
     Dim columns = shape.items[head->spec.kind == CONTRACT_MATMUL ? shape.count - 1 : 1];
-    if (!dim_as_int(columns, &folding->columns) || folding->columns > MAX_FOLDED_COLUMNS)
+    if (head->spec.planar || !dim_as_int(columns, &folding->columns) || folding->columns > MAX_FOLDED_COLUMNS)
         folding->columns = 0;
     while (fold_affine(folding)) {
     }
@@ -291,7 +320,7 @@ static bool find_constant_weights(Planner *planner, Head *head)
 {
     ContractSpec *spec = &head->spec;
     StridedCopy view;
-    if (!head->weights || (spec->kind == CONTRACT_MATMUL && head->w.shape.count != 2))
+    if (!head->weights || spec->planar || (spec->kind == CONTRACT_MATMUL && head->w.shape.count != 2))
         return false;
     spec->weights = constant_view(planner, &head->w, &view);
     if (!spec->weights)

@@ -78,12 +78,16 @@ static void plan_expand(Planner *planner, Value x, Value y)
 static void shorten_sort(const Planner *planner, Value x, Value y, const SliceWindow *windows)
 {
     const Place *place = place_of(planner, x);
-    if (!place->sorted || place->readers > 1 || place->returned)
+    if (!place->sort || place->readers > 1 || place->returned)
         return;
     int64_t axis = attr_int(x->node, "axis");
-    if (windows[axis].start == planner->zero && windows[axis].step == 1 &&
-        !graph_depends_on_data(y->graph, y->type.dims[axis]))
-        *place->sorted = y->type.dims[axis];
+    if (windows[axis].start != planner->zero || windows[axis].step != 1 ||
+        graph_depends_on_data(y->graph, y->type.dims[axis]))
+        return;
+    Dims old = place->sort->parameters;
+    Dim *parameters = COPY_ARRAY(planner->arena, Dim, old.items, old.count);
+    parameters[SORT_WANTED] = y->type.dims[axis];
+    place->sort->parameters.items = parameters;
 }
 
 static bool plan_slice(Planner *planner, const Node *node)
@@ -105,19 +109,11 @@ static bool plan_slice(Planner *planner, const Node *node)
     return true;
 }
 
-static Order order_of(const Planner *planner, Value x)
-{
-    const Place *place = place_of(planner, x);
-    return place->layout  ? place->layout->order
-           : place->fused ? fused_order(place->fused, rank_of(x))
-                          : row_major();
-}
-
 /* Each part is written straight to its place, by its own group if that is still open. */
 static void plan_concat(Planner *planner, const Node *node)
 {
     Value y = node->results[0];
-    Order order = place_of(planner, y)->returned ? row_major() : order_of(planner, node->operands[0]);
+    Order order = result_order(planner, y, node->operands[0]);
     Layout whole = layout_new(planner, dtype_of(y), shape_of(y), order), part = whole;
     int64_t axis = attr_int(node, "axis");
     part.strides = layout_strides(planner, &whole);
@@ -127,22 +123,6 @@ static void plan_concat(Planner *planner, const Node *node)
         part.offset = dim_add(part.offset, dim_mul(part.strides[axis], part.shape.items[axis]));
     }
     set_layout(planner, y, whole);
-}
-
-/* A step that writes y from one or two operands. Returns its own copy of the parameters. */
-static Dim *add_simple_step(Planner *planner, const StepKind *kind, Value y, Order order, const Layout *a,
-                            const Layout *b, Dims parameters)
-{
-    Layout result = layout_new(planner, dtype_of(y), shape_of(y), order);
-    Draft *draft = draft_new(planner, kind, y->node->op->name);
-    draft_use(planner, draft, &result, true);
-    draft_use(planner, draft, a, false);
-    if (b)
-        draft_use(planner, draft, b, false);
-    Dim *copy = COPY_ARRAY(planner->arena, Dim, parameters.items, parameters.count);
-    draft->parameters = (Dims){copy, parameters.count};
-    set_layout(planner, y, result);
-    return copy;
 }
 
 static bool plan_pad(Planner *planner, const Node *node)
@@ -201,9 +181,8 @@ static bool plan_sort(Planner *planner, const Node *node)
     Order order = order_by(depths, rank_of(x));
     Layout keys = packed_layout_of(planner, x, F32, order);
     Dim length = x->type.dims[axis], descends = attr_bool(node, "descending") ? planner->one : planner->zero;
-    Dim *parameters =
+    place_of(planner, y)->sort =
         add_simple_step(planner, &sort_step, y, order, &keys, NULL, DIMS(length, length, descends));
-    place_of(planner, y)->sorted = &parameters[SORT_WANTED];
     return true;
 }
 

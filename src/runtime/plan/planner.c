@@ -21,6 +21,19 @@ void set_layout(Planner *planner, Value value, Layout layout)
     place_of(planner, value)->layout = COPY_ARRAY(planner->arena, Layout, &layout, 1);
 }
 
+Order order_of(const Planner *planner, Value x)
+{
+    const Place *place = place_of(planner, x);
+    return place->layout  ? place->layout->order
+           : place->fused ? fused_order(place->fused, rank_of(x))
+                          : row_major();
+}
+
+Order result_order(const Planner *planner, Value y, Value x)
+{
+    return place_of(planner, y)->returned ? row_major() : order_of(planner, x);
+}
+
 /* A term that is a plain load needs no store, but a head has to run. */
 static bool view_of_term(Planner *planner, Value value, Layout *view)
 {
@@ -90,6 +103,21 @@ Layout dense_layout_of(Planner *planner, Value value)
     return layout;
 }
 
+Draft *add_simple_step(Planner *planner, const StepKind *kind, Value y, Order order, const Layout *a,
+                       const Layout *b, Dims parameters)
+{
+    Layout result = layout_new(planner, dtype_of(y), shape_of(y), order);
+    Draft *draft = draft_new(planner, kind, y->node->op->name);
+    draft_use(planner, draft, &result, true);
+    draft_use(planner, draft, a, false);
+    if (b)
+        draft_use(planner, draft, b, false);
+    draft->parameters =
+        (Dims){COPY_ARRAY(planner->arena, Dim, parameters.items, parameters.count), parameters.count};
+    set_layout(planner, y, result);
+    return draft;
+}
+
 static void plan_reference(Planner *planner, const Node *node)
 {
     Value y = node->results[0];
@@ -117,6 +145,8 @@ static bool plan_fast(Planner *planner, const Node *node)
 {
     Primitive primitive = node->op->primitive;
     if (plan_by_evaluating(planner, node))
+        return true;
+    if (plan_unfused(planner, node))
         return true;
     if (primitive_is_pointwise(primitive))
         return plan_pointwise(planner, node);

@@ -64,7 +64,7 @@ typedef struct Place {
     const Layout *layout;
     const Fused *fused;
     const char *missing; /* why a constant has neither */
-    Dim *sorted;         /* of an argsort: how many places its step fills */
+    Draft *sort;         /* of an argsort that has a step of its own */
     int readers;
     bool returned;
 } Place;
@@ -93,10 +93,16 @@ void plan_program(Program *program, const Graph *graph, Engine engine);
 Draft *draft_new(Planner *planner, const StepKind *kind, const char *name);
 void draft_use(Planner *planner, Draft *draft, const Layout *layout, bool written);
 void set_layout(Planner *planner, Value value, Layout layout);
+Order order_of(const Planner *planner, Value x); /* in memory, or in its group */
+Order result_order(const Planner *planner, Value y,
+                   Value x);                     /* for a new buffer: x's, unless y is returned */
 Layout layout_of(Planner *planner, Value value); /* stores it first, if it is only a term of a group */
 Layout packed_layout_of(Planner *planner, Value value, DType dtype, Order order); /* copies it if need be */
 Layout dense_layout_of(Planner *planner, Value value);
 void copy_into(Planner *planner, Value value, const Layout *to);
+/* A step that writes y, in a new buffer, from one operand or two. */
+Draft *add_simple_step(Planner *planner, const StepKind *kind, Value y, Order order, const Layout *a,
+                       const Layout *b, Dims parameters);
 
 /* layout.c */
 Order row_major(void);
@@ -122,6 +128,7 @@ const void *keep_constant(Planner *planner, const Storage *storage); /* for the 
 bool plan_movement(Planner *planner, const Node *node);    /* movement.c */
 bool plan_pointwise(Planner *planner, const Node *node);   /* fuse.c */
 bool plan_reduction(Planner *planner, const Node *node);   /* fuse.c */
+bool plan_unfused(Planner *planner, const Node *node);     /* unfused.c */
 bool plan_contraction(Planner *planner, const Node *node); /* contraction.c */
 
 /* schedule.c: drops the dead drafts, and gives the program its steps, buffers and slots. */

@@ -84,6 +84,8 @@ extern const StepKind pad_step;     /* result, x, fill; the low pads */
 extern const StepKind gather_step;  /* result, x, index; the GatherParameters */
 extern const StepKind gather_nd_step; /* result, x, index; batch_dims */
 extern const StepKind sort_step;      /* result, x, both with the axis innermost; the SortParameters */
+extern const StepKind integer_step;   /* result, a, b, all of one shape; the Primitive */
+extern const StepKind product_step;   /* result, a, b, all dense; none; the PlainProducts */
 extern const StepKind loop_step;      /* the loop's; none; a Loop */
 extern const StepKind
     contract_step; /* result, x, w?, addend?, the epilogue's; lows, window; a ContractStep */

@@ -1,5 +1,6 @@
 /* The vector loops of the segments, all built from one template. */
 #include "runtime/tile/chain.h"
+#include "runtime/tile/conversions.h"
 #include "runtime/tile/functions.h"
 
 INLINE Vec truth(VecInt mask)

@@ -5,14 +5,11 @@
 #ifndef DIMC_RUNTIME_FUNCTIONS_H
 #define DIMC_RUNTIME_FUNCTIONS_H
 
-#include "base/dtype.h"
 #include "runtime/vector.h"
 
 #if defined(X86)
 #include <sleef.h>
 #endif
-
-typedef uint32_t VecBits __attribute__((vector_size(4 * VEC_LANES)));
 
 INLINE Vec each_lane(float (*function)(float), Vec x)
 {
@@ -140,47 +137,6 @@ INLINE void block_erf(Vec *x, int count)
                               0.0526793382F,   0.189879742F,    1.12837917F};
     static const float q[] = {3.81022737e-05F, 0.00115693381F, 0.0149240245F, 0.113891472F, 0.501609482F, 1};
     saturating(x, count, 5, p, q, 6);
-}
-
-typedef uint16_t VecHalf __attribute__((vector_size(2 * VEC_LANES)));
-
-INLINE Vec vec_from_f16(VecHalf x)
-{
-#if defined(FOR_AVX512)
-    return _mm512_cvtph_ps((__m256i)x);
-#elif defined(FOR_AVX2)
-    return _mm256_cvtph_ps((__m128i)x);
-#else
-    Vec wide = {0};
-    for (int i = 0; i < VEC_LANES; i++)
-        wide[i] = f16_to_float(x[i]);
-    return wide;
-#endif
-}
-
-INLINE VecHalf vec_to_f16(Vec x)
-{
-#if defined(X86)
-    return (VecHalf)X86(cvtps_ph)(x, _MM_FROUND_TO_NEAREST_INT);
-#else
-    VecHalf narrow = {0};
-    for (int i = 0; i < VEC_LANES; i++)
-        narrow[i] = f16_from_double(x[i]);
-    return narrow;
-#endif
-}
-
-INLINE Vec vec_from_bf16(VecHalf x)
-{
-    return (Vec)(__builtin_convertvector(x, VecBits) << 16);
-}
-
-/* To nearest even. A NaN could carry into infinity, so it is cut off instead, and kept a NaN. */
-INLINE VecHalf vec_to_bf16(Vec x)
-{
-    VecBits bits = (VecBits)x;
-    Vec rounded = vec_select(vec_is_nan(x), (Vec)(bits | 0x400000), (Vec)(bits + 0x7FFF + (bits >> 16 & 1)));
-    return __builtin_convertvector((VecBits)rounded >> 16, VecHalf);
 }
 
 #endif

@@ -1,5 +1,6 @@
-/* Each function here moves both ways: `writes` is a constant, so each is built twice. */
-#include "runtime/tile/functions.h"
+/* Copies a patch to and from rows of f32, converting as `cast` does.
+ * Each function here moves both ways: `writes` is a constant, so each is built twice. */
+#include "runtime/tile/conversions.h"
 #include "runtime/tile/patch.h"
 
 INLINE void move_element(bool writes, DType dtype, char *data, int64_t index, float *element)
@@ -11,7 +12,7 @@ INLINE void move_element(bool writes, DType dtype, char *data, int64_t index, fl
     else if (dtype == BOOL)
         *element = data[index] ? 1 : 0;
     else if (writes)
-        scalar_store(dtype, data, index, (Scalar){.f = *element});
+        scalar_store(dtype, data, index, scalar_cast((Scalar){.f = *element}, F32, dtype));
     else
         *element = (float)scalar_cast(scalar_load(dtype, data, index), dtype, F32).f;
 }
@@ -34,6 +35,49 @@ INLINE void move_halves(bool writes, bool brain, char *data, float *floats)
     }
 }
 
+INLINE void move_integers(bool writes, DType dtype, char *data, float *floats)
+{
+    VecInt words;
+    if (writes && dtype == I32) {
+        words = vec_to_i32(vec_load(floats));
+        memcpy(data, &words, sizeof words);
+    } else if (writes) {
+        Vec low = vec_splat(dtype == I8 ? INT8_MIN : 0), high = vec_splat(dtype == I8 ? INT8_MAX : UINT8_MAX);
+        store_low_bytes(data, vec_to_i32(vec_at_most(vec_at_least(vec_load(floats), low), high)));
+    } else {
+        if (dtype == I32)
+            memcpy(&words, data, sizeof words);
+        else
+            words = load_bytes(data, dtype == I8);
+        vec_store(floats, __builtin_convertvector(words, Vec));
+    }
+}
+
+/* Moves the whole vectors of a dense run, and returns how many elements those are. */
+INLINE int64_t move_vectors(bool writes, DType dtype, char *data, float *floats, int64_t count)
+{
+    int64_t done = 0;
+    for (; done + VEC_LANES <= count; done += VEC_LANES) {
+        if (dtype == F16 || dtype == BF16)
+            move_halves(writes, dtype == BF16, data + 2 * done, floats + done);
+        else
+            move_integers(writes, dtype, data + (dtype == I32 ? 4 : 1) * done, floats + done);
+    }
+    return done;
+}
+
+INLINE int64_t move_dense(bool writes, DType dtype, char *data, float *floats, int64_t count)
+{
+    switch (dtype) {
+    case F16: return move_vectors(writes, F16, data, floats, count);
+    case BF16: return move_vectors(writes, BF16, data, floats, count);
+    case I8: return move_vectors(writes, I8, data, floats, count);
+    case U8: return move_vectors(writes, U8, data, floats, count);
+    case I32: return move_vectors(writes, I32, data, floats, count);
+    default: return 0;
+    }
+}
+
 INLINE void move_run(bool writes, DType dtype, char *data, int64_t stride, float *floats, int64_t count)
 {
     if (dtype == F32) {
@@ -41,10 +85,8 @@ INLINE void move_run(bool writes, DType dtype, char *data, int64_t stride, float
     } else if (dtype == BOOL) {
         move_line(writes, BOOL, data, stride, floats, count);
     } else {
-        int64_t done = 0;
-        for (; (dtype == F16 || dtype == BF16) && stride == 1 && done + VEC_LANES <= count; done += VEC_LANES)
-            move_halves(writes, dtype == BF16, data + 2 * done, floats + done);
-        move_line(writes, dtype, data + 2 * done, stride, floats + done, count - done);
+        for (int64_t i = stride == 1 ? move_dense(writes, dtype, data, floats, count) : 0; i < count; i++)
+            move_element(writes, dtype, data, i * stride, floats + i);
     }
 }
 
