@@ -5,6 +5,7 @@ import itertools
 from collections import OrderedDict
 
 import numpy as np
+import onnxruntime
 import pytest
 from huggingface_hub import hf_hub_download
 from onnx_peer import Peer, assert_same, exported
@@ -48,6 +49,12 @@ def test_minilm(dimc):
     model = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
     check_model(dimc, model, [sentences(1, 1), sentences(3, 19), sentences(1, 200)])
     assert dimc.call("shapes", model, "--dim", "sequence_length=513").returncode == 1
+
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(dimc.folder / "fused.onnx")
+    onnxruntime.InferenceSession(model, options)
+    check_model(dimc, options.optimized_model_filepath, [sentences(3, 19)])
 
 
 def resnet18():
