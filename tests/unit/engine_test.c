@@ -223,6 +223,16 @@ BENCH_TEST(an_infinity_spoils_no_result_far_from_it)
     }
 }
 
+BENCH_TEST(writes_true_as_one)
+{
+    Execution *execution =
+        start(plan("func @main(%x: bool[N], %i: i64[1]) { %f = const() {value = false} : bool[] "
+                   "%g = gather(%x, %i) %p = pad(%x, %f) {high = [1]} return %g, %p }"));
+    execution_run(execution, (Tensor[]){{BOOL, 1, {1}, (uint8_t[]){200}}, {I64, 1, {1}, (int64_t[]){0}}});
+    for (int i = 0; i < 2; i++)
+        ck_assert_int_eq(*(const uint8_t *)execution_output(execution, i)->data, 1);
+}
+
 BENCH_TEST(explains_a_refusal_and_stays_usable)
 {
     const Program *program = plan("func @main(%x: f32[R, C], %z: f32[R + 1, 2*K]) { %y = reshape(%x) {shape "
@@ -278,6 +288,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, takes_its_own_output_as_the_next_input);
     tcase_add_test(tests, takes_a_part_of_any_stage_as_the_next_input);
     tcase_add_test(tests, an_infinity_spoils_no_result_far_from_it);
+    tcase_add_test(tests, writes_true_as_one);
     tcase_add_test(tests, explains_a_refusal_and_stays_usable);
     tcase_add_test(tests, checks_a_size_from_the_data_once_it_is_known);
     tcase_add_test(tests, reuses_the_memory_of_dead_values);

@@ -107,6 +107,7 @@ Draft *add_simple_step(Planner *planner, const StepKind *kind, Value y, Order or
                        const Layout *b, Dims parameters)
 {
     Layout result = layout_new(planner, dtype_of(y), shape_of(y), order);
+    result.storage->raw_bools = a->storage->dtype == BOOL;
     Draft *draft = draft_new(planner, kind, y->node->op->name);
     draft_use(planner, draft, &result, true);
     draft_use(planner, draft, a, false);
@@ -174,12 +175,14 @@ static Value returned_value(const Graph *graph, int index)
     return update < 0 ? graph->outputs.items[index].value : graph->updates.items[update].value;
 }
 
-/* An output has a buffer of the execution's, so an input or a constant is copied. */
+/* An output has a buffer of the execution's, so an input or a constant is copied. A copy also writes true
+ * as 1. */
 static Layout plan_result(Planner *planner, Value value)
 {
     planner->env->site = value->node->site;
     Layout layout = dense_layout_of(planner, value);
-    if (layout.storage->kind == BUFFER_INPUT || layout.storage->kind == BUFFER_CONSTANT) {
+    if (layout.storage->kind == BUFFER_INPUT || layout.storage->kind == BUFFER_CONSTANT ||
+        layout.storage->raw_bools) {
         set_layout(planner, value, layout);
         place_of(planner, value)->fused = NULL;
         layout = copy_of(planner, value, dtype_of(value), row_major());

@@ -22,6 +22,7 @@ typedef struct Storage {
     size_t size;
     Blob *blob;
     bool live, needs_alignment;
+    bool raw_bools; /* they were moved as bytes, so true may be any but 0 */
     Group *last_loader;
     int number; /* among the program's buffers, from 1 */
 } Storage;
