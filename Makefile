@@ -1,11 +1,12 @@
 # Builds the command and the library. The files in mk/ add the other targets; `make help` lists them.
 VERSION := 0.1.0
 BUILD ?= build
+SANITIZED_BUILD ?= $(BUILD)/sanitized
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 ALL_CPPFLAGS = -Isrc -I$(BUILD)/gen -D_GNU_SOURCE -DDIMC_BUILD_VERSION='"$(VERSION)"' $(CPPFLAGS)
 ALL_CFLAGS = -std=c11 -fPIC -fvisibility=hidden -fno-math-errno -pthread $(WARNINGS) $(CFLAGS) $(FILE_CFLAGS)
-LIBS := -lisl -lgmp -lprotobuf-c -ljansson -lsleef -lpthreadpool -lm -pthread
+LIBS := -lisl -lgmp -lprotobuf-c -ljansson -lsleef -lpthreadpool -lz -lm -pthread
 
 LIB_SOURCES := $(sort $(shell find src -name '*.c' -not -path 'src/cli/*'))
 CLI_SOURCES := $(sort $(wildcard src/cli/*.c))

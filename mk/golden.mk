@@ -1,7 +1,7 @@
-# Golden tests (see tests/golden/run.sh), and the test of the HTML report in a browser.
+# Golden tests: see tests/golden/run.sh.
 GOLDEN := $(sort $(wildcard tests/golden/*.ir tests/golden/errors/*.ir))
 
-.PHONY: test-golden bless test-page
+.PHONY: test-golden bless
 test: test-golden
 
 test-golden: $(BUILD)/dimc
@@ -10,6 +10,3 @@ test-golden: $(BUILD)/dimc
 bless: $(BUILD)/dimc docs/ops.md ## rewrite the golden tests' results and the lists of ops; read the diff
 	@tools/list-paddle-ops.sh
 	@tests/golden/run.sh --bless $< $(GOLDEN)
-
-test-page: $(BUILD)/dimc ## test the HTML report in headless Chromium, and the DOT report in Graphviz
-	@tests/page/run.sh $<

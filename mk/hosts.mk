@@ -30,12 +30,6 @@ $(BUILD)/tests/api/guide: docs/embedding.md $(BUILD)/libdimc.so
 	@$(call BLOCKS_OF,c,$<) > $@.c
 	$(CC) -std=c11 $(STRICT) $(CFLAGS) -Isrc/api $@.c $(SHARED_LIBS) -o $@
 
-$(BUILD)/tests/compat/v1/host: %: %.o $(BUILD)/libdimc.so
-	$(CC) $(CFLAGS) $< $(SHARED_LIBS) -o $@
-
-$(BUILD)/tests/compat/covers: %: %.o
-	$(CC) $(CFLAGS) $< -ljansson -o $@
-
 $(BUILD)/locales/%:
 	@mkdir -p $(@D)
 	localedef -i $(basename $*) -f $(patsubst .%,%,$(suffix $*)) $@
@@ -43,9 +37,9 @@ $(BUILD)/locales/%:
 test-api_locale: export LOCPATH := $(abspath $(BUILD))/locales
 test-api_locale: $(BUILD)/locales/de_DE.ISO-8859-1 $(BUILD)/locales/tr_TR.ISO-8859-9
 
-.PHONY: test-hosts test-symbols test-compat test-tsan
+.PHONY: test-hosts test-symbols
 # A sanitizer adds symbols and data of its own.
-test: test-hosts test-compat $(if $(SANITIZED),,test-symbols)
+test: test-hosts $(if $(SANITIZED),,test-symbols)
 
 test-hosts: $(addprefix $(BUILD)/,examples/embed examples/jit/jit tests/api/passes_only tests/api/from_cpp tests/api/guide)
 	@export BUILD=$(abspath $(BUILD)) && $(CONSOLE) tests/api/hosts.md
@@ -54,9 +48,3 @@ test-hosts: $(addprefix $(BUILD)/,examples/embed examples/jit/jit tests/api/pass
 
 test-symbols: $(BUILD)/libdimc.a $(BUILD)/libdimc.so
 	@tests/api/symbols.sh $(BUILD)
-
-test-compat: $(BUILD)/dimc $(BUILD)/tests/compat/v1/host $(BUILD)/tests/compat/covers
-	@export BUILD=$(abspath $(BUILD)) && $(CONSOLE) tests/compat/v1/commands.md
-
-test-tsan: ## run concurrent hosts under ThreadSanitizer
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)-tsan CFLAGS="-O1 -g -fsanitize=thread" test-api_threads

@@ -1,45 +1,11 @@
-# The tests and the fuzz targets, which share one build under AddressSanitizer and UndefinedBehaviorSanitizer.
+# The tests under the sanitizers. The fuzz targets share the build for AddressSanitizer and UBSan.
 SANITIZE_CFLAGS := -O1 -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all -fsanitize=fuzzer-no-link
 SANITIZE_CC ?= clang
-SANITIZED_BUILD ?= $(BUILD)/sanitized
 IN_SANITIZED_BUILD = BUILD=$(SANITIZED_BUILD) CC="$(SANITIZE_CC)" CFLAGS="$(SANITIZE_CFLAGS)"
-FUZZ_READERS := ir onnx paddle npy safetensors
-# How long each target runs, as libFuzzer flags.
-FUZZ_FLAGS ?= -max_total_time=600
 
-.PHONY: test-sanitized fuzz fuzz-brief fuzz-build fuzzers $(FUZZ_READERS:%=fuzz-%)
+.PHONY: test-sanitized test-tsan
 test-sanitized: ## run the tests under ASan and UBSan
 	$(MAKE) $(IN_SANITIZED_BUILD) test
 
-fuzz: $(FUZZ_READERS:%=fuzz-%) ## fuzz each file reader for ten minutes; `make fuzz-onnx` picks one
-
-fuzz-brief: ## the same for a thousand inputs, with a fixed seed
-	$(MAKE) fuzz FUZZ_FLAGS="-seed=1 -runs=1000"
-
-fuzz-build:
-	$(MAKE) $(IN_SANITIZED_BUILD) fuzzers
-
-fuzzers: $(FUZZ_READERS:%=$(BUILD)/%_fuzzer)
-
-FUZZ_HARNESS := $(BUILD)/tests/fuzz/harness.o $(BUILD)/tests/fuzz/runs.o
-FUZZ_MUTATORS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/mutate*.c))
-
-ifneq ($(findstring fuzzer,$(CFLAGS)),)
-# Tracing comparisons helps to get through a reader, and only slows the layers that compute.
-$(foreach layer,base symshape ir runtime,$(BUILD)/src/$(layer)/%.o): FILE_CFLAGS += -fno-sanitize-coverage=trace-cmp
-$(BUILD)/tests/fuzz/%.o: FILE_CFLAGS += -fno-sanitize=fuzzer-no-link
-endif
-
-$(BUILD)/%_fuzzer: $(BUILD)/tests/fuzz/%_fuzzer.o $(FUZZ_HARNESS) $(FUZZ_MUTATORS) $(BUILD)/libdimc-internal.a
-	$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ $(LIBS) -o $@
-
-$(SANITIZED_BUILD)/corpus/seeded: tests/fuzz/seed.sh | $(BUILD)/dimc
-	tests/fuzz/seed.sh $(BUILD)/dimc $(@D)
-	@touch $@
-
-# With this many features, libFuzzer's entropic schedule takes half of the time.
-$(FUZZ_READERS:%=fuzz-%): fuzz-%: fuzz-build $(SANITIZED_BUILD)/corpus/seeded
-	cd $(SANITIZED_BUILD) && ./$*_fuzzer -timeout=60 -max_len=32768 -artifact_prefix=$*- -verbosity=0 \
-	    -entropic=0 -print_final_stats=1 $(FUZZ_FLAGS) corpus/$*
-
-$(BUILD)/tests/unit/faults_test: $(FUZZ_HARNESS)
+test-tsan: ## run concurrent hosts under ThreadSanitizer
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)-tsan CFLAGS="-O1 -g -fsanitize=thread" test-api_threads

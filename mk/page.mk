@@ -1,0 +1,9 @@
+# The page of `dimc shapes --format html`, as the bytes of a C array.
+GENERATED_HEADERS += $(BUILD)/gen/frontend/report/page.inc
+$(BUILD)/gen/frontend/report/page.inc: src/frontend/report/page.html
+	@mkdir -p $(@D)
+	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' > $@
+
+.PHONY: test-page
+test-page: $(BUILD)/dimc ## test the HTML report in headless Chromium, and the DOT report in Graphviz
+	@tests/page/run.sh $<
