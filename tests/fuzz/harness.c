@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MOST_TENSORS = 8, MOST_RANK = 64, LONGEST_REREAD = 1 << 16 };
+enum { MOST_TENSORS = 8, MOST_RANK = 64, LONGEST_REREAD = 1 << 16, ERROR_SIZE = 4096 };
 
 void fuzz_fault(const char *what, const char *detail)
 {
@@ -57,32 +57,35 @@ static bool is_well(const dimc_context *context)
     return dimc_context_status(context) == DIMC_OK;
 }
 
-/* Any step may be the first to see that a size passes a limit, or that no run can succeed. */
-static void expect_loaded(dimc_context *context, dimc_graph *graph, const char *fault)
+/* Any step may be the first to see that a size passes a limit, or that no run of the original can succeed. */
+static void expect_loaded(dimc_graph *original, dimc_graph *copy, const char *fault)
 {
-    const char *error = dimc_context_error(context);
-    if (!graph && !strstr(error, "limit") && !strstr(error, "contradict") && !strstr(error, "within its axis"))
+    dimc_context *context = dimc_graph_context(original);
+    char error[ERROR_SIZE];
+    snprintf(error, sizeof error, "%s", dimc_context_error(context));
+    dimc_context_clear(context);
+    if (!copy && !strstr(error, "limit") && !strstr(error, "within its axis") && fuzz_has_example(original))
         fuzz_fault(fault, error);
-    dimc_graph_free(graph);
+    dimc_graph_free(copy);
 }
 
-static void reread_text(const dimc_graph *graph)
+static void reread_text(dimc_graph *graph)
 {
     dimc_context *context = dimc_graph_context(graph);
     const char *text = dimc_print_graph(graph, false);
     if (is_well(context) && strlen(text) <= LONGEST_REREAD)
-        expect_loaded(context, dimc_graph_new_from_memory(context, text, strlen(text), NULL),
+        expect_loaded(graph, dimc_graph_new_from_memory(context, text, strlen(text), NULL),
                       "printed text does not load");
     dimc_context_clear(context);
 }
 
-static void reread_export(const dimc_graph *graph)
+static void reread_export(dimc_graph *graph)
 {
     dimc_context *context = dimc_graph_context(graph);
     const char *path = scratch_path("export.onnx");
     dimc_graph_save(graph, path);
     if (is_well(context))
-        expect_loaded(context, dimc_graph_new_from_file(context, path, NULL), "an export does not load");
+        expect_loaded(graph, dimc_graph_new_from_file(context, path, NULL), "an export does not load");
     dimc_context_clear(context);
 }
 

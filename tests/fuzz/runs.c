@@ -111,6 +111,12 @@ static bool fit_example(dimc_graph *graph, Inputs *example)
     return dimc_context_status(dimc_graph_context(graph)) == DIMC_OK;
 }
 
+bool fuzz_has_example(dimc_graph *graph)
+{
+    Inputs example;
+    return fit_example(graph, &example);
+}
+
 static dimc_execution *new_execution(const dimc_graph *graph, dimc_engine engine)
 {
     dimc_program_options planning = {.size = sizeof planning, .engine = engine, .skip_passes = true};
