@@ -124,8 +124,7 @@ Dims need_dims(const Context *context, const dimc_dim *dims, size_t count)
 
 Type need_type(const Graph *graph, dimc_type type)
 {
-    if (type.rank > MAX_RANK)
-        fail(graph->env, "the rank %zu passes the limit of %d", type.rank, MAX_RANK);
+    check_rank(graph->env, type.rank);
     return type_with(need_dtype(graph->env, type.dtype), need_dims(graph->context, type.dims, type.rank));
 }
 

@@ -82,7 +82,8 @@ static void choose_example(Sizes *sizes, const DLTensor *inputs)
     }
     SymbolSizes example;
     if (!facts_example(facts, sizes->arena, sizes_listed(sizes), &example))
-        fail(graph->env, "found no accepted sizes for the inputs that were not given");
+        fail(graph->env, "found no sizes below 2^63 that meet the constraints, for the inputs that were not "
+                         "given; the report on shapes lists the constraints");
     defer_run(graph->env, &cleanup);
     for (int i = 0; i < example.count; i++)
         if (!sizes_get(sizes, example.items[i].symbol))

@@ -109,6 +109,9 @@ void dimc_graph_save(const dimc_graph *graph, const char *path)
 {
     ENTER(context_of(graph), NOTHING);
     need(call.env, path, "the path");
+    if (path_has_extension(path, ".safetensors") || path_has_extension(path, ".pdiparams"))
+        fail_as(call.env, STATUS_USAGE, "'%.400s' is a name for weights; end a model's name in .ir or .onnx",
+                path);
     graph_require_supported(graph);
     graph_verify(graph);
     OutputFiles *files = output_files_begin(call.env);

@@ -84,6 +84,17 @@ bool file_exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
+bool file_holds(Arena *arena, const char *path, size_t offset, const char *text)
+{
+    char *found = NEW_ARRAY(arena, char, strlen(text) + 1);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return false;
+    bool holds = pread(descriptor, found, strlen(text), (off_t)offset) > 0 && strcmp(found, text) == 0;
+    close(descriptor);
+    return holds;
+}
+
 static void close_folder(void *listing)
 {
     closedir(listing);

@@ -9,6 +9,8 @@
  * input. */
 Blob *file_read(Env *env, const char *path);
 bool file_exists(const char *path);
+bool file_holds(Arena *arena, const char *path, size_t offset,
+                const char *text); /* false if it is unreadable */
 
 typedef VEC(const char *) Paths;
 Paths folder_files(Arena *arena, const char *folder); /* its regular files and links to them, in no order */

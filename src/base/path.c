@@ -78,6 +78,18 @@ static bool is_explained(Arena *arena, const char *target, const char *model_pat
            (model && strcmp(path_folder(arena, target), path_folder(arena, model)) == 0);
 }
 
+/* A link such as "latest.onnx" may have left the weights behind, in the folder of its target. */
+static const char *or_beside_target(Arena *arena, const char *missing, const char *model_path,
+                                    const char *relative)
+{
+    struct stat status;
+    if (lstat(model_path, &status) != 0 || !S_ISLNK(status.st_mode))
+        return missing;
+    const char *model = resolved(arena, model_path);
+    bool is_there = model && file_exists(arena_format(arena, "%s/%s", path_folder(arena, model), relative));
+    return is_there ? path_beside_model(arena, model, relative) : missing;
+}
+
 const char *path_beside_model(Arena *arena, const char *model_path, const char *relative)
 {
     Env *env = arena->env;
@@ -88,7 +100,7 @@ const char *path_beside_model(Arena *arena, const char *model_path, const char *
     const char *path = arena_format(arena, "%s/%s", path_folder(arena, model_path), relative);
     struct stat status;
     if (stat(path, &status) != 0)
-        return path;
+        return or_beside_target(arena, path, model_path, relative);
     if (!S_ISREG(status.st_mode))
         fail(env, "the path '%.400s' names no regular file", relative);
     Scratch scratch;

@@ -2,6 +2,12 @@
 
 #include "base/text.h"
 
+void check_rank(Env *env, uint64_t rank)
+{
+    if (rank > MAX_RANK)
+        fail(env, "a rank of %llu passes the limit of %d", (unsigned long long)rank, MAX_RANK);
+}
+
 size_t tensor_checked_bytes(Env *env, const Tensor *tensor)
 {
     int64_t bytes = (int64_t)dtype_size(tensor->dtype);

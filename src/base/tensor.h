@@ -15,6 +15,7 @@ typedef struct Tensor {
     void *data;
 } Tensor;
 
+void check_rank(Env *env, uint64_t rank); /* fails past MAX_RANK */
 /* Fails on a negative size, or past MAX_TENSOR_BYTES. The sizes beside a 0 count too, so once
  * this has passed, no product of some of the sizes overflows. */
 size_t tensor_checked_bytes(Env *env, const Tensor *tensor);

@@ -2,6 +2,7 @@
 #include "cli/run.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -49,8 +50,15 @@ static const char *output_path(const char *folder, const char *name)
 {
     static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.~-";
     char *encoded = allocate(strlen(name) + 1, 3), *end = encoded;
-    for (; *name; name++)
-        end += snprintf(end, 4, strchr(plain, *name) ? "%c" : "%%%02X", (unsigned char)*name);
+    for (const char *at = name; *at; at++)
+        end += snprintf(end, 4, strchr(plain, *at) ? "%c" : "%%%02X", (unsigned char)*at);
+    size_t most = NAME_MAX - strlen(".npy");
+    if (strlen(encoded) > most)
+        quit(EXIT_INVALID,
+             "the name of the output '%s' takes %zu bytes when it is encoded, past the limit of %zu for a "
+             "file\n"
+             "help: `dimc convert` the model to .ir, and give the output a shorter name with `as`",
+             printable(name), strlen(encoded), most);
     return format_text("%s/%s.npy", folder, encoded);
 }
 

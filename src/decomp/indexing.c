@@ -67,6 +67,8 @@ static Value reverse_sequence(Node *node)
         fail(node->graph->env, "axis and batch_axis must differ");
     Value lengths = per_batch(node, 1, "lengths", batch_axis), time = Positions(x, axis);
     Value source = Where(Less(time, lengths), Sub(Plus(lengths, -1), time), time);
+    /* A negative length gives an index out of range, as one past the end does. */
+    source = Where(Less(lengths, Like(lengths, 0)), Sub(lengths, DimLike(lengths, dim_of(x, axis))), source);
     return GatherElements(x, Expand(source, shape_of(x)), axis);
 }
 

@@ -59,12 +59,12 @@ const OpDef PRIMITIVE_OPS[] = {
     POINTWISE("add", PRIM_ADD, "a, b", "a + b."),
     POINTWISE("sub", PRIM_SUB, "a, b", "a - b."),
     POINTWISE("mul", PRIM_MUL, "a, b", "a * b."),
-    POINTWISE(
-        "div", PRIM_DIV, "a, b",
-        "a / b. Integers truncate, and give 0 where b is 0. Where both come from sizes, b must not be 0."),
+    POINTWISE("div", PRIM_DIV, "a, b",
+              "a / b. Integers truncate, and give 0 where b is 0. Where both come from sizes and b may vary, "
+              "b != 0 is a constraint."),
     POINTWISE("rem", PRIM_REM, "a, b",
-              "The remainder with the sign of a. Integers give a where b is 0. Where both come from sizes, b "
-              "must not be 0."),
+              "The remainder with the sign of a. Integers give a where b is 0. Where both come from sizes "
+              "and b may vary, b != 0 is a constraint."),
     POINTWISE("pow", PRIM_POW, "a, b", "a to the power of b."),
     POINTWISE("maximum", PRIM_MAXIMUM, "a, b", "The larger one; NaN if either is."),
     POINTWISE("minimum", PRIM_MINIMUM, "a, b", "The smaller one; NaN if either is."),

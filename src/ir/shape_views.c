@@ -24,8 +24,7 @@ void infer_iota(Node *node)
 static Dims target_shape(const Node *node)
 {
     Dims shape = attr_dims(node, "shape");
-    if (shape.count > MAX_RANK)
-        fail(node->graph->env, "the rank %d passes the limit of %d", shape.count, MAX_RANK);
+    check_rank(node->graph->env, shape.count);
     return shape;
 }
 

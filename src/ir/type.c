@@ -36,8 +36,7 @@ bool type_is_static(Type type, Tensor *shape)
 
 void type_check(Graph *graph, Type type)
 {
-    if (type.rank > MAX_RANK)
-        fail(graph->env, "the rank %d passes the limit of %d", type.rank, MAX_RANK);
+    check_rank(graph->env, type.rank);
     Tensor smallest;
     smallest.dtype = type.dtype;
     smallest.rank = type.rank;

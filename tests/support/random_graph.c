@@ -1,6 +1,6 @@
 #include "support/random_graph.h"
 
-#include "ir/ops.h"
+#include "ir/shorthands.h"
 #include <stdlib.h>
 
 enum { MOST_MOVES = 24, MOST_AXES = 5, MOST_ELEMENTS = 200000, LARGE_SYMBOL = 20 };
@@ -18,10 +18,15 @@ typedef struct Maker {
     bool exact; /* of the result of the current move, so far */
 } Maker;
 
-Dice seeded_dice(int series)
+long test_seed(void)
 {
     const char *seed = getenv("DIMC_TEST_SEED");
-    return (Dice){hash_mix(seed ? strtoull(seed, NULL, 10) : 0, (uint64_t)series)};
+    return seed ? strtol(seed, NULL, 10) : 0;
+}
+
+Dice seeded_dice(int series)
+{
+    return (Dice){hash_mix((uint64_t)test_seed(), (uint64_t)series)};
 }
 
 int dice_below(Dice *dice, int count)

@@ -9,6 +9,7 @@ typedef struct Dice {
 } Dice;
 
 /* The same in every run, unless the environment variable DIMC_TEST_SEED picks others. */
+long test_seed(void);
 Dice seeded_dice(int series);
 int dice_below(Dice *dice, int count);
 double dice_between(Dice *dice, double low, double high);

@@ -1,5 +1,5 @@
 /* Random graphs give the reference engine's results on the fused one, in every instruction set, and the same
- * bits for any number of threads. DIMC_SEEDS=FIRST:COUNT picks other graphs. */
+ * bits for any number of threads. DIMC_TEST_SEED picks the first graph, and DIMC_TEST_GRAPHS their number. */
 #include "frontend/text/text.h"
 #include "runtime/isa.h"
 #include "runtime/program.h"
@@ -163,9 +163,8 @@ static void run_trial(void *argument)
 
 START_TEST(fused_agrees_with_reference)
 {
-    char *range = getenv("DIMC_SEEDS");
-    long first = range ? strtol(range, &range, 10) : 0;
-    long count = range && *range == ':' ? strtol(range + 1, NULL, 10) : range ? 1 : DEFAULT_SEEDS;
+    const char *wanted = getenv("DIMC_TEST_GRAPHS");
+    long first = test_seed(), count = wanted ? strtol(wanted, NULL, 10) : DEFAULT_SEEDS;
     for (long seed = first; seed < first + count; seed++) {
         Trial trial = {.seed = seed, .dice = {hash_mix(0, (uint64_t)seed)}};
         env_init(&trial.env, NULL, 0);

@@ -311,6 +311,7 @@ START_TEST(external_data_lies_beside_the_model)
     const float weights[] = {7, -2};
     write_file("weights", (Wire){(const uint8_t *)weights, sizeof weights});
     CHECK_RESULT(load_with(with_external_weight("weights", "4"), NULL), -2, -4, -6, -8, -10, -12);
+    check_output_dims(load_with(with_external_weight("weights", "5"), &shapes_only), "N");
     load_with(with_external_weight("weights", "5"), NULL);
     ck_failed(context, DIMC_INVALID, "cut short");
     load_with(with_external_weight("../weights", "0"), NULL);

@@ -59,8 +59,7 @@ Value ReshapeTo(Value x, Value list, bool zero_copies)
 {
     Target target = {x, list, zero_copies, false};
     int length = list_length(list);
-    if (length > MAX_RANK)
-        fail(x->graph->env, "the target has rank %d, past the limit of %d", length, MAX_RANK);
+    check_rank(x->graph->env, length);
     Dim shape[MAX_RANK];
     for (int i = 0; i < length; i++) {
         shape[i] = list_known_element(list, i);

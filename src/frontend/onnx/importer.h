@@ -115,4 +115,13 @@ Value onnx_tensor_of(const OnnxNode *node, Item item, const char *what); /* fail
 const AttributeProto *onnx_attribute(const OnnxNode *node, const char *name,
                                      AttributeType type); /* or NULL */
 
+/* external.c */
+typedef struct ExternalData {
+    Blob *file;
+    ProtobufCBinaryData bytes;
+    const char *problem; /* if not NULL, why there are no bytes */
+} ExternalData;
+
+ExternalData onnx_external_data(Importer *importer, const TensorProto *proto, size_t usual_length);
+
 #endif

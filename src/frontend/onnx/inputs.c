@@ -138,8 +138,7 @@ static Type declared_type(Inputs *inputs, const ValueInfoProto *input)
     if (!shape)
         fail_as(env, STATUS_UNSUPPORTED, "the input '%s' of unknown rank (give its type with --input)",
                 input->name);
-    if (shape->n_dim > MAX_RANK)
-        fail(env, "the input '%s' has rank %zu, past the limit of %d", input->name, shape->n_dim, MAX_RANK);
+    check_rank(env, shape->n_dim);
     Dim *dims = NEW_ARRAY(inputs->importer->arena, Dim, shape->n_dim);
     for (size_t i = 0; i < shape->n_dim; i++)
         dims[i] = input_dim(inputs, shape->dim[i]);

@@ -60,8 +60,7 @@ static Value map_unsqueeze(OnnxNode *node)
 {
     Value x = onnx_input(node, 0);
     Ints axes = onnx_setting(node, "axes", 1);
-    if (axes.count > MAX_RANK - rank_of(x))
-        fail(node->env, "the result's rank would pass the limit of %d", MAX_RANK);
+    check_rank(node->env, axes.count + rank_of(x));
     int rank = rank_of(x) + axes.count, count = 0;
     bool inserted[MAX_RANK] = {false};
     for (int i = 0; i < axes.count; i++)

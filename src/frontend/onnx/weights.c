@@ -2,16 +2,9 @@
  * the model, or sparse. Raw and external bytes stay where they are. */
 #include "frontend/onnx/importer.h"
 
-#include "base/file.h"
-
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-
 static Tensor shaped(Env *env, DType dtype, const int64_t *dims, size_t rank)
 {
-    if (rank > MAX_RANK)
-        fail(env, "a tensor has rank %zu, past the limit of %d", rank, MAX_RANK);
+    check_rank(env, rank);
     Tensor tensor = {.dtype = dtype, .rank = (int)rank};
     for (size_t i = 0; i < rank; i++)
         tensor.shape[i] = dims[i];
@@ -70,75 +63,17 @@ static Value from_list(Graph *graph, Tensor tensor, const TensorProto *proto)
     return value;
 }
 
-static const char *external_entry(const TensorProto *proto, const char *key)
-{
-    for (size_t i = 0; i < proto->n_external_data; i++)
-        if (strcmp(proto->external_data[i]->key, key) == 0)
-            return proto->external_data[i]->value;
-    return NULL;
-}
-
-static size_t external_number(Env *env, const TensorProto *proto, const char *key)
-{
-    const char *text = external_entry(proto, key);
-    if (!text)
-        return 0;
-    char *end;
-    errno = 0;
-    long long number = strtoll(text, &end, 10);
-    if (errno || end == text || *end || number < 0)
-        fail(env, "the %s of a tensor's external data is '%s', which is no number of bytes", key, text);
-    return (size_t)number;
-}
-
-/* The content of a file of weights, or NULL if there is no such file. */
-static Blob *data_file(Importer *importer, const char *location)
-{
-    Blob *blob = map_get_string(&importer->data_files, location);
-    if (blob || !importer->file->path)
-        return blob;
-    const char *path = path_beside_model(importer->arena, importer->file->path, location);
-    if (!file_exists(path))
-        return NULL;
-    blob = file_read(importer->env, path);
-    map_put_string(importer->arena, &importer->data_files, location, blob);
-    PUSH(importer->arena, &importer->blobs, blob);
-    return blob_keep(blob);
-}
-
-static Value missing_weight(Importer *importer, const Tensor *tensor, const char *location)
-{
-    Graph *graph = importer->graph;
-    const char *why = arena_format(
-        importer->arena, "the model keeps its weights in the file '%s', which %s", location,
-        importer->file->path ? "is missing from its folder" : "a model that comes from memory cannot open");
-    if (!importer->options->shapes_only)
-        fail(importer->env, "%s", why);
-    Dims dims = dims_from_ints(graph, (Ints){tensor->shape, tensor->rank});
-    return ConstantMissing(graph, type_with(tensor->dtype, dims), intern(graph->context, why));
-}
-
 static Value from_file(Importer *importer, Tensor tensor, const TensorProto *proto)
 {
-    Env *env = importer->env;
-    const char *location = external_entry(proto, "location");
-    if (!location)
-        fail(env, "a tensor's data is external, but it names no file");
-    Blob *blob = data_file(importer, location);
-    if (!blob)
-        return missing_weight(importer, &tensor, location);
-    size_t offset = external_number(env, proto, "offset"), length = external_number(env, proto, "length");
-    if (!length)
-        length = tensor_checked_bytes(env, &tensor);
-    if (offset > blob->size || length > blob->size - offset)
-        fail(env,
-             "'%s' is cut short, or belongs to another model: it has %zu bytes, and a tensor needs %zu from "
-             "%zu on",
-             location, blob->size, length, offset);
-    if (!length)
-        return from_list(importer->graph, tensor, proto);
-    return from_bytes(importer->graph, tensor, (ProtobufCBinaryData){length, (uint8_t *)blob->data + offset},
-                      blob);
+    Graph *graph = importer->graph;
+    ExternalData data = onnx_external_data(importer, proto, tensor_checked_bytes(graph->env, &tensor));
+    if (!data.problem)
+        return data.bytes.len ? from_bytes(graph, tensor, data.bytes, data.file)
+                              : from_list(graph, tensor, proto);
+    if (!importer->options->shapes_only)
+        fail(graph->env, "%s", data.problem);
+    Dims dims = dims_from_ints(graph, (Ints){tensor.shape, tensor.rank});
+    return ConstantMissing(graph, type_with(tensor.dtype, dims), intern(graph->context, data.problem));
 }
 
 Value onnx_weight(Importer *importer, const TensorProto *proto)

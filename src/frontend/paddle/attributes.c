@@ -118,8 +118,7 @@ Floats paddle_floats(const PaddleNode *node, const char *name)
 Value paddle_constant(const PaddleNode *node, const char *name, DType dtype, Ints shape)
 {
     Env *env = node->env;
-    if (shape.count > MAX_RANK)
-        fail(env, "the rank %d passes the limit of %d", shape.count, MAX_RANK);
+    check_rank(env, shape.count);
     int count;
     Tensor tensor = {.dtype = dtype, .rank = shape.count, .data = items_of(node, name, dtype, &count)};
     for (int i = 0; i < shape.count; i++)

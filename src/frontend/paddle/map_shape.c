@@ -59,8 +59,7 @@ static Value map_expand(PaddleNode *node)
 {
     Value x = paddle_input(node, 0);
     Dims target = paddle_sizes(node, 1, paddle_has(node, "target_shape") ? "target_shape" : "shape");
-    if (target.count > MAX_RANK)
-        fail(node->env, "the target has rank %d, past the limit of %d", target.count, MAX_RANK);
+    check_rank(node->env, target.count);
     for (int i = 0; i < target.count; i++)
         if (dim_is(target.items[i], -1))
             target = dims_replace(node->graph, target, i,

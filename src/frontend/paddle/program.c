@@ -12,6 +12,8 @@ json_t *program_parse(Env *env, const Blob *content)
     if (!root) {
         env->site.line = MAX(error.line, 0);
         env->site.column = MAX(error.column, 1);
+        if (json_error_code(&error) == json_error_stack_overflow)
+            fail(env, "the nesting passes the limit of %d levels", JSON_PARSER_MAX_DEPTH);
         fail_as(env, json_error_code(&error) == json_error_out_of_memory ? STATUS_NO_MEMORY : STATUS_INVALID,
                 "the Paddle program is not valid JSON: %s", error.text);
     }
@@ -88,8 +90,7 @@ bool program_stored_type(Env *env, const json_t *value, Tensor *type)
     if (!kind || strcmp(kind, "0.t_dtensor") != 0)
         return false;
     const json_t *dims = json_array_get(parts, 1);
-    if (json_array_size(dims) > MAX_RANK)
-        fail(env, "the rank %zu passes the limit of %d", json_array_size(dims), MAX_RANK);
+    check_rank(env, json_array_size(dims));
     *type = (Tensor){.rank = (int)json_array_size(dims)};
     type->dtype = dtype_of_tag(env, json_string_value(json_object_get(json_array_get(parts, 0), "#")));
     for (int i = 0; i < type->rank; i++) {

@@ -2,10 +2,8 @@
 
 #include "base/text.h"
 
-#include <fcntl.h>
 #include <jansson.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { LENGTH_SIZE = 8, LONGEST_HEADER = 100000000, DATA_ALIGNMENT = 64 };
 
@@ -135,12 +133,5 @@ void safetensors_write(Arena *arena, OutputFile *file, NamedTensors tensors, con
 
 bool safetensors_was_written_for(Arena *arena, const char *path, const char *model)
 {
-    Text expected = begin_header(arena, model);
-    char *opening = NEW_ARRAY(arena, char, expected.size);
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
-        return false;
-    ssize_t size = pread(descriptor, opening, expected.size, LENGTH_SIZE);
-    close(descriptor);
-    return size > 0 && memcmp(opening, expected.bytes, expected.size) == 0;
+    return file_holds(arena, path, LENGTH_SIZE, begin_header(arena, model).bytes);
 }

@@ -1,4 +1,4 @@
-#include "ir/ops.h"
+#include "ir/shorthands.h"
 
 static Value ApplyIn(Graph *graph, Primitive primitive, Values operands, Attrs attrs)
 {
