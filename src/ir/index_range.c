@@ -329,18 +329,27 @@ static const IndexRange *range_of_result(const Node *primitive)
     }
 }
 
-/* Indices are taken not to wrap, unless they do so already at a usual size, as a hash of positions does. */
+static bool fits_at(const IndexRange *range, DType dtype, int64_t size)
+{
+    int64_t least = scalar_lowest(dtype).i, most = scalar_highest(dtype).i;
+    return dim_fits_at(range->low, size, least, most) && dim_fits_at(range->high, size, least, most);
+}
+
+/* Indices are taken not to wrap, unless they do so already at a small size, as a hash of positions does. */
 const IndexRange *index_range_infer(const Node *primitive)
 {
-    enum { USUAL_SIZE = 1024 };
+    enum { SMALL_SIZE = 16, USUAL_SIZE = 1024 };
     DType dtype = dtype_of(primitive->results[0]);
     const IndexRange *range = dtype == I64 || dtype == I32 ? range_of_result(primitive) : NULL;
-    if (!range)
+    if (!range || !fits_at(range, dtype, SMALL_SIZE))
         return NULL;
-    int64_t least = scalar_lowest(dtype).i, most = scalar_highest(dtype).i;
-    bool fits =
-        dim_fits_at(range->low, USUAL_SIZE, least, most) && dim_fits_at(range->high, USUAL_SIZE, least, most);
-    return fits ? range : NULL;
+    IndexRange *result = COPY_ARRAY(builder_arena(primitive->graph), IndexRange, range, 1);
+    result->may_wrap = !fits_at(range, dtype, USUAL_SIZE);
+    for (int i = 0; i < primitive->operand_count; i++) {
+        const IndexRange *source = primitive->operands[i] ? primitive->operands[i]->known.range : NULL;
+        result->may_wrap |= source && source->may_wrap;
+    }
+    return result;
 }
 
 Truth index_range_compare(const Node *comparison)
@@ -348,7 +357,7 @@ Truth index_range_compare(const Node *comparison)
     Facts *facts = comparison->graph->facts;
     const IndexRange *a = index_range_of(comparison->operands[0]);
     const IndexRange *b = a ? index_range_of(comparison->operands[1]) : NULL;
-    if (!b)
+    if (!b || a->may_wrap || b->may_wrap)
         return TRUTH_UNKNOWN;
     bool strict = comparison->op->primitive == PRIM_LESS;
     if (facts_prove(facts, strict ? pred_lt(a->high, b->low) : pred_le(a->high, b->low)))

@@ -11,6 +11,7 @@ typedef struct IndexRange {
     /* If not NULL, the element at (i, j, ...) is first + i * strides[0] + j * strides[1] + ... */
     const Dim *strides;
     Dim first;
+    bool may_wrap; /* at usual sizes. It still bounds a look-up, but decides no comparison. */
 } IndexRange;
 
 /* Both give NULL if the range is unknown. The result lies in the builder's arena, or is the value's. */

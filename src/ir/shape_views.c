@@ -156,7 +156,7 @@ void infer_concat(Node *node)
                 dims[j] = require_equal(graph, dims[j], dim_of(part, j),
                                         "concat needs equal sizes on the other axes");
     }
-    dims[axis] = facts_simplify(graph->facts, dim_fold(dim_add, (Dims){lengths, node->operand_count}));
+    dims[axis] = facts_simplify(graph->facts, dim_sum((Dims){lengths, node->operand_count}));
     node_set_attr(node, (Attr)A_INT("axis", axis));
     node_add_result(node, (Type){dtype_of(first), rank, dims});
 }

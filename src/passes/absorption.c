@@ -19,16 +19,31 @@ static bool has_suffix(const char *name)
     return length >= suffix && strcmp(name + length - suffix, ABSORBED_SUFFIX) == 0;
 }
 
-/* The list grows while it is read, by the operands of its values. */
-static void rename_weights(Absorption *absorption, const Value *new_values)
+/* The names with the suffix that values of the new graph have. */
+static Map suffixed_names(Arena *arena, const Value *new_values, int count)
 {
+    Map names = {0};
+    for (int i = 0; i < count; i++)
+        if (new_values[i] && new_values[i]->name && has_suffix(new_values[i]->name))
+            map_put_string(arena, &names, new_values[i]->name, new_values[i]);
+    return names;
+}
+
+/* The list grows while it is read, by the operands of its values. */
+static void rename_weights(Absorption *absorption, const Value *new_values, int count)
+{
+    Map taken = suffixed_names(absorption->arena, new_values, absorption->values.count ? count : 0);
     for (int at = 0; at < absorption->values.count; at++) {
         Value old = absorption->values.items[at], kept = new_values[old->id];
         for (int i = 0; i < old->node->operand_count; i++)
             absorb(absorption, old->node->operands[i]);
-        if (old->node->op->primitive == PRIM_CONST && kept->name && !has_suffix(kept->name))
-            kept->name = intern(kept->graph->context,
-                                arena_format(absorption->arena, "%s" ABSORBED_SUFFIX, kept->name));
+        if (old->node->op->primitive != PRIM_CONST || !kept->name || has_suffix(kept->name))
+            continue;
+        const char *name = kept->name;
+        do
+            name = arena_format(absorption->arena, "%s" ABSORBED_SUFFIX, name);
+        while (map_get_string(&taken, name));
+        kept->name = intern(kept->graph->context, name);
     }
 }
 
@@ -39,7 +54,7 @@ Graph *rewrite_absorbing(const Graph *graph, RewriteNode rule, void *user, Absor
     *absorption = (Absorption){.arena = arena, .seen = NEW_ARRAY(arena, bool, graph->value_count)};
     Value *new_values = NEW_ARRAY(arena, Value, graph->value_count);
     Graph *result = graph_rewrite(graph, &(Rewrite){.node = rule, .user = user, .new_values = new_values});
-    rename_weights(absorption, new_values);
+    rename_weights(absorption, new_values, graph->value_count);
     *absorption = (Absorption){0};
     return outlive_scratch(result, &scratch);
 }

@@ -230,3 +230,18 @@ Dim dim_broadcast(Dim a, Dim b)
 {
     return a == b ? a : broadcast(DIMS(a, b));
 }
+
+Dim dim_least(Dims dims)
+{
+    return dim_choice(NODE_MIN, dims);
+}
+
+Dim dim_greatest(Dims dims)
+{
+    return dim_choice(NODE_MAX, dims);
+}
+
+Dim dim_broadcast_all(Dims dims)
+{
+    return dim_choice(NODE_BROADCAST, dims);
+}

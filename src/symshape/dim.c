@@ -54,13 +54,13 @@ Dim dim_product(DimPool *pool, Dims dims)
     return product;
 }
 
-Dim dim_fold(Dim (*operation)(Dim, Dim), Dims dims)
+Dim dim_sum(Dims dims)
 {
     if (dims.count == 1)
         return dims.items[0];
     int half = (dims.count + 1) / 2;
-    Dim head = dim_fold(operation, (Dims){dims.items, half});
-    return operation(head, dim_fold(operation, (Dims){dims.items + half, dims.count - half}));
+    Dim head = dim_sum((Dims){dims.items, half});
+    return dim_add(head, dim_sum((Dims){dims.items + half, dims.count - half}));
 }
 
 void dim_visit_symbols(Dim dim, SymbolVisitor visit, void *user)

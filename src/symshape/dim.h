@@ -73,8 +73,11 @@ typedef struct Dims {
 #define NO_DIMS ((Dims){NULL, 0})
 
 Dim dim_product(DimPool *pool, Dims dims);
-/* An associative operation, such as dim_add, over one dim or more. A long list is not quadratic here. */
-Dim dim_fold(Dim (*operation)(Dim, Dim), Dims dims);
+/* Over one dim or more. A long list is not quadratic here. */
+Dim dim_sum(Dims dims);
+Dim dim_least(Dims dims);
+Dim dim_greatest(Dims dims);
+Dim dim_broadcast_all(Dims dims);
 
 /* Whether it lies from `least` to `most` when every symbol has the value `size`. */
 bool dim_fits_at(Dim dim, int64_t size, int64_t least, int64_t most);

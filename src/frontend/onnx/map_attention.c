@@ -65,7 +65,7 @@ static void map_attention(OnnxNode *node)
         ATTRS(A_FLOAT(onnx_has(node, "scale") ? "scale" : NULL, onnx_float(node, "scale", 0)),
               A_BOOL("causal", onnx_int(node, "is_causal", 0)),
               A_DIM(past ? "past" : NULL, past ? dim_of(past, 2) : NULL),
-              A_FLOAT("softcap", onnx_float(node, "softcap", 0)), A_STRING("scores", stages[stage]),
+              A_FLOAT("softcap", MAX(onnx_float(node, "softcap", 0), 0)), A_STRING("scores", stages[stage]),
               A_BOOL("cap_first", cap_first), window_side(node, "left_window_size", "before"),
               window_side(node, "right_window_size", "after")));
     onnx_set_outputs(node, VALUES(join_heads(node, results.items[0]), k, v, results.items[1]));
@@ -156,7 +156,12 @@ static Value map_multi_head_attention(OnnxNode *node)
         bias ? SplitInto(Reshape(bias, DIMS(element_count(bias))), 0, (Dims){widths, 3}) : NULL;
     for (int i = 0; biases && i < 3; i++)
         qkv[i] = Add(qkv[i], biases[i]);
-    return attend_with_heads(node, qkv, onnx_optional(node, 4));
+    Value mask = onnx_optional(node, 4);
+    Dim batch = dim_of(qkv[0], 0), keys = dim_of(qkv[1], 1);
+    if (mask && (rank_of(mask) == 2 || rank_of(mask) == 3))
+        require_shape(mask, rank_of(mask) == 2 ? DIMS(batch, keys) : DIMS(batch, dim_of(qkv[0], 1), keys),
+                      "the mask");
+    return attend_with_heads(node, qkv, mask);
 }
 
 const OnnxOp onnx_attention_ops[] = {

@@ -131,18 +131,18 @@ static Dim read_arithmetic(Scope *scope, const Syntax *chain, const LeftSide *gu
         }
         if (operand->link != LINK_MUL)
             require_divisor(scope, operand, dim, guard);
-        terms[0] = operations[operand->link](dim_fold(dim_add, (Dims){terms, count}), dim);
+        terms[0] = operations[operand->link](dim_sum((Dims){terms, count}), dim);
         count = 1;
     }
-    return dim_fold(dim_add, (Dims){terms, count});
+    return dim_sum((Dims){terms, count});
 }
 
 static Dim read_call(Scope *scope, const Syntax *call, const LeftSide *guard)
 {
     static const struct {
         const char *name;
-        Dim (*apply)(Dim, Dim);
-    } functions[] = {{"min", dim_min}, {"max", dim_max}, {"broadcast", dim_broadcast}};
+        Dim (*apply)(Dims);
+    } functions[] = {{"min", dim_least}, {"max", dim_greatest}, {"broadcast", dim_broadcast_all}};
     Nearest nearest = {.wanted = syntax_string(scope, call)};
     for (int i = 0; i < COUNT(functions); i++) {
         nearest_offer(&nearest, functions[i].name);
@@ -151,7 +151,7 @@ static Dim read_call(Scope *scope, const Syntax *call, const LeftSide *guard)
         Dim *arguments = NEW_ARRAY(scope->arena, Dim, call->count), *next = arguments;
         EACH_CHILD (argument, call)
             *next++ = guarded_dim(scope, argument, guard);
-        return dim_fold(functions[i].apply, (Dims){arguments, call->count});
+        return functions[i].apply((Dims){arguments, call->count});
     }
     scope_move(scope, call);
     fail_unknown(scope->context->env, STATUS_INVALID, "function", &nearest);
