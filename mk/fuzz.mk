@@ -9,7 +9,7 @@ fuzz: $(FUZZ_READERS:%=fuzz-%) ## fuzz each file reader for ten minutes; `make f
 fuzz-brief: ## the same for a thousand inputs, with a fixed seed
 	$(MAKE) fuzz FUZZ_FLAGS="-seed=1 -runs=1000"
 
-fuzz-build:
+fuzz-build: | $(BUILD)/has-sanitize-packages
 	$(MAKE) $(IN_SANITIZED_BUILD) fuzzers
 
 fuzzers: $(FUZZ_READERS:%=$(BUILD)/%_fuzzer)

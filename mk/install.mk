@@ -34,7 +34,7 @@ dist: ## pack the last commit as build/dimc-VERSION.tar.gz
 	@mkdir -p $(BUILD)
 	git archive --prefix=dimc-$(VERSION)/ -o $(BUILD)/dimc-$(VERSION).tar.gz HEAD
 
-deb: all ## make a Debian package in build/
+deb: all | $(BUILD)/has-deb-packages ## make a Debian package in build/
 	@rm -rf $(BUILD)/deb
 	@$(MAKE) --no-print-directory install DESTDIR=$(BUILD)/deb/debian/dimc PREFIX=/usr \
 		LIBDIR=/usr/lib/$$(dpkg-architecture -qDEB_HOST_MULTIARCH)

@@ -4,7 +4,7 @@ SANITIZE_CC ?= clang
 IN_SANITIZED_BUILD = BUILD=$(SANITIZED_BUILD) CC="$(SANITIZE_CC)" CFLAGS="$(SANITIZE_CFLAGS)"
 
 .PHONY: test-sanitized test-tsan
-test-sanitized: ## run the tests under ASan and UBSan
+test-sanitized: | $(BUILD)/has-sanitize-packages ## run the tests under ASan and UBSan
 	$(MAKE) $(IN_SANITIZED_BUILD) test
 
 test-tsan: ## run concurrent hosts under ThreadSanitizer

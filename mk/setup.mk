@@ -10,9 +10,10 @@ AFTER_SETUP := $(filter setup,$(MAKECMDGOALS))
 $(BUILD)/has-%-packages: tools/packages.sh | $(AFTER_SETUP)
 	@missing=$$(tools/packages.sh missing $*); if [ -n "$$missing" ]; then \
 	    echo "error: these packages are missing: $$missing" >&2; \
-	    echo "help: 'make setup' installs them" >&2; exit 1; fi
+	    echo "help: '$(if $(filter build test,$*),make setup,tools/packages.sh install $*)' installs them" >&2; exit 1; fi
 	@mkdir -p $(@D) && touch $@
 .PRECIOUS: $(BUILD)/has-%-packages
 
-demo: $(BUILD)/dimc ## show shapes, constraints, decomposition and results on an example
+# It builds the libraries too, so that a later `sudo make install` leaves no file of root's here.
+demo: all ## show shapes, constraints, decomposition and results on an example
 	@DIMC=$(BUILD)/dimc examples/demo.sh

@@ -5,6 +5,7 @@
 set -eu
 
 # Each entry is PACKAGE:TEST, where the test is a command or a header, so it works on any distribution.
+# One without a test is looked for only on Debian.
 entries() {
     case $1 in
     build) echo gcc:cc binutils:objcopy flex:flex bison:bison protobuf-c-compiler:protoc-c pkg-config:pkg-config \
@@ -13,7 +14,9 @@ entries() {
         libdlpack-dev:dlpack/dlpack.h zlib1g-dev:zlib.h ;;
     test) echo check:check.h g++:c++ locales:/usr/share/i18n/locales/de_DE ;;
     lint) echo clang:clang clang-format:clang-format clang-tidy:clang-tidy python3-venv: ;;
-    ci) echo libclang-rt-dev: git:git dpkg-dev:dpkg-shlibdeps qemu-user:qemu-aarch64 \
+    sanitize) echo clang:clang libclang-rt-dev: ;;
+    deb) echo dpkg-dev:dpkg-shlibdeps ;;
+    ci) echo git:git qemu-user:qemu-aarch64 \
         gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc libc6-dev-arm64-cross: chromium:chromium graphviz:dot ;;
     *) echo "unknown group '$1'" >&2 && exit 2 ;;
     esac
@@ -21,7 +24,7 @@ entries() {
 
 present() {
     case $2 in
-    '') dpkg-query -W -f '${Status}' "$1" 2>/dev/null | grep -q 'ok installed' ;;
+    '') ! command -v dpkg-query >/dev/null || dpkg-query -W -f '${Status}' "$1" 2>/dev/null | grep -q 'ok installed' ;;
     /*) [ -e "$2" ] ;;
     *.h) echo "#include <$2>" | ${CC:-cc} ${CPPFLAGS:-} -E -x c - >/dev/null 2>&1 ;;
     *) command -v "$2" >/dev/null ;;
