@@ -3,7 +3,7 @@
 import contextlib
 import io
 import logging
-import time
+import timeit
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -23,10 +23,8 @@ PEERS: dict[str, Callable[[Path], Any]] = {
 }
 
 
-def once_ms(function: Callable[[], Any]) -> float:
-    start = time.perf_counter()
-    function()
-    return (time.perf_counter() - start) * 1e3
+def least_ms(function: Callable[[], Any], rounds: int) -> float:
+    return min(timeit.repeat(function, number=1, repeat=rounds)) * 1e3
 
 
 def speed(bench: Bench, folder: Path) -> None:
@@ -37,14 +35,14 @@ def speed(bench: Bench, folder: Path) -> None:
     for name, infer in PEERS.items():
         times = []
         for path in paths:
-            ours = once_ms(partial(bench.output, "shapes", path))
+            ours = least_ms(partial(bench.output, "shapes", path), bench.rounds)
             # The script leaves a file in the current folder when it fails.
             with (
                 contextlib.suppress(Exception),
                 contextlib.chdir(bench.work),
                 contextlib.redirect_stdout(io.StringIO()),
             ):
-                times.append((ours, once_ms(partial(infer, path))))
+                times.append((ours, least_ms(partial(infer, path), bench.rounds)))
         if times:
             ours, theirs = map(sum, zip(*times, strict=True))
             print_row(name, f"{len(times)} of {len(paths)}", figure(ours), figure(theirs), f"{theirs / ours:.1f}")
