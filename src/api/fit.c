@@ -60,11 +60,6 @@ static bool read_input(Sizes *sizes, Value input, const DLTensor *tensor)
     return progress;
 }
 
-static void release_facts(void *facts)
-{
-    facts_release(facts);
-}
-
 /* Gives the open symbols sizes at which no input has a negative dim, and each given one has its shape. */
 static void choose_example(Sizes *sizes, const DLTensor *inputs)
 {

@@ -2,6 +2,7 @@
 
 #include "frontend/onnx/onnx.h"
 #include "frontend/paddle/paddle.h"
+#include "frontend/tensors/npy.h"
 #include "frontend/tensors/safetensors.h"
 #include "frontend/text/text.h"
 
@@ -122,7 +123,7 @@ static bool is_paddle_2(const ModelFile *file)
 static bool holds_tensors(const ModelFile *file)
 {
     const Blob *content = file->content;
-    return holds_at(content, 0, "\x93NUMPY") || is_named(file, ".safetensors") ||
+    return holds_at(content, 0, NPY_MAGIC) || is_named(file, ".safetensors") ||
            is_named(file, ".pdiparams") ||
            safetensors_recognise((FileBytes){file->name, content->data, content->size});
 }

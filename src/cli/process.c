@@ -96,15 +96,22 @@ char *format_text(const char *format, ...)
     return text;
 }
 
+/* U+0080 to U+009F, which take two bytes. */
+static bool starts_c1_control(const char *text)
+{
+    const unsigned char *bytes = (const unsigned char *)text;
+    return bytes[0] == 0xC2 && bytes[1] >= 0x80 && bytes[1] < 0xA0;
+}
+
 const char *printable(const char *name)
 {
     enum { MOST_BYTES = 400, ESCAPE_SIZE = 4 };
     char *text = allocate(strnlen(name, MOST_BYTES) + 2, ESCAPE_SIZE), *end = text;
-    bool in_c1 = false; /* U+0080 to U+009F, which take two bytes */
-    for (size_t i = 0; *name && i < MOST_BYTES; i++) {
-        unsigned char byte = (unsigned char)*name++, next = (unsigned char)*name;
-        in_c1 = byte == 0xC2 ? next >= 0x80 && next < 0xA0 : in_c1 && (unsigned char)name[-2] == 0xC2;
-        end += snprintf(end, ESCAPE_SIZE + 1, byte < ' ' || byte == 0x7F || in_c1 ? "\\x%02x" : "%c", byte);
+    for (size_t i = 0; *name && i < MOST_BYTES; i++, name++) {
+        unsigned char byte = (unsigned char)*name;
+        bool is_control =
+            byte < ' ' || byte == 0x7F || starts_c1_control(name) || (i && starts_c1_control(name - 1));
+        end += snprintf(end, ESCAPE_SIZE + 1, is_control ? "\\x%02x" : "%c", byte);
     }
     snprintf(end, ESCAPE_SIZE, "%s", *name ? "..." : "");
     return text;

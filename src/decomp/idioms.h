@@ -59,6 +59,12 @@ static inline Value OrZero(Value condition, Value x)
     return Where(condition, x, Like(x, 0));
 }
 
+/* x with 1 in place of each 0. */
+static inline Value WithoutZeros(Value x)
+{
+    return Where(IsZero(x), Like(x, 1), x);
+}
+
 /* A narrow float as f32, and an integer or a bool as f64. */
 static inline Value AsFloat(Value x)
 {

@@ -60,7 +60,7 @@ static Value determinant(Node *node)
         Value factor = Reshape(pivot, shape_of(product));
         product = Mul(product, Where(IsZero(best), factor, Neg(factor)));
         Value others = Take(Where(is_chosen, Take(x, rows, zero, one), x), rows, one, rest);
-        Value ratios = Div(Take(others, columns, zero, one), Where(IsZero(pivot), Like(x, 1), pivot));
+        Value ratios = Div(Take(others, columns, zero, one), WithoutZeros(pivot));
         x = Take(Sub(others, Mul(ratios, pivot_row)), columns, one, rest);
     }
     return as_first_operand(node, product);

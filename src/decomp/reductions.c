@@ -27,7 +27,7 @@ static Value lp_norm(Node *node)
 static Value lp_normalize(Node *node)
 {
     Value x = float_operand(node), norm = p_norm(x, attr_float(node, "p"), INTS(axis_attr(node)), true);
-    return as_first_operand(node, Div(x, Where(IsZero(norm), Like(x, 1), norm)));
+    return as_first_operand(node, Div(x, WithoutZeros(norm)));
 }
 
 static Value cumulate(Node *node)

@@ -1,11 +1,6 @@
 /* What several rewrites share. */
 #include "passes/rewrites.h"
 
-void release_facts(void *facts)
-{
-    facts_release(facts);
-}
-
 Graph *rewrite_with_own_facts(const Graph *graph, const Rewrite *rewrite)
 {
     Cleanup cleanup;

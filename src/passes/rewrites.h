@@ -15,7 +15,6 @@ Values copy_as_primitives(void *user, Graph *graph, const Node *old, const Value
 
 /* `graph_rewrite` onto `rewrite->facts`, which takes over the caller's reference to them, also on failure. */
 Graph *rewrite_with_own_facts(const Graph *graph, const Rewrite *rewrite);
-void release_facts(void *facts); /* for `defer` */
 
 /* Ends a scratch arena that was begun before the graph, though cleanups end in reverse order. */
 Graph *outlive_scratch(Graph *graph, Scratch *scratch);

@@ -33,7 +33,7 @@ void facts_release(Facts *facts)
     env_free(env, facts);
 }
 
-static void release(void *facts)
+void release_facts(void *facts)
 {
     facts_release(facts);
 }
@@ -144,7 +144,7 @@ Facts *facts_clone(const Facts *facts)
 {
     Facts *clone = facts_new(facts->pool);
     Cleanup cleanup;
-    defer(facts->arena.env, &cleanup, release, clone);
+    defer(facts->arena.env, &cleanup, release_facts, clone);
     for (int i = 0; i < facts->declared.count; i++)
         facts_declare(clone, facts_symbol(facts, i)->name, facts_symbol(facts, i)->from_data);
     for (int i = 0; i < facts->record.count; i++)

@@ -37,6 +37,7 @@ Facts *facts_new(DimPool *pool);
 Facts *facts_clone(const Facts *facts);
 Facts *facts_retain(Facts *facts);
 void facts_release(Facts *facts);
+void release_facts(void *facts); /* the same, for `defer` */
 
 /* Returns the symbol of that name, declared now if it is new. A symbol that was never declared counts as an
  * input's. */

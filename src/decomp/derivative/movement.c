@@ -169,7 +169,7 @@ static Value derive_scattered_product(const Step *s)
     Value updates = updates_of(s);
     if (s->operand == 0)
         return ScatterNd(s->g, s->b, updates, "mul");
-    Value factors = without_zeros(updates), zero = Cast(IsZero(updates), I64);
+    Value factors = WithoutZeros(updates), zero = Cast(IsZero(updates), I64);
     Value zeros = ScatterNd(zeros_shaped(zero, shape_of(s->a)), s->b, zero, "add");
     Value product = ScatterNd(Mul(s->g, s->a), s->b, factors, "mul");
     return OrZero(Equal(at_updates(s, zeros), zero), Div(at_updates(s, product), factors));

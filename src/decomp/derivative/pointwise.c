@@ -139,8 +139,8 @@ Value derive_rem(const Step *s)
 Value derive_pow(const Step *s)
 {
     if (s->operand == 1)
-        return Mul(s->g, Mul(s->y, Log(without_zeros(s->a))));
-    return Mul(s->g, Mul(s->b, Pow(s->a, Sub(without_zeros(s->b), Like(s->b, 1)))));
+        return Mul(s->g, Mul(s->y, Log(WithoutZeros(s->a))));
+    return Mul(s->g, Mul(s->b, Pow(s->a, Sub(WithoutZeros(s->b), Like(s->b, 1)))));
 }
 
 /* A tie goes to b, so relu(x) = maximum(x, 0) has the slope 0 at 0. */

@@ -41,7 +41,7 @@ Value derive_mean(const Step *s)
 /* The product of the other factors: 0 if a zero is among them, and else found without dividing by a zero. */
 Value derive_prod(const Step *s)
 {
-    Value zeros = count_where(s, IsZero(s->a)), factors = without_zeros(s->a);
+    Value zeros = count_where(s, IsZero(s->a)), factors = WithoutZeros(s->a);
     Value others = Div(Reduce(PRIM_PROD, factors, reduced_axes(s), true), factors);
     Value no_other_zero = Equal(zeros, Cast(IsZero(s->a), dtype_of(zeros)));
     return OrZero(no_other_zero, Mul(with_kept_axes(s, s->g), others));
@@ -75,5 +75,5 @@ Value derive_cumprod(const Step *s)
     Value skipping =
         Op("cumprod", VALUES(Where(first_zero, Like(s->a, 1), s->a)), ATTRS(A_INT("axis", axis)));
     return Where(first_zero, sum_from_end(s, Mul(s->g, skipping)),
-                 Div(sum_from_end(s, Mul(s->g, s->y)), without_zeros(s->a)));
+                 Div(sum_from_end(s, Mul(s->g, s->y)), WithoutZeros(s->a)));
 }

@@ -36,10 +36,4 @@ Dim spread_extent(Dim count, Dim stride);
 /* Pads with zeros, with `interior` of them between neighbours. */
 Value pad_with_zeros(Value x, Dims low, Dims high, Dims interior);
 
-/* x with 1 in place of each 0. */
-static inline Value without_zeros(Value x)
-{
-    return Where(IsZero(x), Like(x, 1), x);
-}
-
 #endif

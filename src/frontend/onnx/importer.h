@@ -28,7 +28,7 @@ typedef struct Importer {
     const LoadOptions *options;
     Map ops, functions;
     Map tensors;    /* TensorProto to Value, so that the steps of a loop share their constants */
-    Map data_files; /* location to Blob */
+    Map data_files; /* location to the DataFile of external.c */
     VEC(Blob *) blobs;
     int64_t expanded_nodes;
     struct Metadata *metadata;

@@ -111,11 +111,6 @@ static Values lower_node(void *user, Graph *graph, const Node *old, const Value 
     return *result ? (Values){result, 1} : node_copy(graph, old, operands);
 }
 
-static void release_facts(void *facts)
-{
-    facts_release(facts);
-}
-
 /* The rewrites get their own copy of the facts, so that whatever they add is no constraint of the caller's
  * graph. */
 Graph *lower_for_onnx(const Graph *graph)
