@@ -47,4 +47,7 @@ void fractions_store(Value x, const Fraction *fractions, int count);
 Fraction fraction_apply(const Node *node, Fraction a, Fraction b); /* an op with a float result */
 Dim fraction_truncate(Graph *graph, Fraction a);
 
+/* A value that wraps already where each symbol has this size is not followed, as an element or as a range. */
+enum { SMALL_SIZE = 16 };
+
 #endif

@@ -1,5 +1,6 @@
 #include "ir/index_range.h"
 
+#include "ir/building.h"
 #include "ir/geometry.h"
 
 enum { MOST_SCANNED = 1 << 16, MOST_COMPARED = 8 };
@@ -338,7 +339,7 @@ static bool fits_at(const IndexRange *range, DType dtype, int64_t size)
 /* Indices are taken not to wrap, unless they do so already at a small size, as a hash of positions does. */
 const IndexRange *index_range_infer(const Node *primitive)
 {
-    enum { SMALL_SIZE = 16, USUAL_SIZE = 1024 };
+    enum { USUAL_SIZE = 1024 };
     DType dtype = dtype_of(primitive->results[0]);
     const IndexRange *range = dtype == I64 || dtype == I32 ? range_of_result(primitive) : NULL;
     if (!range || !fits_at(range, dtype, SMALL_SIZE))

@@ -108,7 +108,6 @@ static Dim apply_to_integers(const Node *node, Dim a, Dim b)
  * A narrower or unsigned type keeps only what provably does not wrap. */
 static Dim if_it_fits(Graph *graph, Dim a, DType dtype)
 {
-    enum { SMALL_SIZE = 16 };
     if (dtype == I64 || dtype == I32)
         return dim_fits_at(a, SMALL_SIZE, scalar_lowest(dtype).i, scalar_highest(dtype).i) ? a : NULL;
     Pred above = pred_at_least(a, scalar_lowest(dtype).i);
