@@ -4,12 +4,13 @@ BUILD ?= build
 SANITIZED_BUILD ?= $(BUILD)/sanitized
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
-ALL_CPPFLAGS = -Isrc -I$(BUILD)/gen -D_GNU_SOURCE -DDIMC_BUILD_VERSION='"$(VERSION)"' $(CPPFLAGS)
+ALL_CPPFLAGS = -I. -I$(BUILD)/gen -D_GNU_SOURCE -DDIMC_BUILD_VERSION='"$(VERSION)"' $(CPPFLAGS)
 ALL_CFLAGS = -std=c11 -fPIC -fvisibility=hidden -fno-math-errno -pthread $(WARNINGS) $(CFLAGS) $(FILE_CFLAGS)
 LIBS := -lisl -lgmp -lprotobuf-c -ljansson -lsleef -lpthreadpool -lz -lm -pthread
 
-LIB_SOURCES := $(sort $(shell find src -name '*.c' -not -path 'src/cli/*'))
-CLI_SOURCES := $(sort $(wildcard src/cli/*.c))
+LIB_FOLDERS := base symshape ir decomp runtime passes frontend export report api
+LIB_SOURCES := $(sort $(shell find $(wildcard $(LIB_FOLDERS)) -name '*.c'))
+CLI_SOURCES := $(sort $(wildcard cli/*.c))
 # The files in mk/ add to these: generated sources and headers under $(BUILD)/gen, and further objects.
 GENERATED_SOURCES :=
 GENERATED_HEADERS :=

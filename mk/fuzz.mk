@@ -19,7 +19,7 @@ FUZZ_MUTATORS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/mutate*.c))
 
 ifneq ($(findstring fuzzer,$(CFLAGS)),)
 # Tracing comparisons helps to get through a reader, and only slows the layers that compute.
-$(foreach layer,base symshape ir runtime,$(BUILD)/src/$(layer)/%.o): FILE_CFLAGS += -fno-sanitize-coverage=trace-cmp
+$(foreach layer,base symshape ir runtime,$(BUILD)/$(layer)/%.o): FILE_CFLAGS += -fno-sanitize-coverage=trace-cmp
 $(BUILD)/tests/fuzz/%.o: FILE_CFLAGS += -fno-sanitize=fuzzer-no-link
 endif
 

@@ -4,9 +4,9 @@ SHARED_LIBS = -L$(BUILD) -ldimc -Wl,-rpath,$(abspath $(BUILD))
 STRICT := -Wall -Wextra -Wpedantic -Werror
 SANITIZED := $(findstring -fsanitize,$(CFLAGS))
 
-$(BUILD)/examples/%.o: ALL_CPPFLAGS += -Isrc/api
-$(BUILD)/bench/%.o: ALL_CPPFLAGS += -Isrc/api
-$(BUILD)/tests/%.o: ALL_CPPFLAGS += -Isrc/api
+$(BUILD)/examples/%.o: ALL_CPPFLAGS += -Iapi
+$(BUILD)/bench/%.o: ALL_CPPFLAGS += -Iapi
+$(BUILD)/tests/%.o: ALL_CPPFLAGS += -Iapi
 
 $(BUILD)/examples/embed $(BUILD)/bench/jit: %: %.o $(BUILD)/libdimc.a
 	$(LINK_HOST)
@@ -17,9 +17,9 @@ $(BUILD)/examples/jit/jit: $(patsubst %.c,$(BUILD)/%.o,$(wildcard examples/jit/*
 $(BUILD)/tests/api/passes_only: %: %.o $(BUILD)/libdimc.a
 	$(CC) $(CFLAGS) $(if $(SANITIZED),,-static) $^ -lisl -lgmp -lm -o $@
 
-$(BUILD)/tests/api/from_cpp.o: tests/api/from_cpp.cpp src/api/dimc.h
+$(BUILD)/tests/api/from_cpp.o: tests/api/from_cpp.cpp api/dimc.h
 	@mkdir -p $(@D)
-	$(CXX) -std=c++11 $(STRICT) -Isrc/api -c $< -o $@
+	$(CXX) -std=c++11 $(STRICT) -Iapi -c $< -o $@
 
 $(BUILD)/tests/api/from_cpp: %: %.o $(BUILD)/libdimc.a
 	$(LINK_HOST) -lstdc++
@@ -28,7 +28,7 @@ $(BUILD)/tests/api/from_cpp: %: %.o $(BUILD)/libdimc.a
 $(BUILD)/tests/api/guide: docs/embedding.md $(BUILD)/libdimc.so
 	@mkdir -p $(@D)
 	@$(call BLOCKS_OF,c,$<) > $@.c
-	$(CC) -std=c11 $(STRICT) $(CFLAGS) -Isrc/api $@.c $(SHARED_LIBS) -o $@
+	$(CC) -std=c11 $(STRICT) $(CFLAGS) -Iapi $@.c $(SHARED_LIBS) -o $@
 
 $(BUILD)/locales/%:
 	@mkdir -p $(@D)

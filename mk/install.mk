@@ -18,7 +18,7 @@ install: all ## install under PREFIX (/usr/local), inside DESTDIR
 	install -D -m 644 -t "$(DESTDIR)$(LIBDIR)" $(BUILD)/libdimc.a $(BUILD)/$(SHARED_LIBRARY)
 	ln -sf $(SHARED_LIBRARY) "$(DESTDIR)$(LIBDIR)/$(SONAME)"
 	ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libdimc.so"
-	install -D -m 644 src/api/dimc.h "$(DESTDIR)$(INCLUDEDIR)/dimc.h"
+	install -D -m 644 api/dimc.h "$(DESTDIR)$(INCLUDEDIR)/dimc.h"
 	install -D -m 644 packaging/dimc.bash "$(DESTDIR)$(DATADIR)/bash-completion/completions/dimc"
 	@$(FILL_IN) packaging/dimc.pc.in | install -D -m 644 /dev/stdin "$(DESTDIR)$(LIBDIR)/pkgconfig/dimc.pc"
 	@$(FILL_IN) packaging/dimc.1.in | install -D -m 644 /dev/stdin "$(DESTDIR)$(DATADIR)/man/man1/dimc.1"

@@ -1,8 +1,8 @@
 # `make lint FILES="a.c b.h"` checks only those C files.
-FILES ?= $(sort $(shell find $(wildcard src tests examples bench) -name '*.[ch]' -o -name '*.cpp'))
+FILES ?= $(sort $(shell find $(LIB_FOLDERS) cli tests examples bench -name '*.[ch]' -o -name '*.cpp'))
 PYTHON_FILES = $(sort $(shell find $(wildcard tests bench examples tools) -name '*.py'))
 PYTHON_SOURCES = $(filter-out tests/%,$(PYTHON_FILES))
-LINT_FLAGS = $(ALL_CPPFLAGS) -Itests -Isrc/api -std=c11 $(WARNINGS)
+LINT_FLAGS = $(ALL_CPPFLAGS) -Itests -Iapi -std=c11 $(WARNINGS)
 # The analyzer's default budget of 225,000 nodes a function would make the lint take a quarter of an hour.
 ANALYZER_FLAGS := -Xclang -analyzer-config -Xclang max-nodes=10000
 LINT_TOOLS := $(BUILD)/lint-tools

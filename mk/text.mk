@@ -3,11 +3,11 @@ TEXT_GEN := $(BUILD)/gen/frontend/text
 GENERATED_SOURCES += $(TEXT_GEN)/parser.c $(TEXT_GEN)/scanner.c
 GENERATED_HEADERS += $(TEXT_GEN)/parser.h
 
-$(TEXT_GEN)/parser.c $(TEXT_GEN)/parser.h &: src/frontend/text/parser.y
+$(TEXT_GEN)/parser.c $(TEXT_GEN)/parser.h &: frontend/text/parser.y
 	@mkdir -p $(TEXT_GEN)
 	bison -Wall -Werror --header=$(TEXT_GEN)/parser.h -o $(TEXT_GEN)/parser.c $<
 
-$(TEXT_GEN)/scanner.c: src/frontend/text/scanner.l
+$(TEXT_GEN)/scanner.c: frontend/text/scanner.l
 	@mkdir -p $(@D)
 	flex -o $@ $<
 

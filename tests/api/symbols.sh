@@ -15,7 +15,7 @@ imports() {
     nm -A -u "$build/libdimc.a" | awk -v pattern="^(__)?($1)(_chk)?\$" '$NF ~ pattern { sub(/.*\.a:/, "", $1); print $1, $NF }'
 }
 
-sed -n 's/^[A-Za-z].*[ *]\(dimc_[a-z_]*\)(.*/\1/p' src/api/dimc.h | sort >"$build/declared.txt"
+sed -n 's/^[A-Za-z].*[ *]\(dimc_[a-z_]*\)(.*/\1/p' api/dimc.h | sort >"$build/declared.txt"
 expect_none "the shared library does not export exactly the header's functions" \
     "$(nm -D --defined-only "$build/libdimc.so" | awk '{ print $3 }' | sort | comm -3 - "$build/declared.txt")"
 expect_none "the static library has names that could clash with a host's" \

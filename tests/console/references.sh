@@ -3,7 +3,7 @@
 #   references.sh FILE.md...
 set -eu
 targets=$(MAKEFLAGS='' make -pn help | sed -n 's/^\.PHONY://p' | tr ' ' '\n')
-files=$(find src tests examples bench tools mk docs)
+files=$(find . -path './build*' -prune -o -name '.?*' -prune -o -type f -print)
 
 missing() {
     grep -oE '(^|`|sudo )make( [a-z][a-z0-9/.-]*)+' "$1" | sed 's/.*make //' | tr ' ' '\n' | while read -r target; do
