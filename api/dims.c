@@ -1,6 +1,6 @@
 /* Dims, predicates, constraints and the prover. */
 #include "api/rule.h"
-#include "symshape/solve.h"
+#include "symshape/solved/solve.h"
 
 dimc_dim dimc_dim_int(dimc_graph *graph, int64_t value)
 {

@@ -5,7 +5,7 @@
 #define DIMC_API_SIZES_H
 
 #include "api/call.h"
-#include "symshape/solve.h"
+#include "symshape/solved/solve.h"
 
 /* Fails if the list is malformed. */
 const NamedSize *need_sizes(Arena *arena, const dimc_size *sizes, size_t count);

@@ -3,7 +3,7 @@
 #define DIMC_IR_ATTR_H
 
 #include "base/dtype.h"
-#include "symshape/dim.h"
+#include "symshape/expr/dim.h"
 
 typedef struct Ints {
     const int64_t *items;

@@ -4,7 +4,7 @@
 #define DIMC_IR_GRAPH_H
 
 #include "ir/context.h"
-#include "symshape/facts.h"
+#include "symshape/facts/facts.h"
 
 typedef struct Graph Graph;
 

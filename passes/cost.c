@@ -5,7 +5,7 @@
 #include "ir/builder.h"
 #include "ir/walk.h"
 #include "passes/passes.h"
-#include "symshape/evaluator.h"
+#include "symshape/expr/evaluator.h"
 
 #include <stdlib.h>
 #include <string.h>

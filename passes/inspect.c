@@ -4,7 +4,7 @@
 #include "ir/builder.h"
 #include "passes/cost.h"
 #include "passes/why.h"
-#include "symshape/solve.h"
+#include "symshape/solved/solve.h"
 
 enum { MOST_SHOWN_ELEMENTS = 32 };
 

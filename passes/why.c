@@ -3,7 +3,7 @@
  * the facts about it, and the ops that carry it to the origins of those facts. */
 #include "passes/why.h"
 
-#include "symshape/solve.h"
+#include "symshape/solved/solve.h"
 
 #include <string.h>
 

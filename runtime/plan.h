@@ -7,7 +7,7 @@
 
 #include "runtime/program.h"
 #include "runtime/steps/step.h"
-#include "symshape/evaluator.h"
+#include "symshape/expr/evaluator.h"
 
 typedef enum BufferKind { BUFFER_TEMPORARY, BUFFER_OUTPUT, BUFFER_INPUT, BUFFER_CONSTANT } BufferKind;
 

@@ -2,7 +2,7 @@
 #include "ir/shorthands.h"
 #include "ir/walk.h"
 #include "support/workbench.h"
-#include "symshape/evaluator.h"
+#include "symshape/expr/evaluator.h"
 
 #include <math.h>
 #include <stdlib.h>

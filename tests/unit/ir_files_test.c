@@ -2,7 +2,7 @@
 #include "passes/passes.h"
 #include "runtime/program.h"
 #include "support/workbench.h"
-#include "symshape/solve.h"
+#include "symshape/solved/solve.h"
 
 #include <glob.h>
 #include <math.h>

@@ -5,7 +5,7 @@
 #include "runtime/program.h"
 #include "support/random_graph.h"
 #include "support/workbench.h"
-#include "symshape/solve.h"
+#include "symshape/solved/solve.h"
 
 #include <string.h>
 

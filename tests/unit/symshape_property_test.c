@@ -2,8 +2,8 @@
  * table of its values on a grid of sizes, in plain integer arithmetic. */
 #include "support/random_graph.h"
 #include "support/workbench.h"
-#include "symshape/evaluator.h"
-#include "symshape/solve.h"
+#include "symshape/expr/evaluator.h"
+#include "symshape/solved/solve.h"
 
 enum { SYMBOLS = 3, SIDE = 12, POINTS = SIDE * SIDE * SIDE, SERIES = 3 };
 

@@ -1,7 +1,7 @@
 /* The shape engine on chosen cases: printed forms, proofs, solved forms, explanations and limits. */
 #include "support/workbench.h"
-#include "symshape/evaluator.h"
-#include "symshape/solve.h"
+#include "symshape/expr/evaluator.h"
+#include "symshape/solved/solve.h"
 
 #include <string.h>
 

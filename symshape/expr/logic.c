@@ -1,0 +1,120 @@
+/* Walks over predicates: substitution, their divisors, and case splits. */
+#include "symshape/expr/logic.h"
+
+uint64_t pred_hash(Pred pred)
+{
+    return pred->hash;
+}
+
+void pred_visit_symbols(Pred pred, SymbolVisitor visit, void *user)
+{
+    for (int i = 0; i < pred->symbols.count; i++)
+        visit(user, pred->symbols.items[i]);
+}
+
+typedef struct Replacement {
+    Substitution substitution;
+    void *user;
+} Replacement;
+
+static Pred substitute_comparison(void *user, Pred comparison)
+{
+    const Replacement *replacement = user;
+    Dim dim = dim_substitute(comparison->dim, replacement->substitution, replacement->user);
+    return dim == comparison->dim ? comparison : pred_compare(comparison->kind, dim);
+}
+
+Pred pred_substitute(Pred pred, Substitution substitution, void *user)
+{
+    return pred_map(pred->pool, pred, substitute_comparison, &(Replacement){substitution, user});
+}
+
+static Pred import_comparison(void *pool, Pred comparison)
+{
+    return pred_compare(comparison->kind, dim_import(pool, comparison->dim));
+}
+
+Pred pred_import(DimPool *pool, Pred pred)
+{
+    return pred_map(pool, pred, import_comparison, pool);
+}
+
+Range pred_bound(Pred pred, Dim *form)
+{
+    *form = NULL;
+    if (pred->kind != PRED_EQ && pred->kind != PRED_GE)
+        return ANY_VALUE;
+    Num scale; /* 1 or -1, as the comparison is in normal form */
+    *form = poly_form(pred->dim, &scale);
+    Range range = range_neg(range_of_num(pred->dim->constant));
+    if (pred->kind == PRED_GE)
+        range.high = UNBOUNDED;
+    return num_sign(scale) < 0 ? range_neg(range) : range;
+}
+
+bool ties_two_symbols(Pred pred)
+{
+    return pred->kind == PRED_EQ && pred->symbols.count == 2 &&
+           pred->dim == dim_sub(pred->symbols.items[0], pred->symbols.items[1]);
+}
+
+static Pred and_divisors_nonzero(Pred so_far, Dim dim)
+{
+    if (!dim->divisor_depth)
+        return so_far;
+    for (int i = 0; dim->kind == NODE_SUM && i < dim->term_count; i++)
+        so_far = and_divisors_nonzero(so_far, dim->terms[i].monomial);
+    for (int i = 0; i < dim->operands.count; i++)
+        so_far = and_divisors_nonzero(so_far, dim->operands.items[i]);
+    return dim->kind == NODE_DIV ? pred_and(so_far, pred_compare(PRED_NE, dim->operands.items[1])) : so_far;
+}
+
+Pred pred_divisors_nonzero(Pred pred)
+{
+    Pred all = pred_bool(pred->pool, true);
+    for (int i = 0; i < pred->parts.count; i++)
+        all = pred_and(all, pred_divisors_nonzero(pred->parts.items[i]));
+    return pred->dim ? and_divisors_nonzero(all, pred->dim) : all;
+}
+
+Pred pred_choice_takes(Dim atom, int operand)
+{
+    Dim taken = atom->operands.items[operand];
+    Pred condition = pred_bool(atom->pool, true);
+    for (int i = 0; i < atom->operands.count; i++) {
+        Dim other = atom->operands.items[i];
+        if (atom->kind != NODE_BROADCAST)
+            condition =
+                pred_and(condition, atom->kind == NODE_MIN ? pred_le(taken, other) : pred_ge(taken, other));
+        else if (i < operand)
+            condition = pred_and(condition, pred_is(other, 1));
+    }
+    if (atom->kind == NODE_BROADCAST && operand < atom->operands.count - 1)
+        condition = pred_and(condition, pred_not(pred_is(taken, 1)));
+    return condition;
+}
+
+static Dim swap_atom(void *pair, Dim atom)
+{
+    const Dim *from_to = (const Dim *)pair;
+    return atom == from_to[0] ? from_to[1] : atom;
+}
+
+/* Where the sum only grows, or only falls, with the atom, no conditions are needed:
+ * min(a, b) >= c is a >= c and b >= c. */
+Pred pred_split_choice(Pred comparison, Dim atom)
+{
+    Dim cofactor = poly_cofactor(comparison->dim, atom);
+    bool monotone = comparison->kind == PRED_GE && atom->kind != NODE_BROADCAST && !cofactor->term_count;
+    bool all = monotone && (atom->kind == NODE_MIN) == (num_sign(cofactor->constant) > 0);
+    Pred result = pred_bool(atom->pool, all);
+    for (int i = 0; i < atom->operands.count; i++) {
+        Dim from_to[] = {atom, atom->operands.items[i]};
+        Dim dim = poly_map_atoms(atom->pool, comparison->dim, swap_atom, (void *)from_to);
+        Pred taken = pred_compare(comparison->kind, dim);
+        if (!monotone)
+            taken = pred_and(taken, pred_choice_takes(atom, i));
+        result = all ? pred_and(result, taken) : pred_or(result, taken);
+    }
+    return result;
+}

@@ -1,0 +1,40 @@
+/* Predicates as the prover builds and takes them apart. */
+#ifndef DIMC_SYMSHAPE_LOGIC_H
+#define DIMC_SYMSHAPE_LOGIC_H
+
+#include "symshape/expr/poly.h"
+
+/* The normal forms of `dim == 0`, `dim != 0` or `dim >= 0`, and of an AND or an OR. */
+Pred pred_compare(PredKind kind, Dim dim);
+Pred pred_join(DimPool *pool, PredKind kind, Preds parts);
+
+/* The same as they stand, without a look inside. */
+Pred intern_comparison(PredKind kind, Dim dim);
+Pred intern_junction(DimPool *pool, PredKind kind, Preds parts);
+
+#define PREDS(...) ((Preds){(const Pred[]){__VA_ARGS__}, COUNT(((const Pred[]){__VA_ARGS__}))})
+
+/* The parts of an AND, or the predicate itself. */
+static inline Preds pred_conjuncts(const Pred *pred)
+{
+    return (*pred)->kind == PRED_AND ? (*pred)->parts : (Preds){pred, 1};
+}
+
+/* The predicate with each comparison replaced, in `pool`. */
+typedef Pred (*ComparisonMap)(void *user, Pred comparison);
+Pred pred_map(DimPool *pool, Pred pred, ComparisonMap map, void *user);
+Pred pred_import(DimPool *pool, Pred pred);
+
+/* The range that an equation or an inequality leaves to the form of its dim. Anything else has no form. */
+Range pred_bound(Pred pred, Dim *form);
+
+bool ties_two_symbols(Pred pred); /* whether it is a == b */
+
+/* That no divisor in the predicate is 0. */
+Pred pred_divisors_nonzero(Pred pred);
+
+/* The comparison with the min, max or broadcast `atom` taken apart: one case for each operand. */
+Pred pred_split_choice(Pred comparison, Dim atom);
+Pred pred_choice_takes(Dim atom, int operand); /* the condition of such a case */
+
+#endif

@@ -1,0 +1,130 @@
+/* What dims and predicates are made of. Only symshape/ includes this.
+ *
+ * Every dim is a sum of terms and a constant. A term is a coefficient times a monomial, and a monomial is an
+ * atom or a product of atoms. Atoms and monomials are dims too: sums of one term, themselves. */
+#ifndef DIMC_SYMSHAPE_NODE_H
+#define DIMC_SYMSHAPE_NODE_H
+
+#include "base/map.h"
+#include "symshape/expr/pred.h"
+#include "symshape/expr/range.h"
+
+typedef enum NodeKind {
+    NODE_SYMBOL,
+    NODE_DIV, /* a constant divisor is at least 2 */
+    NODE_MOD, /* only while a dim is printed */
+    NODE_MIN,
+    NODE_MAX,
+    NODE_BROADCAST,
+    NODE_PRODUCT,
+    NODE_SUM, /* with no terms, a constant */
+} NodeKind;
+
+typedef struct Term {
+    Num coefficient;
+    Dim monomial;
+} Term;
+
+struct DimNode {
+    DimPool *pool;
+    uint64_t hash;
+    NodeKind kind;
+    int depth;         /* of atoms inside atoms */
+    int divisor_depth; /* the same, counting only divisions by a dim that may be 0 */
+    int size;          /* of the tree that it prints as */
+    const char *name;  /* of a symbol */
+    Dims operands;     /* of any other atom */
+    Dims factors;      /* of a monomial: atoms in order, a power by repetition */
+    const Term *terms; /* in order: highest degree first */
+    int term_count;
+    Num constant;
+    Dims symbols; /* in order of name */
+    Range range;  /* where every symbol is from 0 up */
+    Term self;
+};
+
+/* Negations are pushed down to the comparisons, and each of those compares a dim with 0. */
+typedef enum PredKind { PRED_EQ, PRED_NE, PRED_GE, PRED_AND, PRED_OR } PredKind;
+
+struct PredNode {
+    DimPool *pool;
+    uint64_t hash;
+    PredKind kind;
+    int depth, divisor_depth, size;
+    Dim dim;     /* of a comparison, else NULL */
+    Preds parts; /* none in true, which is an AND, and in false, which is an OR */
+    Dims symbols;
+};
+
+enum { SMALL_CONSTANTS = 130 };
+
+struct DimPool {
+    Arena *arena;
+    Arena own_arena;
+    Map dims, preds;
+    Term *spare_terms; /* a buffer for the next long sum */
+    int spare_capacity;
+    int spent;                  /* of ISL_ALLOWANCE */
+    Dim small[SMALL_CONSTANTS]; /* from -1 up, as they are needed */
+};
+
+typedef VEC(Dim) DimVec;
+typedef VEC(Pred) PredVec;
+
+/* A pool that is freed with `arena`. */
+DimPool *dim_pool_in(Arena *arena);
+
+/* A total order by structure, so it is the same in every process. */
+int dim_compare(Dim a, Dim b);
+void dims_sort(Dim *items, int count);
+int dims_sort_unique(Dim *items, int count); /* returns the new count */
+int dims_find(Dims dims, Dim dim);           /* its position, or -1 */
+
+int symbols_find(Dims symbols, Dim symbol); /* the same for a sorted list, which may be long */
+
+/* Collects the symbols of several parts, and shares the list of one where the others add nothing. */
+typedef struct SymbolUnion {
+    Dims largest;
+    DimVec others;
+} SymbolUnion;
+
+void symbols_add(Arena *arena, SymbolUnion *all, Dims symbols);
+Dims symbols_finish(Arena *arena, SymbolUnion *all);
+
+/* These intern what they are given, which must be in normal form. */
+Dim dim_constant(DimPool *pool, Num value);
+Dim dim_wide(DimPool *pool, Wide value);
+Dim intern_atom(NodeKind kind, Dims operands);
+Dim intern_monomial(DimPool *pool, Dims factors); /* 1 for none */
+Dim intern_sum(DimPool *pool, const Term *terms, int count, Num constant);
+
+/* Fails if a dim or a predicate is past a limit. */
+void check_expression_limits(Env *env, int depth, int64_t size);
+
+static inline bool is_constant_division(Dim dim)
+{
+    return dim->kind == NODE_DIV && dim->operands.items[1]->term_count == 0;
+}
+
+static inline bool is_extreme(Dim dim)
+{
+    return dim->kind == NODE_MIN || dim->kind == NODE_MAX;
+}
+
+/* Whether the atom always equals one of its operands. */
+static inline bool is_choice(Dim dim)
+{
+    return is_extreme(dim) || dim->kind == NODE_BROADCAST;
+}
+
+static inline bool pred_is_true(Pred pred)
+{
+    return pred->kind == PRED_AND && pred->parts.count == 0;
+}
+
+static inline bool pred_is_false(Pred pred)
+{
+    return pred->kind == PRED_OR && pred->parts.count == 0;
+}
+
+#endif

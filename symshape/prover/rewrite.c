@@ -1,0 +1,306 @@
+/* Rewriting under the facts, from the symbols outwards. The result is equal wherever the facts hold. */
+#include "symshape/facts/knowledge.h"
+
+#include "symshape/expr/extreme.h"
+#include "symshape/expr/point.h"
+
+#include <string.h>
+
+enum { MAX_DEFINITION_DEPTH = 32, FEW_CHOICES = 6 };
+
+typedef struct Rewriter {
+    Facts *facts;
+    Mode mode;
+} Rewriter;
+
+static bool holds(const Rewriter *rewriter, Pred pred)
+{
+    Pred negation = pred_not(pred);
+    return rewriter->mode == MODE_THOROUGH ? refutes(rewriter->facts, negation)
+                                           : refutes_quickly(rewriter->facts, negation);
+}
+
+static Dim rewrite_symbol(const Rewriter *rewriter, Dim symbol)
+{
+    Facts *facts = rewriter->facts;
+    symbol = representative(facts, symbol);
+    const Variable *variable = variable_of(facts, symbol);
+    Domain domain = variable->domain;
+    if (rewriter->mode != MODE_EXPANDED || domain.range.low == domain.range.high)
+        return symbol;
+    Dim quotient = variable->quotient;
+    if ((variable->definition || quotient) && facts->nesting < MAX_DEFINITION_DEPTH) {
+        facts->nesting++;
+        Dim expanded =
+            rewrite_dim(facts, quotient ? quotient->operands.items[1] : variable->definition, MODE_EXPANDED);
+        facts->nesting--;
+        return quotient ? dim_mul(expanded, rewrite_dim(facts, quotient, MODE_QUICK)) : expanded;
+    }
+    Dim modulus = dim_wide(facts->pool, domain.modulus);
+    return dim_add(dim_mul(modulus, dim_floordiv(symbol, modulus)),
+                   dim_wide(facts->pool, wide_mod(domain.range.low, domain.modulus)));
+}
+
+/* (g*x + y) // (g*c) == (x + k) // c for a positive c, where y // g is the constant k. */
+static Dim divide_by_constant(Facts *facts, Dim a, Dim c)
+{
+    if (num_sign(c->constant) < 0)
+        return divide_by_constant(facts, dim_neg(a), dim_neg(c));
+    for (int i = 0; i < a->term_count && a->term_count > 1 && a->term_count <= INLINE_TERMS; i++) {
+        Num common = num_gcd(a->pool->arena, a->terms[i].coefficient, c->constant);
+        if (num_is(common, 1))
+            continue;
+        Dim g = dim_constant(a->pool, common);
+        Dim y;
+        Dim x = poly_divide(a, g, &y);
+        Range k = range_floordiv(known_range(facts, y), g->range);
+        if (k.low == k.high)
+            return dim_floordiv(dim_add(x, dim_wide(a->pool, k.low)), dim_floordiv(c, g));
+    }
+    return dim_floordiv(a, c);
+}
+
+static bool is_symbolic_division(Dim monomial)
+{
+    return monomial->kind == NODE_DIV && !is_constant_division(monomial);
+}
+
+/* A quotient that lies between 0 and 1 is 0. For a positive b, a // b == -((-a - 1) // b) - 1. */
+static Dim settle_quotient(const Rewriter *rewriter, Dim quotient)
+{
+    Dim a = quotient->operands.items[0];
+    Dim b = quotient->operands.items[1];
+    if (holds(rewriter, pred_and(pred_at_least(a, 0), pred_lt(a, b))))
+        return dim_like(a, 0);
+    if (rewriter->mode != MODE_EXPANDED || !poly_leads_negative(a) || !holds(rewriter, pred_at_least(b, 1)))
+        return quotient;
+    Dim minus_one = dim_like(a, -1);
+    return dim_sub(minus_one, dim_floordiv_nonzero(dim_sub(minus_one, a), b));
+}
+
+static bool is_division(Dim monomial)
+{
+    return monomial->kind == NODE_DIV;
+}
+
+/* (x // d + r) // b == (x + d*r) // (d*b) for a positive b and a d other than 0. The normal form has done
+ * this where both are constants. */
+static void merge_divisions(const Rewriter *rewriter, Dim *a, Dim *b)
+{
+    int at = poly_only_term(*a, is_division);
+    if (at < 0 || !num_is((*a)->terms[at].coefficient, 1))
+        return;
+    Dims inner = (*a)->terms[at].monomial->operands;
+    if ((inner.items[1]->term_count || (*b)->term_count) &&
+        holds(rewriter, pred_and(pred_at_least(*b, 1), pred_compare(PRED_NE, inner.items[1])))) {
+        *a = dim_add(inner.items[0], dim_mul(inner.items[1], poly_without_term(*a, at)));
+        *b = dim_mul(*b, inner.items[1]);
+    }
+}
+
+static Dim rewrite_division(const Rewriter *rewriter, Dim a, Dim b)
+{
+    if (rewriter->mode == MODE_EXPANDED)
+        merge_divisions(rewriter, &a, &b);
+    if (!b->term_count)
+        return dim_is(b, 0) ? b : divide_by_constant(rewriter->facts, a, b);
+    Rewriter asker = {rewriter->facts, rewriter->mode == MODE_QUICK ? MODE_QUICK : MODE_THOROUGH};
+    if (!holds(&asker, pred_compare(PRED_NE, b)))
+        return dim_floordiv(a, b);
+    Dim result = dim_floordiv_nonzero(a, b);
+    int at = poly_only_term(result, is_symbolic_division);
+    if (at < 0)
+        return result;
+    Term term = result->terms[at];
+    return dim_add(poly_without_term(result, at),
+                   poly_scale(settle_quotient(rewriter, term.monomial), term.coefficient));
+}
+
+/* Whether an operand of a min or a max adds nothing to the others. */
+static bool is_beaten(const Rewriter *rewriter, NodeKind kind, Dims operands, int index)
+{
+    Dim operand = operands.items[index];
+    for (int i = 0; i < operands.count && operands.count <= FEW_CHOICES; i++) {
+        Dim other = operands.items[i];
+        if (i != index &&
+            holds(rewriter, kind == NODE_MIN ? pred_le(other, operand) : pred_ge(other, operand)))
+            return true;
+    }
+    return false;
+}
+
+static bool is_never_one(const Rewriter *rewriter, Dim dim, bool ask)
+{
+    return !range_holds(known_range(rewriter->facts, dim), 1) ||
+           (ask && holds(rewriter, pred_not(pred_is(dim, 1))));
+}
+
+static Dim rewrite_choice(const Rewriter *rewriter, Dim atom, Dim *operands)
+{
+    NodeKind kind = atom->kind;
+    int count = atom->operands.count;
+    for (int i = count - 1; i >= 0 && count > 1; i--) {
+        if (kind == NODE_BROADCAST) {
+            if (i < count - 1 && is_never_one(rewriter, operands[i], count <= FEW_CHOICES))
+                count = i + 1;
+        } else if (is_beaten(rewriter, kind, (Dims){operands, count}, i)) {
+            count--;
+            for (int j = i; j < count; j++)
+                operands[j] = operands[j + 1];
+        }
+    }
+    bool same =
+        count == atom->operands.count &&
+        memcmp((const void *)operands, (const void *)atom->operands.items, (size_t)count * sizeof(Dim)) == 0;
+    return same ? atom : dim_choice(kind, (Dims){operands, count});
+}
+
+/* A broadcast of sizes that agree is the same in any order, and may always equal one of them. */
+static Dim settle_broadcast(Facts *facts, Dim atom)
+{
+    Dim sorted[FEW_CHOICES];
+    int count = atom->operands.count;
+    if (atom->kind != NODE_BROADCAST || count > FEW_CHOICES)
+        return atom;
+    for (int i = 0; i < count; i++)
+        sorted[i] = atom->operands.items[i];
+    dims_sort(sorted, count);
+    for (int i = 0; i < count; i++)
+        if (refutes(facts, pred_ne(atom, sorted[i])))
+            return sorted[i];
+    Dim reordered = dim_choice(NODE_BROADCAST, (Dims){sorted, count});
+    return reordered != atom && refutes(facts, pred_ne(atom, reordered)) ? reordered : atom;
+}
+
+static Dim flatten(Facts *facts, Dim extreme)
+{
+    Dim flat = rewrite_dim(facts, extreme_flattened(extreme), MODE_QUICK);
+    return flat->size < extreme->size ? flat : extreme;
+}
+
+/* A sum in one symbol may be one division in disguise: x // 4 - x // 8 is (x + 4) // 8. The slope gives the
+ * divisor and the first values give the constant. That guess is then proved. */
+static Dim as_one_division(Facts *facts, Dim dim)
+{
+    enum { LARGEST_DIVISOR = 1024 };
+    if (dim->symbols.count != 1 || !dim->depth || dim->size <= 3 || dim->size > LARGEST_DIVISOR)
+        return dim;
+    Dim x = dim->symbols.items[0];
+    Domain domain = variable_of(facts, x)->domain;
+    Wide growth = far_growth(dim, domain);
+    Wide common = wide_gcd(growth, FAR_STEP);
+    Wide divisor = FAR_STEP / common;
+    if (growth == 0 || divisor > LARGEST_DIVISOR)
+        return dim;
+    Dim line = dim_mul(x, dim_wide(dim->pool, growth / common));
+    Dim excess = dim_sub(dim_mul_int(dim, (int64_t)divisor), line);
+    Wide value = domain.range.low;
+    Assignment assignment = {dim->symbols, &value};
+    Point point = point_of(&assignment);
+    Wide offset = dim_value(&point, excess);
+    for (int i = 1; i < divisor && value + domain.modulus <= domain.range.high; i++) {
+        value += domain.modulus;
+        Wide here = dim_value(&point, excess);
+        offset = MAX(offset, here);
+    }
+    Dim guess = dim_floordiv_int(dim_add(line, dim_wide(dim->pool, offset)), (int64_t)divisor);
+    return guess->size < dim->size && refutes_quickly(facts, pred_ne(dim, guess)) ? guess : dim;
+}
+
+static Dim rewrite_part(void *user, Dim dim)
+{
+    const Rewriter *rewriter = user;
+    return rewrite_dim(rewriter->facts, dim, rewriter->mode);
+}
+
+static Dim rewrite_node(Rewriter *rewriter, Dim dim)
+{
+    Facts *facts = rewriter->facts;
+    if (dim->kind == NODE_SYMBOL)
+        return rewrite_symbol(rewriter, dim);
+    if (dim->kind >= NODE_PRODUCT)
+        return poly_map_atoms(dim->pool, dim, rewrite_part, rewriter);
+    Dim buffer[INLINE_OPERANDS];
+    Dim *operands = map_operands(&facts->arena, dim, rewrite_part, rewriter, buffer);
+    if (dim->kind == NODE_DIV)
+        return rewrite_division(rewriter, operands[0], operands[1]);
+    Dim choice = rewrite_choice(rewriter, dim, operands);
+    if (rewriter->mode != MODE_THOROUGH)
+        return choice;
+    return is_extreme(choice) ? flatten(facts, choice) : settle_broadcast(facts, choice);
+}
+
+Dim rewrite_dim(Facts *facts, Dim dim, Mode mode)
+{
+    if (!dim->term_count)
+        return dim;
+    Memo *memo = memo_for(facts, &facts->rewritten[mode], dim);
+    if (memo->version == facts->version)
+        return memo->dim;
+    *memo = (Memo){facts->version, .dim = dim}; /* what a definition that leads back to it finds */
+    Dim result = rewrite_node(&(Rewriter){facts, mode}, dim);
+    if (mode == MODE_THOROUGH)
+        result = as_one_division(facts, result);
+    Range range = known_range(facts, result);
+    memo->dim = range.low == range.high ? dim_wide(facts->pool, range.low) : result;
+    return memo->dim;
+}
+
+Dim reduce_by_equations(Facts *facts, Dim dim)
+{
+    Dims symbols = dim->symbols;
+    for (int i = 0; i < symbols.count && dim->term_count <= INLINE_TERMS && symbols.count <= INLINE_TERMS;
+         i++) {
+        const Variable *variable = variable_of(facts, symbols.items[i]);
+        for (int j = MAX(variable->relations.count - RECENT, 0); j < variable->relations.count; j++) {
+            const Relation *relation = variable->relations.items[j];
+            if (relation->pred->kind != PRED_EQ || !relation_applies(facts, relation, symbols))
+                continue;
+            Dim remainder;
+            poly_divide(dim, relation->pred->dim, &remainder);
+            if (remainder->size < dim->size)
+                dim = remainder;
+        }
+    }
+    return dim;
+}
+
+static Pred settle_by_range(void *facts, Pred comparison)
+{
+    Range range = known_range(facts, comparison->dim);
+    bool at_least = comparison->kind == PRED_GE;
+    if (at_least ? range.low >= 0 || range.high < 0 : !range_holds(range, 0) || range.low == range.high)
+        return pred_bool(comparison->pool,
+                         at_least ? range.low >= 0 : range_holds(range, 0) == (comparison->kind == PRED_EQ));
+    return at_least && range.high == 0 && !comparison->dim->depth ? pred_compare(PRED_EQ, comparison->dim)
+                                                                  : comparison;
+}
+
+static Pred rewrite_comparison(void *user, Pred comparison)
+{
+    const Rewriter *rewriter = user;
+    Dim dim = rewrite_dim(rewriter->facts, comparison->dim, rewriter->mode);
+    Pred pred = dim == comparison->dim ? comparison : pred_compare(comparison->kind, dim);
+    return pred_map(pred->pool, pred, settle_by_range, rewriter->facts);
+}
+
+Pred rewrite_pred(Facts *facts, Pred pred, Mode mode)
+{
+    return pred_map(pred->pool, pred, rewrite_comparison, &(Rewriter){facts, mode});
+}
+
+bool refutes_quickly(Facts *facts, Pred pred)
+{
+    pred = pred_map(pred->pool, pred, settle_by_range, facts);
+    if (pred->symbols.count != 1)
+        return pred_is_false(pred);
+    const Variable *variable = variable_of(facts, pred->symbols.items[0]);
+    Preds conditions = recent_conditions(variable);
+    Pred all[RECENT + 1] = {pred};
+    for (int i = 0; i < conditions.count; i++)
+        all[i + 1] = conditions.items[i];
+    Domain domain = variable->domain;
+    Wide value;
+    Problem problem = {pred->symbols, &domain, {all, conditions.count + 1}};
+    return problem_solve(&problem, (Budget){.guesses = 8}, &value) == OUTCOME_NONE;
+}
