@@ -11,7 +11,7 @@
 #define dimc_value_handle ValueDef
 #include "api/dimc.h"
 
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 #include "passes/passes.h"
 
 /* After a jump, a public function reads only its Call, which lies in memory. */

@@ -2,7 +2,7 @@
 #ifndef DIMC_DECOMP_IDIOMS_H
 #define DIMC_DECOMP_IDIOMS_H
 
-#include "ir/shorthands.h"
+#include "ir/build/shorthands.h"
 
 static inline Value Plus(Value x, double number)
 {

@@ -2,7 +2,7 @@
 #ifndef DIMC_FRONTEND_LOAD_H
 #define DIMC_FRONTEND_LOAD_H
 
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 
 typedef struct InputType {
     const char *input;

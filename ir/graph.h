@@ -30,7 +30,7 @@ typedef struct Known {
     /* Those of a small tensor as dims, each NULL if unknown. A float is elements[i] / divisors[i]. */
     const Dim *elements, *divisors;
     Deviation deviation;
-    const struct IndexRange *range; /* of a tensor of indices; see ir/index_range.h */
+    const struct IndexRange *range; /* of a tensor of indices; see ir/known/index_range.h */
     const char *missing;            /* in a constant whose bytes were not loaded: why */
     bool variable; /* it is, or comes from, a weight that has a gradient, so no pass may rely on its value */
 } Known;

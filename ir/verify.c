@@ -1,5 +1,5 @@
 /* Checks what the builder is meant to guarantee, so that a faulty pass or rule is caught where it acts. */
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 #include "ir/walk.h"
 
 typedef struct Verifier {

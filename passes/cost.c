@@ -2,7 +2,7 @@
  * Parameters and activations are counted on the graph as it was loaded. */
 #include "passes/cost.h"
 
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 #include "ir/walk.h"
 #include "passes/passes.h"
 #include "symshape/expr/evaluator.h"

@@ -1,5 +1,5 @@
 /* Common subexpressions: the same op with the same attributes on the same operands is built once. */
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 #include "passes/absorption.h"
 #include "passes/rewrites.h"
 

@@ -1,5 +1,5 @@
 /* Replaces composites by what their rules build. The builder applies the rules, also to what rules emit. */
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 #include "passes/rewrites.h"
 
 #include <string.h>

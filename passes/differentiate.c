@@ -1,7 +1,7 @@
 /* Reverse-mode differentiation. The graph is copied as primitives; a sweep forwards marks the values that
  * vary with the chosen ones, and a sweep backwards builds the gradients of just those. */
 #include "decomp/derivative/derivative.h"
-#include "ir/shorthands.h"
+#include "ir/build/shorthands.h"
 #include "passes/absorption.h"
 #include "passes/rewrites.h"
 

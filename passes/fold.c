@@ -1,6 +1,6 @@
 /* Replaces primitives by constants: those whose values the builder knows, and those of constant operands.
  * Limits keep a small file from costing much time or memory. What passes one is left to the runtime. */
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 #include "passes/absorption.h"
 #include "passes/rewrites.h"
 

@@ -1,6 +1,6 @@
 /* The structural hash. A value's hash is that of its op, its attributes, its type and its operands' hashes.
  */
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 #include "passes/rewrites.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Lists a model's values, symbols and constraints under their source names. */
 #include "passes/inspect.h"
 
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 #include "passes/cost.h"
 #include "passes/why.h"
 #include "symshape/solved/solve.h"

@@ -2,7 +2,7 @@
 #ifndef DIMC_FRONTEND_IMPORT_IDIOMS_H
 #define DIMC_FRONTEND_IMPORT_IDIOMS_H
 
-#include "ir/shorthands.h"
+#include "ir/build/shorthands.h"
 
 /* reshape.c. In the integer tensor `list`, -1 is the size that is left. With `zero_copies`, a 0 stands for
  * x's size at that place, if x has one. */

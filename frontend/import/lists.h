@@ -2,7 +2,7 @@
 #ifndef DIMC_FRONTEND_IMPORT_LISTS_H
 #define DIMC_FRONTEND_IMPORT_LISTS_H
 
-#include "ir/shorthands.h"
+#include "ir/build/shorthands.h"
 
 int list_length(Value list);                   /* one that is not constant is unsupported */
 Value list_element(Value list, int index);     /* as an i64 scalar */

@@ -5,7 +5,7 @@
 #ifndef DIMC_RUNTIME_PLANNER_H
 #define DIMC_RUNTIME_PLANNER_H
 
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 #include "ir/walk.h"
 #include "runtime/isa.h"
 #include "runtime/plan.h"

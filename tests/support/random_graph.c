@@ -1,6 +1,6 @@
 #include "support/random_graph.h"
 
-#include "ir/shorthands.h"
+#include "ir/build/shorthands.h"
 #include <stdlib.h>
 
 enum { MOST_MOVES = 24, MOST_AXES = 5, MOST_ELEMENTS = 200000, LARGE_SYMBOL = 20 };

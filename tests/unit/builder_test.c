@@ -1,5 +1,5 @@
 /* The builder: values that it follows, ranges of indices, and its state after an error. */
-#include "ir/shorthands.h"
+#include "ir/build/shorthands.h"
 #include "ir/walk.h"
 #include "support/workbench.h"
 #include "symshape/expr/evaluator.h"

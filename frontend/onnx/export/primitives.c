@@ -3,7 +3,7 @@
  * values. */
 #include "frontend/onnx/export/writer.h"
 
-#include "ir/geometry.h"
+#include "ir/shapes/geometry.h"
 
 #include <string.h>
 

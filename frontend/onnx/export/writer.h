@@ -3,7 +3,7 @@
 #define DIMC_FRONTEND_ONNX_EXPORT_WRITER_H
 
 #include "frontend/onnx/proto.h"
-#include "ir/shorthands.h"
+#include "ir/build/shorthands.h"
 
 typedef struct Names {
     const char *const *items;

@@ -1,5 +1,5 @@
 /* Shape rules of the ops that move elements. */
-#include "ir/shape_rules.h"
+#include "ir/shapes/rules.h"
 
 Dim dilated_size(Dim size, int64_t gaps)
 {

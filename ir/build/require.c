@@ -1,5 +1,5 @@
 /* The constraints and checks that rules state. */
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 
 #include <string.h>
 

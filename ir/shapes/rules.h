@@ -2,7 +2,7 @@
 #ifndef DIMC_IR_SHAPE_RULES_H
 #define DIMC_IR_SHAPE_RULES_H
 
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 
 extern const OpDef PRIMITIVE_OPS[];
 

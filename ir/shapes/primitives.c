@@ -1,5 +1,5 @@
 /* The op table's entries for the primitives. */
-#include "ir/shape_rules.h"
+#include "ir/shapes/rules.h"
 
 #define POINTWISE(op_name, kind, operand_list, text)                                                         \
     {                                                                                                        \

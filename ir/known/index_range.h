@@ -4,7 +4,7 @@
 #ifndef DIMC_IR_INDEX_RANGE_H
 #define DIMC_IR_INDEX_RANGE_H
 
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 
 typedef struct IndexRange {
     Dim low, high; /* both occur in the tensor, unless it is empty */

@@ -1,4 +1,4 @@
-#include "ir/shorthands.h"
+#include "ir/build/shorthands.h"
 
 static Value ApplyIn(Graph *graph, Primitive primitive, Values operands, Attrs attrs)
 {

@@ -1,5 +1,5 @@
 /* The builders of constants. */
-#include "ir/building.h"
+#include "ir/build/building.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef DIMC_IR_SHORTHANDS_H
 #define DIMC_IR_SHORTHANDS_H
 
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 
 Value Like(Value x, double number); /* a scalar of x's element type */
 Value Number(Graph *graph, DType dtype, double number);

@@ -2,7 +2,7 @@
 #ifndef DIMC_IR_BUILDING_H
 #define DIMC_IR_BUILDING_H
 
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 
 typedef struct Building {
     Arena lists; /* see builder_arena */
@@ -26,17 +26,17 @@ void node_adopt_symbols(Node *node, Dims symbols);
 void graph_share_blob(Graph *graph, Blob *blob);
 void type_check(Graph *graph, Type type); /* the limits on rank and bytes, and no negative constant */
 
-/* ir/known.c */
+/* ir/known/known.c */
 void known_infer(Node *primitive);
 void known_complete(Value value); /* from `bytes`, fills in what follows, and the other way round */
 void known_copy(Value to, Value from);
 /* The number of elements if it is constant and at most MAX_KNOWN_ELEMENTS, else -1. */
 int small_count(Type type);
 
-/* ir/known_arithmetic.c: sets `elements` of a pointwise op or a reduction. */
+/* ir/known/known_arithmetic.c: sets `elements` of a pointwise op or a reduction. */
 void known_compute(Node *primitive, int count);
 
-/* ir/fraction.c: sizes that pass through floats. An integer has the divisor 1. */
+/* ir/known/fraction.c: sizes that pass through floats. An integer has the divisor 1. */
 typedef struct Fraction {
     Dim top, bottom; /* `top` is NULL if it is unknown; bottom >= 1 */
     Deviation deviation;

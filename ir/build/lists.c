@@ -1,5 +1,5 @@
 /* Axes, and the short lists of dims and integers that rules put together. */
-#include "ir/builder.h"
+#include "ir/build/builder.h"
 
 int normal_axis(Graph *graph, int64_t axis, int rank)
 {

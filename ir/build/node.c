@@ -1,5 +1,5 @@
 /* The parts of a node: making them, and reading its attributes. */
-#include "ir/building.h"
+#include "ir/build/building.h"
 
 #include <string.h>
 
