@@ -2,7 +2,7 @@
 #ifndef DIMC_API_FORMAT_H
 #define DIMC_API_FORMAT_H
 
-#include "frontend/load.h"
+#include "frontend/common/load.h"
 
 /* `path` itself, or for a folder, the Paddle program in it. */
 const char *model_path(Arena *arena, const char *path);

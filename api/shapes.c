@@ -1,7 +1,7 @@
 /* The report on a graph's shapes. */
 #include "api/call.h"
-#include "frontend/report/report.h"
-#include "passes/inspect.h"
+#include "report/formats/report.h"
+#include "report/inspect.h"
 
 const char *dimc_print_shapes(const dimc_graph *graph, dimc_format format, const char *why)
 {

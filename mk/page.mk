@@ -1,6 +1,6 @@
 # The page of `dimc shapes --format html`, as the bytes of a C array.
-GENERATED_HEADERS += $(BUILD)/gen/frontend/report/page.inc
-$(BUILD)/gen/frontend/report/page.inc: frontend/report/page.html
+GENERATED_HEADERS += $(BUILD)/gen/report/formats/page.inc
+$(BUILD)/gen/report/formats/page.inc: report/formats/page.html
 	@mkdir -p $(@D)
 	od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g' > $@
 

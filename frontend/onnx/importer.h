@@ -3,7 +3,7 @@
 #define DIMC_FRONTEND_ONNX_IMPORTER_H
 
 #include "frontend/onnx/mapping.h"
-#include "frontend/onnx/proto.h"
+#include "frontend/onnx/schema/proto.h"
 
 typedef enum ItemKind {
     ITEM_ABSENT, /* an omitted operand, or an empty optional; a full optional is just its content */

@@ -3,7 +3,7 @@
 #define DIMC_FRONTEND_ONNX_H
 
 #include "base/file.h"
-#include "frontend/load.h"
+#include "frontend/common/load.h"
 
 /* A ModelReader. Weights stay in the file's blob, or in the mapped files of external data. */
 Graph *onnx_load(Context *context, const ModelFile *file, const LoadOptions *options);

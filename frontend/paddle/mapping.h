@@ -3,9 +3,9 @@
 #ifndef DIMC_FRONTEND_PADDLE_MAPPING_H
 #define DIMC_FRONTEND_PADDLE_MAPPING_H
 
-#include "frontend/import/idioms.h"
-#include "frontend/import/importing.h"
-#include "frontend/import/lists.h"
+#include "frontend/common/idioms.h"
+#include "frontend/common/importing.h"
+#include "frontend/common/lists.h"
 
 typedef struct PaddleNode PaddleNode;
 

@@ -2,7 +2,7 @@
 #ifndef DIMC_FRONTEND_PADDLE_H
 #define DIMC_FRONTEND_PADDLE_H
 
-#include "frontend/load.h"
+#include "frontend/common/load.h"
 
 Graph *paddle_load(Context *context, const ModelFile *file, const LoadOptions *options); /* a ModelReader */
 

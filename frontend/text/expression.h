@@ -2,7 +2,7 @@
 #ifndef DIMC_FRONTEND_TEXT_EXPRESSION_H
 #define DIMC_FRONTEND_TEXT_EXPRESSION_H
 
-#include "frontend/load.h"
+#include "frontend/common/load.h"
 #include "frontend/text/syntax.h"
 
 /* What the words in an expression stand for. */

@@ -1,6 +1,6 @@
 /* The cost formulas against counts that are taken while the model runs, one reference kernel at a time. */
 #include "ir/walk.h"
-#include "passes/cost.h"
+#include "report/cost.h"
 #include "passes/passes.h"
 #include "runtime/reference/reference.h"
 #include "support/workbench.h"

@@ -1,5 +1,5 @@
 /* Reading and writing ONNX, as a host sees it. tests/peers compares the ops with ONNX Runtime. */
-#include "frontend/onnx/export/writer.h"
+#include "export/writer.h"
 #include "frontend/onnx/onnx.h"
 #include "support/host.h"
 #include "support/onnx_wire.h"

@@ -1,6 +1,6 @@
 /* What holds for the reports whatever their wording. The golden tests pin the wording. */
-#include "frontend/report/report.h"
-#include "passes/inspect.h"
+#include "report/formats/report.h"
+#include "report/inspect.h"
 #include "support/workbench.h"
 
 #include <jansson.h>

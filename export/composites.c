@@ -1,0 +1,352 @@
+/* The composites that one ONNX op stands for. Each has a test of the uses that the op covers; decompose.c
+ * decomposes all others. */
+#include "export/writer.h"
+
+#include <string.h>
+
+enum { MOST_ATTRS = 8, MOST_INPUTS = 5 };
+
+/* The ONNX node. It starts with the composite's operands and its listed attributes. */
+typedef struct Draft {
+    const char *in[MOST_INPUTS];
+    Attr attrs[MOST_ATTRS];
+    int attr_count;
+} Draft;
+
+typedef struct Equivalent {
+    const char *core, *op;
+    const char *const *attrs;       /* pairs of dimc's name and ONNX's */
+    bool (*fits)(const Node *node); /* besides the element type */
+    void (*complete)(Writer *writer, const Node *node, Draft *draft);
+    int opset;
+    bool any_type; /* else for f32 and f16, which all runtimes have kernels for */
+} Equivalent;
+
+static void add_attr(Draft *draft, Attr attr)
+{
+    draft->attrs[draft->attr_count++] = attr;
+}
+
+static bool attr_is(const Node *node, const char *name, const char *value)
+{
+    return strcmp(attr_string(node, name), value) == 0;
+}
+
+/* Shapes. */
+
+static bool has_axes(const Node *node)
+{
+    return rank_of(node->results[0]) != rank_of(node->operands[0]);
+}
+
+static void squeeze(Writer *writer, const Node *node, Draft *draft)
+{
+    draft->in[1] = emit_ints(writer, attr_ints(node, "axes"));
+}
+
+/* dimc inserts the axes one after another, and ONNX counts them in the result. */
+static void unsqueeze(Writer *writer, const Node *node, Draft *draft)
+{
+    Ints axes = attr_ints(node, "axes");
+    int64_t placed[MAX_RANK];
+    for (int i = 0; i < axes.count; i++) {
+        placed[i] = normal_axis(node->graph, axes.items[i], rank_of(node->operands[0]) + i + 1);
+        for (int k = 0; k < i; k++)
+            placed[k] += placed[k] >= placed[i];
+    }
+    draft->in[1] = emit_ints(writer, (Ints){placed, axes.count});
+}
+
+/* Norms. */
+
+static bool has_all_operands(const Node *node)
+{
+    for (int i = 0; i < node->operand_count; i++)
+        if (!node->operands[i] || dtype_of(node->operands[i]) != dtype_of(node->operands[0]))
+            return false;
+    return true;
+}
+
+static bool fits_channel_norm(const Node *node)
+{
+    return has_all_operands(node) && rank_of(node->operands[0]) > 2 &&
+           attr_string(node, "data_format")[1] == 'C';
+}
+
+static bool fits_group_norm(const Node *node)
+{
+    int64_t groups;
+    return fits_channel_norm(node) && dim_as_int(attr_dim(node, "groups"), &groups);
+}
+
+static bool fits_batch_norm(const Node *node)
+{
+    bool running = (attr_bool(node, "is_test") && !attr_bool(node, "trainable_statistics")) ||
+                   attr_bool(node, "use_global_stats");
+    return running && has_all_operands(node) && attr_string(node, "data_format")[1] == 'C';
+}
+
+static void batch_norm(Writer *writer, const Node *node, Draft *draft)
+{
+    static const int order[] = {0, 3, 4, 1, 2};
+    for (int i = 0; i < COUNT(order); i++)
+        draft->in[i] = operand_name(writer, node, order[i]);
+}
+
+static bool fits_row_norm(const Node *node)
+{
+    Value x = node->operands[0];
+    int64_t axis = attr_int(node, "begin_norm_axis");
+    int64_t row_rank = axis < 0 ? -axis : rank_of(x) - axis;
+    for (int i = 1; i < node->operand_count; i++) {
+        Value parameter = node->operands[i];
+        if (parameter && (dtype_of(parameter) != dtype_of(x) || rank_of(parameter) != row_rank))
+            return false;
+    }
+    return node->operands[1] && row_rank > 0;
+}
+
+/* Pointwise ops. */
+
+static void gelu(Writer *writer, const Node *node, Draft *draft)
+{
+    (void)writer;
+    add_attr(draft, (Attr)A_STRING("approximate", attr_bool(node, "approximate") ? "tanh" : "none"));
+}
+
+static bool has_scalar_bounds(const Node *node)
+{
+    for (int i = 1; i < node->operand_count; i++)
+        if (node->operands[i] && rank_of(node->operands[i]))
+            return false;
+    return true;
+}
+
+static bool is_f32(const Node *node)
+{
+    return dtype_of(node->operands[0]) == F32;
+}
+
+/* Windows. */
+
+static bool constant_dims(Dims dims, int64_t *numbers)
+{
+    for (int i = 0; i < dims.count; i++)
+        if (!dim_as_int(dims.items[i], &numbers[i]) || numbers[i] < 0)
+            return false;
+    return true;
+}
+
+/* The starts and then the ends, one of each a spatial axis. */
+static bool constant_pads(const Node *node, int64_t pads[2 * MAX_RANK])
+{
+    int spatial = rank_of(node->operands[0]) - 2;
+    Dims low = attr_dims(node, "low"), high = attr_dims(node, "high");
+    memset(pads, 0, sizeof(int64_t[2 * MAX_RANK]));
+    return (!low.count || low.count == spatial) && (!high.count || high.count == spatial) &&
+           constant_dims(low, pads) && constant_dims(high, pads + spatial);
+}
+
+static bool fits_convolution(const Node *node)
+{
+    int spatial = rank_of(node->operands[0]) - 2;
+    int strides = attr_ints(node, "strides").count, dilations = attr_ints(node, "dilations").count;
+    int64_t pads[2 * MAX_RANK];
+    return spatial <= 3 && attr_is(node, "padding", "explicit") && (!strides || strides == spatial) &&
+           (!dilations || dilations == spatial) && constant_pads(node, pads);
+}
+
+static bool fits_conv_transpose(const Node *node)
+{
+    int64_t extra[MAX_RANK];
+    Dims output_padding = attr_dims(node, "output_padding");
+    Ints strides = attr_ints(node, "strides");
+    bool fits = fits_convolution(node) && !attr_given(node, "sizes") &&
+                constant_dims(output_padding, extra) &&
+                (!output_padding.count || output_padding.count == strides.count);
+    for (int i = 0; fits && i < output_padding.count; i++)
+        fits = extra[i] < strides.items[i];
+    return fits;
+}
+
+/* Opsets differ on the last window of ceil_mode, so that is always decomposed. */
+static bool fits_pool(const Node *node)
+{
+    Ints window = attr_ints(node, "window");
+    int64_t pads[2 * MAX_RANK];
+    bool fits = fits_convolution(node) && !attr_bool(node, "ceil_mode") &&
+                all_ones(attr_ints(node, "dilations")) && window.count == rank_of(node->operands[0]) - 2 &&
+                constant_pads(node, pads);
+    for (int i = 0; fits && i < window.count; i++)
+        fits = MAX(pads[i], pads[window.count + i]) < window.items[i];
+    return fits;
+}
+
+static void add_pads(Writer *writer, const Node *node, Draft *draft)
+{
+    int64_t *pads = NEW_ARRAY(writer->arena, int64_t, 2 * MAX_RANK);
+    constant_pads(node, pads);
+    add_attr(draft, (Attr)A_INTS("pads", ((Ints){pads, 2 * (rank_of(node->operands[0]) - 2)})));
+}
+
+/* Indexing and sampling. */
+
+static bool has_wide_index(const Node *node)
+{
+    return !node->operands[1] || dtype_of(node->operands[1]) == I64;
+}
+
+static bool fits_triangle(const Node *node)
+{
+    return has_wide_index(node) && has_scalar_bounds(node);
+}
+
+static bool fits_grid_sample(const Node *node)
+{
+    return is_f32(node) && has_all_operands(node) && rank_of(node->operands[0]) == 4;
+}
+
+static void grid_sample(Writer *writer, const Node *node, Draft *draft)
+{
+    static const char *const paddings[] = {"zeros", "border", "reflection"};
+    (void)writer;
+    add_attr(draft,
+             (Attr)A_STRING("padding_mode",
+                            paddings[attr_choice(node, "outside", CHOICES("zeros", "edge", "reflect"))]));
+}
+
+static bool fits_resize(const Node *node)
+{
+    Value scales = node->operands[1];
+    bool one_target = scales ? !attr_given(node, "sizes") && dtype_of(scales) == F32 && rank_of(scales) == 1
+                             : attr_given(node, "sizes");
+    return one_target && is_f32(node) && !node->operands[2] && !attr_is(node, "coordinates", "crop") &&
+           !attr_is(node, "rounding", "by_scale");
+}
+
+static void resize(Writer *writer, const Node *node, Draft *draft)
+{
+    static const char *const transforms[] = {"half_pixel", "pytorch_half_pixel", "half_pixel_symmetric",
+                                             "align_corners", "asymmetric"};
+    static const char *const roundings[] = {"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"};
+    int transform = attr_choice(
+        node, "coordinates",
+        CHOICES("half_pixel", "half_pixel_or_first", "half_pixel_symmetric", "align_corners", "asymmetric"));
+    int rounding = attr_choice(node, "rounding", CHOICES("half_down", "half_up", "floor", "ceil"));
+    add_attr(draft, (Attr)A_STRING("coordinate_transformation_mode", transforms[transform]));
+    add_attr(draft, (Attr)A_STRING("nearest_mode", roundings[rounding]));
+    draft->in[2] = draft->in[1];
+    draft->in[1] = "";
+    if (!node->operands[1])
+        draft->in[3] = emit_dims(writer, attr_dims(node, "sizes"));
+}
+
+#define SAME(name) name, name
+#define STEPS SAME("strides"), SAME("dilations")
+
+static const Equivalent equivalents[] = {
+    {"identity", "Identity", .any_type = true},
+    {"shape", "Shape", .any_type = true},
+    {"squeeze", "Squeeze", NULL, has_axes, squeeze, .any_type = true},
+    {"unsqueeze", "Unsqueeze", NULL, has_axes, unsqueeze, .any_type = true},
+    {"batch_norm", "BatchNormalization", CHOICES(SAME("epsilon")), fits_batch_norm, .complete = batch_norm},
+    {"instance_norm", "InstanceNormalization", CHOICES(SAME("epsilon")), .fits = fits_channel_norm},
+    {"group_norm", "GroupNormalization", CHOICES(SAME("epsilon"), "groups", "num_groups"), fits_group_norm,
+     .opset = 21},
+    {"layer_norm", "LayerNormalization", CHOICES(SAME("epsilon"), "begin_norm_axis", "axis"),
+     .fits = fits_row_norm},
+    {"rms_norm", "RMSNormalization", CHOICES(SAME("epsilon"), "begin_norm_axis", "axis"), fits_row_norm,
+     .opset = 23},
+    {"softmax", "Softmax", .attrs = CHOICES(SAME("axis"))},
+    {"log_softmax", "LogSoftmax", .attrs = CHOICES(SAME("axis"))},
+    {"hardmax", "Hardmax", .attrs = CHOICES(SAME("axis"))},
+    {"gelu", "Gelu", .complete = gelu, .opset = 20},
+    {"leaky_relu", "LeakyRelu", .attrs = CHOICES(SAME("alpha"))},
+    {"elu", "Elu", .attrs = CHOICES(SAME("alpha"))},
+    {"celu", "Celu", CHOICES(SAME("alpha")), .fits = is_f32},
+    {"selu", "Selu", .attrs = CHOICES(SAME("alpha"), SAME("gamma"))},
+    {"hard_sigmoid", "HardSigmoid", .attrs = CHOICES(SAME("alpha"), SAME("beta"))},
+    {"thresholded_relu", "ThresholdedRelu", .attrs = CHOICES("threshold", "alpha")},
+    {"shrink", "Shrink", .attrs = CHOICES("threshold", "lambd", SAME("bias"))},
+    {"is_inf", "IsInf", CHOICES("positive", "detect_positive", "negative", "detect_negative"),
+     .fits = is_f32},
+    {"clip", "Clip", .fits = has_scalar_bounds},
+    {"relu", .op = "Relu"},
+    {"prelu", .op = "PRelu"},
+    {"hard_swish", .op = "HardSwish"},
+    {"softplus", .op = "Softplus"},
+    {"softsign", .op = "Softsign"},
+    {"mish", .op = "Mish"},
+    {"ceil", .op = "Ceil"},
+    {"sign", .op = "Sign"},
+    {"reciprocal", .op = "Reciprocal"},
+    {"is_nan", .op = "IsNaN"},
+    {"tan", .op = "Tan"},
+    {"asin", .op = "Asin"},
+    {"acos", .op = "Acos"},
+    {"atan", .op = "Atan"},
+    {"sinh", .op = "Sinh"},
+    {"cosh", .op = "Cosh"},
+    {"asinh", .op = "Asinh"},
+    {"acosh", .op = "Acosh"},
+    {"atanh", .op = "Atanh"},
+    {"determinant", .op = "Det"},
+    {"convolution", "Conv", CHOICES(STEPS, "groups", "group"), fits_convolution, .complete = add_pads},
+    {"conv_transpose", "ConvTranspose", CHOICES(STEPS, "groups", "group", SAME("output_padding")),
+     fits_conv_transpose, .complete = add_pads},
+    {"max_pool", "MaxPool", CHOICES(SAME("strides"), "window", "kernel_shape"), fits_pool,
+     .complete = add_pads},
+    {"avg_pool", "AveragePool",
+     CHOICES(SAME("strides"), "window", "kernel_shape", "count_padding", "count_include_pad"), fits_pool,
+     .complete = add_pads},
+    {"gather_elements", "GatherElements", CHOICES(SAME("axis")), has_wide_index, .any_type = true},
+    {"scatter_elements", "ScatterElements", CHOICES(SAME("axis"), SAME("reduction")), .fits = has_wide_index},
+    {"triangle", "Trilu", CHOICES(SAME("upper")), .fits = fits_triangle},
+    {"grid_sample", "GridSample", CHOICES(SAME("mode"), SAME("align_corners")), fits_grid_sample, grid_sample,
+     .opset = 20},
+    {"resize", "Resize",
+     CHOICES(SAME("axes"), SAME("mode"), SAME("antialias"), SAME("exclude_outside"), "cubic_a",
+             "cubic_coeff_a"),
+     fits_resize, resize, .opset = 19},
+};
+
+static const Equivalent *equivalent_of(const Node *node)
+{
+    for (int i = 0; i < COUNT(equivalents); i++)
+        if (strcmp(equivalents[i].core, node->op->name) == 0)
+            return &equivalents[i];
+    return NULL;
+}
+
+bool onnx_has_composite(const Node *node)
+{
+    const Equivalent *equivalent = equivalent_of(node);
+    if (!equivalent || node->defines.count)
+        return false;
+    DType dtype = dtype_of(node->operands[0]);
+    return (equivalent->any_type || dtype == F32 || dtype == F16) &&
+           (!equivalent->fits || equivalent->fits(node));
+}
+
+const char *emit_composite(Writer *writer, const Node *node)
+{
+    const Equivalent *equivalent = equivalent_of(node);
+    Draft draft = {.attr_count = 0};
+    for (int i = 0; i < MOST_INPUTS; i++)
+        draft.in[i] = i < node->operand_count ? operand_name(writer, node, i) : "";
+    for (const char *const *pair = equivalent->attrs; pair && pair[0]; pair += 2) {
+        Attr attr = *node_attr(node, pair[0]);
+        if (attr.kind == ATTR_DIM || attr.kind == ATTR_DIMS)
+            attr = attr_convert(writer->arena, node->graph->pool, &attr,
+                                attr.kind == ATTR_DIM ? ATTR_INT : ATTR_INTS);
+        attr.name = attr.kind == ATTR_INTS && !attr.ints.count ? NULL : pair[1];
+        add_attr(&draft, attr);
+    }
+    if (equivalent->complete)
+        equivalent->complete(writer, node, &draft);
+    int count = MOST_INPUTS;
+    while (!*draft.in[count - 1])
+        count--;
+    need_opset(writer, equivalent->opset);
+    return emit(writer, equivalent->op, (Names){draft.in, count}, (Attrs){draft.attrs, draft.attr_count});
+}

@@ -1,0 +1,68 @@
+/* The state of one export, and how ONNX nodes are added to it. An ONNX value is its name. */
+#ifndef DIMC_FRONTEND_ONNX_EXPORT_WRITER_H
+#define DIMC_FRONTEND_ONNX_EXPORT_WRITER_H
+
+#include "frontend/onnx/schema/proto.h"
+#include "ir/build/shorthands.h"
+
+typedef struct Names {
+    const char *const *items;
+    int count;
+} Names;
+
+#define NAMES(...) ((Names){(const char *const[]){__VA_ARGS__}, COUNT(((const char *const[]){__VA_ARGS__}))})
+
+typedef struct Writer {
+    const Graph *graph;
+    Arena *arena;
+    int opset; /* the oldest that has all the ops so far */
+    VEC(NodeProto *) nodes;
+    VEC(TensorProto *) initializers;
+    const char **names; /* by the id of a value */
+    Map taken;          /* a name, to the number of times that it was wanted again */
+    Map dims, lists;    /* the tensors that hold a dim, and a list of dims */
+    Map origins;        /* a symbol, to where it can be read */
+} Writer;
+
+static inline const char *operand_name(const Writer *writer, const Node *node, int index)
+{
+    return node->operands[index] ? writer->names[node->operands[index]->id] : "";
+}
+
+static inline bool all_ones(Ints ints)
+{
+    for (int i = 0; i < ints.count; i++)
+        if (ints.items[i] != 1)
+            return false;
+    return true;
+}
+
+/* writer.c. Attributes are integers, floats, strings and lists of integers. */
+const char *claim_name(Writer *writer, const char *wanted); /* `wanted` itself if it is free */
+void need_opset(Writer *writer, int opset);
+const char *emit(Writer *writer, const char *op, Names inputs, Attrs attrs);
+const char *emit_second_output(Writer *writer); /* of the last node */
+void rename_last_output(Writer *writer, const char *name);
+const char *emit_cast(Writer *writer, const char *x, DType from, DType to);
+const char *emit_tensor(Writer *writer, const char *name,
+                        const Tensor *tensor); /* keeps the data's address */
+const char *emit_scalar(Writer *writer, DType dtype, Scalar value);
+
+/* dims.c: sizes, computed from the shapes of the inputs. */
+void note_input_symbols(Writer *writer);
+void note_defined_symbols(Writer *writer, const Node *node); /* once its results are named */
+const char *emit_dims(Writer *writer, Dims dims);            /* i64[count] */
+const char *emit_ints(Writer *writer, Ints ints);
+const char *emit_reshape(Writer *writer, const char *x, Dims shape);
+
+/* primitives.c and composites.c. Each gives the name of the node's first result. That is the
+ * last output of the last node that it added, and nothing else uses it. */
+const char *emit_primitive(Writer *writer, const Node *node);
+const char *emit_composite(Writer *writer, const Node *node);
+bool onnx_has_primitive(Primitive primitive); /* false for one that is always lowered to others */
+bool onnx_has_composite(const Node *node);    /* whether one ONNX op gives its first result */
+
+/* lower.c: the graph, as from `graph_begin`, with only those nodes that the two can write. */
+Graph *lower_for_onnx(const Graph *graph);
+
+#endif

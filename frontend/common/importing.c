@@ -1,0 +1,40 @@
+#include "frontend/common/importing.h"
+
+#include <stdio.h>
+#include <string.h>
+
+Graph *import_begin(Context *context, const ModelFile *file, const LoadOptions *options)
+{
+    Env *env = context->env;
+    env->site = (Site){.source = context_add_source(context, file->name, NULL, 0)};
+    if (options->entry && strcmp(options->entry, "main") != 0)
+        fail_as(env, STATUS_USAGE, "the model has one entry, 'main', and none called '%s'", options->entry);
+    return graph_begin(context, "main", NULL);
+}
+
+const char *import_attempt(Graph *graph, void (*step)(void *argument), void *argument)
+{
+    Env *env = graph->env;
+    if (protect(env, step, argument))
+        return NULL;
+    if (env->error.status != STATUS_UNSUPPORTED)
+        fail_raise(env);
+    return intern(graph->context, env->error.message);
+}
+
+void fail_unsupported(Env *env, const char *format, ...)
+{
+    char use[ERROR_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(use, sizeof use, format, arguments);
+    va_end(arguments);
+    fail_as(env, STATUS_UNSUPPORTED, "%s %s", env->site.op, use);
+}
+
+void count_expansion(Env *env, int64_t *total, int64_t nodes)
+{
+    *total += nodes;
+    if (*total > MAX_EXPANDED_NODES)
+        fail(env, "loops, lists and functions expand past the limit of %d nodes", MAX_EXPANDED_NODES);
+}

@@ -1,0 +1,106 @@
+#include "frontend/common/load.h"
+
+#include "frontend/text/text.h"
+
+#include <string.h>
+
+Dim load_fixed_size(const LoadOptions *options, Dim symbol)
+{
+    for (int i = options->size_count - 1; i >= 0; i--)
+        if (strcmp(options->sizes[i].symbol, dim_symbol_name(symbol)) == 0)
+            return dim_like(symbol, options->sizes[i].size);
+    return NULL;
+}
+
+static Dim substitute_fixed(void *options, Dim symbol)
+{
+    return load_fixed_size(options, symbol);
+}
+
+const char *load_input_type(const LoadOptions *options, const char *name)
+{
+    for (int i = options->input_type_count - 1; i >= 0; i--)
+        if (strcmp(options->input_types[i].input, name) == 0)
+            return options->input_types[i].type;
+    return NULL;
+}
+
+static void declare(void *facts, Dim symbol)
+{
+    facts_declare(facts, dim_symbol_name(symbol), false);
+}
+
+/* A fixed symbol is declared like any other. That keeps its name taken, and shows that the option applied. */
+Value load_input(Graph *graph, const LoadOptions *options, const char *name, Type type)
+{
+    const char *written = load_input_type(options, name);
+    if (written)
+        type = text_parse_type(graph->context, (Snippet){"--input", written, graph->facts, true, options});
+    Dim *dims = NEW_ARRAY(&graph->arena, Dim, type.rank);
+    for (int i = 0; i < type.rank; i++) {
+        dim_visit_symbols(type.dims[i], declare, graph->facts);
+        dims[i] = dim_substitute(type.dims[i], substitute_fixed, (void *)options);
+    }
+    type.dims = dims;
+    return graph_add_input(graph, name, type);
+}
+
+static void check_input_name(const Graph *graph, const char *name)
+{
+    if (graph_find_input(graph, name))
+        return;
+    Nearest nearest = {.wanted = name};
+    for (int i = 0; i < graph->inputs.count; i++)
+        nearest_offer(&nearest, graph->inputs.items[i]->name);
+    fail_unknown(graph->env, STATUS_INVALID, "input", &nearest);
+}
+
+static void check_fixed_size(Graph *graph, NamedSize fixed)
+{
+    if (facts_find_symbol(graph->facts, fixed.symbol))
+        return;
+    Nearest nearest = {.wanted = fixed.symbol};
+    const char *respelled = respell_symbol(builder_arena(graph), fixed.symbol);
+    if (facts_find_symbol(graph->facts, respelled))
+        fail(graph->env, "the model's dim '%.200s' is no valid symbol, so it is spelled %s here",
+             fixed.symbol, respelled);
+    for (int i = 0; i < facts_symbol_count(graph->facts); i++)
+        nearest_offer(&nearest, facts_symbol(graph->facts, i)->name);
+    fail_unknown(graph->env, STATUS_INVALID, "symbol", &nearest);
+}
+
+/* A symbol that cancels out of its dim, as in `N - N`, is declared but is in no type. */
+static void check_symbols_are_bound(const Graph *graph, const LoadOptions *options)
+{
+    Scratch scratch;
+    Arena *arena = scratch_begin(graph->env, &scratch);
+    Binding *bindings;
+    Map bound = {0};
+    for (int i = 0, count = graph_bindings(graph, arena, &bindings); i < count; i++)
+        map_put(arena, &bound, bindings[i].symbol, graph);
+    for (int i = 0; i < facts_symbol_count(graph->facts); i++) {
+        const Symbol *symbol = facts_symbol(graph->facts, i);
+        if (!symbol->from_data && !map_get(&bound, symbol->dim) && !load_fixed_size(options, symbol->dim))
+            fail(graph->env, "no input size gives the symbol '%.200s', which cancels out of its dim",
+                 symbol->name);
+    }
+    scratch_end(&scratch);
+}
+
+void load_end_inputs(Graph *graph, const LoadOptions *options)
+{
+    Env *env = graph->env;
+    Site site = env->site;
+    env->site = (Site){.source = site.source};
+    for (int i = 0; i < options->input_type_count; i++)
+        check_input_name(graph, options->input_types[i].input);
+    for (int i = 0; i < options->size_count; i++)
+        check_fixed_size(graph, options->sizes[i]);
+    env->site = site;
+    check_symbols_are_bound(graph, options);
+    env->site = (Site){.source = site.source};
+    for (int i = 0; i < options->assumption_count; i++)
+        text_declare(graph->context,
+                     (Snippet){"--assume", options->assumptions[i], graph->facts, false, options});
+    env->site = site;
+}

@@ -1,0 +1,38 @@
+/* Joining, splitting and repeating tensors along an axis. */
+#include "frontend/common/idioms.h"
+
+Value Stack(Values parts, int64_t axis)
+{
+    Graph *graph = parts.items[0]->graph;
+    int at = normal_axis(graph, axis, rank_of(parts.items[0]) + 1);
+    Value *slices = NEW_ARRAY(builder_arena(graph), Value, parts.count);
+    for (int i = 0; i < parts.count; i++)
+        slices[i] = InsertAxis(parts.items[i], at);
+    return Concat((Values){slices, parts.count}, at);
+}
+
+Value *SplitInto(Value x, int axis, Dims sizes)
+{
+    Graph *graph = x->graph;
+    Dim *bounds = NEW_ARRAY(builder_arena(graph), Dim, sizes.count + 1);
+    bounds[0] = dim_const(graph, 0);
+    for (int i = 0; i < sizes.count; i++) {
+        require(graph, pred_at_least(sizes.items[i], 0), "the size of a part cannot be negative");
+        bounds[i + 1] = dim_add(bounds[i], sizes.items[i]);
+    }
+    require_equal(graph, bounds[sizes.count], dim_of(x, axis),
+                  "the parts of a split must add up to the whole");
+    Value *parts = NEW_ARRAY(builder_arena(graph), Value, sizes.count);
+    for (int i = 0; i < sizes.count; i++)
+        parts[i] = Slice(x, axis, bounds[i], bounds[i + 1], 1);
+    return parts;
+}
+
+/* [size] becomes [times, size] or [size, times], which is then merged. */
+Value RepeatAxis(Value x, int axis, Dim times, bool interleaved)
+{
+    Dims merged = dims_replace(x->graph, shape_of(x), axis, dim_mul(times, dim_of(x, axis)));
+    int copies = axis + interleaved;
+    x = InsertAxis(x, copies);
+    return Reshape(Expand(x, dims_replace(x->graph, shape_of(x), copies, times)), merged);
+}

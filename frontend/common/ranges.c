@@ -1,0 +1,70 @@
+/* Evenly spaced numbers, and slices whose bounds only a run gives. */
+#include "frontend/common/idioms.h"
+#include "frontend/common/lists.h"
+
+/* max(ceil(distance / step), 0) on integer scalars, for a step of either sign. */
+static Value step_count(Value distance, Value step)
+{
+    Value zero = Like(step, 0), one = Like(step, 1), stride = Abs(step);
+    Value ahead = Where(Less(step, zero), Neg(distance), distance);
+    return Where(Less(zero, ahead), Add(Div(Sub(ahead, one), stride), one), zero);
+}
+
+Value Progression(Value start, Value step, Dim count)
+{
+    Value steps = Cast(Iota(start->graph, count), dtype_of(start));
+    int64_t constant;
+    if (!is_constant_int(step, &constant) || constant != 1)
+        steps = Mul(steps, step);
+    return is_constant_int(start, &constant) && constant == 0 ? steps : Add(steps, start);
+}
+
+static Dim integer_range_count(Value start, Value limit, Value step)
+{
+    Graph *graph = start->graph;
+    Dim first = list_known_element(start, 0), last = list_known_element(limit, 0),
+        stride = list_known_element(step, 0);
+    if (!first || !last || !stride)
+        return SizeFrom(step_count(Sub(Cast(limit, I64), Cast(start, I64)), Cast(step, I64)));
+    require(graph, pred_ne(stride, dim_const(graph, 0)), "the step of a range cannot be 0");
+    return facts_simplify(graph->facts,
+                          dim_max(dim_ceildiv(dim_sub(last, first), stride), dim_const(graph, 0)));
+}
+
+static Dim float_range_count(Value start, Value limit, Value step, DType quotient)
+{
+    Value count = Cast(Ceil(Div(Cast(Sub(limit, start), quotient), Cast(step, quotient))), I64);
+    return SizeFrom(Maximum(count, Like(count, 0)));
+}
+
+Value Range(Value start, Value limit, Value step, DType quotient)
+{
+    DType dtype = dtype_of(start);
+    if (!dtype_is_float(dtype))
+        return Progression(start, step, integer_range_count(start, limit, step));
+    start = Widened(start);
+    step = Widened(step);
+    return Cast(Progression(start, step, float_range_count(start, Widened(limit), step, quotient)), dtype);
+}
+
+/* A negative bound counts from the end. It then lies from 0 to size, or going backwards from -1 to size - 1.
+ */
+static Value clamped_bound(Value bound, Value size, Value step)
+{
+    Value shift = Cast(Less(step, Like(step, 0)), I64);
+    Value position = Where(Less(bound, Like(bound, 0)), Add(bound, size), bound);
+    return Maximum(Minimum(position, Sub(size, shift)), Neg(shift));
+}
+
+/* It is a gather of a data-dependent length. The `min` tells the prover that it is no longer than its axis.
+ */
+Value SliceInRun(Value x, int axis, Value start, Value end, Value step)
+{
+    Graph *graph = x->graph;
+    Dim stride = list_known_element(step, 0);
+    if (stride)
+        require(graph, pred_ne(stride, dim_const(graph, 0)), "the step of a slice cannot be 0");
+    Value size = DimScalar(graph, dim_of(x, axis)), first = clamped_bound(start, size, step);
+    Dim length = SizeFrom(step_count(Sub(clamped_bound(end, size, step), first), step));
+    return Gather(x, Progression(first, step, dim_min(length, dim_of(x, axis))), axis);
+}

@@ -1,0 +1,186 @@
+/* Decodes an ONNX file. protobuf-c recurses without a limit and copies every `bytes` field, so a first pass
+ * checks the file and makes a slim copy of it: without the fields that the schema lacks, and with the place
+ * of each tensor's raw data instead of the data. */
+#include "frontend/onnx/schema/proto.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+static const int type_codes[DTYPE_COUNT] = {
+    [F32] = 1,  [U8] = 2,   [I8] = 3,   [U16] = 4,  [I16] = 5,  [I32] = 6,   [I64] = 7,
+    [BOOL] = 9, [F16] = 10, [F64] = 11, [U32] = 12, [U64] = 13, [BF16] = 16,
+};
+
+static const char *const lacking_types[] = {
+    [8] = "string",          [14] = "complex64",  [15] = "complex128",     [17] = "float8e4m3fn",
+    [18] = "float8e4m3fnuz", [19] = "float8e5m2", [20] = "float8e5m2fnuz", [21] = "uint4",
+    [22] = "int4",           [23] = "float4e2m1", [24] = "float8e8m0",     [25] = "uint2",
+    [26] = "int2",           [27] = "float6e2m3", [28] = "float6e3m2",
+};
+
+int onnx_type_code(DType dtype)
+{
+    return type_codes[dtype];
+}
+
+DType onnx_dtype_of_code(Env *env, int64_t code)
+{
+    for (int dtype = 0; dtype < DTYPE_COUNT; dtype++)
+        if (type_codes[dtype] == code)
+            return (DType)dtype;
+    if (code > 0 && code < COUNT(lacking_types))
+        fail_as(env, STATUS_UNSUPPORTED, "the element type %s", lacking_types[code]);
+    fail(env, "ONNX has no element type %lld", (long long)code);
+}
+
+typedef struct Reader {
+    Env *env;
+    const uint8_t *file, *next, *end;
+} Reader;
+
+/* A length is written before its message is known, so it always takes this many bytes. */
+enum { LENGTH_BYTES = 5, VARINT_BITS = 7, VARINT_MORE = 0x80 };
+
+static _Noreturn void fail_damaged(const Reader *reader, const char *why)
+{
+    fail(reader->env, "this is no ONNX model, or a damaged one: %s at byte %zu", why,
+         (size_t)(reader->next - reader->file));
+}
+
+static Reader take(Reader *reader, uint64_t size)
+{
+    if (size > (uint64_t)(reader->end - reader->next))
+        fail_damaged(reader, "a field is cut short");
+    reader->next += size;
+    return (Reader){reader->env, reader->file, reader->next - size, reader->next};
+}
+
+static uint64_t read_varint(Reader *reader)
+{
+    uint64_t value = 0;
+    for (int shift = 0; shift < 64; shift += VARINT_BITS) {
+        uint8_t byte = *take(reader, 1).next;
+        value |= (uint64_t)(byte % VARINT_MORE) << shift;
+        if (byte < VARINT_MORE)
+            return value;
+    }
+    fail_damaged(reader, "a number is too long");
+}
+
+/* Steps over a field's value. Gives its content if it has a length, else nothing. */
+static Reader read_value(Reader *reader, uint64_t wire_type)
+{
+    switch (wire_type) {
+    case PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED: return take(reader, read_varint(reader));
+    case PROTOBUF_C_WIRE_TYPE_VARINT: read_varint(reader); break;
+    case PROTOBUF_C_WIRE_TYPE_64BIT: take(reader, sizeof(uint64_t)); break;
+    case PROTOBUF_C_WIRE_TYPE_32BIT: take(reader, sizeof(uint32_t)); break;
+    default: fail_damaged(reader, "a field is of no known kind");
+    }
+    return take(reader, 0);
+}
+
+static size_t begin_length(Text *slim)
+{
+    text_add_bytes(slim, (const char[LENGTH_BYTES]){0}, LENGTH_BYTES);
+    return slim->size;
+}
+
+static void end_length(Text *slim, size_t start)
+{
+    size_t length = slim->size - start;
+    if (length > INT32_MAX)
+        fail(slim->arena->env, "a message passes the limit of 2 GB that ONNX sets");
+    uint8_t *bytes = (uint8_t *)slim->bytes + start - LENGTH_BYTES;
+    for (int i = 0; i < LENGTH_BYTES; i++, length >>= VARINT_BITS)
+        bytes[i] = (uint8_t)(length % VARINT_MORE + (i < LENGTH_BYTES - 1 ? VARINT_MORE : 0));
+}
+
+static bool is_raw_data(const ProtobufCMessageDescriptor *message, const ProtobufCFieldDescriptor *field)
+{
+    return message == &onnx__tensor_proto__descriptor && field->type == PROTOBUF_C_TYPE_BYTES;
+}
+
+/* protobuf-c would cut a string at a zero byte, and takes quadratic time to merge the parts of a message. */
+static void check_field(const Reader *content, const ProtobufCFieldDescriptor *field, bool repeats)
+{
+    if (field->type == PROTOBUF_C_TYPE_STRING &&
+        memchr(content->next, 0, (size_t)(content->end - content->next)))
+        fail_damaged(content, "a name holds a zero byte");
+    if (field->type == PROTOBUF_C_TYPE_MESSAGE && field->label != PROTOBUF_C_LABEL_REPEATED && repeats)
+        fail_damaged(content, "a part is there twice");
+}
+
+static void slim_message(Text *slim, Reader reader, const ProtobufCMessageDescriptor *message, int depth)
+{
+    if (depth > MAX_NESTING)
+        fail(reader.env, "the file's messages nest deeper than the limit of %d", MAX_NESTING);
+    uint32_t seen = 0;
+    while (reader.next < reader.end) {
+        const uint8_t *start = reader.next;
+        uint64_t tag = read_varint(&reader);
+        size_t tag_size = (size_t)(reader.next - start);
+        if (tag / 8 == 0 || tag > UINT32_MAX)
+            fail_damaged(&reader, "a field has no valid number");
+        Reader content = read_value(&reader, tag % 8);
+        const ProtobufCFieldDescriptor *field =
+            protobuf_c_message_descriptor_get_field(message, (unsigned)(tag / 8));
+        if (!field)
+            continue;
+        uint32_t bit = 1U << (field - message->fields);
+        check_field(&content, field, seen & bit);
+        seen |= bit;
+        if (field->type != PROTOBUF_C_TYPE_MESSAGE && !is_raw_data(message, field)) {
+            text_add_bytes(slim, start, (size_t)(reader.next - start));
+            continue;
+        }
+        if (tag % 8 != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED)
+            fail_damaged(&reader, "a field is of the wrong kind");
+        text_add_bytes(slim, start, tag_size);
+        size_t body = begin_length(slim);
+        ProtobufCBinaryData place = {(size_t)(content.end - content.next), (uint8_t *)content.next};
+        if (field->type == PROTOBUF_C_TYPE_MESSAGE)
+            slim_message(slim, content, field->descriptor, depth + 1);
+        else
+            text_add_bytes(slim, &place, sizeof place);
+        end_length(slim, body);
+    }
+}
+
+ProtobufCBinaryData onnx_raw_data(const TensorProto *tensor)
+{
+    ProtobufCBinaryData place;
+    memcpy(&place, tensor->raw_data.data, sizeof place);
+    return place;
+}
+
+/* A failure may jump over protobuf-c's frames: all that they hold is in the arena. */
+static void *allocate(void *arena, size_t size)
+{
+    return arena_alloc(arena, 1, size);
+}
+
+static void release(void *arena, void *block)
+{
+    (void)arena;
+    (void)block;
+}
+
+const ModelProto *onnx_decode(Arena *arena, const Blob *file)
+{
+    Env *env = arena->env;
+    Scratch scratch;
+    Text slim = {.arena = scratch_begin(env, &scratch)};
+    const uint8_t *bytes = file->data;
+    if (file->size)
+        slim_message(&slim, (Reader){env, bytes, bytes, bytes + file->size}, &onnx__model_proto__descriptor,
+                     0);
+    ProtobufCAllocator allocator = {allocate, release, arena};
+    const ModelProto *model = onnx__model_proto__unpack(&allocator, slim.size, (const uint8_t *)slim.bytes);
+    if (!model || !model->graph)
+        fail(env, "this is no ONNX model, or a damaged one: %s",
+             model ? "it holds no graph" : "a field is of the wrong kind");
+    scratch_end(&scratch);
+    return model;
+}

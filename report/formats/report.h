@@ -1,0 +1,12 @@
+/* Prints what `inspect` (report/inspect.h) found out about a graph. */
+#ifndef DIMC_FRONTEND_REPORT_REPORT_H
+#define DIMC_FRONTEND_REPORT_REPORT_H
+
+#include "report/inspection.h"
+
+typedef enum ReportFormat { REPORT_TEXT, REPORT_JSON, REPORT_DOT, REPORT_HTML } ReportFormat;
+
+/* `colour` adds terminal escapes to REPORT_TEXT. */
+void report_print(Text *text, const Inspection *inspection, ReportFormat format, bool colour);
+
+#endif

@@ -1,0 +1,221 @@
+/* Behind a value stand the values that it is computed from, the constraints of their ops, what is declared
+ * about their symbols, and the facts that simplify its shape. Behind a symbol stand the value that gives it,
+ * the facts about it, and the ops that carry it to the origins of those facts. */
+#include "report/why.h"
+
+#include "symshape/solved/solve.h"
+
+#include <string.h>
+
+typedef struct Cause {
+    Arena *arena;
+    Inspection *inspection;
+    Facts *facts;
+    bool *rows;              /* by index: whether it is kept */
+    Map kept_facts, symbols; /* sets; the symbols by name */
+} Cause;
+
+static void keep_facts(Cause *cause, FactList list)
+{
+    for (int i = 0; i < list.count; i++)
+        map_put(cause->arena, &cause->kept_facts, list.items[i], list.items[i]);
+}
+
+static void keep_symbol(void *user, Dim symbol)
+{
+    Cause *cause = user;
+    map_put_string(cause->arena, &cause->symbols, dim_symbol_name(symbol), symbol);
+}
+
+typedef struct SymbolSearch {
+    const Map *symbols;
+    bool found;
+} SymbolSearch;
+
+static void look_for_symbol(void *user, Dim symbol)
+{
+    SymbolSearch *search = user;
+    search->found |= map_get_string(search->symbols, dim_symbol_name(symbol)) != NULL;
+}
+
+static void visit_row(const ValueRow *row, SymbolVisitor visit, void *user)
+{
+    for (int axis = 0; axis < row->type.rank; axis++) {
+        dim_visit_symbols(row->type.dims[axis], visit, user);
+        dim_visit_symbols(row->value->type.dims[axis], visit, user);
+    }
+    for (int i = 0; i < row->data.count; i++)
+        dim_visit_symbols(row->data.items[i], visit, user);
+}
+
+static bool mentions_kept_symbol(const Cause *cause, const ValueRow *row)
+{
+    SymbolSearch search = {&cause->symbols, false};
+    visit_row(row, look_for_symbol, &search);
+    return search.found;
+}
+
+/* Operands come before their readers, so one sweep from the end finds all ancestors. */
+static void keep_ancestors(const Cause *cause, bool only_with_symbols)
+{
+    for (int i = cause->inspection->values.count - 1; i >= 0; i--) {
+        const ValueRow *row = cause->inspection->values.items[i];
+        for (int j = 0; cause->rows[i] && j < row->operands.count; j++)
+            if (!only_with_symbols || mentions_kept_symbol(cause, row->operands.items[j]))
+                cause->rows[row->operands.items[j]->index] = true;
+    }
+}
+
+static void keep_givers_of_symbols(const Cause *cause)
+{
+    for (int i = 0; i < cause->inspection->symbols.count; i++) {
+        const SymbolRow *symbol = &cause->inspection->symbols.items[i];
+        if (symbol->value && map_get_string(&cause->symbols, symbol->name))
+            cause->rows[symbol->value->index] = true;
+    }
+}
+
+static void keep_origins_of_facts(Cause *cause)
+{
+    for (int i = 0; i < cause->inspection->constraints.count; i++) {
+        const ConstraintRow *constraint = &cause->inspection->constraints.items[i];
+        if (constraint->value && map_get(&cause->kept_facts, constraint->fact))
+            cause->rows[constraint->value->index] = true;
+    }
+}
+
+static void explain_symbol(Cause *cause, const SymbolRow *symbol)
+{
+    Dim dim = facts_find_symbol(cause->facts, symbol->name)->dim;
+    keep_symbol(cause, dim);
+    keep_facts(cause, facts_about(cause->facts, cause->arena, dim));
+    if (symbol->value) {
+        cause->rows[symbol->value->index] = true;
+        keep_ancestors(cause, false);
+    }
+    for (int i = 0; i < facts_count(cause->facts); i++)
+        if (map_get(&cause->kept_facts, facts_get(cause->facts, i)))
+            pred_visit_symbols(facts_get(cause->facts, i)->pred, keep_symbol, cause);
+    keep_origins_of_facts(cause);
+    keep_ancestors(cause, true);
+    keep_givers_of_symbols(cause);
+}
+
+static void keep_facts_of_rows(Cause *cause)
+{
+    Map ops = {0}; /* the names of the first results of the kept ops */
+    for (int i = 0; i < cause->inspection->values.count; i++) {
+        const ValueRow *row = cause->inspection->values.items[i];
+        if (cause->rows[i] && row->site.value)
+            map_put_string(cause->arena, &ops, row->site.value, row);
+    }
+    for (int i = 0; i < facts_count(cause->facts); i++) {
+        const Fact *fact = facts_get(cause->facts, i);
+        SymbolSearch search = {&cause->symbols, false};
+        if (fact->origin.value)
+            search.found = map_get_string(&ops, fact->origin.value) != NULL;
+        else
+            pred_visit_symbols(fact->pred, look_for_symbol, &search);
+        if (search.found)
+            keep_facts(cause, (FactList){&fact, 1});
+    }
+}
+
+static void explain_value(Cause *cause, const ValueRow *row)
+{
+    cause->rows[row->index] = true;
+    for (int axis = 0; axis < row->type.rank; axis++) {
+        Dim inferred = row->value->type.dims[axis];
+        if (inferred != row->type.dims[axis])
+            keep_facts(cause,
+                       facts_behind(cause->facts, cause->arena, pred_eq(inferred, row->type.dims[axis])));
+    }
+    visit_row(row, keep_symbol, cause);
+    keep_givers_of_symbols(cause);
+    keep_ancestors(cause, false);
+    for (int i = 0; i < cause->inspection->values.count; i++)
+        if (cause->rows[i])
+            visit_row(cause->inspection->values.items[i], keep_symbol, cause);
+    keep_facts_of_rows(cause);
+}
+
+static void explain(Cause *cause, const char *name)
+{
+    Inspection *inspection = cause->inspection;
+    Nearest nearest = {.wanted = name};
+    for (int i = 0; i < inspection->symbols.count; i++) {
+        if (strcmp(inspection->symbols.items[i].name, name) == 0) {
+            inspection->symbol = COPY_ARRAY(cause->arena, SymbolRow, &inspection->symbols.items[i], 1);
+            explain_symbol(cause, inspection->symbol);
+            return;
+        }
+        nearest_offer(&nearest, inspection->symbols.items[i].name);
+    }
+    const char *bare = name + (*name == '%');
+    for (int i = 0; i < inspection->values.count && !inspection->value; i++)
+        if (strcmp(inspection->values.items[i]->name, name) == 0 ||
+            strcmp(inspection->values.items[i]->name, bare) == 0)
+            inspection->value = inspection->values.items[i];
+    for (int i = 0; i < inspection->outputs.count && !inspection->value; i++)
+        if (strcmp(inspection->outputs.items[i].name, bare) == 0)
+            inspection->value = inspection->outputs.items[i].value;
+    if (inspection->value) {
+        explain_value(cause, inspection->value);
+        return;
+    }
+    for (int i = 0; i < inspection->values.count; i++)
+        nearest_offer(&nearest, inspection->values.items[i]->name);
+    fail_unknown(cause->arena->env, STATUS_INVALID, "value or symbol", &nearest);
+}
+
+#define KEEP_IF(vec, i, condition)                                                                           \
+    do {                                                                                                     \
+        int kept = 0;                                                                                        \
+        for (int i = 0; (i) < (vec).count; (i)++)                                                            \
+            if (condition)                                                                                   \
+                (vec).items[kept++] = (vec).items[i];                                                        \
+        (vec).count = kept;                                                                                  \
+    } while (0)
+
+/* The solved form stays whole for the symbols that are kept, so the symbols that it ties to them stay too. */
+static void narrow_accepts(Cause *cause)
+{
+    Preds all = cause->inspection->accepts;
+    VEC(Pred) kept = {0};
+    for (int i = 0; i < all.count; i++) {
+        SymbolSearch search = {&cause->symbols, false};
+        pred_visit_symbols(all.items[i], look_for_symbol, &search);
+        if (search.found)
+            PUSH(cause->arena, &kept, all.items[i]);
+    }
+    for (int i = 0; i < kept.count; i++)
+        pred_visit_symbols(kept.items[i], keep_symbol, cause);
+    cause->inspection->accepts = (Preds){kept.items, kept.count};
+}
+
+static void drop_values(const Cause *cause)
+{
+    Inspection *inspection = cause->inspection;
+    KEEP_IF(inspection->values, i, cause->rows[i]);
+    KEEP_IF(inspection->inputs, i, cause->rows[inspection->inputs.items[i]->index]);
+    KEEP_IF(inspection->outputs, i, cause->rows[inspection->outputs.items[i].value->index]);
+}
+
+static void drop_facts(Cause *cause)
+{
+    Inspection *inspection = cause->inspection;
+    KEEP_IF(inspection->constraints, i, map_get(&cause->kept_facts, inspection->constraints.items[i].fact));
+    narrow_accepts(cause);
+    for (int i = 0; i < inspection->constraints.count; i++)
+        pred_visit_symbols(inspection->constraints.items[i].fact->pred, keep_symbol, cause);
+    KEEP_IF(inspection->symbols, i, map_get_string(&cause->symbols, inspection->symbols.items[i].name));
+}
+
+void narrow_to_cause(Arena *arena, Inspection *inspection, const Graph *graph, const char *name)
+{
+    Cause cause = {.arena = arena, .inspection = inspection, .facts = graph->facts};
+    cause.rows = NEW_ARRAY(arena, bool, inspection->values.count);
+    explain(&cause, name);
+    drop_values(&cause);
+    drop_facts(&cause);
+}
