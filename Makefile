@@ -26,7 +26,7 @@ LIB_OBJECTS := $(LIB_SOURCES:%.c=$(BUILD)/%.o) $(GENERATED_SOURCES:.c=.o) $(EXTR
 CLI_OBJECTS := $(CLI_SOURCES:%.c=$(BUILD)/%.o)
 
 $(GENERATED_SOURCES) $(GENERATED_HEADERS): | $(BUILD)/has-build-packages
-$(SUPPORT_OBJECTS) $(UNIT_TESTS:%=$(BUILD)/tests/unit/%_test.o): | $(BUILD)/has-test-packages
+$(SUPPORT_OBJECTS) $(UNIT_PROGRAMS:=.o): | $(BUILD)/has-test-packages
 $(EXTRA_OBJECTS): | $(BUILD)/generated
 $(BUILD)/generated: $(GENERATED_HEADERS) | $(BUILD)/has-build-packages
 	@touch $@

@@ -21,4 +21,4 @@ $(BUILD)/gen/new_op.c: docs/architecture.md
 	@mkdir -p $(@D)
 	@$(call BLOCKS_OF,c,$<) > $@
 
-$(BUILD)/tests/unit/new_op_test: $(BUILD)/gen/new_op.o
+$(BUILD)/tests/decomp/new_op_test: $(BUILD)/gen/new_op.o

@@ -35,4 +35,4 @@ $(FUZZ_READERS:%=fuzz-%): fuzz-%: fuzz-build $(SANITIZED_BUILD)/corpus/seeded
 	cd $(SANITIZED_BUILD) && ./$*_fuzzer -timeout=60 -max_len=32768 -artifact_prefix=$*- -verbosity=0 \
 	    -entropic=0 -print_final_stats=1 $(FUZZ_FLAGS) corpus/$*
 
-$(BUILD)/tests/unit/faults_test: $(FUZZ_HARNESS)
+$(BUILD)/tests/fuzz/faults_test: $(FUZZ_HARNESS)

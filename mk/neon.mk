@@ -10,9 +10,9 @@ test-neon: $(NEON_ROOT)/ready ## run the runtime's tests on an arm64 build, unde
 	    CC=aarch64-linux-gnu-gcc AR=aarch64-linux-gnu-ar CFLAGS='-O2 -Werror' \
 	    CPPFLAGS='-isystem $(NEON_ROOT)/usr/include -isystem $(NEON_ROOT)/usr/include/aarch64-linux-gnu' \
 	    LDFLAGS='-L$(NEON_LIBRARIES) -Wl,-rpath,$(NEON_LIBRARIES)' \
-	    $(NEON_TESTS:%=$(NEON_BUILD)/tests/unit/%_test)
+	    $(NEON_TESTS:%=$(NEON_BUILD)/tests/runtime/%_test)
 	@for test in $(NEON_TESTS); do \
-	    CK_FORK=no qemu-aarch64 -L /usr/aarch64-linux-gnu $(NEON_BUILD)/tests/unit/$${test}_test || exit 1; done
+	    CK_FORK=no qemu-aarch64 -L /usr/aarch64-linux-gnu $(NEON_BUILD)/tests/runtime/$${test}_test || exit 1; done
 
 $(NEON_ROOT)/ready: tools/arm64-libraries.sh
 	@$< $(@D)
