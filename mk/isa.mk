@@ -1,5 +1,5 @@
 # A file named *_simd.c is built as portable code like any other, and once more for each instruction set of
-# the target. See runtime/isa.h.
+# the target. See runtime/cpu/machine/isa.h.
 # Before `make setup` there may be no compiler to ask.
 TARGET_MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 ISAS_x86_64 := avx2 avx512

@@ -6,7 +6,7 @@
 #define DIMC_RUNTIME_PLAN_H
 
 #include "runtime/program.h"
-#include "runtime/steps/step.h"
+#include "runtime/cpu/step.h"
 #include "symshape/expr/evaluator.h"
 
 typedef enum BufferKind { BUFFER_TEMPORARY, BUFFER_OUTPUT, BUFFER_INPUT, BUFFER_CONSTANT } BufferKind;

@@ -5,9 +5,9 @@
 #ifndef DIMC_RUNTIME_GROUP_H
 #define DIMC_RUNTIME_GROUP_H
 
-#include "runtime/contract/contract.h"
+#include "runtime/cpu/contract/contract.h"
 #include "runtime/plan/planner.h"
-#include "runtime/tile/loop.h"
+#include "runtime/cpu/loop/loop.h"
 
 /* Compiling a loop takes quadratic time in its terms and stores, and each view may become a store. */
 enum { MAX_GROUP_TERMS = 96, MAX_GROUP_VIEWS = 96 };

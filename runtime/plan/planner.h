@@ -7,7 +7,7 @@
 
 #include "ir/build/builder.h"
 #include "ir/walk.h"
-#include "runtime/isa.h"
+#include "runtime/cpu/machine/isa.h"
 #include "runtime/plan.h"
 
 typedef struct Group Group;

@@ -4,7 +4,7 @@
 
 #include "base/dtype.h"
 #include "ir/primitive.h"
-#include "runtime/isa.h"
+#include "runtime/cpu/machine/isa.h"
 
 static inline uint64_t integer_quotient(bool is_signed, Scalar a, Scalar b)
 {

@@ -1,5 +1,5 @@
 /* The contraction kernels of each instruction set against plain loops, on seeded random problems. */
-#include "runtime/contract/contract.h"
+#include "runtime/cpu/contract/contract.h"
 #include "support/unit.h"
 
 #include <math.h>

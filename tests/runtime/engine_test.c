@@ -1,7 +1,7 @@
 /* What the fused engine promises beyond the reference engine's results: how much it fuses, how exact its own
  * functions are, and how an execution behaves from run to run. */
 #include "passes/passes.h"
-#include "runtime/isa.h"
+#include "runtime/cpu/machine/isa.h"
 #include "runtime/program.h"
 #include "support/workbench.h"
 

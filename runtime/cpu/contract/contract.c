@@ -1,0 +1,273 @@
+/* Plans and binds a contraction, and splits it into tasks. The rows are split by their sizes alone, and the
+ * order of a sum depends on its depth alone, so the number of threads changes no result. */
+#include "runtime/cpu/contract/plan.h"
+
+const Contraction *contraction_new(Arena *arena, const ContractSpec *spec)
+{
+    Contraction *plan = NEW(arena, Contraction);
+    plan->spec = *spec;
+    plan->kernels = ISA_SELECT(spec->isa, product_kernels);
+    plan->channelwise = ISA_SELECT(spec->isa, channel_kernels);
+    plan->winograd = ISA_SELECT(spec->isa, winograd_kernels);
+    if (!spec->weights)
+        return plan;
+    plan->filter = filter_from(spec, &spec->weight_layout, NULL, 0);
+    if (winograd_suits(spec, &plan->filter))
+        winograd_pack(arena, plan);
+    else
+        pack_filter(arena, plan);
+    return plan;
+}
+
+ContractJob contraction_job_new(Arena *arena, const Contraction *contraction)
+{
+    ContractJob job = {.bound = NEW(arena, BoundContraction)};
+    job.bound->plan = contraction;
+    return job;
+}
+
+static bool is_empty(const ContractLayout *layout)
+{
+    for (int axis = 0; axis < layout->rank; axis++)
+        if (layout->shape[axis] == 0)
+            return true;
+    return false;
+}
+
+static int64_t stride_of(const ContractLayout *layout, int axis)
+{
+    return layout->shape[axis] == 1 || is_empty(layout) ? 0 : layout->strides[axis];
+}
+
+/* Batch axes that share their weights and continue the rows in x and in the result become more rows. */
+static void bind_matmul(BoundContraction *bound, const ContractSizes *sizes)
+{
+    const ContractLayout *x = &sizes->x, *result = &sizes->result;
+    int row_axis = x->rank - 2;
+    bound->step = stride_of(x, row_axis + 1);
+    bound->rows.total = 1;
+    for (int axis = row_axis; axis >= 0; axis--) {
+        BatchAxis batch = {result->shape[axis], stride_of(x, axis),
+                           axis == row_axis || bound->plan->packed ? 0 : stride_of(&sizes->w, axis),
+                           result->strides[axis]};
+        int64_t rows = bound->rows.total;
+        bool continues =
+            batch.x_stride == rows * bound->x_stride && batch.result_stride == rows * bound->result_stride;
+        if (batch.size == 1)
+            continue;
+        if (bound->batch_rank > 0 || batch.w_stride != 0 || (rows > 1 && !continues)) {
+            bound->batch[bound->batch_rank++] = batch;
+            continue;
+        }
+        if (rows == 1) {
+            bound->x_stride = batch.x_stride;
+            bound->result_stride = batch.result_stride;
+        }
+        bound->rows.total *= batch.size;
+    }
+}
+
+/* Kernels compute places without checks, a few strides past the last position too. */
+static void check_reach(Env *env, const Axis *axis, int64_t window)
+{
+    int64_t positions = checked_mul(env, axis->outputs + LINE_FLOATS, axis->stride);
+    int64_t reach = checked_add(env, positions, checked_mul(env, window, axis->dilation));
+    checked_add(env, reach, checked_mul(env, axis->low, -1));
+}
+
+static Axis bind_axis(Env *env, const BoundContraction *bound, const ContractSizes *sizes, int index)
+{
+    const ContractSpec *spec = &bound->plan->spec;
+    int64_t size = sizes->x.shape[2 + index],
+            window = bound->filter.window[MAX_SPATIAL - spec->spatial + index];
+    Axis axis = {.outputs = sizes->result.shape[2 + index],
+                 .stride = spec->strides[index],
+                 .low = sizes->low[index],
+                 .dilation = spec->dilations[index],
+                 .input_dilation = spec->kind == CONTRACT_CONV ? spec->input_dilations[index] : 1,
+                 .x_stride = stride_of(&sizes->x, 2 + index)};
+    if (bound->x_is_empty) /* every tap meets padding, wherever it lies */
+        return (Axis){.outputs = axis.outputs, .stride = 1, .dilation = 1, .input_dilation = 1};
+    check_reach(env, &axis, window);
+    axis.places = checked_add(env, checked_mul(env, size - 1, axis.input_dilation), 1);
+    if (axis.input_dilation == 1)
+        axis.inside = MAX(axis.places - MAX(window - 1, 0) * axis.dilation, 0);
+    return axis;
+}
+
+/* Whether a conv reads one element for each row, at even distances: then it is a plain matrix product. */
+static bool is_pointwise(const BoundContraction *bound, int64_t images, int64_t *row_stride)
+{
+    int64_t rows = 1;
+    for (int i = MAX_SPATIAL - 1; i >= 0; i--) {
+        const Axis *axis = &bound->axes[i];
+        if (axis->low != 0 || axis->stride != 1 || axis->inside < axis->outputs)
+            return false;
+        if (rows == 1)
+            *row_stride = axis->x_stride;
+        if (axis->outputs > 1 && axis->x_stride != rows * *row_stride)
+            return false;
+        rows *= axis->outputs;
+    }
+    if (rows == 1)
+        *row_stride = bound->x_stride;
+    return bound->filter.taps == 1 && (images == 1 || bound->x_stride == rows * *row_stride);
+}
+
+static void bind_sliding(Env *env, BoundContraction *bound, const ContractSizes *sizes)
+{
+    int missing = MAX_SPATIAL - bound->plan->spec.spatial;
+    int64_t images = sizes->result.shape[0], row_stride = 0;
+    bound->x_stride = stride_of(&sizes->x, 0);
+    bound->step = stride_of(&sizes->x, 1);
+    bound->result_stride = sizes->result.strides[sizes->result.rank - 1];
+    bound->rows.total = images;
+    for (int i = 0; i < MAX_SPATIAL; i++) {
+        Axis unit = {.outputs = 1, .stride = 1, .dilation = 1, .input_dilation = 1, .places = 1, .inside = 1};
+        bound->axes[i] = i < missing ? unit : bind_axis(env, bound, sizes, i - missing);
+        bound->rows.total *= bound->axes[i].outputs;
+    }
+    bound->sliding = bound->filter.method != METHOD_PRODUCT || !is_pointwise(bound, images, &row_stride);
+    if (!bound->sliding)
+        bound->x_stride = row_stride;
+    if (bound->filter.method == METHOD_WINOGRAD)
+        bound->rows.total = winograd_squares(bound, images);
+}
+
+/* Each plane is a batch of its own, with a row for each position. */
+static void bind_planes(BoundContraction *bound, const ContractSizes *sizes)
+{
+    int64_t images = sizes->result.shape[0], channels = sizes->result.shape[1];
+    int64_t area = bound->rows.total /= images;
+    bound->result_stride = 1;
+    bound->batch[0] = (BatchAxis){channels, bound->step, bound->filter.column_stride, area};
+    bound->batch[1] = (BatchAxis){images, bound->x_stride, 0, channels * area};
+    bound->batch_rank = 2;
+}
+
+/* Parts of about equal size, a multiple of `unit`, and at most `most` rounded up to that. */
+static Split split_evenly(int64_t total, int64_t most, int64_t unit)
+{
+    int64_t size = round_up(divide_up(total, divide_up(total, MAX(most, 1))), unit);
+    return (Split){total, MIN(size, total), divide_up(total, size)};
+}
+
+/* Narrow groups share a task, and with it the work of finding their taps. */
+static Split split_groups(const Filter *filter)
+{
+    bool shares = filter->taps > 0 && first_chunk(filter).last;
+    return split_evenly(filter->groups, shares ? GROUP_COLUMNS / MAX(filter->columns, filter->channels) : 1,
+                        1);
+}
+
+/* A task's block of the result stays in the second-level cache until its epilogue has run. */
+static void split_tasks(BoundContraction *bound, int64_t batches, int threads)
+{
+    enum { PRODUCT_ROWS = 144, WINOGRAD_ROWS = 24, BLOCK_FLOATS = 36 << 10, CHANNEL_FLOATS = 8 << 10 };
+    int64_t rows = bound->rows.total, columns = bound->filter.columns;
+    if (bound->filter.method == METHOD_CHANNELWISE) {
+        int64_t fitting =
+            MIN(MAX(CHANNEL_FLOATS / columns, 4 * (int64_t)TILE_ROWS), 2 * (int64_t)PRODUCT_ROWS);
+        int64_t line = bound->axes[LAST_AXIS].outputs, strips = line <= 2 * fitting ? line : STRIP;
+        bound->rows = split_evenly(rows, fitting, suits_strips(bound) ? strips : TILE_ROWS);
+    } else if (bound->filter.method == METHOD_PLANAR) {
+        int64_t line = bound->axes[LAST_AXIS].outputs;
+        bound->rows = split_evenly(rows, CHANNEL_FLOATS, line <= CHANNEL_FLOATS ? line : LINE_FLOATS);
+    } else {
+        bound->rows = split_evenly(
+            rows, bound->filter.method == METHOD_WINOGRAD ? WINOGRAD_ROWS : PRODUCT_ROWS, TILE_ROWS);
+    }
+    int64_t most = MIN(columns, BLOCK_FLOATS / bound->rows.size);
+    int64_t wanted = threads > 1 ? divide_up(4 * (int64_t)threads, batches * bound->rows.count) : 1;
+    if (bound->filter.method == METHOD_WINOGRAD) /* each part of the columns transforms the input again */
+        wanted = MIN(wanted, threads);
+    bound->columns = split_evenly(columns, MIN(most, divide_up(columns, wanted)), GROUP_COLUMNS);
+}
+
+void contraction_bind(Env *env, ContractJob *job, const ContractSizes *sizes)
+{
+    BoundContraction *bound = job->bound;
+    const Contraction *plan = bound->plan;
+    *job = (ContractJob){.bound = bound};
+    if (is_empty(&sizes->result))
+        return;
+    *bound = (BoundContraction){.plan = plan, .filter = plan->filter, .x_is_empty = is_empty(&sizes->x)};
+    if (!plan->packed)
+        bound->filter = filter_from(&plan->spec, &sizes->w, sizes->window, sizes->x.shape[1]);
+    if (plan->spec.kind == CONTRACT_MATMUL)
+        bind_matmul(bound, sizes);
+    else
+        bind_sliding(env, bound, sizes);
+    if (plan->spec.planar)
+        bind_planes(bound, sizes);
+
+    bound->groups = split_groups(&bound->filter);
+    int64_t batches = bound->groups.count;
+    for (int i = 0; i < bound->batch_rank; i++)
+        batches *= bound->batch[i].size;
+    split_tasks(bound, batches, sizes->threads);
+    job->task_count = batches * bound->rows.count * bound->columns.count;
+    job->work = (double)MAX(bound->filter.taps * bound->filter.channels, 1);
+    for (int axis = 0; axis < sizes->result.rank; axis++)
+        job->work *= (double)sizes->result.shape[axis];
+    switch (bound->filter.method) {
+    case METHOD_PRODUCT: job->scratch_bytes = product_scratch(bound); break;
+    case METHOD_CHANNELWISE: job->scratch_bytes = channelwise_scratch(bound); break;
+    case METHOD_PLANAR: break;
+    case METHOD_WINOGRAD: job->scratch_bytes = winograd_scratch(bound); break;
+    }
+}
+
+static void place_in_batch(ContractTask *task, int64_t batch)
+{
+    const BoundContraction *bound = task->bound;
+    const Filter *filter = &bound->filter;
+    const Contraction *plan = bound->plan;
+    int64_t x_offset = 0, w_offset = 0;
+    if (filter->groups > 1) {
+        int64_t group = batch * bound->groups.size;
+        task->groups = MIN(bound->groups.size, filter->groups - group);
+        task->result_offset = task->first_column = group * filter->columns;
+        x_offset = group * filter->channels * bound->step;
+        w_offset = group * group_stride(plan, filter);
+    } else {
+        task->first_row = batch * bound->rows.total;
+    }
+    for (const BatchAxis *axis = bound->batch; axis < bound->batch + bound->batch_rank; axis++) {
+        int64_t index = batch % axis->size;
+        batch /= axis->size;
+        x_offset += index * axis->x_stride;
+        w_offset += index * axis->w_stride;
+        task->result_offset += index * axis->result_stride;
+    }
+    /* An empty operand is not read, and may have no address. */
+    task->x = bound->x_is_empty ? task->scratch : task->data->x + x_offset;
+    if (plan->packed)
+        task->w = plan->packed + w_offset;
+    else if (plan->spec.kind <= CONTRACT_CONV && filter->taps > 0)
+        task->w = task->data->w + w_offset;
+}
+
+void contraction_run(const ContractJob *job, const ContractData *data, int64_t task, void *scratch)
+{
+    const BoundContraction *bound = job->bound;
+    Split rows = bound->rows, columns = bound->columns;
+    int64_t blocks = rows.count * columns.count, block = task % blocks;
+    /* Neighbouring tasks share their part of the larger operand. */
+    bool rows_first = rows.total < columns.total;
+    ContractTask part = {.bound = bound,
+                         .data = data,
+                         .groups = 1,
+                         .row = (rows_first ? block % rows.count : block / columns.count) * rows.size,
+                         .column = (rows_first ? block / rows.count : block % columns.count) * columns.size,
+                         .scratch = scratch};
+    part.rows = MIN(rows.size, rows.total - part.row);
+    part.columns = MIN(columns.size, columns.total - part.column);
+    place_in_batch(&part, task / blocks);
+    switch (bound->filter.method) {
+    case METHOD_PRODUCT: product_run(&part); break;
+    case METHOD_CHANNELWISE: channelwise_run(&part); break;
+    case METHOD_PLANAR: planar_run(&part); break;
+    case METHOD_WINOGRAD: winograd_run(&part); break;
+    }
+}

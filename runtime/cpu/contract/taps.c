@@ -1,0 +1,104 @@
+/* Which elements of x the taps of a sliding window read. */
+#include "runtime/cpu/contract/plan.h"
+
+static Position position_at(const BoundContraction *bound, int64_t image, const int64_t *index)
+{
+    Position position = {.image = image * bound->x_stride, .inside = true};
+    position.origin = position.image;
+    for (int i = 0; i < MAX_SPATIAL; i++) {
+        const Axis *axis = &bound->axes[i];
+        position.start[i] = index[i] * axis->stride - axis->low;
+        if ((uint64_t)position.start[i] < (uint64_t)axis->inside)
+            position.origin += position.start[i] * axis->x_stride;
+        else
+            position.inside = false;
+    }
+    return position;
+}
+
+/* Steps a row-major index, and says whether it wrapped around. */
+static bool advance(int64_t index[MAX_SPATIAL], const int64_t sizes[MAX_SPATIAL])
+{
+    for (int i = MAX_SPATIAL - 1; i >= 0; i--) {
+        if (++index[i] < sizes[i])
+            return false;
+        index[i] = 0;
+    }
+    return true;
+}
+
+/* Gives what is left over the first axis. */
+static int64_t unravel(int64_t flat, const int64_t sizes[MAX_SPATIAL], int64_t index[MAX_SPATIAL])
+{
+    for (int i = MAX_SPATIAL - 1; i >= 0; i--) {
+        index[i] = flat ? flat % sizes[i] : 0;
+        flat = flat ? flat / sizes[i] : 0;
+    }
+    return flat;
+}
+
+void find_positions(const BoundContraction *bound, int64_t row, int64_t rows, Position *positions)
+{
+    int64_t sizes[MAX_SPATIAL] = {bound->axes[0].outputs, bound->axes[1].outputs, bound->axes[2].outputs};
+    int64_t index[MAX_SPATIAL], image = unravel(row, sizes, index);
+    for (int64_t i = 0; i < rows; i++) {
+        positions[i] = position_at(bound, image, index);
+        image += advance(index, sizes);
+    }
+}
+
+int64_t find_line(const BoundContraction *bound, int64_t row, Position *line)
+{
+    find_positions(bound, row, 1, line);
+    int64_t start = line->start[LAST_AXIS];
+    line->start[LAST_AXIS] = 0;
+    return start;
+}
+
+void find_taps(const BoundContraction *bound, Chunk chunk, TapTable *table)
+{
+    int64_t index[MAX_SPATIAL];
+    unravel(chunk.tap, bound->filter.window, index);
+    for (int tap = 0; tap < chunk.taps; tap++, advance(index, bound->filter.window)) {
+        table->offsets[tap] = 0;
+        for (int i = 0; i < MAX_SPATIAL; i++) {
+            const Axis *axis = &bound->axes[i];
+            table->reach[tap][i] = index[i] * axis->dilation;
+            table->offsets[tap] += axis->inside ? table->reach[tap][i] * axis->x_stride : 0;
+        }
+    }
+}
+
+static inline bool add_place(const Axis *axis, int64_t place, int64_t *offset)
+{
+    if ((uint64_t)place >= (uint64_t)axis->places)
+        return false;
+    if (axis->input_dilation == 2) { /* the usual one, without a division */
+        if (place & 1)
+            return false;
+        place >>= 1;
+    } else if (axis->input_dilation > 2) {
+        if (place % axis->input_dilation != 0)
+            return false;
+        place /= axis->input_dilation;
+    }
+    *offset += place * axis->x_stride;
+    return true;
+}
+
+bool find_sources(const ContractTask *task, const Position *positions, int64_t step, int count,
+                  const int64_t reach[MAX_SPATIAL], const float *padding, const float **sources)
+{
+    const Axis *axes = task->bound->axes;
+    bool any = false;
+    for (int i = 0; i < count; i++) {
+        const Position *position = &positions[i * step];
+        int64_t offset = position->image;
+        bool found = add_place(&axes[1], position->start[1] + reach[1], &offset) &&
+                     add_place(&axes[2], position->start[2] + reach[2], &offset) &&
+                     add_place(&axes[0], position->start[0] + reach[0], &offset);
+        sources[i] = found ? task->x + offset : padding;
+        any |= found;
+    }
+    return any;
+}

@@ -1,0 +1,106 @@
+/* Loading and storing tiles of registers, for the `_simd.c` files of the contractions. */
+#ifndef DIMC_RUNTIME_CONTRACT_TILE_H
+#define DIMC_RUNTIME_CONTRACT_TILE_H
+
+#include "runtime/cpu/contract/kernels.h"
+#include "runtime/cpu/machine/vector.h"
+
+enum {
+    PANEL_VECTORS = VEC_REGISTERS / 8,
+    PANEL = PANEL_VECTORS * VEC_LANES,
+    ROW_VECTORS = 8, /* a single row spans several panels, to keep as many sums in flight */
+};
+
+typedef Vec Sums[STRIP][ROW_VECTORS];
+
+INLINE int lanes_in(int64_t remaining)
+{
+    return (int)MIN(remaining, VEC_LANES);
+}
+
+INLINE Vec load_some(const float *from, int count)
+{
+    return count == VEC_LANES ? vec_load(from) : vec_load_part(from, count);
+}
+
+INLINE Vec load_unaligned(const char *from, int64_t step, int count)
+{
+    Vec v = {0};
+    if (step == 1 && count == VEC_LANES) {
+        memcpy(&v, from, sizeof v);
+        return v;
+    }
+    UNROLLED
+    for (int64_t i = 0; i < VEC_LANES; i++) {
+        float lane = 0;
+        if (i < count)
+            memcpy(&lane, from + i * step * 4, sizeof lane);
+        v[i] = lane;
+    }
+    return v;
+}
+
+INLINE Vec load_channels(const float *source, const float *padding, int64_t first, int64_t step, int count)
+{
+    if (step == 1 || source == padding)
+        return load_some(source + first, count);
+    return load_unaligned((const char *)(source + first * step), step, count);
+}
+
+/* Asks for a cache line, which need not lie inside the operand. */
+INLINE void fetch(const float *base, int64_t offset)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset * sizeof(float)));
+}
+
+static void store_edge(const Target *target, bool is_max, Vec sum, int64_t at, int64_t column, int count)
+{
+    if (target->accumulate) {
+        Vec earlier = load_some(target->result + at, count);
+        sum = is_max ? vec_max(sum, earlier) : sum + earlier;
+    }
+    if (target->bias)
+        sum += load_some(target->bias + column, count);
+    if (target->addend)
+        sum += load_some(target->addend + at, count);
+    if (target->clamp)
+        sum = vec_at_most(vec_at_least(sum, vec_splat(target->low)), vec_splat(target->high));
+    if (count == VEC_LANES)
+        vec_store(target->result + at, sum);
+    else
+        vec_store_part(target->result + at, sum, count);
+}
+
+#define FOR_EACH_SUM(rows, vectors)                                                                          \
+    UNROLLED for (int64_t i = 0; i < (rows); i++) UNROLLED for (int64_t v = 0; v < (vectors); v++)
+
+/* The same for a tile of whole vectors, with each choice made once. */
+INLINE void store_tile(const Target *target, bool is_max, Sums sums, int rows, int vectors, int64_t offset,
+                       int64_t stride, int64_t column)
+{
+    float *result = target->result + offset + column;
+    if (target->accumulate) {
+        FOR_EACH_SUM (rows, vectors) {
+            Vec earlier = vec_load(result + i * stride + v * VEC_LANES);
+            sums[i][v] = is_max ? vec_max(sums[i][v], earlier) : sums[i][v] + earlier;
+        }
+    }
+    if (target->bias) {
+        FOR_EACH_SUM (rows, vectors)
+            sums[i][v] += vec_load(target->bias + column + v * VEC_LANES);
+    }
+    if (target->addend) {
+        FOR_EACH_SUM (rows, vectors)
+            sums[i][v] += vec_load(target->addend + offset + column + i * stride + v * VEC_LANES);
+    }
+    if (target->clamp) {
+        Vec low = vec_splat(target->low), high = vec_splat(target->high);
+        FOR_EACH_SUM (rows, vectors)
+            sums[i][v] = vec_at_most(vec_at_least(sums[i][v], low), high);
+    }
+    FOR_EACH_SUM (rows, vectors)
+        vec_store(result + i * stride + v * VEC_LANES, sums[i][v]);
+}
+
+#endif

@@ -1,0 +1,102 @@
+/* Pointwise ops of two operands on i32 and i64, a line at a time. */
+#include "runtime/cpu/machine/isa.h"
+#include "runtime/reference/integers.h"
+#include "runtime/reference/kernels.h"
+#include "runtime/cpu/step.h"
+
+#include <string.h>
+
+enum { RESULT, LEFT, RIGHT };
+
+/* The steps count bytes. */
+typedef struct Line {
+    char *data[WALK_TENSORS];
+    int64_t steps[WALK_TENSORS], count;
+} Line;
+
+INLINE Scalar load(DType dtype, const char *from)
+{
+    int32_t narrow;
+    Scalar wide;
+    memcpy(dtype == I32 ? (void *)&narrow : &wide, from, dtype == I32 ? sizeof narrow : sizeof wide);
+    return dtype == I32 ? (Scalar){.i = narrow} : wide;
+}
+
+INLINE void apply_typed(Primitive primitive, DType dtype, Line line)
+{
+    for (int64_t i = 0; i < line.count; i++) {
+        Scalar a = load(dtype, line.data[LEFT] + i * line.steps[LEFT]);
+        Scalar b = load(dtype, line.data[RIGHT] + i * line.steps[RIGHT]);
+        uint64_t result = integer_binary(primitive, true, a, b);
+        char *to = line.data[RESULT] + i * line.steps[RESULT];
+        if (primitive == PRIM_EQUAL || primitive == PRIM_LESS || primitive == PRIM_LESS_EQUAL)
+            *to = (char)result;
+        else if (dtype == I32)
+            memcpy(to, &(uint32_t){(uint32_t)result}, sizeof(uint32_t));
+        else
+            memcpy(to, &result, sizeof result);
+    }
+}
+
+INLINE void apply_as(Primitive primitive, DType dtype, const Line *line)
+{
+    if (dtype == I32)
+        apply_typed(primitive, I32, *line);
+    else
+        apply_typed(primitive, I64, *line);
+}
+
+/* The cheapest ops get a loop each. */
+static void apply(Primitive primitive, DType dtype, const Line *line)
+{
+    switch (primitive) {
+    case PRIM_ADD: apply_as(PRIM_ADD, dtype, line); break;
+    case PRIM_SUB: apply_as(PRIM_SUB, dtype, line); break;
+    case PRIM_MUL: apply_as(PRIM_MUL, dtype, line); break;
+    case PRIM_EQUAL: apply_as(PRIM_EQUAL, dtype, line); break;
+    case PRIM_LESS: apply_as(PRIM_LESS, dtype, line); break;
+    case PRIM_LESS_EQUAL: apply_as(PRIM_LESS_EQUAL, dtype, line); break;
+    default: apply_as(primitive, dtype, line);
+    }
+}
+
+/* Moves the last axes of the walk into the line, as far as they continue it in every tensor. */
+static void take_line(Odometer *walk, Line *line)
+{
+    for (line->count = 1; walk->rank > 0; line->count *= walk->shape[--walk->rank]) {
+        int last = walk->rank - 1;
+        for (int i = 0; walk->shape[last] > 1 && i < WALK_TENSORS; i++) {
+            if (line->count == 1)
+                line->steps[i] = walk->strides[i][last];
+            else if (walk->strides[i][last] != line->steps[i] * line->count)
+                return;
+        }
+    }
+}
+
+static void run(const Job *job, int64_t begin, int64_t end)
+{
+    (void)begin, (void)end;
+    const Access *accesses = job->step->accesses;
+    Odometer walk = {.rank = accesses->rank};
+    access_shape(job->frame, accesses, walk.shape);
+    if (odometer_is_empty(&walk))
+        return;
+    for (int i = 0; i < WALK_TENSORS; i++) {
+        access_strides(job->frame, &accesses[i], walk.strides[i]);
+        for (int axis = 0; axis < walk.rank; axis++)
+            walk.strides[i][axis] *= walk.shape[axis] > 1 ? (int64_t)dtype_size(accesses[i].dtype) : 0;
+    }
+    Line line = {0};
+    take_line(&walk, &line);
+    char *bases[WALK_TENSORS];
+    for (int i = 0; i < WALK_TENSORS; i++)
+        bases[i] = access_address(job->frame, &accesses[i]);
+    do {
+        for (int i = 0; i < WALK_TENSORS; i++)
+            line.data[i] = bases[i] + walk.offsets[i];
+        apply((Primitive)job_parameter(job, 0), accesses[LEFT].dtype, &line);
+    } while (odometer_next(&walk));
+}
+
+const StepKind integer_step = {.run = run, .any_alignment = true};

@@ -1,0 +1,83 @@
+/* Vectors of f32 to and from other element types. */
+#ifndef DIMC_RUNTIME_CONVERSIONS_H
+#define DIMC_RUNTIME_CONVERSIONS_H
+
+#include "base/dtype.h"
+#include "runtime/cpu/machine/vector.h"
+
+typedef uint16_t VecHalf __attribute__((vector_size(2 * VEC_LANES)));
+
+INLINE Vec vec_from_f16(VecHalf x)
+{
+#if defined(FOR_AVX512)
+    return _mm512_cvtph_ps((__m256i)x);
+#elif defined(FOR_AVX2)
+    return _mm256_cvtph_ps((__m128i)x);
+#else
+    Vec wide = {0};
+    for (int i = 0; i < VEC_LANES; i++)
+        wide[i] = f16_to_float(x[i]);
+    return wide;
+#endif
+}
+
+INLINE VecHalf vec_to_f16(Vec x)
+{
+#if defined(X86)
+    return (VecHalf)X86(cvtps_ph)(x, _MM_FROUND_TO_NEAREST_INT);
+#else
+    VecHalf narrow = {0};
+    for (int i = 0; i < VEC_LANES; i++)
+        narrow[i] = f16_from_double(x[i]);
+    return narrow;
+#endif
+}
+
+INLINE Vec vec_from_bf16(VecHalf x)
+{
+    return (Vec)(__builtin_convertvector(x, VecBits) << 16);
+}
+
+/* To nearest even. A NaN could carry into infinity, so it is cut off instead, and kept a NaN. */
+INLINE VecHalf vec_to_bf16(Vec x)
+{
+    VecBits bits = (VecBits)x;
+    Vec rounded = vec_select(vec_is_nan(x), (Vec)(bits | 0x400000), (Vec)(bits + 0x7FFF + (bits >> 16 & 1)));
+    return __builtin_convertvector((VecBits)rounded >> 16, VecHalf);
+}
+
+/* Truncates and saturates, and NaN gives 0. */
+INLINE VecInt vec_to_i32(Vec x)
+{
+    VecInt too_large = x >= 0x1p31F;
+    Vec inside = (Vec)((VecInt)vec_at_least(x, vec_splat(-0x1p31F)) & ~(too_large | vec_is_nan(x)));
+    return __builtin_convertvector(inside, VecInt) | (too_large & INT32_MAX);
+}
+
+typedef uint8_t VecByte __attribute__((vector_size(VEC_LANES)));
+
+INLINE VecInt load_bytes(const char *from, bool is_signed)
+{
+#if defined(FOR_AVX2)
+    VecInt words = (VecInt)_mm256_cvtepu8_epi32(_mm_loadu_si64(from));
+#else
+    VecByte bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    VecInt words = __builtin_convertvector(bytes, VecInt);
+#endif
+    return is_signed ? (words ^ 0x80) - 0x80 : words;
+}
+
+INLINE void store_low_bytes(char *to, VecInt words)
+{
+#if defined(FOR_AVX2)
+    __m256i low = (__m256i)(words & 0xFF);
+    __m128i halves = _mm_packus_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1));
+    _mm_storeu_si64(to, _mm_packus_epi16(halves, halves));
+#else
+    VecByte bytes = __builtin_convertvector(words, VecByte);
+    memcpy(to, &bytes, sizeof bytes);
+#endif
+}
+
+#endif

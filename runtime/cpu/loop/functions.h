@@ -1,0 +1,142 @@
+/* Elementary functions of f32 vectors.
+ *
+ * Activations spend their time in exp, tanh and erf, so those are short approximations of our own, fitted for
+ * the least relative error; tests/runtime/engine_test.c bounds it. The others come from SLEEF or from libm. */
+#ifndef DIMC_RUNTIME_FUNCTIONS_H
+#define DIMC_RUNTIME_FUNCTIONS_H
+
+#include "runtime/cpu/machine/vector.h"
+
+#if defined(X86)
+#include <sleef.h>
+#endif
+
+INLINE Vec each_lane(float (*function)(float), Vec x)
+{
+    for (int i = 0; i < VEC_LANES; i++)
+        x[i] = function(x[i]);
+    return x;
+}
+
+INLINE Vec each_lane_pair(float (*function)(float, float), Vec a, Vec b)
+{
+    for (int i = 0; i < VEC_LANES; i++)
+        a[i] = function(a[i], b[i]);
+    return a;
+}
+
+#if defined(FOR_AVX512)
+#define LIBRARY_UNARY(name, x) Sleef_##name##f16_u10avx512f(x)
+#define LIBRARY_BINARY(name, a, b) Sleef_##name##f16_u10avx512f(a, b)
+#elif defined(FOR_AVX2)
+#define LIBRARY_UNARY(name, x) Sleef_##name##f8_u10avx2(x)
+#define LIBRARY_BINARY(name, a, b) Sleef_##name##f8_u10avx2(a, b)
+#else
+#define LIBRARY_UNARY(name, x) each_lane(name##f, x)
+#define LIBRARY_BINARY(name, a, b) each_lane_pair(name##f, a, b)
+#endif
+
+INLINE Vec with_sign_of(Vec magnitude, Vec sign)
+{
+    return (Vec)((VecInt)magnitude | ((VecInt)sign & INT32_MIN));
+}
+
+/* Adding 2^23 leaves no bits for a fraction. Larger numbers are whole already. */
+INLINE Vec vec_round(Vec x)
+{
+    Vec size = vec_abs(x);
+    return with_sign_of(vec_select(size < 0x1p23F, (size + 0x1p23F) - 0x1p23F, size), x);
+}
+
+INLINE Vec vec_floor(Vec x)
+{
+    Vec nearest = vec_round(x);
+    return vec_select(nearest > x, nearest - 1, nearest);
+}
+
+/* x^(1/2), which differs from sqrt at -0 and at -inf. */
+INLINE Vec vec_root(Vec x)
+{
+    return vec_select(x == -INFINITY, -x, vec_sqrt(x) + 0);
+}
+
+/* The functions below work on a block of up to BLOCK vectors, a step at a time. Each step waits for the one
+ * before, so only the other vectors can keep the processor busy. */
+enum { BLOCK = 4 };
+
+/* With a sanitizer's checks or without the optimiser, a copy of a template at each use takes minutes to
+ * compile. Those builds call one copy instead. */
+#if defined(__has_feature)
+#define CLANG_SANITIZES (__has_feature(address_sanitizer) || __has_feature(thread_sanitizer))
+#else
+#define CLANG_SANITIZES 0
+#endif
+#if CLANG_SANITIZES || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || !defined(__OPTIMIZE__)
+#define TEMPLATE __attribute__((noinline)) static
+#define EACH(count) for (ptrdiff_t i = 0; i < (count); i++)
+#else
+#define TEMPLATE INLINE
+#define EACH(count) UNROLLED for (ptrdiff_t i = 0; i < (count); i++)
+#endif
+
+/* The coefficients start with the highest power. */
+INLINE void polynomial(Vec *sum, const Vec *x, int count, const float *coefficients, int terms)
+{
+    EACH(count) sum[i] = vec_splat(coefficients[0]);
+    UNROLLED
+    for (int k = 1; k < terms; k++)
+        EACH(count) sum[i] = vec_fma(sum[i], x[i], vec_splat(coefficients[k]));
+}
+
+/* exp(x) = 2^(n - 1) * 2 exp(r), where x = n ln 2 + r. The power is built from its bits, which give 0 for
+ * n = -126 and infinity for n = 129. So results below 2e-38 are 0. */
+INLINE void block_exp(Vec *x, int count)
+{
+    static const float twice_exp[] = {
+        0.00276292039F, 0.0167374307F, 0.0833367758F, 0.333330413F, 0.999999869F, 2, 2};
+    const float shift = 0x1.8p23F + 126; /* rounds, and leaves n + 126 in the low bits */
+    Vec shifted[BLOCK], n[BLOCK], sum[BLOCK];
+    EACH(count) x[i] = vec_at_most(vec_at_least(x[i], vec_splat(-87.5F)), vec_splat(89.5F));
+    EACH(count) shifted[i] = vec_fma(x[i], vec_splat(1.44269504F), vec_splat(shift));
+    EACH(count) n[i] = shifted[i] - shift;
+    EACH(count) x[i] = vec_fma(n[i], vec_splat(-0.693359375F), x[i]);
+    EACH(count) x[i] = vec_fma(n[i], vec_splat(2.12194440e-4F), x[i]);
+    polynomial(sum, x, count, twice_exp, 7);
+    EACH(count) x[i] = sum[i] * (Vec)((VecBits)shifted[i] << 23);
+}
+
+INLINE void block_sigmoid(Vec *x, int count)
+{
+    EACH(count) x[i] = -x[i];
+    block_exp(x, count);
+    EACH(count) x[i] = 1 / (1 + x[i]);
+}
+
+/* An odd function that is x P(x^2) / Q(x^2), up to where that passes 1. At `limit` it certainly has. */
+INLINE void saturating(Vec *x, int count, float limit, const float *p, const float *q, int terms)
+{
+    Vec square[BLOCK], sum[BLOCK];
+    EACH(count) x[i] = vec_at_most(vec_at_least(x[i], vec_splat(-limit)), vec_splat(limit));
+    EACH(count) square[i] = x[i] * x[i];
+    polynomial(sum, square, count, p, terms);
+    EACH(count) x[i] *= sum[i];
+    polynomial(sum, square, count, q, terms);
+    EACH(count) x[i] = vec_at_most(vec_at_least(x[i] / sum[i], vec_splat(-1)), vec_splat(1));
+}
+
+INLINE void block_tanh(Vec *x, int count)
+{
+    static const float p[] = {1.34198249e-08F, 2.06612646e-05F, 0.0034989962F, 0.133839804F, 1};
+    static const float q[] = {7.80473057e-07F, 0.000329103858F, 0.0258902068F, 0.467173019F, 1};
+    saturating(x, count, 12, p, q, 5);
+}
+
+INLINE void block_erf(Vec *x, int count)
+{
+    static const float p[] = {2.05388278e-06F, 0.000284339354F, 0.00374284802F,
+                              0.0526793382F,   0.189879742F,    1.12837917F};
+    static const float q[] = {3.81022737e-05F, 0.00115693381F, 0.0149240245F, 0.113891472F, 0.501609482F, 1};
+    saturating(x, count, 5, p, q, 6);
+}
+
+#endif

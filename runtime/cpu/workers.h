@@ -1,0 +1,22 @@
+/* Sharing the tasks of a step among threads. */
+#ifndef DIMC_RUNTIME_WORKERS_H
+#define DIMC_RUNTIME_WORKERS_H
+
+#include "runtime/program.h"
+#include "runtime/cpu/step.h"
+
+typedef struct Workers {
+    int count;
+    ParallelFor parallel_for; /* the host's, or NULL */
+    void *user;
+    struct pthreadpool *pool; /* started by the first step that needs it */
+} Workers;
+
+Workers workers_new(const ExecutionOptions *options);
+void workers_free(Workers *workers);
+
+/* How many of them the work repays. Each needs its own scratch, `aligned_size(work->scratch_bytes)` apart. */
+int workers_for(const Workers *workers, const Work *work);
+void workers_run(Workers *workers, const Job *job, const Work *work);
+
+#endif
