@@ -12,7 +12,7 @@ jmp_buf *call_begin(Call *call, dimc_context *context)
 {
     call->context = context;
     call->env = &context->env;
-    jmp_buf *target = guard_enter(call->env, &call->guard);
+    jmp_buf *target = handler_enter(call->env, &call->handler);
     call->arena = scratch_begin(call->env, &call->scratch);
     return target;
 }
@@ -29,8 +29,8 @@ void call_end(Call *call)
     if (!call->context)
         return;
     scratch_end(&call->scratch);
-    call->env->site = call->guard.site;
-    guard_leave(call->env, &call->guard);
+    call->env->site = call->handler.site;
+    handler_leave(call->env, &call->handler);
 }
 
 void raise_host_error(dimc_context *context)

@@ -1,4 +1,4 @@
-/* What all public functions share: the context behind the handle, and the guard that turns a failure into
+/* What all public functions share: the context behind the handle, and the handler that turns a failure into
  * the sticky error. */
 #ifndef DIMC_API_CALL_H
 #define DIMC_API_CALL_H
@@ -49,7 +49,7 @@ typedef struct Call {
     Env *env;
     Arena *arena; /* freed when the function returns */
     Scratch scratch;
-    Guard guard;
+    Handler handler;
 } Call;
 
 jmp_buf *call_begin(Call *call, dimc_context *context);

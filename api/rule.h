@@ -1,4 +1,4 @@
-/* Calling the host's rules. Its code runs between guards, so no jump crosses its frames. */
+/* Calling the host's rules. Its code runs between handlers, so no jump crosses its frames. */
 #ifndef DIMC_API_RULE_H
 #define DIMC_API_RULE_H
 

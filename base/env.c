@@ -126,27 +126,27 @@ int64_t checked_mul(Env *env, int64_t a, int64_t b)
     return product;
 }
 
-jmp_buf *guard_enter(Env *env, Guard *guard)
+jmp_buf *handler_enter(Env *env, Handler *handler)
 {
-    guard->outer = env->guard;
-    guard->cleanups = env->cleanups;
-    guard->site = env->site;
-    env->guard = guard;
-    return &guard->target;
+    handler->outer = env->handler;
+    handler->cleanups = env->cleanups;
+    handler->site = env->site;
+    env->handler = handler;
+    return &handler->target;
 }
 
-void guard_leave(Env *env, Guard *guard)
+void handler_leave(Env *env, Handler *handler)
 {
-    env->guard = guard->outer;
+    env->handler = handler->outer;
 }
 
 bool protect(Env *env, void (*body)(void *argument), void *argument)
 {
-    Guard guard;
-    if (setjmp(*guard_enter(env, &guard)) != 0)
+    Handler handler;
+    if (setjmp(*handler_enter(env, &handler)) != 0)
         return false;
     body(argument);
-    guard_leave(env, &guard);
+    handler_leave(env, &handler);
     return true;
 }
 
@@ -172,12 +172,12 @@ void defer_run(Env *env, Cleanup *cleanup)
 
 void fail_raise(Env *env)
 {
-    Guard *guard = env->guard;
-    while (env->cleanups != guard->cleanups)
+    Handler *handler = env->handler;
+    while (env->cleanups != handler->cleanups)
         defer_run(env, env->cleanups);
-    env->guard = guard->outer;
-    env->site = guard->site;
-    longjmp(guard->target, 1);
+    env->handler = handler->outer;
+    env->site = handler->site;
+    longjmp(handler->target, 1);
 }
 
 #define SET_ERROR(env, status, format)                                                                       \

@@ -1,6 +1,6 @@
 /* The memory and the error state of one thread of work.
  *
- * An error leaves by `fail`, which jumps to the innermost Guard, as in Lua. So no caller checks a
+ * An error leaves by `fail`, which jumps to the innermost Handler, as in Lua. So no caller checks a
  * result, and no code runs on after a bad input or a failed allocation. Whatever must be released
  * on the way is registered with `defer`. Every block belongs to its Env, which frees what is left.
  * A jump must never cross a thread, or a frame of the host or of a library that holds resources. */
@@ -31,19 +31,19 @@ typedef struct Cleanup {
     void *argument;
 } Cleanup;
 
-typedef struct Guard {
-    struct Guard *outer;
+typedef struct Handler {
+    struct Handler *outer;
     Cleanup *cleanups;
     Site site;
     jmp_buf target;
-} Guard;
+} Handler;
 
 typedef struct Env {
     Allocator allocator;
     size_t limit; /* on `used`; 0 for none */
     size_t used;
     struct Block *blocks;
-    Guard *guard;
+    Handler *handler;
     Cleanup *cleanups;
     Site site;   /* the place being worked on: errors, facts and new nodes are stamped with it */
     Error error; /* the last one */
@@ -67,9 +67,9 @@ int64_t checked_mul(Env *env, int64_t a, int64_t b);
 bool protect(Env *env, void (*body)(void *argument), void *argument);
 
 /* The same without a callback:
- *     if (setjmp(*guard_enter(env, &guard)) == 0) { ...; guard_leave(env, &guard); } else { ... } */
-jmp_buf *guard_enter(Env *env, Guard *guard);
-void guard_leave(Env *env, Guard *guard);
+ *     if (setjmp(*handler_enter(env, &handler)) == 0) { ...; handler_leave(env, &handler); } else { ... } */
+jmp_buf *handler_enter(Env *env, Handler *handler);
+void handler_leave(Env *env, Handler *handler);
 
 /* Until it is ended, a failure calls `run(argument)`. Cleanups end in reverse order, and never fail. */
 void defer(Env *env, Cleanup *cleanup, void (*run)(void *argument), void *argument);

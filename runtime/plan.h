@@ -5,8 +5,8 @@
 #ifndef DIMC_RUNTIME_PLAN_H
 #define DIMC_RUNTIME_PLAN_H
 
-#include "runtime/program.h"
 #include "runtime/cpu/step.h"
+#include "runtime/program.h"
 #include "symshape/expr/evaluator.h"
 
 typedef enum BufferKind { BUFFER_TEMPORARY, BUFFER_OUTPUT, BUFFER_INPUT, BUFFER_CONSTANT } BufferKind;

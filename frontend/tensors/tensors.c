@@ -40,11 +40,11 @@ uint64_t file_integer(Env *env, FileBytes file, uint64_t offset, int size)
 
 size_t file_tensor_bytes(Env *env, FileBytes file, const Tensor *tensor)
 {
-    Guard guard;
-    if (setjmp(*guard_enter(env, &guard)) != 0)
+    Handler handler;
+    if (setjmp(*handler_enter(env, &handler)) != 0)
         fail_in_file(env, file, "has a bad shape: %.300s", env->error.message);
     size_t bytes = tensor_checked_bytes(env, tensor);
-    guard_leave(env, &guard);
+    handler_leave(env, &handler);
     return bytes;
 }
 

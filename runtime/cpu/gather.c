@@ -1,6 +1,6 @@
 /* The steps that gather rows of any type. They check every index, even where the result is empty. */
-#include "runtime/reference/reference.h"
 #include "runtime/cpu/step.h"
+#include "runtime/reference/reference.h"
 
 #include <string.h>
 

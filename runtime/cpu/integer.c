@@ -1,8 +1,8 @@
 /* Pointwise ops of two operands on i32 and i64, a line at a time. */
 #include "runtime/cpu/machine/isa.h"
+#include "runtime/cpu/step.h"
 #include "runtime/reference/integers.h"
 #include "runtime/reference/kernels.h"
-#include "runtime/cpu/step.h"
 
 #include <string.h>
 

@@ -2,8 +2,8 @@
 #ifndef DIMC_RUNTIME_WORKERS_H
 #define DIMC_RUNTIME_WORKERS_H
 
-#include "runtime/program.h"
 #include "runtime/cpu/step.h"
+#include "runtime/program.h"
 
 typedef struct Workers {
     int count;

@@ -6,8 +6,8 @@
 #define DIMC_RUNTIME_GROUP_H
 
 #include "runtime/cpu/contract/contract.h"
-#include "runtime/plan/planner.h"
 #include "runtime/cpu/loop/loop.h"
+#include "runtime/plan/planner.h"
 
 /* Compiling a loop takes quadratic time in its terms and stores, and each view may become a store. */
 enum { MAX_GROUP_TERMS = 96, MAX_GROUP_VIEWS = 96 };

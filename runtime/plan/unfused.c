@@ -1,6 +1,6 @@
 /* Plans the common ops whose results are integers or f64, which no term can hold. */
-#include "runtime/plan/group.h"
 #include "runtime/cpu/product.h"
+#include "runtime/plan/group.h"
 
 /* A store converts as a cast does. */
 static bool plan_cast(Planner *planner, Value x, Value y)

@@ -1,7 +1,7 @@
 /* What the builder knows of values, against plain integer arithmetic. A random formula over the sizes N and M
  * and the positions in an [N, M] grid is built twice: as a graph, and as a table for each small size. */
-#include "ir/known/index_range.h"
 #include "ir/build/shorthands.h"
+#include "ir/known/index_range.h"
 #include "support/random_graph.h"
 #include "support/workbench.h"
 

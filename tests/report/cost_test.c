@@ -1,7 +1,7 @@
 /* The cost formulas against counts that are taken while the model runs, one reference kernel at a time. */
 #include "ir/walk.h"
-#include "report/cost.h"
 #include "passes/passes.h"
+#include "report/cost.h"
 #include "runtime/reference/reference.h"
 #include "support/workbench.h"
 

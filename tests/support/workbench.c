@@ -53,11 +53,11 @@ static const char *rendered_error(void)
 
 void bench_run(void (*body)(int index), int index)
 {
-    Guard guard;
-    if (setjmp(*guard_enter(&env, &guard)) != 0)
+    Handler handler;
+    if (setjmp(*handler_enter(&env, &handler)) != 0)
         ck_abort_msg("%s", rendered_error());
     body(index);
-    guard_leave(&env, &guard);
+    handler_leave(&env, &handler);
 }
 
 void bench_expect_error(const char *words)

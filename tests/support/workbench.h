@@ -31,8 +31,8 @@ void bench_run(void (*body)(int index), int index);
 /* The statement must fail, with `words` in its rendered error. */
 #define EXPECT_FAILURE(statement, words)                                                                     \
     do {                                                                                                     \
-        Guard guard;                                                                                         \
-        if (setjmp(*guard_enter(bench.env, &guard)) == 0) {                                                  \
+        Handler handler;                                                                                     \
+        if (setjmp(*handler_enter(bench.env, &handler)) == 0) {                                              \
             statement;                                                                                       \
             ck_abort_msg("%s did not fail", #statement);                                                     \
         }                                                                                                    \

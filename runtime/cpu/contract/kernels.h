@@ -5,8 +5,8 @@
 #ifndef DIMC_RUNTIME_CONTRACT_KERNELS_H
 #define DIMC_RUNTIME_CONTRACT_KERNELS_H
 
-#include "runtime/cpu/machine/blocks.h"
 #include "runtime/cpu/contract/contract.h"
+#include "runtime/cpu/machine/blocks.h"
 
 enum { TILE_ROWS = 6, QUAD = 4 };
 

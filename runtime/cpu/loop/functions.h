@@ -1,7 +1,8 @@
 /* Elementary functions of f32 vectors.
  *
  * Activations spend their time in exp, tanh and erf, so those are short approximations of our own, fitted for
- * the least relative error; tests/runtime/engine_test.c bounds it. The others come from SLEEF or from libm. */
+ * the least relative error; tests/runtime/engine_test.c bounds it. The others come from SLEEF or from libm.
+ */
 #ifndef DIMC_RUNTIME_FUNCTIONS_H
 #define DIMC_RUNTIME_FUNCTIONS_H
 

@@ -6,9 +6,9 @@
 #ifndef DIMC_RUNTIME_LOOP_H
 #define DIMC_RUNTIME_LOOP_H
 
-#include "runtime/cpu/step.h"
 #include "runtime/cpu/loop/chain.h"
 #include "runtime/cpu/loop/patch.h"
+#include "runtime/cpu/step.h"
 
 /* One node of a formula. Its operands come before it. */
 typedef struct Operation {

@@ -1,8 +1,8 @@
 /* The instruction sets that vector loops are built for.
  *
  * A file whose name ends in `_simd.c` is compiled once for each set (mk/isa.mk). It is written against
- * runtime/cpu/machine/vector.h, and exports one constant table, `const Loops ISA_NAME(loops) = {...}`. Its header says
- * `ISA_DECLARE(Loops, loops);`, and a plan keeps the pointer `ISA_SELECT(isa, loops)`. */
+ * runtime/cpu/machine/vector.h, and exports one constant table, `const Loops ISA_NAME(loops) = {...}`. Its
+ * header says `ISA_DECLARE(Loops, loops);`, and a plan keeps the pointer `ISA_SELECT(isa, loops)`. */
 #ifndef DIMC_RUNTIME_ISA_H
 #define DIMC_RUNTIME_ISA_H
 
