@@ -1,27 +1,48 @@
 #!/bin/sh
-# Checks from the #include lines that each folder of src/ uses only the layers below it.
+# Checks the structure that docs/architecture.md describes, from the #include lines:
+#   - a layer includes only the layers below it;
+#   - no folders, subfolders included, include each other in a circle;
+#   - a header that declares functions has the name of the file that implements it.
 set -eu
 
+# The folders that a layer may include, each with its subfolders.
 allowed() {
     case $1 in
     base) echo base ;;
     symshape) echo "symshape $(allowed base)" ;;
     ir) echo "ir $(allowed symshape)" ;;
-    decomp | runtime | frontend) echo "$1 $(allowed ir)" ;;
-    passes) echo "passes decomp $(allowed runtime)" ;;
-    api) echo "api frontend $(allowed passes)" ;;
-    cli) echo cli ;;
+    decomp | runtime | frontend | report) echo "$1 $(allowed ir)" ;;
+    passes) echo "passes runtime/reference $(allowed decomp)" ;;
+    export) echo "export frontend/onnx/schema $(allowed ir)" ;;
+    api) echo "api runtime frontend export report $(allowed passes)" ;;
+    cli) echo "cli api/dimc.h" ;;
     esac
 }
 
+layers="base symshape ir decomp runtime passes frontend export report api cli"
 status=0
-for folder in src/*/; do
-    layer=$(basename "$folder")
-    folders=$(allowed "$layer" | tr ' ' '|')
-    pattern="\"(($folders)/[^.].*|[^/]*)\""
-    [ "$layer" = cli ] && pattern='"(cli/[^.].*|api/dimc\.h|dimc\.h)"'
-    if grep -rnE '^[[:space:]]*#[[:space:]]*include[[:space:]]*"' "$folder" | grep -vE "$pattern"; then
-        echo "error: $folder may include only: $(allowed "$layer")" >&2
+
+# A line "FILE INCLUDED" for each include of the project's own.
+includes() {
+    grep -rE '^[[:space:]]*#[[:space:]]*include[[:space:]]*"[^"]*/' "$@" | sed 's/:[^"]*"\([^"]*\)".*/ \1/'
+}
+
+for layer in $layers; do
+    if includes "$layer" | grep -vE " ($(allowed "$layer" | tr ' ' '|'))(/[^.]|\$)" >&2; then
+        echo "error: $layer/ may include only: $(allowed "$layer")" >&2
+        status=1
+    fi
+done
+
+if ! includes $layers | sed 's|/[^/ ]* | |; s|/[^/]*$||' | sort -u | tsort >/dev/null; then
+    echo "error: those folders include each other in a circle" >&2
+    status=1
+fi
+
+for header in $(grep -rlE --include='*.h' --exclude=dimc.h '^[A-Za-z_][^=;{}]*[ *][a-z_0-9]+\([^{]*[;,]( */\*.*)?$' $layers); do
+    stem=${header%.h}
+    if [ ! -e "$stem.c" ] && [ ! -e "${stem}_simd.c" ] && [ ! -e "$stem.y" ]; then
+        echo "error: $header declares functions, but there is no $stem.c" >&2
         status=1
     fi
 done
