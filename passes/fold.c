@@ -1,13 +1,12 @@
 /* Replaces primitives by constants: those whose values the builder knows, and those of constant operands.
  * Limits keep a small file from costing much time or memory. What passes one is left to the runtime. */
 #include "ir/build/builder.h"
+#include "ir/folding.h"
 #include "passes/absorption.h"
 #include "passes/rewrites.h"
 
-#include <string.h>
-
 typedef struct Folder {
-    int64_t budget; /* the steps that the pass may still take; see `steps_of` */
+    int64_t budget; /* the elements that the pass may still read and write */
     Absorption absorption;
 } Folder;
 
@@ -31,98 +30,21 @@ static Value constant_from_known(Graph *graph, Value old)
     return ConstantDims(graph, old->type, known->elements);
 }
 
-static bool has_foldable_size(Value value, Tensor *tensor)
+static Value constant_from_operands(Folder *folder, Graph *graph, const Node *node, Values operands)
 {
-    return type_is_static(value->type, tensor) && tensor_count(tensor) <= MAX_FOLDED_ELEMENTS;
-}
-
-/* A large result must not outgrow the constants that it replaces, nor copy what can be read in place. */
-static bool is_worth_storing(const Node *node, const Value *operands, int64_t elements)
-{
-    if (elements <= SMALL_FOLDED_ELEMENTS)
-        return true;
-    size_t replaced = 0;
-    for (int i = 0; i < node->operand_count; i++)
-        replaced += known_size(operands[i]) / dtype_size(dtype_of(operands[i]));
-    return !primitive_is_view(node->op->primitive) && (size_t)elements <= replaced;
-}
-
-/* How many terms make one element of the result; NULL where that is no more than the operands' sizes say. */
-static Dim terms_of(const Node *node)
-{
-    DimPool *pool = node->graph->pool;
-    switch (node->op->primitive) {
-    case PRIM_MATMUL: return dim_of(node->operands[0], -1);
-    case PRIM_CONV: return dim_product(pool, dims_between(node->operands[1], 1, rank_of(node->operands[1])));
-    case PRIM_WINDOW_MAX:
-    case PRIM_WINDOW_SUM: {
-        Ints window = attr_ints(node, "window");
-        Dim taps = dim_int(pool, 1);
-        for (int i = 0; i < window.count; i++)
-            taps = dim_mul_int(taps, window.items[i]);
-        return taps;
-    }
-    default: return NULL;
-    }
-}
-
-/* About how many elements are read and written, or INT64_MAX if the node cannot be evaluated. */
-static int64_t steps_of(const Node *node, const Value *operands, int64_t elements)
-{
-    int64_t steps = elements, terms = 0;
-    Dim term_count = terms_of(node);
-    if (term_count && (!dim_as_int(term_count, &terms) || terms > MAX_FOLDED_ELEMENTS))
-        return INT64_MAX;
-    for (int i = 0; i < node->operand_count; i++) {
-        Tensor operand;
-        if (!operands[i]->known.bytes || !has_foldable_size(operands[i], &operand))
-            return INT64_MAX;
-        steps += tensor_count(&operand);
-    }
-    return steps + elements * terms;
-}
-
-static Tensor dense_tensor(Arena *arena, Value value)
-{
-    Tensor tensor;
-    type_is_static(value->type, &tensor);
-    tensor.data = (void *)value->known.bytes;
-    if (value->known.filled) {
-        size_t size = dtype_size(tensor.dtype), count = (size_t)tensor_count(&tensor);
-        char *bytes = arena_alloc(arena, count, size);
-        for (size_t i = 0; i < count; i++)
-            memcpy(bytes + i * size, value->known.bytes, size);
-        tensor.data = bytes;
-    }
-    return tensor;
-}
-
-/* NULL if the data is wrong, which a run then reports. */
-static Value evaluate(Graph *graph, const Node *node, const Value *operands, Tensor *result)
-{
-    Scratch scratch;
-    Arena *arena = scratch_begin(graph->env, &scratch);
-    Tensor *tensors = NEW_ARRAY(arena, Tensor, node->operand_count);
-    for (int i = 0; i < node->operand_count; i++)
-        tensors[i] = dense_tensor(arena, operands[i]);
-    Blob *blob = blob_begin(graph->env, tensor_checked_bytes(graph->env, result));
-    result->data = blob->data;
-    Value value = graph->context->evaluate(node, tensors, result) ? ConstantIn(graph, result, blob) : NULL;
-    blob_end(blob);
-    scratch_end(&scratch);
-    return value;
-}
-
-static Value constant_from_operands(Folder *folder, Graph *graph, const Node *node, const Value *operands)
-{
+    static const FoldLimits limits = {.most_elements = MAX_FOLDED_ELEMENTS,
+                                      .small_elements = SMALL_FOLDED_ELEMENTS};
+    for (int i = 0; i < operands.count; i++)
+        if (!operands.items[i]->known.bytes)
+            return NULL;
     Tensor result;
-    if (!graph->context->evaluate || !has_foldable_size(node->results[0], &result))
+    if (!fold_pay(node, fold_stored_elements(operands), &limits, &folder->budget, &result))
         return NULL;
-    int64_t steps = steps_of(node, operands, tensor_count(&result));
-    if (steps > folder->budget || !is_worth_storing(node, operands, tensor_count(&result)))
-        return NULL;
-    folder->budget -= steps;
-    return evaluate(graph, node, operands, &result);
+    Blob *blob = blob_begin(graph->env, tensor_checked_bytes(graph->env, &result));
+    result.data = blob->data;
+    Value value = fold_evaluate_known(node, operands, &result) ? ConstantIn(graph, &result, blob) : NULL;
+    blob_end(blob);
+    return value;
 }
 
 static Values fold_node(void *user, Graph *graph, const Node *old, const Value *operands)
@@ -134,7 +56,7 @@ static Values fold_node(void *user, Graph *graph, const Node *old, const Value *
         return node_copy(graph, old, operands);
     Value constant = constant_from_known(graph, old->results[0]);
     if (!constant)
-        constant = constant_from_operands(folder, graph, old, operands);
+        constant = constant_from_operands(folder, graph, old, (Values){operands, old->operand_count});
     if (!constant)
         return node_copy(graph, old, operands);
     absorb(&folder->absorption, old->results[0]);

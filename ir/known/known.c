@@ -1,6 +1,7 @@
 /* Follows the elements of small tensors while a graph is built: as bytes where all are constant, and as dims
  * where they come from shapes. This is what resolves shape -> slice -> concat -> reshape. */
 #include "ir/build/building.h"
+#include "ir/folding.h"
 #include "ir/known/index_range.h"
 
 #include <string.h>
@@ -168,50 +169,37 @@ static bool infer_filled(const Node *node)
         tensors[i] = (Tensor){.dtype = dtype_of(x), .data = &stored[i]};
     }
     tensors[3] = (Tensor){.dtype = dtype_of(y), .data = &stored[primitive_is_view(primitive) ? 0 : 3]};
-    if (!primitive_is_view(primitive) && !node->graph->context->evaluate(node, tensors, &tensors[3]))
+    if (!primitive_is_view(primitive) && !fold_evaluate(node, tensors, &tensors[3]))
         return false;
     y->known.bytes = arena_copy(node_arena(node->graph), tensors[3].data, 1, sizeof(Scalar));
     y->known.filled = true;
     return true;
 }
 
-/* Gives a constant operand as a tensor. A large one is taken only where few of its elements are read. */
-static bool as_tensor(const Node *node, int operand, Tensor *tensor)
+/* A large filled operand would have to be written out, even if few of its elements are read. */
+static bool has_bytes_to_fold(Value x)
 {
-    Value x = node->operands[operand];
-    Primitive primitive = node->op->primitive;
-    if (!type_is_static(x->type, tensor))
-        return false;
-    int64_t count = tensor_count(tensor);
-    bool picks = operand == 0 && (primitive == PRIM_SLICE || primitive == PRIM_GATHER) && !x->known.filled;
-    if ((count > 0 && !x->known.bytes) || (count > MAX_KNOWN_ELEMENTS && !picks))
-        return false;
-    tensor->data = (void *)x->known.bytes;
-    if (count <= MAX_KNOWN_ELEMENTS) { /* an aligned copy */
-        size_t size = dtype_size(tensor->dtype);
-        char *copy = tensor->data = arena_alloc(builder_arena(node->graph), (size_t)count, size);
-        for (size_t i = 0; i < (size_t)count; i++)
-            memcpy(copy + i * size, (const char *)x->known.bytes + (x->known.filled ? 0 : i * size), size);
-    }
-    return true;
+    int count = small_count(x->type);
+    return count == 0 || (x->known.bytes && (count > 0 || !x->known.filled));
 }
 
-static bool infer_bytes(const Node *node, int count)
+static bool infer_bytes(const Node *node)
 {
-    Graph *graph = node->graph;
-    Value y = node->results[0];
-    for (int i = 0; i < node->operand_count; i++)
-        if (!node->operands[i]->known.bytes && small_count(node->operands[i]->type) != 0)
+    static const FoldLimits limits = {.most_elements = MAX_KNOWN_ELEMENTS,
+                                      .picks_from_any_size = true,
+                                      .small_elements = MAX_KNOWN_ELEMENTS};
+    Values operands = {node->operands, node->operand_count};
+    for (int i = 0; i < operands.count; i++)
+        if (!has_bytes_to_fold(operands.items[i]))
             return false;
-    Tensor result, *operands = NEW_ARRAY(builder_arena(graph), Tensor, node->operand_count);
-    for (int i = 0; i < node->operand_count; i++)
-        if (!as_tensor(node, i, &operands[i]))
-            return false;
-    type_is_static(y->type, &result);
-    result.data = arena_alloc(node_arena(graph), (size_t)count, dtype_size(result.dtype));
-    if (count > 0 && !graph->context->evaluate(node, operands, &result))
+    Tensor result;
+    if (!fold_pay(node, fold_stored_elements(operands), &limits, NULL, &result))
         return false;
-    y->known.bytes = result.data;
+    size_t count = (size_t)tensor_count(&result);
+    result.data = arena_alloc(node_arena(node->graph), count, dtype_size(result.dtype));
+    if (count > 0 && !fold_evaluate_known(node, operands, &result))
+        return false;
+    node->results[0]->known.bytes = result.data;
     return true;
 }
 
@@ -229,10 +217,13 @@ static void infer_moved(const Node *node, int count)
     for (int i = 0; i < node->operand_count; i++) {
         Value x = node->operands[i];
         int size = small_count(x->type);
-        if (size < 0 || (is_index_operand(node->op->primitive, i) && !as_tensor(node, i, &operands[i])))
+        bool is_index = is_index_operand(node->op->primitive, i);
+        if (size < 0 || (is_index && !has_bytes_to_fold(x)))
             return;
-        if (is_index_operand(node->op->primitive, i))
+        if (is_index) {
+            operands[i] = fold_dense_tensor(arena, x);
             continue;
+        }
         type_is_static(type_with(I64, shape_of(x)), &operands[i]);
         int64_t *numbers = operands[i].data = NEW_ARRAY(arena, int64_t, size);
         for (int j = 0; j < size; j++) {
@@ -242,7 +233,7 @@ static void infer_moved(const Node *node, int count)
     }
     type_is_static(type_with(I64, shape_of(node->results[0])), &result);
     int64_t *numbers = result.data = NEW_ARRAY(arena, int64_t, count);
-    if (!sources.items || !node->graph->context->evaluate(node, operands, &result))
+    if (!sources.items || !fold_evaluate(node, operands, &result))
         return;
     Fraction *moved = NEW_ARRAY(arena, Fraction, count);
     for (int i = 0; i < count; i++)
@@ -297,7 +288,7 @@ void known_infer(Node *primitive)
     if (primitive->op->primitive == PRIM_RESHAPE && x && x->known.blob && static_count(y->type) >= 0) {
         y->known.bytes = x->known.bytes;
         y->known.blob = x->known.blob;
-    } else if (!infer_filled(primitive) && !(count >= 0 && infer_bytes(primitive, count)) &&
+    } else if (!infer_filled(primitive) && !(count >= 0 && infer_bytes(primitive)) &&
                (!dtype_is_float(dtype_of(y)) || has_elements(primitive))) {
         /* An expression that passes a limit is no fault of the model: the value is then just not known. */
         if (!protect(env, infer_symbolic, primitive) && env->error.status != STATUS_INVALID)

@@ -1,4 +1,5 @@
 /* Constants, and the nodes that are computed from them while planning. */
+#include "ir/folding.h"
 #include "runtime/plan/planner.h"
 #include "runtime/reference/reference.h"
 
@@ -68,42 +69,27 @@ const char *constant_view(Planner *planner, const Layout *layout, StridedCopy *v
     return (const char *)layout->storage->data + offset * (int64_t)view->element_size;
 }
 
-static bool is_worth_evaluating(Planner *planner, const Node *node, Tensor *result)
+/* Views of a constant are layouts, and a contraction is faster at run time than on the reference engine. */
+static bool is_folded_while_planning(Primitive primitive)
 {
-    Primitive primitive = node->op->primitive;
-    if (!primitive_is_pointwise(primitive) && !primitive_is_reduction(primitive) &&
-        primitive != PRIM_CONCAT && primitive != PRIM_GATHER)
+    return primitive_is_pointwise(primitive) || primitive_is_reduction(primitive) ||
+           primitive == PRIM_CONCAT || primitive == PRIM_GATHER;
+}
+
+static bool pay_for_evaluating(Planner *planner, const Node *node, Tensor *result)
+{
+    static const FoldLimits limits = {.most_elements = INT64_MAX};
+    if (!is_folded_while_planning(node->op->primitive))
         return false;
-    int64_t operand_elements = 0;
+    int64_t stored_elements = 0;
     for (int i = 0; i < node->operand_count; i++) {
         const Layout *layout = place_of(planner, node->operands[i])->layout;
         StridedCopy view;
         if (!layout || !constant_view(planner, layout, &view))
             return false;
-        operand_elements += (int64_t)(layout->storage->size / view.element_size);
+        stored_elements += (int64_t)(layout->storage->size / view.element_size);
     }
-    if (!type_is_static(node->results[0]->type, result))
-        return false;
-    /* The result may be no larger than what it replaces. */
-    double elements = 1;
-    for (int i = 0; i < result->rank; i++)
-        elements *= (double)MAX(result->shape[i], 1);
-    return elements <= (double)operand_elements;
-}
-
-static bool pay_for_evaluating(Planner *planner, const Node *node, const Tensor *result)
-{
-    int64_t steps = tensor_count(result);
-    for (int i = 0; i < node->operand_count; i++) {
-        Tensor operand;
-        if (!type_is_static(node->operands[i]->type, &operand))
-            return false;
-        steps += tensor_count(&operand);
-    }
-    if (steps > planner->evaluation_budget)
-        return false;
-    planner->evaluation_budget -= steps;
-    return true;
+    return fold_pay(node, stored_elements, &limits, &planner->evaluation_budget, result);
 }
 
 static Tensor dense_constant(Planner *planner, Arena *arena, const Layout *layout)
@@ -121,7 +107,7 @@ static Tensor dense_constant(Planner *planner, Arena *arena, const Layout *layou
 bool plan_by_evaluating(Planner *planner, const Node *node)
 {
     Tensor result;
-    if (!is_worth_evaluating(planner, node, &result) || !pay_for_evaluating(planner, node, &result))
+    if (!pay_for_evaluating(planner, node, &result))
         return false;
     Scratch scratch;
     Arena *arena = scratch_begin(planner->env, &scratch);
@@ -130,7 +116,7 @@ bool plan_by_evaluating(Planner *planner, const Node *node)
         operands[i] = dense_constant(planner, arena, place_of(planner, node->operands[i])->layout);
     size_t size = tensor_checked_bytes(planner->env, &result);
     result.data = arena_alloc(planner->arena, MAX(size, 1), 1);
-    bool evaluated = reference_evaluate(node, operands, &result);
+    bool evaluated = fold_evaluate(node, operands, &result);
     scratch_end(&scratch);
     if (evaluated)
         set_layout(planner, node->results[0],
