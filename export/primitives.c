@@ -3,7 +3,7 @@
  * values. */
 #include "export/writer.h"
 
-#include "ir/shapes/geometry.h"
+#include "ir/slice.h"
 
 #include <string.h>
 

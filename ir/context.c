@@ -1,7 +1,7 @@
 /* The names, the sources and the op table of a context. */
 #include "ir/context.h"
 
-#include "ir/shapes/rules.h"
+#include "ir/shapes/primitives.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* The life of a graph, and its inputs, outputs, updates and source values. */
-#include "ir/build/building.h"
+#include "ir/building.h"
 
 static void destroy(void *argument)
 {

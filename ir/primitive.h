@@ -68,7 +68,7 @@ typedef enum Primitive {
     PRIM_RESHAPE,   /* {shape} */
     PRIM_TRANSPOSE, /* {perm} */
     PRIM_EXPAND,    /* {shape}: broadcasts x to exactly that shape */
-    PRIM_SLICE,     /* {axes, starts, ends, steps}: see slice_windows in ir/shapes/geometry.h */
+    PRIM_SLICE,     /* {axes, starts, ends, steps}: see slice_windows in ir/slice.h */
     PRIM_CONCAT,    /* {axis} */
     PRIM_PAD,       /* (x, scalar fill) {low, high, interior}, one an axis; low and high may be negative */
 

@@ -1,5 +1,5 @@
 /* Comparing, printing and checking types. */
-#include "ir/build/building.h"
+#include "ir/building.h"
 
 bool type_same(Type a, Type b)
 {

@@ -1,7 +1,7 @@
 /* A depth-first walk with a stack of its own, since graphs are deep. */
 #include "ir/walk.h"
 
-#include "ir/build/building.h"
+#include "ir/building.h"
 
 typedef struct Visit {
     Node *node;

@@ -1,6 +1,6 @@
 /* The derivatives of the primitives that move elements: each moves the gradient back. */
 #include "decomp/derivative/rules.h"
-#include "ir/shapes/geometry.h"
+#include "ir/slice.h"
 
 Dims list_attr(const Node *node, const char *name)
 {

@@ -1,6 +1,6 @@
 /* Builds one op: checks it against the op table, then types it by its shape rule or by a trial of its
  * decomposition, or builds that decomposition in its place. */
-#include "ir/build/building.h"
+#include "ir/building.h"
 
 Arena *builder_arena(Graph *graph)
 {

@@ -1,5 +1,5 @@
 /* The builders of constants. */
-#include "ir/build/building.h"
+#include "ir/building.h"
 
 #include <string.h>
 

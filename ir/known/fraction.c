@@ -2,7 +2,7 @@
  *
  * A float is exact while it is an integer over a small power of two (and, in f32, below 2^24). One product or
  * quotient of exact floats may be rounded; it can then only be negated, moved, or rounded to an integer. */
-#include "ir/build/building.h"
+#include "ir/building.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 #include "ir/known/index_range.h"
 
-#include "ir/build/building.h"
-#include "ir/shapes/geometry.h"
+#include "ir/building.h"
+#include "ir/slice.h"
 
 enum { MOST_SCANNED = 1 << 16, MOST_COMPARED = 8 };
 

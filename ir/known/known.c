@@ -1,6 +1,6 @@
 /* Follows the elements of small tensors while a graph is built: as bytes where all are constant, and as dims
  * where they come from shapes. This is what resolves shape -> slice -> concat -> reshape. */
-#include "ir/build/building.h"
+#include "ir/building.h"
 #include "ir/folding.h"
 #include "ir/known/index_range.h"
 

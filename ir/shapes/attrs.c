@@ -1,5 +1,5 @@
 /* Checks the list attributes of primitives, and puts them in normal form. */
-#include "ir/shapes/rules.h"
+#include "ir/shapes/primitives.h"
 
 void require_length(const Node *node, const char *name, int length, int count)
 {

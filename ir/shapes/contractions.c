@@ -1,5 +1,5 @@
 /* Shape rules of matmul, conv and the window reductions. */
-#include "ir/shapes/rules.h"
+#include "ir/shapes/primitives.h"
 
 void infer_matmul(Node *node)
 {

@@ -1,5 +1,5 @@
 /* Shape rules of pointwise ops, reductions and ops along one axis. */
-#include "ir/shapes/rules.h"
+#include "ir/shapes/primitives.h"
 
 void require_same_dtype(const Node *node, Value a, Value b)
 {

@@ -1,6 +1,6 @@
 /* Shape rules of the ops that take indices, and of those whose sizes depend on data. */
 #include "ir/known/index_range.h"
-#include "ir/shapes/rules.h"
+#include "ir/shapes/primitives.h"
 
 static void require_integers(const Node *node, Value index)
 {

@@ -1,5 +1,5 @@
 /* The op table's entries for the primitives. */
-#include "ir/shapes/rules.h"
+#include "ir/shapes/primitives.h"
 
 #define POINTWISE(op_name, kind, operand_list, text)                                                         \
     {                                                                                                        \

@@ -1,6 +1,6 @@
 /* The shape and the geometry of a slice, with NumPy's clamping. */
-#include "ir/shapes/geometry.h"
-#include "ir/shapes/rules.h"
+#include "ir/slice.h"
+#include "ir/shapes/primitives.h"
 
 /* Exporters write "to the end" as a bound near 2^63. No axis is as long as this. */
 #define BEYOND_ANY_SIZE ((int64_t)1 << 62)

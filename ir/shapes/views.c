@@ -1,5 +1,5 @@
 /* Shape rules of the ops that move elements. */
-#include "ir/shapes/rules.h"
+#include "ir/shapes/primitives.h"
 
 Dim dilated_size(Dim size, int64_t gaps)
 {

@@ -1,6 +1,6 @@
 /* The report as a Graphviz graph: a box for each value's op, with its constraints, and shapes on the edges.
  */
-#include "report/formats/formats.h"
+#include "report/formats/labels.h"
 
 /* Within a quoted label, Graphviz gives a meaning to quotes, backslashes and HTML entities. */
 static void add_escaped(Text *text, Arena *arena, const char *string)

@@ -1,6 +1,6 @@
 /* The report as one web page: page.html with the JSON report inside. The page builds itself from that, and
  * puts names into text nodes only. */
-#include "report/formats/formats.h"
+#include "report/formats/labels.h"
 
 #include <string.h>
 

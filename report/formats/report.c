@@ -1,6 +1,6 @@
 #include "report/formats/report.h"
 
-#include "report/formats/formats.h"
+#include "report/formats/labels.h"
 
 #include <string.h>
 

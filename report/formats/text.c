@@ -1,5 +1,5 @@
 /* The report as aligned text. The answers come first, and the long table of values last. */
-#include "report/formats/formats.h"
+#include "report/formats/labels.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Plans the primitives that move and sort elements. Views only change a layout or a term's axes, and cost
  * nothing. */
-#include "ir/shapes/geometry.h"
+#include "ir/slice.h"
 #include "runtime/plan/group.h"
 
 enum { MAX_VIEW_STEP = 1 << 20 }; /* a larger step of a slice could overflow a stride */

@@ -1,6 +1,6 @@
 /* Decodes the attributes of a node, and hands each call to its kernel. */
 #include "ir/build/builder.h"
-#include "ir/shapes/geometry.h"
+#include "ir/slice.h"
 #include "runtime/reference/kernels.h"
 
 static Ints copy_ints(Arena *arena, Ints ints)

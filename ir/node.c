@@ -1,5 +1,5 @@
 /* The parts of a node: making them, and reading its attributes. */
-#include "ir/build/building.h"
+#include "ir/building.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Makes a new graph from an old one, node by node. */
-#include "ir/build/building.h"
+#include "ir/building.h"
 #include "ir/walk.h"
 
 static bool operand_types_same(const Node *old, const Value *operands)

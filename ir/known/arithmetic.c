@@ -1,5 +1,5 @@
 /* Pointwise ops, reductions and running totals on elements that are dims. A bool is a dim that is 0 or 1. */
-#include "ir/build/building.h"
+#include "ir/building.h"
 
 /* Each element may cost questions to the prover, and shapes are short. */
 enum { MOST_COMPUTED = 64 };

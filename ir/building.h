@@ -33,7 +33,7 @@ void known_copy(Value to, Value from);
 /* The number of elements if it is constant and at most MAX_KNOWN_ELEMENTS, else -1. */
 int small_count(Type type);
 
-/* ir/known/known_arithmetic.c: sets `elements` of a pointwise op or a reduction. */
+/* ir/known/arithmetic.c: sets `elements` of a pointwise op or a reduction. */
 void known_compute(Node *primitive, int count);
 
 /* ir/known/fraction.c: sizes that pass through floats. An integer has the divisor 1. */
