@@ -1,6 +1,7 @@
 /* Contexts and their sticky error. */
 #include "api/call.h"
 #include "decomp/catalog.h"
+#include "ir/shapes/primitives.h"
 #include "runtime/reference/reference.h"
 
 const char *dimc_version(void)
@@ -11,7 +12,7 @@ const char *dimc_version(void)
 static void start(dimc_context *context, const dimc_context_options *given)
 {
     ENTER(context, NOTHING);
-    context->ir = context_new(call.env, reference_evaluate);
+    context->ir = context_new(call.env, PRIMITIVE_OPS, reference_evaluate);
     add_builtin_composites(context->ir);
     dimc_context_options options;
     read_options(call.env, &options, sizeof options, given);

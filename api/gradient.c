@@ -1,5 +1,6 @@
 /* Differentiating a graph. */
 #include "api/call.h"
+#include "passes/differentiate.h"
 
 dimc_graph *dimc_graph_new_gradient(const dimc_graph *graph, const dimc_gradient_options *options)
 {

@@ -3,6 +3,7 @@
 #include "api/sizes.h"
 #include "frontend/onnx/onnx.h"
 #include "frontend/text/text.h"
+#include "ir/verify.h"
 #include "symshape/solved/solve.h"
 
 #include <string.h>

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct Group {
+typedef struct OpSection {
     const char *title, *introduction;
     bool primitive;
-} Group;
+} OpSection;
 
-static const Group groups[] = {
+static const OpSection sections[] = {
     {"Composites", "Each decomposes into primitives, unless `--keep` or `--only` leaves it whole.", false},
     {"Primitives", "These are all that is left after `dimc compile`, and all that an engine runs.", true},
 };
@@ -74,12 +74,13 @@ static int by_name(const void *a, const void *b)
     return strcmp((*(const OpDef *const *)a)->name, (*(const OpDef *const *)b)->name);
 }
 
-static void print_group(Text *text, const Group *group, const OpDef *const *ops, int count, bool markdown)
+static void print_section(Text *text, const OpSection *section, const OpDef *const *ops, int count,
+                          bool markdown)
 {
-    text_format(text, markdown ? "\n## %s\n\n%s\n" : "%s. %s\n", group->title, group->introduction);
+    text_format(text, markdown ? "\n## %s\n\n%s\n" : "%s. %s\n", section->title, section->introduction);
     for (int i = 0; i < count; i++) {
         const OpDef *op = ops[i];
-        if ((op->primitive != PRIM_NONE) != group->primitive || op->primitive == PRIM_INPUT)
+        if ((op->primitive != PRIM_NONE) != section->primitive || op->primitive == PRIM_INPUT)
             continue;
         if (markdown)
             print_op(text, op, true);
@@ -95,9 +96,9 @@ static void print_all(Text *text, Arena *arena, const Context *context, bool mar
     qsort((void *)ops, (size_t)count, sizeof(const OpDef *), by_name);
     if (markdown)
         text_format(text, "# Ops\n\n`make docs/ops.md` writes this page from the op table.\n\n%s", legend);
-    for (int i = 0; i < COUNT(groups); i++) {
+    for (int i = 0; i < COUNT(sections); i++) {
         text_add(text, i && !markdown ? "\n" : "");
-        print_group(text, &groups[i], ops, count, markdown);
+        print_section(text, &sections[i], ops, count, markdown);
     }
 }
 

@@ -1,7 +1,10 @@
 /* Passes: the built-in ones and the host's. */
 #include "api/rule.h"
 #include "api/sizes.h"
-#include "ir/walk.h"
+#include "ir/build/rewrite.h"
+#include "ir/verify.h"
+#include "passes/hash.h"
+#include "passes/specialise.h"
 
 #include <string.h>
 

@@ -2,6 +2,7 @@
 #include "api/program.h"
 
 #include "api/dlpack.h"
+#include "ir/verify.h"
 
 enum { INPUTS_ON_STACK = 128 };
 

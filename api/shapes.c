@@ -1,5 +1,6 @@
 /* The report on a graph's shapes. */
 #include "api/call.h"
+#include "passes/decompose.h"
 #include "report/formats/report.h"
 #include "report/inspect.h"
 
@@ -13,7 +14,7 @@ const char *dimc_print_shapes(const dimc_graph *graph, dimc_format format, const
     ENTER(context_of(graph), "");
     if ((unsigned)format >= COUNT(formats))
         fail_as(call.env, STATUS_USAGE, "the report on shapes comes as text, JSON, DOT or HTML");
-    const Inspection *inspection = inspect(call.arena, graph, why);
+    const Inspection *inspection = inspect(call.arena, graph, why, decompose_all);
     Text text = begin_printing(call.context);
     report_print(&text, inspection, formats[format], format == DIMC_FORMAT_COLOUR);
     return text_string(&text);

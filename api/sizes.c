@@ -1,5 +1,7 @@
 #include "api/sizes.h"
 
+#include "ir/bindings.h"
+
 #include <inttypes.h>
 
 enum { MOST_EXPLAINED_SYMBOLS = 6 };

@@ -1,7 +1,6 @@
 /* Decomposes the composites that no single ONNX op stands for. */
 #include "export/lower.h"
-
-#include "ir/walk.h"
+#include "ir/build/rewrite.h"
 
 static bool every_op(void *user, const OpDef *op)
 {

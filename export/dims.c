@@ -1,5 +1,6 @@
 /* Dim expressions as ONNX nodes. Each dim is an i64[1] that is computed once. */
 #include "export/writer.h"
+#include "ir/bindings.h"
 
 /* symbol = (the size of `value` along `axis` - rest) / coefficient */
 typedef struct Origin {

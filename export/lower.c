@@ -2,7 +2,7 @@
  * in terms of the others. */
 #include "export/lower.h"
 
-#include "ir/walk.h"
+#include "ir/build/rewrite.h"
 
 /* ONNX leaves the mean of nothing undefined. */
 static Value lower_mean(const Node *old, Value x)

@@ -1,67 +1,67 @@
 /* Finds the input axis that gives each input symbol its value. */
-#include "ir/graph.h"
+#include "ir/bindings.h"
 
-typedef struct Axis {
+typedef struct InputAxis {
     int input, axis;
     Dim dim;
     VEC(Dim) symbols;
     int unbound;
-} Axis;
+} InputAxis;
 
-typedef struct Uses {
-    VEC(Axis *) axes;
+typedef struct SymbolUses {
+    VEC(InputAxis *) axes;
     bool bound;
-} Uses;
+} SymbolUses;
 
-typedef struct Solver {
+typedef struct Binder {
     Arena *arena;
     Map uses; /* by symbol */
-    VEC(Axis *) axes;
-    VEC(Axis *) ready; /* those that have had exactly one unbound symbol */
+    VEC(InputAxis *) axes;
+    VEC(InputAxis *) ready; /* those that have had exactly one unbound symbol */
     VEC(Binding) bindings;
-} Solver;
+} Binder;
 
 static void note_use(void *user, Dim symbol)
 {
-    Solver *solver = user;
-    Axis *axis = solver->axes.items[solver->axes.count - 1];
-    Uses *uses = map_get(&solver->uses, symbol);
+    Binder *binder = user;
+    InputAxis *axis = binder->axes.items[binder->axes.count - 1];
+    SymbolUses *uses = map_get(&binder->uses, symbol);
     if (!uses) {
-        uses = NEW(solver->arena, Uses);
-        map_put(solver->arena, &solver->uses, symbol, uses);
+        uses = NEW(binder->arena, SymbolUses);
+        map_put(binder->arena, &binder->uses, symbol, uses);
     }
-    PUSH(solver->arena, &uses->axes, axis);
-    PUSH(solver->arena, &axis->symbols, symbol);
+    PUSH(binder->arena, &uses->axes, axis);
+    PUSH(binder->arena, &axis->symbols, symbol);
     axis->unbound++;
 }
 
-static Dim first_unbound(const Solver *solver, const Axis *axis)
+static Dim first_unbound(const Binder *binder, const InputAxis *axis)
 {
     for (int i = 0; i < axis->symbols.count; i++)
-        if (!((Uses *)map_get(&solver->uses, axis->symbols.items[i]))->bound)
+        if (!((SymbolUses *)map_get(&binder->uses, axis->symbols.items[i]))->bound)
             return axis->symbols.items[i];
     return NULL;
 }
 
-static void try_axis(Solver *solver, const Axis *axis)
+static void try_axis(Binder *binder, const InputAxis *axis)
 {
-    Binding binding = {.symbol = first_unbound(solver, axis), .input = axis->input, .axis = axis->axis};
+    Binding binding = {.symbol = first_unbound(binder, axis), .input = axis->input, .axis = axis->axis};
     if (axis->unbound != 1 || !dim_linear_in(axis->dim, binding.symbol, &binding.coefficient, &binding.rest))
         return;
-    PUSH(solver->arena, &solver->bindings, binding);
-    Uses *uses = map_get(&solver->uses, binding.symbol);
+    PUSH(binder->arena, &binder->bindings, binding);
+    SymbolUses *uses = map_get(&binder->uses, binding.symbol);
     uses->bound = true;
     for (int i = 0; i < uses->axes.count; i++)
         if (--uses->axes.items[i]->unbound == 1)
-            PUSH(solver->arena, &solver->ready, uses->axes.items[i]);
+            PUSH(binder->arena, &binder->ready, uses->axes.items[i]);
 }
 
-static _Noreturn void fail_unbound(const Graph *graph, const Solver *solver, const Axis *axis)
+static _Noreturn void fail_unbound(const Graph *graph, const Binder *binder, const InputAxis *axis)
 {
     Value input = graph->inputs.items[axis->input];
     graph->env->site = input->node->site;
     fail_begin(graph->env, STATUS_INVALID, "no input size gives the symbol '%.200s' in axis %d of '%.200s'",
-               dim_symbol_name(first_unbound(solver, axis)), axis->axis, input->name);
+               dim_symbol_name(first_unbound(binder, axis)), axis->axis, input->name);
     error_note(&graph->env->error, "help",
                "a symbol must stand alone in some input dim, or be the only "
                "unbound symbol of one that is linear in it");
@@ -71,27 +71,27 @@ static _Noreturn void fail_unbound(const Graph *graph, const Solver *solver, con
 int graph_bindings(const Graph *graph, Arena *arena, Binding **bindings)
 {
     Scratch scratch;
-    Solver solver = {.arena = scratch_begin(graph->env, &scratch)};
+    Binder binder = {.arena = scratch_begin(graph->env, &scratch)};
     for (int i = 0; i < graph->inputs.count; i++) {
         Type type = graph->inputs.items[i]->type;
         for (int j = 0; j < type.rank; j++) {
-            Axis *axis = NEW(solver.arena, Axis);
-            *axis = (Axis){.input = i, .axis = j, .dim = type.dims[j]};
-            PUSH(solver.arena, &solver.axes, axis);
-            dim_visit_symbols(axis->dim, note_use, &solver);
+            InputAxis *axis = NEW(binder.arena, InputAxis);
+            *axis = (InputAxis){.input = i, .axis = j, .dim = type.dims[j]};
+            PUSH(binder.arena, &binder.axes, axis);
+            dim_visit_symbols(axis->dim, note_use, &binder);
         }
     }
-    for (int i = 0; i < solver.axes.count; i++)
-        if (dim_symbol_name(solver.axes.items[i]->dim))
-            try_axis(&solver, solver.axes.items[i]);
-    for (int i = 0; i < solver.axes.count; i++)
-        try_axis(&solver, solver.axes.items[i]);
-    for (int i = 0; i < solver.ready.count; i++)
-        try_axis(&solver, solver.ready.items[i]);
-    for (int i = 0; i < solver.axes.count; i++)
-        if (solver.axes.items[i]->unbound)
-            fail_unbound(graph, &solver, solver.axes.items[i]);
-    *bindings = COPY_ARRAY(arena, Binding, solver.bindings.items, solver.bindings.count);
+    for (int i = 0; i < binder.axes.count; i++)
+        if (dim_symbol_name(binder.axes.items[i]->dim))
+            try_axis(&binder, binder.axes.items[i]);
+    for (int i = 0; i < binder.axes.count; i++)
+        try_axis(&binder, binder.axes.items[i]);
+    for (int i = 0; i < binder.ready.count; i++)
+        try_axis(&binder, binder.ready.items[i]);
+    for (int i = 0; i < binder.axes.count; i++)
+        if (binder.axes.items[i]->unbound)
+            fail_unbound(graph, &binder, binder.axes.items[i]);
+    *bindings = COPY_ARRAY(arena, Binding, binder.bindings.items, binder.bindings.count);
     scratch_end(&scratch);
-    return solver.bindings.count;
+    return binder.bindings.count;
 }

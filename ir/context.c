@@ -1,8 +1,6 @@
 /* The names, the sources and the op table of a context. */
 #include "ir/context.h"
 
-#include "ir/shapes/primitives.h"
-
 #include <string.h>
 
 static void free_deferred(void *context)
@@ -10,14 +8,14 @@ static void free_deferred(void *context)
     context_free(context);
 }
 
-Context *context_new(Env *env, ConstantEvaluator evaluate)
+Context *context_new(Env *env, const OpDef *primitives, ConstantEvaluator evaluate)
 {
     Context *context = env_alloc(env, sizeof *context);
     *context = (Context){.env = env, .arena = {.env = env}, .evaluate = evaluate};
     Cleanup cleanup;
     defer(env, &cleanup, free_deferred, context);
     context->pool = dim_pool_new(env);
-    for (const OpDef *op = PRIMITIVE_OPS; op->name; op++)
+    for (const OpDef *op = primitives; op->name; op++)
         context->primitives[op->primitive] = context_add_op(context, op);
     defer_cancel(env, &cleanup);
     return context;

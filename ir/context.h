@@ -21,8 +21,9 @@ typedef struct Context {
     ConstantEvaluator evaluate;
 } Context;
 
-/* It starts with the primitives. `add_builtin_composites` in decomp/catalog.h adds the rest. */
-Context *context_new(Env *env, ConstantEvaluator evaluate);
+/* It starts with `primitives`, which are PRIMITIVE_OPS of ir/shapes/primitives.h. `add_builtin_composites` in
+ * decomp/catalog.h adds the rest. */
+Context *context_new(Env *env, const OpDef *primitives, ConstantEvaluator evaluate);
 void context_free(Context *context);
 
 /* Each keeps one copy, for the context's life. A NULL string stays NULL. */

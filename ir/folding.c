@@ -1,7 +1,8 @@
 /* Decides whether a node is worth folding, pays for it, and evaluates it. */
 #include "ir/folding.h"
 
-#include "ir/build/builder.h"
+#include "ir/lists.h"
+#include "ir/node.h"
 
 #include <string.h>
 

@@ -1,5 +1,9 @@
 /* The life of a graph, and its inputs, outputs, updates and source values. */
+#include "ir/graph.h"
+
 #include "ir/building.h"
+#include "ir/node.h"
+#include "ir/require.h"
 
 static void destroy(void *argument)
 {
@@ -51,13 +55,9 @@ void graph_free(Graph *graph)
     env_free(graph->env, graph);
 }
 
-void graph_share_blob(Graph *graph, Blob *blob)
+Arena *builder_arena(Graph *graph)
 {
-    Building *building = graph->building;
-    if (!blob || map_get(&building->held_blobs, blob))
-        return;
-    PUSH(&graph->arena, &building->blobs, blob_retain(blob));
-    map_put(&graph->arena, &building->held_blobs, blob, blob);
+    return graph->building->rule_depth ? &graph->building->lists : &graph->arena;
 }
 
 static void declare_symbol(void *graph, Dim symbol)

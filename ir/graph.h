@@ -1,42 +1,70 @@
-/* A function in SSA form. Nodes are typed as they are built and do not change afterwards.
- * A graph keeps no list of them: it is what its roots reach (ir/walk.h). */
+/* A graph is one function in SSA form. Each node applies an op to operands and has one or more results, which
+ * are values. Each value has a type whose shape is made of dims: expressions in the function's symbols.
+ *
+ *     func @main(%x: f32[N], %b: f32[4]) {          inputs:   x, b
+ *       %rows = reshape(%x) {shape = [-1, 4]}       rows:     f32[N // 4, 4]
+ *       %y = add(%rows, %b)                         y:        f32[N // 4, 4]
+ *       return %y                                   outputs:  y
+ *     }                                             facts:    N % 4 == 0, required by the reshape
+ *
+ * The edges run backwards only: y points to its node, and that to its operands rows and b. A graph keeps no
+ * list of its nodes. It is what its roots reach (ir/walk.h), so a node that nothing uses is dead at once.
+ *
+ * A node is typed as it is built (ir/build/builder.h) and does not change afterwards. What its op needs of
+ * the sizes goes into the graph's facts. A pass builds a new graph from the old one (ir/build/rewrite.h).
+ *
+ * Each folder of ir/ includes only those before it:
+ *
+ *     ir/          the data structure, the op table, and the tools that rules are written with
+ *     ir/known/    infers the elements of small tensors
+ *     ir/shapes/   infers the types of primitives
+ *     ir/build/    builds nodes with both, and graphs from graphs */
 #ifndef DIMC_IR_GRAPH_H
 #define DIMC_IR_GRAPH_H
 
 #include "ir/context.h"
+#include "ir/type.h"
 #include "symshape/facts/facts.h"
 
 typedef struct Graph Graph;
 
-typedef struct Type {
-    DType dtype;
-    int rank;
-    const Dim *dims;
-} Type;
-
-/* How floats may differ from the fractions that stand for them. Zeroed, they are exact. */
+/* How the known elements of a float tensor may differ from the fractions that stand for them. Zeroed, they
+ * are exact. */
 typedef struct Deviation {
-    bool inexact;                     /* they are only the nearest to those fractions */
-    bool twice;                       /* ... or not even that, as a factor was rounded too */
-    bool floor_differs, ceil_differs; /* ... so that their floor, or ceiling, may not be the fractions' */
+    bool inexact; /* the floats are only the nearest to the fractions */
+    bool twice;   /* they may not even be the nearest, since a factor was rounded before the product was */
+    bool floor_differs, ceil_differs; /* at some size, a float's floor or ceiling is not the fraction's */
 } Deviation;
 
-/* What is known of a value's elements while the graph is built. */
+/* The least and the greatest element of a tensor of indices. For iota(S) + past, they are past and past + S
+ * - 1. */
+typedef struct IndexRange {
+    Dim low, high; /* both occur in the tensor, unless it is empty */
+    /* If `strides` is not NULL, the element at (i, j, ...) is first + i * strides[0] + j * strides[1] + ...
+     */
+    const Dim *strides;
+    Dim first;
+    bool may_wrap; /* it overflows at ordinary sizes, so it still bounds a look-up, but decides no comparison
+                    */
+} IndexRange;
+
+/* What is known of a value's elements at compile time; ir/known/known.h explains how it is inferred.
+ * A constant has `bytes`, or else `missing`, or else `elements` that hold symbols. The last is for integer
+ * types only, and may be of any length. */
 typedef struct Known {
-    /* All of them, row-major and maybe unaligned: in a constant, or computed for a small tensor. */
+    /* All the elements, row-major and maybe unaligned: those of a constant, or those folded for a small
+     * tensor. */
     const void *bytes;
     bool filled; /* `bytes` is one element that stands for all; only then may the shape be symbolic */
     Blob *blob;  /* holds `bytes`, unless the graph's arena does */
-    /* Those of a small tensor as dims, each NULL if unknown. A float is elements[i] / divisors[i]. */
+    /* The elements of a small tensor as dims, each NULL if unknown. A float is elements[i] / divisors[i]. */
     const Dim *elements, *divisors;
     Deviation deviation;
-    const struct IndexRange *range; /* of a tensor of indices; see ir/known/index_range.h */
-    const char *missing;            /* in a constant whose bytes were not loaded: why */
+    const IndexRange *range; /* of a tensor of indices, or NULL */
+    const char *missing;     /* in a constant whose bytes were not loaded: why */
     bool variable; /* it is, or comes from, a weight that has a gradient, so no pass may rely on its value */
 } Known;
 
-/* A constant has `bytes`, or else `missing`, or else `elements` that hold symbols (integer types only; of any
- * length). A filled constant may have a symbolic shape. */
 struct ValueDef {
     Graph *graph;
     Node *node;
@@ -64,6 +92,7 @@ typedef struct Output {
     Value value;
 } Output;
 
+/* A new value that the caller gets for an input, as for the running mean of a batch norm. */
 typedef struct Update {
     Value input, value;
 } Update;
@@ -82,6 +111,7 @@ typedef struct NamedSize {
     int64_t size;
 } NamedSize;
 
+/* Something in the source model that dimc lacks, and how often it occurs. */
 typedef struct Unsupported {
     const char *what;
     int count;
@@ -100,15 +130,19 @@ struct Graph {
     VEC(Update) updates;
     VEC(SourceValue) source_values; /* in source order; a rewrite keeps none */
     VEC(Unsupported) unsupported;
-    struct Building *building; /* the builder's own */
+    struct Building *building; /* for the files of ir/ alone: see ir/building.h */
     Cleanup cleanup;
 };
 
-/* A failure frees the graph until `graph_keep`. It shares `facts`, or gets its own for NULL. */
+/* A new graph, which a failure frees until `graph_keep`. It shares `facts`, or gets empty ones for NULL. */
 Graph *graph_begin(Context *context, const char *name, Facts *facts);
 Graph *graph_keep(Graph *graph);
 void graph_hold(Graph *graph); /* a failure frees it again, until `graph_keep` or `graph_free` */
 void graph_free(Graph *graph);
+
+/* Memory for lists that are made while building. It lasts until the outermost rule ends, or outside a rule,
+ * with the graph. */
+Arena *builder_arena(Graph *graph);
 
 /* Declares the symbols in its type as input symbols, where they are new. A repeated name fails. */
 Value graph_add_input(Graph *graph, const char *name, Type type);
@@ -128,22 +162,5 @@ void graph_require_supported(const Graph *graph); /* fails with one message that
 Node *graph_definer(const Graph *graph, Dim symbol); /* of a data-dependent symbol, else NULL */
 bool graph_depends_on_data(const Graph *graph, Dim dim);
 bool graph_pred_depends_on_data(const Graph *graph, Pred pred);
-
-/* How the inputs' sizes give the input symbols, in order: symbol = (size - rest) / coefficient,
- * where `rest` holds only earlier ones. Fails, at the input's site, on a symbol that none gives. */
-typedef struct Binding {
-    Dim symbol, rest;
-    int64_t coefficient;
-    int input, axis;
-} Binding;
-
-int graph_bindings(const Graph *graph, Arena *arena, Binding **bindings);
-
-void graph_verify(const Graph *graph); /* fails on a broken invariant */
-
-bool type_same(Type a, Type b); /* the same dims, without the prover */
-void type_print(Text *text, Type type);
-const char *type_string(Arena *arena, Type type);
-bool type_is_static(Type type, Tensor *shape); /* if so, fills in all of `shape` but its data */
 
 #endif

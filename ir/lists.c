@@ -1,5 +1,5 @@
-/* Axes, and the short lists of dims and integers that rules put together. */
-#include "ir/build/builder.h"
+/* Axes, shapes and lists. */
+#include "ir/lists.h"
 
 int normal_axis(Graph *graph, int64_t axis, int rank)
 {

@@ -1,12 +1,10 @@
-/* The parts of a node: making them, and reading its attributes. */
+/* Makes nodes and their results, and reads their attributes. */
+#include "ir/node.h"
+
 #include "ir/building.h"
+#include "ir/lists.h"
 
 #include <string.h>
-
-Arena *node_arena(Graph *graph)
-{
-    return graph->building->in_trial ? &graph->building->trial : &graph->arena;
-}
 
 Node *node_new(Graph *graph, const OpDef *op, Values operands)
 {
@@ -25,7 +23,7 @@ Value node_add_result(Node *node, Type type)
 {
     Graph *graph = node->graph;
     Arena *arena = node_arena(graph);
-    type_check(graph, type);
+    type_check(graph->env, type);
     int count = node->result_count;
     if ((count & (count - 1)) == 0) { /* the array is full at each power of two */
         Value *results = NEW_ARRAY(arena, Value, MAX(2 * count, 1));

@@ -55,4 +55,6 @@ typedef struct OpDef {
     bool variadic;
 } OpDef;
 
+typedef bool (*OpTest)(void *user, const OpDef *op);
+
 #endif

@@ -1,5 +1,7 @@
 /* The constraints and checks that rules state. */
-#include "ir/build/builder.h"
+#include "ir/require.h"
+
+#include "ir/lists.h"
 
 #include <string.h>
 

@@ -1,6 +1,7 @@
-/* The resolved geometry of primitives, for engines, exporters and derivatives. */
-#ifndef DIMC_IR_GEOMETRY_H
-#define DIMC_IR_GEOMETRY_H
+/* Which elements a slice takes, with NumPy's clamping. Of an axis of size N, x[-3:] takes min(N, 3) elements
+ * from max(N - 3, 0) on. The shape rule, the engines, the exporter and the derivative all ask here. */
+#ifndef DIMC_IR_SLICE_H
+#define DIMC_IR_SLICE_H
 
 #include "ir/graph.h"
 
@@ -12,5 +13,6 @@ typedef struct SliceWindow {
 } SliceWindow;
 
 void slice_windows(const Node *slice, SliceWindow windows[MAX_RANK]);
+Dim slice_length(const Node *slice, int item); /* along the axis that is listed at `item` in its `axes` */
 
 #endif

@@ -1,5 +1,7 @@
 /* Comparing, printing and checking types. */
-#include "ir/building.h"
+#include "ir/type.h"
+
+#include "ir/attr.h"
 
 bool type_same(Type a, Type b)
 {
@@ -34,9 +36,9 @@ bool type_is_static(Type type, Tensor *shape)
     return true;
 }
 
-void type_check(Graph *graph, Type type)
+void type_check(Env *env, Type type)
 {
-    check_rank(graph->env, type.rank);
+    check_rank(env, type.rank);
     Tensor smallest;
     smallest.dtype = type.dtype;
     smallest.rank = type.rank;
@@ -44,8 +46,8 @@ void type_check(Graph *graph, Type type)
         if (dim_as_int(type.dims[i], &smallest.shape[i]))
             continue;
         if (dim_is_constant(type.dims[i]))
-            fail(graph->env, "the size on axis %d passes the limit of 64 bits", i);
+            fail(env, "the size on axis %d passes the limit of 64 bits", i);
         smallest.shape[i] = 0;
     }
-    tensor_checked_bytes(graph->env, &smallest);
+    tensor_checked_bytes(env, &smallest);
 }

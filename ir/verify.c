@@ -1,5 +1,7 @@
-/* Checks what the builder is meant to guarantee, so that a faulty pass or rule is caught where it acts. */
-#include "ir/build/builder.h"
+/* Visits the nodes in order, and checks that each value and each symbol is defined before its use. */
+#include "ir/verify.h"
+
+#include "ir/bindings.h"
 #include "ir/walk.h"
 
 typedef struct Verifier {

@@ -2,6 +2,7 @@
 #include "ir/walk.h"
 
 #include "ir/building.h"
+#include "ir/lists.h"
 
 typedef struct Visit {
     Node *node;

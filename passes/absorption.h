@@ -6,7 +6,7 @@
 #ifndef DIMC_PASSES_ABSORPTION_H
 #define DIMC_PASSES_ABSORPTION_H
 
-#include "ir/walk.h"
+#include "ir/build/rewrite.h"
 
 #define ABSORBED_SUFFIX ".merged"
 

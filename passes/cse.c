@@ -1,4 +1,6 @@
 /* Common subexpressions: the same op with the same attributes on the same operands is built once. */
+#include "passes/cse.h"
+
 #include "ir/build/builder.h"
 #include "passes/absorption.h"
 #include "passes/rewrites.h"

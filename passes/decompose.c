@@ -1,4 +1,6 @@
 /* Replaces composites by what their rules build. The builder applies the rules, also to what rules emit. */
+#include "passes/decompose.h"
+
 #include "ir/build/builder.h"
 #include "passes/rewrites.h"
 
@@ -47,4 +49,9 @@ Graph *decompose_composites(const Graph *graph, const PassOptions *options)
 {
     PassOptions chosen = *options;
     return graph_rewrite(graph, &(Rewrite){.node = decompose_node, .user = &chosen});
+}
+
+Graph *decompose_all(const Graph *graph)
+{
+    return decompose_composites(graph, &(PassOptions){0});
 }

@@ -1,8 +1,11 @@
 /* Reverse-mode differentiation. The graph is copied as primitives; a sweep forwards marks the values that
  * vary with the chosen ones, and a sweep backwards builds the gradients of just those. */
+#include "passes/differentiate.h"
+
 #include "decomp/derivative/derivative.h"
 #include "ir/build/shorthands.h"
 #include "passes/absorption.h"
+#include "passes/decompose.h"
 #include "passes/rewrites.h"
 
 #include <string.h>

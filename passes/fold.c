@@ -1,5 +1,7 @@
 /* Replaces primitives by constants: those whose values the builder knows, and those of constant operands.
  * Limits keep a small file from costing much time or memory. What passes one is left to the runtime. */
+#include "passes/fold.h"
+
 #include "ir/build/builder.h"
 #include "ir/folding.h"
 #include "passes/absorption.h"

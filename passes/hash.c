@@ -1,5 +1,7 @@
 /* The structural hash. A value's hash is that of its op, its attributes, its type and its operands' hashes.
  */
+#include "passes/hash.h"
+
 #include "ir/build/builder.h"
 #include "passes/rewrites.h"
 

@@ -1,5 +1,11 @@
 /* The table of passes, and running some of them in a row. At most two new graphs live at a time. */
-#include "passes/rewrites.h"
+#include "passes/passes.h"
+
+#include "ir/build/rewrite.h"
+#include "passes/cse.h"
+#include "passes/decompose.h"
+#include "passes/fold.h"
+#include "passes/simplify.h"
 
 #include <string.h>
 #include <time.h>

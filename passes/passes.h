@@ -1,7 +1,13 @@
-/* The passes, and the manager that runs them in a row.
+/* The passes, and the manager that runs them in a row. The default ones turn `batch_norm(x, ...)` with
+ * constant statistics into a few primitives:
  *
- * No function here changes its graph. Each returns a new one, as from `graph_begin`, with the same inputs
- * and the same accepted sizes unless it says otherwise. */
+ *     decompose   builds each composite by its rule: reshapes, a subtraction, a square root and so on
+ *     simplify    merges chains of views, and drops ops that change nothing
+ *     fold        computes what depends on constants alone, such as sqrt(var + epsilon)
+ *     cse         builds equal ops on equal operands once
+ *
+ * No pass changes its graph. Each is a rewrite (ir/build/rewrite.h) that returns a new one, as from
+ * `graph_begin`, with the same inputs and the same accepted sizes. Dead nodes are dropped on the way. */
 #ifndef DIMC_PASSES_PASSES_H
 #define DIMC_PASSES_PASSES_H
 
@@ -41,24 +47,5 @@ typedef struct Pipeline {
 
 /* An unknown pass, or an unknown op in the options, fails with STATUS_USAGE before any pass runs. */
 Graph *run_passes(const Graph *graph, const Pipeline *pipeline);
-
-/* Puts sizes in place of input symbols; the result has facts of its own. A size that the graph does not
- * accept fails with the constraints that it breaks. */
-Graph *specialise(const Graph *graph, const NamedSize *sizes, int count);
-
-/* Of the interface, the ops, the attributes, the constants' bytes and the constraints, but not of inner names
- * or places. The same in every process. */
-uint64_t graph_hash(const Graph *graph);
-
-typedef struct GradientRequest {
-    Names wrt;         /* inputs and named constants */
-    const char *of;    /* an output; NULL for the first */
-    bool with_outputs; /* also return the outputs, ahead of the gradients, and keep the updates */
-} GradientRequest;
-
-/* The function that takes the inputs and then OF_grad, and returns NAME_grad for each name. It holds
- * primitives only, and is not simplified: run the passes on it. A weight that a pass has absorbed is
- * refused (passes/absorption.h). */
-Graph *differentiate(const Graph *graph, const GradientRequest *request);
 
 #endif

@@ -1,6 +1,8 @@
 /* Merges chains of views, and removes ops that change nothing. The identities hold for every number, NaN and
  * the infinities included, so neither `x * 0` nor `x - x` is touched, and `x + 0` stays for the sake of -0.
  * A replacement has the very dims of the value that it replaces. Constraints live in the facts, and stay. */
+#include "passes/simplify.h"
+
 #include "ir/build/shorthands.h"
 #include "passes/absorption.h"
 #include "passes/rewrites.h"

@@ -1,4 +1,6 @@
 /* Fixes input symbols to sizes, in the types, the attributes, the constants and the constraints. */
+#include "passes/specialise.h"
+
 #include "passes/rewrites.h"
 
 #include <inttypes.h>

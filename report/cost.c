@@ -4,7 +4,6 @@
 
 #include "ir/build/builder.h"
 #include "ir/walk.h"
-#include "passes/passes.h"
 #include "symshape/expr/evaluator.h"
 
 #include <stdlib.h>
@@ -17,6 +16,7 @@ typedef VEC(Dim) DimList;
 typedef struct Estimate {
     Arena *arena;
     const Graph *graph;
+    Decomposer decompose;
     Map terms; /* a set of the symbolic ones */
     Cost cost;
 } Estimate;
@@ -88,19 +88,19 @@ static Dim primitive_flops(const Node *node)
     }
 }
 
-typedef struct Ranked {
+typedef struct RankedFormula {
     int64_t value;
     int index;
-} Ranked;
+} RankedFormula;
 
 static int compare_ranked(const void *left, const void *right)
 {
-    const Ranked *a = left, *b = right;
+    const RankedFormula *a = left, *b = right;
     return a->value != b->value ? (a->value < b->value ? 1 : -1) : a->index - b->index;
 }
 
 /* Orders formulas from the largest down, with every symbol at one large size, or less if that overflows. */
-static const Ranked *rank_formulas(Arena *arena, const Facts *facts, DimList formulas)
+static const RankedFormula *rank_formulas(Arena *arena, const Facts *facts, DimList formulas)
 {
     Evaluator *evaluator = evaluator_new(arena);
     int *symbol_slots = NEW_ARRAY(arena, int, facts_symbol_count(facts));
@@ -116,9 +116,9 @@ static const Ranked *rank_formulas(Arena *arena, const Facts *facts, DimList for
         if (evaluator_run(evaluator, 0, evaluator_position(evaluator), slots))
             break;
     }
-    Ranked *ranking = NEW_ARRAY(arena, Ranked, formulas.count);
+    RankedFormula *ranking = NEW_ARRAY(arena, RankedFormula, formulas.count);
     for (int i = 0; i < formulas.count; i++)
-        ranking[i] = (Ranked){slots[formula_slots[i]], i};
+        ranking[i] = (RankedFormula){slots[formula_slots[i]], i};
     qsort(ranking, (size_t)formulas.count, sizeof *ranking, compare_ranked);
     return ranking;
 }
@@ -150,7 +150,7 @@ static void count_flops(Estimate *estimate, Arena *scratch, const Graph *graph)
         by_op.items[by_op.count++] = flops;
     }
     estimate->cost.flops = total;
-    const Ranked *ranking = rank_formulas(scratch, graph->facts, by_op);
+    const RankedFormula *ranking = rank_formulas(scratch, graph->facts, by_op);
     for (int rank = 0; rank < MIN(HEAVIEST_SHOWN, by_op.count); rank++)
         PUSH(estimate->arena, &estimate->cost.heaviest,
              (OpCost){ops[ranking[rank].index]->site, by_op.items[ranking[rank].index]});
@@ -254,7 +254,7 @@ static bool is_covered(DimList terms, Dim amount)
  * other covers, from the largest at the ranking size down. If they are too many, it is a lower bound. */
 static void find_peak(Estimate *estimate, Arena *scratch, DimList amounts)
 {
-    const Ranked *ranking = rank_formulas(scratch, estimate->graph->facts, amounts);
+    const RankedFormula *ranking = rank_formulas(scratch, estimate->graph->facts, amounts);
     DimList terms = {0};
     int tried = 0;
     for (; tried < MIN(amounts.count, MOST_PEAK_AMOUNTS) && terms.count < MOST_PEAK_TERMS; tried++) {
@@ -280,16 +280,16 @@ static void estimate_all(void *argument)
     estimate->cost.parameters = count_parameters(graph, order);
     find_peak(estimate, arena, list_live_bytes(estimate, arena, order));
     arena_clear(arena);
-    Graph *primitives = run_passes(graph, &(Pipeline){.passes = NAMES("decompose")});
+    Graph *primitives = estimate->decompose(graph);
     count_flops(estimate, arena, primitives);
     graph_free(primitives);
     scratch_end(&scratch);
 }
 
-Cost estimate_cost(Arena *arena, const Graph *graph)
+Cost estimate_cost(Arena *arena, const Graph *graph, Decomposer decompose)
 {
     Env *env = graph->env;
-    Estimate estimate = {.arena = arena, .graph = graph};
+    Estimate estimate = {.arena = arena, .graph = graph, .decompose = decompose};
     if (protect(env, estimate_all, &estimate))
         return estimate.cost;
     if (env->error.status == STATUS_NO_MEMORY)

@@ -1,10 +1,14 @@
 /* What a run costs, as formulas in the symbols. docs/shapes.md says what is counted. */
-#ifndef DIMC_PASSES_COST_H
-#define DIMC_PASSES_COST_H
+#ifndef DIMC_REPORT_COST_H
+#define DIMC_REPORT_COST_H
 
 #include "report/inspection.h"
 
-/* Where a formula would pass a limit, the result names that problem; only a lack of memory fails. */
-Cost estimate_cost(Arena *arena, const Graph *graph);
+/* Returns the same function in primitives, as from `graph_begin`. */
+typedef Graph *(*Decomposer)(const Graph *graph);
+
+/* Where a formula would pass a limit, or `decompose` fails, the result names that problem; only a lack of
+ * memory fails. */
+Cost estimate_cost(Arena *arena, const Graph *graph, Decomposer decompose);
 
 #endif

@@ -1,8 +1,8 @@
 /* Lists a model's values, symbols and constraints under their source names. */
 #include "report/inspect.h"
 
+#include "ir/bindings.h"
 #include "ir/build/builder.h"
-#include "report/cost.h"
 #include "report/why.h"
 #include "symshape/solved/solve.h"
 
@@ -175,7 +175,7 @@ static const char *model_name(const Graph *graph)
     return source ? source->name : graph->name ? graph->name : "main";
 }
 
-const Inspection *inspect(Arena *arena, const Graph *graph, const char *why)
+const Inspection *inspect(Arena *arena, const Graph *graph, const char *why, Decomposer decompose)
 {
     facts_check_consistent(graph->facts);
     Inspection *result = NEW(arena, Inspection);
@@ -196,6 +196,6 @@ const Inspection *inspect(Arena *arena, const Graph *graph, const char *why)
     if (why)
         narrow_to_cause(arena, result, graph, why);
     else
-        result->cost = estimate_cost(arena, graph);
+        result->cost = estimate_cost(arena, graph, decompose);
     return result;
 }

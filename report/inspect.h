@@ -1,12 +1,23 @@
-/* Answers the questions about a model's sizes: which it accepts, why, and at what cost. */
-#ifndef DIMC_PASSES_INSPECT_H
-#define DIMC_PASSES_INSPECT_H
+/* Answers the questions about a model's sizes: which it accepts, why, and at what cost. `inspect` gathers the
+ * answers as plain data (report/inspection.h), and report/formats/report.h prints them.
+ *
+ * For a model that reshapes x: f32[N] to rows of 4 and takes their `exp`, it finds
+ *
+ *     symbols       N, bound by axis 0 of x
+ *     values        x: f32[N], and f32[N // 4, 4] twice
+ *     constraints   N % 4 == 0, with the reshape as its origin
+ *     accepts       the constraints in solved form, with sizes that meet them as an example
+ *     cost          N FLOPs, no parameters, and the peak of the activations' bytes (report/cost.h)
+ *
+ * The rows are the values of the source model, under its names, whatever nodes an importer built for them. */
+#ifndef DIMC_REPORT_INSPECT_H
+#define DIMC_REPORT_INSPECT_H
 
-#include "report/inspection.h"
+#include "report/cost.h"
 
 /* Takes a graph as it was loaded. With `why`, the name of a symbol or a value ("%name" is always a value),
  * the result holds only the ops and constraints behind that. The result lies in the arena, and points into
  * the graph. */
-const Inspection *inspect(Arena *arena, const Graph *graph, const char *why);
+const Inspection *inspect(Arena *arena, const Graph *graph, const char *why, Decomposer decompose);
 
 #endif

@@ -1,7 +1,7 @@
 /* What there is to say about the sizes of a model, as plain data: report/inspect.h fills it in, and
- * frontend/report prints it. */
-#ifndef DIMC_IR_INSPECTION_H
-#define DIMC_IR_INSPECTION_H
+ * report/formats prints it. */
+#ifndef DIMC_REPORT_INSPECTION_H
+#define DIMC_REPORT_INSPECTION_H
 
 #include "ir/graph.h"
 

@@ -1,6 +1,6 @@
 /* The chain of ops and constraints behind one value or symbol. */
-#ifndef DIMC_PASSES_WHY_H
-#define DIMC_PASSES_WHY_H
+#ifndef DIMC_REPORT_WHY_H
+#define DIMC_REPORT_WHY_H
 
 #include "report/inspection.h"
 

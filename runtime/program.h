@@ -2,7 +2,7 @@
 #ifndef DIMC_RUNTIME_PROGRAM_H
 #define DIMC_RUNTIME_PROGRAM_H
 
-#include "ir/graph.h"
+#include "ir/bindings.h"
 
 /* A plan for all sizes. It never changes, so threads share it. It keeps what it needs, so the graph may be
  * freed. */

@@ -1,6 +1,7 @@
 #include "frontend/common/load.h"
 
 #include "frontend/text/text.h"
+#include "ir/bindings.h"
 
 #include <string.h>
 

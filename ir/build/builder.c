@@ -1,11 +1,8 @@
 /* Builds one op: checks it against the op table, then types it by its shape rule or by a trial of its
  * decomposition, or builds that decomposition in its place. */
-#include "ir/building.h"
+#include "ir/build/builder.h"
 
-Arena *builder_arena(Graph *graph)
-{
-    return graph->building->rule_depth ? &graph->building->lists : &graph->arena;
-}
+#include "ir/building.h"
 
 void builder_decompose(Graph *graph, OpTest test, void *user)
 {

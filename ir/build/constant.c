@@ -1,5 +1,11 @@
-/* The builders of constants. */
+/* A constant is a node without operands whose content is its result's `known`. */
+#include "ir/build/constant.h"
+
 #include "ir/building.h"
+#include "ir/known/known.h"
+#include "ir/lists.h"
+#include "ir/node.h"
+#include "ir/require.h"
 
 #include <string.h>
 

@@ -1,6 +1,8 @@
 /* Makes a new graph from an old one, node by node. */
+#include "ir/build/rewrite.h"
+
+#include "ir/build/builder.h"
 #include "ir/building.h"
-#include "ir/walk.h"
 
 static bool operand_types_same(const Node *old, const Value *operands)
 {

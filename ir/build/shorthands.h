@@ -1,6 +1,6 @@
 /* One function for each primitive, and short-hands over them, so that a rule reads like its formula. */
-#ifndef DIMC_IR_SHORTHANDS_H
-#define DIMC_IR_SHORTHANDS_H
+#ifndef DIMC_IR_BUILD_SHORTHANDS_H
+#define DIMC_IR_BUILD_SHORTHANDS_H
 
 #include "ir/build/builder.h"
 

@@ -1,5 +1,11 @@
 /* Pointwise ops, reductions and running totals on elements that are dims. A bool is a dim that is 0 or 1. */
-#include "ir/building.h"
+#include "ir/known/arithmetic.h"
+
+#include "ir/known/fraction.h"
+#include "ir/known/known.h"
+#include "ir/lists.h"
+#include "ir/node.h"
+#include "ir/require.h"
 
 /* Each element may cost questions to the prover, and shapes are short. */
 enum { MOST_COMPUTED = 64 };

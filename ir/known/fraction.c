@@ -1,8 +1,9 @@
-/* Sizes that pass through floats, as in floor(float(H) * 0.5), followed as fractions.
- *
- * A float is exact while it is an integer over a small power of two (and, in f32, below 2^24). One product or
+/* A float is exact while it is an integer over a small power of two (and, in f32, below 2^24). One product or
  * quotient of exact floats may be rounded; it can then only be negated, moved, or rounded to an integer. */
+#include "ir/known/fraction.h"
+
 #include "ir/building.h"
+#include "ir/lists.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,6 +1,9 @@
+/* One function for each way in which an op changes a range. */
 #include "ir/known/index_range.h"
 
-#include "ir/building.h"
+#include "ir/known/known.h"
+#include "ir/lists.h"
+#include "ir/node.h"
 #include "ir/slice.h"
 
 enum { MOST_SCANNED = 1 << 16, MOST_COMPARED = 8 };
@@ -212,10 +215,10 @@ static const IndexRange *scaled(Value x, const IndexRange *range, Dim factor)
     return result;
 }
 
-typedef enum Trend { LEVEL, RISING, FALLING, UNEVEN } Trend;
+typedef enum Slope { LEVEL, RISING, FALLING, UNEVEN } Slope;
 
 /* How x changes along an axis, counted from the end. */
-static Trend trend(Value x, const IndexRange *range, int from_end)
+static Slope slope(Value x, const IndexRange *range, int from_end)
 {
     int axis = rank_of(x) - from_end;
     if (axis < 0 || dim_is(x->type.dims[axis], 1) || range->low == range->high)
@@ -239,7 +242,7 @@ static const IndexRange *summed(const Node *node, const IndexRange *a, const Ind
     }
     /* The extremes meet if, on each axis, one side is level or both run the same way. */
     for (int i = 1; i <= rank_of(y); i++) {
-        Trend first = trend(left, a, i), second = trend(right, b, i);
+        Slope first = slope(left, a, i), second = slope(right, b, i);
         if (first != LEVEL && second != LEVEL && (first != second || first == UNEVEN))
             return NULL;
     }

@@ -1,18 +1,12 @@
-/* The range of a tensor of indices, followed from iota through arithmetic and views. It lets a look-up
- * state its constraint, such as `past + S <= 1024`. A constraint must be exact, so a range is no mere bound.
- */
-#ifndef DIMC_IR_INDEX_RANGE_H
-#define DIMC_IR_INDEX_RANGE_H
+/* The range of a tensor of indices, followed from iota through arithmetic and views. It lets a look-up state
+ * its constraint: taking the rows iota(S) + past from a table of 1024 requires past + S <= 1024.
+ *
+ * A constraint must refuse no size that works, so both ends of a range are elements that really occur. Where
+ * only a bound could be had, the range is unknown. */
+#ifndef DIMC_IR_KNOWN_INDEX_RANGE_H
+#define DIMC_IR_KNOWN_INDEX_RANGE_H
 
-#include "ir/build/builder.h"
-
-typedef struct IndexRange {
-    Dim low, high; /* both occur in the tensor, unless it is empty */
-    /* If not NULL, the element at (i, j, ...) is first + i * strides[0] + j * strides[1] + ... */
-    const Dim *strides;
-    Dim first;
-    bool may_wrap; /* at usual sizes. It still bounds a look-up, but decides no comparison. */
-} IndexRange;
+#include "ir/graph.h"
 
 /* Both give NULL if the range is unknown. The result lies in the builder's arena, or is the value's. */
 const IndexRange *index_range_of(Value x);

@@ -1,8 +1,13 @@
-/* Follows the elements of small tensors while a graph is built: as bytes where all are constant, and as dims
- * where they come from shapes. This is what resolves shape -> slice -> concat -> reshape. */
+/* Chooses how to follow the result of each primitive, and follows the ops that only move elements. */
+#include "ir/known/known.h"
+
 #include "ir/building.h"
 #include "ir/folding.h"
+#include "ir/known/arithmetic.h"
+#include "ir/known/fraction.h"
 #include "ir/known/index_range.h"
+#include "ir/lists.h"
+#include "ir/node.h"
 
 #include <string.h>
 
@@ -13,7 +18,8 @@ static int64_t static_count(Type type)
     return type_is_static(type, &shape) ? tensor_count(&shape) : -1;
 }
 
-int small_count(Type type)
+/* The number of elements if it is constant and at most MAX_KNOWN_ELEMENTS, else -1. */
+static int small_count(Type type)
 {
     int64_t count = static_count(type);
     return count <= MAX_KNOWN_ELEMENTS ? (int)count : -1;

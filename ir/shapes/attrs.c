@@ -1,5 +1,7 @@
-/* Checks the list attributes of primitives, and puts them in normal form. */
-#include "ir/shapes/primitives.h"
+#include "ir/shapes/attrs.h"
+
+#include "ir/lists.h"
+#include "ir/node.h"
 
 void require_length(const Node *node, const char *name, int length, int count)
 {

@@ -1,5 +1,11 @@
-/* Shape rules of matmul, conv and the window reductions. */
-#include "ir/shapes/primitives.h"
+#include "ir/shapes/contractions.h"
+
+#include "ir/lists.h"
+#include "ir/node.h"
+#include "ir/require.h"
+#include "ir/shapes/attrs.h"
+#include "ir/shapes/elementwise.h"
+#include "ir/shapes/views.h"
 
 void infer_matmul(Node *node)
 {

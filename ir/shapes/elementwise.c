@@ -1,5 +1,9 @@
-/* Shape rules of pointwise ops, reductions and ops along one axis. */
-#include "ir/shapes/primitives.h"
+#include "ir/shapes/elementwise.h"
+
+#include "ir/lists.h"
+#include "ir/node.h"
+#include "ir/require.h"
+#include "ir/shapes/views.h"
 
 void require_same_dtype(const Node *node, Value a, Value b)
 {

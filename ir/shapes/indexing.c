@@ -1,6 +1,10 @@
-/* Shape rules of the ops that take indices, and of those whose sizes depend on data. */
+#include "ir/shapes/indexing.h"
+
 #include "ir/known/index_range.h"
-#include "ir/shapes/primitives.h"
+#include "ir/lists.h"
+#include "ir/node.h"
+#include "ir/require.h"
+#include "ir/shapes/views.h"
 
 static void require_integers(const Node *node, Value index)
 {

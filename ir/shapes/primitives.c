@@ -1,6 +1,12 @@
 /* The op table's entries for the primitives. */
 #include "ir/shapes/primitives.h"
 
+#include "ir/shapes/contractions.h"
+#include "ir/shapes/elementwise.h"
+#include "ir/shapes/indexing.h"
+#include "ir/shapes/slice.h"
+#include "ir/shapes/views.h"
+
 #define POINTWISE(op_name, kind, operand_list, text)                                                         \
     {                                                                                                        \
         .name = (op_name), .primitive = (kind), .operands = (operand_list), .infer = infer_pointwise,        \

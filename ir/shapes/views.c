@@ -1,5 +1,10 @@
-/* Shape rules of the ops that move elements. */
-#include "ir/shapes/primitives.h"
+#include "ir/shapes/views.h"
+
+#include "ir/lists.h"
+#include "ir/node.h"
+#include "ir/require.h"
+#include "ir/shapes/attrs.h"
+#include "ir/shapes/elementwise.h"
 
 Dim dilated_size(Dim size, int64_t gaps)
 {

@@ -1,5 +1,7 @@
 /* The report as a Graphviz graph: a box for each value's op, with its constraints, and shapes on the edges.
  */
+#include "report/formats/dot.h"
+
 #include "report/formats/labels.h"
 
 /* Within a quoted label, Graphviz gives a meaning to quotes, backslashes and HTML entities. */

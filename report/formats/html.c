@@ -1,6 +1,8 @@
 /* The report as one web page: page.html with the JSON report inside. The page builds itself from that, and
  * puts names into text nodes only. */
-#include "report/formats/labels.h"
+#include "report/formats/html.h"
+
+#include "report/formats/json.h"
 
 #include <string.h>
 

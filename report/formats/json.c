@@ -1,5 +1,7 @@
 /* The report as JSON, with one value or constraint a line. It is streamed: a dim may pass 64 bits, and a
  * model may have a million values. */
+#include "report/formats/json.h"
+
 #include "report/formats/labels.h"
 
 static void add_string(Text *text, const char *key, const char *string)

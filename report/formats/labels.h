@@ -1,13 +1,8 @@
-/* The printer of each format of a report. */
-#ifndef DIMC_FRONTEND_REPORT_FORMATS_H
-#define DIMC_FRONTEND_REPORT_FORMATS_H
+/* The words for names, ops, types and reasons that all formats of a report share. */
+#ifndef DIMC_REPORT_FORMATS_LABELS_H
+#define DIMC_REPORT_FORMATS_LABELS_H
 
 #include "report/inspection.h"
-
-void report_text(Text *text, const Inspection *inspection, bool colour);
-void report_json(Text *text, const Inspection *inspection);
-void report_dot(Text *text, const Inspection *inspection);
-void report_html(Text *text, const Inspection *inspection);
 
 /* A name from a model, safe to show: itself, or a JSON string if it holds what a terminal would obey. */
 const char *shown_name(Arena *arena, const char *name);

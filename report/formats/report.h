@@ -1,6 +1,6 @@
 /* Prints what `inspect` (report/inspect.h) found out about a graph. */
-#ifndef DIMC_FRONTEND_REPORT_REPORT_H
-#define DIMC_FRONTEND_REPORT_REPORT_H
+#ifndef DIMC_REPORT_FORMATS_REPORT_H
+#define DIMC_REPORT_FORMATS_REPORT_H
 
 #include "report/inspection.h"
 

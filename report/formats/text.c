@@ -1,4 +1,6 @@
 /* The report as aligned text. The answers come first, and the long table of values last. */
+#include "report/formats/text.h"
+
 #include "report/formats/labels.h"
 
 #include <string.h>

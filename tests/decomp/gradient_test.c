@@ -1,5 +1,6 @@
 /* Each derivative against central differences in f64, to the second order, over a grid of sizes. */
 #include "decomp/derivative/derivative.h"
+#include "ir/shapes/primitives.h"
 #include "support/samples.h"
 #include "support/unit.h"
 
@@ -218,7 +219,7 @@ START_TEST(every_primitive_is_listed_and_every_rule_has_a_case)
 {
     Env env;
     env_init(&env, NULL, 0);
-    Context *table = context_new(&env, NULL);
+    Context *table = context_new(&env, PRIMITIVE_OPS, NULL);
     for (Primitive primitive = PRIM_INPUT; primitive < PRIM_COUNT; primitive++) {
         const char *name = table->primitives[primitive]->name;
         ck_assert_msg(differentiability(primitive) != DERIVATIVE_UNLISTED, "%s has no derivative listed",

@@ -1,6 +1,7 @@
 /* The builder: values that it follows, ranges of indices, and its state after an error. */
+#include "ir/build/rewrite.h"
 #include "ir/build/shorthands.h"
-#include "ir/walk.h"
+#include "ir/verify.h"
 #include "support/workbench.h"
 #include "symshape/expr/evaluator.h"
 

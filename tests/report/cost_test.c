@@ -1,5 +1,6 @@
 /* The cost formulas against counts that are taken while the model runs, one reference kernel at a time. */
 #include "ir/walk.h"
+#include "passes/decompose.h"
 #include "passes/passes.h"
 #include "report/cost.h"
 #include "runtime/reference/reference.h"
@@ -119,7 +120,7 @@ static int64_t largest(Dims formulas, LoadOptions *options)
 
 BENCH_TEST(formulas_match_a_run)
 {
-    Cost cost = estimate_cost(bench.arena, bench_parse(models[index].text));
+    Cost cost = estimate_cost(bench.arena, bench_parse(models[index].text), decompose_all);
     ck_assert_msg(!cost.problem, "%s", cost.problem);
     ck_assert_int_eq(cost.parameters, models[index].parameters);
     ck_assert(!cost.is_lower_bound);
@@ -141,7 +142,7 @@ BENCH_TEST(too_many_terms_are_a_problem_and_no_failure)
         Dim size = facts_declare_fresh(graph->facts, false);
         graph_add_input(graph, dim_symbol_name(size), (Type){F32, 1, &size});
     }
-    Cost cost = estimate_cost(bench.arena, graph);
+    Cost cost = estimate_cost(bench.arena, graph, decompose_all);
     ck_assert(cost.problem && strstr(cost.problem, "limit") && !cost.flops);
 }
 

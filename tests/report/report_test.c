@@ -1,4 +1,5 @@
 /* What holds for the reports whatever their wording. The golden tests pin the wording. */
+#include "passes/decompose.h"
 #include "report/formats/report.h"
 #include "report/inspect.h"
 #include "support/workbench.h"
@@ -9,7 +10,7 @@
 static const char *report(const Graph *graph, const char *why, ReportFormat format, bool colour)
 {
     Text text = {.arena = bench.arena};
-    report_print(&text, inspect(bench.arena, graph, why), format, colour);
+    report_print(&text, inspect(bench.arena, graph, why, decompose_all), format, colour);
     return text_string(&text);
 }
 

@@ -1,6 +1,7 @@
 /* Random graphs give the reference engine's results on the fused one, in every instruction set, and the same
  * bits for any number of threads. DIMC_TEST_SEED picks the first graph, and DIMC_TEST_GRAPHS their number. */
 #include "frontend/text/text.h"
+#include "ir/shapes/primitives.h"
 #include "runtime/cpu/machine/isa.h"
 #include "runtime/program.h"
 #include "runtime/reference/reference.h"
@@ -126,7 +127,7 @@ static void run_trial(void *argument)
 {
     Trial *trial = argument;
     Env *env = &trial->env;
-    trial->graph = random_graph(context_new(env, reference_evaluate), &trial->dice);
+    trial->graph = random_graph(context_new(env, PRIMITIVE_OPS, reference_evaluate), &trial->dice);
     Execution *reference =
         execution_new(env, program_new(trial->graph, ENGINE_REFERENCE), &(ExecutionOptions){.threads = 1});
     Execution *alone[ISA_COUNT] = {NULL}, *shared[ISA_COUNT] = {NULL};

@@ -1,6 +1,7 @@
 /* The reference kernels on small cases whose results follow from the definitions in ir/primitive.h. The
  * operands are inputs, so the builder folds nothing. Every primitive must have a case. */
 #include "frontend/text/text.h"
+#include "ir/shapes/primitives.h"
 #include "runtime/reference/reference.h"
 #include "support/unit.h"
 
@@ -185,7 +186,7 @@ static void check_elements(const Case *test, const Tensor *result)
 
 static void check_cases(void *argument)
 {
-    Context *context = context_new(argument, reference_evaluate);
+    Context *context = context_new(argument, PRIMITIVE_OPS, reference_evaluate);
     bool covered[PRIM_COUNT] = {false};
     for (const Case *test = CASES; test < CASES + COUNT(CASES); test++) {
         const Node *node = parse_case(context, test);

@@ -1,6 +1,7 @@
 #include "support/workbench.h"
 
 #include "decomp/catalog.h"
+#include "ir/shapes/primitives.h"
 #include "runtime/reference/reference.h"
 
 #include <ftw.h>
@@ -20,7 +21,7 @@ static void open_bench(void)
     arena = (Arena){.env = &env};
     memset(strrchr(folder, '-') + 1, 'X', 6);
     ck_assert_ptr_nonnull(mkdtemp(folder));
-    bench = (Workbench){&env, context_new(&env, reference_evaluate), &arena, folder};
+    bench = (Workbench){&env, context_new(&env, PRIMITIVE_OPS, reference_evaluate), &arena, folder};
     add_builtin_composites(bench.context);
 }
 
