@@ -7,28 +7,6 @@ typedef struct MapEntry {
     const void *key, *value;
 } MapEntry;
 
-uint64_t hash_mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash + word + 0x9E3779B97F4A7C15U) * 0xBF58476D1CE4E5B9U;
-    hash = (hash ^ (hash >> 32)) * 0x94D049BB133111EBU;
-    return hash ^ (hash >> 29);
-}
-
-uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
-{
-    const char *at = bytes;
-    uint64_t word;
-    hash = hash_mix(hash, size);
-    for (; size >= sizeof word; size -= sizeof word, at += sizeof word) {
-        memcpy(&word, at, sizeof word);
-        hash = hash_mix(hash, word);
-    }
-    word = 0;
-    if (size)
-        memcpy(&word, at, size);
-    return hash_mix(hash, word);
-}
-
 /* The entry that holds the key, or the free one where it belongs. A NULL `equal` compares addresses. */
 static MapEntry *probe(const Map *map, uint64_t hash, const void *key, KeysEqual equal)
 {

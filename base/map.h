@@ -3,6 +3,7 @@
 #define DIMC_BASE_MAP_H
 
 #include "base/arena.h"
+#include "base/hash.h"
 
 /* One map holds one kind of key. It keeps the key's pointer, not a copy. A missing key gives NULL. */
 typedef struct Map {
@@ -23,8 +24,5 @@ typedef bool (*KeysEqual)(const void *stored, const void *wanted);
 void *map_get_hashed(const Map *map, uint64_t hash, const void *key, KeysEqual equal);
 void map_put_hashed(Arena *arena, Map *map, uint64_t hash, const void *key, KeysEqual equal,
                     const void *value);
-
-uint64_t hash_mix(uint64_t hash, uint64_t word);
-uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size);
 
 #endif

@@ -135,7 +135,7 @@ static Wide guess(Domain domain, int attempt, int symbol)
 {
     static const int alike[] = {0, 1, 2, 3, 7, 64, 20160};
     static const int scales[] = {2, 3, 4, 8, 16, 64, 256, 8192};
-    uint64_t noise = hash_mix(hash_mix(0, (uint64_t)attempt), (uint64_t)symbol);
+    uint64_t noise = frozen_mix(frozen_mix(0, (uint64_t)attempt), (uint64_t)symbol);
     Wide target =
         attempt < COUNT(alike)
             ? alike[attempt]

@@ -61,7 +61,7 @@ static Tensor *make_inputs(const Graph *graph)
             ck_assert(dim_as_int(dim_substitute(type.dims[axis], size_of, &sizes), &input->shape[axis]));
         input->data = arena_alloc(bench.arena, tensor_checked_bytes(bench.env, input), 1);
         for (int64_t at = 0; at < tensor_count(input); at++) {
-            Scalar element = {.f = (double)(hash_mix((uint64_t)i + 1, (uint64_t)at) % 2000) / 1000};
+            Scalar element = {.f = (double)(frozen_mix((uint64_t)i + 1, (uint64_t)at) % 2000) / 1000};
             scalar_store(type.dtype, input->data, at, scalar_cast(element, F64, type.dtype));
         }
     }

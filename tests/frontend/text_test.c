@@ -100,7 +100,7 @@ BENCH_TEST(elements_read_back_to_the_same_bits)
     enum { ELEMENTS = 4096 };
     Tensor tensor = {(DType)index, 1, {ELEMENTS}, arena_alloc(bench.arena, ELEMENTS, 8)};
     for (int i = 0; i < ELEMENTS; i++) {
-        uint64_t bits = hash_mix(1, (uint64_t)i);
+        uint64_t bits = frozen_mix(1, (uint64_t)i);
         Scalar element = scalar_load(tensor.dtype, &bits, 0);
         if (dtype_is_float(tensor.dtype) && (i < 2 || isnan(element.f)))
             element.f = i == 0 ? -0.0 : i == 1 ? -INFINITY : NAN;

@@ -167,7 +167,7 @@ START_TEST(fused_agrees_with_reference)
     const char *wanted = getenv("DIMC_TEST_GRAPHS");
     long first = test_seed(), count = wanted ? strtol(wanted, NULL, 10) : DEFAULT_SEEDS;
     for (long seed = first; seed < first + count; seed++) {
-        Trial trial = {.seed = seed, .dice = {hash_mix(0, (uint64_t)seed)}};
+        Trial trial = {.seed = seed, .dice = {frozen_mix(0, (uint64_t)seed)}};
         env_init(&trial.env, NULL, 0);
         trial.arena.env = &trial.env;
         if (!protect(&trial.env, run_trial, &trial))

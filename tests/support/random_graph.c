@@ -26,7 +26,7 @@ long test_seed(void)
 
 Dice seeded_dice(int series)
 {
-    return (Dice){hash_mix((uint64_t)test_seed(), (uint64_t)series)};
+    return (Dice){frozen_mix((uint64_t)test_seed(), (uint64_t)series)};
 }
 
 int dice_below(Dice *dice, int count)
