@@ -162,6 +162,10 @@ void defer_cancel(Env *env, Cleanup *cleanup)
     while (*link != cleanup)
         link = &(*link)->outer;
     *link = cleanup->outer;
+    /* A handler may have been entered right after this cleanup. Its unwinding now stops one further out. */
+    for (Handler *handler = env->handler; handler; handler = handler->outer)
+        if (handler->cleanups == cleanup)
+            handler->cleanups = cleanup->outer;
 }
 
 void defer_run(Env *env, Cleanup *cleanup)

@@ -33,7 +33,7 @@ typedef struct Cleanup {
 
 typedef struct Handler {
     struct Handler *outer;
-    Cleanup *cleanups;
+    Cleanup *cleanups; /* the newest pending one that is older than the handler; unwinding stops there */
     Site site;
     jmp_buf target;
 } Handler;
@@ -44,9 +44,9 @@ typedef struct Env {
     size_t used;
     struct Block *blocks;
     Handler *handler;
-    Cleanup *cleanups;
-    Site site;   /* the place being worked on: errors, facts and new nodes are stamped with it */
-    Error error; /* the last one */
+    Cleanup *cleanups; /* the pending ones, newest first */
+    Site site;         /* the place being worked on: errors, facts and new nodes are stamped with it */
+    Error error;       /* the last one */
 } Env;
 
 /* A NULL allocator stands for malloc and free. */
@@ -71,10 +71,13 @@ bool protect(Env *env, void (*body)(void *argument), void *argument);
 jmp_buf *handler_enter(Env *env, Handler *handler);
 void handler_leave(Env *env, Handler *handler);
 
-/* Until it is ended, a failure calls `run(argument)`. Cleanups end in reverse order, and never fail. */
+/* Makes `run(argument)` a pending cleanup, which must not fail. `cleanup` stays where it is until it ends.
+ *
+ * Pending cleanups may be ended in any order, each one once, and under any handler. A failure runs those that
+ * were deferred since the innermost handler was entered and are still pending, the newest first. */
 void defer(Env *env, Cleanup *cleanup, void (*run)(void *argument), void *argument);
-void defer_run(Env *env, Cleanup *cleanup);
-void defer_cancel(Env *env, Cleanup *cleanup);
+void defer_run(Env *env, Cleanup *cleanup);    /* ends it, and runs it */
+void defer_cancel(Env *env, Cleanup *cleanup); /* ends it without running it */
 
 /* The model or the data is wrong. The message is lower case without a full stop; the place is `env->site`. */
 _Noreturn void fail(Env *env, const char *format, ...) PRINTF_LIKE(2, 3);

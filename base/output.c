@@ -215,8 +215,10 @@ void output_files_commit(OutputFiles *files)
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
     Cleanup holding;
-    defer_cancel(env, &files->cleanup); /* moves it inside, so that no signal interrupts the undoing */
     defer(env, &holding, restore_signals, &before);
+    /* A failure runs the newest cleanup first, and the files must be put back while signals are still held.
+     */
+    defer_cancel(env, &files->cleanup);
     defer(env, &files->cleanup, discard, files);
     for (int i = 0; i < files->list.count; i++)
         name_and_close(files->list.items[i]);

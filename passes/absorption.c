@@ -56,5 +56,6 @@ Graph *rewrite_absorbing(const Graph *graph, RewriteNode rule, void *user, Absor
     Graph *result = graph_rewrite(graph, &(Rewrite){.node = rule, .user = user, .new_values = new_values});
     rename_weights(absorption, new_values, graph->value_count);
     *absorption = (Absorption){0};
-    return outlive_scratch(result, &scratch);
+    scratch_end(&scratch);
+    return result;
 }

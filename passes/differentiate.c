@@ -261,5 +261,6 @@ Graph *differentiate(const Graph *graph, const GradientRequest *request)
     if (!request->with_outputs)
         result->outputs.count = result->updates.count = 0;
     return_gradients(&tape, request->wrt, variables, copies);
-    return outlive_scratch(result, &scratch);
+    scratch_end(&scratch);
+    return result;
 }

@@ -7,9 +7,6 @@
 /* `graph_rewrite` onto `rewrite->facts`, which takes over the caller's reference to them, also on failure. */
 Graph *rewrite_with_own_facts(const Graph *graph, const Rewrite *rewrite);
 
-/* Ends a scratch arena that was begun before the graph, though cleanups end in reverse order. */
-Graph *outlive_scratch(Graph *graph, Scratch *scratch);
-
 /* The answer of a RewriteNode that replaces a node of one result by `value`. */
 static inline Values only_result(Value value)
 {

@@ -84,5 +84,7 @@ Graph *specialise(const Graph *graph, const NamedSize *sizes, int count)
     read_sizes(&specialiser, scratch_begin(graph->env, &scratch), sizes, count);
     Rewrite rewrite = {.node = specialise_node, .user = &specialiser, .substitute = size_of_symbol};
     rewrite.facts = substituted_facts(&specialiser);
-    return outlive_scratch(rewrite_with_own_facts(graph, &rewrite), &scratch);
+    Graph *result = rewrite_with_own_facts(graph, &rewrite);
+    scratch_end(&scratch);
+    return result;
 }
