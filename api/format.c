@@ -1,5 +1,6 @@
 #include "api/format.h"
 
+#include "base/path.h"
 #include "frontend/onnx/onnx.h"
 #include "frontend/paddle/paddle.h"
 #include "frontend/tensors/npy.h"

@@ -1,6 +1,8 @@
 /* Loading and saving models. */
 #include "api/format.h"
 #include "api/sizes.h"
+#include "base/output.h"
+#include "base/path.h"
 #include "frontend/onnx/onnx.h"
 #include "frontend/text/text.h"
 #include "ir/verify.h"

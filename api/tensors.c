@@ -1,6 +1,7 @@
 /* Tensors in files, and converting their elements. */
 #include "frontend/tensors/tensors.h"
 #include "api/dlpack.h"
+#include "base/output.h"
 #include "frontend/tensors/npy.h"
 
 #include <math.h>

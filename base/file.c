@@ -1,5 +1,6 @@
-/* Reading files and folders. */
 #include "base/file.h"
+
+#include "base/path.h"
 
 #include <dirent.h>
 #include <errno.h>

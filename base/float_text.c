@@ -1,5 +1,6 @@
-/* Floats as text, whatever the host's locale. */
-#include "base/text.h"
+#include "base/float_text.h"
+
+#include "base/env.h"
 
 #include <locale.h>
 #include <math.h>

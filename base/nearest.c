@@ -1,5 +1,4 @@
-/* The "did you mean" of an unknown name. */
-#include "base/text.h"
+#include "base/nearest.h"
 
 #include <string.h>
 

@@ -4,7 +4,10 @@
  * a temporary name and then renames it over its target, with signals held back. Until the last rename, each
  * earlier file keeps a second name, by which a failure puts it back. A target that is a symbolic link is
  * replaced, not followed. A device, a pipe or the standard output is written directly. */
+#include "base/output.h"
+
 #include "base/file.h"
+#include "base/path.h"
 
 #include <errno.h>
 #include <fcntl.h>

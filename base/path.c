@@ -1,4 +1,5 @@
-/* The parts of a path, and the paths that a model may name. */
+#include "base/path.h"
+
 #include "base/file.h"
 
 #include <limits.h>

@@ -1,5 +1,7 @@
 #include "decomp/reading.h"
 
+#include "base/float_text.h"
+
 #include <inttypes.h>
 
 Value float_operand(const Node *node)

@@ -1,5 +1,7 @@
 /* Writes a graph as an ONNX model. Inputs and outputs keep their names, every value's symbolic shape goes
  * into `value_info`, and the constraints go into `metadata_props`. */
+#include "base/output.h"
+#include "base/path.h"
 #include "export/writer.h"
 #include "frontend/onnx/onnx.h"
 

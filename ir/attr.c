@@ -1,5 +1,6 @@
 #include "ir/attr.h"
 
+#include "base/float_text.h"
 #include "base/map.h"
 
 #include <string.h>

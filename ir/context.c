@@ -1,6 +1,8 @@
 /* The names, the sources and the op table of a context. */
 #include "ir/context.h"
 
+#include "base/nearest.h"
+
 #include <string.h>
 
 static void free_deferred(void *context)

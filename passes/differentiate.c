@@ -2,6 +2,7 @@
  * vary with the chosen ones, and a sweep backwards builds the gradients of just those. */
 #include "passes/differentiate.h"
 
+#include "base/nearest.h"
 #include "decomp/derivative/derivative.h"
 #include "ir/build/shorthands.h"
 #include "passes/absorption.h"

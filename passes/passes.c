@@ -7,6 +7,8 @@
 #include "passes/fold.h"
 #include "passes/simplify.h"
 
+#include "base/nearest.h"
+
 #include <string.h>
 #include <time.h>
 

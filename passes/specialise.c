@@ -3,6 +3,8 @@
 
 #include "passes/rewrites.h"
 
+#include "base/nearest.h"
+
 #include <inttypes.h>
 
 typedef struct Specialiser {

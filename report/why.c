@@ -3,6 +3,7 @@
  * the facts about it, and the ops that carry it to the origins of those facts. */
 #include "report/why.h"
 
+#include "base/nearest.h"
 #include "symshape/solved/solve.h"
 
 #include <string.h>

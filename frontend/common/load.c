@@ -1,5 +1,6 @@
 #include "frontend/common/load.h"
 
+#include "base/nearest.h"
 #include "frontend/text/text.h"
 #include "ir/bindings.h"
 

@@ -1,6 +1,9 @@
 /* Reading the attributes of an ONNX node. */
 #include "frontend/onnx/importer.h"
 
+#include "base/float_text.h"
+#include "base/nearest.h"
+
 #include <string.h>
 
 /* Its position, or -1. */

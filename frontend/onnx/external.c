@@ -2,6 +2,7 @@
 #include "frontend/onnx/importer.h"
 
 #include "base/file.h"
+#include "base/path.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -3,6 +3,7 @@
 #define DIMC_FRONTEND_ONNX_H
 
 #include "base/file.h"
+#include "base/output.h"
 #include "frontend/common/load.h"
 
 /* A ModelReader. Weights stay in the file's blob, or in the mapped files of external data. */

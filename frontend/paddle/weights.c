@@ -1,5 +1,6 @@
 /* The parameters of a Paddle program, as constants whose bytes stay in the file of weights. */
 #include "base/file.h"
+#include "base/path.h"
 #include "frontend/paddle/importer.h"
 #include "frontend/paddle/paddle.h"
 

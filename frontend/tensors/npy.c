@@ -2,6 +2,8 @@
  * The header is a Python dict: {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), } */
 #include "frontend/tensors/npy.h"
 
+#include "base/output.h"
+
 #include <stdio.h>
 #include <string.h>
 

@@ -2,6 +2,7 @@
 #ifndef DIMC_FRONTEND_TENSORS_NPY_H
 #define DIMC_FRONTEND_TENSORS_NPY_H
 
+#include "base/output.h"
 #include "frontend/tensors/tensors.h"
 
 #define NPY_MAGIC "\x93NUMPY"

@@ -1,6 +1,8 @@
 /* An `.npz` file is a ZIP archive of `.npy` files, stored or deflated. Its directory stands at its end. */
 #include "frontend/tensors/npy.h"
 
+#include "base/path.h"
+
 #include <limits.h>
 #include <string.h>
 #define ZLIB_CONST

@@ -1,5 +1,6 @@
 #include "frontend/tensors/safetensors.h"
 
+#include "base/output.h"
 #include "base/text.h"
 
 #include <jansson.h>

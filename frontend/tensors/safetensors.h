@@ -2,6 +2,7 @@
 #ifndef DIMC_FRONTEND_TENSORS_SAFETENSORS_H
 #define DIMC_FRONTEND_TENSORS_SAFETENSORS_H
 
+#include "base/output.h"
 #include "frontend/tensors/tensors.h"
 
 bool safetensors_recognise(FileBytes file);

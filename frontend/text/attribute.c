@@ -1,5 +1,7 @@
 #include "frontend/text/attribute.h"
 
+#include "base/nearest.h"
+
 static int64_t read_int(Scope *scope, const Syntax *syntax, const char *name)
 {
     Dim dim = read_dim(scope, syntax);

@@ -1,5 +1,8 @@
 #include "frontend/text/constant.h"
 
+#include "base/float_text.h"
+#include "base/nearest.h"
+#include "base/path.h"
 #include "frontend/tensors/safetensors.h"
 #include "frontend/text/attribute.h"
 

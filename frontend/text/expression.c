@@ -1,5 +1,8 @@
 #include "frontend/text/expression.h"
 
+#include "base/float_text.h"
+#include "base/nearest.h"
+
 #include <math.h>
 #include <string.h>
 

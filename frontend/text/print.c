@@ -5,6 +5,8 @@
  */
 #include "frontend/text/print.h"
 
+#include "base/float_text.h"
+#include "base/output.h"
 #include "frontend/text/naming.h"
 #include "frontend/text/text.h"
 

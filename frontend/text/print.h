@@ -2,6 +2,7 @@
 #ifndef DIMC_FRONTEND_TEXT_PRINT_H
 #define DIMC_FRONTEND_TEXT_PRINT_H
 
+#include "base/output.h"
 #include "frontend/tensors/tensors.h"
 #include "ir/graph.h"
 

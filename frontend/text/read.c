@@ -1,5 +1,6 @@
 /* Builds a graph from the statements of an `.ir` file, as the parser hands them over.
  * Only the entry function is built; the others have their syntax checked. */
+#include "base/nearest.h"
 #include "frontend/text/attribute.h"
 #include "frontend/text/constant.h"
 #include "frontend/text/encoding.h"

@@ -3,6 +3,7 @@
 #define DIMC_FRONTEND_TEXT_TEXT_H
 
 #include "base/file.h"
+#include "base/output.h"
 #include "frontend/common/load.h"
 
 /* A ModelReader. The text is UTF-8, or UTF-16 or UTF-32 with a byte order mark. */

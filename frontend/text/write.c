@@ -1,4 +1,6 @@
 /* Saving a graph as an `.ir` file with its weights, without replacing the weights of any other model. */
+#include "base/output.h"
+#include "base/path.h"
 #include "frontend/tensors/safetensors.h"
 #include "frontend/text/print.h"
 #include "frontend/text/text.h"

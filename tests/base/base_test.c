@@ -1,5 +1,6 @@
 /* Numbers as text, narrow floats, casts and the rendering of errors. */
 #include "base/dtype.h"
+#include "base/float_text.h"
 #include "base/text.h"
 #include "support/unit.h"
 

@@ -1,4 +1,6 @@
 /* Which files a model may name, and that outputs appear whole or not at all. */
+#include "base/output.h"
+#include "base/path.h"
 #include "support/workbench.h"
 
 #include <dirent.h>

@@ -1,4 +1,5 @@
 /* The readers and writers of tensor files, against files that NumPy and safetensors wrote. */
+#include "base/output.h"
 #include "frontend/tensors/npy.h"
 #include "frontend/tensors/safetensors.h"
 #include "support/workbench.h"

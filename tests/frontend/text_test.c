@@ -1,4 +1,5 @@
 /* The `.ir` reader and printer, where a golden file cannot show the case. */
+#include "base/output.h"
 #include "support/workbench.h"
 
 #include <math.h>

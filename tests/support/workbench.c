@@ -1,4 +1,5 @@
 #include "support/workbench.h"
+#include "base/path.h"
 
 #include "decomp/catalog.h"
 #include "ir/shapes/primitives.h"
