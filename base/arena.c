@@ -24,12 +24,12 @@ enum { GAP = 0 };
 
 enum { FIRST_CHUNK = 4 << 10, LARGEST_CHUNK = 1 << 20, ALIGNMENT = 8 };
 
-typedef struct Chunk {
-    struct Chunk *older;
+typedef struct ArenaChunk {
+    struct ArenaChunk *older;
     size_t size;
-} Chunk;
+} ArenaChunk;
 
-static void use_chunk(Arena *arena, Chunk *chunk)
+static void use_chunk(Arena *arena, ArenaChunk *chunk)
 {
     arena->chunks = chunk;
     arena->next = (char *)(chunk + 1);
@@ -41,8 +41,8 @@ static void add_chunk(Arena *arena, size_t needed)
 {
     size_t size = arena->chunks ? MIN(2 * arena->chunks->size, LARGEST_CHUNK) : FIRST_CHUNK;
     size = MAX(size, needed);
-    Chunk *chunk = env_alloc_buffer(arena->env, sizeof(Chunk) + size);
-    *chunk = (Chunk){arena->chunks, size};
+    ArenaChunk *chunk = env_alloc_buffer(arena->env, sizeof(ArenaChunk) + size);
+    *chunk = (ArenaChunk){arena->chunks, size};
     use_chunk(arena, chunk);
 }
 
@@ -99,10 +99,10 @@ char *arena_format(Arena *arena, const char *format, ...)
     return text;
 }
 
-static void free_chunks(Env *env, Chunk *chunk)
+static void free_chunks(Env *env, ArenaChunk *chunk)
 {
     while (chunk) {
-        Chunk *older = chunk->older;
+        ArenaChunk *older = chunk->older;
         ASAN_UNPOISON_MEMORY_REGION(chunk + 1, chunk->size);
         env_free(env, chunk);
         chunk = older;

@@ -7,7 +7,7 @@
 /* `(Arena){.env = env}` is an empty one. */
 typedef struct Arena {
     Env *env;
-    struct Chunk *chunks;
+    struct ArenaChunk *chunks;
     char *next, *end;
 } Arena;
 
@@ -24,7 +24,7 @@ void arena_free(Arena *arena);
 #define COPY_ARRAY(arena, type, items, count)                                                                \
     ((type *)arena_copy(arena, items, (size_t)(count), sizeof(type)))
 
-/* An arena on the stack, which a failure frees too. */
+/* An arena for temporary data, kept in a local variable. Either `scratch_end` or a failure frees it. */
 typedef struct Scratch {
     Arena arena;
     Cleanup cleanup;

@@ -4,7 +4,8 @@
 
 #include "base/env.h"
 
-/* Counted references to bytes that do not change once they are shared. For the context's thread only. */
+/* Reference-counted bytes, which do not change once they are shared. The count is not atomic, so only the
+ * thread of the Env may retain or release a blob. */
 typedef struct Blob {
     Env *env;
     void *data;
@@ -14,11 +15,12 @@ typedef struct Blob {
     Cleanup cleanup;
 } Blob;
 
-/* Each gives one reference, which a failure releases until `blob_end` or `blob_keep`. */
+/* A new blob has one reference, whose release is deferred: a failure releases it, until `blob_end` or
+ * `blob_keep` is called. */
 Blob *blob_begin(Env *env, size_t size);                        /* uninitialised, aligned */
 Blob *blob_begin_mapped(Env *env, int descriptor, size_t size); /* NULL if the file cannot be mapped */
-void blob_end(Blob *blob);                                      /* drops that first reference */
-Blob *blob_keep(Blob *blob);                                    /* turns it into an ordinary one */
+void blob_end(Blob *blob);                                      /* releases that reference now */
+Blob *blob_keep(Blob *blob);                                    /* leaves its release to the caller */
 
 Blob *blob_retain(Blob *blob);
 void blob_release(Blob *blob);

@@ -4,12 +4,12 @@
 #include <string.h>
 #include <sys/mman.h>
 
-/* Stands just before each block that is handed out. */
-typedef struct Block {
-    struct Block *next, *previous;
+/* Stands just before each block that is handed out, and links it into the list of its Env. */
+typedef struct BlockHeader {
+    struct BlockHeader *next, *previous;
     void *start;
     size_t size;
-} Block;
+} BlockHeader;
 
 static void *system_allocate(void *user, size_t size)
 {
@@ -45,16 +45,16 @@ static bool exceeds_limit(const Env *env, size_t size)
 static void *try_aligned(Env *env, size_t size, size_t alignment)
 {
     size_t padding = alignment > _Alignof(max_align_t) ? alignment : 0;
-    if (size > (size_t)PTRDIFF_MAX - sizeof(Block) - padding)
+    if (size > (size_t)PTRDIFF_MAX - sizeof(BlockHeader) - padding)
         return NULL;
-    size_t total = size + sizeof(Block) + padding;
+    size_t total = size + sizeof(BlockHeader) + padding;
     char *start = exceeds_limit(env, total) ? NULL : env->allocator.allocate(env->allocator.user, total);
     if (!start)
         return NULL;
-    char *payload = start + sizeof(Block);
+    char *payload = start + sizeof(BlockHeader);
     payload += -(uintptr_t)payload & (alignment - 1);
-    Block *block = (Block *)(void *)payload - 1;
-    *block = (Block){.next = env->blocks, .start = start, .size = total};
+    BlockHeader *block = (BlockHeader *)(void *)payload - 1;
+    *block = (BlockHeader){.next = env->blocks, .start = start, .size = total};
     if (env->blocks)
         env->blocks->previous = block;
     env->blocks = block;
@@ -87,7 +87,7 @@ void *env_alloc_buffer(Env *env, size_t size)
     enum { HUGE_PAGE = 2 << 20 };
     if (size < HUGE_PAGE || env->limit || env->allocator.allocate != system_allocate)
         return or_fail(env, try_aligned(env, size, BUFFER_ALIGNMENT), size);
-    /* Huge pages save page faults and misses in the address cache. The gap before them is never touched. */
+    /* Huge pages save page faults and TLB misses. The gap before them is never touched. */
     void *buffer = or_fail(env, try_aligned(env, size, HUGE_PAGE), size);
 #ifdef MADV_HUGEPAGE
     madvise(buffer, size / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
@@ -99,7 +99,7 @@ void env_free(Env *env, void *block)
 {
     if (!block)
         return;
-    Block *header = (Block *)block - 1;
+    BlockHeader *header = (BlockHeader *)block - 1;
     if (header->next)
         header->next->previous = header->previous;
     if (header->previous)

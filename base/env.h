@@ -1,9 +1,22 @@
-/* The memory and the error state of one thread of work.
+/* The memory and the error state of one thread of work. Everything else in base/ builds on it.
  *
- * An error leaves by `fail`, which jumps to the innermost Handler, as in Lua. So no caller checks a
- * result, and no code runs on after a bad input or a failed allocation. Whatever must be released
- * on the way is registered with `defer`. Every block belongs to its Env, which frees what is left.
- * A jump must never cross a thread, or a frame of the host or of a library that holds resources. */
+ * An error leaves by `fail`, which jumps to the innermost Handler with `longjmp`, as in Lua. So no caller
+ * checks a result, and no code runs on after a bad input or a failed allocation. Whatever must be released on
+ * the way is registered with `defer`. Arenas, blobs and graphs register themselves:
+ *
+ *     static void load(void *env)
+ *     {
+ *         Blob *file = file_read(env, "model.ir");    // defers its own release
+ *         if (file->size == 0)
+ *             fail(env, "the model is empty");        // releases the file, and jumps to `protect`
+ *         blob_end(file);
+ *     }
+ *
+ *     if (!protect(&env, load, &env))
+ *         error_render(&env.error, text);             // "error: the model is empty"
+ *
+ * Every block of memory belongs to an Env, which frees what is left when it is finished. A jump must never
+ * cross a thread, or a frame of the host or of a library that holds resources. */
 #ifndef DIMC_BASE_ENV_H
 #define DIMC_BASE_ENV_H
 
@@ -42,10 +55,10 @@ typedef struct Env {
     Allocator allocator;
     size_t limit; /* on `used`; 0 for none */
     size_t used;
-    struct Block *blocks;
+    struct BlockHeader *blocks;
     Handler *handler;
     Cleanup *cleanups; /* the pending ones, newest first */
-    Site site;         /* the place being worked on: errors, facts and new nodes are stamped with it */
+    Site site;         /* the place in the source model that errors, new facts and new nodes record */
     Error error;       /* the last one */
 } Env;
 

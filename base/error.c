@@ -5,25 +5,25 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { WINDOW = 100, WINDOW_LEAD = 60, NAME_BYTES = 160 };
+enum { EXCERPT_WIDTH = 100, EXCERPT_LEAD = 60, NAME_BYTES = 160 };
 
-/* A bounded buffer that always holds a string. */
-typedef struct Line {
+/* The free part of a fixed array. What does not fit is dropped, and the array always holds a string. */
+typedef struct FixedText {
     char *at, *end;
-} Line;
+} FixedText;
 
-static void put(Line *line, const char *text, size_t size)
+static void put(FixedText *out, const char *text, size_t size)
 {
-    size_t room = (size_t)(line->end - line->at) - 1;
+    size_t room = (size_t)(out->end - out->at) - 1;
     size = size < room ? size : room;
-    memcpy(line->at, text, size);
-    line->at += size;
-    *line->at = '\0';
+    memcpy(out->at, text, size);
+    out->at += size;
+    *out->at = '\0';
 }
 
-static void put_string(Line *line, const char *text)
+static void put_string(FixedText *out, const char *text)
 {
-    put(line, text, strlen(text));
+    put(out, text, strlen(text));
 }
 
 /* The length of the character at `text`, or 0 if it is malformed or one that a terminal obeys. */
@@ -32,20 +32,20 @@ static size_t plain_length(const char *text, size_t size)
     return is_control_character(text, size) ? 0 : (size_t)utf8_length(text, size);
 }
 
-/* Writes about `most` bytes of foreign text, cut between characters. */
-static void put_escaped(Line *line, const char *text, size_t most)
+/* Writes about `most` bytes of untrusted text, with control characters and malformed bytes as "\xNN". */
+static void put_escaped(FixedText *out, const char *text, size_t most)
 {
-    const char *start = line->at, *end = text + strlen(text);
-    while (text < end && (size_t)(line->at - start) < most) {
+    const char *start = out->at, *end = text + strlen(text);
+    while (text < end && (size_t)(out->at - start) < most) {
         char escape[8];
         size_t length = plain_length(text, (size_t)(end - text));
         if (length)
-            put(line, text, length);
+            put(out, text, length);
         else
-            put(line, escape, (size_t)snprintf(escape, sizeof escape, "\\x%02x", (unsigned char)*text));
+            put(out, escape, (size_t)snprintf(escape, sizeof escape, "\\x%02x", (unsigned char)*text));
         text += length ? length : 1;
     }
-    put_string(line, text < end ? "..." : "");
+    put_string(out, text < end ? "..." : "");
 }
 
 void error_set(Error *error, Status status, const Site *site, const char *format, va_list arguments)
@@ -55,7 +55,8 @@ void error_set(Error *error, Status status, const Site *site, const char *format
     error->status = status;
     error->site = *site;
     error->message[0] = error->notes[0] = '\0';
-    put_escaped(&(Line){error->message, error->message + ERROR_MESSAGE_SIZE}, raw, ERROR_MESSAGE_SIZE - 16);
+    put_escaped(&(FixedText){error->message, error->message + ERROR_MESSAGE_SIZE}, raw,
+                ERROR_MESSAGE_SIZE - 16);
 }
 
 void error_note(Error *error, const char *label, const char *format, ...)
@@ -65,14 +66,14 @@ void error_note(Error *error, const char *label, const char *format, ...)
     va_start(arguments, format);
     vsnprintf(raw, sizeof raw, format, arguments);
     va_end(arguments);
-    Line line = {error->notes + strlen(error->notes), error->notes + ERROR_NOTES_SIZE};
-    size_t room = (size_t)(line.end - line.at);
+    FixedText out = {error->notes + strlen(error->notes), error->notes + ERROR_NOTES_SIZE};
+    size_t room = (size_t)(out.end - out.at);
     if (room < 64)
         return;
-    put_string(&line, label);
-    put_string(&line, ": ");
-    put_escaped(&line, raw, room - 32 < 600 ? room - 32 : 600);
-    put_string(&line, "\n");
+    put_string(&out, label);
+    put_string(&out, ": ");
+    put_escaped(&out, raw, room - 32 < 600 ? room - 32 : 600);
+    put_string(&out, "\n");
 }
 
 static const char *find_line(const Source *source, int number)
@@ -88,64 +89,64 @@ static const char *find_line(const Source *source, int number)
 }
 
 /* The source line, cut to a window around the column, and a caret under it. */
-static void put_excerpt(Line *line, const Site *site)
+static void put_excerpt(FixedText *out, const Site *site)
 {
     const char *at = find_line(site->source, site->line), *end = site->source->text + site->source->size;
     if (!at)
         return;
-    int first = site->column > WINDOW ? site->column - WINDOW_LEAD : 1, column = 0, bytes = 0;
-    put_string(line, first > 1 ? "..." : "");
+    int first = site->column > EXCERPT_WIDTH ? site->column - EXCERPT_LEAD : 1, column = 0, bytes = 0;
+    put_string(out, first > 1 ? "..." : "");
     for (size_t length; at < end && *at != '\n' && *at != '\r'; at += length ? length : 1) {
         length = plain_length(at, (size_t)(end - at));
         column += !continues_character(*at);
-        if (column >= first + WINDOW || bytes > 3 * WINDOW) {
-            put_string(line, "...");
+        if (column >= first + EXCERPT_WIDTH || bytes > 3 * EXCERPT_WIDTH) {
+            put_string(out, "...");
             break;
         }
         if (column >= first && (length || !continues_character(*at))) {
-            put(line, length ? at : " ", length ? length : 1);
+            put(out, length ? at : " ", length ? length : 1);
             bytes += length ? (int)length : 1;
         }
     }
-    put_string(line, first > 1 ? "\n   " : "\n");
+    put_string(out, first > 1 ? "\n   " : "\n");
     for (column = first; column < site->column; column++)
-        put_string(line, " ");
-    put_string(line, "^\n");
+        put_string(out, " ");
+    put_string(out, "^\n");
 }
 
 /* An imported op has no line, so it is named. */
-static void put_node(Line *line, const Site *site)
+static void put_node(FixedText *out, const Site *site)
 {
     const char *name = site->node && *site->node ? site->node : site->value;
-    put_string(line, "note: in ");
-    put_escaped(line, site->op, NAME_BYTES);
+    put_string(out, "note: in ");
+    put_escaped(out, site->op, NAME_BYTES);
     if (name) {
-        put_string(line, name == site->node ? " '" : ", which gives '");
-        put_escaped(line, name, NAME_BYTES);
-        put_string(line, "'");
+        put_string(out, name == site->node ? " '" : ", which gives '");
+        put_escaped(out, name, NAME_BYTES);
+        put_string(out, "'");
     }
-    put_string(line, "\n");
+    put_string(out, "\n");
 }
 
 void error_render(const Error *error, char text[ERROR_TEXT_SIZE])
 {
     const Site *site = &error->site;
-    Line line = {text, text + ERROR_TEXT_SIZE};
+    FixedText out = {text, text + ERROR_TEXT_SIZE};
     text[0] = '\0';
     if (site->source) {
         char position[32] = "";
         if (site->line)
             snprintf(position, sizeof position, ":%d:%d", site->line, site->column);
-        put_escaped(&line, site->source->name, 320);
-        put_string(&line, position);
-        put_string(&line, ": ");
+        put_escaped(&out, site->source->name, 320);
+        put_string(&out, position);
+        put_string(&out, ": ");
     }
-    put_string(&line, "error: ");
-    put_string(&line, error->message);
-    put_string(&line, "\n");
+    put_string(&out, "error: ");
+    put_string(&out, error->message);
+    put_string(&out, "\n");
     if (site->source && site->source->text && site->line)
-        put_excerpt(&line, site);
+        put_excerpt(&out, site);
     else if (site->op)
-        put_node(&line, site);
-    put_string(&line, error->notes);
+        put_node(&out, site);
+    put_string(&out, error->notes);
 }

@@ -8,7 +8,7 @@ enum {
     MAX_RANK = 16,
     MAX_NESTING = 200,               /* of expressions, lists and messages in a file */
     MAX_RULE_DEPTH = 64,             /* of composites inside composites */
-    MAX_UNROLLED_STEPS = 4096,       /* of one loop */
+    MAX_UNROLLED_ITERATIONS = 4096,  /* of one loop */
     MAX_DECOMPOSED_NODES = 1 << 21,  /* built for the composites of one model, */
     DECOMPOSED_NODES_EACH = 64,      /* and so many more for each node that it had */
     MAX_EXPANDED_NODES = 1 << 20,    /* built for the loops, lists and functions of one imported model */
@@ -16,7 +16,7 @@ enum {
     MAX_KNOWN_ELEMENTS = 256,        /* a larger tensor's values are not followed while a graph is built */
     SMALL_FOLDED_ELEMENTS = 1 << 14, /* a larger constant is folded only if that stores no more elements */
     MAX_FOLDED_ELEMENTS = 1 << 22,   /* of each operand and result of a folded op */
-    MAX_FOLDING_STEPS = 1 << 25,     /* elements read and written by one folding pass */
+    MAX_FOLDING_WORK = 1 << 25,      /* elements read and written by one folding pass */
     MAX_COST_TERMS = 1000,           /* in the cost formulas of one model */
     MAX_TEXT_BYTES = 2000000000,     /* of an `.ir` file */
     MAX_INTEGER_BITS = 1024,         /* of a number in a dim expression */

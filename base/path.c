@@ -71,7 +71,7 @@ static bool lies_under(const char *path, const char *folder)
 
 /* A link may lead into the model's folder. Where the model is itself a link into a store, as in the
  * Hugging Face cache, it may also lead to a direct neighbour of the model there. */
-static bool is_explained(Arena *arena, const char *target, const char *model_path)
+static bool is_allowed_target(Arena *arena, const char *target, const char *model_path)
 {
     const char *folder = resolved(arena, path_folder(arena, model_path)),
                *model = resolved(arena, model_path);
@@ -107,7 +107,7 @@ const char *path_beside_model(Arena *arena, const char *model_path, const char *
     Scratch scratch;
     Arena *paths = scratch_begin(env, &scratch);
     const char *target = resolved(paths, path);
-    if (!target || !is_explained(paths, target, model_path))
+    if (!target || !is_allowed_target(paths, target, model_path))
         fail(env, "the path '%.400s' leaves the model's folder by a symbolic link", relative);
     scratch_end(&scratch);
     return path;

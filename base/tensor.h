@@ -16,8 +16,8 @@ typedef struct Tensor {
 } Tensor;
 
 void check_rank(Env *env, uint64_t rank); /* fails past MAX_RANK */
-/* Fails on a negative size, or past MAX_TENSOR_BYTES. The sizes beside a 0 count too, so once
- * this has passed, no product of some of the sizes overflows. */
+/* Fails on a negative size, or past MAX_TENSOR_BYTES. It also fails if the sizes other than 0 overflow when
+ * they are multiplied, so that afterwards every stride and partial product fits, even in an empty tensor. */
 size_t tensor_checked_bytes(Env *env, const Tensor *tensor);
 int64_t tensor_count(const Tensor *tensor);
 void tensor_strides(const Tensor *tensor, int64_t strides[MAX_RANK]); /* in elements */

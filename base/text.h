@@ -14,8 +14,8 @@ typedef struct Text {
 
 void text_add(Text *text, const char *string);
 void text_add_bytes(Text *text, const void *bytes, size_t size);
-void text_format(Text *text, const char *format, ...)
-    PRINTF_LIKE(2, 3);                                /* not for floats: see format_float */
+/* Not for floats, which `printf` writes in the host's locale: see base/float_text.h. */
+void text_format(Text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 void text_add_quoted(Text *text, const char *string); /* as a JSON string; bad UTF-8 becomes U+FFFD */
 const char *text_string(const Text *text);
 

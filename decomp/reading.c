@@ -108,9 +108,9 @@ int unrolled_steps(const Node *node, Dim steps, const char *what)
     if (!dim_as_int(facts_simplify(graph->facts, steps), &count))
         fail_as(graph->env, STATUS_UNSUPPORTED, "%s is unrolled, so %s must be a constant, not %s",
                 node->op->name, what, dim_string(builder_arena(graph), steps));
-    if (count > MAX_UNROLLED_STEPS)
+    if (count > MAX_UNROLLED_ITERATIONS)
         fail_as(graph->env, STATUS_UNSUPPORTED, "%s is %" PRId64 ", past the limit of %d unrolled steps",
-                what, count, MAX_UNROLLED_STEPS);
+                what, count, MAX_UNROLLED_ITERATIONS);
     return (int)MAX(count, 0);
 }
 
@@ -119,7 +119,7 @@ int most_unrolled_steps(const Node *node, Dim steps, const char *what)
     Graph *graph = node->graph;
     if (dim_is_constant(facts_simplify(graph->facts, steps)))
         return unrolled_steps(node, steps, what);
-    int low = 0, bound = MAX_UNROLLED_STEPS;
+    int low = 0, bound = MAX_UNROLLED_ITERATIONS;
     if (!facts_prove(graph->facts, pred_le(steps, dim_const(graph, bound))))
         fail_as(graph->env, STATUS_UNSUPPORTED,
                 "%s is unrolled, so %s must be a constant, or be constrained to a limit of %d or less, but "

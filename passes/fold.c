@@ -67,6 +67,6 @@ static Values fold_node(void *user, Graph *graph, const Node *old, const Value *
 
 Graph *fold_constants(const Graph *graph)
 {
-    Folder folder = {.budget = MAX_FOLDING_STEPS};
+    Folder folder = {.budget = MAX_FOLDING_WORK};
     return rewrite_absorbing(graph, fold_node, &folder, &folder.absorption);
 }

@@ -11,9 +11,9 @@ int list_length(Value list)
              type_string(builder_arena(graph), list->type));
     if (!dim_as_int(facts_simplify(graph->facts, element_count(list)), &length))
         fail_unsupported(graph->env, "with a list of sizes whose length is not constant");
-    if (length > MAX_UNROLLED_STEPS)
+    if (length > MAX_UNROLLED_ITERATIONS)
         fail(graph->env, "a list of %lld sizes passes the limit of %d", (long long)length,
-             MAX_UNROLLED_STEPS);
+             MAX_UNROLLED_ITERATIONS);
     return (int)length;
 }
 

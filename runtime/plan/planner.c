@@ -225,7 +225,7 @@ void plan_program(Program *program, const Graph *graph, Engine engine)
         .fuses = engine == ENGINE_FUSED,
         .zero = dim_const(graph, 0),
         .one = dim_const(graph, 1),
-        .evaluation_budget = MAX_FOLDING_STEPS,
+        .evaluation_budget = MAX_FOLDING_WORK,
         .places = NEW_ARRAY(arena, Place, graph->value_count),
     };
     Nodes nodes = graph_order(graph, arena);

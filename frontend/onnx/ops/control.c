@@ -27,8 +27,8 @@ static void map_if(OnnxNode *node)
 
 static void check_steps(const OnnxNode *node, int64_t steps)
 {
-    if (steps > MAX_UNROLLED_STEPS)
-        fail_unsupported(node->env, "with more steps than the limit of %d", MAX_UNROLLED_STEPS);
+    if (steps > MAX_UNROLLED_ITERATIONS)
+        fail_unsupported(node->env, "with more steps than the limit of %d", MAX_UNROLLED_ITERATIONS);
 }
 
 static void collect_step(const OnnxNode *node, Steps *collected, const Item *outputs, int count)

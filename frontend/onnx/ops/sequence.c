@@ -11,8 +11,8 @@ static Values sequence_input(const OnnxNode *node, int index)
 
 static void check_length(const OnnxNode *node, int64_t length)
 {
-    if (length > MAX_UNROLLED_STEPS)
-        fail_unsupported(node->env, "with a sequence longer than the limit of %d", MAX_UNROLLED_STEPS);
+    if (length > MAX_UNROLLED_ITERATIONS)
+        fail_unsupported(node->env, "with a sequence longer than the limit of %d", MAX_UNROLLED_ITERATIONS);
 }
 
 static void count_nodes(const OnnxNode *node, int count)
