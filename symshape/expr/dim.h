@@ -1,10 +1,19 @@
-/* Dim expressions: polynomials with integer coefficients over a few atoms (a symbol, a floor division,
- * min, max, broadcast). They are interned in normal form, so equal forms are equal pointers.
+/* Dims: the integer expressions that stand for sizes.
  *
- * Every symbol is an integer from 0 up, and the normal form uses no other fact. Rounding is Python's.
- * A divisor that is the constant 0 fails. A symbolic one is the caller's to constrain; where it is 0,
- * a // 0 is 0 and a % 0 is a. An expression past a limit fails. Any thread may read dims: they never
- * change. */
+ * A dim is a polynomial with integer coefficients. Its variables are atoms: symbols, floor divisions, and
+ * min, max and broadcast, whose operands are dims again. A remainder a % b is stored as a - b*(a // b).
+ *
+ * Each function here returns a normal form that is interned in a pool, so equal forms are equal pointers.
+ * For example, a convolution of stride 2 turns a size h into (h - 1) // 2 + 1, and two of them give
+ *
+ *     ((h - 1) // 2 + 1 - 1) // 2 + 1    which is the same pointer as    (h + 3) // 4
+ *
+ * Different pointers may still have equal values, which is a question for symshape/facts/facts.h.
+ *
+ * Every symbol is an integer from 0 up, and the normal form uses no other fact. Division rounds down, as in
+ * Python. Dividing by the constant 0 fails. The caller must constrain a symbolic divisor; where it is 0,
+ * a // 0 is 0 and a % 0 is a. An expression that grows past a limit of base/limits.h fails. Dims never
+ * change, so any thread may read them. */
 #ifndef DIMC_SYMSHAPE_DIM_H
 #define DIMC_SYMSHAPE_DIM_H
 
@@ -73,7 +82,7 @@ typedef struct Dims {
 #define NO_DIMS ((Dims){NULL, 0})
 
 Dim dim_product(DimPool *pool, Dims dims);
-/* Over one dim or more. A long list is not quadratic here. */
+/* These take one dim or more. They avoid the quadratic time of combining a long list one dim at a time. */
 Dim dim_sum(Dims dims);
 Dim dim_least(Dims dims);
 Dim dim_greatest(Dims dims);

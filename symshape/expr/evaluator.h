@@ -1,6 +1,12 @@
 /* Dims and predicates compiled to straight-line code over 64-bit slots, to evaluate them for each new size.
- * Shared parts are computed once. Running allocates nothing and changes only the slots, so threads can share
- * one. */
+ *
+ *     int n = evaluator_add_dim(evaluator, symbol);
+ *     int half = evaluator_add_dim(evaluator, dim_floordiv_int(symbol, 2));
+ *     slots[n] = 7;
+ *     evaluator_run(evaluator, 0, evaluator_position(evaluator), slots);    // now slots[half] is 3
+ *
+ * Common subexpressions are computed once. Running allocates nothing and changes only the slots, so threads
+ * can share an evaluator. */
 #ifndef DIMC_SYMSHAPE_EVALUATOR_H
 #define DIMC_SYMSHAPE_EVALUATOR_H
 

@@ -1,8 +1,11 @@
-/* Predicates over dims, interned in normal form like dims. */
+/* Predicates: comparisons of dims, combined with `and`, `or` and `not`.
+ *
+ * Like dims, they are interned in a normal form: `2*n > 5` is the same pointer as `n >= 3`, and `a*b == 0` is
+ * the same as `a == 0 or b == 0`. A comparison that intervals decide, such as `n % 4 < 4`, is just true. */
 #ifndef DIMC_SYMSHAPE_PRED_H
 #define DIMC_SYMSHAPE_PRED_H
 
-#include "symshape/expr/dim.h"
+#include "symshape/expr/symbol.h"
 
 typedef const struct PredNode *Pred;
 
@@ -39,5 +42,8 @@ Pred pred_substitute(Pred pred, Substitution substitution, void *user);
 /* As a person writes it, and valid both in `.ir` and in Python. */
 void pred_print(Text *text, Pred pred);
 const char *pred_string(Arena *arena, Pred pred);
+
+/* The predicate with numbers in place of the symbols that have one: "33 % 8 == 0". */
+void pred_print_at(Text *text, Pred pred, SymbolSizes sizes);
 
 #endif

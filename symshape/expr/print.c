@@ -1,7 +1,6 @@
 /* Dims and predicates as a person writes them. The normal form has no remainders, so they are found again
  * here, in a pool of the printer's own: that leaves the dim's pool untouched. */
 #include "symshape/expr/logic.h"
-#include "symshape/solved/solve.h"
 
 #include <string.h>
 

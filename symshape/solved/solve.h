@@ -1,37 +1,25 @@
-/* Questions about the facts of a function as a whole: which sizes they accept, why a size fails, and
- * which facts stand behind a result. Results live in the given arena.
+/* Questions about the facts of a function as a whole: which sizes they accept, why a size fails, and which
+ * facts stand behind a result. Reports and error messages ask them.
  *
- * The functions that take `const Facts *` change neither the facts nor their pool. They allocate through
- * the arena's Env alone, so a thread with an Env of its own may call them while the facts stand still. */
+ * For example, a network that halves h twice and doubles it again leaves the constraints h >= 1,
+ * h == 2*(h // 2) and h // 2 == 2*(h // 4). Then:
+ *
+ *     facts_accepts                 h >= 4, h % 4 == 0
+ *     facts_example                 h = 4
+ *     facts_first_broken at h = 7   h % 2 == 0
+ *     facts_nearest at h = 7        4 and 8
+ *
+ * Results live in the given arena. The functions that take `const Facts *` change neither the facts nor their
+ * pool. They allocate through the arena's Env alone, so a thread with an Env of its own may call them while
+ * no other thread changes the facts. */
 #ifndef DIMC_SYMSHAPE_SOLVE_H
 #define DIMC_SYMSHAPE_SOLVE_H
 
 #include "symshape/facts/facts.h"
 
-typedef struct SymbolSize {
-    Dim symbol;
-    int64_t value;
-} SymbolSize;
-
-/* Values for some symbols. */
-typedef struct SymbolSizes {
-    const SymbolSize *items;
-    int count;
-} SymbolSizes;
-
-/* In the order in which they were recorded. */
-typedef struct FactList {
-    const Fact *const *items;
-    int count;
-} FactList;
-
 /* TRUTH_TRUE: proved. TRUTH_FALSE: refuted, and `counterexample` holds a value for every symbol of the
  * facts and the claim, checked by evaluation. A divisor of 0 never occurs in it. */
 Truth facts_check_claim(Facts *facts, Arena *arena, Pred claim, SymbolSizes *counterexample);
-
-/* Fails if no sizes meet the facts, with a minimal set of them as notes. `facts_add` finds most
- * contradictions; this looks at all facts together, with a larger budget. */
-void facts_check_consistent(Facts *facts);
 
 /* The solved form of the constraints on the input symbols: the same set of sizes, in few plain predicates.
  * Empty if every size is accepted. */
@@ -43,9 +31,6 @@ bool facts_example(const Facts *facts, Arena *arena, SymbolSizes fixed, SymbolSi
 
 /* The first constraint that is false at `sizes`, whatever the other symbols are, or NULL. */
 const Fact *facts_first_broken(const Facts *facts, Arena *arena, SymbolSizes sizes);
-
-/* The predicate with numbers in place of the symbols that have one: "33 % 8 == 0". */
-void pred_print_at(Text *text, Pred pred, SymbolSizes sizes);
 
 /* The accepted values of `symbol` that are next to its value in `sizes`, while the other symbols of `sizes`
  * keep theirs and the rest are free. Each is -1 if none was found. */
