@@ -1,11 +1,11 @@
 #include "api/format.h"
 
+#include "frontend/onnx/import.h"
+#include "frontend/paddle/import.h"
 #include "base/path.h"
-#include "frontend/onnx/onnx.h"
-#include "frontend/paddle/paddle.h"
 #include "frontend/tensors/npy.h"
 #include "frontend/tensors/safetensors.h"
-#include "frontend/text/text.h"
+#include "frontend/text/read.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -3,9 +3,9 @@
 #include "api/sizes.h"
 #include "base/output.h"
 #include "base/path.h"
-#include "frontend/onnx/onnx.h"
-#include "frontend/text/text.h"
 #include "ir/verify.h"
+#include "frontend/onnx/import.h"
+#include "frontend/text/read.h"
 #include "symshape/solved/solve.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Dims and predicates from text. */
 #include "api/rule.h"
-#include "frontend/text/text.h"
+#include "frontend/text/read.h"
 
 static Snippet snippet(Graph *graph, const char *label, const char *text)
 {

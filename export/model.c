@@ -3,7 +3,7 @@
 #include "base/output.h"
 #include "base/path.h"
 #include "export/writer.h"
-#include "frontend/onnx/onnx.h"
+#include "frontend/onnx/import.h"
 
 #include "ir/walk.h"
 

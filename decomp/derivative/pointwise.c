@@ -1,5 +1,5 @@
 /* The derivatives of the pointwise primitives, and of their broadcasts. */
-#include "decomp/derivative/rules.h"
+#include "decomp/derivative/backward.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* The derivatives of the reductions and the scans. */
-#include "decomp/derivative/rules.h"
+#include "decomp/derivative/backward.h"
 
 static Ints reduced_axes(const Step *s)
 {

@@ -1,8 +1,8 @@
 #include "frontend/common/load.h"
 
 #include "base/nearest.h"
-#include "frontend/text/text.h"
 #include "ir/bindings.h"
+#include "frontend/text/read.h"
 
 #include <string.h>
 

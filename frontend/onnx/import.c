@@ -1,7 +1,7 @@
 /* Reads an ONNX model: its inputs, weights, nodes and outputs. No shape comes from what the model declares
  * for anything but its inputs. */
 #include "frontend/onnx/importer.h"
-#include "frontend/onnx/onnx.h"
+#include "frontend/onnx/import.h"
 
 #define GROUP(ops) extern const OnnxOp ops[];
 #include "frontend/onnx/groups.def"

@@ -1,7 +1,7 @@
 /* The inputs of an ONNX model. A dim there is a number, a name, an expression that an exporter wrote, or
  * nothing. */
 #include "frontend/onnx/importer.h"
-#include "frontend/text/text.h"
+#include "frontend/text/read.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
  * A constraint is written in the symbols that the exported graph had. Here they may have other names or be
  * fixed, so each is found again as a size of the value that declares it. */
 #include "frontend/onnx/importer.h"
-#include "frontend/text/text.h"
+#include "frontend/text/read.h"
 
 #include <string.h>
 

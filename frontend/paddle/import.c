@@ -1,6 +1,6 @@
 /* Reads a Paddle program: its inputs, weights and ops. */
 #include "frontend/paddle/importer.h"
-#include "frontend/paddle/paddle.h"
+#include "frontend/paddle/import.h"
 
 #define GROUP(ops) extern const PaddleOp ops[];
 #include "frontend/paddle/groups.def"

@@ -2,7 +2,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "frontend/paddle/importer.h"
-#include "frontend/paddle/paddle.h"
+#include "frontend/paddle/import.h"
 
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #ifndef DIMC_FRONTEND_TEXT_ATTRIBUTE_H
 #define DIMC_FRONTEND_TEXT_ATTRIBUTE_H
 
-#include "frontend/text/expression.h"
+#include "frontend/syntax/expression.h"
 
 Attr read_attr(Scope *scope, const Syntax *attribute, const Attr *spec); /* of the spec's name and kind */
 

@@ -2,7 +2,7 @@
 #ifndef DIMC_FRONTEND_TEXT_CONSTANT_H
 #define DIMC_FRONTEND_TEXT_CONSTANT_H
 
-#include "frontend/text/expression.h"
+#include "frontend/syntax/expression.h"
 
 /* The files that constants have named so far. Each is read once. */
 typedef struct WeightFiles {

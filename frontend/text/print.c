@@ -8,7 +8,7 @@
 #include "base/float_text.h"
 #include "base/output.h"
 #include "frontend/text/naming.h"
-#include "frontend/text/text.h"
+#include "frontend/text/read.h"
 
 #include <math.h>
 #include <string.h>

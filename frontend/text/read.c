@@ -4,7 +4,7 @@
 #include "frontend/text/attribute.h"
 #include "frontend/text/constant.h"
 #include "frontend/text/encoding.h"
-#include "frontend/text/text.h"
+#include "frontend/text/read.h"
 
 #include <string.h>
 

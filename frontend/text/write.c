@@ -3,7 +3,7 @@
 #include "base/path.h"
 #include "frontend/tensors/safetensors.h"
 #include "frontend/text/print.h"
-#include "frontend/text/text.h"
+#include "frontend/text/read.h"
 
 #include <string.h>
 

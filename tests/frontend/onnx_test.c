@@ -1,6 +1,6 @@
 /* Reading and writing ONNX, as a host sees it. tests/peers compares the ops with ONNX Runtime. */
 #include "export/writer.h"
-#include "frontend/onnx/onnx.h"
+#include "frontend/onnx/import.h"
 #include "support/host.h"
 #include "support/onnx_wire.h"
 

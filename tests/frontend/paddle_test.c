@@ -1,7 +1,7 @@
 /* Programs that Paddle saved give the results that Paddle gave. tests/peers/record_paddle.py made the files.
  */
 #include "api/dimc.h"
-#include "frontend/paddle/paddle.h"
+#include "frontend/paddle/import.h"
 #include "support/unit.h"
 
 #include <glob.h>

@@ -2,7 +2,7 @@
 #ifndef DIMC_TESTS_WORKBENCH_H
 #define DIMC_TESTS_WORKBENCH_H
 
-#include "frontend/text/text.h"
+#include "frontend/text/read.h"
 #include "support/unit.h"
 
 typedef struct Workbench {

@@ -213,7 +213,7 @@ static Value map_einsum(PaddleNode *node)
               ATTRS(A_STRING("equation", paddle_string(node, "equation", NULL))));
 }
 
-const PaddleOp paddle_basic_ops[] = {
+const PaddleOp paddle_elementary_ops[] = {
     {"abs", paddle_map_directly, .core = "abs"},
     {"acos", map_real_function, .core = "acos"},
     {"acosh", map_real_function, .core = "acosh"},

@@ -1,4 +1,4 @@
-#include "frontend/text/expression.h"
+#include "frontend/syntax/expression.h"
 
 #include "base/float_text.h"
 #include "base/nearest.h"

@@ -125,7 +125,7 @@ static Value map_roi_align(OnnxNode *node)
               A_STRING("reduction", onnx_choice(node, "mode", CHOICES("avg", "max")) ? "max" : "mean")));
 }
 
-const OnnxOp onnx_resample_ops[] = {
+const OnnxOp onnx_resampling_ops[] = {
     {"Resize", .map = map_resize},          {"Upsample", .map = map_upsample, .since = 7},
     {"GridSample", .map = map_grid_sample}, {"AffineGrid", .map = map_affine_grid},
     {"RoiAlign", .map = map_roi_align},     {.name = NULL},

@@ -140,7 +140,7 @@ static Value map_non_zero(OnnxNode *node)
     return NonZero(rank_of(x) ? x : InsertAxis(x, 0));
 }
 
-const OnnxOp onnx_index_ops[] = {
+const OnnxOp onnx_indexing_ops[] = {
     {"Range", .map = map_range, .ignored = CHOICES("stash_type")},
     {"Slice", .map = map_slice},
     {"Split", .map_many = map_split, .since = 2},

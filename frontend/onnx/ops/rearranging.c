@@ -112,7 +112,7 @@ static Value map_blocks(OnnxNode *node)
                     A_BOOL("channels_outer", onnx_choice(node, "mode", CHOICES("DCR", "CRD")))));
 }
 
-const OnnxOp onnx_rearrange_ops[] = {
+const OnnxOp onnx_rearranging_ops[] = {
     {"Pad", .map = map_pad, .since = 2},
     {"CenterCropPad", .map = map_center_crop_pad},
     {"GatherElements", .map = map_gather_elements},

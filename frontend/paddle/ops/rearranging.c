@@ -106,7 +106,7 @@ static Value map_channel_shuffle(PaddleNode *node)
     return paddle_in_layout(node, Reshape(MoveAxis(Reshape(x, grouped), 1, 2), shape_of(x)));
 }
 
-const PaddleOp paddle_rearrange_ops[] = {
+const PaddleOp paddle_rearranging_ops[] = {
     {"channel_shuffle", .map = map_channel_shuffle},
     {"flip", .map = map_flip},
     {"one_hot", .map = map_one_hot},

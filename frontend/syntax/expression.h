@@ -3,7 +3,7 @@
 #define DIMC_FRONTEND_TEXT_EXPRESSION_H
 
 #include "frontend/common/load.h"
-#include "frontend/text/syntax.h"
+#include "frontend/syntax/syntax.h"
 
 /* What the words in an expression stand for. */
 typedef struct Scope {

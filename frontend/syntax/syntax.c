@@ -1,5 +1,5 @@
 /* Running the parser, and reading its tokens. */
-#include "frontend/text/parser.h"
+#include "frontend/syntax/parser.h"
 
 #include <jansson.h>
 #include <string.h>

@@ -147,7 +147,7 @@ static Value map_grid_sample(PaddleNode *node)
                     A_BOOL("align_corners", paddle_bool(node, "align_corners", true))));
 }
 
-const PaddleOp paddle_resample_ops[] = {
+const PaddleOp paddle_resampling_ops[] = {
     {"bicubic_interp", map_interpolate, .core = "cubic"},
     {"bilinear_interp", map_interpolate, .core = "linear"},
     {"grid_sample", .map = map_grid_sample},

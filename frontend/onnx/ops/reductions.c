@@ -120,7 +120,7 @@ static void map_cross_entropy(OnnxNode *node)
     onnx_set_output(node, 1, log_probabilities);
 }
 
-const OnnxOp onnx_reduce_ops[] = {
+const OnnxOp onnx_reduction_ops[] = {
     {"ReduceSum", map_reduce, .variant = PRIM_SUM},
     {"ReduceMean", map_reduce, .variant = PRIM_MEAN},
     {"ReduceProd", map_reduce, .variant = PRIM_PROD},

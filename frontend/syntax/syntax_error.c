@@ -1,6 +1,6 @@
 /* Saying in words what a syntax error is. */
 #include "base/limits.h"
-#include "frontend/text/parsing.h"
+#include "frontend/syntax/scanner.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* The derivatives of matmul, conv and the window reductions. Those of the linear ones are ops of their own
  * kind, so they run on the same kernels. */
-#include "decomp/derivative/rules.h"
+#include "decomp/derivative/backward.h"
 #include "decomp/window.h"
 
 static Value transposed(Value matrix)

@@ -1,6 +1,6 @@
 /* Which derivative each primitive has. */
 #include "decomp/derivative/derivative.h"
-#include "decomp/derivative/rules.h"
+#include "decomp/derivative/backward.h"
 
 typedef struct Entry {
     Differentiability kind;

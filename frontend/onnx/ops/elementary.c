@@ -146,7 +146,7 @@ static Value map_gelu(OnnxNode *node)
     return Op("gelu", VALUES(onnx_input(node, 0)), ATTRS(A_BOOL("approximate", approximate)));
 }
 
-const OnnxOp onnx_basic_ops[] = {
+const OnnxOp onnx_elementary_ops[] = {
     {"Constant", .map = map_constant},
     {"ConstantOfShape", .map = map_constant_of_shape},
     {"Cast", .map = map_cast, .ignored = CHOICES("saturate", "round_mode"), .since = 6},

@@ -84,7 +84,7 @@ static Value map_argsort(PaddleNode *node)
         node, VALUES(Op("gather_elements", VALUES(x, order), ATTRS(A_INT("axis", axis))), order));
 }
 
-const PaddleOp paddle_reduce_ops[] = {
+const PaddleOp paddle_reduction_ops[] = {
     {"all", map_reduction, .core = "reduce_min"},
     {"amax", map_reduction, .core = "reduce_max"},
     {"amin", map_reduction, .core = "reduce_min"},

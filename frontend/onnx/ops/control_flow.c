@@ -187,7 +187,7 @@ static void map_scan(OnnxNode *node)
         onnx_set_outputs(node, scan(node, onnx_required_inputs(node)));
 }
 
-const OnnxOp onnx_control_ops[] = {
+const OnnxOp onnx_control_flow_ops[] = {
     {"If", .map_many = map_if, .ignored = CHOICES("then_branch", "else_branch")},
     {"Loop", .map_many = map_loop},
     {"Scan", .map_many = map_scan, .ignored = CHOICES("scan_output_axes", "scan_output_directions")},

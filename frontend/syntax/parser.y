@@ -12,7 +12,7 @@
 
 %code requires {
 #include "base/limits.h"
-#include "frontend/text/parsing.h"
+#include "frontend/syntax/scanner.h"
 }
 
 %code {

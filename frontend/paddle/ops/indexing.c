@@ -239,7 +239,7 @@ static Value map_index_put(PaddleNode *node)
     return ScatterNd(x, index, updates, paddle_bool(node, "accumulate", false) ? "add" : "none");
 }
 
-const PaddleOp paddle_index_ops[] = {
+const PaddleOp paddle_indexing_ops[] = {
     {"embedding", .map = map_embedding},
     {"gather", .map = map_gather},
     {"gather_nd", .map = map_gather_nd},

@@ -2,7 +2,7 @@
 #ifndef DIMC_FRONTEND_TEXT_PARSING_H
 #define DIMC_FRONTEND_TEXT_PARSING_H
 
-#include "frontend/text/syntax.h"
+#include "frontend/syntax/syntax.h"
 
 typedef struct Scanner {
     Arena *arena;

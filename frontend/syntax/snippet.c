@@ -1,6 +1,6 @@
 /* Reading a dim, a predicate or a type that stands on its own. */
-#include "frontend/text/expression.h"
-#include "frontend/text/text.h"
+#include "frontend/syntax/expression.h"
+#include "frontend/text/read.h"
 
 #include <string.h>
 

@@ -133,7 +133,7 @@ static Value map_matmul_of_few_bits(OnnxNode *node)
     return Cast(bias ? Add(y, onnx_broadcast_onto(Widened(bias), y)) : y, dtype_of(a));
 }
 
-const OnnxOp onnx_quantized_ops[] = {
+const OnnxOp onnx_quantization_ops[] = {
     {"QuantizeLinear", .map = map_quantize, .ignored = CHOICES("saturate")},
     {"DequantizeLinear", .map = map_dequantize},
     {"DynamicQuantizeLinear", .map_many = map_dynamic_quantize},

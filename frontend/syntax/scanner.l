@@ -3,7 +3,7 @@
 %option never-interactive nounistd noinput nounput noyywrap noyyalloc noyyrealloc noyyfree
 
 %top{
-#include "frontend/text/parser.h"
+#include "frontend/syntax/parser.h"
 }
 
 %{
