@@ -1,8 +1,9 @@
 #include "api/format.h"
 
+#include "base/path.h"
 #include "frontend/onnx/import.h"
 #include "frontend/paddle/import.h"
-#include "base/path.h"
+#include "frontend/paddle/pdiparams.h"
 #include "frontend/tensors/npy.h"
 #include "frontend/tensors/safetensors.h"
 #include "frontend/text/read.h"

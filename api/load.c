@@ -1,11 +1,12 @@
 /* Loading and saving models. */
 #include "api/format.h"
 #include "api/sizes.h"
+#include "base/file.h"
 #include "base/output.h"
 #include "base/path.h"
+#include "export/model.h"
+#include "frontend/text/write.h"
 #include "ir/verify.h"
-#include "frontend/onnx/import.h"
-#include "frontend/text/read.h"
 #include "symshape/solved/solve.h"
 
 #include <string.h>

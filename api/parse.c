@@ -1,6 +1,6 @@
 /* Dims and predicates from text. */
 #include "api/rule.h"
-#include "frontend/text/read.h"
+#include "frontend/syntax/snippet.h"
 
 static Snippet snippet(Graph *graph, const char *label, const char *text)
 {

@@ -1,6 +1,6 @@
 /* A graph as `.ir` text. */
+#include "frontend/text/print.h"
 #include "api/call.h"
-#include "frontend/text/read.h"
 
 const char *dimc_print_graph(const dimc_graph *graph, bool brief)
 {

@@ -1,6 +1,6 @@
-/* The composites that one ONNX op stands for. Each has a test of the uses that the op covers; decompose.c
- * decomposes all others. */
-#include "export/writer.h"
+#include "export/composites.h"
+
+#include "export/dims.h"
 
 #include <string.h>
 

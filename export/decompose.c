@@ -1,5 +1,6 @@
-/* Decomposes the composites that no single ONNX op stands for. */
-#include "export/lower.h"
+#include "export/decompose.h"
+
+#include "export/composites.h"
 #include "ir/build/rewrite.h"
 
 static bool every_op(void *user, const OpDef *op)

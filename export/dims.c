@@ -1,5 +1,5 @@
-/* Dim expressions as ONNX nodes. Each dim is an i64[1] that is computed once. */
-#include "export/writer.h"
+#include "export/dims.h"
+
 #include "ir/bindings.h"
 
 /* symbol = (the size of `value` along `axis` - rest) / coefficient */

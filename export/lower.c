@@ -1,7 +1,8 @@
-/* Prepares a graph for export: it writes the forms of primitives that ONNX lacks, or gives another meaning,
- * in terms of the others. */
 #include "export/lower.h"
 
+#include "export/decompose.h"
+#include "export/lower_pointwise.h"
+#include "export/lower_windows.h"
 #include "ir/build/rewrite.h"
 
 /* ONNX leaves the mean of nothing undefined. */

@@ -1,5 +1,4 @@
-/* The pointwise primitives that ONNX lacks, or whose edge cases it leaves open, in terms of the others. */
-#include "export/lower.h"
+#include "export/lower_pointwise.h"
 
 #include <math.h>
 

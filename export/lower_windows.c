@@ -1,5 +1,6 @@
-/* Padding, convolutions and pools in the forms that ONNX's runtimes have. */
-#include "export/lower.h"
+#include "export/lower_windows.h"
+
+#include "export/writer.h"
 
 Dims pads_on_axis(Value x, int axis, Dim amount)
 {

@@ -1,10 +1,12 @@
-/* Writes a graph as an ONNX model. Inputs and outputs keep their names, every value's symbolic shape goes
- * into `value_info`, and the constraints go into `metadata_props`. */
-#include "base/output.h"
-#include "base/path.h"
-#include "export/writer.h"
-#include "frontend/onnx/import.h"
+#include "export/model.h"
 
+#include "base/path.h"
+#include "export/composites.h"
+#include "export/dims.h"
+#include "export/lower.h"
+#include "export/primitives.h"
+#include "export/writer.h"
+#include "frontend/onnx/schema/proto.h"
 #include "ir/walk.h"
 
 #include <string.h>

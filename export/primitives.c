@@ -1,8 +1,6 @@
-/* Each primitive as ONNX nodes, after lower.c has replaced the forms that ONNX lacks. Runtimes have few
- * kernels for the rarer element types, so an op on one of those computes in a wider type that holds its
- * values. */
-#include "export/writer.h"
+#include "export/primitives.h"
 
+#include "export/dims.h"
 #include "ir/slice.h"
 
 #include <string.h>

@@ -1,4 +1,3 @@
-/* Adds nodes and initializers to a model that is being written. */
 #include "export/writer.h"
 
 #include <string.h>

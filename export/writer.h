@@ -1,6 +1,6 @@
 /* The state of one export, and how ONNX nodes are added to it. An ONNX value is its name. */
-#ifndef DIMC_FRONTEND_ONNX_EXPORT_WRITER_H
-#define DIMC_FRONTEND_ONNX_EXPORT_WRITER_H
+#ifndef DIMC_EXPORT_WRITER_H
+#define DIMC_EXPORT_WRITER_H
 
 #include "frontend/onnx/schema/proto.h"
 #include "ir/build/shorthands.h"
@@ -37,7 +37,7 @@ static inline bool all_ones(Ints ints)
     return true;
 }
 
-/* writer.c. Attributes are integers, floats, strings and lists of integers. */
+/* Attributes are integers, floats, strings and lists of integers. */
 const char *claim_name(Writer *writer, const char *wanted); /* `wanted` itself if it is free */
 void need_opset(Writer *writer, int opset);
 const char *emit(Writer *writer, const char *op, Names inputs, Attrs attrs);
@@ -47,22 +47,5 @@ const char *emit_cast(Writer *writer, const char *x, DType from, DType to);
 const char *emit_tensor(Writer *writer, const char *name,
                         const Tensor *tensor); /* keeps the data's address */
 const char *emit_scalar(Writer *writer, DType dtype, Scalar value);
-
-/* dims.c: sizes, computed from the shapes of the inputs. */
-void note_input_symbols(Writer *writer);
-void note_defined_symbols(Writer *writer, const Node *node); /* once its results are named */
-const char *emit_dims(Writer *writer, Dims dims);            /* i64[count] */
-const char *emit_ints(Writer *writer, Ints ints);
-const char *emit_reshape(Writer *writer, const char *x, Dims shape);
-
-/* primitives.c and composites.c. Each gives the name of the node's first result. That is the
- * last output of the last node that it added, and nothing else uses it. */
-const char *emit_primitive(Writer *writer, const Node *node);
-const char *emit_composite(Writer *writer, const Node *node);
-bool onnx_has_primitive(Primitive primitive); /* false for one that is always lowered to others */
-bool onnx_has_composite(const Node *node);    /* whether one ONNX op gives its first result */
-
-/* lower.c: the graph, as from `graph_begin`, with only those nodes that the two can write. */
-Graph *lower_for_onnx(const Graph *graph);
 
 #endif

@@ -41,7 +41,7 @@ fi
 
 for header in $(grep -rlE --include='*.h' --exclude=dimc.h '^[A-Za-z_][^=;{}]*[ *][a-z_0-9]+\([^{]*[;,]( */\*.*)?$' $layers); do
     stem=${header%.h}
-    if [ ! -e "$stem.c" ] && [ ! -e "${stem}_simd.c" ] && [ ! -e "$stem.y" ]; then
+    if [ ! -e "$stem.c" ] && [ ! -e "${stem}_simd.c" ] && [ ! -e "$stem.l" ] && [ ! -e "$stem.y" ]; then
         echo "error: $header declares functions, but there is no $stem.c" >&2
         status=1
     fi

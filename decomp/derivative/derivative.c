@@ -1,6 +1,10 @@
 /* Which derivative each primitive has. */
 #include "decomp/derivative/derivative.h"
-#include "decomp/derivative/backward.h"
+
+#include "decomp/derivative/movement.h"
+#include "decomp/derivative/pointwise.h"
+#include "decomp/derivative/products.h"
+#include "decomp/derivative/reductions.h"
 
 typedef struct Entry {
     Differentiability kind;

@@ -1,6 +1,7 @@
-/* The derivatives of the primitives that move elements: each moves the gradient back. */
+#include "decomp/derivative/movement.h"
+
+#include "decomp/derivative/pointwise.h"
 #include "ir/slice.h"
-#include "decomp/derivative/backward.h"
 
 Dims list_attr(const Node *node, const char *name)
 {

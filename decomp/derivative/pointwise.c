@@ -1,5 +1,4 @@
-/* The derivatives of the pointwise primitives, and of their broadcasts. */
-#include "decomp/derivative/backward.h"
+#include "decomp/derivative/pointwise.h"
 
 #include <math.h>
 

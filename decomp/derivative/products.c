@@ -1,6 +1,7 @@
-/* The derivatives of matmul, conv and the window reductions. Those of the linear ones are ops of their own
- * kind, so they run on the same kernels. */
-#include "decomp/derivative/backward.h"
+#include "decomp/derivative/products.h"
+
+#include "decomp/derivative/movement.h"
+#include "decomp/derivative/pointwise.h"
 #include "decomp/window.h"
 
 static Value transposed(Value matrix)

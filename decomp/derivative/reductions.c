@@ -1,5 +1,4 @@
-/* The derivatives of the reductions and the scans. */
-#include "decomp/derivative/backward.h"
+#include "decomp/derivative/reductions.h"
 
 static Ints reduced_axes(const Step *s)
 {

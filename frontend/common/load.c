@@ -1,22 +1,20 @@
 #include "frontend/common/load.h"
 
 #include "base/nearest.h"
+#include "frontend/common/respell.h"
+#include "frontend/syntax/snippet.h"
 #include "ir/bindings.h"
-#include "frontend/text/read.h"
 
 #include <string.h>
 
-Dim load_fixed_size(const LoadOptions *options, Dim symbol)
+FixedSizes load_fixed_sizes(const LoadOptions *options)
 {
-    for (int i = options->size_count - 1; i >= 0; i--)
-        if (strcmp(options->sizes[i].symbol, dim_symbol_name(symbol)) == 0)
-            return dim_like(symbol, options->sizes[i].size);
-    return NULL;
+    return (FixedSizes){options->sizes, options->size_count};
 }
 
 static Dim substitute_fixed(void *options, Dim symbol)
 {
-    return load_fixed_size(options, symbol);
+    return fixed_size_of(load_fixed_sizes(options), symbol);
 }
 
 const char *load_input_type(const LoadOptions *options, const char *name)
@@ -37,7 +35,8 @@ Value load_input(Graph *graph, const LoadOptions *options, const char *name, Typ
 {
     const char *written = load_input_type(options, name);
     if (written)
-        type = text_parse_type(graph->context, (Snippet){"--input", written, graph->facts, true, options});
+        type = text_parse_type(graph->context,
+                               (Snippet){"--input", written, graph->facts, true, load_fixed_sizes(options)});
     Dim *dims = NEW_ARRAY(&graph->arena, Dim, type.rank);
     for (int i = 0; i < type.rank; i++) {
         dim_visit_symbols(type.dims[i], declare, graph->facts);
@@ -82,7 +81,8 @@ static void check_symbols_are_bound(const Graph *graph, const LoadOptions *optio
         map_put(arena, &bound, bindings[i].symbol, graph);
     for (int i = 0; i < facts_symbol_count(graph->facts); i++) {
         const Symbol *symbol = facts_symbol(graph->facts, i);
-        if (!symbol->from_data && !map_get(&bound, symbol->dim) && !load_fixed_size(options, symbol->dim))
+        if (!symbol->from_data && !map_get(&bound, symbol->dim) &&
+            !fixed_size_of(load_fixed_sizes(options), symbol->dim))
             fail(graph->env, "no input size gives the symbol '%.200s', which cancels out of its dim",
                  symbol->name);
     }
@@ -102,7 +102,7 @@ void load_end_inputs(Graph *graph, const LoadOptions *options)
     check_symbols_are_bound(graph, options);
     env->site = (Site){.source = site.source};
     for (int i = 0; i < options->assumption_count; i++)
-        text_declare(graph->context,
-                     (Snippet){"--assume", options->assumptions[i], graph->facts, false, options});
+        text_declare(graph->context, (Snippet){"--assume", options->assumptions[i], graph->facts, false,
+                                               load_fixed_sizes(options)});
     env->site = site;
 }

@@ -2,6 +2,7 @@
 #ifndef DIMC_FRONTEND_LOAD_H
 #define DIMC_FRONTEND_LOAD_H
 
+#include "frontend/syntax/expression.h"
 #include "ir/build/builder.h"
 
 typedef struct InputType {
@@ -27,7 +28,7 @@ typedef struct ModelFile {
 /* Each reader has this form: `text_load`, `onnx_load`, `paddle_load`. The graph is as from `graph_begin`. */
 typedef Graph *(*ModelReader)(Context *context, const ModelFile *file, const LoadOptions *options);
 
-Dim load_fixed_size(const LoadOptions *options, Dim symbol);               /* or NULL */
+FixedSizes load_fixed_sizes(const LoadOptions *options);
 const char *load_input_type(const LoadOptions *options, const char *name); /* or NULL */
 
 /* Adds an input with the type that the options give it, and with their fixed sizes put in.
@@ -36,8 +37,5 @@ Value load_input(Graph *graph, const LoadOptions *options, const char *name, Typ
 /* After the last input: refuses options that name nothing, checks that each symbol is bound, adds the
  * assumptions. */
 void load_end_inputs(Graph *graph, const LoadOptions *options);
-/* A dim name from a model as a symbol's name: itself where it can be, else respelled. Different names stay
- * different. */
-const char *respell_symbol(Arena *arena, const char *name);
 
 #endif

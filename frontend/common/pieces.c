@@ -1,5 +1,4 @@
-/* Joining, splitting and repeating tensors along an axis. */
-#include "frontend/common/idioms.h"
+#include "frontend/common/pieces.h"
 
 Value Stack(Values parts, int64_t axis)
 {

@@ -1,5 +1,5 @@
-/* Evenly spaced numbers, and slices whose bounds only a run gives. */
-#include "frontend/common/idioms.h"
+#include "frontend/common/ranges.h"
+
 #include "frontend/common/lists.h"
 
 /* max(ceil(distance / step), 0) on integer scalars, for a step of either sign. */

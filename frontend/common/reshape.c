@@ -1,5 +1,5 @@
-/* Reshaping to a target that a model computes, in which -1 and 0 are no plain sizes. */
-#include "frontend/common/idioms.h"
+#include "frontend/common/reshape.h"
+
 #include "frontend/common/lists.h"
 
 typedef struct Target {

@@ -1,5 +1,8 @@
-/* Symbols for the names of dims in other formats. Users write them in options, so they cannot change. */
-#include "frontend/common/load.h"
+#include "frontend/common/respell.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "symshape/expr/dim.h"
 
 #include <string.h>
 

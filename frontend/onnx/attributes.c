@@ -1,8 +1,8 @@
-/* Reading the attributes of an ONNX node. */
-#include "frontend/onnx/importer.h"
+#include "frontend/onnx/attributes.h"
 
 #include "base/float_text.h"
 #include "base/nearest.h"
+#include "frontend/onnx/weights.h"
 
 #include <string.h>
 

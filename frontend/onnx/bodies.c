@@ -1,5 +1,10 @@
-/* Builds the nodes of a body or a function, once for each use. */
-#include "frontend/onnx/importer.h"
+#include "frontend/onnx/bodies.h"
+
+#include "frontend/onnx/attributes.h"
+#include "frontend/onnx/dispatch.h"
+#include "frontend/onnx/operands.h"
+#include "frontend/onnx/scope.h"
+#include "frontend/onnx/weights.h"
 
 const GraphProto *onnx_body(const OnnxNode *node, const char *name, int input_count, int output_count)
 {

@@ -1,5 +1,9 @@
-/* Hands each node to its mapping. One that dimc cannot map is noted, and its outputs are marked unknown. */
-#include "frontend/onnx/importer.h"
+#include "frontend/onnx/dispatch.h"
+
+#include "frontend/onnx/attributes.h"
+#include "frontend/onnx/bodies.h"
+#include "frontend/onnx/operands.h"
+#include "frontend/onnx/order.h"
 
 #include <string.h>
 

@@ -1,5 +1,4 @@
-/* The bytes of tensors that lie in files beside an ONNX model. */
-#include "frontend/onnx/importer.h"
+#include "frontend/onnx/external.h"
 
 #include "base/file.h"
 #include "base/path.h"

@@ -1,7 +1,12 @@
-/* Reads an ONNX model: its inputs, weights, nodes and outputs. No shape comes from what the model declares
- * for anything but its inputs. */
-#include "frontend/onnx/importer.h"
 #include "frontend/onnx/import.h"
+
+#include "frontend/common/importing.h"
+#include "frontend/onnx/dispatch.h"
+#include "frontend/onnx/inputs.h"
+#include "frontend/onnx/metadata.h"
+#include "frontend/onnx/schema/proto.h"
+#include "frontend/onnx/scope.h"
+#include "frontend/onnx/weights.h"
 
 #define GROUP(ops) extern const OnnxOp ops[];
 #include "frontend/onnx/groups.def"

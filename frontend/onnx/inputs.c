@@ -1,7 +1,8 @@
-/* The inputs of an ONNX model. A dim there is a number, a name, an expression that an exporter wrote, or
- * nothing. */
-#include "frontend/onnx/importer.h"
-#include "frontend/text/read.h"
+#include "frontend/onnx/inputs.h"
+
+#include "frontend/common/respell.h"
+#include "frontend/onnx/weights.h"
+#include "frontend/syntax/snippet.h"
 
 #include <string.h>
 

@@ -1,9 +1,7 @@
-/* Restores what dimc's own export keeps in `metadata_props`: constraints, updates and the names of outputs.
- *
- * A constraint is written in the symbols that the exported graph had. Here they may have other names or be
- * fixed, so each is found again as a size of the value that declares it. */
-#include "frontend/onnx/importer.h"
-#include "frontend/text/read.h"
+#include "frontend/onnx/metadata.h"
+
+#include "frontend/onnx/inputs.h"
+#include "frontend/syntax/snippet.h"
 
 #include <string.h>
 

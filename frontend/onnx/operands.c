@@ -1,5 +1,7 @@
-/* Reading the inputs of an ONNX node, and setting its outputs. */
-#include "frontend/onnx/importer.h"
+#include "frontend/onnx/operands.h"
+
+#include "frontend/common/lists.h"
+#include "frontend/onnx/attributes.h"
 
 Item onnx_item(const OnnxNode *node, int index)
 {

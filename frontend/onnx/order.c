@@ -1,6 +1,6 @@
-/* Sorts nodes. The specification wants them sorted already, but some tools that edit models append theirs,
- * and other runtimes accept that. */
-#include "frontend/onnx/importer.h"
+#include "frontend/onnx/order.h"
+
+#include "frontend/onnx/weights.h"
 
 typedef struct Vertex {
     const NodeProto *node;

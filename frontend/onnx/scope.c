@@ -1,5 +1,4 @@
-/* What the names of an ONNX graph stand for, and the names that its values get in dimc. */
-#include "frontend/onnx/importer.h"
+#include "frontend/onnx/scope.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
-/* Turns ONNX tensors into constants, from each of their encodings: raw bytes, lists of numbers, a file beside
- * the model, or sparse. Raw and external bytes stay where they are. */
-#include "frontend/onnx/importer.h"
+#include "frontend/onnx/weights.h"
+
+#include "frontend/onnx/external.h"
 
 static Tensor shaped(Env *env, DType dtype, const int64_t *dims, size_t rank)
 {

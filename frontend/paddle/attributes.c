@@ -1,5 +1,5 @@
-/* Reading the attributes of a Paddle node. An attribute is {"N": name, "AT": {"#": tag, "D": data}}.
- * The format's versions differ in the width of numbers, so any numeric tag is taken for any other. */
+#include "frontend/paddle/attributes.h"
+
 #include "base/float_text.h"
 #include "frontend/paddle/mapping.h"
 #include "frontend/paddle/program.h"

@@ -1,6 +1,8 @@
-/* Hands each op to its mapping. One that dimc cannot map is noted, and its outputs stay unknown. Of a stored
- * output type only the element type counts: all sizes are inferred. */
-#include "frontend/paddle/importer.h"
+#include "frontend/paddle/dispatch.h"
+
+#include "frontend/paddle/attributes.h"
+#include "frontend/paddle/operands.h"
+#include "frontend/paddle/weights.h"
 
 #include <string.h>
 

@@ -1,6 +1,10 @@
-/* Reads a Paddle program: its inputs, weights and ops. */
-#include "frontend/paddle/importer.h"
 #include "frontend/paddle/import.h"
+
+#include "frontend/common/importing.h"
+#include "frontend/paddle/dispatch.h"
+#include "frontend/paddle/inputs.h"
+#include "frontend/paddle/program.h"
+#include "frontend/paddle/weights.h"
 
 #define GROUP(ops) extern const PaddleOp ops[];
 #include "frontend/paddle/groups.def"

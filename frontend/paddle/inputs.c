@@ -1,5 +1,9 @@
-/* The inputs of a Paddle program. It stores -1 for a dynamic size, so the symbols are named here. */
-#include "frontend/paddle/importer.h"
+#include "frontend/paddle/inputs.h"
+
+#include "frontend/common/respell.h"
+#include "frontend/paddle/attributes.h"
+#include "frontend/paddle/dispatch.h"
+#include "frontend/paddle/operands.h"
 
 #include <string.h>
 

@@ -1,6 +1,8 @@
-/* Reading the inputs of a Paddle node, and setting its outputs. Paddle passes axes, sizes and bounds as
- * inputs too. */
-#include "frontend/paddle/importer.h"
+#include "frontend/paddle/operands.h"
+
+#include "frontend/common/lists.h"
+#include "frontend/paddle/attributes.h"
+#include "frontend/paddle/dispatch.h"
 
 bool paddle_has_input(const PaddleNode *node, int index)
 {

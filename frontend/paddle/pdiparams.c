@@ -3,8 +3,18 @@
  */
 #include "frontend/paddle/pdiparams.h"
 
+#include "base/file.h"
+#include "base/path.h"
+
 #include <stdlib.h>
 #include <string.h>
+
+const char *paddle_weights_path(Arena *arena, const char *program)
+{
+    const char *usual = path_with_extension(arena, program, ".pdiparams");
+    const char *capitals = path_with_extension(arena, program, ".PDIPARAMS");
+    return !file_exists(usual) && file_exists(capitals) ? capitals : usual;
+}
 
 typedef struct Reader {
     Env *env;

@@ -9,6 +9,9 @@ typedef struct Parameter {
     Tensor tensor; /* as the program declares it */
 } Parameter;
 
+/* The path of the weights beside a program, whether or not they exist. */
+const char *paddle_weights_path(Arena *arena, const char *program);
+
 bool same_tensor_type(const Tensor *a, const Tensor *b);
 
 /* Sorts the parameters, checks each against the file, and points its data into `file`. */

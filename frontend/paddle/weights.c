@@ -1,17 +1,10 @@
-/* The parameters of a Paddle program, as constants whose bytes stay in the file of weights. */
+#include "frontend/paddle/weights.h"
+
 #include "base/file.h"
 #include "base/path.h"
-#include "frontend/paddle/importer.h"
-#include "frontend/paddle/import.h"
+#include "frontend/paddle/dispatch.h"
 
 #include <string.h>
-
-const char *paddle_weights_path(Arena *arena, const char *program)
-{
-    const char *usual = path_with_extension(arena, program, ".pdiparams");
-    const char *capitals = path_with_extension(arena, program, ".PDIPARAMS");
-    return !file_exists(usual) && file_exists(capitals) ? capitals : usual;
-}
 
 typedef struct Declaration {
     Importer *importer;

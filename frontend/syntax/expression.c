@@ -6,18 +6,18 @@
 #include <math.h>
 #include <string.h>
 
-void scope_move(const Scope *scope, const Syntax *syntax)
+void move_site(const Resolver *resolver, const Syntax *syntax)
 {
-    Site *site = &scope->context->env->site;
-    site->source = scope->source;
+    Site *site = &resolver->context->env->site;
+    site->source = resolver->source;
     site->line = syntax->token.line;
     site->column = syntax->token.column;
 }
 
-void fail_at(const Scope *scope, const Syntax *syntax, const char *format, ...)
+void fail_at(const Resolver *resolver, const Syntax *syntax, const char *format, ...)
 {
-    Env *env = scope->context->env;
-    scope_move(scope, syntax);
+    Env *env = resolver->context->env;
+    move_site(resolver, syntax);
     va_list arguments;
     va_start(arguments, format);
     error_set(&env->error, STATUS_INVALID, &env->site, format, arguments);
@@ -25,9 +25,9 @@ void fail_at(const Scope *scope, const Syntax *syntax, const char *format, ...)
     fail_raise(env);
 }
 
-const char *syntax_string(const Scope *scope, const Syntax *syntax)
+const char *syntax_string(const Resolver *resolver, const Syntax *syntax)
 {
-    return token_string(scope->arena, scope->source, syntax->token);
+    return token_string(resolver->arena, resolver->source, syntax->token);
 }
 
 const char *syntax_kind_name(const Syntax *syntax)
@@ -47,41 +47,49 @@ const char *syntax_kind_name(const Syntax *syntax)
     }
 }
 
-static _Noreturn void fail_unknown_symbol(const Scope *scope, const Syntax *word, const char *name)
+static _Noreturn void fail_unknown_symbol(const Resolver *resolver, const Syntax *word, const char *name)
 {
     Nearest nearest = {.wanted = name};
-    for (int i = 0; i < facts_symbol_count(scope->facts); i++)
-        nearest_offer(&nearest, facts_symbol(scope->facts, i)->name);
-    scope_move(scope, word);
-    fail_unknown(scope->context->env, STATUS_INVALID, "symbol", &nearest);
+    for (int i = 0; i < facts_symbol_count(resolver->facts); i++)
+        nearest_offer(&nearest, facts_symbol(resolver->facts, i)->name);
+    move_site(resolver, word);
+    fail_unknown(resolver->context->env, STATUS_INVALID, "symbol", &nearest);
 }
 
-static Dim fixed_or_itself(const Scope *scope, Dim symbol)
+Dim fixed_size_of(FixedSizes fixed, Dim symbol)
 {
-    Dim fixed = scope->options ? load_fixed_size(scope->options, symbol) : NULL;
+    for (int i = fixed.count - 1; i >= 0; i--)
+        if (strcmp(fixed.items[i].symbol, dim_symbol_name(symbol)) == 0)
+            return dim_like(symbol, fixed.items[i].size);
+    return NULL;
+}
+
+static Dim fixed_or_itself(const Resolver *resolver, Dim symbol)
+{
+    Dim fixed = fixed_size_of(resolver->fixed, symbol);
     return fixed ? fixed : symbol;
 }
 
-Dim read_symbol(Scope *scope, const Syntax *word)
+Dim read_symbol(Resolver *resolver, const Syntax *word)
 {
-    const char *name = syntax_string(scope, word);
-    Dim written = map_get_string(&scope->written, name);
+    const char *name = syntax_string(resolver, word);
+    Dim written = map_get_string(&resolver->written, name);
     if (written)
         return written;
     if (!is_symbol_name(name))
-        fail_at(scope, word, "'%.200s' is a reserved word, and cannot be a symbol", name);
-    if (!scope->facts)
-        return dim_symbol(scope->context->pool, name);
-    if (!scope->new_symbols && !facts_find_symbol(scope->facts, name))
-        fail_unknown_symbol(scope, word, name);
-    return fixed_or_itself(scope, facts_declare(scope->facts, name, false));
+        fail_at(resolver, word, "'%.200s' is a reserved word, and cannot be a symbol", name);
+    if (!resolver->facts)
+        return dim_symbol(resolver->context->pool, name);
+    if (!resolver->new_symbols && !facts_find_symbol(resolver->facts, name))
+        fail_unknown_symbol(resolver, word, name);
+    return fixed_or_itself(resolver, facts_declare(resolver->facts, name, false));
 }
 
-static Dim read_fresh(const Scope *scope, const Syntax *mark)
+static Dim read_fresh(const Resolver *resolver, const Syntax *mark)
 {
-    if (!scope->facts || !scope->new_symbols)
-        fail_at(scope, mark, "'?' stands only for a dim of an input, or for a whole dim of a result");
-    return fixed_or_itself(scope, facts_declare_fresh(scope->facts, false));
+    if (!resolver->facts || !resolver->new_symbols)
+        fail_at(resolver, mark, "'?' stands only for a dim of an input, or for a whole dim of a result");
+    return fixed_or_itself(resolver, facts_declare_fresh(resolver->facts, false));
 }
 
 /* As in Python, `G == 0 or C % G == 0` does not divide where G is 0. So reading keeps the left sides that
@@ -92,7 +100,7 @@ typedef struct LeftSide {
     Link link;
 } LeftSide;
 
-static Dim guarded_dim(Scope *scope, const Syntax *syntax, const LeftSide *guard);
+static Dim guarded_dim(Resolver *resolver, const Syntax *syntax, const LeftSide *guard);
 
 /* In halves, so that a long list does not take quadratic time. */
 static Pred join(const Pred *parts, int count, Link link)
@@ -103,91 +111,92 @@ static Pred join(const Pred *parts, int count, Link link)
     return link == LINK_OR ? pred_or(left, right) : pred_and(left, right);
 }
 
-static void require_divisor(const Scope *scope, const Syntax *syntax, Dim divisor, const LeftSide *guard)
+static void require_divisor(const Resolver *resolver, const Syntax *syntax, Dim divisor,
+                            const LeftSide *guard)
 {
     if (dim_is(divisor, 0))
-        fail_at(scope, syntax, "division by zero");
-    if (dim_is_constant(divisor) || !scope->facts)
+        fail_at(resolver, syntax, "division by zero");
+    if (dim_is_constant(divisor) || !resolver->facts)
         return;
     int count = 1;
     for (const LeftSide *side = guard; side; side = side->outer)
         count++;
-    Pred *cases = NEW_ARRAY(scope->arena, Pred, count), *next = cases + count;
+    Pred *cases = NEW_ARRAY(resolver->arena, Pred, count), *next = cases + count;
     *--next = pred_not(pred_is(divisor, 0));
     for (; guard; guard = guard->outer)
         *--next = guard->link == LINK_OR ? guard->pred : pred_not(guard->pred);
-    facts_add(scope->facts, join(cases, count, LINK_OR), scope->divisor_kind,
-              scope->divisor_kind == FACT_DECLARED ? NULL : "a divisor must not be 0");
+    facts_add(resolver->facts, join(cases, count, LINK_OR), resolver->divisor_kind,
+              resolver->divisor_kind == FACT_DECLARED ? NULL : "a divisor must not be 0");
 }
 
-static Dim read_arithmetic(Scope *scope, const Syntax *chain, const LeftSide *guard)
+static Dim read_arithmetic(Resolver *resolver, const Syntax *chain, const LeftSide *guard)
 {
     static Dim (*const operations[])(Dim, Dim) = {
         [LINK_MUL] = dim_mul, [LINK_FLOORDIV] = dim_floordiv, [LINK_MOD] = dim_mod};
-    Dim *terms = NEW_ARRAY(scope->arena, Dim, chain->count); /* their sum is the value so far */
+    Dim *terms = NEW_ARRAY(resolver->arena, Dim, chain->count); /* their sum is the value so far */
     int count = 0;
     EACH_CHILD (operand, chain) {
-        Dim dim = guarded_dim(scope, operand, guard);
+        Dim dim = guarded_dim(resolver, operand, guard);
         if (count == 0 || operand->link == LINK_ADD || operand->link == LINK_SUB) {
             terms[count++] = operand->link == LINK_SUB ? dim_neg(dim) : dim;
             continue;
         }
         if (operand->link != LINK_MUL)
-            require_divisor(scope, operand, dim, guard);
+            require_divisor(resolver, operand, dim, guard);
         terms[0] = operations[operand->link](dim_sum((Dims){terms, count}), dim);
         count = 1;
     }
     return dim_sum((Dims){terms, count});
 }
 
-static Dim read_call(Scope *scope, const Syntax *call, const LeftSide *guard)
+static Dim read_call(Resolver *resolver, const Syntax *call, const LeftSide *guard)
 {
     static const struct {
         const char *name;
         Dim (*apply)(Dims);
     } functions[] = {{"min", dim_least}, {"max", dim_greatest}, {"broadcast", dim_broadcast_all}};
-    Nearest nearest = {.wanted = syntax_string(scope, call)};
+    Nearest nearest = {.wanted = syntax_string(resolver, call)};
     for (int i = 0; i < COUNT(functions); i++) {
         nearest_offer(&nearest, functions[i].name);
         if (!token_is(call->token, functions[i].name))
             continue;
-        Dim *arguments = NEW_ARRAY(scope->arena, Dim, call->count), *next = arguments;
+        Dim *arguments = NEW_ARRAY(resolver->arena, Dim, call->count), *next = arguments;
         EACH_CHILD (argument, call)
-            *next++ = guarded_dim(scope, argument, guard);
+            *next++ = guarded_dim(resolver, argument, guard);
         return functions[i].apply((Dims){arguments, call->count});
     }
-    scope_move(scope, call);
-    fail_unknown(scope->context->env, STATUS_INVALID, "function", &nearest);
+    move_site(resolver, call);
+    fail_unknown(resolver->context->env, STATUS_INVALID, "function", &nearest);
 }
 
-static Dim guarded_dim(Scope *scope, const Syntax *syntax, const LeftSide *guard)
+static Dim guarded_dim(Resolver *resolver, const Syntax *syntax, const LeftSide *guard)
 {
     switch (syntax->kind) {
     case SYNTAX_INTEGER:
-        return dim_from_digits(scope->context->pool, syntax->token.text, (size_t)syntax->token.size);
-    case SYNTAX_WORD: return read_symbol(scope, syntax);
-    case SYNTAX_FRESH: return read_fresh(scope, syntax);
-    case SYNTAX_NEGATE: return dim_neg(guarded_dim(scope, syntax->first, guard));
-    case SYNTAX_ARITHMETIC: return read_arithmetic(scope, syntax, guard);
-    case SYNTAX_CALL: return read_call(scope, syntax, guard);
-    default: fail_at(scope, syntax, "expected an integer expression, found %s", syntax_kind_name(syntax));
+        return dim_from_digits(resolver->context->pool, syntax->token.text, (size_t)syntax->token.size);
+    case SYNTAX_WORD: return read_symbol(resolver, syntax);
+    case SYNTAX_FRESH: return read_fresh(resolver, syntax);
+    case SYNTAX_NEGATE: return dim_neg(guarded_dim(resolver, syntax->first, guard));
+    case SYNTAX_ARITHMETIC: return read_arithmetic(resolver, syntax, guard);
+    case SYNTAX_CALL: return read_call(resolver, syntax, guard);
+    default: fail_at(resolver, syntax, "expected an integer expression, found %s", syntax_kind_name(syntax));
     }
 }
 
-Dim read_dim(Scope *scope, const Syntax *syntax)
+Dim read_dim(Resolver *resolver, const Syntax *syntax)
 {
-    return guarded_dim(scope, syntax, NULL);
+    return guarded_dim(resolver, syntax, NULL);
 }
 
-static Pred read_comparison(Scope *scope, const Syntax *chain, const LeftSide *guard)
+static Pred read_comparison(Resolver *resolver, const Syntax *chain, const LeftSide *guard)
 {
     typedef Pred (*Relation)(Dim, Dim);
     static const Relation comparisons[] = {[LINK_EQ] = pred_eq, [LINK_NE] = pred_ne, [LINK_LT] = pred_lt,
                                            [LINK_LE] = pred_le, [LINK_GT] = pred_gt, [LINK_GE] = pred_ge};
-    Pred result = pred_bool(scope->context->pool, true);
+    Pred result = pred_bool(resolver->context->pool, true);
     Dim left = NULL;
     EACH_CHILD (operand, chain) {
-        Dim right = guarded_dim(scope, operand, guard);
+        Dim right = guarded_dim(resolver, operand, guard);
         if (left)
             result = pred_and(result, comparisons[operand->link](left, right));
         left = right;
@@ -195,28 +204,28 @@ static Pred read_comparison(Scope *scope, const Syntax *chain, const LeftSide *g
     return result;
 }
 
-static Pred read_membership(Scope *scope, const Syntax *syntax, const LeftSide *guard)
+static Pred read_membership(Resolver *resolver, const Syntax *syntax, const LeftSide *guard)
 {
     if (syntax->last->count < 2)
-        fail_at(scope, syntax->last, "'in' takes two members or more; compare with one by '=='");
-    Dim dim = guarded_dim(scope, syntax->first, guard);
-    Pred *parts = NEW_ARRAY(scope->arena, Pred, syntax->last->count), *next = parts;
+        fail_at(resolver, syntax->last, "'in' takes two members or more; compare with one by '=='");
+    Dim dim = guarded_dim(resolver, syntax->first, guard);
+    Pred *parts = NEW_ARRAY(resolver->arena, Pred, syntax->last->count), *next = parts;
     EACH_CHILD (member, syntax->last)
-        *next++ = pred_eq(dim, guarded_dim(scope, member, guard));
+        *next++ = pred_eq(dim, guarded_dim(resolver, member, guard));
     return join(parts, syntax->last->count, LINK_OR);
 }
 
-static Pred guarded_pred(Scope *scope, const Syntax *syntax, const LeftSide *guard);
+static Pred guarded_pred(Resolver *resolver, const Syntax *syntax, const LeftSide *guard);
 
-static Pred read_logic(Scope *scope, const Syntax *chain, const LeftSide *guard)
+static Pred read_logic(Resolver *resolver, const Syntax *chain, const LeftSide *guard)
 {
-    Pred *run = NEW_ARRAY(scope->arena, Pred, chain->count); /* the operands since the link last changed */
-    run[0] = guarded_pred(scope, chain->first, guard);
+    Pred *run = NEW_ARRAY(resolver->arena, Pred, chain->count); /* the operands since the link last changed */
+    run[0] = guarded_pred(resolver, chain->first, guard);
     int count = 1;
     const LeftSide *left = guard;
     for (const Syntax *operand = chain->first->next; operand; operand = operand->next) {
-        left = COPY_ARRAY(scope->arena, LeftSide, (&(LeftSide){left, run[count - 1], operand->link}), 1);
-        run[count++] = guarded_pred(scope, operand, left);
+        left = COPY_ARRAY(resolver->arena, LeftSide, (&(LeftSide){left, run[count - 1], operand->link}), 1);
+        run[count++] = guarded_pred(resolver, operand, left);
         if (!operand->next || operand->next->link != operand->link) {
             run[0] = join(run, count, operand->link);
             count = 1;
@@ -226,52 +235,53 @@ static Pred read_logic(Scope *scope, const Syntax *chain, const LeftSide *guard)
     return run[0];
 }
 
-static Pred guarded_pred(Scope *scope, const Syntax *syntax, const LeftSide *guard)
+static Pred guarded_pred(Resolver *resolver, const Syntax *syntax, const LeftSide *guard)
 {
     switch (syntax->kind) {
-    case SYNTAX_BOOL: return pred_bool(scope->context->pool, token_is(syntax->token, "true"));
-    case SYNTAX_COMPARISON: return read_comparison(scope, syntax, guard);
-    case SYNTAX_MEMBERSHIP: return read_membership(scope, syntax, guard);
-    case SYNTAX_NOT: return pred_not(guarded_pred(scope, syntax->first, guard));
-    case SYNTAX_LOGIC: return read_logic(scope, syntax, guard);
+    case SYNTAX_BOOL: return pred_bool(resolver->context->pool, token_is(syntax->token, "true"));
+    case SYNTAX_COMPARISON: return read_comparison(resolver, syntax, guard);
+    case SYNTAX_MEMBERSHIP: return read_membership(resolver, syntax, guard);
+    case SYNTAX_NOT: return pred_not(guarded_pred(resolver, syntax->first, guard));
+    case SYNTAX_LOGIC: return read_logic(resolver, syntax, guard);
     default:
-        fail_at(scope, syntax, "expected a predicate such as 'N >= 1', found %s", syntax_kind_name(syntax));
+        fail_at(resolver, syntax, "expected a predicate such as 'N >= 1', found %s",
+                syntax_kind_name(syntax));
     }
 }
 
-Pred read_pred(Scope *scope, const Syntax *syntax)
+Pred read_pred(Resolver *resolver, const Syntax *syntax)
 {
     bool is_list = syntax->kind == SYNTAX_LIST && syntax->count;
-    return is_list ? read_logic(scope, syntax, NULL) : guarded_pred(scope, syntax, NULL);
+    return is_list ? read_logic(resolver, syntax, NULL) : guarded_pred(resolver, syntax, NULL);
 }
 
-void add_constraints(Scope *scope, const Syntax *list, FactKind kind, const char *reason)
+void add_constraints(Resolver *resolver, const Syntax *list, FactKind kind, const char *reason)
 {
-    FactKind outer_kind = scope->divisor_kind;
-    scope->divisor_kind = kind == FACT_DECLARED ? FACT_DECLARED : FACT_REQUIRED;
+    FactKind outer_kind = resolver->divisor_kind;
+    resolver->divisor_kind = kind == FACT_DECLARED ? FACT_DECLARED : FACT_REQUIRED;
     EACH_CHILD (predicate, list) {
-        if (scope->context->env->site.line)
-            scope_move(scope, predicate);
-        facts_add(scope->facts, guarded_pred(scope, predicate, NULL), kind, reason);
+        if (resolver->context->env->site.line)
+            move_site(resolver, predicate);
+        facts_add(resolver->facts, guarded_pred(resolver, predicate, NULL), kind, reason);
     }
-    scope->divisor_kind = outer_kind;
+    resolver->divisor_kind = outer_kind;
 }
 
-double read_float(Scope *scope, const Syntax *syntax)
+double read_float(Resolver *resolver, const Syntax *syntax)
 {
     if (syntax->kind == SYNTAX_NEGATE)
-        return -read_float(scope, syntax->first);
+        return -read_float(resolver, syntax->first);
     if (syntax->kind == SYNTAX_FLOAT || syntax->kind == SYNTAX_INTEGER) {
-        const char *text = syntax_string(scope, syntax);
+        const char *text = syntax_string(resolver, syntax);
         double value = parse_float(text, NULL);
         if (isinf(value) && !token_is(syntax->token, "inf"))
-            fail_at(scope, syntax, "%.40s is too large for a float", text);
+            fail_at(resolver, syntax, "%.40s is too large for a float", text);
         return value;
     }
     int64_t value;
     bool is_computed = syntax->kind == SYNTAX_ARITHMETIC || syntax->kind == SYNTAX_CALL;
-    if (!is_computed || !dim_as_int(read_dim(scope, syntax), &value))
-        fail_at(scope, syntax, "expected a number, found %s", syntax_kind_name(syntax));
+    if (!is_computed || !dim_as_int(read_dim(resolver, syntax), &value))
+        fail_at(resolver, syntax, "expected a number, found %s", syntax_kind_name(syntax));
     return (double)value;
 }
 
@@ -290,30 +300,30 @@ static const char *in_own_spelling(Arena *arena, const char *name)
     return name;
 }
 
-DType read_dtype(const Scope *scope, const Syntax *word)
+DType read_dtype(const Resolver *resolver, const Syntax *word)
 {
     if (word->kind != SYNTAX_WORD && word->kind != SYNTAX_TYPE && word->kind != SYNTAX_STRING)
-        fail_at(scope, word, "expected an element type, found %s", syntax_kind_name(word));
-    const char *name = syntax_string(scope, word);
+        fail_at(resolver, word, "expected an element type, found %s", syntax_kind_name(word));
+    const char *name = syntax_string(resolver, word);
     DType dtype;
     if (dtype_from_name(name, &dtype))
         return dtype;
-    Nearest nearest = {.wanted = in_own_spelling(scope->arena, name)};
+    Nearest nearest = {.wanted = in_own_spelling(resolver->arena, name)};
     nearest_offer(&nearest, dtype_name(F32)); /* first, so that it wins a tie */
     for (int i = 0; i < DTYPE_COUNT; i++)
         nearest_offer(&nearest, dtype_name((DType)i));
     nearest.wanted = name;
-    scope_move(scope, word);
-    fail_unknown(scope->context->env, STATUS_INVALID, "element type", &nearest);
+    move_site(resolver, word);
+    fail_unknown(resolver->context->env, STATUS_INVALID, "element type", &nearest);
 }
 
-Type read_type(Scope *scope, const Syntax *syntax)
+Type read_type(Resolver *resolver, const Syntax *syntax)
 {
-    DType dtype = read_dtype(scope, syntax);
+    DType dtype = read_dtype(resolver, syntax);
     if (syntax->count > MAX_RANK)
-        fail_at(scope, syntax, "a rank of %d passes the limit of %d", syntax->count, MAX_RANK);
-    Dim *dims = NEW_ARRAY(scope->arena, Dim, syntax->count), *next = dims;
+        fail_at(resolver, syntax, "a rank of %d passes the limit of %d", syntax->count, MAX_RANK);
+    Dim *dims = NEW_ARRAY(resolver->arena, Dim, syntax->count), *next = dims;
     EACH_CHILD (dim, syntax)
-        *next++ = read_dim(scope, dim);
+        *next++ = read_dim(resolver, dim);
     return (Type){dtype, syntax->count, dims};
 }

@@ -12,7 +12,15 @@
 
 %code requires {
 #include "base/limits.h"
-#include "frontend/syntax/scanner.h"
+#include "frontend/syntax/syntax_error.h"
+
+typedef struct Parser {
+    Scanner scanner;
+    Arena *trees;
+    int opening; /* a token that tells the grammar its goal; 0 once it has */
+    SyntaxHandler handle;
+    void *user;
+} Parser;
 }
 
 %code {

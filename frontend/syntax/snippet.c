@@ -1,22 +1,22 @@
-/* Reading a dim, a predicate or a type that stands on its own. */
+#include "frontend/syntax/snippet.h"
+
 #include "frontend/syntax/expression.h"
-#include "frontend/text/read.h"
 
 #include <string.h>
 
 typedef struct Reading {
-    Scope scope;
+    Resolver resolver;
     Dim dim;
     Pred pred;
     Type type;
 } Reading;
 
-static Scope *enter(Reading *reading, Arena *arena, const Syntax *syntax)
+static Resolver *enter(Reading *reading, Arena *arena, const Syntax *syntax)
 {
-    Scope *scope = &reading->scope;
-    scope->arena = arena;
-    scope->context->env->site = token_site(scope->source, syntax->token);
-    return scope;
+    Resolver *resolver = &reading->resolver;
+    resolver->arena = arena;
+    resolver->context->env->site = token_site(resolver->source, syntax->token);
+    return resolver;
 }
 
 static void take_dim(void *user, Arena *arena, const Syntax *syntax)
@@ -33,29 +33,30 @@ static void take_type(void *user, Arena *arena, const Syntax *syntax)
 {
     Reading *reading = user;
     Type type = read_type(enter(reading, arena, syntax), syntax);
-    type.dims = COPY_ARRAY(&reading->scope.context->arena, Dim, type.dims, type.rank);
+    type.dims = COPY_ARRAY(&reading->resolver.context->arena, Dim, type.dims, type.rank);
     reading->type = type;
 }
 
 static void take_constraints(void *user, Arena *arena, const Syntax *syntax)
 {
-    Scope *scope = enter(user, arena, syntax);
-    scope->context->env->site = (Site){.source = scope->source}; /* a line would be taken for the model's */
-    add_constraints(scope, syntax, FACT_DECLARED, NULL);
+    Resolver *resolver = enter(user, arena, syntax);
+    resolver->context->env->site =
+        (Site){.source = resolver->source}; /* a line would be taken for the model's */
+    add_constraints(resolver, syntax, FACT_DECLARED, NULL);
 }
 
 static Reading read_snippet(Context *context, Snippet snippet, Goal goal, SyntaxHandler take)
 {
     Reading reading = {
-        .scope = {
+        .resolver = {
             .context = context,
             .source = context_add_source(context, snippet.label, snippet.text, strlen(snippet.text)),
             .facts = snippet.facts,
-            .options = snippet.options,
+            .fixed = snippet.fixed,
             .new_symbols = snippet.new_symbols,
             .divisor_kind = FACT_DECLARED,
         }};
-    syntax_parse(context->env, reading.scope.source, goal, take, &reading);
+    syntax_parse(context->env, reading.resolver.source, goal, take, &reading);
     return reading;
 }
 

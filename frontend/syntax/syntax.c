@@ -1,4 +1,6 @@
 /* Running the parser, and reading its tokens. */
+#include "frontend/syntax/syntax.h"
+
 #include "frontend/syntax/parser.h"
 
 #include <jansson.h>

@@ -1,4 +1,5 @@
-/* Saying in words what a syntax error is. */
+#include "frontend/syntax/syntax_error.h"
+
 #include "base/limits.h"
 #include "frontend/syntax/scanner.h"
 

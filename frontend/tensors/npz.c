@@ -1,7 +1,7 @@
-/* An `.npz` file is a ZIP archive of `.npy` files, stored or deflated. Its directory stands at its end. */
-#include "frontend/tensors/npy.h"
+#include "frontend/tensors/npz.h"
 
 #include "base/path.h"
+#include "frontend/tensors/npy.h"
 
 #include <limits.h>
 #include <string.h>

@@ -1,6 +1,7 @@
 #include "frontend/tensors/tensors.h"
 
 #include "frontend/tensors/npy.h"
+#include "frontend/tensors/npz.h"
 #include "frontend/tensors/safetensors.h"
 
 #include <stdio.h>

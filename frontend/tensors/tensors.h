@@ -1,4 +1,15 @@
-/* What the readers of tensor files share. */
+/* Tensors in files: the inputs and outputs of a run, and the weights of an `.ir` model.
+ *
+ * A reader gets the whole file as bytes, which are usually mapped, and returns tensors that point into them.
+ * It copies only what it must change: elements that are compressed, byte-swapped or in column-major order.
+ * The file that `numpy.save` writes for a float32 array of shape (2, 3) is
+ *
+ *     \x93NUMPY, a version, a length, {'descr': '<f4', 'fortran_order': False, 'shape': (2, 3), }, 24 bytes
+ *
+ * and reads as one Tensor of type f32[2, 3] whose data is those last 24 bytes.
+ *
+ * No offset or length in a file is trusted. The readers reach its parts through `file_part` and
+ * `file_integer`, which fail with the file's name where it is too short. */
 #ifndef DIMC_FRONTEND_TENSORS_TENSORS_H
 #define DIMC_FRONTEND_TENSORS_TENSORS_H
 

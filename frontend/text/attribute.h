@@ -4,10 +4,12 @@
 
 #include "frontend/syntax/expression.h"
 
-Attr read_attr(Scope *scope, const Syntax *attribute, const Attr *spec); /* of the spec's name and kind */
+Attr read_attr(Resolver *resolver, const Syntax *attribute,
+               const Attr *spec); /* of the spec's name and kind */
 
 /* Finds the attributes with these names in a list, where no other may stand. The names end with NULL. */
-void match_attributes(const Scope *scope, const Syntax *list, const char *const *names, const Syntax **found);
-const char *read_string(const Scope *scope, const Syntax *attribute); /* NULL for NULL */
+void match_attributes(const Resolver *resolver, const Syntax *list, const char *const *names,
+                      const Syntax **found);
+const char *read_string(const Resolver *resolver, const Syntax *attribute); /* NULL for NULL */
 
 #endif

@@ -32,25 +32,25 @@ static void load_weights(void *argument)
     file->content = content;
 }
 
-static const WeightFile *find_weights(const Scope *scope, WeightFiles *files, const char *name)
+static const WeightFile *find_weights(const Resolver *resolver, WeightFiles *files, const char *name)
 {
     WeightFile *file = map_get_string(&files->by_name, name);
     if (file)
         return file;
-    Env *env = scope->context->env;
+    Env *env = resolver->context->env;
     file = NEW(files->arena, WeightFile);
     *file = (WeightFile){.older = files->newest, .arena = files->arena};
     files->newest = file;
     map_put_string(files->arena, &files->by_name, arena_string(files->arena, name, strlen(name)), file);
     if (!files->model_path) {
         file->problem = arena_format(files->arena, "the model has no folder in which to find '%.200s'", name);
-        if (!scope->options->shapes_only)
+        if (!files->shapes_only)
             fail(env, "%s", file->problem);
         return file;
     }
     file->path = path_beside_model(files->arena, files->model_path, name);
     if (!protect(env, load_weights, file)) {
-        if (!scope->options->shapes_only || env->error.status == STATUS_NO_MEMORY)
+        if (!files->shapes_only || env->error.status == STATUS_NO_MEMORY)
             fail_raise(env);
         file->problem = arena_format(files->arena, "%s", env->error.message);
     }
@@ -82,10 +82,11 @@ static const Tensor *find_tensor(Env *env, const WeightFile *file, const char *k
     fail_raise(env);
 }
 
-static Value read_stored(const Scope *scope, Graph *graph, const WeightFile *file, const char *key, Type type)
+static Value read_stored(const Resolver *resolver, Graph *graph, const WeightFile *file, const char *key,
+                         Type type)
 {
     if (!file->content)
-        return ConstantMissing(graph, type, intern(scope->context, file->problem));
+        return ConstantMissing(graph, type, intern(resolver->context, file->problem));
     const Tensor *tensor = find_tensor(graph->env, file, key);
     Dim dims[MAX_RANK];
     for (int i = 0; i < tensor->rank; i++)
@@ -93,87 +94,88 @@ static Value read_stored(const Scope *scope, Graph *graph, const WeightFile *fil
     Type stored = {tensor->dtype, tensor->rank, dims};
     if (!type_same(stored, type))
         fail(graph->env, "'%.200s' in '%.400s' is %s, not %s", key, file->path,
-             type_string(scope->arena, stored), type_string(scope->arena, type));
+             type_string(resolver->arena, stored), type_string(resolver->arena, type));
     return ConstantIn(graph, tensor, file->content);
 }
 
-static Scalar read_float_element(Scope *scope, const Syntax *syntax, DType dtype)
+static Scalar read_float_element(Resolver *resolver, const Syntax *syntax, DType dtype)
 {
-    Scalar exact = {.f = read_float(scope, syntax)}, rounded = scalar_cast(exact, F64, dtype);
+    Scalar exact = {.f = read_float(resolver, syntax)}, rounded = scalar_cast(exact, F64, dtype);
     char text[FLOAT_TEXT_SIZE];
     if (isinf(rounded.f) && !isinf(exact.f))
-        fail_at(scope, syntax, "%s is out of the range of %s", format_float(text, exact.f, false),
+        fail_at(resolver, syntax, "%s is out of the range of %s", format_float(text, exact.f, false),
                 dtype_name(dtype));
     return rounded;
 }
 
-static Scalar integer_element(const Scope *scope, const Syntax *syntax, Dim constant, DType dtype)
+static Scalar integer_element(const Resolver *resolver, const Syntax *syntax, Dim constant, DType dtype)
 {
     Scalar element;
     bool fits;
     if (dim_as_int(constant, &element.i)) {
         fits = scalar_cast(element, I64, dtype).i == element.i && (element.i >= 0 || dtype_is_signed(dtype));
     } else {
-        const char *digits = dim_string(scope->arena, constant);
+        const char *digits = dim_string(resolver->arena, constant);
         errno = 0;
         element.u = strtoull(digits, NULL, 10);
         fits = dtype == U64 && *digits != '-' && errno == 0;
     }
     if (!fits)
-        fail_at(scope, syntax, "%.60s is out of the range of %s", dim_string(scope->arena, constant),
+        fail_at(resolver, syntax, "%.60s is out of the range of %s", dim_string(resolver->arena, constant),
                 dtype_name(dtype));
     return element;
 }
 
 /* Stores a number, or returns the dim that stands in its place if that holds symbols. */
-static Dim read_element(Scope *scope, const Syntax *syntax, DType dtype, Scalar *element)
+static Dim read_element(Resolver *resolver, const Syntax *syntax, DType dtype, Scalar *element)
 {
     if (dtype_is_float(dtype)) {
-        *element = read_float_element(scope, syntax, dtype);
+        *element = read_float_element(resolver, syntax, dtype);
     } else if (dtype == BOOL && syntax->kind == SYNTAX_BOOL) {
         element->u = token_is(syntax->token, "true");
     } else {
-        Dim dim = read_dim(scope, syntax);
+        Dim dim = read_dim(resolver, syntax);
         if (!dim_is_constant(dim) && dtype == BOOL)
-            fail_at(scope, syntax, "a constant of type bool cannot hold symbols");
+            fail_at(resolver, syntax, "a constant of type bool cannot hold symbols");
         if (!dim_is_constant(dim))
             return dim;
-        *element = integer_element(scope, syntax, dim, dtype);
+        *element = integer_element(resolver, syntax, dim, dtype);
     }
     return NULL;
 }
 
-static Value read_listed(Scope *scope, Graph *graph, const Syntax *list, Type type)
+static Value read_listed(Resolver *resolver, Graph *graph, const Syntax *list, Type type)
 {
     Tensor tensor;
     if (list->first && list->first->kind == SYNTAX_LIST)
-        fail_at(scope, list->first, "the values of a constant are one flat list, in row-major order");
+        fail_at(resolver, list->first, "the values of a constant are one flat list, in row-major order");
     if (!type_is_static(type, &tensor))
-        fail(graph->env, "a list of values needs a constant shape, not %s", type_string(scope->arena, type));
+        fail(graph->env, "a list of values needs a constant shape, not %s",
+             type_string(resolver->arena, type));
     size_t bytes = tensor_checked_bytes(graph->env, &tensor);
     if (tensor_count(&tensor) != list->count)
-        fail_at(scope, list, "%s holds %lld elements, but the list has %d", type_string(scope->arena, type),
-                (long long)tensor_count(&tensor), list->count);
-    tensor.data = arena_alloc(scope->arena, bytes, 1);
+        fail_at(resolver, list, "%s holds %lld elements, but the list has %d",
+                type_string(resolver->arena, type), (long long)tensor_count(&tensor), list->count);
+    tensor.data = arena_alloc(resolver->arena, bytes, 1);
     int64_t index = 0;
     bool symbolic = false;
     EACH_CHILD (item, list) {
         Scalar element = {0};
-        symbolic |= read_element(scope, item, type.dtype, &element) != NULL;
+        symbolic |= read_element(resolver, item, type.dtype, &element) != NULL;
         scalar_store(type.dtype, tensor.data, index++, element);
     }
     if (!symbolic)
         return Constant(graph, &tensor);
-    Dim *dims = NEW_ARRAY(scope->arena, Dim, list->count), *next = dims;
+    Dim *dims = NEW_ARRAY(resolver->arena, Dim, list->count), *next = dims;
     EACH_CHILD (item, list)
-        *next++ = read_dim(scope, item);
+        *next++ = read_dim(resolver, item);
     return ConstantDims(graph, type, dims);
 }
 
-static Value read_filled(Scope *scope, Graph *graph, const Syntax *syntax, Type type)
+static Value read_filled(Resolver *resolver, Graph *graph, const Syntax *syntax, Type type)
 {
     Scalar element = {0};
-    Dim dim = read_element(scope, syntax, type.dtype, &element);
+    Dim dim = read_element(resolver, syntax, type.dtype, &element);
     if (!dim)
         return ConstantFilled(graph, type, element);
     Value scalar = ConstantDims(graph, (Type){.dtype = type.dtype}, &dim);
@@ -181,18 +183,18 @@ static Value read_filled(Scope *scope, Graph *graph, const Syntax *syntax, Type 
     return type.rank ? Op("expand", VALUES(scalar), shape) : scalar;
 }
 
-Value read_constant(Scope *scope, Graph *graph, WeightFiles *files, const Syntax *attributes, Type type)
+Value read_constant(Resolver *resolver, Graph *graph, WeightFiles *files, const Syntax *attributes, Type type)
 {
     enum { VALUE, PATH, KEY, ALL };
     const Syntax *found[ALL] = {0};
-    match_attributes(scope, attributes, CHOICES("value", "file", "key"), found);
+    match_attributes(resolver, attributes, CHOICES("value", "file", "key"), found);
     if (found[VALUE] ? found[PATH] || found[KEY] : !found[PATH] || !found[KEY])
         fail(graph->env, "const takes either 'value', or 'file' and 'key'");
     if (!found[VALUE]) {
-        const WeightFile *file = find_weights(scope, files, read_string(scope, found[PATH]));
-        return read_stored(scope, graph, file, read_string(scope, found[KEY]), type);
+        const WeightFile *file = find_weights(resolver, files, read_string(resolver, found[PATH]));
+        return read_stored(resolver, graph, file, read_string(resolver, found[KEY]), type);
     }
     const Syntax *value = found[VALUE]->first;
-    return value->kind == SYNTAX_LIST ? read_listed(scope, graph, value, type)
-                                      : read_filled(scope, graph, value, type);
+    return value->kind == SYNTAX_LIST ? read_listed(resolver, graph, value, type)
+                                      : read_filled(resolver, graph, value, type);
 }

@@ -1,14 +1,9 @@
-/* Prints a graph as `.ir` text that reads back to the same graph.
- *
- * Constraints stand ahead of the ops that need them: at the top, or right after the last definer of their
- * data-dependent symbols. So the reader finds each op's needs proved, and every constraint keeps its origin.
- */
 #include "frontend/text/print.h"
 
 #include "base/float_text.h"
 #include "base/output.h"
 #include "frontend/text/naming.h"
-#include "frontend/text/read.h"
+#include "ir/lists.h"
 
 #include <math.h>
 #include <string.h>

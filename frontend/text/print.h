@@ -1,4 +1,8 @@
-/* Printing a graph into a file. text.h has the functions that print to memory. */
+/* Prints a graph as `.ir` text that reads back to the same graph.
+ *
+ * Constraints stand ahead of the ops that need them: at the top, or right after the last definer of their
+ * data-dependent symbols. So the reader finds each op's needs proved, and every constraint keeps its origin.
+ */
 #ifndef DIMC_FRONTEND_TEXT_PRINT_H
 #define DIMC_FRONTEND_TEXT_PRINT_H
 
@@ -6,7 +10,12 @@
 #include "frontend/tensors/tensors.h"
 #include "ir/graph.h"
 
-/* Returns the large constants, which the text expects in `weights_name`. For NULL, they stay in the text. */
+/* Prints the whole function, with all constants in the text. */
+void text_print(Text *text, const Graph *graph);
+/* The same for reading only: a large constant shows as `const() {elided = true}`, which does not load. */
+void text_print_brief(Text *text, const Graph *graph);
+/* Prints into a file, and returns the large constants, which the text expects in the file `weights_name`.
+ * If that is NULL, they stay in the text. */
 NamedTensors print_to_file(Arena *arena, OutputFile *file, const Graph *graph, const char *weights_name);
 
 #endif

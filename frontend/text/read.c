@@ -1,10 +1,9 @@
-/* Builds a graph from the statements of an `.ir` file, as the parser hands them over.
- * Only the entry function is built; the others have their syntax checked. */
+#include "frontend/text/read.h"
+
 #include "base/nearest.h"
 #include "frontend/text/attribute.h"
 #include "frontend/text/constant.h"
 #include "frontend/text/encoding.h"
-#include "frontend/text/read.h"
 
 #include <string.h>
 
@@ -16,7 +15,8 @@ typedef struct Variable {
 } Variable;
 
 typedef struct Reader {
-    Scope scope;
+    Resolver resolver;
+    const LoadOptions *options;
     Env *env;
     Arena *arena; /* for the whole file */
     Tokens functions;
@@ -33,16 +33,16 @@ static void check_version(const Reader *reader, const Syntax *version)
 {
     if (token_is(version->token, "1"))
         return;
-    scope_move(&reader->scope, version);
+    move_site(&reader->resolver, version);
     fail_as(reader->env, token_is(version->token, "0") ? STATUS_INVALID : STATUS_UNSUPPORTED,
             "the file has version %.20s of the format, and this dimc reads version 1",
-            syntax_string(&reader->scope, version));
+            syntax_string(&reader->resolver, version));
 }
 
 static Token choose_entry(Reader *reader)
 {
-    const Source *source = reader->scope.source;
-    const char *asked = reader->scope.options->entry;
+    const Source *source = reader->resolver.source;
+    const char *asked = reader->options->entry;
     Nearest nearest = {.wanted = !asked ? "main" : asked + (*asked == '@')};
     Map by_name = {0};
     for (int i = 0; i < reader->functions.count; i++) {
@@ -67,18 +67,18 @@ static Token choose_entry(Reader *reader)
 
 static const char *interned_name(const Reader *reader, const Syntax *syntax)
 {
-    return intern(reader->scope.context, syntax_string(&reader->scope, syntax));
+    return intern(reader->resolver.context, syntax_string(&reader->resolver, syntax));
 }
 
 static Variable *find_variable(const Reader *reader, const Syntax *value)
 {
-    Nearest nearest = {.wanted = syntax_string(&reader->scope, value)};
+    Nearest nearest = {.wanted = syntax_string(&reader->resolver, value)};
     Variable *variable = map_get_string(&reader->variables, nearest.wanted);
     if (variable)
         return variable;
     for (int i = reader->graph->source_values.count - 1; i >= 0; i--)
         nearest_offer(&nearest, reader->graph->source_values.items[i].name);
-    scope_move(&reader->scope, value);
+    move_site(&reader->resolver, value);
     fail_unknown(reader->env, STATUS_INVALID, "value", &nearest);
 }
 
@@ -88,7 +88,7 @@ static Variable *define_variable(Reader *reader, const Syntax *value)
     *variable = (Variable){.name = interned_name(reader, value), .line = value->token.line};
     const Variable *earlier = map_get_string(&reader->variables, variable->name);
     if (earlier)
-        fail_at(&reader->scope, value, "the value '%.200s' is defined twice, first on line %d",
+        fail_at(&reader->resolver, value, "the value '%.200s' is defined twice, first on line %d",
                 variable->name, earlier->line);
     map_put_string(reader->arena, &reader->variables, variable->name, variable);
     return variable;
@@ -96,27 +96,27 @@ static Variable *define_variable(Reader *reader, const Syntax *value)
 
 static void begin_site(const Reader *reader, const Syntax *syntax, const char *op, const char *value)
 {
-    reader->env->site = token_site(reader->scope.source, syntax->token);
+    reader->env->site = token_site(reader->resolver.source, syntax->token);
     reader->env->site.op = op;
     reader->env->site.value = value;
 }
 
 static void bind_symbol(Reader *reader, const Syntax *word, Dim dim)
 {
-    map_put_string(reader->arena, &reader->scope.written, interned_name(reader, word), dim);
+    map_put_string(reader->arena, &reader->resolver.written, interned_name(reader, word), dim);
 }
 
 static bool is_unbound_word(const Reader *reader, const Syntax *syntax)
 {
     return syntax->kind == SYNTAX_WORD &&
-           !map_get_string(&reader->scope.written, syntax_string(&reader->scope, syntax));
+           !map_get_string(&reader->resolver.written, syntax_string(&reader->resolver, syntax));
 }
 
 /* The written symbols come before those of `?`, whose names must avoid them. */
 static void declare_input_symbols(Reader *reader, const Syntax *syntax)
 {
     if (is_unbound_word(reader, syntax))
-        bind_symbol(reader, syntax, read_symbol(&reader->scope, syntax));
+        bind_symbol(reader, syntax, read_symbol(&reader->resolver, syntax));
     EACH_CHILD (child, syntax)
         declare_input_symbols(reader, child);
 }
@@ -128,7 +128,7 @@ static void keep_replaced_symbols(Reader *reader, const Syntax *old, Type type)
     int axis = 0;
     EACH_CHILD (dim, old) {
         if (old->count == type.rank && is_unbound_word(reader, dim) &&
-            !facts_find_symbol(reader->graph->facts, syntax_string(&reader->scope, dim)))
+            !facts_find_symbol(reader->graph->facts, syntax_string(&reader->resolver, dim)))
             bind_symbol(reader, dim, type.dims[axis]);
         axis++;
     }
@@ -136,29 +136,29 @@ static void keep_replaced_symbols(Reader *reader, const Syntax *old, Type type)
 
 static bool is_replaced(const Reader *reader, const Syntax *parameter)
 {
-    return load_input_type(reader->scope.options, syntax_string(&reader->scope, parameter)) != NULL;
+    return load_input_type(reader->options, syntax_string(&reader->resolver, parameter)) != NULL;
 }
 
 static void read_parameters(Reader *reader, const Syntax *parameters)
 {
-    Scope *scope = &reader->scope;
-    scope->new_symbols = true;
-    scope->divisor_kind = FACT_DECLARED;
+    Resolver *resolver = &reader->resolver;
+    resolver->new_symbols = true;
+    resolver->divisor_kind = FACT_DECLARED;
     EACH_CHILD (parameter, parameters)
         if (!is_replaced(reader, parameter))
             declare_input_symbols(reader, parameter->first);
     EACH_CHILD (parameter, parameters) {
         Variable *variable = define_variable(reader, parameter);
         begin_site(reader, parameter, "input", variable->name);
-        Type type = is_replaced(reader, parameter) ? (Type){0} : read_type(scope, parameter->first);
-        variable->value = load_input(reader->graph, scope->options, variable->name, type);
+        Type type = is_replaced(reader, parameter) ? (Type){0} : read_type(resolver, parameter->first);
+        variable->value = load_input(reader->graph, reader->options, variable->name, type);
         graph_name_value(reader->graph, variable->name, variable->value);
     }
     int index = 0;
     EACH_CHILD (parameter, parameters)
         keep_replaced_symbols(reader, parameter->first, reader->graph->inputs.items[index++]->type);
-    scope->new_symbols = false;
-    scope->divisor_kind = FACT_REQUIRED;
+    resolver->new_symbols = false;
+    resolver->divisor_kind = FACT_REQUIRED;
 }
 
 static void begin_function(Reader *reader, const Syntax *head)
@@ -168,12 +168,12 @@ static void begin_function(Reader *reader, const Syntax *head)
     reader->in_entry = head->token.text == reader->entry.text;
     if (!reader->in_entry)
         return;
-    reader->graph = graph_begin(reader->scope.context, interned_name(reader, head), NULL);
-    reader->scope.facts = reader->graph->facts;
+    reader->graph = graph_begin(reader->resolver.context, interned_name(reader, head), NULL);
+    reader->resolver.facts = reader->graph->facts;
     read_parameters(reader, head->first);
     begin_site(reader, head, NULL, NULL);
-    load_end_inputs(reader->graph, reader->scope.options);
-    add_constraints(&reader->scope, head->last, FACT_DECLARED, NULL);
+    load_end_inputs(reader->graph, reader->options);
+    add_constraints(&reader->resolver, head->last, FACT_DECLARED, NULL);
 }
 
 static bool is_defines(const OpDef *op, const Syntax *attribute)
@@ -186,19 +186,19 @@ static bool is_defines(const OpDef *op, const Syntax *attribute)
 
 static Attrs read_attributes(Reader *reader, const OpDef *op, const Syntax *list)
 {
-    Scope *scope = &reader->scope;
+    Resolver *resolver = &reader->resolver;
     Site site = reader->env->site;
     VEC(Attr) attrs = {0};
-    bool *seen = NEW_ARRAY(scope->arena, bool, op->attr_count + 1);
+    bool *seen = NEW_ARRAY(resolver->arena, bool, op->attr_count + 1);
     EACH_CHILD (attribute, list) {
-        const char *name = syntax_string(scope, attribute);
-        scope_move(scope, attribute);
+        const char *name = syntax_string(resolver, attribute);
+        move_site(resolver, attribute);
         int index = is_defines(op, attribute) ? op->attr_count : op_attr_index(reader->env, op, name);
         if (seen[index])
             fail(reader->env, "the attribute '%s' is given twice", name);
         seen[index] = true;
         if (index < op->attr_count)
-            PUSH(scope->arena, &attrs, read_attr(scope, attribute, &op->attrs[index].fallback));
+            PUSH(resolver->arena, &attrs, read_attr(resolver, attribute, &op->attrs[index].fallback));
     }
     reader->env->site = site;
     return (Attrs){attrs.items, attrs.count};
@@ -207,12 +207,13 @@ static Attrs read_attributes(Reader *reader, const OpDef *op, const Syntax *list
 /* Only a word that stands alone is a name: in `2*K`, naming the size K would demand K == 2*K. */
 static void collect_new_symbol(const Reader *reader, const Syntax *syntax, DimList *symbols, Map *seen)
 {
-    const Scope *scope = &reader->scope;
+    const Resolver *resolver = &reader->resolver;
     if (is_unbound_word(reader, syntax)) {
-        const char *name = syntax_string(scope, syntax);
-        if (is_symbol_name(name) && !facts_find_symbol(scope->facts, name) && !map_get_string(seen, name)) {
-            map_put_string(scope->arena, seen, name, name);
-            PUSH(scope->arena, symbols, dim_symbol(scope->context->pool, name));
+        const char *name = syntax_string(resolver, syntax);
+        if (is_symbol_name(name) && !facts_find_symbol(resolver->facts, name) &&
+            !map_get_string(seen, name)) {
+            map_put_string(resolver->arena, seen, name, name);
+            PUSH(resolver->arena, symbols, dim_symbol(resolver->context->pool, name));
         }
     }
 }
@@ -240,27 +241,27 @@ static Dim read_result_dim(Reader *reader, const Syntax *syntax, Value value, in
     Dim inferred = value->type.dims[axis];
     if (syntax->kind == SYNTAX_FRESH)
         return inferred;
-    if (is_unbound_word(reader, syntax) && is_symbol_name(syntax_string(&reader->scope, syntax))) {
+    if (is_unbound_word(reader, syntax) && is_symbol_name(syntax_string(&reader->resolver, syntax))) {
         const Symbol *generated =
-            facts_find_symbol(reader->graph->facts, syntax_string(&reader->scope, syntax));
+            facts_find_symbol(reader->graph->facts, syntax_string(&reader->resolver, syntax));
         if (graph_depends_on_data(reader->graph, inferred) && (!generated || generated->from_data))
             bind_symbol(reader, syntax, inferred);
         else if (generated && graph_definer(reader->graph, generated->dim) == value->node)
-            fail_at(&reader->scope, syntax,
+            fail_at(&reader->resolver, syntax,
                     "the new symbol '%.200s' cannot name axis %d, which does not depend on data",
                     dim_symbol_name(generated->dim), axis);
     }
-    return read_dim(&reader->scope, syntax);
+    return read_dim(&reader->resolver, syntax);
 }
 
 static void check_result_type(Reader *reader, const Syntax *syntax, Value value)
 {
-    Scope *scope = &reader->scope;
-    DType dtype = read_dtype(scope, syntax);
-    scope_move(scope, syntax);
+    Resolver *resolver = &reader->resolver;
+    DType dtype = read_dtype(resolver, syntax);
+    move_site(resolver, syntax);
     if (syntax->count != rank_of(value))
         fail(reader->env, "the result is %s, of rank %d, but its written type has rank %d",
-             type_string(scope->arena, value->type), rank_of(value), syntax->count);
+             type_string(resolver->arena, value->type), rank_of(value), syntax->count);
     Dim dims[MAX_RANK];
     int axis = 0;
     EACH_CHILD (dim, syntax) {
@@ -273,8 +274,8 @@ static void check_result_type(Reader *reader, const Syntax *syntax, Value value)
 static void check_result_count(const Reader *reader, const Syntax *list, int count, const char *what)
 {
     if (list->count > count)
-        fail_at(&reader->scope, list->last, "%s gives %d result%s, but there are %d %s", reader->env->site.op,
-                count, count == 1 ? "" : "s", list->count, what);
+        fail_at(&reader->resolver, list->last, "%s gives %d result%s, but there are %d %s",
+                reader->env->site.op, count, count == 1 ? "" : "s", list->count, what);
 }
 
 /* Later mentions of an operand that was changed in place mean its new value. */
@@ -291,7 +292,7 @@ static void rebind_in_place(const Reader *reader, const Syntax *operands, Node *
 
 static Values read_operands(const Reader *reader, const Syntax *operands)
 {
-    Value *values = NEW_ARRAY(reader->scope.arena, Value, operands->count), *next = values;
+    Value *values = NEW_ARRAY(reader->resolver.arena, Value, operands->count), *next = values;
     EACH_CHILD (operand, operands)
         *next++ = operand->kind == SYNTAX_VALUE ? find_variable(reader, operand)->value : NULL;
     return (Values){values, operands->count};
@@ -320,12 +321,12 @@ static Value build_constant(Reader *reader, const Syntax *operands)
 {
     const Syntax *attributes = operands->next, *types = attributes->next;
     if (operands->count)
-        fail_at(&reader->scope, operands->first, "const takes no operands");
+        fail_at(&reader->resolver, operands->first, "const takes no operands");
     if (!types->count)
         fail(reader->env, "const needs a result type, such as ': f32[2, 3]'");
     check_result_count(reader, types, 1, "types");
-    Type type = read_type(&reader->scope, types->first);
-    return read_constant(&reader->scope, reader->graph, &reader->weights, attributes, type);
+    Type type = read_type(&reader->resolver, types->first);
+    return read_constant(&reader->resolver, reader->graph, &reader->weights, attributes, type);
 }
 
 static void read_op(Reader *reader, const Syntax *statement)
@@ -334,7 +335,7 @@ static void read_op(Reader *reader, const Syntax *statement)
     while (first_name && first_name->kind != SYNTAX_VALUE)
         first_name = first_name->next;
     begin_site(reader, statement, NULL, NULL);
-    const OpDef *op = context_op(reader->scope.context, syntax_string(&reader->scope, statement));
+    const OpDef *op = context_op(reader->resolver.context, syntax_string(&reader->resolver, statement));
     begin_site(reader, statement, op->name, first_name ? interned_name(reader, first_name) : NULL);
     if (op->primitive == PRIM_INPUT)
         fail(reader->env, "an input is a parameter of the function, not an op");
@@ -359,20 +360,21 @@ static void read_op(Reader *reader, const Syntax *statement)
 static void read_fact(Reader *reader, const Syntax *statement)
 {
     enum { REASON, OP, VALUE, ALL };
-    Scope *scope = &reader->scope;
+    Resolver *resolver = &reader->resolver;
     const Syntax *found[ALL] = {0};
-    match_attributes(scope, statement->last, CHOICES("reason", "op", "value"), found);
+    match_attributes(resolver, statement->last, CHOICES("reason", "op", "value"), found);
     bool is_required = statement->kind == SYNTAX_REQUIRE;
-    const char *reason = read_string(scope, found[REASON]), *op = read_string(scope, found[OP]);
+    const char *reason = read_string(resolver, found[REASON]), *op = read_string(resolver, found[OP]);
     if (!reason)
         reason = is_required ? "the model requires it" : "the model assumes it";
-    begin_site(reader, statement, op && *op ? intern(scope->context, op) : interned_name(reader, statement),
-               intern(scope->context, read_string(scope, found[VALUE])));
+    begin_site(reader, statement,
+               op && *op ? intern(resolver->context, op) : interned_name(reader, statement),
+               intern(resolver->context, read_string(resolver, found[VALUE])));
     FactKind kind = is_required ? FACT_REQUIRED : FACT_ASSUMED;
-    add_constraints(scope, statement->first, kind, reason);
+    add_constraints(resolver, statement->first, kind, reason);
     /* A constraint on a data-dependent size is printed after its op, which may just have stated it again. */
     if (found[OP])
-        facts_relabel(scope->facts, read_pred(scope, statement->first), kind, reason);
+        facts_relabel(resolver->facts, read_pred(resolver, statement->first), kind, reason);
 }
 
 static void read_update(Reader *reader, const Syntax *statement)
@@ -380,7 +382,8 @@ static void read_update(Reader *reader, const Syntax *statement)
     const char *name = find_variable(reader, statement->first)->name;
     Value input = graph_find_input(reader->graph, name);
     if (!input)
-        fail_at(&reader->scope, statement->first, "only an input can be updated, and '%.200s' is none", name);
+        fail_at(&reader->resolver, statement->first, "only an input can be updated, and '%.200s' is none",
+                name);
     begin_site(reader, statement, "update", name);
     graph_set_update(reader->graph, input, find_variable(reader, statement->last)->value);
 }
@@ -398,7 +401,7 @@ static void read_return(const Reader *reader, const Syntax *statement)
 static void read_statement(void *user, Arena *arena, const Syntax *statement)
 {
     Reader *reader = user;
-    reader->scope.arena = arena;
+    reader->resolver.arena = arena;
     if (statement->kind == SYNTAX_VERSION)
         check_version(reader, statement);
     else if (statement->kind == SYNTAX_FUNCTION)
@@ -421,11 +424,12 @@ Graph *text_load(Context *context, const ModelFile *file, const LoadOptions *opt
     Arena *arena = scratch_begin(context->env, &scratch);
     const Source *source = decode_source(context, file);
     Reader reader = {
-        .scope = {.context = context, .source = source, .options = options},
+        .resolver = {.context = context, .source = source, .fixed = load_fixed_sizes(options)},
+        .options = options,
         .env = context->env,
         .arena = arena,
         .functions = syntax_find_functions(arena, source),
-        .weights = {.arena = arena, .model_path = file->path},
+        .weights = {.arena = arena, .model_path = file->path, .shapes_only = options->shapes_only},
     };
     syntax_parse(context->env, source, GOAL_FILE, read_statement, &reader);
     weight_files_end(&reader.weights);

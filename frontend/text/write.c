@@ -1,9 +1,9 @@
-/* Saving a graph as an `.ir` file with its weights, without replacing the weights of any other model. */
+#include "frontend/text/write.h"
+
 #include "base/output.h"
 #include "base/path.h"
 #include "frontend/tensors/safetensors.h"
 #include "frontend/text/print.h"
-#include "frontend/text/read.h"
 
 #include <string.h>
 

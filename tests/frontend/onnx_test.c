@@ -1,95 +1,31 @@
-/* Reading and writing ONNX, as a host sees it. tests/peers compares the ops with ONNX Runtime. */
-#include "export/writer.h"
+/* Reading ONNX, as a host sees it. tests/peers compares the ops with ONNX Runtime. */
 #include "frontend/onnx/import.h"
-#include "support/host.h"
+#include "support/onnx_host.h"
 #include "support/onnx_wire.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-static dimc_context *context;
-static char folder[64];
 static const dimc_load_options shapes_only = {.size = sizeof shapes_only, .shapes_only = true};
-
-static void set_up(void)
-{
-    context = dimc_context_new(NULL);
-    (void)snprintf(folder, sizeof folder, "%s", "/tmp/dimc-onnx-XXXXXX");
-    ck_assert_ptr_nonnull(mkdtemp(folder));
-}
-
-static const char *path_of(const char *name)
-{
-    static char path[128];
-    (void)snprintf(path, sizeof path, "%s/%s", folder, name);
-    return path;
-}
-
-static void tear_down(void)
-{
-    dimc_context_free(context);
-    unlink(path_of("model.onnx"));
-    unlink(path_of("weights"));
-    rmdir(folder);
-}
 
 static const char *write_file(const char *name, Wire content)
 {
-    FILE *file = fopen(path_of(name), "wb");
+    FILE *file = fopen(onnx_path(name), "wb");
     ck_assert_ptr_nonnull(file);
     ck_assert_uint_eq(fwrite(content.bytes, 1, content.size, file), content.size);
     ck_assert_int_eq(fclose(file), 0);
-    return path_of(name);
+    return onnx_path(name);
 }
 
 static dimc_graph *load_with(Wire model, const dimc_load_options *options)
 {
-    return dimc_graph_new_from_file(context, write_file("model.onnx", model), options);
+    return dimc_graph_new_from_file(onnx_context, write_file("model.onnx", model), options);
 }
 
 static dimc_graph *load(Wire graph)
 {
     return load_with(wire_model(18, WIRES(graph, wire_output("y"))), NULL);
 }
-
-static void check_dims(const dimc_graph *graph, dimc_value value, const char *wanted)
-{
-    ck_ok(context);
-    char dims[200] = "";
-    dimc_type type = dimc_value_type(value);
-    for (size_t i = 0, used = 0; i < type.rank; i++)
-        used += (size_t)snprintf(dims + used, sizeof dims - used, i ? ", %s" : "%s",
-                                 dimc_dim_text(graph, type.dims[i]));
-    ck_assert_str_eq(dims, wanted);
-}
-
-static void check_output_dims(const dimc_graph *graph, const char *wanted)
-{
-    check_dims(graph, dimc_graph_output(graph, 0, NULL), wanted);
-}
-
-/* Runs the graph on x = 1, 2, ..., 6. */
-static void check_result(const dimc_graph *graph, const float *wanted, size_t count)
-{
-    float x[] = {1, 2, 3, 4, 5, 6};
-    DLTensor input = host_tensor(x, DIMC_F32, SHAPE(6));
-    dimc_program *program = dimc_program_new(graph, NULL);
-    ck_ok(context);
-    dimc_execution *execution = dimc_execution_new(program, NULL);
-    ck_assert_int_eq(dimc_execution_run(execution, &input, 1), DIMC_OK);
-    const DLTensor *y = dimc_execution_output(execution, 0);
-    size_t elements = 1;
-    for (int i = 0; i < y->ndim; i++)
-        elements *= (size_t)y->shape[i];
-    ck_assert_uint_eq(elements, count);
-    for (size_t i = 0; i < count; i++)
-        ck_assert_float_eq_tol(((const float *)y->data)[i], wanted[i], 1e-5F);
-    dimc_execution_free(execution);
-}
-
-#define CHECK_RESULT(graph, ...)                                                                             \
-    check_result(graph, (const float[]){__VA_ARGS__}, LENGTH(((const float[]){__VA_ARGS__})))
 
 static Wire vector_input(void)
 {
@@ -106,7 +42,7 @@ START_TEST(shape_arithmetic_becomes_dims)
     ck_contains(dimc_print_shapes(graph, DIMC_FORMAT_JSON, NULL), "\"target\"");
 }
 
-START_TEST(a_target_that_may_be_zero_is_an_assumption)
+START_TEST(a_new_size_that_may_be_zero_is_an_assumption)
 {
     dimc_graph *graph = load(
         WIRES(wire_input("x", WIRE_FLOAT, "2,N"), wire_node("t", "Transpose", "x", NO_WIRE),
@@ -127,7 +63,7 @@ START_TEST(an_input_with_an_initializer_is_a_weight)
     Wire model = wire_model(
         18, WIRES(wire_input("y", WIRE_INT64, "2"), wire_integers("y", "2", "1,2"), wire_output("y")));
     ck_assert_ptr_null(dimc_graph_input(load_with(model, NULL), 0));
-    ck_ok(context);
+    ck_ok(onnx_context);
     dimc_load_options options = {
         .size = sizeof options, .input_types = &(dimc_input_type){"y", "i64[K]"}, .input_type_count = 1};
     check_output_dims(load_with(model, &options), "K");
@@ -139,7 +75,7 @@ START_TEST(nodes_may_come_in_any_order)
                             wire_node("a", "Neg", "x", NO_WIRE))),
                  -1, -4, -9, -16, -25, -36);
     load(WIRES(wire_node("y", "Neg", "a", NO_WIRE), wire_node("a", "Neg", "y", NO_WIRE)));
-    ck_failed(context, DIMC_INVALID, "nothing defines it");
+    ck_failed(onnx_context, DIMC_INVALID, "nothing defines it");
 }
 
 START_TEST(a_backward_slice_clamps_its_start_to_the_first_element)
@@ -164,9 +100,9 @@ START_TEST(loops_unroll_up_to_a_limit)
     Wire add = wire_node("y", "Add", "sum,x", NO_WIRE);
     CHECK_RESULT(load(WIRES(vector_input(), loop_of("3", add))), 4, 8, 12, 16, 20, 24);
     load(WIRES(vector_input(), loop_of("5000", add)));
-    ck_failed(context, DIMC_UNSUPPORTED, "limit of 4096");
+    ck_failed(onnx_context, DIMC_UNSUPPORTED, "limit of 4096");
     load(WIRES(vector_input(), loop_of("4000", loop_of("4000", wire_node("y", "Identity", "sum", NO_WIRE)))));
-    ck_failed(context, DIMC_INVALID, "expand past the limit");
+    ck_failed(onnx_context, DIMC_INVALID, "expand past the limit");
 }
 
 START_TEST(a_name_in_a_body_may_be_used_again_later)
@@ -188,7 +124,7 @@ START_TEST(an_if_follows_the_facts)
                                       wire_node("long", "Greater", "n,four", NO_WIRE),
                                       wire_node("y", "If", "long", branches), wire_output("y")));
     load_with(model, NULL);
-    ck_failed(context, DIMC_UNSUPPORTED, "If whose condition depends on sizes");
+    ck_failed(onnx_context, DIMC_UNSUPPORTED, "If whose condition depends on sizes");
     dimc_load_options options = {
         .size = sizeof options, .assumptions = (const char *[]){"N > 5"}, .assumption_count = 1};
     CHECK_RESULT(load_with(model, &options), -1, -2, -3, -4, -5, -6);
@@ -214,7 +150,7 @@ START_TEST(functions_are_inlined_and_cannot_recurse)
 {
     CHECK_RESULT(load_with(with_function(function_node("Add", "a", "")), NULL), 4, 8, 12, 16, 20, 24);
     load_with(with_function(function_node("f", NULL, "own")), NULL);
-    ck_failed(context, DIMC_INVALID, "nest deeper than the limit");
+    ck_failed(onnx_context, DIMC_INVALID, "nest deeper than the limit");
 }
 
 START_TEST(all_that_is_unsupported_is_in_one_message)
@@ -226,24 +162,24 @@ START_TEST(all_that_is_unsupported_is_in_one_message)
                              wire_node("d", "Rare", "c", wire_text(7, "some.vendor")),
                              wire_node("y", "Abs", "x", NO_WIRE), wire_output("y"), wire_output("d")));
     load_with(model, NULL);
-    ck_contains(dimc_context_error(context), "Odd (2");
-    ck_assert_ptr_null(strstr(dimc_context_error(context), "string"));
-    ck_failed(context, DIMC_UNSUPPORTED, "some.vendor.Rare");
+    ck_contains(dimc_context_error(onnx_context), "Odd (2");
+    ck_assert_ptr_null(strstr(dimc_context_error(onnx_context), "string"));
+    ck_failed(onnx_context, DIMC_UNSUPPORTED, "some.vendor.Rare");
     check_output_dims(load_with(model, &shapes_only), "N");
 }
 
 START_TEST(nothing_of_a_node_is_ignored)
 {
     load(WIRES(vector_input(), wire_node("y", "Softmax", "x", wire_int_attribute("dim", 0))));
-    ck_failed(context, DIMC_UNSUPPORTED, "Softmax with the attribute 'dim'");
+    ck_failed(onnx_context, DIMC_UNSUPPORTED, "Softmax with the attribute 'dim'");
     load(WIRES(vector_input(), wire_node("y", "Softmax", "x,x", NO_WIRE)));
-    ck_failed(context, DIMC_UNSUPPORTED, "Softmax with an input number 2");
+    ck_failed(onnx_context, DIMC_UNSUPPORTED, "Softmax with an input number 2");
     load(WIRES(vector_input(), wire_node("y,more", "Softmax", "x", NO_WIRE)));
-    ck_failed(context, DIMC_UNSUPPORTED, "Softmax with an output number 2");
+    ck_failed(onnx_context, DIMC_UNSUPPORTED, "Softmax with an output number 2");
     load_with(wire_model(6, WIRES(vector_input(), wire_node("y", "Dropout", "x", NO_WIRE))), NULL);
-    ck_failed(context, DIMC_UNSUPPORTED, "training");
+    ck_failed(onnx_context, DIMC_UNSUPPORTED, "training");
     load(WIRES(wire_integers("y", "", "1"), wire_integers("y", "", "2")));
-    ck_failed(context, DIMC_INVALID, "defined twice");
+    ck_failed(onnx_context, DIMC_INVALID, "defined twice");
 }
 
 static const char *const odd_inputs[] = {"", ",,,", "x", "x,x", "x,,x", "k,k,k,k,k", "x,k,x,k,x,k,x,k,x"};
@@ -276,10 +212,10 @@ START_TEST(long_lists_and_repeated_splits_meet_a_limit)
         splits = WIRES(splits, wire_node(",", "ConcatFromSequence", "parts", wire_int_attribute("axis", 0)));
     }
     load(WIRES(vector_input(), wire_node("y", "Softmax", "x", attributes)));
-    ck_failed(context, DIMC_INVALID, "257 attributes pass the limit");
+    ck_failed(onnx_context, DIMC_INVALID, "257 attributes pass the limit");
     load(WIRES(wire_input("x", WIRE_FLOAT, "4096"), wire_node("parts", "SplitToSequence", "x", NO_WIRE),
                splits));
-    ck_failed(context, DIMC_INVALID, "expand past the limit");
+    ck_failed(onnx_context, DIMC_INVALID, "expand past the limit");
 }
 
 START_TEST(old_slopes_are_one_a_channel)
@@ -305,7 +241,7 @@ static Wire with_external_weight(const char *location, const char *offset)
 START_TEST(external_data_lies_beside_the_model)
 {
     load_with(with_external_weight("weights", "4"), NULL);
-    ck_failed(context, DIMC_INVALID, "'weights', which is missing");
+    ck_failed(onnx_context, DIMC_INVALID, "'weights', which is missing");
     check_output_dims(load_with(with_external_weight("weights", "4"), &shapes_only), "N");
 
     const float weights[] = {7, -2};
@@ -313,107 +249,29 @@ START_TEST(external_data_lies_beside_the_model)
     CHECK_RESULT(load_with(with_external_weight("weights", "4"), NULL), -2, -4, -6, -8, -10, -12);
     check_output_dims(load_with(with_external_weight("weights", "5"), &shapes_only), "N");
     load_with(with_external_weight("weights", "5"), NULL);
-    ck_failed(context, DIMC_INVALID, "cut short");
+    ck_failed(onnx_context, DIMC_INVALID, "cut short");
     load_with(with_external_weight("../weights", "0"), NULL);
-    ck_failed(context, DIMC_INVALID, "folder");
+    ck_failed(onnx_context, DIMC_INVALID, "folder");
 }
 
 START_TEST(damaged_files_are_refused)
 {
     load(wire_weight("y", WIRE_FLOAT, "2", wire_text(9, "seven b")));
-    ck_failed(context, DIMC_INVALID, "7 bytes");
+    ck_failed(onnx_context, DIMC_INVALID, "7 bytes");
     load(wire_integers("y", "4294967296,4294967296", "1"));
-    ck_failed(context, DIMC_INVALID, "limit");
+    ck_failed(onnx_context, DIMC_INVALID, "limit");
 
     Wire nested = NO_WIRE;
     for (int i = 0; i < 100; i++)
         nested = wire_node("y", "If", "c", wire_graph_attribute("then_branch", nested));
     load(nested);
-    ck_failed(context, DIMC_INVALID, "nest deeper than the limit");
+    ck_failed(onnx_context, DIMC_INVALID, "nest deeper than the limit");
 
     Wire whole = wire_model(18, WIRES(vector_input(), wire_node("y", "Neg", "x", NO_WIRE), wire_output("y")));
     for (size_t size = 0; size < whole.size; size++) {
         load_with((Wire){whole.bytes, size}, NULL);
-        ck_failed(context, DIMC_INVALID, "error");
+        ck_failed(onnx_context, DIMC_INVALID, "error");
     }
-}
-
-static dimc_graph *through_onnx(const char *text)
-{
-    dimc_graph_save(host_load(context, text), path_of("model.onnx"));
-    dimc_graph *graph = dimc_graph_new_from_file(context, path_of("model.onnx"), NULL);
-    ck_ok(context);
-    return graph;
-}
-
-START_TEST(an_export_keeps_composites_and_constraints)
-{
-    dimc_graph *graph = through_onnx("func @main(%x: f32[N]) where N <= 40 {\n"
-                                     "  %pairs = reshape(%x) {shape = [N // 2, 2]}\n"
-                                     "  %y = softmax(%pairs) {axis = 1}\n"
-                                     "  return %y\n}");
-    check_output_dims(graph, "N // 2, 2");
-    ck_assert_uint_eq(host_count_ops(graph, "softmax"), 1);
-    ck_contains(dimc_print_graph(graph, true), "N <= 40");
-    const float low = 0.26894142F, high = 1 - low; /* 1 / (1 + e) */
-    CHECK_RESULT(graph, low, high, low, high, low, high);
-}
-
-START_TEST(constraints_follow_renamed_and_data_dependent_symbols)
-{
-    dimc_graph *graph = through_onnx("func @main(%x: f32[2*N + 1]) where N <= 40 {\n"
-                                     "  %y = nonzero(%x) : i64[1, K]\n"
-                                     "  require(K <= 3) {reason = \"few\"}\n"
-                                     "  return %y\n}");
-    ck_contains(dimc_print_graph(graph, true), "require(d0 <= 3) {reason = \"few\"");
-    dimc_load_options options = {.size = sizeof options,
-                                 .input_types = &(dimc_input_type){"x", "f32[2*M + 11]"},
-                                 .input_type_count = 1};
-    ck_contains(dimc_print_graph(dimc_graph_new_from_file(context, path_of("model.onnx"), &options), true),
-                "M <= 35");
-}
-
-START_TEST(updates_and_output_names_survive_an_export)
-{
-    const char *text = dimc_print_graph(through_onnx("func @main(%x: f32[N], %w: f32[N]) { %a = neg(%x) %b = "
-                                                     "exp(%x) update %w = %a return %b as \"x\" }"),
-                                        true);
-    ck_contains(text, "update %w = ");
-    ck_contains(text, " as \"x\"\n");
-}
-
-START_TEST(an_export_keeps_a_slice_that_ends_at_the_largest_int32)
-{
-    check_output_dims(
-        through_onnx("func @main(%x: u8[3000000000]) {\n"
-                     "  %y = slice(%x) {axes = [0], starts = [7], ends = [2147483647]} return %y }"),
-        "2147483640");
-    CHECK_RESULT(through_onnx("func @main(%x: f32[N]) {\n"
-                              "  %y = slice(%x) {axes = [0], starts = [4], ends = [2147483647]} return %y }"),
-                 5, 6);
-}
-
-/* The three that are left out are exported in the next test. */
-START_TEST(every_primitive_has_a_form_in_onnx)
-{
-    for (Primitive primitive = PRIM_CONST; primitive < PRIM_COUNT; primitive++) {
-        bool is_lowered = primitive == PRIM_EXPM1 || primitive == PRIM_LOG1P || primitive == PRIM_CUMPROD;
-        ck_assert_msg(onnx_has_primitive(primitive) != is_lowered, "primitive %d has no form", primitive);
-    }
-}
-
-START_TEST(primitives_that_onnx_lacks_survive_an_export)
-{
-    CHECK_RESULT(through_onnx("func @main(%x: f32[N]) { %y = cumprod(%x) {axis = 0} return %y }"), 1, 2, 6,
-                 24, 120, 720);
-    CHECK_RESULT(through_onnx("func @main(%x: f32[N]) { %l = log1p(%x) %y = expm1(%l) return %y }"), 1, 2, 3,
-                 4, 5, 6);
-    CHECK_RESULT(through_onnx("func @main(%x: f32[N]) { %f = const() {value = 9.0} : f32[]\n"
-                              "  %y = pad(%x, %f) {low = [-6], high = [1], interior = [1]} return %y }"),
-                 4, 9, 5, 9, 6, 9);
-    CHECK_RESULT(through_onnx("func @main(%x: f32[N]) { %r = reshape(%x) {shape = [1, 1, N]}\n"
-                              "  %y = window_sum(%r) {window = [2], dilations = [3], low = [1]} return %y }"),
-                 3, 5, 7, 9);
 }
 
 static int by_name(const void *a, const void *b)
@@ -445,9 +303,9 @@ START_TEST(the_manual_lists_the_supported_ops)
 
 void add_tests(TCase *tests)
 {
-    tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_checked_fixture(tests, onnx_set_up, onnx_tear_down);
     tcase_add_test(tests, shape_arithmetic_becomes_dims);
-    tcase_add_test(tests, a_target_that_may_be_zero_is_an_assumption);
+    tcase_add_test(tests, a_new_size_that_may_be_zero_is_an_assumption);
     tcase_add_test(tests, input_dims_are_names_expressions_or_fresh);
     tcase_add_test(tests, an_input_with_an_initializer_is_a_weight);
     tcase_add_test(tests, nodes_may_come_in_any_order);
@@ -458,17 +316,11 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, all_that_is_unsupported_is_in_one_message);
     tcase_add_test(tests, external_data_lies_beside_the_model);
     tcase_add_test(tests, damaged_files_are_refused);
-    tcase_add_test(tests, an_export_keeps_composites_and_constraints);
-    tcase_add_test(tests, primitives_that_onnx_lacks_survive_an_export);
     tcase_add_test(tests, nothing_of_a_node_is_ignored);
     tcase_add_test(tests, long_lists_and_repeated_splits_meet_a_limit);
     tcase_add_test(tests, old_slopes_are_one_a_channel);
     tcase_add_test(tests, a_name_in_a_body_may_be_used_again_later);
-    tcase_add_test(tests, constraints_follow_renamed_and_data_dependent_symbols);
-    tcase_add_test(tests, updates_and_output_names_survive_an_export);
-    tcase_add_test(tests, every_primitive_has_a_form_in_onnx);
     tcase_add_loop_test(tests, every_op_withstands_missing_and_unfitting_inputs, 0,
                         LENGTH(odd_inputs) * LENGTH(odd_outputs));
-    tcase_add_test(tests, an_export_keeps_a_slice_that_ends_at_the_largest_int32);
     tcase_add_test(tests, the_manual_lists_the_supported_ops);
 }

@@ -1,5 +1,7 @@
 /* The `.ir` reader and printer, where a golden file cannot show the case. */
 #include "base/output.h"
+#include "frontend/common/respell.h"
+#include "frontend/text/write.h"
 #include "support/workbench.h"
 
 #include <math.h>

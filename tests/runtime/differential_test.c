@@ -1,7 +1,7 @@
 /* Random graphs give the reference engine's results on the fused one, in every instruction set, and the same
  * bits for any number of threads. DIMC_TEST_SEED picks the first graph, and DIMC_TEST_GRAPHS their number. */
+#include "frontend/text/print.h"
 #include "ir/shapes/primitives.h"
-#include "frontend/text/read.h"
 #include "runtime/cpu/machine/isa.h"
 #include "runtime/program.h"
 #include "runtime/reference/reference.h"

@@ -1,7 +1,7 @@
 /* The reference kernels on small cases whose results follow from the definitions in ir/primitive.h. The
  * operands are inputs, so the builder folds nothing. Every primitive must have a case. */
-#include "ir/shapes/primitives.h"
 #include "frontend/text/read.h"
+#include "ir/shapes/primitives.h"
 #include "runtime/reference/reference.h"
 #include "support/unit.h"
 

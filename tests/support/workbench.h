@@ -2,6 +2,8 @@
 #ifndef DIMC_TESTS_WORKBENCH_H
 #define DIMC_TESTS_WORKBENCH_H
 
+#include "frontend/syntax/snippet.h"
+#include "frontend/text/print.h"
 #include "frontend/text/read.h"
 #include "support/unit.h"
 

@@ -31,7 +31,7 @@ static void state(const char *text)
     while (*text) {
         size_t length = strcspn(text, ";");
         text_declare(bench.context,
-                     (Snippet){"test", arena_string(bench.arena, text, length), facts, true, NULL});
+                     (Snippet){"test", arena_string(bench.arena, text, length), facts, .new_symbols = true});
         text += length + (text[length] == ';');
     }
 }

@@ -1,5 +1,4 @@
-/* ONNX's pointwise ops that are composites in dimc. */
-#include "frontend/onnx/mapping.h"
+#include "frontend/onnx/ops/activations.h"
 
 #include <string.h>
 

@@ -1,5 +1,6 @@
 /* Control flow, which is resolved while the graph is built: an If is folded, a Loop or a Scan unrolled. */
-#include "frontend/onnx/importer.h"
+#include "frontend/onnx/bodies.h"
+#include "frontend/onnx/mapping.h"
 
 typedef VEC(Value) Steps;
 

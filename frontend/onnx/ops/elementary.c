@@ -1,5 +1,6 @@
 /* ONNX's constants and casts, and the pointwise ops that are about one primitive. */
-#include "frontend/onnx/importer.h"
+#include "frontend/onnx/mapping.h"
+#include "frontend/onnx/weights.h"
 
 static Value constant_of(Graph *graph, DType dtype, int rank, size_t count, const void *data)
 {

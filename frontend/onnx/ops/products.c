@@ -1,5 +1,6 @@
 /* ONNX's matrix products. */
 #include "frontend/onnx/mapping.h"
+#include "frontend/onnx/ops/activations.h"
 
 /* From opset 29 on, A may have any rank. */
 static Value gemm_operand(const OnnxNode *node, int index, const char *transposed)

@@ -1,5 +1,6 @@
 /* ONNX's ops on quantised integers. */
 #include "frontend/onnx/mapping.h"
+#include "frontend/onnx/ops/windows.h"
 
 static Value map_quantize(OnnxNode *node)
 {

@@ -1,5 +1,7 @@
 /* Sequences and optionals. They exist only during the import, as lists of values, and leave no op behind. */
-#include "frontend/onnx/importer.h"
+#include "frontend/onnx/bodies.h"
+#include "frontend/onnx/mapping.h"
+#include "frontend/onnx/scope.h"
 
 static Values sequence_input(const OnnxNode *node, int index)
 {

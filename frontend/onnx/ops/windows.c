@@ -1,5 +1,6 @@
-/* ONNX's convolutions and poolings. */
-#include "frontend/onnx/mapping.h"
+#include "frontend/onnx/ops/windows.h"
+
+#include "frontend/onnx/ops/activations.h"
 
 static Attr ints_if_present(const char *name, Ints ints)
 {

@@ -1,0 +1,29 @@
+/* What the names of an ONNX graph stand for, and the names that its values get in dimc. */
+#ifndef DIMC_FRONTEND_ONNX_SCOPE_H
+#define DIMC_FRONTEND_ONNX_SCOPE_H
+
+#include "frontend/onnx/node.h"
+
+/* The names of one graph, or of one use of a body or a function. */
+typedef struct Scope {
+    Importer *importer;
+    Arena *arena;
+    const struct Scope *outer; /* whose names it sees too */
+    Map items;
+    const char *prefix; /* tells the values of this use from those of others */
+    int depth;
+    OpsetProto *const *opsets;
+    size_t opset_count;
+    const OnnxNode *call; /* inside a function, for references to its attributes */
+    const FunctionProto *function;
+} Scope;
+
+void scope_define(Scope *scope, const char *name, Item item);
+/* The same for a value that the model computes or stores, which reports then list under its name. */
+void scope_define_source(Scope *scope, const char *name, Item item);
+Item scope_look_up(const Scope *scope, const char *name);
+void scope_set_site(const Scope *scope, const char *node, const char *op, const char *value);
+void scope_extend_prefix(Scope *scope, const OnnxNode *node, const char *step);
+const char *onnx_first_output(const NodeProto *node); /* or "" */
+
+#endif

@@ -1,0 +1,13 @@
+/* Hands each op to its mapping. One that dimc cannot map is noted, and its outputs stay unknown. Of a stored
+ * output type only the element type counts: all sizes are inferred. */
+#ifndef DIMC_FRONTEND_PADDLE_DISPATCH_H
+#define DIMC_FRONTEND_PADDLE_DISPATCH_H
+
+#include "frontend/paddle/importer.h"
+
+PaddleNode paddle_enter_node(Importer *importer, const json_t *op); /* sets the Env's site too */
+void paddle_define_outputs(Importer *importer, const PaddleNode *node);
+void paddle_import_node(Importer *importer, const json_t *op);
+Tensor paddle_stored_tensor(const PaddleNode *node); /* the type of the first output */
+
+#endif
