@@ -80,6 +80,11 @@ Pred intern_junction(DimPool *pool, PredKind kind, Preds parts)
     return intern((struct PredNode){.pool = pool, .hash = hash, .kind = kind, .parts = parts});
 }
 
+DimPool *pred_pool_of(Pred pred)
+{
+    return pred->pool;
+}
+
 Pred pred_bool(DimPool *pool, bool value)
 {
     return intern_junction(pool, value ? PRED_AND : PRED_OR, (Preds){0});

@@ -14,6 +14,8 @@ typedef struct Preds {
     int count;
 } Preds;
 
+DimPool *pred_pool_of(Pred pred);
+
 Pred pred_bool(DimPool *pool, bool value);
 Pred pred_eq(Dim a, Dim b);
 Pred pred_ne(Dim a, Dim b);

@@ -24,6 +24,11 @@ Facts *facts_retain(Facts *facts)
     return facts;
 }
 
+bool facts_are_shared(const Facts *facts)
+{
+    return facts->references > 1;
+}
+
 void facts_release(Facts *facts)
 {
     if (!facts || --facts->references > 0)
@@ -80,7 +85,8 @@ Dim facts_declare_fresh(Facts *facts, bool from_data)
 
 const Symbol *facts_find_symbol(const Facts *facts, const char *name)
 {
-    return map_get_string(facts->parent ? &facts->parent->by_name : &facts->by_name, name);
+    const Symbol *symbol = map_get_string(facts->parent ? &facts->parent->by_name : &facts->by_name, name);
+    return symbol && symbol->index != INT_MAX ? symbol : NULL; /* a checkpoint may have taken it back */
 }
 
 int facts_symbol_count(const Facts *facts)
@@ -114,7 +120,7 @@ static void learn_latest(void *argument)
     Facts *facts = argument;
     const Fact *fact = facts->record.items[facts->record.count - 1];
     learn(facts, fact->pred, fact->kind == FACT_GIVEN);
-    memo_for(facts, &facts->refuted, pred_not(fact->pred))->refuted = true;
+    note_refuted(facts, memo_for(facts, &facts->refuted, pred_not(fact->pred)));
 }
 
 void facts_record(Facts *facts, const Fact *fact)
@@ -197,6 +203,15 @@ void facts_add(Facts *facts, Pred pred, FactKind kind, const char *reason)
         if (facts->contradictory)
             facts_check_consistent(facts);
     }
+}
+
+bool facts_have(Facts *facts, Pred pred)
+{
+    Preds stated = pred_conjuncts(&pred);
+    for (int i = 0; i < stated.count; i++)
+        if (!pred_is_true(facts_simplify_pred(facts, stated.items[i])))
+            return false;
+    return true;
 }
 
 void facts_relabel(Facts *facts, Pred pred, FactKind kind, const char *reason)

@@ -47,6 +47,7 @@ typedef struct FactList {
 Facts *facts_new(DimPool *pool);
 Facts *facts_clone(const Facts *facts);
 Facts *facts_retain(Facts *facts);
+bool facts_are_shared(const Facts *facts);
 void facts_release(Facts *facts);
 void release_facts(void *facts); /* the same, for `defer` */
 
@@ -62,6 +63,7 @@ const Symbol *facts_symbol(const Facts *facts, int index);
  * reason is copied. Nothing is recorded if it is proved already. If it is refuted, this fails with the
  * reason, and with a minimal set of the facts that it contradicts as notes. */
 void facts_add(Facts *facts, Pred pred, FactKind kind, const char *reason);
+bool facts_have(Facts *facts, Pred pred); /* whether `facts_add` would find nothing to record */
 /* If one of the latest facts has exactly this predicate and kind, it takes `reason` as its reason, and the op
  * and the value of the Env's site as its origin. */
 void facts_relabel(Facts *facts, Pred pred, FactKind kind, const char *reason);

@@ -16,17 +16,33 @@ Memo *memo_for(Facts *facts, Map *cache, const void *key)
     return memo;
 }
 
-Variable *variable_of(Facts *facts, Dim symbol)
+void note_refuted(Facts *facts, Memo *memo)
 {
-    Variable *variable = map_get(&facts->variables, symbol);
-    if (variable)
-        return variable;
+    CHECKPOINT_SAVE(facts, memo->refuted);
+    memo->refuted = true;
+}
+
+static Variable *new_variable(Facts *facts, Dim symbol)
+{
     const Symbol *declared = facts_find_symbol(facts, symbol->name);
-    variable = NEW(&facts->arena, Variable);
+    Variable *variable = NEW(&facts->arena, Variable);
     variable->symbol =
         (Symbol){symbol, symbol->name, declared ? declared->index : INT_MAX, declared && declared->from_data};
     variable->domain = ANY_SIZE;
     map_put(&facts->arena, &facts->variables, symbol, variable);
+    return variable;
+}
+
+/* The caller may change it, so each checkpoint logs it at its first use. */
+Variable *variable_of(Facts *facts, Dim symbol)
+{
+    Variable *variable = map_get(&facts->variables, symbol);
+    if (!variable)
+        variable = new_variable(facts, symbol);
+    if (facts->checkpoint && variable->saved_at != facts->checkpoints_begun) {
+        CHECKPOINT_SAVE(facts, *variable);
+        variable->saved_at = facts->checkpoints_begun;
+    }
     return variable;
 }
 
@@ -117,10 +133,13 @@ static void learn_bound(Facts *facts, Pred comparison)
     if (!form)
         return;
     Range *bound = map_get(&facts->bounds, form);
-    if (bound)
-        *bound = range_meet(*bound, range);
-    else
-        map_put(&facts->arena, &facts->bounds, form, COPY_ARRAY(&facts->arena, Range, &range, 1));
+    if (!bound) {
+        bound = NEW(&facts->arena, Range);
+        *bound = ANY_VALUE;
+        map_put(&facts->arena, &facts->bounds, form, bound);
+    }
+    CHECKPOINT_SAVE(facts, *bound);
+    *bound = range_meet(*bound, range);
 }
 
 /* Learns again those relations of a symbol that have become simpler. An equation or an inequality would
@@ -133,6 +152,7 @@ static void revisit(Facts *facts, Variable *variable)
         Relation *relation = variable->relations.items[i];
         if (relation->superseded || (!gone && relation->pred->kind != PRED_OR))
             continue;
+        CHECKPOINT_SAVE(facts, relation->superseded);
         relation->superseded = true;
         facts->version += gone;
         Pred simpler = rewrite_pred(facts, relation->pred, MODE_QUICK);

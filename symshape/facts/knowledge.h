@@ -3,6 +3,7 @@
 #ifndef DIMC_SYMSHAPE_KNOWLEDGE_H
 #define DIMC_SYMSHAPE_KNOWLEDGE_H
 
+#include "symshape/facts/checkpoint.h"
 #include "symshape/prover/problem.h"
 #include "symshape/solved/solve.h"
 
@@ -22,6 +23,7 @@ typedef struct Variable {
     Domain domain;
     PredVec conditions; /* in this symbol alone, beyond its range */
     VEC(Relation *) relations;
+    uint64_t saved_at; /* the last checkpoint that logged it, by `checkpoints_begun` */
 } Variable;
 
 /* How a dim is rewritten. */
@@ -41,6 +43,9 @@ struct Facts {
     Map by_name, variables;
     int next_fresh;
     VEC(const Fact *) record;
+    /* The innermost open one, or NULL. Whatever changes what is known logs the old state there first. */
+    Checkpoint *checkpoint;
+    uint64_t checkpoints_begun;
 
     int version; /* grows whenever something is learnt; the caches below are valid for one version */
     bool contradictory;
@@ -114,5 +119,6 @@ typedef struct Memo {
 } Memo;
 
 Memo *memo_for(Facts *facts, Map *cache, const void *key); /* with version 0 if it is new */
+void note_refuted(Facts *facts, Memo *memo);
 
 #endif

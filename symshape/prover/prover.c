@@ -132,7 +132,7 @@ static bool refutes_rewritten(Facts *facts, Pred pred)
     return true;
 }
 
-/* Facts only grow, so what is refuted once stays refuted. */
+/* Facts only grow, so what is refuted once stays refuted, unless a checkpoint takes both back. */
 bool refutes(Facts *facts, Pred pred)
 {
     if (!pred->symbols.count || facts->contradictory)
@@ -142,7 +142,8 @@ bool refutes(Facts *facts, Pred pred)
         return memo->refuted;
     memo->version = facts->version; /* so a question that passes a limit is not tried again */
     Pred rewritten = rewrite_pred(facts, pred, MODE_QUICK);
-    memo->refuted = rewritten == pred ? refutes_rewritten(facts, pred) : refutes(facts, rewritten);
+    if (rewritten == pred ? refutes_rewritten(facts, pred) : refutes(facts, rewritten))
+        note_refuted(facts, memo);
     return memo->refuted;
 }
 

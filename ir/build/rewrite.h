@@ -1,0 +1,40 @@
+/* Making a new graph from an old one, which is how every pass works. The walk visits each live node of the
+ * old graph after its operands, and a callback builds what stands for it in the new one:
+ *
+ *     static Values drop_neg_neg(void *user, Graph *graph, const Node *old, const Value *operands)
+ *     {
+ *         if (old->op->primitive == PRIM_NEG && operands[0]->node->op->primitive == PRIM_NEG)
+ *             return (Values){operands[0]->node->operands, 1};
+ *         return node_copy(graph, old, operands);
+ *     }
+ *
+ *     Graph *result = graph_rewrite(graph, &(Rewrite){.node = drop_neg_neg});
+ */
+#ifndef DIMC_IR_BUILD_REWRITE_H
+#define DIMC_IR_BUILD_REWRITE_H
+
+#include "ir/walk.h"
+
+/* Gives the new results of `old`, whose operands in the new graph are `operands`. The Env's site is the
+ * node's. */
+typedef Values (*RewriteNode)(void *user, Graph *graph, const Node *old, const Value *operands);
+
+typedef struct Rewrite {
+    RewriteNode node; /* NULL copies; inputs are never passed to it */
+    void *user;
+    Facts *facts;            /* NULL shares the old graph's */
+    Substitution substitute; /* for the inputs' types, with `user`; may be NULL */
+    Value *new_values;       /* if not NULL, gets the new value for each old value's id */
+} Rewrite;
+
+/* A new graph, as from `graph_begin`, with the same inputs, outputs and updates. Names carry over, and the
+ * nodes built for an old one reuse its data-dependent symbols. Fails if a result's type provably changes. */
+Graph *graph_rewrite(const Graph *old, const Rewrite *rewrite);
+
+/* The same op on these operands. The shape rule runs only if their types differ from the old ones. */
+Values node_copy(Graph *graph, const Node *old, const Value *operands);
+/* The same with a substitution in its attributes and its constant. */
+Values node_substitute(Graph *graph, const Node *old, const Value *operands, Substitution substitute,
+                       void *user);
+
+#endif
