@@ -11,13 +11,14 @@ entries() {
     build) echo gcc:cc binutils:objcopy flex:flex bison:bison protobuf-c-compiler:protoc-c pkg-config:pkg-config \
         libc6-dev:stdio.h libgmp-dev:gmp.h libisl-dev:isl/set.h libprotobuf-c-dev:protobuf-c/protobuf-c.h \
         libjansson-dev:jansson.h libsleef-dev:sleef.h libpthreadpool-dev:pthreadpool.h \
-        libdlpack-dev:dlpack/dlpack.h libxxhash-dev:xxhash.h zlib1g-dev:zlib.h ;;
+        libdlpack-dev:dlpack/dlpack.h libxxhash-dev:xxhash.h zlib1g-dev:zlib.h opencl-c-headers:CL/cl.h ;;
     test) echo check:check.h g++:c++ locales:/usr/share/i18n/locales/de_DE ;;
     lint) echo clang:clang clang-format:clang-format clang-tidy:clang-tidy python3-venv: ;;
     sanitize) echo clang:clang libclang-rt-dev: ;;
     deb) echo dpkg-dev:dpkg-shlibdeps ;;
     ci) echo git:git qemu-user:qemu-aarch64 \
-        gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc libc6-dev-arm64-cross: chromium:chromium graphviz:dot ;;
+        gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc libc6-dev-arm64-cross: chromium:chromium graphviz:dot \
+        ocl-icd-libopencl1: pocl-opencl-icd:/etc/OpenCL/vendors/pocl.icd ;;
     *) echo "unknown group '$1'" >&2 && exit 2 ;;
     esac
 }

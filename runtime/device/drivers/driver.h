@@ -33,7 +33,7 @@ typedef struct Device {
     const Driver *driver;
     int index;                       /* among the devices of its driver */
     char name[DEVICE_TEXT_SIZE];     /* "NVIDIA H100 80GB HBM3" */
-    char compiler[DEVICE_TEXT_SIZE]; /* all beside the source that a binary depends on: the cache's key */
+    char compiler[DEVICE_TEXT_SIZE]; /* with the source, the cache's key: equal texts can share binaries */
     int processors;                  /* multiprocessors, or compute units */
     int most_group_threads;          /* of a work-group, which CUDA calls a block */
     size_t most_argument_bytes;      /* of one launch */
@@ -102,13 +102,15 @@ struct Driver {
     void *(*allocate)(Env *env, const Device *device, size_t size); /* size > 0; aligned to 128 bytes */
     void (*release)(const Device *device, void *block);             /* no unfinished work may use it */
 
-    /* With a `stream`, the work goes to the host's own CUstream or cl_command_queue. */
+    /* With a `stream`, the work goes to the host's own CUstream; CU_STREAM_LEGACY, which is 1, names the
+     * default one. OpenCL refuses a stream, since a host's command queue belongs to another context than our
+     * memory. */
     Queue *(*queue_new)(Env *env, const Device *device, void *stream);
     void (*queue_free)(Queue *queue); /* waits for its work */
     /* Both follow the queue's earlier work, and return when the host's memory is free again, or filled. */
     void (*upload)(Queue *queue, DeviceAddress to, const void *from, size_t size);
     void (*download)(Queue *queue, void *to, DeviceAddress from, size_t size);
-    /* These three only add to the queue. */
+    /* These three only add to the queue. A copy's two ends do not overlap. A size or a grid may be empty. */
     void (*copy)(Queue *queue, DeviceAddress to, DeviceAddress from, size_t size);
     void (*launch)(Queue *queue, Function *function, const Launch *launch);
     /* With the vendor's library. Returns false, and does nothing, if that is not installed, or lacks the

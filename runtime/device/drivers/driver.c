@@ -1,0 +1,72 @@
+/* What is the same for all drivers: finding a device by its name, and a module through the cache. */
+#include "runtime/device/drivers/driver.h"
+
+#include "runtime/device/drivers/cache.h"
+#include "runtime/device/drivers/cuda.h"
+#include "runtime/device/drivers/failure.h"
+#include "runtime/device/drivers/opencl.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const Driver *driver_at(int index)
+{
+    static const Driver *const drivers[] = {&opencl_driver, &cuda_driver};
+    return index >= 0 && index < COUNT(drivers) ? drivers[index] : NULL;
+}
+
+static const Driver *driver_named(const char *kind, size_t size)
+{
+    const Driver *driver;
+    for (int i = 0; (driver = driver_at(i)); i++)
+        if (strlen(driver->kind) == size && memcmp(driver->kind, kind, size) == 0)
+            break;
+    return driver;
+}
+
+static bool is_number(const char *text)
+{
+    return *text && !text[strspn(text, "0123456789")];
+}
+
+Device *device_open(Env *env, const char *name)
+{
+    size_t kind_size = strcspn(name, ":");
+    const Driver *driver = driver_named(name, kind_size);
+    const char *number = name[kind_size] ? name + kind_size + 1 : "0";
+    if (!driver || !is_number(number))
+        fail_as(env, STATUS_USAGE,
+                "unknown device '%.100s': an accelerator is 'opencl' or 'cuda', or either with a number, as "
+                "in 'cuda:1'",
+                name);
+    char problem[DEVICE_TEXT_SIZE];
+    int count = driver->count(problem);
+    if (count == 0)
+        fail_as(env, STATUS_UNSUPPORTED, "there is no device '%.100s': %s", name, problem);
+    long index = strtol(number, NULL, 10);
+    if (index >= count)
+        fail_as(env, STATUS_UNSUPPORTED, "there is no device '%.100s': the last one is '%s:%d'", name,
+                driver->kind, count - 1);
+    return driver->open(env, (int)index);
+}
+
+Module *module_new(Env *env, Device *device, const char *source)
+{
+    const Driver *driver = device->driver;
+    Scratch scratch;
+    Arena *arena = scratch_begin(env, &scratch);
+    const char *path = cache_path(arena, device->compiler, source);
+    Binary binary = cache_read(arena, path);
+    Module *module = binary.bytes ? driver->module_load(env, device, binary) : NULL;
+    if (!module) {
+        binary = driver->compile(arena, device, source);
+        cache_write(arena, path, binary);
+        module = driver->module_load(env, device, binary);
+    }
+    if (!module)
+        fail_on_device(
+            env, STATUS_UNSUPPORTED, device,
+            "the driver refuses a binary that was just compiled; it may be older than the compiler");
+    scratch_end(&scratch);
+    return module;
+}
