@@ -4,6 +4,7 @@ SANITIZE_CC ?= clang
 IN_SANITIZED_BUILD = BUILD=$(SANITIZED_BUILD) CC="$(SANITIZE_CC)" CFLAGS="$(SANITIZE_CFLAGS)"
 
 .PHONY: test-sanitized test-tsan
+test-sanitized: export LSAN_OPTIONS := suppressions=$(abspath tests/support/foreign-leaks.txt):print_suppressions=0
 test-sanitized: | $(BUILD)/has-sanitize-packages ## run the tests under ASan and UBSan
 	$(MAKE) $(IN_SANITIZED_BUILD) test
 

@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -137,6 +138,33 @@ DEVICE_TEST(a_kernel_runs)
     ck_assert_uint_ge(device->most_argument_bytes, 256);
     ck_assert_uint_ge(device->memory_bytes, 1 << 20);
     expect_squares(device);
+}
+
+DEVICE_TEST(blocks_are_aligned)
+{
+    static const char *const sources[] = {
+        [DIALECT_OPENCL] = "__kernel void place(__global ulong *x, ulong at) { *x = (ulong)x; }",
+        [DIALECT_CUDA] = "extern \"C\" __global__ void place(long long *x) { *x = (long long)x; }",
+    };
+    const Driver *driver = device->driver;
+    Module *module = module_new(bench.env, device, sources[driver->dialect]);
+    Function *function = driver->function_new(bench.env, module, "place");
+    Queue *queue = driver->queue_new(bench.env, device, NULL);
+    DeviceAddress blocks[8];
+    for (int i = 0; i < COUNT(blocks); i++) {
+        uint64_t place = 1;
+        blocks[i] = (DeviceAddress){driver->allocate(bench.env, device, 8 + 24 * (size_t)i), 0};
+        driver->launch(
+            queue, function,
+            &(Launch){.groups = 1, .group_threads = 1, .addresses = &blocks[i], .address_count = 1});
+        driver->download(queue, &place, blocks[i], sizeof place);
+        ck_assert(place && place % 128 == 0);
+    }
+    driver->queue_free(queue);
+    for (int i = 0; i < COUNT(blocks); i++)
+        driver->release(device, blocks[i].block);
+    driver->function_free(bench.env, function);
+    driver->module_free(bench.env, module);
 }
 
 DEVICE_TEST(empty_work_does_nothing)
@@ -567,6 +595,52 @@ DEVICE_TEST(faults_leave_the_device_usable)
     driver->module_free(env, module);
 }
 
+typedef struct LargeUpload {
+    const Device *device;
+    Queue *queue;
+    void *block;
+} LargeUpload;
+
+enum { LARGE_BLOCK = 128 << 20 }; /* every OpenCL device allows a block of this size */
+
+static void allocate_and_upload(void *argument)
+{
+    LargeUpload *upload = argument;
+    const Driver *driver = upload->device->driver;
+    upload->block = driver->allocate(bench.env, upload->device, LARGE_BLOCK);
+    driver->upload(upload->queue, (DeviceAddress){upload->block, 0}, "x", 1);
+}
+
+/* A device that uses the host's memory runs out of it here; another may succeed. */
+DEVICE_TEST(memory_may_run_out_below_the_devices_size)
+{
+    const Driver *driver = device->driver;
+    if (driver->dialect != DIALECT_OPENCL)
+        return;
+    LargeUpload upload = {device, driver->queue_new(bench.env, device, NULL), NULL};
+    rlim_t used = strtoull(bench_read("/proc/self/statm", NULL), NULL, 10) * (rlim_t)getpagesize();
+    struct rlimit before;
+    ck_assert_int_eq(getrlimit(RLIMIT_AS, &before), 0);
+    ck_assert_int_eq(setrlimit(RLIMIT_AS, &(struct rlimit){used + LARGE_BLOCK / 4, before.rlim_max}), 0);
+    bool succeeded = protect(bench.env, allocate_and_upload, &upload);
+    ck_assert_int_eq(setrlimit(RLIMIT_AS, &before), 0);
+    if (!succeeded) {
+        ck_assert_int_eq(bench.env->error.status, STATUS_NO_MEMORY);
+        bench_expect_error("134217728 bytes");
+    }
+    driver->queue_free(upload.queue);
+    if (upload.block)
+        driver->release(device, upload.block);
+    expect_squares(device);
+}
+
+/* With this, a sanitizer's malloc fails as the ordinary one does, and does not end the process. */
+__attribute__((visibility("default"))) const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+    return "allocator_may_return_null=1";
+}
+
 static void *allocate_until_spent(void *allowed, size_t size)
 {
     return (*(int *)allowed)-- > 0 ? malloc(size) : NULL;
@@ -778,7 +852,9 @@ BENCH_TEST(nvrtc_compiles_without_a_gpu)
 void add_tests(TCase *tests)
 {
     use_workbench(tests);
+    tcase_set_timeout(tests, 300); /* starting a driver and compiling take seconds */
     tcase_add_test(tests, a_kernel_runs);
+    tcase_add_test(tests, blocks_are_aligned);
     tcase_add_test(tests, empty_work_does_nothing);
     tcase_add_test(tests, threads_share_a_module);
     tcase_add_test(tests, a_host_lends_its_stream_and_keeps_its_context);
@@ -791,6 +867,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_driver_without_devices_says_so);
     tcase_add_test(tests, a_library_may_be_missing_or_old);
     tcase_add_test(tests, faults_leave_the_device_usable);
+    tcase_add_test(tests, memory_may_run_out_below_the_devices_size);
     tcase_add_test(tests, each_allocation_may_fail);
     tcase_add_test(tests, a_source_is_compiled_once);
     tcase_add_test(tests, the_environment_chooses_the_folder);

@@ -16,6 +16,7 @@ typedef struct OpenClDevice {
     cl_context context;
     const char *build_options;
     cl_ulong largest_block; /* in bytes */
+    cl_mem_flags block_flags;
 } OpenClDevice;
 
 typedef struct OpenClModule {
@@ -118,6 +119,15 @@ static void read_names(Env *env, OpenClDevice *device, cl_platform_id platform)
     scratch_end(&scratch);
 }
 
+/* PoCL aborts the process if it finds no memory at a block's first use. A CPU device's memory is the host's
+ * anyway, and asking for that makes it allocate at once, where it reports a failure. */
+static cl_mem_flags choose_block_flags(const OpenClDevice *device)
+{
+    cl_device_type type = 0;
+    ASK(device, CL_DEVICE_TYPE, type);
+    return CL_MEM_READ_WRITE | (type & CL_DEVICE_TYPE_CPU ? CL_MEM_ALLOC_HOST_PTR : 0);
+}
+
 static Device *open_device(Env *env, int index)
 {
     OpenClDevice found = {.base = {.driver = &opencl_driver, .index = index}};
@@ -128,6 +138,7 @@ static Device *open_device(Env *env, int index)
     found.id = ids[index];
     cl_platform_id platform = NULL;
     ASK(&found, CL_DEVICE_PLATFORM, platform);
+    found.block_flags = choose_block_flags(&found);
     read_limits(&found);
     read_names(env, &found, platform);
 
@@ -279,7 +290,7 @@ static void *allocate(Env *env, const Device *base, size_t size)
                        "out of memory: cannot allocate %zu bytes, as the device allows %llu in one block",
                        size, (unsigned long long)device->largest_block);
     cl_int error;
-    cl_mem block = device->api.clCreateBuffer(device->context, CL_MEM_READ_WRITE, size, NULL, &error);
+    cl_mem block = device->api.clCreateBuffer(device->context, device->block_flags, size, NULL, &error);
     if (is_out_of_memory(error))
         fail_device_full(env, base, size);
     check(env, device, error, "allocate memory");
