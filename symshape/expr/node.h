@@ -6,8 +6,8 @@
 #define DIMC_SYMSHAPE_NODE_H
 
 #include "base/map.h"
+#include "symshape/expr/interval.h"
 #include "symshape/expr/pred.h"
-#include "symshape/expr/range.h"
 
 typedef enum NodeKind {
     NODE_SYMBOL,

@@ -1,7 +1,7 @@
 /* The undo log of a set of facts. */
 #include "symshape/facts/checkpoint.h"
 
-#include "symshape/facts/knowledge.h"
+#include "symshape/prover/knowledge.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* The symbols of a function, and the record of its facts. */
-#include "symshape/facts/knowledge.h"
+#include "symshape/prover/knowledge.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* The prover. Every question is put as "can this hold?", and goes through the tiers until one answers:
  * the cache; rewriting and ranges; trying values; and isl with the facts that are connected to it. */
-#include "symshape/facts/knowledge.h"
+#include "symshape/prover/knowledge.h"
 
 enum { MAX_PROBLEM_SYMBOLS = 32, MAX_PROBLEM_PREDS = 64, MAX_VISITED_RELATIONS = 192, MAX_CHOICE_SPLITS = 3 };
 

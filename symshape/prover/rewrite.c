@@ -1,7 +1,7 @@
 /* Rewriting under the facts, from the symbols outwards. The result is equal wherever the facts hold. */
-#include "symshape/facts/knowledge.h"
+#include "symshape/prover/knowledge.h"
 
-#include "symshape/expr/extreme.h"
+#include "symshape/expr/minmax.h"
 #include "symshape/expr/point.h"
 
 #include <string.h>

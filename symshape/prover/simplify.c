@@ -1,6 +1,6 @@
 /* The simplest form of a dim or a predicate: several equal forms are tried, and the smallest is kept. */
-#include "symshape/expr/extreme.h"
-#include "symshape/facts/knowledge.h"
+#include "symshape/expr/minmax.h"
+#include "symshape/prover/knowledge.h"
 
 enum { LARGEST_SPLIT = 64 };
 

@@ -1,7 +1,7 @@
 /* The solved form of the constraints. Every step replaces predicates by equivalent ones, so the set of sizes
  * never changes: each is simplified under the simpler ones, what is left about one symbol is described
  * afresh from its values, and what follows from the rest is dropped. */
-#include "symshape/facts/knowledge.h"
+#include "symshape/prover/knowledge.h"
 #include "symshape/solved/describe.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * back as far as it goes, and the values before it are listed in runs. */
 #include "symshape/solved/describe.h"
 
-#include "symshape/prover/periodic.h"
+#include "symshape/prover/search/periodic.h"
 
 #include <string.h>
 

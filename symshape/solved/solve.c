@@ -1,6 +1,6 @@
 /* Finding sizes that meet all facts at once. The facts fall into groups that share no symbol, and each group
  * is one problem. These are made from the record, not from what was learnt, so nothing is left out. */
-#include "symshape/facts/knowledge.h"
+#include "symshape/prover/knowledge.h"
 
 #include "symshape/expr/point.h"
 

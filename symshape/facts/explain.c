@@ -1,6 +1,6 @@
 /* Which facts stand behind an answer. Nothing keeps track of that while questions are answered: the question
  * is asked again of fewer and fewer facts. */
-#include "symshape/facts/knowledge.h"
+#include "symshape/prover/knowledge.h"
 
 enum { EXPLANATION_WORK = 30000, MAX_NOTED_FACTS = 8 };
 

@@ -1,6 +1,6 @@
 /* Interval arithmetic, with one refinement: a division by a constant is also read as a fraction less a
  * remainder. That shows how it moves with its numerator, so that x - 4*(x // 4) lies in [0, 3]. */
-#include "symshape/expr/range.h"
+#include "symshape/expr/interval.h"
 
 #include "symshape/expr/node.h"
 

@@ -1,7 +1,7 @@
 /* Arithmetic that keeps or reverses the order can move inside a min or a max. That is not always shorter,
  * so it is no part of the normal form: these give equal dims for a simplification to choose from. */
-#ifndef DIMC_SYMSHAPE_EXTREME_H
-#define DIMC_SYMSHAPE_EXTREME_H
+#ifndef DIMC_SYMSHAPE_MINMAX_H
+#define DIMC_SYMSHAPE_MINMAX_H
 
 #include "symshape/expr/poly.h"
 

@@ -3,8 +3,8 @@
 #ifndef DIMC_SYMSHAPE_PROBLEM_H
 #define DIMC_SYMSHAPE_PROBLEM_H
 
-#include "symshape/prover/lattice.h"
-#include "symshape/prover/periodic.h"
+#include "symshape/prover/search/lattice.h"
+#include "symshape/prover/search/periodic.h"
 
 typedef struct Problem {
     Dims symbols; /* sorted; all that the predicates hold */

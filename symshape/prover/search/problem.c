@@ -1,6 +1,6 @@
 /* The cheap ways to solve a problem: try every value where there are few, and guess where there are many.
  * Most questions that the facts leave open are settled by a guess, and never reach isl. */
-#include "symshape/prover/problem.h"
+#include "symshape/prover/search/problem.h"
 
 #include "symshape/expr/point.h"
 #include "symshape/expr/residue.h"

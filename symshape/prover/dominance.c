@@ -1,7 +1,7 @@
 /* Proves that a polynomial in sizes is not negative, by paying for each negative term out of the positive
  * ones. Monomials are compared factor by factor: (h + 3) // 4 is at most (h + 1) // 2, and at least half of
  * it. Numbers of elements are compared this way, where isl would see unrelated products. */
-#include "symshape/facts/knowledge.h"
+#include "symshape/prover/knowledge.h"
 
 #include "symshape/expr/point.h"
 

@@ -1,4 +1,4 @@
-#include "symshape/prover/periodic.h"
+#include "symshape/prover/search/periodic.h"
 
 #include "symshape/expr/point.h"
 #include "symshape/expr/residue.h"

@@ -1,4 +1,4 @@
-#include "symshape/expr/extreme.h"
+#include "symshape/expr/minmax.h"
 
 static bool has_few_cases(Dim dim)
 {

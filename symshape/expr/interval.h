@@ -1,6 +1,6 @@
 /* Intervals that hold every value of a dim. An end that is too large to keep is moved outwards. */
-#ifndef DIMC_SYMSHAPE_RANGE_H
-#define DIMC_SYMSHAPE_RANGE_H
+#ifndef DIMC_SYMSHAPE_INTERVAL_H
+#define DIMC_SYMSHAPE_INTERVAL_H
 
 #include "symshape/expr/dim.h"
 #include "symshape/expr/num.h"

@@ -1,4 +1,4 @@
-#include "symshape/prover/lattice.h"
+#include "symshape/prover/search/lattice.h"
 
 #include <isl/ctx.h>
 #include <isl/mat.h>

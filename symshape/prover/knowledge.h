@@ -4,7 +4,7 @@
 #define DIMC_SYMSHAPE_KNOWLEDGE_H
 
 #include "symshape/facts/checkpoint.h"
-#include "symshape/prover/problem.h"
+#include "symshape/prover/search/problem.h"
 #include "symshape/solved/solve.h"
 
 /* A predicate in several symbols. It is listed with its data-dependent symbols, or else with all. */

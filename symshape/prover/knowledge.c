@@ -1,5 +1,5 @@
 /* Learning from a predicate: aliases, ranges, remainders and definitions of symbols, and bounds on sums. */
-#include "symshape/facts/knowledge.h"
+#include "symshape/prover/knowledge.h"
 
 #include <limits.h>
 #include <string.h>

@@ -3,7 +3,7 @@
  * left out so far, or the meaning of one monomial. So only what matters to the question is ever expanded.
  *
  * Rows and lemmas are interned as they stand. Their normal form would often be just "true". */
-#include "symshape/prover/problem.h"
+#include "symshape/prover/search/problem.h"
 
 #include "symshape/expr/point.h"
 
