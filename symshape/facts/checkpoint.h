@@ -13,12 +13,12 @@
 #define DIMC_SYMSHAPE_CHECKPOINT_H
 
 #include "symshape/facts/facts.h"
+#include "symshape/prover/undo.h"
 
 typedef struct Checkpoint {
     Facts *facts;
-    struct Checkpoint *outer;
-    Arena *arena;                   /* holds the log, which nested checkpoints share */
-    const struct UndoEntry *latest; /* of the log */
+    bool is_outermost;     /* its arena holds the log, which nested checkpoints share */
+    const UndoEntry *mark; /* the latest entry of the log when it began */
     Cleanup cleanup;
 } Checkpoint;
 
@@ -29,7 +29,7 @@ void checkpoint_end(Checkpoint *checkpoint);
 bool facts_have_checkpoint(const Facts *facts);
 
 /* Logs a place before it is written, if a checkpoint is open. The owner of the facts may log state of its own
- * that must stay in step with them. */
+ * that must be undone together with them. */
 void checkpoint_save(Facts *facts, void *place, size_t size);
 #define CHECKPOINT_SAVE(facts, place) checkpoint_save(facts, (void *)&(place), sizeof(place))
 

@@ -1,6 +1,6 @@
-/* Which facts stand behind an answer. Nothing keeps track of that while questions are answered: the question
- * is asked again of fewer and fewer facts. */
-#include "symshape/prover/knowledge.h"
+#include "symshape/facts/explain.h"
+
+#include "symshape/facts/record.h"
 
 enum { EXPLANATION_WORK = 30000, MAX_NOTED_FACTS = 8 };
 
@@ -25,7 +25,6 @@ static Map index_by_symbol(const Facts *facts, Arena *arena)
     return index;
 }
 
-/* The facts that hold one of the symbols, and so on through the symbols of those that `leads_on` accepts. */
 static FactVec connected_facts(const Facts *facts, Arena *arena, Dims symbols, bool (*leads_on)(Pred pred))
 {
     Map index = index_by_symbol(facts, arena);
@@ -49,10 +48,16 @@ static FactVec connected_facts(const Facts *facts, Arena *arena, Dims symbols, b
     return found;
 }
 
+FactList facts_connected(const Facts *facts, Arena *arena, Dims symbols, bool (*leads_on)(Pred pred))
+{
+    FactVec list = connected_facts(facts, arena, symbols, leads_on);
+    return (FactList){list.items, list.count};
+}
+
 static bool suffices_without(Facts *facts, FactVec list, int begin, int end, FactTest suffices, Pred claim)
 {
     Draft draft;
-    Facts *subset = draft_begin(&draft, facts, facts->pool);
+    Facts *subset = draft_begin(&draft, facts);
     for (int i = 0; i < list.count; i++)
         if (i < begin || i >= end)
             facts_record(subset, list.items[i]);
@@ -78,18 +83,6 @@ FactList minimal_facts(Facts *facts, Arena *arena, Dims symbols, FactTest suffic
             list.count -= end - begin;
         }
     }
-    return (FactList){list.items, list.count};
-}
-
-FactList facts_behind(Facts *facts, Arena *arena, Pred claim)
-{
-    return facts_prove(facts, claim) ? minimal_facts(facts, arena, claim->symbols, facts_prove, claim)
-                                     : (FactList){0};
-}
-
-FactList facts_about(Facts *facts, Arena *arena, Dim symbol)
-{
-    FactVec list = connected_facts(facts, arena, DIMS(symbol), ties_two_symbols);
     return (FactList){list.items, list.count};
 }
 

@@ -1,19 +1,20 @@
-/* The symbols of a function, and the record of its facts. */
+#include "symshape/facts/facts.h"
+
+#include "symshape/facts/components.h"
+#include "symshape/facts/explain.h"
+#include "symshape/facts/record.h"
 #include "symshape/prover/knowledge.h"
+#include "symshape/prover/simplify.h"
 
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
-static Facts empty_facts(DimPool *pool)
-{
-    return (Facts){.pool = pool, .arena = {.env = pool->arena->env}, .references = 1, .version = 1};
-}
-
 Facts *facts_new(DimPool *pool)
 {
     Facts *facts = env_alloc(pool->arena->env, sizeof *facts);
-    *facts = empty_facts(pool);
+    *facts = (Facts){.references = 1};
+    prover_init(&facts->prover, pool, NULL);
     pool->spent = 0;
     return facts;
 }
@@ -33,8 +34,8 @@ void facts_release(Facts *facts)
 {
     if (!facts || --facts->references > 0)
         return;
-    Env *env = facts->arena.env;
-    arena_free(&facts->arena);
+    Env *env = facts->prover.arena.env;
+    arena_free(&facts->prover.arena);
     env_free(env, facts);
 }
 
@@ -43,33 +44,15 @@ void release_facts(void *facts)
     facts_release(facts);
 }
 
-static void free_arena(void *arena)
-{
-    arena_free(arena);
-}
-
-Facts *draft_begin(Draft *draft, const Facts *parent, DimPool *pool)
-{
-    draft->facts = empty_facts(pool);
-    draft->facts.parent = parent->parent ? parent->parent : parent;
-    defer(pool->arena->env, &draft->cleanup, free_arena, &draft->facts.arena);
-    return &draft->facts;
-}
-
-void draft_end(Draft *draft)
-{
-    defer_run(draft->facts.arena.env, &draft->cleanup);
-}
-
 Dim facts_declare(Facts *facts, const char *name, bool from_data)
 {
-    Dim symbol = dim_symbol(facts->pool, name);
-    Variable *variable = variable_of(facts, symbol);
+    Dim symbol = dim_symbol(facts->prover.pool, name);
+    Variable *variable = variable_of(&facts->prover, symbol);
     if (variable->symbol.index == INT_MAX) {
-        PUSH(&facts->arena, &facts->declared, variable);
+        PUSH(&facts->prover.arena, &facts->declared, &variable->symbol);
         variable->symbol.index = facts->declared.count - 1;
         variable->symbol.from_data = from_data;
-        map_put_string(&facts->arena, &facts->by_name, symbol->name, &variable->symbol);
+        map_put_string(&facts->prover.arena, &facts->prover.declared, symbol->name, &variable->symbol);
     }
     return symbol;
 }
@@ -85,8 +68,7 @@ Dim facts_declare_fresh(Facts *facts, bool from_data)
 
 const Symbol *facts_find_symbol(const Facts *facts, const char *name)
 {
-    const Symbol *symbol = map_get_string(facts->parent ? &facts->parent->by_name : &facts->by_name, name);
-    return symbol && symbol->index != INT_MAX ? symbol : NULL; /* a checkpoint may have taken it back */
+    return prover_find_symbol(&facts->prover, name);
 }
 
 int facts_symbol_count(const Facts *facts)
@@ -96,7 +78,7 @@ int facts_symbol_count(const Facts *facts)
 
 const Symbol *facts_symbol(const Facts *facts, int index)
 {
-    return &facts->declared.items[index]->symbol;
+    return facts->declared.items[index];
 }
 
 int facts_count(const Facts *facts)
@@ -115,58 +97,27 @@ const char *fact_kind_name(FactKind kind)
     return names[kind];
 }
 
-static void learn_latest(void *argument)
-{
-    Facts *facts = argument;
-    const Fact *fact = facts->record.items[facts->record.count - 1];
-    learn(facts, fact->pred, fact->kind == FACT_GIVEN);
-    note_refuted(facts, memo_for(facts, &facts->refuted, pred_not(fact->pred)));
-}
-
-void facts_record(Facts *facts, const Fact *fact)
-{
-    PUSH(&facts->arena, &facts->record, fact);
-    within_limits(facts, learn_latest, facts);
-}
-
-static const Fact *copy_fact(Facts *facts, Fact fact)
-{
-    if (fact.reason)
-        fact.reason = arena_string(&facts->arena, fact.reason, strlen(fact.reason));
-    return COPY_ARRAY(&facts->arena, Fact, &fact, 1);
-}
-
-static void record_copy(Facts *facts, Fact fact)
-{
-    facts_record(facts, copy_fact(facts, fact));
-}
-
-void facts_suppose(Facts *facts, Pred pred)
-{
-    record_copy(facts, (Fact){.pred = pred});
-}
-
 Facts *facts_clone(const Facts *facts)
 {
-    Facts *clone = facts_new(facts->pool);
+    Facts *clone = facts_new(facts->prover.pool);
     Cleanup cleanup;
-    defer(facts->arena.env, &cleanup, release_facts, clone);
+    defer(facts->prover.arena.env, &cleanup, release_facts, clone);
     for (int i = 0; i < facts->declared.count; i++)
         facts_declare(clone, facts_symbol(facts, i)->name, facts_symbol(facts, i)->from_data);
     for (int i = 0; i < facts->record.count; i++)
-        record_copy(clone, *facts->record.items[i]);
-    defer_cancel(facts->arena.env, &cleanup);
+        facts_record(clone, fact_copy(clone, *facts->record.items[i]));
+    defer_cancel(facts->prover.arena.env, &cleanup);
     return clone;
 }
 
 static bool rules_out(Facts *subset, Pred claim)
 {
-    return subset->contradictory || facts_decide(subset, claim) == TRUTH_FALSE;
+    return subset->prover.contradictory || facts_decide(subset, claim) == TRUTH_FALSE;
 }
 
 static _Noreturn void fail_refuted(Facts *facts, Pred pred, const char *reason)
 {
-    Env *env = facts->arena.env;
+    Env *env = facts->prover.arena.env;
     Scratch scratch;
     Arena *arena = scratch_begin(env, &scratch);
     FactList against = minimal_facts(facts, arena, pred->symbols, rules_out, pred);
@@ -186,21 +137,23 @@ static _Noreturn void fail_refuted(Facts *facts, Pred pred, const char *reason)
  * only once k is known. */
 static bool keeps_data_symbols(const Facts *facts, Pred stated, Pred part)
 {
-    return count_data_symbols(facts, part->symbols) >= count_data_symbols(facts, stated->symbols);
+    return count_data_symbols(&facts->prover, part->symbols) >=
+           count_data_symbols(&facts->prover, stated->symbols);
 }
 
 void facts_add(Facts *facts, Pred pred, FactKind kind, const char *reason)
 {
     Preds stated = pred_conjuncts(&pred);
     for (int i = 0; i < stated.count; i++) {
-        Pred simpler = facts_simplify_pred(facts, stated.items[i]);
+        Pred simpler = prover_simplify_pred(&facts->prover, stated.items[i]);
         if (pred_is_false(simpler))
             fail_refuted(facts, stated.items[i], reason);
         Preds parts = pred_conjuncts(&simpler);
         for (int j = 0; j < parts.count; j++)
             if (kind != FACT_GIVEN || keeps_data_symbols(facts, stated.items[i], parts.items[j]))
-                record_copy(facts, (Fact){parts.items[j], kind, reason, facts->arena.env->site});
-        if (facts->contradictory)
+                facts_record(facts, fact_copy(facts, (Fact){parts.items[j], kind, reason,
+                                                            facts->prover.arena.env->site}));
+        if (facts->prover.contradictory)
             facts_check_consistent(facts);
     }
 }
@@ -209,14 +162,14 @@ bool facts_have(Facts *facts, Pred pred)
 {
     Preds stated = pred_conjuncts(&pred);
     for (int i = 0; i < stated.count; i++)
-        if (!pred_is_true(facts_simplify_pred(facts, stated.items[i])))
+        if (!pred_is_true(prover_simplify_pred(&facts->prover, stated.items[i])))
             return false;
     return true;
 }
 
 void facts_relabel(Facts *facts, Pred pred, FactKind kind, const char *reason)
 {
-    const Site *site = &facts->arena.env->site;
+    const Site *site = &facts->prover.arena.env->site;
     for (int i = MAX(facts->record.count - RECENT, 0); i < facts->record.count; i++) {
         Fact fact = *facts->record.items[i];
         if (fact.pred != pred || fact.kind != kind)
@@ -224,6 +177,74 @@ void facts_relabel(Facts *facts, Pred pred, FactKind kind, const char *reason)
         fact.reason = reason;
         fact.origin.op = site->op;
         fact.origin.value = site->value;
-        facts->record.items[i] = copy_fact(facts, fact);
+        facts->record.items[i] = fact_copy(facts, fact);
     }
+}
+
+static bool is_contradictory(Facts *facts, Pred unused)
+{
+    (void)unused;
+    Scratch scratch;
+    Groups groups = make_groups(facts, scratch_begin(facts->prover.arena.env, &scratch));
+    bool contradictory = solve_groups(&groups, false) == OUTCOME_NONE;
+    scratch_end(&scratch);
+    return contradictory;
+}
+
+void facts_check_consistent(Facts *facts)
+{
+    if (!is_contradictory(facts, NULL))
+        return;
+    Env *env = facts->prover.arena.env;
+    Scratch scratch;
+    Arena *arena = scratch_begin(env, &scratch);
+    DimVec symbols = {0};
+    for (int i = 0; i < facts->record.count; i++)
+        PUSH(arena, &symbols, facts->record.items[i]->pred->symbols.items[0]);
+    FactList list = minimal_facts(facts, arena, (Dims){symbols.items, symbols.count}, is_contradictory, NULL);
+    if (list.count)
+        env->site = list.items[list.count - 1]->origin;
+    fail_begin(env, STATUS_INVALID, "the constraints contradict each other: no size meets them all");
+    note_facts(env, arena, list);
+    fail_raise(env);
+}
+
+typedef struct Question {
+    Facts *facts;
+    Pred pred;
+    bool may_be_false;
+    Truth truth;
+} Question;
+
+static void answer(void *argument)
+{
+    Question *question = argument;
+    if (refutes(&question->facts->prover, pred_not(question->pred)))
+        question->truth = TRUTH_TRUE;
+    else if (question->may_be_false && refutes(&question->facts->prover, question->pred))
+        question->truth = TRUTH_FALSE;
+}
+
+static Truth ask(Facts *facts, Pred pred, bool may_be_false)
+{
+    if (!pred->symbols.count)
+        return pred_is_true(pred) ? TRUTH_TRUE : TRUTH_FALSE;
+    Question question = {facts, pred, may_be_false, TRUTH_UNKNOWN};
+    within_limits(&facts->prover, answer, &question);
+    return question.truth;
+}
+
+Truth facts_decide(Facts *facts, Pred pred)
+{
+    return ask(facts, pred, true);
+}
+
+bool facts_prove(Facts *facts, Pred pred)
+{
+    return ask(facts, pred, false) == TRUTH_TRUE;
+}
+
+Dim facts_simplify(Facts *facts, Dim dim)
+{
+    return prover_simplify_dim(&facts->prover, dim);
 }

@@ -1,9 +1,8 @@
-/* Proves that a polynomial in sizes is not negative, by paying for each negative term out of the positive
- * ones. Monomials are compared factor by factor: (h + 3) // 4 is at most (h + 1) // 2, and at least half of
- * it. Numbers of elements are compared this way, where isl would see unrelated products. */
-#include "symshape/prover/knowledge.h"
+#include "symshape/prover/dominance.h"
 
 #include "symshape/expr/point.h"
+#include "symshape/prover/knowledge.h"
+#include "symshape/prover/search/periodic.h"
 
 enum { MAX_TERMS = 24, SAMPLED_VALUES = 48, LARGEST_RATIO = 1 << 20, PRECISION = 1 << 16 };
 
@@ -27,11 +26,11 @@ static Ratio reduced(Wide top, Wide bottom)
 }
 
 /* For two atoms of one symbol: the greatest ratio at its first values, or in the limit, if that is proved. */
-static Ratio atom_ratio(Facts *facts, Dim a, Dim b)
+static Ratio atom_ratio(Prover *prover, Dim a, Dim b)
 {
     if (a == b)
         return (Ratio){1, 1};
-    Domain domain = variable_of(facts, a->symbols.items[0])->domain;
+    Domain domain = variable_of(prover, a->symbols.items[0])->domain;
     Ratio greatest = reduced(far_growth(a, domain), far_growth(b, domain));
     if (greatest.top <= 0 || greatest.bottom <= 0)
         greatest = (Ratio){0, 1};
@@ -43,8 +42,8 @@ static Ratio atom_ratio(Facts *facts, Dim a, Dim b)
         greatest = is_below(greatest, here) ? here : greatest;
         value += domain.modulus;
     }
-    bool proved = greatest.bottom > 0 && refutes(facts, pred_gt(dim_mul_int(a, (int64_t)greatest.bottom),
-                                                                dim_mul_int(b, (int64_t)greatest.top)));
+    bool proved = greatest.bottom > 0 && refutes(prover, pred_gt(dim_mul_int(a, (int64_t)greatest.bottom),
+                                                                 dim_mul_int(b, (int64_t)greatest.top)));
     return proved ? greatest : no_ratio;
 }
 
@@ -55,7 +54,7 @@ static bool are_comparable(Dim a, Dim b)
 }
 
 /* A factor without a partner counts with its greatest value in a, and with its least in b. */
-static Ratio monomial_ratio(Facts *facts, Dims a, Dims b)
+static Ratio monomial_ratio(Prover *prover, Dims a, Dims b)
 {
     Ratio ratio = {1, 1};
     uint64_t taken = 0;
@@ -63,14 +62,15 @@ static Ratio monomial_ratio(Facts *facts, Dims a, Dims b)
         int j = 0;
         while (j < b.count && ((taken >> j & 1) || !are_comparable(a.items[i], b.items[j])))
             j++;
-        Ratio factor = j < b.count ? atom_ratio(facts, a.items[i], b.items[j])
-                                   : reduced(known_range(facts, a.items[i]).high, 1);
+        Ratio factor = j < b.count ? atom_ratio(prover, a.items[i], b.items[j])
+                                   : reduced(known_range(prover, a.items[i]).high, 1);
         taken |= j < b.count ? (uint64_t)1 << j : 0;
         ratio = reduced(ratio.top * factor.top, ratio.bottom * factor.bottom);
     }
     for (int j = 0; j < b.count && ratio.bottom; j++)
         if (!(taken >> j & 1))
-            ratio = reduced(ratio.top, ratio.bottom * MIN(known_range(facts, b.items[j]).low, LARGEST_RATIO));
+            ratio =
+                reduced(ratio.top, ratio.bottom * MIN(known_range(prover, b.items[j]).low, LARGEST_RATIO));
     return ratio;
 }
 
@@ -80,12 +80,12 @@ typedef struct Account {
 } Account;
 
 /* Pays a negative account from the positive ones, the cheapest first. Rounding is always to its loss. */
-static bool pay(Facts *facts, Account *accounts, int count, Account debt)
+static bool pay(Prover *prover, Account *accounts, int count, Account debt)
 {
     Ratio ratios[MAX_TERMS + 1];
     for (int i = 0; i < count; i++)
         ratios[i] =
-            accounts[i].amount > 0 ? monomial_ratio(facts, debt.factors, accounts[i].factors) : no_ratio;
+            accounts[i].amount > 0 ? monomial_ratio(prover, debt.factors, accounts[i].factors) : no_ratio;
     for (Wide owed = -debt.amount; owed > 0;) {
         int best = 0;
         for (int i = 1; i < count; i++)
@@ -103,7 +103,7 @@ static bool pay(Facts *facts, Account *accounts, int count, Account debt)
     return true;
 }
 
-bool outweighs(Facts *facts, Dim dim)
+bool outweighs(Prover *prover, Dim dim)
 {
     if (dim->term_count > MAX_TERMS || dim->constant.big)
         return false;
@@ -111,14 +111,14 @@ bool outweighs(Facts *facts, Dim dim)
     for (int i = 0; i < dim->term_count; i++) {
         Term term = dim->terms[i];
         for (int j = 0; j < term.monomial->factors.count; j++)
-            if (term.coefficient.big || known_range(facts, term.monomial->factors.items[j]).low < 0)
+            if (term.coefficient.big || known_range(prover, term.monomial->factors.items[j]).low < 0)
                 return false;
         accounts[i] = (Account){term.monomial->factors, (Wide)term.coefficient.small * PRECISION};
     }
     int count = dim->term_count + 1;
     accounts[count - 1] = (Account){NO_DIMS, (Wide)dim->constant.small * PRECISION};
     for (int i = 0; i < count; i++)
-        if (accounts[i].amount < 0 && !pay(facts, accounts, count, accounts[i]))
+        if (accounts[i].amount < 0 && !pay(prover, accounts, count, accounts[i]))
             return false;
     return true;
 }

@@ -1,9 +1,44 @@
-/* The prover. Every question is put as "can this hold?", and goes through the tiers until one answers:
- * the cache; rewriting and ranges; trying values; and isl with the facts that are connected to it. */
+#include "symshape/prover/prover.h"
+
+#include "symshape/prover/dominance.h"
 #include "symshape/prover/knowledge.h"
+#include "symshape/prover/rewrite.h"
+#include "symshape/prover/search/branch.h"
+
+#include <limits.h>
 
 enum { MAX_PROBLEM_SYMBOLS = 32, MAX_PROBLEM_PREDS = 64, MAX_VISITED_RELATIONS = 192, MAX_CHOICE_SPLITS = 3 };
 
+void prover_init(Prover *prover, DimPool *pool, const Prover *parent)
+{
+    *prover = (Prover){.pool = pool, .arena = {.env = pool->arena->env}, .version = 1};
+    prover->parent = parent && parent->parent ? parent->parent : parent;
+}
+
+const Symbol *prover_find_symbol(const Prover *prover, const char *name)
+{
+    const Symbol *symbol =
+        map_get_string(prover->parent ? &prover->parent->declared : &prover->declared, name);
+    return symbol && symbol->index != INT_MAX ? symbol : NULL; /* its declaration may have been undone */
+}
+
+Memo *memo_for(Prover *prover, Map *cache, const void *key)
+{
+    Memo *memo = map_get(cache, key);
+    if (!memo) {
+        memo = NEW(&prover->arena, Memo);
+        map_put(&prover->arena, cache, key, memo);
+    }
+    return memo;
+}
+
+static void note_refuted(Prover *prover, Memo *memo)
+{
+    UNDO_SAVE(&prover->undo, memo->refuted);
+    memo->refuted = true;
+}
+
+/* A problem, with room for its parts. */
 typedef struct Gathered {
     Dim symbols[MAX_PROBLEM_SYMBOLS];
     Domain domains[MAX_PROBLEM_SYMBOLS];
@@ -35,14 +70,14 @@ static bool counts_for(const Variable *variable, Pred question)
 }
 
 /* The question, and the nearest facts that are connected to it. False if the question alone is too large. */
-static bool gather(Facts *facts, Pred question, Gathered *gathered)
+static bool gather(Prover *prover, Pred question, Gathered *gathered)
 {
     Problem *problem = &gathered->problem;
     *problem = (Problem){{gathered->symbols, 0}, gathered->domains, {gathered->preds, 0}};
     gather_pred(gathered, question);
     int visits = MAX_VISITED_RELATIONS;
     for (int i = 0; i < problem->symbols.count && problem->preds.count < MAX_PROBLEM_PREDS; i++) {
-        const Variable *variable = variable_of(facts, gathered->symbols[i]);
+        const Variable *variable = variable_of(prover, gathered->symbols[i]);
         Preds conditions = recent_conditions(variable);
         for (int j = 0; j < conditions.count && counts_for(variable, question); j++)
             gather_pred(gathered, conditions.items[j]);
@@ -51,16 +86,32 @@ static bool gather(Facts *facts, Pred question, Gathered *gathered)
         for (int j = variable->relations.count - recent; j < variable->relations.count; j++) {
             const Relation *relation = variable->relations.items[j];
             if (relation->pred->symbols.count <= MAX_PROBLEM_SYMBOLS &&
-                relation_applies(facts, relation, question->symbols))
-                gather_pred(gathered, with_representatives(facts, relation->pred));
+                relation_applies(prover, relation, question->symbols))
+                gather_pred(gathered, with_representatives(prover, relation->pred));
         }
     }
     dims_sort(gathered->symbols, problem->symbols.count);
     for (int i = 0; i < problem->symbols.count; i++) {
-        const Variable *variable = variable_of(facts, gathered->symbols[i]);
+        const Variable *variable = variable_of(prover, gathered->symbols[i]);
         gathered->domains[i] = counts_for(variable, question) ? variable->domain : ANY_SIZE;
     }
     return problem->preds.count > 0;
+}
+
+bool refutes_quickly(Prover *prover, Pred pred)
+{
+    pred = decide_by_intervals(prover, pred);
+    if (pred->symbols.count != 1)
+        return pred_is_false(pred);
+    const Variable *variable = variable_of(prover, pred->symbols.items[0]);
+    Preds conditions = recent_conditions(variable);
+    Pred all[RECENT + 1] = {pred};
+    for (int i = 0; i < conditions.count; i++)
+        all[i + 1] = conditions.items[i];
+    Domain domain = variable->domain;
+    Wide value;
+    Problem problem = {pred->symbols, &domain, {all, conditions.count + 1}};
+    return problem_solve(&problem, (Budget){.guesses = 8}, &value) == OUTCOME_NONE;
 }
 
 /* isl sees a product as one variable, so a min, max or broadcast inside one is taken apart first. */
@@ -82,39 +133,39 @@ static Pred split_product_choices(void *splits_left, Pred comparison)
     return comparison;
 }
 
-static Pred reduce_comparison(void *facts, Pred comparison)
+static Pred reduce_comparison(void *prover, Pred comparison)
 {
-    Dim reduced = reduce_by_equations(facts, comparison->dim);
+    Dim reduced = reduce_by_equations(prover, comparison->dim);
     return reduced == comparison->dim ? comparison : pred_compare(comparison->kind, reduced);
 }
 
-static Pred settle_by_weight(void *facts, Pred comparison)
+static Pred settle_by_weight(void *prover, Pred comparison)
 {
     Dim dim = comparison->dim;
     bool refuted = comparison->kind == PRED_GE && dim->terms[0].monomial->kind == NODE_PRODUCT &&
-                   outweighs(facts, dim_sub(dim_like(dim, -1), dim));
+                   outweighs(prover, dim_sub(dim_like(dim, -1), dim));
     return refuted ? pred_bool(dim->pool, false) : comparison;
 }
 
 /* The ways through products that isl does not have. */
-static bool refutes_by_algebra(Facts *facts, Pred pred)
+static bool refutes_by_algebra(Prover *prover, Pred pred)
 {
-    if (pred_is_false(rewrite_pred(facts, pred, MODE_EXPANDED)))
+    if (pred_is_false(rewrite_pred(prover, pred, MODE_EXPANDED)))
         return true;
-    pred = pred_map(pred->pool, pred, reduce_comparison, facts);
-    return refutes_quickly(facts, pred_map(pred->pool, pred, settle_by_weight, facts));
+    pred = pred_map(pred->pool, pred, reduce_comparison, prover);
+    return refutes_quickly(prover, pred_map(pred->pool, pred, settle_by_weight, prover));
 }
 
-static bool refutes_by_search(Facts *facts, Pred pred)
+static bool refutes_by_search(Prover *prover, Pred pred)
 {
     Gathered gathered;
     Wide values[MAX_PROBLEM_SYMBOLS];
-    if (!gather(facts, pred, &gathered))
+    if (!gather(prover, pred, &gathered))
         return false;
     Outcome outcome = problem_solve(&gathered.problem, (Budget){.guesses = QUESTION_BUDGET.guesses}, values);
     if (outcome != OUTCOME_UNKNOWN)
         return outcome == OUTCOME_NONE;
-    if (refutes_by_algebra(facts, pred))
+    if (refutes_by_algebra(prover, pred))
         return true;
 
     int splits = MAX_CHOICE_SPLITS;
@@ -122,76 +173,60 @@ static bool refutes_by_search(Facts *facts, Pred pred)
     return problem_branch(&gathered.problem, QUESTION_BUDGET, values) == OUTCOME_NONE;
 }
 
-static bool refutes_rewritten(Facts *facts, Pred pred)
+static bool refutes_rewritten(Prover *prover, Pred pred)
 {
     if (pred->kind != PRED_OR || pred->symbols.count == 1)
-        return !pred_is_true(pred) && refutes_by_search(facts, pred);
+        return !pred_is_true(pred) && refutes_by_search(prover, pred);
     for (int i = 0; i < pred->parts.count; i++)
-        if (!refutes(facts, pred->parts.items[i]))
+        if (!refutes(prover, pred->parts.items[i]))
             return false;
     return true;
 }
 
-/* Facts only grow, so what is refuted once stays refuted, unless a checkpoint takes both back. */
-bool refutes(Facts *facts, Pred pred)
+/* Facts only grow, so what is refuted once stays refuted, unless both are undone. */
+bool refutes(Prover *prover, Pred pred)
 {
-    if (!pred->symbols.count || facts->contradictory)
-        return pred_is_false(pred) || facts->contradictory;
-    Memo *memo = memo_for(facts, &facts->refuted, pred);
-    if (memo->refuted || memo->version == facts->version)
+    if (!pred->symbols.count || prover->contradictory)
+        return pred_is_false(pred) || prover->contradictory;
+    Memo *memo = memo_for(prover, &prover->refuted, pred);
+    if (memo->refuted || memo->version == prover->version)
         return memo->refuted;
-    memo->version = facts->version; /* so a question that passes a limit is not tried again */
-    Pred rewritten = rewrite_pred(facts, pred, MODE_QUICK);
-    if (rewritten == pred ? refutes_rewritten(facts, pred) : refutes(facts, rewritten))
-        note_refuted(facts, memo);
+    memo->version = prover->version; /* so a question that passes a limit is not tried again */
+    Pred rewritten = rewrite_pred(prover, pred, MODE_QUICK);
+    if (rewritten == pred ? refutes_rewritten(prover, pred) : refutes(prover, rewritten))
+        note_refuted(prover, memo);
     return memo->refuted;
 }
 
-bool within_limits(Facts *facts, void (*body)(void *argument), void *argument)
+bool within_limits(Prover *prover, void (*body)(void *argument), void *argument)
 {
-    Env *env = facts->arena.env;
-    int nesting = facts->nesting;
-    facts->pool->spent = MAX(facts->pool->spent - ALLOWANCE_PER_REQUEST, 0);
+    Env *env = prover->arena.env;
+    int nesting = prover->nesting;
+    prover->pool->spent = MAX(prover->pool->spent - ALLOWANCE_PER_REQUEST, 0);
     if (protect(env, body, argument))
         return true;
-    facts->nesting = nesting;
-    facts->version++;
+    prover->nesting = nesting;
+    prover->version++;
     if (env->error.status != STATUS_INVALID)
         fail_raise(env);
     return false;
 }
 
-typedef struct Question {
-    Facts *facts;
+typedef struct Assumption {
+    Prover *prover;
     Pred pred;
-    bool may_be_false;
-    Truth truth;
-} Question;
+    bool given;
+} Assumption;
 
-static void answer(void *argument)
+static void learn_assumption(void *argument)
 {
-    Question *question = argument;
-    if (refutes(question->facts, pred_not(question->pred)))
-        question->truth = TRUTH_TRUE;
-    else if (question->may_be_false && refutes(question->facts, question->pred))
-        question->truth = TRUTH_FALSE;
+    const Assumption *assumption = argument;
+    Prover *prover = assumption->prover;
+    learn(prover, assumption->pred, assumption->given);
+    note_refuted(prover, memo_for(prover, &prover->refuted, pred_not(assumption->pred)));
 }
 
-static Truth ask(Facts *facts, Pred pred, bool may_be_false)
+void prover_assume(Prover *prover, Pred pred, bool given)
 {
-    if (!pred->symbols.count)
-        return pred_is_true(pred) ? TRUTH_TRUE : TRUTH_FALSE;
-    Question question = {facts, pred, may_be_false, TRUTH_UNKNOWN};
-    within_limits(facts, answer, &question);
-    return question.truth;
-}
-
-Truth facts_decide(Facts *facts, Pred pred)
-{
-    return ask(facts, pred, true);
-}
-
-bool facts_prove(Facts *facts, Pred pred)
-{
-    return ask(facts, pred, false) == TRUTH_TRUE;
+    within_limits(prover, learn_assumption, &(Assumption){prover, pred, given});
 }

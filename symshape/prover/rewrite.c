@@ -1,51 +1,52 @@
-/* Rewriting under the facts, from the symbols outwards. The result is equal wherever the facts hold. */
-#include "symshape/prover/knowledge.h"
+#include "symshape/prover/rewrite.h"
 
 #include "symshape/expr/minmax.h"
 #include "symshape/expr/point.h"
+#include "symshape/prover/knowledge.h"
+#include "symshape/prover/search/periodic.h"
 
 #include <string.h>
 
 enum { MAX_DEFINITION_DEPTH = 32, FEW_CHOICES = 6 };
 
 typedef struct Rewriter {
-    Facts *facts;
+    Prover *prover;
     Mode mode;
 } Rewriter;
 
 static bool holds(const Rewriter *rewriter, Pred pred)
 {
     Pred negation = pred_not(pred);
-    return rewriter->mode == MODE_THOROUGH ? refutes(rewriter->facts, negation)
-                                           : refutes_quickly(rewriter->facts, negation);
+    return rewriter->mode == MODE_THOROUGH ? refutes(rewriter->prover, negation)
+                                           : refutes_quickly(rewriter->prover, negation);
 }
 
 static Dim rewrite_symbol(const Rewriter *rewriter, Dim symbol)
 {
-    Facts *facts = rewriter->facts;
-    symbol = representative(facts, symbol);
-    const Variable *variable = variable_of(facts, symbol);
+    Prover *prover = rewriter->prover;
+    symbol = representative(prover, symbol);
+    const Variable *variable = variable_of(prover, symbol);
     Domain domain = variable->domain;
     if (rewriter->mode != MODE_EXPANDED || domain.range.low == domain.range.high)
         return symbol;
     Dim quotient = variable->quotient;
-    if ((variable->definition || quotient) && facts->nesting < MAX_DEFINITION_DEPTH) {
-        facts->nesting++;
+    if ((variable->definition || quotient) && prover->nesting < MAX_DEFINITION_DEPTH) {
+        prover->nesting++;
         Dim expanded =
-            rewrite_dim(facts, quotient ? quotient->operands.items[1] : variable->definition, MODE_EXPANDED);
-        facts->nesting--;
-        return quotient ? dim_mul(expanded, rewrite_dim(facts, quotient, MODE_QUICK)) : expanded;
+            rewrite_dim(prover, quotient ? quotient->operands.items[1] : variable->definition, MODE_EXPANDED);
+        prover->nesting--;
+        return quotient ? dim_mul(expanded, rewrite_dim(prover, quotient, MODE_QUICK)) : expanded;
     }
-    Dim modulus = dim_wide(facts->pool, domain.modulus);
+    Dim modulus = dim_wide(prover->pool, domain.modulus);
     return dim_add(dim_mul(modulus, dim_floordiv(symbol, modulus)),
-                   dim_wide(facts->pool, wide_mod(domain.range.low, domain.modulus)));
+                   dim_wide(prover->pool, wide_mod(domain.range.low, domain.modulus)));
 }
 
 /* (g*x + y) // (g*c) == (x + k) // c for a positive c, where y // g is the constant k. */
-static Dim divide_by_constant(Facts *facts, Dim a, Dim c)
+static Dim divide_by_constant(Prover *prover, Dim a, Dim c)
 {
     if (num_sign(c->constant) < 0)
-        return divide_by_constant(facts, dim_neg(a), dim_neg(c));
+        return divide_by_constant(prover, dim_neg(a), dim_neg(c));
     for (int i = 0; i < a->term_count && a->term_count > 1 && a->term_count <= INLINE_TERMS; i++) {
         Num common = num_gcd(a->pool->arena, a->terms[i].coefficient, c->constant);
         if (num_is(common, 1))
@@ -53,7 +54,7 @@ static Dim divide_by_constant(Facts *facts, Dim a, Dim c)
         Dim g = dim_constant(a->pool, common);
         Dim y;
         Dim x = poly_divide(a, g, &y);
-        Range k = range_floordiv(known_range(facts, y), g->range);
+        Range k = range_floordiv(known_range(prover, y), g->range);
         if (k.low == k.high)
             return dim_floordiv(dim_add(x, dim_wide(a->pool, k.low)), dim_floordiv(c, g));
     }
@@ -103,8 +104,8 @@ static Dim rewrite_division(const Rewriter *rewriter, Dim a, Dim b)
     if (rewriter->mode == MODE_EXPANDED)
         merge_divisions(rewriter, &a, &b);
     if (!b->term_count)
-        return dim_is(b, 0) ? b : divide_by_constant(rewriter->facts, a, b);
-    Rewriter asker = {rewriter->facts, rewriter->mode == MODE_QUICK ? MODE_QUICK : MODE_THOROUGH};
+        return dim_is(b, 0) ? b : divide_by_constant(rewriter->prover, a, b);
+    Rewriter asker = {rewriter->prover, rewriter->mode == MODE_QUICK ? MODE_QUICK : MODE_THOROUGH};
     if (!holds(&asker, pred_compare(PRED_NE, b)))
         return dim_floordiv(a, b);
     Dim result = dim_floordiv_nonzero(a, b);
@@ -131,7 +132,7 @@ static bool is_beaten(const Rewriter *rewriter, NodeKind kind, Dims operands, in
 
 static bool is_never_one(const Rewriter *rewriter, Dim dim, bool ask)
 {
-    return !range_holds(known_range(rewriter->facts, dim), 1) ||
+    return !range_holds(known_range(rewriter->prover, dim), 1) ||
            (ask && holds(rewriter, pred_not(pred_is(dim, 1))));
 }
 
@@ -156,7 +157,7 @@ static Dim rewrite_choice(const Rewriter *rewriter, Dim atom, Dim *operands)
 }
 
 /* A broadcast of sizes that agree is the same in any order, and may always equal one of them. */
-static Dim settle_broadcast(Facts *facts, Dim atom)
+static Dim settle_broadcast(Prover *prover, Dim atom)
 {
     Dim sorted[FEW_CHOICES];
     int count = atom->operands.count;
@@ -166,27 +167,27 @@ static Dim settle_broadcast(Facts *facts, Dim atom)
         sorted[i] = atom->operands.items[i];
     dims_sort(sorted, count);
     for (int i = 0; i < count; i++)
-        if (refutes(facts, pred_ne(atom, sorted[i])))
+        if (refutes(prover, pred_ne(atom, sorted[i])))
             return sorted[i];
     Dim reordered = dim_choice(NODE_BROADCAST, (Dims){sorted, count});
-    return reordered != atom && refutes(facts, pred_ne(atom, reordered)) ? reordered : atom;
+    return reordered != atom && refutes(prover, pred_ne(atom, reordered)) ? reordered : atom;
 }
 
-static Dim flatten(Facts *facts, Dim extreme)
+static Dim flatten(Prover *prover, Dim extreme)
 {
-    Dim flat = rewrite_dim(facts, extreme_flattened(extreme), MODE_QUICK);
+    Dim flat = rewrite_dim(prover, extreme_flattened(extreme), MODE_QUICK);
     return flat->size < extreme->size ? flat : extreme;
 }
 
 /* A sum in one symbol may be one division in disguise: x // 4 - x // 8 is (x + 4) // 8. The slope gives the
  * divisor and the first values give the constant. That guess is then proved. */
-static Dim as_one_division(Facts *facts, Dim dim)
+static Dim as_one_division(Prover *prover, Dim dim)
 {
     enum { LARGEST_DIVISOR = 1024 };
     if (dim->symbols.count != 1 || !dim->depth || dim->size <= 3 || dim->size > LARGEST_DIVISOR)
         return dim;
     Dim x = dim->symbols.items[0];
-    Domain domain = variable_of(facts, x)->domain;
+    Domain domain = variable_of(prover, x)->domain;
     Wide growth = far_growth(dim, domain);
     Wide common = wide_gcd(growth, FAR_STEP);
     Wide divisor = FAR_STEP / common;
@@ -204,57 +205,57 @@ static Dim as_one_division(Facts *facts, Dim dim)
         offset = MAX(offset, here);
     }
     Dim guess = dim_floordiv_int(dim_add(line, dim_wide(dim->pool, offset)), (int64_t)divisor);
-    return guess->size < dim->size && refutes_quickly(facts, pred_ne(dim, guess)) ? guess : dim;
+    return guess->size < dim->size && refutes_quickly(prover, pred_ne(dim, guess)) ? guess : dim;
 }
 
 static Dim rewrite_part(void *user, Dim dim)
 {
     const Rewriter *rewriter = user;
-    return rewrite_dim(rewriter->facts, dim, rewriter->mode);
+    return rewrite_dim(rewriter->prover, dim, rewriter->mode);
 }
 
 static Dim rewrite_node(Rewriter *rewriter, Dim dim)
 {
-    Facts *facts = rewriter->facts;
+    Prover *prover = rewriter->prover;
     if (dim->kind == NODE_SYMBOL)
         return rewrite_symbol(rewriter, dim);
     if (dim->kind >= NODE_PRODUCT)
         return poly_map_atoms(dim->pool, dim, rewrite_part, rewriter);
     Dim buffer[INLINE_OPERANDS];
-    Dim *operands = map_operands(&facts->arena, dim, rewrite_part, rewriter, buffer);
+    Dim *operands = map_operands(&prover->arena, dim, rewrite_part, rewriter, buffer);
     if (dim->kind == NODE_DIV)
         return rewrite_division(rewriter, operands[0], operands[1]);
     Dim choice = rewrite_choice(rewriter, dim, operands);
     if (rewriter->mode != MODE_THOROUGH)
         return choice;
-    return is_extreme(choice) ? flatten(facts, choice) : settle_broadcast(facts, choice);
+    return is_extreme(choice) ? flatten(prover, choice) : settle_broadcast(prover, choice);
 }
 
-Dim rewrite_dim(Facts *facts, Dim dim, Mode mode)
+Dim rewrite_dim(Prover *prover, Dim dim, Mode mode)
 {
     if (!dim->term_count)
         return dim;
-    Memo *memo = memo_for(facts, &facts->rewritten[mode], dim);
-    if (memo->version == facts->version)
+    Memo *memo = memo_for(prover, &prover->rewritten[mode], dim);
+    if (memo->version == prover->version)
         return memo->dim;
-    *memo = (Memo){facts->version, .dim = dim}; /* what a definition that leads back to it finds */
-    Dim result = rewrite_node(&(Rewriter){facts, mode}, dim);
+    *memo = (Memo){prover->version, .dim = dim}; /* what a definition that leads back to it finds */
+    Dim result = rewrite_node(&(Rewriter){prover, mode}, dim);
     if (mode == MODE_THOROUGH)
-        result = as_one_division(facts, result);
-    Range range = known_range(facts, result);
-    memo->dim = range.low == range.high ? dim_wide(facts->pool, range.low) : result;
+        result = as_one_division(prover, result);
+    Range range = known_range(prover, result);
+    memo->dim = range.low == range.high ? dim_wide(prover->pool, range.low) : result;
     return memo->dim;
 }
 
-Dim reduce_by_equations(Facts *facts, Dim dim)
+Dim reduce_by_equations(Prover *prover, Dim dim)
 {
     Dims symbols = dim->symbols;
     for (int i = 0; i < symbols.count && dim->term_count <= INLINE_TERMS && symbols.count <= INLINE_TERMS;
          i++) {
-        const Variable *variable = variable_of(facts, symbols.items[i]);
+        const Variable *variable = variable_of(prover, symbols.items[i]);
         for (int j = MAX(variable->relations.count - RECENT, 0); j < variable->relations.count; j++) {
             const Relation *relation = variable->relations.items[j];
-            if (relation->pred->kind != PRED_EQ || !relation_applies(facts, relation, symbols))
+            if (relation->pred->kind != PRED_EQ || !relation_applies(prover, relation, symbols))
                 continue;
             Dim remainder;
             poly_divide(dim, relation->pred->dim, &remainder);
@@ -265,9 +266,9 @@ Dim reduce_by_equations(Facts *facts, Dim dim)
     return dim;
 }
 
-static Pred settle_by_range(void *facts, Pred comparison)
+static Pred settle_by_range(void *prover, Pred comparison)
 {
-    Range range = known_range(facts, comparison->dim);
+    Range range = known_range(prover, comparison->dim);
     bool at_least = comparison->kind == PRED_GE;
     if (at_least ? range.low >= 0 || range.high < 0 : !range_holds(range, 0) || range.low == range.high)
         return pred_bool(comparison->pool,
@@ -276,31 +277,20 @@ static Pred settle_by_range(void *facts, Pred comparison)
                                                                   : comparison;
 }
 
+Pred decide_by_intervals(Prover *prover, Pred pred)
+{
+    return pred_map(pred->pool, pred, settle_by_range, prover);
+}
+
 static Pred rewrite_comparison(void *user, Pred comparison)
 {
     const Rewriter *rewriter = user;
-    Dim dim = rewrite_dim(rewriter->facts, comparison->dim, rewriter->mode);
+    Dim dim = rewrite_dim(rewriter->prover, comparison->dim, rewriter->mode);
     Pred pred = dim == comparison->dim ? comparison : pred_compare(comparison->kind, dim);
-    return pred_map(pred->pool, pred, settle_by_range, rewriter->facts);
+    return decide_by_intervals(rewriter->prover, pred);
 }
 
-Pred rewrite_pred(Facts *facts, Pred pred, Mode mode)
+Pred rewrite_pred(Prover *prover, Pred pred, Mode mode)
 {
-    return pred_map(pred->pool, pred, rewrite_comparison, &(Rewriter){facts, mode});
-}
-
-bool refutes_quickly(Facts *facts, Pred pred)
-{
-    pred = pred_map(pred->pool, pred, settle_by_range, facts);
-    if (pred->symbols.count != 1)
-        return pred_is_false(pred);
-    const Variable *variable = variable_of(facts, pred->symbols.items[0]);
-    Preds conditions = recent_conditions(variable);
-    Pred all[RECENT + 1] = {pred};
-    for (int i = 0; i < conditions.count; i++)
-        all[i + 1] = conditions.items[i];
-    Domain domain = variable->domain;
-    Wide value;
-    Problem problem = {pred->symbols, &domain, {all, conditions.count + 1}};
-    return problem_solve(&problem, (Budget){.guesses = 8}, &value) == OUTCOME_NONE;
+    return pred_map(pred->pool, pred, rewrite_comparison, &(Rewriter){prover, mode});
 }

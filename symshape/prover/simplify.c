@@ -1,6 +1,9 @@
-/* The simplest form of a dim or a predicate: several equal forms are tried, and the smallest is kept. */
+#include "symshape/prover/simplify.h"
+
+#include "symshape/expr/logic.h"
 #include "symshape/expr/minmax.h"
 #include "symshape/prover/knowledge.h"
+#include "symshape/prover/rewrite.h"
 
 enum { LARGEST_SPLIT = 64 };
 
@@ -10,47 +13,47 @@ static Dim smaller(Dim a, Dim b)
 }
 
 /* Undoes the expansion of x into m * (x // m) + r: a factor g of m joins x // m to give x // (m/g). */
-static Dim contract_term(Facts *facts, Term term)
+static Dim contract_term(Prover *prover, Term term)
 {
-    Dim result = dim_int(facts->pool, 1);
+    Dim result = dim_int(prover->pool, 1);
     Num coefficient = term.coefficient;
     for (int i = 0; i < term.monomial->factors.count; i++) {
         Dim atom = term.monomial->factors.items[i];
         Dim x = is_constant_division(atom) ? atom->operands.items[0] : NULL;
-        Domain domain = x && x->kind == NODE_SYMBOL ? variable_of(facts, x)->domain : ANY_SIZE;
+        Domain domain = x && x->kind == NODE_SYMBOL ? variable_of(prover, x)->domain : ANY_SIZE;
         if (domain.modulus > 1 && atom->operands.items[1]->range.low == domain.modulus) {
             Dim modulus = atom->operands.items[1];
-            Num common = num_gcd(facts->pool->arena, coefficient, modulus->constant);
+            Num common = num_gcd(prover->pool->arena, coefficient, modulus->constant);
             Dim divisor = poly_shrink(modulus, common);
-            Dim residue = dim_wide(facts->pool, wide_mod(domain.range.low, domain.modulus));
+            Dim residue = dim_wide(prover->pool, wide_mod(domain.range.low, domain.modulus));
             atom = dim_sub(dim_floordiv(x, divisor), dim_floordiv(residue, divisor));
-            coefficient = num_floordiv(facts->pool->arena, coefficient, common);
+            coefficient = num_floordiv(prover->pool->arena, coefficient, common);
         }
         result = dim_mul(result, atom);
     }
     return poly_scale(result, coefficient);
 }
 
-static Dim contract(void *facts, Dim dim);
+static Dim contract(void *prover, Dim dim);
 
-static Dim contract_operands(void *facts, Dim atom)
+static Dim contract_operands(void *prover, Dim atom)
 {
     if (atom->kind == NODE_SYMBOL)
         return atom;
     Dim buffer[INLINE_OPERANDS];
-    Dim *operands = map_operands(&((Facts *)facts)->arena, atom, contract, facts, buffer);
+    Dim *operands = map_operands(&((Prover *)prover)->arena, atom, contract, prover, buffer);
     return dim_apply(atom->kind, (Dims){operands, atom->operands.count});
 }
 
-static Dim contract(void *facts, Dim dim)
+static Dim contract(void *prover, Dim dim)
 {
-    dim = poly_map_atoms(dim->pool, dim, contract_operands, facts);
+    dim = poly_map_atoms(dim->pool, dim, contract_operands, prover);
     Sum sum;
     sum_begin(&sum, dim->pool);
     sum.constant = dim->constant;
     for (int i = 0; i < dim->term_count; i++)
-        sum_add(&sum, num_of(1), contract_term(facts, dim->terms[i]));
-    return reduce_by_equations(facts, sum_finish(&sum));
+        sum_add(&sum, num_of(1), contract_term(prover, dim->terms[i]));
+    return reduce_by_equations(prover, sum_finish(&sum));
 }
 
 static Dim with_operand(Dim dim, int index, int operand)
@@ -69,25 +72,25 @@ static int first_choice(Dim dim)
 }
 
 /* Choices that make up for each other, as in min(n, k) + max(n - k, 0), leave one of their cases. */
-static Dim find_equal_case(Facts *facts, Dim dim, Dim candidate, int depth)
+static Dim find_equal_case(Prover *prover, Dim dim, Dim candidate, int depth)
 {
     int at = first_choice(candidate);
     if (at < 0 || depth == 3)
-        return depth > 1 && at < 0 && refutes(facts, pred_ne(dim, candidate)) ? candidate : NULL;
+        return depth > 1 && at < 0 && refutes(prover, pred_ne(dim, candidate)) ? candidate : NULL;
     Dim found = NULL;
     for (int i = 0; i < candidate->terms[at].monomial->operands.count && !found; i++)
-        found = find_equal_case(facts, dim, with_operand(candidate, at, i), depth + 1);
+        found = find_equal_case(prover, dim, with_operand(candidate, at, i), depth + 1);
     return found;
 }
 
-static Dim simplify_choices(Facts *facts, Dim dim)
+static Dim simplify_choices(Prover *prover, Dim dim)
 {
     if (dim->kind != NODE_SUM || dim->size > LARGEST_SPLIT || first_choice(dim) < 0)
         return dim;
-    Dim best = find_equal_case(facts, dim, dim, 0);
+    Dim best = find_equal_case(prover, dim, dim, 0);
     best = best ? smaller(dim, best) : dim;
     for (int i = 0; i < dim->term_count; i++)
-        best = smaller(best, rewrite_dim(facts, extreme_absorbing(dim, i), MODE_THOROUGH));
+        best = smaller(best, rewrite_dim(prover, extreme_absorbing(dim, i), MODE_THOROUGH));
     return best;
 }
 
@@ -102,24 +105,24 @@ static Dim round_half_down(void *unused, Dim atom)
     return dim_sub(a, dim_floordiv_int(a, 2));
 }
 
-static Dim simplify_dim(Facts *facts, Dim dim)
+static Dim simplify_dim(Prover *prover, Dim dim)
 {
-    Memo *memo = memo_for(facts, &facts->simplified, dim);
-    if (memo->version == facts->version)
+    Memo *memo = memo_for(prover, &prover->simplified, dim);
+    if (memo->version == prover->version)
         return memo->dim;
-    Dim best = rewrite_dim(facts, dim, MODE_THOROUGH);
+    Dim best = rewrite_dim(prover, dim, MODE_THOROUGH);
     if (best->size > 1)
-        best = simplify_choices(facts, reduce_by_equations(facts, best));
+        best = simplify_choices(prover, reduce_by_equations(prover, best));
     if (best->depth && best->term_count > 1 && best->terms[0].monomial->kind != NODE_PRODUCT)
         best = smaller(best, poly_map_atoms(best->pool, best, round_half_down, NULL));
-    if (best->size > 1 && (facts->has_expansions || best->divisor_depth))
-        best = smaller(best, contract(facts, rewrite_dim(facts, best, MODE_EXPANDED)));
-    *memo = (Memo){facts->version, .dim = best};
+    if (best->size > 1 && (prover->has_expansions || best->divisor_depth))
+        best = smaller(best, contract(prover, rewrite_dim(prover, best, MODE_EXPANDED)));
+    *memo = (Memo){prover->version, .dim = best};
     return best;
 }
 
 typedef struct Request {
-    Facts *facts;
+    Prover *prover;
     Dim dim;
     Pred pred;
 } Request;
@@ -127,91 +130,91 @@ typedef struct Request {
 static void serve_dim(void *argument)
 {
     Request *request = argument;
-    request->dim = simplify_dim(request->facts, request->dim);
+    request->dim = simplify_dim(request->prover, request->dim);
 }
 
-Dim facts_simplify(Facts *facts, Dim dim)
+Dim prover_simplify_dim(Prover *prover, Dim dim)
 {
-    Request request = {.facts = facts, .dim = dim};
+    Request request = {.prover = prover, .dim = dim};
     if (dim->term_count)
-        within_limits(facts, serve_dim, &request);
+        within_limits(prover, serve_dim, &request);
     return request.dim;
 }
 
-static Pred settle(Facts *facts, Pred pred)
+static Pred settle(Prover *prover, Pred pred)
 {
-    if (refutes(facts, pred_not(pred)))
-        return pred_bool(facts->pool, true);
-    return refutes(facts, pred) ? pred_bool(facts->pool, false) : pred;
+    if (refutes(prover, pred_not(pred)))
+        return pred_bool(prover->pool, true);
+    return refutes(prover, pred) ? pred_bool(prover->pool, false) : pred;
 }
 
 /* Settles what it can, and drops a part that adds nothing to the others. */
-static Pred prune(Facts *facts, Pred pred)
+static Pred prune(Prover *prover, Pred pred)
 {
-    pred = settle(facts, pred);
+    pred = settle(prover, pred);
     if (!pred->parts.count || pred->parts.count > INLINE_TERMS)
         return pred;
     Pred parts[INLINE_TERMS];
     int count = pred->parts.count;
     bool is_and = pred->kind == PRED_AND;
     for (int i = 0; i < count; i++)
-        parts[i] = prune(facts, pred->parts.items[i]);
+        parts[i] = prune(prover, pred->parts.items[i]);
     for (int i = count - 1; i >= 0 && pred->size <= LARGEST_SPLIT && !pred->divisor_depth; i--) {
         Pred part = parts[i];
-        parts[i] = pred_bool(facts->pool, is_and);
-        Pred others = pred_join(facts->pool, pred->kind, (Preds){parts, count});
-        if (!refutes(facts, is_and ? pred_and(others, pred_not(part)) : pred_and(part, pred_not(others))))
+        parts[i] = pred_bool(prover->pool, is_and);
+        Pred others = pred_join(prover->pool, pred->kind, (Preds){parts, count});
+        if (!refutes(prover, is_and ? pred_and(others, pred_not(part)) : pred_and(part, pred_not(others))))
             parts[i] = part;
     }
-    return pred_join(facts->pool, pred->kind, (Preds){parts, count});
+    return pred_join(prover->pool, pred->kind, (Preds){parts, count});
 }
 
 /* min(s, 512) == s is s <= 512. */
-static Pred without_choices(Facts *facts, Pred comparison, int splits);
+static Pred without_choices(Prover *prover, Pred comparison, int splits);
 
 typedef struct Splitter {
-    Facts *facts;
+    Prover *prover;
     int splits;
 } Splitter;
 
 static Pred split_further(void *user, Pred comparison)
 {
     const Splitter *splitter = user;
-    return without_choices(splitter->facts, comparison, splitter->splits);
+    return without_choices(splitter->prover, comparison, splitter->splits);
 }
 
-static Pred without_choices(Facts *facts, Pred comparison, int splits)
+static Pred without_choices(Prover *prover, Pred comparison, int splits)
 {
     int at = first_choice(comparison->dim);
     if (at < 0 || !splits || comparison->size > LARGEST_SPLIT)
         return comparison;
     Pred cases =
-        rewrite_pred(facts, pred_split_choice(comparison, comparison->dim->terms[at].monomial), MODE_QUICK);
-    cases = prune(facts, pred_map(facts->pool, cases, split_further, &(Splitter){facts, splits - 1}));
+        rewrite_pred(prover, pred_split_choice(comparison, comparison->dim->terms[at].monomial), MODE_QUICK);
+    cases = prune(prover, pred_map(prover->pool, cases, split_further, &(Splitter){prover, splits - 1}));
     /* An AND falls into facts of their own: max(a, b) <= 9 is a <= 9, b <= 9. */
     int allowed = cases->kind == PRED_AND && cases->depth == 1 ? 2 * comparison->size : comparison->size + 1;
     return cases->size <= allowed ? cases : comparison;
 }
 
-static Pred simplify_comparison(void *facts, Pred comparison)
+static Pred simplify_comparison(void *prover, Pred comparison)
 {
-    Pred pred = pred_compare(comparison->kind, simplify_dim(facts, comparison->dim));
-    pred = rewrite_pred(facts, pred, MODE_QUICK);
-    return pred_map(pred->pool, pred, split_further, &(Splitter){facts, 2});
+    Pred pred = pred_compare(comparison->kind, simplify_dim(prover, comparison->dim));
+    pred = rewrite_pred(prover, pred, MODE_QUICK);
+    return pred_map(pred->pool, pred, split_further, &(Splitter){prover, 2});
 }
 
 static void serve_pred(void *argument)
 {
     Request *request = argument;
-    Facts *facts = request->facts;
+    Prover *prover = request->prover;
     request->pred =
-        prune(facts, pred_map(facts->pool, settle(facts, request->pred), simplify_comparison, facts));
+        prune(prover, pred_map(prover->pool, settle(prover, request->pred), simplify_comparison, prover));
 }
 
-Pred facts_simplify_pred(Facts *facts, Pred pred)
+Pred prover_simplify_pred(Prover *prover, Pred pred)
 {
-    Request request = {.facts = facts, .pred = pred};
+    Request request = {.prover = prover, .pred = pred};
     if (pred->symbols.count)
-        within_limits(facts, serve_pred, &request);
+        within_limits(prover, serve_pred, &request);
     return request.pred;
 }

@@ -1,8 +1,11 @@
-/* The solved form of the constraints. Every step replaces predicates by equivalent ones, so the set of sizes
- * never changes: each is simplified under the simpler ones, what is left about one symbol is described
- * afresh from its values, and what follows from the rest is dropped. */
+#include "symshape/solved/accepts.h"
+
+#include "symshape/expr/logic.h"
+#include "symshape/facts/record.h"
 #include "symshape/prover/knowledge.h"
+#include "symshape/prover/simplify.h"
 #include "symshape/solved/describe.h"
+#include "symshape/solved/solve.h"
 
 #include <stdlib.h>
 
@@ -39,7 +42,7 @@ static void sort_list(Solver *solver, bool by_symbol)
         Pred pred = list->items[i];
         int latest = 0;
         for (int j = 0; j < pred->symbols.count; j++)
-            latest = MAX(latest, variable_of(solver->facts, pred->symbols.items[j])->symbol.index);
+            latest = MAX(latest, variable_of(&solver->facts->prover, pred->symbols.items[j])->symbol.index);
         ranked[i] = (Ranked){pred, {0, pred->symbols.count, by_symbol ? latest : pred->size, i}};
         if (pred->divisor_depth)
             ranked[i] = (Ranked){pred, {1, 0, 0, i}};
@@ -61,11 +64,11 @@ static bool simplify_in_turn(Solver *solver)
 {
     sort_list(solver, false);
     Draft draft;
-    Facts *earlier = draft_begin(&draft, solver->facts, solver->facts->pool);
+    Facts *earlier = draft_begin(&draft, solver->facts);
     PredVec result = {0};
     bool changed = false;
     for (int i = 0; i < solver->list.count; i++) {
-        Pred simpler = facts_simplify_pred(earlier, solver->list.items[i]);
+        Pred simpler = prover_simplify_pred(&earlier->prover, solver->list.items[i]);
         changed |= simpler != solver->list.items[i];
         add_conjuncts(solver->arena, &result, simpler);
         facts_suppose(earlier, simpler);
@@ -149,11 +152,11 @@ static void simplify_by_the_rest(Solver *solver)
     for (int i = list->count - 1; i >= 0 && list->count <= FEW_CONSTRAINTS; i--) {
         Pred pred = list->items[i];
         Draft draft;
-        Facts *rest = draft_begin(&draft, solver->facts, solver->facts->pool);
+        Facts *rest = draft_begin(&draft, solver->facts);
         for (int j = 0; j < list->count; j++)
             if (j < i || (j > i && !list->items[j]->divisor_depth))
                 facts_suppose(rest, list->items[j]);
-        Pred simpler = facts_simplify_pred(rest, pred);
+        Pred simpler = prover_simplify_pred(&rest->prover, pred);
         draft_end(&draft);
         if (pred_is_true(simpler) || (simpler->size < pred->size && pred->symbols.count > 1))
             list->items[i] = simpler;
@@ -174,7 +177,7 @@ static Pred implied_equation(Facts *facts, const SymbolSize *example, int index)
     for (int i = 0; i < index; i++)
         if (example[i].value == size.value && facts_equal(facts, example[i].symbol, size.symbol))
             return pred_eq(example[i].symbol, size.symbol);
-    return pred_bool(facts->pool, true);
+    return pred_bool(facts->prover.pool, true);
 }
 
 static bool is_plain(Pred pred)
@@ -196,7 +199,7 @@ static void add_implied_equations(Solver *solver)
         example.count > FEW_SYMBOLS)
         return;
     Draft draft;
-    Facts *all = draft_begin(&draft, solver->facts, solver->facts->pool);
+    Facts *all = draft_begin(&draft, solver->facts);
     for (int i = 0; i < list->count; i++)
         facts_suppose(all, list->items[i]);
     for (int i = 0; i < example.count; i++)
@@ -209,7 +212,8 @@ static void merge_comparisons(Solver *solver)
 {
     if (solver->list.count > FEW_CONSTRAINTS)
         return;
-    Pred all = pred_join(solver->facts->pool, PRED_AND, (Preds){solver->list.items, solver->list.count});
+    Pred all =
+        pred_join(solver->facts->prover.pool, PRED_AND, (Preds){solver->list.items, solver->list.count});
     solver->list.count = 0;
     add_conjuncts(solver->arena, &solver->list, all);
 }
@@ -234,7 +238,7 @@ Preds facts_accepts(Facts *facts, Arena *arena)
     for (int i = 0; i < facts->record.count; i++)
         if (constrains_inputs(facts, facts->record.items[i]))
             PUSH(arena, &solver.list, facts->record.items[i]->pred);
-    within_limits(facts, solve, &solver); /* the list is exact after every step */
+    within_limits(&facts->prover, solve, &solver); /* the list is exact after every step */
     sort_list(&solver, true);
     return (Preds){solver.list.items, solver.list.count};
 }

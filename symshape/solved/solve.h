@@ -16,14 +16,11 @@
 #define DIMC_SYMSHAPE_SOLVE_H
 
 #include "symshape/facts/facts.h"
+#include "symshape/solved/accepts.h"
 
 /* TRUTH_TRUE: proved. TRUTH_FALSE: refuted, and `counterexample` holds a value for every symbol of the
  * facts and the claim, checked by evaluation. A divisor of 0 never occurs in it. */
 Truth facts_check_claim(Facts *facts, Arena *arena, Pred claim, SymbolSizes *counterexample);
-
-/* The solved form of the constraints on the input symbols: the same set of sizes, in few plain predicates.
- * Empty if every size is accepted. */
-Preds facts_accepts(Facts *facts, Arena *arena);
 
 /* A small accepted size for every input symbol, in order of declaration, above 0 where that is possible.
  * It agrees with `fixed`. Returns false if there is none, or none was found within the budget. */

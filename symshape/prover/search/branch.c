@@ -1,9 +1,6 @@
-/* The last tier of the prover. Every monomial becomes a variable of its own, and isl finds a point of the
- * linear rows. What that point gets wrong says what to add next: a case of a disjunction, a fact that was
- * left out so far, or the meaning of one monomial. So only what matters to the question is ever expanded.
- *
- * Rows and lemmas are interned as they stand. Their normal form would often be just "true". */
-#include "symshape/prover/search/problem.h"
+/* Rows and lemmas are interned as they stand, by the `raw_` functions: the normal form knows what the atoms
+ * mean, and would turn a lemma such as min(a, b) <= a into just "true". */
+#include "symshape/prover/search/branch.h"
 
 #include "symshape/expr/point.h"
 

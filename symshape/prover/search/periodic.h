@@ -4,21 +4,7 @@
 #define DIMC_SYMSHAPE_PERIODIC_H
 
 #include "symshape/expr/logic.h"
-
-/* The values in a range that leave one remainder. The ends of the range are among them. */
-typedef struct Domain {
-    Range range;
-    Wide modulus;
-} Domain;
-
-#define ANY_SIZE ((Domain){{0, UNBOUNDED}, 1})
-
-Domain domain_within(Domain domain, Range range);
-
-static inline bool domain_is_empty(Domain domain)
-{
-    return domain.range.low > domain.range.high;
-}
+#include "symshape/prover/search/domain.h"
 
 /* How much a dim in one symbol grows, far out in the domain, when the symbol grows by FAR_STEP: a guess at
  * its slope. The step is a multiple of every usual period. */

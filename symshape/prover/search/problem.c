@@ -4,6 +4,9 @@
 
 #include "symshape/expr/point.h"
 #include "symshape/expr/residue.h"
+#include "symshape/prover/search/branch.h"
+#include "symshape/prover/search/periodic.h"
+#include "symshape/prover/search/repair.h"
 
 #include <string.h>
 

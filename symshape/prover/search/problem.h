@@ -3,8 +3,9 @@
 #ifndef DIMC_SYMSHAPE_PROBLEM_H
 #define DIMC_SYMSHAPE_PROBLEM_H
 
+#include "symshape/expr/logic.h"
+#include "symshape/prover/search/domain.h"
 #include "symshape/prover/search/lattice.h"
-#include "symshape/prover/search/periodic.h"
 
 typedef struct Problem {
     Dims symbols; /* sorted; all that the predicates hold */
@@ -25,16 +26,14 @@ enum { ISL_ALLOWANCE = 300000, ALLOWANCE_PER_REQUEST = 20 };
 #define QUESTION_BUDGET ((Budget){24, 40, false})
 #define THOROUGH_BUDGET ((Budget){400, 400, true})
 
+/* Whether `values`, one for each symbol, are a witness. */
+bool problem_holds(const Problem *problem, Wide *values);
+
 /* `values` has room for one value a symbol. */
 Outcome problem_solve(const Problem *problem, Budget budget, Wide *values);
 
 /* Given a solution in `values`, moves it to where one symbol is least (direction -1) or greatest (1).
  * The greatest must be bounded. */
 void problem_push(const Problem *problem, int symbol, int direction, Wide *values);
-
-/* The parts of `problem_solve`. */
-bool problem_holds(const Problem *problem, Wide *values);
-bool problem_repair(const Problem *problem, int turn, Wide *values);
-Outcome problem_branch(const Problem *problem, Budget budget, Wide *values);
 
 #endif

@@ -1,6 +1,4 @@
-/* Finds a point by mending: each predicate that fails raises one of its symbols just far enough. Values only
- * grow, so a chain of inequalities settles in a few sweeps, however long it is. */
-#include "symshape/prover/search/problem.h"
+#include "symshape/prover/search/repair.h"
 
 #include "symshape/expr/point.h"
 

@@ -1,0 +1,83 @@
+/* The prover: it learns predicates, and refutes others from them. To prove a claim is to refute its negation.
+ *
+ * A question goes through these methods, the cheapest first, until one of them answers:
+ *
+ *     1. the cache of earlier answers;
+ *     2. rewriting with the equal symbols and the intervals that were learnt (knowledge.h, rewrite.h);
+ *     3. sampling and enumeration, which mostly find a witness and so show that there is no proof (search/);
+ *     4. algebra on products (rewrite.h, dominance.h);
+ *     5. a linear relaxation that isl solves, refined by case splits (search/branch.h).
+ *
+ * Suppose that it has learnt a <= b, b + 2 <= c and c <= 9.
+ *
+ *     c <= 12   Its negation is c >= 13, but the interval of c is [0, 9]. Rewriting proves it.
+ *     a < b     Its negation holds at the sample a = 0, b = 0, c = 2. There is no proof.
+ *     a < c     Its negation a >= c has no witness among the samples. isl finds that no integer point meets
+ * it together with a <= b and b + 2 <= c, which proves it.
+ *
+ * The prover is sound and incomplete: "not refuted" says nothing. It keeps no list of what it was told, nor
+ * where that came from, which is the job of symshape/facts/. */
+#ifndef DIMC_SYMSHAPE_PROVER_H
+#define DIMC_SYMSHAPE_PROVER_H
+
+#include "symshape/expr/node.h"
+#include "symshape/prover/undo.h"
+
+/* Which of the learnt facts a rewrite uses. */
+typedef enum Mode {
+    MODE_QUICK,    /* equal symbols, intervals, and the conditions on single symbols */
+    MODE_EXPANDED, /* those, and it expands definitions, and writes x as m*(x // m) + r where x % m == r */
+    MODE_THOROUGH, /* as MODE_QUICK, but the whole prover decides the side conditions of a rule */
+    MODE_COUNT
+} Mode;
+
+typedef struct Prover {
+    DimPool *pool;
+    Arena arena;
+    const struct Prover *parent; /* if it is not NULL, it has the declarations */
+    Map declared;                /* name -> Symbol */
+
+    /* What was learnt: see knowledge.h. */
+    Map variables; /* symbol -> Variable */
+    Map bounds;    /* normalised sum, as from `poly_form` -> Range */
+    bool contradictory;
+    bool has_expansions; /* some symbol has a definition, a known divisor or a congruence */
+    UndoLog undo;        /* whatever changes what was learnt saves the old state here first */
+
+    /* Caches, from a dim or a predicate to a Memo. */
+    int version; /* grows whenever something is learnt */
+    Map ranges, rewritten[MODE_COUNT], simplified, refuted;
+
+    int nesting; /* the depth of recursion in `learn`, or in the expansion of definitions */
+} Prover;
+
+/* It starts without facts. Freeing its arena frees it. */
+void prover_init(Prover *prover, DimPool *pool, const Prover *parent);
+const Symbol *prover_find_symbol(const Prover *prover, const char *name); /* NULL unless it is declared */
+
+/* Learns `pred`. It is `given` if it holds by construction, so that no check has to come first. */
+void prover_assume(Prover *prover, Pred pred, bool given);
+
+/* Whether it is shown that `pred` is false at every size that meets the facts. Its work may fail at a limit
+ * on expressions, so it must run inside `within_limits`. */
+bool refutes(Prover *prover, Pred pred);
+/* The same by intervals alone, or for a predicate in one symbol, by enumerating the values of that symbol. */
+bool refutes_quickly(Prover *prover, Pred pred);
+
+/* Runs `body` as one request to the prover. If an intermediate expression grows past a limit, that is no
+ * fault of the model: the request is abandoned and this returns false. Other failures are passed on. */
+bool within_limits(Prover *prover, void (*body)(void *argument), void *argument);
+
+/* A cached result, and the version of the prover that it is valid for. */
+typedef struct Memo {
+    int version;
+    union {
+        Dim dim;
+        Range range;
+        bool refuted;
+    };
+} Memo;
+
+Memo *memo_for(Prover *prover, Map *cache, const void *key); /* with version 0 if it is new */
+
+#endif

@@ -1,0 +1,24 @@
+/* The values that a symbol may take, as an interval and a congruence: {{8, 20}, 4} is 8, 12, 16 and 20. */
+#ifndef DIMC_SYMSHAPE_DOMAIN_H
+#define DIMC_SYMSHAPE_DOMAIN_H
+
+#include "symshape/expr/interval.h"
+
+/* The values low, low + modulus, low + 2*modulus, ... up to high, which is one of them unless it is
+ * UNBOUNDED. */
+typedef struct Domain {
+    Range range;
+    Wide modulus;
+} Domain;
+
+#define ANY_SIZE ((Domain){{0, UNBOUNDED}, 1})
+
+/* The values of `domain` that lie in `range`. A lower bound that is too large to represent is ignored. */
+Domain domain_within(Domain domain, Range range);
+
+static inline bool domain_is_empty(Domain domain)
+{
+    return domain.range.low > domain.range.high;
+}
+
+#endif

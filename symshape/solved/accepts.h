@@ -1,0 +1,16 @@
+/* The solved form of the constraints, which `dimc shapes` prints as the accepted sizes.
+ *
+ * Each predicate is simplified under the simpler ones, what is left about a single symbol is described afresh
+ * from its values, and what follows from the rest is dropped. Each of these replaces the list by an
+ * equivalent one, so the set of sizes never changes. For example, n >= 1 and n*16*h == n*32*(h // 2) become n
+ * >= 1 and h % 2 == 0. */
+#ifndef DIMC_SYMSHAPE_ACCEPTS_H
+#define DIMC_SYMSHAPE_ACCEPTS_H
+
+#include "symshape/facts/facts.h"
+
+/* The solved form of the constraints on the input symbols: the same set of sizes, in few plain predicates.
+ * Empty if every size is accepted. */
+Preds facts_accepts(Facts *facts, Arena *arena);
+
+#endif
