@@ -20,7 +20,7 @@ static Dim merge_divisions(Dim a, Num divisor)
                               num_mul(a->pool->arena, divisor, inner_divisor->constant));
 }
 
-/* What is left under the division has a positive leading coefficient, coefficients below the divisor
+/* In the normal form, the numerator has a positive leading coefficient, coefficients below the divisor
  * with no factor in common with it, and a constant in [0, divisor). */
 static Dim divide_by_positive(Dim a, Num divisor)
 {
@@ -28,7 +28,7 @@ static Dim divide_by_positive(Dim a, Num divisor)
     if (!a->term_count)
         return dim_constant(a->pool, num_floordiv(arena, a->constant, divisor));
     Num common = num_gcd(arena, poly_content(a), divisor);
-    a = poly_shrink(a, common);
+    a = poly_divide_terms(a, common);
     divisor = num_floordiv(arena, divisor, common);
     if (num_is(divisor, 1))
         return a;
@@ -42,11 +42,12 @@ static Dim divide_by_positive(Dim a, Num divisor)
         return dim_add(whole, divide_by_positive(remainder, divisor));
     if (poly_leads_negative(a))
         return dim_neg(divide_by_positive(dim_sub(dim_add_int(b, -1), a), divisor));
-    Range range = range_floordiv(a->range, b->range);
-    return range.low == range.high ? dim_wide(a->pool, range.low) : intern_atom(NODE_DIV, DIMS(a, b));
+    Interval interval = interval_floordiv(a->interval, b->interval);
+    return interval.low == interval.high ? dim_wide(a->pool, interval.low)
+                                         : intern_atom(NODE_DIV, DIMS(a, b));
 }
 
-/* Cancels what holds even where b is 0: a sign and a constant factor. */
+/* Cancels only a sign and a constant factor, which is right even where b is 0. */
 static Dim divide_by_dim(Dim a, Dim b)
 {
     if (dim_is(a, 0))
@@ -56,10 +57,11 @@ static Dim divide_by_dim(Dim a, Dim b)
                          num_gcd(arena, poly_content(b), b->constant));
     if (poly_leads_negative(b))
         common = num_neg(arena, common);
-    a = poly_shrink(a, common);
-    b = poly_shrink(b, common);
-    Range range = range_floordiv(a->range, b->range);
-    return range.low == range.high ? dim_wide(a->pool, range.low) : intern_atom(NODE_DIV, DIMS(a, b));
+    a = poly_divide_terms(a, common);
+    b = poly_divide_terms(b, common);
+    Interval interval = interval_floordiv(a->interval, b->interval);
+    return interval.low == interval.high ? dim_wide(a->pool, interval.low)
+                                         : intern_atom(NODE_DIV, DIMS(a, b));
 }
 
 /* Cancels the factors of b that a has too. */
@@ -68,7 +70,7 @@ static void cancel_factors(Dim *a, Dim *b)
     for (Dim rest = *b; rest->term_count;) {
         Dim factor = poly_find_factor(rest);
         if (!factor)
-            factor = poly_shrink(rest, num_gcd(rest->pool->arena, poly_content(rest), rest->constant));
+            factor = poly_divide_terms(rest, num_gcd(rest->pool->arena, poly_content(rest), rest->constant));
         rest = poly_divide_exactly(rest, factor);
         Dim top = poly_divide_exactly(*a, factor);
         Dim bottom = top ? poly_divide_exactly(*b, factor) : NULL;
@@ -97,7 +99,7 @@ Dim dim_floordiv(Dim a, Dim b)
 {
     Arena *arena = a->pool->arena;
     if (b->term_count)
-        return range_holds(b->range, 0) ? divide_by_dim(a, b) : dim_floordiv_nonzero(a, b);
+        return interval_contains(b->interval, 0) ? divide_by_dim(a, b) : dim_floordiv_nonzero(a, b);
     if (num_is(b->constant, 0))
         fail(arena->env, "a dim is divided by 0");
     if (num_sign(b->constant) < 0)
@@ -116,7 +118,7 @@ Dim dim_mod(Dim a, Dim b)
 }
 
 /* min(a, k * min(b, c) + r) == min(a, k*b + r, k*c + r) for k > 0, and likewise a max for k < 0. */
-static void add_extreme_operand(DimVec *operands, NodeKind kind, Dim dim)
+static void add_flattened_operand(DimVec *operands, NodeKind kind, Dim dim)
 {
     int at = poly_only_term(dim, is_choice);
     Term term = at < 0 ? (Term){0} : dim->terms[at];
@@ -128,28 +130,28 @@ static void add_extreme_operand(DimVec *operands, NodeKind kind, Dim dim)
     }
     Dim rest = poly_without_term(dim, at);
     for (int i = 0; i < term.monomial->operands.count; i++)
-        add_extreme_operand(operands, kind,
-                            dim_add(rest, poly_scale(term.monomial->operands.items[i], term.coefficient)));
+        add_flattened_operand(operands, kind,
+                              dim_add(rest, poly_scale(term.monomial->operands.items[i], term.coefficient)));
 }
 
-/* Whether b makes a needless. */
-static bool dominates(NodeKind kind, Dim b, Dim a)
+/* Whether the operand a can be dropped from a min or a max that also has b. */
+static bool makes_redundant(NodeKind kind, Dim b, Dim a)
 {
     NodeKind dual = kind == NODE_MIN ? NODE_MAX : NODE_MIN;
     if (a->kind == dual && dims_find(a->operands, b) >= 0)
         return true;
-    return (kind == NODE_MIN ? dim_sub(a, b) : dim_sub(b, a))->range.low >= 0;
+    return (kind == NODE_MIN ? dim_sub(a, b) : dim_sub(b, a))->interval.low >= 0;
 }
 
 /* min(max(a, c), b) == max(min(a, b), c) for a constant c <= b. In this form, clamps of clamps merge. */
-static Dim turn_clamp(Dim *items, int count)
+static Dim normalise_clamp(Dim *items, int count)
 {
     for (int i = 0; i < count && count <= FEW_OPERANDS; i++) {
         Dims inner = items[i]->operands;
-        bool turns = items[i]->kind == NODE_MAX && inner.count == 2 && !inner.items[1]->term_count;
-        for (int j = 0; j < count && turns; j++)
-            turns = items[j]->range.low >= inner.items[1]->range.high;
-        if (turns) {
+        bool is_clamp = items[i]->kind == NODE_MAX && inner.count == 2 && !inner.items[1]->term_count;
+        for (int j = 0; j < count && is_clamp; j++)
+            is_clamp = items[j]->interval.low >= inner.items[1]->interval.high;
+        if (is_clamp) {
             items[i] = inner.items[0];
             return dim_max(dim_choice(NODE_MIN, (Dims){items, count}), inner.items[1]);
         }
@@ -157,45 +159,47 @@ static Dim turn_clamp(Dim *items, int count)
     return intern_atom(NODE_MIN, (Dims){items, count});
 }
 
-static Dim extreme(NodeKind kind, Dims given)
+static Dim min_or_max(NodeKind kind, Dims given)
 {
     Dim buffer[FEW_OPERANDS];
     DimVec operands = {buffer, 0, FEW_OPERANDS};
     for (int i = 0; i < given.count; i++)
-        add_extreme_operand(&operands, kind, given.items[i]);
+        add_flattened_operand(&operands, kind, given.items[i]);
     Dim *items = operands.items;
     int count = dims_sort_unique(items, operands.count);
     for (int i = count - 1; i >= 0 && count <= 2 * FEW_OPERANDS; i--) {
-        bool needless = false;
-        for (int j = 0; j < count && !needless; j++)
-            needless = j != i && dominates(kind, items[j], items[i]);
-        count -= needless;
-        for (int j = i; needless && j < count; j++)
+        bool redundant = false;
+        for (int j = 0; j < count && !redundant; j++)
+            redundant = j != i && makes_redundant(kind, items[j], items[i]);
+        count -= redundant;
+        for (int j = i; redundant && j < count; j++)
             items[j] = items[j + 1];
     }
     if (count == 1)
         return items[0];
-    return kind == NODE_MIN ? turn_clamp(items, count) : intern_atom(kind, (Dims){items, count});
+    return kind == NODE_MIN ? normalise_clamp(items, count) : intern_atom(kind, (Dims){items, count});
 }
 
-/* The first operand that is not 1. So ones and repeats drop out, as does all after one that is never 1. */
+/* A broadcast equals its first operand that is not 1. So ones and repeats drop out, and so does everything
+ * after an operand that is never 1. */
 static Dim broadcast(Dims given)
 {
     Dim buffer[FEW_OPERANDS];
     DimVec kept = {buffer, 0, FEW_OPERANDS};
     DimPool *pool = given.items[0]->pool;
-    bool open = true;
+    bool may_be_one = true;
     for (int i = 0; i < given.count; i++) {
         Dims parts =
             given.items[i]->kind == NODE_BROADCAST ? given.items[i]->operands : (Dims){&given.items[i], 1};
         Dims earlier = {kept.items, kept.count};
-        for (int j = 0; j < parts.count && open; j++) {
+        for (int j = 0; j < parts.count && may_be_one; j++) {
             Dim part = parts.items[j];
             if (dim_is(part, 1) || dims_find(earlier, part) >= 0)
                 continue;
             PUSH(pool->arena, &kept, part);
-            open = range_holds(part->range, 1) &&
-                   (!part->term_count || num_divides(poly_content(part), dim_add_int(part, -1)->constant));
+            may_be_one =
+                interval_contains(part->interval, 1) &&
+                (!part->term_count || num_divides(poly_content(part), dim_add_int(part, -1)->constant));
         }
     }
     if (kept.count < 2)
@@ -205,7 +209,7 @@ static Dim broadcast(Dims given)
 
 Dim dim_choice(NodeKind kind, Dims operands)
 {
-    return kind == NODE_BROADCAST ? broadcast(operands) : extreme(kind, operands);
+    return kind == NODE_BROADCAST ? broadcast(operands) : min_or_max(kind, operands);
 }
 
 Dim dim_apply(NodeKind kind, Dims operands)
@@ -218,12 +222,12 @@ Dim dim_apply(NodeKind kind, Dims operands)
 
 Dim dim_min(Dim a, Dim b)
 {
-    return a == b ? a : extreme(NODE_MIN, DIMS(a, b));
+    return a == b ? a : min_or_max(NODE_MIN, DIMS(a, b));
 }
 
 Dim dim_max(Dim a, Dim b)
 {
-    return a == b ? a : extreme(NODE_MAX, DIMS(a, b));
+    return a == b ? a : min_or_max(NODE_MAX, DIMS(a, b));
 }
 
 Dim dim_broadcast(Dim a, Dim b)

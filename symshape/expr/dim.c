@@ -85,23 +85,23 @@ bool dim_linear_in(Dim dim, Dim symbol, int64_t *coefficient, Dim *rest)
     return true;
 }
 
-typedef struct Replacement {
+typedef struct DimSubstitution {
     DimPool *pool;
     Substitution substitution;
     void *user;
-} Replacement;
+} DimSubstitution;
 
-static Dim replace_in_sum(void *replacement, Dim dim);
+static Dim replace_in_sum(void *how, Dim dim);
 
 static Dim replace_in_atom(void *user, Dim atom)
 {
-    const Replacement *replacement = user;
+    const DimSubstitution *how = user;
     if (atom->kind == NODE_SYMBOL) {
-        Dim replaced = replacement->substitution(replacement->user, atom);
+        Dim replaced = how->substitution(how->user, atom);
         return replaced ? replaced : atom;
     }
     Dim buffer[INLINE_OPERANDS];
-    Dims operands = {map_operands(replacement->pool->arena, atom, replace_in_sum, user, buffer),
+    Dims operands = {map_operands(how->pool->arena, atom, replace_in_sum, user, buffer),
                      atom->operands.count};
     for (int i = 0; i < operands.count; i++)
         if (operands.items[i] != atom->operands.items[i])
@@ -109,14 +109,14 @@ static Dim replace_in_atom(void *user, Dim atom)
     return atom;
 }
 
-static Dim replace_in_sum(void *replacement, Dim dim)
+static Dim replace_in_sum(void *how, Dim dim)
 {
-    return poly_map_atoms(((Replacement *)replacement)->pool, dim, replace_in_atom, replacement);
+    return poly_map_atoms(((DimSubstitution *)how)->pool, dim, replace_in_atom, how);
 }
 
 Dim dim_substitute(Dim dim, Substitution substitution, void *user)
 {
-    return replace_in_sum(&(Replacement){dim->pool, substitution, user}, dim);
+    return replace_in_sum(&(DimSubstitution){dim->pool, substitution, user}, dim);
 }
 
 static Dim symbol_in_pool(void *pool, Dim symbol)
@@ -126,7 +126,7 @@ static Dim symbol_in_pool(void *pool, Dim symbol)
 
 Dim dim_import(DimPool *pool, Dim dim)
 {
-    return replace_in_sum(&(Replacement){pool, symbol_in_pool, pool}, dim);
+    return replace_in_sum(&(DimSubstitution){pool, symbol_in_pool, pool}, dim);
 }
 
 bool is_symbol_name(const char *word)

@@ -1,29 +1,30 @@
-/* One instruction for each node, reading the slots of its parts. A part that does not fit leaves a mark in
- * its slot, and whatever reads the mark works its own value out from the symbols, in wider arithmetic. */
+/* The code has one evaluation for each node, which reads the slots of the node's parts. A value that does not
+ * fit in 64 bits leaves the mark TOO_WIDE in its slot. Whatever reads that mark computes the part again from
+ * the symbols, in 128 bits. */
 #include "symshape/expr/evaluator.h"
 
 #include "symshape/expr/point.h"
 
 #define TOO_WIDE INT64_MIN
 
-typedef struct Instruction {
-    Dim dim;   /* it computes this, */
-    Pred pred; /* or this */
-    const int *parts;
+typedef struct NodeEvaluation {
+    Dim dim;          /* it computes this, */
+    Pred pred;        /* or this */
+    const int *parts; /* the slots of its monomials, operands or parts */
     int slot;
-    bool only_checks; /* that the dim fits */
-} Instruction;
+    bool only_checks; /* it computes nothing, and fails unless the dim in the slot fits */
+} NodeEvaluation;
 
-typedef struct Slot {
+typedef struct NodeSlot {
     int index;
     bool checked;
-} Slot;
+} NodeSlot;
 
 struct Evaluator {
     Arena *arena;
     Map slots; /* of dims and predicates */
     int slot_count;
-    VEC(Instruction) code;
+    VEC(NodeEvaluation) code;
 };
 
 Evaluator *evaluator_new(Arena *arena)
@@ -33,19 +34,19 @@ Evaluator *evaluator_new(Arena *arena)
     return evaluator;
 }
 
-static Slot *new_slot(Evaluator *evaluator, const void *node, Instruction instruction)
+static NodeSlot *new_slot(Evaluator *evaluator, const void *node, NodeEvaluation evaluation)
 {
-    Slot *slot = NEW(evaluator->arena, Slot);
-    instruction.slot = slot->index = evaluator->slot_count++;
-    if (instruction.pred || instruction.dim->kind != NODE_SYMBOL)
-        PUSH(evaluator->arena, &evaluator->code, instruction);
+    NodeSlot *slot = NEW(evaluator->arena, NodeSlot);
+    evaluation.slot = slot->index = evaluator->slot_count++;
+    if (evaluation.pred || evaluation.dim->kind != NODE_SYMBOL)
+        PUSH(evaluator->arena, &evaluator->code, evaluation);
     map_put(evaluator->arena, &evaluator->slots, node, slot);
     return slot;
 }
 
-static Slot *compile_dim(Evaluator *evaluator, Dim dim)
+static NodeSlot *compile_dim(Evaluator *evaluator, Dim dim)
 {
-    Slot *slot = map_get(&evaluator->slots, dim);
+    NodeSlot *slot = map_get(&evaluator->slots, dim);
     if (slot)
         return slot;
     bool is_sum = dim->kind == NODE_SUM;
@@ -53,24 +54,24 @@ static Slot *compile_dim(Evaluator *evaluator, Dim dim)
     int *parts = NEW_ARRAY(evaluator->arena, int, count);
     for (int i = 0; i < count; i++)
         parts[i] = compile_dim(evaluator, is_sum ? dim->terms[i].monomial : dim->operands.items[i])->index;
-    return new_slot(evaluator, dim, (Instruction){.dim = dim, .parts = parts});
+    return new_slot(evaluator, dim, (NodeEvaluation){.dim = dim, .parts = parts});
 }
 
 int evaluator_add_dim(Evaluator *evaluator, Dim dim)
 {
-    Slot *slot = compile_dim(evaluator, dim);
+    NodeSlot *slot = compile_dim(evaluator, dim);
     bool surely_fits =
-        dim->kind == NODE_SYMBOL || (dim->range.low >= INT64_MIN && dim->range.high <= INT64_MAX);
+        dim->kind == NODE_SYMBOL || (dim->interval.low >= INT64_MIN && dim->interval.high <= INT64_MAX);
     if (!slot->checked && !surely_fits)
         PUSH(evaluator->arena, &evaluator->code,
-             (Instruction){.dim = dim, .slot = slot->index, .only_checks = true});
+             (NodeEvaluation){.dim = dim, .slot = slot->index, .only_checks = true});
     slot->checked = true;
     return slot->index;
 }
 
 int evaluator_add_pred(Evaluator *evaluator, Pred pred)
 {
-    const Slot *slot = map_get(&evaluator->slots, pred);
+    const NodeSlot *slot = map_get(&evaluator->slots, pred);
     if (slot)
         return slot->index;
     int *parts = NEW_ARRAY(evaluator->arena, int, MAX(pred->parts.count, 1));
@@ -78,7 +79,7 @@ int evaluator_add_pred(Evaluator *evaluator, Pred pred)
         parts[0] = compile_dim(evaluator, pred->dim)->index;
     for (int i = 0; i < pred->parts.count; i++)
         parts[i] = evaluator_add_pred(evaluator, pred->parts.items[i]);
-    return new_slot(evaluator, pred, (Instruction){.pred = pred, .parts = parts})->index;
+    return new_slot(evaluator, pred, (NodeEvaluation){.pred = pred, .parts = parts})->index;
 }
 
 int evaluator_slot_count(const Evaluator *evaluator)
@@ -91,15 +92,15 @@ int evaluator_position(const Evaluator *evaluator)
     return evaluator->code.count;
 }
 
-typedef struct Machine {
+typedef struct SlotValues {
     const Evaluator *evaluator;
     const int64_t *slots;
-} Machine;
+} SlotValues;
 
 static Wide symbol_value(const void *user, Dim symbol)
 {
-    const Machine *machine = user;
-    return machine->slots[((const Slot *)map_get(&machine->evaluator->slots, symbol))->index];
+    const SlotValues *values = user;
+    return values->slots[((const NodeSlot *)map_get(&values->evaluator->slots, symbol))->index];
 }
 
 static Wide part_value(Point *point, Dim part, int64_t slot)
@@ -116,13 +117,13 @@ static int64_t run_dim(Point point, Dim dim, const int *parts, const int64_t *sl
             Wide coefficient;
             point.overflowed |= !num_to_wide(dim->terms[i].coefficient, &coefficient);
             Wide part = part_value(&point, dim->terms[i].monomial, slots[parts[i]]);
-            part = operand_step(NODE_PRODUCT, coefficient, part, &point.overflowed);
-            value = operand_step(NODE_SUM, value, part, &point.overflowed);
+            part = apply_operation(NODE_PRODUCT, coefficient, part, &point.overflowed);
+            value = apply_operation(NODE_SUM, value, part, &point.overflowed);
         }
     }
     for (int i = 0; i < dim->operands.count; i++) {
         Wide part = part_value(&point, dim->operands.items[i], slots[parts[i]]);
-        value = i ? operand_step(dim->kind, value, part, &point.overflowed) : part;
+        value = i ? apply_operation(dim->kind, value, part, &point.overflowed) : part;
     }
     return point.overflowed || value < INT64_MIN || value > INT64_MAX ? TOO_WIDE : (int64_t)value;
 }
@@ -139,15 +140,15 @@ static bool run_pred(Point *point, Pred pred, const int *parts, const int64_t *s
 
 bool evaluator_run(const Evaluator *evaluator, int begin, int end, int64_t *slots)
 {
-    Machine machine = {evaluator, slots};
-    Point point = {symbol_value, &machine, false};
+    SlotValues values = {evaluator, slots};
+    Point point = {symbol_value, &values, false};
     for (int at = begin; at < end && !point.overflowed; at++) {
-        const Instruction *step = &evaluator->code.items[at];
-        if (step->pred)
-            slots[step->slot] = run_pred(&point, step->pred, step->parts, slots);
-        else if (!step->only_checks)
-            slots[step->slot] = run_dim(point, step->dim, step->parts, slots);
-        else if (slots[step->slot] == TOO_WIDE && dim_value(&point, step->dim) != INT64_MIN)
+        const NodeEvaluation *evaluation = &evaluator->code.items[at];
+        if (evaluation->pred)
+            slots[evaluation->slot] = run_pred(&point, evaluation->pred, evaluation->parts, slots);
+        else if (!evaluation->only_checks)
+            slots[evaluation->slot] = run_dim(point, evaluation->dim, evaluation->parts, slots);
+        else if (slots[evaluation->slot] == TOO_WIDE && dim_value(&point, evaluation->dim) != INT64_MIN)
             return false;
     }
     return !point.overflowed;

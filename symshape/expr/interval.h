@@ -1,41 +1,43 @@
-/* Intervals that hold every value of a dim. An end that is too large to keep is moved outwards. */
+/* Interval arithmetic: bounds that contain every value of a dim. An end that is too large to represent is
+ * moved outwards, so an interval may be too wide but is never too narrow. */
 #ifndef DIMC_SYMSHAPE_INTERVAL_H
 #define DIMC_SYMSHAPE_INTERVAL_H
 
 #include "symshape/expr/dim.h"
 #include "symshape/expr/num.h"
 
-/* As an end of a range, with either sign: there is no bound. */
+/* As an end of an interval, with either sign: there is no bound. */
 #define UNBOUNDED ((Wide)1 << 100)
 
-typedef struct Range {
+typedef struct Interval {
     Wide low, high; /* both included */
-} Range;
+} Interval;
 
-#define ANY_VALUE ((Range){-UNBOUNDED, UNBOUNDED})
+#define ANY_VALUE ((Interval){-UNBOUNDED, UNBOUNDED})
 
-static inline bool range_holds(Range range, Wide value)
+static inline bool interval_contains(Interval interval, Wide value)
 {
-    return range.low <= value && value <= range.high;
+    return interval.low <= value && value <= interval.high;
 }
 
-static inline Range range_meet(Range a, Range b)
+static inline Interval interval_intersect(Interval a, Interval b)
 {
-    return (Range){MAX(a.low, b.low), MIN(a.high, b.high)};
+    return (Interval){MAX(a.low, b.low), MIN(a.high, b.high)};
 }
 
-static inline Range range_neg(Range a)
+static inline Interval interval_neg(Interval a)
 {
-    return (Range){-a.high, -a.low};
+    return (Interval){-a.high, -a.low};
 }
 
-Range range_of_num(Num value);
-Range range_add(Range a, Range b);
-Range range_mul(Range a, Range b);
-Range range_floordiv(Range a, Range b);
+Interval interval_of_num(Num value);
+Interval interval_add(Interval a, Interval b);
+Interval interval_mul(Interval a, Interval b);
+Interval interval_floordiv(Interval a, Interval b);
 
-/* The range of a dim from those of its parts: `part_range` gives them, or if it is NULL the nodes do. */
-typedef Range (*PartRange)(void *user, Dim part);
-Range range_from_parts(Dim dim, PartRange part_range, void *user);
+/* The interval of a dim, from those of its monomials or operands. `part_interval` gives these; if it is NULL,
+ * the intervals that are stored in the nodes are used. */
+typedef Interval (*PartInterval)(void *user, Dim part);
+Interval interval_from_parts(Dim dim, PartInterval part_interval, void *user);
 
 #endif

@@ -1,4 +1,4 @@
-/* Walks over predicates: substitution, their divisors, and case splits. */
+/* Traversals of predicates: substitution, their divisors, and case splits. */
 #include "symshape/expr/logic.h"
 
 uint64_t pred_hash(Pred pred)
@@ -12,21 +12,21 @@ void pred_visit_symbols(Pred pred, SymbolVisitor visit, void *user)
         visit(user, pred->symbols.items[i]);
 }
 
-typedef struct Replacement {
+typedef struct PredSubstitution {
     Substitution substitution;
     void *user;
-} Replacement;
+} PredSubstitution;
 
 static Pred substitute_comparison(void *user, Pred comparison)
 {
-    const Replacement *replacement = user;
-    Dim dim = dim_substitute(comparison->dim, replacement->substitution, replacement->user);
+    const PredSubstitution *how = user;
+    Dim dim = dim_substitute(comparison->dim, how->substitution, how->user);
     return dim == comparison->dim ? comparison : pred_compare(comparison->kind, dim);
 }
 
 Pred pred_substitute(Pred pred, Substitution substitution, void *user)
 {
-    return pred_map(pred->pool, pred, substitute_comparison, &(Replacement){substitution, user});
+    return pred_map(pred->pool, pred, substitute_comparison, &(PredSubstitution){substitution, user});
 }
 
 static Pred import_comparison(void *pool, Pred comparison)
@@ -39,20 +39,20 @@ Pred pred_import(DimPool *pool, Pred pred)
     return pred_map(pool, pred, import_comparison, pool);
 }
 
-Range pred_bound(Pred pred, Dim *form)
+Interval pred_bound(Pred pred, Dim *bounded)
 {
-    *form = NULL;
+    *bounded = NULL;
     if (pred->kind != PRED_EQ && pred->kind != PRED_GE)
         return ANY_VALUE;
     Num scale; /* 1 or -1, as the comparison is in normal form */
-    *form = poly_form(pred->dim, &scale);
-    Range range = range_neg(range_of_num(pred->dim->constant));
+    *bounded = poly_normalised_sum(pred->dim, &scale);
+    Interval interval = interval_neg(interval_of_num(pred->dim->constant));
     if (pred->kind == PRED_GE)
-        range.high = UNBOUNDED;
-    return num_sign(scale) < 0 ? range_neg(range) : range;
+        interval.high = UNBOUNDED;
+    return num_sign(scale) < 0 ? interval_neg(interval) : interval;
 }
 
-bool ties_two_symbols(Pred pred)
+bool equates_two_symbols(Pred pred)
 {
     return pred->kind == PRED_EQ && pred->symbols.count == 2 &&
            pred->dim == dim_sub(pred->symbols.items[0], pred->symbols.items[1]);
@@ -100,7 +100,7 @@ static Dim swap_atom(void *pair, Dim atom)
     return atom == from_to[0] ? from_to[1] : atom;
 }
 
-/* Where the sum only grows, or only falls, with the atom, no conditions are needed:
+/* Where the sum is monotone in the atom, the cases need no conditions:
  * min(a, b) >= c is a >= c and b >= c. */
 Pred pred_split_choice(Pred comparison, Dim atom)
 {

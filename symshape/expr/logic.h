@@ -8,7 +8,7 @@
 Pred pred_compare(PredKind kind, Dim dim);
 Pred pred_join(DimPool *pool, PredKind kind, Preds parts);
 
-/* The same as they stand, without a look inside. */
+/* The same without normalising: the predicate is interned exactly as it is given. */
 Pred intern_comparison(PredKind kind, Dim dim);
 Pred intern_junction(DimPool *pool, PredKind kind, Preds parts);
 
@@ -25,16 +25,17 @@ typedef Pred (*ComparisonMap)(void *user, Pred comparison);
 Pred pred_map(DimPool *pool, Pred pred, ComparisonMap map, void *user);
 Pred pred_import(DimPool *pool, Pred pred);
 
-/* The range that an equation or an inequality leaves to the form of its dim. Anything else has no form. */
-Range pred_bound(Pred pred, Dim *form);
+/* Reads an equation or an inequality as bounds on a normalised sum (see `poly_normalised_sum`): 5 - p - s >=
+ * 0 says that p + s is at most 5. For any other predicate, `*bounded` is NULL. */
+Interval pred_bound(Pred pred, Dim *bounded);
 
-bool ties_two_symbols(Pred pred); /* whether it is a == b */
+bool equates_two_symbols(Pred pred); /* whether it is a == b */
 
-/* That no divisor in the predicate is 0. */
+/* The condition that no divisor in the predicate is 0. */
 Pred pred_divisors_nonzero(Pred pred);
 
-/* The comparison with the min, max or broadcast `atom` taken apart: one case for each operand. */
+/* An equivalent of the comparison without the choice `atom`, which has one case for each operand of that. */
 Pred pred_split_choice(Pred comparison, Dim atom);
-Pred pred_choice_takes(Dim atom, int operand); /* the condition of such a case */
+Pred pred_choice_takes(Dim atom, int operand); /* the condition under which it equals that operand */
 
 #endif

@@ -2,10 +2,10 @@
 
 static bool has_few_cases(Dim dim)
 {
-    return is_extreme(dim) && dim->operands.count <= FEW_CASES;
+    return is_minmax(dim) && dim->operands.count <= FEW_CASES;
 }
 
-/* (k*dim + rest) // divisor, one case at a time if it has cases. */
+/* (k*dim + rest) // divisor. If `dim` is a min or a max, this is applied to each of its operands. */
 static Dim map_cases(Dim dim, Num k, Dim rest, Dim divisor)
 {
     Dims given = has_few_cases(dim) ? dim->operands : (Dims){&dim, 1};
@@ -16,7 +16,7 @@ static Dim map_cases(Dim dim, Num k, Dim rest, Dim divisor)
     return given.count == 1 ? cases[0] : dim_choice(is_min ? NODE_MIN : NODE_MAX, (Dims){cases, given.count});
 }
 
-Dim extreme_absorbing(Dim sum, int index)
+Dim minmax_absorbing(Dim sum, int index)
 {
     Term term = sum->terms[index];
     if (!has_few_cases(term.monomial))
@@ -32,20 +32,20 @@ static Dim lifted(Dim dim)
         return dim;
     Term term = dim->terms[last];
     if (!is_constant_division(term.monomial))
-        return extreme_absorbing(dim, last);
+        return minmax_absorbing(dim, last);
     Dims division = term.monomial->operands;
     Dim quotient = map_cases(lifted(division.items[0]), num_of(1), dim_like(dim, 0), division.items[1]);
     return map_cases(quotient, term.coefficient, poly_without_term(dim, last), dim_like(dim, 1));
 }
 
-Dim extreme_flattened(Dim dim)
+Dim minmax_flattened(Dim dim)
 {
     if (!has_few_cases(dim) || dim->depth < 2)
         return dim;
     Dim operands[FEW_CASES];
     for (int i = 0; i < dim->operands.count; i++) {
         Dim operand = lifted(dim->operands.items[i]);
-        operands[i] = is_extreme(operand) && operand->kind != dim->kind ? dim->operands.items[i] : operand;
+        operands[i] = is_minmax(operand) && operand->kind != dim->kind ? dim->operands.items[i] : operand;
     }
     return dim_choice(dim->kind, (Dims){operands, dim->operands.count});
 }

@@ -1,5 +1,6 @@
-/* Arithmetic that keeps or reverses the order can move inside a min or a max. That is not always shorter,
- * so it is no part of the normal form: these give equal dims for a simplification to choose from. */
+/* A monotone function commutes with min and max: f(min(a, b)) is min(f(a), f(b)) if f increases, and
+ * max(f(a), f(b)) if it decreases. The result is not always shorter, so this is no part of the normal form.
+ * These functions give equal dims, for a simplification to choose from. */
 #ifndef DIMC_SYMSHAPE_MINMAX_H
 #define DIMC_SYMSHAPE_MINMAX_H
 
@@ -7,10 +8,12 @@
 
 enum { FEW_CASES = 4 }; /* a choice with more operands is not taken apart */
 
-/* n - min(n, 1) is max(n - 1, 0): the rest of a sum moves into the term at `index`, if that is one. */
-Dim extreme_absorbing(Dim sum, int index);
+/* If the term at `index` is a min or a max, moves the rest of the sum into it: n - min(n, 1) is max(n - 1,
+ * 0). */
+Dim minmax_absorbing(Dim sum, int index);
 
-/* max((max(n, 1) - k) // 2, 0) is max((n - k) // 2, (1 - k) // 2, 0). So a chain of slices stays flat. */
-Dim extreme_flattened(Dim dim);
+/* Merges a min or a max with those inside its operands: max((max(n, 1) - k) // 2, 0) is
+ * max((n - k) // 2, (1 - k) // 2, 0). This keeps the dims of a chain of slices from nesting ever deeper. */
+Dim minmax_flattened(Dim dim);
 
 #endif

@@ -1,4 +1,5 @@
-/* The pool: it interns nodes, and works out once what every later question needs of them. */
+/* The pool of dims. It interns nodes (hash-consing), and computes the depth, the size, the symbols and the
+ * interval of each node once, when the node is made. */
 #include "symshape/expr/node.h"
 
 #include "base/limits.h"
@@ -53,7 +54,8 @@ static int compare_sums(Dim a, Dim b)
                                           : num_compare(a->constant, b->constant);
 }
 
-/* Monomials go by degree and then by their factors. Multiplication keeps that order, as division needs. */
+/* Monomials are in graded lexicographic order: by degree, and then by their factors. Multiplying two
+ * monomials by a third keeps their order, which polynomial division relies on. */
 int dim_compare(Dim a, Dim b)
 {
     if (a == b)
@@ -135,7 +137,8 @@ void symbols_add(Arena *arena, SymbolUnion *all, Dims symbols)
         all->largest = symbols;
         symbols = smaller;
     }
-    for (int i = 0, at = -1; i < symbols.count; i++) { /* long lists mostly run side by side */
+    for (int i = 0, at = -1; i < symbols.count;
+         i++) { /* the next entry often matches, which saves a search */
         bool is_next = at + 1 < all->largest.count && all->largest.items[at + 1] == symbols.items[i];
         at = is_next ? at + 1 : symbols_find(all->largest, symbols.items[i]);
         if (at < 0)
@@ -186,7 +189,7 @@ static bool nodes_equal(const void *stored, const void *wanted)
     return compare_sums(a, b) == 0;
 }
 
-static void summarise(Arena *arena, struct DimNode *node)
+static void compute_properties(Arena *arena, struct DimNode *node)
 {
     bool is_sum = node->kind == NODE_SUM;
     int64_t size = is_sum ? !num_is(node->constant, 0) || !node->term_count : node->kind != NODE_PRODUCT;
@@ -199,11 +202,11 @@ static void summarise(Arena *arena, struct DimNode *node)
         symbols_add(arena, &symbols, part->symbols);
     }
     node->depth += node->kind > NODE_SYMBOL && node->kind < NODE_PRODUCT;
-    node->divisor_depth += node->kind == NODE_DIV && range_holds(node->operands.items[1]->range, 0);
+    node->divisor_depth += node->kind == NODE_DIV && interval_contains(node->operands.items[1]->interval, 0);
     check_expression_limits(arena->env, node->depth, size);
     node->size = (int)size;
     node->symbols = node->kind == NODE_SYMBOL ? node->factors : symbols_finish(arena, &symbols);
-    node->range = range_from_parts(node, NULL, NULL);
+    node->interval = interval_from_parts(node, NULL, NULL);
 }
 
 static Dim intern(const struct DimNode *key)
@@ -224,7 +227,7 @@ static Dim intern(const struct DimNode *key)
         node->operands.items = COPY_ARRAY(arena, Dim, (const void *)key->operands.items, key->operands.count);
         node->factors = node->kind == NODE_PRODUCT ? node->operands : (Dims){&node->self.monomial, 1};
     }
-    summarise(arena, node);
+    compute_properties(arena, node);
     map_put_hashed(arena, &pool->dims, node->hash, node, nodes_equal, node);
     return node;
 }

@@ -1,7 +1,17 @@
 /* What dims and predicates are made of. Only symshape/ includes this.
  *
  * Every dim is a sum of terms and a constant. A term is a coefficient times a monomial, and a monomial is an
- * atom or a product of atoms. Atoms and monomials are dims too: sums of one term, themselves. */
+ * atom or a product of atoms. For example, 3*n*(h // 2) + w + 1 is
+ *
+ *     SUM, with the constant 1
+ *       3 times PRODUCT
+ *                 SYMBOL n
+ *                 DIV of SYMBOL h and the constant 2
+ *       1 times SYMBOL w
+ *
+ * Atoms and monomials are dims too. Each has one term, whose monomial is the node itself, so code can loop
+ * over the terms of any dim. A min, a max or a broadcast is called a choice, since it equals one of its
+ * operands. */
 #ifndef DIMC_SYMSHAPE_NODE_H
 #define DIMC_SYMSHAPE_NODE_H
 
@@ -11,7 +21,7 @@
 
 typedef enum NodeKind {
     NODE_SYMBOL,
-    NODE_DIV, /* a constant divisor is at least 2 */
+    NODE_DIV, /* floor division; a constant divisor is at least 2 */
     NODE_MOD, /* only while a dim is printed */
     NODE_MIN,
     NODE_MAX,
@@ -31,16 +41,16 @@ struct DimNode {
     NodeKind kind;
     int depth;         /* of atoms inside atoms */
     int divisor_depth; /* the same, counting only divisions by a dim that may be 0 */
-    int size;          /* of the tree that it prints as */
+    int size;          /* the number of nodes as a tree, by which "simpler" is measured */
     const char *name;  /* of a symbol */
     Dims operands;     /* of any other atom */
     Dims factors;      /* of a monomial: atoms in order, a power by repetition */
     const Term *terms; /* in order: highest degree first */
     int term_count;
     Num constant;
-    Dims symbols; /* in order of name */
-    Range range;  /* where every symbol is from 0 up */
-    Term self;
+    Dims symbols;      /* in order of name */
+    Interval interval; /* of its values, given only that symbols are not negative */
+    Term self;         /* what `terms` points to in a monomial */
 };
 
 /* Negations are pushed down to the comparisons, and each of those compares a dim with 0. */
@@ -80,12 +90,13 @@ void dims_sort(Dim *items, int count);
 int dims_sort_unique(Dim *items, int count); /* returns the new count */
 int dims_find(Dims dims, Dim dim);           /* its position, or -1 */
 
-int symbols_find(Dims symbols, Dim symbol); /* the same for a sorted list, which may be long */
+/* The position of a symbol in a sorted list, or -1. */
+int symbols_find(Dims symbols, Dim symbol);
 
-/* Collects the symbols of several parts, and shares the list of one where the others add nothing. */
+/* The union of sorted lists of symbols. Often one list contains all the others, and it is then shared. */
 typedef struct SymbolUnion {
     Dims largest;
-    DimVec others;
+    DimVec others; /* symbols that were not in the largest list when they were added */
 } SymbolUnion;
 
 void symbols_add(Arena *arena, SymbolUnion *all, Dims symbols);
@@ -106,7 +117,7 @@ static inline bool is_constant_division(Dim dim)
     return dim->kind == NODE_DIV && dim->operands.items[1]->term_count == 0;
 }
 
-static inline bool is_extreme(Dim dim)
+static inline bool is_minmax(Dim dim)
 {
     return dim->kind == NODE_MIN || dim->kind == NODE_MAX;
 }
@@ -114,7 +125,7 @@ static inline bool is_extreme(Dim dim)
 /* Whether the atom always equals one of its operands. */
 static inline bool is_choice(Dim dim)
 {
-    return is_extreme(dim) || dim->kind == NODE_BROADCAST;
+    return is_minmax(dim) || dim->kind == NODE_BROADCAST;
 }
 
 static inline bool pred_is_true(Pred pred)

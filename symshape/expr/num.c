@@ -17,10 +17,10 @@ typedef struct Big {
 } Big;
 
 /* A number as GMP reads it, without a copy. */
-typedef struct View {
+typedef struct GmpView {
     mpz_t value;
     mp_limb_t limb;
-} View;
+} GmpView;
 
 const uint64_t *num_words(Num a, uint64_t *word, int *count)
 {
@@ -29,7 +29,7 @@ const uint64_t *num_words(Num a, uint64_t *word, int *count)
     return a.big ? a.big->limbs : word;
 }
 
-static mpz_srcptr view_of(View *view, Num a)
+static mpz_srcptr view_of(GmpView *view, Num a)
 {
     int count;
     const mp_limb_t *limbs = num_words(a, &view->limb, &count);
@@ -41,8 +41,8 @@ static _Noreturn void fail_too_large(Arena *arena)
     fail(arena->env, "an integer passes the limit of %d bits", MAX_INTEGER_BITS);
 }
 
-/* Clears `value`. */
-static Num take(Arena *arena, mpz_t value)
+/* Copies `value` into the arena, and frees it. */
+static Num take_from_gmp(Arena *arena, mpz_t value)
 {
     bool fits = mpz_fits_slong_p(value);
     Num result = {fits ? mpz_get_si(value) : mpz_sgn(value), NULL};
@@ -58,12 +58,12 @@ static Num take(Arena *arena, mpz_t value)
 
 static Num through_gmp(Arena *arena, void (*operation)(mpz_ptr, mpz_srcptr, mpz_srcptr), Num a, Num b)
 {
-    View left;
-    View right;
+    GmpView left;
+    GmpView right;
     mpz_t result;
     mpz_init(result);
     operation(result, view_of(&left, a), view_of(&right, b));
-    return take(arena, result);
+    return take_from_gmp(arena, result);
 }
 
 Num num_from_digits(Arena *arena, const char *digits, size_t size)
@@ -116,39 +116,41 @@ Num num_neg(Arena *arena, Num a)
 }
 
 /* Whether C's division of the two is defined. */
-static bool are_plain(Num a, Num b)
+static bool fit_machine_division(Num a, Num b)
 {
     return !a.big && !b.big && a.small != INT64_MIN && b.small != INT64_MIN;
 }
 
 Num num_floordiv(Arena *arena, Num a, Num b)
 {
-    if (!are_plain(a, b))
+    if (!fit_machine_division(a, b))
         return through_gmp(arena, mpz_fdiv_q, a, b);
     return num_of((int64_t)wide_floordiv(a.small, b.small));
 }
 
 Num num_truncdiv(Arena *arena, Num a, Num b)
 {
-    return are_plain(a, b) ? num_of(a.small / b.small) : through_gmp(arena, mpz_tdiv_q, a, b);
+    return fit_machine_division(a, b) ? num_of(a.small / b.small) : through_gmp(arena, mpz_tdiv_q, a, b);
 }
 
 bool num_divides(Num b, Num a)
 {
-    View left;
-    View right;
-    return are_plain(a, b) ? a.small % b.small == 0 : mpz_divisible_p(view_of(&left, a), view_of(&right, b));
+    GmpView left;
+    GmpView right;
+    return fit_machine_division(a, b) ? a.small % b.small == 0
+                                      : mpz_divisible_p(view_of(&left, a), view_of(&right, b));
 }
 
 Num num_gcd(Arena *arena, Num a, Num b)
 {
-    return are_plain(a, b) ? num_of((int64_t)wide_gcd(a.small, b.small)) : through_gmp(arena, mpz_gcd, a, b);
+    return fit_machine_division(a, b) ? num_of((int64_t)wide_gcd(a.small, b.small))
+                                      : through_gmp(arena, mpz_gcd, a, b);
 }
 
 int num_compare(Num a, Num b)
 {
-    View left;
-    View right;
+    GmpView left;
+    GmpView right;
     if (!a.big && !b.big)
         return (a.small > b.small) - (a.small < b.small);
     return mpz_cmp(view_of(&left, a), view_of(&right, b));
@@ -156,9 +158,9 @@ int num_compare(Num a, Num b)
 
 bool num_opposite(Num a, Num b)
 {
-    View left;
-    View right;
-    if (are_plain(a, b))
+    GmpView left;
+    GmpView right;
+    if (fit_machine_division(a, b))
         return a.small == -b.small;
     return num_sign(a) == -num_sign(b) && mpz_cmpabs(view_of(&left, a), view_of(&right, b)) == 0;
 }
@@ -171,7 +173,7 @@ uint64_t num_hash(Num a)
 
 void num_print_magnitude(Text *text, Num a)
 {
-    View view;
+    GmpView view;
     char digits[MAX_DIGITS + 2];
     mpz_get_str(digits, 10, view_of(&view, a));
     text_add(text, digits + (digits[0] == '-'));

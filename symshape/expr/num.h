@@ -10,7 +10,7 @@ typedef struct Num {
     const struct Big *big; /* NULL if and only if the value fits in `small` */
 } Num;
 
-/* For values at a point, and the ends of ranges. Arenas align to 8 bytes only. */
+/* A 128-bit integer, for the values of dims and the ends of intervals. Arenas align to 8 bytes only. */
 typedef __int128 Wide __attribute__((aligned(8)));
 
 static inline Num num_of(int64_t value)

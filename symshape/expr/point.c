@@ -9,7 +9,7 @@ static Wide checked(Wide value, bool *overflowed)
     return 0;
 }
 
-Wide operand_step(NodeKind kind, Wide so_far, Wide next, bool *overflowed)
+Wide apply_operation(NodeKind kind, Wide so_far, Wide next, bool *overflowed)
 {
     __int128 product;
     switch (kind) {
@@ -40,14 +40,14 @@ Wide dim_value(Point *point, Dim dim)
     if (dim->kind != NODE_SUM) {
         Wide value = dim_value(point, dim->operands.items[0]);
         for (int i = 1; i < dim->operands.count; i++)
-            value = operand_step(dim->kind, value, dim_value(point, dim->operands.items[i]), overflowed);
+            value = apply_operation(dim->kind, value, dim_value(point, dim->operands.items[i]), overflowed);
         return value;
     }
     Wide total = num_value(point, dim->constant);
     for (int i = 0; i < dim->term_count; i++) {
         Wide monomial = dim_value(point, dim->terms[i].monomial);
         Wide term =
-            operand_step(NODE_PRODUCT, num_value(point, dim->terms[i].coefficient), monomial, overflowed);
+            apply_operation(NODE_PRODUCT, num_value(point, dim->terms[i].coefficient), monomial, overflowed);
         total = checked(total + term, overflowed);
     }
     return total;
@@ -62,11 +62,11 @@ bool pred_value(Point *point, Pred pred)
 {
     if (pred->dim)
         return comparison_holds(pred->kind, dim_value(point, pred->dim));
-    bool settles = pred->kind == PRED_OR;
+    bool decisive = pred->kind == PRED_OR;
     for (int i = 0; i < pred->parts.count; i++)
-        if (pred_value(point, pred->parts.items[i]) == settles)
-            return settles;
-    return !settles;
+        if (pred_value(point, pred->parts.items[i]) == decisive)
+            return decisive;
+    return !decisive;
 }
 
 bool all_hold(Point *point, Preds preds)
@@ -106,5 +106,5 @@ static Wide same_value(const void *size, Dim symbol)
 bool dim_fits_at(Dim dim, int64_t size, int64_t least, int64_t most)
 {
     Point point = {same_value, &size, false};
-    return range_holds((Range){least, most}, dim_value(&point, dim)) && !point.overflowed;
+    return interval_contains((Interval){least, most}, dim_value(&point, dim)) && !point.overflowed;
 }

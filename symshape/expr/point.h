@@ -14,12 +14,12 @@ Wide dim_value(Point *point, Dim dim);
 bool pred_value(Point *point, Pred pred);
 bool all_hold(Point *point, Preds preds);
 
-/* Trying values stops at this many points times parts of the largest predicate. */
+/* An enumeration stops when the number of points, times the size of the largest predicate, reaches this. */
 enum { MOST_EVALUATED = 1 << 21 };
 int largest_size(Preds preds);
 
-/* One step of an atom or a product: the value so far, and that of the next operand. */
-Wide operand_step(NodeKind kind, Wide so_far, Wide next, bool *overflowed);
+/* The binary operation of a node of that kind, on the value so far and that of the next operand. */
+Wide apply_operation(NodeKind kind, Wide so_far, Wide next, bool *overflowed);
 bool comparison_holds(PredKind kind, Wide value);
 
 /* A point from a sorted list of symbols and their values. A symbol that is not listed is 0. */

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DIVISION_STEPS = 128, FACTORED_TERMS = 64 };
+enum { MAX_QUOTIENT_TERMS = 128, FACTORED_TERMS = 64 };
 
 void sum_begin(Sum *sum, DimPool *pool)
 {
@@ -167,7 +167,7 @@ Num poly_content(Dim dim)
     return content;
 }
 
-Dim poly_shrink(Dim dim, Num divisor)
+Dim poly_divide_terms(Dim dim, Num divisor)
 {
     if (num_is(divisor, 1))
         return dim;
@@ -180,12 +180,12 @@ Dim poly_shrink(Dim dim, Num divisor)
     return sum_finish(&sum);
 }
 
-Dim poly_form(Dim dim, Num *scale)
+Dim poly_normalised_sum(Dim dim, Num *scale)
 {
     *scale = poly_content(dim);
     if (poly_leads_negative(dim))
         *scale = num_neg(dim->pool->arena, *scale);
-    return poly_shrink(poly_without_constant(dim), *scale);
+    return poly_divide_terms(poly_without_constant(dim), *scale);
 }
 
 bool poly_same_terms(Dim a, Dim b, int sign)
@@ -279,7 +279,7 @@ Dim poly_divide(Dim a, Dim b, Dim *remainder)
     if (!b->term_count)
         return divide_by_constant(a, b->constant, remainder);
     Dim quotient = dim_like(a, 0);
-    for (int step = 0; step < DIVISION_STEPS; step++) {
+    for (int count = 0; count < MAX_QUOTIENT_TERMS; count++) {
         Dim term = quotient_term(a, b->terms[0]);
         if (!term)
             break;
@@ -290,7 +290,9 @@ Dim poly_divide(Dim a, Dim b, Dim *remainder)
     return quotient;
 }
 
-/* The value with an arbitrary small number for each atom, or 0 if that is too large. */
+/* The value with an arbitrary small number for each atom, or 0 if that is too large. If b divides a as a
+ * polynomial, then its fingerprint divides that of a, whatever the numbers are. This rejects most pairs
+ * without a division. */
 static int64_t fingerprint(Dim dim)
 {
     int64_t total = dim->constant.small;
@@ -323,8 +325,9 @@ static bool is_in_every_term(Dim dim, Dim atom)
     return num_is(dim->constant, 0);
 }
 
-/* Tries each atom x of the leading term, and then p in dim = x * p + r. That splits every product of sums
- * in separate atoms, which is what numbers of elements are. */
+/* The candidates are each atom x of the leading term, and then its cofactor p in dim = x*p + r. That factors
+ * every product of sums that share no atom, such as (h + 1)*(w + 2), and numbers of elements have that form.
+ */
 Dim poly_find_factor(Dim dim)
 {
     if (!dim->term_count || dim->term_count > FACTORED_TERMS || dim->terms[0].monomial->factors.count < 2)
@@ -335,7 +338,7 @@ Dim poly_find_factor(Dim dim)
             return atoms.items[i];
     for (int i = 0; i < atoms.count; i++) {
         Dim factor = poly_cofactor(dim, atoms.items[i]);
-        factor = poly_shrink(factor, num_gcd(dim->pool->arena, poly_content(factor), factor->constant));
+        factor = poly_divide_terms(factor, num_gcd(dim->pool->arena, poly_content(factor), factor->constant));
         if (factor->kind == NODE_SUM && poly_divide_exactly(dim, factor))
             return poly_leads_negative(factor) ? dim_neg(factor) : factor;
     }

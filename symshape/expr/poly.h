@@ -21,11 +21,12 @@ Dim poly_scale(Dim dim, Num factor);
 Dim poly_without_constant(Dim dim);
 Dim poly_without_term(Dim dim, int index);
 Num poly_content(Dim dim); /* the greatest common divisor of the coefficients, without the constant */
-/* Divides the coefficients, which it must divide, and rounds the constant down. */
-Dim poly_shrink(Dim dim, Num divisor);
+/* Divides the coefficients by `divisor`, which must be exact, and the constant too, rounding down. */
+Dim poly_divide_terms(Dim dim, Num divisor);
 
-/* dim = scale * form + its constant, where the form has no common factor and leads with a positive term. */
-Dim poly_form(Dim dim, Num *scale);
+/* The normalised sum of a dim: dim = scale * sum + a constant, where the sum has no constant and no common
+ * factor, and its first coefficient is positive. That of 7 - 2*a - 4*b is a + 2*b, with the scale -2. */
+Dim poly_normalised_sum(Dim dim, Num *scale);
 
 static inline bool poly_leads_negative(Dim dim)
 {
@@ -41,7 +42,7 @@ int poly_only_term(Dim dim, bool (*test)(Dim monomial));
 /* The position of the only division by a constant, if its coefficient is 1 or -1. Else -1. */
 int poly_lone_division(Dim dim);
 
-/* The terms that hold `atom` as a factor, divided by it once. */
+/* The terms that have `atom` as a factor, divided by it once: that of a in 2*a*b + a + c is 2*b + 1. */
 Dim poly_cofactor(Dim dim, Dim atom);
 
 /* a = quotient * b + remainder, for any b but 0. Returns the quotient. */

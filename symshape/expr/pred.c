@@ -1,6 +1,9 @@
-/* The normal form of predicates. A comparison is divided by its common factor, loses a lone division, and
- * falls apart where it is about a product. An AND or an OR is flat and sorted, and keeps no comparison that
- * another one on the same terms makes needless. */
+/* The normal form of predicates.
+ *
+ * A comparison is divided by its common factor (2*n >= 5 is n >= 3), is multiplied through by a lone divisor
+ * (h // 4 >= 2 is h >= 8), and is split where it is about a product (a*b == 0 is a == 0 or b == 0). An AND or
+ * an OR is flat and sorted, and its comparisons of the same terms are merged (n >= 2 and n != 2 is n >= 3).
+ */
 #include "symshape/expr/logic.h"
 
 #include <stdlib.h>
@@ -101,12 +104,13 @@ static Pred clear_division(Dim dim, int at)
     return pred_compare(PRED_GE, dim_sub(dim_add(rest, dim_add_int(c, -1)), a));
 }
 
-/* For f >= 0: f*g >= 0 is f == 0 or g >= 0, and f*g >= 1 is f >= 1 and g >= 1. NULL for no such product. */
+/* For f >= 0: f*g >= 0 is f == 0 or g >= 0, and f*g >= 1 is f >= 1 and g >= 1. NULL unless dim + bound
+ * is such a product. */
 static Pred split_signed_product(Dim dim, int bound)
 {
     Dim product = dim_add_int(dim, bound);
     Dim factor = poly_find_factor(product);
-    Dim other = factor && factor->range.low >= 0 ? poly_divide_exactly(product, factor) : NULL;
+    Dim other = factor && factor->interval.low >= 0 ? poly_divide_exactly(product, factor) : NULL;
     if (!other)
         return NULL;
     if (bound == 0)
@@ -118,15 +122,15 @@ static Pred compare_equal(PredKind kind, Dim dim);
 
 static Pred compare_at_least(Dim dim)
 {
-    if (dim->range.low >= 0 || dim->range.high < 0)
-        return pred_bool(dim->pool, dim->range.low >= 0);
+    if (dim->interval.low >= 0 || dim->interval.high < 0)
+        return pred_bool(dim->pool, dim->interval.low >= 0);
     Num content = poly_content(dim);
     if (!num_is(content, 1))
-        return compare_at_least(poly_shrink(dim, content));
+        return compare_at_least(poly_divide_terms(dim, content));
     int at = poly_lone_division(dim);
     if (at >= 0)
         return clear_division(dim, at);
-    if (dim->range.high == 0)
+    if (dim->interval.high == 0)
         return compare_equal(PRED_EQ, dim);
     Pred split = NULL;
     for (int bound = 0; bound < 2 && !split && dim->terms[0].monomial->kind == NODE_PRODUCT; bound++)
@@ -137,15 +141,15 @@ static Pred compare_at_least(Dim dim)
 static Pred compare_equal(PredKind kind, Dim dim)
 {
     bool equal = kind == PRED_EQ;
-    if (!range_holds(dim->range, 0) || dim->range.low == dim->range.high)
-        return pred_bool(dim->pool, range_holds(dim->range, 0) == equal);
+    if (!interval_contains(dim->interval, 0) || dim->interval.low == dim->interval.high)
+        return pred_bool(dim->pool, interval_contains(dim->interval, 0) == equal);
     Num content = poly_content(dim);
     if (!num_divides(content, dim->constant))
         return pred_bool(dim->pool, !equal);
     if (poly_leads_negative(dim))
         content = num_neg(dim->pool->arena, content);
     if (!num_is(content, 1))
-        return compare_equal(kind, poly_shrink(dim, content));
+        return compare_equal(kind, poly_divide_terms(dim, content));
     if (dim->term_count == 1 && poly_lone_division(dim) == 0) {
         Pred between = pred_and(clear_division(dim, 0), clear_division(dim_neg(dim), 0));
         return equal ? between : pred_not(between);
@@ -155,9 +159,9 @@ static Pred compare_equal(PredKind kind, Dim dim)
     if (other)
         return pred_join(dim->pool, equal ? PRED_OR : PRED_AND,
                          PREDS(compare_equal(kind, factor), compare_equal(kind, other)));
-    if (!equal && dim->range.low == 0)
+    if (!equal && dim->interval.low == 0)
         return compare_at_least(dim_add_int(dim, -1));
-    if (!equal && dim->range.high == 0)
+    if (!equal && dim->interval.high == 0)
         return compare_at_least(dim_add_int(dim_neg(dim), -1));
     return intern_comparison(kind, dim);
 }
@@ -167,14 +171,16 @@ Pred pred_compare(PredKind kind, Dim dim)
     return kind == PRED_GE ? compare_at_least(dim) : compare_equal(kind, dim);
 }
 
-/* The values that a comparison leaves to its terms: those in a range, or those outside it. */
-typedef struct Span {
-    Range range;
+/* The values of its terms at which a comparison holds: those in an interval, or those outside it. For
+ * a + b - 3 != 0, the terms are a + b, and the values are those outside [3, 3]. */
+typedef struct ValueSet {
+    Interval interval;
     bool outside;
-} Span;
+} ValueSet;
 
-/* In the terms of `like`, and of the negation if `negated`. False if the terms differ. */
-static bool span_of(Pred pred, Pred like, bool negated, Span *span)
+/* The values at which `pred` holds, or with `negated` does not, as values of the terms of `like`. Returns
+ * false unless the two have the same terms, up to their sign. */
+static bool value_set_of(Pred pred, Pred like, bool negated, ValueSet *set)
 {
     if (!pred->dim || !like->dim || pred->dim->constant.big)
         return false;
@@ -183,58 +189,59 @@ static bool span_of(Pred pred, Pred like, bool negated, Span *span)
         return false;
     Wide edge = -(Wide)pred->dim->constant.small;
     if (pred->kind == PRED_GE)
-        *span = (Span){negated ? (Range){-UNBOUNDED, edge - 1} : (Range){edge, UNBOUNDED}, false};
+        *set = (ValueSet){negated ? (Interval){-UNBOUNDED, edge - 1} : (Interval){edge, UNBOUNDED}, false};
     else
-        *span = (Span){{edge, edge}, (pred->kind == PRED_NE) != negated};
+        *set = (ValueSet){{edge, edge}, (pred->kind == PRED_NE) != negated};
     if (!same)
-        span->range = range_neg(span->range);
+        set->interval = interval_neg(set->interval);
     return true;
 }
 
-static bool spans_apart(Span a, Span b)
+static bool are_disjoint(ValueSet a, ValueSet b)
 {
     if (a.outside || b.outside)
-        return a.outside != b.outside && a.range.low == b.range.low && a.range.high == b.range.high;
-    return a.range.high < b.range.low || b.range.high < a.range.low;
+        return a.outside != b.outside && a.interval.low == b.interval.low &&
+               a.interval.high == b.interval.high;
+    return a.interval.high < b.interval.low || b.interval.high < a.interval.low;
 }
 
 /* x >= k and x != k is x >= k + 1. NULL unless the hole is at the edge of such a half line. */
-static Pred without_edge(Pred like, Span line, Span hole, bool negated)
+static Pred without_edge(Pred like, ValueSet line, ValueSet hole, bool negated)
 {
-    Wide edge = hole.range.low;
-    if (line.range.low != edge && line.range.high != edge)
+    Wide edge = hole.interval.low;
+    if (line.interval.low != edge && line.interval.high != edge)
         return NULL;
     Dim beyond = dim_sub(poly_without_constant(like->dim), dim_wide(like->pool, edge));
-    Pred rest = pred_at_least(line.range.low == edge ? beyond : dim_neg(beyond), 1);
+    Pred rest = pred_at_least(line.interval.low == edge ? beyond : dim_neg(beyond), 1);
     return negated ? pred_not(rest) : rest;
 }
 
 /* One predicate for `a and b`, or with `negated` for `a or b`, if there is one. */
 static Pred merge_pair(Pred a, Pred b, bool negated)
 {
-    Span left;
-    Span right;
-    Span not_left;
-    Span not_right;
+    ValueSet left;
+    ValueSet right;
+    ValueSet not_left;
+    ValueSet not_right;
     if (a == b)
         return a;
-    if (!span_of(b, a, negated, &right) || !span_of(a, a, negated, &left) ||
-        !span_of(b, a, !negated, &not_right) || !span_of(a, a, !negated, &not_left))
+    if (!value_set_of(b, a, negated, &right) || !value_set_of(a, a, negated, &left) ||
+        !value_set_of(b, a, !negated, &not_right) || !value_set_of(a, a, !negated, &not_left))
         return NULL;
-    if (spans_apart(left, right))
+    if (are_disjoint(left, right))
         return pred_bool(a->pool, negated);
-    if (spans_apart(left, not_right) || spans_apart(right, not_left))
-        return spans_apart(left, not_right) ? a : b;
+    if (are_disjoint(left, not_right) || are_disjoint(right, not_left))
+        return are_disjoint(left, not_right) ? a : b;
     if (left.outside != right.outside)
         return without_edge(a, left.outside ? right : left, left.outside ? left : right, negated);
-    Range both = range_meet(left.range, right.range);
+    Interval both = interval_intersect(left.interval, right.interval);
     if (a->kind != PRED_GE || b->kind != PRED_GE || both.low != both.high)
         return NULL;
     return compare_equal(negated ? PRED_NE : PRED_EQ,
                          dim_sub(poly_without_constant(a->dim), dim_wide(a->pool, both.low)));
 }
 
-/* Returns false if `pred` settles the whole junction. */
+/* Returns false if `pred` decides the whole AND or OR. */
 static bool add_part(PredVec *parts, PredKind kind, Pred pred)
 {
     if (pred->kind == kind) {
@@ -264,7 +271,8 @@ static int compare_entries(const void *a, const void *b)
     return compare_preds(*(const Pred *)a, *(const Pred *)b);
 }
 
-/* Parts with a divisor that may be 0 go last and keep their order, as any earlier part may be their guard. */
+/* Parts with a divisor that may be 0 go last and keep their order. Python evaluates a printed predicate from
+ * left to right, and must not divide by 0 in `n == 0 or a % n == 0`. */
 static void order_parts(PredVec *parts)
 {
     int plain = 0;

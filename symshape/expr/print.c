@@ -1,20 +1,26 @@
-/* Dims and predicates as a person writes them. The normal form has no remainders, so they are found again
- * here, in a pool of the printer's own: that leaves the dim's pool untouched. */
+/* Dims and predicates as a person writes them. The normal form stores a % b as a - b*(a // b), so remainders
+ * have to be recognised again. The nodes for them are made in a pool of the printer's own, which leaves the
+ * dim's pool untouched, so that any thread may print. */
 #include "symshape/expr/logic.h"
 
 #include <string.h>
 
 enum { FOLDED_TERMS = 48 };
 
-typedef struct Printer {
+typedef struct DimPrinter {
     Text *text;
     SymbolSizes sizes; /* numbers to print in place of symbols */
     DimPool *pool;     /* once it is needed */
     Scratch scratch;
-} Printer;
+} DimPrinter;
 
 /* How tightly an expression binds. */
-typedef enum Level { LEVEL_SUM, LEVEL_DIVISION, LEVEL_PRODUCT, LEVEL_ATOM } Level;
+typedef enum Precedence {
+    PRECEDENCE_SUM,
+    PRECEDENCE_DIVISION,
+    PRECEDENCE_PRODUCT,
+    PRECEDENCE_ATOM
+} Precedence;
 
 static int part_count(Dim dim)
 {
@@ -66,7 +72,7 @@ static bool may_hold_remainder(Dim dim)
     return false;
 }
 
-static Dim own_copy(Printer *printer, Dim dim)
+static Dim own_copy(DimPrinter *printer, Dim dim)
 {
     if (!printer->pool)
         printer->pool = dim_pool_in(scratch_begin(printer->text->arena->env, &printer->scratch));
@@ -74,7 +80,7 @@ static Dim own_copy(Printer *printer, Dim dim)
 }
 
 /* (h + 1) // 2 - 1 is written (h - 1) // 2. */
-static Dim with_one_constant(Printer *printer, Dim dim)
+static Dim with_one_constant(DimPrinter *printer, Dim dim)
 {
     if (dim->term_count != 1 || num_is(dim->constant, 0) || !num_is(dim->terms[0].coefficient, 1) ||
         !is_constant_division(dim->terms[0].monomial) ||
@@ -86,7 +92,7 @@ static Dim with_one_constant(Printer *printer, Dim dim)
     return intern_atom(NODE_DIV, DIMS(numerator, divisor));
 }
 
-static Dim with_remainders(Printer *printer, Dim dim)
+static Dim with_remainders(DimPrinter *printer, Dim dim)
 {
     if (!may_hold_remainder(dim))
         return dim;
@@ -103,9 +109,9 @@ static Dim with_remainders(Printer *printer, Dim dim)
     return best;
 }
 
-static void print_dim(Printer *printer, Dim dim, Level least);
+static void print_dim(DimPrinter *printer, Dim dim, Precedence least);
 
-static void print_symbol(Printer *printer, Dim symbol)
+static void print_symbol(DimPrinter *printer, Dim symbol)
 {
     for (int i = 0; i < printer->sizes.count; i++) {
         SymbolSize size = printer->sizes.items[i];
@@ -117,7 +123,7 @@ static void print_symbol(Printer *printer, Dim symbol)
     text_add(printer->text, symbol->name);
 }
 
-static void print_atom(Printer *printer, Dim atom, bool alone)
+static void print_atom(DimPrinter *printer, Dim atom, bool alone)
 {
     Text *text = printer->text;
     if (atom->kind == NODE_SYMBOL) {
@@ -126,14 +132,14 @@ static void print_atom(Printer *printer, Dim atom, bool alone)
         static const char *const names[] = {"min(", "max(", "broadcast("};
         for (int i = 0; i < atom->operands.count; i++) {
             text_add(text, i ? ", " : names[atom->kind - NODE_MIN]);
-            print_dim(printer, atom->operands.items[i], LEVEL_SUM);
+            print_dim(printer, atom->operands.items[i], PRECEDENCE_SUM);
         }
         text_add(text, ")");
     } else {
         text_add(text, alone ? "" : "(");
-        print_dim(printer, atom->operands.items[0], LEVEL_PRODUCT);
+        print_dim(printer, atom->operands.items[0], PRECEDENCE_PRODUCT);
         text_add(text, atom->kind == NODE_DIV ? " // " : " % ");
-        print_dim(printer, atom->operands.items[1], LEVEL_ATOM);
+        print_dim(printer, atom->operands.items[1], PRECEDENCE_ATOM);
         text_add(text, alone ? "" : ")");
     }
 }
@@ -146,7 +152,7 @@ static void print_sign(Text *text, int sign, bool first)
         text_add(text, sign < 0 ? " - " : " + ");
 }
 
-static void print_term(Printer *printer, Term term, int sign, bool first)
+static void print_term(DimPrinter *printer, Term term, int sign, bool first)
 {
     Dims factors = term.monomial->factors;
     bool unit = num_is_unit(term.coefficient);
@@ -160,7 +166,7 @@ static void print_term(Printer *printer, Term term, int sign, bool first)
 }
 
 /* Prints the terms whose coefficients have the sign `which`, with the sign `as`. Returns the new count. */
-static int print_terms(Printer *printer, Dim dim, int which, int as, int printed)
+static int print_terms(DimPrinter *printer, Dim dim, int which, int as, int printed)
 {
     for (int i = 0; i < dim->term_count; i++)
         if (num_sign(dim->terms[i].coefficient) == which)
@@ -169,7 +175,7 @@ static int print_terms(Printer *printer, Dim dim, int which, int as, int printed
 }
 
 /* Prints `sign` times the constant. A 0 is left out after other terms. */
-static int print_constant(Printer *printer, Num constant, int sign, int printed)
+static int print_constant(DimPrinter *printer, Num constant, int sign, int printed)
 {
     if (printed && num_is(constant, 0))
         return printed;
@@ -186,20 +192,20 @@ static bool has_sign(Dim dim, int sign)
     return false;
 }
 
-static Level level_of(Dim dim)
+static Precedence precedence_of(Dim dim)
 {
     if (part_count(dim) > 1 || poly_leads_negative(dim) || num_sign(dim->constant) < 0)
-        return LEVEL_SUM;
+        return PRECEDENCE_SUM;
     if (dim->kind == NODE_DIV || dim->kind == NODE_MOD)
-        return LEVEL_DIVISION;
-    return dim->term_count && dim->kind >= NODE_PRODUCT ? LEVEL_PRODUCT : LEVEL_ATOM;
+        return PRECEDENCE_DIVISION;
+    return dim->term_count && dim->kind >= NODE_PRODUCT ? PRECEDENCE_PRODUCT : PRECEDENCE_ATOM;
 }
 
 /* What is added comes before what is subtracted: "5 - n". */
-static void print_dim(Printer *printer, Dim dim, Level least)
+static void print_dim(DimPrinter *printer, Dim dim, Precedence least)
 {
     dim = with_one_constant(printer, with_remainders(printer, dim));
-    bool wrapped = level_of(dim) < least;
+    bool wrapped = precedence_of(dim) < least;
     bool constant_first = num_sign(dim->constant) > 0 && !has_sign(dim, 1);
     text_add(printer->text, wrapped ? "(" : "");
     int printed =
@@ -211,11 +217,11 @@ static void print_dim(Printer *printer, Dim dim, Level least)
 }
 
 /* Each term goes to the side where it is positive, and a side of constants alone is the right one. */
-static void print_comparison(Printer *printer, Pred pred)
+static void print_comparison(DimPrinter *printer, Pred pred)
 {
     static const char *const operators[] = {" == ", " != ", " >= "};
     Dim dim = with_remainders(printer, pred->dim);
-    if (pred->kind == PRED_GE && pred->dim->range.low == -1 && dim->term_count == 1 &&
+    if (pred->kind == PRED_GE && pred->dim->interval.low == -1 && dim->term_count == 1 &&
         dim->terms[0].monomial->kind == NODE_MOD && num_is(dim->terms[0].coefficient, 1) &&
         num_is(dim->constant, -1)) {
         print_atom(printer, dim->terms[0].monomial, true);
@@ -250,7 +256,7 @@ static bool is_membership(Pred pred)
     return pred->kind == PRED_OR;
 }
 
-static void print_membership(Printer *printer, Preds equations)
+static void print_membership(DimPrinter *printer, Preds equations)
 {
     Dim first = equations.items[0]->dim;
     Dim folded = with_remainders(printer, first);
@@ -266,7 +272,7 @@ static void print_membership(Printer *printer, Preds equations)
     text_add(printer->text, ")");
 }
 
-static void print_pred(Printer *printer, Pred pred, bool nested)
+static void print_pred(DimPrinter *printer, Pred pred, bool nested)
 {
     if (pred->dim) {
         print_comparison(printer, pred);
@@ -285,7 +291,7 @@ static void print_pred(Printer *printer, Pred pred, bool nested)
     }
 }
 
-static void printer_finish(Printer *printer)
+static void printer_finish(DimPrinter *printer)
 {
     if (printer->pool)
         scratch_end(&printer->scratch);
@@ -293,14 +299,14 @@ static void printer_finish(Printer *printer)
 
 void dim_print(Text *text, Dim dim)
 {
-    Printer printer = {.text = text};
-    print_dim(&printer, dim, LEVEL_SUM);
+    DimPrinter printer = {.text = text};
+    print_dim(&printer, dim, PRECEDENCE_SUM);
     printer_finish(&printer);
 }
 
 void pred_print_at(Text *text, Pred pred, SymbolSizes sizes)
 {
-    Printer printer = {.text = text, .sizes = sizes};
+    DimPrinter printer = {.text = text, .sizes = sizes};
     print_pred(&printer, pred, false);
     printer_finish(&printer);
 }

@@ -22,15 +22,16 @@ static int remainder_period(Dim dim, Wide modulus)
                 continue;
             if (!is_constant_division(atom))
                 return 0;
-            Wide divisor = atom->operands.items[1]->range.low;
+            Wide divisor = atom->operands.items[1]->interval.low;
             period = common_period(period, remainder_period(atom->operands.items[0], divisor * modulus));
         }
     }
     return period;
 }
 
-/* c * (k*(a // c) + rest) is k*a + c*rest - k*(a % c). So each division, from the deepest, is traded for its
- * numerator and a remainder. If all terms cancel, the dim is made of those remainders alone. */
+/* c * (k*(a // c) + rest) is k*a + c*rest - k*(a % c). So each division, from the deepest, is replaced by its
+ * numerator, and the period of its remainder is noted. If all terms cancel, the dim is made of those
+ * remainders alone. */
 int residue_period(Dim dim)
 {
     int period = dim->size <= LARGEST_DIM;
@@ -41,7 +42,7 @@ int residue_period(Dim dim)
             return 0;
         Dim a = term.monomial->operands.items[0];
         Dim c = term.monomial->operands.items[1];
-        period = common_period(period, remainder_period(a, c->range.low));
+        period = common_period(period, remainder_period(a, c->interval.low));
         if (period)
             dim = dim_add(poly_scale(a, term.coefficient), dim_mul(c, poly_without_term(dim, last)));
     }

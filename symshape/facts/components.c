@@ -4,21 +4,21 @@
 
 enum { MAX_MINIMISED_SYMBOLS = 12 };
 
-static Group *group_of(Groups *groups, Dim symbol)
+static Component *component_of(Components *components, Dim symbol)
 {
-    Group *group = map_get(&groups->of_symbol, symbol);
-    if (!group) {
-        group = NEW(groups->arena, Group);
-        PUSH(groups->arena, &group->symbols, symbol);
-        PUSH(groups->arena, &groups->all, group);
-        map_put(groups->arena, &groups->of_symbol, symbol, group);
+    Component *component = map_get(&components->of_symbol, symbol);
+    if (!component) {
+        component = NEW(components->arena, Component);
+        PUSH(components->arena, &component->symbols, symbol);
+        PUSH(components->arena, &components->all, component);
+        map_put(components->arena, &components->of_symbol, symbol, component);
     }
-    while (group->merged_into)
-        group = group->merged_into;
-    return group;
+    while (component->merged_into)
+        component = component->merged_into;
+    return component;
 }
 
-static Group *merge(Arena *arena, Group *a, Group *b)
+static Component *merge(Arena *arena, Component *a, Component *b)
 {
     if (a == b)
         return a;
@@ -32,117 +32,118 @@ static Group *merge(Arena *arena, Group *a, Group *b)
     return a;
 }
 
-static void add_to_groups(Groups *groups, Pred pred)
+static void add_to_components(Components *components, Pred pred)
 {
-    pred = with_representatives(&groups->facts->prover, pred);
-    groups->impossible |= pred_is_false(pred);
+    pred = with_representatives(&components->facts->prover, pred);
+    components->impossible |= pred_is_false(pred);
     Preds parts = pred_conjuncts(&pred);
-    for (int i = 0; i < parts.count && !groups->impossible; i++) {
+    for (int i = 0; i < parts.count && !components->impossible; i++) {
         Dims symbols = parts.items[i]->symbols;
-        Group *group = group_of(groups, symbols.items[0]);
+        Component *component = component_of(components, symbols.items[0]);
         for (int j = 1; j < symbols.count; j++)
-            group = merge(groups->arena, group, group_of(groups, symbols.items[j]));
-        PUSH(groups->arena, &group->preds, parts.items[i]);
+            component = merge(components->arena, component, component_of(components, symbols.items[j]));
+        PUSH(components->arena, &component->preds, parts.items[i]);
     }
 }
 
-static void pose_problem(Groups *groups, Group *group)
+static void pose_problem(Components *components, Component *component)
 {
-    int count = group->symbols.count;
-    dims_sort(group->symbols.items, count);
-    Domain *domains = NEW_ARRAY(groups->arena, Domain, count);
+    int count = component->symbols.count;
+    dims_sort(component->symbols.items, count);
+    Domain *domains = NEW_ARRAY(components->arena, Domain, count);
     for (int i = 0; i < count; i++)
-        domains[i] = variable_of(&groups->facts->prover, group->symbols.items[i])->domain;
-    group->problem =
-        (Problem){{group->symbols.items, count}, domains, {group->preds.items, group->preds.count}};
-    group->values = NEW_ARRAY(groups->arena, Wide, count);
+        domains[i] = symbol_state(&components->facts->prover, component->symbols.items[i])->domain;
+    component->problem = (Problem){
+        {component->symbols.items, count}, domains, {component->preds.items, component->preds.count}};
+    component->values = NEW_ARRAY(components->arena, Wide, count);
 }
 
-Groups make_groups(Facts *facts, Arena *arena)
+Components components_of(Facts *facts, Arena *arena)
 {
-    Groups groups = {.facts = facts, .arena = arena, .impossible = facts->prover.contradictory};
+    Components components = {.facts = facts, .arena = arena, .impossible = facts->prover.contradictory};
     for (int i = facts->record.count - 1; i >= 0; i--)
-        add_to_groups(&groups, facts->record.items[i]->pred);
+        add_to_components(&components, facts->record.items[i]->pred);
     int kept = 0;
-    for (int i = 0; i < groups.all.count; i++) {
-        if (groups.all.items[i]->merged_into)
+    for (int i = 0; i < components.all.count; i++) {
+        if (components.all.items[i]->merged_into)
             continue;
-        pose_problem(&groups, groups.all.items[i]);
-        groups.all.items[kept++] = groups.all.items[i];
+        pose_problem(&components, components.all.items[i]);
+        components.all.items[kept++] = components.all.items[i];
     }
-    groups.all.count = kept;
-    return groups;
+    components.all.count = kept;
+    return components;
 }
 
-const Group *components_find(Groups *groups, Dim symbol)
+const Component *components_find(Components *components, Dim symbol)
 {
-    Group *group = group_of(groups, symbol);
-    if (!group->values)
-        pose_problem(groups, group);
-    return group;
+    Component *component = component_of(components, symbol);
+    if (!component->values)
+        pose_problem(components, component);
+    return component;
 }
 
-/* Raises the least value of the symbols from `begin` to `end` to 1, if a solution remains. */
-static bool try_positive(Group *group, Arena *arena, int begin, int end)
+/* Raises the least value of the symbols from `begin` to `end` to 1, if a witness remains. */
+static bool try_positive(Component *component, Arena *arena, int begin, int end)
 {
-    Problem problem = group->problem;
+    Problem problem = component->problem;
     problem.domains = COPY_ARRAY(arena, Domain, problem.domains, problem.symbols.count);
     Wide *values = NEW_ARRAY(arena, Wide, problem.symbols.count);
     for (int i = begin; i < end; i++)
-        problem.domains[i] = domain_within(problem.domains[i], (Range){1, UNBOUNDED});
+        problem.domains[i] = domain_within(problem.domains[i], (Interval){1, UNBOUNDED});
     if (problem_solve(&problem, THOROUGH_BUDGET, values) != OUTCOME_FOUND)
         return false;
-    group->problem = problem;
-    group->values = values;
+    component->problem = problem;
+    component->values = values;
     return true;
 }
 
-static Outcome solve_group(Group *group, Arena *arena, bool positive)
+static Outcome solve_component(Component *component, Arena *arena, bool positive)
 {
-    int count = group->symbols.count;
-    if (!positive || !try_positive(group, arena, 0, count)) {
-        Outcome outcome = problem_solve(&group->problem, THOROUGH_BUDGET, group->values);
+    int count = component->symbols.count;
+    if (!positive || !try_positive(component, arena, 0, count)) {
+        Outcome outcome = problem_solve(&component->problem, THOROUGH_BUDGET, component->values);
         if (outcome != OUTCOME_FOUND)
             return outcome;
         for (int i = 0; positive && i < count && count <= MAX_MINIMISED_SYMBOLS; i++)
-            try_positive(group, arena, i, i + 1);
+            try_positive(component, arena, i, i + 1);
     }
     return OUTCOME_FOUND;
 }
 
-/* No symbol grows while another one shrinks, so the sizes only get smaller. */
-static void minimise(Group *group)
+/* Minimises one symbol after another. The others are capped at their current values, so no size grows. */
+static void minimise(Component *component)
 {
-    Problem *problem = &group->problem;
+    Problem *problem = &component->problem;
     for (int i = 0; i < problem->symbols.count && problem->symbols.count <= MAX_MINIMISED_SYMBOLS; i++) {
         for (int j = 0; j < problem->symbols.count; j++)
-            problem->domains[j] = domain_within(problem->domains[j], (Range){0, group->values[j]});
-        problem_push(problem, i, -1, group->values);
+            problem->domains[j] = domain_within(problem->domains[j], (Interval){0, component->values[j]});
+        problem_optimise(problem, i, -1, component->values);
     }
 }
 
-Outcome solve_groups(Groups *groups, bool positive)
+Outcome components_solve(Components *components, bool positive)
 {
-    Outcome result = groups->impossible ? OUTCOME_NONE : OUTCOME_FOUND;
-    for (int i = 0; i < groups->all.count && result != OUTCOME_NONE; i++) {
-        Outcome outcome = solve_group(groups->all.items[i], groups->arena, positive);
+    Outcome result = components->impossible ? OUTCOME_NONE : OUTCOME_FOUND;
+    for (int i = 0; i < components->all.count && result != OUTCOME_NONE; i++) {
+        Outcome outcome = solve_component(components->all.items[i], components->arena, positive);
         result = outcome == OUTCOME_FOUND ? result : outcome;
     }
     return result;
 }
 
-bool read_sizes(Groups *groups, Dims symbols, int unconstrained, Arena *arena, SymbolSizes *sizes)
+bool components_read_sizes(Components *components, Dims symbols, int unconstrained, Arena *arena,
+                           SymbolSizes *sizes)
 {
-    for (int i = 0; i < groups->all.count; i++)
-        minimise(groups->all.items[i]);
+    for (int i = 0; i < components->all.count; i++)
+        minimise(components->all.items[i]);
     SymbolSize *items = NEW_ARRAY(arena, SymbolSize, symbols.count);
     for (int i = 0; i < symbols.count; i++) {
-        Dim symbol =
-            representative(&groups->facts->prover, dim_import(groups->facts->prover.pool, symbols.items[i]));
+        Dim symbol = representative(&components->facts->prover,
+                                    dim_import(components->facts->prover.pool, symbols.items[i]));
         Wide value = unconstrained;
-        if (map_get(&groups->of_symbol, symbol)) {
-            const Group *group = group_of(groups, symbol);
-            value = group->values[symbols_find(group->problem.symbols, symbol)];
+        if (map_get(&components->of_symbol, symbol)) {
+            const Component *component = component_of(components, symbol);
+            value = component->values[symbols_find(component->problem.symbols, symbol)];
         }
         if (value > INT64_MAX)
             return false;

@@ -9,32 +9,33 @@
 #include "symshape/facts/record.h"
 #include "symshape/prover/search/problem.h"
 
-typedef struct Group {
-    struct Group *merged_into; /* its parent in a union-find forest */
-    DimVec symbols;            /* representatives only */
+typedef struct Component {
+    struct Component *merged_into; /* its parent in a union-find forest */
+    DimVec symbols;                /* representatives only */
     PredVec preds;
     Problem problem;
     Wide *values; /* a witness, once the problem is solved */
-} Group;
+} Component;
 
-typedef struct Groups {
+typedef struct Components {
     Facts *facts;
     Arena *arena;
     Map of_symbol;
-    VEC(Group *) all;
+    VEC(Component *) all;
     bool impossible; /* the facts are known to contradict each other, without a search */
-} Groups;
+} Components;
 
-Groups make_groups(Facts *facts, Arena *arena);
+Components components_of(Facts *facts, Arena *arena);
 
 /* The component of a representative. A symbol that no fact mentions gets one of its own. */
-const Group *components_find(Groups *groups, Dim symbol);
+const Component *components_find(Components *components, Dim symbol);
 
 /* Looks for a witness of each component. With `positive`, it keeps symbols above 0 where it can. */
-Outcome solve_groups(Groups *groups, bool positive);
+Outcome components_solve(Components *components, bool positive);
 
 /* Shrinks the witnesses that were found, and gives them as sizes for `symbols`, which may be of another pool.
  * A symbol that no fact mentions gets the size `unconstrained`. Returns false if a size passes 64 bits. */
-bool read_sizes(Groups *groups, Dims symbols, int unconstrained, Arena *arena, SymbolSizes *sizes);
+bool components_read_sizes(Components *components, Dims symbols, int unconstrained, Arena *arena,
+                           SymbolSizes *sizes);
 
 #endif

@@ -7,7 +7,7 @@ enum { EXPLANATION_WORK = 30000, MAX_NOTED_FACTS = 8 };
 typedef VEC(const Fact *) FactVec;
 typedef VEC(int) Positions;
 
-/* For each symbol, the positions of the facts that hold it. */
+/* For each symbol, the positions of the facts that mention it. */
 static Map index_by_symbol(const Facts *facts, Arena *arena)
 {
     Map index = {0};
@@ -56,18 +56,17 @@ FactList facts_connected(const Facts *facts, Arena *arena, Dims symbols, bool (*
 
 static bool suffices_without(Facts *facts, FactVec list, int begin, int end, FactTest suffices, Pred claim)
 {
-    Draft draft;
-    Facts *subset = draft_begin(&draft, facts);
+    ScratchFacts scratch;
+    Facts *subset = scratch_facts_begin(&scratch, facts);
     for (int i = 0; i < list.count; i++)
         if (i < begin || i >= end)
             facts_record(subset, list.items[i]);
     bool result = suffices(subset, claim);
-    draft_end(&draft);
+    scratch_facts_end(&scratch);
     return result;
 }
 
-/* Leaves out ever shorter runs, the latest first. At the budget, what is left suffices but may not be
- * minimal. */
+/* As in delta debugging, this tries to leave out ever shorter runs of facts, the latest first. */
 FactList minimal_facts(Facts *facts, Arena *arena, Dims symbols, FactTest suffices, Pred claim)
 {
     FactVec list = connected_facts(facts, arena, symbols, NULL);

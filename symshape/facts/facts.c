@@ -47,12 +47,12 @@ void release_facts(void *facts)
 Dim facts_declare(Facts *facts, const char *name, bool from_data)
 {
     Dim symbol = dim_symbol(facts->prover.pool, name);
-    Variable *variable = variable_of(&facts->prover, symbol);
-    if (variable->symbol.index == INT_MAX) {
-        PUSH(&facts->prover.arena, &facts->declared, &variable->symbol);
-        variable->symbol.index = facts->declared.count - 1;
-        variable->symbol.from_data = from_data;
-        map_put_string(&facts->prover.arena, &facts->prover.declared, symbol->name, &variable->symbol);
+    SymbolState *state = symbol_state(&facts->prover, symbol);
+    if (state->symbol.index == INT_MAX) {
+        PUSH(&facts->prover.arena, &facts->declared, &state->symbol);
+        state->symbol.index = facts->declared.count - 1;
+        state->symbol.from_data = from_data;
+        map_put_string(&facts->prover.arena, &facts->prover.declared, symbol->name, &state->symbol);
     }
     return symbol;
 }
@@ -133,8 +133,8 @@ static _Noreturn void fail_refuted(Facts *facts, Pred pred, const char *reason)
     fail_raise(env);
 }
 
-/* Nothing checks a given fact. So k <= n must not turn into 3 <= n by the constraint k == 3, which is checked
- * only once k is known. */
+/* Nothing checks a given fact, so it must not be simplified into a claim about the inputs. The constraint k
+ * == 3 would turn k <= n into 3 <= n, which would then count before the run has computed k and checked it. */
 static bool keeps_data_symbols(const Facts *facts, Pred stated, Pred part)
 {
     return count_data_symbols(&facts->prover, part->symbols) >=
@@ -185,8 +185,8 @@ static bool is_contradictory(Facts *facts, Pred unused)
 {
     (void)unused;
     Scratch scratch;
-    Groups groups = make_groups(facts, scratch_begin(facts->prover.arena.env, &scratch));
-    bool contradictory = solve_groups(&groups, false) == OUTCOME_NONE;
+    Components components = components_of(facts, scratch_begin(facts->prover.arena.env, &scratch));
+    bool contradictory = components_solve(&components, false) == OUTCOME_NONE;
     scratch_end(&scratch);
     return contradictory;
 }

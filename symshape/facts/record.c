@@ -28,39 +28,39 @@ static void free_arena(void *arena)
     arena_free(arena);
 }
 
-static Facts *begin_in_pool(Draft *draft, const Facts *parent, DimPool *pool)
+static Facts *begin_in_pool(ScratchFacts *scratch, const Facts *parent, DimPool *pool)
 {
-    draft->facts = (Facts){.references = 1};
-    prover_init(&draft->facts.prover, pool, &parent->prover);
-    defer(pool->arena->env, &draft->cleanup, free_arena, &draft->facts.prover.arena);
-    return &draft->facts;
+    scratch->facts = (Facts){.references = 1};
+    prover_init(&scratch->facts.prover, pool, &parent->prover);
+    defer(pool->arena->env, &scratch->cleanup, free_arena, &scratch->facts.prover.arena);
+    return &scratch->facts;
 }
 
-Facts *draft_begin(Draft *draft, Facts *parent)
+Facts *scratch_facts_begin(ScratchFacts *scratch, Facts *parent)
 {
-    return begin_in_pool(draft, parent, parent->prover.pool);
+    return begin_in_pool(scratch, parent, parent->prover.pool);
 }
 
-void draft_end(Draft *draft)
+void scratch_facts_end(ScratchFacts *scratch)
 {
-    defer_run(draft->facts.prover.arena.env, &draft->cleanup);
+    defer_run(scratch->facts.prover.arena.env, &scratch->cleanup);
 }
 
-void workspace_begin(Workspace *space, const Facts *parent, Env *env)
+void isolated_facts_begin(IsolatedFacts *isolated, const Facts *parent, Env *env)
 {
-    space->arena = scratch_begin(env, &space->scratch);
-    space->facts = begin_in_pool(&space->draft, parent, dim_pool_in(space->arena));
+    isolated->arena = scratch_begin(env, &isolated->memory);
+    isolated->facts = begin_in_pool(&isolated->scratch, parent, dim_pool_in(isolated->arena));
 }
 
-void workspace_add(Workspace *space, Pred pred)
+void isolated_facts_add(IsolatedFacts *isolated, Pred pred)
 {
-    facts_suppose(space->facts, pred_import(space->facts->prover.pool, pred));
+    facts_suppose(isolated->facts, pred_import(isolated->facts->prover.pool, pred));
 }
 
-void workspace_end(Workspace *space)
+void isolated_facts_end(IsolatedFacts *isolated)
 {
-    draft_end(&space->draft);
-    scratch_end(&space->scratch);
+    scratch_facts_end(&isolated->scratch);
+    scratch_end(&isolated->memory);
 }
 
 bool constrains_inputs(const Facts *facts, const Fact *fact)

@@ -24,24 +24,24 @@ const Fact *fact_copy(Facts *facts, Fact fact);
 bool constrains_inputs(const Facts *facts, const Fact *fact);
 
 /* An empty set of facts with the symbols and the pool of `parent`. Ending it or a failure frees it. */
-typedef struct Draft {
+typedef struct ScratchFacts {
     Facts facts;
     Cleanup cleanup;
-} Draft;
+} ScratchFacts;
 
-Facts *draft_begin(Draft *draft, Facts *parent);
-void draft_end(Draft *draft);
+Facts *scratch_facts_begin(ScratchFacts *scratch, Facts *parent);
+void scratch_facts_end(ScratchFacts *scratch);
 
 /* The same with a pool of its own, in memory of `env`. It only reads `parent`, so any thread may make one. */
-typedef struct Workspace {
-    Scratch scratch;
-    Draft draft;
+typedef struct IsolatedFacts {
+    Scratch memory;
+    ScratchFacts scratch;
     Arena *arena;
     Facts *facts;
-} Workspace;
+} IsolatedFacts;
 
-void workspace_begin(Workspace *space, const Facts *parent, Env *env);
-void workspace_add(Workspace *space, Pred pred); /* imports the predicate from its own pool */
-void workspace_end(Workspace *space);
+void isolated_facts_begin(IsolatedFacts *isolated, const Facts *parent, Env *env);
+void isolated_facts_add(IsolatedFacts *isolated, Pred pred); /* imports the predicate from its own pool */
+void isolated_facts_end(IsolatedFacts *isolated);
 
 #endif

@@ -9,6 +9,6 @@
 #include "symshape/prover/prover.h"
 
 /* Whether it is shown that dim >= 0. */
-bool outweighs(Prover *prover, Dim dim);
+bool is_nonnegative_by_dominance(Prover *prover, Dim dim);
 
 #endif

@@ -6,39 +6,39 @@
 #include <limits.h>
 #include <string.h>
 
-enum { MAX_LESSON_DEPTH = 16 };
+enum { MAX_LEARNING_DEPTH = 16 };
 
-static Variable *new_variable(Prover *prover, Dim symbol)
+static SymbolState *new_symbol_state(Prover *prover, Dim symbol)
 {
     const Symbol *declared = prover_find_symbol(prover, symbol->name);
-    Variable *variable = NEW(&prover->arena, Variable);
-    variable->symbol =
+    SymbolState *state = NEW(&prover->arena, SymbolState);
+    state->symbol =
         (Symbol){symbol, symbol->name, declared ? declared->index : INT_MAX, declared && declared->from_data};
-    variable->domain = ANY_SIZE;
-    map_put(&prover->arena, &prover->variables, symbol, variable);
-    return variable;
+    state->domain = ANY_SIZE;
+    map_put(&prover->arena, &prover->states, symbol, state);
+    return state;
 }
 
 /* The caller may change it, so it is saved at its first use in each generation of the undo log. */
-Variable *variable_of(Prover *prover, Dim symbol)
+SymbolState *symbol_state(Prover *prover, Dim symbol)
 {
-    Variable *variable = map_get(&prover->variables, symbol);
-    if (!variable)
-        variable = new_variable(prover, symbol);
-    if (prover->undo.arena && variable->saved_at != prover->undo.generation) {
-        UNDO_SAVE(&prover->undo, *variable);
-        variable->saved_at = prover->undo.generation;
+    SymbolState *state = map_get(&prover->states, symbol);
+    if (!state)
+        state = new_symbol_state(prover, symbol);
+    if (prover->undo.arena && state->saved_at != prover->undo.generation) {
+        UNDO_SAVE(&prover->undo, *state);
+        state->saved_at = prover->undo.generation;
     }
-    return variable;
+    return state;
 }
 
 Dim representative(Prover *prover, Dim symbol)
 {
     Dim root = symbol;
-    for (const Variable *at = variable_of(prover, root); at->alias; at = variable_of(prover, root))
+    for (const SymbolState *at = symbol_state(prover, root); at->alias; at = symbol_state(prover, root))
         root = at->alias;
     while (symbol != root) {
-        Variable *at = variable_of(prover, symbol);
+        SymbolState *at = symbol_state(prover, symbol);
         symbol = at->alias;
         at->alias = root;
     }
@@ -53,7 +53,7 @@ static Dim substitute_representative(void *prover, Dim symbol)
 Pred with_representatives(Prover *prover, Pred pred)
 {
     for (int i = 0; i < pred->symbols.count; i++)
-        if (variable_of(prover, pred->symbols.items[i])->alias)
+        if (symbol_state(prover, pred->symbols.items[i])->alias)
             return pred_substitute(pred, substitute_representative, prover);
     return pred;
 }
@@ -81,67 +81,69 @@ bool relation_applies(const Prover *prover, const Relation *relation, Dims quest
     return !relation->superseded;
 }
 
-Preds recent_conditions(const Variable *variable)
+Preds recent_conditions(const SymbolState *state)
 {
-    int skipped = MAX(variable->conditions.count - RECENT, 0);
-    return (Preds){skipped ? variable->conditions.items + skipped : variable->conditions.items,
-                   variable->conditions.count - skipped};
+    int skipped = MAX(state->conditions.count - RECENT, 0);
+    return (Preds){skipped ? state->conditions.items + skipped : state->conditions.items,
+                   state->conditions.count - skipped};
 }
 
-static Range range_of_part(void *prover, Dim dim)
+static Interval interval_of_part(void *prover, Dim dim)
 {
-    return known_range(prover, dim);
+    return known_interval(prover, dim);
 }
 
-Range known_range(Prover *prover, Dim dim)
+Interval known_interval(Prover *prover, Dim dim)
 {
     if (!dim->term_count)
-        return dim->range;
+        return dim->interval;
     if (dim->kind == NODE_SYMBOL)
-        return variable_of(prover, representative(prover, dim))->domain.range;
-    Memo *memo = memo_for(prover, &prover->ranges, dim);
+        return symbol_state(prover, representative(prover, dim))->domain.interval;
+    Memo *memo = memo_for(prover, &prover->intervals, dim);
     if (memo->version == prover->version)
-        return memo->range;
-    Range range = range_meet(dim->range, range_from_parts(dim, range_of_part, prover));
+        return memo->interval;
+    Interval interval = interval_intersect(dim->interval, interval_from_parts(dim, interval_of_part, prover));
     Num scale;
-    const Range *bound = prover->bounds.count ? map_get(&prover->bounds, poly_form(dim, &scale)) : NULL;
+    const Interval *bound =
+        prover->bounds.count ? map_get(&prover->bounds, poly_normalised_sum(dim, &scale)) : NULL;
     if (bound)
-        range =
-            range_meet(range, range_add(range_mul(*bound, range_of_num(scale)), range_of_num(dim->constant)));
-    *memo = (Memo){prover->version, .range = range};
-    return range;
+        interval = interval_intersect(interval, interval_add(interval_mul(*bound, interval_of_num(scale)),
+                                                             interval_of_num(dim->constant)));
+    *memo = (Memo){prover->version, .interval = interval};
+    return interval;
 }
 
 static void learn_bound(Prover *prover, Pred comparison)
 {
-    Dim form;
-    Range range = pred_bound(comparison, &form);
-    if (!form)
+    Dim bounded;
+    Interval interval = pred_bound(comparison, &bounded);
+    if (!bounded)
         return;
-    Range *bound = map_get(&prover->bounds, form);
+    Interval *bound = map_get(&prover->bounds, bounded);
     if (!bound) {
-        bound = NEW(&prover->arena, Range);
+        bound = NEW(&prover->arena, Interval);
         *bound = ANY_VALUE;
-        map_put(&prover->arena, &prover->bounds, form, bound);
+        map_put(&prover->arena, &prover->bounds, bounded, bound);
     }
     UNDO_SAVE(&prover->undo, *bound);
-    *bound = range_meet(*bound, range);
+    *bound = interval_intersect(*bound, interval);
 }
 
-/* Learns again those relations of a symbol that have become simpler. An equation or an inequality would
- * simplify to true by means of itself, so it is taken up only when one of its symbols has gone. */
-static void revisit(Prover *prover, Variable *variable)
+/* Propagates news about a symbol: its relations are rewritten, and learnt again if they have become simpler.
+ * So n >= 1 turns `n == 0 or h % 2 == 0` into h % 2 == 0. An equation or an inequality would simplify to true
+ * by means of itself, so it is rewritten only if the symbol is eliminated, by an alias or a single value. */
+static void propagate(Prover *prover, SymbolState *state)
 {
-    bool gone = variable->alias || variable->domain.range.low == variable->domain.range.high;
-    int count = variable->relations.count;
-    for (int i = MAX(count - RECENT, 0); i < count && !(variable->alias && variable->symbol.from_data); i++) {
-        Relation *relation = variable->relations.items[i];
-        if (relation->superseded || (!gone && relation->pred->kind != PRED_OR))
+    bool eliminated = state->alias || state->domain.interval.low == state->domain.interval.high;
+    int count = state->relations.count;
+    for (int i = MAX(count - RECENT, 0); i < count && !(state->alias && state->symbol.from_data); i++) {
+        Relation *relation = state->relations.items[i];
+        if (relation->superseded || (!eliminated && relation->pred->kind != PRED_OR))
             continue;
         UNDO_SAVE(&prover->undo, relation->superseded);
         relation->superseded = true;
-        prover->version += gone;
-        Pred simpler = rewrite_pred(prover, relation->pred, MODE_QUICK);
+        prover->version += eliminated;
+        Pred simpler = rewrite_pred(prover, relation->pred, REWRITE_QUICK);
         if (simpler == relation->pred || count_data_symbols(prover, simpler->symbols) !=
                                              count_data_symbols(prover, relation->pred->symbols))
             relation->superseded = false;
@@ -153,29 +155,29 @@ static void revisit(Prover *prover, Variable *variable)
 static void learn_condition(Prover *prover, Pred pred)
 {
     Dim symbol = pred->symbols.items[0];
-    Variable *variable = variable_of(prover, symbol);
-    Dim form;
-    Range range = pred_bound(pred, &form);
-    if (form == symbol)
-        variable->domain = domain_within(variable->domain, range);
+    SymbolState *state = symbol_state(prover, symbol);
+    Dim bounded;
+    Interval interval = pred_bound(pred, &bounded);
+    if (bounded == symbol)
+        state->domain = domain_within(state->domain, interval);
     else
         learn_bound(prover, pred);
-    if (form != symbol || pred->dim->constant.big)
-        PUSH(&prover->arena, &variable->conditions, pred);
-    Window window;
-    if (variable->conditions.count &&
-        window_open(&window, symbol, variable->domain, recent_conditions(variable)))
-        variable->domain = window_hull(&window);
-    prover->has_expansions |= variable->domain.modulus > 1;
-    prover->contradictory |= domain_is_empty(variable->domain);
+    if (bounded != symbol || pred->dim->constant.big)
+        PUSH(&prover->arena, &state->conditions, pred);
+    PeriodicPrefix prefix;
+    if (state->conditions.count && prefix_find(&prefix, symbol, state->domain, recent_conditions(state)))
+        state->domain = prefix_hull(&prefix);
+    prover->has_expansions |= state->domain.modulus > 1;
+    prover->contradictory |= domain_is_empty(state->domain);
     prover->version++;
-    revisit(prover, variable);
+    propagate(prover, state);
 }
 
 /* Whether `a` may be expressed through `b`: inputs come before data, and then the order is that of
- * declaration. Data-dependent symbols stay apart, as what ties them counts only where both are asked about.
+ * declaration. Two data-dependent symbols are never ordered, since a constraint between them counts only
+ * for a question that mentions both.
  */
-static bool comes_after(const Variable *a, const Variable *b)
+static bool comes_after(const SymbolState *a, const SymbolState *b)
 {
     if (a->symbol.from_data || b->symbol.from_data)
         return !b->symbol.from_data;
@@ -185,29 +187,29 @@ static bool comes_after(const Variable *a, const Variable *b)
 
 static bool learn_alias(Prover *prover, Pred pred)
 {
-    if (!ties_two_symbols(pred))
+    if (!equates_two_symbols(pred))
         return false;
-    Variable *a = variable_of(prover, pred->symbols.items[0]);
-    Variable *b = variable_of(prover, pred->symbols.items[1]);
+    SymbolState *a = symbol_state(prover, pred->symbols.items[0]);
+    SymbolState *b = symbol_state(prover, pred->symbols.items[1]);
     if (!comes_after(a, b) && !comes_after(b, a))
         return false;
-    Variable *later = comes_after(a, b) ? a : b;
+    SymbolState *later = comes_after(a, b) ? a : b;
     later->alias = later == a ? b->symbol.dim : a->symbol.dim;
     prover->version++;
     if (later->symbol.from_data)
         return true;
-    Range range = later->domain.range;
-    learn(prover, pred_ge(later->alias, dim_wide(prover->pool, range.low)), false);
-    if (range.high < UNBOUNDED)
-        learn(prover, pred_le(later->alias, dim_wide(prover->pool, range.high)), false);
+    Interval interval = later->domain.interval;
+    learn(prover, pred_ge(later->alias, dim_wide(prover->pool, interval.low)), false);
+    if (interval.high < UNBOUNDED)
+        learn(prover, pred_le(later->alias, dim_wide(prover->pool, interval.high)), false);
     Preds conditions = recent_conditions(later);
     for (int i = 0; i < conditions.count; i++)
         learn(prover, conditions.items[i], false);
-    revisit(prover, later);
+    propagate(prover, later);
     return true;
 }
 
-/* x - b * (x // b) == 0 */
+/* Recognises x % b == 0 for a symbolic b. Its normal form is b*(x // b) - x == 0. */
 static bool learn_divisibility(Prover *prover, Dim dim)
 {
     Dims factors = dim->terms[0].monomial->factors;
@@ -215,12 +217,12 @@ static bool learn_divisibility(Prover *prover, Dim dim)
         Dim atom = factors.items[i];
         if (atom->kind != NODE_DIV || atom->operands.items[0]->kind != NODE_SYMBOL)
             continue;
-        Variable *variable = variable_of(prover, atom->operands.items[0]);
+        SymbolState *state = symbol_state(prover, atom->operands.items[0]);
         Dim multiple = dim_mul(atom, atom->operands.items[1]);
-        if (variable->definition || variable->quotient || dim != dim_sub(multiple, variable->symbol.dim) ||
-            count_data_symbols(prover, dim->symbols) != variable->symbol.from_data)
+        if (state->definition || state->quotient || dim != dim_sub(multiple, state->symbol.dim) ||
+            count_data_symbols(prover, dim->symbols) != state->symbol.from_data)
             continue;
-        variable->quotient = atom;
+        state->quotient = atom;
         return true;
     }
     return false;
@@ -230,19 +232,19 @@ static bool learn_divisibility(Prover *prover, Dim dim)
 static bool learn_definition(Prover *prover, Dim equation)
 {
     enum { LONGEST_DEFINITION = 32 };
-    Dim dim = rewrite_dim(prover, equation, MODE_EXPANDED);
-    Variable *best = NULL;
+    Dim dim = rewrite_dim(prover, equation, REWRITE_EXPANDED);
+    SymbolState *best = NULL;
     Dim definition = NULL;
     for (int i = 0; i < dim->symbols.count && dim->size <= LONGEST_DEFINITION; i++) {
-        Variable *variable = variable_of(prover, dim->symbols.items[i]);
+        SymbolState *state = symbol_state(prover, dim->symbols.items[i]);
         int64_t coefficient;
         Dim rest;
-        if (variable->definition || variable->quotient || (best && !comes_after(variable, best)) ||
-            !dim_linear_in(dim, variable->symbol.dim, &coefficient, &rest) ||
+        if (state->definition || state->quotient || (best && !comes_after(state, best)) ||
+            !dim_linear_in(dim, state->symbol.dim, &coefficient, &rest) ||
             (coefficient != 1 && coefficient != -1) ||
-            count_data_symbols(prover, equation->symbols) != variable->symbol.from_data)
+            count_data_symbols(prover, equation->symbols) != state->symbol.from_data)
             continue;
-        best = variable;
+        best = state;
         definition = dim_mul_int(rest, -coefficient);
     }
     if (best)
@@ -263,15 +265,15 @@ static void learn_relation(Prover *prover, Pred pred, bool given)
     bool has_data = count_data_symbols(prover, pred->symbols) > 0;
     *relation = (Relation){pred, given, has_data && !given, false};
     for (int i = 0; i < pred->symbols.count; i++) {
-        Variable *variable = variable_of(prover, pred->symbols.items[i]);
-        if (variable->symbol.from_data == has_data)
-            PUSH(&prover->arena, &variable->relations, relation);
+        SymbolState *state = symbol_state(prover, pred->symbols.items[i]);
+        if (state->symbol.from_data == has_data)
+            PUSH(&prover->arena, &state->relations, relation);
     }
     prover->version++;
-    Dim form;
-    if (pred_bound(pred, &form).low > 0 && form->kind == NODE_PRODUCT && !has_data)
-        for (int i = 0; i < form->factors.count; i++)
-            learn(prover, pred_compare(PRED_NE, form->factors.items[i]), given);
+    Dim bounded;
+    if (pred_bound(pred, &bounded).low > 0 && bounded->kind == NODE_PRODUCT && !has_data)
+        for (int i = 0; i < bounded->factors.count; i++)
+            learn(prover, pred_compare(PRED_NE, bounded->factors.items[i]), given);
 }
 
 static void learn_conjunct(Prover *prover, Pred pred, bool given)
@@ -289,10 +291,10 @@ static void learn_conjunct(Prover *prover, Pred pred, bool given)
 /* Each part is rewritten under the parts before it. */
 static void learn_parts(Prover *prover, Pred pred, bool given, int data_symbols)
 {
-    if (prover->nesting > MAX_LESSON_DEPTH || prover->contradictory)
+    if (prover->nesting > MAX_LEARNING_DEPTH || prover->contradictory)
         return;
     prover->nesting++;
-    pred = rewrite_pred(prover, pred, MODE_QUICK);
+    pred = rewrite_pred(prover, pred, REWRITE_QUICK);
     if (pred->kind == PRED_AND) {
         for (int i = 0; i < pred->parts.count; i++)
             learn_parts(prover, pred->parts.items[i], given, data_symbols);
@@ -302,7 +304,8 @@ static void learn_parts(Prover *prover, Pred pred, bool given, int data_symbols)
     prover->nesting--;
 }
 
-/* A part that has lost a data-dependent symbol is left out: it would count before anything has checked it. */
+/* A part that has lost a data-dependent symbol through rewriting is left out. Otherwise it would count for
+ * questions about the inputs, before the run has checked it. */
 void learn(Prover *prover, Pred pred, bool given)
 {
     learn_parts(prover, pred, given, count_data_symbols(prover, pred->symbols));

@@ -23,7 +23,7 @@ typedef struct Relation {
     bool superseded;     /* a simpler form of it was learnt later */
 } Relation;
 
-typedef struct Variable {
+typedef struct SymbolState {
     Symbol symbol;  /* the index is INT_MAX until it is declared */
     Dim alias;      /* an earlier symbol that it equals: its parent in a union-find forest */
     Dim definition; /* an expression in other symbols that it equals */
@@ -32,14 +32,14 @@ typedef struct Variable {
     PredVec conditions; /* the predicates in this symbol alone, other than plain bounds */
     VEC(Relation *) relations;
     uint64_t saved_at; /* the generation of the undo log in which it was last saved */
-} Variable;
+} SymbolState;
 
 /* A question looks only at this many of a symbol's conditions or relations, the latest ones. That keeps the
  * time from growing with the square of the number of facts. */
 enum { RECENT = 48 };
 
-Variable *variable_of(Prover *prover, Dim symbol); /* made on first use */
-Preds recent_conditions(const Variable *variable);
+SymbolState *symbol_state(Prover *prover, Dim symbol); /* made on first use */
+Preds recent_conditions(const SymbolState *state);
 
 /* The earliest of the symbols that are known to equal `symbol`. */
 Dim representative(Prover *prover, Dim symbol);
@@ -50,7 +50,7 @@ int count_data_symbols(const Prover *prover, Dims symbols);
 bool relation_applies(const Prover *prover, const Relation *relation, Dims question);
 
 /* An interval that contains the value of `dim` wherever the facts hold. */
-Range known_range(Prover *prover, Dim dim);
+Interval known_interval(Prover *prover, Dim dim);
 
 void learn(Prover *prover, Pred pred, bool given);
 

@@ -39,61 +39,62 @@ static void note_refuted(Prover *prover, Memo *memo)
 }
 
 /* A problem, with room for its parts. */
-typedef struct Gathered {
+typedef struct ProblemStorage {
     Dim symbols[MAX_PROBLEM_SYMBOLS];
     Domain domains[MAX_PROBLEM_SYMBOLS];
     Pred preds[MAX_PROBLEM_PREDS];
     Problem problem;
-} Gathered;
+} ProblemStorage;
 
-static void gather_pred(Gathered *gathered, Pred pred)
+static void gather_pred(ProblemStorage *storage, Pred pred)
 {
-    Problem *problem = &gathered->problem;
+    Problem *problem = &storage->problem;
     int room = MAX_PROBLEM_SYMBOLS - problem->symbols.count;
     for (int i = 0; i < pred->symbols.count && room >= 0; i++)
         room -= dims_find(problem->symbols, pred->symbols.items[i]) < 0;
     if (room < 0 || problem->preds.count == MAX_PROBLEM_PREDS)
         return;
     for (int i = 0; i < problem->preds.count; i++)
-        if (gathered->preds[i] == pred)
+        if (storage->preds[i] == pred)
             return;
-    gathered->preds[problem->preds.count++] = pred;
+    storage->preds[problem->preds.count++] = pred;
     for (int i = 0; i < pred->symbols.count; i++)
         if (dims_find(problem->symbols, pred->symbols.items[i]) < 0)
-            gathered->symbols[problem->symbols.count++] = pred->symbols.items[i];
+            storage->symbols[problem->symbols.count++] = pred->symbols.items[i];
 }
 
-/* Whether the constraints on a symbol count for the question. */
-static bool counts_for(const Variable *variable, Pred question)
+/* The constraints on a data-dependent symbol count only for a question that mentions it. */
+static bool counts_for(const SymbolState *state, Pred question)
 {
-    return !variable->symbol.from_data || symbols_find(question->symbols, variable->symbol.dim) >= 0;
+    return !state->symbol.from_data || symbols_find(question->symbols, state->symbol.dim) >= 0;
 }
 
-/* The question, and the nearest facts that are connected to it. False if the question alone is too large. */
-static bool gather(Prover *prover, Pred question, Gathered *gathered)
+/* Makes a problem of the question and the facts that share symbols with it, breadth first, until there is no
+ * room. Leaving a fact out is safe for a refutation. Returns false if the question alone is too large. */
+static bool gather(Prover *prover, Pred question, ProblemStorage *storage)
 {
-    Problem *problem = &gathered->problem;
-    *problem = (Problem){{gathered->symbols, 0}, gathered->domains, {gathered->preds, 0}};
-    gather_pred(gathered, question);
+    Problem *problem = &storage->problem;
+    *problem = (Problem){{storage->symbols, 0}, storage->domains, {storage->preds, 0}};
+    gather_pred(storage, question);
     int visits = MAX_VISITED_RELATIONS;
     for (int i = 0; i < problem->symbols.count && problem->preds.count < MAX_PROBLEM_PREDS; i++) {
-        const Variable *variable = variable_of(prover, gathered->symbols[i]);
-        Preds conditions = recent_conditions(variable);
-        for (int j = 0; j < conditions.count && counts_for(variable, question); j++)
-            gather_pred(gathered, conditions.items[j]);
-        int recent = MIN(variable->relations.count, MIN(RECENT, visits));
+        const SymbolState *state = symbol_state(prover, storage->symbols[i]);
+        Preds conditions = recent_conditions(state);
+        for (int j = 0; j < conditions.count && counts_for(state, question); j++)
+            gather_pred(storage, conditions.items[j]);
+        int recent = MIN(state->relations.count, MIN(RECENT, visits));
         visits -= recent;
-        for (int j = variable->relations.count - recent; j < variable->relations.count; j++) {
-            const Relation *relation = variable->relations.items[j];
+        for (int j = state->relations.count - recent; j < state->relations.count; j++) {
+            const Relation *relation = state->relations.items[j];
             if (relation->pred->symbols.count <= MAX_PROBLEM_SYMBOLS &&
                 relation_applies(prover, relation, question->symbols))
-                gather_pred(gathered, with_representatives(prover, relation->pred));
+                gather_pred(storage, with_representatives(prover, relation->pred));
         }
     }
-    dims_sort(gathered->symbols, problem->symbols.count);
+    dims_sort(storage->symbols, problem->symbols.count);
     for (int i = 0; i < problem->symbols.count; i++) {
-        const Variable *variable = variable_of(prover, gathered->symbols[i]);
-        gathered->domains[i] = counts_for(variable, question) ? variable->domain : ANY_SIZE;
+        const SymbolState *state = symbol_state(prover, storage->symbols[i]);
+        storage->domains[i] = counts_for(state, question) ? state->domain : ANY_SIZE;
     }
     return problem->preds.count > 0;
 }
@@ -103,15 +104,15 @@ bool refutes_quickly(Prover *prover, Pred pred)
     pred = decide_by_intervals(prover, pred);
     if (pred->symbols.count != 1)
         return pred_is_false(pred);
-    const Variable *variable = variable_of(prover, pred->symbols.items[0]);
-    Preds conditions = recent_conditions(variable);
+    const SymbolState *state = symbol_state(prover, pred->symbols.items[0]);
+    Preds conditions = recent_conditions(state);
     Pred all[RECENT + 1] = {pred};
     for (int i = 0; i < conditions.count; i++)
         all[i + 1] = conditions.items[i];
-    Domain domain = variable->domain;
+    Domain domain = state->domain;
     Wide value;
     Problem problem = {pred->symbols, &domain, {all, conditions.count + 1}};
-    return problem_solve(&problem, (Budget){.guesses = 8}, &value) == OUTCOME_NONE;
+    return problem_solve(&problem, (Budget){.samples = 8}, &value) == OUTCOME_NONE;
 }
 
 /* isl sees a product as one variable, so a min, max or broadcast inside one is taken apart first. */
@@ -139,38 +140,39 @@ static Pred reduce_comparison(void *prover, Pred comparison)
     return reduced == comparison->dim ? comparison : pred_compare(comparison->kind, reduced);
 }
 
-static Pred settle_by_weight(void *prover, Pred comparison)
+static Pred refute_by_dominance(void *prover, Pred comparison)
 {
     Dim dim = comparison->dim;
     bool refuted = comparison->kind == PRED_GE && dim->terms[0].monomial->kind == NODE_PRODUCT &&
-                   outweighs(prover, dim_sub(dim_like(dim, -1), dim));
+                   is_nonnegative_by_dominance(prover, dim_sub(dim_like(dim, -1), dim));
     return refuted ? pred_bool(dim->pool, false) : comparison;
 }
 
-/* The ways through products that isl does not have. */
+/* Reasoning about products, which isl cannot do: expansion, division by known equations, and dominance. */
 static bool refutes_by_algebra(Prover *prover, Pred pred)
 {
-    if (pred_is_false(rewrite_pred(prover, pred, MODE_EXPANDED)))
+    if (pred_is_false(rewrite_pred(prover, pred, REWRITE_EXPANDED)))
         return true;
     pred = pred_map(pred->pool, pred, reduce_comparison, prover);
-    return refutes_quickly(prover, pred_map(pred->pool, pred, settle_by_weight, prover));
+    return refutes_quickly(prover, pred_map(pred->pool, pred, refute_by_dominance, prover));
 }
 
+/* Most questions that have no proof are ended by a sampled witness, and never reach the algebra or isl. */
 static bool refutes_by_search(Prover *prover, Pred pred)
 {
-    Gathered gathered;
+    ProblemStorage storage;
     Wide values[MAX_PROBLEM_SYMBOLS];
-    if (!gather(prover, pred, &gathered))
+    if (!gather(prover, pred, &storage))
         return false;
-    Outcome outcome = problem_solve(&gathered.problem, (Budget){.guesses = QUESTION_BUDGET.guesses}, values);
+    Outcome outcome = problem_solve(&storage.problem, (Budget){.samples = QUESTION_BUDGET.samples}, values);
     if (outcome != OUTCOME_UNKNOWN)
         return outcome == OUTCOME_NONE;
     if (refutes_by_algebra(prover, pred))
         return true;
 
     int splits = MAX_CHOICE_SPLITS;
-    gathered.preds[0] = pred_map(pred->pool, pred, split_product_choices, &splits);
-    return problem_branch(&gathered.problem, QUESTION_BUDGET, values) == OUTCOME_NONE;
+    storage.preds[0] = pred_map(pred->pool, pred, split_product_choices, &splits);
+    return problem_branch(&storage.problem, QUESTION_BUDGET, values) == OUTCOME_NONE;
 }
 
 static bool refutes_rewritten(Prover *prover, Pred pred)
@@ -192,7 +194,7 @@ bool refutes(Prover *prover, Pred pred)
     if (memo->refuted || memo->version == prover->version)
         return memo->refuted;
     memo->version = prover->version; /* so a question that passes a limit is not tried again */
-    Pred rewritten = rewrite_pred(prover, pred, MODE_QUICK);
+    Pred rewritten = rewrite_pred(prover, pred, REWRITE_QUICK);
     if (rewritten == pred ? refutes_rewritten(prover, pred) : refutes(prover, rewritten))
         note_refuted(prover, memo);
     return memo->refuted;

@@ -24,12 +24,12 @@
 #include "symshape/prover/undo.h"
 
 /* Which of the learnt facts a rewrite uses. */
-typedef enum Mode {
-    MODE_QUICK,    /* equal symbols, intervals, and the conditions on single symbols */
-    MODE_EXPANDED, /* those, and it expands definitions, and writes x as m*(x // m) + r where x % m == r */
-    MODE_THOROUGH, /* as MODE_QUICK, but the whole prover decides the side conditions of a rule */
-    MODE_COUNT
-} Mode;
+typedef enum RewriteMode {
+    REWRITE_QUICK,    /* equal symbols, intervals, and the conditions on single symbols */
+    REWRITE_EXPANDED, /* those, and it expands definitions, and writes x as m*(x // m) + r where x % m == r */
+    REWRITE_THOROUGH, /* as REWRITE_QUICK, but the whole prover decides the side conditions of a rule */
+    REWRITE_MODE_COUNT
+} RewriteMode;
 
 typedef struct Prover {
     DimPool *pool;
@@ -38,15 +38,15 @@ typedef struct Prover {
     Map declared;                /* name -> Symbol */
 
     /* What was learnt: see knowledge.h. */
-    Map variables; /* symbol -> Variable */
-    Map bounds;    /* normalised sum, as from `poly_form` -> Range */
+    Map states; /* symbol -> SymbolState */
+    Map bounds; /* normalised sum, as from `poly_normalised_sum` -> Interval */
     bool contradictory;
     bool has_expansions; /* some symbol has a definition, a known divisor or a congruence */
     UndoLog undo;        /* whatever changes what was learnt saves the old state here first */
 
     /* Caches, from a dim or a predicate to a Memo. */
     int version; /* grows whenever something is learnt */
-    Map ranges, rewritten[MODE_COUNT], simplified, refuted;
+    Map intervals, rewritten[REWRITE_MODE_COUNT], simplified, refuted;
 
     int nesting; /* the depth of recursion in `learn`, or in the expansion of definitions */
 } Prover;
@@ -73,7 +73,7 @@ typedef struct Memo {
     int version;
     union {
         Dim dim;
-        Range range;
+        Interval interval;
         bool refuted;
     };
 } Memo;

@@ -9,37 +9,38 @@
 
 enum { MAX_DEFINITION_DEPTH = 32, FEW_CHOICES = 6 };
 
-typedef struct Rewriter {
+typedef struct DimRewriter {
     Prover *prover;
-    Mode mode;
-} Rewriter;
+    RewriteMode mode;
+} DimRewriter;
 
-static bool holds(const Rewriter *rewriter, Pred pred)
+/* Whether the side condition of a rule is proved. */
+static bool is_proved(const DimRewriter *rewriter, Pred pred)
 {
     Pred negation = pred_not(pred);
-    return rewriter->mode == MODE_THOROUGH ? refutes(rewriter->prover, negation)
-                                           : refutes_quickly(rewriter->prover, negation);
+    return rewriter->mode == REWRITE_THOROUGH ? refutes(rewriter->prover, negation)
+                                              : refutes_quickly(rewriter->prover, negation);
 }
 
-static Dim rewrite_symbol(const Rewriter *rewriter, Dim symbol)
+static Dim rewrite_symbol(const DimRewriter *rewriter, Dim symbol)
 {
     Prover *prover = rewriter->prover;
     symbol = representative(prover, symbol);
-    const Variable *variable = variable_of(prover, symbol);
-    Domain domain = variable->domain;
-    if (rewriter->mode != MODE_EXPANDED || domain.range.low == domain.range.high)
+    const SymbolState *state = symbol_state(prover, symbol);
+    Domain domain = state->domain;
+    if (rewriter->mode != REWRITE_EXPANDED || domain.interval.low == domain.interval.high)
         return symbol;
-    Dim quotient = variable->quotient;
-    if ((variable->definition || quotient) && prover->nesting < MAX_DEFINITION_DEPTH) {
+    Dim quotient = state->quotient;
+    if ((state->definition || quotient) && prover->nesting < MAX_DEFINITION_DEPTH) {
         prover->nesting++;
         Dim expanded =
-            rewrite_dim(prover, quotient ? quotient->operands.items[1] : variable->definition, MODE_EXPANDED);
+            rewrite_dim(prover, quotient ? quotient->operands.items[1] : state->definition, REWRITE_EXPANDED);
         prover->nesting--;
-        return quotient ? dim_mul(expanded, rewrite_dim(prover, quotient, MODE_QUICK)) : expanded;
+        return quotient ? dim_mul(expanded, rewrite_dim(prover, quotient, REWRITE_QUICK)) : expanded;
     }
     Dim modulus = dim_wide(prover->pool, domain.modulus);
     return dim_add(dim_mul(modulus, dim_floordiv(symbol, modulus)),
-                   dim_wide(prover->pool, wide_mod(domain.range.low, domain.modulus)));
+                   dim_wide(prover->pool, wide_mod(domain.interval.low, domain.modulus)));
 }
 
 /* (g*x + y) // (g*c) == (x + k) // c for a positive c, where y // g is the constant k. */
@@ -54,7 +55,7 @@ static Dim divide_by_constant(Prover *prover, Dim a, Dim c)
         Dim g = dim_constant(a->pool, common);
         Dim y;
         Dim x = poly_divide(a, g, &y);
-        Range k = range_floordiv(known_range(prover, y), g->range);
+        Interval k = interval_floordiv(known_interval(prover, y), g->interval);
         if (k.low == k.high)
             return dim_floordiv(dim_add(x, dim_wide(a->pool, k.low)), dim_floordiv(c, g));
     }
@@ -67,13 +68,14 @@ static bool is_symbolic_division(Dim monomial)
 }
 
 /* A quotient that lies between 0 and 1 is 0. For a positive b, a // b == -((-a - 1) // b) - 1. */
-static Dim settle_quotient(const Rewriter *rewriter, Dim quotient)
+static Dim simplify_quotient(const DimRewriter *rewriter, Dim quotient)
 {
     Dim a = quotient->operands.items[0];
     Dim b = quotient->operands.items[1];
-    if (holds(rewriter, pred_and(pred_at_least(a, 0), pred_lt(a, b))))
+    if (is_proved(rewriter, pred_and(pred_at_least(a, 0), pred_lt(a, b))))
         return dim_like(a, 0);
-    if (rewriter->mode != MODE_EXPANDED || !poly_leads_negative(a) || !holds(rewriter, pred_at_least(b, 1)))
+    if (rewriter->mode != REWRITE_EXPANDED || !poly_leads_negative(a) ||
+        !is_proved(rewriter, pred_at_least(b, 1)))
         return quotient;
     Dim minus_one = dim_like(a, -1);
     return dim_sub(minus_one, dim_floordiv_nonzero(dim_sub(minus_one, a), b));
@@ -86,27 +88,28 @@ static bool is_division(Dim monomial)
 
 /* (x // d + r) // b == (x + d*r) // (d*b) for a positive b and a d other than 0. The normal form has done
  * this where both are constants. */
-static void merge_divisions(const Rewriter *rewriter, Dim *a, Dim *b)
+static void merge_divisions(const DimRewriter *rewriter, Dim *a, Dim *b)
 {
     int at = poly_only_term(*a, is_division);
     if (at < 0 || !num_is((*a)->terms[at].coefficient, 1))
         return;
     Dims inner = (*a)->terms[at].monomial->operands;
     if ((inner.items[1]->term_count || (*b)->term_count) &&
-        holds(rewriter, pred_and(pred_at_least(*b, 1), pred_compare(PRED_NE, inner.items[1])))) {
+        is_proved(rewriter, pred_and(pred_at_least(*b, 1), pred_compare(PRED_NE, inner.items[1])))) {
         *a = dim_add(inner.items[0], dim_mul(inner.items[1], poly_without_term(*a, at)));
         *b = dim_mul(*b, inner.items[1]);
     }
 }
 
-static Dim rewrite_division(const Rewriter *rewriter, Dim a, Dim b)
+static Dim rewrite_division(const DimRewriter *rewriter, Dim a, Dim b)
 {
-    if (rewriter->mode == MODE_EXPANDED)
+    if (rewriter->mode == REWRITE_EXPANDED)
         merge_divisions(rewriter, &a, &b);
     if (!b->term_count)
         return dim_is(b, 0) ? b : divide_by_constant(rewriter->prover, a, b);
-    Rewriter asker = {rewriter->prover, rewriter->mode == MODE_QUICK ? MODE_QUICK : MODE_THOROUGH};
-    if (!holds(&asker, pred_compare(PRED_NE, b)))
+    DimRewriter for_divisor = {rewriter->prover,
+                               rewriter->mode == REWRITE_QUICK ? REWRITE_QUICK : REWRITE_THOROUGH};
+    if (!is_proved(&for_divisor, pred_compare(PRED_NE, b)))
         return dim_floordiv(a, b);
     Dim result = dim_floordiv_nonzero(a, b);
     int at = poly_only_term(result, is_symbolic_division);
@@ -114,29 +117,29 @@ static Dim rewrite_division(const Rewriter *rewriter, Dim a, Dim b)
         return result;
     Term term = result->terms[at];
     return dim_add(poly_without_term(result, at),
-                   poly_scale(settle_quotient(rewriter, term.monomial), term.coefficient));
+                   poly_scale(simplify_quotient(rewriter, term.monomial), term.coefficient));
 }
 
-/* Whether an operand of a min or a max adds nothing to the others. */
-static bool is_beaten(const Rewriter *rewriter, NodeKind kind, Dims operands, int index)
+/* Whether an operand of a min or a max can be dropped, since another one is always at least as extreme. */
+static bool is_redundant(const DimRewriter *rewriter, NodeKind kind, Dims operands, int index)
 {
     Dim operand = operands.items[index];
     for (int i = 0; i < operands.count && operands.count <= FEW_CHOICES; i++) {
         Dim other = operands.items[i];
         if (i != index &&
-            holds(rewriter, kind == NODE_MIN ? pred_le(other, operand) : pred_ge(other, operand)))
+            is_proved(rewriter, kind == NODE_MIN ? pred_le(other, operand) : pred_ge(other, operand)))
             return true;
     }
     return false;
 }
 
-static bool is_never_one(const Rewriter *rewriter, Dim dim, bool ask)
+static bool is_never_one(const DimRewriter *rewriter, Dim dim, bool ask)
 {
-    return !range_holds(known_range(rewriter->prover, dim), 1) ||
-           (ask && holds(rewriter, pred_not(pred_is(dim, 1))));
+    return !interval_contains(known_interval(rewriter->prover, dim), 1) ||
+           (ask && is_proved(rewriter, pred_not(pred_is(dim, 1))));
 }
 
-static Dim rewrite_choice(const Rewriter *rewriter, Dim atom, Dim *operands)
+static Dim rewrite_choice(const DimRewriter *rewriter, Dim atom, Dim *operands)
 {
     NodeKind kind = atom->kind;
     int count = atom->operands.count;
@@ -144,7 +147,7 @@ static Dim rewrite_choice(const Rewriter *rewriter, Dim atom, Dim *operands)
         if (kind == NODE_BROADCAST) {
             if (i < count - 1 && is_never_one(rewriter, operands[i], count <= FEW_CHOICES))
                 count = i + 1;
-        } else if (is_beaten(rewriter, kind, (Dims){operands, count}, i)) {
+        } else if (is_redundant(rewriter, kind, (Dims){operands, count}, i)) {
             count--;
             for (int j = i; j < count; j++)
                 operands[j] = operands[j + 1];
@@ -156,8 +159,9 @@ static Dim rewrite_choice(const Rewriter *rewriter, Dim atom, Dim *operands)
     return same ? atom : dim_choice(kind, (Dims){operands, count});
 }
 
-/* A broadcast of sizes that agree is the same in any order, and may always equal one of them. */
-static Dim settle_broadcast(Prover *prover, Dim atom)
+/* Where the facts say that the operands are compatible, a broadcast is the same in any order, so it is
+ * sorted. They may even show that it always equals one operand. */
+static Dim simplify_broadcast(Prover *prover, Dim atom)
 {
     Dim sorted[FEW_CHOICES];
     int count = atom->operands.count;
@@ -173,48 +177,49 @@ static Dim settle_broadcast(Prover *prover, Dim atom)
     return reordered != atom && refutes(prover, pred_ne(atom, reordered)) ? reordered : atom;
 }
 
-static Dim flatten(Prover *prover, Dim extreme)
+static Dim flatten(Prover *prover, Dim minmax)
 {
-    Dim flat = rewrite_dim(prover, extreme_flattened(extreme), MODE_QUICK);
-    return flat->size < extreme->size ? flat : extreme;
+    Dim flat = rewrite_dim(prover, minmax_flattened(minmax), REWRITE_QUICK);
+    return flat->size < minmax->size ? flat : minmax;
 }
 
-/* A sum in one symbol may be one division in disguise: x // 4 - x // 8 is (x + 4) // 8. The slope gives the
- * divisor and the first values give the constant. That guess is then proved. */
+/* A sum in one symbol may equal a single division: x // 4 - x // 8 is (x + 4) // 8. The slope suggests the
+ * divisor, and the first values suggest the constant. The candidate is used only if it is then proved equal.
+ */
 static Dim as_one_division(Prover *prover, Dim dim)
 {
     enum { LARGEST_DIVISOR = 1024 };
     if (dim->symbols.count != 1 || !dim->depth || dim->size <= 3 || dim->size > LARGEST_DIVISOR)
         return dim;
     Dim x = dim->symbols.items[0];
-    Domain domain = variable_of(prover, x)->domain;
+    Domain domain = symbol_state(prover, x)->domain;
     Wide growth = far_growth(dim, domain);
-    Wide common = wide_gcd(growth, FAR_STEP);
-    Wide divisor = FAR_STEP / common;
+    Wide common = wide_gcd(growth, FAR_DISTANCE);
+    Wide divisor = FAR_DISTANCE / common;
     if (growth == 0 || divisor > LARGEST_DIVISOR)
         return dim;
     Dim line = dim_mul(x, dim_wide(dim->pool, growth / common));
     Dim excess = dim_sub(dim_mul_int(dim, (int64_t)divisor), line);
-    Wide value = domain.range.low;
+    Wide value = domain.interval.low;
     Assignment assignment = {dim->symbols, &value};
     Point point = point_of(&assignment);
     Wide offset = dim_value(&point, excess);
-    for (int i = 1; i < divisor && value + domain.modulus <= domain.range.high; i++) {
+    for (int i = 1; i < divisor && value + domain.modulus <= domain.interval.high; i++) {
         value += domain.modulus;
         Wide here = dim_value(&point, excess);
         offset = MAX(offset, here);
     }
-    Dim guess = dim_floordiv_int(dim_add(line, dim_wide(dim->pool, offset)), (int64_t)divisor);
-    return guess->size < dim->size && refutes_quickly(prover, pred_ne(dim, guess)) ? guess : dim;
+    Dim candidate = dim_floordiv_int(dim_add(line, dim_wide(dim->pool, offset)), (int64_t)divisor);
+    return candidate->size < dim->size && refutes_quickly(prover, pred_ne(dim, candidate)) ? candidate : dim;
 }
 
 static Dim rewrite_part(void *user, Dim dim)
 {
-    const Rewriter *rewriter = user;
+    const DimRewriter *rewriter = user;
     return rewrite_dim(rewriter->prover, dim, rewriter->mode);
 }
 
-static Dim rewrite_node(Rewriter *rewriter, Dim dim)
+static Dim rewrite_node(DimRewriter *rewriter, Dim dim)
 {
     Prover *prover = rewriter->prover;
     if (dim->kind == NODE_SYMBOL)
@@ -226,24 +231,24 @@ static Dim rewrite_node(Rewriter *rewriter, Dim dim)
     if (dim->kind == NODE_DIV)
         return rewrite_division(rewriter, operands[0], operands[1]);
     Dim choice = rewrite_choice(rewriter, dim, operands);
-    if (rewriter->mode != MODE_THOROUGH)
+    if (rewriter->mode != REWRITE_THOROUGH)
         return choice;
-    return is_extreme(choice) ? flatten(prover, choice) : settle_broadcast(prover, choice);
+    return is_minmax(choice) ? flatten(prover, choice) : simplify_broadcast(prover, choice);
 }
 
-Dim rewrite_dim(Prover *prover, Dim dim, Mode mode)
+Dim rewrite_dim(Prover *prover, Dim dim, RewriteMode mode)
 {
     if (!dim->term_count)
         return dim;
     Memo *memo = memo_for(prover, &prover->rewritten[mode], dim);
     if (memo->version == prover->version)
         return memo->dim;
-    *memo = (Memo){prover->version, .dim = dim}; /* what a definition that leads back to it finds */
-    Dim result = rewrite_node(&(Rewriter){prover, mode}, dim);
-    if (mode == MODE_THOROUGH)
+    *memo = (Memo){prover->version, .dim = dim}; /* this ends a cycle of definitions */
+    Dim result = rewrite_node(&(DimRewriter){prover, mode}, dim);
+    if (mode == REWRITE_THOROUGH)
         result = as_one_division(prover, result);
-    Range range = known_range(prover, result);
-    memo->dim = range.low == range.high ? dim_wide(prover->pool, range.low) : result;
+    Interval interval = known_interval(prover, result);
+    memo->dim = interval.low == interval.high ? dim_wide(prover->pool, interval.low) : result;
     return memo->dim;
 }
 
@@ -252,9 +257,9 @@ Dim reduce_by_equations(Prover *prover, Dim dim)
     Dims symbols = dim->symbols;
     for (int i = 0; i < symbols.count && dim->term_count <= INLINE_TERMS && symbols.count <= INLINE_TERMS;
          i++) {
-        const Variable *variable = variable_of(prover, symbols.items[i]);
-        for (int j = MAX(variable->relations.count - RECENT, 0); j < variable->relations.count; j++) {
-            const Relation *relation = variable->relations.items[j];
+        const SymbolState *state = symbol_state(prover, symbols.items[i]);
+        for (int j = MAX(state->relations.count - RECENT, 0); j < state->relations.count; j++) {
+            const Relation *relation = state->relations.items[j];
             if (relation->pred->kind != PRED_EQ || !relation_applies(prover, relation, symbols))
                 continue;
             Dim remainder;
@@ -266,31 +271,33 @@ Dim reduce_by_equations(Prover *prover, Dim dim)
     return dim;
 }
 
-static Pred settle_by_range(void *prover, Pred comparison)
+static Pred decide_comparison(void *prover, Pred comparison)
 {
-    Range range = known_range(prover, comparison->dim);
+    Interval interval = known_interval(prover, comparison->dim);
     bool at_least = comparison->kind == PRED_GE;
-    if (at_least ? range.low >= 0 || range.high < 0 : !range_holds(range, 0) || range.low == range.high)
+    if (at_least ? interval.low >= 0 || interval.high < 0
+                 : !interval_contains(interval, 0) || interval.low == interval.high)
         return pred_bool(comparison->pool,
-                         at_least ? range.low >= 0 : range_holds(range, 0) == (comparison->kind == PRED_EQ));
-    return at_least && range.high == 0 && !comparison->dim->depth ? pred_compare(PRED_EQ, comparison->dim)
-                                                                  : comparison;
+                         at_least ? interval.low >= 0
+                                  : interval_contains(interval, 0) == (comparison->kind == PRED_EQ));
+    return at_least && interval.high == 0 && !comparison->dim->depth ? pred_compare(PRED_EQ, comparison->dim)
+                                                                     : comparison;
 }
 
 Pred decide_by_intervals(Prover *prover, Pred pred)
 {
-    return pred_map(pred->pool, pred, settle_by_range, prover);
+    return pred_map(pred->pool, pred, decide_comparison, prover);
 }
 
 static Pred rewrite_comparison(void *user, Pred comparison)
 {
-    const Rewriter *rewriter = user;
+    const DimRewriter *rewriter = user;
     Dim dim = rewrite_dim(rewriter->prover, comparison->dim, rewriter->mode);
     Pred pred = dim == comparison->dim ? comparison : pred_compare(comparison->kind, dim);
     return decide_by_intervals(rewriter->prover, pred);
 }
 
-Pred rewrite_pred(Prover *prover, Pred pred, Mode mode)
+Pred rewrite_pred(Prover *prover, Pred pred, RewriteMode mode)
 {
-    return pred_map(pred->pool, pred, rewrite_comparison, &(Rewriter){prover, mode});
+    return pred_map(pred->pool, pred, rewrite_comparison, &(DimRewriter){prover, mode});
 }

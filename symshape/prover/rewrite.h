@@ -5,8 +5,8 @@
 
 #include "symshape/prover/prover.h"
 
-Dim rewrite_dim(Prover *prover, Dim dim, Mode mode);
-Pred rewrite_pred(Prover *prover, Pred pred, Mode mode);
+Dim rewrite_dim(Prover *prover, Dim dim, RewriteMode mode);
+Pred rewrite_pred(Prover *prover, Pred pred, RewriteMode mode);
 
 /* Replaces each comparison that the known intervals decide by true or false. */
 Pred decide_by_intervals(Prover *prover, Pred pred);

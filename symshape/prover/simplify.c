@@ -13,19 +13,19 @@ static Dim smaller(Dim a, Dim b)
 }
 
 /* Undoes the expansion of x into m * (x // m) + r: a factor g of m joins x // m to give x // (m/g). */
-static Dim contract_term(Prover *prover, Term term)
+static Dim collapse_term(Prover *prover, Term term)
 {
     Dim result = dim_int(prover->pool, 1);
     Num coefficient = term.coefficient;
     for (int i = 0; i < term.monomial->factors.count; i++) {
         Dim atom = term.monomial->factors.items[i];
         Dim x = is_constant_division(atom) ? atom->operands.items[0] : NULL;
-        Domain domain = x && x->kind == NODE_SYMBOL ? variable_of(prover, x)->domain : ANY_SIZE;
-        if (domain.modulus > 1 && atom->operands.items[1]->range.low == domain.modulus) {
+        Domain domain = x && x->kind == NODE_SYMBOL ? symbol_state(prover, x)->domain : ANY_SIZE;
+        if (domain.modulus > 1 && atom->operands.items[1]->interval.low == domain.modulus) {
             Dim modulus = atom->operands.items[1];
             Num common = num_gcd(prover->pool->arena, coefficient, modulus->constant);
-            Dim divisor = poly_shrink(modulus, common);
-            Dim residue = dim_wide(prover->pool, wide_mod(domain.range.low, domain.modulus));
+            Dim divisor = poly_divide_terms(modulus, common);
+            Dim residue = dim_wide(prover->pool, wide_mod(domain.interval.low, domain.modulus));
             atom = dim_sub(dim_floordiv(x, divisor), dim_floordiv(residue, divisor));
             coefficient = num_floordiv(prover->pool->arena, coefficient, common);
         }
@@ -34,25 +34,25 @@ static Dim contract_term(Prover *prover, Term term)
     return poly_scale(result, coefficient);
 }
 
-static Dim contract(void *prover, Dim dim);
+static Dim collapse(void *prover, Dim dim);
 
-static Dim contract_operands(void *prover, Dim atom)
+static Dim collapse_operands(void *prover, Dim atom)
 {
     if (atom->kind == NODE_SYMBOL)
         return atom;
     Dim buffer[INLINE_OPERANDS];
-    Dim *operands = map_operands(&((Prover *)prover)->arena, atom, contract, prover, buffer);
+    Dim *operands = map_operands(&((Prover *)prover)->arena, atom, collapse, prover, buffer);
     return dim_apply(atom->kind, (Dims){operands, atom->operands.count});
 }
 
-static Dim contract(void *prover, Dim dim)
+static Dim collapse(void *prover, Dim dim)
 {
-    dim = poly_map_atoms(dim->pool, dim, contract_operands, prover);
+    dim = poly_map_atoms(dim->pool, dim, collapse_operands, prover);
     Sum sum;
     sum_begin(&sum, dim->pool);
     sum.constant = dim->constant;
     for (int i = 0; i < dim->term_count; i++)
-        sum_add(&sum, num_of(1), contract_term(prover, dim->terms[i]));
+        sum_add(&sum, num_of(1), collapse_term(prover, dim->terms[i]));
     return reduce_by_equations(prover, sum_finish(&sum));
 }
 
@@ -71,7 +71,8 @@ static int first_choice(Dim dim)
     return -1;
 }
 
-/* Choices that make up for each other, as in min(n, k) + max(n - k, 0), leave one of their cases. */
+/* Choices may cancel: min(n, k) + max(n - k, 0) is n. This replaces each choice in `candidate` by each of its
+ * operands in turn, and returns a result that is proved to equal `dim`, or NULL. */
 static Dim find_equal_case(Prover *prover, Dim dim, Dim candidate, int depth)
 {
     int at = first_choice(candidate);
@@ -90,7 +91,7 @@ static Dim simplify_choices(Prover *prover, Dim dim)
     Dim best = find_equal_case(prover, dim, dim, 0);
     best = best ? smaller(dim, best) : dim;
     for (int i = 0; i < dim->term_count; i++)
-        best = smaller(best, rewrite_dim(prover, extreme_absorbing(dim, i), MODE_THOROUGH));
+        best = smaller(best, rewrite_dim(prover, minmax_absorbing(dim, i), REWRITE_THOROUGH));
     return best;
 }
 
@@ -110,48 +111,49 @@ static Dim simplify_dim(Prover *prover, Dim dim)
     Memo *memo = memo_for(prover, &prover->simplified, dim);
     if (memo->version == prover->version)
         return memo->dim;
-    Dim best = rewrite_dim(prover, dim, MODE_THOROUGH);
+    Dim best = rewrite_dim(prover, dim, REWRITE_THOROUGH);
     if (best->size > 1)
         best = simplify_choices(prover, reduce_by_equations(prover, best));
     if (best->depth && best->term_count > 1 && best->terms[0].monomial->kind != NODE_PRODUCT)
         best = smaller(best, poly_map_atoms(best->pool, best, round_half_down, NULL));
     if (best->size > 1 && (prover->has_expansions || best->divisor_depth))
-        best = smaller(best, contract(prover, rewrite_dim(prover, best, MODE_EXPANDED)));
+        best = smaller(best, collapse(prover, rewrite_dim(prover, best, REWRITE_EXPANDED)));
     *memo = (Memo){prover->version, .dim = best};
     return best;
 }
 
-typedef struct Request {
+typedef struct Simplification {
     Prover *prover;
     Dim dim;
     Pred pred;
-} Request;
+} Simplification;
 
-static void serve_dim(void *argument)
+static void run_on_dim(void *argument)
 {
-    Request *request = argument;
-    request->dim = simplify_dim(request->prover, request->dim);
+    Simplification *simplification = argument;
+    simplification->dim = simplify_dim(simplification->prover, simplification->dim);
 }
 
 Dim prover_simplify_dim(Prover *prover, Dim dim)
 {
-    Request request = {.prover = prover, .dim = dim};
+    Simplification simplification = {.prover = prover, .dim = dim};
     if (dim->term_count)
-        within_limits(prover, serve_dim, &request);
-    return request.dim;
+        within_limits(prover, run_on_dim, &simplification);
+    return simplification.dim;
 }
 
-static Pred settle(Prover *prover, Pred pred)
+static Pred decide(Prover *prover, Pred pred)
 {
     if (refutes(prover, pred_not(pred)))
         return pred_bool(prover->pool, true);
     return refutes(prover, pred) ? pred_bool(prover->pool, false) : pred;
 }
 
-/* Settles what it can, and drops a part that adds nothing to the others. */
+/* Replaces each part that the prover decides by true or false, and drops a part that the others make
+ * redundant. */
 static Pred prune(Prover *prover, Pred pred)
 {
-    pred = settle(prover, pred);
+    pred = decide(prover, pred);
     if (!pred->parts.count || pred->parts.count > INLINE_TERMS)
         return pred;
     Pred parts[INLINE_TERMS];
@@ -169,29 +171,31 @@ static Pred prune(Prover *prover, Pred pred)
     return pred_join(prover->pool, pred->kind, (Preds){parts, count});
 }
 
-/* min(s, 512) == s is s <= 512. */
 static Pred without_choices(Prover *prover, Pred comparison, int splits);
 
-typedef struct Splitter {
+typedef struct ChoiceSplitter {
     Prover *prover;
     int splits;
-} Splitter;
+} ChoiceSplitter;
 
 static Pred split_further(void *user, Pred comparison)
 {
-    const Splitter *splitter = user;
+    const ChoiceSplitter *splitter = user;
     return without_choices(splitter->prover, comparison, splitter->splits);
 }
 
+/* Splits a comparison into the cases of its choices, where that is no longer: min(s, 512) == s is s <= 512.
+ */
 static Pred without_choices(Prover *prover, Pred comparison, int splits)
 {
     int at = first_choice(comparison->dim);
     if (at < 0 || !splits || comparison->size > LARGEST_SPLIT)
         return comparison;
-    Pred cases =
-        rewrite_pred(prover, pred_split_choice(comparison, comparison->dim->terms[at].monomial), MODE_QUICK);
-    cases = prune(prover, pred_map(prover->pool, cases, split_further, &(Splitter){prover, splits - 1}));
-    /* An AND falls into facts of their own: max(a, b) <= 9 is a <= 9, b <= 9. */
+    Pred cases = rewrite_pred(prover, pred_split_choice(comparison, comparison->dim->terms[at].monomial),
+                              REWRITE_QUICK);
+    cases =
+        prune(prover, pred_map(prover->pool, cases, split_further, &(ChoiceSplitter){prover, splits - 1}));
+    /* An AND may be longer, since its parts become separate facts: max(a, b) <= 9 is a <= 9, b <= 9. */
     int allowed = cases->kind == PRED_AND && cases->depth == 1 ? 2 * comparison->size : comparison->size + 1;
     return cases->size <= allowed ? cases : comparison;
 }
@@ -199,22 +203,22 @@ static Pred without_choices(Prover *prover, Pred comparison, int splits)
 static Pred simplify_comparison(void *prover, Pred comparison)
 {
     Pred pred = pred_compare(comparison->kind, simplify_dim(prover, comparison->dim));
-    pred = rewrite_pred(prover, pred, MODE_QUICK);
-    return pred_map(pred->pool, pred, split_further, &(Splitter){prover, 2});
+    pred = rewrite_pred(prover, pred, REWRITE_QUICK);
+    return pred_map(pred->pool, pred, split_further, &(ChoiceSplitter){prover, 2});
 }
 
-static void serve_pred(void *argument)
+static void run_on_pred(void *argument)
 {
-    Request *request = argument;
-    Prover *prover = request->prover;
-    request->pred =
-        prune(prover, pred_map(prover->pool, settle(prover, request->pred), simplify_comparison, prover));
+    Simplification *simplification = argument;
+    Prover *prover = simplification->prover;
+    simplification->pred = prune(
+        prover, pred_map(prover->pool, decide(prover, simplification->pred), simplify_comparison, prover));
 }
 
 Pred prover_simplify_pred(Prover *prover, Pred pred)
 {
-    Request request = {.prover = prover, .pred = pred};
+    Simplification simplification = {.prover = prover, .pred = pred};
     if (pred->symbols.count)
-        within_limits(prover, serve_pred, &request);
-    return request.pred;
+        within_limits(prover, run_on_pred, &simplification);
+    return simplification.pred;
 }

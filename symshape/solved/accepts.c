@@ -11,45 +11,45 @@
 
 enum { ROUNDS = 3, FEW_CONSTRAINTS = 32, FEW_SYMBOLS = 16 };
 
-typedef struct Solver {
+typedef struct SolvedForm {
     Facts *facts;
     Arena *arena;
     PredVec list;
-} Solver;
+} SolvedForm;
 
-typedef struct Ranked {
+typedef struct SortedPred {
     Pred pred;
-    int rank[4];
-} Ranked;
+    int key[4];
+} SortedPred;
 
-static int compare_ranked(const void *a, const void *b)
+static int compare_keys(const void *a, const void *b)
 {
-    const int *left = ((const Ranked *)a)->rank;
-    const int *right = ((const Ranked *)b)->rank;
+    const int *left = ((const SortedPred *)a)->key;
+    const int *right = ((const SortedPred *)b)->key;
     for (int i = 0; i < 4; i++)
         if (left[i] != right[i])
             return left[i] < right[i] ? -1 : 1;
     return 0;
 }
 
-/* Fewer symbols first, then by size or by the latest symbol. What has a divisor that may be 0 goes last and
- * keeps its order, so it stays behind its guards. */
-static void sort_list(Solver *solver, bool by_symbol)
+/* Fewer symbols first, then by size or by the latest symbol. Predicates with a divisor that may be 0 go last
+ * and keep their order, so that each stays after those that rule out a divisor of 0. */
+static void sort_list(SolvedForm *form, bool by_symbol)
 {
-    PredVec *list = &solver->list;
-    Ranked *ranked = NEW_ARRAY(solver->arena, Ranked, list->count);
+    PredVec *list = &form->list;
+    SortedPred *sorted = NEW_ARRAY(form->arena, SortedPred, list->count);
     for (int i = 0; i < list->count; i++) {
         Pred pred = list->items[i];
         int latest = 0;
         for (int j = 0; j < pred->symbols.count; j++)
-            latest = MAX(latest, variable_of(&solver->facts->prover, pred->symbols.items[j])->symbol.index);
-        ranked[i] = (Ranked){pred, {0, pred->symbols.count, by_symbol ? latest : pred->size, i}};
+            latest = MAX(latest, symbol_state(&form->facts->prover, pred->symbols.items[j])->symbol.index);
+        sorted[i] = (SortedPred){pred, {0, pred->symbols.count, by_symbol ? latest : pred->size, i}};
         if (pred->divisor_depth)
-            ranked[i] = (Ranked){pred, {1, 0, 0, i}};
+            sorted[i] = (SortedPred){pred, {1, 0, 0, i}};
     }
-    qsort(ranked, (size_t)list->count, sizeof *ranked, compare_ranked);
+    qsort(sorted, (size_t)list->count, sizeof *sorted, compare_keys);
     for (int i = 0; i < list->count; i++)
-        list->items[i] = ranked[i].pred;
+        list->items[i] = sorted[i].pred;
 }
 
 static void add_conjuncts(Arena *arena, PredVec *list, Pred pred)
@@ -59,111 +59,115 @@ static void add_conjuncts(Arena *arena, PredVec *list, Pred pred)
         PUSH(arena, list, parts.items[i]);
 }
 
-/* Returns whether anything changed. */
-static bool simplify_in_turn(Solver *solver)
+/* Simplifies each predicate under the simpler ones. Returns whether anything changed. */
+static bool simplify_in_turn(SolvedForm *form)
 {
-    sort_list(solver, false);
-    Draft draft;
-    Facts *earlier = draft_begin(&draft, solver->facts);
+    sort_list(form, false);
+    ScratchFacts scratch;
+    Facts *earlier = scratch_facts_begin(&scratch, form->facts);
     PredVec result = {0};
     bool changed = false;
-    for (int i = 0; i < solver->list.count; i++) {
-        Pred simpler = prover_simplify_pred(&earlier->prover, solver->list.items[i]);
-        changed |= simpler != solver->list.items[i];
-        add_conjuncts(solver->arena, &result, simpler);
+    for (int i = 0; i < form->list.count; i++) {
+        Pred simpler = prover_simplify_pred(&earlier->prover, form->list.items[i]);
+        changed |= simpler != form->list.items[i];
+        add_conjuncts(form->arena, &result, simpler);
         facts_suppose(earlier, simpler);
     }
-    draft_end(&draft);
-    solver->list = result;
+    scratch_facts_end(&scratch);
+    form->list = result;
     return changed;
 }
 
-/* Predicates of the form `guard or condition`, where the condition is about one symbol. */
-typedef struct Bundle {
-    Pred guard;
+/* The predicates `exemption or condition` that have the same exemption, and whose conditions are about the
+ * same single symbol. `n == 0 or h >= 4` and `n == 0 or h % 2 == 0` are one family, whose conditions are
+ * described together. A plain condition has the exemption "false". */
+typedef struct ClauseFamily {
+    Pred exemption;
     Dim symbol;
     PredVec conditions;
     PredVec originals;
-} Bundle;
+} ClauseFamily;
 
-/* The parts of an OR that are about its last part's symbol are the condition. False if there is none. */
-static bool split_guard(Pred pred, Pred *guard, Pred *condition)
+/* The condition of an OR consists of the parts that are about the symbol of its last part, and the exemption
+ * of the other parts. Returns false if there is no such condition. */
+static bool split_exemption(Pred pred, Pred *exemption, Pred *condition)
 {
-    *guard = pred_bool(pred->pool, false);
+    *exemption = pred_bool(pred->pool, false);
     *condition = pred;
     if (pred->symbols.count <= 1 || pred->kind != PRED_OR)
         return pred->symbols.count == 1 && !pred->divisor_depth;
     Dims symbols = pred->parts.items[pred->parts.count - 1]->symbols;
-    *condition = *guard;
+    *condition = *exemption;
     for (int i = 0; i < pred->parts.count && symbols.count == 1; i++) {
         Pred part = pred->parts.items[i];
         Pred *side =
-            part->symbols.count == 1 && part->symbols.items[0] == symbols.items[0] ? condition : guard;
+            part->symbols.count == 1 && part->symbols.items[0] == symbols.items[0] ? condition : exemption;
         *side = pred_or(*side, part);
     }
     return (*condition)->symbols.count == 1 && !pred->divisor_depth;
 }
 
-static void describe_bundle(Solver *solver, const Bundle *bundle, PredVec *result)
+static void describe_family(SolvedForm *form, const ClauseFamily *family, PredVec *result)
 {
-    Preds conditions = {bundle->conditions.items, bundle->conditions.count};
-    Pred described = describe_values(solver->arena, bundle->symbol, conditions);
+    Preds conditions = {family->conditions.items, family->conditions.count};
+    Pred described = describe_values(form->arena, family->symbol, conditions);
     if (described)
-        add_conjuncts(solver->arena, result, pred_or(bundle->guard, described));
-    for (int i = 0; i < bundle->originals.count && !described; i++)
-        PUSH(solver->arena, result, bundle->originals.items[i]);
+        add_conjuncts(form->arena, result, pred_or(family->exemption, described));
+    for (int i = 0; i < family->originals.count && !described; i++)
+        PUSH(form->arena, result, family->originals.items[i]);
 }
 
-static void describe_symbols(Solver *solver)
+static void describe_symbols(SolvedForm *form)
 {
-    Arena *arena = solver->arena;
-    Map by_guard = {0};
-    VEC(Bundle *) bundles = {0};
+    Arena *arena = form->arena;
+    Map by_exemption = {0};
+    VEC(ClauseFamily *) families = {0};
     PredVec result = {0};
-    for (int i = 0; i < solver->list.count; i++) {
-        Pred pred = solver->list.items[i];
-        Pred guard;
+    for (int i = 0; i < form->list.count; i++) {
+        Pred pred = form->list.items[i];
+        Pred exemption;
         Pred condition;
-        if (!split_guard(pred, &guard, &condition)) {
+        if (!split_exemption(pred, &exemption, &condition)) {
             PUSH(arena, &result, pred);
             continue;
         }
         Dim symbol = condition->symbols.items[0];
-        Pred key = intern_junction(pred->pool, PRED_OR, PREDS(guard, intern_comparison(PRED_GE, symbol)));
-        Bundle *bundle = map_get(&by_guard, key);
-        if (!bundle) {
-            bundle = COPY_ARRAY(arena, Bundle, (&(Bundle){.guard = guard, .symbol = symbol}), 1);
-            map_put(arena, &by_guard, key, bundle);
-            PUSH(arena, &bundles, bundle);
+        Pred key = intern_junction(pred->pool, PRED_OR, PREDS(exemption, intern_comparison(PRED_GE, symbol)));
+        ClauseFamily *family = map_get(&by_exemption, key);
+        if (!family) {
+            family = COPY_ARRAY(arena, ClauseFamily,
+                                (&(ClauseFamily){.exemption = exemption, .symbol = symbol}), 1);
+            map_put(arena, &by_exemption, key, family);
+            PUSH(arena, &families, family);
         }
-        add_conjuncts(arena, &bundle->conditions, condition);
-        PUSH(arena, &bundle->originals, pred);
+        add_conjuncts(arena, &family->conditions, condition);
+        PUSH(arena, &family->originals, pred);
     }
-    for (int i = 0; i < bundles.count; i++)
-        describe_bundle(solver, bundles.items[i], &result);
-    solver->list = result;
+    for (int i = 0; i < families.count; i++)
+        describe_family(form, families.items[i], &result);
+    form->list = result;
 }
 
 /* Simplifies each predicate under all the others, the largest first. */
-static void simplify_by_the_rest(Solver *solver)
+static void simplify_by_the_rest(SolvedForm *form)
 {
-    sort_list(solver, false);
-    PredVec *list = &solver->list;
+    sort_list(form, false);
+    PredVec *list = &form->list;
     for (int i = list->count - 1; i >= 0 && list->count <= FEW_CONSTRAINTS; i--) {
         Pred pred = list->items[i];
-        Draft draft;
-        Facts *rest = draft_begin(&draft, solver->facts);
+        ScratchFacts scratch;
+        Facts *rest = scratch_facts_begin(&scratch, form->facts);
         for (int j = 0; j < list->count; j++)
             if (j < i || (j > i && !list->items[j]->divisor_depth))
                 facts_suppose(rest, list->items[j]);
         Pred simpler = prover_simplify_pred(&rest->prover, pred);
-        draft_end(&draft);
+        scratch_facts_end(&scratch);
         if (pred_is_true(simpler) || (simpler->size < pred->size && pred->symbols.count > 1))
             list->items[i] = simpler;
     }
     PredVec result = {0};
     for (int i = 0; i < list->count; i++)
-        add_conjuncts(solver->arena, &result, list->items[i]);
+        add_conjuncts(form->arena, &result, list->items[i]);
     *list = result;
 }
 
@@ -182,63 +186,61 @@ static Pred implied_equation(Facts *facts, const SymbolSize *example, int index)
 
 static bool is_plain(Pred pred)
 {
-    return pred->symbols.count < 2 || ties_two_symbols(pred);
+    return pred->symbols.count < 2 || equates_two_symbols(pred);
 }
 
 /* States outright what relations only imply: that a symbol has one value, as in a*b == 1, or that two are
  * equal. The relations then often follow from these, and drop out. */
-static void add_implied_equations(Solver *solver)
+static void add_implied_equations(SolvedForm *form)
 {
-    PredVec *list = &solver->list;
+    PredVec *list = &form->list;
     bool all_plain = true;
     for (int i = 0; i < list->count; i++)
         all_plain &= is_plain(list->items[i]);
     SymbolSizes example;
     if (all_plain || list->count > FEW_CONSTRAINTS ||
-        !facts_example(solver->facts, solver->arena, (SymbolSizes){0}, &example) ||
-        example.count > FEW_SYMBOLS)
+        !facts_example(form->facts, form->arena, (SymbolSizes){0}, &example) || example.count > FEW_SYMBOLS)
         return;
-    Draft draft;
-    Facts *all = draft_begin(&draft, solver->facts);
+    ScratchFacts scratch;
+    Facts *all = scratch_facts_begin(&scratch, form->facts);
     for (int i = 0; i < list->count; i++)
         facts_suppose(all, list->items[i]);
     for (int i = 0; i < example.count; i++)
-        add_conjuncts(solver->arena, list, implied_equation(all, example.items, i));
-    draft_end(&draft);
+        add_conjuncts(form->arena, list, implied_equation(all, example.items, i));
+    scratch_facts_end(&scratch);
 }
 
 /* An AND merges comparisons of the same terms: a >= b and a != b is a > b. */
-static void merge_comparisons(Solver *solver)
+static void merge_comparisons(SolvedForm *form)
 {
-    if (solver->list.count > FEW_CONSTRAINTS)
+    if (form->list.count > FEW_CONSTRAINTS)
         return;
-    Pred all =
-        pred_join(solver->facts->prover.pool, PRED_AND, (Preds){solver->list.items, solver->list.count});
-    solver->list.count = 0;
-    add_conjuncts(solver->arena, &solver->list, all);
+    Pred all = pred_join(form->facts->prover.pool, PRED_AND, (Preds){form->list.items, form->list.count});
+    form->list.count = 0;
+    add_conjuncts(form->arena, &form->list, all);
 }
 
 static void solve(void *argument)
 {
-    Solver *solver = argument;
-    add_implied_equations(solver);
+    SolvedForm *form = argument;
+    add_implied_equations(form);
     bool changed = true;
     for (int round = 0; round < ROUNDS && changed; round++) {
-        changed = simplify_in_turn(solver);
-        describe_symbols(solver);
+        changed = simplify_in_turn(form);
+        describe_symbols(form);
     }
-    merge_comparisons(solver);
-    simplify_by_the_rest(solver);
-    describe_symbols(solver);
+    merge_comparisons(form);
+    simplify_by_the_rest(form);
+    describe_symbols(form);
 }
 
 Preds facts_accepts(Facts *facts, Arena *arena)
 {
-    Solver solver = {facts, arena, {0}};
+    SolvedForm form = {facts, arena, {0}};
     for (int i = 0; i < facts->record.count; i++)
         if (constrains_inputs(facts, facts->record.items[i]))
-            PUSH(arena, &solver.list, facts->record.items[i]->pred);
-    within_limits(&facts->prover, solve, &solver); /* the list is exact after every step */
-    sort_list(&solver, true);
-    return (Preds){solver.list.items, solver.list.count};
+            PUSH(arena, &form.list, facts->record.items[i]->pred);
+    within_limits(&facts->prover, solve, &form); /* the list is exact wherever this stops */
+    sort_list(&form, true);
+    return (Preds){form.list.items, form.list.count};
 }

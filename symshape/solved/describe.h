@@ -1,4 +1,5 @@
-/* The values of one symbol, described as a person would: bounds, a remainder, and a few exceptions. */
+/* The values of one symbol, described as a person would: by bounds, a congruence, and a few exceptions. The
+ * conditions x % 4 == 0, x % 6 == 0, x >= 1, x <= 40 and x != 24 become `x in (12, 36)`. */
 #ifndef DIMC_SYMSHAPE_DESCRIBE_H
 #define DIMC_SYMSHAPE_DESCRIBE_H
 

@@ -16,27 +16,28 @@ static void look_for_counterexample(void *argument)
 {
     Claim *claim = argument;
     Facts *facts = claim->facts;
-    Workspace space;
-    workspace_begin(&space, facts, facts->prover.arena.env);
+    IsolatedFacts isolated;
+    isolated_facts_begin(&isolated, facts, facts->prover.arena.env);
     SymbolUnion symbols = {0};
-    symbols_add(space.arena, &symbols, claim->pred->symbols);
+    symbols_add(isolated.arena, &symbols, claim->pred->symbols);
     for (int i = 0; i < facts->declared.count; i++)
-        symbols_add(space.arena, &symbols, facts_symbol(facts, i)->dim->symbols);
+        symbols_add(isolated.arena, &symbols, facts_symbol(facts, i)->dim->symbols);
     for (int i = 0; i < facts->record.count; i++) {
-        workspace_add(&space, facts->record.items[i]->pred);
-        symbols_add(space.arena, &symbols, facts->record.items[i]->pred->symbols);
+        isolated_facts_add(&isolated, facts->record.items[i]->pred);
+        symbols_add(isolated.arena, &symbols, facts->record.items[i]->pred->symbols);
     }
     Pred defined = pred_divisors_nonzero(claim->pred);
-    workspace_add(&space, defined);
-    workspace_add(&space, pred_not(claim->pred));
-    Groups groups = make_groups(space.facts, space.arena);
-    Outcome outcome = solve_groups(&groups, false);
+    isolated_facts_add(&isolated, defined);
+    isolated_facts_add(&isolated, pred_not(claim->pred));
+    Components components = components_of(isolated.facts, isolated.arena);
+    Outcome outcome = components_solve(&components, false);
     if (outcome == OUTCOME_NONE && facts_prove(facts, defined))
         claim->truth = TRUTH_TRUE;
-    else if (outcome == OUTCOME_FOUND && read_sizes(&groups, symbols_finish(space.arena, &symbols), 0,
-                                                    claim->arena, claim->counterexample))
+    else if (outcome == OUTCOME_FOUND &&
+             components_read_sizes(&components, symbols_finish(isolated.arena, &symbols), 0, claim->arena,
+                                   claim->counterexample))
         claim->truth = TRUTH_FALSE;
-    workspace_end(&space);
+    isolated_facts_end(&isolated);
 }
 
 Truth facts_check_claim(Facts *facts, Arena *arena, Pred claim, SymbolSizes *counterexample)
@@ -51,33 +52,33 @@ Truth facts_check_claim(Facts *facts, Arena *arena, Pred claim, SymbolSizes *cou
 
 bool facts_example(const Facts *facts, Arena *arena, SymbolSizes fixed, SymbolSizes *example)
 {
-    Workspace space;
-    workspace_begin(&space, facts, arena->env);
+    IsolatedFacts isolated;
+    isolated_facts_begin(&isolated, facts, arena->env);
     for (int i = 0; i < fixed.count; i++)
-        facts_suppose(space.facts, pred_is(dim_import(space.facts->prover.pool, fixed.items[i].symbol),
-                                           fixed.items[i].value));
+        facts_suppose(isolated.facts, pred_is(dim_import(isolated.facts->prover.pool, fixed.items[i].symbol),
+                                              fixed.items[i].value));
     for (int i = 0; i < facts->record.count; i++)
         if (constrains_inputs(facts, facts->record.items[i]))
-            workspace_add(&space, facts->record.items[i]->pred);
+            isolated_facts_add(&isolated, facts->record.items[i]->pred);
     DimVec inputs = {0};
     for (int i = 0; i < facts->declared.count; i++)
         if (!facts_symbol(facts, i)->from_data)
-            PUSH(space.arena, &inputs, facts_symbol(facts, i)->dim);
-    Groups groups = make_groups(space.facts, space.arena);
-    bool found = solve_groups(&groups, true) == OUTCOME_FOUND &&
-                 read_sizes(&groups, (Dims){inputs.items, inputs.count}, 1, arena, example);
-    workspace_end(&space);
+            PUSH(isolated.arena, &inputs, facts_symbol(facts, i)->dim);
+    Components components = components_of(isolated.facts, isolated.arena);
+    bool found = components_solve(&components, true) == OUTCOME_FOUND &&
+                 components_read_sizes(&components, (Dims){inputs.items, inputs.count}, 1, arena, example);
+    isolated_facts_end(&isolated);
     return found;
 }
 
-/* Sizes by the symbols of a workspace. */
-static Map size_map(Workspace *space, SymbolSizes sizes, Dim except)
+/* A map from each symbol but `except` to its size, both in the pool of the copy. */
+static Map size_map(IsolatedFacts *isolated, SymbolSizes sizes, Dim except)
 {
     Map map = {0};
-    DimPool *pool = space->facts->prover.pool;
+    DimPool *pool = isolated->facts->prover.pool;
     for (int i = 0; i < sizes.count; i++)
         if (sizes.items[i].symbol != except)
-            map_put(space->arena, &map, dim_import(pool, sizes.items[i].symbol),
+            map_put(isolated->arena, &map, dim_import(pool, sizes.items[i].symbol),
                     dim_int(pool, sizes.items[i].value));
     return map;
 }
@@ -87,20 +88,20 @@ static Dim look_up(void *map, Dim symbol)
     return map_get(map, symbol);
 }
 
-static Pred at_sizes(Workspace *space, Pred pred, Map *sizes)
+static Pred at_sizes(IsolatedFacts *isolated, Pred pred, Map *sizes)
 {
-    return pred_substitute(pred_import(space->facts->prover.pool, pred), look_up, sizes);
+    return pred_substitute(pred_import(isolated->facts->prover.pool, pred), look_up, sizes);
 }
 
 const Fact *facts_first_broken(const Facts *facts, Arena *arena, SymbolSizes sizes)
 {
-    Workspace space;
-    workspace_begin(&space, facts, arena->env);
-    Map values = size_map(&space, sizes, NULL);
+    IsolatedFacts isolated;
+    isolated_facts_begin(&isolated, facts, arena->env);
+    Map values = size_map(&isolated, sizes, NULL);
     const Fact *broken = NULL;
     for (int i = 0; i < facts->record.count && !broken; i++) {
         const Fact *fact = facts->record.items[i];
-        if (fact->kind != FACT_GIVEN && pred_is_false(at_sizes(&space, fact->pred, &values)))
+        if (fact->kind != FACT_GIVEN && pred_is_false(at_sizes(&isolated, fact->pred, &values)))
             broken = fact;
     }
     /* With symbols left open, a constraint may fail only together with earlier ones. */
@@ -108,52 +109,53 @@ const Fact *facts_first_broken(const Facts *facts, Arena *arena, SymbolSizes siz
         const Fact *fact = facts->record.items[i];
         if (!constrains_inputs(facts, fact))
             continue;
-        Pred pred = at_sizes(&space, fact->pred, &values);
-        if (facts_decide(space.facts, pred) == TRUTH_FALSE)
+        Pred pred = at_sizes(&isolated, fact->pred, &values);
+        if (facts_decide(isolated.facts, pred) == TRUTH_FALSE)
             broken = fact;
-        facts_suppose(space.facts, pred);
+        facts_suppose(isolated.facts, pred);
     }
-    workspace_end(&space);
+    isolated_facts_end(&isolated);
     return broken;
 }
 
-/* The accepted value in `range` that is least (direction -1) or greatest (1), or -1. */
-static int64_t nearest_in(Groups *groups, Dim symbol, Range range, int direction)
+/* The accepted value in `interval` that is least (direction -1) or greatest (1), or -1. */
+static int64_t nearest_in(Components *components, Dim symbol, Interval interval, int direction)
 {
-    const Group *group = components_find(groups, symbol);
-    Problem problem = group->problem;
+    const Component *component = components_find(components, symbol);
+    Problem problem = component->problem;
     int at = symbols_find(problem.symbols, symbol);
-    problem.domains = COPY_ARRAY(groups->arena, Domain, problem.domains, problem.symbols.count);
-    problem.domains[at] = domain_within(problem.domains[at], range);
-    if (problem_solve(&problem, THOROUGH_BUDGET, group->values) != OUTCOME_FOUND)
+    problem.domains = COPY_ARRAY(components->arena, Domain, problem.domains, problem.symbols.count);
+    problem.domains[at] = domain_within(problem.domains[at], interval);
+    if (problem_solve(&problem, THOROUGH_BUDGET, component->values) != OUTCOME_FOUND)
         return -1;
-    problem_push(&problem, at, direction, group->values);
-    return (int64_t)group->values[at];
+    problem_optimise(&problem, at, direction, component->values);
+    return (int64_t)component->values[at];
 }
 
 Neighbours facts_nearest(const Facts *facts, Arena *arena, SymbolSizes sizes, Dim symbol)
 {
-    Workspace space;
-    workspace_begin(&space, facts, arena->env);
-    Map values = size_map(&space, sizes, symbol);
+    IsolatedFacts isolated;
+    isolated_facts_begin(&isolated, facts, arena->env);
+    Map values = size_map(&isolated, sizes, symbol);
     for (int i = 0; i < facts->record.count; i++) {
         const Fact *fact = facts->record.items[i];
-        Pred pred = constrains_inputs(facts, fact) ? at_sizes(&space, fact->pred, &values) : NULL;
-        /* What fails for the other sizes alone is no matter of this symbol. */
+        Pred pred = constrains_inputs(facts, fact) ? at_sizes(&isolated, fact->pred, &values) : NULL;
+        /* A constraint that only the other sizes break is left out, since no value of this symbol mends it.
+         */
         if (pred && (pred->symbols.count || symbols_find(fact->pred->symbols, symbol) >= 0))
-            facts_suppose(space.facts, pred);
+            facts_suppose(isolated.facts, pred);
     }
     Wide value = 0;
     for (int i = 0; i < sizes.count; i++)
         value = sizes.items[i].symbol == symbol ? sizes.items[i].value : value;
-    Groups groups = make_groups(space.facts, space.arena);
-    Dim own = representative(&space.facts->prover, dim_import(space.facts->prover.pool, symbol));
+    Components components = components_of(isolated.facts, isolated.arena);
+    Dim own = representative(&isolated.facts->prover, dim_import(isolated.facts->prover.pool, symbol));
     Neighbours nearest = {-1, -1};
-    if (!groups.impossible) {
-        nearest.below = nearest_in(&groups, own, (Range){0, value - 1}, 1);
-        nearest.above = nearest_in(&groups, own, (Range){value + 1, INT64_MAX}, -1);
+    if (!components.impossible) {
+        nearest.below = nearest_in(&components, own, (Interval){0, value - 1}, 1);
+        nearest.above = nearest_in(&components, own, (Interval){value + 1, INT64_MAX}, -1);
     }
-    workspace_end(&space);
+    isolated_facts_end(&isolated);
     return nearest;
 }
 
@@ -165,5 +167,5 @@ FactList facts_behind(Facts *facts, Arena *arena, Pred claim)
 
 FactList facts_about(Facts *facts, Arena *arena, Dim symbol)
 {
-    return facts_connected(facts, arena, DIMS(symbol), ties_two_symbols);
+    return facts_connected(facts, arena, DIMS(symbol), equates_two_symbols);
 }

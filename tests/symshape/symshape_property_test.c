@@ -196,7 +196,7 @@ static bool is_ever(const World *world, Formula formula, bool value)
     return false;
 }
 
-/* One in three leaves a symbol few values, so that ranges settle parts of a question. */
+/* One in three leaves a symbol few values, so that intervals decide parts of a question. */
 static Formula random_fact(void)
 {
     if (pick(0, 2))

@@ -149,10 +149,10 @@ BENCH_TEST(constraints_are_solved)
     ck_assert_str_eq(joined(facts_accepts(facts, bench.arena)), solved[index][1]);
 }
 
-BENCH_TEST(a_guard_stays_before_the_division_that_it_guards)
+BENCH_TEST(a_test_for_zero_stays_before_the_division)
 {
-    const char *guarded = "n == 0 or (b + c) // n == 0 or a // ((b + c) // n) >= 2 or a // n >= 9";
-    ck_assert_str_eq(pred_string(bench.arena, pred(guarded)), guarded);
+    const char *ordered = "n == 0 or (b + c) // n == 0 or a // ((b + c) // n) >= 2 or a // n >= 9";
+    ck_assert_str_eq(pred_string(bench.arena, pred(ordered)), ordered);
     ck_assert_str_eq(pred_string(bench.arena, pred("a % n == 0 or n == 0")), "n == 0 or a % n == 0");
 }
 
@@ -211,11 +211,11 @@ BENCH_TEST(only_the_result_must_fit_in_64_bits)
     ck_assert(!evaluator_run(evaluator, middle, evaluator_position(evaluator), slots));
 }
 
-static void repeat(Dim (*step)(Dim, Dim), const char *start, const char *operand)
+static void repeat(Dim (*operation)(Dim, Dim), const char *start, const char *operand)
 {
     Dim result = dim(start);
     for (int i = 0; i < 2000; i++)
-        result = step(result, dim(operand));
+        result = operation(result, dim(operand));
 }
 
 BENCH_TEST(growth_ends_at_a_named_limit)
@@ -232,7 +232,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, dims_take_their_simplest_form, 0, COUNT(simplest));
     tcase_add_loop_test(tests, questions_get_their_answers, 0, COUNT(questions));
     tcase_add_loop_test(tests, constraints_are_solved, 0, COUNT(solved));
-    tcase_add_test(tests, a_guard_stays_before_the_division_that_it_guards);
+    tcase_add_test(tests, a_test_for_zero_stays_before_the_division);
     tcase_add_test(tests, a_given_bound_says_nothing_of_the_inputs);
     tcase_add_test(tests, a_refused_size_is_explained);
     tcase_add_test(tests, explanations_hold_only_the_facts_that_matter);

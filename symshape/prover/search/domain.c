@@ -1,9 +1,9 @@
 #include "symshape/prover/search/domain.h"
 
-Domain domain_within(Domain domain, Range range)
+Domain domain_within(Domain domain, Interval interval)
 {
-    Wide low = domain.range.low;
-    Range both = range_meet(domain.range, range);
+    Wide low = domain.interval.low;
+    Interval both = interval_intersect(domain.interval, interval);
     both.low += wide_mod(low - both.low, domain.modulus);
     if (both.high < UNBOUNDED)
         both.high -= wide_mod(both.high - low, domain.modulus);

@@ -7,18 +7,18 @@
 /* The values low, low + modulus, low + 2*modulus, ... up to high, which is one of them unless it is
  * UNBOUNDED. */
 typedef struct Domain {
-    Range range;
+    Interval interval;
     Wide modulus;
 } Domain;
 
 #define ANY_SIZE ((Domain){{0, UNBOUNDED}, 1})
 
-/* The values of `domain` that lie in `range`. A lower bound that is too large to represent is ignored. */
-Domain domain_within(Domain domain, Range range);
+/* The values of `domain` that lie in `interval`. A lower bound that is too large to represent is ignored. */
+Domain domain_within(Domain domain, Interval interval);
 
 static inline bool domain_is_empty(Domain domain)
 {
-    return domain.range.low > domain.range.high;
+    return domain.interval.low > domain.interval.high;
 }
 
 #endif

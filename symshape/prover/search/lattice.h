@@ -4,6 +4,7 @@
 
 #include "symshape/expr/node.h"
 
+/* The result of a search: it gave up, it found a solution, or it showed that there is none. */
 typedef enum Outcome { OUTCOME_UNKNOWN, OUTCOME_FOUND, OUTCOME_NONE } Outcome;
 
 /* Finds values for the monomials in `columns`, as if they were unrelated, that meet every row. A row is an

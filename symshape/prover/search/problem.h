@@ -1,5 +1,15 @@
-/* The search for sizes that meet a set of predicates. It finds some, shows that there are none, or gives up
- * at its budget. What it finds has been checked by evaluation. */
+/* Satisfiability: are there sizes that meet a set of predicates? Such sizes are called a witness. The search
+ * finds one, shows that there is none, or gives up at its budget. Every witness has been checked by
+ * evaluation.
+ *
+ * It tries these methods in turn, each shown with a problem that it is the first to solve:
+ *
+ *     sampling                     a >= b                       the witness a = 0, b = 0
+ *     a periodic prefix            x % 4 == 1, x % 6 == 2       none among x = 0 ... 11, and then it repeats
+ *     enumerating small domains    a*b == 7, with a, b <= 6     none among the 49 points
+ *     local search                 a >= b + 99999               the witness a = 99999, b = 0
+ *     one period of remainders     (a*a + b*b) % 4 == 3         none among a, b = 0 ... 3
+ *     a linear relaxation          a < b, b < c, c < a          none, by isl */
 #ifndef DIMC_SYMSHAPE_PROBLEM_H
 #define DIMC_SYMSHAPE_PROBLEM_H
 
@@ -8,15 +18,15 @@
 #include "symshape/prover/search/lattice.h"
 
 typedef struct Problem {
-    Dims symbols; /* sorted; all that the predicates hold */
-    Domain *domains;
-    Preds preds; /* the hardest to meet first */
+    Dims symbols;    /* sorted; all that the predicates mention */
+    Domain *domains; /* one for each symbol */
+    Preds preds;     /* the hardest to meet first */
 } Problem;
 
 typedef struct Budget {
-    int guesses;   /* points that are tried blindly */
-    int samples;   /* calls of isl */
-    bool persists; /* goes on looking for a point when a proof that there is none has become impossible */
+    int samples;   /* points that are sampled */
+    int isl_calls; /* calls of isl */
+    bool thorough; /* it goes on looking for a witness after a refutation has become impossible */
 } Budget;
 
 /* Beyond the budget of each question, all share an allowance of rows times columns handed to isl. It is full
@@ -29,11 +39,11 @@ enum { ISL_ALLOWANCE = 300000, ALLOWANCE_PER_REQUEST = 20 };
 /* Whether `values`, one for each symbol, are a witness. */
 bool problem_holds(const Problem *problem, Wide *values);
 
-/* `values` has room for one value a symbol. */
+/* `values` has room for one value for each symbol, and receives the witness. */
 Outcome problem_solve(const Problem *problem, Budget budget, Wide *values);
 
-/* Given a solution in `values`, moves it to where one symbol is least (direction -1) or greatest (1).
- * The greatest must be bounded. */
-void problem_push(const Problem *problem, int symbol, int direction, Wide *values);
+/* Replaces the witness in `values` by one in which the symbol with that number is least (direction -1) or
+ * greatest (1), as far as the budget can tell. For the greatest, its domain must be bounded. */
+void problem_optimise(const Problem *problem, int symbol, int direction, Wide *values);
 
 #endif

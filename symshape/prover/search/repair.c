@@ -4,57 +4,57 @@
 
 enum { SWEEPS = 6 };
 
-typedef struct Mender {
+typedef struct LocalSearch {
     const Problem *problem;
     Wide *values;
     Point point;
-    int turn; /* which case of a disjunction is tried first */
-} Mender;
+    int first_case; /* which case of a disjunction is tried first */
+} LocalSearch;
 
-static bool raise_by(Mender *mender, Dim symbol, Wide amount)
+static bool raise_by(LocalSearch *search, Dim symbol, Wide amount)
 {
-    int at = symbols_find(mender->problem->symbols, symbol);
-    Wide least = mender->values[at] + amount;
+    int at = symbols_find(search->problem->symbols, symbol);
+    Wide least = search->values[at] + amount;
     if (least >= UNBOUNDED / 2)
         return false;
-    Domain left = domain_within(mender->problem->domains[at], (Range){least, UNBOUNDED});
+    Domain left = domain_within(search->problem->domains[at], (Interval){least, UNBOUNDED});
     if (!domain_is_empty(left))
-        mender->values[at] = left.range.low;
+        search->values[at] = left.interval.low;
     return !domain_is_empty(left);
 }
 
-static bool mend(Mender *mender, Pred pred)
+static bool repair(LocalSearch *search, Pred pred)
 {
-    if (pred_value(&mender->point, pred))
+    if (pred_value(&search->point, pred))
         return true;
     for (int i = 0; i < pred->parts.count; i++)
-        if (mend(mender, pred->parts.items[(i + mender->turn) % pred->parts.count]) ==
+        if (repair(search, pred->parts.items[(i + search->first_case) % pred->parts.count]) ==
             (pred->kind == PRED_OR))
             return pred->kind == PRED_OR;
     if (!pred->dim)
         return pred->kind == PRED_AND;
-    Wide value = dim_value(&mender->point, pred->dim);
+    Wide value = dim_value(&search->point, pred->dim);
     for (int i = 0; i < pred->dim->term_count; i++) {
         Term term = pred->dim->terms[i];
         if (term.monomial->kind != NODE_SYMBOL || term.coefficient.big)
             continue;
         Wide amount = value == 0 ? 1 : -wide_floordiv(value, term.coefficient.small);
-        if (amount > 0 && raise_by(mender, term.monomial, amount))
+        if (amount > 0 && raise_by(search, term.monomial, amount))
             return true;
     }
     return false;
 }
 
-bool problem_repair(const Problem *problem, int turn, Wide *values)
+bool problem_repair(const Problem *problem, int first_case, Wide *values)
 {
     Assignment assignment = {problem->symbols, values};
-    Mender mender = {problem, values, point_of(&assignment), turn};
+    LocalSearch search = {problem, values, point_of(&assignment), first_case};
     for (int i = 0; i < problem->symbols.count; i++)
-        values[i] = problem->domains[i].range.low;
+        values[i] = problem->domains[i].interval.low;
     int count = problem->preds.count;
     for (int sweep = 0; sweep < SWEEPS; sweep++) {
         for (int i = 0; i < count; i++)
-            if (!mend(&mender, problem->preds.items[sweep % 2 ? count - 1 - i : i]))
+            if (!repair(&search, problem->preds.items[sweep % 2 ? count - 1 - i : i]))
                 return false;
         if (problem_holds(problem, values))
             return true;

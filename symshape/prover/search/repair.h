@@ -6,7 +6,8 @@
 
 #include "symshape/prover/search/problem.h"
 
-/* Whether a witness was found. In each disjunction, the case with the number `turn` is repaired first. */
-bool problem_repair(const Problem *problem, int turn, Wide *values);
+/* Whether a witness was found. In each disjunction, the case with the number `first_case` is repaired first.
+ */
+bool problem_repair(const Problem *problem, int first_case, Wide *values);
 
 #endif
