@@ -22,7 +22,7 @@ dimc_context *dimc_graph_context(const dimc_graph *graph)
 
 dimc_value dimc_input(dimc_graph *graph, const char *name, dimc_type type)
 {
-    ENTER(context_of(graph), NULL);
+    ENTER_BUILDING(graph, NULL);
     need(call.env, name, "the name of an input");
     stamp_origin(graph, "input");
     return graph_add_input(graph, name, need_type(graph, type));
@@ -38,7 +38,7 @@ dimc_value dimc_constant(dimc_graph *graph, const DLTensor *tensor)
 
 dimc_value dimc_constant_filled(dimc_graph *graph, dimc_type type, double value)
 {
-    ENTER(context_of(graph), NULL);
+    ENTER_BUILDING(graph, NULL);
     stamp_origin(graph, "const");
     Type checked = need_type(graph, type);
     return ConstantFilled(graph, checked, scalar_cast((Scalar){.f = value}, F64, checked.dtype));
@@ -46,7 +46,7 @@ dimc_value dimc_constant_filled(dimc_graph *graph, dimc_type type, double value)
 
 dimc_value dimc_constant_dims(dimc_graph *graph, const dimc_dim *dims, size_t count)
 {
-    ENTER(context_of(graph), NULL);
+    ENTER_BUILDING(graph, NULL);
     stamp_origin(graph, "const");
     Dims elements = need_dims(graph->context, dims, count);
     return ConstantDims(graph, type_with(I64, DIMS(dim_const(graph, elements.count))), elements.items);
@@ -72,7 +72,7 @@ static Attrs need_attrs(Arena *arena, const Graph *graph, const dimc_attr *attrs
 static Values apply(dimc_graph *graph, const char *op, const dimc_value *operands, size_t operand_count,
                     const dimc_attr *attrs, size_t attr_count, size_t result_count)
 {
-    ENTER(context_of(graph), NO_VALUES);
+    ENTER_BUILDING(graph, NO_VALUES);
     need(call.env, op, "the name of an op");
     const OpDef *definition = context_op(graph->context, op);
     stamp_origin(graph, definition->name);
@@ -119,7 +119,7 @@ void dimc_output(dimc_graph *graph, const char *name, dimc_value value)
 
 void dimc_update(dimc_graph *graph, dimc_value input, dimc_value value)
 {
-    ENTER(context_of(graph), NOTHING);
+    ENTER_BUILDING(graph, NOTHING);
     stamp_origin(graph, "update");
     graph_set_update(graph, need_value(graph, input), need_value(graph, value));
 }

@@ -12,6 +12,7 @@ jmp_buf *call_begin(Call *call, dimc_context *context)
 {
     call->context = context;
     call->env = &context->env;
+    call->checkpoint.facts = NULL;
     jmp_buf *target = handler_enter(call->env, &call->handler);
     call->arena = scratch_begin(call->env, &call->scratch);
     return target;
@@ -28,6 +29,8 @@ void call_end(Call *call)
 {
     if (!call->context)
         return;
+    if (call->checkpoint.facts)
+        checkpoint_end(&call->checkpoint);
     scratch_end(&call->scratch);
     call->env->site = call->handler.site;
     handler_leave(call->env, &call->handler);
@@ -120,6 +123,14 @@ Dims need_dims(const Context *context, const dimc_dim *dims, size_t count)
     for (int i = 0; i < list.count; i++)
         need_dim(context, dims[i]);
     return list;
+}
+
+Pred need_pred(const Context *context, dimc_pred pred)
+{
+    need(context->env, pred, "a predicate");
+    if (pred_pool_of(pred) != context->pool)
+        fail_as(context->env, STATUS_USAGE, "a predicate comes from another context");
+    return pred;
 }
 
 Type need_type(const Graph *graph, dimc_type type)

@@ -12,6 +12,7 @@
 #include "api/dimc.h"
 
 #include "ir/build/builder.h"
+#include "ir/graph_facts.h"
 #include "passes/passes.h"
 
 /* After a jump, a public function reads only its Call, which lies in memory. */
@@ -50,6 +51,7 @@ typedef struct Call {
     Arena *arena; /* freed when the function returns */
     Scratch scratch;
     Handler handler;
+    Checkpoint checkpoint; /* open if its facts are not NULL */
 } Call;
 
 jmp_buf *call_begin(Call *call, dimc_context *context);
@@ -67,6 +69,10 @@ void call_end(Call *call);
         return harmless;                                                                                     \
     }                                                                                                        \
     (void)0
+/* The same for a function that may add to a graph. If it fails, the graph is as it was before. */
+#define ENTER_BUILDING(graph, harmless)                                                                      \
+    ENTER(context_of(graph), harmless);                                                                      \
+    graph_checkpoint(graph, &call.checkpoint, call.arena)
 #define NOTHING /* the result of a void function */
 
 /* After a callback: an error that it left on the context goes on as a failure. */
@@ -87,6 +93,7 @@ int need_list(Env *env, const void *items, size_t count, const char *what); /* r
 DType need_dtype(Env *env, dimc_dtype dtype);
 Dim need_dim(const Context *context, dimc_dim dim);
 Dims need_dims(const Context *context, const dimc_dim *dims, size_t count);
+Pred need_pred(const Context *context, dimc_pred pred);
 Type need_type(const Graph *graph, dimc_type type);
 Value need_value(const Graph *graph, dimc_value value);
 

@@ -68,7 +68,8 @@ void dimc_context_free(dimc_context *context);
 dimc_status dimc_context_status(const dimc_context *context);
 /* That error in whole lines, with its place and notes; "" if there is none. */
 const char *dimc_context_error(const dimc_context *context);
-/* Forgets the error. Objects that were made before it stay usable. */
+/* Forgets the error. Objects that were made before it stay usable, and the call that failed has left no
+ * constraint, symbol or update in its graph. */
 void dimc_context_clear(dimc_context *context);
 /* Reports an error of the host's, as a rule or a pass does to refuse its input. */
 void dimc_context_fail(dimc_context *context, dimc_status status, const char *message);
@@ -98,8 +99,9 @@ DLDataType dimc_dtype_to_dlpack(dimc_dtype dtype);
 bool dimc_dtype_from_dlpack(DLDataType type, dimc_dtype *dtype);
 
 /* ---- Dims, constraints and the prover ----
- * Every symbol is an integer from 0 up, and rounding is Python's. Constraints belong to a function: a graph
- * shares them with those that passes and rewrites make of it. */
+ * Every symbol is an integer from 0 up, and rounding is Python's. Dims and predicates may be used with any
+ * graph of their context. Constraints belong to one graph. A graph that a pass or a rewrite makes starts with
+ * those of its source, and what is added to either afterwards does not reach the other. */
 
 /* clang-format off */
 typedef enum dimc_dim_op {
@@ -341,7 +343,8 @@ const dimc_dim *dimc_value_elements(dimc_value value, size_t *count);
 /* ---- Ops and rules of the host ---- */
 
 /* Builds in `graph` what stands for `node`, from `operands`, and hands it over with `dimc_give`.
- * In a shape rule or a decomposition, the node has no results yet and lasts only for the call. */
+ * In a shape rule or a decomposition, the node has no results yet, and it and the values that the rule builds
+ * last only for the call. */
 typedef void (*dimc_rule)(void *user, dimc_graph *graph, dimc_node node, const dimc_value *operands);
 
 typedef struct dimc_op_definition {
@@ -367,7 +370,9 @@ void dimc_give(dimc_graph *graph, dimc_value result);
 /* In a shape rule: hands over the type of the next result. */
 void dimc_give_type(dimc_graph *graph, dimc_type type);
 
-/* ---- Passes ---- None changes the graph that it is given. */
+/* ---- Passes ----
+ * None changes the graph that it is given, or the sizes that it accepts. What a rule of the host requires
+ * becomes a constraint of the new graph alone. */
 
 /* Returns a new graph, which dimc takes over. */
 typedef dimc_graph *(*dimc_pass)(void *user, const dimc_graph *graph);

@@ -10,20 +10,19 @@ dimc_dim dimc_dim_int(dimc_graph *graph, int64_t value)
 
 dimc_dim dimc_dim_symbol(dimc_graph *graph, const char *name)
 {
-    ENTER(context_of(graph), NULL);
+    ENTER_BUILDING(graph, NULL);
     const RuleCall *rule = call.context->rule;
     if (!name)
-        return rule && rule->typed ? node_define_symbol(rule->typed)
-                                   : facts_declare_fresh(graph->facts, false);
+        return rule && rule->typed && rule->graph == graph ? node_define_symbol(rule->typed)
+                                                           : graph_declare_fresh(graph, false);
     if (!is_symbol_name(name))
         fail_as(call.env, STATUS_USAGE, "'%s' cannot be a symbol: it is reserved, or no identifier", name);
-    const Symbol *known = facts_find_symbol(graph->facts, name);
-    return known ? known->dim : facts_declare(graph->facts, name, false);
+    return graph_declare(graph, name, false);
 }
 
 dimc_dim dimc_dim_binary(dimc_graph *graph, dimc_dim left, dimc_dim_op op, dimc_dim right)
 {
-    ENTER(context_of(graph), NULL);
+    ENTER_BUILDING(graph, NULL);
     Dim a = need_dim(graph->context, left), b = need_dim(graph->context, right);
     stamp_origin(graph, NULL);
     switch (op) {
@@ -81,52 +80,46 @@ dimc_pred dimc_pred_compare(dimc_graph *graph, dimc_dim left, dimc_relation rela
     return relations[relation](need_dim(graph->context, left), need_dim(graph->context, right));
 }
 
-static Pred need_pred(const Graph *graph, dimc_pred pred)
-{
-    need(graph->env, pred, "a predicate");
-    return pred;
-}
-
 dimc_pred dimc_pred_and(dimc_graph *graph, dimc_pred left, dimc_pred right)
 {
     ENTER(context_of(graph), NULL);
-    return pred_and(need_pred(graph, left), need_pred(graph, right));
+    return pred_and(need_pred(graph->context, left), need_pred(graph->context, right));
 }
 
 dimc_pred dimc_pred_or(dimc_graph *graph, dimc_pred left, dimc_pred right)
 {
     ENTER(context_of(graph), NULL);
-    return pred_or(need_pred(graph, left), need_pred(graph, right));
+    return pred_or(need_pred(graph->context, left), need_pred(graph->context, right));
 }
 
 dimc_pred dimc_pred_not(dimc_graph *graph, dimc_pred pred)
 {
     ENTER(context_of(graph), NULL);
-    return pred_not(need_pred(graph, pred));
+    return pred_not(need_pred(graph->context, pred));
 }
 
 const char *dimc_pred_text(const dimc_graph *graph, dimc_pred pred)
 {
     ENTER(context_of(graph), "");
-    return intern(graph->context, pred_string(call.arena, need_pred(graph, pred)));
+    return intern(graph->context, pred_string(call.arena, need_pred(graph->context, pred)));
 }
 
 void dimc_constrain(dimc_graph *graph, dimc_pred pred, dimc_constraint_kind kind, const char *reason)
 {
-    ENTER(context_of(graph), NOTHING);
+    ENTER_BUILDING(graph, NOTHING);
     if ((unsigned)kind > DIMC_GIVEN)
         fail_as(call.env, STATUS_USAGE, "%d is no kind of constraint", (int)kind);
     stamp_origin(graph, NULL);
     if (!reason && kind != DIMC_DECLARED)
         reason = "the host added it";
-    facts_add(graph->facts, need_pred(graph, pred), (FactKind)kind, reason);
+    graph_add_fact(graph, need_pred(graph->context, pred), (FactKind)kind, reason);
 }
 
 bool dimc_graph_constraint(const dimc_graph *graph, size_t index, dimc_constraint *constraint)
 {
     if (!graph || index >= (size_t)facts_count(graph->facts))
         return false;
-    const Fact *fact = facts_get(graph->facts, (int)index);
+    const Fact *fact = graph_lend_fact(graph, (int)index);
     const Site *origin = &fact->origin;
     *constraint = (dimc_constraint){.pred = fact->pred,
                                     .kind = (dimc_constraint_kind)fact->kind,
@@ -149,7 +142,7 @@ dimc_verdict dimc_prove(dimc_graph *graph, dimc_pred claim, const dimc_size **co
 {
     ENTER(context_of(graph), DIMC_UNKNOWN);
     SymbolSizes found;
-    Truth truth = facts_check_claim(graph->facts, call.arena, need_pred(graph, claim), &found);
+    Truth truth = facts_check_claim(graph->facts, call.arena, need_pred(graph->context, claim), &found);
     if (truth != TRUTH_FALSE)
         return truth == TRUTH_TRUE ? DIMC_PROVED : DIMC_UNKNOWN;
     if (counterexample) {

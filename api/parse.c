@@ -11,12 +11,12 @@ static Snippet snippet(Graph *graph, const char *label, const char *text)
 
 dimc_dim dimc_dim_parse(dimc_graph *graph, const char *text)
 {
-    ENTER(context_of(graph), NULL);
+    ENTER_BUILDING(graph, NULL);
     return text_parse_dim(graph->context, snippet(graph, "<expression>", text));
 }
 
 dimc_pred dimc_pred_parse(dimc_graph *graph, const char *text)
 {
-    ENTER(context_of(graph), NULL);
+    ENTER_BUILDING(graph, NULL);
     return text_parse_pred(graph->context, snippet(graph, "<predicate>", text));
 }

@@ -56,8 +56,8 @@ static Values unique(Node *node)
     Value changes = Cast(Not(Equal(sorted, Gather(sorted, AtLeast(Plus(place, -1), 0), 0))), I64);
     Value opens = Or(IsZero(place), Not(IsZero(Sum(changes, INTS(1), false))));
     Value starts = RemoveAxis(NonZero(opens), 0);
-    facts_add(graph->facts, pred_or(pred_is(dim_of(x, axis), 0), pred_at_least(dim_of(starts, 0), 1)),
-              FACT_GIVEN, "the first slice opens a run");
+    guarantee(graph, pred_or(pred_is(dim_of(x, axis), 0), pred_at_least(dim_of(starts, 0), 1)),
+              "the first slice opens a run");
     Value first = Gather(order, starts, 0);
     Value inverse = Gather(Plus(CumSum(Cast(opens, I64), 0), -1), inverse_permutation(order), 0);
     if (!attr_bool(node, "sorted")) {

@@ -12,14 +12,20 @@ typedef struct Building {
     bool in_trial;
     OpTest decomposes; /* see `builder_decompose` */
     void *decomposes_user;
-    VEC(Dim) next_symbols;  /* a stack of names for data-dependent symbols */
+    Dims next_symbols;      /* the names for the next data-dependent symbols; see `builder_name_symbols` */
     VEC(Dim) trial_symbols; /* those that the current trial defined */
     VEC(Blob *) blobs;
-    Map held_blobs, definers, inputs_by_name;
-    Map output_of_name, update_of_input, input_of_update, unsupported_by_name;
+    Map held_blobs;          /* the same as a set */
+    bool has_lent_facts;     /* see `graph_lend_fact` */
+    VEC(Facts *) lent_facts; /* those that the graph had before, and keeps alive */
+    Map definers;            /* data-dependent symbol -> a cell that holds its node, or NULL */
+    Map input_of_update;     /* result of an in-place op -> the input that it is the new value of */
+    /* These give positions in the graph's lists. An entry counts only if the item is still there. */
+    Map input_of_name, output_of_name, update_of_input, unsupported_by_name;
 } Building;
 
 Arena *node_arena(Graph *graph); /* where new nodes lie: with the graph, or with the current trial */
 void graph_share_blob(Graph *graph, Blob *blob); /* keeps it alive as long as the graph; takes NULL too */
+void graph_set_definer(Graph *graph, Dim symbol, Node *node); /* NULL for none */
 
 #endif

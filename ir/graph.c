@@ -2,8 +2,11 @@
 #include "ir/graph.h"
 
 #include "ir/building.h"
+#include "ir/graph_facts.h"
 #include "ir/node.h"
 #include "ir/require.h"
+
+#include <string.h>
 
 static void destroy(void *argument)
 {
@@ -34,7 +37,10 @@ Graph *graph_begin(Context *context, const char *name, Facts *facts)
     graph_hold(graph);
     graph->building = NEW(&graph->arena, Building);
     graph->building->lists.env = graph->building->trial.env = env;
-    graph->facts = facts ? facts_retain(facts) : facts_new(context->pool);
+    if (!facts)
+        graph->facts = facts_new(context->pool);
+    else /* what a checkpoint may still take back is not shared */
+        graph->facts = facts_have_checkpoint(facts) ? facts_clone(facts) : facts_retain(facts);
     graph->name = intern(context, name);
     return graph;
 }
@@ -47,6 +53,8 @@ void graph_free(Graph *graph)
     if (building) {
         for (int i = 0; i < building->blobs.count; i++)
             blob_release(building->blobs.items[i]);
+        for (int i = 0; i < building->lent_facts.count; i++)
+            facts_release(building->lent_facts.items[i]);
         arena_free(&building->lists);
         arena_free(&building->trial);
     }
@@ -60,13 +68,21 @@ Arena *builder_arena(Graph *graph)
     return graph->building->rule_depth ? &graph->building->lists : &graph->arena;
 }
 
+/* The nodes of a trial are thrown away, so nothing may lead to them. */
+static void refuse_in_trial(const Graph *graph, const char *what)
+{
+    if (graph->building->in_trial)
+        fail_as(graph->env, STATUS_USAGE, "a decomposition cannot add an %s to the graph", what);
+}
+
 static void declare_symbol(void *graph, Dim symbol)
 {
-    facts_declare(((Graph *)graph)->facts, dim_symbol_name(symbol), false);
+    graph_declare(graph, dim_symbol_name(symbol), false);
 }
 
 Value graph_add_input(Graph *graph, const char *name, Type type)
 {
+    refuse_in_trial(graph, "input");
     name = intern(graph->context, name);
     if (graph_find_input(graph, name))
         fail(graph->env, "the input '%.200s' is defined twice", name);
@@ -80,14 +96,17 @@ Value graph_add_input(Graph *graph, const char *name, Type type)
         require_size(graph, type.dims[i]);
     }
     graph->env->site = outer;
+    map_put_string(&graph->arena, &graph->building->input_of_name, name,
+                   COPY_ARRAY(&graph->arena, int, &graph->inputs.count, 1));
     PUSH(&graph->arena, &graph->inputs, input);
-    map_put_string(&graph->arena, &graph->building->inputs_by_name, name, input);
     return input;
 }
 
 Value graph_find_input(const Graph *graph, const char *name)
 {
-    return map_get_string(&graph->building->inputs_by_name, name);
+    const int *position = map_get_string(&graph->building->input_of_name, name);
+    Value input = position && *position < graph->inputs.count ? graph->inputs.items[*position] : NULL;
+    return input && strcmp(input->name, name) == 0 ? input : NULL;
 }
 
 /* Maps hold positions in growing arrays, since the items move. */
@@ -101,27 +120,33 @@ static int *position_in(Graph *graph, Map *map, const void *key, int next)
     return position;
 }
 
-/* A position is stale if the outputs were dropped since, as a gradient drops them. */
+/* A position is stale if the item was dropped since, by a checkpoint or by `differentiate`. */
 void graph_add_output(Graph *graph, const char *name, Value value)
 {
+    refuse_in_trial(graph, "output");
     name = intern(graph->context, name);
     int *position = position_in(graph, &graph->building->output_of_name, name, graph->outputs.count);
     Output earlier = *position < graph->outputs.count ? graph->outputs.items[*position] : (Output){0};
     if (earlier.name == name && earlier.value != value)
         fail(graph->env, "two outputs have the name '%.200s'", name);
+    CHECKPOINT_SAVE(graph->facts, *position);
     *position = graph->outputs.count;
     PUSH(&graph->arena, &graph->outputs, (Output){name, value});
 }
 
 void graph_set_update(Graph *graph, Value input, Value value)
 {
+    refuse_in_trial(graph, "update");
     if (input->node->op->primitive != PRIM_INPUT)
         fail(graph->env, "only an input can be updated");
     require_type(value, input->type, "the new value");
-    int position = *position_in(graph, &graph->building->update_of_input, input, graph->updates.count);
-    if (position == graph->updates.count)
+    int *position = position_in(graph, &graph->building->update_of_input, input, graph->updates.count);
+    if (*position >= graph->updates.count || graph->updates.items[*position].input != input) {
+        *position = graph->updates.count;
         PUSH(&graph->arena, &graph->updates, (Update){input, value});
-    graph->updates.items[position].value = value;
+    }
+    CHECKPOINT_SAVE(graph->facts, graph->updates.items[*position]);
+    graph->updates.items[*position].value = value;
 }
 
 void graph_apply_in_place(Node *node)
@@ -146,6 +171,8 @@ void graph_apply_in_place(Node *node)
 
 void graph_name_value(Graph *graph, const char *name, Value value)
 {
+    if (graph->building->in_trial)
+        return;
     name = intern(graph->context, name);
     PUSH(&graph->arena, &graph->source_values, (SourceValue){name, value, graph->env->site, NO_VALUES});
     if (value && !value->name)
@@ -185,7 +212,8 @@ void graph_require_supported(const Graph *graph)
 
 Node *graph_definer(const Graph *graph, Dim symbol)
 {
-    return map_get(&graph->building->definers, symbol);
+    Node *const *cell = map_get(&graph->building->definers, symbol);
+    return cell ? *cell : NULL;
 }
 
 typedef struct DataSearch {

@@ -121,7 +121,7 @@ struct Graph {
     Context *context;
     Env *env;
     DimPool *pool;
-    Facts *facts;
+    Facts *facts; /* may be shared with other graphs: see ir/graph_facts.h */
     const char *name;
     Arena arena;
     int node_count, value_count;
@@ -134,7 +134,7 @@ struct Graph {
     Cleanup cleanup;
 };
 
-/* A new graph, which a failure frees until `graph_keep`. It shares `facts`, or gets empty ones for NULL. */
+/* A new graph, which a failure frees until `graph_keep`. It starts with `facts`, or with none for NULL. */
 Graph *graph_begin(Context *context, const char *name, Facts *facts);
 Graph *graph_keep(Graph *graph);
 void graph_hold(Graph *graph); /* a failure frees it again, until `graph_keep` or `graph_free` */

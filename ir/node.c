@@ -2,6 +2,7 @@
 #include "ir/node.h"
 
 #include "ir/building.h"
+#include "ir/graph_facts.h"
 #include "ir/lists.h"
 
 #include <string.h>
@@ -50,19 +51,19 @@ void node_adopt_symbols(Node *node, Dims symbols)
         if (building->in_trial)
             PUSH(&graph->arena, &building->trial_symbols, symbols.items[i]);
         else
-            map_put(&graph->arena, &building->definers, symbols.items[i], node);
+            graph_set_definer(graph, symbols.items[i], node);
 }
 
 Dim node_define_symbol(Node *node)
 {
     Graph *graph = node->graph;
-    Building *building = graph->building;
+    Dims *names = &graph->building->next_symbols;
     Dim symbol;
-    if (building->next_symbols.count) {
-        symbol = building->next_symbols.items[--building->next_symbols.count];
-        facts_declare(graph->facts, dim_symbol_name(symbol), true);
+    if (names->count) {
+        symbol = graph_declare(graph, dim_symbol_name(names->items[0]), true);
+        *names = (Dims){names->items + 1, names->count - 1};
     } else {
-        symbol = facts_declare_fresh(graph->facts, true);
+        symbol = graph_declare_fresh(graph, true);
     }
     node_adopt_symbols(node, DIMS(symbol));
     return symbol;

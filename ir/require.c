@@ -1,18 +1,24 @@
 /* The constraints and checks that rules state. */
 #include "ir/require.h"
 
+#include "ir/graph_facts.h"
 #include "ir/lists.h"
 
 #include <string.h>
 
 void require(Graph *graph, Pred pred, const char *reason)
 {
-    facts_add(graph->facts, pred, FACT_REQUIRED, reason);
+    graph_add_fact(graph, pred, FACT_REQUIRED, reason);
 }
 
 void assume(Graph *graph, Pred pred, const char *reason)
 {
-    facts_add(graph->facts, pred, FACT_ASSUMED, reason);
+    graph_add_fact(graph, pred, FACT_ASSUMED, reason);
+}
+
+void guarantee(Graph *graph, Pred pred, const char *reason)
+{
+    graph_add_fact(graph, pred, FACT_GIVEN, reason);
 }
 
 typedef struct Requirement {

@@ -5,6 +5,7 @@
 #include "base/nearest.h"
 #include "decomp/derivative/derivative.h"
 #include "ir/build/shorthands.h"
+#include "ir/graph_facts.h"
 #include "passes/absorption.h"
 #include "passes/decompose.h"
 #include "passes/rewrites.h"
@@ -128,7 +129,7 @@ static Value add_seed(Graph *graph, const char *name, Value y)
     Dim dims[MAX_RANK];
     for (int axis = 0; axis < rank_of(y); axis++) {
         bool from_data = graph_depends_on_data(graph, dim_of(y, axis));
-        dims[axis] = from_data ? facts_declare_fresh(graph->facts, false) : dim_of(y, axis);
+        dims[axis] = from_data ? graph_declare_fresh(graph, false) : dim_of(y, axis);
     }
     Value seed = graph_add_input(graph, name, (Type){dtype_of(y), rank_of(y), dims});
     graph->env->site = y->node->site;
@@ -244,8 +245,7 @@ Graph *differentiate(const Graph *graph, const GradientRequest *request)
     Value *variables = chosen_variables(graph, arena, request->wrt);
 
     Value *copies = NEW_ARRAY(arena, Value, graph->value_count);
-    Rewrite rewrite = {.node = copy_as_primitives, .new_values = copies, .facts = facts_clone(graph->facts)};
-    Graph *result = rewrite_with_own_facts(graph, &rewrite);
+    Graph *result = graph_rewrite(graph, &(Rewrite){.node = copy_as_primitives, .new_values = copies});
     Tape tape = {.graph = result, .arena = arena, .order = graph_order(result, arena)};
     tape.varies = NEW_ARRAY(arena, bool, result->value_count);
     tape.gradients = NEW_ARRAY(arena, Value, result->value_count);

@@ -4,9 +4,6 @@
 
 #include "ir/build/rewrite.h"
 
-/* `graph_rewrite` onto `rewrite->facts`, which takes over the caller's reference to them, also on failure. */
-Graph *rewrite_with_own_facts(const Graph *graph, const Rewrite *rewrite);
-
 /* The answer of a RewriteNode that replaces a node of one result by `value`. */
 static inline Values only_result(Value value)
 {

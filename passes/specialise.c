@@ -1,7 +1,7 @@
 /* Fixes input symbols to sizes, in the types, the attributes, the constants and the constraints. */
 #include "passes/specialise.h"
 
-#include "passes/rewrites.h"
+#include "ir/build/rewrite.h"
 
 #include "base/nearest.h"
 
@@ -53,6 +53,7 @@ static void read_sizes(Specialiser *specialiser, Arena *arena, const NamedSize *
     defer_run(graph->env, &specialiser->cleanup);
 }
 
+/* They stay the specialiser's, until it ends its cleanup. */
 static Facts *substituted_facts(Specialiser *specialiser)
 {
     const Graph *graph = specialiser->graph;
@@ -70,7 +71,6 @@ static Facts *substituted_facts(Specialiser *specialiser)
                   fact->reason);
     }
     graph->env->site = site;
-    defer_cancel(graph->env, &specialiser->cleanup);
     return specialiser->facts;
 }
 
@@ -86,7 +86,8 @@ Graph *specialise(const Graph *graph, const NamedSize *sizes, int count)
     read_sizes(&specialiser, scratch_begin(graph->env, &scratch), sizes, count);
     Rewrite rewrite = {.node = specialise_node, .user = &specialiser, .substitute = size_of_symbol};
     rewrite.facts = substituted_facts(&specialiser);
-    Graph *result = rewrite_with_own_facts(graph, &rewrite);
+    Graph *result = graph_rewrite(graph, &rewrite);
+    defer_run(graph->env, &specialiser.cleanup);
     scratch_end(&scratch);
     return result;
 }

@@ -8,7 +8,7 @@ static Value sum_undecided_axis(Value g, int axis, Dim size)
 {
     Dim copies = dim_floordiv(dim_of(g, axis), dim_max(size, dim_like(size, 1)));
     /* The broadcast's constraint implies this, in a way that the prover does not see. */
-    facts_add(g->graph->facts, pred_eq(dim_mul(copies, size), dim_of(g, axis)), FACT_GIVEN,
+    guarantee(g->graph, pred_eq(dim_mul(copies, size), dim_of(g, axis)),
               "a broadcast repeats an axis a whole number of times");
     return Sum(ReshapeAxes(g, axis, axis + 1, DIMS(copies, size)), INTS(axis), false);
 }

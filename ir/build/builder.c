@@ -10,16 +10,20 @@ void builder_decompose(Graph *graph, OpTest test, void *user)
     graph->building->decomposes_user = user;
 }
 
-static void push_symbol_names(Graph *graph, Dims symbols)
+/* The list is replaced and never written, so that a checkpoint can go back to an earlier one. */
+static void prepend_symbol_names(Graph *graph, Dims symbols)
 {
-    for (int i = symbols.count - 1; i >= 0; i--)
-        PUSH(&graph->arena, &graph->building->next_symbols, symbols.items[i]);
+    Dims *names = &graph->building->next_symbols;
+    if (symbols.count == 0)
+        return;
+    Dims all = dims_join(graph, symbols, *names);
+    *names = (Dims){COPY_ARRAY(&graph->arena, Dim, all.items, all.count), all.count};
 }
 
 void builder_name_symbols(Graph *graph, Dims symbols)
 {
-    graph->building->next_symbols.count = 0;
-    push_symbol_names(graph, symbols);
+    graph->building->next_symbols = NO_DIMS;
+    prepend_symbol_names(graph, symbols);
 }
 
 static void check_operands(Graph *graph, const OpDef *op, Values operands)
@@ -104,8 +108,8 @@ static Values decompose_checked(Node *node)
     node->op->infer(&typed);
     graph->building->trial_symbols.count = symbols_before;
     for (int i = 0; i < typed.defines.count; i++)
-        map_put(&graph->arena, &graph->building->definers, typed.defines.items[i], NULL);
-    push_symbol_names(graph, typed.defines);
+        graph_set_definer(graph, typed.defines.items[i], NULL);
+    prepend_symbol_names(graph, typed.defines);
     Values results = run_decomposition(node);
     if (results.count != typed.result_count)
         fail_as(graph->env, STATUS_USAGE, "the rule for %s gave %d results, not %d", node->op->name,

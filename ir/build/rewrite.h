@@ -22,7 +22,7 @@ typedef Values (*RewriteNode)(void *user, Graph *graph, const Node *old, const V
 typedef struct Rewrite {
     RewriteNode node; /* NULL copies; inputs are never passed to it */
     void *user;
-    Facts *facts;            /* NULL shares the old graph's */
+    Facts *facts;            /* what the new graph starts with; NULL for the old graph's */
     Substitution substitute; /* for the inputs' types, with `user`; may be NULL */
     Value *new_values;       /* if not NULL, gets the new value for each old value's id */
 } Rewrite;

@@ -85,7 +85,7 @@ void infer_nonzero(Node *node)
     Graph *graph = node->graph;
     Value x = node->operands[0];
     Dim count = node_define_symbol(node);
-    facts_add(graph->facts, pred_le(count, element_count(x)), FACT_GIVEN, "at most every element is nonzero");
+    guarantee(graph, pred_le(count, element_count(x)), "at most every element is nonzero");
     node_add_result(node, type_with(I64, DIMS(dim_const(graph, rank_of(x)), count)));
 }
 

@@ -2,6 +2,7 @@
 #include "ir/build/rewrite.h"
 #include "ir/build/shorthands.h"
 #include "ir/verify.h"
+#include "passes/passes.h"
 #include "support/workbench.h"
 #include "symshape/expr/evaluator.h"
 
@@ -210,6 +211,16 @@ BENCH_TEST(a_deep_graph_needs_no_deep_stack)
                      DEPTH + 1);
 }
 
+BENCH_TEST(built_in_passes_do_not_copy_the_facts)
+{
+    Graph *source = bench_parse("func @main(%x: f32[N, C, H], %scale: f32[K]) {"
+                                " %y = group_norm(%x, %scale) {groups = 4} %z = nonzero(%y) return %z }");
+    Graph *compiled = run_passes(source, &(Pipeline){0});
+    ck_assert_int_gt(facts_count(source->facts), 2);
+    ck_assert_ptr_eq(compiled->facts, source->facts);
+    graph_free(compiled);
+}
+
 void add_tests(TCase *tests)
 {
     use_workbench(tests);
@@ -227,4 +238,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_size_keeps_the_op_that_defines_it);
     tcase_add_test(tests, the_verifier_finds_a_size_without_a_definer);
     tcase_add_test(tests, a_deep_graph_needs_no_deep_stack);
+    tcase_add_test(tests, built_in_passes_do_not_copy_the_facts);
 }
