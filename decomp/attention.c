@@ -52,7 +52,7 @@ static bool may_be_negative(const Node *node, const char *name)
     return attr_given(node, name) && !facts_prove(node->graph->facts, pred_at_least(attr_dim(node, name), 0));
 }
 
-/* Else each query sees the first key. */
+/* Whether a query may see no key at all. If not, each sees at least the first. */
 static bool may_hide_all_keys(const Node *node)
 {
     return node->operands[MASK] || node->operands[KEY_LENGTHS] || attr_given(node, "before") ||
@@ -97,8 +97,9 @@ static Values attention(Node *node)
     if (!cap_first)
         capped = hide(soft_cap(node, biased), visible);
     Value weights = attention_weights(node, cap_first ? masked : capped);
-    Value stages[] = {product, masked, capped, weights};
-    Value scores = stages[attr_choice(node, "scores", CHOICES("product", "masked", "capped", "weights"))];
+    Value score_forms[] = {product, masked, capped, weights};
+    Value scores =
+        score_forms[attr_choice(node, "scores", CHOICES("product", "masked", "capped", "weights"))];
     return results_of(
         node, VALUES(as_first_operand(node, matmul_grouped(weights, v)), as_first_operand(node, scores)));
 }

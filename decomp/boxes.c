@@ -57,13 +57,13 @@ static void infer_kept_boxes(Node *node)
     node_add_result(node, type_with(I64, DIMS(node_define_symbol(node), dim_const(graph, 3))));
 }
 
-/* Each step takes the best box that is left for every image and class, and strikes out its neighbours. */
+/* Each round takes the best box that is left for every image and class, and strikes out its neighbours. */
 static Value non_max_suppression(Node *node)
 {
     Graph *graph = node->graph;
     Value boxes = float_operand(node), scores = Widened(node->operands[1]), least_score = node->operands[3];
     Dim limit = dim_const(graph, attr_int(node, "limit")), count = dim_of(scores, 2);
-    int steps = most_unrolled_steps(node, dim_min(limit, count), "the number of boxes to keep");
+    int steps = most_unrolled_count(node, dim_min(limit, count), "the number of boxes to keep");
     if (steps == 0) {
         scores = Full(graph, dtype_of(scores), shape_of(scores), -INFINITY);
         steps = 1;

@@ -14,7 +14,7 @@ static Value convolution(Node *node)
 {
     Value x = node->operands[0], w = node->operands[1];
     Dims image = spatial_dims(x);
-    Window window = window_over(node, spatial_dims(w), image);
+    SlidingWindow window = window_over(node, spatial_dims(w), image);
     Value y = Op("conv", VALUES(x, w),
                  ATTRS(A_INT("groups", attr_int(node, "groups")), A_DIMS("strides", window.strides),
                        A_DIMS("dilations", window.dilations), A_DIMS("low", window.low),
@@ -23,7 +23,7 @@ static Value convolution(Node *node)
 }
 
 /* Crops the full result to `wanted` elements, evenly. What is missing is added at the end. */
-static void crop_to(Graph *graph, Window *window, int axis, Dim full, Dim wanted)
+static void crop_to(Graph *graph, SlidingWindow *window, int axis, Dim full, Dim wanted)
 {
     Dim total = dim_sub(full, wanted), cut = dim_max(total, dim_const(graph, 0));
     Dim low = dim_floordiv_int(dim_add_int(cut, window->padding != PADDING_SAME_UPPER), 2);
@@ -38,7 +38,7 @@ static Value conv_transpose(Node *node)
     Value x = node->operands[0], w = node->operands[1];
     Dims image = spatial_dims(x);
     require_rank(w, rank_of(x), rank_of(x), "w");
-    Window window = window_as_written(node, spatial_dims(w));
+    SlidingWindow window = window_as_written(node, spatial_dims(w));
     Dims extra = per_axis_attr(node, "output_padding", window.rank, 0);
     Dims sizes = per_axis_attr(node, "sizes", window.rank, 0);
     bool sized = attr_given(node, "sizes");
@@ -71,16 +71,15 @@ static Value col2im(Node *node)
     require_rank(x, 3, 3, "x");
     Dims image = attr_dims(node, "sizes");
     Value pixels = Numbered(graph, dims_join(graph, dims_filled(graph, FIRST_SPATIAL, 1), image));
-    Window window = window_over(node, attr_dims(node, "window"), spatial_dims(pixels));
+    SlidingWindow window = window_over(node, attr_dims(node, "window"), spatial_dims(pixels));
     Dim area = element_count(pixels), batch = dim_of(x, 0);
-    Value targets = RemoveAxis(window_columns(&window, pixels, DimScalar(graph, area)), 0);
-    require_equal(graph, dim_of(x, 2), dim_of(targets, 1), "x must have one column for each window position");
-    Dim taps = dim_of(targets, 0);
+    Value places = RemoveAxis(window_columns(&window, pixels, DimScalar(graph, area)), 0);
+    require_equal(graph, dim_of(x, 2), dim_of(places, 1), "x must have one column for each window position");
+    Dim taps = dim_of(places, 0);
     Dim channels = exact_quotient(graph, dim_of(x, 1), taps, "x must have one row for each channel and tap");
     Value updates = Transpose(ReshapeAxes(x, 1, 2, DIMS(channels, taps)), INTS(2, 3, 0, 1));
     Value zeros = Full(graph, dtype_of(x), DIMS(dim_add_int(area, 1), batch, channels), 0);
-    Value sums =
-        Take(ScatterNd(zeros, InsertAxis(targets, -1), updates, "add"), 0, dim_const(graph, 0), area);
+    Value sums = Take(ScatterNd(zeros, InsertAxis(places, -1), updates, "add"), 0, dim_const(graph, 0), area);
     return Reshape(MoveAxis(sums, 0, 2), dims_join(graph, DIMS(batch, channels), image));
 }
 

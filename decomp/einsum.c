@@ -11,10 +11,11 @@ typedef struct Labels {
     int count;
 } Labels;
 
-typedef struct Term {
+/* An operand, or the product of the first few. */
+typedef struct LabelledValue {
     Value value;
-    Labels labels; /* one an axis */
-} Term;
+    Labels labels; /* one for each axis */
+} LabelledValue;
 
 static int find_label(const Labels *labels, int label)
 {
@@ -66,10 +67,10 @@ static Labels parse_labels(Env *env, const char *text, size_t size, int dots)
 
 typedef struct Equation {
     Graph *graph;
-    Term *terms;
+    LabelledValue *factors;
     Labels output;
     Dim sizes[LABEL_COUNT];
-    int uses[LABEL_COUNT]; /* by the output, and by the terms that are still to be contracted */
+    int uses[LABEL_COUNT]; /* by the output, and by the factors that are still to be contracted */
 } Equation;
 
 static void note_size(Equation *equation, int label, Dim size)
@@ -113,7 +114,7 @@ static void parse_equation(const Node *node, Equation *equation)
             note_size(equation, labels.items[axis], dim_of(x, axis));
             equation->uses[labels.items[axis]]++;
         }
-        equation->terms[i] = (Term){Widened(x), labels};
+        equation->factors[i] = (LabelledValue){Widened(x), labels};
         most_dots = MAX(most_dots, dots);
         text += size;
         if ((*text == ',') != (i + 1 < node->operand_count))
@@ -138,34 +139,35 @@ static Dims sizes_of(const Equation *equation, const Labels *labels)
     return (Dims){sizes, labels->count};
 }
 
-static void sum_out(Term *term, int axis)
+static void sum_out(LabelledValue *factor, int axis)
 {
-    term->value = Sum(term->value, INTS(axis), false);
-    remove_label(&term->labels, axis);
+    factor->value = Sum(factor->value, INTS(axis), false);
+    remove_label(&factor->labels, axis);
 }
 
-/* Takes a term out of those to come: broadcast, with its diagonals taken, and summed over the labels that
- * neither they nor `partner` have. */
-static Term next_term(Equation *equation, Term term, const Labels *partner)
+/* Prepares the next factor for its product with `partner`. It is broadcast, and a repeated label becomes a
+ * diagonal. A label that neither the partner, nor a later factor, nor the output has is summed away now. */
+static LabelledValue next_factor(Equation *equation, LabelledValue factor, const Labels *partner)
 {
-    term.value = Expand(term.value, sizes_of(equation, &term.labels));
-    for (int axis = term.labels.count - 1; axis >= 0; axis--) {
-        int label = term.labels.items[axis], first = find_label(&term.labels, label);
+    factor.value = Expand(factor.value, sizes_of(equation, &factor.labels));
+    for (int axis = factor.labels.count - 1; axis >= 0; axis--) {
+        int label = factor.labels.items[axis], first = find_label(&factor.labels, label);
         equation->uses[label]--;
         if (first < axis)
-            term.value = OrZero(Equal(Positions(term.value, first), Positions(term.value, axis)), term.value);
+            factor.value =
+                OrZero(Equal(Positions(factor.value, first), Positions(factor.value, axis)), factor.value);
         if (first < axis || (equation->uses[label] == 0 && find_label(partner, label) < 0))
-            sum_out(&term, axis);
+            sum_out(&factor, axis);
     }
-    return term;
+    return factor;
 }
 
-static Value arranged(const Term *term, const Labels *order)
+static Value arranged(const LabelledValue *factor, const Labels *order)
 {
     int64_t perm[COUNT(order->items)];
     for (int i = 0; i < order->count; i++)
-        perm[i] = find_label(&term->labels, order->items[i]);
-    return Transpose(term->value, (Ints){perm, order->count});
+        perm[i] = find_label(&factor->labels, order->items[i]);
+    return Transpose(factor->value, (Ints){perm, order->count});
 }
 
 static Labels joined(Env *env, Labels a, const Labels *b, const Labels *c)
@@ -176,15 +178,15 @@ static Labels joined(Env *env, Labels a, const Labels *b, const Labels *c)
 }
 
 /* [batch..., all rows, all columns] */
-static Value as_matrices(Env *env, const Term *term, const Labels *batch, const Labels *rows,
+static Value as_matrices(Env *env, const LabelledValue *factor, const Labels *batch, const Labels *rows,
                          const Labels *columns)
 {
     Labels order = joined(env, *batch, rows, columns);
     int split = batch->count + rows->count;
-    return MergeAxes(MergeAxes(arranged(term, &order), split, order.count), batch->count, split);
+    return MergeAxes(MergeAxes(arranged(factor, &order), split, order.count), batch->count, split);
 }
 
-static Term contract(const Equation *equation, const Term *a, const Term *b)
+static LabelledValue contract(const Equation *equation, const LabelledValue *a, const LabelledValue *b)
 {
     Env *env = equation->graph->env;
     Labels batch = {.count = 0}, inner = batch, rows = batch, columns = batch;
@@ -198,7 +200,7 @@ static Term contract(const Equation *equation, const Term *a, const Term *b)
             add_label(env, &columns, b->labels.items[i]);
     Value left = as_matrices(env, a, &batch, &rows, &inner),
           right = as_matrices(env, b, &batch, &inner, &columns);
-    Term product = {.labels = joined(env, batch, &rows, &columns)};
+    LabelledValue product = {.labels = joined(env, batch, &rows, &columns)};
     product.value =
         Reshape(inner.count ? MatMul(left, right) : Mul(left, right), sizes_of(equation, &product.labels));
     return product;
@@ -207,12 +209,13 @@ static Term contract(const Equation *equation, const Term *a, const Term *b)
 static Value einsum(Node *node)
 {
     Equation equation = {.graph = node->graph,
-                         .terms = NEW_ARRAY(builder_arena(node->graph), Term, node->operand_count)};
+                         .factors =
+                             NEW_ARRAY(builder_arena(node->graph), LabelledValue, node->operand_count)};
     parse_equation(node, &equation);
-    Term result = next_term(&equation, equation.terms[0], &(Labels){.count = 0});
+    LabelledValue result = next_factor(&equation, equation.factors[0], &(Labels){.count = 0});
     for (int i = 1; i < node->operand_count; i++) {
-        Term term = next_term(&equation, equation.terms[i], &result.labels);
-        result = contract(&equation, &result, &term);
+        LabelledValue factor = next_factor(&equation, equation.factors[i], &result.labels);
+        result = contract(&equation, &result, &factor);
     }
     return as_first_operand(node, arranged(&result, &equation.output));
 }

@@ -71,10 +71,10 @@ static inline Value AsFloat(Value x)
     return dtype_is_float(dtype_of(x)) ? Widened(x) : Cast(x, F64);
 }
 
-/* The sum so far, which is NULL before its first term. */
-static inline Value Accumulate(Value sum, Value term)
+/* The sum so far, which is NULL before the first addend. */
+static inline Value Accumulate(Value sum, Value addend)
 {
-    return sum ? Add(sum, term) : term;
+    return sum ? Add(sum, addend) : addend;
 }
 
 /* The conditions so far, which are NULL before the first. */

@@ -138,7 +138,8 @@ static Value cosh_rule(Node *node)
 /* Past this size asinh x and acosh x are log 2x to the last bit. */
 #define LARGE 1e9
 
-/* Adds what is missing from f(min(x, LARGE)). */
+/* For f = asinh or acosh: f(x) = f(min(x, LARGE)) + log(max(x, LARGE) / LARGE), in which no square overflows.
+ */
 static Value with_logarithmic_tail(Value head, Value x)
 {
     return Add(head, Log(AtLeast(Over(x, LARGE), 1)));

@@ -51,7 +51,7 @@ static Value determinant(Node *node)
     int rows = rank_of(x) - 2, columns = rows + 1;
     Dim zero = dim_const(node->graph, 0), one = dim_const(node->graph, 1);
     Value product = Full(node->graph, dtype_of(x), dims_between(x, 0, rows), 1);
-    for (int left = unrolled_steps(node, dim_of(x, rows), "the size of the matrix"); left > 0; left--) {
+    for (int left = unrolled_count(node, dim_of(x, rows), "the size of the matrix"); left > 0; left--) {
         Dim rest = dim_const(node->graph, left - 1);
         Value best = ArgMax(Abs(Pick(x, columns, 0)), rows), chosen = InsertAxis(InsertAxis(best, -1), -1);
         Value is_chosen = Equal(Positions(x, rows), chosen);

@@ -35,7 +35,7 @@ static Values top_k(Node *node)
 static Value row_order(const Node *node, Value rows)
 {
     Value order = Iota(node->graph, dim_of(rows, 0));
-    for (int column = unrolled_steps(node, dim_of(rows, 1), "the size of a slice") - 1; column >= 0; column--)
+    for (int column = unrolled_count(node, dim_of(rows, 1), "the size of a slice") - 1; column >= 0; column--)
         order = Gather(order, ArgSort(Gather(Pick(rows, 1, column), order, 0), 0, false), 0);
     return order;
 }

@@ -3,15 +3,15 @@
 
 #include <math.h>
 
-static Window pool_window(const Node *node)
+static SlidingWindow pool_window(const Node *node)
 {
     return window_over(node, dims_from_ints(node->graph, attr_ints(node, "window")),
                        spatial_dims(node->operands[0]));
 }
 
-/* ceil_mode is more padding at the end: stride - 1 rounds the count up, but past span - 1 the last window
- * would start in the padding, and that one is dropped. */
-static Window with_ceil_mode(const Node *node, Window window)
+/* ceil_mode becomes more padding at the end. Another stride - 1 elements round the number of positions up. A
+ * window that would start in the padding is dropped, so the padding there stops at span - 1. */
+static SlidingWindow with_ceil_mode(const Node *node, SlidingWindow window)
 {
     if (!attr_bool(node, "ceil_mode") || window.padding != PADDING_EXPLICIT)
         return window;
@@ -23,7 +23,7 @@ static Window with_ceil_mode(const Node *node, Window window)
     return window;
 }
 
-static Value slide(const char *primitive, Value x, const Window *window)
+static Value slide(const char *primitive, Value x, const SlidingWindow *window)
 {
     return Op(primitive, VALUES(x),
               ATTRS(A_DIMS("window", window->taps), A_DIMS("strides", window->strides),
@@ -33,7 +33,7 @@ static Value slide(const char *primitive, Value x, const Window *window)
 
 static Value max_pool(Node *node)
 {
-    Window window = with_ceil_mode(node, pool_window(node));
+    SlidingWindow window = with_ceil_mode(node, pool_window(node));
     return slide("window_max", node->operands[0], &window);
 }
 
@@ -42,7 +42,7 @@ static Value max_pool_indices(Node *node)
 {
     Graph *graph = node->graph;
     Value x = node->operands[0], none = DimScalar(graph, element_count(x));
-    Window window = with_ceil_mode(node, pool_window(node));
+    SlidingWindow window = with_ceil_mode(node, pool_window(node));
     Ints taps = patch_axes(graph, &window, FIRST_SPATIAL + 1);
     Value seen = window_patches(&window, x, Lowest(graph, dtype_of(x)));
     Value wins = Or(Equal(seen, Reduce(PRIM_REDUCE_MAX, seen, taps, true)), IsNan(seen));
@@ -51,7 +51,7 @@ static Value max_pool_indices(Node *node)
 }
 
 /* How many elements each window averages. What ceil_mode adds never counts. */
-static Value window_weights(const Node *node, Value x, const Window *written, Window window)
+static Value window_weights(const Node *node, Value x, const SlidingWindow *written, SlidingWindow window)
 {
     Graph *graph = node->graph;
     Dim zero = dim_const(graph, 0);
@@ -75,7 +75,7 @@ static Value window_weights(const Node *node, Value x, const Window *written, Wi
 static Value avg_pool(Node *node)
 {
     Value x = float_operand(node);
-    Window written = pool_window(node), window = with_ceil_mode(node, written);
+    SlidingWindow written = pool_window(node), window = with_ceil_mode(node, written);
     Value sums = slide("window_sum", x, &window);
     return as_first_operand(node, Div(sums, window_weights(node, x, &written, window)));
 }
@@ -83,7 +83,7 @@ static Value avg_pool(Node *node)
 static Value lp_pool(Node *node)
 {
     Value x = float_operand(node);
-    Window window = with_ceil_mode(node, pool_window(node));
+    SlidingWindow window = with_ceil_mode(node, pool_window(node));
     double p = attr_float(node, "p");
     if (!(p > 0) || isinf(p))
         fail(node->graph->env, "p must be finite and above 0");

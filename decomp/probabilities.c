@@ -37,19 +37,21 @@ static Value log_sum_exp(Node *node)
 
 static Value nll_loss(Node *node)
 {
-    Value scores = float_operand(node), target = index_operand(node, 1, "target"), weight = node->operands[2];
+    Value scores = float_operand(node), classes = index_operand(node, 1, "target"),
+          weight = node->operands[2];
     require_rank(scores, 2, MAX_RANK, "the first operand");
     Graph *graph = node->graph;
-    require_shape(target, dims_join(graph, DIMS(dim_of(scores, 0)), dims_between(scores, 2, rank_of(scores))),
+    require_shape(classes,
+                  dims_join(graph, DIMS(dim_of(scores, 0)), dims_between(scores, 2, rank_of(scores))),
                   "target");
-    Value counts = Full(graph, BOOL, shape_of(target), 1);
+    Value counts = Full(graph, BOOL, shape_of(classes), 1);
     if (attr_given(node, "ignore_index"))
-        counts = Not(Equal(target, DimScalar(graph, dim_const(graph, attr_int(node, "ignore_index")))));
-    target = OrZero(counts, target);
+        counts = Not(Equal(classes, DimScalar(graph, dim_const(graph, attr_int(node, "ignore_index")))));
+    classes = OrZero(counts, classes);
     if (weight)
         require_shape(weight, DIMS(dim_of(scores, 1)), "weight");
-    weight = OrZero(counts, weight ? Gather(Widened(weight), target, 0) : Like(scores, 1));
-    Value picked = RemoveAxis(GatherElements(scores, InsertAxis(target, 1), 1), 1);
+    weight = OrZero(counts, weight ? Gather(Widened(weight), classes, 0) : Like(scores, 1));
+    Value picked = RemoveAxis(GatherElements(scores, InsertAxis(classes, 1), 1), 1);
     Value loss = OrZero(counts, Mul(Neg(picked), weight));
 
     enum { EACH, SUM, MEAN };

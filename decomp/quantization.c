@@ -105,7 +105,7 @@ static Value integer_convolution(Node *node)
     Graph *graph = node->graph;
     Value x = centred(node, 0, 1), w = centred(node, 1, 0);
     Dims image = spatial_dims(x);
-    Window window = window_over(node, spatial_dims(w), image);
+    SlidingWindow window = window_over(node, spatial_dims(w), image);
     Dim groups = dim_const(graph, int_attr_from(node, "groups", 1));
     require_equal(graph, dim_of(x, 1), dim_mul(dim_of(w, 1), groups),
                   "x's channels must be w's times the groups");

@@ -101,33 +101,33 @@ Dims per_axis_attr(const Node *node, const char *name, int count, int64_t fallba
     return list;
 }
 
-int unrolled_steps(const Node *node, Dim steps, const char *what)
+int unrolled_count(const Node *node, Dim iterations, const char *what)
 {
     Graph *graph = node->graph;
     int64_t count;
-    if (!dim_as_int(facts_simplify(graph->facts, steps), &count))
+    if (!dim_as_int(facts_simplify(graph->facts, iterations), &count))
         fail_as(graph->env, STATUS_UNSUPPORTED, "%s is unrolled, so %s must be a constant, not %s",
-                node->op->name, what, dim_string(builder_arena(graph), steps));
+                node->op->name, what, dim_string(builder_arena(graph), iterations));
     if (count > MAX_UNROLLED_ITERATIONS)
         fail_as(graph->env, STATUS_UNSUPPORTED, "%s is %" PRId64 ", past the limit of %d unrolled steps",
                 what, count, MAX_UNROLLED_ITERATIONS);
     return (int)MAX(count, 0);
 }
 
-int most_unrolled_steps(const Node *node, Dim steps, const char *what)
+int most_unrolled_count(const Node *node, Dim iterations, const char *what)
 {
     Graph *graph = node->graph;
-    if (dim_is_constant(facts_simplify(graph->facts, steps)))
-        return unrolled_steps(node, steps, what);
+    if (dim_is_constant(facts_simplify(graph->facts, iterations)))
+        return unrolled_count(node, iterations, what);
     int low = 0, bound = MAX_UNROLLED_ITERATIONS;
-    if (!facts_prove(graph->facts, pred_le(steps, dim_const(graph, bound))))
+    if (!facts_prove(graph->facts, pred_le(iterations, dim_const(graph, bound))))
         fail_as(graph->env, STATUS_UNSUPPORTED,
                 "%s is unrolled, so %s must be a constant, or be constrained to a limit of %d or less, but "
                 "it is %.300s",
-                node->op->name, what, bound, dim_string(builder_arena(graph), steps));
+                node->op->name, what, bound, dim_string(builder_arena(graph), iterations));
     while (low < bound) {
         int middle = (low + bound) / 2;
-        if (facts_prove(graph->facts, pred_le(steps, dim_const(graph, middle))))
+        if (facts_prove(graph->facts, pred_le(iterations, dim_const(graph, middle))))
             bound = middle;
         else
             low = middle + 1;

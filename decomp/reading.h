@@ -20,9 +20,9 @@ Dim dim_attr_from(const Node *node, const char *name, int64_t least);
 double nonnegative_attr(const Node *node, const char *name); /* a float, and not NaN */
 /* A list with one entry an axis; one that is left out stands for `fallback` everywhere. */
 Dims per_axis_attr(const Node *node, const char *name, int count, int64_t fallback);
-/* The number of steps of a rule that repeats itself. `what` names the size, which must be a constant. */
-int unrolled_steps(const Node *node, Dim steps, const char *what);
-/* The same for a rule that may take idle steps: the least bound that the facts give. */
-int most_unrolled_steps(const Node *node, Dim steps, const char *what);
+/* How often a rule unrolls its loop. `what` names the count, which must be a constant. */
+int unrolled_count(const Node *node, Dim iterations, const char *what);
+/* The same for a loop whose extra iterations change nothing: the least upper bound that the facts prove. */
+int most_unrolled_count(const Node *node, Dim iterations, const char *what);
 
 #endif

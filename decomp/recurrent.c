@@ -1,4 +1,4 @@
-/* Recurrent layers of one direction, unrolled over the most steps that a sequence can have.
+/* Recurrent layers of one direction, unrolled over the most time steps that a sequence can have.
  * x is [steps, batch, inputs], w is [gates * hidden, inputs] and r is [gates * hidden, hidden].
  * The bias holds those of w and then those of r. */
 #include "decomp/reading.h"
@@ -161,7 +161,7 @@ static Values unroll(const Node *node, Cell cell)
         state.c = or_zeros(node, FIRST_C, DIMS(batch, hidden));
 
     Dim length = dim_of(x, 0), zero = dim_const(graph, 0);
-    int steps = most_unrolled_steps(node, length, "the length of the sequence");
+    int steps = most_unrolled_count(node, length, "the length of the sequence");
     Value lengths = sequence_ends(node, steps);
     inputs = PadAxis(inputs, Like(x, 0), 0, zero, dim_sub(dim_const(graph, steps), length));
     Value *outputs = NEW_ARRAY(builder_arena(graph), Value, steps);

@@ -1,5 +1,5 @@
 /* Resizing, one axis after another. Each new position maps to a coordinate in the source, and takes the
- * nearest element or a weighted sum of those around it. Coordinates are computed in f32, step by step as ONNX
+ * nearest element or a weighted sum of those around it. Coordinates are computed in f32, op by op as ONNX
  * Runtime does, because a rounding there decides which element is nearest. */
 #include "decomp/interpolation.h"
 
@@ -23,14 +23,14 @@ typedef struct Resizing {
     Rounding rounding;
 } Resizing;
 
-typedef struct Axis {
+typedef struct ResizedAxis {
     int index;
     Dim from, to;
     int64_t factor;   /* the scale, if that is known to be a whole number; else 0 */
     Value scale;      /* this and the rest are f32 scalars */
     Value length;     /* from * scale, before it is rounded to `to` */
     Value begin, end; /* of the crop, as fractions */
-} Axis;
+} ResizedAxis;
 
 enum { MAX_REPEAT = 64 };
 
@@ -43,7 +43,7 @@ static Dim scaled_size(Dim size, Value scale)
     return SizeFrom(Cast(Mul(DimLike(scale, size), scale), I64));
 }
 
-static int64_t whole_factor(const Axis *axis, bool scale_given)
+static int64_t whole_factor(const ResizedAxis *axis, bool scale_given)
 {
     Floats known;
     if (scale_given && !known_floats(axis->scale, &known))
@@ -55,11 +55,11 @@ static int64_t whole_factor(const Axis *axis, bool scale_given)
 }
 
 /* The i-th of `count` axes that are resized. */
-static Axis read_axis(const Node *node, int index, int i, int count)
+static ResizedAxis read_axis(const Node *node, int index, int i, int count)
 {
     Graph *graph = node->graph;
     Value scales = node->operands[1], roi = node->operands[2];
-    Axis axis = {.index = index, .from = dim_of(node->operands[0], index)};
+    ResizedAxis axis = {.index = index, .from = dim_of(node->operands[0], index)};
     axis.begin = roi ? Cast(Pick(roi, 0, i), F32) : Number(graph, F32, 0);
     axis.end = roi ? Cast(Pick(roi, 0, count + i), F32) : Number(graph, F32, 1);
     axis.scale = scales ? Cast(Pick(scales, 0, i), F32) : NULL;
@@ -74,7 +74,7 @@ static Axis read_axis(const Node *node, int index, int i, int count)
 }
 
 /* Shifted by half of what rounding the size has cut off. Only here does ONNX Runtime go through f64. */
-static Value symmetric_coordinates(const Axis *axis)
+static Value symmetric_coordinates(const ResizedAxis *axis)
 {
     Value from = DimLike(axis->scale, axis->from),
           kept = Div(DimLike(from, axis->to), Mul(from, axis->scale));
@@ -83,7 +83,7 @@ static Value symmetric_coordinates(const Axis *axis)
     return Cast(Plus(Add(Cast(shift, F64), centre), -0.5), F32);
 }
 
-static Value source_coordinates(const Resizing *resizing, const Axis *axis)
+static Value source_coordinates(const Resizing *resizing, const ResizedAxis *axis)
 {
     Value i = IotaAs(resizing->node->graph, F32, axis->to), from = DimLike(i, axis->from),
           last = Plus(from, -1);
@@ -101,7 +101,7 @@ static Value source_coordinates(const Resizing *resizing, const Axis *axis)
     return Where(several, spread, Mul(Times(Add(axis->begin, axis->end), 0.5), last));
 }
 
-static Value nearest_position(Rounding rounding, Value coordinate, const Axis *axis)
+static Value nearest_position(Rounding rounding, Value coordinate, const ResizedAxis *axis)
 {
     Value below = Floor(coordinate), fraction = Sub(coordinate, below), half = Like(below, 0.5);
     switch (rounding) {
@@ -113,13 +113,13 @@ static Value nearest_position(Rounding rounding, Value coordinate, const Axis *a
     }
 }
 
-static Value gather_clamped(Value x, Value position, const Axis *axis)
+static Value gather_clamped(Value x, Value position, const ResizedAxis *axis)
 {
     return Gather(x, ClampToAxis(Cast(position, I64), axis->from), axis->index);
 }
 
 /* Whether every element just appears `factor` times. */
-static bool only_repeats(const Resizing *resizing, const Axis *axis)
+static bool only_repeats(const Resizing *resizing, const ResizedAxis *axis)
 {
     if (resizing->mode != NEAREST || !axis->factor)
         return false;
@@ -129,7 +129,7 @@ static bool only_repeats(const Resizing *resizing, const Axis *axis)
 }
 
 /* Along the last axis a view would copy a few elements at a time, which is slower than looking them up. */
-static Value repeat(Value x, const Axis *axis)
+static Value repeat(Value x, const ResizedAxis *axis)
 {
     if (axis->index == rank_of(x) - 1)
         return Gather(x, Over(Iota(x->graph, axis->to), (double)axis->factor), axis->index);
@@ -138,14 +138,14 @@ static Value repeat(Value x, const Axis *axis)
     return MergeAxes(Expand(single, shape), axis->index, axis->index + 2);
 }
 
-static Value tap_weight(const Resizing *resizing, const Axis *axis, Value position, Value distance)
+static Value tap_weight(const Resizing *resizing, const ResizedAxis *axis, Value position, Value distance)
 {
     Value weight = interpolation_weight(resizing->mode, distance, attr_float(resizing->node, "cubic_a"));
     return attr_bool(resizing->node, "exclude_outside") ? OrZero(WithinAxis(position, axis->from), weight)
                                                         : weight;
 }
 
-static Value interpolate(const Resizing *resizing, Value x, const Axis *axis, Value coordinate)
+static Value interpolate(const Resizing *resizing, Value x, const ResizedAxis *axis, Value coordinate)
 {
     int radius = interpolation_radius(resizing->mode);
     Value sum = NULL, total = NULL;
@@ -161,7 +161,8 @@ static Value interpolate(const Resizing *resizing, Value x, const Axis *axis, Va
 
 /* Shrinking widens the filter by 1 / scale, so the number of taps depends on the sizes. A size that was
  * rounded up is less than from * scale + 1/2, which bounds that number. */
-static Value interpolate_smoothly(const Resizing *resizing, Value x, const Axis *axis, Value coordinate)
+static Value interpolate_smoothly(const Resizing *resizing, Value x, const ResizedAxis *axis,
+                                  Value coordinate)
 {
     Graph *graph = x->graph;
     Dim halves = dim_max(dim_add_int(dim_mul_int(axis->to, 2), -1), dim_const(graph, 1));
@@ -180,7 +181,7 @@ static Value interpolate_smoothly(const Resizing *resizing, Value x, const Axis 
 }
 
 /* Adds the positions that a crop leaves outside the source to `*outside`. */
-static Value resize_axis(const Resizing *resizing, Value x, const Axis *axis, Value *outside)
+static Value resize_axis(const Resizing *resizing, Value x, const ResizedAxis *axis, Value *outside)
 {
     if (axis->factor == 1 && resizing->coordinates != CROP)
         return x;
@@ -223,7 +224,7 @@ static Value resize(Node *node)
         require_shape(roi, DIMS(dim_const(graph, 2 * (int64_t)axes.count)), "roi");
     /* The last axis is the costly one to gather along, so it goes first, before the others have grown. */
     for (int i = axes.count - 1; i >= 0; i--) {
-        Axis axis = read_axis(node, (int)axes.items[i], i, axes.count);
+        ResizedAxis axis = read_axis(node, (int)axes.items[i], i, axes.count);
         x = resize_axis(&resizing, x, &axis, &outside);
     }
     if (outside)

@@ -14,11 +14,11 @@ typedef struct Sampler {
     Value (*combine)(Value, Value); /* the weighted taps */
 } Sampler;
 
-typedef struct Taps {
+typedef struct AxisTaps {
     int count;
     Value index[MAX_TAPS], weight[MAX_TAPS];
     Value inside[MAX_TAPS]; /* NULL unless there are zeros outside */
-} Taps;
+} AxisTaps;
 
 static Value bring_inside(const Sampler *sampler, Value position, Dim size)
 {
@@ -31,10 +31,10 @@ static Value bring_inside(const Sampler *sampler, Value position, Dim size)
     return ClampToAxis(Cast(position, I64), size);
 }
 
-static Taps axis_taps(const Sampler *sampler, Value coordinate, Dim size)
+static AxisTaps axis_taps(const Sampler *sampler, Value coordinate, Dim size)
 {
     int radius = interpolation_radius(sampler->mode);
-    Taps taps = {.count = sampler->mode == NEAREST ? 1 : 2 * radius};
+    AxisTaps taps = {.count = sampler->mode == NEAREST ? 1 : 2 * radius};
     for (int i = 0; i < taps.count; i++) {
         Value position = Round(coordinate), weight = Like(coordinate, 1);
         if (sampler->mode != NEAREST) {
@@ -50,7 +50,7 @@ static Taps axis_taps(const Sampler *sampler, Value coordinate, Dim size)
 
 /* The digits of `corner` choose one tap on each axis. A weight of 0 would not hide a pixel that is infinite.
  */
-static Value weighted_corner(Value pixels, Value image, Dims sizes, const Taps *taps, int corner)
+static Value weighted_corner(Value pixels, Value image, Dims sizes, const AxisTaps *taps, int corner)
 {
     Value index = image, weight = NULL, inside = NULL;
     for (int i = 0; i < sizes.count; corner /= taps[i++].count) {
@@ -71,7 +71,7 @@ static Value sample(const Sampler *sampler, Value image, const Value *coordinate
     if (sizes.count > MAX_SAMPLED_AXES)
         fail_as(x->graph->env, STATUS_UNSUPPORTED, "sampling along more than %d axes", MAX_SAMPLED_AXES);
     Value pixels = MergeAxes(MoveAxis(x, 1, rank_of(x) - 1), 0, rank_of(x) - 1);
-    Taps taps[MAX_SAMPLED_AXES];
+    AxisTaps taps[MAX_SAMPLED_AXES];
     int corners = 1;
     for (int i = 0; i < sizes.count; i++) {
         require(x->graph, pred_at_least(sizes.items[i], 1), "an empty image cannot be sampled");
@@ -212,10 +212,10 @@ static Value roi_align(Node *node)
 }
 
 /* Where each tap of each window lies along one axis before it is moved: [1, taps, positions]. */
-static Value resting_coordinates(const Window *window, Value x, int axis)
+static Value resting_coordinates(const SlidingWindow *window, Value x, int axis)
 {
     Graph *graph = x->graph;
-    Window unpadded = *window;
+    SlidingWindow unpadded = *window;
     unpadded.low = unpadded.high = dims_filled(graph, window->rank, 0);
     Dims shape = dims_filled(graph, rank_of(x), 1);
     for (int i = 0; i < window->rank; i++) {
@@ -235,7 +235,7 @@ static Value deform_conv(Node *node)
     Value x = float_operand(node), w = Widened(node->operands[1]), bias = node->operands[3],
           mask = node->operands[4];
     Dims image = spatial_dims(x);
-    Window window = window_over(node, spatial_dims(w), image);
+    SlidingWindow window = window_over(node, spatial_dims(w), image);
     Dims counts = window_counts(graph, &window, image);
     Dim batch = dim_of(x, 0), groups = dim_const(graph, int_attr_from(node, "offset_groups", 1));
     Dim taps = dim_product(graph->pool, window.taps), positions = dim_product(graph->pool, counts);

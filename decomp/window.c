@@ -7,10 +7,10 @@ Dims spatial_dims(Value x)
     return dims_between(x, FIRST_SPATIAL, rank_of(x));
 }
 
-Window window_as_written(const Node *node, Dims taps)
+SlidingWindow window_as_written(const Node *node, Dims taps)
 {
     int rank = taps.count;
-    Window window = {
+    SlidingWindow window = {
         .rank = rank,
         .padding = (Padding)attr_choice(node, "padding", CHOICES("explicit", "same_upper", "same_lower")),
         .taps = taps,
@@ -29,14 +29,14 @@ Window window_as_written(const Node *node, Dims taps)
     return window;
 }
 
-Dim window_span(const Window *window, int axis)
+Dim window_span(const SlidingWindow *window, int axis)
 {
     return dim_add_int(dim_mul(dim_add_int(window->taps.items[axis], -1), window->dilations.items[axis]), 1);
 }
 
 /* Pads so that there are ceil(size / stride) positions. Where the stride is longer than the window, the total
  * may be negative; it then comes off the end, which no window reaches. */
-static void pad_to_same(Graph *graph, Window *window, int axis, Dim size)
+static void pad_to_same(Graph *graph, SlidingWindow *window, int axis, Dim size)
 {
     Dim stride = window->strides.items[axis], span = window_span(window, axis);
     Dim last_start = dim_mul(dim_add_int(dim_ceildiv(size, stride), -1), stride);
@@ -48,36 +48,36 @@ static void pad_to_same(Graph *graph, Window *window, int axis, Dim size)
     window->high = dims_replace(graph, window->high, axis, dim_sub(total, low));
 }
 
-Window window_over(const Node *node, Dims taps, Dims image)
+SlidingWindow window_over(const Node *node, Dims taps, Dims image)
 {
     if (taps.count != image.count)
         fail(node->graph->env, "the window has %d axes, but the image has %d", taps.count, image.count);
-    Window window = window_as_written(node, taps);
+    SlidingWindow window = window_as_written(node, taps);
     if (window.padding != PADDING_EXPLICIT)
         for (int i = 0; i < window.rank; i++)
             pad_to_same(node->graph, &window, i, image.items[i]);
     return window;
 }
 
-static Dim padded_size(const Window *window, int axis, Dim size)
+static Dim padded_size(const SlidingWindow *window, int axis, Dim size)
 {
     return dim_add(size, dim_add(window->low.items[axis], window->high.items[axis]));
 }
 
-static Dim window_count(const Window *window, int axis, Dim size)
+static Dim window_count(const SlidingWindow *window, int axis, Dim size)
 {
     Dim slack = dim_sub(padded_size(window, axis, size), window_span(window, axis));
     return dim_add_int(dim_floordiv(slack, window->strides.items[axis]), 1);
 }
 
-Dims window_counts(Graph *graph, const Window *window, Dims image)
+Dims window_counts(Graph *graph, const SlidingWindow *window, Dims image)
 {
     for (int i = 0; i < window->rank; i++)
         image = dims_replace(graph, image, i, window_count(window, i, image.items[i]));
     return image;
 }
 
-Value window_patches(const Window *window, Value x, Value fill)
+Value window_patches(const SlidingWindow *window, Value x, Value fill)
 {
     Graph *graph = x->graph;
     for (int i = window->rank - 1; i >= 0; i--) {
@@ -92,7 +92,7 @@ Value window_patches(const Window *window, Value x, Value fill)
     return x;
 }
 
-Ints patch_axes(Graph *graph, const Window *window, int first)
+Ints patch_axes(Graph *graph, const SlidingWindow *window, int first)
 {
     int64_t *axes = NEW_ARRAY(builder_arena(graph), int64_t, window->rank);
     for (int i = 0; i < window->rank; i++)
@@ -100,7 +100,7 @@ Ints patch_axes(Graph *graph, const Window *window, int first)
     return (Ints){axes, window->rank};
 }
 
-Value window_columns(const Window *window, Value x, Value fill)
+Value window_columns(const SlidingWindow *window, Value x, Value fill)
 {
     Value patches = window_patches(window, x, fill);
     for (int i = 0; i < window->rank; i++)

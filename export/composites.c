@@ -6,25 +6,27 @@
 
 enum { MOST_ATTRS = 8, MOST_INPUTS = 5 };
 
-/* The ONNX node. It starts with the composite's operands and its listed attributes. */
-typedef struct Draft {
+/* The ONNX node that is being put together. It starts with the composite's operands and its listed
+ * attributes. */
+typedef struct PendingNode {
     const char *in[MOST_INPUTS];
     Attr attrs[MOST_ATTRS];
     int attr_count;
-} Draft;
+} PendingNode;
 
+/* The ONNX op `op` computes the composite `core` wherever `fits` holds. */
 typedef struct Equivalent {
     const char *core, *op;
     const char *const *attrs;       /* pairs of dimc's name and ONNX's */
     bool (*fits)(const Node *node); /* besides the element type */
-    void (*complete)(Writer *writer, const Node *node, Draft *draft);
+    void (*complete)(Writer *writer, const Node *node, PendingNode *pending);
     int opset;
     bool any_type; /* else for f32 and f16, which all runtimes have kernels for */
 } Equivalent;
 
-static void add_attr(Draft *draft, Attr attr)
+static void add_attr(PendingNode *pending, Attr attr)
 {
-    draft->attrs[draft->attr_count++] = attr;
+    pending->attrs[pending->attr_count++] = attr;
 }
 
 static bool attr_is(const Node *node, const char *name, const char *value)
@@ -39,13 +41,13 @@ static bool has_axes(const Node *node)
     return rank_of(node->results[0]) != rank_of(node->operands[0]);
 }
 
-static void squeeze(Writer *writer, const Node *node, Draft *draft)
+static void squeeze(Writer *writer, const Node *node, PendingNode *pending)
 {
-    draft->in[1] = emit_ints(writer, attr_ints(node, "axes"));
+    pending->in[1] = emit_ints(writer, attr_ints(node, "axes"));
 }
 
 /* dimc inserts the axes one after another, and ONNX counts them in the result. */
-static void unsqueeze(Writer *writer, const Node *node, Draft *draft)
+static void unsqueeze(Writer *writer, const Node *node, PendingNode *pending)
 {
     Ints axes = attr_ints(node, "axes");
     int64_t placed[MAX_RANK];
@@ -54,7 +56,7 @@ static void unsqueeze(Writer *writer, const Node *node, Draft *draft)
         for (int k = 0; k < i; k++)
             placed[k] += placed[k] >= placed[i];
     }
-    draft->in[1] = emit_ints(writer, (Ints){placed, axes.count});
+    pending->in[1] = emit_ints(writer, (Ints){placed, axes.count});
 }
 
 /* Norms. */
@@ -86,11 +88,11 @@ static bool fits_batch_norm(const Node *node)
     return running && has_all_operands(node) && attr_string(node, "data_format")[1] == 'C';
 }
 
-static void batch_norm(Writer *writer, const Node *node, Draft *draft)
+static void batch_norm(Writer *writer, const Node *node, PendingNode *pending)
 {
     static const int order[] = {0, 3, 4, 1, 2};
     for (int i = 0; i < COUNT(order); i++)
-        draft->in[i] = operand_name(writer, node, order[i]);
+        pending->in[i] = operand_name(writer, node, order[i]);
 }
 
 static bool fits_row_norm(const Node *node)
@@ -108,10 +110,10 @@ static bool fits_row_norm(const Node *node)
 
 /* Pointwise ops. */
 
-static void gelu(Writer *writer, const Node *node, Draft *draft)
+static void gelu(Writer *writer, const Node *node, PendingNode *pending)
 {
     (void)writer;
-    add_attr(draft, (Attr)A_STRING("approximate", attr_bool(node, "approximate") ? "tanh" : "none"));
+    add_attr(pending, (Attr)A_STRING("approximate", attr_bool(node, "approximate") ? "tanh" : "none"));
 }
 
 static bool has_scalar_bounds(const Node *node)
@@ -182,11 +184,11 @@ static bool fits_pool(const Node *node)
     return fits;
 }
 
-static void add_pads(Writer *writer, const Node *node, Draft *draft)
+static void add_pads(Writer *writer, const Node *node, PendingNode *pending)
 {
     int64_t *pads = NEW_ARRAY(writer->arena, int64_t, 2 * MAX_RANK);
     constant_pads(node, pads);
-    add_attr(draft, (Attr)A_INTS("pads", ((Ints){pads, 2 * (rank_of(node->operands[0]) - 2)})));
+    add_attr(pending, (Attr)A_INTS("pads", ((Ints){pads, 2 * (rank_of(node->operands[0]) - 2)})));
 }
 
 /* Indexing and sampling. */
@@ -206,11 +208,11 @@ static bool fits_grid_sample(const Node *node)
     return is_f32(node) && has_all_operands(node) && rank_of(node->operands[0]) == 4;
 }
 
-static void grid_sample(Writer *writer, const Node *node, Draft *draft)
+static void grid_sample(Writer *writer, const Node *node, PendingNode *pending)
 {
     static const char *const paddings[] = {"zeros", "border", "reflection"};
     (void)writer;
-    add_attr(draft,
+    add_attr(pending,
              (Attr)A_STRING("padding_mode",
                             paddings[attr_choice(node, "outside", CHOICES("zeros", "edge", "reflect"))]));
 }
@@ -218,13 +220,13 @@ static void grid_sample(Writer *writer, const Node *node, Draft *draft)
 static bool fits_resize(const Node *node)
 {
     Value scales = node->operands[1];
-    bool one_target = scales ? !attr_given(node, "sizes") && dtype_of(scales) == F32 && rank_of(scales) == 1
-                             : attr_given(node, "sizes");
-    return one_target && is_f32(node) && !node->operands[2] && !attr_is(node, "coordinates", "crop") &&
+    bool has_one_size = scales ? !attr_given(node, "sizes") && dtype_of(scales) == F32 && rank_of(scales) == 1
+                               : attr_given(node, "sizes");
+    return has_one_size && is_f32(node) && !node->operands[2] && !attr_is(node, "coordinates", "crop") &&
            !attr_is(node, "rounding", "by_scale");
 }
 
-static void resize(Writer *writer, const Node *node, Draft *draft)
+static void resize(Writer *writer, const Node *node, PendingNode *pending)
 {
     static const char *const transforms[] = {"half_pixel", "pytorch_half_pixel", "half_pixel_symmetric",
                                              "align_corners", "asymmetric"};
@@ -233,16 +235,16 @@ static void resize(Writer *writer, const Node *node, Draft *draft)
         node, "coordinates",
         CHOICES("half_pixel", "half_pixel_or_first", "half_pixel_symmetric", "align_corners", "asymmetric"));
     int rounding = attr_choice(node, "rounding", CHOICES("half_down", "half_up", "floor", "ceil"));
-    add_attr(draft, (Attr)A_STRING("coordinate_transformation_mode", transforms[transform]));
-    add_attr(draft, (Attr)A_STRING("nearest_mode", roundings[rounding]));
-    draft->in[2] = draft->in[1];
-    draft->in[1] = "";
+    add_attr(pending, (Attr)A_STRING("coordinate_transformation_mode", transforms[transform]));
+    add_attr(pending, (Attr)A_STRING("nearest_mode", roundings[rounding]));
+    pending->in[2] = pending->in[1];
+    pending->in[1] = "";
     if (!node->operands[1])
-        draft->in[3] = emit_dims(writer, attr_dims(node, "sizes"));
+        pending->in[3] = emit_dims(writer, attr_dims(node, "sizes"));
 }
 
 #define SAME(name) name, name
-#define STEPS SAME("strides"), SAME("dilations")
+#define STRIDING SAME("strides"), SAME("dilations")
 
 static const Equivalent equivalents[] = {
     {"identity", "Identity", .any_type = true},
@@ -291,8 +293,8 @@ static const Equivalent equivalents[] = {
     {"acosh", .op = "Acosh"},
     {"atanh", .op = "Atanh"},
     {"determinant", .op = "Det"},
-    {"convolution", "Conv", CHOICES(STEPS, "groups", "group"), fits_convolution, .complete = add_pads},
-    {"conv_transpose", "ConvTranspose", CHOICES(STEPS, "groups", "group", SAME("output_padding")),
+    {"convolution", "Conv", CHOICES(STRIDING, "groups", "group"), fits_convolution, .complete = add_pads},
+    {"conv_transpose", "ConvTranspose", CHOICES(STRIDING, "groups", "group", SAME("output_padding")),
      fits_conv_transpose, .complete = add_pads},
     {"max_pool", "MaxPool", CHOICES(SAME("strides"), "window", "kernel_shape"), fits_pool,
      .complete = add_pads},
@@ -331,22 +333,23 @@ bool onnx_has_composite(const Node *node)
 const char *emit_composite(Writer *writer, const Node *node)
 {
     const Equivalent *equivalent = equivalent_of(node);
-    Draft draft = {.attr_count = 0};
+    PendingNode pending = {.attr_count = 0};
     for (int i = 0; i < MOST_INPUTS; i++)
-        draft.in[i] = i < node->operand_count ? operand_name(writer, node, i) : "";
+        pending.in[i] = i < node->operand_count ? operand_name(writer, node, i) : "";
     for (const char *const *pair = equivalent->attrs; pair && pair[0]; pair += 2) {
         Attr attr = *node_attr(node, pair[0]);
         if (attr.kind == ATTR_DIM || attr.kind == ATTR_DIMS)
             attr = attr_convert(writer->arena, node->graph->pool, &attr,
                                 attr.kind == ATTR_DIM ? ATTR_INT : ATTR_INTS);
         attr.name = attr.kind == ATTR_INTS && !attr.ints.count ? NULL : pair[1];
-        add_attr(&draft, attr);
+        add_attr(&pending, attr);
     }
     if (equivalent->complete)
-        equivalent->complete(writer, node, &draft);
+        equivalent->complete(writer, node, &pending);
     int count = MOST_INPUTS;
-    while (!*draft.in[count - 1])
+    while (!*pending.in[count - 1])
         count--;
     need_opset(writer, equivalent->opset);
-    return emit(writer, equivalent->op, (Names){draft.in, count}, (Attrs){draft.attrs, draft.attr_count});
+    return emit(writer, equivalent->op, (OnnxNames){pending.in, count},
+                (Attrs){pending.attrs, pending.attr_count});
 }

@@ -12,7 +12,7 @@ typedef struct Origin {
 
 static const char *emit_dim(Writer *writer, Dim dim);
 
-static const char *emit_binary(Writer *writer, const char *op, const char *a, const char *b)
+static const char *emit_operation(Writer *writer, const char *op, const char *a, const char *b)
 {
     return emit(writer, op, NAMES(a, b), NO_ATTRS);
 }
@@ -25,19 +25,19 @@ static const char *emit_symbol(Writer *writer, Dim symbol)
     const char *size = emit(writer, "Shape", NAMES(writer->names[origin->value->id]),
                             ATTRS(A_INT("start", origin->axis), A_INT("end", origin->axis + 1)));
     if (!dim_is(origin->rest, 0))
-        size = emit_binary(writer, "Sub", size, emit_dim(writer, origin->rest));
+        size = emit_operation(writer, "Sub", size, emit_dim(writer, origin->rest));
     if (origin->coefficient != 1)
-        size = emit_binary(writer, "Div", size, emit_ints(writer, INTS(origin->coefficient)));
+        size = emit_operation(writer, "Div", size, emit_ints(writer, INTS(origin->coefficient)));
     return size;
 }
 
-/* ONNX's Div truncates, while its Mod rounds down. */
+/* ONNX's Div truncates, while its Mod has the sign of the divisor. So a // b is (a - a mod b) / b. */
 static const char *emit_floor_division(Writer *writer, Dim left, Dim right, const char *a, const char *b)
 {
     Facts *facts = writer->graph->facts;
     if (!facts_prove(facts, pred_at_least(left, 0)) || !facts_prove(facts, pred_at_least(right, 1)))
-        a = emit_binary(writer, "Sub", a, emit_binary(writer, "Mod", a, b));
-    return emit_binary(writer, "Div", a, b);
+        a = emit_operation(writer, "Sub", a, emit_operation(writer, "Mod", a, b));
+    return emit_operation(writer, "Div", a, b);
 }
 
 static const char *emit_expression(Writer *writer, Dim dim)
@@ -54,8 +54,8 @@ static const char *emit_expression(Writer *writer, Dim dim)
     if (op == DIM_FLOORDIV)
         return emit_floor_division(writer, left, right, a, b);
     if (op != DIM_BROADCAST)
-        return emit_binary(writer, ops[op], a, b);
-    const char *is_one = emit_binary(writer, "Equal", a, emit_ints(writer, INTS(1)));
+        return emit_operation(writer, ops[op], a, b);
+    const char *is_one = emit_operation(writer, "Equal", a, emit_ints(writer, INTS(1)));
     return emit(writer, "Where", NAMES(is_one, b, a), NO_ATTRS);
 }
 
@@ -91,7 +91,7 @@ static const char *emit_list(Writer *writer, Dims dims)
     for (int i = 0; i < dims.count; i++)
         parts[i] = emit_dim(writer, dims.items[i]);
     return dims.count == 1 ? parts[0]
-                           : emit(writer, "Concat", (Names){parts, dims.count}, ATTRS(A_INT("axis", 0)));
+                           : emit(writer, "Concat", (OnnxNames){parts, dims.count}, ATTRS(A_INT("axis", 0)));
 }
 
 static bool same_list(const void *stored, const void *wanted)

@@ -76,7 +76,7 @@ static bool has_plain_pads(const Node *old, Ints window)
 }
 
 /* Runtimes have convolutions and pools only for the narrower floats, and up to three spatial axes. */
-static bool has_window_kernels(Value x)
+static bool runtimes_have_windows(Value x)
 {
     return dtype_widened(dtype_of(x)) == F32 && rank_of(x) <= 5;
 }
@@ -118,19 +118,19 @@ static Value without_pads(const Node *old, Values operands, Attr own)
 Value lower_conv(const Node *old, Value x, Value w)
 {
     Ints input_dilations = attr_ints(old, "input_dilations");
-    if (has_window_kernels(x) && all_ones(input_dilations) && has_plain_pads(old, NO_INTS))
+    if (runtimes_have_windows(x) && all_ones(input_dilations) && has_plain_pads(old, NO_INTS))
         return NULL;
     for (int i = 0; i < input_dilations.count; i++)
         x = spread(x, Like(x, 0), 2 + i, input_dilations.items[i] - 1);
     x = padded(x, Like(x, 0), attr_dims(old, "low"), attr_dims(old, "high"));
-    return has_window_kernels(x) ? without_pads(old, VALUES(x, w), *node_attr(old, "groups"))
-                                 : conv_as_matmul(old, x, w);
+    return runtimes_have_windows(x) ? without_pads(old, VALUES(x, w), *node_attr(old, "groups"))
+                                    : conv_as_matmul(old, x, w);
 }
 
 Value lower_window(const Node *old, Value x)
 {
     bool sums = old->op->primitive == PRIM_WINDOW_SUM;
-    bool is_pool = has_window_kernels(x) && (!sums || all_ones(attr_ints(old, "dilations")));
+    bool is_pool = runtimes_have_windows(x) && (!sums || all_ones(attr_ints(old, "dilations")));
     Ints window = attr_ints(old, "window");
     if (is_pool && has_plain_pads(old, window))
         return NULL;

@@ -14,20 +14,20 @@ enum {
 };
 
 /* A node with its operands cast to the type that it is computed in. */
-typedef struct Call {
+typedef struct PrimitiveCall {
     Writer *writer;
     const Node *node;
     const char *op;
     DType dtype;
-    Names in;
-} Call;
+    OnnxNames in;
+} PrimitiveCall;
 
-static const char *plain(const Call *call)
+static const char *plain(const PrimitiveCall *call)
 {
     return emit(call->writer, call->op, call->in, NO_ATTRS);
 }
 
-static Attr axis_of(const Call *call)
+static Attr axis_of(const PrimitiveCall *call)
 {
     return (Attr)A_INT("axis", attr_int(call->node, "axis"));
 }
@@ -37,7 +37,7 @@ static const char *integer(Writer *writer, int64_t value)
     return emit_scalar(writer, I64, (Scalar){.i = value});
 }
 
-static const char *constant(const Call *call)
+static const char *constant(const PrimitiveCall *call)
 {
     Writer *writer = call->writer;
     Value value = call->node->results[0];
@@ -55,7 +55,7 @@ static const char *constant(const Call *call)
                      dtype_of(value));
 }
 
-static const char *iota(const Call *call)
+static const char *iota(const PrimitiveCall *call)
 {
     Writer *writer = call->writer;
     const char *start = integer(writer, 0), *step = integer(writer, 1);
@@ -63,7 +63,7 @@ static const char *iota(const Call *call)
     return emit(writer, "Range", NAMES(start, limit, step), NO_ATTRS);
 }
 
-static const char *cast(const Call *call)
+static const char *cast(const PrimitiveCall *call)
 {
     DType to = dtype_of(call->node->results[0]);
     bool reinterprets = call->node->op->primitive == PRIM_BITCAST && call->dtype != to &&
@@ -74,42 +74,42 @@ static const char *cast(const Call *call)
                 ATTRS(A_INT("to", onnx_type_code(to))));
 }
 
-static const char *logic(const Call *call)
+static const char *logic(const PrimitiveCall *call)
 {
     const char *op = call->dtype == BOOL ? call->op + strlen("Bitwise") : call->op;
     return emit(call->writer, op, call->in, NO_ATTRS);
 }
 
-static const char *shift(const Call *call)
+static const char *shift(const PrimitiveCall *call)
 {
     const char *direction = call->node->op->primitive == PRIM_SHIFT_LEFT ? "LEFT" : "RIGHT";
     return emit(call->writer, "BitShift", call->in, ATTRS(A_STRING("direction", direction)));
 }
 
-static const char *float_remainder(const Call *call)
+static const char *float_remainder(const PrimitiveCall *call)
 {
     return emit(call->writer, "Mod", call->in, ATTRS(A_INT("fmod", 1)));
 }
 
 /* The second operand is 1 by now. */
-static const char *arc_tangent(const Call *call)
+static const char *arc_tangent(const PrimitiveCall *call)
 {
     return emit(call->writer, "Atan", NAMES(call->in.items[0]), NO_ATTRS);
 }
 
-static const char *reduction(const Call *call)
+static const char *reduction(const PrimitiveCall *call)
 {
     const char *axes = emit_ints(call->writer, attr_ints(call->node, "axes"));
     return emit(call->writer, call->op, NAMES(call->in.items[0], axes),
                 ATTRS(A_BOOL("keepdims", attr_bool(call->node, "keepdim"))));
 }
 
-static const char *argmax(const Call *call)
+static const char *argmax(const PrimitiveCall *call)
 {
     return emit(call->writer, "ArgMax", call->in, ATTRS(axis_of(call), A_INT("keepdims", 0)));
 }
 
-static const char *argsort(const Call *call)
+static const char *argsort(const PrimitiveCall *call)
 {
     const char *all = emit_dims(call->writer, DIMS(dim_of(call->node->operands[0], axis_of(call).integer)));
     emit(call->writer, "TopK", NAMES(call->in.items[0], all),
@@ -117,24 +117,24 @@ static const char *argsort(const Call *call)
     return emit_second_output(call->writer);
 }
 
-static const char *cumsum(const Call *call)
+static const char *cumsum(const PrimitiveCall *call)
 {
     return emit(call->writer, "CumSum",
                 NAMES(call->in.items[0], integer(call->writer, axis_of(call).integer)), NO_ATTRS);
 }
 
-static const char *reshape(const Call *call)
+static const char *reshape(const PrimitiveCall *call)
 {
     return emit_reshape(call->writer, call->in.items[0], shape_of(call->node->results[0]));
 }
 
-static const char *expand(const Call *call)
+static const char *expand(const PrimitiveCall *call)
 {
     const char *shape = emit_dims(call->writer, shape_of(call->node->results[0]));
     return emit(call->writer, "Expand", NAMES(call->in.items[0], shape), NO_ATTRS);
 }
 
-static const char *transpose(const Call *call)
+static const char *transpose(const PrimitiveCall *call)
 {
     Ints perm = attr_ints(call->node, "perm");
     return emit(call->writer, "Transpose", call->in, ATTRS(A_INTS(perm.count ? "perm" : NULL, perm)));
@@ -157,7 +157,7 @@ static Dim unmistakable_end(Graph *graph, Dim end, Dim size)
 
 /* Going backwards, ONNX clamps otherwise than NumPy. So there the bounds are the window's own, with the end
  * counted from the axis's end, where it can lie before the first element. */
-static const char *slice(const Call *call)
+static const char *slice(const PrimitiveCall *call)
 {
     Writer *writer = call->writer;
     const Node *node = call->node;
@@ -183,10 +183,10 @@ static const char *slice(const Call *call)
     in[2] = emit_dims(writer, (Dims){ends, axes.count});
     in[3] = emit_ints(writer, axes);
     in[4] = emit_ints(writer, steps);
-    return emit(writer, "Slice", (Names){in, COUNT(in)}, NO_ATTRS);
+    return emit(writer, "Slice", (OnnxNames){in, COUNT(in)}, NO_ATTRS);
 }
 
-static const char *along_axis(const Call *call)
+static const char *along_axis(const PrimitiveCall *call)
 {
     return emit(call->writer, call->op, call->in, ATTRS(axis_of(call)));
 }
@@ -196,26 +196,26 @@ static Dims both_pads(const Node *node)
     return dims_join(node->graph, attr_dims(node, "low"), attr_dims(node, "high"));
 }
 
-static const char *pad(const Call *call)
+static const char *pad(const PrimitiveCall *call)
 {
     const char *pads = emit_dims(call->writer, both_pads(call->node));
     return emit(call->writer, "Pad", NAMES(call->in.items[0], pads, call->in.items[1]), NO_ATTRS);
 }
 
-static const char *gather_nd(const Call *call)
+static const char *gather_nd(const PrimitiveCall *call)
 {
     return emit(call->writer, "GatherND", call->in,
                 ATTRS(A_INT("batch_dims", attr_int(call->node, "batch_dims"))));
 }
 
-static const char *scatter_nd(const Call *call)
+static const char *scatter_nd(const PrimitiveCall *call)
 {
     return emit(call->writer, "ScatterND", call->in,
                 ATTRS(A_STRING("reduction", attr_string(call->node, "reduction"))));
 }
 
 /* The pads are constants by now. */
-static const char *windowed(const Call *call, Attr first, Attr second)
+static const char *windowed(const PrimitiveCall *call, Attr first, Attr second)
 {
     const Node *node = call->node;
     Attr pads = A_DIMS("pads", both_pads(node));
@@ -224,22 +224,22 @@ static const char *windowed(const Call *call, Attr first, Attr second)
                       attr_convert(call->writer->arena, node->graph->pool, &pads, ATTR_INTS)));
 }
 
-static Attr dilations_of(const Call *call)
+static Attr dilations_of(const PrimitiveCall *call)
 {
     return (Attr)A_INTS("dilations", attr_ints(call->node, "dilations"));
 }
 
-static const char *conv(const Call *call)
+static const char *conv(const PrimitiveCall *call)
 {
     return windowed(call, (Attr)A_INT("group", attr_int(call->node, "groups")), dilations_of(call));
 }
 
-static const char *window_max(const Call *call)
+static const char *window_max(const PrimitiveCall *call)
 {
     return windowed(call, (Attr)A_INTS("kernel_shape", attr_ints(call->node, "window")), dilations_of(call));
 }
 
-static const char *window_sum(const Call *call)
+static const char *window_sum(const PrimitiveCall *call)
 {
     Ints window = attr_ints(call->node, "window");
     Scalar count = {.f = 1};
@@ -250,13 +250,13 @@ static const char *window_sum(const Call *call)
     return emit(call->writer, "Mul", NAMES(mean, emit_scalar(call->writer, call->dtype, count)), NO_ATTRS);
 }
 
-static const char *nonzero(const Call *call)
+static const char *nonzero(const PrimitiveCall *call)
 {
     return emit(call->writer, "NonZero", NAMES(emit_cast(call->writer, call->in.items[0], call->dtype, BOOL)),
                 NO_ATTRS);
 }
 
-static const char *extent(const Call *call)
+static const char *extent(const PrimitiveCall *call)
 {
     Writer *writer = call->writer;
     const char *count = emit_cast(writer, call->in.items[0], call->dtype, I64);
@@ -266,14 +266,14 @@ static const char *extent(const Call *call)
     return emit(writer, "Expand", NAMES(emit_scalar(writer, BOOL, (Scalar){.u = 0}), shape), NO_ATTRS);
 }
 
-typedef struct Export {
+typedef struct OnnxForm {
     const char *op;
-    const char *(*emit)(const Call *call);
-    unsigned types; /* those that it is written in as they are */
-} Export;
+    const char *(*emit)(const PrimitiveCall *call);
+    unsigned types; /* a bit for each element type that needs no cast around the ONNX op */
+} OnnxForm;
 
 /* expm1, log1p and cumprod never get here, nor does an input. */
-static const Export exports[PRIM_COUNT] = {
+static const OnnxForm forms[PRIM_COUNT] = {
     [PRIM_CONST] = {NULL, constant, ALL},
     [PRIM_IOTA] = {NULL, iota, ALL},
     [PRIM_NEG] = {"Neg", plain, COMMON},
@@ -343,7 +343,7 @@ static DType computed_as(DType dtype, unsigned types)
     return dtype_size(dtype) < dtype_size(I32) ? I32 : I64;
 }
 
-static DType operand_type(const Call *call, int index)
+static DType operand_type(const PrimitiveCall *call, int index)
 {
     Primitive primitive = call->node->op->primitive;
     if (primitive == PRIM_WHERE && index == 0)
@@ -354,7 +354,7 @@ static DType operand_type(const Call *call, int index)
 
 bool onnx_has_primitive(Primitive primitive)
 {
-    return exports[primitive].emit;
+    return forms[primitive].emit;
 }
 
 const char *emit_primitive(Writer *writer, const Node *node)
@@ -362,14 +362,14 @@ const char *emit_primitive(Writer *writer, const Node *node)
     Primitive primitive = node->op->primitive;
     if (!onnx_has_primitive(primitive))
         fail_as(writer->graph->env, STATUS_UNSUPPORTED, "%s has no form in ONNX", node->op->name);
-    const Export *export = &exports[primitive];
+    const OnnxForm *form = &forms[primitive];
     DType result = dtype_of(node->results[0]);
     DType data = node->operand_count ? dtype_of(node->operands[primitive == PRIM_WHERE]) : result;
     const char **in = NEW_ARRAY(writer->arena, const char *, node->operand_count);
-    Call call = {writer, node, export->op, computed_as(data, export->types), {in, node->operand_count}};
+    PrimitiveCall call = {writer, node, form->op, computed_as(data, form->types), {in, node->operand_count}};
     for (int i = 0; i < node->operand_count; i++)
         in[i] = emit_cast(writer, operand_name(writer, node, i), dtype_of(node->operands[i]),
                           operand_type(&call, i));
-    const char *name = export->emit(&call);
+    const char *name = form->emit(&call);
     return result == data ? emit_cast(writer, name, call.dtype, result) : name;
 }

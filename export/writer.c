@@ -49,7 +49,7 @@ static AttributeProto *new_attribute(Arena *arena, const Attr *attr)
     return proto;
 }
 
-const char *emit(Writer *writer, const char *op, Names inputs, Attrs attrs)
+const char *emit(Writer *writer, const char *op, OnnxNames inputs, Attrs attrs)
 {
     Arena *arena = writer->arena;
     NodeProto *node = NEW(arena, NodeProto);

@@ -5,12 +5,13 @@
 #include "frontend/onnx/schema/proto.h"
 #include "ir/build/shorthands.h"
 
-typedef struct Names {
+typedef struct OnnxNames {
     const char *const *items;
     int count;
-} Names;
+} OnnxNames;
 
-#define NAMES(...) ((Names){(const char *const[]){__VA_ARGS__}, COUNT(((const char *const[]){__VA_ARGS__}))})
+#define NAMES(...)                                                                                           \
+    ((OnnxNames){(const char *const[]){__VA_ARGS__}, COUNT(((const char *const[]){__VA_ARGS__}))})
 
 typedef struct Writer {
     const Graph *graph;
@@ -40,7 +41,7 @@ static inline bool all_ones(Ints ints)
 /* Attributes are integers, floats, strings and lists of integers. */
 const char *claim_name(Writer *writer, const char *wanted); /* `wanted` itself if it is free */
 void need_opset(Writer *writer, int opset);
-const char *emit(Writer *writer, const char *op, Names inputs, Attrs attrs);
+const char *emit(Writer *writer, const char *op, OnnxNames inputs, Attrs attrs);
 const char *emit_second_output(Writer *writer); /* of the last node */
 void rename_last_output(Writer *writer, const char *name);
 const char *emit_cast(Writer *writer, const char *x, DType from, DType to);

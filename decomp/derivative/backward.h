@@ -4,17 +4,17 @@
 
 #include "decomp/idioms.h"
 
-/* One step backwards through y = op(a, b, ...), where g is the gradient of y. */
-typedef struct Step {
+/* The way backwards through one node y = op(a, b, ...), where g is the gradient of y. */
+typedef struct Backward {
     const Node *node;
     Graph *graph;
     Value a, b, y, g;
     int operand; /* whose gradient is wanted */
     Dim offset;  /* in a concat: where that operand starts */
-} Step;
+} Backward;
 
 /* Gives the operand's gradient, or NULL for zero. That of a pointwise op may have y's shape; it is summed
  * down afterwards. */
-typedef Value DerivativeRule(const Step *step);
+typedef Value DerivativeRule(const Backward *back);
 
 #endif

@@ -6,17 +6,17 @@
 #include "decomp/derivative/products.h"
 #include "decomp/derivative/reductions.h"
 
-typedef struct Entry {
+typedef struct Derivative {
     Differentiability kind;
     DerivativeRule *rule;
-} Entry;
+} Derivative;
 
 /* clang-format off */
 #define RULE(rule) {DERIVATIVE_BY_RULE, rule}
 #define ZERO       {DERIVATIVE_ZERO, NULL}
 /* clang-format on */
 
-static const Entry table[PRIM_COUNT] = {
+static const Derivative table[PRIM_COUNT] = {
     [PRIM_INPUT] = ZERO,
     [PRIM_CONST] = ZERO,
     [PRIM_IOTA] = ZERO,
@@ -89,19 +89,19 @@ Differentiability differentiability(Primitive primitive)
 void derive(const Node *node, Value gradient, const bool *wanted, Value *operand_gradients)
 {
     Primitive primitive = node->op->primitive;
-    Step step = {.node = node, .graph = node->graph, .y = node->results[0], .g = gradient};
-    step.a = node->operands[0];
-    step.b = node->operand_count > 1 ? node->operands[1] : NULL;
-    step.offset = dim_const(node->graph, 0);
-    for (; step.operand < node->operand_count; step.operand++) {
-        Value operand = node->operands[step.operand];
-        Value g = wanted[step.operand] ? table[primitive].rule(&step) : NULL;
+    Backward back = {.node = node, .graph = node->graph, .y = node->results[0], .g = gradient};
+    back.a = node->operands[0];
+    back.b = node->operand_count > 1 ? node->operands[1] : NULL;
+    back.offset = dim_const(node->graph, 0);
+    for (; back.operand < node->operand_count; back.operand++) {
+        Value operand = node->operands[back.operand];
+        Value g = wanted[back.operand] ? table[primitive].rule(&back) : NULL;
         if (g) {
-            operand_gradients[step.operand] = primitive_is_pointwise(primitive)
+            operand_gradients[back.operand] = primitive_is_pointwise(primitive)
                                                   ? sum_to_shape(g, shape_of(operand))
                                                   : Reshape(g, shape_of(operand));
         }
         if (primitive == PRIM_CONCAT)
-            step.offset = dim_add(step.offset, dim_of(operand, attr_int(node, "axis")));
+            back.offset = dim_add(back.offset, dim_of(operand, attr_int(node, "axis")));
     }
 }

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-/* The axis has `size` elements or, where size is 1, any number. Viewed as [n // max(size, 1), size], its
- * first part is what a broadcast added in either case. */
+/* Undoes a broadcast from `size` to n, where only the run decides whether size is n or 1. The axis is viewed
+ * as [n // max(size, 1), size], which is [1, n] or [n, 1], and the first of the two is summed. */
 static Value sum_undecided_axis(Value g, int axis, Dim size)
 {
     Dim copies = dim_floordiv(dim_of(g, axis), dim_max(size, dim_like(size, 1)));
@@ -35,128 +35,129 @@ Value sum_to_shape(Value g, Dims shape)
     return Reshape(g, shape);
 }
 
-Value derive_neg(const Step *s)
+Value derive_neg(const Backward *back)
 {
-    return Neg(s->g);
+    return Neg(back->g);
 }
 
-Value derive_abs(const Step *s)
+Value derive_abs(const Backward *back)
 {
-    Value zero = Like(s->a, 0);
-    return Where(Less(s->a, zero), Neg(s->g), OrZero(Less(zero, s->a), s->g));
+    Value zero = Like(back->a, 0);
+    return Where(Less(back->a, zero), Neg(back->g), OrZero(Less(zero, back->a), back->g));
 }
 
-Value derive_exp(const Step *s)
+Value derive_exp(const Backward *back)
 {
-    return Mul(s->g, s->y);
+    return Mul(back->g, back->y);
 }
 
 /* y + 1 would cancel where a is far below 0. */
-Value derive_expm1(const Step *s)
+Value derive_expm1(const Backward *back)
 {
-    return Mul(s->g, Exp(s->a));
+    return Mul(back->g, Exp(back->a));
 }
 
-Value derive_log(const Step *s)
+Value derive_log(const Backward *back)
 {
-    return Div(s->g, s->a);
+    return Div(back->g, back->a);
 }
 
-Value derive_log1p(const Step *s)
+Value derive_log1p(const Backward *back)
 {
-    return Div(s->g, Plus(s->a, 1));
+    return Div(back->g, Plus(back->a, 1));
 }
 
-Value derive_sqrt(const Step *s)
+Value derive_sqrt(const Backward *back)
 {
-    return Div(s->g, Add(s->y, s->y));
+    return Div(back->g, Add(back->y, back->y));
 }
 
-Value derive_tanh(const Step *s)
+Value derive_tanh(const Backward *back)
 {
-    return Mul(s->g, OneMinus(Square(s->y)));
+    return Mul(back->g, OneMinus(Square(back->y)));
 }
 
-Value derive_sigmoid(const Step *s)
+Value derive_sigmoid(const Backward *back)
 {
-    return Mul(s->g, Mul(s->y, OneMinus(s->y)));
+    return Mul(back->g, Mul(back->y, OneMinus(back->y)));
 }
 
-Value derive_erf(const Step *s)
+Value derive_erf(const Backward *back)
 {
-    return Mul(s->g, Times(Exp(Neg(Square(s->a))), M_2_SQRTPI));
+    return Mul(back->g, Times(Exp(Neg(Square(back->a))), M_2_SQRTPI));
 }
 
-Value derive_sin(const Step *s)
+Value derive_sin(const Backward *back)
 {
-    return Mul(s->g, Cos(s->a));
+    return Mul(back->g, Cos(back->a));
 }
 
-Value derive_cos(const Step *s)
+Value derive_cos(const Backward *back)
 {
-    return Neg(Mul(s->g, Sin(s->a)));
+    return Neg(Mul(back->g, Sin(back->a)));
 }
 
-Value derive_cast(const Step *s)
+Value derive_cast(const Backward *back)
 {
-    return Cast(s->g, dtype_of(s->a));
+    return Cast(back->g, dtype_of(back->a));
 }
 
-Value derive_add(const Step *s)
+Value derive_add(const Backward *back)
 {
-    return s->g;
+    return back->g;
 }
 
 /* Summing first leaves fewer elements to negate. */
-Value derive_sub(const Step *s)
+Value derive_sub(const Backward *back)
 {
-    return s->operand == 0 ? s->g : Neg(sum_to_shape(s->g, shape_of(s->b)));
+    return back->operand == 0 ? back->g : Neg(sum_to_shape(back->g, shape_of(back->b)));
 }
 
-/* A square takes its whole gradient in one term. */
-Value derive_mul(const Step *s)
+/* A square takes its whole gradient at once, as 2 g a. */
+Value derive_mul(const Backward *back)
 {
-    if (s->a == s->b)
-        return s->operand == 0 ? Mul(Add(s->g, s->g), s->a) : NULL;
-    return Mul(s->g, s->operand == 0 ? s->b : s->a);
+    if (back->a == back->b)
+        return back->operand == 0 ? Mul(Add(back->g, back->g), back->a) : NULL;
+    return Mul(back->g, back->operand == 0 ? back->b : back->a);
 }
 
-Value derive_div(const Step *s)
+Value derive_div(const Backward *back)
 {
-    if (s->operand == 0)
-        return Div(s->g, s->b);
-    return Neg(Div(sum_to_shape(Mul(s->g, s->y), shape_of(s->b)), s->b));
+    if (back->operand == 0)
+        return Div(back->g, back->b);
+    return Neg(Div(sum_to_shape(Mul(back->g, back->y), shape_of(back->b)), back->b));
 }
 
 /* y = a - q*b for a whole number q. */
-Value derive_rem(const Step *s)
+Value derive_rem(const Backward *back)
 {
-    return s->operand == 0 ? s->g : Mul(s->g, Round(Div(Sub(s->y, s->a), s->b)));
+    return back->operand == 0 ? back->g : Mul(back->g, Round(Div(Sub(back->y, back->a), back->b)));
 }
 
 /* b * a^(b - 1) and y * log(a). Both take their limit, 0, where they would be 0 times infinity. */
-Value derive_pow(const Step *s)
+Value derive_pow(const Backward *back)
 {
-    if (s->operand == 1)
-        return Mul(s->g, Mul(s->y, Log(WithoutZeros(s->a))));
-    return Mul(s->g, Mul(s->b, Pow(s->a, Sub(WithoutZeros(s->b), Like(s->b, 1)))));
+    if (back->operand == 1)
+        return Mul(back->g, Mul(back->y, Log(WithoutZeros(back->a))));
+    return Mul(back->g, Mul(back->b, Pow(back->a, Sub(WithoutZeros(back->b), Like(back->b, 1)))));
 }
 
 /* A tie goes to b, so relu(x) = maximum(x, 0) has the slope 0 at 0. */
-Value derive_extremum(const Step *s)
+Value derive_extremum(const Backward *back)
 {
-    Value a_wins = s->node->op->primitive == PRIM_MAXIMUM ? Less(s->b, s->a) : Less(s->a, s->b);
-    return s->operand == 0 ? OrZero(a_wins, s->g) : Where(a_wins, Like(s->g, 0), s->g);
+    Value a_wins =
+        back->node->op->primitive == PRIM_MAXIMUM ? Less(back->b, back->a) : Less(back->a, back->b);
+    return back->operand == 0 ? OrZero(a_wins, back->g) : Where(a_wins, Like(back->g, 0), back->g);
 }
 
-Value derive_atan2(const Step *s)
+Value derive_atan2(const Backward *back)
 {
-    Value a = Widened(s->a), b = Widened(s->b);
-    Value slope = Div(s->operand == 0 ? b : Neg(a), Add(Square(a), Square(b)));
-    return Mul(s->g, Cast(slope, dtype_of(s->g)));
+    Value a = Widened(back->a), b = Widened(back->b);
+    Value slope = Div(back->operand == 0 ? b : Neg(a), Add(Square(a), Square(b)));
+    return Mul(back->g, Cast(slope, dtype_of(back->g)));
 }
 
-Value derive_where(const Step *s)
+Value derive_where(const Backward *back)
 {
-    return s->operand == 1 ? OrZero(s->a, s->g) : Where(s->a, Like(s->g, 0), s->g);
+    return back->operand == 1 ? OrZero(back->a, back->g) : Where(back->a, Like(back->g, 0), back->g);
 }

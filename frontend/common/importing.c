@@ -12,10 +12,10 @@ Graph *import_begin(Context *context, const ModelFile *file, const LoadOptions *
     return graph_begin(context, "main", NULL);
 }
 
-const char *import_attempt(Graph *graph, void (*step)(void *argument), void *argument)
+const char *import_attempt(Graph *graph, void (*action)(void *argument), void *argument)
 {
     Env *env = graph->env;
-    if (protect(env, step, argument))
+    if (protect(env, action, argument))
         return NULL;
     if (env->error.status != STATUS_UNSUPPORTED)
         fail_raise(env);

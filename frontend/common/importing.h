@@ -1,4 +1,4 @@
-/* What the walks over ONNX models and Paddle programs share. A step that dimc cannot take is noted and the
+/* What the walks over ONNX models and Paddle programs share. An op or a type that dimc lacks is noted and the
  * walk goes on, so that one message can list all that is lacking. */
 #ifndef DIMC_FRONTEND_IMPORT_IMPORTING_H
 #define DIMC_FRONTEND_IMPORT_IMPORTING_H
@@ -8,8 +8,8 @@
 /* The graph of a format with one function a file, as from `graph_begin`. The Env's site becomes the file. */
 Graph *import_begin(Context *context, const ModelFile *file, const LoadOptions *options);
 
-/* Runs `step`. If it fails as unsupported, gives the message; any other failure is passed on. */
-const char *import_attempt(Graph *graph, void (*step)(void *argument), void *argument);
+/* Runs `action`. If it fails as unsupported, gives the message; any other failure is passed on. */
+const char *import_attempt(Graph *graph, void (*action)(void *argument), void *argument);
 
 /* The op at the Env's site is valid, but dimc lacks this use of it. The text follows the op's name:
  * "with a dynamic axis". */

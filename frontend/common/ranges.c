@@ -37,7 +37,7 @@ static Dim float_range_count(Value start, Value limit, Value step, DType quotien
     return SizeFrom(Maximum(count, Like(count, 0)));
 }
 
-Value Range(Value start, Value limit, Value step, DType quotient)
+Value Arange(Value start, Value limit, Value step, DType quotient)
 {
     DType dtype = dtype_of(start);
     if (!dtype_is_float(dtype))

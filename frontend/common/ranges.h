@@ -7,7 +7,7 @@
 /* The bounds are scalars, and may be known only in the run. */
 Value Progression(Value start, Value step, Dim count); /* start, start + step, ... */
 /* The progression that stops before `limit`. Floats divide the distance by the step in `quotient`. */
-Value Range(Value start, Value limit, Value step, DType quotient);
+Value Arange(Value start, Value limit, Value step, DType quotient);
 Value SliceInRun(Value x, int axis, Value start, Value end, Value step); /* as NumPy, on i64 bounds */
 
 #endif

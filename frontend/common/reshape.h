@@ -1,4 +1,4 @@
-/* Reshaping to a target that a model computes, in which -1 and 0 are no plain sizes. */
+/* Reshaping to a shape that a model computes, in which -1 and 0 are no plain sizes. */
 #ifndef DIMC_FRONTEND_COMMON_RESHAPE_H
 #define DIMC_FRONTEND_COMMON_RESHAPE_H
 

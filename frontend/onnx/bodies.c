@@ -34,15 +34,15 @@ static Scope inner_scope(const OnnxNode *node, Arena *arena, const ProtobufCMess
     return scope;
 }
 
-void onnx_run_body(const OnnxNode *node, const GraphProto *body, int64_t step, const Item *inputs,
+void onnx_run_body(const OnnxNode *node, const GraphProto *body, int64_t iteration, const Item *inputs,
                    Item *outputs)
 {
     Site site = node->env->site;
     Scratch scratch;
     Scope scope = inner_scope(node, scratch_begin(node->env, &scratch), &body->base,
                               body->n_node + body->n_initializer);
-    if (step >= 0)
-        scope_extend_prefix(&scope, node, arena_format(scope.arena, "%lld/", (long long)step));
+    if (iteration >= 0)
+        scope_extend_prefix(&scope, node, arena_format(scope.arena, "%lld/", (long long)iteration));
     for (size_t i = 0; i < body->n_input; i++)
         scope_define(&scope, body->input[i]->name, inputs[i]);
     onnx_import_weights(&scope, body);

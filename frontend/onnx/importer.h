@@ -27,7 +27,7 @@ typedef struct Importer {
     const ModelFile *file;
     const LoadOptions *options;
     Map ops, functions;
-    Map tensors;    /* TensorProto to Value, so that the steps of a loop share their constants */
+    Map tensors;    /* TensorProto to Value, so that the iterations of a loop share their constants */
     Map data_files; /* location to the DataFile of external.c */
     VEC(Blob *) blobs;
     int64_t expanded_nodes;

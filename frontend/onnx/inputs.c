@@ -6,13 +6,13 @@
 
 #include <string.h>
 
-typedef struct Inputs {
+typedef struct InputSymbols {
     Importer *importer;
     Map taken; /* the names of symbols that the model uses */
     Map bound; /* the symbols that the inputs' sizes give */
     Map dims;  /* the text of a dim, to what it became */
     int fresh_count;
-} Inputs;
+} InputSymbols;
 
 typedef struct Parse {
     Context *context;
@@ -48,32 +48,32 @@ static Dim as_expression(Importer *importer, const char *text)
 
 static void take_symbol(void *user, Dim symbol)
 {
-    Inputs *inputs = user;
-    map_put_string(inputs->importer->arena, &inputs->taken, dim_symbol_name(symbol), symbol);
+    InputSymbols *symbols = user;
+    map_put_string(symbols->importer->arena, &symbols->taken, dim_symbol_name(symbol), symbol);
 }
 
-static Dim fresh_symbol(Inputs *inputs)
+static Dim fresh_symbol(InputSymbols *symbols)
 {
     const char *name;
     do
-        name = arena_format(inputs->importer->arena, "d%d", inputs->fresh_count++);
-    while (map_get_string(&inputs->taken, name));
-    return dim_symbol(inputs->importer->graph->pool, name);
+        name = arena_format(symbols->importer->arena, "d%d", symbols->fresh_count++);
+    while (map_get_string(&symbols->taken, name));
+    return dim_symbol(symbols->importer->graph->pool, name);
 }
 
 /* The first pass: names become symbols, which are bound since they stand alone. */
-static void note_dim(Inputs *inputs, const char *text)
+static void note_dim(InputSymbols *symbols, const char *text)
 {
-    Importer *importer = inputs->importer;
-    if (is_anonymous(text) || map_get_string(&inputs->dims, text))
+    Importer *importer = symbols->importer;
+    if (is_anonymous(text) || map_get_string(&symbols->dims, text))
         return;
     Dim dim = as_expression(importer, text);
     if (!dim)
         dim = dim_symbol(importer->graph->pool, respell_symbol(importer->arena, text));
     if (dim_symbol_name(dim))
-        map_put(importer->arena, &inputs->bound, dim, dim);
-    dim_visit_symbols(dim, take_symbol, inputs);
-    map_put_string(importer->arena, &inputs->dims, text, dim);
+        map_put(importer->arena, &symbols->bound, dim, dim);
+    dim_visit_symbols(dim, take_symbol, symbols);
+    map_put_string(importer->arena, &symbols->dims, text, dim);
 }
 
 typedef struct Unknown {
@@ -100,36 +100,36 @@ int onnx_unknown_symbols(Dim dim, const Map *known, Dim *symbol)
 }
 
 /* An expression stays if the sizes give all its symbols, or all but one in which it is linear. */
-static Dim input_dim(Inputs *inputs, const Onnx__Dimension *proto)
+static Dim input_dim(InputSymbols *symbols, const Onnx__Dimension *proto)
 {
-    Importer *importer = inputs->importer;
+    Importer *importer = symbols->importer;
     if (proto->has_dim_value && proto->dim_value >= 0)
         return dim_const(importer->graph, proto->dim_value);
     if (is_anonymous(proto->dim_param))
-        return fresh_symbol(inputs);
-    Dim dim = map_get_string(&inputs->dims, proto->dim_param), symbol, rest;
-    int unbound = onnx_unknown_symbols(dim, &inputs->bound, &symbol);
+        return fresh_symbol(symbols);
+    Dim dim = map_get_string(&symbols->dims, proto->dim_param), symbol, rest;
+    int unbound = onnx_unknown_symbols(dim, &symbols->bound, &symbol);
     if (!unbound)
         return dim;
     int64_t coefficient;
     if (unbound > 1 || !dim_linear_in(dim, symbol, &coefficient, &rest)) {
-        dim = symbol = fresh_symbol(inputs);
-        map_put_string(importer->arena, &inputs->dims, proto->dim_param, dim);
+        dim = symbol = fresh_symbol(symbols);
+        map_put_string(importer->arena, &symbols->dims, proto->dim_param, dim);
     }
-    map_put(importer->arena, &inputs->bound, symbol, dim);
+    map_put(importer->arena, &symbols->bound, symbol, dim);
     return dim;
 }
 
 typedef struct Input {
-    Inputs *inputs;
+    InputSymbols *symbols;
     const ValueInfoProto *proto;
     bool retyped;
     Value value;
 } Input;
 
-static Type declared_type(Inputs *inputs, const ValueInfoProto *input)
+static Type declared_type(InputSymbols *symbols, const ValueInfoProto *input)
 {
-    Env *env = inputs->importer->env;
+    Env *env = symbols->importer->env;
     if (!input->type)
         fail(env, "the input '%s' has no type", input->name);
     if (!input->type->tensor_type)
@@ -140,17 +140,17 @@ static Type declared_type(Inputs *inputs, const ValueInfoProto *input)
         fail_as(env, STATUS_UNSUPPORTED, "the input '%s' of unknown rank (give its type with --input)",
                 input->name);
     check_rank(env, shape->n_dim);
-    Dim *dims = NEW_ARRAY(inputs->importer->arena, Dim, shape->n_dim);
+    Dim *dims = NEW_ARRAY(symbols->importer->arena, Dim, shape->n_dim);
     for (size_t i = 0; i < shape->n_dim; i++)
-        dims[i] = input_dim(inputs, shape->dim[i]);
+        dims[i] = input_dim(symbols, shape->dim[i]);
     return (Type){dtype, (int)shape->n_dim, dims};
 }
 
 static void add_input(void *argument)
 {
     Input *input = argument;
-    Importer *importer = input->inputs->importer;
-    Type type = input->retyped ? (Type){F32, 0, NULL} : declared_type(input->inputs, input->proto);
+    Importer *importer = input->symbols->importer;
+    Type type = input->retyped ? (Type){F32, 0, NULL} : declared_type(input->symbols, input->proto);
     input->value = load_input(importer->graph, importer->options, input->proto->name, type);
 }
 
@@ -160,17 +160,17 @@ void onnx_import_inputs(Scope *scope, const GraphProto *proto)
     Importer *importer = scope->importer;
     Graph *graph = importer->graph;
     Site whole_file = importer->env->site;
-    Inputs inputs = {.importer = importer};
+    InputSymbols symbols = {.importer = importer};
     Map weights = onnx_weight_names(importer->arena, proto);
     VEC(Input) list = {0};
     for (size_t i = 0; i < proto->n_input; i++) {
-        Input input = {&inputs, proto->input[i],
+        Input input = {&symbols, proto->input[i],
                        load_input_type(importer->options, proto->input[i]->name) != NULL, NULL};
         if (!input.retyped && map_get_string(&weights, input.proto->name))
             continue;
         const Onnx__Shape *shape = input.retyped ? NULL : onnx_declared_shape(input.proto);
         for (size_t k = 0; shape && k < shape->n_dim; k++)
-            note_dim(&inputs, shape->dim[k]->dim_param);
+            note_dim(&symbols, shape->dim[k]->dim_param);
         PUSH(importer->arena, &list, input);
     }
     for (Input *input = list.items; input && input < list.items + list.count; input++) {

@@ -63,7 +63,8 @@ static void solve_for_symbol(Importer *importer, Dim written, Dim size)
     map_put(importer->arena, sizes, symbol, dim_floordiv_int(multiple, coefficient));
 }
 
-/* Looks at the dims that are a symbol alone, or else at the expressions. */
+/* Matches the declared dims of these values with the inferred ones. With `alone` it takes the dims that are
+ * just a symbol, and otherwise the expressions. */
 static void find_symbols(const Scope *scope, ValueInfoProto *const *infos, size_t count, bool alone)
 {
     for (size_t i = 0; i < count; i++) {

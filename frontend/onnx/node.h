@@ -13,8 +13,8 @@ typedef struct OnnxOp {
     Value (*map)(OnnxNode *node);     /* gives the only output */
     void (*map_many)(OnnxNode *node); /* calls `onnx_set_output` for each output that is wanted */
     /* For a function that serves several ops. */
-    const char *core; /* an op of dimc */
-    int variant;
+    const char *core;           /* the name of the op of dimc that it builds */
+    int variant;                /* any other number, such as a Primitive */
     int since;                  /* if not 0, older opsets have another form of the op, which is unsupported */
     const char *const *ignored; /* attributes that may stay unread, as CHOICES(...) */
 } OnnxOp;

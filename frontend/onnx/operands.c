@@ -98,11 +98,11 @@ Dims onnx_sizes(const OnnxNode *node, Value sizes)
     return dims;
 }
 
-Value onnx_broadcast_onto(Value x, Value target)
+Value onnx_broadcast_onto(Value x, Value like)
 {
-    int skipped = rank_of(target) - rank_of(x);
+    int skipped = rank_of(like) - rank_of(x);
     bool plain = skipped >= 0;
     for (int i = 0; plain && i < rank_of(x); i++)
-        plain = dim_is(dim_of(x, i), 1) || dim_of(x, i) == dim_of(target, skipped + i);
-    return plain ? x : Expand(x, shape_of(target));
+        plain = dim_is(dim_of(x, i), 1) || dim_of(x, i) == dim_of(like, skipped + i);
+    return plain ? x : Expand(x, shape_of(like));
 }

@@ -23,8 +23,8 @@ Ints onnx_setting(const OnnxNode *node, const char *name, int input);
 /* The elements of an integer tensor as dims. Those that only a run gives become data-dependent symbols. */
 Dims onnx_sizes(const OnnxNode *node, Value sizes); /* each must be 0 or more */
 
-/* Requires that x broadcasts to the shape of `target`. It is expanded only where that needs a constraint. */
-Value onnx_broadcast_onto(Value x, Value target);
+/* Requires that x broadcasts to the shape of `like`. It is expanded only where that needs a constraint. */
+Value onnx_broadcast_onto(Value x, Value like);
 
 /* A mapping for the table: the op `core` on the node's inputs, with no attributes. */
 Value onnx_map_directly(OnnxNode *node);

@@ -15,13 +15,13 @@ typedef struct Locals {
     Map names;
 } Locals;
 
-typedef struct Search {
+typedef struct NeedSearch {
     Arena *arena;
     const Map *producers;
     Vertex *vertex;
-} Search;
+} NeedSearch;
 
-static void add_need(const Search *search, const Locals *locals, const char *name)
+static void add_need(const NeedSearch *search, const Locals *locals, const char *name)
 {
     Vertex *producer = map_get_string(search->producers, name);
     if (!producer || producer->reached)
@@ -44,7 +44,7 @@ static Map names_defined_in(Arena *arena, const GraphProto *body)
 }
 
 /* A body may use any name around it. Decoding has limited the depth. */
-static void add_needs(const Search *search, const Locals *locals, const NodeProto *node)
+static void add_needs(const NeedSearch *search, const Locals *locals, const NodeProto *node)
 {
     for (size_t i = 0; i < node->n_input; i++)
         add_need(search, locals, node->input[i]);
@@ -84,7 +84,7 @@ const NodeProto **onnx_sorted_nodes(Arena *arena, NodeProto *const *nodes, size_
         Vertex *next = top ? top->needs.items[top->next_need++] : &vertices[root++];
         if (!next->reached) {
             next->reached = true;
-            add_needs(&(Search){work, &producers, next}, NULL, next->node);
+            add_needs(&(NeedSearch){work, &producers, next}, NULL, next->node);
             stack[depth++] = next;
         }
     }

@@ -58,12 +58,12 @@ const char *onnx_first_output(const NodeProto *node)
     return "";
 }
 
-/* "OUTPUT/" and `step` after the outer prefix. Only the end of a very long one is kept. */
-void scope_extend_prefix(Scope *scope, const OnnxNode *node, const char *step)
+/* "OUTPUT/" and `suffix` after the outer prefix. Only the end of a very long one is kept. */
+void scope_extend_prefix(Scope *scope, const OnnxNode *node, const char *suffix)
 {
     enum { LONGEST_PREFIX = 240 };
     const char *prefix =
-        arena_format(scope->arena, "%s%s/%s", scope->prefix, onnx_first_output(node->proto), step);
+        arena_format(scope->arena, "%s%s/%s", scope->prefix, onnx_first_output(node->proto), suffix);
     size_t length = strlen(prefix);
     scope->prefix = prefix + (length > LONGEST_PREFIX ? length - LONGEST_PREFIX : 0);
 }

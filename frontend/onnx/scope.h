@@ -4,13 +4,13 @@
 
 #include "frontend/onnx/node.h"
 
-/* The names of one graph, or of one use of a body or a function. */
+/* The names that are visible in one graph, or in one use of a body or a function. */
 typedef struct Scope {
     Importer *importer;
     Arena *arena;
     const struct Scope *outer; /* whose names it sees too */
     Map items;
-    const char *prefix; /* tells the values of this use from those of others */
+    const char *prefix; /* of its values' names in dimc: "y/2/" in iteration 2 of the loop that gives y */
     int depth;
     OpsetProto *const *opsets;
     size_t opset_count;
@@ -23,7 +23,7 @@ void scope_define(Scope *scope, const char *name, Item item);
 void scope_define_source(Scope *scope, const char *name, Item item);
 Item scope_look_up(const Scope *scope, const char *name);
 void scope_set_site(const Scope *scope, const char *node, const char *op, const char *value);
-void scope_extend_prefix(Scope *scope, const OnnxNode *node, const char *step);
+void scope_extend_prefix(Scope *scope, const OnnxNode *node, const char *suffix);
 const char *onnx_first_output(const NodeProto *node); /* or "" */
 
 #endif

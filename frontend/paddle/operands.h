@@ -12,7 +12,7 @@ Values paddle_list(const PaddleNode *node, int index);    /* not empty */
 void paddle_set_output(PaddleNode *node, int index, Value value);
 Value paddle_set_outputs(PaddleNode *node, Values values); /* returns NULL */
 Value paddle_set_list(PaddleNode *node, Values list);      /* as the first output; returns NULL */
-/* From now on the two are one variable, with the value that the output has. */
+/* For an op that works in place: later uses of the input get the output's value. */
 void paddle_write_back(PaddleNode *node, int output, int input);
 DType paddle_output_dtype(const PaddleNode *node);
 /* The first input in that type. Paddle converts integers for a real function, and bools for a sum. */

@@ -16,44 +16,44 @@ const char *paddle_weights_path(Arena *arena, const char *program)
     return !file_exists(usual) && file_exists(capitals) ? capitals : usual;
 }
 
-typedef struct Reader {
+typedef struct WeightCursor {
     Env *env;
     const char *path, *name;
     const unsigned char *at, *end;
-} Reader;
+} WeightCursor;
 
-static _Noreturn void fail_mismatch(const Reader *reader, const char *problem)
+static _Noreturn void fail_mismatch(const WeightCursor *cursor, const char *problem)
 {
-    fail_begin(reader->env, STATUS_INVALID, "'%s' %s", reader->path, problem);
-    error_note(&reader->env->error, "help", "the file is damaged, or holds the weights of another program");
-    fail_raise(reader->env);
+    fail_begin(cursor->env, STATUS_INVALID, "'%s' %s", cursor->path, problem);
+    error_note(&cursor->env->error, "help", "the file is damaged, or holds the weights of another program");
+    fail_raise(cursor->env);
 }
 
-static _Noreturn void fail_at_weight(const Reader *reader, const char *problem)
+static _Noreturn void fail_at_weight(const WeightCursor *cursor, const char *problem)
 {
     Scratch scratch;
-    fail_mismatch(reader, arena_format(scratch_begin(reader->env, &scratch), "%s the weight '%.200s'",
-                                       problem, reader->name));
+    fail_mismatch(cursor, arena_format(scratch_begin(cursor->env, &scratch), "%s the weight '%.200s'",
+                                       problem, cursor->name));
 }
 
-static const unsigned char *take(Reader *reader, uint64_t size)
+static const unsigned char *take(WeightCursor *cursor, uint64_t size)
 {
-    if (size > (uint64_t)(reader->end - reader->at))
-        fail_at_weight(reader, "ends before the end of");
-    reader->at += size;
-    return reader->at - size;
+    if (size > (uint64_t)(cursor->end - cursor->at))
+        fail_at_weight(cursor, "ends before the end of");
+    cursor->at += size;
+    return cursor->at - size;
 }
 
-static uint64_t take_number(Reader *reader, DType dtype)
+static uint64_t take_number(WeightCursor *cursor, DType dtype)
 {
-    return scalar_load(dtype, take(reader, dtype_size(dtype)), 0).u;
+    return scalar_load(dtype, take(cursor, dtype_size(dtype)), 0).u;
 }
 
-static uint64_t take_varint(Reader *reader)
+static uint64_t take_varint(WeightCursor *cursor)
 {
     uint64_t number = 0;
     for (int shift = 0; shift < 64; shift += 7) {
-        uint64_t byte = *take(reader, 1);
+        uint64_t byte = *take(cursor, 1);
         number |= (byte & 0x7F) << shift;
         if (byte < 0x80)
             break;
@@ -61,7 +61,7 @@ static uint64_t take_varint(Reader *reader)
     return number;
 }
 
-static DType dtype_of_code(const Reader *reader, uint64_t code)
+static DType dtype_of_code(const WeightCursor *cursor, uint64_t code)
 {
     static const struct {
         unsigned code;
@@ -71,30 +71,30 @@ static DType dtype_of_code(const Reader *reader, uint64_t code)
     for (int i = 0; i < COUNT(codes); i++)
         if (codes[i].code == code)
             return codes[i].dtype;
-    fail_at_weight(reader, "has an unknown element type for");
+    fail_at_weight(cursor, "has an unknown element type for");
 }
 
-static Tensor take_description(Reader *reader)
+static Tensor take_description(WeightCursor *cursor)
 {
     enum { DTYPE_TAG = 1 << 3, SIZE_TAG = 2 << 3 };
-    uint64_t version = take_number(reader, U32);
-    for (uint64_t levels = take_number(reader, U64); version == 0 && levels > 0; levels--)
-        take(reader, take_number(reader, U64));
-    if (version != 0 || take_number(reader, U32) != 0)
-        fail_at_weight(reader, "has no tensor for");
-    uint64_t size = take_number(reader, U32);
-    Reader message = *reader;
-    message.at = take(reader, size);
-    message.end = reader->at;
+    uint64_t version = take_number(cursor, U32);
+    for (uint64_t levels = take_number(cursor, U64); version == 0 && levels > 0; levels--)
+        take(cursor, take_number(cursor, U64));
+    if (version != 0 || take_number(cursor, U32) != 0)
+        fail_at_weight(cursor, "has no tensor for");
+    uint64_t size = take_number(cursor, U32);
+    WeightCursor message = *cursor;
+    message.at = take(cursor, size);
+    message.end = cursor->at;
     Tensor stored = {.dtype = BOOL};
     while (message.at < message.end) {
         uint64_t tag = take_varint(&message), number = take_varint(&message);
         if (tag == DTYPE_TAG)
-            stored.dtype = dtype_of_code(reader, number);
+            stored.dtype = dtype_of_code(cursor, number);
         else if (tag == SIZE_TAG && stored.rank < MAX_RANK)
             stored.shape[stored.rank++] = (int64_t)number;
         else
-            fail_at_weight(reader, "has no readable description of");
+            fail_at_weight(cursor, "has no readable description of");
     }
     return stored;
 }
@@ -105,19 +105,19 @@ bool same_tensor_type(const Tensor *a, const Tensor *b)
            memcmp(a->shape, b->shape, (size_t)a->rank * sizeof(int64_t)) == 0;
 }
 
-static void read_parameter(Reader *reader, Parameter *parameter)
+static void read_parameter(WeightCursor *cursor, Parameter *parameter)
 {
-    reader->name = parameter->name;
-    Tensor stored = take_description(reader), *wanted = &parameter->tensor;
+    cursor->name = parameter->name;
+    Tensor stored = take_description(cursor), *wanted = &parameter->tensor;
     if (!same_tensor_type(&stored, wanted)) {
         Scratch scratch;
-        Arena *arena = scratch_begin(reader->env, &scratch);
-        fail_mismatch(reader,
+        Arena *arena = scratch_begin(cursor->env, &scratch);
+        fail_mismatch(cursor,
                       arena_format(arena, "holds %s where the program has the weight '%.200s' of type %s",
                                    tensor_type_string(arena, &stored), parameter->name,
                                    tensor_type_string(arena, wanted)));
     }
-    wanted->data = (void *)take(reader, tensor_checked_bytes(reader->env, wanted));
+    wanted->data = (void *)take(cursor, tensor_checked_bytes(cursor->env, wanted));
 }
 
 static int by_name(const void *a, const void *b)
@@ -127,10 +127,10 @@ static int by_name(const void *a, const void *b)
 
 void paddle_read_weights(Env *env, const char *path, const Blob *file, Parameter **parameters, int count)
 {
-    Reader reader = {env, path, NULL, file->data, (const unsigned char *)file->data + file->size};
+    WeightCursor cursor = {env, path, NULL, file->data, (const unsigned char *)file->data + file->size};
     qsort(parameters, (size_t)count, sizeof *parameters, by_name);
     for (int i = 0; i < count; i++)
-        read_parameter(&reader, parameters[i]);
-    if (reader.at != reader.end)
-        fail_mismatch(&reader, "holds more tensors than the program has weights");
+        read_parameter(&cursor, parameters[i]);
+    if (cursor.at != cursor.end)
+        fail_mismatch(&cursor, "holds more tensors than the program has weights");
 }

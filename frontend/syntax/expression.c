@@ -92,64 +92,65 @@ static Dim read_fresh(const Resolver *resolver, const Syntax *mark)
     return fixed_or_itself(resolver, facts_declare_fresh(resolver->facts, false));
 }
 
-/* As in Python, `G == 0 or C % G == 0` does not divide where G is 0. So reading keeps the left sides that
- * decide whether an expression is evaluated at all. */
+/* As in Python, `G == 0 or C % G == 0` does not divide where G is 0. So an expression is read
+ * under the left sides of the `and`s and `or`s around it, which decide whether it is evaluated at all. The
+ * constraint on that divisor is then `G == 0 or G != 0`, which always holds. */
 typedef struct LeftSide {
     const struct LeftSide *outer;
     Pred pred;
-    Link link;
+    Infix infix;
 } LeftSide;
 
-static Dim guarded_dim(Resolver *resolver, const Syntax *syntax, const LeftSide *guard);
+static Dim read_dim_under(Resolver *resolver, const Syntax *syntax, const LeftSide *left_sides);
 
 /* In halves, so that a long list does not take quadratic time. */
-static Pred join(const Pred *parts, int count, Link link)
+static Pred join(const Pred *parts, int count, Infix infix)
 {
     if (count == 1)
         return parts[0];
-    Pred left = join(parts, count / 2, link), right = join(parts + count / 2, count - count / 2, link);
-    return link == LINK_OR ? pred_or(left, right) : pred_and(left, right);
+    Pred left = join(parts, count / 2, infix), right = join(parts + count / 2, count - count / 2, infix);
+    return infix == INFIX_OR ? pred_or(left, right) : pred_and(left, right);
 }
 
 static void require_divisor(const Resolver *resolver, const Syntax *syntax, Dim divisor,
-                            const LeftSide *guard)
+                            const LeftSide *left_sides)
 {
     if (dim_is(divisor, 0))
         fail_at(resolver, syntax, "division by zero");
     if (dim_is_constant(divisor) || !resolver->facts)
         return;
     int count = 1;
-    for (const LeftSide *side = guard; side; side = side->outer)
+    for (const LeftSide *side = left_sides; side; side = side->outer)
         count++;
     Pred *cases = NEW_ARRAY(resolver->arena, Pred, count), *next = cases + count;
     *--next = pred_not(pred_is(divisor, 0));
-    for (; guard; guard = guard->outer)
-        *--next = guard->link == LINK_OR ? guard->pred : pred_not(guard->pred);
-    facts_add(resolver->facts, join(cases, count, LINK_OR), resolver->divisor_kind,
+    for (; left_sides; left_sides = left_sides->outer)
+        *--next = left_sides->infix == INFIX_OR ? left_sides->pred : pred_not(left_sides->pred);
+    facts_add(resolver->facts, join(cases, count, INFIX_OR), resolver->divisor_kind,
               resolver->divisor_kind == FACT_DECLARED ? NULL : "a divisor must not be 0");
 }
 
-static Dim read_arithmetic(Resolver *resolver, const Syntax *chain, const LeftSide *guard)
+static Dim read_arithmetic(Resolver *resolver, const Syntax *chain, const LeftSide *left_sides)
 {
     static Dim (*const operations[])(Dim, Dim) = {
-        [LINK_MUL] = dim_mul, [LINK_FLOORDIV] = dim_floordiv, [LINK_MOD] = dim_mod};
-    Dim *terms = NEW_ARRAY(resolver->arena, Dim, chain->count); /* their sum is the value so far */
+        [INFIX_MUL] = dim_mul, [INFIX_FLOORDIV] = dim_floordiv, [INFIX_MOD] = dim_mod};
+    Dim *summands = NEW_ARRAY(resolver->arena, Dim, chain->count); /* their sum is the value so far */
     int count = 0;
     EACH_CHILD (operand, chain) {
-        Dim dim = guarded_dim(resolver, operand, guard);
-        if (count == 0 || operand->link == LINK_ADD || operand->link == LINK_SUB) {
-            terms[count++] = operand->link == LINK_SUB ? dim_neg(dim) : dim;
+        Dim dim = read_dim_under(resolver, operand, left_sides);
+        if (count == 0 || operand->infix == INFIX_ADD || operand->infix == INFIX_SUB) {
+            summands[count++] = operand->infix == INFIX_SUB ? dim_neg(dim) : dim;
             continue;
         }
-        if (operand->link != LINK_MUL)
-            require_divisor(resolver, operand, dim, guard);
-        terms[0] = operations[operand->link](dim_sum((Dims){terms, count}), dim);
+        if (operand->infix != INFIX_MUL)
+            require_divisor(resolver, operand, dim, left_sides);
+        summands[0] = operations[operand->infix](dim_sum((Dims){summands, count}), dim);
         count = 1;
     }
-    return dim_sum((Dims){terms, count});
+    return dim_sum((Dims){summands, count});
 }
 
-static Dim read_call(Resolver *resolver, const Syntax *call, const LeftSide *guard)
+static Dim read_call(Resolver *resolver, const Syntax *call, const LeftSide *left_sides)
 {
     static const struct {
         const char *name;
@@ -162,87 +163,88 @@ static Dim read_call(Resolver *resolver, const Syntax *call, const LeftSide *gua
             continue;
         Dim *arguments = NEW_ARRAY(resolver->arena, Dim, call->count), *next = arguments;
         EACH_CHILD (argument, call)
-            *next++ = guarded_dim(resolver, argument, guard);
+            *next++ = read_dim_under(resolver, argument, left_sides);
         return functions[i].apply((Dims){arguments, call->count});
     }
     move_site(resolver, call);
     fail_unknown(resolver->context->env, STATUS_INVALID, "function", &nearest);
 }
 
-static Dim guarded_dim(Resolver *resolver, const Syntax *syntax, const LeftSide *guard)
+static Dim read_dim_under(Resolver *resolver, const Syntax *syntax, const LeftSide *left_sides)
 {
     switch (syntax->kind) {
     case SYNTAX_INTEGER:
         return dim_from_digits(resolver->context->pool, syntax->token.text, (size_t)syntax->token.size);
     case SYNTAX_WORD: return read_symbol(resolver, syntax);
     case SYNTAX_FRESH: return read_fresh(resolver, syntax);
-    case SYNTAX_NEGATE: return dim_neg(guarded_dim(resolver, syntax->first, guard));
-    case SYNTAX_ARITHMETIC: return read_arithmetic(resolver, syntax, guard);
-    case SYNTAX_CALL: return read_call(resolver, syntax, guard);
+    case SYNTAX_NEGATE: return dim_neg(read_dim_under(resolver, syntax->first, left_sides));
+    case SYNTAX_ARITHMETIC: return read_arithmetic(resolver, syntax, left_sides);
+    case SYNTAX_CALL: return read_call(resolver, syntax, left_sides);
     default: fail_at(resolver, syntax, "expected an integer expression, found %s", syntax_kind_name(syntax));
     }
 }
 
 Dim read_dim(Resolver *resolver, const Syntax *syntax)
 {
-    return guarded_dim(resolver, syntax, NULL);
+    return read_dim_under(resolver, syntax, NULL);
 }
 
-static Pred read_comparison(Resolver *resolver, const Syntax *chain, const LeftSide *guard)
+static Pred read_comparison(Resolver *resolver, const Syntax *chain, const LeftSide *left_sides)
 {
     typedef Pred (*Relation)(Dim, Dim);
-    static const Relation comparisons[] = {[LINK_EQ] = pred_eq, [LINK_NE] = pred_ne, [LINK_LT] = pred_lt,
-                                           [LINK_LE] = pred_le, [LINK_GT] = pred_gt, [LINK_GE] = pred_ge};
+    static const Relation comparisons[] = {[INFIX_EQ] = pred_eq, [INFIX_NE] = pred_ne, [INFIX_LT] = pred_lt,
+                                           [INFIX_LE] = pred_le, [INFIX_GT] = pred_gt, [INFIX_GE] = pred_ge};
     Pred result = pred_bool(resolver->context->pool, true);
     Dim left = NULL;
     EACH_CHILD (operand, chain) {
-        Dim right = guarded_dim(resolver, operand, guard);
+        Dim right = read_dim_under(resolver, operand, left_sides);
         if (left)
-            result = pred_and(result, comparisons[operand->link](left, right));
+            result = pred_and(result, comparisons[operand->infix](left, right));
         left = right;
     }
     return result;
 }
 
-static Pred read_membership(Resolver *resolver, const Syntax *syntax, const LeftSide *guard)
+static Pred read_membership(Resolver *resolver, const Syntax *syntax, const LeftSide *left_sides)
 {
     if (syntax->last->count < 2)
         fail_at(resolver, syntax->last, "'in' takes two members or more; compare with one by '=='");
-    Dim dim = guarded_dim(resolver, syntax->first, guard);
+    Dim dim = read_dim_under(resolver, syntax->first, left_sides);
     Pred *parts = NEW_ARRAY(resolver->arena, Pred, syntax->last->count), *next = parts;
     EACH_CHILD (member, syntax->last)
-        *next++ = pred_eq(dim, guarded_dim(resolver, member, guard));
-    return join(parts, syntax->last->count, LINK_OR);
+        *next++ = pred_eq(dim, read_dim_under(resolver, member, left_sides));
+    return join(parts, syntax->last->count, INFIX_OR);
 }
 
-static Pred guarded_pred(Resolver *resolver, const Syntax *syntax, const LeftSide *guard);
+static Pred read_pred_under(Resolver *resolver, const Syntax *syntax, const LeftSide *left_sides);
 
-static Pred read_logic(Resolver *resolver, const Syntax *chain, const LeftSide *guard)
+static Pred read_logic(Resolver *resolver, const Syntax *chain, const LeftSide *left_sides)
 {
-    Pred *run = NEW_ARRAY(resolver->arena, Pred, chain->count); /* the operands since the link last changed */
-    run[0] = guarded_pred(resolver, chain->first, guard);
+    Pred *run =
+        NEW_ARRAY(resolver->arena, Pred, chain->count); /* the operands since the infix last changed */
+    run[0] = read_pred_under(resolver, chain->first, left_sides);
     int count = 1;
-    const LeftSide *left = guard;
+    const LeftSide *left = left_sides;
     for (const Syntax *operand = chain->first->next; operand; operand = operand->next) {
-        left = COPY_ARRAY(resolver->arena, LeftSide, (&(LeftSide){left, run[count - 1], operand->link}), 1);
-        run[count++] = guarded_pred(resolver, operand, left);
-        if (!operand->next || operand->next->link != operand->link) {
-            run[0] = join(run, count, operand->link);
+        left = COPY_ARRAY(resolver->arena, LeftSide, (&(LeftSide){left, run[count - 1], operand->infix}), 1);
+        run[count++] = read_pred_under(resolver, operand, left);
+        if (!operand->next || operand->next->infix != operand->infix) {
+            run[0] = join(run, count, operand->infix);
             count = 1;
-            left = guard;
+            left = left_sides;
         }
     }
     return run[0];
 }
 
-static Pred guarded_pred(Resolver *resolver, const Syntax *syntax, const LeftSide *guard)
+static Pred read_pred_under(Resolver *resolver, const Syntax *syntax, const LeftSide *left_sides)
 {
     switch (syntax->kind) {
     case SYNTAX_BOOL: return pred_bool(resolver->context->pool, token_is(syntax->token, "true"));
-    case SYNTAX_COMPARISON: return read_comparison(resolver, syntax, guard);
-    case SYNTAX_MEMBERSHIP: return read_membership(resolver, syntax, guard);
-    case SYNTAX_NOT: return pred_not(guarded_pred(resolver, syntax->first, guard));
-    case SYNTAX_LOGIC: return read_logic(resolver, syntax, guard);
+    case SYNTAX_COMPARISON: return read_comparison(resolver, syntax, left_sides);
+    case SYNTAX_MEMBERSHIP: return read_membership(resolver, syntax, left_sides);
+    case SYNTAX_NOT: return pred_not(read_pred_under(resolver, syntax->first, left_sides));
+    case SYNTAX_LOGIC: return read_logic(resolver, syntax, left_sides);
     default:
         fail_at(resolver, syntax, "expected a predicate such as 'N >= 1', found %s",
                 syntax_kind_name(syntax));
@@ -252,7 +254,7 @@ static Pred guarded_pred(Resolver *resolver, const Syntax *syntax, const LeftSid
 Pred read_pred(Resolver *resolver, const Syntax *syntax)
 {
     bool is_list = syntax->kind == SYNTAX_LIST && syntax->count;
-    return is_list ? read_logic(resolver, syntax, NULL) : guarded_pred(resolver, syntax, NULL);
+    return is_list ? read_logic(resolver, syntax, NULL) : read_pred_under(resolver, syntax, NULL);
 }
 
 void add_constraints(Resolver *resolver, const Syntax *list, FactKind kind, const char *reason)
@@ -262,7 +264,7 @@ void add_constraints(Resolver *resolver, const Syntax *list, FactKind kind, cons
     EACH_CHILD (predicate, list) {
         if (resolver->context->env->site.line)
             move_site(resolver, predicate);
-        facts_add(resolver->facts, guarded_pred(resolver, predicate, NULL), kind, reason);
+        facts_add(resolver->facts, read_pred_under(resolver, predicate, NULL), kind, reason);
     }
     resolver->divisor_kind = outer_kind;
 }

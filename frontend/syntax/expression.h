@@ -14,7 +14,7 @@ typedef struct FixedSizes {
 
 Dim fixed_size_of(FixedSizes fixed, Dim symbol); /* NULL if the symbol stays */
 
-/* What the words in an expression stand for. */
+/* Resolves the words in an expression to dims, and says where its errors and constraints go. */
 typedef struct Resolver {
     Context *context;
     const Source *source;

@@ -18,7 +18,7 @@ typedef struct Parser {
     Scanner scanner;
     Arena *trees;
     int opening; /* a token that tells the grammar its goal; 0 once it has */
-    SyntaxHandler handle;
+    SyntaxVisitor visit;
     void *user;
 } Parser;
 }
@@ -76,21 +76,21 @@ static Syntax *retag(Syntax *list, SyntaxKind kind, Token token)
     return list;
 }
 
-static Syntax *extend(Syntax *left, Link link, Syntax *right)
+static Syntax *extend(Syntax *left, Infix infix, Syntax *right)
 {
-    right->link = link;
+    right->infix = infix;
     return append(left, right);
 }
 
 /* (a * b) + c is the same as folding a, * b, + c from the left, so a chain on the left just grows. */
-static Syntax *chain(Parser *parser, SyntaxKind kind, Syntax *left, Link link, Syntax *right)
+static Syntax *chain(Parser *parser, SyntaxKind kind, Syntax *left, Infix infix, Syntax *right)
 {
-    return extend(left->kind == kind ? left : node(parser, kind, left->token, (Syntax *[]){left, NULL}), link, right);
+    return extend(left->kind == kind ? left : node(parser, kind, left->token, (Syntax *[]){left, NULL}), infix, right);
 }
 
 static void hand_over(Parser *parser, const Syntax *syntax)
 {
-    parser->handle(parser->user, parser->trees, syntax);
+    parser->visit(parser->user, parser->trees, syntax);
     arena_clear(parser->trees);
 }
 }
@@ -107,7 +107,7 @@ static void hand_over(Parser *parser, const Syntax *syntax)
 %token FLOORDIV "'//'" EQ "'=='" NE "'!='" LE "'<='" GE "'>='"
 
 %type <Token> name any_word
-%type <Link> comparator
+%type <Infix> comparator
 %type <Syntax *> parameters parameter_list parameter conditions statement results result_list result
 %type <Syntax *> operands operand_list operand attributes attribute_items attribute_list attribute
 %type <Syntax *> result_types types type_list type outputs output_list output value
@@ -190,10 +190,10 @@ expression_list: expression                 { $$ = NODE(LIST, $1->token, $1); }
     ;
 
 expression: conjunction
-    | expression OR conjunction             { $$ = chain(parser, SYNTAX_LOGIC, $1, LINK_OR, $3); }
+    | expression OR conjunction             { $$ = chain(parser, SYNTAX_LOGIC, $1, INFIX_OR, $3); }
     ;
 conjunction: negation
-    | conjunction AND negation              { $$ = chain(parser, SYNTAX_LOGIC, $1, LINK_AND, $3); }
+    | conjunction AND negation              { $$ = chain(parser, SYNTAX_LOGIC, $1, INFIX_AND, $3); }
     ;
 negation: test | NOT negation               { $$ = NODE(NOT, $1, $2); } ;
 test: sum | comparison
@@ -203,17 +203,17 @@ test: sum | comparison
 comparison: sum comparator sum              { $$ = extend(NODE(COMPARISON, $1->token, $1), $2, $3); }
     | comparison comparator sum             { $$ = extend($1, $2, $3); }
     ;
-comparator: EQ { $$ = LINK_EQ; } | '<' { $$ = LINK_LT; } | LE { $$ = LINK_LE; }
-    | NE { $$ = LINK_NE; } | '>' { $$ = LINK_GT; } | GE { $$ = LINK_GE; }
+comparator: EQ { $$ = INFIX_EQ; } | '<' { $$ = INFIX_LT; } | LE { $$ = INFIX_LE; }
+    | NE { $$ = INFIX_NE; } | '>' { $$ = INFIX_GT; } | GE { $$ = INFIX_GE; }
     ;
 sum: product
-    | sum '+' product                       { $$ = chain(parser, SYNTAX_ARITHMETIC, $1, LINK_ADD, $3); }
-    | sum '-' product                       { $$ = chain(parser, SYNTAX_ARITHMETIC, $1, LINK_SUB, $3); }
+    | sum '+' product                       { $$ = chain(parser, SYNTAX_ARITHMETIC, $1, INFIX_ADD, $3); }
+    | sum '-' product                       { $$ = chain(parser, SYNTAX_ARITHMETIC, $1, INFIX_SUB, $3); }
     ;
 product: factor
-    | product '*' factor                    { $$ = chain(parser, SYNTAX_ARITHMETIC, $1, LINK_MUL, $3); }
-    | product FLOORDIV factor               { $$ = chain(parser, SYNTAX_ARITHMETIC, $1, LINK_FLOORDIV, $3); }
-    | product '%' factor                    { $$ = chain(parser, SYNTAX_ARITHMETIC, $1, LINK_MOD, $3); }
+    | product '*' factor                    { $$ = chain(parser, SYNTAX_ARITHMETIC, $1, INFIX_MUL, $3); }
+    | product FLOORDIV factor               { $$ = chain(parser, SYNTAX_ARITHMETIC, $1, INFIX_FLOORDIV, $3); }
+    | product '%' factor                    { $$ = chain(parser, SYNTAX_ARITHMETIC, $1, INFIX_MOD, $3); }
     ;
 factor: atom
     | '-' factor                            { $$ = NODE(NEGATE, $1, $2); }

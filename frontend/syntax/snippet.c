@@ -45,7 +45,7 @@ static void take_constraints(void *user, Arena *arena, const Syntax *syntax)
     add_constraints(resolver, syntax, FACT_DECLARED, NULL);
 }
 
-static Reading read_snippet(Context *context, Snippet snippet, Goal goal, SyntaxHandler take)
+static Reading read_snippet(Context *context, Snippet snippet, Goal goal, SyntaxVisitor take)
 {
     Reading reading = {
         .resolver = {

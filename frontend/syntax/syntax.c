@@ -6,7 +6,7 @@
 #include <jansson.h>
 #include <string.h>
 
-void syntax_parse(Env *env, const Source *source, Goal goal, SyntaxHandler handle, void *user)
+void syntax_parse(Env *env, const Source *source, Goal goal, SyntaxVisitor visit, void *user)
 {
     static const int openings[] = {
         [GOAL_FILE] = TOKEN_FOR_FILE,
@@ -16,7 +16,7 @@ void syntax_parse(Env *env, const Source *source, Goal goal, SyntaxHandler handl
     };
     Site site = env->site;
     Scratch buffers, trees;
-    Parser parser = {.opening = openings[goal], .handle = handle, .user = user};
+    Parser parser = {.opening = openings[goal], .visit = visit, .user = user};
     scanner_start(&parser.scanner, scratch_begin(env, &buffers), source);
     parser.trees = scratch_begin(env, &trees);
     ir_parse(&parser);

@@ -1,5 +1,8 @@
 /* Tokens and syntax trees of the `.ir` format. The parser hands over one statement at a time and then
- * reuses its memory, so a long file never exists as a tree. */
+ * reuses its memory, so a long file never exists as a tree.
+ *
+ * This folder knows no op. Besides the text reader, the options and the ONNX importer use it, for the dims
+ * and predicates that they hold as text (snippet.h). */
 #ifndef DIMC_FRONTEND_TEXT_SYNTAX_H
 #define DIMC_FRONTEND_TEXT_SYNTAX_H
 
@@ -23,12 +26,12 @@ typedef enum SyntaxKind {
     SYNTAX_FRESH,      /* `?` */
     SYNTAX_LIST,       /* [item...] */
     SYNTAX_NEGATE,     /* [operand] */
-    SYNTAX_ARITHMETIC, /* [operand...], from left to right, by their links */
+    SYNTAX_ARITHMETIC, /* [operand...], from left to right, by their infixes */
     SYNTAX_CALL,       /* [argument...] */
-    SYNTAX_COMPARISON, /* [operand...], each against the one before it, by its link */
+    SYNTAX_COMPARISON, /* [operand...], each against the one before it, by its infix */
     SYNTAX_MEMBERSHIP, /* [operand, list] */
     SYNTAX_NOT,        /* [operand] */
-    SYNTAX_LOGIC,      /* [operand...], from left to right, by their links */
+    SYNTAX_LOGIC,      /* [operand...], from left to right, by their infixes */
     SYNTAX_TYPE,       /* [dim...] */
     SYNTAX_ATTRIBUTE,  /* [value] */
     SYNTAX_VERSION,    /* its token is the number */
@@ -40,39 +43,41 @@ typedef enum SyntaxKind {
     SYNTAX_RETURN,     /* [value...], each with its output's name as a child, if it has one */
 } SyntaxKind;
 
-typedef enum Link {
-    LINK_NONE,
-    LINK_ADD,
-    LINK_SUB,
-    LINK_MUL,
-    LINK_FLOORDIV,
-    LINK_MOD,
-    LINK_EQ,
-    LINK_NE,
-    LINK_LT,
-    LINK_LE,
-    LINK_GT,
-    LINK_GE,
-    LINK_AND,
-    LINK_OR,
-} Link;
+/* A chain such as `a - b + c` is one flat list of operands, and each carries the operator before it. */
+typedef enum Infix {
+    INFIX_NONE,
+    INFIX_ADD,
+    INFIX_SUB,
+    INFIX_MUL,
+    INFIX_FLOORDIV,
+    INFIX_MOD,
+    INFIX_EQ,
+    INFIX_NE,
+    INFIX_LT,
+    INFIX_LE,
+    INFIX_GT,
+    INFIX_GE,
+    INFIX_AND,
+    INFIX_OR,
+} Infix;
 
 typedef struct Syntax {
     Token token;
     struct Syntax *first, *last, *next;
     int count; /* of its children */
     SyntaxKind kind : 8;
-    Link link : 8; /* the operator before it */
+    Infix infix : 8; /* the operator before it */
 } Syntax;
 
 #define EACH_CHILD(child, parent)                                                                            \
     for (const Syntax *child = (parent)->first; (child); (child) = (child)->next)
 
+/* What a text is parsed as. GOAL_EXPRESSIONS is a list with commas. */
 typedef enum Goal { GOAL_FILE, GOAL_EXPRESSION, GOAL_EXPRESSIONS, GOAL_TYPE } Goal;
 
 /* Gets each statement of a file, the version and the heads of functions among them, or the one other goal. */
-typedef void (*SyntaxHandler)(void *user, Arena *arena, const Syntax *syntax);
-void syntax_parse(Env *env, const Source *source, Goal goal, SyntaxHandler handle, void *user);
+typedef void (*SyntaxVisitor)(void *user, Arena *arena, const Syntax *syntax);
+void syntax_parse(Env *env, const Source *source, Goal goal, SyntaxVisitor visit, void *user);
 
 typedef VEC(Token) Tokens;
 /* The `@name` tokens of a file, whatever else it holds. */

@@ -14,7 +14,7 @@ typedef enum LargeConstants { LARGE_INLINE, LARGE_ELIDED, LARGE_IN_FILE } LargeC
 
 typedef VEC(const Fact *) FactVec;
 
-typedef struct Printer {
+typedef struct GraphPrinter {
     const Graph *graph;
     Arena *arena;
     Text *text;
@@ -26,7 +26,7 @@ typedef struct Printer {
     int *positions; /* by node id, from 1 */
     int position;   /* of the node that is being printed */
     Value *updates; /* by the input's value id */
-} Printer;
+} GraphPrinter;
 
 static void print_name(Text *text, char sigil, const char *name)
 {
@@ -38,19 +38,19 @@ static void print_name(Text *text, char sigil, const char *name)
         text_add_quoted(text, name);
 }
 
-static const char *name_of(const Printer *printer, Value value)
+static const char *name_of(const GraphPrinter *printer, Value value)
 {
     return printer->naming.names[value->id];
 }
 
-static void print_value(const Printer *printer, Value value)
+static void print_value(const GraphPrinter *printer, Value value)
 {
     print_name(printer->text, '%', name_of(printer, value));
 }
 
 /* Finds the position of the last node that defines one of some symbols. */
 typedef struct LastDefiner {
-    const Printer *printer;
+    const GraphPrinter *printer;
     int position;
 } LastDefiner;
 
@@ -64,15 +64,16 @@ static void note_definer(void *user, Dim symbol)
     }
 }
 
-static bool is_known_before(const Printer *printer, Dim dim)
+static bool is_known_before(const GraphPrinter *printer, Dim dim)
 {
     LastDefiner last = {printer, 0};
     dim_visit_symbols(dim, note_definer, &last);
     return last.position < printer->position;
 }
 
-/* Simplified, unless that would lean on a symbol or a constraint that the text has not reached. */
-static Dim shown_dim(const Printer *printer, Dim dim)
+/* The dim is simplified, unless that would need a data-dependent symbol, or a constraint on one, that the
+ * text defines only later. */
+static Dim shown_dim(const GraphPrinter *printer, Dim dim)
 {
     if (dim_is_constant(dim) || !is_known_before(printer, dim))
         return dim;
@@ -80,7 +81,7 @@ static Dim shown_dim(const Printer *printer, Dim dim)
     return simple == dim || is_known_before(printer, simple) ? simple : dim;
 }
 
-static void print_dims(const Printer *printer, const Dim *dims, int64_t count)
+static void print_dims(const GraphPrinter *printer, const Dim *dims, int64_t count)
 {
     text_add(printer->text, "[");
     for (int64_t i = 0; i < count; i++) {
@@ -93,10 +94,10 @@ static void print_dims(const Printer *printer, const Dim *dims, int64_t count)
 static void print_element(Text *text, DType dtype, const void *elements, int64_t index)
 {
     Scalar element = scalar_load(dtype, elements, index);
-    char buffer[FLOAT_TEXT_SIZE];
+    char digits[FLOAT_TEXT_SIZE];
     if (dtype_is_float(dtype)) {
         text_add(text, isnan(element.f) && signbit(element.f) ? "-" : "");
-        text_add(text, format_float(buffer, element.f, dtype != F64));
+        text_add(text, format_float(digits, element.f, dtype != F64));
     } else if (dtype == BOOL) {
         text_add(text, element.u ? "true" : "false");
     } else if (dtype_is_signed(dtype)) {
@@ -106,7 +107,7 @@ static void print_element(Text *text, DType dtype, const void *elements, int64_t
     }
 }
 
-static void print_stored(Printer *printer, Value value, Tensor tensor)
+static void print_stored(GraphPrinter *printer, Value value, Tensor tensor)
 {
     const char *key = name_of(printer, value);
     if (strcmp(key, "__metadata__") == 0)
@@ -119,7 +120,7 @@ static void print_stored(Printer *printer, Value value, Tensor tensor)
     text_add_quoted(printer->text, key);
 }
 
-static void print_content(Printer *printer, Value value)
+static void print_content(GraphPrinter *printer, Value value)
 {
     Text *text = printer->text;
     const Known *known = &value->known;
@@ -156,7 +157,7 @@ static bool types_name_symbols(const Node *node, int shown)
     return node->defines.count == 0;
 }
 
-static void print_attributes(Printer *printer, const Node *node, int shown)
+static void print_attributes(GraphPrinter *printer, const Node *node, int shown)
 {
     Text *text = printer->text;
     const char *separator = " {";
@@ -183,7 +184,7 @@ static void print_attributes(Printer *printer, const Node *node, int shown)
 
 /* Reading an op that works in place rebinds its operand's name, and updates the operand if it is an input.
  * Where the graph means neither, the op gets a copy. Returns the copy's name, or NULL. */
-static const char *shield_operand(Printer *printer, const Node *node, int index)
+static const char *shield_operand(GraphPrinter *printer, const Node *node, int index)
 {
     Value operand = node->operands[index];
     if (!operand || index >= node->result_count || !(node->op->in_place >> index & 1))
@@ -203,7 +204,7 @@ static const char *shield_operand(Printer *printer, const Node *node, int index)
     return copy;
 }
 
-static void print_operands(const Printer *printer, const Node *node, const char *const *copies)
+static void print_operands(const GraphPrinter *printer, const Node *node, const char *const *copies)
 {
     int count = node->operand_count;
     while (count && !node->operands[count - 1])
@@ -220,7 +221,7 @@ static void print_operands(const Printer *printer, const Node *node, const char 
     text_add(printer->text, ")");
 }
 
-static void print_node(Printer *printer, const Node *node)
+static void print_node(GraphPrinter *printer, const Node *node)
 {
     Text *text = printer->text;
     const char **copies =
@@ -271,7 +272,7 @@ static void print_fact(Text *text, const Fact *fact)
 }
 
 /* The constraints that follow each position. Those of position 0 open the function. */
-static FactVec *place_facts(const Printer *printer, int node_count, FactVec *declared)
+static FactVec *place_facts(const GraphPrinter *printer, int node_count, FactVec *declared)
 {
     const Facts *facts = printer->graph->facts;
     FactVec *placed = NEW_ARRAY(printer->arena, FactVec, node_count + 1);
@@ -289,7 +290,7 @@ static FactVec *place_facts(const Printer *printer, int node_count, FactVec *dec
     return placed;
 }
 
-static void print_head(const Printer *printer, const FactVec *declared)
+static void print_head(const GraphPrinter *printer, const FactVec *declared)
 {
     const Graph *graph = printer->graph;
     Text *text = printer->text;
@@ -310,7 +311,7 @@ static void print_head(const Printer *printer, const FactVec *declared)
     text_add(text, " {\n");
 }
 
-static void print_end(const Printer *printer)
+static void print_end(const GraphPrinter *printer)
 {
     const Graph *graph = printer->graph;
     Text *text = printer->text;
@@ -337,7 +338,7 @@ static void print_end(const Printer *printer)
     text_add(text, "\n}\n");
 }
 
-static void flush(const Printer *printer, size_t least)
+static void flush(const GraphPrinter *printer, size_t least)
 {
     if (!printer->file || printer->text->size < least)
         return;
@@ -345,7 +346,7 @@ static void flush(const Printer *printer, size_t least)
     printer->text->size = 0;
 }
 
-static void print_function(Printer *printer)
+static void print_function(GraphPrinter *printer)
 {
     const Graph *graph = printer->graph;
     graph_require_supported(graph);
@@ -377,7 +378,7 @@ static void print_to_text(Text *text, const Graph *graph, LargeConstants large)
 {
     Scratch scratch;
     Arena *arena = scratch_begin(graph->env, &scratch);
-    print_function(&(Printer){.graph = graph, .arena = arena, .text = text, .large = large});
+    print_function(&(GraphPrinter){.graph = graph, .arena = arena, .text = text, .large = large});
     scratch_end(&scratch);
 }
 
@@ -393,7 +394,7 @@ void text_print_brief(Text *text, const Graph *graph)
 
 NamedTensors print_to_file(Arena *arena, OutputFile *file, const Graph *graph, const char *weights_name)
 {
-    Printer printer = {
+    GraphPrinter printer = {
         .graph = graph,
         .arena = arena,
         .text = &(Text){.arena = arena},

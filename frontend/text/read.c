@@ -8,13 +8,13 @@
 #include <string.h>
 
 /* What a name stands for. An op that works in place changes that. */
-typedef struct Variable {
+typedef struct TextVariable {
     const char *name;
     Value value;
     int line;
-} Variable;
+} TextVariable;
 
-typedef struct Reader {
+typedef struct TextReader {
     Resolver resolver;
     const LoadOptions *options;
     Env *env;
@@ -25,11 +25,11 @@ typedef struct Reader {
     Graph *graph;
     Map variables;
     WeightFiles weights;
-} Reader;
+} TextReader;
 
 typedef VEC(Dim) DimList;
 
-static void check_version(const Reader *reader, const Syntax *version)
+static void check_version(const TextReader *reader, const Syntax *version)
 {
     if (token_is(version->token, "1"))
         return;
@@ -39,7 +39,7 @@ static void check_version(const Reader *reader, const Syntax *version)
             syntax_string(&reader->resolver, version));
 }
 
-static Token choose_entry(Reader *reader)
+static Token choose_entry(TextReader *reader)
 {
     const Source *source = reader->resolver.source;
     const char *asked = reader->options->entry;
@@ -65,15 +65,15 @@ static Token choose_entry(Reader *reader)
     fail_raise(reader->env);
 }
 
-static const char *interned_name(const Reader *reader, const Syntax *syntax)
+static const char *interned_name(const TextReader *reader, const Syntax *syntax)
 {
     return intern(reader->resolver.context, syntax_string(&reader->resolver, syntax));
 }
 
-static Variable *find_variable(const Reader *reader, const Syntax *value)
+static TextVariable *find_variable(const TextReader *reader, const Syntax *value)
 {
     Nearest nearest = {.wanted = syntax_string(&reader->resolver, value)};
-    Variable *variable = map_get_string(&reader->variables, nearest.wanted);
+    TextVariable *variable = map_get_string(&reader->variables, nearest.wanted);
     if (variable)
         return variable;
     for (int i = reader->graph->source_values.count - 1; i >= 0; i--)
@@ -82,11 +82,11 @@ static Variable *find_variable(const Reader *reader, const Syntax *value)
     fail_unknown(reader->env, STATUS_INVALID, "value", &nearest);
 }
 
-static Variable *define_variable(Reader *reader, const Syntax *value)
+static TextVariable *define_variable(TextReader *reader, const Syntax *value)
 {
-    Variable *variable = NEW(reader->arena, Variable);
-    *variable = (Variable){.name = interned_name(reader, value), .line = value->token.line};
-    const Variable *earlier = map_get_string(&reader->variables, variable->name);
+    TextVariable *variable = NEW(reader->arena, TextVariable);
+    *variable = (TextVariable){.name = interned_name(reader, value), .line = value->token.line};
+    const TextVariable *earlier = map_get_string(&reader->variables, variable->name);
     if (earlier)
         fail_at(&reader->resolver, value, "the value '%.200s' is defined twice, first on line %d",
                 variable->name, earlier->line);
@@ -94,26 +94,26 @@ static Variable *define_variable(Reader *reader, const Syntax *value)
     return variable;
 }
 
-static void begin_site(const Reader *reader, const Syntax *syntax, const char *op, const char *value)
+static void begin_site(const TextReader *reader, const Syntax *syntax, const char *op, const char *value)
 {
     reader->env->site = token_site(reader->resolver.source, syntax->token);
     reader->env->site.op = op;
     reader->env->site.value = value;
 }
 
-static void bind_symbol(Reader *reader, const Syntax *word, Dim dim)
+static void bind_symbol(TextReader *reader, const Syntax *word, Dim dim)
 {
     map_put_string(reader->arena, &reader->resolver.written, interned_name(reader, word), dim);
 }
 
-static bool is_unbound_word(const Reader *reader, const Syntax *syntax)
+static bool is_unbound_word(const TextReader *reader, const Syntax *syntax)
 {
     return syntax->kind == SYNTAX_WORD &&
            !map_get_string(&reader->resolver.written, syntax_string(&reader->resolver, syntax));
 }
 
 /* The written symbols come before those of `?`, whose names must avoid them. */
-static void declare_input_symbols(Reader *reader, const Syntax *syntax)
+static void declare_input_symbols(TextReader *reader, const Syntax *syntax)
 {
     if (is_unbound_word(reader, syntax))
         bind_symbol(reader, syntax, read_symbol(&reader->resolver, syntax));
@@ -123,7 +123,7 @@ static void declare_input_symbols(Reader *reader, const Syntax *syntax)
 
 /* Where the caller gives an input another type, a symbol that only its old type held stands for the new dim.
  */
-static void keep_replaced_symbols(Reader *reader, const Syntax *old, Type type)
+static void keep_replaced_symbols(TextReader *reader, const Syntax *old, Type type)
 {
     int axis = 0;
     EACH_CHILD (dim, old) {
@@ -134,12 +134,12 @@ static void keep_replaced_symbols(Reader *reader, const Syntax *old, Type type)
     }
 }
 
-static bool is_replaced(const Reader *reader, const Syntax *parameter)
+static bool is_replaced(const TextReader *reader, const Syntax *parameter)
 {
     return load_input_type(reader->options, syntax_string(&reader->resolver, parameter)) != NULL;
 }
 
-static void read_parameters(Reader *reader, const Syntax *parameters)
+static void read_parameters(TextReader *reader, const Syntax *parameters)
 {
     Resolver *resolver = &reader->resolver;
     resolver->new_symbols = true;
@@ -148,7 +148,7 @@ static void read_parameters(Reader *reader, const Syntax *parameters)
         if (!is_replaced(reader, parameter))
             declare_input_symbols(reader, parameter->first);
     EACH_CHILD (parameter, parameters) {
-        Variable *variable = define_variable(reader, parameter);
+        TextVariable *variable = define_variable(reader, parameter);
         begin_site(reader, parameter, "input", variable->name);
         Type type = is_replaced(reader, parameter) ? (Type){0} : read_type(resolver, parameter->first);
         variable->value = load_input(reader->graph, reader->options, variable->name, type);
@@ -161,7 +161,7 @@ static void read_parameters(Reader *reader, const Syntax *parameters)
     resolver->divisor_kind = FACT_REQUIRED;
 }
 
-static void begin_function(Reader *reader, const Syntax *head)
+static void begin_function(TextReader *reader, const Syntax *head)
 {
     if (!reader->entry.text)
         reader->entry = choose_entry(reader);
@@ -184,7 +184,7 @@ static bool is_defines(const OpDef *op, const Syntax *attribute)
     return token_is(attribute->token, "defines");
 }
 
-static Attrs read_attributes(Reader *reader, const OpDef *op, const Syntax *list)
+static Attrs read_attributes(TextReader *reader, const OpDef *op, const Syntax *list)
 {
     Resolver *resolver = &reader->resolver;
     Site site = reader->env->site;
@@ -205,7 +205,7 @@ static Attrs read_attributes(Reader *reader, const OpDef *op, const Syntax *list
 }
 
 /* Only a word that stands alone is a name: in `2*K`, naming the size K would demand K == 2*K. */
-static void collect_new_symbol(const Reader *reader, const Syntax *syntax, DimList *symbols, Map *seen)
+static void collect_new_symbol(const TextReader *reader, const Syntax *syntax, DimList *symbols, Map *seen)
 {
     const Resolver *resolver = &reader->resolver;
     if (is_unbound_word(reader, syntax)) {
@@ -219,7 +219,8 @@ static void collect_new_symbol(const Reader *reader, const Syntax *syntax, DimLi
 }
 
 /* The names for the data-dependent symbols of an op: its `defines`, then the new ones in its result types. */
-static Dims new_symbols(const Reader *reader, const OpDef *op, const Syntax *attributes, const Syntax *types)
+static Dims new_symbols(const TextReader *reader, const OpDef *op, const Syntax *attributes,
+                        const Syntax *types)
 {
     DimList symbols = {0};
     Map seen = {0};
@@ -236,7 +237,7 @@ static Dims new_symbols(const Reader *reader, const OpDef *op, const Syntax *att
 }
 
 /* `?` accepts any dim. A word that the text has not used yet names the dim, if that depends on data. */
-static Dim read_result_dim(Reader *reader, const Syntax *syntax, Value value, int axis)
+static Dim read_result_dim(TextReader *reader, const Syntax *syntax, Value value, int axis)
 {
     Dim inferred = value->type.dims[axis];
     if (syntax->kind == SYNTAX_FRESH)
@@ -254,7 +255,7 @@ static Dim read_result_dim(Reader *reader, const Syntax *syntax, Value value, in
     return read_dim(&reader->resolver, syntax);
 }
 
-static void check_result_type(Reader *reader, const Syntax *syntax, Value value)
+static void check_result_type(TextReader *reader, const Syntax *syntax, Value value)
 {
     Resolver *resolver = &reader->resolver;
     DType dtype = read_dtype(resolver, syntax);
@@ -271,7 +272,7 @@ static void check_result_type(Reader *reader, const Syntax *syntax, Value value)
     require_type(value, (Type){dtype, axis, dims}, "the result");
 }
 
-static void check_result_count(const Reader *reader, const Syntax *list, int count, const char *what)
+static void check_result_count(const TextReader *reader, const Syntax *list, int count, const char *what)
 {
     if (list->count > count)
         fail_at(&reader->resolver, list->last, "%s gives %d result%s, but there are %d %s",
@@ -279,7 +280,7 @@ static void check_result_count(const Reader *reader, const Syntax *list, int cou
 }
 
 /* Later mentions of an operand that was changed in place mean its new value. */
-static void rebind_in_place(const Reader *reader, const Syntax *operands, Node *node)
+static void rebind_in_place(const TextReader *reader, const Syntax *operands, Node *node)
 {
     graph_apply_in_place(node);
     int index = 0;
@@ -290,7 +291,7 @@ static void rebind_in_place(const Reader *reader, const Syntax *operands, Node *
     }
 }
 
-static Values read_operands(const Reader *reader, const Syntax *operands)
+static Values read_operands(const TextReader *reader, const Syntax *operands)
 {
     Value *values = NEW_ARRAY(reader->resolver.arena, Value, operands->count), *next = values;
     EACH_CHILD (operand, operands)
@@ -298,7 +299,7 @@ static Values read_operands(const Reader *reader, const Syntax *operands)
     return (Values){values, operands->count};
 }
 
-static Values build_written_op(Reader *reader, const OpDef *op, const Syntax *operands, Values values)
+static Values build_written_op(TextReader *reader, const OpDef *op, const Syntax *operands, Values values)
 {
     const Syntax *attributes = operands->next, *types = attributes->next;
     Attrs attrs = read_attributes(reader, op, attributes);
@@ -317,7 +318,7 @@ static Values build_written_op(Reader *reader, const OpDef *op, const Syntax *op
     return results;
 }
 
-static Value build_constant(Reader *reader, const Syntax *operands)
+static Value build_constant(TextReader *reader, const Syntax *operands)
 {
     const Syntax *attributes = operands->next, *types = attributes->next;
     if (operands->count)
@@ -329,7 +330,7 @@ static Value build_constant(Reader *reader, const Syntax *operands)
     return read_constant(&reader->resolver, reader->graph, &reader->weights, attributes, type);
 }
 
-static void read_op(Reader *reader, const Syntax *statement)
+static void read_op(TextReader *reader, const Syntax *statement)
 {
     const Syntax *names = statement->first, *first_name = names->first;
     while (first_name && first_name->kind != SYNTAX_VALUE)
@@ -348,7 +349,7 @@ static void read_op(Reader *reader, const Syntax *statement)
     const Value *result = results.items;
     EACH_CHILD (name, names) {
         if (name->kind == SYNTAX_VALUE) {
-            Variable *variable = define_variable(reader, name);
+            TextVariable *variable = define_variable(reader, name);
             variable->value = *result;
             graph_name_value(reader->graph, variable->name, *result);
         }
@@ -357,7 +358,7 @@ static void read_op(Reader *reader, const Syntax *statement)
     graph_note_operands(reader->graph, first, operands);
 }
 
-static void read_fact(Reader *reader, const Syntax *statement)
+static void read_fact(TextReader *reader, const Syntax *statement)
 {
     enum { REASON, OP, VALUE, ALL };
     Resolver *resolver = &reader->resolver;
@@ -377,7 +378,7 @@ static void read_fact(Reader *reader, const Syntax *statement)
         facts_relabel(resolver->facts, read_pred(resolver, statement->first), kind, reason);
 }
 
-static void read_update(Reader *reader, const Syntax *statement)
+static void read_update(TextReader *reader, const Syntax *statement)
 {
     const char *name = find_variable(reader, statement->first)->name;
     Value input = graph_find_input(reader->graph, name);
@@ -388,10 +389,10 @@ static void read_update(Reader *reader, const Syntax *statement)
     graph_set_update(reader->graph, input, find_variable(reader, statement->last)->value);
 }
 
-static void read_return(const Reader *reader, const Syntax *statement)
+static void read_return(const TextReader *reader, const Syntax *statement)
 {
     EACH_CHILD (output, statement) {
-        const Variable *variable = find_variable(reader, output);
+        const TextVariable *variable = find_variable(reader, output);
         const char *name = output->first ? interned_name(reader, output->first) : variable->name;
         begin_site(reader, output, NULL, NULL);
         graph_add_output(reader->graph, name, variable->value);
@@ -400,7 +401,7 @@ static void read_return(const Reader *reader, const Syntax *statement)
 
 static void read_statement(void *user, Arena *arena, const Syntax *statement)
 {
-    Reader *reader = user;
+    TextReader *reader = user;
     reader->resolver.arena = arena;
     if (statement->kind == SYNTAX_VERSION)
         check_version(reader, statement);
@@ -423,7 +424,7 @@ Graph *text_load(Context *context, const ModelFile *file, const LoadOptions *opt
     Scratch scratch;
     Arena *arena = scratch_begin(context->env, &scratch);
     const Source *source = decode_source(context, file);
-    Reader reader = {
+    TextReader reader = {
         .resolver = {.context = context, .source = source, .fixed = load_fixed_sizes(options)},
         .options = options,
         .env = context->env,

@@ -7,15 +7,15 @@
 
 #include <string.h>
 
-typedef struct Search {
+typedef struct MentionSearch {
     Arena *arena;
     const char *path, *weights_path;
     bool found;
-} Search;
+} MentionSearch;
 
 static void find_other_user(void *argument)
 {
-    Search *search = argument;
+    MentionSearch *search = argument;
     Text mention = {.arena = search->arena};
     text_add_quoted(&mention, path_base(search->weights_path));
     Paths files = folder_files(search->arena, path_folder(search->arena, search->path));
@@ -37,7 +37,7 @@ static bool may_replace(Arena *arena, const char *weights_path, const char *path
         return true;
     if (!safetensors_was_written_for(arena, weights_path, path_base(path)))
         return false;
-    Search search = {arena, path, weights_path, false};
+    MentionSearch search = {arena, path, weights_path, false};
     if (protect(arena->env, find_other_user, &search))
         return !search.found;
     if (arena->env->error.status == STATUS_NO_MEMORY)

@@ -53,10 +53,10 @@ static Attr window_side(const OnnxNode *node, const char *onnx_name, const char 
 static void map_attention(OnnxNode *node)
 {
     bool cap_first = node->opset >= 25;
-    const char *stages[] = {"product", cap_first ? "capped" : "masked", cap_first ? "masked" : "capped",
-                            "weights"};
-    int64_t stage = onnx_int(node, "qk_matmul_output_mode", 0);
-    if (stage < 0 || stage >= COUNT(stages))
+    const char *score_forms[] = {"product", cap_first ? "capped" : "masked", cap_first ? "masked" : "capped",
+                                 "weights"};
+    int64_t form = onnx_int(node, "qk_matmul_output_mode", 0);
+    if (form < 0 || form >= COUNT(score_forms))
         fail(node->env, "'qk_matmul_output_mode' must be from 0 to 3");
     Value q = split_heads(node, onnx_input(node, 0), "q_num_heads"), past = onnx_optional(node, 4);
     Value k = with_past(node, 1, 4), v = with_past(node, 2, 5);
@@ -65,8 +65,9 @@ static void map_attention(OnnxNode *node)
         ATTRS(A_FLOAT(onnx_has(node, "scale") ? "scale" : NULL, onnx_float(node, "scale", 0)),
               A_BOOL("causal", onnx_int(node, "is_causal", 0)),
               A_DIM(past ? "past" : NULL, past ? dim_of(past, 2) : NULL),
-              A_FLOAT("softcap", MAX(onnx_float(node, "softcap", 0), 0)), A_STRING("scores", stages[stage]),
-              A_BOOL("cap_first", cap_first), window_side(node, "left_window_size", "before"),
+              A_FLOAT("softcap", MAX(onnx_float(node, "softcap", 0), 0)),
+              A_STRING("scores", score_forms[form]), A_BOOL("cap_first", cap_first),
+              window_side(node, "left_window_size", "before"),
               window_side(node, "right_window_size", "after")));
     onnx_set_outputs(node, VALUES(join_heads(node, results.items[0]), k, v, results.items[1]));
 }

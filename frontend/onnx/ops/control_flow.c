@@ -2,7 +2,7 @@
 #include "frontend/onnx/bodies.h"
 #include "frontend/onnx/mapping.h"
 
-typedef VEC(Value) Steps;
+typedef VEC(Value) ScanOutput; /* its value in each iteration so far */
 
 static bool decided(const OnnxNode *node, Item condition)
 {
@@ -26,20 +26,20 @@ static void map_if(OnnxNode *node)
         onnx_set_item(node, i, outputs[i]);
 }
 
-static void check_steps(const OnnxNode *node, int64_t steps)
+static void check_iterations(const OnnxNode *node, int64_t iterations)
 {
-    if (steps > MAX_UNROLLED_ITERATIONS)
+    if (iterations > MAX_UNROLLED_ITERATIONS)
         fail_unsupported(node->env, "with more steps than the limit of %d", MAX_UNROLLED_ITERATIONS);
 }
 
-static void collect_step(const OnnxNode *node, Steps *collected, const Item *outputs, int count)
+static void collect_outputs(const OnnxNode *node, ScanOutput *collected, const Item *outputs, int count)
 {
     for (int i = 0; i < count; i++)
         PUSH(node->arena, &collected[i], onnx_tensor_of(node, outputs[i], "a scan output"));
 }
 
-/* After no steps, only the body's declaration can say what type a step has. */
-static Value no_steps(const OnnxNode *node, const ValueInfoProto *declared, int64_t axis)
+/* After no iterations, only the body's declaration can say what type a scan output has. */
+static Value empty_scan_output(const OnnxNode *node, const ValueInfoProto *declared, int64_t axis)
 {
     const Onnx__Shape *shape = onnx_declared_shape(declared);
     if (!shape || shape->n_dim >= MAX_RANK)
@@ -53,12 +53,14 @@ static Value no_steps(const OnnxNode *node, const ValueInfoProto *declared, int6
     return MoveAxis(empty, 0, normal_axis(node->graph, axis, rank));
 }
 
-static Value stacked(const OnnxNode *node, Steps steps, const ValueInfoProto *declared, int64_t axis)
+static Value stacked(const OnnxNode *node, ScanOutput iterations, const ValueInfoProto *declared,
+                     int64_t axis)
 {
-    return steps.count ? Stack((Values){steps.items, steps.count}, axis) : no_steps(node, declared, axis);
+    return iterations.count ? Stack((Values){iterations.items, iterations.count}, axis)
+                            : empty_scan_output(node, declared, axis);
 }
 
-/* The body takes the step's number, the condition and the state. It gives the condition, the state and
+/* The body takes the iteration's number, the condition and the state. It gives the condition, the state and
  * the scan outputs. */
 static void map_loop(OnnxNode *node)
 {
@@ -66,22 +68,22 @@ static void map_loop(OnnxNode *node)
     const GraphProto *body = onnx_body(node, "body", carried + 2, MAX(node->output_count, carried) + 1);
     int scanned = (int)body->n_output - 1 - carried;
     Value count = onnx_optional(node, 0), condition = onnx_optional(node, 1);
-    int64_t steps = INT64_MAX;
-    if (count && !is_constant_int(count, &steps))
+    int64_t iterations = INT64_MAX;
+    if (count && !is_constant_int(count, &iterations))
         fail_unsupported(node->env, "whose count is not constant");
     Item *inputs = NEW_ARRAY(node->arena, Item, body->n_input),
          *outputs = NEW_ARRAY(node->arena, Item, body->n_output);
     for (int i = 0; i < carried; i++)
         inputs[2 + i] = onnx_item(node, 2 + i);
     inputs[1] = tensor_item(condition ? condition : Number(node->graph, BOOL, 1));
-    Steps *collected = NEW_ARRAY(node->arena, Steps, scanned);
-    for (int64_t step = 0; step < steps && decided(node, inputs[1]); step++) {
-        check_steps(node, step + 1);
-        inputs[0] = tensor_item(DimScalar(node->graph, dim_const(node->graph, step)));
-        onnx_run_body(node, body, step, inputs, outputs);
+    ScanOutput *collected = NEW_ARRAY(node->arena, ScanOutput, scanned);
+    for (int64_t iteration = 0; iteration < iterations && decided(node, inputs[1]); iteration++) {
+        check_iterations(node, iteration + 1);
+        inputs[0] = tensor_item(DimScalar(node->graph, dim_const(node->graph, iteration)));
+        onnx_run_body(node, body, iteration, inputs, outputs);
         for (int i = 0; i <= carried; i++)
             inputs[1 + i] = outputs[i];
-        collect_step(node, collected, outputs + 1 + carried, scanned);
+        collect_outputs(node, collected, outputs + 1 + carried, scanned);
     }
     for (int i = 0; i < carried; i++)
         onnx_set_item(node, i, inputs[2 + i]);
@@ -102,14 +104,14 @@ static Value part_at(Value x, int axis, int64_t index)
 
 static int64_t constant_length(const OnnxNode *node, Dim length)
 {
-    int64_t steps;
-    if (!dim_as_int(facts_simplify(node->graph->facts, length), &steps))
+    int64_t iterations;
+    if (!dim_as_int(facts_simplify(node->graph->facts, length), &iterations))
         fail_unsupported(node->env, "over an axis whose size is not constant");
-    check_steps(node, steps);
-    return steps;
+    check_iterations(node, iterations);
+    return iterations;
 }
 
-/* The scanned inputs with their steps along axis 0, in the order in which they are taken. */
+/* The scanned inputs with the scanned axis first, in the order of the iterations. */
 static Value *scan_sequences(const OnnxNode *node, const Value *given, int count)
 {
     Value *sequences = NEW_ARRAY(node->arena, Value, count);
@@ -134,20 +136,20 @@ static Values scan(const OnnxNode *node, Values operands)
     const GraphProto *body = onnx_body(node, "body", operands.count, MAX(node->output_count, carried));
     int result_count = (int)body->n_output;
     Value *sequences = scan_sequences(node, operands.items + carried, (int)sequence_count);
-    int64_t steps = constant_length(node, dim_of(sequences[0], 0));
+    int64_t iterations = constant_length(node, dim_of(sequences[0], 0));
     Item *inputs = NEW_ARRAY(node->arena, Item, operands.count),
          *outputs = NEW_ARRAY(node->arena, Item, result_count);
     Value *results = NEW_ARRAY(node->arena, Value, result_count);
     for (int i = 0; i < carried; i++)
         results[i] = operands.items[i];
-    Steps *collected = NEW_ARRAY(node->arena, Steps, result_count - carried);
-    for (int64_t step = 0; step < steps; step++) {
+    ScanOutput *collected = NEW_ARRAY(node->arena, ScanOutput, result_count - carried);
+    for (int64_t iteration = 0; iteration < iterations; iteration++) {
         for (int i = 0; i < operands.count; i++)
-            inputs[i] = tensor_item(i < carried ? results[i] : part_at(sequences[i - carried], 0, step));
-        onnx_run_body(node, body, step, inputs, outputs);
+            inputs[i] = tensor_item(i < carried ? results[i] : part_at(sequences[i - carried], 0, iteration));
+        onnx_run_body(node, body, iteration, inputs, outputs);
         for (int i = 0; i < carried; i++)
             results[i] = onnx_tensor_of(node, outputs[i], "the state");
-        collect_step(node, collected, outputs + carried, result_count - carried);
+        collect_outputs(node, collected, outputs + carried, result_count - carried);
     }
     for (int i = 0; carried + i < result_count; i++) {
         int64_t axis = scan_setting(node, "scan_output_axes", i);
@@ -168,7 +170,7 @@ static void map_batched_scan(OnnxNode *node)
         fail_unsupported(node->env, "over an empty batch");
     int count = node->input_count - 1;
     Value *operands = NEW_ARRAY(node->arena, Value, count);
-    Steps *collected = NEW_ARRAY(node->arena, Steps, node->output_count);
+    ScanOutput *collected = NEW_ARRAY(node->arena, ScanOutput, node->output_count);
     for (int64_t row = 0; row < batch; row++) {
         for (int i = 0; i < count; i++)
             operands[i] = part_at(onnx_input(node, 1 + i), 0, row);

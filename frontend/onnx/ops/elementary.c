@@ -1,4 +1,4 @@
-/* ONNX's constants and casts, and the pointwise ops that are about one primitive. */
+/* ONNX's constants and casts, and the pointwise ops that map to one primitive, or nearly so. */
 #include "frontend/onnx/mapping.h"
 #include "frontend/onnx/weights.h"
 

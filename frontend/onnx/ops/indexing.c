@@ -7,30 +7,30 @@ static Value map_range(OnnxNode *node)
     Value delta = Reshape(onnx_input(node, 2), NO_DIMS);
     if (dtype_of(limit) != dtype_of(start) || dtype_of(delta) != dtype_of(start))
         fail(node->env, "the inputs of Range must have one element type");
-    return Range(start, limit, delta, F64);
+    return Arange(start, limit, delta, F64);
 }
 
 /* The slices with known bounds, which become one op. */
-typedef struct Windows {
+typedef struct KnownSlices {
     int64_t axes[MAX_RANK], steps[MAX_RANK];
     Dim starts[MAX_RANK], ends[MAX_RANK];
     int count;
-} Windows;
+} KnownSlices;
 
 /* ONNX differs from NumPy in two ways. Going backwards, a start before the first element is the first.
  * And the largest int32 or int64 as an end means "all the way", in either direction. */
-static void add_window(Windows *windows, Value x, int axis, Dim start, Dim end, int64_t step)
+static void add_slice(KnownSlices *slices, Value x, int axis, Dim start, Dim end, int64_t step)
 {
     Graph *graph = x->graph;
     if (step < 0 && !facts_prove(graph->facts, pred_at_least(start, -1)))
         start = dim_max(start, dim_neg(dim_of(x, axis)));
     if (dim_is(end, INT32_MAX) || dim_is(end, INT64_MAX))
         end = dim_const(graph, step < 0 ? INT64_MIN : INT64_MAX);
-    int at = windows->count++;
-    windows->axes[at] = axis;
-    windows->starts[at] = start;
-    windows->ends[at] = end;
-    windows->steps[at] = step;
+    int at = slices->count++;
+    slices->axes[at] = axis;
+    slices->starts[at] = start;
+    slices->ends[at] = end;
+    slices->steps[at] = step;
 }
 
 /* The same two differences, for bounds that only a run gives. Going forwards they change nothing. */
@@ -67,7 +67,7 @@ static Value map_slice(OnnxNode *node)
         axes = ints_range(graph, 0, count);
     if (list_length(ends) != count || list_length(steps) != count || axes.count != count)
         fail(node->env, "the starts, ends, axes and steps of Slice must have one length");
-    Windows windows = {.count = 0};
+    KnownSlices slices = {.count = 0};
     bool sliced[MAX_RANK] = {false};
     for (int i = 0; i < count; i++) {
         int axis = normal_axis(graph, axes.items[i], rank_of(x));
@@ -78,16 +78,16 @@ static Value map_slice(OnnxNode *node)
             step = list_known_element(steps, i);
         int64_t stride;
         if (start && end && step && dim_as_int(step, &stride))
-            add_window(&windows, x, axis, start, end, stride);
+            add_slice(&slices, x, axis, start, end, stride);
         else
             x = slice_in_run(x, axis, list_element(starts, i), list_element(ends, i), list_element(steps, i));
     }
-    int n = windows.count;
+    int n = slices.count;
     if (!n)
         return x;
     return Op("slice", VALUES(x),
-              ATTRS(A_INTS("axes", ((Ints){windows.axes, n})), A_DIMS("starts", ((Dims){windows.starts, n})),
-                    A_DIMS("ends", ((Dims){windows.ends, n})), A_INTS("steps", ((Ints){windows.steps, n}))));
+              ATTRS(A_INTS("axes", ((Ints){slices.axes, n})), A_DIMS("starts", ((Dims){slices.starts, n})),
+                    A_DIMS("ends", ((Dims){slices.ends, n})), A_INTS("steps", ((Ints){slices.steps, n}))));
 }
 
 /* With `num_outputs` the last part may be shorter, but not empty. */

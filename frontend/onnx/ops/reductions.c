@@ -1,7 +1,7 @@
 /* ONNX's reductions, scans, orderings and losses. */
 #include "frontend/onnx/mapping.h"
 
-/* No axes stand for all, unless the node says that they stand for none. */
+/* An empty list of axes means all of them, unless `noop_with_empty_axes` is set. */
 static Ints reduced_axes(const OnnxNode *node)
 {
     int rank = rank_of(onnx_input(node, 0));

@@ -74,15 +74,15 @@ static Value map_resize(OnnxNode *node)
     int policy =
         onnx_choice(node, "keep_aspect_ratio_policy", CHOICES("stretch", "not_larger", "not_smaller"));
     Value x = onnx_input(node, 0), scales = unless_empty(onnx_optional(node, 2)),
-          target = unless_empty(onnx_optional(node, 3));
+          wanted = unless_empty(onnx_optional(node, 3));
     Value roi = unless_empty(onnx_optional(node, 1));
     bool crops = transform == COUNT(coordinates) - 1;
     Ints axes = onnx_has(node, "axes") ? onnx_ints(node, "axes") : ints_range(node->graph, 0, rank_of(x));
-    Dims sizes = target ? onnx_sizes(node, target) : NO_DIMS;
-    if (target)
+    Dims sizes = wanted ? onnx_sizes(node, wanted) : NO_DIMS;
+    if (wanted)
         scales = policy ? keep_aspect_ratio(node, axes, &sizes, policy == 1) : NULL;
     return Op("resize", VALUES(x, scales, crops ? roi : NULL),
-              ATTRS(A_INTS("axes", axes), A_DIMS(target ? "sizes" : NULL, sizes),
+              ATTRS(A_INTS("axes", axes), A_DIMS(wanted ? "sizes" : NULL, sizes),
                     A_STRING("mode", interpolation(node, "nearest")),
                     A_STRING("coordinates", coordinates[transform]),
                     A_STRING("rounding", roundings[rounding]),

@@ -25,15 +25,15 @@ static Value map_size(OnnxNode *node)
 
 static Value map_reshape(OnnxNode *node)
 {
-    Value x = onnx_input(node, 0), target = onnx_input(node, 1);
+    Value x = onnx_input(node, 0), wanted = onnx_input(node, 1);
     bool zero_copies = !onnx_int(node, "allowzero", 0);
-    for (int i = rank_of(x), length = list_length(target); zero_copies && i < MIN(length, MAX_RANK); i++) {
-        Dim entry = list_known_element(target, i);
+    for (int i = rank_of(x), length = list_length(wanted); zero_copies && i < MIN(length, MAX_RANK); i++) {
+        Dim entry = list_known_element(wanted, i);
         if (entry)
             require(node->graph, pred_not(pred_is(entry, 0)),
                     "a 0 in the target would copy a size that the input lacks");
     }
-    return ReshapeTo(x, target, zero_copies);
+    return ReshapeTo(x, wanted, zero_copies);
 }
 
 static Value map_flatten(OnnxNode *node)

@@ -39,10 +39,10 @@ static Value windowed(const OnnxNode *node, const char *op, Values operands, Att
 Value onnx_convolved(const OnnxNode *node, const char *op, Values operands, Attrs more)
 {
     Value w = operands.count > 1 ? operands.items[1] : NULL;
-    Ints kernel = onnx_ints(node, "kernel_shape");
-    if (w && kernel.count) {
-        require_rank(w, kernel.count + 2, kernel.count + 2, "the weight");
-        require_shape(w, dims_join(node->graph, dims_between(w, 0, 2), dims_from_ints(node->graph, kernel)),
+    Ints taps = onnx_ints(node, "kernel_shape");
+    if (w && taps.count) {
+        require_rank(w, taps.count + 2, taps.count + 2, "the weight");
+        require_shape(w, dims_join(node->graph, dims_between(w, 0, 2), dims_from_ints(node->graph, taps)),
                       "by kernel_shape, the weight");
     }
     return windowed(node, op, operands,

@@ -34,51 +34,51 @@ DType onnx_dtype_of_code(Env *env, int64_t code)
     fail(env, "ONNX has no element type %lld", (long long)code);
 }
 
-typedef struct Reader {
+typedef struct WireCursor {
     Env *env;
     const uint8_t *file, *next, *end;
-} Reader;
+} WireCursor;
 
 /* A length is written before its message is known, so it always takes this many bytes. */
 enum { LENGTH_BYTES = 5, VARINT_BITS = 7, VARINT_MORE = 0x80 };
 
-static _Noreturn void fail_damaged(const Reader *reader, const char *why)
+static _Noreturn void fail_damaged(const WireCursor *cursor, const char *why)
 {
-    fail(reader->env, "this is no ONNX model, or a damaged one: %s at byte %zu", why,
-         (size_t)(reader->next - reader->file));
+    fail(cursor->env, "this is no ONNX model, or a damaged one: %s at byte %zu", why,
+         (size_t)(cursor->next - cursor->file));
 }
 
-static Reader take(Reader *reader, uint64_t size)
+static WireCursor take(WireCursor *cursor, uint64_t size)
 {
-    if (size > (uint64_t)(reader->end - reader->next))
-        fail_damaged(reader, "a field is cut short");
-    reader->next += size;
-    return (Reader){reader->env, reader->file, reader->next - size, reader->next};
+    if (size > (uint64_t)(cursor->end - cursor->next))
+        fail_damaged(cursor, "a field is cut short");
+    cursor->next += size;
+    return (WireCursor){cursor->env, cursor->file, cursor->next - size, cursor->next};
 }
 
-static uint64_t read_varint(Reader *reader)
+static uint64_t read_varint(WireCursor *cursor)
 {
     uint64_t value = 0;
     for (int shift = 0; shift < 64; shift += VARINT_BITS) {
-        uint8_t byte = *take(reader, 1).next;
+        uint8_t byte = *take(cursor, 1).next;
         value |= (uint64_t)(byte % VARINT_MORE) << shift;
         if (byte < VARINT_MORE)
             return value;
     }
-    fail_damaged(reader, "a number is too long");
+    fail_damaged(cursor, "a number is too long");
 }
 
 /* Steps over a field's value. Gives its content if it has a length, else nothing. */
-static Reader read_value(Reader *reader, uint64_t wire_type)
+static WireCursor read_value(WireCursor *cursor, uint64_t wire_type)
 {
     switch (wire_type) {
-    case PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED: return take(reader, read_varint(reader));
-    case PROTOBUF_C_WIRE_TYPE_VARINT: read_varint(reader); break;
-    case PROTOBUF_C_WIRE_TYPE_64BIT: take(reader, sizeof(uint64_t)); break;
-    case PROTOBUF_C_WIRE_TYPE_32BIT: take(reader, sizeof(uint32_t)); break;
-    default: fail_damaged(reader, "a field is of no known kind");
+    case PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED: return take(cursor, read_varint(cursor));
+    case PROTOBUF_C_WIRE_TYPE_VARINT: read_varint(cursor); break;
+    case PROTOBUF_C_WIRE_TYPE_64BIT: take(cursor, sizeof(uint64_t)); break;
+    case PROTOBUF_C_WIRE_TYPE_32BIT: take(cursor, sizeof(uint32_t)); break;
+    default: fail_damaged(cursor, "a field is of no known kind");
     }
-    return take(reader, 0);
+    return take(cursor, 0);
 }
 
 static size_t begin_length(Text *slim)
@@ -103,7 +103,7 @@ static bool is_raw_data(const ProtobufCMessageDescriptor *message, const Protobu
 }
 
 /* protobuf-c would cut a string at a zero byte, and takes quadratic time to merge the parts of a message. */
-static void check_field(const Reader *content, const ProtobufCFieldDescriptor *field, bool repeats)
+static void check_field(const WireCursor *content, const ProtobufCFieldDescriptor *field, bool repeats)
 {
     if (field->type == PROTOBUF_C_TYPE_STRING &&
         memchr(content->next, 0, (size_t)(content->end - content->next)))
@@ -112,18 +112,18 @@ static void check_field(const Reader *content, const ProtobufCFieldDescriptor *f
         fail_damaged(content, "a part is there twice");
 }
 
-static void slim_message(Text *slim, Reader reader, const ProtobufCMessageDescriptor *message, int depth)
+static void slim_message(Text *slim, WireCursor cursor, const ProtobufCMessageDescriptor *message, int depth)
 {
     if (depth > MAX_NESTING)
-        fail(reader.env, "the file's messages nest deeper than the limit of %d", MAX_NESTING);
+        fail(cursor.env, "the file's messages nest deeper than the limit of %d", MAX_NESTING);
     uint32_t seen = 0;
-    while (reader.next < reader.end) {
-        const uint8_t *start = reader.next;
-        uint64_t tag = read_varint(&reader);
-        size_t tag_size = (size_t)(reader.next - start);
+    while (cursor.next < cursor.end) {
+        const uint8_t *start = cursor.next;
+        uint64_t tag = read_varint(&cursor);
+        size_t tag_size = (size_t)(cursor.next - start);
         if (tag / 8 == 0 || tag > UINT32_MAX)
-            fail_damaged(&reader, "a field has no valid number");
-        Reader content = read_value(&reader, tag % 8);
+            fail_damaged(&cursor, "a field has no valid number");
+        WireCursor content = read_value(&cursor, tag % 8);
         const ProtobufCFieldDescriptor *field =
             protobuf_c_message_descriptor_get_field(message, (unsigned)(tag / 8));
         if (!field)
@@ -132,11 +132,11 @@ static void slim_message(Text *slim, Reader reader, const ProtobufCMessageDescri
         check_field(&content, field, seen & bit);
         seen |= bit;
         if (field->type != PROTOBUF_C_TYPE_MESSAGE && !is_raw_data(message, field)) {
-            text_add_bytes(slim, start, (size_t)(reader.next - start));
+            text_add_bytes(slim, start, (size_t)(cursor.next - start));
             continue;
         }
         if (tag % 8 != PROTOBUF_C_WIRE_TYPE_LENGTH_PREFIXED)
-            fail_damaged(&reader, "a field is of the wrong kind");
+            fail_damaged(&cursor, "a field is of the wrong kind");
         text_add_bytes(slim, start, tag_size);
         size_t body = begin_length(slim);
         ProtobufCBinaryData place = {(size_t)(content.end - content.next), (uint8_t *)content.next};
@@ -174,8 +174,8 @@ const ModelProto *onnx_decode(Arena *arena, const Blob *file)
     Text slim = {.arena = scratch_begin(env, &scratch)};
     const uint8_t *bytes = file->data;
     if (file->size)
-        slim_message(&slim, (Reader){env, bytes, bytes, bytes + file->size}, &onnx__model_proto__descriptor,
-                     0);
+        slim_message(&slim, (WireCursor){env, bytes, bytes, bytes + file->size},
+                     &onnx__model_proto__descriptor, 0);
     ProtobufCAllocator allocator = {allocate, release, arena};
     const ModelProto *model = onnx__model_proto__unpack(&allocator, slim.size, (const uint8_t *)slim.bytes);
     if (!model || !model->graph)

@@ -46,7 +46,7 @@ static Value map_arange(PaddleNode *node)
 {
     DType result = paddle_output_dtype(node), dtype = dtype_is_float(result) ? dtype_widened(result) : I64;
     Value start = paddle_number(node, 0, "start", dtype), end = paddle_number(node, 1, "end", dtype);
-    return Range(start, end, paddle_number(node, 2, "step", dtype), dtype);
+    return Arange(start, end, paddle_number(node, 2, "step", dtype), dtype);
 }
 
 static Value map_linspace(PaddleNode *node)

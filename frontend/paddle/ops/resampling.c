@@ -4,10 +4,10 @@
 #include <math.h>
 #include <string.h>
 
-typedef struct Target {
+typedef struct OutputSize {
     Dims sizes;
     Value scales; /* f32, one an axis; NULL where the sizes were given */
-} Target;
+} OutputSize;
 
 static Value scales_of(const PaddleNode *node, int count)
 {
@@ -20,38 +20,38 @@ static Value scales_of(const PaddleNode *node, int count)
     return Expand(paddle_constant(node, "scale", F32, INTS(scales.count)), shape);
 }
 
-static Value scale_at(const Target *target, int axis)
+static Value scale_at(const OutputSize *output, int axis)
 {
-    return Gather(target->scales, Number(target->scales->graph, I64, axis), 0);
+    return Gather(output->scales, Number(output->scales->graph, I64, axis), 0);
 }
 
 /* The operands are (x, sizes, a list of sizes, scales); the attributes out_d, out_h and out_w come last. */
-static Target target_of(const PaddleNode *node, Value x)
+static OutputSize output_size_of(const PaddleNode *node, Value x)
 {
     Dims from = spatial_sizes_of(x);
     if (paddle_has_input(node, 1) || paddle_has_input(node, 2))
-        return (Target){
+        return (OutputSize){
             paddle_per_axis(node, paddle_sizes(node, paddle_has_input(node, 2) ? 2 : 1, "size"), x, "size"),
             NULL};
     static const char *const names[MOST_SPATIAL] = {"out_d", "out_h", "out_w"};
     Dim *sizes = NEW_ARRAY(node->arena, Dim, from.count);
-    Target target = {{sizes, from.count}, scales_of(node, from.count)};
+    OutputSize output = {{sizes, from.count}, scales_of(node, from.count)};
     for (int i = 0; i < from.count; i++)
-        sizes[i] = target.scales
-                       ? SizeFrom(Cast(Mul(DimLike(target.scales, from.items[i]), scale_at(&target, i)), I64))
+        sizes[i] = output.scales
+                       ? SizeFrom(Cast(Mul(DimLike(output.scales, from.items[i]), scale_at(&output, i)), I64))
                        : dim_const(node->graph, paddle_int(node, names[MOST_SPATIAL - from.count + i], -1));
-    return target;
+    return output;
 }
 
 /* Position i reads from trunc(ratio * i) in f32. Dividing by a scale instead, as `resize` does,
  * can round to the other side of an integer, unless the scale is a power of two. */
-static Value nearest_along(Value x, const Target *target, int i, bool corners)
+static Value nearest_along(Value x, const OutputSize *output, int i, bool corners)
 {
     Graph *graph = x->graph;
     int axis = FIRST_SPATIAL + i;
-    Dim from = dim_of(x, axis), to = target->sizes.items[i];
+    Dim from = dim_of(x, axis), to = output->sizes.items[i];
     for (int factor = 1; factor <= 16 && !corners; factor *= 2)
-        if (to == dim_mul_int(from, factor) && !(target->scales && dim_is_constant(from)))
+        if (to == dim_mul_int(from, factor) && !(output->scales && dim_is_constant(from)))
             return Op("resize", VALUES(x),
                       ATTRS(A_INT("axes", axis), A_DIM("sizes", to), A_STRING("coordinates", "asymmetric"),
                             A_STRING("rounding", "floor")));
@@ -62,44 +62,44 @@ static Value nearest_along(Value x, const Target *target, int i, bool corners)
             Add(Mul(Div(last, Maximum(DimLike(one, dim_add_int(to, -1)), one)), position), Like(one, 0.5));
     else
         position =
-            Mul(target->scales ? Div(one, scale_at(target, i)) : Div(DimLike(one, from), DimLike(one, to)),
+            Mul(output->scales ? Div(one, scale_at(output, i)) : Div(DimLike(one, from), DimLike(one, to)),
                 position);
     return Gather(x, Cast(Minimum(position, last), I64), axis);
 }
 
-static Value scale_vector(const Target *target, Value x)
+static Value scale_vector(const OutputSize *output, Value x)
 {
     Graph *graph = x->graph;
-    if (target->scales)
-        return target->scales;
-    return Div(Cast(DimVector(graph, target->sizes), F32), Cast(DimVector(graph, spatial_sizes_of(x)), F32));
+    if (output->scales)
+        return output->scales;
+    return Div(Cast(DimVector(graph, output->sizes), F32), Cast(DimVector(graph, spatial_sizes_of(x)), F32));
 }
 
 /* Paddle copies an image whose sizes all stay, whatever the scales. */
-static Value scales_unless_unchanged(const Target *target, Value x)
+static Value scales_unless_unchanged(const OutputSize *output, Value x)
 {
     Graph *graph = x->graph;
     Dims from = spatial_sizes_of(x);
     Pred unchanged = pred_bool(graph->pool, true);
     for (int i = 0; i < from.count; i++)
-        unchanged = pred_and(unchanged, pred_and(pred_eq(from.items[i], target->sizes.items[i]),
+        unchanged = pred_and(unchanged, pred_and(pred_eq(from.items[i], output->sizes.items[i]),
                                                  pred_at_least(from.items[i], 1)));
     if (facts_prove(graph->facts, pred_not(unchanged)))
-        return target->scales;
-    Value stays = Equal(DimVector(graph, from), DimVector(graph, target->sizes));
-    return Where(Reduce(PRIM_REDUCE_MIN, stays, INTS(0), true), Like(target->scales, 1), target->scales);
+        return output->scales;
+    Value stays = Equal(DimVector(graph, from), DimVector(graph, output->sizes));
+    return Where(Reduce(PRIM_REDUCE_MIN, stays, INTS(0), true), Like(output->scales, 1), output->scales);
 }
 
 /* On two spatial axes, Paddle reads a single position from the coordinate -1/2, as an infinite scale does. */
-static Value scales_for_single_positions(const Target *target, Value x)
+static Value scales_for_single_positions(const OutputSize *output, Value x)
 {
     Graph *graph = x->graph;
     bool may_be_single = false;
-    for (int i = 0; i < target->sizes.count; i++)
-        may_be_single |= !facts_prove(graph->facts, pred_not(pred_is(target->sizes.items[i], 1)));
+    for (int i = 0; i < output->sizes.count; i++)
+        may_be_single |= !facts_prove(graph->facts, pred_not(pred_is(output->sizes.items[i], 1)));
     if (!may_be_single)
-        return target->scales;
-    Value sizes = DimVector(graph, target->sizes), scales = scale_vector(target, x);
+        return output->scales;
+    Value sizes = DimVector(graph, output->sizes), scales = scale_vector(output, x);
     return Where(Equal(sizes, Like(sizes, 1)), Like(scales, INFINITY), scales);
 }
 
@@ -117,21 +117,21 @@ static const char *coordinates_of(const PaddleNode *node, bool cubic, int axes)
 static Value map_interpolate(PaddleNode *node)
 {
     Value x = paddle_image(node);
-    Target target = target_of(node, x);
+    OutputSize output = output_size_of(node, x);
     const char *mode = node->op->core;
     bool corners = paddle_bool(node, "align_corners", true), cubic = strcmp(mode, "cubic") == 0;
-    target.scales = target.scales && !corners ? scales_unless_unchanged(&target, x) : NULL;
+    output.scales = output.scales && !corners ? scales_unless_unchanged(&output, x) : NULL;
     if (strcmp(mode, "nearest") == 0) {
-        for (int i = target.sizes.count - 1; i >= 0; i--)
-            x = nearest_along(x, &target, i, corners);
+        for (int i = output.sizes.count - 1; i >= 0; i--)
+            x = nearest_along(x, &output, i, corners);
         return paddle_in_layout(node, x);
     }
-    Value scales = cubic && !corners ? scales_for_single_positions(&target, x) : target.scales;
+    Value scales = cubic && !corners ? scales_for_single_positions(&output, x) : output.scales;
     return paddle_in_layout(
         node, Op("resize", VALUES(x, scales),
                  ATTRS(A_INTS("axes", ints_range(node->graph, FIRST_SPATIAL, rank_of(x))),
-                       A_DIMS("sizes", target.sizes), A_STRING("mode", mode),
-                       A_STRING("coordinates", coordinates_of(node, cubic, target.sizes.count)))));
+                       A_DIMS("sizes", output.sizes), A_STRING("mode", mode),
+                       A_STRING("coordinates", coordinates_of(node, cubic, output.sizes.count)))));
 }
 
 static Value map_grid_sample(PaddleNode *node)

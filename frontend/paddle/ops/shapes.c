@@ -58,14 +58,14 @@ static Value map_tile(PaddleNode *node)
 static Value map_expand(PaddleNode *node)
 {
     Value x = paddle_input(node, 0);
-    Dims target = paddle_sizes(node, 1, paddle_has(node, "target_shape") ? "target_shape" : "shape");
-    check_rank(node->env, target.count);
-    for (int i = 0; i < target.count; i++)
-        if (dim_is(target.items[i], -1))
-            target = dims_replace(node->graph, target, i,
-                                  target.count - i > rank_of(x) ? dim_const(node->graph, 1)
-                                                                : dim_of(x, i - target.count));
-    return Expand(x, target);
+    Dims wanted = paddle_sizes(node, 1, paddle_has(node, "target_shape") ? "target_shape" : "shape");
+    check_rank(node->env, wanted.count);
+    for (int i = 0; i < wanted.count; i++)
+        if (dim_is(wanted.items[i], -1))
+            wanted = dims_replace(node->graph, wanted, i,
+                                  wanted.count - i > rank_of(x) ? dim_const(node->graph, 1)
+                                                                : dim_of(x, i - wanted.count));
+    return Expand(x, wanted);
 }
 
 static Value map_expand_as(PaddleNode *node)

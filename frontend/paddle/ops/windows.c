@@ -1,9 +1,9 @@
 /* Paddle's convolutions and poolings. */
 #include "frontend/paddle/image.h"
 
-typedef struct Window {
+typedef struct PaddleWindow {
     Dims taps, strides, dilations, low, high;
-} Window;
+} PaddleWindow;
 
 /* "SAME" pads by max((ceil(size / stride) - 1) * stride + taps - size, 0), the smaller half first. */
 static Dim same_padding(Graph *graph, Dim size, Dim taps, Dim stride)
@@ -14,10 +14,10 @@ static Dim same_padding(Graph *graph, Dim size, Dim taps, Dim stride)
 }
 
 /* Explicit paddings come as one amount an axis, or two. With "SAME", Paddle drops the dilation. */
-static Window window_of(const PaddleNode *node, Value x, Dims taps)
+static PaddleWindow window_of(const PaddleNode *node, Value x, Dims taps)
 {
     Graph *graph = node->graph;
-    Window window = {.taps = paddle_per_axis(node, taps, x, "the kernel")};
+    PaddleWindow window = {.taps = paddle_per_axis(node, taps, x, "the kernel")};
     int count = taps.count;
     Dims paddings = dims_from_ints(graph, paddle_ints(node, "paddings"));
     bool same = paddle_string_is(node, "padding_algorithm", "SAME"),
@@ -50,7 +50,7 @@ static Window window_of(const PaddleNode *node, Value x, Dims taps)
         A_DIMS((window).dilations.count ? "dilations" : NULL, (window).dilations),                           \
         A_DIMS("low", (window).low), A_DIMS("high", (window).high)
 
-static Value kernel_operand(const PaddleNode *node, Value x)
+static Value filter_operand(const PaddleNode *node, Value x)
 {
     require_rank(paddle_input(node, 1), rank_of(x), rank_of(x), "the kernel");
     return paddle_input(node, 1);
@@ -58,15 +58,15 @@ static Value kernel_operand(const PaddleNode *node, Value x)
 
 static Value map_conv(PaddleNode *node)
 {
-    Value x = paddle_image(node), w = kernel_operand(node, x);
-    Window window = window_of(node, x, spatial_sizes_of(w));
+    Value x = paddle_image(node), w = filter_operand(node, x);
+    PaddleWindow window = window_of(node, x, spatial_sizes_of(w));
     return paddle_in_layout(node,
                             Op("convolution", VALUES(x, w),
                                ATTRS(WINDOW_ATTRS(window), A_INT("groups", paddle_int(node, "groups", 1)))));
 }
 
 /* What `sizes` has beyond (size - 1) * stride + dilation * (taps - 1) + 1 - low - high. */
-static Dims padding_to_reach(const PaddleNode *node, Value x, const Window *window, Dims sizes)
+static Dims padding_to_reach(const PaddleNode *node, Value x, const PaddleWindow *window, Dims sizes)
 {
     Dim *extra = NEW_ARRAY(node->arena, Dim, sizes.count);
     for (int i = 0; i < sizes.count; i++) {
@@ -84,8 +84,8 @@ static Dims padding_to_reach(const PaddleNode *node, Value x, const Window *wind
 
 static Value map_conv_transpose(PaddleNode *node)
 {
-    Value x = paddle_image(node), w = kernel_operand(node, x);
-    Window window = window_of(node, x, spatial_sizes_of(w));
+    Value x = paddle_image(node), w = filter_operand(node, x);
+    PaddleWindow window = window_of(node, x, spatial_sizes_of(w));
     Dims sizes = paddle_sizes(node, 2, "output_size"),
          extra = dims_from_ints(node->graph, paddle_ints(node, "output_padding"));
     if (sizes.count)
@@ -97,7 +97,7 @@ static Value map_conv_transpose(PaddleNode *node)
 }
 
 /* Paddle keeps a last window that starts past the image, and fills it with a meaningless value. */
-static void assume_no_empty_window(Graph *graph, Value x, const Window *window)
+static void assume_no_empty_window(Graph *graph, Value x, const PaddleWindow *window)
 {
     for (int i = 0; i < window->taps.count; i++) {
         Dim end = dim_add(dim_of(x, FIRST_SPATIAL + i), window->low.items[i]),
@@ -112,7 +112,7 @@ static void assume_no_empty_window(Graph *graph, Value x, const Window *window)
 
 /* Paddle counts as much padding at the end of an axis as at its start. That much becomes part of the image.
  */
-static Value with_counted_padding(const PaddleNode *node, Value x, Window *window)
+static Value with_counted_padding(const PaddleNode *node, Value x, PaddleWindow *window)
 {
     Graph *graph = node->graph;
     Dims unpadded = dims_from_ints(graph, INTS(0, 0)), counted = window->high, before = window->low;
@@ -132,7 +132,7 @@ static Value pooled(const PaddleNode *node, Value x, bool maximum)
     if (global || paddle_bool(node, "adaptive", false))
         return Op(maximum ? "adaptive_max_pool" : "adaptive_avg_pool", VALUES(x),
                   ATTRS(A_DIMS(global ? NULL : "sizes", taps)));
-    Window window = window_of(node, x, taps);
+    PaddleWindow window = window_of(node, x, taps);
     if (ceil_mode)
         assume_no_empty_window(node->graph, x, &window);
     if (!maximum && !paddle_bool(node, "exclusive", true))
