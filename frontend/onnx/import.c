@@ -76,13 +76,6 @@ static void import_model(Importer *importer, const ModelProto *model)
     import_outputs(&scope, model->graph);
 }
 
-static void release_data_files(void *argument)
-{
-    Importer *importer = argument;
-    for (int i = 0; i < importer->blobs.count; i++)
-        blob_release(importer->blobs.items[i]);
-}
-
 Graph *onnx_load(Context *context, const ModelFile *file, const LoadOptions *options)
 {
     Env *env = context->env;
@@ -90,14 +83,13 @@ Graph *onnx_load(Context *context, const ModelFile *file, const LoadOptions *opt
     Graph *graph = import_begin(context, file, options);
     Scratch scratch;
     Importer importer = {graph, env, scratch_begin(env, &scratch), file, .options = options};
-    Cleanup data_files;
-    defer(env, &data_files, release_data_files, &importer);
+    weight_files_begin(&importer.weight_files, importer.arena, file, options);
 
     import_model(&importer, onnx_decode(importer.arena, file->content));
     if (!options->shapes_only)
         graph_require_supported(graph);
 
-    defer_run(env, &data_files);
+    weight_files_end(&importer.weight_files);
     scratch_end(&scratch);
     env->site = outer;
     return graph;

@@ -3,6 +3,7 @@
 #define DIMC_FRONTEND_ONNX_IMPORTER_H
 
 #include "frontend/common/importing.h"
+#include "frontend/common/weight_files.h"
 #include "frontend/onnx/schema/proto.h"
 
 typedef enum ItemKind {
@@ -27,9 +28,8 @@ typedef struct Importer {
     const ModelFile *file;
     const LoadOptions *options;
     Map ops, functions;
-    Map tensors;    /* TensorProto to Value, so that the iterations of a loop share their constants */
-    Map data_files; /* location to the DataFile of external.c */
-    VEC(Blob *) blobs;
+    Map tensors; /* TensorProto to Value, so that the iterations of a loop share their constants */
+    WeightFiles weight_files;
     int64_t expanded_nodes;
     struct Metadata *metadata;
 } Importer;

@@ -70,10 +70,8 @@ static Value from_file(Importer *importer, Tensor tensor, const TensorProto *pro
     if (!data.problem)
         return data.bytes.len ? from_bytes(graph, tensor, data.bytes, data.file)
                               : from_list(graph, tensor, proto);
-    if (!importer->options->shapes_only)
-        fail(graph->env, "%s", data.problem);
     Dims dims = dims_from_ints(graph, (Ints){tensor.shape, tensor.rank});
-    return ConstantMissing(graph, type_with(tensor.dtype, dims), intern(graph->context, data.problem));
+    return missing_weight(&importer->weight_files, graph, type_with(tensor.dtype, dims), data.problem);
 }
 
 Value onnx_weight(Importer *importer, const TensorProto *proto)

@@ -37,13 +37,6 @@ static void import_program(Importer *importer, const json_t *ops)
         if (!paddle_is_input(program_op_name(importer->arena, json_array_get(ops, i))))
             paddle_import_node(importer, json_array_get(ops, i));
     importer->env->site = whole_file;
-    if (importer->weights)
-        blob_end(importer->weights);
-}
-
-static void release_json(void *root)
-{
-    json_decref(root);
 }
 
 Graph *paddle_load(Context *context, const ModelFile *file, const LoadOptions *options)
@@ -54,8 +47,8 @@ Graph *paddle_load(Context *context, const ModelFile *file, const LoadOptions *o
     Scratch scratch;
     Importer importer = {graph, env, scratch_begin(env, &scratch), file, .options = options};
     Cleanup cleanup;
-    json_t *root = program_parse(env, file->content);
-    defer(env, &cleanup, release_json, root);
+    json_t *root = program_parse(env, &cleanup, file->content);
+    weight_files_begin(&importer.weight_files, importer.arena, file, options);
 
     import_program(&importer, program_ops(env, root));
     if (graph->outputs.count == 0)
@@ -65,6 +58,7 @@ Graph *paddle_load(Context *context, const ModelFile *file, const LoadOptions *o
     if (!options->shapes_only && importer.why_no_weights)
         fail(env, "%s", importer.why_no_weights);
 
+    weight_files_end(&importer.weight_files);
     defer_run(env, &cleanup);
     scratch_end(&scratch);
     env->site = outer;

@@ -2,6 +2,7 @@
 #ifndef DIMC_FRONTEND_PADDLE_IMPORTER_H
 #define DIMC_FRONTEND_PADDLE_IMPORTER_H
 
+#include "frontend/common/weight_files.h"
 #include "frontend/paddle/node.h"
 #include "frontend/paddle/pdiparams.h"
 #include "frontend/paddle/program.h"
@@ -14,7 +15,8 @@ typedef struct Importer {
     const LoadOptions *options;
     Map ops, items, parameters_by_name; /* by name; a value's name is its number */
     VEC(Parameter *) parameters;
-    Blob *weights;
+    WeightFiles weight_files;
+    Blob *weights; /* or NULL, and then the next says why */
     const char *why_no_weights;
     int64_t expanded_nodes;
 } Importer;

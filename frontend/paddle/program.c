@@ -4,18 +4,18 @@
 
 enum { NEWEST_VERSION = 4, NAME_IN_PARAMETER = 3 };
 
-json_t *program_parse(Env *env, const Blob *content)
+json_t *program_parse(Env *env, Cleanup *cleanup, const Blob *content)
 {
     size_t mark = content->size >= 3 && memcmp(content->data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
     json_error_t error;
-    json_t *root = json_loadb((const char *)content->data + mark, content->size - mark, 0, &error);
+    json_t *root =
+        parse_json(env, cleanup, (const char *)content->data + mark, content->size - mark, 0, &error);
     if (!root) {
         env->site.line = MAX(error.line, 0);
         env->site.column = MAX(error.column, 1);
         if (json_error_code(&error) == json_error_stack_overflow)
             fail(env, "the nesting passes the limit of %d levels", JSON_PARSER_MAX_DEPTH);
-        fail_as(env, json_error_code(&error) == json_error_out_of_memory ? STATUS_NO_MEMORY : STATUS_INVALID,
-                "the Paddle program is not valid JSON: %s", error.text);
+        fail(env, "the Paddle program is not valid JSON: %s", error.text);
     }
     return root;
 }

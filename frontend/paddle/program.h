@@ -4,11 +4,10 @@
 #define DIMC_FRONTEND_PADDLE_PROGRAM_H
 
 #include "base/tensor.h"
+#include "frontend/json.h"
 
-#include <jansson.h>
-
-json_t *program_parse(Env *env, const Blob *content);    /* the caller releases it */
-const json_t *program_ops(Env *env, const json_t *root); /* those of the top level */
+json_t *program_parse(Env *env, Cleanup *cleanup, const Blob *content); /* as from `parse_json` */
+const json_t *program_ops(Env *env, const json_t *root);                /* those of the top level */
 
 const char *program_op_name(Arena *arena, const json_t *op);
 const json_t *program_output(const json_t *op, int index);         /* or NULL */

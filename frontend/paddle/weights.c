@@ -1,6 +1,5 @@
 #include "frontend/paddle/weights.h"
 
-#include "base/file.h"
 #include "base/path.h"
 #include "frontend/paddle/dispatch.h"
 
@@ -43,32 +42,26 @@ static void declare_parameters(Importer *importer, const json_t *ops)
     importer->env->site = whole_file;
 }
 
-/* Why the weights are not read, or NULL. Without the type of each, the file cannot be followed. */
-static const char *obstacle(const Importer *importer, const char *path)
-{
-    if (!path)
-        return "a Paddle program from memory has no weights file";
-    if (!file_exists(path))
-        return arena_format(importer->arena, "the weights file '%s' is missing", path);
-    bool is_needed = !importer->options->shapes_only && !importer->graph->unsupported.count;
-    return is_needed ? NULL : "the program was loaded for its shapes alone";
-}
-
+/* The file holds no names, so it can be followed only if the type of every parameter is known. */
 void paddle_open_weights(Importer *importer, const json_t *ops)
 {
     declare_parameters(importer, ops);
     if (!importer->parameters.count)
         return;
-    Arena *arena = importer->arena;
-    const char *model = importer->file->path;
-    const char *path =
-        model ? path_beside_model(arena, model, path_base(paddle_weights_path(arena, model))) : NULL;
-    importer->why_no_weights = intern(importer->graph->context, obstacle(importer, path));
-    if (importer->why_no_weights)
+    importer->why_no_weights = "the program was loaded for its shapes alone";
+    if (importer->graph->unsupported.count)
         return;
-    importer->weights = file_read(importer->env, path);
-    paddle_read_weights(importer->env, path, importer->weights, importer->parameters.items,
-                        importer->parameters.count);
+    const char *model = importer->file->path;
+    const char *name = model ? path_base(paddle_weights_path(importer->arena, model)) : "inference.pdiparams";
+    const WeightFile *file = weight_file_open(&importer->weight_files, name);
+    if (!file->content) {
+        importer->why_no_weights = intern(importer->graph->context, file->problem);
+    } else if (!importer->options->shapes_only) {
+        paddle_read_weights(importer->env, file->path, file->content, importer->parameters.items,
+                            importer->parameters.count);
+        importer->weights = file->content;
+        importer->why_no_weights = NULL;
+    }
 }
 
 Value paddle_weight(const Importer *importer, const PaddleNode *node)

@@ -4,6 +4,7 @@
 
 #include "frontend/paddle/importer.h"
 
+/* Missing weights are reported after the walk, since unsupported ops are the more useful message. */
 void paddle_open_weights(Importer *importer, const json_t *ops);
 Value paddle_weight(const Importer *importer, const PaddleNode *node); /* NULL if its type is unsupported */
 

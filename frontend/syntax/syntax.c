@@ -1,9 +1,9 @@
 /* Running the parser, and reading its tokens. */
 #include "frontend/syntax/syntax.h"
 
+#include "frontend/json.h"
 #include "frontend/syntax/parser.h"
 
-#include <jansson.h>
 #include <string.h>
 
 void syntax_parse(Env *env, const Source *source, Goal goal, SyntaxVisitor visit, void *user)
@@ -49,11 +49,6 @@ Site token_site(const Source *source, Token token)
     return (Site){.source = source, .line = token.line, .column = token.column};
 }
 
-static void release_json(void *json)
-{
-    json_decref(json);
-}
-
 const char *token_string(Arena *arena, const Source *source, Token token)
 {
     size_t sigil = *token.text == '%' || *token.text == '@', size = (size_t)token.size - sigil;
@@ -61,14 +56,13 @@ const char *token_string(Arena *arena, const Source *source, Token token)
         return arena_string(arena, token.text + sigil, size);
     Env *env = arena->env;
     json_error_t error;
-    json_t *json = json_loadb(token.text + sigil, size, JSON_DECODE_ANY, &error);
+    Cleanup cleanup;
+    json_t *json = parse_json(env, &cleanup, token.text + sigil, size, JSON_DECODE_ANY, &error);
     if (!json) {
         env->site = token_site(source, token);
         fail(env, "bad string: %s",
              json_error_code(&error) == json_error_null_character ? "it holds \\u0000" : error.text);
     }
-    Cleanup cleanup;
-    defer(env, &cleanup, release_json, json);
     const char *string = arena_string(arena, json_string_value(json), json_string_length(json));
     defer_run(env, &cleanup);
     return string;

@@ -2,8 +2,8 @@
 
 #include "base/output.h"
 #include "base/text.h"
+#include "frontend/json.h"
 
-#include <jansson.h>
 #include <string.h>
 
 enum { LENGTH_SIZE = 8, LONGEST_HEADER = 100000000, DATA_ALIGNMENT = 64 };
@@ -52,11 +52,6 @@ static Tensor read_entry(Env *env, FileBytes file, uint64_t data_at, const char 
     return tensor;
 }
 
-static void release_json(void *json)
-{
-    json_decref(json);
-}
-
 NamedTensors safetensors_read(Arena *arena, FileBytes file)
 {
     Env *env = arena->env;
@@ -66,11 +61,10 @@ NamedTensors safetensors_read(Arena *arena, FileBytes file)
     if (text.size > LONGEST_HEADER)
         fail_in_file(env, file, "has a header that passes the limit of %d bytes", LONGEST_HEADER);
     json_error_t error;
-    json_t *header = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES, &error), *entry;
+    Cleanup cleanup;
+    json_t *header = parse_json(env, &cleanup, text.data, text.size, JSON_REJECT_DUPLICATES, &error), *entry;
     if (!header)
         fail_in_file(env, file, "has a damaged header: %s", error.text);
-    Cleanup cleanup;
-    defer(env, &cleanup, release_json, header);
     VEC(NamedTensor) tensors = {0};
     const char *name;
     json_object_foreach(header, name, entry)

@@ -2,79 +2,39 @@
 
 #include "base/float_text.h"
 #include "base/nearest.h"
-#include "base/path.h"
 #include "frontend/tensors/safetensors.h"
 #include "frontend/text/attribute.h"
 
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-typedef struct WeightFile {
-    struct WeightFile *older;
-    Arena *arena;
-    const char *path;
-    Blob *content;       /* NULL if it could not be read */
-    const char *problem; /* why not */
-    NamedTensors tensors;
+typedef struct StoredTensors {
+    NamedTensors all;
     Map by_key;
-} WeightFile;
+} StoredTensors;
 
-static void load_weights(void *argument)
+const void *index_safetensors(Arena *arena, const char *path, const Blob *content)
 {
-    WeightFile *file = argument;
-    Blob *content = file_read(file->arena->env, file->path);
-    file->tensors = safetensors_read(file->arena, (FileBytes){file->path, content->data, content->size});
-    for (int i = 0; i < file->tensors.count; i++)
-        map_put_string(file->arena, &file->by_key, file->tensors.items[i].name,
-                       &file->tensors.items[i].tensor);
-    file->content = content;
-}
-
-static const WeightFile *find_weights(const Resolver *resolver, WeightFiles *files, const char *name)
-{
-    WeightFile *file = map_get_string(&files->by_name, name);
-    if (file)
-        return file;
-    Env *env = resolver->context->env;
-    file = NEW(files->arena, WeightFile);
-    *file = (WeightFile){.older = files->newest, .arena = files->arena};
-    files->newest = file;
-    map_put_string(files->arena, &files->by_name, arena_string(files->arena, name, strlen(name)), file);
-    if (!files->model_path) {
-        file->problem = arena_format(files->arena, "the model has no folder in which to find '%.200s'", name);
-        if (!files->shapes_only)
-            fail(env, "%s", file->problem);
-        return file;
-    }
-    file->path = path_beside_model(files->arena, files->model_path, name);
-    if (!protect(env, load_weights, file)) {
-        if (!files->shapes_only || env->error.status == STATUS_NO_MEMORY)
-            fail_raise(env);
-        file->problem = arena_format(files->arena, "%s", env->error.message);
-    }
-    return file;
-}
-
-void weight_files_end(WeightFiles *files)
-{
-    for (const WeightFile *file = files->newest; file; file = file->older)
-        if (file->content)
-            blob_end(file->content);
+    StoredTensors *stored = NEW(arena, StoredTensors);
+    stored->all = safetensors_read(arena, (FileBytes){path, content->data, content->size});
+    for (int i = 0; i < stored->all.count; i++)
+        map_put_string(arena, &stored->by_key, stored->all.items[i].name, &stored->all.items[i].tensor);
+    return stored;
 }
 
 static const Tensor *find_tensor(Env *env, const WeightFile *file, const char *key)
 {
-    const Tensor *tensor = map_get_string(&file->by_key, key);
+    const StoredTensors *stored = file->index;
+    const Tensor *tensor = map_get_string(&stored->by_key, key);
     if (tensor && tensor->dtype == DTYPE_COUNT)
         fail_as(env, STATUS_UNSUPPORTED, "'%.200s' in '%.400s' has an element type that dimc lacks", key,
                 file->path);
     if (tensor)
         return tensor;
     Nearest nearest = {.wanted = key};
-    for (int i = 0; i < file->tensors.count; i++)
-        nearest_offer(&nearest, file->tensors.items[i].name);
+    for (int i = 0; i < stored->all.count; i++)
+        nearest_offer(&nearest, stored->all.items[i].name);
     fail_begin(env, STATUS_INVALID, "'%.400s' holds no tensor '%.200s'", file->path, key);
     if (nearest.best)
         error_note(&env->error, "help", "did you mean '%.200s', or do the weights belong to another model?",
@@ -85,8 +45,6 @@ static const Tensor *find_tensor(Env *env, const WeightFile *file, const char *k
 static Value read_stored(const Resolver *resolver, Graph *graph, const WeightFile *file, const char *key,
                          Type type)
 {
-    if (!file->content)
-        return ConstantMissing(graph, type, intern(resolver->context, file->problem));
     const Tensor *tensor = find_tensor(graph->env, file, key);
     Dim dims[MAX_RANK];
     for (int i = 0; i < tensor->rank; i++)
@@ -191,8 +149,10 @@ Value read_constant(Resolver *resolver, Graph *graph, WeightFiles *files, const 
     if (found[VALUE] ? found[PATH] || found[KEY] : !found[PATH] || !found[KEY])
         fail(graph->env, "const takes either 'value', or 'file' and 'key'");
     if (!found[VALUE]) {
-        const WeightFile *file = find_weights(resolver, files, read_string(resolver, found[PATH]));
-        return read_stored(resolver, graph, file, read_string(resolver, found[KEY]), type);
+        const WeightFile *file = weight_file_open(files, read_string(resolver, found[PATH]));
+        const char *key = read_string(resolver, found[KEY]);
+        return file->content ? read_stored(resolver, graph, file, key, type)
+                             : missing_weight(files, graph, type, file->problem);
     }
     const Syntax *value = found[VALUE]->first;
     return value->kind == SYNTAX_LIST ? read_listed(resolver, graph, value, type)

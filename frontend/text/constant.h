@@ -2,20 +2,13 @@
 #ifndef DIMC_FRONTEND_TEXT_CONSTANT_H
 #define DIMC_FRONTEND_TEXT_CONSTANT_H
 
+#include "frontend/common/weight_files.h"
 #include "frontend/syntax/expression.h"
-#include "ir/build/builder.h"
 
-/* The files that constants have named so far. Each is read once. */
-typedef struct WeightFiles {
-    Arena *arena;
-    const char *model_path; /* or NULL */
-    bool shapes_only;
-    Map by_name;
-    struct WeightFile *newest;
-} WeightFiles;
+/* The `read_index` of the WeightFiles that `read_constant` gets. */
+const void *index_safetensors(Arena *arena, const char *path, const Blob *content);
 
 Value read_constant(Resolver *resolver, Graph *graph, WeightFiles *files, const Syntax *attributes,
                     Type type);
-void weight_files_end(WeightFiles *files);
 
 #endif

@@ -430,8 +430,9 @@ Graph *text_load(Context *context, const ModelFile *file, const LoadOptions *opt
         .env = context->env,
         .arena = arena,
         .functions = syntax_find_functions(arena, source),
-        .weights = {.arena = arena, .model_path = file->path, .shapes_only = options->shapes_only},
     };
+    weight_files_begin(&reader.weights, arena, file, options);
+    reader.weights.read_index = index_safetensors;
     syntax_parse(context->env, source, GOAL_FILE, read_statement, &reader);
     weight_files_end(&reader.weights);
     scratch_end(&scratch);
