@@ -25,17 +25,11 @@ Value as_first_operand(const Node *node, Value y)
     return Cast(y, dtype_of(node->operands[0]));
 }
 
-void require_indices(Value x, const char *what)
-{
-    if (!dtype_is_integer(dtype_of(x)))
-        fail(x->graph->env, "%s must hold integers, not %s", what, dtype_name(dtype_of(x)));
-}
-
 /* A u64 past the range of i64 stays out of range. Wrapped, it would count from the end. */
 Value index_operand(const Node *node, int position, const char *what)
 {
     Value index = node->operands[position];
-    require_indices(index, what);
+    require_integers(index, what);
     if (dtype_of(index) == U64)
         index = Minimum(index, DimLike(index, dim_const(node->graph, INT64_MAX)));
     return Cast(index, I64);

@@ -10,7 +10,6 @@ Value float_operand(const Node *node);             /* the first, which must be a
 Value as_first_operand(const Node *node, Value y); /* y in the element type of the first operand */
 /* That the operand is absent, or has the element type of the first one, widened or not. */
 void require_like_first(const Node *node, int position, const char *what);
-void require_indices(Value x, const char *what);                       /* that it holds integers */
 Value index_operand(const Node *node, int position, const char *what); /* an integer tensor, as i64 */
 int axis_attr(const Node *node);                                       /* "axis", against the first operand */
 Ints axes_attr(const Node *node); /* "axes" likewise, all of them if it is not given; no repeats */

@@ -103,7 +103,7 @@ static void infer_layer(Node *node, int gate_count, int state_count)
     check_floats(node, W, DIMS(width, dim_of(x, 2)), "w");
     check_floats(node, BIAS, DIMS(dim_mul_int(width, 2)), "bias");
     if (node->operands[LENGTHS]) {
-        require_indices(node->operands[LENGTHS], "lengths");
+        require_integers(node->operands[LENGTHS], "lengths");
         require_shape(node->operands[LENGTHS], DIMS(batch), "lengths");
     }
     check_floats(node, FIRST_H, DIMS(batch, hidden), "h");

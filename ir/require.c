@@ -115,6 +115,12 @@ void require_rank(Value x, int least, int most, const char *what)
          type_string(builder_arena(x->graph), x->type));
 }
 
+void require_integers(Value x, const char *what)
+{
+    if (!dtype_is_integer(dtype_of(x)))
+        fail(x->graph->env, "%s must hold integers, not %s", what, dtype_name(dtype_of(x)));
+}
+
 void require_float(Value x, const char *what)
 {
     if (!dtype_is_float(dtype_of(x)))

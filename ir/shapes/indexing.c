@@ -6,12 +6,6 @@
 #include "ir/require.h"
 #include "ir/shapes/views.h"
 
-static void require_integers(const Node *node, Value index)
-{
-    if (!dtype_is_integer(dtype_of(index)))
-        fail(node->graph->env, "%s needs integers, not %s", node->op->name, dtype_name(dtype_of(index)));
-}
-
 /* Unless there is no index at all: -size <= low and high < size. With unknown indices, the axis cannot be
  * empty. */
 static void require_within(Graph *graph, const IndexRange *range, Dim size, Dims index_shape)
@@ -32,7 +26,7 @@ void infer_gather(Node *node)
     Value x = node->operands[0], index = node->operands[1];
     int axis = normal_axis(graph, attr_int(node, "axis"), rank_of(x));
     node_set_attr(node, (Attr)A_INT("axis", axis));
-    require_integers(node, index);
+    require_integers(index, "the index");
     require_within(graph, index_range_of(index), dim_of(x, axis), shape_of(index));
     Dims leading = dims_join(graph, dims_between(x, 0, axis), shape_of(index));
     node_add_result(node,
@@ -44,7 +38,7 @@ static Dims gathered_shape(const Node *node, int64_t batch_dims)
 {
     Graph *graph = node->graph;
     Value x = node->operands[0], index = node->operands[1];
-    require_integers(node, index);
+    require_integers(index, "the index");
     require_rank(index, 1, MAX_RANK, "the index");
     int64_t coordinates;
     if (!dim_as_int(dim_of(index, -1), &coordinates))
@@ -93,7 +87,7 @@ void infer_extent(Node *node)
 {
     Graph *graph = node->graph;
     Value n = node->operands[0];
-    require_integers(node, n);
+    require_integers(n, "the count");
     require_equal(graph, element_count(n), dim_const(graph, 1), "extent takes one element");
     node_add_result(node, type_with(BOOL, DIMS(node_define_symbol(node), dim_const(graph, 0))));
 }
