@@ -14,7 +14,7 @@ fuzz-build: | $(BUILD)/has-sanitize-packages
 
 fuzzers: $(FUZZ_READERS:%=$(BUILD)/%_fuzzer)
 
-FUZZ_HARNESS := $(BUILD)/tests/fuzz/harness.o $(BUILD)/tests/fuzz/runs.o
+FUZZ_HARNESS := $(patsubst %,$(BUILD)/tests/fuzz/%.o,harness runs error_bounds)
 FUZZ_MUTATORS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/fuzz/mutate*.c))
 
 ifneq ($(findstring fuzzer,$(CFLAGS)),)
@@ -35,4 +35,4 @@ $(FUZZ_READERS:%=fuzz-%): fuzz-%: fuzz-build $(SANITIZED_BUILD)/corpus/seeded
 	cd $(SANITIZED_BUILD) && ./$*_fuzzer -timeout=60 -max_len=32768 -artifact_prefix=$*- -verbosity=0 \
 	    -entropic=0 -print_final_stats=1 $(FUZZ_FLAGS) corpus/$*
 
-$(BUILD)/tests/fuzz/faults_test: $(FUZZ_HARNESS)
+$(BUILD)/tests/fuzz/faults_test $(BUILD)/tests/fuzz/comparison_test: $(FUZZ_HARNESS)

@@ -1,5 +1,7 @@
 #include "fuzz/harness.h"
 
+#include "fuzz/runs.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -64,7 +66,7 @@ static void expect_loaded(dimc_graph *original, dimc_graph *copy, const char *fa
     char error[ERROR_SIZE];
     snprintf(error, sizeof error, "%s", dimc_context_error(context));
     dimc_context_clear(context);
-    if (!copy && !strstr(error, "limit") && !strstr(error, "within its axis") && fuzz_has_example(original))
+    if (!copy && !strstr(error, "limit") && !strstr(error, "within its axis") && has_example_size(original))
         fuzz_fault(fault, error);
     dimc_graph_free(copy);
 }
@@ -106,7 +108,9 @@ static void compile_and_run(dimc_context *context, const dimc_graph *graph)
     dimc_graph *compiled = dimc_graph_new_compiled(graph, NULL);
     if (compiled) {
         reread_text(compiled);
-        fuzz_runs(compiled);
+        Comparison comparison = compare_engines(compiled, compiled);
+        if (*comparison.difference)
+            fuzz_fault("the fused engine differs from the reference engine", comparison.difference);
     }
     dimc_context_clear(context);
 }

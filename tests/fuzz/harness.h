@@ -12,9 +12,6 @@ const char *fuzz_file(const char *name, const uint8_t *data, size_t size);
 void fuzz_model(const char *path);
 void fuzz_tensors(const char *path);
 
-/* Runs a graph of primitives on both engines, at its example size and around it. */
-void fuzz_runs(dimc_graph *graph);
-bool fuzz_has_example(dimc_graph *graph); /* of accepted sizes; if not, the context may have an error */
 _Noreturn void fuzz_fault(const char *what, const char *detail);
 
 enum { FUZZ_MEMORY_LIMIT = 64 << 20 };

@@ -1,10 +1,19 @@
-/* Small runs of a fuzzed graph, with the reference engine as the fused one's oracle for success and shapes.
- */
-#include "fuzz/harness.h"
+#include "fuzz/runs.h"
 
+#include "fuzz/error_bounds.h"
+
+#include <math.h>
+#include <stdio.h>
 #include <string.h>
 
-enum { MOST_INPUTS = 8, MOST_RANK = 16, MOST_ELEMENTS = 2048, RUN_MEMORY_LIMIT = 2 << 20, ENGINES = 2 };
+enum { MOST_INPUTS = 8, MOST_RANK = 16, MOST_ELEMENTS = 2048, RUN_MEMORY_LIMIT = 2 << 20 };
+
+/* Each symbolic size s of the example becomes s * factor + shift. Positive floats keep roots, logarithms and
+ * quotients finite, so that they are compared. */
+typedef struct Variation {
+    int64_t factor, shift;
+    bool is_positive;
+} Variation;
 
 typedef struct Inputs {
     DLTensor tensors[MOST_INPUTS];
@@ -21,22 +30,23 @@ static double count_elements(const DLTensor *tensor, double for_zero)
 }
 
 /* Integers are mostly fit to be indices; floats are exact in every type. */
-static void fill(dimc_context *context, DLTensor *tensor, size_t index)
+static void fill(dimc_context *context, DLTensor *tensor, size_t index, bool is_positive)
 {
     static const double floats[] = {0.5, 2, -1, 0, 1.25, -3, 0.75}, integers[] = {1, 0, 1, 1, 0, 2, -1};
     static double values[MOST_ELEMENTS];
     static int64_t storage[MOST_INPUTS][MOST_ELEMENTS];
-    bool is_float = tensor->dtype.code == kDLFloat || tensor->dtype.code == kDLBfloat;
     int64_t count = (int64_t)count_elements(tensor, 0);
-    for (size_t i = 0; i < (size_t)count; i++)
-        values[i] = (is_float ? floats : integers)[(i + 3 * index) % (sizeof floats / sizeof *floats)];
+    for (size_t i = 0; i < (size_t)count; i++) {
+        size_t at = (i + 3 * index) % (sizeof floats / sizeof *floats);
+        values[i] = !holds_floats(tensor) ? integers[at] : is_positive ? fabs(floats[at]) + 0.25 : floats[at];
+    }
     tensor->data = storage[index];
     DLTensor from = {values, {kDLCPU, 0}, 1, dimc_dtype_to_dlpack(DIMC_F64), &count, NULL, 0};
     dimc_tensor_convert(context, &from, tensor);
 }
 
-/* Each symbolic size s of the example becomes s * factor + shift. Returns whether the inputs stay small. */
-static bool resize(dimc_graph *graph, const Inputs *example, int64_t factor, int64_t shift, Inputs *inputs)
+/* Returns whether the inputs stay small. */
+static bool vary(dimc_graph *graph, const Inputs *example, Variation variation, Inputs *inputs)
 {
     *inputs = *example;
     for (size_t i = 0; i < inputs->count; i++) {
@@ -46,42 +56,104 @@ static bool resize(dimc_graph *graph, const Inputs *example, int64_t factor, int
             return false;
         for (int axis = 0; axis < tensor->ndim; axis++)
             if (!dimc_dim_as_int(dims[axis], &inputs->shapes[i][axis]))
-                inputs->shapes[i][axis] = tensor->shape[axis] * factor + shift;
+                inputs->shapes[i][axis] = tensor->shape[axis] * variation.factor + variation.shift;
         tensor->shape = inputs->shapes[i];
         if (count_elements(tensor, 1) > MOST_ELEMENTS)
             return false;
-        fill(dimc_graph_context(graph), tensor, i);
+        fill(dimc_graph_context(graph), tensor, i, variation.is_positive);
     }
     return true;
 }
 
-/* Sizes that depend on data may differ with the rounding of floats, so the shapes are those of the bind. */
-static void compare_shapes(dimc_execution *const *executions)
+typedef struct Engines {
+    dimc_execution *fused, *reference;
+    ErrorBounds *bounds;
+    Comparison result;
+} Engines;
+
+#define NOTE_DIFFERENCE(engines, ...)                                                                        \
+    snprintf((engines)->result.difference, sizeof((engines)->result.difference), __VA_ARGS__)
+
+static bool hit_a_limit(const dimc_execution *execution, dimc_status status)
 {
-    const DLTensor *a, *b;
-    for (size_t i = 0; (a = dimc_execution_output(executions[0], i)); i++) {
-        b = dimc_execution_output(executions[1], i);
-        if (!b || a->ndim != b->ndim || memcmp(a->shape, b->shape, (size_t)a->ndim * sizeof *a->shape) != 0)
-            fuzz_fault("the engines give different shapes", "");
+    return status == DIMC_NO_MEMORY || strstr(dimc_execution_error(execution), "limit") != NULL;
+}
+
+/* Binds or runs on both engines, and returns whether both succeed. They need different amounts of memory, so
+ * a limit may stop just one. */
+static bool both_succeed(Engines *engines, dimc_status (*action)(dimc_execution *, const DLTensor *, size_t),
+                         const Inputs *inputs, bool may_differ)
+{
+    dimc_status fused = action(engines->fused, inputs->tensors, inputs->count);
+    dimc_status reference = action(engines->reference, inputs->tensors, inputs->count);
+    may_differ |= hit_a_limit(engines->fused, fused) || hit_a_limit(engines->reference, reference);
+    if (fused != reference && !may_differ)
+        NOTE_DIFFERENCE(engines, "the status is %d, not %d: %.400s", fused, reference,
+                        dimc_execution_error(fused == DIMC_OK ? engines->reference : engines->fused));
+    return fused == DIMC_OK && reference == DIMC_OK;
+}
+
+static bool same_type(const DLTensor *a, const DLTensor *b)
+{
+    return a->dtype.code == b->dtype.code && a->dtype.bits == b->dtype.bits && a->ndim == b->ndim &&
+           (!a->ndim || memcmp(a->shape, b->shape, (size_t)a->ndim * sizeof *a->shape) == 0);
+}
+
+static bool types_agree(Engines *engines)
+{
+    const DLTensor *wanted;
+    for (size_t i = 0; (wanted = dimc_execution_output(engines->reference, i)); i++) {
+        const DLTensor *got = dimc_execution_output(engines->fused, i);
+        if (!got || !same_type(got, wanted)) {
+            NOTE_DIFFERENCE(engines, "output %zu has another shape or element type", i);
+            return false;
+        }
     }
+    return true;
 }
 
-static bool hit_a_limit(const dimc_execution *execution)
+/* All NaNs are alike, and so are both zeros, and all the bytes that mean true. */
+static bool element_agrees(const DLTensor *got, const DLTensor *wanted, size_t at, double bound)
 {
-    return strstr(dimc_execution_error(execution), "limit") != NULL;
+    if (holds_floats(wanted)) {
+        double a = float_element(got, at), b = float_element(wanted, at);
+        return a == b || (isnan(a) && isnan(b)) || fabs(a - b) <= bound;
+    }
+    size_t size = wanted->dtype.bits / 8;
+    const char *a = (const char *)got->data + got->byte_offset + at * size;
+    const char *b = (const char *)wanted->data + wanted->byte_offset + at * size;
+    return wanted->dtype.code == dimc_dtype_to_dlpack(DIMC_BOOL).code ? !*a == !*b : memcmp(a, b, size) == 0;
 }
 
-static void run_both(dimc_execution *const *executions, const Inputs *inputs)
+static bool values_agree(Engines *engines, size_t output)
 {
-    dimc_status fused = dimc_execution_bind(executions[0], inputs->tensors, inputs->count);
-    dimc_status reference = dimc_execution_bind(executions[1], inputs->tensors, inputs->count);
-    if (hit_a_limit(executions[0]) || hit_a_limit(executions[1]))
+    const DLTensor *got = dimc_execution_output(engines->fused, output);
+    const DLTensor *wanted = dimc_execution_output(engines->reference, output);
+    double bound = error_bound(engines->bounds, output);
+    size_t count = isinf(bound) ? 0 : count_of(wanted), at = 0;
+    while (at < count && element_agrees(got, wanted, at, bound))
+        at++;
+    engines->result.elements_checked += at;
+    if (at < count && holds_floats(wanted))
+        NOTE_DIFFERENCE(engines, "element %zu of output %zu is %.9g, not within %.3g of %.9g", at, output,
+                        float_element(got, at), bound, float_element(wanted, at));
+    else if (at < count)
+        NOTE_DIFFERENCE(engines, "element %zu of output %zu differs", at, output);
+    return at == count;
+}
+
+static void compare_run(Engines *engines, const Inputs *inputs)
+{
+    if (!both_succeed(engines, dimc_execution_bind, inputs, false) || !types_agree(engines))
         return;
-    if (fused != reference)
-        fuzz_fault("only one engine accepts the sizes", dimc_execution_error(executions[fused == DIMC_OK]));
-    compare_shapes(executions);
-    for (int i = 0; i < ENGINES; i++)
-        dimc_execution_run(executions[i], inputs->tensors, inputs->count);
+    if (!both_succeed(engines, dimc_execution_run, inputs, rounding_may_change_status(engines->bounds)) ||
+        rounding_may_change_sizes(engines->bounds) || !types_agree(engines))
+        return;
+    if (!error_bounds_run(engines->bounds, inputs->tensors, inputs->count))
+        return;
+    for (size_t i = 0; dimc_execution_output(engines->reference, i); i++)
+        if (!values_agree(engines, i))
+            return;
 }
 
 /* The memory limit bounds the work of every op but a window, which may be mostly padding. */
@@ -111,36 +183,49 @@ static bool fit_example(dimc_graph *graph, Inputs *example)
     return dimc_context_status(dimc_graph_context(graph)) == DIMC_OK;
 }
 
-bool fuzz_has_example(dimc_graph *graph)
+bool has_example_size(dimc_graph *graph)
 {
     Inputs example;
     return fit_example(graph, &example);
 }
 
+static bool has_symbolic_input(const dimc_graph *graph)
+{
+    for (size_t i = 0; dimc_graph_input(graph, i); i++) {
+        dimc_type type = dimc_value_type(dimc_graph_input(graph, i));
+        for (size_t axis = 0; axis < type.rank; axis++)
+            if (!dimc_dim_as_int(type.dims[axis], &(int64_t){0}))
+                return true;
+    }
+    return false;
+}
+
+static const dimc_execution_options running = {
+    .size = sizeof running, .memory.limit = RUN_MEMORY_LIMIT, .threads = 1};
+
 static dimc_execution *new_execution(const dimc_graph *graph, dimc_engine engine)
 {
     dimc_program_options planning = {.size = sizeof planning, .engine = engine, .skip_passes = true};
-    dimc_execution_options running = {.size = sizeof running, .memory.limit = RUN_MEMORY_LIMIT, .threads = 1};
     return dimc_execution_new(dimc_program_new(graph, &planning), &running);
 }
 
-void fuzz_runs(dimc_graph *graph)
+Comparison compare_engines(dimc_graph *graph, const dimc_graph *subject)
 {
-    static const int64_t changes[][2] = {{1, 0}, {3, 0}, {0, 0}, {2, 1}};
+    /* Without symbols, only the first two differ. */
+    static const Variation variations[] = {{1, 0, false}, {3, 0, true}, {0, 0, false}, {2, 1, false}};
+    size_t count = has_symbolic_input(graph) ? sizeof variations / sizeof *variations : 2;
     Inputs example, inputs;
+    Engines engines = {NULL};
     if (has_vast_window(graph) || !fit_example(graph, &example))
-        return;
-    dimc_execution *executions[ENGINES] = {new_execution(graph, DIMC_ENGINE_FUSED),
-                                           new_execution(graph, DIMC_ENGINE_REFERENCE)};
-    bool is_dynamic = false;
-    for (size_t i = 0; i < example.count; i++)
-        for (int axis = 0; axis < example.tensors[i].ndim; axis++)
-            is_dynamic |=
-                !dimc_dim_as_int(dimc_value_type(dimc_graph_input(graph, i)).dims[axis], &(int64_t){0});
-    size_t count = !executions[0] || !executions[1] ? 0 : is_dynamic ? sizeof changes / sizeof *changes : 1;
-    for (size_t i = 0; i < count; i++)
-        if (resize(graph, &example, changes[i][0], changes[i][1], &inputs))
-            run_both(executions, &inputs);
-    for (int i = 0; i < ENGINES; i++)
-        dimc_execution_free(executions[i]);
+        return engines.result;
+    engines.fused = new_execution(subject, DIMC_ENGINE_FUSED);
+    engines.reference = new_execution(graph, DIMC_ENGINE_REFERENCE);
+    engines.bounds = engines.fused && engines.reference ? error_bounds_new(graph, &running) : NULL;
+    for (size_t i = 0; engines.bounds && i < count && !*engines.result.difference; i++)
+        if (vary(graph, &example, variations[i], &inputs))
+            compare_run(&engines, &inputs);
+    error_bounds_free(engines.bounds);
+    dimc_execution_free(engines.reference);
+    dimc_execution_free(engines.fused);
+    return engines.result;
 }

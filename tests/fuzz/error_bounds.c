@@ -1,0 +1,390 @@
+#include "fuzz/error_bounds.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The fused engine regroups sums and products in f32. Below LARGEST none of its partial results overflows,
+ * and SMALLEST covers those that underflow. */
+static const double LARGEST = 1e9, SMALLEST = 1e-12;
+/* Relative to the sum of the magnitudes: a run of some hundred additions in f32. */
+static const double SUM_ROUNDING = 3e-5;
+
+/* What is known of one value. Only `is_exact` holds before a run. */
+typedef struct Estimate {
+    bool is_exact;
+    const DLTensor *tensor;
+    double least, most; /* of the magnitudes of its elements; 0 unless they are floats */
+    double error;
+} Estimate;
+
+struct ErrorBounds {
+    dimc_graph *graph; /* with one more output for each node, after the first `output_count` */
+    size_t output_count;
+    const dimc_node *nodes;
+    size_t node_count;
+    dimc_program *program;
+    dimc_execution *execution;
+    Estimate *estimates; /* by the id of a value */
+    bool may_change_sizes, may_change_status;
+};
+
+size_t count_of(const DLTensor *tensor)
+{
+    size_t count = 1;
+    for (int axis = 0; axis < tensor->ndim; axis++)
+        count *= (size_t)tensor->shape[axis];
+    return count;
+}
+
+bool holds_floats(const DLTensor *tensor)
+{
+    return tensor->dtype.code == kDLFloat || tensor->dtype.code == kDLBfloat;
+}
+
+/* A sign, an exponent, and so many bits of fraction. */
+static double from_16_bits(unsigned bits, int fraction_bits)
+{
+    int one = 1 << fraction_bits, top = 0x7FFF >> fraction_bits;
+    int exponent = (int)(bits >> fraction_bits) & top, fraction = (int)bits % one;
+    double magnitude = exponent == top ? (fraction ? NAN : INFINITY)
+                       : exponent      ? ldexp(one + fraction, exponent - top / 2 - fraction_bits)
+                                       : ldexp(fraction, 1 - top / 2 - fraction_bits);
+    return bits >> 15 ? -magnitude : magnitude;
+}
+
+double float_element(const DLTensor *tensor, size_t index)
+{
+    union {
+        uint16_t bits;
+        float f32;
+        double f64;
+    } element;
+    size_t size = tensor->dtype.bits / 8;
+    memcpy(&element, (const char *)tensor->data + tensor->byte_offset + index * size, size);
+    if (size == sizeof element.bits)
+        return from_16_bits(element.bits, tensor->dtype.code == kDLBfloat ? 7 : 10);
+    return size == sizeof element.f32 ? element.f32 : element.f64;
+}
+
+/* Rules. Each gives the error of y that the errors of its operands cause, without y's own rounding. */
+
+typedef struct Application {
+    dimc_node node;
+    const Estimate *a, *b, *y; /* b is a again for an op of one operand */
+    double worst;              /* the largest error of any operand */
+} Application;
+
+static double as_operands(const Application *op)
+{
+    return op->worst;
+}
+
+/* tanh, sigmoid, erf, sin and cos. The steepest is erf, at 0. */
+static double gentle_slope(const Application *op)
+{
+    return M_2_SQRTPI * op->a->error;
+}
+
+static double addition(const Application *op)
+{
+    return op->a->error + op->b->error + SUM_ROUNDING * (op->a->most + op->b->most);
+}
+
+static double product(const Application *op)
+{
+    return op->a->most * op->b->error + op->b->most * op->a->error + op->a->error * op->b->error;
+}
+
+/* The error of x relative to its least magnitude; infinite if x may be 0. */
+static double relative_error(const Estimate *x)
+{
+    return x->least - x->error > SMALLEST ? x->error / (x->least - x->error) : INFINITY;
+}
+
+static double quotient(const Application *op)
+{
+    return (op->a->error + op->y->most * op->b->error) / fmax(op->b->least - op->b->error - SMALLEST, 0);
+}
+
+static double exponential(const Application *op)
+{
+    return (op->y->most + 1) * expm1(op->a->error);
+}
+
+static double logarithm(const Application *op)
+{
+    return relative_error(op->a);
+}
+
+static double square_root(const Application *op)
+{
+    return op->a->is_exact ? 0 : op->y->most * relative_error(op->a);
+}
+
+/* a^b = exp(b log a) */
+static double power(const Application *op)
+{
+    if (!op->b->is_exact)
+        return INFINITY;
+    return op->a->is_exact ? 0 : op->y->most * expm1(op->b->most * relative_error(op->a));
+}
+
+static double only_of_exact(const Application *op)
+{
+    return op->worst == 0 ? 0 : INFINITY;
+}
+
+/* For the ops that show the sign of a zero or the bits of a NaN, or whose partial results may overflow. */
+static double unbounded(const Application *op)
+{
+    (void)op;
+    return INFINITY;
+}
+
+static double mean(const Application *op)
+{
+    return op->a->error + SUM_ROUNDING * op->a->most;
+}
+
+static double elements_per_result(const Application *op)
+{
+    return (double)count_of(op->a->tensor) / fmax((double)count_of(op->y->tensor), 1);
+}
+
+static double sum(const Application *op)
+{
+    return elements_per_result(op) * mean(op);
+}
+
+static double running_sum(const Application *op)
+{
+    return (double)count_of(op->a->tensor) * mean(op);
+}
+
+static double window_sum(const Application *op)
+{
+    dimc_attr window = dimc_node_attr(op->node, "window");
+    double taps = 1;
+    for (size_t axis = 0; axis < window.count; axis++)
+        taps *= (double)window.as.integers[axis];
+    return taps * mean(op);
+}
+
+static double reduced_product(const Application *op)
+{
+    double count = elements_per_result(op), factor = fmax(op->a->most, 1);
+    return pow(factor + mean(op), count) - pow(factor, count);
+}
+
+static double dot_products(const Application *op, double length)
+{
+    return length * (product(op) + SUM_ROUNDING * op->a->most * op->b->most);
+}
+
+static double matmul(const Application *op)
+{
+    return dot_products(op, (double)op->a->tensor->shape[op->a->tensor->ndim - 1]);
+}
+
+static double conv(const Application *op)
+{
+    const DLTensor *weights = op->b->tensor;
+    return dot_products(op, (double)count_of(weights) / fmax((double)weights->shape[0], 1));
+}
+
+typedef struct Rule {
+    const char *ops; /* each with a space on both sides */
+    double (*error)(const Application *op);
+    enum { SELECTS, SAME_BITS, APPROXIMATES } kind; /* SAME_BITS rounds, but alike on both engines */
+} Rule;
+
+static const Rule rules[] = {
+    {" reshape transpose expand slice concat pad gather gather_nd where ", as_operands, SELECTS},
+    {" neg abs maximum minimum reduce_max reduce_min window_max ", as_operands, SELECTS},
+    {" cast ", as_operands, SAME_BITS},
+    {" add sub ", addition, SAME_BITS},
+    {" mul ", product, SAME_BITS},
+    {" div ", quotient, APPROXIMATES},
+    {" exp expm1 ", exponential, APPROXIMATES},
+    {" log ", logarithm, APPROXIMATES},
+    {" log1p ", only_of_exact, APPROXIMATES},
+    {" sqrt ", square_root, APPROXIMATES},
+    {" pow ", power, APPROXIMATES},
+    {" tanh sigmoid erf sin cos ", gentle_slope, APPROXIMATES},
+    {" mean ", mean, APPROXIMATES},
+    {" sum ", sum, APPROXIMATES},
+    {" cumsum ", running_sum, APPROXIMATES},
+    {" window_sum ", window_sum, APPROXIMATES},
+    {" prod ", reduced_product, APPROXIMATES},
+    {" matmul ", matmul, APPROXIMATES},
+    {" conv ", conv, APPROXIMATES},
+    {" atan2 bitcast cumprod ", unbounded, APPROXIMATES},
+};
+
+/* An op without a rule, such as `less` or `floor`, must give equal results for equal operands. */
+static const Rule *rule_of(dimc_node node)
+{
+    static const Rule other = {"", only_of_exact, SAME_BITS};
+    char word[64];
+    snprintf(word, sizeof word, " %s ", dimc_node_op(node));
+    for (size_t i = 0; i < sizeof rules / sizeof *rules; i++)
+        if (strstr(rules[i].ops, word))
+            return &rules[i];
+    return &other;
+}
+
+/* The walk. */
+
+static dimc_value result_of(dimc_node node)
+{
+    return dimc_node_results(node, NULL)[0];
+}
+
+static bool is_float(dimc_value value)
+{
+    return dimc_value_type(value).dtype <= DIMC_F64;
+}
+
+static Estimate *estimate_of(const ErrorBounds *bounds, dimc_value value)
+{
+    return &bounds->estimates[dimc_value_id(value)];
+}
+
+static void note_exactness(ErrorBounds *bounds, dimc_node node)
+{
+    size_t count, symbol_count;
+    const dimc_value *operands = dimc_node_operands(node, &count);
+    bool is_exact = !count || !is_float(operands[0]) || rule_of(node)->kind != APPROXIMATES;
+    for (size_t i = 0; i < count; i++)
+        is_exact &= estimate_of(bounds, operands[i])->is_exact;
+    estimate_of(bounds, result_of(node))->is_exact = is_exact;
+
+    dimc_node_symbols(node, &symbol_count);
+    bool takes_index = strstr(dimc_node_op(node), "gather") || strstr(dimc_node_op(node), "scatter");
+    bounds->may_change_sizes |= symbol_count && !is_exact;
+    bounds->may_change_status |=
+        bounds->may_change_sizes || (takes_index && !estimate_of(bounds, operands[1])->is_exact);
+}
+
+static void measure(Estimate *estimate, const DLTensor *tensor)
+{
+    size_t count = holds_floats(tensor) ? count_of(tensor) : 0;
+    *estimate = (Estimate){estimate->is_exact, tensor, .least = count ? INFINITY : 0};
+    for (size_t i = 0; i < count; i++) {
+        double magnitude = fabs(float_element(tensor, i));
+        estimate->least = fmin(estimate->least, magnitude);
+        estimate->most = isnan(magnitude) ? INFINITY : fmax(estimate->most, magnitude);
+    }
+}
+
+/* Adds y's own rounding on both engines. For f32 and f64 that includes the error of `exp` and its relatives.
+ */
+static double rounded(double error, const Estimate *y, dimc_dtype dtype)
+{
+    double relative = dtype == DIMC_BF16 ? 0x1p-7 : dtype == DIMC_F16 ? 0x1p-10 : 4e-6;
+    error += relative * (y->most + error) + (dtype == DIMC_F16 ? 0x1p-24 : SMALLEST);
+    return y->most + error < (dtype == DIMC_F16 ? 65504 : LARGEST) ? error : INFINITY;
+}
+
+static double error_of(const ErrorBounds *bounds, dimc_node node)
+{
+    size_t count;
+    const dimc_value *operands = dimc_node_operands(node, &count);
+    dimc_value y = result_of(node);
+    Application op = {node, estimate_of(bounds, operands[0]), estimate_of(bounds, operands[count > 1]),
+                      estimate_of(bounds, y), 0};
+    for (size_t i = 0; i < count; i++) {
+        const Estimate *operand = estimate_of(bounds, operands[i]);
+        op.worst = operand->most + operand->error < LARGEST ? fmax(op.worst, operand->error) : INFINITY;
+    }
+    if (!is_float(y) || isinf(op.worst))
+        return INFINITY;
+    const Rule *rule = rule_of(node);
+    return rule->kind == SELECTS ? rule->error(&op)
+                                 : rounded(rule->error(&op), op.y, dimc_value_type(y).dtype);
+}
+
+static void copy_node(void *user, dimc_graph *graph, dimc_node node, const dimc_value *operands)
+{
+    (void)user, (void)graph, (void)node, (void)operands;
+}
+
+/* Makes each value an output, and returns a number above all their ids. */
+static size_t expose_values(ErrorBounds *bounds)
+{
+    size_t id_count = 1;
+    while (dimc_graph_output(bounds->graph, bounds->output_count, NULL))
+        bounds->output_count++;
+    bounds->nodes = dimc_graph_nodes(bounds->graph, &bounds->node_count);
+    for (size_t i = 0; i < bounds->node_count; i++) {
+        char name[64];
+        dimc_value value = result_of(bounds->nodes[i]);
+        snprintf(name, sizeof name, "value %zu of the error bounds", i);
+        dimc_output(bounds->graph, name, value);
+        id_count = dimc_value_id(value) < id_count ? id_count : dimc_value_id(value) + 1;
+    }
+    return id_count;
+}
+
+ErrorBounds *error_bounds_new(const dimc_graph *graph, const dimc_execution_options *options)
+{
+    ErrorBounds *bounds = calloc(1, sizeof *bounds);
+    if (!bounds)
+        return NULL;
+    bounds->graph = dimc_graph_new_rewritten(graph, copy_node, NULL);
+    bounds->estimates = calloc(expose_values(bounds), sizeof *bounds->estimates);
+    dimc_program_options planning = {
+        .size = sizeof planning, .engine = DIMC_ENGINE_REFERENCE, .skip_passes = true};
+    bounds->program = dimc_program_new(bounds->graph, &planning);
+    bounds->execution = dimc_execution_new(bounds->program, options);
+    if (!bounds->estimates || !bounds->execution) {
+        error_bounds_free(bounds);
+        return NULL;
+    }
+    for (size_t i = 0; i < bounds->node_count; i++)
+        note_exactness(bounds, bounds->nodes[i]);
+    return bounds;
+}
+
+void error_bounds_free(ErrorBounds *bounds)
+{
+    if (!bounds)
+        return;
+    dimc_execution_free(bounds->execution);
+    dimc_program_free(bounds->program);
+    dimc_graph_free(bounds->graph);
+    free(bounds->estimates);
+    free(bounds);
+}
+
+bool rounding_may_change_sizes(const ErrorBounds *bounds)
+{
+    return bounds->may_change_sizes;
+}
+
+bool rounding_may_change_status(const ErrorBounds *bounds)
+{
+    return bounds->may_change_status;
+}
+
+bool error_bounds_run(ErrorBounds *bounds, const DLTensor *inputs, size_t count)
+{
+    if (dimc_execution_run(bounds->execution, inputs, count) != DIMC_OK)
+        return false;
+    for (size_t i = 0; i < bounds->node_count; i++) {
+        Estimate *estimate = estimate_of(bounds, result_of(bounds->nodes[i]));
+        measure(estimate, dimc_execution_output(bounds->execution, bounds->output_count + i));
+        estimate->error = estimate->is_exact ? 0 : error_of(bounds, bounds->nodes[i]);
+    }
+    return true;
+}
+
+double error_bound(const ErrorBounds *bounds, size_t output)
+{
+    dimc_value value = output < bounds->output_count
+                           ? dimc_graph_output(bounds->graph, output, NULL)
+                           : dimc_graph_update(bounds->graph, output - bounds->output_count, NULL);
+    return estimate_of(bounds, value)->error;
+}
