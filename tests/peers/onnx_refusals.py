@@ -1,0 +1,49 @@
+"""The operator tests of the `onnx` package that dimc is expected to refuse with exit status 3.
+
+Each table maps words of the refusal to the cases that get it, as regular expressions for their whole names without
+"test_". A refusal that is not listed fails, and so does a listed case that is accepted.
+"""
+
+import re
+
+UNSUPPORTED = {
+    "the element type float8": r"cast(like)?_.*FLOAT8E.* (de)?quantizelinear_e[45]m.*",
+    "the element type float4": r"cast(like)?_.*FLOAT4E.* (de)?quantizelinear_float4e2m1",
+    "the element type int": r"cast(like)?_(.*_)?INT[24](_.*)? (de)?quantizelinear_int[24]",
+    "the element type uint": r"cast(like)?_(.*_)?UINT[24](_.*)? (de)?quantizelinear_uint[24]",
+    "the element type string": r"equal_string.* regex_.* string_.* strnormalizer_.* ai_onnx_ml_label_encoder_.*",
+    "an input that is no tensor": r"""
+        identity_(opt|sequence) loop13_seq loop16_seq_none sequence_(insert|map)_.*
+        optional_get_element_(optional_.*|sequence) optional_has_element_(empty_optional|optional|tensor)_input""",
+    "an output that is no tensor": r"split_to_sequence_(2|nokeepdims)",
+    "SplitToSequence whose number of parts is not constant": r"split_to_sequence_1",
+    "If whose condition depends on data": r"if if_opt if_seq",
+    "Loop whose count is not constant": r"loop11 range_.*_expanded",
+    "Dropout in training mode": r"training_dropout.*",
+    "Bernoulli": r"bernoulli(_double|_seed)?",
+    "RandomUniformLike": r"bernoulli.*_expanded",
+    "ImageDecoder": r"image_decoder_.*",
+    "TfIdfVectorizer": r"tfidfvectorizer_.*",
+    "ai.onnx.ml.": r"ai_onnx_ml_(array_feature_extractor|binarizer|tree_ensemble_.*)",
+    "ai.onnx.preview.training.": r"(adagrad|adam|momentum)(_multiple)? nesterov_momentum",
+}
+
+# Real models give these as constants, and dimc needs that to know a rank or a count. The cases give them as inputs.
+# They are refused as they stand, and then run with those inputs turned into constants.
+NEEDS_CONSTANTS = {
+    "input 'axes' is not constant": r"""
+        reduce_(?!.*_default|sum_empty_axes_input_noop).* constant_pad_.*axes slice slice_(?!default_axes).*
+        squeeze.* unsqueeze_.*""",
+    "input 'axis' is not constant": r"cumprod_.* cumsum_.* dft(_axis|_inverse|_irfft|_rfft)?",
+    "input 'max_output_boxes_per_class' is not constant": r"nonmaxsuppression_.*",
+    "If whose condition depends on data": r"affine_grid_3d_align_corners_expanded",
+}
+
+
+def entries(table):
+    return [(pattern, words) for words, patterns in table.items() for pattern in patterns.split()]
+
+
+def expected_refusal(table, case):
+    """The words that the table gives for a case, or None."""
+    return next((words for pattern, words in entries(table) if re.fullmatch(f"test_{pattern}", case)), None)
