@@ -74,7 +74,6 @@ struct DimPool {
     Map dims, preds;
     Term *spare_terms; /* a buffer for the next long sum */
     int spare_capacity;
-    int spent;                  /* of ISL_ALLOWANCE */
     Dim small[SMALL_CONSTANTS]; /* from -1 up, as they are needed */
 };
 

@@ -83,41 +83,42 @@ const Component *components_find(Components *components, Dim symbol)
 }
 
 /* Raises the least value of the symbols from `begin` to `end` to 1, if a witness remains. */
-static bool try_positive(Component *component, Arena *arena, int begin, int end)
+static bool try_positive(const Components *components, Component *component, int begin, int end)
 {
     Problem problem = component->problem;
-    problem.domains = COPY_ARRAY(arena, Domain, problem.domains, problem.symbols.count);
-    Wide *values = NEW_ARRAY(arena, Wide, problem.symbols.count);
+    problem.domains = COPY_ARRAY(components->arena, Domain, problem.domains, problem.symbols.count);
+    Wide *values = NEW_ARRAY(components->arena, Wide, problem.symbols.count);
     for (int i = begin; i < end; i++)
         problem.domains[i] = domain_within(problem.domains[i], (Interval){1, UNBOUNDED});
-    if (problem_solve(&problem, THOROUGH_BUDGET, values) != OUTCOME_FOUND)
+    if (problem_solve(&problem, thorough_budget(components->facts->prover.reserve), values) != OUTCOME_FOUND)
         return false;
     component->problem = problem;
     component->values = values;
     return true;
 }
 
-static Outcome solve_component(Component *component, Arena *arena, bool positive)
+static Outcome solve_component(const Components *components, Component *component, bool positive)
 {
     int count = component->symbols.count;
-    if (!positive || !try_positive(component, arena, 0, count)) {
-        Outcome outcome = problem_solve(&component->problem, THOROUGH_BUDGET, component->values);
+    if (!positive || !try_positive(components, component, 0, count)) {
+        Outcome outcome = problem_solve(
+            &component->problem, thorough_budget(components->facts->prover.reserve), component->values);
         if (outcome != OUTCOME_FOUND)
             return outcome;
         for (int i = 0; positive && i < count && count <= MAX_MINIMISED_SYMBOLS; i++)
-            try_positive(component, arena, i, i + 1);
+            try_positive(components, component, i, i + 1);
     }
     return OUTCOME_FOUND;
 }
 
 /* Minimises one symbol after another. The others are capped at their current values, so no size grows. */
-static void minimise(Component *component)
+static void minimise(Component *component, Budget budget)
 {
     Problem *problem = &component->problem;
     for (int i = 0; i < problem->symbols.count && problem->symbols.count <= MAX_MINIMISED_SYMBOLS; i++) {
         for (int j = 0; j < problem->symbols.count; j++)
             problem->domains[j] = domain_within(problem->domains[j], (Interval){0, component->values[j]});
-        problem_optimise(problem, i, -1, component->values);
+        problem_optimise(problem, budget, i, -1, component->values);
     }
 }
 
@@ -125,7 +126,7 @@ Outcome components_solve(Components *components, bool positive)
 {
     Outcome result = components->impossible ? OUTCOME_NONE : OUTCOME_FOUND;
     for (int i = 0; i < components->all.count && result != OUTCOME_NONE; i++) {
-        Outcome outcome = solve_component(components->all.items[i], components->arena, positive);
+        Outcome outcome = solve_component(components, components->all.items[i], positive);
         result = outcome == OUTCOME_FOUND ? result : outcome;
     }
     return result;
@@ -135,7 +136,7 @@ bool components_read_sizes(Components *components, Dims symbols, int unconstrain
                            SymbolSizes *sizes)
 {
     for (int i = 0; i < components->all.count; i++)
-        minimise(components->all.items[i]);
+        minimise(components->all.items[i], quick_budget(components->facts->prover.reserve));
     SymbolSize *items = NEW_ARRAY(arena, SymbolSize, symbols.count);
     for (int i = 0; i < symbols.count; i++) {
         Dim symbol = representative(&components->facts->prover,

@@ -15,7 +15,6 @@ Facts *facts_new(DimPool *pool)
     Facts *facts = env_alloc(pool->arena->env, sizeof *facts);
     *facts = (Facts){.references = 1};
     prover_init(&facts->prover, pool, NULL);
-    pool->spent = 0;
     return facts;
 }
 

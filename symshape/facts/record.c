@@ -38,7 +38,9 @@ static Facts *begin_in_pool(ScratchFacts *scratch, const Facts *parent, DimPool 
 
 Facts *scratch_facts_begin(ScratchFacts *scratch, Facts *parent)
 {
-    return begin_in_pool(scratch, parent, parent->prover.pool);
+    Facts *facts = begin_in_pool(scratch, parent, parent->prover.pool);
+    facts->prover.reserve = parent->prover.reserve;
+    return facts;
 }
 
 void scratch_facts_end(ScratchFacts *scratch)

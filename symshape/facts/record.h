@@ -23,7 +23,8 @@ const Fact *fact_copy(Facts *facts, Fact fact);
 /* Whether it is a constraint that can be checked before a run. */
 bool constrains_inputs(const Facts *facts, const Fact *fact);
 
-/* An empty set of facts with the symbols and the pool of `parent`. Ending it or a failure frees it. */
+/* An empty set of facts with the symbols, the pool and the isl reserve of `parent`. Ending it or a failure
+ * frees it. */
 typedef struct ScratchFacts {
     Facts facts;
     Cleanup cleanup;
@@ -32,7 +33,8 @@ typedef struct ScratchFacts {
 Facts *scratch_facts_begin(ScratchFacts *scratch, Facts *parent);
 void scratch_facts_end(ScratchFacts *scratch);
 
-/* The same with a pool of its own, in memory of `env`. It only reads `parent`, so any thread may make one. */
+/* The same with a pool and a reserve of its own, in memory of `env`. It only reads `parent`, so any thread
+ * may make one. */
 typedef struct IsolatedFacts {
     Scratch memory;
     ScratchFacts scratch;

@@ -12,6 +12,7 @@ enum { MAX_PROBLEM_SYMBOLS = 32, MAX_PROBLEM_PREDS = 64, MAX_VISITED_RELATIONS =
 void prover_init(Prover *prover, DimPool *pool, const Prover *parent)
 {
     *prover = (Prover){.pool = pool, .arena = {.env = pool->arena->env}, .version = 1};
+    prover->reserve = &prover->own_reserve;
     prover->parent = parent && parent->parent ? parent->parent : parent;
 }
 
@@ -164,7 +165,8 @@ static bool refutes_by_search(Prover *prover, Pred pred)
     Wide values[MAX_PROBLEM_SYMBOLS];
     if (!gather(prover, pred, &storage))
         return false;
-    Outcome outcome = problem_solve(&storage.problem, (Budget){.samples = QUESTION_BUDGET.samples}, values);
+    Budget budget = quick_budget(prover->reserve);
+    Outcome outcome = problem_solve(&storage.problem, (Budget){.samples = budget.samples}, values);
     if (outcome != OUTCOME_UNKNOWN)
         return outcome == OUTCOME_NONE;
     if (refutes_by_algebra(prover, pred))
@@ -172,7 +174,7 @@ static bool refutes_by_search(Prover *prover, Pred pred)
 
     int splits = MAX_CHOICE_SPLITS;
     storage.preds[0] = pred_map(pred->pool, pred, split_product_choices, &splits);
-    return problem_branch(&storage.problem, QUESTION_BUDGET, values) == OUTCOME_NONE;
+    return problem_branch(&storage.problem, budget, values) == OUTCOME_NONE;
 }
 
 static bool refutes_rewritten(Prover *prover, Pred pred)
@@ -204,7 +206,7 @@ bool within_limits(Prover *prover, void (*body)(void *argument), void *argument)
 {
     Env *env = prover->arena.env;
     int nesting = prover->nesting;
-    prover->pool->spent = MAX(prover->pool->spent - ALLOWANCE_PER_REQUEST, 0);
+    reserve_refill(prover->reserve);
     if (protect(env, body, argument))
         return true;
     prover->nesting = nesting;

@@ -21,6 +21,7 @@
 #define DIMC_SYMSHAPE_PROVER_H
 
 #include "symshape/expr/node.h"
+#include "symshape/prover/search/budget.h"
 #include "symshape/prover/undo.h"
 
 /* Which of the learnt facts a rewrite uses. */
@@ -49,9 +50,12 @@ typedef struct Prover {
     Map intervals, rewritten[REWRITE_MODE_COUNT], simplified, refuted;
 
     int nesting; /* the depth of recursion in `learn`, or in the expansion of definitions */
+
+    IslReserve own_reserve;
+    IslReserve *reserve; /* its own, unless it works for another prover and draws on that one's */
 } Prover;
 
-/* It starts without facts. Freeing its arena frees it. */
+/* It starts without facts, and must not be moved. Freeing its arena frees it. */
 void prover_init(Prover *prover, DimPool *pool, const Prover *parent);
 const Symbol *prover_find_symbol(const Prover *prover, const char *name); /* NULL unless it is declared */
 

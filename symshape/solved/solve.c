@@ -126,9 +126,10 @@ static int64_t nearest_in(Components *components, Dim symbol, Interval interval,
     int at = symbols_find(problem.symbols, symbol);
     problem.domains = COPY_ARRAY(components->arena, Domain, problem.domains, problem.symbols.count);
     problem.domains[at] = domain_within(problem.domains[at], interval);
-    if (problem_solve(&problem, THOROUGH_BUDGET, component->values) != OUTCOME_FOUND)
+    IslReserve *reserve = components->facts->prover.reserve;
+    if (problem_solve(&problem, thorough_budget(reserve), component->values) != OUTCOME_FOUND)
         return -1;
-    problem_optimise(&problem, at, direction, component->values);
+    problem_optimise(&problem, quick_budget(reserve), at, direction, component->values);
     return (int64_t)component->values[at];
 }
 

@@ -197,6 +197,57 @@ BENCH_TEST(a_counterexample_has_no_divisor_of_zero)
         ck_assert(sizes.items[i].symbol != dim("b") || sizes.items[i].value > 0);
 }
 
+/* A true claim in new symbols, whose proof has a case for each order of three pairs. */
+static Pred hard_claim(int number)
+{
+    Dim difference = dim("0");
+    for (int pair = 0; pair < 3; pair++) {
+        Dim a = dim(arena_format(bench.arena, "a%d_%d", number, pair));
+        Dim b = dim(arena_format(bench.arena, "b%d_%d", number, pair));
+        difference = dim_add(difference, dim_sub(dim_add(a, b), dim_add(dim_min(a, b), dim_max(a, b))));
+    }
+    return pred_at_least(difference, 0);
+}
+
+/* Asks hard questions until the prover refuses the work. That it does is what bounds its time. */
+static void use_up_the_reserve(void)
+{
+    int proved = 0;
+    while (proved < 200 && facts_prove(facts, hard_claim(proved)))
+        proved++;
+    ck_assert(proved > 0 && proved < 200);
+}
+
+/* Each of these needs isl. */
+static const char *const easy[][2] = {
+    {"a <= b; b + 2 <= c", "a < c"},
+    {"", "min(a, b) + max(a, b) == a + b"},
+    {"a <= 2*b; 3*b <= c", "3*a <= 2*c"},
+    {"a + b == 2*c + 1", "a != b"},
+};
+
+BENCH_TEST(an_easy_question_is_answered_after_hard_ones)
+{
+    state(easy[index][0]);
+    use_up_the_reserve();
+    ck_assert(facts_prove(facts, pred(easy[index][1])));
+}
+
+BENCH_TEST(a_plain_contradiction_is_found_after_hard_questions)
+{
+    state("a < b; b < c");
+    use_up_the_reserve();
+    EXPECT_FAILURE(facts_add(facts, pred("c < a"), FACT_DECLARED, NULL), "contradicts");
+}
+
+BENCH_TEST(hard_questions_about_one_function_cost_another_nothing)
+{
+    Facts *other = facts_new(bench.context->pool);
+    state("");
+    use_up_the_reserve();
+    ck_assert(facts_prove(other, hard_claim(0)));
+}
+
 BENCH_TEST(only_the_result_must_fit_in_64_bits)
 {
     Evaluator *evaluator = evaluator_new(bench.arena);
@@ -237,6 +288,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_refused_size_is_explained);
     tcase_add_test(tests, explanations_hold_only_the_facts_that_matter);
     tcase_add_test(tests, a_counterexample_has_no_divisor_of_zero);
+    tcase_add_loop_test(tests, an_easy_question_is_answered_after_hard_ones, 0, COUNT(easy));
+    tcase_add_test(tests, a_plain_contradiction_is_found_after_hard_questions);
+    tcase_add_test(tests, hard_questions_about_one_function_cost_another_nothing);
     tcase_add_test(tests, only_the_result_must_fit_in_64_bits);
     tcase_add_test(tests, growth_ends_at_a_named_limit);
 }

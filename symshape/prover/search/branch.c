@@ -339,6 +339,20 @@ static Pred next_refinement(Relaxation *relaxation)
     return lemma ? lemma : lemma_for_columns(relaxation, true);
 }
 
+static Outcome solve_rows(Relaxation *relaxation)
+{
+    Dims columns = {relaxation->columns.items, relaxation->columns.count};
+    Preds rows = {relaxation->rows.items, relaxation->rows.count};
+    if (columns.count > MAX_COLUMNS || relaxation->depth > MAX_BRANCH_DEPTH ||
+        !budget_allows_isl(&relaxation->budget, columns.count * rows.count)) {
+        relaxation->budget
+            .isl_calls--; /* so that a thorough search does not try other branches without end */
+        return OUTCOME_UNKNOWN;
+    }
+    int operations = budget_pay_for_isl(&relaxation->budget, columns.count * rows.count);
+    return lattice_point(columns, rows, operations, relaxation->solution);
+}
+
 static Outcome explore(Relaxation *relaxation);
 
 /* Explores one branch, and then backtracks. */
@@ -359,16 +373,7 @@ static Outcome explore_with(Relaxation *relaxation, Pred pred)
 
 static Outcome explore(Relaxation *relaxation)
 {
-    if (relaxation->budget.isl_calls-- <= 0 || relaxation->columns.count > MAX_COLUMNS ||
-        relaxation->depth > MAX_BRANCH_DEPTH)
-        return OUTCOME_UNKNOWN;
-    DimPool *pool = relaxation->problem->symbols.items[0]->pool;
-    if (pool->spent > ISL_ALLOWANCE)
-        return OUTCOME_UNKNOWN;
-    pool->spent += relaxation->columns.count * relaxation->rows.count;
-    Outcome outcome =
-        lattice_point((Dims){relaxation->columns.items, relaxation->columns.count},
-                      (Preds){relaxation->rows.items, relaxation->rows.count}, relaxation->solution);
+    Outcome outcome = solve_rows(relaxation);
     if (outcome != OUTCOME_FOUND || problem_holds(relaxation->problem, relaxation->solution))
         return outcome;
     Pred next = next_refinement(relaxation);
@@ -391,8 +396,8 @@ static Outcome explore(Relaxation *relaxation)
 
 Outcome problem_branch(const Problem *problem, Budget budget, Wide *values)
 {
-    if (!problem->symbols.count || problem->symbols.count > MAX_COLUMNS / 2 || !budget.isl_calls ||
-        problem->symbols.items[0]->pool->spent > ISL_ALLOWANCE)
+    int count = problem->symbols.count; /* each symbol is a column, and its lower bound is a row */
+    if (!count || count > MAX_COLUMNS / 2 || !budget_allows_isl(&budget, count * count))
         return OUTCOME_UNKNOWN;
     Scratch scratch;
     DimPool *pool = problem->symbols.items[0]->pool;

@@ -8,8 +8,6 @@
 #include <isl/space.h>
 #include <isl/val.h>
 
-enum { ISL_OPERATIONS = 20000 };
-
 static isl_mat *set_entry(isl_mat *matrix, int row, int column, Num value)
 {
     if (!matrix)
@@ -55,7 +53,7 @@ static bool read_coordinate(isl_point *point, int column, Wide *value)
     return fits;
 }
 
-Outcome lattice_point(Dims columns, Preds rows, Wide *values)
+Outcome lattice_point(Dims columns, Preds rows, int operations, Wide *values)
 {
     isl_ctx *isl = isl_ctx_alloc();
     if (!isl)
@@ -64,7 +62,7 @@ Outcome lattice_point(Dims columns, Preds rows, Wide *values)
     isl_mat *equations = matrix_of(isl, columns, rows, PRED_EQ);
     isl_mat *inequalities = matrix_of(isl, columns, rows, PRED_GE);
     isl_ctx_reset_operations(isl);
-    isl_ctx_set_max_operations(isl, ISL_OPERATIONS);
+    isl_ctx_set_max_operations(isl, (unsigned long)operations);
     isl_point *point = isl_basic_set_sample_point(isl_basic_set_from_constraint_matrices(
         isl_space_set_alloc(isl, 0, (unsigned)columns.count), equations, inequalities, isl_dim_cst,
         isl_dim_set, isl_dim_param, isl_dim_div));

@@ -8,7 +8,8 @@
 typedef enum Outcome { OUTCOME_UNKNOWN, OUTCOME_FOUND, OUTCOME_NONE } Outcome;
 
 /* Finds values for the monomials in `columns`, as if they were unrelated, that meet every row. A row is an
- * equation or an inequality over those monomials. It never fails: trouble in isl gives OUTCOME_UNKNOWN. */
-Outcome lattice_point(Dims columns, Preds rows, Wide *values);
+ * equation or an inequality over those monomials. It never fails: an error in isl, or the need for more
+ * than `operations` of its operations, gives OUTCOME_UNKNOWN. */
+Outcome lattice_point(Dims columns, Preds rows, int operations, Wide *values);
 
 #endif

@@ -189,7 +189,7 @@ Outcome problem_solve(const Problem *problem, Budget budget, Wide *values)
 
 /* An exponential search from the end of the domain, which turns into a bisection near the best witness so
  * far. */
-void problem_optimise(const Problem *problem, int symbol, int direction, Wide *values)
+void problem_optimise(const Problem *problem, Budget budget, int symbol, int direction, Wide *values)
 {
     Scratch scratch;
     Arena *arena = scratch_begin(problem->symbols.items[0]->pool->arena->env, &scratch);
@@ -203,7 +203,7 @@ void problem_optimise(const Problem *problem, int symbol, int direction, Wide *v
         Interval interval =
             direction < 0 ? (Interval){edge, edge + stretch} : (Interval){edge - stretch, edge};
         narrowed.domains[symbol] = domain_within(whole, interval);
-        if (problem_solve(&narrowed, QUESTION_BUDGET, trial) == OUTCOME_FOUND)
+        if (problem_solve(&narrowed, budget, trial) == OUTCOME_FOUND)
             memcpy(values, trial, (size_t)count * sizeof *values);
         else
             edge -= direction * (stretch + 1);

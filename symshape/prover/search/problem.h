@@ -14,6 +14,7 @@
 #define DIMC_SYMSHAPE_PROBLEM_H
 
 #include "symshape/expr/logic.h"
+#include "symshape/prover/search/budget.h"
 #include "symshape/prover/search/domain.h"
 #include "symshape/prover/search/lattice.h"
 
@@ -23,19 +24,6 @@ typedef struct Problem {
     Preds preds;     /* the hardest to meet first */
 } Problem;
 
-typedef struct Budget {
-    int samples;   /* points that are sampled */
-    int isl_calls; /* calls of isl */
-    bool thorough; /* it goes on looking for a witness after a refutation has become impossible */
-} Budget;
-
-/* Beyond the budget of each question, all share an allowance of rows times columns handed to isl. It is full
- * for each new function and grows a little with each request, so the total work is linear in the requests. */
-enum { ISL_ALLOWANCE = 300000, ALLOWANCE_PER_REQUEST = 20 };
-
-#define QUESTION_BUDGET ((Budget){24, 40, false})
-#define THOROUGH_BUDGET ((Budget){400, 400, true})
-
 /* Whether `values`, one for each symbol, are a witness. */
 bool problem_holds(const Problem *problem, Wide *values);
 
@@ -44,6 +32,6 @@ Outcome problem_solve(const Problem *problem, Budget budget, Wide *values);
 
 /* Replaces the witness in `values` by one in which the symbol with that number is least (direction -1) or
  * greatest (1), as far as the budget can tell. For the greatest, its domain must be bounded. */
-void problem_optimise(const Problem *problem, int symbol, int direction, Wide *values);
+void problem_optimise(const Problem *problem, Budget budget, int symbol, int direction, Wide *values);
 
 #endif
