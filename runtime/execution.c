@@ -1,7 +1,7 @@
 /* Binds a program to sizes and runs it. Memory only grows, so a run at known sizes allocates nothing. */
 #include "runtime/cpu/workers.h"
 #include "runtime/memory.h"
-#include "runtime/plan.h"
+#include "runtime/kernel/plan.h"
 
 #include <string.h>
 #include <time.h>

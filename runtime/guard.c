@@ -1,6 +1,6 @@
 /* Reads the symbols from the inputs' shapes and checks the constraints: quickly for a guard, and with an
  * explanation for a bind. */
-#include "runtime/plan.h"
+#include "runtime/kernel/plan.h"
 
 enum { STACK_SLOTS = 512 };
 

@@ -1,6 +1,6 @@
 /* Lays out the buffers of a stage by liveness: each takes the tightest hole that a dead one left.
  * Only a few holes are remembered, so the time is linear. */
-#include "runtime/plan.h"
+#include "runtime/kernel/plan.h"
 
 enum { MAX_HOLES = 32 };
 

@@ -1,5 +1,5 @@
 /* The steps that gather rows of any type. They check every index, even where the result is empty. */
-#include "runtime/cpu/step.h"
+#include "runtime/kernel/frame.h"
 #include "runtime/reference/reference.h"
 
 #include <string.h>

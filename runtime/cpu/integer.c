@@ -1,6 +1,6 @@
 /* Pointwise ops of two operands on i32 and i64, a line at a time. */
 #include "runtime/cpu/machine/isa.h"
-#include "runtime/cpu/step.h"
+#include "runtime/kernel/frame.h"
 #include "runtime/reference/integers.h"
 #include "runtime/reference/kernels.h"
 

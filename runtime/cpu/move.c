@@ -1,6 +1,6 @@
 /* The steps that move elements of any type to places that follow from sizes: copy, pad, and a list of sizes.
  */
-#include "runtime/cpu/step.h"
+#include "runtime/kernel/frame.h"
 
 #include <string.h>
 

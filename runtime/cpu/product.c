@@ -1,6 +1,6 @@
 /* The step that multiplies matrices of f64 or of integers. A task is a band of rows of one matrix. */
 #include "runtime/cpu/product.h"
-#include "runtime/cpu/step.h"
+#include "runtime/kernel/frame.h"
 
 enum { BAND_ROWS = 32 };
 

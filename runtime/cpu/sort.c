@@ -1,5 +1,5 @@
 /* argsort of f32, as far as its result is read: a selection where that is a small part, then a radix sort. */
-#include "runtime/cpu/step.h"
+#include "runtime/kernel/frame.h"
 
 #include <math.h>
 #include <string.h>

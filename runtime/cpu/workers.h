@@ -2,7 +2,7 @@
 #ifndef DIMC_RUNTIME_WORKERS_H
 #define DIMC_RUNTIME_WORKERS_H
 
-#include "runtime/cpu/step.h"
+#include "runtime/kernel/frame.h"
 #include "runtime/program.h"
 
 typedef struct Workers {

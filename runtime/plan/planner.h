@@ -8,7 +8,7 @@
 #include "ir/build/builder.h"
 #include "ir/walk.h"
 #include "runtime/cpu/machine/isa.h"
-#include "runtime/plan.h"
+#include "runtime/kernel/plan.h"
 
 typedef struct Group Group;
 

@@ -6,7 +6,7 @@
 #define DIMC_RUNTIME_CONTRACT_KERNELS_H
 
 #include "runtime/cpu/contract/contract.h"
-#include "runtime/cpu/machine/blocks.h"
+#include "runtime/kernel/blocks.h"
 
 enum { TILE_ROWS = 6, QUAD = 4 };
 

@@ -5,7 +5,7 @@
 #ifndef DIMC_RUNTIME_CHAIN_H
 #define DIMC_RUNTIME_CHAIN_H
 
-#include "runtime/cpu/machine/blocks.h"
+#include "runtime/kernel/blocks.h"
 #include "runtime/cpu/machine/isa.h"
 
 #include <math.h>

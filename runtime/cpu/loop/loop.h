@@ -8,7 +8,7 @@
 
 #include "runtime/cpu/loop/chain.h"
 #include "runtime/cpu/loop/patch.h"
-#include "runtime/cpu/step.h"
+#include "runtime/kernel/frame.h"
 
 /* One node of a formula. Its operands come before it. */
 typedef struct Operation {

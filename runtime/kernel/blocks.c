@@ -1,5 +1,5 @@
 /* Carving scratch memory. */
-#include "runtime/cpu/machine/blocks.h"
+#include "runtime/kernel/blocks.h"
 
 void *carve(Carver *carver, int64_t count, size_t size)
 {

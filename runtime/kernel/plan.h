@@ -5,7 +5,7 @@
 #ifndef DIMC_RUNTIME_PLAN_H
 #define DIMC_RUNTIME_PLAN_H
 
-#include "runtime/cpu/step.h"
+#include "runtime/kernel/frame.h"
 #include "runtime/program.h"
 #include "symshape/expr/evaluator.h"
 

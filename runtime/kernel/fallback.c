@@ -1,6 +1,6 @@
 /* The steps that run a reference kernel on dense tensors. */
 #include "runtime/reference/reference.h"
-#include "runtime/cpu/step.h"
+#include "runtime/kernel/frame.h"
 
 typedef struct Call {
     Tensor *tensors; /* one for each access */

@@ -1,5 +1,5 @@
 /* The sizes of an access in one execution. */
-#include "runtime/cpu/step.h"
+#include "runtime/kernel/frame.h"
 
 void access_shape(const Frame *frame, const Access *access, int64_t *shape)
 {

@@ -5,7 +5,7 @@
 
 #include "base/arena.h"
 #include "base/tensor.h"
-#include "runtime/cpu/machine/blocks.h"
+#include "runtime/kernel/blocks.h"
 
 /* A strided part of a buffer. The shape, the strides and the offset are slots, and count elements. */
 typedef struct Access {
