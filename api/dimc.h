@@ -459,6 +459,11 @@ void dimc_program_free(dimc_program *program);
 const char *dimc_program_output_name(const dimc_program *program, size_t index);
 /* The number of kernels in the plan. Any thread. */
 size_t dimc_program_kernel_count(const dimc_program *program);
+/* Why the kernel at `index` runs on the reference engine, which is slow; NULL if it does not. Any thread. */
+const char *dimc_program_kernel_fallback(const dimc_program *program, size_t index);
+/* The kernels, as `dimc plan` shows them. The text is for people and may change. It lasts as that of
+ * `dimc_print_graph` does. */
+const char *dimc_print_plan(const dimc_program *program);
 /* The guard: whether the inputs' types and shapes meet all that can be checked before a run. It reads no
  * data. Any thread. */
 bool dimc_program_accepts(const dimc_program *program, const DLTensor *inputs, size_t count);

@@ -1,4 +1,5 @@
 /* Executions. Each has an Env of its own and never touches the context, so any thread can run one. */
+#include "runtime/execution.h"
 #include "api/dlpack.h"
 #include "api/program.h"
 
@@ -35,7 +36,7 @@ static void start(void *argument)
     execution->inputs = env_alloc(env, (size_t)signature->input_count * sizeof(Tensor));
     execution->staging = env_alloc(env, (size_t)signature->input_count * sizeof(Staging));
     execution->outputs = env_alloc(env, (size_t)signature->output_count * sizeof(DLTensor));
-    execution->state = execution_new(env, execution->program->plan, &execution->options);
+    execution->state = execution_new(env, execution->program->compiled, &execution->options);
 }
 
 dimc_execution *dimc_execution_new(const dimc_program *program, const dimc_execution_options *options)
@@ -48,10 +49,10 @@ dimc_execution *dimc_execution_new(const dimc_program *program, const dimc_execu
     dimc_execution *execution = env_try_alloc(&env, sizeof *execution);
     if (!execution)
         return NULL;
-    *execution =
-        (dimc_execution){.env = env,
-                         .program = program,
-                         .options = {MAX(given.threads, 0), given.parallel_for, given.user, given.profile}};
+    *execution = (dimc_execution){
+        .env = env,
+        .program = program,
+        .options = {MAX(given.threads, 0), given.parallel_for, given.user, .profile = given.profile}};
     if (protect(&execution->env, start, execution))
         return execution;
     dimc_execution_free(execution);
@@ -145,7 +146,8 @@ bool dimc_execution_profile(const dimc_execution *execution, size_t index, dimc_
 {
     if (!execution || !execution->options.profile || index >= dimc_program_kernel_count(execution->program))
         return false;
-    KernelProfile kernel = execution_profile(execution->state, (int)index);
-    *profile = (dimc_kernel_profile){kernel.kind, kernel.sources, kernel.seconds};
+    const Kernel *kernel = &execution->program->compiled->plan->steps.items[index].kernel;
+    *profile = (dimc_kernel_profile){kernel->name, kernel->sources,
+                                     execution_step_seconds(execution->state, (int)index)};
     return true;
 }

@@ -3,6 +3,9 @@
 
 #include "api/dlpack.h"
 #include "ir/verify.h"
+#include "runtime/cpu/cpu.h"
+#include "runtime/guard.h"
+#include "runtime/kernel/print.h"
 
 enum { INPUTS_ON_STACK = 128 };
 
@@ -25,8 +28,8 @@ static Graph *guards_of(const Graph *graph)
 static void release_program(void *argument)
 {
     dimc_program *program = argument;
-    if (program->plan)
-        program_free(program->plan);
+    if (program->compiled)
+        program_free(program->compiled);
     env_free(&program->context->env, program);
 }
 
@@ -49,9 +52,10 @@ dimc_program *dimc_program_new(const dimc_graph *graph, const dimc_program_optio
         prepared = guards_of(graph);
     else if (!given.skip_passes)
         prepared = run_passes(graph, &(Pipeline){0});
-    program->plan = program_new(prepared ? prepared : graph,
-                                given.engine == DIMC_ENGINE_FUSED ? ENGINE_FUSED : ENGINE_REFERENCE);
-    program->signature = program_signature(program->plan);
+    program->compiled = program_new(prepared ? prepared : graph,
+                                    given.engine == DIMC_ENGINE_FUSED ? ENGINE_FUSED : ENGINE_REFERENCE,
+                                    cpu_target_new(call.env));
+    program->signature = &program->compiled->plan->signature;
     if (prepared)
         graph_free(prepared);
     hand_over(call.context, program, release_program);
@@ -74,7 +78,21 @@ const char *dimc_program_output_name(const dimc_program *program, size_t index)
 
 size_t dimc_program_kernel_count(const dimc_program *program)
 {
-    return program ? (size_t)program_kernel_count(program->plan) : 0;
+    return program ? (size_t)program->compiled->plan->steps.count : 0;
+}
+
+const char *dimc_program_kernel_fallback(const dimc_program *program, size_t index)
+{
+    return index < dimc_program_kernel_count(program) ? program->compiled->plan->steps.items[index].fallback
+                                                      : NULL;
+}
+
+const char *dimc_print_plan(const dimc_program *program)
+{
+    ENTER(program ? program->context : NULL, "");
+    Text text = begin_printing(call.context);
+    plan_print(&text, program->compiled->plan);
+    return text_string(&text);
 }
 
 static bool accepts(const dimc_program *program, const DLTensor *inputs, Tensor *shapes)
@@ -82,7 +100,7 @@ static bool accepts(const dimc_program *program, const DLTensor *inputs, Tensor 
     for (int i = 0; i < program->signature->input_count; i++)
         if (dlpack_describe(&inputs[i], &shapes[i]))
             return false;
-    return program_accepts(program->plan, shapes);
+    return plan_accepts(program->compiled->plan, shapes);
 }
 
 bool dimc_program_accepts(const dimc_program *program, const DLTensor *inputs, size_t count)

@@ -1,4 +1,4 @@
-/* The host's handle on a plan. */
+/* The host's handle on a program. */
 #ifndef DIMC_API_PROGRAM_H
 #define DIMC_API_PROGRAM_H
 
@@ -8,7 +8,7 @@
 struct dimc_program {
     dimc_context *context;
     Allocator allocator; /* the context's, for other threads */
-    Program *plan;
+    Program *compiled;
     const Signature *signature;
 };
 

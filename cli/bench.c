@@ -11,8 +11,13 @@ typedef struct Timing {
     size_t runs;
 } Timing;
 
+typedef struct TimedKernel {
+    dimc_kernel_profile profile; /* with the seconds of one run */
+    bool on_reference;
+} TimedKernel;
+
 typedef struct Kernels {
-    dimc_kernel_profile *items; /* with the seconds of one run */
+    TimedKernel *items;
     size_t count;
     double seconds;
 } Kernels;
@@ -25,7 +30,7 @@ static int ascending(const void *a, const void *b)
 
 static int slowest_first(const void *a, const void *b)
 {
-    return ascending(&((const dimc_kernel_profile *)b)->seconds, &((const dimc_kernel_profile *)a)->seconds);
+    return ascending(&((const TimedKernel *)b)->profile.seconds, &((const TimedKernel *)a)->profile.seconds);
 }
 
 /* Makes `wanted` runs, or for 0 as many as fit the budget. */
@@ -47,8 +52,11 @@ static void time_runs(const Runner *runner, size_t wanted, Timing *timing)
 static Kernels read_kernels(const Runner *runner)
 {
     Kernels kernels = {allocate(dimc_program_kernel_count(runner->program) + 1, sizeof *kernels.items), 0, 0};
-    while (dimc_execution_profile(runner->execution, kernels.count, &kernels.items[kernels.count]))
+    while (dimc_execution_profile(runner->execution, kernels.count, &kernels.items[kernels.count].profile)) {
+        kernels.items[kernels.count].on_reference =
+            dimc_program_kernel_fallback(runner->program, kernels.count);
         kernels.count++;
+    }
     return kernels;
 }
 
@@ -56,8 +64,9 @@ static Kernels kernels_since(const Runner *runner, Kernels before, size_t runs)
 {
     Kernels kernels = read_kernels(runner);
     for (size_t i = 0; i < kernels.count; i++) {
-        kernels.items[i].seconds = (kernels.items[i].seconds - before.items[i].seconds) / (double)runs;
-        kernels.seconds += kernels.items[i].seconds;
+        kernels.items[i].profile.seconds =
+            (kernels.items[i].profile.seconds - before.items[i].profile.seconds) / (double)runs;
+        kernels.seconds += kernels.items[i].profile.seconds;
     }
     qsort(kernels.items, kernels.count, sizeof *kernels.items, slowest_first);
     return kernels;
@@ -96,10 +105,10 @@ static void print_json(const Runner *runner, Timing timing, const Kernels *kerne
            dimc_execution_arena_bytes(runner->execution));
     fputs(kernels ? ", \"profile\": [" : "", stdout);
     for (size_t i = 0; kernels && i < kernels->count; i++) {
-        printf("%s\n  {\"kind\": \"%s\", \"ms\": %.6f, \"sources\": ", i ? "," : "", kernels->items[i].kind,
-               kernels->items[i].seconds * 1e3);
-        print_json_string(kernels->items[i].sources);
-        putchar('}');
+        printf("%s\n  {\"kind\": \"%s\", \"ms\": %.6f, \"sources\": ", i ? "," : "",
+               kernels->items[i].profile.kind, kernels->items[i].profile.seconds * 1e3);
+        print_json_string(kernels->items[i].profile.sources);
+        printf(", \"reference\": %s}", kernels->items[i].on_reference ? "true" : "false");
     }
     puts(kernels ? "]}" : "}");
 }
@@ -114,10 +123,10 @@ static void print_text(const Runner *runner, Timing timing, const Kernels *kerne
         return;
     printf("\n%10s %6s  %-10s %s\n", "ms", "share", "kernel", "source ops");
     for (size_t i = 0; i < kernels->count; i++) {
-        const dimc_kernel_profile *kernel = &kernels->items[i];
-        printf("%10.4f %5.1f%%  %-10s %s\n", kernel->seconds * 1e3,
+        const dimc_kernel_profile *kernel = &kernels->items[i].profile;
+        printf("%10.4f %5.1f%%  %-10s %s%s\n", kernel->seconds * 1e3,
                kernels->seconds > 0 ? 100 * kernel->seconds / kernels->seconds : 0, kernel->kind,
-               printable(kernel->sources));
+               printable(kernel->sources), kernels->items[i].on_reference ? "  (reference engine)" : "");
     }
 }
 

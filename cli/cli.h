@@ -114,6 +114,7 @@ int command_grad(dimc_context *context, const Arguments *arguments);
 int command_shapes(dimc_context *context, const Arguments *arguments);
 int command_ops(dimc_context *context, const Arguments *arguments);
 int command_run(dimc_context *context, const Arguments *arguments);
+int command_plan(dimc_context *context, const Arguments *arguments);
 int command_bench(dimc_context *context, const Arguments *arguments);
 int command_prove(dimc_context *context, const Arguments *arguments);
 int command_simplify(dimc_context *context, const Arguments *arguments);

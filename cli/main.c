@@ -19,6 +19,8 @@ static const Command commands[] = {
      LOADING | RUNNING | WITH(FOLDER), NULL, command_run},
     {"bench", "MODEL [FILE.npy ...]", "Time steady-state runs of a model, on random inputs by default", 1,
      SIZE_MAX, LOADING | RUNNING | WITH(RUNS) | WITH(PROFILE) | WITH(FORMAT), "text|json", command_bench},
+    {"plan", "MODEL", "Show the kernels that a run would execute", 1, 1, LOADING | WITH(ENGINE), NULL,
+     command_plan},
     {"grad", "MODEL --wrt A,B", "Write the gradient function of a model", 1, 1,
      LOADING | WITH(WRT) | WITH(OF) | WITH(WITH_OUTPUTS) | WITH(OUTPUT), NULL, command_grad},
     {"prove", "-- CLAIM", "Prove or refute a claim about sizes", 1, 1, WITH(ASSUME) | WITH(FORMAT),

@@ -1,4 +1,4 @@
-/* dimc run */
+/* dimc run and dimc plan */
 #include "cli/run.h"
 
 #include <errno.h>
@@ -9,11 +9,28 @@
 
 enum { MOST_THREADS = 1024 };
 
-Runner prepare_runner(dimc_context *context, const Arguments *arguments, bool random_by_default)
+/* Frees the graph, so that a run has its memory. */
+static dimc_program *plan_model(dimc_context *context, dimc_graph *graph, const Arguments *arguments)
 {
     const char *engine = option_value(arguments, OPTION_ENGINE);
     dimc_program_options planning = {.size = sizeof planning, .skip_passes = true};
     planning.engine = engine && strcmp(engine, "reference") == 0 ? DIMC_ENGINE_REFERENCE : DIMC_ENGINE_FUSED;
+    graph = compile_model(graph, arguments);
+    dimc_program *program = dimc_program_new(graph, &planning);
+    check(context);
+    dimc_graph_free(graph);
+    return program;
+}
+
+int command_plan(dimc_context *context, const Arguments *arguments)
+{
+    fputs(dimc_print_plan(plan_model(context, load_model(context, arguments, false), arguments)), stdout);
+    check(context);
+    return 0;
+}
+
+Runner prepare_runner(dimc_context *context, const Arguments *arguments, bool random_by_default)
+{
     dimc_execution_options running = {.size = sizeof running,
                                       .threads =
                                           (int)option_number(arguments, OPTION_THREADS, 1, MOST_THREADS, 0),
@@ -28,10 +45,7 @@ Runner prepare_runner(dimc_context *context, const Arguments *arguments, bool ra
         runner.update_count++;
 
     start = seconds_now();
-    graph = compile_model(graph, arguments);
-    runner.program = dimc_program_new(graph, &planning);
-    check(context);
-    dimc_graph_free(graph); /* so that the run has its memory */
+    runner.program = plan_model(context, graph, arguments);
     runner.compile_seconds += seconds_now() - start;
     runner.execution = dimc_execution_new(runner.program, &running);
     if (!runner.execution)

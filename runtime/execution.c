@@ -1,7 +1,9 @@
-/* Binds a program to sizes and runs it. Memory only grows, so a run at known sizes allocates nothing. */
-#include "runtime/cpu/workers.h"
-#include "runtime/memory.h"
-#include "runtime/kernel/plan.h"
+/* Memory only grows, so a run at known sizes allocates nothing. */
+#include "runtime/execution.h"
+
+#include "runtime/guard.h"
+#include "runtime/kernel/memory.h"
+#include "runtime/placement.h"
 
 #include <string.h>
 #include <time.h>
@@ -11,28 +13,26 @@ typedef struct StageMemory {
     Memory temporary;
 } StageMemory;
 
-typedef struct BoundStep {
-    void *state;
-    Work work;
-    double seconds;
-} BoundStep;
+typedef struct GivenInput {
+    bool on_device;
+    Address address; /* in the current run */
+} GivenInput;
 
 struct Execution {
     Arena arena;
     Cleanup cleanup;
-    const Program *program;
-    Workers workers;
-    bool profile;
+    const Plan *plan;
+    Executor *executor;
+    double *seconds; /* by step; NULL without a profile */
 
     bool bound;
     Tensor *inputs, *outputs;
+    GivenInput *given;
     Frame frame;
-    BoundStep *steps;
     Placement *placements;
     StageMemory *stages;
-    Memory scratch;
-    Shelf shelves[2]; /* of the outputs, by stage: while a run reads the last one's, it writes to the other
-                         side */
+    /* The outputs' blocks, by stage. A run that reads an output of the last run writes to the other side. */
+    MemorySet sides[2];
     int side;
 };
 
@@ -43,26 +43,25 @@ static void free_deferred(void *execution)
 
 Execution *execution_new(Env *env, const Program *program, const ExecutionOptions *options)
 {
+    const Plan *plan = program->plan;
     Execution *execution = env_alloc(env, sizeof *execution);
-    *execution = (Execution){.arena.env = env, .program = program, .profile = options->profile};
-    execution->workers = workers_new(options);
+    *execution = (Execution){.arena.env = env, .plan = plan, .frame.env = env};
     defer(env, &execution->cleanup, free_deferred, execution);
     Arena *arena = &execution->arena;
-    execution->inputs = NEW_ARRAY(arena, Tensor, program->signature.input_count);
-    execution->outputs = NEW_ARRAY(arena, Tensor, program->signature.output_count);
-    execution->frame = (Frame){.env = env, .threads = execution->workers.count};
-    execution->frame.slots = NEW_ARRAY(arena, int64_t, evaluator_slot_count(program->evaluator));
-    execution->frame.addresses = NEW_ARRAY(arena, char *, program->buffers.count);
-    execution->placements = NEW_ARRAY(arena, Placement, program->buffers.count);
-    execution->stages = NEW_ARRAY(arena, StageMemory, program->stage_count);
-    for (int side = 0; side < COUNT(execution->shelves); side++)
-        execution->shelves[side] = shelf_new(arena, program->stage_count);
-    execution->steps = NEW_ARRAY(arena, BoundStep, program->steps.count);
-    for (int i = 0; i < program->steps.count; i++) {
-        const Step *step = &program->steps.items[i];
-        if (step->kind->new_state)
-            execution->steps[i].state = step->kind->new_state(arena, step);
-    }
+    execution->seconds = options->profile ? NEW_ARRAY(arena, double, plan->steps.count) : NULL;
+    execution->inputs = NEW_ARRAY(arena, Tensor, plan->signature.input_count);
+    execution->given = NEW_ARRAY(arena, GivenInput, plan->signature.input_count);
+    execution->outputs = NEW_ARRAY(arena, Tensor, plan->signature.output_count);
+    execution->frame.slots = NEW_ARRAY(arena, int64_t, evaluator_slot_count(plan->evaluator));
+    execution->frame.addresses = NEW_ARRAY(arena, Address, plan->buffers.count);
+    execution->placements = NEW_ARRAY(arena, Placement, plan->buffers.count);
+    execution->stages = NEW_ARRAY(arena, StageMemory, plan->stage_count);
+    for (int side = 0; side < COUNT(execution->sides); side++)
+        execution->sides[side] = memory_set_new(arena, plan->stage_count);
+    const ExecutorFunctions *functions = program->target->executor;
+    execution->executor = arena_alloc(arena, 1, functions->size);
+    *execution->executor = (Executor){functions, plan, &execution->frame};
+    functions->start(execution->executor, program->target, arena, options);
     defer_cancel(env, &execution->cleanup);
     return execution;
 }
@@ -72,64 +71,38 @@ void execution_free(Execution *execution)
     if (!execution)
         return;
     Env *env = execution->arena.env;
-    workers_free(&execution->workers);
-    for (int i = 0; execution->stages && i < execution->program->stage_count; i++)
-        env_free(env, execution->stages[i].temporary.bytes);
-    for (int side = 0; side < COUNT(execution->shelves); side++)
-        shelf_free(env, &execution->shelves[side]);
-    env_free(env, execution->scratch.bytes);
+    Executor *executor = execution->executor;
+    if (executor) {
+        for (int i = 0; i < execution->plan->stage_count; i++)
+            memory_free(executor, &execution->stages[i].temporary);
+        for (int side = 0; side < COUNT(execution->sides); side++)
+            memory_set_free(executor, &execution->sides[side]);
+        executor->functions->stop(executor);
+    }
     arena_free(&execution->arena);
     env_free(env, execution);
 }
 
-static Job job_of(Execution *execution, int step)
-{
-    return (Job){&execution->program->steps.items[step], execution->steps[step].state, &execution->frame,
-                 execution->scratch.bytes};
-}
-
-/* Returns the scratch memory that they need. */
-static size_t bind_steps(Execution *execution, Range steps)
-{
-    Env *env = execution->frame.env;
-    size_t scratch = 0;
-    for (int i = steps.begin; i < steps.end; i++) {
-        Job job = job_of(execution, i);
-        Work *work = &execution->steps[i].work;
-        env->site = job.step->site;
-        *work = job.step->kind->bind ? job.step->kind->bind(&job) : (Work){.tasks = 1};
-        if (!work->tasks)
-            continue;
-        if (work->scratch_bytes >= (size_t)MAX_TENSOR_BYTES)
-            fail(env, "a kernel's working memory passes the limit of %lld bytes",
-                 (long long)MAX_TENSOR_BYTES);
-        size_t needed = aligned_size(work->scratch_bytes) * (size_t)workers_for(&execution->workers, work);
-        scratch = MAX(scratch, needed);
-    }
-    return scratch;
-}
-
 static void bind_stage(Execution *execution, int index)
 {
-    const Program *program = execution->program;
-    const Stage *stage = &program->stages[index];
+    const Plan *plan = execution->plan;
+    const Stage *stage = &plan->stages[index];
     StageMemory *memory = &execution->stages[index];
     Env *env = execution->frame.env;
     Site site = env->site;
-    check_stage(env, program, stage, execution->frame.slots);
-    memory->needed = place_buffers(program, stage, &execution->frame, execution->placements);
-    size_t scratch = bind_steps(execution, stage->steps);
+    check_stage(env, plan, stage, execution->frame.slots);
+    memory->needed = place_buffers(plan, stage, &execution->frame, execution->placements);
     env->site = site;
-    memory_reserve(env, &memory->temporary, memory->needed.temporary);
-    memory_reserve(env, &execution->scratch, scratch);
+    execution->executor->functions->bind(execution->executor, stage->steps);
+    memory_reserve(execution->executor, &memory->temporary, memory->needed.temporary);
 }
 
 /* The shapes of the outputs, as far as they are known in that stage. */
 static void describe_outputs(Execution *execution, int stage)
 {
-    const Program *program = execution->program;
-    for (int i = 0; i < program->signature.output_count; i++) {
-        const Result *result = &program->results[i];
+    const Plan *plan = execution->plan;
+    for (int i = 0; i < plan->signature.output_count; i++) {
+        const PlanResult *result = &plan->results[i];
         Tensor *output = &execution->outputs[i];
         output->dtype = result->access.dtype;
         output->rank = result->access.rank;
@@ -144,7 +117,7 @@ static void describe_outputs(Execution *execution, int stage)
 static bool take_inputs(Execution *execution, const Tensor *inputs)
 {
     bool same = execution->bound;
-    for (int i = 0; i < execution->program->signature.input_count; i++) {
+    for (int i = 0; i < execution->plan->signature.input_count; i++) {
         Tensor *kept = &execution->inputs[i];
         same = same && kept->dtype == inputs[i].dtype && kept->rank == inputs[i].rank &&
                memcmp(kept->shape, inputs[i].shape, (size_t)kept->rank * sizeof(int64_t)) == 0;
@@ -156,10 +129,10 @@ static bool take_inputs(Execution *execution, const Tensor *inputs)
 void execution_bind(Execution *execution, const Tensor *inputs)
 {
     if (!take_inputs(execution, inputs)) {
-        const Program *program = execution->program;
+        const Plan *plan = execution->plan;
         execution->bound = false;
-        check_inputs(execution->frame.env, program, execution->inputs, execution->frame.slots);
-        for (int i = 0; i < program->signature.input_count; i++)
+        check_inputs(execution->frame.env, plan, execution->inputs, execution->frame.slots);
+        for (int i = 0; i < plan->signature.input_count; i++)
             tensor_checked_bytes(execution->frame.env, &execution->inputs[i]);
         bind_stage(execution, 0);
         execution->bound = true;
@@ -167,32 +140,41 @@ void execution_bind(Execution *execution, const Tensor *inputs)
     describe_outputs(execution, 0);
 }
 
-static bool reads_own_outputs(Execution *execution)
+void execution_locate_input(Execution *execution, int input, bool on_device)
 {
-    for (int i = 0; i < execution->program->signature.input_count; i++)
-        if (shelf_holds(&execution->shelves[execution->side], execution->inputs[i].data))
-            return true;
-    return false;
+    execution->given[input].on_device = on_device;
+}
+
+static void copy_inputs_in(Execution *execution)
+{
+    Executor *executor = execution->executor;
+    bool reads_own_outputs = false;
+    for (int i = 0; i < execution->plan->signature.input_count; i++) {
+        GivenInput *given = &execution->given[i];
+        const Tensor *input = &execution->inputs[i];
+        given->address = executor->functions->copy_in(executor, i, input, given->on_device);
+        reads_own_outputs |= given->address.block == input->data &&
+                             memory_set_holds(&execution->sides[execution->side], input->data);
+    }
+    execution->side ^= reads_own_outputs;
 }
 
 static void locate_buffers(Execution *execution, int stage)
 {
-    const Program *program = execution->program;
-    StageMemory *memory = &execution->stages[stage];
-    char *outputs = shelf_reserve(execution->frame.env, &execution->shelves[execution->side], stage,
-                                  memory->needed.output);
-    for (int i = program->stages[stage].buffers.begin; i < program->stages[stage].buffers.end; i++) {
-        const Buffer *buffer = &program->buffers.items[i];
-        char **address = &execution->frame.addresses[i];
+    const Plan *plan = execution->plan;
+    const StageMemory *memory = &execution->stages[stage];
+    void *outputs = memory_set_reserve(execution->executor, &execution->sides[execution->side], stage,
+                                       memory->needed.output);
+    for (int i = plan->stages[stage].buffers.begin; i < plan->stages[stage].buffers.end; i++) {
+        const Buffer *buffer = &plan->buffers.items[i];
+        Address *address = &execution->frame.addresses[i];
         switch (buffer->kind) {
-        case BUFFER_TEMPORARY: *address = memory->temporary.bytes + execution->placements[i].offset; break;
-        case BUFFER_OUTPUT: *address = outputs + execution->placements[i].offset; break;
-        case BUFFER_CONSTANT: *address = (char *)buffer->data; break;
-        case BUFFER_INPUT:
-            /* An empty input may have no address, but kernels may count on one. */
-            *address = execution->inputs[buffer->input].data;
-            *address = *address ? *address : memory->temporary.bytes;
+        case BUFFER_TEMPORARY:
+            *address = (Address){memory->temporary.block, execution->placements[i].offset};
             break;
+        case BUFFER_OUTPUT: *address = (Address){outputs, execution->placements[i].offset}; break;
+        case BUFFER_CONSTANT: *address = buffer->address; break;
+        case BUFFER_INPUT: *address = execution->given[buffer->input].address; break;
         }
     }
 }
@@ -204,28 +186,29 @@ static double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-static void run_steps(Execution *execution, Range steps)
+static void run_steps(Execution *execution, Section steps)
 {
+    Executor *executor = execution->executor;
     Env *env = execution->frame.env;
     Site site = env->site;
     for (int i = steps.begin; i < steps.end; i++) {
-        Job job = job_of(execution, i);
-        double start = execution->profile ? now() : 0;
-        env->site = job.step->site;
-        workers_run(&execution->workers, &job, &execution->steps[i].work);
-        if (execution->profile)
-            execution->steps[i].seconds += now() - start;
+        double start = execution->seconds ? now() : 0;
+        env->site = execution->plan->steps.items[i].kernel.site;
+        executor->functions->launch(executor, i);
+        if (execution->seconds) {
+            executor->functions->finish(executor);
+            execution->seconds[i] += now() - start;
+        }
     }
     env->site = site;
 }
 
 void execution_run(Execution *execution, const Tensor *inputs)
 {
-    const Program *program = execution->program;
+    const Plan *plan = execution->plan;
     execution_bind(execution, inputs);
-    if (reads_own_outputs(execution))
-        execution->side = !execution->side;
-    for (int stage = 0; stage < program->stage_count; stage++) {
+    copy_inputs_in(execution);
+    for (int stage = 0; stage < plan->stage_count; stage++) {
         if (stage > 0) {
             /* A failure here may leave no scratch memory, which the first stage counts on. */
             execution->bound = false;
@@ -233,11 +216,15 @@ void execution_run(Execution *execution, const Tensor *inputs)
             execution->bound = true;
         }
         locate_buffers(execution, stage);
-        run_steps(execution, program->stages[stage].steps);
+        run_steps(execution, plan->stages[stage].steps);
     }
-    describe_outputs(execution, program->stage_count);
-    for (int i = 0; i < program->signature.output_count; i++)
-        execution->outputs[i].data = access_address(&execution->frame, &program->results[i].access);
+    describe_outputs(execution, plan->stage_count);
+    execution->executor->functions->copy_out(execution->executor, execution->outputs);
+}
+
+void execution_wait(Execution *execution)
+{
+    execution->executor->functions->finish(execution->executor);
 }
 
 const Tensor *execution_output(const Execution *execution, int index)
@@ -248,13 +235,12 @@ const Tensor *execution_output(const Execution *execution, int index)
 size_t execution_arena_bytes(const Execution *execution)
 {
     size_t bytes = 0;
-    for (int i = 0; i < execution->program->stage_count; i++)
+    for (int i = 0; i < execution->plan->stage_count; i++)
         bytes += execution->stages[i].needed.temporary + execution->stages[i].needed.output;
     return bytes;
 }
 
-KernelProfile execution_profile(const Execution *execution, int kernel)
+double execution_step_seconds(const Execution *execution, int step)
 {
-    const Step *step = &execution->program->steps.items[kernel];
-    return (KernelProfile){step->name, step->sources, execution->steps[kernel].seconds};
+    return execution->seconds[step];
 }

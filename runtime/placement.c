@@ -1,6 +1,8 @@
 /* Lays out the buffers of a stage by liveness: each takes the tightest hole that a dead one left.
  * Only a few holes are remembered, so the time is linear. */
-#include "runtime/kernel/plan.h"
+#include "runtime/placement.h"
+
+#include "runtime/kernel/blocks.h"
 
 enum { MAX_HOLES = 32 };
 
@@ -63,9 +65,9 @@ static size_t buffer_size(const Buffer *buffer, const Frame *frame)
     return aligned_size(MAX(size, 1));
 }
 
-Footprint place_buffers(const Program *program, const Stage *stage, const Frame *frame, Placement *placements)
+Footprint place_buffers(const Plan *plan, const Stage *stage, const Frame *frame, Placement *placements)
 {
-    const Buffer *buffers = program->buffers.items;
+    const Buffer *buffers = plan->buffers.items;
     Heap heap = {.hole_count = 0};
     size_t output = 0;
     int dead = 0;
@@ -76,7 +78,7 @@ Footprint place_buffers(const Program *program, const Stage *stage, const Frame 
         while (dead < stage->deaths.count &&
                buffers[stage->deaths.items[dead]].last_step < buffer->first_step)
             give_back(&heap, placements[stage->deaths.items[dead++]]);
-        frame->env->site = program->steps.items[buffer->first_step].site;
+        frame->env->site = plan->steps.items[buffer->first_step].kernel.site;
         size_t size = buffer_size(buffer, frame);
         placements[i] = (Placement){buffer->kind == BUFFER_OUTPUT ? output : take(&heap, size), size};
         output += buffer->kind == BUFFER_OUTPUT ? size : 0;

@@ -1,6 +1,7 @@
 /* The step that runs a matmul, a conv or a window, and a loop on each tile of its result. */
-#include "runtime/cpu/contract/contract.h"
-#include "runtime/cpu/loop/loop.h"
+#include "runtime/cpu/epilogue.h"
+#include "runtime/cpu/loop/tiler.h"
+#include "runtime/cpu/routines.h"
 
 typedef struct ContractState {
     ContractJob job;
@@ -8,13 +9,13 @@ typedef struct ContractState {
     size_t epilogue_scratch; /* where it starts */
 } ContractState;
 
-static void *new_state(Arena *arena, const Step *step)
+static void *new_state(Arena *arena, const Job *job)
 {
-    const ContractStep *detail = step->detail;
+    const ContractionCode *detail = job->detail;
     ContractState *state = NEW(arena, ContractState);
-    state->job = contraction_job_new(arena, detail->contraction);
+    state->job = contraction_job_new(arena, detail->packed);
     if (detail->epilogue)
-        state->epilogue = tiling_new(arena, detail->epilogue, step->accesses + detail->epilogue_accesses);
+        state->epilogue = tiling_new(arena, detail->epilogue);
     return state;
 }
 
@@ -28,22 +29,26 @@ static void read_layout(const Frame *frame, const Access *access, ContractLayout
 
 static Work bind(const Job *job)
 {
-    const Step *step = job->step;
-    const ContractStep *detail = step->detail;
+    const Kernel *kernel = job->kernel;
+    const ContractionCode *detail = job->detail;
     ContractState *state = job->state;
-    ContractSizes sizes = {.threads = job->frame->threads};
-    read_layout(job->frame, &step->accesses[0], &sizes.result);
-    read_layout(job->frame, &step->accesses[1], &sizes.x);
-    if (detail->w)
-        read_layout(job->frame, &step->accesses[detail->w], &sizes.w);
-    for (int i = 0; i < step->parameter_count; i++)
-        (i < detail->spatial ? sizes.low : sizes.window)[i % detail->spatial] = job_parameter(job, i);
+    ContractSizes sizes = {.threads = job->threads};
+    read_layout(job->frame, &kernel->accesses[CONTRACTION_RESULT], &sizes.result);
+    read_layout(job->frame, &kernel->accesses[CONTRACTION_X], &sizes.x);
+    if (detail->weights)
+        read_layout(job->frame, detail->weights, &sizes.w);
+    for (int i = 0; i < kernel->contraction->spatial; i++) {
+        sizes.low[i] = job_parameter(job, i);
+        sizes.window[i] = kernel->contraction->window[i];
+    }
     contraction_bind(job->frame->env, &state->job, &sizes);
 
     Work work = {state->job.task_count, aligned_size(state->job.scratch_bytes), state->job.work / 8};
     state->epilogue_scratch = work.scratch_bytes;
-    if (state->epilogue)
-        work.scratch_bytes += tiling_bind_epilogue(state->epilogue, job->frame);
+    if (state->epilogue) {
+        tiling_bind_epilogue(state->epilogue, job->frame);
+        work.scratch_bytes += tiler_bytes(state->epilogue);
+    }
     return work;
 }
 
@@ -52,20 +57,20 @@ static void run_epilogue(void *user, const ContractTile *tile)
     tiler_run_region(user, tile->row, tile->rows, tile->column, tile->columns);
 }
 
-static float *floats_of(const Job *job, int access)
+static float *floats_of(const Job *job, const Access *access)
 {
-    return (float *)(void *)access_address(job->frame, &job->step->accesses[access]);
+    return access ? (float *)(void *)access_pointer(job->frame, access) : NULL;
 }
 
 static void run(const Job *job, int64_t begin, int64_t end)
 {
-    const ContractStep *detail = job->step->detail;
+    const ContractionCode *detail = job->detail;
     const ContractState *state = job->state;
     ContractData data = {
-        .result = floats_of(job, 0),
-        .x = floats_of(job, 1),
-        .w = detail->w ? floats_of(job, detail->w) : NULL,
-        .addend = detail->addend ? floats_of(job, detail->addend) : NULL,
+        .result = floats_of(job, &job->kernel->accesses[CONTRACTION_RESULT]),
+        .x = floats_of(job, &job->kernel->accesses[CONTRACTION_X]),
+        .w = floats_of(job, detail->weights),
+        .addend = floats_of(job, detail->addend),
         .bias = detail->bias,
         .clamp = detail->clamp,
         .low = detail->low,
@@ -79,4 +84,4 @@ static void run(const Job *job, int64_t begin, int64_t end)
         contraction_run(&state->job, &data, task, job->scratch);
 }
 
-const StepKind contract_step = {.new_state = new_state, .bind = bind, .run = run};
+const Routine contraction_routine = {.new_state = new_state, .bind = bind, .run = run};

@@ -1,12 +1,12 @@
 /* The steps that gather rows of any type. They check every index, even where the result is empty. */
-#include "runtime/kernel/frame.h"
+#include "runtime/cpu/routines.h"
 #include "runtime/reference/reference.h"
 
 #include <string.h>
 
 static Work bind_gather(const Job *job)
 {
-    int64_t count = access_count(job->frame, &job->step->accesses[2]);
+    int64_t count = access_count(job->frame, &job->kernel->accesses[2]);
     return (Work){.tasks = 1, .scratch_bytes = (size_t)count * sizeof(int64_t)};
 }
 
@@ -49,18 +49,18 @@ static void run_gather(const Job *job, int64_t begin, int64_t end)
 {
     (void)begin, (void)end;
     const Frame *frame = job->frame;
-    const Access *result = &job->step->accesses[0], *x = result + 1, *index = result + 2;
+    const Access *result = &job->kernel->accesses[0], *x = result + 1, *index = result + 2;
     int64_t outer = job_parameter(job, GATHER_OUTER), size = job_parameter(job, GATHER_LENGTH),
             count = access_count(frame, index);
     size_t row = (size_t)job_parameter(job, GATHER_INNER) * dtype_size(x->dtype);
     int axis = (int)job_parameter(job, GATHER_AXIS);
     int64_t *rows = job->scratch;
-    const char *indices = access_address(frame, index);
+    const char *indices = access_pointer(frame, index);
     for (int64_t i = 0; i < count; i++)
         rows[i] = checked_index(frame->env, index->dtype, indices, i, axis, size);
     for (int64_t i = 0; count && row && i < outer; i++) {
-        char *to = access_address(frame, result) + (size_t)(i * count) * row;
-        const char *from = access_address(frame, x) + (size_t)(i * size) * row;
+        char *to = access_pointer(frame, result) + (size_t)(i * count) * row;
+        const char *from = access_pointer(frame, x) + (size_t)(i * size) * row;
         gather_rows(to, from, rows, count, row);
     }
 }
@@ -78,14 +78,14 @@ static void run_gather_nd(const Job *job, int64_t begin, int64_t end)
 {
     (void)begin, (void)end;
     const Frame *frame = job->frame;
-    const Access *result = &job->step->accesses[0], *x = result + 1, *index = result + 2;
+    const Access *result = &job->kernel->accesses[0], *x = result + 1, *index = result + 2;
     int64_t sizes[MAX_RANK], index_sizes[MAX_RANK], *rows = job->scratch, count = 0, at = 0;
     access_shape(frame, x, sizes);
     access_shape(frame, index, index_sizes);
     int first = (int)job_parameter(job, 0), last = first + (int)frame->slots[index->shape[index->rank - 1]];
     int64_t tuples = product_between(index_sizes, first, index->rank - 1);
     int64_t batches = tuples ? product_between(sizes, 0, first) : 0;
-    const char *indices = access_address(frame, index);
+    const char *indices = access_pointer(frame, index);
     for (int64_t batch = 0; batch < batches; batch++) {
         for (int64_t tuple = 0; tuple < tuples; tuple++) {
             int64_t row = batch;
@@ -96,8 +96,8 @@ static void run_gather_nd(const Job *job, int64_t begin, int64_t end)
         }
     }
     size_t size = (size_t)product_between(sizes, last, x->rank) * dtype_size(x->dtype);
-    gather_rows(access_address(frame, result), access_address(frame, x), rows, count, size);
+    gather_rows(access_pointer(frame, result), access_pointer(frame, x), rows, count, size);
 }
 
-const StepKind gather_step = {.bind = bind_gather, .run = run_gather, .any_alignment = true};
-const StepKind gather_nd_step = {.bind = bind_gather, .run = run_gather_nd, .any_alignment = true};
+const Routine gather_routine = {.bind = bind_gather, .run = run_gather, .any_alignment = true};
+const Routine gather_nd_routine = {.bind = bind_gather, .run = run_gather_nd, .any_alignment = true};

@@ -1,6 +1,6 @@
 /* Pointwise ops of two operands on i32 and i64, a line at a time. */
 #include "runtime/cpu/machine/isa.h"
-#include "runtime/kernel/frame.h"
+#include "runtime/cpu/routines.h"
 #include "runtime/reference/integers.h"
 #include "runtime/reference/kernels.h"
 
@@ -77,7 +77,11 @@ static void take_line(Odometer *walk, Line *line)
 static void run(const Job *job, int64_t begin, int64_t end)
 {
     (void)begin, (void)end;
-    const Access *accesses = job->step->accesses;
+    const Kernel *kernel = job->kernel;
+    const Instruction *instructions = kernel->formula.instructions, *op = job->detail;
+    const Access accesses[] = {[RESULT] = kernel->accesses[kernel->access_count - 1],
+                               [LEFT] = kernel->accesses[instructions[op->operands[0]].access],
+                               [RIGHT] = kernel->accesses[instructions[op->operands[1]].access]};
     Odometer walk = {.rank = accesses->rank};
     access_shape(job->frame, accesses, walk.shape);
     if (odometer_is_empty(&walk))
@@ -91,12 +95,12 @@ static void run(const Job *job, int64_t begin, int64_t end)
     take_line(&walk, &line);
     char *bases[WALK_TENSORS];
     for (int i = 0; i < WALK_TENSORS; i++)
-        bases[i] = access_address(job->frame, &accesses[i]);
+        bases[i] = access_pointer(job->frame, &accesses[i]);
     do {
         for (int i = 0; i < WALK_TENSORS; i++)
             line.data[i] = bases[i] + walk.offsets[i];
-        apply((Primitive)job_parameter(job, 0), accesses[LEFT].dtype, &line);
+        apply(op->primitive, accesses[LEFT].dtype, &line);
     } while (odometer_next(&walk));
 }
 
-const StepKind integer_step = {.run = run, .any_alignment = true};
+const Routine integer_routine = {.run = run, .any_alignment = true};

@@ -1,6 +1,6 @@
 /* The step that multiplies matrices of f64 or of integers. A task is a band of rows of one matrix. */
 #include "runtime/cpu/product.h"
-#include "runtime/kernel/frame.h"
+#include "runtime/cpu/routines.h"
 
 enum { BAND_ROWS = 32 };
 
@@ -11,7 +11,7 @@ static int64_t size_from_end(const Frame *frame, const Access *access, int place
 
 static Work bind(const Job *job)
 {
-    const Access *result = &job->step->accesses[0], *a = result + 1;
+    const Access *result = &job->kernel->accesses[0], *a = result + 1;
     int64_t count = access_count(job->frame, result), rows = size_from_end(job->frame, result, 2);
     if (count == 0)
         return (Work){.tasks = 0};
@@ -31,15 +31,15 @@ static char *row_address(const Frame *frame, const Access *operand, const Access
         matrix /= count;
         stride *= size;
     }
-    return access_address(frame, operand) +
+    return access_pointer(frame, operand) +
            row * size_from_end(frame, operand, 1) * (int64_t)dtype_size(operand->dtype);
 }
 
 static void run(const Job *job, int64_t begin, int64_t end)
 {
     const Frame *frame = job->frame;
-    const PlainProducts *kernels = job->step->detail;
-    const Access *result = &job->step->accesses[0], *a = result + 1, *b = result + 2;
+    const PlainProducts *kernels = job->detail;
+    const Access *result = &job->kernel->accesses[0], *a = result + 1, *b = result + 2;
     int64_t rows = size_from_end(frame, result, 2), bands = divide_up(rows, BAND_ROWS);
     for (int64_t task = begin; task < end; task++) {
         int64_t matrix = task / bands, row = task % bands * BAND_ROWS;
@@ -53,4 +53,4 @@ static void run(const Job *job, int64_t begin, int64_t end)
     }
 }
 
-const StepKind product_step = {.bind = bind, .run = run};
+const Routine product_routine = {.bind = bind, .run = run};

@@ -1,5 +1,5 @@
 /* argsort of f32, as far as its result is read: a selection where that is a small part, then a radix sort. */
-#include "runtime/kernel/frame.h"
+#include "runtime/cpu/routines.h"
 
 #include <math.h>
 #include <string.h>
@@ -89,7 +89,7 @@ static void sort_stably(Entry *entries, int64_t count, Entry *spare)
 
 static Work bind(const Job *job)
 {
-    int64_t length = job_parameter(job, SORT_LENGTH), count = access_count(job->frame, job->step->accesses);
+    int64_t length = job_parameter(job, SORT_LENGTH), count = access_count(job->frame, job->kernel->accesses);
     return (Work){count ? count / length : 0, 2 * (size_t)MIN(length, count) * sizeof(Entry),
                   (double)count * CYCLES_FOR_AN_ENTRY};
 }
@@ -98,8 +98,8 @@ static void run(const Job *job, int64_t begin, int64_t end)
 {
     int64_t length = job_parameter(job, SORT_LENGTH), wanted = job_parameter(job, SORT_WANTED);
     uint32_t flip = job_parameter(job, SORT_DESCENDS) ? UINT32_MAX : 0;
-    int64_t *result = (void *)access_address(job->frame, &job->step->accesses[0]);
-    const float *x = (void *)access_address(job->frame, &job->step->accesses[1]);
+    int64_t *result = (void *)access_pointer(job->frame, &job->kernel->accesses[0]);
+    const float *x = (void *)access_pointer(job->frame, &job->kernel->accesses[1]);
     Entry *entries = job->scratch, *spare = entries + length;
     for (int64_t row = begin; wanted && row < end; row++) {
         for (int64_t i = 0; i < length; i++)
@@ -111,4 +111,4 @@ static void run(const Job *job, int64_t begin, int64_t end)
     }
 }
 
-const StepKind sort_step = {.bind = bind, .run = run};
+const Routine sort_routine = {.bind = bind, .run = run};

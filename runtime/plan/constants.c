@@ -1,7 +1,7 @@
-/* Constants, and the nodes that are computed from them while planning. */
+#include "runtime/plan/constants.h"
+
 #include "ir/folding.h"
-#include "runtime/plan/planner.h"
-#include "runtime/reference/reference.h"
+#include "runtime/kernel/strided.h"
 
 #include <string.h>
 
@@ -9,18 +9,33 @@
  * of ops on a large one is left to the run, which reuses its memory. */
 enum { STEPS_FOR_AN_ELEMENT = 32 };
 
-static Layout constant_layout(Planner *planner, Type type, const void *data, size_t size, Blob *blob)
+static Layout constant_layout(Planner *planner, Type type, Order order, ConstantBytes bytes)
 {
-    Layout layout = layout_new(planner, type.dtype, (Dims){type.dims, type.rank}, row_major());
-    *layout.storage =
-        (Storage){.kind = BUFFER_CONSTANT, .dtype = type.dtype, .data = data, .size = size, .blob = blob};
+    Layout layout = layout_new(planner, type.dtype, (Dims){type.dims, type.rank}, order);
+    *layout.buffer = (PendingBuffer){.kind = BUFFER_CONSTANT, .dtype = type.dtype, .bytes = bytes};
     return layout;
 }
 
-Layout scalar_layout(Planner *planner, float number)
+Layout scalar_layout(Planner *planner, DType dtype, Scalar value)
 {
-    return constant_layout(planner, (Type){.dtype = F32}, COPY_ARRAY(planner->arena, float, &number, 1),
-                           sizeof number, NULL);
+    void *data = NEW(planner->arena, Scalar);
+    scalar_store(dtype, data, 0, value);
+    return constant_layout(planner, (Type){.dtype = dtype}, row_major(),
+                           (ConstantBytes){data, dtype_size(dtype), NULL});
+}
+
+/* One element stands for all, through strides of 0. The reference engine needs them all in memory. */
+static Layout filled_layout(Planner *planner, Value y)
+{
+    ConstantBytes bytes = {y->known.bytes, dtype_size(dtype_of(y)), y->known.blob};
+    Layout element = constant_layout(planner, (Type){.dtype = dtype_of(y)}, row_major(), bytes);
+    if (rank_of(y) == 0)
+        return element;
+    if (!planner->fallbacks[y->node->id])
+        return layout_broadcast(planner, &element, shape_of(y));
+    Layout all = layout_new(planner, dtype_of(y), shape_of(y), row_major());
+    add_dense_copy(planner, &all, &element);
+    return all;
 }
 
 void plan_constant(Planner *planner, const Node *node)
@@ -29,44 +44,60 @@ void plan_constant(Planner *planner, const Node *node)
     const Known *known = &y->known;
     Tensor tensor;
     if (known->bytes && known->filled) {
-        Layout one = constant_layout(planner, (Type){.dtype = dtype_of(y)}, known->bytes,
-                                     dtype_size(dtype_of(y)), known->blob);
-        set_layout(planner, y, rank_of(y) ? layout_broadcast(planner, &one, shape_of(y)) : one);
+        set_layout(planner, y, filled_layout(planner, y));
     } else if (known->missing || !type_is_static(y->type, &tensor)) {
-        place_of(planner, y)->missing = known->missing ? known->missing : "a constant has no value";
+        location_of(planner, y)->missing = known->missing ? known->missing : "a constant has no value";
     } else if (known->bytes || tensor_count(&tensor) == 0) {
         size_t size = tensor_checked_bytes(planner->env, &tensor);
         planner->evaluation_budget += STEPS_FOR_AN_ELEMENT * tensor_count(&tensor);
-        set_layout(
-            planner, y,
-            constant_layout(planner, y->type, size ? known->bytes : "", size, size ? known->blob : NULL));
+        ConstantBytes bytes =
+            size ? (ConstantBytes){known->bytes, size, known->blob} : (ConstantBytes){"", 0, NULL};
+        Layout layout = constant_layout(planner, y->type, row_major(), bytes);
+        layout.buffer->name = y->name;
+        set_layout(planner, y, layout);
     } else {
         Layout layout = layout_new(planner, dtype_of(y), shape_of(y), row_major());
-        Draft *draft = draft_new(planner, &sizes_step, "sizes");
-        draft_use(planner, draft, &layout, true);
-        draft->parameters = (Dims){known->elements, (int)tensor_count(&tensor)};
+        PendingKernel *kernel = add_kernel(planner, KERNEL_SIZES, "sizes");
+        add_access(planner, kernel, &layout, true);
+        kernel->parameters = (Dims){known->elements, (int)tensor_count(&tensor)};
         set_layout(planner, y, layout);
     }
 }
 
-const char *constant_view(Planner *planner, const Layout *layout, StridedCopy *view)
+static const char *constant_view(Planner *planner, const Layout *layout, StridedCopy *view)
 {
-    int64_t offset, dense = 1;
-    if (layout->storage->kind != BUFFER_CONSTANT || !dim_as_int(layout->offset, &offset))
+    const PendingBuffer *buffer = layout->buffer;
+    if (buffer->kind != BUFFER_CONSTANT)
         return NULL;
-    const Dim *strides = layout_strides(planner, layout);
-    *view = (StridedCopy){.rank = layout->shape.count, .element_size = dtype_size(layout->storage->dtype)};
-    for (int i = view->rank - 1; i >= 0; i--) {
-        if (!dim_as_int(layout->shape.items[i], &view->shape[i]) ||
-            !dim_as_int(strides[i], &view->from_strides[i]))
-            return NULL;
-        view->to_strides[i] = dense;
-        /* A constant that is empty, or that repeats its elements very often, is left to the run. */
-        if (__builtin_mul_overflow(dense, view->shape[i], &dense) || dense == 0 ||
-            (size_t)dense > MAX(layout->storage->size, (size_t)MAX_KNOWN_ELEMENTS * MAX_KNOWN_ELEMENTS))
-            return NULL;
+    return strided_constant(buffer->bytes, buffer->dtype, layout->shape, layout_strides(planner, layout),
+                            layout->offset, view);
+}
+
+/* The file's pages are given back, since the copy takes their place. */
+static void copy_constant(const StridedCopy *view, void *to, const char *first, ConstantBytes from)
+{
+    strided_copy(view, to, first);
+    blob_rest(from.blob, from.data, from.size);
+}
+
+bool pack_constant(Planner *planner, Layout *layout, Order order)
+{
+    StridedCopy view;
+    const char *first = constant_view(planner, layout, &view);
+    if (!first || layout_is_packed(planner, layout, order))
+        return first;
+    int64_t count = 1;
+    for (int i = view.rank - 1; i >= 0; i--) {
+        view.to_strides[order.axes[i]] = count;
+        count *= view.shape[order.axes[i]];
     }
-    return (const char *)layout->storage->data + offset * (int64_t)view->element_size;
+    void *data = arena_alloc(planner->arena, (size_t)count, view.element_size);
+    const PendingBuffer *old = layout->buffer;
+    copy_constant(&view, data, first, old->bytes);
+    *layout = constant_layout(planner, type_with(old->dtype, layout->shape), order,
+                              (ConstantBytes){data, (size_t)count * view.element_size, NULL});
+    layout->buffer->name = old->name;
+    return true;
 }
 
 /* Views of a constant are layouts, and a contraction is faster at run time than on the reference engine. */
@@ -83,11 +114,11 @@ static bool pay_for_evaluating(Planner *planner, const Node *node, Tensor *resul
         return false;
     int64_t stored_elements = 0;
     for (int i = 0; i < node->operand_count; i++) {
-        const Layout *layout = place_of(planner, node->operands[i])->layout;
+        const Layout *layout = location_of(planner, node->operands[i])->layout;
         StridedCopy view;
         if (!layout || !constant_view(planner, layout, &view))
             return false;
-        stored_elements += (int64_t)(layout->storage->size / view.element_size);
+        stored_elements += (int64_t)(layout->buffer->bytes.size / view.element_size);
     }
     return fold_pay(node, stored_elements, &limits, &planner->evaluation_budget, result);
 }
@@ -96,11 +127,10 @@ static Tensor dense_constant(Planner *planner, Arena *arena, const Layout *layou
 {
     StridedCopy view = {0};
     const char *first = constant_view(planner, layout, &view);
-    Tensor tensor = {.dtype = layout->storage->dtype, .rank = view.rank};
+    Tensor tensor = {.dtype = layout->buffer->dtype, .rank = view.rank};
     memcpy(tensor.shape, view.shape, sizeof tensor.shape);
     tensor.data = arena_alloc(arena, (size_t)tensor_count(&tensor), view.element_size);
-    strided_copy(&view, tensor.data, first);
-    blob_rest(layout->storage->blob, layout->storage->data, layout->storage->size);
+    copy_constant(&view, tensor.data, first, layout->buffer->bytes);
     return tensor;
 }
 
@@ -113,26 +143,14 @@ bool plan_by_evaluating(Planner *planner, const Node *node)
     Arena *arena = scratch_begin(planner->env, &scratch);
     Tensor *operands = NEW_ARRAY(arena, Tensor, node->operand_count);
     for (int i = 0; i < node->operand_count; i++)
-        operands[i] = dense_constant(planner, arena, place_of(planner, node->operands[i])->layout);
+        operands[i] = dense_constant(planner, arena, location_of(planner, node->operands[i])->layout);
     size_t size = tensor_checked_bytes(planner->env, &result);
     result.data = arena_alloc(planner->arena, MAX(size, 1), 1);
     bool evaluated = fold_evaluate(node, operands, &result);
     scratch_end(&scratch);
     if (evaluated)
         set_layout(planner, node->results[0],
-                   constant_layout(planner, node->results[0]->type, result.data, size, NULL));
+                   constant_layout(planner, node->results[0]->type, row_major(),
+                                   (ConstantBytes){result.data, size, NULL}));
     return evaluated;
-}
-
-const void *keep_constant(Planner *planner, const Storage *storage)
-{
-    Program *program = planner->program;
-    bool aligned = (uintptr_t)storage->data % dtype_size(storage->dtype) == 0;
-    if (storage->blob && (aligned || !storage->needs_alignment)) {
-        PUSH(&program->arena, &program->blobs, blob_retain(storage->blob));
-        return storage->data;
-    }
-    void *copy = memcpy(arena_alloc(&program->arena, MAX(storage->size, 1), 1), storage->data, storage->size);
-    blob_rest(storage->blob, storage->data, storage->size);
-    return copy;
 }

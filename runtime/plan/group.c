@@ -1,24 +1,18 @@
-/* Making groups, and moving values between them and memory. */
 #include "runtime/plan/group.h"
 
-bool is_fusable(DType dtype)
+FusionGroup *group_of(const FusedValue *fused)
 {
-    return dtype_widened(dtype) == F32 || dtype == BOOL;
-}
-
-Group *group_of(const Fused *fused)
-{
-    Group *group = fused->group;
+    FusionGroup *group = fused->group;
     while (group->merged_into)
         group = group->merged_into;
     return group;
 }
 
-Fused *group_over(Planner *planner, Dims shape, Order order)
+FusedValue *group_over(Planner *planner, Dims shape, Order order)
 {
-    Fused *fused = NEW(planner->arena, Fused);
-    fused->group = NEW(planner->arena, Group);
-    fused->group->site = planner->env->site;
+    FusedValue *fused = NEW(planner->arena, FusedValue);
+    fused->group = NEW(planner->arena, FusionGroup);
+    fused->group->first_node = planner->node;
     fused->axes = NEW_ARRAY(planner->arena, Axis *, shape.count);
     for (int i = 0; i < shape.count; i++) {
         if (shape.items[i] != planner->one) {
@@ -31,54 +25,61 @@ Fused *group_over(Planner *planner, Dims shape, Order order)
     return fused;
 }
 
-void group_close(Planner *planner, Group *group)
+bool group_is_full(const Planner *planner, const FusionGroup *group)
+{
+    return group->operations.count > planner->target->most_operations;
+}
+
+void group_close(Planner *planner, FusionGroup *group)
 {
     if (group->closed)
         return;
     group->closed = true;
-    Draft *draft = draft_new(planner, NULL, NULL);
-    draft->group = group;
-    draft->site = group->site;
+    PendingKernel *pending = add_kernel(planner, KERNEL_FORMULA, NULL);
+    pending->group = group;
+    pending->node = group->first_node;
+    pending->kernel.site = group->first_node->site;
 }
 
-Term *add_term(Planner *planner, Group *group, LinkOp op, Term *a, Term *b)
+Operation *add_operation(Planner *planner, FusionGroup *group, Operation operation)
 {
-    Term *term = NEW(planner->arena, Term);
-    *term = (Term){.op = op, .a = a, .b = b, .source_op = planner->env->site.op};
-    PUSH(planner->arena, &group->terms, term);
-    return term;
+    operation.node = operation.node ? operation.node : planner->node;
+    Operation *added = COPY_ARRAY(planner->arena, Operation, &operation, 1);
+    PUSH(planner->arena, &group->operations, added);
+    return added;
 }
 
-Term *add_load(Planner *planner, Group *group, const Layout *layout, Axis **axes)
+Operation *add_load(Planner *planner, FusionGroup *group, const Layout *layout, Axis **axes)
 {
-    Term *term = add_term(planner, group, LINK_LOAD, NULL, NULL);
-    term->source = COPY_ARRAY(planner->arena, Mapped, (&(Mapped){*layout, axes}), 1);
-    layout->storage->last_loader = group;
-    return term;
+    const GroupAccess *source = COPY_ARRAY(planner->arena, GroupAccess, (&(GroupAccess){*layout, axes}), 1);
+    layout->buffer->last_loader = group;
+    return add_operation(planner, group,
+                         (Operation){.opcode = OP_LOAD, .dtype = layout->buffer->dtype, .source = source});
 }
 
-Term *add_rounding(Planner *planner, Group *group, Term *term, DType dtype)
+Operation *add_cast(Planner *planner, FusionGroup *group, Operation *x, DType to)
 {
-    if (dtype != F16 && dtype != BF16)
-        return term;
-    return add_term(planner, group, dtype == F16 ? LINK_TO_F16 : LINK_TO_BF16, term, NULL);
+    if (x->dtype == to)
+        return x;
+    return add_operation(planner, group,
+                         (Operation){OP_POINTWISE, PRIM_CAST, to, 1, {x}, .is_reduced = x->is_reduced});
 }
 
-void set_fused(Planner *planner, Value value, Fused fused)
+void set_fused(Planner *planner, Value value, FusedValue fused)
 {
-    place_of(planner, value)->fused = COPY_ARRAY(planner->arena, Fused, &fused, 1);
+    location_of(planner, value)->fused = COPY_ARRAY(planner->arena, FusedValue, &fused, 1);
 }
 
-const Fused *fused_load(Planner *planner, const Layout *layout)
+const FusedValue *fused_load(Planner *planner, const Layout *layout)
 {
-    Fused *fused = group_over(planner, layout->shape, layout->order);
-    fused->term = add_load(planner, fused->group, layout, fused->axes);
+    FusedValue *fused = group_over(planner, layout->shape, layout->order);
+    fused->operation = add_load(planner, fused->group, layout, fused->axes);
     return fused;
 }
 
-const Fused *load_beside_others(Planner *planner, const Layout *layout)
+const FusedValue *load_beside_others(Planner *planner, const Layout *layout)
 {
-    Group *group = layout->storage->last_loader;
+    FusionGroup *group = layout->buffer->last_loader;
     if (!group || group->closed || group->merged_into || !group->reduced)
         return NULL;
     int rank = layout->shape.count;
@@ -86,21 +87,21 @@ const Fused *load_beside_others(Planner *planner, const Layout *layout)
     Axis *found[MAX_RANK], **axes = NEW_ARRAY(planner->arena, Axis *, rank);
     for (int i = 0; i < rank; i++)
         sizes[i] = layout->shape.items[layout->order.axes[i]];
-    if (!space_carve(planner, group, leaves_of(group->space), (Dims){sizes, rank}, found))
+    if (!space_split(planner, group->space, leaves_of(group->space), (Dims){sizes, rank}, found))
         return NULL;
     for (int i = 0; i < rank; i++)
         axes[layout->order.axes[i]] = found[i];
-    return COPY_ARRAY(planner->arena, Fused, (&(Fused){group, add_load(planner, group, layout, axes), axes}),
-                      1);
+    return COPY_ARRAY(planner->arena, FusedValue,
+                      (&(FusedValue){group, add_load(planner, group, layout, axes), axes}), 1);
 }
 
-const Fused *open_fused(const Planner *planner, Value value)
+const FusedValue *open_fused(const Planner *planner, Value value)
 {
-    const Fused *fused = place_of(planner, value)->fused;
+    const FusedValue *fused = location_of(planner, value)->fused;
     return fused && !group_of(fused)->closed ? fused : NULL;
 }
 
-Order fused_order(const Fused *fused, int rank)
+Order fused_order(const FusedValue *fused, int rank)
 {
     Leaves space = leaves_of(group_of(fused)->space);
     int depths[MAX_RANK];
@@ -113,10 +114,10 @@ Order fused_order(const Fused *fused, int rank)
     return order_by(depths, rank);
 }
 
-bool fused_as_view(Planner *planner, const Fused *fused, Type type, Layout *view)
+bool fused_as_view(Planner *planner, const FusedValue *fused, Type type, Layout *view)
 {
-    const Mapped *source = fused->term->source;
-    if (!source || source->layout.storage->dtype != type.dtype)
+    const GroupAccess *source = fused->operation->source;
+    if (!source || source->layout.buffer->dtype != type.dtype)
         return false;
     Leaves space = leaves_of(group_of(fused)->space);
     Dim along[MAX_RANK], *strides = NEW_ARRAY(planner->arena, Dim, type.rank);
@@ -131,7 +132,7 @@ bool fused_as_view(Planner *planner, const Fused *fused, Type type, Layout *view
             strides[axis] = stride;
         }
     }
-    *view = (Layout){source->layout.storage,
+    *view = (Layout){source->layout.buffer,
                      {type.dims, type.rank},
                      strides,
                      source->layout.offset,
@@ -139,32 +140,32 @@ bool fused_as_view(Planner *planner, const Fused *fused, Type type, Layout *view
     return true;
 }
 
-static void add_store(Planner *planner, const Fused *fused, const Layout *target, bool own)
+static void add_store(Planner *planner, const FusedValue *fused, const Layout *to, bool own)
 {
-    Group *group = group_of(fused);
-    PUSH(planner->arena, &group->stores, (Store){fused->term, {*target, fused->axes}, own});
+    FusionGroup *group = group_of(fused);
+    PUSH(planner->arena, &group->stores, (Store){fused->operation, {*to, fused->axes}, own});
     group_close(planner, group);
 }
 
-void fused_store_into(Planner *planner, const Fused *fused, const Layout *target)
+void fused_store_into(Planner *planner, const FusedValue *fused, const Layout *to)
 {
-    add_store(planner, fused, target, false);
+    add_store(planner, fused, to, false);
 }
 
 /* Values that differ only by a view share one store. */
-Layout fused_store(Planner *planner, const Fused *fused, Type type, Order order)
+Layout fused_store(Planner *planner, const FusedValue *fused, Type type, Order order)
 {
-    const Group *group = group_of(fused);
+    const FusionGroup *group = group_of(fused);
     Layout layout = layout_new(planner, type.dtype, (Dims){type.dims, type.rank}, order);
     Leaves wanted = leaves_in_order(fused->axes, type.rank, order);
     for (int i = 0; i < group->stores.count; i++) {
         const Store *store = &group->stores.items[i];
-        const Layout *target = &store->target.layout;
-        if (store->term != fused->term || !store->own || target->storage->dtype != type.dtype)
+        const Layout *stored_at = &store->to.layout;
+        if (store->operation != fused->operation || !store->own || stored_at->buffer->dtype != type.dtype)
             continue;
-        Leaves stored = leaves_in_order(store->target.axes, target->shape.count, target->order);
+        Leaves stored = leaves_in_order(store->to.axes, stored_at->shape.count, stored_at->order);
         if (leaves_equal(&stored, &wanted)) {
-            layout.storage = target->storage;
+            layout.buffer = stored_at->buffer;
             return layout;
         }
     }

@@ -1,123 +1,81 @@
-/* A group is a formula over one space of axes, which becomes one loop.
- *
- * The space is the common refinement of the shapes of its values. Each axis of a value is a run of the
- * space's leaves, so inside a group a reshape or a transpose only changes which leaves those are. */
-#ifndef DIMC_RUNTIME_GROUP_H
-#define DIMC_RUNTIME_GROUP_H
+/* A fusion group is a set of operations over one iteration space, which becomes one kernel. It may start from
+ * a contraction, and is then that kernel's epilogue. */
+#ifndef DIMC_RUNTIME_PLAN_GROUP_H
+#define DIMC_RUNTIME_PLAN_GROUP_H
 
-#include "runtime/cpu/contract/contract.h"
-#include "runtime/cpu/loop/loop.h"
-#include "runtime/plan/planner.h"
+#include "runtime/plan/space.h"
 
-/* Compiling a loop takes quadratic time in its terms and stores, and each view may become a store. */
-enum { MAX_GROUP_TERMS = 96, MAX_GROUP_VIEWS = 96 };
-
-/* A leaf, or the product of two axes, or another name for one. NULL is an axis of size 1. */
-typedef struct Axis {
-    Dim size; /* of a leaf */
-    struct Axis *outer, *inner;
-} Axis;
-
-typedef struct Leaves {
-    Axis *items[MAX_RANK];
-    int count;
-} Leaves;
-
-/* Memory, with the group's axis for each of its own. */
-typedef struct Mapped {
-    Layout layout;
-    Axis **axes;
-} Mapped;
-
-typedef struct Term {
-    LinkOp op;
-    struct Term *a, *b;
-    const Mapped *source; /* of a load */
-    bool mean;
-    bool per_unit; /* it has none of the reduced axes */
-    const char *source_op;
-    /* For lowering. */
-    int readers, operation;
-    struct Term *reader;
-} Term;
+/* It becomes an Instruction, if anything reads it. */
+typedef struct Operation {
+    Opcode opcode;
+    Primitive primitive;
+    DType dtype;
+    int operand_count;
+    struct Operation *operands[MAX_OPERANDS];
+    const GroupAccess *source; /* of a load, or of a contraction's result */
+    bool is_reduced;           /* it has none of the reduced axes */
+    const Node *node;          /* that it was made for */
+    bool live;                 /* once the group is lowered, */
+    int instruction;           /* and then its position */
+} Operation;
 
 typedef struct Store {
-    Term *term;
-    Mapped target;
-    bool own; /* the target is packed in a buffer that was made for it */
+    Operation *operation;
+    GroupAccess to;
+    bool own; /* it fills a packed buffer that was made for it */
 } Store;
 
-/* A contraction, whose result is what the group's formula starts from. */
-typedef struct Head {
-    ContractSpec spec;
+typedef struct PendingContraction {
+    Contraction contraction;
     const char *name;
-    Layout result, x, w; /* in the ranks that the kernel wants; `w` has no storage for a window */
-    Value weights;
-    Dims parameters;
-    Term *term;
+    Layout result, x, weights; /* as kernel.h describes them */
+    Dims low;                  /* the padding before each spatial axis */
+    Operation *operation;      /* that stands for its result */
     Axis *columns;
-} Head;
+} PendingContraction;
 
-struct Group {
-    Group *merged_into;
-    Axis *space; /* in the order of its memory */
-    Axis *reduced;
-    Head *head;
-    VEC(Term *) terms;
+struct FusionGroup {
+    FusionGroup *merged_into;
+    Axis *space;   /* in the order of its memory */
+    Axis *reduced; /* the leaves that all its reductions are over, or NULL */
+    PendingContraction *contraction;
+    VEC(Operation *) operations;
     VEC(Store) stores;
-    int views;
-    Site site;
-    bool closed; /* it has its place among the steps: it may get more stores, but no more terms */
+    int views; /* each may become a store */
+    const Node *first_node;
+    bool closed; /* it has its place among the kernels: it may get more stores, but no more arithmetic */
 };
 
-/* A value as a term of a group. Its leaves are all of the space, or all but the reduced ones. */
-struct Fused {
-    Group *group;
-    Term *term;
+/* A value as an operation of a group. Its leaves are all of the space, or all but the reduced ones. */
+struct FusedValue {
+    FusionGroup *group;
+    Operation *operation;
     Axis **axes;
 };
 
-/* space.c */
-Leaves leaves_of(Axis *axis);
-Leaves leaves_in_order(Axis *const *axes, int rank, Order order);
-bool leaves_equal(const Leaves *a, const Leaves *b);
-int leaves_find(const Leaves *leaves, const Axis *leaf); /* or -1 */
-uint32_t leaves_mask(const Leaves *space, Axis *axis);
-Leaves leaves_select(const Leaves *space, uint32_t mask);
-Dims leaves_sizes(Planner *planner, const Leaves *leaves);
-Axis *axis_join(Planner *planner, const Leaves *leaves);
-/* Cuts a run of the group's leaves into axes of the given sizes, splitting leaves where it has to. */
-bool space_carve(Planner *planner, const Group *group, Leaves run, Dims sizes, Axis **axes);
-/* The stride along each leaf of the space. */
-void leaf_strides(Planner *planner, const Mapped *mapped, const Leaves *space, Dim *strides);
+FusionGroup *group_of(const FusedValue *fused);
+/* A new group over that shape. The operation is left to the caller. */
+FusedValue *group_over(Planner *planner, Dims shape, Order order);
+bool group_is_full(const Planner *planner, const FusionGroup *group);
+void group_close(Planner *planner, FusionGroup *group);
 
-/* group.c */
-bool is_fusable(DType dtype);
-Group *group_of(const Fused *fused);
-Fused *group_over(Planner *planner, Dims shape,
-                  Order order); /* a new group; the term is left to the caller */
-void group_close(Planner *planner, Group *group);
-Term *add_term(Planner *planner, Group *group, LinkOp op, Term *a, Term *b);
-Term *add_load(Planner *planner, Group *group, const Layout *layout, Axis **axes);
-Term *add_rounding(Planner *planner, Group *group, Term *term, DType dtype);
-void set_fused(Planner *planner, Value value, Fused fused);
-const Fused *fused_load(Planner *planner, const Layout *layout); /* in a new group */
-const Fused *open_fused(const Planner *planner, Value value);    /* NULL unless its group is open */
-/* In the open group that last loaded the same buffer, if its space fits; or else NULL. */
-const Fused *load_beside_others(Planner *planner, const Layout *layout);
-Order fused_order(const Fused *fused, int rank);
-/* Where the term is a load that strides can express. A head's result is there once its group is closed. */
-bool fused_as_view(Planner *planner, const Fused *fused, Type type, Layout *view);
-Layout fused_store(Planner *planner, const Fused *fused, Type type, Order order);
-void fused_store_into(Planner *planner, const Fused *fused, const Layout *target);
+Operation *add_operation(Planner *planner, FusionGroup *group, Operation operation);
+Operation *add_load(Planner *planner, FusionGroup *group, const Layout *layout, Axis **axes);
+Operation *add_cast(Planner *planner, FusionGroup *group, Operation *x,
+                    DType to); /* or `x`, if it has that type */
 
-/* reload.c */
-const Fused *reload(Planner *planner, Value value);  /* in a new group; its old one, if any, is closed */
-const Fused *term_of(Planner *planner, Value value); /* in its own group if that is open, or else reloaded */
-
-/* lower.c: fills in the draft of a group. It stays without uses if nothing needs the group. */
-void lower_group(Planner *planner, Draft *draft);
-/* contraction.c: takes over the terms that the kernel can do in its registers, and fills in the draft. */
-ContractStep *lower_head(Planner *planner, Draft *draft);
+void set_fused(Planner *planner, Value value, FusedValue fused);
+const FusedValue *open_fused(const Planner *planner, Value value);    /* NULL unless its group is open */
+const FusedValue *fused_load(Planner *planner, const Layout *layout); /* in a new group */
+/* A load in the open group that last loaded the same buffer, if that has reductions and its space fits; or
+ * else NULL. So mean(x) and max(x) share one pass over x. */
+const FusedValue *load_beside_others(Planner *planner, const Layout *layout);
+Order fused_order(const FusedValue *fused, int rank);
+/* Where the operation is a load that strides can express. A contraction's result is there once its group is
+ * closed. */
+bool fused_as_view(Planner *planner, const FusedValue *fused, Type type, Layout *view);
+/* Both cast to the type of the memory, and close the group. */
+Layout fused_store(Planner *planner, const FusedValue *fused, Type type, Order order);
+void fused_store_into(Planner *planner, const FusedValue *fused, const Layout *to);
 
 #endif

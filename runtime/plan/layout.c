@@ -1,5 +1,4 @@
-/* Strided layouts with symbolic sizes. */
-#include "runtime/plan/planner.h"
+#include "runtime/plan/layout.h"
 
 Order row_major(void)
 {
@@ -69,10 +68,10 @@ static bool is_identity(Order order, int rank)
 
 Layout layout_new(Planner *planner, DType dtype, Dims shape, Order order)
 {
-    Storage *storage = NEW(planner->arena, Storage);
-    *storage = (Storage){.kind = BUFFER_TEMPORARY, .dtype = dtype, .shape = shape};
+    PendingBuffer *buffer = NEW(planner->arena, PendingBuffer);
+    *buffer = (PendingBuffer){.kind = BUFFER_TEMPORARY, .dtype = dtype, .shape = shape};
     const Dim *strides = is_identity(order, shape.count) ? NULL : packed_strides(planner, shape, order);
-    return (Layout){storage, shape, strides, planner->zero, order};
+    return (Layout){buffer, shape, strides, planner->zero, order};
 }
 
 const Dim *layout_strides(Planner *planner, const Layout *layout)
@@ -84,8 +83,6 @@ bool layout_is_packed(Planner *planner, const Layout *layout, Order order)
 {
     if (!layout->strides)
         return is_row_major(layout->shape, order);
-    if (!planner->fuses)
-        return false;
     const Dim *packed = packed_strides(planner, layout->shape, order);
     for (int i = 0; i < layout->shape.count; i++)
         if (layout->strides[i] != packed[i] && layout->shape.items[i] != planner->one)
@@ -129,5 +126,5 @@ Layout layout_broadcast(Planner *planner, const Layout *layout, Dims shape)
         else /* undecided: the stride is 0 where the size turns out to be 1 */
             strides[i] = dim_mul(old[i - added], dim_min(dim_add_int(size, -1), planner->one));
     }
-    return (Layout){layout->storage, shape, strides, layout->offset, order_by(depths, shape.count)};
+    return (Layout){layout->buffer, shape, strides, layout->offset, order_by(depths, shape.count)};
 }

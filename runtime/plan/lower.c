@@ -1,186 +1,275 @@
-/* Turns a finished group into a step: a loop, or a contraction with a loop as its epilogue. */
-#include "runtime/plan/group.h"
+#include "runtime/plan/lower.h"
 
 #include <string.h>
 
-typedef struct Lowering {
+typedef struct GroupLowering {
     Planner *planner;
-    Draft *draft;
-    Group *group;
+    PendingKernel *pending;
+    FusionGroup *group;
     Leaves space;
-    Dims shape;
-    uint32_t reduced;
-    int first_use; /* the loop's, among the draft's */
-    VEC(Operation) operations;
-} Lowering;
+    uint32_t reduced, columns; /* masks of the space */
+    int first_access;          /* of the formula, among the kernel's */
+    VEC(Instruction) instructions;
+} GroupLowering;
 
-/* A store rounds to its own type anyway. */
-static Term *stored_term(const Store *store)
-{
-    DType dtype = store->target.layout.storage->dtype;
-    LinkOp op = store->term->op;
-    return (op == LINK_TO_F16 && dtype == F16) || (op == LINK_TO_BF16 && dtype == BF16) ? store->term->a
-                                                                                        : store->term;
-}
-
-static void add_reader(Term *term, Term *reader)
-{
-    if (term) {
-        term->readers++;
-        term->reader = reader;
-    }
-}
-
-/* Drops the stores that nothing reads, and counts the readers of the terms that the others need. */
-static void find_live_terms(Group *group)
+/* Drops the stores that nothing reads, and marks the operations that the others need. */
+static void find_live_operations(FusionGroup *group)
 {
     int count = 0;
     for (int i = 0; i < group->stores.count; i++) {
         Store store = group->stores.items[i];
-        if (store.target.layout.storage->live) {
-            store.term = stored_term(&store);
-            add_reader(store.term, NULL);
+        if (store.to.layout.buffer->live) {
+            store.operation->live = true;
             group->stores.items[count++] = store;
         }
     }
     group->stores.count = count;
-    for (int i = group->terms.count - 1; i >= 0; i--) {
-        Term *term = group->terms.items[i];
-        if (term->readers) {
-            add_reader(term->a, term);
-            add_reader(term->b, term);
-        }
+    for (int i = group->operations.count - 1; i >= 0; i--) {
+        const Operation *operation = group->operations.items[i];
+        for (int k = 0; operation->live && k < operation->operand_count; k++)
+            operation->operands[k]->live = true;
     }
 }
 
-static const char *list_sources(Planner *planner, const Group *group)
+static const char *list_sources(Planner *planner, const FusionGroup *group)
 {
     Text text = {.arena = planner->arena};
     const char *seen[16];
     int count = 0;
-    for (int i = 0; i < group->terms.count && count < COUNT(seen); i++) {
-        const Term *term = group->terms.items[i];
-        bool listed = !term->source_op || (!term->readers && !(group->head && term == group->head->term));
-        for (int k = 0; k < count && !listed; k++)
-            listed = strcmp(seen[k], term->source_op) == 0;
-        if (!listed) {
+    for (int i = 0; i < group->operations.count && count < COUNT(seen); i++) {
+        const Operation *operation = group->operations.items[i];
+        const char *source = operation->node->site.op;
+        bool is_news = source && (operation->live || operation->opcode == OP_CONTRACTION);
+        for (int k = 0; k < count && is_news; k++)
+            is_news = strcmp(seen[k], source) != 0;
+        if (is_news) {
             text_add(&text, count ? ", " : "");
-            text_add(&text, seen[count++] = term->source_op);
+            text_add(&text, seen[count++] = source);
         }
     }
     return text_string(&text);
 }
 
-static int add_operation(Lowering *lowering, Operation operation)
+static int add_instruction(GroupLowering *lowering, Instruction instruction)
 {
-    PUSH(lowering->planner->arena, &lowering->operations, operation);
-    return lowering->operations.count - 1;
+    PUSH(lowering->planner->arena, &lowering->instructions, instruction);
+    return lowering->instructions.count - 1;
+}
+
+/* With a stride for each leaf. `merge_axes` gives it its shape. */
+static Layout layout_in_space(const GroupLowering *lowering, const GroupAccess *access)
+{
+    int rank = lowering->space.count;
+    Dim *strides = NEW_ARRAY(lowering->planner->arena, Dim, rank + 1);
+    leaf_strides(lowering->planner, access, &lowering->space, strides);
+    return (Layout){access->layout.buffer, {NULL, rank}, strides, access->layout.offset, row_major()};
 }
 
 static bool same_memory(const Layout *a, const Layout *b)
 {
-    return a->storage == b->storage && a->offset == b->offset &&
+    return a->buffer == b->buffer && a->offset == b->offset &&
            memcmp(a->strides, b->strides, (size_t)a->shape.count * sizeof(Dim)) == 0;
 }
 
-/* A load, or with a `stored` operation its store. Equal loads are one. */
-static int add_access(Lowering *lowering, const Mapped *mapped, int stored)
+static int add_memory_instruction(GroupLowering *lowering, Instruction instruction, const Layout *layout)
 {
-    Planner *planner = lowering->planner;
-    Draft *draft = lowering->draft;
-    Dim *strides = NEW_ARRAY(planner->arena, Dim, lowering->space.count + 1);
-    leaf_strides(planner, mapped, &lowering->space, strides);
-    Layout layout = {mapped->layout.storage, lowering->shape, strides, mapped->layout.offset, row_major()};
-    for (int i = 0; stored < 0 && i < lowering->operations.count; i++) {
-        const Operation *other = &lowering->operations.items[i];
-        if (other->op == LINK_LOAD &&
-            same_memory(&draft->uses.items[lowering->first_use + other->access].layout, &layout))
+    for (int i = 0; i < lowering->space.count; i++)
+        instruction.spread |= has_axis(lowering->reduced, i) && layout->strides[i] != lowering->planner->zero;
+    instruction.dtype = layout->buffer->dtype;
+    instruction.access = lowering->pending->accesses.count;
+    add_access(lowering->planner, lowering->pending, layout, instruction.opcode == OP_STORE);
+    return add_instruction(lowering, instruction);
+}
+
+/* Equal loads are one. */
+static int lower_load(GroupLowering *lowering, const Operation *load)
+{
+    Layout layout = layout_in_space(lowering, load->source);
+    for (int i = 0; i < lowering->instructions.count; i++) {
+        const Instruction *other = &lowering->instructions.items[i];
+        if (other->opcode == load->opcode &&
+            same_memory(&lowering->pending->accesses.items[other->access].layout, &layout))
             return i;
     }
-    uint32_t along = 0;
-    for (int i = 0; i < lowering->space.count; i++)
-        along |= (uint32_t)(strides[i] != planner->zero) << i;
-    for (int i = 0; stored >= 0 && i < mapped->layout.shape.count; i++)
-        along |= leaves_mask(&lowering->space, mapped->axes[i]);
-    Operation operation = {
-        stored < 0 ? LINK_LOAD : LINK_STORE, stored, -1, draft->uses.count - lowering->first_use,
-        (along & lowering->reduced) != 0,    false};
-    draft_use(planner, draft, &layout, stored >= 0);
-    return add_operation(lowering, operation);
+    return add_memory_instruction(lowering, (Instruction){.opcode = load->opcode}, &layout);
 }
 
-static const Loop *lower_loop(Lowering *lowering)
+static int lower_arithmetic(GroupLowering *lowering, const Operation *operation)
 {
-    const Group *group = lowering->group;
-    Planner *planner = lowering->planner;
-    lowering->reduced = leaves_mask(&lowering->space, group->reduced);
-    lowering->first_use = lowering->draft->uses.count;
-    for (int i = 0; i < group->terms.count; i++) {
-        Term *term = group->terms.items[i];
-        if (term->readers && term->source)
-            term->operation = add_access(lowering, term->source, -1);
-        else if (term->readers)
-            term->operation = add_operation(lowering, (Operation){term->op, term->a->operation,
-                                                                  term->b ? term->b->operation : -1, -1,
-                                                                  false, term->mean});
+    Instruction instruction = {operation->opcode, operation->primitive, operation->dtype,
+                               .operand_count = operation->operand_count};
+    for (int i = 0; i < operation->operand_count; i++) {
+        instruction.operands[i] = operation->operands[i]->instruction;
+        instruction.spread |=
+            operation->opcode == OP_POINTWISE && lowering->instructions.items[instruction.operands[i]].spread;
+    }
+    return add_instruction(lowering, instruction);
+}
+
+static void lower_store(GroupLowering *lowering, const Store *store)
+{
+    Layout layout = layout_in_space(lowering, &store->to);
+    int value = store->operation->instruction;
+    bool spread = lowering->instructions.items[value].spread;
+    if (store->operation->dtype != layout.buffer->dtype)
+        value = add_instruction(
+            lowering,
+            (Instruction){OP_POINTWISE, PRIM_CAST, layout.buffer->dtype, 1, {value}, .spread = spread});
+    for (int i = 0; i < store->to.layout.shape.count; i++)
+        spread |= (leaves_mask(&lowering->space, store->to.axes[i]) & lowering->reduced) != 0;
+    Instruction instruction = {OP_STORE, .operand_count = 1, .operands = {value}, .spread = spread};
+    add_memory_instruction(lowering, instruction, &layout);
+}
+
+/* Whether the leaf and the next one are of one kind, and one loop can walk both in every access. */
+static bool runs_into_next(const GroupLowering *lowering, int leaf)
+{
+    const PendingKernel *pending = lowering->pending;
+    uint32_t kinds = lowering->reduced | lowering->columns;
+    if (leaf + 1 == lowering->space.count || has_axis(kinds, leaf) != has_axis(kinds, leaf + 1))
+        return false;
+    for (int i = lowering->first_access; i < pending->accesses.count; i++) {
+        const Dim *strides = pending->accesses.items[i].layout.strides;
+        if (strides[leaf] != dim_mul(strides[leaf + 1], lowering->space.items[leaf + 1]->size))
+            return false;
+    }
+    return true;
+}
+
+/* Makes one axis of each such run of leaves, as of H and W in a batch norm. Returns the leaves that end one.
+ */
+static uint32_t merge_axes(GroupLowering *lowering)
+{
+    PendingKernel *pending = lowering->pending;
+    Dim *extents = NEW_ARRAY(lowering->planner->arena, Dim, lowering->space.count + 1);
+    uint32_t ends = 0;
+    int rank = 0;
+    for (int leaf = 0; leaf < lowering->space.count; leaf++) {
+        Dim size = lowering->space.items[leaf]->size;
+        extents[rank] = extents[rank] ? dim_mul(extents[rank], size) : size;
+        if (!runs_into_next(lowering, leaf)) {
+            ends |= 1U << leaf;
+            rank++;
+        }
+    }
+    pending->extents = (Dims){extents, rank};
+    for (int i = lowering->first_access; i < pending->accesses.count; i++) {
+        Layout *layout = &pending->accesses.items[i].layout;
+        Dim *strides = (Dim *)layout->strides; /* made by `layout_in_space` for this access alone */
+        for (int leaf = 0, axis = 0; leaf < lowering->space.count; leaf++)
+            if (has_axis(ends, leaf))
+                strides[axis++] = strides[leaf];
+        layout->shape = pending->extents;
+    }
+    return ends;
+}
+
+/* A mask of leaves as one of the merged axes. */
+static uint32_t merged_mask(uint32_t leaves, uint32_t ends)
+{
+    uint32_t mask = 0;
+    for (int leaf = 0, axis = 0; leaf < MAX_RANK; leaf++)
+        if (has_axis(ends, leaf))
+            mask |= (uint32_t)has_axis(leaves, leaf) << axis++;
+    return mask;
+}
+
+static void lower_formula(GroupLowering *lowering)
+{
+    const FusionGroup *group = lowering->group;
+    lowering->first_access = lowering->pending->accesses.count;
+    for (int i = 0; i < group->operations.count; i++) {
+        Operation *operation = group->operations.items[i];
+        if (operation->live)
+            operation->instruction = (operation->source ? lower_load : lower_arithmetic)(lowering, operation);
     }
     for (int i = 0; i < group->stores.count; i++)
-        add_access(lowering, &group->stores.items[i].target, group->stores.items[i].term->operation);
-    Formula formula = {lowering->operations.items, lowering->operations.count,
-                       lowering->draft->uses.count - lowering->first_use, lowering->reduced,
-                       group->reduced != NULL};
-    if (group->head)
-        formula.marked_axes = leaves_mask(&lowering->space, group->head->columns);
-    return loop_compile(&planner->program->arena, &formula, planner->isa);
+        lower_store(lowering, &group->stores.items[i]);
+    uint32_t ends = merge_axes(lowering);
+    int count = lowering->instructions.count;
+    lowering->pending->kernel.formula = (Formula){
+        COPY_ARRAY(&lowering->planner->plan->arena, Instruction, lowering->instructions.items, count), count,
+        lowering->pending->extents.count, NULL, merged_mask(lowering->reduced, ends)};
+    if (group->contraction)
+        group->contraction->contraction.column_axes = merged_mask(lowering->columns, ends);
 }
 
-/* If nothing else reads the head's result, the kernel writes it where a store of the same order goes. That
- * store then comes last, after all that reads the result, or not at all if it has nothing to change. */
-static void work_in_place(Lowering *lowering)
+/* Of the stores whose memory is laid out as the contraction's result is, that of the earliest operation. */
+static Store *store_like_result(const GroupLowering *lowering)
 {
-    Group *group = lowering->group;
-    Term *head = group->head->term;
-    Store *chosen = NULL, *last = &group->stores.items[group->stores.count - 1];
-    for (Store *store = group->stores.items; store <= last; store++) {
-        const Layout *target = &store->target.layout;
-        Leaves order = leaves_in_order(store->target.axes, target->shape.count, target->order);
-        if (store->own && target->storage->dtype == F32 && leaves_equal(&order, &lowering->space) &&
-            (!chosen || store->term == head))
-            chosen = store;
+    const FusionGroup *group = lowering->group;
+    for (int i = 0; i < group->operations.count; i++) {
+        for (Store *store = group->stores.items; store < group->stores.items + group->stores.count; store++) {
+            const Layout *to = &store->to.layout;
+            if (store->operation != group->operations.items[i] || !store->own ||
+                to->buffer->dtype != group->contraction->result.buffer->dtype)
+                continue;
+            Leaves order = leaves_in_order(store->to.axes, to->shape.count, to->order);
+            if (leaves_equal(&order, &lowering->space))
+                return store;
+        }
     }
+    return NULL;
+}
+
+/* A result that only the epilogue reads needs no buffer of its own: it goes where such a store goes. That
+ * store then comes last, after all that reads the result, or not at all if it has nothing to change. */
+static void work_in_place(GroupLowering *lowering)
+{
+    FusionGroup *group = lowering->group;
+    PendingContraction *pending = group->contraction;
+    Store *chosen = store_like_result(lowering), *last = &group->stores.items[group->stores.count - 1];
     if (!chosen)
         return;
-    Mapped *moved = COPY_ARRAY(lowering->planner->arena, Mapped, head->source, 1);
-    moved->layout.storage = lowering->draft->uses.items[0].layout.storage = chosen->target.layout.storage;
-    head->source = moved;
+    GroupAccess *moved = COPY_ARRAY(lowering->planner->arena, GroupAccess, pending->operation->source, 1);
+    moved->layout.buffer = pending->result.buffer = chosen->to.layout.buffer;
+    pending->operation->source = moved;
     Store store = *chosen;
     *chosen = *last;
     *last = store;
-    group->stores.count -= store.term == head;
+    if (store.operation == pending->operation) {
+        group->stores.count--;
+        pending->contraction.result_is_kept = true;
+    }
 }
 
-void lower_group(Planner *planner, Draft *draft)
+static void lower_contraction(GroupLowering *lowering)
 {
-    Group *group = draft->group;
-    find_live_terms(group);
-    bool result_is_read = group->head && group->head->result.storage->live;
-    if (!group->stores.count && !result_is_read)
+    Planner *planner = lowering->planner;
+    PendingKernel *pending = lowering->pending;
+    PendingContraction *contraction = lowering->group->contraction;
+    contraction->contraction.result_is_kept = contraction->result.buffer->live;
+    if (!contraction->contraction.result_is_kept)
+        work_in_place(lowering);
+    pending->kernel.kind = KERNEL_CONTRACTION;
+    pending->kernel.name = contraction->name;
+    pending->parameters = contraction->low;
+    add_access(planner, pending, &contraction->result, true);
+    add_access(planner, pending, &contraction->x, false);
+    if (contraction_has_weights(&contraction->contraction))
+        add_access(planner, pending, &contraction->weights, false);
+    lowering->columns = leaves_mask(&lowering->space, contraction->columns);
+    if (lowering->group->stores.count)
+        lower_formula(lowering);
+    pending->kernel.contraction =
+        COPY_ARRAY(&planner->plan->arena, Contraction, &contraction->contraction, 1);
+}
+
+void lower_group(Planner *planner, PendingKernel *pending)
+{
+    FusionGroup *group = pending->group;
+    find_live_operations(group);
+    if (!group->stores.count && !(group->contraction && group->contraction->result.buffer->live))
         return;
-    Lowering lowering = {
-        .planner = planner, .draft = draft, .group = group, .space = leaves_of(group->space)};
-    lowering.shape = leaves_sizes(planner, &lowering.space);
-    draft->sources = list_sources(planner, group);
-    if (!group->head) {
-        draft->kind = &loop_step;
-        draft->name = group->reduced ? "reduce" : "loop";
-        draft->detail = lower_loop(&lowering);
-        return;
+    planner->lowered_group = group;
+    GroupLowering lowering = {planner, pending, group, .space = leaves_of(group->space)};
+    lowering.reduced = leaves_mask(&lowering.space, group->reduced);
+    pending->kernel.sources = list_sources(planner, group);
+    if (group->contraction) {
+        lower_contraction(&lowering);
+    } else {
+        pending->kernel.name = group->reduced ? "reduce" : "loop";
+        lower_formula(&lowering);
     }
-    ContractStep *step = lower_head(planner, draft);
-    if (!result_is_read)
-        work_in_place(&lowering);
-    if (group->stores.count) {
-        step->epilogue_accesses = draft->uses.count;
-        step->epilogue = lower_loop(&lowering);
-    }
+    planner->lowered_group = NULL;
 }

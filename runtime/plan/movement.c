@@ -1,53 +1,56 @@
-/* Plans the primitives that move and sort elements. Views only change a layout or a term's axes, and cost
- * nothing. */
+/* A view only changes a layout, or the axes of a value in a group, and costs nothing. */
+#include "runtime/plan/movement.h"
+
 #include "ir/slice.h"
-#include "runtime/plan/group.h"
+#include "runtime/plan/location.h"
+#include "runtime/plan/reload.h"
 
 enum { MAX_VIEW_STEP = 1 << 20 }; /* a larger step of a slice could overflow a stride */
 
-/* Whether its memory, if any, is worse to work from than its term. */
-static bool prefers_term(const Planner *planner, Value x)
+static bool is_only_in_group(const Planner *planner, Value x)
 {
-    return !place_of(planner, x)->layout && place_of(planner, x)->fused;
+    return !location_of(planner, x)->layout && location_of(planner, x)->fused;
 }
 
-/* A view of a load is memory again. Only a head's stays a term, so that what follows is its epilogue. */
-static bool set_view(Planner *planner, Value y, const Fused *from, Axis **axes)
+/* A view of a load is memory again. Only a contraction's result stays in its group, so that what follows is
+ * its epilogue. */
+static bool set_view(Planner *planner, Value y, const FusedValue *from, Axis **axes)
 {
-    Fused fused = {from->group, from->term, axes};
+    FusedValue fused = {from->group, from->operation, axes};
     Layout view;
-    Group *group = group_of(from);
-    if (!group->head && fused_as_view(planner, &fused, y->type, &view)) {
+    FusionGroup *group = group_of(from);
+    if (!group->contraction && fused_as_view(planner, &fused, y->type, &view)) {
         set_layout(planner, y, view);
         return true;
     }
-    if (!is_fusable(dtype_of(y)))
+    if (!planner->target->holds(planner->target, dtype_of(y)))
         return false;
     set_fused(planner, y, fused);
-    if (++group->views > MAX_GROUP_VIEWS)
+    if (++group->views > planner->target->most_operations)
         group_close(planner, group);
     return true;
 }
 
 static void plan_reshape(Planner *planner, Value x, Value y)
 {
-    const Layout *own = place_of(planner, x)->layout;
+    const Layout *own = location_of(planner, x)->layout;
     if (!own || !layout_is_packed(planner, own, row_major())) {
-        const Fused *fused = prefers_term(planner, x) ? term_of(planner, x) : reload(planner, x);
+        const FusedValue *fused =
+            is_only_in_group(planner, x) ? in_open_group(planner, x) : reload(planner, x);
         Axis **axes = NEW_ARRAY(planner->arena, Axis *, rank_of(y));
         Leaves run = leaves_in_order(fused->axes, rank_of(x), row_major());
-        if (space_carve(planner, group_of(fused), run, shape_of(y), axes) &&
+        if (space_split(planner, group_of(fused)->space, run, shape_of(y), axes) &&
             set_view(planner, y, fused, axes))
             return;
     }
     Layout dense = dense_layout_of(planner, x);
-    set_layout(planner, y, (Layout){dense.storage, shape_of(y), NULL, dense.offset, row_major()});
+    set_layout(planner, y, (Layout){dense.buffer, shape_of(y), NULL, dense.offset, row_major()});
 }
 
 static void plan_transpose(Planner *planner, Value x, Value y, Ints perm)
 {
-    if (prefers_term(planner, x)) {
-        const Fused *fused = term_of(planner, x);
+    if (is_only_in_group(planner, x)) {
+        const FusedValue *fused = in_open_group(planner, x);
         Axis **axes = NEW_ARRAY(planner->arena, Axis *, perm.count);
         for (int i = 0; i < perm.count; i++)
             axes[i] = fused->axes[perm.items[i]];
@@ -64,7 +67,7 @@ static void plan_transpose(Planner *planner, Value x, Value y, Ints perm)
         depths[i] = old_depths[perm.items[i]];
     }
     set_layout(planner, y,
-               (Layout){layout.storage, shape_of(y), strides, layout.offset, order_by(depths, perm.count)});
+               (Layout){layout.buffer, shape_of(y), strides, layout.offset, order_by(depths, perm.count)});
 }
 
 static void plan_expand(Planner *planner, Value x, Value y)
@@ -77,17 +80,17 @@ static void plan_expand(Planner *planner, Value x, Value y)
  * not be known yet when the sort runs. */
 static void shorten_sort(const Planner *planner, Value x, Value y, const SliceWindow *windows)
 {
-    const Place *place = place_of(planner, x);
-    if (!place->sort || place->readers > 1 || place->returned)
+    const Location *location = location_of(planner, x);
+    if (!location->sort || location->readers > 1 || location->returned)
         return;
     int64_t axis = attr_int(x->node, "axis");
     if (windows[axis].start != planner->zero || windows[axis].step != 1 ||
         graph_depends_on_data(y->graph, y->type.dims[axis]))
         return;
-    Dims old = place->sort->parameters;
+    Dims old = location->sort->parameters;
     Dim *parameters = COPY_ARRAY(planner->arena, Dim, old.items, old.count);
     parameters[SORT_WANTED] = y->type.dims[axis];
-    place->sort->parameters.items = parameters;
+    location->sort->parameters.items = parameters;
 }
 
 static bool plan_slice(Planner *planner, const Node *node)
@@ -105,7 +108,7 @@ static bool plan_slice(Planner *planner, const Node *node)
         layout.offset = dim_add(layout.offset, dim_mul(strides[i], windows[i].start));
         strides[i] = dim_mul_int(strides[i], windows[i].step);
     }
-    set_layout(planner, y, (Layout){layout.storage, shape_of(y), strides, layout.offset, layout.order});
+    set_layout(planner, y, (Layout){layout.buffer, shape_of(y), strides, layout.offset, layout.order});
     return true;
 }
 
@@ -133,7 +136,7 @@ static bool plan_pad(Planner *planner, const Node *node)
             return false;
     Value y = node->results[0];
     Layout x = layout_of(planner, node->operands[0]), fill = layout_of(planner, node->operands[1]);
-    add_simple_step(planner, &pad_step, y, x.order, &x, &fill, attr_dims(node, "low"));
+    add_simple_kernel(planner, KERNEL_PAD, y, x.order, &x, &fill, attr_dims(node, "low"));
     return true;
 }
 
@@ -154,8 +157,8 @@ static void plan_gather(Planner *planner, const Node *node)
         int part = old_depths[i] < old_depths[axis] ? GATHER_OUTER : i == axis ? GATHER_LENGTH : GATHER_INNER;
         sizes[part] = dim_mul(sizes[part], x->type.dims[i]);
     }
-    add_simple_step(planner, &gather_step, y, order_by(depths, rank_of(y)), &table, &index,
-                    (Dims){sizes, COUNT(sizes)});
+    add_simple_kernel(planner, KERNEL_GATHER, y, order_by(depths, rank_of(y)), &table, &index,
+                      (Dims){sizes, COUNT(sizes)});
 }
 
 static bool plan_gather_nd(Planner *planner, const Node *node)
@@ -166,24 +169,21 @@ static bool plan_gather_nd(Planner *planner, const Node *node)
     Layout x = dense_layout_of(planner, node->operands[0]),
            index = dense_layout_of(planner, node->operands[1]);
     Dim batch_dims = dim_const(planner->graph, attr_int(node, "batch_dims"));
-    add_simple_step(planner, &gather_nd_step, y, row_major(), &x, &index, DIMS(batch_dims));
+    add_simple_kernel(planner, KERNEL_GATHER_ND, y, row_major(), &x, &index, DIMS(batch_dims));
     return true;
 }
 
-static bool plan_sort(Planner *planner, const Node *node)
+static void plan_sort(Planner *planner, const Node *node)
 {
     Value x = node->operands[0], y = node->results[0];
-    if (dtype_widened(dtype_of(x)) != F32)
-        return false;
     int depths[MAX_RANK] = {0};
     int64_t axis = attr_int(node, "axis");
     depths[axis] = 1;
     Order order = order_by(depths, rank_of(x));
-    Layout keys = packed_layout_of(planner, x, F32, order);
+    Layout keys = packed_layout_of(planner, x, dtype_widened(dtype_of(x)), order);
     Dim length = x->type.dims[axis], descends = attr_bool(node, "descending") ? planner->one : planner->zero;
-    place_of(planner, y)->sort =
-        add_simple_step(planner, &sort_step, y, order, &keys, NULL, DIMS(length, length, descends));
-    return true;
+    location_of(planner, y)->sort =
+        add_simple_kernel(planner, KERNEL_SORT, y, order, &keys, NULL, DIMS(length, length, descends));
 }
 
 bool plan_movement(Planner *planner, const Node *node)
@@ -198,7 +198,7 @@ bool plan_movement(Planner *planner, const Node *node)
     case PRIM_PAD: return plan_pad(planner, node);
     case PRIM_GATHER: plan_gather(planner, node); return true;
     case PRIM_GATHER_ND: return plan_gather_nd(planner, node);
-    case PRIM_ARGSORT: return plan_sort(planner, node);
+    case PRIM_ARGSORT: plan_sort(planner, node); return true;
     default: return false;
     }
 }

@@ -1,172 +1,67 @@
-/* The walk over the graph, and getting a value into memory. */
+#include "runtime/plan/planner.h"
+
+#include "runtime/plan/blame.h"
+#include "runtime/plan/constants.h"
+#include "runtime/plan/contraction.h"
+#include "runtime/plan/fuse.h"
 #include "runtime/plan/group.h"
-#include "runtime/reference/reference.h"
+#include "runtime/plan/location.h"
+#include "runtime/plan/movement.h"
+#include "runtime/plan/schedule.h"
 
-Draft *draft_new(Planner *planner, const StepKind *kind, const char *name)
-{
-    Draft *draft = NEW(planner->arena, Draft);
-    *draft =
-        (Draft){.kind = kind, .name = name, .site = planner->env->site, .sources = planner->env->site.op};
-    PUSH(planner->arena, &planner->drafts, draft);
-    return draft;
-}
-
-void draft_use(Planner *planner, Draft *draft, const Layout *layout, bool written)
-{
-    PUSH(planner->arena, &draft->uses, (Use){*layout, written});
-}
-
-void set_layout(Planner *planner, Value value, Layout layout)
-{
-    place_of(planner, value)->layout = COPY_ARRAY(planner->arena, Layout, &layout, 1);
-}
-
-Order order_of(const Planner *planner, Value x)
-{
-    const Place *place = place_of(planner, x);
-    return place->layout  ? place->layout->order
-           : place->fused ? fused_order(place->fused, rank_of(x))
-                          : row_major();
-}
-
-Order result_order(const Planner *planner, Value y, Value x)
-{
-    return place_of(planner, y)->returned ? row_major() : order_of(planner, x);
-}
-
-/* A term that is a plain load needs no store, but a head has to run. */
-static bool view_of_term(Planner *planner, Value value, Layout *view)
-{
-    const Fused *fused = place_of(planner, value)->fused;
-    if (!fused_as_view(planner, fused, value->type, view))
-        return false;
-    group_close(planner, group_of(fused));
-    return true;
-}
-
-Layout layout_of(Planner *planner, Value value)
-{
-    const Place *place = place_of(planner, value);
-    if (place->missing)
-        fail(planner->env, "%s", place->missing);
-    if (place->layout)
-        return *place->layout;
-    Layout layout;
-    if (!view_of_term(planner, value, &layout))
-        layout = fused_store(planner, place->fused, value->type, fused_order(place->fused, rank_of(value)));
-    set_layout(planner, value, layout);
-    return layout;
-}
-
-void copy_into(Planner *planner, Value value, const Layout *to)
-{
-    if (planner->fuses && is_fusable(dtype_of(value))) {
-        fused_store_into(planner, term_of(planner, value), to);
-        return;
-    }
-    Layout from = layout_of(planner, value);
-    Draft *draft = draft_new(planner, &copy_step, "copy");
-    draft_use(planner, draft, to, true);
-    draft_use(planner, draft, &from, false);
-}
-
-static Layout copy_of(Planner *planner, Value value, DType dtype, Order order)
-{
-    Layout copy = layout_new(planner, dtype, shape_of(value), order);
-    copy_into(planner, value, &copy);
-    return copy;
-}
-
-Layout packed_layout_of(Planner *planner, Value value, DType dtype, Order order)
-{
-    const Place *place = place_of(planner, value);
-    bool same_type = dtype == dtype_of(value);
-    Layout layout;
-    if (place->fused && !place->layout) {
-        if (!same_type || !view_of_term(planner, value, &layout) ||
-            !layout_is_packed(planner, &layout, order))
-            layout = fused_store(planner, place->fused, type_with(dtype, shape_of(value)), order);
-    } else {
-        layout = layout_of(planner, value);
-        if (!same_type || !layout_is_packed(planner, &layout, order))
-            return copy_of(planner, value, dtype, order);
-    }
-    if (same_type)
-        set_layout(planner, value, layout);
-    return layout;
-}
-
-Layout dense_layout_of(Planner *planner, Value value)
-{
-    Layout layout = packed_layout_of(planner, value, dtype_of(value), row_major());
-    layout.strides = NULL;
-    return layout;
-}
-
-Draft *add_simple_step(Planner *planner, const StepKind *kind, Value y, Order order, const Layout *a,
-                       const Layout *b, Dims parameters)
-{
-    Layout result = layout_new(planner, dtype_of(y), shape_of(y), order);
-    result.storage->raw_bools = a->storage->dtype == BOOL;
-    Draft *draft = draft_new(planner, kind, y->node->op->name);
-    draft_use(planner, draft, &result, true);
-    draft_use(planner, draft, a, false);
-    if (b)
-        draft_use(planner, draft, b, false);
-    draft->parameters =
-        (Dims){COPY_ARRAY(planner->arena, Dim, parameters.items, parameters.count), parameters.count};
-    set_layout(planner, y, result);
-    return draft;
-}
-
-static void plan_reference(Planner *planner, const Node *node)
+/* An op that defines a size gets two kernels: the first measures, and the second fills the result. */
+static void plan_dense(Planner *planner, const Node *node)
 {
     Value y = node->results[0];
     Layout *operands = NEW_ARRAY(planner->arena, Layout, node->operand_count);
     for (int i = 0; i < node->operand_count; i++)
         operands[i] = dense_layout_of(planner, node->operands[i]);
-    const ReferenceKernel *kernel = reference_prepare(&planner->program->arena, node);
+    const DecodedOp *op = reference_decode(&planner->plan->arena, node);
     Layout result = layout_new(planner, dtype_of(y), shape_of(y), row_major());
     for (int measures = node->defines.count > 0; measures >= 0; measures--) {
-        Draft *draft = draft_new(planner, measures ? &measure_step : &reference_step,
-                                 measures ? "measure" : node->op->name);
-        draft->detail = kernel;
-        draft->parameters = reference_parameters(kernel);
+        PendingKernel *pending = measures ? add_kernel(planner, KERNEL_MEASURE, "measure")
+                                          : add_kernel(planner, KERNEL_DENSE, node->op->name);
+        pending->kernel.op = op;
+        pending->parameters = op->parameters;
         if (measures)
-            draft->defines = node->defines.items[0];
+            pending->defines = node->defines.items[0];
         else
-            draft_use(planner, draft, &result, true);
+            add_access(planner, pending, &result, true);
         for (int i = 0; i < node->operand_count; i++)
-            draft_use(planner, draft, &operands[i], false);
+            add_access(planner, pending, &operands[i], false);
     }
     set_layout(planner, y, result);
 }
 
-static bool plan_fast(Planner *planner, const Node *node)
+/* Returns false for a node that is left to a KERNEL_DENSE. */
+static bool plan_fused(Planner *planner, const Node *node)
 {
     Primitive primitive = node->op->primitive;
     if (plan_by_evaluating(planner, node))
         return true;
-    if (plan_unfused(planner, node))
-        return true;
+    Support support = planner->target->support(planner->target, node);
+    if (support == SUPPORT_DENSE)
+        return false;
     if (primitive_is_pointwise(primitive))
-        return plan_pointwise(planner, node);
-    if (primitive_is_reduction(primitive))
-        return plan_reduction(planner, node);
-    return plan_movement(planner, node) || plan_contraction(planner, node);
+        plan_pointwise(planner, node, support);
+    else if (primitive_is_reduction(primitive))
+        plan_reduction(planner, node);
+    else
+        return plan_movement(planner, node) || plan_contraction(planner, node, support);
+    return true;
 }
 
 static void plan_node(Planner *planner, const Node *node)
 {
     Primitive primitive = node->op->primitive;
-    planner->env->site = node->site;
+    begin_node(planner, node);
     if (primitive == PRIM_NONE)
         fail_as(planner->env, STATUS_UNSUPPORTED,
                 "'%s' is a composite op, and only primitives run: decompose it first", node->op->name);
     if (primitive == PRIM_CONST)
         plan_constant(planner, node);
-    else if (primitive != PRIM_INPUT && !(planner->fuses && plan_fast(planner, node)))
-        plan_reference(planner, node);
+    else if (primitive != PRIM_INPUT && (planner->fallbacks[node->id] || !plan_fused(planner, node)))
+        plan_dense(planner, node);
 }
 
 static Value returned_value(const Graph *graph, int index)
@@ -177,18 +72,22 @@ static Value returned_value(const Graph *graph, int index)
 
 /* An output has a buffer of the execution's, so an input or a constant is copied. A copy also writes true
  * as 1. */
-static Layout plan_result(Planner *planner, Value value)
+static Layout plan_result(Planner *planner, Value value, const char *name)
 {
-    planner->env->site = value->node->site;
+    begin_node(planner, value->node);
     Layout layout = dense_layout_of(planner, value);
-    if (layout.storage->kind == BUFFER_INPUT || layout.storage->kind == BUFFER_CONSTANT ||
-        layout.storage->raw_bools) {
-        set_layout(planner, value, layout);
-        place_of(planner, value)->fused = NULL;
-        layout = copy_of(planner, value, dtype_of(value), row_major());
+    if (layout.buffer->kind == BUFFER_INPUT || layout.buffer->kind == BUFFER_CONSTANT ||
+        layout.buffer->raw_bools) {
+        Layout copy = layout_new(planner, dtype_of(value), shape_of(value), row_major());
+        if (planner->fallbacks[value->node->id])
+            add_dense_copy(planner, &copy, &layout);
+        else
+            fused_store_into(planner, fused_load(planner, &layout), &copy);
+        layout = copy;
     }
-    layout.storage->kind = BUFFER_OUTPUT;
-    layout.storage->live = true;
+    layout.buffer->kind = BUFFER_OUTPUT;
+    layout.buffer->name = layout.buffer->name ? layout.buffer->name : name;
+    layout.buffer->live = true;
     return layout;
 }
 
@@ -196,55 +95,86 @@ static Layout plan_result(Planner *planner, Value value)
  */
 static void store_if_final(Planner *planner, Value value)
 {
-    const Place *place = place_of(planner, value);
-    if (place->returned && !place->readers && place->fused && group_of(place->fused)->head)
+    const Location *location = location_of(planner, value);
+    if (location->returned && !location->readers && location->fused && group_of(location->fused)->contraction)
         dense_layout_of(planner, value);
 }
 
-static void place_inputs(Planner *planner)
+static void locate_inputs(Planner *planner)
 {
     for (int i = 0; i < planner->graph->inputs.count; i++) {
         Value input = planner->graph->inputs.items[i];
         Layout layout = layout_new(planner, dtype_of(input), shape_of(input), row_major());
-        layout.storage->kind = BUFFER_INPUT;
-        layout.storage->input = i;
+        layout.buffer->kind = BUFFER_INPUT;
+        layout.buffer->input = i;
+        layout.buffer->name = planner->plan->signature.inputs[i].name;
         set_layout(planner, input, layout);
     }
 }
 
-void plan_program(Program *program, const Graph *graph, Engine engine)
+static void count_readers(Planner *planner, Nodes nodes)
 {
-    Scratch scratch;
-    Arena *arena = scratch_begin(graph->env, &scratch);
-    Planner planner = {
-        .env = graph->env,
-        .arena = arena,
-        .program = program,
-        .graph = graph,
-        .isa = isa_choose(),
-        .fuses = engine == ENGINE_FUSED,
-        .zero = dim_const(graph, 0),
-        .one = dim_const(graph, 1),
-        .evaluation_budget = MAX_FOLDING_WORK,
-        .places = NEW_ARRAY(arena, Place, graph->value_count),
-    };
-    Nodes nodes = graph_order(graph, arena);
-    int result_count = program->signature.output_count;
-    for (int i = 0; i < result_count; i++)
-        place_of(&planner, returned_value(graph, i))->returned = true;
+    for (int i = 0; i < planner->plan->signature.output_count; i++)
+        location_of(planner, returned_value(planner->graph, i))->returned = true;
     for (int i = 0; i < nodes.count; i++)
         for (int k = 0; k < nodes.items[i]->operand_count; k++)
             if (nodes.items[i]->operands[k])
-                place_of(&planner, nodes.items[i]->operands[k])->readers++;
+                location_of(planner, nodes.items[i]->operands[k])->readers++;
+}
 
-    place_inputs(&planner);
-    for (int i = 0; i < nodes.count; i++) {
-        plan_node(&planner, nodes.items[i]);
-        store_if_final(&planner, nodes.items[i]->results[0]);
+/* One try at the whole graph. */
+typedef struct PlanAttempt {
+    Planner planner;
+    Nodes nodes;
+} PlanAttempt;
+
+static void walk_graph(void *argument)
+{
+    PlanAttempt *attempt = argument;
+    Planner *planner = &attempt->planner;
+    const Graph *graph = planner->graph;
+    planner->plan = plan_begin(graph);
+    planner->locations = NEW_ARRAY(planner->arena, Location, graph->value_count);
+    count_readers(planner, attempt->nodes);
+    locate_inputs(planner);
+    for (int i = 0; i < attempt->nodes.count; i++) {
+        plan_node(planner, attempt->nodes.items[i]);
+        store_if_final(planner, attempt->nodes.items[i]->results[0]);
     }
-    Layout *results = NEW_ARRAY(arena, Layout, result_count);
-    for (int i = 0; i < result_count; i++)
-        results[i] = plan_result(&planner, returned_value(graph, i));
-    schedule(&planner, results);
-    scratch_end(&scratch);
+    const Signature *signature = &planner->plan->signature;
+    Layout *results = NEW_ARRAY(planner->arena, Layout, signature->output_count);
+    for (int i = 0; i < signature->output_count; i++)
+        results[i] = plan_result(planner, returned_value(graph, i), signature->outputs[i].name);
+    schedule(planner, results);
+    plan_keep(planner->plan);
+}
+
+Plan *plan_graph(const Graph *graph, const Target *target, Engine engine, Arena *scratch)
+{
+    Env *env = graph->env;
+    Site site = env->site;
+    Scratch lasting; /* through all attempts */
+    Blame blame = {.arena = scratch_begin(env, &lasting)};
+    blame.nodes = graph_order(graph, blame.arena);
+    blame.fallbacks = NEW_ARRAY(blame.arena, const char *, graph->node_count);
+    for (int i = 0; engine == ENGINE_REFERENCE && i < graph->node_count; i++)
+        blame.fallbacks[i] = "it was asked for";
+    Planner fresh = {.env = env,
+                     .arena = scratch,
+                     .graph = graph,
+                     .target = target,
+                     .zero = dim_const(graph, 0),
+                     .one = dim_const(graph, 1),
+                     .evaluation_budget = MAX_FOLDING_WORK,
+                     .fallbacks = blame.fallbacks};
+    PlanAttempt attempt = {fresh, blame.nodes};
+    while (!protect(env, walk_graph, &attempt)) {
+        if (!blame_nodes(&blame, &attempt.planner))
+            fail_raise(env);
+        arena_clear(scratch);
+        attempt.planner = fresh;
+    }
+    scratch_end(&lasting);
+    env->site = site;
+    return attempt.planner.plan;
 }

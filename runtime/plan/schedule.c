@@ -1,41 +1,45 @@
-/* Makes the program from the drafts: the live steps, the stages, the buffers' lives, and a slot for each dim.
- * The evaluator's code is added in the order in which it can run: the guard first, then stage by stage. */
-#include "runtime/plan/group.h"
+/* The evaluator's code is added in the order in which it can run: the guard's first, then stage by stage. */
+#include "runtime/plan/schedule.h"
+
+#include "runtime/plan/lower.h"
 
 typedef struct Scheduler {
     Planner *planner;
-    Program *program;
-    Arena *arena; /* the program's */
+    Plan *plan;
+    Arena *arena; /* the plan's */
     Map symbols;  /* from a dim to its SymbolSource */
 } Scheduler;
 
-/* A draft is live if a live one reads what it writes, so this goes backwards. */
-static void find_live_drafts(Planner *planner)
+/* A kernel is live if a live one reads what it writes, so this goes backwards. */
+static void find_live_kernels(Planner *planner)
 {
-    for (int i = planner->drafts.count - 1; i >= 0; i--) {
-        Draft *draft = planner->drafts.items[i];
-        planner->env->site = draft->site;
-        if (draft->group)
-            lower_group(planner, draft);
-        draft->live = draft->defines != NULL;
-        for (int k = 0; k < draft->uses.count; k++)
-            draft->live |= draft->uses.items[k].written && draft->uses.items[k].layout.storage->live;
-        for (int k = 0; draft->live && k < draft->uses.count; k++) {
-            Storage *storage = draft->uses.items[k].layout.storage;
-            storage->live = true;
-            storage->needs_alignment |= !draft->kind->any_alignment;
-        }
+    for (int i = planner->kernels.count - 1; i >= 0; i--) {
+        PendingKernel *kernel = planner->kernels.items[i];
+        begin_node(planner, kernel->node);
+        if (kernel->group)
+            lower_group(planner, kernel);
+        kernel->live = kernel->defines != NULL;
+        for (int k = 0; k < kernel->accesses.count; k++)
+            kernel->live |=
+                kernel->accesses.items[k].written && kernel->accesses.items[k].layout.buffer->live;
+        for (int k = 0; kernel->live && k < kernel->accesses.count; k++)
+            kernel->accesses.items[k].layout.buffer->live = true;
     }
 }
 
-static int slot_of(const Scheduler *scheduler, Dim dim)
+static Slot slot_of(const Scheduler *scheduler, Dim dim)
 {
-    return evaluator_add_dim(scheduler->program->evaluator, dim);
+    Plan *plan = scheduler->plan;
+    Slot slot = evaluator_add_dim(plan->evaluator, dim);
+    while (plan->sizes.count <= slot)
+        PUSH(scheduler->arena, &plan->sizes, NULL);
+    plan->sizes.items[slot] = dim;
+    return slot;
 }
 
-static int *slots_of(const Scheduler *scheduler, Dims dims)
+static Slot *slots_of(const Scheduler *scheduler, Dims dims)
 {
-    int *slots = NEW_ARRAY(scheduler->arena, int, dims.count + 1);
+    Slot *slots = NEW_ARRAY(scheduler->arena, Slot, dims.count + 1);
     for (int i = 0; i < dims.count; i++)
         slots[i] = slot_of(scheduler, dims.items[i]);
     return slots;
@@ -49,38 +53,39 @@ static void declare_symbol(Scheduler *scheduler, Dim symbol, SymbolSource *sourc
 
 static void add_inputs(Scheduler *scheduler)
 {
-    Program *program = scheduler->program;
-    const Signature *signature = &program->signature;
-    program->input_symbols = NEW_ARRAY(scheduler->arena, SymbolSource, signature->binding_count);
+    Plan *plan = scheduler->plan;
+    const Signature *signature = &plan->signature;
+    plan->input_symbols = NEW_ARRAY(scheduler->arena, SymbolSource, signature->binding_count);
     for (int i = 0; i < signature->binding_count; i++) {
-        SymbolSource *source = &program->input_symbols[i];
+        SymbolSource *source = &plan->input_symbols[i];
         source->binding = &signature->bindings[i];
         source->rest = slot_of(scheduler, source->binding->rest);
-        source->code_end = evaluator_position(program->evaluator);
+        source->code_end = evaluator_position(plan->evaluator);
         source->slot = slot_of(scheduler, source->binding->symbol);
         declare_symbol(scheduler, source->binding->symbol, source);
     }
-    program->input_shapes = NEW_ARRAY(scheduler->arena, const int *, signature->input_count);
+    plan->input_shapes = NEW_ARRAY(scheduler->arena, const Slot *, signature->input_count);
     for (int i = 0; i < signature->input_count; i++)
-        program->input_shapes[i] =
+        plan->input_shapes[i] =
             slots_of(scheduler, (Dims){signature->inputs[i].type.dims, signature->inputs[i].type.rank});
 }
 
 static void add_stages(Scheduler *scheduler)
 {
     const Planner *planner = scheduler->planner;
-    Program *program = scheduler->program;
-    program->stage_count = 1;
-    for (int i = 0; i < planner->drafts.count; i++) {
-        const Draft *draft = planner->drafts.items[i];
-        if (!draft->defines)
+    Plan *plan = scheduler->plan;
+    plan->stage_count = 1;
+    for (int i = 0; i < planner->kernels.count; i++) {
+        const PendingKernel *kernel = planner->kernels.items[i];
+        if (!kernel->defines)
             continue;
         SymbolSource *source = NEW(scheduler->arena, SymbolSource);
-        *source = (SymbolSource){
-            .slot = slot_of(scheduler, draft->defines), .stage = program->stage_count++, .site = draft->site};
-        declare_symbol(scheduler, draft->defines, source);
+        *source = (SymbolSource){.slot = slot_of(scheduler, kernel->defines),
+                                 .stage = plan->stage_count++,
+                                 .site = kernel->kernel.site};
+        declare_symbol(scheduler, kernel->defines, source);
     }
-    program->stages = NEW_ARRAY(scheduler->arena, Stage, program->stage_count);
+    plan->stages = NEW_ARRAY(scheduler->arena, Stage, plan->stage_count);
 }
 
 typedef struct Dependence {
@@ -115,56 +120,65 @@ static void add_checks(Scheduler *scheduler)
             continue;
         if (check.fact.reason)
             check.fact.reason = arena_format(scheduler->arena, "%s", check.fact.reason);
-        PUSH(scheduler->arena, &scheduler->program->stages[dependence.stage].checks, check);
+        PUSH(scheduler->arena, &scheduler->plan->stages[dependence.stage].checks, check);
     }
 }
 
 static void begin_stage(Scheduler *scheduler, Stage *stage)
 {
-    Program *program = scheduler->program;
-    stage->check_code.begin = evaluator_position(program->evaluator);
+    Plan *plan = scheduler->plan;
+    stage->check_code.begin = evaluator_position(plan->evaluator);
     for (int i = 0; i < stage->checks.count; i++)
-        stage->checks.items[i].slot =
-            evaluator_add_pred(program->evaluator, stage->checks.items[i].fact.pred);
-    stage->check_code.end = stage->size_code.begin = evaluator_position(program->evaluator);
-    stage->steps.begin = program->steps.count;
-    stage->buffers.begin = program->buffers.count;
+        stage->checks.items[i].slot = evaluator_add_pred(plan->evaluator, stage->checks.items[i].fact.pred);
+    stage->check_code.end = stage->size_code.begin = evaluator_position(plan->evaluator);
+    stage->steps.begin = plan->steps.count;
+    stage->buffers.begin = plan->buffers.count;
 }
 
 static void end_stage(const Scheduler *scheduler, Stage *stage)
 {
-    const Program *program = scheduler->program;
-    stage->size_code.end = evaluator_position(program->evaluator);
-    stage->steps.end = program->steps.count;
-    stage->buffers.end = program->buffers.count;
+    const Plan *plan = scheduler->plan;
+    stage->size_code.end = evaluator_position(plan->evaluator);
+    stage->steps.end = plan->steps.count;
+    stage->buffers.end = plan->buffers.count;
 }
 
-/* Its buffer lives at least until the step that is being added. */
-static int buffer_of(Scheduler *scheduler, Storage *storage)
+/* A single element is copied, so that it can be printed and built into code at any time. */
+static ConstantBytes constant_bytes(const Scheduler *scheduler, const PendingBuffer *pending)
 {
-    Program *program = scheduler->program;
-    if (!storage->number) {
-        Buffer buffer = {.kind = storage->kind,
-                         .dtype = storage->dtype,
-                         .first_step = program->steps.count,
-                         .input = storage->input};
-        if (storage->kind == BUFFER_CONSTANT) {
-            buffer.data = keep_constant(scheduler->planner, storage);
+    ConstantBytes bytes = pending->bytes;
+    if (bytes.size != dtype_size(pending->dtype))
+        return bytes;
+    return (ConstantBytes){arena_copy(scheduler->arena, bytes.data, 1, bytes.size), bytes.size, NULL};
+}
+
+/* The buffer lives at least until the step that is being added. */
+static int buffer_of(Scheduler *scheduler, PendingBuffer *pending)
+{
+    Plan *plan = scheduler->plan;
+    if (!pending->number) {
+        Buffer buffer = {.kind = pending->kind,
+                         .dtype = pending->dtype,
+                         .name = pending->name,
+                         .first_step = plan->steps.count,
+                         .input = pending->input};
+        if (pending->kind == BUFFER_CONSTANT) {
+            buffer.bytes = constant_bytes(scheduler, pending);
         } else {
-            buffer.rank = storage->shape.count;
-            buffer.shape = slots_of(scheduler, storage->shape);
+            buffer.rank = pending->shape.count;
+            buffer.shape = slots_of(scheduler, pending->shape);
         }
-        PUSH(scheduler->arena, &program->buffers, buffer);
-        storage->number = program->buffers.count;
+        PUSH(scheduler->arena, &plan->buffers, buffer);
+        pending->number = plan->buffers.count;
     }
-    program->buffers.items[storage->number - 1].last_step = program->steps.count;
-    return storage->number - 1;
+    plan->buffers.items[pending->number - 1].last_step = plan->steps.count;
+    return pending->number - 1;
 }
 
 static Access access_of(Scheduler *scheduler, const Layout *layout)
 {
-    Access access = {.buffer = buffer_of(scheduler, layout->storage),
-                     .dtype = layout->storage->dtype,
+    Access access = {.buffer = buffer_of(scheduler, layout->buffer),
+                     .dtype = layout->buffer->dtype,
                      .rank = layout->shape.count};
     access.offset = slot_of(scheduler, layout->offset);
     access.shape = slots_of(scheduler, layout->shape);
@@ -172,22 +186,30 @@ static Access access_of(Scheduler *scheduler, const Layout *layout)
     return access;
 }
 
-static void add_step(Scheduler *scheduler, const Draft *draft)
+static void add_step(Scheduler *scheduler, const PendingKernel *pending)
 {
-    Access *accesses = NEW_ARRAY(scheduler->arena, Access, draft->uses.count);
-    for (int i = 0; i < draft->uses.count; i++)
-        accesses[i] = access_of(scheduler, &draft->uses.items[i].layout);
-    int *parameters = slots_of(scheduler, draft->parameters), parameter_count = draft->parameters.count;
-    if (draft->defines)
-        parameters[parameter_count++] = slot_of(scheduler, draft->defines);
-    const char *sources = arena_format(scheduler->arena, "%s", draft->sources ? draft->sources : "");
-    Step step = {draft->kind, draft->name,       sources,         draft->site,  accesses,
-                 parameters,  draft->uses.count, parameter_count, draft->detail};
-    PUSH(scheduler->arena, &scheduler->program->steps, step);
+    Kernel kernel = pending->kernel;
+    Access *accesses = NEW_ARRAY(scheduler->arena, Access, pending->accesses.count);
+    for (int i = 0; i < pending->accesses.count; i++) {
+        accesses[i] = access_of(scheduler, &pending->accesses.items[i].layout);
+        accesses[i].written = pending->accesses.items[i].written;
+    }
+    kernel.accesses = accesses;
+    kernel.access_count = pending->accesses.count;
+    Slot *parameters = slots_of(scheduler, pending->parameters);
+    kernel.parameters = parameters;
+    kernel.parameter_count = pending->parameters.count;
+    if (pending->defines)
+        parameters[kernel.parameter_count++] = slot_of(scheduler, pending->defines);
+    if (kernel.formula.count)
+        kernel.formula.extents = accesses[kernel.access_count - 1].shape;
+    kernel.sources = arena_format(scheduler->arena, "%s", kernel.sources ? kernel.sources : "");
+    const char *fallback = pending->fallback ? arena_format(scheduler->arena, "%s", pending->fallback) : NULL;
+    PUSH(scheduler->arena, &scheduler->plan->steps, (Step){kernel, fallback, NULL});
 }
 
 /* The sizes of outputs that depend on no data are part of the first stage, whichever stage computes them. */
-static void add_early_sizes(Scheduler *scheduler, const Layout *layout, Result *result)
+static void add_early_sizes(Scheduler *scheduler, const Layout *layout, PlanResult *result)
 {
     int *stages = NEW_ARRAY(scheduler->arena, int, layout->shape.count);
     for (int i = 0; i < layout->shape.count; i++) {
@@ -202,12 +224,12 @@ static void add_early_sizes(Scheduler *scheduler, const Layout *layout, Result *
 
 static void find_deaths(Scheduler *scheduler, Stage *stage, bool *dead)
 {
-    const Program *program = scheduler->program;
+    const Plan *plan = scheduler->plan;
     for (int i = stage->steps.begin; i < stage->steps.end; i++) {
-        const Step *step = &program->steps.items[i];
-        for (int k = 0; k < step->access_count; k++) {
-            int number = step->accesses[k].buffer;
-            const Buffer *buffer = &program->buffers.items[number];
+        const Kernel *kernel = &plan->steps.items[i].kernel;
+        for (int k = 0; k < kernel->access_count; k++) {
+            int number = kernel->accesses[k].buffer;
+            const Buffer *buffer = &plan->buffers.items[number];
             if (buffer->kind == BUFFER_TEMPORARY && buffer->last_step == i &&
                 number >= stage->buffers.begin && !dead[number]) {
                 dead[number] = true;
@@ -219,35 +241,35 @@ static void find_deaths(Scheduler *scheduler, Stage *stage, bool *dead)
 
 void schedule(Planner *planner, const Layout *results)
 {
-    Program *program = planner->program;
-    Scheduler scheduler = {.planner = planner, .program = program, .arena = &program->arena};
-    int result_count = program->signature.output_count;
-    find_live_drafts(planner);
-    program->evaluator = evaluator_new(scheduler.arena);
+    Plan *plan = planner->plan;
+    Scheduler scheduler = {.planner = planner, .plan = plan, .arena = &plan->arena};
+    int result_count = plan->signature.output_count;
+    find_live_kernels(planner);
+    plan->evaluator = evaluator_new(scheduler.arena);
     add_inputs(&scheduler);
     add_stages(&scheduler);
     add_checks(&scheduler);
 
-    Stage *stage = program->stages;
+    Stage *stage = plan->stages;
     begin_stage(&scheduler, stage);
-    program->guard_slots = evaluator_slot_count(program->evaluator);
-    program->results = NEW_ARRAY(scheduler.arena, Result, result_count);
+    plan->guard_slots = evaluator_slot_count(plan->evaluator);
+    plan->results = NEW_ARRAY(scheduler.arena, PlanResult, result_count);
     for (int i = 0; i < result_count; i++)
-        add_early_sizes(&scheduler, &results[i], &program->results[i]);
-    for (int i = 0; i < planner->drafts.count; i++) {
-        const Draft *draft = planner->drafts.items[i];
-        if (draft->live)
-            add_step(&scheduler, draft);
-        if (draft->defines) {
+        add_early_sizes(&scheduler, &results[i], &plan->results[i]);
+    for (int i = 0; i < planner->kernels.count; i++) {
+        const PendingKernel *kernel = planner->kernels.items[i];
+        if (kernel->live)
+            add_step(&scheduler, kernel);
+        if (kernel->defines) {
             end_stage(&scheduler, stage);
             begin_stage(&scheduler, ++stage);
         }
     }
     for (int i = 0; i < result_count; i++)
-        program->results[i].access = access_of(&scheduler, &results[i]);
+        plan->results[i].access = access_of(&scheduler, &results[i]);
     end_stage(&scheduler, stage);
 
-    bool *dead = NEW_ARRAY(planner->arena, bool, program->buffers.count);
-    for (int i = 0; i < program->stage_count; i++)
-        find_deaths(&scheduler, &program->stages[i], dead);
+    bool *dead = NEW_ARRAY(planner->arena, bool, plan->buffers.count);
+    for (int i = 0; i < plan->stage_count; i++)
+        find_deaths(&scheduler, &plan->stages[i], dead);
 }

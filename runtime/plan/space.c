@@ -1,5 +1,4 @@
-/* The axes of a group's space, and how reshapes refine them. */
-#include "runtime/plan/group.h"
+#include "runtime/plan/space.h"
 
 static void add_leaves(Leaves *leaves, Axis *axis)
 {
@@ -102,70 +101,70 @@ static Dim quotient(const Planner *planner, Dim whole, Dim part, Dims followers,
     return NULL;
 }
 
-typedef struct Carving {
+typedef struct Splitting {
     Planner *planner;
     Leaves run;
     Dim sizes[MAX_RANK]; /* of the leaves */
     int next;
     int spare; /* the leaves that the space has room for */
-} Carving;
+} Splitting;
 
 /* Takes the next leaf or its outer part for an axis that still needs `*wanted`; NULL if neither fits. */
-static Axis *take_leaf(Carving *carving, Dim *wanted, Dims later, bool proves)
+static Axis *take_leaf(Splitting *splitting, Dim *wanted, Dims later, bool proves)
 {
-    Planner *planner = carving->planner;
-    int at = carving->next;
-    Axis *leaf = carving->run.items[at];
-    Dims followers = {carving->sizes + at + 1, carving->run.count - at - 1};
+    Planner *planner = splitting->planner;
+    int at = splitting->next;
+    Axis *leaf = splitting->run.items[at];
+    Dims followers = {splitting->sizes + at + 1, splitting->run.count - at - 1};
     Dim rest = equal_sizes(planner, leaf->size, *wanted, proves)
                    ? planner->one
                    : quotient(planner, *wanted, leaf->size, followers, proves);
     if (rest) {
-        carving->next++;
+        splitting->next++;
         *wanted = rest;
         return leaf;
     }
-    rest = carving->spare > 0 ? quotient(planner, leaf->size, *wanted, later, proves) : NULL;
+    rest = splitting->spare > 0 ? quotient(planner, leaf->size, *wanted, later, proves) : NULL;
     if (!rest)
         return NULL;
     leaf->outer = axis_new(planner, (Axis){.size = *wanted});
-    leaf->inner = carving->run.items[at] = axis_new(planner, (Axis){.size = rest});
-    carving->sizes[at] = rest;
-    carving->spare--;
+    leaf->inner = splitting->run.items[at] = axis_new(planner, (Axis){.size = rest});
+    splitting->sizes[at] = rest;
+    splitting->spare--;
     *wanted = planner->one;
     return leaf->outer;
 }
 
-bool space_carve(Planner *planner, const Group *group, Leaves run, Dims sizes, Axis **axes)
+bool space_split(Planner *planner, Axis *space, Leaves run, Dims sizes, Axis **axes)
 {
-    Carving carving = {planner, run, {0}, 0, MAX_RANK - leaves_of(group->space).count};
+    Splitting splitting = {planner, run, {0}, 0, MAX_RANK - leaves_of(space).count};
     for (int i = 0; i < run.count; i++)
-        carving.sizes[i] = run.items[i]->size;
+        splitting.sizes[i] = run.items[i]->size;
     for (int i = 0; i < sizes.count; i++) {
         Leaves taken = {.count = 0};
         Dims later = {sizes.items + i + 1, sizes.count - i - 1};
         for (Dim wanted = sizes.items[i]; wanted != planner->one;) {
-            if (carving.next == run.count)
+            if (splitting.next == run.count)
                 return false;
             /* The forms alone settle nearly all, so the prover comes second. */
-            Axis *leaf = take_leaf(&carving, &wanted, later, false);
-            leaf = leaf ? leaf : take_leaf(&carving, &wanted, later, true);
+            Axis *leaf = take_leaf(&splitting, &wanted, later, false);
+            leaf = leaf ? leaf : take_leaf(&splitting, &wanted, later, true);
             if (!leaf)
                 return false;
             taken.items[taken.count++] = leaf;
         }
         axes[i] = axis_join(planner, &taken);
     }
-    return carving.next == run.count;
+    return splitting.next == run.count;
 }
 
-void leaf_strides(Planner *planner, const Mapped *mapped, const Leaves *space, Dim *strides)
+void leaf_strides(Planner *planner, const GroupAccess *access, const Leaves *space, Dim *strides)
 {
-    const Dim *own = layout_strides(planner, &mapped->layout);
+    const Dim *own = layout_strides(planner, &access->layout);
     for (int i = 0; i < space->count; i++)
         strides[i] = planner->zero;
-    for (int axis = 0; axis < mapped->layout.shape.count; axis++) {
-        Leaves leaves = leaves_of(mapped->axes[axis]);
+    for (int axis = 0; axis < access->layout.shape.count; axis++) {
+        Leaves leaves = leaves_of(access->axes[axis]);
         Dim stride = own[axis];
         for (int i = leaves.count - 1; i >= 0; i--) {
             strides[leaves_find(space, leaves.items[i])] = stride;

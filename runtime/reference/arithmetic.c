@@ -3,37 +3,37 @@
 
 #include <math.h>
 
-bool reference_iota(const ReferenceKernel *kernel, KernelCall *call)
+bool reference_iota(const DecodedOp *op, ReferenceCall *call)
 {
-    (void)kernel;
+    (void)op;
     for (int64_t i = 0; i < call->result->shape[0]; i++)
         scalar_store(call->result->dtype, call->result->data, i, (Scalar){.i = i});
     return true;
 }
 
-static Scalar pointwise_element(const ReferenceKernel *kernel, const KernelCall *call, const int64_t *offsets)
+static Scalar pointwise_element(const DecodedOp *op, const ReferenceCall *call, const int64_t *offsets)
 {
     const Tensor *operands = call->operands;
     DType dtype = operands[0].dtype;
     Scalar x = scalar_load(dtype, operands[0].data, offsets[0]);
-    if (kernel->primitive == PRIM_CAST)
+    if (op->primitive == PRIM_CAST)
         return scalar_cast(x, dtype, call->result->dtype);
-    if (kernel->operand_count == 1)
-        return element_unary(kernel->primitive, dtype, x);
-    int other = kernel->primitive == PRIM_WHERE && !element_is_true(dtype, x) ? 2 : 1;
+    if (op->operand_count == 1)
+        return element_unary(op->primitive, dtype, x);
+    int other = op->primitive == PRIM_WHERE && !element_is_true(dtype, x) ? 2 : 1;
     Scalar y = scalar_load(operands[other].dtype, operands[other].data, offsets[other]);
-    return kernel->primitive == PRIM_WHERE ? y : element_binary(kernel->primitive, dtype, x, y);
+    return op->primitive == PRIM_WHERE ? y : element_binary(op->primitive, dtype, x, y);
 }
 
-bool reference_pointwise(const ReferenceKernel *kernel, KernelCall *call)
+bool reference_pointwise(const DecodedOp *op, ReferenceCall *call)
 {
     Tensor *result = call->result;
     Odometer walk = odometer_over(result->shape, result->rank);
-    for (int i = 0; i < kernel->operand_count; i++)
+    for (int i = 0; i < op->operand_count; i++)
         odometer_broadcast(&walk, i, &call->operands[i], call->operands[i].rank);
     int64_t at = 0;
     do
-        scalar_store(result->dtype, result->data, at++, pointwise_element(kernel, call, walk.offsets));
+        scalar_store(result->dtype, result->data, at++, pointwise_element(op, call, walk.offsets));
     while (odometer_next(&walk));
     return true;
 }
@@ -61,14 +61,14 @@ Scalar combine_box(Primitive combine, const Tensor *x, int64_t start, Odometer *
     return total;
 }
 
-bool reference_reduce(const ReferenceKernel *kernel, KernelCall *call)
+bool reference_reduce(const DecodedOp *op, ReferenceCall *call)
 {
     const Tensor *x = call->operands;
     int64_t strides[MAX_RANK];
     tensor_strides(x, strides);
     Odometer kept = {0}, reduced = {0};
     for (int axis = 0; axis < x->rank; axis++) {
-        bool reduces = reduced.rank < kernel->axes.count && kernel->axes.items[reduced.rank] == axis;
+        bool reduces = reduced.rank < op->axes.count && op->axes.items[reduced.rank] == axis;
         Odometer *walk = reduces ? &reduced : &kept;
         walk->shape[walk->rank] = x->shape[axis];
         walk->strides[0][walk->rank++] = strides[axis];
@@ -76,8 +76,8 @@ bool reference_reduce(const ReferenceKernel *kernel, KernelCall *call)
     int64_t results = tensor_count(call->result), count = MAX(tensor_count(x) / results, 1);
     Scalar divisor = dtype_is_float(x->dtype) ? (Scalar){.f = (double)count} : (Scalar){.i = count};
     for (int64_t at = 0; at < results; at++, odometer_next(&kept)) {
-        Scalar total = combine_box(combination_of(kernel->primitive), x, kept.offsets[0], &reduced);
-        if (kernel->primitive == PRIM_MEAN)
+        Scalar total = combine_box(combination_of(op->primitive), x, kept.offsets[0], &reduced);
+        if (op->primitive == PRIM_MEAN)
             total = element_binary(PRIM_DIV, x->dtype, total, divisor);
         scalar_store(x->dtype, call->result->data, at, total);
     }
@@ -108,10 +108,10 @@ static bool sorts_before(DType dtype, Scalar a, Scalar b)
     return element_binary(PRIM_LESS, dtype, a, b).u;
 }
 
-bool reference_argmax(const ReferenceKernel *kernel, KernelCall *call)
+bool reference_argmax(const DecodedOp *op, ReferenceCall *call)
 {
     const Tensor *x = call->operands;
-    Lines lines = lines_along(x, kernel->axis);
+    Lines lines = lines_along(x, op->axis);
     for (int64_t line = 0; line < lines.count; line++) {
         Scalar largest = scalar_lowest(x->dtype), index = {.i = 0};
         for (int64_t i = 0, at = line_start(lines, line); i < lines.length; i++, at += lines.step) {
@@ -152,27 +152,27 @@ static const SortItem *sort_items(DType dtype, bool descending, SortItem *items,
     return from;
 }
 
-bool reference_argsort(const ReferenceKernel *kernel, KernelCall *call)
+bool reference_argsort(const DecodedOp *op, ReferenceCall *call)
 {
     const Tensor *x = call->operands;
-    Lines lines = lines_along(x, kernel->axis);
+    Lines lines = lines_along(x, op->axis);
     SortItem *items = call->scratch;
     for (int64_t line = 0; line < lines.count; line++) {
         int64_t start = line_start(lines, line);
         for (int64_t i = 0; i < lines.length; i++)
             items[i] = (SortItem){scalar_load(x->dtype, x->data, start + i * lines.step), {.i = i}};
-        const SortItem *sorted = sort_items(x->dtype, kernel->descending, items, lines.length);
+        const SortItem *sorted = sort_items(x->dtype, op->descending, items, lines.length);
         for (int64_t i = 0; i < lines.length; i++)
             scalar_store(call->result->dtype, call->result->data, start + i * lines.step, sorted[i].index);
     }
     return true;
 }
 
-bool reference_scan(const ReferenceKernel *kernel, KernelCall *call)
+bool reference_scan(const DecodedOp *op, ReferenceCall *call)
 {
     const Tensor *x = call->operands;
-    Lines lines = lines_along(x, kernel->axis);
-    Primitive combine = combination_of(kernel->primitive);
+    Lines lines = lines_along(x, op->axis);
+    Primitive combine = combination_of(op->primitive);
     for (int64_t line = 0; line < lines.count; line++) {
         Scalar total = element_identity(combine, x->dtype);
         for (int64_t i = 0, at = line_start(lines, line); i < lines.length; i++, at += lines.step) {

@@ -13,7 +13,7 @@ void describe_bad_index(char problem[KERNEL_PROBLEM_SIZE], DType dtype, Scalar i
 }
 
 /* Reads one index, for an axis of the first operand. */
-static bool read_index(KernelCall *call, int64_t at, int axis, int64_t *position)
+static bool read_index(ReferenceCall *call, int64_t at, int axis, int64_t *position)
 {
     const Tensor *index = &call->operands[1];
     int64_t size = call->operands->shape[axis];
@@ -24,16 +24,16 @@ static bool read_index(KernelCall *call, int64_t at, int axis, int64_t *position
     return *position >= 0;
 }
 
-bool reference_gather(const ReferenceKernel *kernel, KernelCall *call)
+bool reference_gather(const DecodedOp *op, ReferenceCall *call)
 {
     const Tensor *x = call->operands;
-    int64_t count = tensor_count(&call->operands[1]), size = x->shape[kernel->axis];
-    int64_t piece = count_between(x, kernel->axis + 1, x->rank);
-    int64_t blocks = piece && count ? count_between(x, 0, kernel->axis) : 0;
+    int64_t count = tensor_count(&call->operands[1]), size = x->shape[op->axis];
+    int64_t piece = count_between(x, op->axis + 1, x->rank);
+    int64_t blocks = piece && count ? count_between(x, 0, op->axis) : 0;
     for (int64_t block = 0; block < MAX(blocks, 1); block++)
         for (int64_t i = 0; i < count; i++) {
             int64_t position;
-            if (!read_index(call, i, kernel->axis, &position))
+            if (!read_index(call, i, op->axis, &position))
                 return false;
             if (blocks)
                 copy_elements(call->result, (block * count + i) * piece, x, (block * size + position) * piece,
@@ -48,7 +48,7 @@ typedef struct Pieces {
     int64_t count, per_batch, size;
 } Pieces;
 
-static Pieces pieces_of(const KernelCall *call, int batch_dims)
+static Pieces pieces_of(const ReferenceCall *call, int batch_dims)
 {
     const Tensor *x = call->operands, *index = &call->operands[1];
     int last = index->rank - 1, depth = (int)index->shape[last];
@@ -57,7 +57,7 @@ static Pieces pieces_of(const KernelCall *call, int batch_dims)
                     count_between(index, batch_dims, last), size};
 }
 
-static bool find_piece(KernelCall *call, const Pieces *pieces, int64_t tuple, int64_t *start)
+static bool find_piece(ReferenceCall *call, const Pieces *pieces, int64_t tuple, int64_t *start)
 {
     int64_t piece = tuple / pieces->per_batch;
     for (int i = 0; i < pieces->depth; i++) {
@@ -70,9 +70,9 @@ static bool find_piece(KernelCall *call, const Pieces *pieces, int64_t tuple, in
     return true;
 }
 
-bool reference_gather_nd(const ReferenceKernel *kernel, KernelCall *call)
+bool reference_gather_nd(const DecodedOp *op, ReferenceCall *call)
 {
-    Pieces pieces = pieces_of(call, kernel->axis);
+    Pieces pieces = pieces_of(call, op->axis);
     for (int64_t tuple = 0; tuple < pieces.count; tuple++) {
         int64_t start;
         if (!find_piece(call, &pieces, tuple, &start))
@@ -92,19 +92,19 @@ static void combine_elements(Primitive combine, const Tensor *to, int64_t to_ind
     }
 }
 
-bool reference_scatter_nd(const ReferenceKernel *kernel, KernelCall *call)
+bool reference_scatter_nd(const DecodedOp *op, ReferenceCall *call)
 {
     const Tensor *updates = &call->operands[2];
     Pieces pieces = pieces_of(call, 0);
-    reference_copy(kernel, call);
+    reference_copy(op, call);
     for (int64_t tuple = 0; tuple < pieces.count; tuple++) {
         int64_t start;
         if (!find_piece(call, &pieces, tuple, &start))
             return false;
-        if (kernel->combine == PRIM_NONE)
+        if (op->combine == PRIM_NONE)
             copy_elements(call->result, start, updates, tuple * pieces.size, pieces.size);
         else
-            combine_elements(kernel->combine, call->result, start, updates, tuple * pieces.size, pieces.size);
+            combine_elements(op->combine, call->result, start, updates, tuple * pieces.size, pieces.size);
     }
     return true;
 }
@@ -114,9 +114,9 @@ static bool is_nonzero(const Tensor *x, int64_t at)
     return element_is_true(x->dtype, scalar_load(x->dtype, x->data, at));
 }
 
-bool reference_nonzero(const ReferenceKernel *kernel, KernelCall *call)
+bool reference_nonzero(const DecodedOp *op, ReferenceCall *call)
 {
-    (void)kernel;
+    (void)op;
     const Tensor *x = call->operands, *result = call->result;
     Odometer walk = odometer_over(x->shape, x->rank);
     int64_t found = 0, count = result->shape[1];
@@ -130,10 +130,10 @@ bool reference_nonzero(const ReferenceKernel *kernel, KernelCall *call)
     return true;
 }
 
-bool reference_measure(const ReferenceKernel *kernel, KernelCall *call, int64_t *size)
+bool reference_measure(const DecodedOp *op, ReferenceCall *call, int64_t *size)
 {
     const Tensor *x = call->operands;
-    if (kernel->primitive == PRIM_NONZERO) {
+    if (op->primitive == PRIM_NONZERO) {
         *size = 0;
         for (int64_t at = 0, end = tensor_count(x); at < end; at++)
             *size += is_nonzero(x, at);

@@ -4,23 +4,7 @@
 
 #include "runtime/reference/reference.h"
 
-/* The lists among the parameters, each with one number an axis, in this order. */
-enum { SLICE_STARTS, SLICE_STEPS };
-enum { PAD_LOW, PAD_INTERIOR };
-enum { SLIDE_STRIDES, SLIDE_DILATIONS, SLIDE_LOW, SLIDE_WINDOW, SLIDE_INPUT_DILATIONS = SLIDE_WINDOW };
-
-struct ReferenceKernel {
-    Primitive primitive;
-    Primitive combine; /* of a scatter; PRIM_NONE replaces */
-    int operand_count;
-    int axis; /* or `batch_dims` */
-    int64_t groups;
-    bool descending;
-    Ints axes; /* or `perm` */
-    Dims parameters;
-};
-
-typedef bool ReferenceFunction(const ReferenceKernel *kernel, KernelCall *call);
+typedef bool ReferenceFunction(const DecodedOp *op, ReferenceCall *call);
 ReferenceFunction reference_iota, reference_pointwise, reference_reduce, reference_argmax, reference_argsort,
     reference_scan, reference_copy, reference_transpose, reference_expand, reference_slice, reference_concat,
     reference_pad, reference_gather, reference_gather_nd, reference_scatter_nd, reference_nonzero,

@@ -18,16 +18,16 @@ static void copy_box(const Tensor *to, const Tensor *from, Odometer *box)
     while (odometer_next(box));
 }
 
-static Odometer over_result(const KernelCall *call)
+static Odometer over_result(const ReferenceCall *call)
 {
     Odometer box = odometer_over(call->result->shape, call->result->rank);
     tensor_strides(call->result, box.strides[TO]);
     return box;
 }
 
-bool reference_copy(const ReferenceKernel *kernel, KernelCall *call)
+bool reference_copy(const DecodedOp *op, ReferenceCall *call)
 {
-    (void)kernel;
+    (void)op;
     Tensor result = *call->result;
     if (call->operands->dtype == BOOL)
         result.dtype = BOOL; /* so that a bitcast of true gives 1 */
@@ -35,34 +35,34 @@ bool reference_copy(const ReferenceKernel *kernel, KernelCall *call)
     return true;
 }
 
-bool reference_transpose(const ReferenceKernel *kernel, KernelCall *call)
+bool reference_transpose(const DecodedOp *op, ReferenceCall *call)
 {
     int64_t strides[MAX_RANK];
     tensor_strides(call->operands, strides);
     Odometer box = over_result(call);
     for (int axis = 0; axis < box.rank; axis++)
-        box.strides[FROM][axis] = strides[kernel->axes.items[axis]];
+        box.strides[FROM][axis] = strides[op->axes.items[axis]];
     copy_box(call->result, call->operands, &box);
     return true;
 }
 
-static void fill_by_broadcast(const KernelCall *call, const Tensor *from)
+static void fill_by_broadcast(const ReferenceCall *call, const Tensor *from)
 {
     Odometer box = over_result(call);
     odometer_broadcast(&box, FROM, from, from->rank);
     copy_box(call->result, from, &box);
 }
 
-bool reference_expand(const ReferenceKernel *kernel, KernelCall *call)
+bool reference_expand(const DecodedOp *op, ReferenceCall *call)
 {
-    (void)kernel;
+    (void)op;
     fill_by_broadcast(call, call->operands);
     return true;
 }
 
-bool reference_slice(const ReferenceKernel *kernel, KernelCall *call)
+bool reference_slice(const DecodedOp *op, ReferenceCall *call)
 {
-    (void)kernel;
+    (void)op;
     Odometer box = over_result(call);
     tensor_strides(call->operands, box.strides[FROM]);
     for (int axis = 0; axis < box.rank; axis++) {
@@ -73,25 +73,25 @@ bool reference_slice(const ReferenceKernel *kernel, KernelCall *call)
     return true;
 }
 
-bool reference_concat(const ReferenceKernel *kernel, KernelCall *call)
+bool reference_concat(const DecodedOp *op, ReferenceCall *call)
 {
     int64_t before = 0;
-    for (const Tensor *part = call->operands; part < call->operands + kernel->operand_count; part++) {
+    for (const Tensor *part = call->operands; part < call->operands + op->operand_count; part++) {
         Odometer box = odometer_over(part->shape, part->rank);
         tensor_strides(part, box.strides[FROM]);
         tensor_strides(call->result, box.strides[TO]);
-        box.offsets[TO] = before * box.strides[TO][kernel->axis];
+        box.offsets[TO] = before * box.strides[TO][op->axis];
         if (!odometer_is_empty(&box))
             copy_box(call->result, part, &box);
-        before += part->shape[kernel->axis];
+        before += part->shape[op->axis];
     }
     return true;
 }
 
 /* Element i of x goes to low + i * (interior + 1), if that is inside the result. */
-bool reference_pad(const ReferenceKernel *kernel, KernelCall *call)
+bool reference_pad(const DecodedOp *op, ReferenceCall *call)
 {
-    (void)kernel;
+    (void)op;
     const Tensor *x = call->operands;
     fill_by_broadcast(call, &call->operands[1]);
     Odometer box = over_result(call);

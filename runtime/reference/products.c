@@ -35,9 +35,9 @@ static Scalar add_products(Scalar total, Run a, Run b, int64_t count)
     return total;
 }
 
-bool reference_matmul(const ReferenceKernel *kernel, KernelCall *call)
+bool reference_matmul(const DecodedOp *op, ReferenceCall *call)
 {
-    (void)kernel;
+    (void)op;
     const Tensor *a = call->operands, *b = a + 1, *result = call->result;
     int64_t depth = a->shape[a->rank - 1];
     int64_t rows = a->rank > 1 ? a->shape[a->rank - 2] : 1, columns = b->rank > 1 ? b->shape[b->rank - 1] : 1;
@@ -93,7 +93,7 @@ static Taps taps_at(Slide slide, int64_t position)
 enum { IN_X, IN_W };
 
 /* The taps of one output position that meet an element, with their offsets in a channel of x and of w. */
-static Odometer box_at(const KernelCall *call, const Tensor *w, const int64_t *position)
+static Odometer box_at(const ReferenceCall *call, const Tensor *w, const int64_t *position)
 {
     const Tensor *x = call->operands;
     int spatial = x->rank - 2;
@@ -121,12 +121,11 @@ static Odometer box_at(const KernelCall *call, const Tensor *w, const int64_t *p
     return box;
 }
 
-static Scalar conv_element(const ReferenceKernel *kernel, const KernelCall *call, int64_t plane,
-                           Odometer *box)
+static Scalar conv_element(const DecodedOp *op, const ReferenceCall *call, int64_t plane, Odometer *box)
 {
     const Tensor *x = call->operands, *w = x + 1;
     int64_t filters = w->shape[0], channels = w->shape[1], filter = plane % filters;
-    int64_t first = plane / filters * x->shape[1] + filter / (filters / kernel->groups) * channels;
+    int64_t first = plane / filters * x->shape[1] + filter / (filters / op->groups) * channels;
     int64_t area = count_between(x, 2, x->rank), taps = count_between(w, 2, w->rank);
     Scalar total = {0};
     if (odometer_is_empty(box))
@@ -138,23 +137,23 @@ static Scalar conv_element(const ReferenceKernel *kernel, const KernelCall *call
     return total;
 }
 
-static Scalar window_element(const ReferenceKernel *kernel, const Tensor *x, int64_t plane, Odometer *box)
+static Scalar window_element(const DecodedOp *op, const Tensor *x, int64_t plane, Odometer *box)
 {
-    Primitive combine = kernel->primitive == PRIM_WINDOW_MAX ? PRIM_MAXIMUM : PRIM_ADD;
+    Primitive combine = op->primitive == PRIM_WINDOW_MAX ? PRIM_MAXIMUM : PRIM_ADD;
     return combine_box(combine, x, plane * count_between(x, 2, x->rank), box);
 }
 
-bool reference_slide(const ReferenceKernel *kernel, KernelCall *call)
+bool reference_slide(const DecodedOp *op, ReferenceCall *call)
 {
-    const Tensor *result = call->result, *w = kernel->primitive == PRIM_CONV ? &call->operands[1] : NULL;
+    const Tensor *result = call->result, *w = op->primitive == PRIM_CONV ? &call->operands[1] : NULL;
     int64_t planes = count_between(result, 0, 2), area = count_between(result, 2, result->rank);
     Odometer positions = odometer_over(result->shape + 2, result->rank - 2);
     for (int64_t at = 0; at < area; at++, odometer_next(&positions)) {
         Odometer box = box_at(call, w, positions.index);
         for (int64_t plane = 0; plane < planes; plane++)
             scalar_store(result->dtype, result->data, plane * area + at,
-                         w ? conv_element(kernel, call, plane, &box)
-                           : window_element(kernel, call->operands, plane, &box));
+                         w ? conv_element(op, call, plane, &box)
+                           : window_element(op, call->operands, plane, &box));
     }
     return true;
 }

@@ -39,53 +39,48 @@ static Primitive scatter_combination(const Node *node)
     return combinations[attr_choice(node, "reduction", CHOICES("none", "add", "mul", "max", "min"))];
 }
 
-ReferenceKernel *reference_prepare(Arena *arena, const Node *node)
+DecodedOp *reference_decode(Arena *arena, const Node *node)
 {
-    ReferenceKernel *kernel = NEW(arena, ReferenceKernel);
-    kernel->primitive = node->op->primitive;
-    kernel->operand_count = node->operand_count;
-    while (kernel->operand_count > 0 && !node->operands[kernel->operand_count - 1])
-        kernel->operand_count--;
-    int rank = kernel->operand_count ? rank_of(node->operands[0]) : 0;
-    if (primitive_is_reduction(kernel->primitive))
-        kernel->axes = copy_ints(arena, attr_ints(node, "axes"));
-    switch (kernel->primitive) {
-    case PRIM_ARGSORT: kernel->descending = attr_bool(node, "descending"); __attribute__((fallthrough));
+    DecodedOp *op = NEW(arena, DecodedOp);
+    op->primitive = node->op->primitive;
+    op->operand_count = node->operand_count;
+    while (op->operand_count > 0 && !node->operands[op->operand_count - 1])
+        op->operand_count--;
+    int rank = op->operand_count ? rank_of(node->operands[0]) : 0;
+    if (primitive_is_reduction(op->primitive))
+        op->axes = copy_ints(arena, attr_ints(node, "axes"));
+    switch (op->primitive) {
+    case PRIM_ARGSORT: op->descending = attr_bool(node, "descending"); __attribute__((fallthrough));
     case PRIM_ARGMAX:
     case PRIM_CUMSUM:
     case PRIM_CUMPROD:
     case PRIM_CONCAT:
-    case PRIM_GATHER: kernel->axis = (int)attr_int(node, "axis"); break;
-    case PRIM_GATHER_ND: kernel->axis = (int)attr_int(node, "batch_dims"); break;
-    case PRIM_SCATTER_ND: kernel->combine = scatter_combination(node); break;
-    case PRIM_TRANSPOSE: kernel->axes = copy_ints(arena, attr_ints(node, "perm")); break;
-    case PRIM_SLICE: kernel->parameters = slice_parameters(arena, node, rank); break;
-    case PRIM_PAD: kernel->parameters = joined_lists(arena, node, rank, CHOICES("low", "interior")); break;
+    case PRIM_GATHER: op->axis = (int)attr_int(node, "axis"); break;
+    case PRIM_GATHER_ND: op->axis = (int)attr_int(node, "batch_dims"); break;
+    case PRIM_SCATTER_ND: op->combine = scatter_combination(node); break;
+    case PRIM_TRANSPOSE: op->axes = copy_ints(arena, attr_ints(node, "perm")); break;
+    case PRIM_SLICE: op->parameters = slice_parameters(arena, node, rank); break;
+    case PRIM_PAD: op->parameters = joined_lists(arena, node, rank, CHOICES("low", "interior")); break;
     case PRIM_CONV:
-        kernel->groups = attr_int(node, "groups");
-        kernel->parameters =
+        op->groups = attr_int(node, "groups");
+        op->parameters =
             joined_lists(arena, node, rank - 2, CHOICES("strides", "dilations", "low", "input_dilations"));
         break;
     case PRIM_WINDOW_MAX:
     case PRIM_WINDOW_SUM:
-        kernel->parameters =
+        op->parameters =
             joined_lists(arena, node, rank - 2, CHOICES("strides", "dilations", "low", "window"));
         break;
     default: break;
     }
-    return kernel;
+    return op;
 }
 
-Dims reference_parameters(const ReferenceKernel *kernel)
+size_t reference_scratch_bytes(const DecodedOp *op, const ReferenceCall *call)
 {
-    return kernel->parameters;
-}
-
-size_t reference_scratch_bytes(const ReferenceKernel *kernel, const KernelCall *call)
-{
-    if (kernel->primitive != PRIM_ARGSORT || tensor_count(call->operands) == 0)
+    if (op->primitive != PRIM_ARGSORT || tensor_count(call->operands) == 0)
         return 0;
-    return 2 * sizeof(SortItem) * (size_t)call->operands->shape[kernel->axis];
+    return 2 * sizeof(SortItem) * (size_t)call->operands->shape[op->axis];
 }
 
 static ReferenceFunction *function_of(Primitive primitive)
@@ -116,27 +111,27 @@ static ReferenceFunction *function_of(Primitive primitive)
 }
 
 /* Only the kernels that check indices see an empty result. That of an extent is always empty. */
-bool reference_run(const ReferenceKernel *kernel, KernelCall *call)
+bool reference_run(const DecodedOp *op, ReferenceCall *call)
 {
-    bool checks_indices = kernel->primitive >= PRIM_GATHER && kernel->primitive <= PRIM_SCATTER_ND;
+    bool checks_indices = op->primitive >= PRIM_GATHER && op->primitive <= PRIM_SCATTER_ND;
     if (!checks_indices && tensor_count(call->result) == 0)
         return true;
-    return function_of(kernel->primitive)(kernel, call);
+    return function_of(op->primitive)(op, call);
 }
 
 bool reference_evaluate(const Node *node, const Tensor *operands, Tensor *result)
 {
     Scratch scratch;
     Arena *arena = scratch_begin(node->graph->env, &scratch);
-    const ReferenceKernel *kernel = reference_prepare(arena, node);
-    int64_t *parameters = NEW_ARRAY(arena, int64_t, kernel->parameters.count);
+    const DecodedOp *op = reference_decode(arena, node);
+    int64_t *parameters = NEW_ARRAY(arena, int64_t, op->parameters.count);
     bool done = true;
-    for (int i = 0; done && i < kernel->parameters.count; i++)
-        done = dim_as_int(kernel->parameters.items[i], &parameters[i]);
+    for (int i = 0; done && i < op->parameters.count; i++)
+        done = dim_as_int(op->parameters.items[i], &parameters[i]);
     if (done) {
-        KernelCall call = {.operands = operands, .result = result, .parameters = parameters};
-        call.scratch = arena_alloc(arena, reference_scratch_bytes(kernel, &call), 1);
-        done = reference_run(kernel, &call);
+        ReferenceCall call = {.operands = operands, .result = result, .parameters = parameters};
+        call.scratch = arena_alloc(arena, reference_scratch_bytes(op, &call), 1);
+        done = reference_run(op, &call);
     }
     scratch_end(&scratch);
     return done;

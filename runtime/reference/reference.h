@@ -7,26 +7,38 @@
 #include "ir/graph.h"
 
 /* A node with its attributes decoded. It does not point into the node's graph. */
-typedef struct ReferenceKernel ReferenceKernel;
+typedef struct DecodedOp {
+    Primitive primitive;
+    Primitive combine; /* of a scatter; PRIM_NONE replaces */
+    int operand_count;
+    int axis; /* or `batch_dims` */
+    int64_t groups;
+    bool descending;
+    Ints axes;       /* or `perm` */
+    Dims parameters; /* the dims in its attributes, whose values each call needs */
+} DecodedOp;
 
-ReferenceKernel *reference_prepare(Arena *arena, const Node *node); /* any primitive but input and const */
-/* The dims in its attributes, whose values each call needs. */
-Dims reference_parameters(const ReferenceKernel *kernel);
+/* The lists among the parameters, each with one number an axis, in this order. */
+enum { SLICE_STARTS, SLICE_STEPS };
+enum { PAD_LOW, PAD_INTERIOR };
+enum { SLIDE_STRIDES, SLIDE_DILATIONS, SLIDE_LOW, SLIDE_WINDOW, SLIDE_INPUT_DILATIONS = SLIDE_WINDOW };
+
+DecodedOp *reference_decode(Arena *arena, const Node *node); /* any primitive but input and const */
 
 enum { KERNEL_PROBLEM_SIZE = 160 };
 
-typedef struct KernelCall {
+typedef struct ReferenceCall {
     const Tensor *operands; /* dense; as many as the node has */
     Tensor *result;         /* with its type, shape and memory */
     const int64_t *parameters;
     void *scratch;                     /* reference_scratch_bytes of it */
     char problem[KERNEL_PROBLEM_SIZE]; /* after false: what is wrong with the data */
-} KernelCall;
+} ReferenceCall;
 
-size_t reference_scratch_bytes(const ReferenceKernel *kernel, const KernelCall *call); /* reads shapes only */
+size_t reference_scratch_bytes(const DecodedOp *op, const ReferenceCall *call); /* reads shapes only */
 /* For nonzero and extent: the value of the symbol that they define, before the result exists. */
-bool reference_measure(const ReferenceKernel *kernel, KernelCall *call, int64_t *size);
-bool reference_run(const ReferenceKernel *kernel, KernelCall *call);
+bool reference_measure(const DecodedOp *op, ReferenceCall *call, int64_t *size);
+bool reference_run(const DecodedOp *op, ReferenceCall *call);
 
 /* The place that an index names on an axis of this size, or -1. A negative index wraps once. */
 static inline int64_t index_position(DType dtype, Scalar index, int64_t size)

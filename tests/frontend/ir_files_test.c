@@ -1,6 +1,7 @@
 /* What holds for every valid golden test and example: printing is stable, and the engines agree. */
 #include "passes/passes.h"
-#include "runtime/program.h"
+#include "runtime/cpu/cpu.h"
+#include "runtime/execution.h"
 #include "support/workbench.h"
 #include "symshape/solved/solve.h"
 
@@ -86,8 +87,10 @@ BENCH_TEST(fused_agrees_with_reference)
     const Graph *source = bench_load(files.gl_pathv[index], NULL);
     const Tensor *inputs = make_inputs(source);
     Program *programs[] = {
-        program_new(run_passes(bench_parse(bench_print(source)), &(Pipeline){0}), ENGINE_FUSED),
-        program_new(run_passes(source, &(Pipeline){.passes = NAMES("decompose")}), ENGINE_REFERENCE),
+        program_new(run_passes(bench_parse(bench_print(source)), &(Pipeline){0}), ENGINE_FUSED,
+                    cpu_target_new(bench.env)),
+        program_new(run_passes(source, &(Pipeline){.passes = NAMES("decompose")}), ENGINE_REFERENCE,
+                    cpu_target_new(bench.env)),
     };
     Execution *runs[COUNT(programs)];
     for (int i = 0; i < COUNT(programs); i++) {

@@ -2,7 +2,8 @@
  * arithmetic follows its shapes at every small size. At each of those sizes, the constraints and the
  * reference engine must agree with it on whether the graph runs, and on the shape of every value. */
 #include "passes/passes.h"
-#include "runtime/program.h"
+#include "runtime/cpu/cpu.h"
+#include "runtime/execution.h"
 #include "support/random_graph.h"
 #include "support/workbench.h"
 #include "symshape/solved/solve.h"
@@ -289,7 +290,8 @@ BENCH_TEST(shapes_and_constraints_match_every_small_size)
     for (int round = 0; round < 10; round++) {
         Graph *graph = bench_parse(write_model(model));
         Preds accepts = facts_accepts(graph->facts, bench.arena);
-        Program *program = program_new(run_passes(graph, &(Pipeline){0}), ENGINE_REFERENCE);
+        Program *program =
+            program_new(run_passes(graph, &(Pipeline){0}), ENGINE_REFERENCE, cpu_target_new(bench.env));
         Trial trial = {model, graph, execution_new(bench.env, program, &(ExecutionOptions){.threads = 1}), 0};
         for (; trial.point < POINTS; trial.point++)
             check_point(&trial, accepts);

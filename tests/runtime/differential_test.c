@@ -2,8 +2,9 @@
  * bits for any number of threads. DIMC_TEST_SEED picks the first graph, and DIMC_TEST_GRAPHS their number. */
 #include "frontend/text/print.h"
 #include "ir/shapes/primitives.h"
+#include "runtime/cpu/cpu.h"
 #include "runtime/cpu/machine/isa.h"
-#include "runtime/program.h"
+#include "runtime/execution.h"
 #include "runtime/reference/reference.h"
 #include "support/random_graph.h"
 #include "support/unit.h"
@@ -129,13 +130,14 @@ static void run_trial(void *argument)
     Env *env = &trial->env;
     trial->graph = random_graph(context_new(env, PRIMITIVE_OPS, reference_evaluate), &trial->dice);
     Execution *reference =
-        execution_new(env, program_new(trial->graph, ENGINE_REFERENCE), &(ExecutionOptions){.threads = 1});
+        execution_new(env, program_new(trial->graph, ENGINE_REFERENCE, cpu_target_new(env)),
+                      &(ExecutionOptions){.threads = 1});
     Execution *alone[ISA_COUNT] = {NULL}, *shared[ISA_COUNT] = {NULL};
     for (Isa isa = 0; isa < ISA_COUNT; isa++) {
         if (!isa_available(isa))
             continue;
         setenv("DIMC_ISA", isa_name(isa), true);
-        const Program *program = program_new(trial->graph, ENGINE_FUSED);
+        const Program *program = program_new(trial->graph, ENGINE_FUSED, cpu_target_new(env));
         ExecutionOptions team = {.threads = 2 + dice_below(&trial->dice, 4),
                                  .parallel_for = trial->seed % 8 ? run_backwards : NULL};
         alone[isa] = execution_new(env, program, &(ExecutionOptions){.threads = 1});

@@ -1,8 +1,10 @@
 /* What the fused engine promises beyond the reference engine's results: how much it fuses, how exact its own
  * functions are, and how an execution behaves from run to run. */
 #include "passes/passes.h"
+#include "runtime/cpu/cpu.h"
 #include "runtime/cpu/machine/isa.h"
-#include "runtime/program.h"
+#include "runtime/execution.h"
+#include "runtime/guard.h"
 #include "support/workbench.h"
 
 #include <math.h>
@@ -10,7 +12,8 @@
 
 static const Program *plan(const char *text)
 {
-    return program_new(graph_keep(run_passes(bench_parse(text), &(Pipeline){0})), ENGINE_FUSED);
+    return program_new(graph_keep(run_passes(bench_parse(text), &(Pipeline){0})), ENGINE_FUSED,
+                       cpu_target_new(bench.env));
 }
 
 static Execution *start(const Program *program)
@@ -52,7 +55,7 @@ BENCH_TEST(fuses_into_few_kernels)
 {
     const char *text = arena_format(
         bench.arena, "func @main(%%x: f32[N, 8, H, W], %%s: f32[8]) { %s return %%y }", fusions[index].body);
-    ck_assert_int_eq(program_kernel_count(plan(text)), fusions[index].kernels);
+    ck_assert_int_eq(plan(text)->plan->steps.count, fusions[index].kernels);
 }
 
 static double sigmoid(double x)
@@ -131,7 +134,7 @@ BENCH_TEST(loops_convert_as_a_cast_does)
     Tensor x = matrix(1, 17);
     for (Isa isa = 0; isa < ISA_COUNT; isa++) {
         setenv("DIMC_ISA", isa_name(isa), true);
-        Execution *execution = start(program_new(bench_parse(text), ENGINE_FUSED));
+        Execution *execution = start(program_new(bench_parse(text), ENGINE_FUSED, cpu_target_new(bench.env)));
         for (int i = 0; i < COUNT(numbers); i++) {
             ((float *)x.data)[5] = ((float *)x.data)[16] = numbers[i];
             double wanted = scalar_cast(scalar_cast((Scalar){.f = numbers[i]}, F32, dtype), dtype, F32).f;
@@ -240,9 +243,9 @@ BENCH_TEST(explains_a_refusal_and_stays_usable)
     Execution *execution = start(program);
     Tensor good[] = {matrix(2, 8), matrix(3, 2)}, uneven[] = {matrix(2, 6), good[1]};
     Tensor longer[] = {good[0], matrix(4, 2)}, odd[] = {good[0], matrix(3, 3)};
-    ck_assert(program_accepts(program, good));
-    ck_assert(!program_accepts(program, uneven) && !program_accepts(program, longer) &&
-              !program_accepts(program, odd));
+    ck_assert(plan_accepts(program->plan, good));
+    ck_assert(!plan_accepts(program->plan, uneven) && !plan_accepts(program->plan, longer) &&
+              !plan_accepts(program->plan, odd));
     EXPECT_FAILURE(execution_bind(execution, uneven), "C = 6 comes from axis 1 of input 'x'");
     EXPECT_FAILURE(execution_bind(execution, longer), "axis 0 has size 4, not 3");
     EXPECT_FAILURE(execution_bind(execution, odd), "2*K cannot be 3");

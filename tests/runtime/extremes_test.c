@@ -1,14 +1,15 @@
 /* Sizes, pads and graphs at the edges. Each case ends at once, with the right result or at a named limit;
  * Check reports a hang, and `make test-sanitized` an overflow. No pass runs, so the engines see each op as
  * written. */
-#include "runtime/program.h"
+#include "runtime/cpu/cpu.h"
+#include "runtime/execution.h"
 #include "support/workbench.h"
 
 #define TWO_TO(power) ((int64_t)1 << (power))
 
 static Execution *start(const char *text, Engine engine)
 {
-    return execution_new(bench.env, program_new(bench_parse(text), engine),
+    return execution_new(bench.env, program_new(bench_parse(text), engine, cpu_target_new(bench.env)),
                          &(ExecutionOptions){.threads = 1});
 }
 
@@ -126,8 +127,9 @@ BENCH_TEST(spreads_many_views_over_several_loops)
     text_add(&text, " return");
     for (int view = VIEWS - 1; view >= 0; view--)
         text_format(&text, " %%t%d%s", view, view ? "," : " }");
-    const Program *program = program_new(bench_parse(text_string(&text)), ENGINE_FUSED);
-    ck_assert_int_gt(program_kernel_count(program), VIEWS / 100);
+    const Program *program =
+        program_new(bench_parse(text_string(&text)), ENGINE_FUSED, cpu_target_new(bench.env));
+    ck_assert_int_gt(program->plan->steps.count, VIEWS / 100);
     Tensor x = ones((Tensor){F32, RANK, {2, 2, 2, 2, 2, 2}, NULL});
     expect_all(execution_new(bench.env, program, &(ExecutionOptions){.threads = 1}), &x, 64, -1);
 }

@@ -149,9 +149,9 @@ static Tensor read_operand(Arena *arena, Type type, const char *text)
     return tensor;
 }
 
-static bool run_kernel(Arena *arena, const Node *node, KernelCall *call)
+static bool run_kernel(Arena *arena, const Node *node, ReferenceCall *call)
 {
-    const ReferenceKernel *kernel = reference_prepare(arena, node);
+    const DecodedOp *kernel = reference_decode(arena, node);
     Dims dims = reference_parameters(kernel);
     int64_t *parameters = NEW_ARRAY(arena, int64_t, dims.count), measured = 0;
     for (int i = 0; i < dims.count; i++)
@@ -194,7 +194,7 @@ static void check_cases(void *argument)
         Tensor operands[MOST_OPERANDS], result = {0};
         for (int i = 0; i < MOST_OPERANDS && test->operands[i]; i++)
             operands[i] = read_operand(&context->arena, node->operands[i]->type, test->operands[i]);
-        KernelCall call = {.operands = operands, .result = &result};
+        ReferenceCall call = {.operands = operands, .result = &result};
         bool valid = run_kernel(&context->arena, node, &call);
         ck_assert_msg(valid == (test->expected[0] != '!'), "%s: '%s'", test->op, call.problem);
         if (valid)

@@ -59,7 +59,7 @@ static void find_tile_sources(const ContractTask *task, const Workspace *space, 
 
 static const float *chunk_weights(const ContractTask *task, const Workspace *space, Chunk chunk)
 {
-    const Contraction *plan = task->bound->plan;
+    const PackedContraction *plan = task->bound->plan;
     const Filter *filter = &task->bound->filter;
     if (plan->packed)
         return task->w + packed_offset(plan->kernels, filter, chunk, task->column);
@@ -84,7 +84,7 @@ static void run_tiles(const ContractTask *task, const Workspace *space, Chunk ch
     find_positions(bound, task->row, task->rows, space->positions);
     for (int64_t row = 0; row < task->rows; row += TILE_ROWS) {
         block.count = (int)MIN(task->rows - row, TILE_ROWS);
-        block.target = task_target(task, task->row + row, task->column, chunk.first, chunk.last);
+        block.destination = task_destination(task, task->row + row, task->column, chunk.first, chunk.last);
         find_tile_sources(task, space, space->positions + row, &block);
         bound->plan->channelwise->combine_tile(&block);
     }
@@ -92,7 +92,7 @@ static void run_tiles(const ContractTask *task, const Workspace *space, Chunk ch
 
 bool suits_strips(const BoundContraction *bound)
 {
-    const Axis *axis = &bound->axes[LAST_AXIS];
+    const SpatialAxis *axis = &bound->axes[LAST_AXIS];
     int64_t width = bound->filter.window[LAST_AXIS];
     return bound->plan->spec.kind == CONTRACT_CONV && bound->filter.channels == 1 &&
            (width == 3 || width == 5 || width == 7) && axis->stride <= 2 && axis->dilation == 1 &&
@@ -105,7 +105,7 @@ static void run_line(const ContractTask *task, const Workspace *space, StripBloc
                      int64_t count)
 {
     enum { MOST_LINES = CHUNK_TAPS / 3 };
-    const Axis *axis = &task->bound->axes[LAST_AXIS];
+    const SpatialAxis *axis = &task->bound->axes[LAST_AXIS];
     const float *lines[MOST_LINES] = {0}, *sources[MOST_LINES][STRIP_SOURCES];
     int first_taps[MOST_LINES], span = (STRIP - 1) * block.stride + block.width;
     Position position;
@@ -122,7 +122,7 @@ static void run_line(const ContractTask *task, const Workspace *space, StripBloc
                 sources[line][j] = inside ? lines[line] + place * axis->x_stride : space->padding;
         }
         block.count = (int)MIN(count - done, STRIP);
-        block.target = task_target(task, row + done, task->column, true, true);
+        block.destination = task_destination(task, row + done, task->column, true, true);
         task->bound->plan->channelwise->convolve_strip(&block);
     }
 }
@@ -130,7 +130,7 @@ static void run_line(const ContractTask *task, const Workspace *space, StripBloc
 static void run_strips(const ContractTask *task, const Workspace *space, Chunk chunk)
 {
     const BoundContraction *bound = task->bound;
-    const Axis *axis = &bound->axes[LAST_AXIS];
+    const SpatialAxis *axis = &bound->axes[LAST_AXIS];
     StripBlock block = {.width = (int)bound->filter.window[LAST_AXIS],
                         .stride = (int)axis->stride,
                         .taps = chunk.taps,

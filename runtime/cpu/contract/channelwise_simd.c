@@ -40,7 +40,7 @@ INLINE void combine_panel(const ChannelBlock *block, ContractKind kind, int dept
                                      w + (ptrdiff_t)k * PANEL + v * VEC_LANES);
         }
     }
-    store_tile(&block->target, kind == CONTRACT_WINDOW_MAX, sums, rows, vectors, 0, block->result_stride,
+    store_tile(&block->destination, kind == CONTRACT_WINDOW_MAX, sums, rows, vectors, 0, block->result_stride,
                column);
 }
 
@@ -62,7 +62,7 @@ INLINE void combine_vector(const ChannelBlock *block, ContractKind kind, int dep
                 sum = combine(kind, sum, channel_at(x, depth, k),
                               kind == CONTRACT_CONV ? block->w + first + (tap * depth + k) * width : NULL);
         }
-        store_edge(&block->target, kind == CONTRACT_WINDOW_MAX, sum, i * block->result_stride + column,
+        store_edge(&block->destination, kind == CONTRACT_WINDOW_MAX, sum, i * block->result_stride + column,
                    column, count);
     }
 }
@@ -130,12 +130,12 @@ INLINE void convolve_strip_by(const StripBlock *block, int width, int stride)
             add_strip_line(sums, block->sources[line], column, w + block->first_taps[line] * w_step, w_step,
                            width, stride);
         if (block->count == STRIP) {
-            store_tile(&block->target, false, sums, STRIP, 1, 0, block->result_stride, column);
+            store_tile(&block->destination, false, sums, STRIP, 1, 0, block->result_stride, column);
             continue;
         }
         FOR_EACH_SUM (STRIP, 1)
             if (i < block->count)
-                store_edge(&block->target, false, sums[i][v], i * block->result_stride + column, column,
+                store_edge(&block->destination, false, sums[i][v], i * block->result_stride + column, column,
                            VEC_LANES);
     }
 }
@@ -195,9 +195,9 @@ INLINE void combine_positions(const LineBlock *block, ContractKind kind, int str
         }
     }
     if (inside)
-        store_tile(&block->target, kind == CONTRACT_WINDOW_MAX, sums, 1, vectors, done, 0, 0);
+        store_tile(&block->destination, kind == CONTRACT_WINDOW_MAX, sums, 1, vectors, done, 0, 0);
     else
-        store_edge(&block->target, kind == CONTRACT_WINDOW_MAX, sums[0][0], done, 0, count);
+        store_edge(&block->destination, kind == CONTRACT_WINDOW_MAX, sums[0][0], done, 0, count);
 }
 
 /* `stride` is 1 or 2 where the line is dense, and otherwise 0. */

@@ -2,9 +2,9 @@
  * order of a sum depends on its depth alone, so the number of threads changes no result. */
 #include "runtime/cpu/contract/plan.h"
 
-const Contraction *contraction_new(Arena *arena, const ContractSpec *spec)
+const PackedContraction *contraction_new(Arena *arena, const ContractSpec *spec)
 {
-    Contraction *plan = NEW(arena, Contraction);
+    PackedContraction *plan = NEW(arena, PackedContraction);
     plan->spec = *spec;
     plan->kernels = ISA_SELECT(spec->isa, product_kernels);
     plan->channelwise = ISA_SELECT(spec->isa, channel_kernels);
@@ -19,7 +19,7 @@ const Contraction *contraction_new(Arena *arena, const ContractSpec *spec)
     return plan;
 }
 
-ContractJob contraction_job_new(Arena *arena, const Contraction *contraction)
+ContractJob contraction_job_new(Arena *arena, const PackedContraction *contraction)
 {
     ContractJob job = {.bound = NEW(arena, BoundContraction)};
     job.bound->plan = contraction;
@@ -68,26 +68,26 @@ static void bind_matmul(BoundContraction *bound, const ContractSizes *sizes)
 }
 
 /* Kernels compute places without checks, a few strides past the last position too. */
-static void check_reach(Env *env, const Axis *axis, int64_t window)
+static void check_reach(Env *env, const SpatialAxis *axis, int64_t window)
 {
     int64_t positions = checked_mul(env, axis->outputs + LINE_FLOATS, axis->stride);
     int64_t reach = checked_add(env, positions, checked_mul(env, window, axis->dilation));
     checked_add(env, reach, checked_mul(env, axis->low, -1));
 }
 
-static Axis bind_axis(Env *env, const BoundContraction *bound, const ContractSizes *sizes, int index)
+static SpatialAxis bind_axis(Env *env, const BoundContraction *bound, const ContractSizes *sizes, int index)
 {
     const ContractSpec *spec = &bound->plan->spec;
     int64_t size = sizes->x.shape[2 + index],
             window = bound->filter.window[MAX_SPATIAL - spec->spatial + index];
-    Axis axis = {.outputs = sizes->result.shape[2 + index],
-                 .stride = spec->strides[index],
-                 .low = sizes->low[index],
-                 .dilation = spec->dilations[index],
-                 .input_dilation = spec->kind == CONTRACT_CONV ? spec->input_dilations[index] : 1,
-                 .x_stride = stride_of(&sizes->x, 2 + index)};
+    SpatialAxis axis = {.outputs = sizes->result.shape[2 + index],
+                        .stride = spec->strides[index],
+                        .low = sizes->low[index],
+                        .dilation = spec->dilations[index],
+                        .input_dilation = spec->kind == CONTRACT_CONV ? spec->input_dilations[index] : 1,
+                        .x_stride = stride_of(&sizes->x, 2 + index)};
     if (bound->x_is_empty) /* every tap meets padding, wherever it lies */
-        return (Axis){.outputs = axis.outputs, .stride = 1, .dilation = 1, .input_dilation = 1};
+        return (SpatialAxis){.outputs = axis.outputs, .stride = 1, .dilation = 1, .input_dilation = 1};
     check_reach(env, &axis, window);
     axis.places = checked_add(env, checked_mul(env, size - 1, axis.input_dilation), 1);
     if (axis.input_dilation == 1)
@@ -100,7 +100,7 @@ static bool is_pointwise(const BoundContraction *bound, int64_t images, int64_t 
 {
     int64_t rows = 1;
     for (int i = MAX_SPATIAL - 1; i >= 0; i--) {
-        const Axis *axis = &bound->axes[i];
+        const SpatialAxis *axis = &bound->axes[i];
         if (axis->low != 0 || axis->stride != 1 || axis->inside < axis->outputs)
             return false;
         if (rows == 1)
@@ -123,7 +123,8 @@ static void bind_sliding(Env *env, BoundContraction *bound, const ContractSizes 
     bound->result_stride = sizes->result.strides[sizes->result.rank - 1];
     bound->rows.total = images;
     for (int i = 0; i < MAX_SPATIAL; i++) {
-        Axis unit = {.outputs = 1, .stride = 1, .dilation = 1, .input_dilation = 1, .places = 1, .inside = 1};
+        SpatialAxis unit = {
+            .outputs = 1, .stride = 1, .dilation = 1, .input_dilation = 1, .places = 1, .inside = 1};
         bound->axes[i] = i < missing ? unit : bind_axis(env, bound, sizes, i - missing);
         bound->rows.total *= bound->axes[i].outputs;
     }
@@ -187,7 +188,7 @@ static void split_tasks(BoundContraction *bound, int64_t batches, int threads)
 void contraction_bind(Env *env, ContractJob *job, const ContractSizes *sizes)
 {
     BoundContraction *bound = job->bound;
-    const Contraction *plan = bound->plan;
+    const PackedContraction *plan = bound->plan;
     *job = (ContractJob){.bound = bound};
     if (is_empty(&sizes->result))
         return;
@@ -222,7 +223,7 @@ static void place_in_batch(ContractTask *task, int64_t batch)
 {
     const BoundContraction *bound = task->bound;
     const Filter *filter = &bound->filter;
-    const Contraction *plan = bound->plan;
+    const PackedContraction *plan = bound->plan;
     int64_t x_offset = 0, w_offset = 0;
     if (filter->groups > 1) {
         int64_t group = batch * bound->groups.size;

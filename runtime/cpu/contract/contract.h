@@ -8,12 +8,10 @@
 #ifndef DIMC_RUNTIME_CONTRACT_H
 #define DIMC_RUNTIME_CONTRACT_H
 
-#include "base/arena.h"
-#include "base/tensor.h"
 #include "runtime/cpu/machine/isa.h"
+#include "runtime/kernel/kernel.h"
 
 enum {
-    MAX_SPATIAL = 3,
     MAX_WINDOW_TAPS = 1 << 20, /* each is visited, even where it meets only padding */
 };
 
@@ -47,9 +45,9 @@ typedef struct ContractSpec {
     const float *column_scale; /* one factor a column, folded into `weights`; or NULL */
 } ContractSpec;
 
-typedef struct Contraction Contraction;
+typedef struct PackedContraction PackedContraction;
 
-const Contraction *contraction_new(Arena *arena, const ContractSpec *spec);
+const PackedContraction *contraction_new(Arena *arena, const ContractSpec *spec);
 
 /* Matmul: x[..., M, K], w[..., K, N] and result[..., M, N], of one rank from 2 up. A batch axis of size 1 is
  * broadcast. Any strides will do, except that the result's last is 1.
@@ -72,7 +70,7 @@ typedef struct ContractJob {
 } ContractJob;
 
 /* Gives a job its memory, once. It may then be bound any number of times. */
-ContractJob contraction_job_new(Arena *arena, const Contraction *contraction);
+ContractJob contraction_job_new(Arena *arena, const PackedContraction *contraction);
 /* The operands must be within the limit on a tensor. It fails if a place in the padded input passes 64 bits.
  */
 void contraction_bind(Env *env, ContractJob *job, const ContractSizes *sizes);

@@ -123,7 +123,7 @@ void rest_weights(const ContractSpec *spec, int64_t first, int64_t count, int64_
 }
 
 /* Goes through the weights in the order in which they lie, so that few of their pages are held at a time. */
-static void pack_group(const Contraction *plan, int64_t group, float *to)
+static void pack_group(const PackedContraction *plan, int64_t group, float *to)
 {
     enum { SLAB_FLOATS = 64 << 10 };
     const ContractSpec *spec = &plan->spec;
@@ -148,7 +148,7 @@ static void pack_group(const Contraction *plan, int64_t group, float *to)
     }
 }
 
-void pack_filter(Arena *arena, Contraction *plan)
+void pack_filter(Arena *arena, PackedContraction *plan)
 {
     const Filter *filter = &plan->filter;
     int64_t size = checked_mul(arena->env, filter->taps * filter->channels,
@@ -161,14 +161,14 @@ void pack_filter(Arena *arena, Contraction *plan)
     plan->packed_size = size * filter->groups;
 }
 
-int64_t group_stride(const Contraction *plan, const Filter *filter)
+int64_t group_stride(const PackedContraction *plan, const Filter *filter)
 {
     if (plan->packed)
         return filter->taps * filter->channels * round_up(filter->columns, plan->kernels->lanes);
     return filter->columns * filter->column_stride;
 }
 
-const float *weights_ahead(const Contraction *plan, int64_t offset, int64_t count)
+const float *weights_ahead(const PackedContraction *plan, int64_t offset, int64_t count)
 {
     return count <= plan->packed_size ? plan->packed + MIN(offset, plan->packed_size - count) : NULL;
 }

@@ -11,13 +11,13 @@
 enum { TILE_ROWS = 6, QUAD = 4 };
 
 /* Where a block of the result goes. The pointers are those of its first row and column. */
-typedef struct Target {
+typedef struct Destination {
     float *result;
     bool accumulate;            /* onto what an earlier part of the depth left there */
     const float *bias, *addend; /* or NULL */
     bool clamp;
     float low, high;
-} Target;
+} Destination;
 
 #define SKIPPED_TAP INT64_MIN
 
@@ -39,7 +39,7 @@ typedef struct ProductBlock {
     int64_t w_stride;     /* 0 if packed; else `w` is a row-major matrix of whole vectors */
     const float *w_later; /* as many weights again, to be fetched meanwhile; or NULL */
     bool fetches_result;  /* ahead of each tile, because it is too large for the cache */
-    Target target;
+    Destination destination;
 } ProductBlock;
 
 /* One tile of a depthwise conv or a window. Channel c of tap t of row i is sources[t][i][c * step]. */
@@ -51,7 +51,7 @@ typedef struct ChannelBlock {
     int depth; /* 1, or QUAD for a conv whose columns each read all the channels of their group */
     int64_t step, channels, result_stride;
     const float *w; /* packed, with a depth of `taps * depth` */
-    Target target;
+    Destination destination;
 } ChannelBlock;
 
 enum { STRIP = 7, WIDEST_STRIP_WINDOW = 7, STRIP_SOURCES = 2 * (STRIP - 1) + WIDEST_STRIP_WINDOW };
@@ -65,7 +65,7 @@ typedef struct StripBlock {
     int64_t ahead;                          /* how far on the next strip's elements lie */
     int64_t channels, result_stride;
     const float *w; /* packed, with a depth of `taps` */
-    Target target;
+    Destination destination;
 } StripBlock;
 
 /* At position i of a run, a tap reads place first + i * stride of its line, or padding if that is outside. */
@@ -83,7 +83,7 @@ typedef struct LineBlock {
     int64_t lowest, highest; /* bounds on the taps' `first` */
     int64_t count, stride;
     int64_t places, step; /* of a line: its length, and the distance between its elements */
-    Target target;
+    Destination destination;
 } LineBlock;
 
 /* A matrix of maybe unaligned floats, which becomes rows [first, first + rows) of panels `depth` deep. */
@@ -110,7 +110,7 @@ typedef struct WinogradSquare {
     int64_t point_stride, columns;
     int height, width; /* of the part that lies inside the result */
     int64_t offset, line_stride, result_stride;
-    const Target *target;
+    const Destination *destination;
 } WinogradSquare;
 
 typedef struct ProductKernels {

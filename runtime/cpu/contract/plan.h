@@ -31,7 +31,7 @@ typedef struct Chunk {
     bool first, last;
 } Chunk;
 
-struct Contraction {
+struct PackedContraction {
     ContractSpec spec;
     const ProductKernels *kernels;
     const ChannelKernels *channelwise;
@@ -43,11 +43,11 @@ struct Contraction {
 
 /* One spatial axis. Tap k of output position o reads place o * stride - low + k * dilation of the dilated
  * input, whose element i is at place i * input_dilation. */
-typedef struct Axis {
+typedef struct SpatialAxis {
     int64_t outputs, stride, low, dilation, input_dilation;
     int64_t places, x_stride;
     int64_t inside; /* a window lies wholly inside x if it starts at a place from 0 to below this */
-} Axis;
+} SpatialAxis;
 
 typedef struct BatchAxis {
     int64_t size, x_stride, w_stride, result_stride;
@@ -59,13 +59,13 @@ typedef struct Split {
 } Split;
 
 typedef struct BoundContraction {
-    const Contraction *plan;
+    const PackedContraction *plan;
     Filter filter;
     bool x_is_empty;
-    bool sliding;           /* otherwise row r of x is at r * x_stride */
-    Axis axes[MAX_SPATIAL]; /* fewer are filled up in front */
-    int64_t x_stride;       /* between images, or else rows */
-    int64_t step;           /* between x's channels */
+    bool sliding;                  /* otherwise row r of x is at r * x_stride */
+    SpatialAxis axes[MAX_SPATIAL]; /* fewer are filled up in front */
+    int64_t x_stride;              /* between images, or else rows */
+    int64_t step;                  /* between x's channels */
     int64_t result_stride;
     BatchAxis batch[MAX_RANK]; /* of a matmul; if planar, the channels and the images */
     int batch_rank;
@@ -86,7 +86,7 @@ typedef struct ContractTask {
 
 /* task.c */
 /* Where the task's block goes from this column on; only a last chunk gets the bias, addend and clamp. */
-Target task_target(const ContractTask *task, int64_t row, int64_t column, bool first, bool last);
+Destination task_destination(const ContractTask *task, int64_t row, int64_t column, bool first, bool last);
 void task_finish_rows(const ContractTask *task, int64_t row, int64_t rows); /* calls the epilogue */
 
 /* filter.c */
@@ -98,11 +98,12 @@ int64_t tap_offset(const Filter *filter, int64_t tap); /* in the weights as they
 /* Packs some columns of a chunk. `w` and `scale` are those of the first of these columns. */
 void pack_chunk(const ProductKernels *kernels, const Filter *filter, Chunk chunk, const void *w,
                 int64_t columns, const float *scale, float *to);
-int64_t group_stride(const Contraction *plan, const Filter *filter); /* in the weights that tasks read */
-void pack_filter(Arena *arena, Contraction *plan);
+int64_t group_stride(const PackedContraction *plan,
+                     const Filter *filter); /* in the weights that tasks read */
+void pack_filter(Arena *arena, PackedContraction *plan);
 /* The packed weights at this offset, or earlier ones if `count` from there would pass the end, where fetching
  * ahead is very slow. */
-const float *weights_ahead(const Contraction *plan, int64_t offset, int64_t count);
+const float *weights_ahead(const PackedContraction *plan, int64_t offset, int64_t count);
 /* Lets go of the pages of the constant weights in [first, first + count) along the axis with this stride. */
 void rest_weights(const ContractSpec *spec, int64_t first, int64_t count, int64_t stride);
 int64_t packed_offset(const ProductKernels *kernels, const Filter *filter, Chunk chunk, int64_t column);
@@ -137,7 +138,7 @@ void channelwise_run(const ContractTask *whole);
 void planar_run(const ContractTask *task); /* needs no scratch */
 
 bool winograd_suits(const ContractSpec *spec, const Filter *filter);
-void winograd_pack(Arena *arena, Contraction *plan);
+void winograd_pack(Arena *arena, PackedContraction *plan);
 int64_t winograd_squares(const BoundContraction *bound, int64_t images);
 size_t winograd_scratch(const BoundContraction *bound);
 void winograd_run(const ContractTask *task);

@@ -25,7 +25,7 @@ static void find_plane_taps(const ContractTask *task, Chunk chunk, PlaneTaps *ta
 static void run_line(const ContractTask *task, Chunk chunk, const PlaneTaps *taps, int64_t row, int64_t count)
 {
     const BoundContraction *bound = task->bound;
-    const Axis *axis = &bound->axes[LAST_AXIS];
+    const SpatialAxis *axis = &bound->axes[LAST_AXIS];
     LineTap found[CHUNK_TAPS];
     LineBlock block = {.kind = bound->plan->spec.kind,
                        .taps = found,
@@ -33,7 +33,7 @@ static void run_line(const ContractTask *task, Chunk chunk, const PlaneTaps *tap
                        .stride = axis->stride,
                        .places = axis->places,
                        .step = axis->x_stride,
-                       .target = task_target(task, row, 0, chunk.first, chunk.last)};
+                       .destination = task_destination(task, row, 0, chunk.first, chunk.last)};
     Position position;
     int64_t start = find_line(bound, row, &position);
     block.lowest = start;

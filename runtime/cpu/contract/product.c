@@ -91,7 +91,7 @@ static bool point_at_x(const ContractTask *task, const Workspace *space, RowTile
 static bool point_along_line(const ContractTask *task, const Workspace *space, RowTile *tile, Chunk chunk,
                              int64_t *offsets)
 {
-    const Axis *axis = &task->bound->axes[LAST_AXIS];
+    const SpatialAxis *axis = &task->bound->axes[LAST_AXIS];
     int64_t last = (tile->count - 1) * space->row_step;
     const float *origin = NULL;
     if (last * axis->stride >= axis->places) /* the tile could stick out at both ends */
@@ -185,7 +185,7 @@ static bool suits_dots(const BoundContraction *bound)
 static void multiply_block(const ContractTask *task, const Workspace *space, Chunk chunk, int64_t column,
                            ProductBlock *block)
 {
-    const Contraction *plan = task->bound->plan;
+    const PackedContraction *plan = task->bound->plan;
     const ProductKernels *kernels = plan->kernels;
     const Filter *filter = &task->bound->filter;
     void (*multiply)(const ProductBlock *) = kernels->multiply;
@@ -225,7 +225,8 @@ static void multiply_chunk(const ContractTask *task, const Workspace *space, Chu
                               .depth = chunk.channels,
                               .columns = MIN(end - column, width),
                               .fetches_result = large && (chunk.first || chunk.last),
-                              .target = task_target(task, task->row, column, chunk.first, chunk.last)};
+                              .destination =
+                                  task_destination(task, task->row, column, chunk.first, chunk.last)};
         multiply_block(task, space, chunk, column, &block);
     }
 }

@@ -48,7 +48,7 @@ static void store_ragged_tile(const ProductBlock *block, const RowTile *tile, Su
 {
     for (int i = 0; i < tile->count; i++)
         for (int64_t column = first, v = 0; column < block->columns; column += VEC_LANES, v++)
-            store_edge(&block->target, false, sums[i][v],
+            store_edge(&block->destination, false, sums[i][v],
                        tile->result_offset + i * tile->result_stride + column, column,
                        lanes_in(block->columns - column));
 }
@@ -86,7 +86,7 @@ INLINE void multiply_tile(const ProductBlock *block, const RowTile *tile, int64_
         }
     }
     if (column + (int64_t)vectors * VEC_LANES <= block->columns) {
-        store_tile(&block->target, false, sums, rows, vectors, tile->result_offset, tile->result_stride,
+        store_tile(&block->destination, false, sums, rows, vectors, tile->result_offset, tile->result_stride,
                    column);
         return;
     }
@@ -116,13 +116,13 @@ typedef void TileKernel(const ProductBlock *block, const RowTile *tile, int64_t 
 ALL_TILES(TILE_KERNEL)
 TILE_KERNEL(1, 8)
 
-INLINE void fetch_result(const Target *target, const RowTile *tile, int64_t column)
+INLINE void fetch_result(const Destination *destination, const RowTile *tile, int64_t column)
 {
     for (int64_t i = 0, at = tile->result_offset + column; i < tile->count; i++, at += tile->result_stride)
         for (int64_t line = 0; line < PANEL; line += LINE_FLOATS) {
-            fetch(target->result, at + line);
-            if (target->addend)
-                fetch(target->addend, at + line);
+            fetch(destination->result, at + line);
+            if (destination->addend)
+                fetch(destination->addend, at + line);
         }
 }
 
@@ -144,7 +144,7 @@ static void multiply(const ProductBlock *block)
             if (block->w_later)
                 ahead = (Ahead){(uintptr_t)(block->w_later + column * depth) + i * share, step};
             if (block->fetches_result && i + 1 < tiles)
-                fetch_result(&block->target, tile + 1, column);
+                fetch_result(&block->destination, tile + 1, column);
             kernels[(vectors - 1) * TILE_ROWS + tile->count - 1](block, tile, column, ahead);
         }
     }
@@ -176,7 +176,7 @@ static void dot(const ProductBlock *block)
                 for (int64_t j = 0; j < count; j++)
                     sums[j] =
                         dot_product(tile->rows[i], block->w + (column + j) * block->w_stride, block->depth);
-                store_edge(&block->target, false, vec_load(sums),
+                store_edge(&block->destination, false, vec_load(sums),
                            tile->result_offset + i * tile->result_stride + column, column, count);
             }
 }

@@ -6,7 +6,7 @@ static Position position_at(const BoundContraction *bound, int64_t image, const 
     Position position = {.image = image * bound->x_stride, .inside = true};
     position.origin = position.image;
     for (int i = 0; i < MAX_SPATIAL; i++) {
-        const Axis *axis = &bound->axes[i];
+        const SpatialAxis *axis = &bound->axes[i];
         position.start[i] = index[i] * axis->stride - axis->low;
         if ((uint64_t)position.start[i] < (uint64_t)axis->inside)
             position.origin += position.start[i] * axis->x_stride;
@@ -62,14 +62,14 @@ void find_taps(const BoundContraction *bound, Chunk chunk, TapTable *table)
     for (int tap = 0; tap < chunk.taps; tap++, advance(index, bound->filter.window)) {
         table->offsets[tap] = 0;
         for (int i = 0; i < MAX_SPATIAL; i++) {
-            const Axis *axis = &bound->axes[i];
+            const SpatialAxis *axis = &bound->axes[i];
             table->reach[tap][i] = index[i] * axis->dilation;
             table->offsets[tap] += axis->inside ? table->reach[tap][i] * axis->x_stride : 0;
         }
     }
 }
 
-static inline bool add_place(const Axis *axis, int64_t place, int64_t *offset)
+static inline bool add_place(const SpatialAxis *axis, int64_t place, int64_t *offset)
 {
     if ((uint64_t)place >= (uint64_t)axis->places)
         return false;
@@ -89,7 +89,7 @@ static inline bool add_place(const Axis *axis, int64_t place, int64_t *offset)
 bool find_sources(const ContractTask *task, const Position *positions, int64_t step, int count,
                   const int64_t reach[MAX_SPATIAL], const float *padding, const float **sources)
 {
-    const Axis *axes = task->bound->axes;
+    const SpatialAxis *axes = task->bound->axes;
     bool any = false;
     for (int i = 0; i < count; i++) {
         const Position *position = &positions[i * step];

@@ -1,17 +1,17 @@
 /* What a task of any method needs: the place of its results, and the epilogue. */
 #include "runtime/cpu/contract/plan.h"
 
-Target task_target(const ContractTask *task, int64_t row, int64_t column, bool first, bool last)
+Destination task_destination(const ContractTask *task, int64_t row, int64_t column, bool first, bool last)
 {
     const ContractData *data = task->data;
     int64_t offset = task->result_offset + row * task->bound->result_stride + column;
-    return (Target){.result = data->result + offset,
-                    .accumulate = !first,
-                    .bias = last && data->bias ? data->bias + task->first_column + column : NULL,
-                    .addend = last && data->addend ? data->addend + offset : NULL,
-                    .clamp = last && data->clamp,
-                    .low = data->low,
-                    .high = data->high};
+    return (Destination){.result = data->result + offset,
+                         .accumulate = !first,
+                         .bias = last && data->bias ? data->bias + task->first_column + column : NULL,
+                         .addend = last && data->addend ? data->addend + offset : NULL,
+                         .clamp = last && data->clamp,
+                         .low = data->low,
+                         .high = data->high};
 }
 
 void task_finish_rows(const ContractTask *task, int64_t row, int64_t rows)

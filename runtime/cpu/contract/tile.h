@@ -54,48 +54,49 @@ INLINE void fetch(const float *base, int64_t offset)
     __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset * sizeof(float)));
 }
 
-static void store_edge(const Target *target, bool is_max, Vec sum, int64_t at, int64_t column, int count)
+static void store_edge(const Destination *destination, bool is_max, Vec sum, int64_t at, int64_t column,
+                       int count)
 {
-    if (target->accumulate) {
-        Vec earlier = load_some(target->result + at, count);
+    if (destination->accumulate) {
+        Vec earlier = load_some(destination->result + at, count);
         sum = is_max ? vec_max(sum, earlier) : sum + earlier;
     }
-    if (target->bias)
-        sum += load_some(target->bias + column, count);
-    if (target->addend)
-        sum += load_some(target->addend + at, count);
-    if (target->clamp)
-        sum = vec_at_most(vec_at_least(sum, vec_splat(target->low)), vec_splat(target->high));
+    if (destination->bias)
+        sum += load_some(destination->bias + column, count);
+    if (destination->addend)
+        sum += load_some(destination->addend + at, count);
+    if (destination->clamp)
+        sum = vec_at_most(vec_at_least(sum, vec_splat(destination->low)), vec_splat(destination->high));
     if (count == VEC_LANES)
-        vec_store(target->result + at, sum);
+        vec_store(destination->result + at, sum);
     else
-        vec_store_part(target->result + at, sum, count);
+        vec_store_part(destination->result + at, sum, count);
 }
 
 #define FOR_EACH_SUM(rows, vectors)                                                                          \
     UNROLLED for (int64_t i = 0; i < (rows); i++) UNROLLED for (int64_t v = 0; v < (vectors); v++)
 
 /* The same for a tile of whole vectors, with each choice made once. */
-INLINE void store_tile(const Target *target, bool is_max, Sums sums, int rows, int vectors, int64_t offset,
-                       int64_t stride, int64_t column)
+INLINE void store_tile(const Destination *destination, bool is_max, Sums sums, int rows, int vectors,
+                       int64_t offset, int64_t stride, int64_t column)
 {
-    float *result = target->result + offset + column;
-    if (target->accumulate) {
+    float *result = destination->result + offset + column;
+    if (destination->accumulate) {
         FOR_EACH_SUM (rows, vectors) {
             Vec earlier = vec_load(result + i * stride + v * VEC_LANES);
             sums[i][v] = is_max ? vec_max(sums[i][v], earlier) : sums[i][v] + earlier;
         }
     }
-    if (target->bias) {
+    if (destination->bias) {
         FOR_EACH_SUM (rows, vectors)
-            sums[i][v] += vec_load(target->bias + column + v * VEC_LANES);
+            sums[i][v] += vec_load(destination->bias + column + v * VEC_LANES);
     }
-    if (target->addend) {
+    if (destination->addend) {
         FOR_EACH_SUM (rows, vectors)
-            sums[i][v] += vec_load(target->addend + offset + column + i * stride + v * VEC_LANES);
+            sums[i][v] += vec_load(destination->addend + offset + column + i * stride + v * VEC_LANES);
     }
-    if (target->clamp) {
-        Vec low = vec_splat(target->low), high = vec_splat(target->high);
+    if (destination->clamp) {
+        Vec low = vec_splat(destination->low), high = vec_splat(destination->high);
         FOR_EACH_SUM (rows, vectors)
             sums[i][v] = vec_at_most(vec_at_least(sums[i][v], low), high);
     }

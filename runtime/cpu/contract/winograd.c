@@ -27,13 +27,13 @@ bool winograd_suits(const ContractSpec *spec, const Filter *filter)
 }
 
 /* The size of one point's weights for the group that starts at `column`. */
-static int64_t plane_size(const Contraction *plan, int64_t column)
+static int64_t plane_size(const PackedContraction *plan, int64_t column)
 {
     const Filter *filter = &plan->filter;
     return filter->channels * round_up(MIN(filter->columns - column, GROUP_COLUMNS), plan->kernels->lanes);
 }
 
-void winograd_pack(Arena *arena, Contraction *plan)
+void winograd_pack(Arena *arena, PackedContraction *plan)
 {
     const Filter *filter = &plan->filter;
     const float *scale = plan->spec.column_scale;
@@ -119,7 +119,7 @@ static Square square_at(const BoundContraction *bound, int64_t index)
 static void transform_patch(const ContractTask *task, const Workspace *space, int64_t index)
 {
     const BoundContraction *bound = task->bound;
-    const Axis *down = &bound->axes[Y], *across = &bound->axes[X];
+    const SpatialAxis *down = &bound->axes[Y], *across = &bound->axes[X];
     Square square = space->squares[index];
     WinogradPatch patch = {.padding = space->padding,
                            .step = bound->step,
@@ -137,7 +137,7 @@ static void transform_patch(const ContractTask *task, const Workspace *space, in
 
 static void multiply_points(const ContractTask *task, const Workspace *space, int64_t column, int64_t columns)
 {
-    const Contraction *plan = task->bound->plan;
+    const PackedContraction *plan = task->bound->plan;
     int64_t offset = 0, plane = plane_size(plan, column);
     ProductBlock block = {.tiles = space->tiles,
                           .taps = 1,
@@ -157,7 +157,7 @@ static void multiply_points(const ContractTask *task, const Workspace *space, in
         int64_t at = column * WINOGRAD_POINTS * plan->filter.channels + point * plane;
         block.w = plan->packed + at;
         block.w_later = weights_ahead(plan, at + plane, plane);
-        block.target.result = space->products + point * space->product_plane;
+        block.destination.result = space->products + point * space->product_plane;
         plan->kernels->multiply(&block);
     }
 }
@@ -166,7 +166,7 @@ static void transform_products(const ContractTask *task, const Workspace *space,
                                int64_t columns)
 {
     const BoundContraction *bound = task->bound;
-    Target target = task_target(task, 0, column, true, true);
+    Destination destination = task_destination(task, 0, column, true, true);
     for (int64_t i = 0; i < task->rows; i++)
         bound->plan->winograd->output(
             &(WinogradSquare){.points = space->products + i * GROUP_COLUMNS,
@@ -177,7 +177,7 @@ static void transform_products(const ContractTask *task, const Workspace *space,
                               .offset = space->squares[i].row * bound->result_stride,
                               .line_stride = bound->axes[X].outputs * bound->result_stride,
                               .result_stride = bound->result_stride,
-                              .target = &target});
+                              .destination = &destination});
 }
 
 /* The epilogue gets each line of a run of squares that lie side by side. */

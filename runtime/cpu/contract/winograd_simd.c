@@ -117,15 +117,15 @@ static void winograd_output(const WinogradSquare *square)
                 UNROLLED
                 for (int x = 0; x < WINOGRAD_OUT; x++)
                     sums[x][0] = line[x];
-                store_tile(square->target, false, sums, WINOGRAD_OUT, 1, offset, square->result_stride,
+                store_tile(square->destination, false, sums, WINOGRAD_OUT, 1, offset, square->result_stride,
                            column);
                 continue;
             }
             UNROLLED
             for (int64_t x = 0; x < WINOGRAD_OUT; x++)
                 if (x < square->width)
-                    store_edge(square->target, false, line[x], offset + x * square->result_stride + column,
-                               column, count);
+                    store_edge(square->destination, false, line[x],
+                               offset + x * square->result_stride + column, column, count);
         }
     }
 }

@@ -5,8 +5,8 @@
 #ifndef DIMC_RUNTIME_CHAIN_H
 #define DIMC_RUNTIME_CHAIN_H
 
-#include "runtime/kernel/blocks.h"
 #include "runtime/cpu/machine/isa.h"
+#include "runtime/kernel/blocks.h"
 
 #include <math.h>
 #include <stdint.h>
@@ -43,6 +43,8 @@ typedef enum LinkOp {
     LINK_SQUARE,
     LINK_NEG,
     LINK_ABS,
+    LINK_IS_ZERO,
+    LINK_RECIPROCAL,
     LINK_SQRT,
     LINK_ROOT, /* a^(1/2) */
     LINK_INVERSE_ROOT,
@@ -82,7 +84,6 @@ enum { MAX_SEGMENT_LINKS = 5 }; /* after its load */
     X(SUB, MUL, MUL, SUM, END)                                                                               \
     X(SUB, RATIO, MUL, STORE, END)                                                                           \
     X(SUB, SQUARE, SUM, END, END)                                                                            \
-    X(SUB, ABS, SUM, END, END)                                                                               \
     X(SUB, MUL, SUM, END, END)                                                                               \
     X(SUB, MUL, STORE, END, END)                                                                             \
     X(MUL, ADD, STORE, END, END)                                                                             \
@@ -98,7 +99,7 @@ enum { MAX_SEGMENT_LINKS = 5 }; /* after its load */
     SINGLE(X, ADD) SINGLE(X, SUB) SINGLE(X, SUB_FROM) SINGLE(X, MUL) SINGLE(X, DIV) SINGLE(X, DIV_INTO)      \
     SINGLE(X, RATIO) SINGLE(X, MAX) SINGLE(X, MIN) SINGLE(X, EQUAL) SINGLE(X, LESS) SINGLE(X, KEEP_IF)       \
     SINGLE(X, KEEP_UNLESS) SINGLE(X, SQUARE) SINGLE(X, NEG) SINGLE(X, ABS) SINGLE(X, EXP)                    \
-    SINGLE(X, TANH) SINGLE(X, SIGMOID) SINGLE(X, ERF)                                                        \
+    SINGLE(X, TANH) SINGLE(X, SIGMOID) SINGLE(X, ERF) SINGLE(X, IS_ZERO) SINGLE(X, RECIPROCAL)               \
     X(SUM, END, END, END, END)                                                                               \
     X(LARGEST, END, END, END, END)                                                                           \
     X(SMALLEST, END, END, END, END)                                                                          \

@@ -42,6 +42,8 @@ INLINE Vec unary(LinkOp op, Vec a)
     case LINK_SQUARE: return a * a;
     case LINK_NEG: return -a;
     case LINK_ABS: return vec_abs(a);
+    case LINK_IS_ZERO: return truth(a == 0);
+    case LINK_RECIPROCAL: return 1 / a;
     case LINK_SQRT: return vec_sqrt(a);
     case LINK_ROOT: return vec_root(a);
     case LINK_INVERSE_ROOT: return 1 / vec_root(a);
@@ -198,7 +200,7 @@ TEMPLATE void apply(LinkOp op, Vec *a, Operand *b, int64_t column, int count, in
 #define SEGMENT_LINKS(X)                                                                                     \
     X(LOAD) X(STORE) X(SUM) X(PRODUCT) X(LARGEST) X(SMALLEST) X(ADD) X(SUB) X(SUB_FROM) X(MUL) X(DIV)        \
     X(DIV_INTO) X(RATIO) X(MAX) X(MIN) X(EQUAL) X(LESS) X(KEEP_IF) X(KEEP_UNLESS) X(MERGE) X(SQUARE) X(NEG)  \
-    X(ABS) X(INVERSE_ROOT) X(EXP) X(TANH) X(SIGMOID) X(ERF) X(END)
+    X(ABS) X(INVERSE_ROOT) X(EXP) X(TANH) X(SIGMOID) X(ERF) X(IS_ZERO) X(RECIPROCAL) X(END)
 SEGMENT_LINKS(DEFINE_LINK)
 /* clang-format on */
 

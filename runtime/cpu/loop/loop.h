@@ -8,25 +8,26 @@
 
 #include "runtime/cpu/loop/chain.h"
 #include "runtime/cpu/loop/patch.h"
-#include "runtime/kernel/frame.h"
+#include "runtime/cpu/threads/job.h"
 
 /* One node of a formula. Its operands come before it. */
-typedef struct Operation {
+typedef struct LoopNode {
     LinkOp op;
     int a, b;    /* operands, or -1 */
     int access;  /* of a load or a store */
     bool spread; /* of a load or a store: it differs along the reduced axes */
     bool mean;   /* of a sum: it is divided by the number of its terms */
-} Operation;
+} LoopNode;
 
-typedef struct Formula {
-    const Operation *operations;
+typedef struct LoopFormula {
+    const LoopNode *nodes;
+    const Access *accesses; /* which must last as long as the loop */
     int count, access_count;
     /* Every access has the loop's axes, with the outermost first. A bit for each marks the reduced ones, or
      * in an epilogue those of the columns. */
     uint32_t marked_axes;
     bool reduces;
-} Formula;
+} LoopFormula;
 
 /* Where an operand lives. */
 typedef enum Home {
@@ -63,6 +64,7 @@ typedef struct Phase {
 typedef struct Loop {
     const TileKernels *kernels;
     const PatchKernels *patches;
+    const Access *accesses;
     VEC(Phase) phases;
     int homes[HOME_COUNT]; /* how many of each */
     int link_count;
@@ -75,17 +77,6 @@ typedef struct Loop {
 /* segments.c: fills in the phase from a chain whose accumulator never has to be stored. */
 void cut_chain(Arena *arena, Phase *phase, const Link *chain, int count);
 
-const Loop *loop_compile(Arena *arena, const Formula *formula, Isa isa);
-
-/* A loop's tiles at the sizes of one bind, and one thread's way through them. */
-typedef struct Tiling Tiling;
-typedef struct Tiler Tiler;
-
-Tiling *tiling_new(Arena *arena, const Loop *loop, const Access *accesses);
-size_t tiling_bind_epilogue(Tiling *tiling,
-                            const Frame *frame); /* returns the scratch memory that it needs */
-Tiler *tiler_begin(const Tiling *tiling, const Frame *frame, void *scratch);
-/* Runs an epilogue on a part of its space, seen as a matrix. */
-void tiler_run_region(Tiler *tiler, int64_t row, int64_t rows, int64_t column, int64_t columns);
+const Loop *loop_compile(Arena *arena, const LoopFormula *formula, Isa isa);
 
 #endif

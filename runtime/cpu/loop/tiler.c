@@ -1,5 +1,5 @@
 /* Takes one thread through the units and tiles of a loop, and wires each chain to its operands. */
-#include "runtime/cpu/loop/tiling.h"
+#include "runtime/cpu/loop/tiler.h"
 
 /* A value of the unit, with what a reduction needs on the way to it. */
 typedef struct UnitHome {
@@ -63,7 +63,7 @@ Tiler *tiler_begin(const Tiling *tiling, const Frame *frame, void *scratch)
     tiler->column_axis = &tiling->axes[tiling->rank - 1];
     tiler->row_axis = tiler->column_axis - 1;
     for (int i = 0; i < tiling->loop->homes[HOME_ACCESS]; i++) {
-        tiler->accesses[i].base = access_address(frame, &tiling->accesses[i]);
+        tiler->accesses[i].base = access_pointer(frame, &tiling->accesses[i]);
         tiler->accesses[i].element_size = (int64_t)dtype_size(tiling->accesses[i].dtype);
     }
     for (int i = 0; i < tiling->loop->phases.count; i++)
@@ -340,9 +340,8 @@ static void run_pass(Tiler *tiler, const Phase *phase)
     each_reduction(tiler, phase, finish_totals);
 }
 
-static void run_units(const Job *job, int64_t begin, int64_t end)
+void tiler_run_units(Tiler *tiler, int64_t begin, int64_t end)
 {
-    Tiler *tiler = tiler_begin(job->state, job->frame, job->scratch);
     const Loop *loop = tiler->tiling->loop;
     seek(tiler, begin, false);
     for (int64_t unit = begin; unit < end; unit++, advance(tiler, false)) {
@@ -376,15 +375,3 @@ void tiler_run_region(Tiler *tiler, int64_t row, int64_t rows, int64_t column, i
         }
     }
 }
-
-static void *new_tiling(Arena *arena, const Step *step)
-{
-    return tiling_new(arena, step->detail, step->accesses);
-}
-
-static Work bind_tiling(const Job *job)
-{
-    return tiling_bind(job->state, job->frame);
-}
-
-const StepKind loop_step = {.new_state = new_tiling, .bind = bind_tiling, .run = run_units};

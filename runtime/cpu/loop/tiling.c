@@ -10,12 +10,12 @@ enum {
     SMALLEST_SHARED_CACHE = 4 << 20
 };
 
-Tiling *tiling_new(Arena *arena, const Loop *loop, const Access *accesses)
+Tiling *tiling_new(Arena *arena, const Loop *loop)
 {
     Tiling *tiling = NEW(arena, Tiling);
     tiling->loop = loop;
-    tiling->accesses = accesses;
-    tiling->strides = NEW_ARRAY(arena, int64_t, loop->homes[HOME_ACCESS] * (accesses->rank + 3));
+    tiling->accesses = loop->accesses;
+    tiling->strides = NEW_ARRAY(arena, int64_t, loop->homes[HOME_ACCESS] * (loop->accesses->rank + 3));
     return tiling;
 }
 
@@ -170,7 +170,7 @@ static void count_tiles(Tiling *tiling)
     }
 }
 
-Work tiling_bind(Tiling *tiling, const Frame *frame)
+Work tiling_bind(Tiling *tiling, const Frame *frame, int threads)
 {
     const Loop *loop = tiling->loop;
     int64_t elements = access_count(frame, tiling->accesses);
@@ -185,7 +185,7 @@ Work tiling_bind(Tiling *tiling, const Frame *frame)
     choose_steps(tiling, transposes ? TRANSPOSED_COLUMNS : across ? MAX_UNIT_LANES : TILE_FLOATS);
     tiling->summed_tiles = across ? MAX(SUMMED_ROWS / tiling->axes[tiling->rank - 2].step, 1) : 1;
     if (across && elements > TILE_FLOATS)
-        share_columns(tiling, frame->threads);
+        share_columns(tiling, threads);
 
     count_tiles(tiling);
     /* Over no elements, only what is stored for each unit is left to do. */
@@ -193,11 +193,10 @@ Work tiling_bind(Tiling *tiling, const Frame *frame)
         return (Work){.tasks = 0};
     plan_caching(tiling, elements);
     double tiles = (double)tiling->unit_count * (double)tiling->unit_tiles;
-    return (Work){tiling->unit_count, tiler_bytes(tiling),
-                  (double)elements * loop->cost + tiles * CYCLES_FOR_A_TILE};
+    return (Work){tiling->unit_count, 0, (double)elements * loop->cost + tiles * CYCLES_FOR_A_TILE};
 }
 
-size_t tiling_bind_epilogue(Tiling *tiling, const Frame *frame)
+void tiling_bind_epilogue(Tiling *tiling, const Frame *frame)
 {
     merge_axes(tiling, frame, tiling->loop->marked_axes);
     if (tiling->rank == 0 || !tiling->axes[tiling->rank - 1].marked)
@@ -205,5 +204,4 @@ size_t tiling_bind_epilogue(Tiling *tiling, const Frame *frame)
     choose_rows(tiling, find_axis(tiling, tiling->rank, false), false);
     read_strides(tiling, frame, -1);
     tiling->unit_tiles = 1;
-    return tiler_bytes(tiling);
 }

@@ -23,7 +23,7 @@ typedef struct TileAxis {
 } TileAxis;
 
 /* The last axis runs along the columns of a tile and the one before along its rows. */
-struct Tiling {
+typedef struct Tiling {
     const Loop *loop;
     const Access *accesses;
     int rank;
@@ -37,14 +37,15 @@ struct Tiling {
     int64_t summed_tiles; /* that a reduction goes through before its f32 parts join its f64 totals */
     int fetched_axis;     /* the next tile along it is worth fetching early; or -1 */
     bool streams;         /* the loop moves more than the caches hold */
-};
+} Tiling;
 
 static inline int64_t *tiling_strides(const Tiling *tiling, int access)
 {
     return tiling->strides + (ptrdiff_t)access * (tiling->accesses->rank + 3);
 }
 
-Work tiling_bind(Tiling *tiling, const Frame *frame);
-size_t tiler_bytes(const Tiling *tiling);
+Tiling *tiling_new(Arena *arena, const Loop *loop);
+Work tiling_bind(Tiling *tiling, const Frame *frame, int threads); /* without the scratch memory */
+void tiling_bind_epilogue(Tiling *tiling, const Frame *frame);
 
 #endif

@@ -20,14 +20,14 @@ typedef struct Usage {
 typedef struct Compiler {
     Arena *arena, *temporary;
     Loop *loop;
-    const Operation *operations;
+    const LoopNode *nodes;
     int count;
     Usage *usages;
     int phase; /* its number, from 1 */
     bool is_pass;
     int strips;
     VEC(Link) chain;
-    int held; /* the operation whose value the accumulator has, or -1 */
+    int held; /* the node whose value the accumulator has, or -1 */
 } Compiler;
 
 static bool is_root(LinkOp op)
@@ -45,18 +45,18 @@ static int link_cost(LinkOp op)
 /* A reduction counts as part of its pass, but its result is a value of the unit after that pass. */
 static void classify(Compiler *compiler, int at)
 {
-    const Operation *operation = &compiler->operations[at];
+    const LoopNode *node = &compiler->nodes[at];
     Usage *usage = &compiler->usages[at];
-    usage->spread = operation->spread || !compiler->loop->reduces;
-    usage->cost = operation->op == LINK_LOAD ? 0 : link_cost(operation->op);
+    usage->spread = node->spread || !compiler->loop->reduces;
+    usage->cost = node->op == LINK_LOAD ? 0 : link_cost(node->op);
     for (int side = 0; side < 2; side++) {
-        int operand = side ? operation->b : operation->a;
+        int operand = side ? node->b : node->a;
         if (operand < 0)
             continue;
         Usage *from = &compiler->usages[operand];
         from->readers++;
         from->reader = at;
-        bool reduced = link_reduces(compiler->operations[operand].op);
+        bool reduced = link_reduces(compiler->nodes[operand].op);
         usage->passes = MAX(usage->passes, from->passes + reduced);
         usage->summed |= from->summed;
         if (from->spread && !reduced) {
@@ -64,10 +64,10 @@ static void classify(Compiler *compiler, int at)
             usage->cost = MIN(usage->cost + from->cost, LONG_LINK_COST);
         }
     }
-    usage->spread |= link_reduces(operation->op);
-    usage->summed |= operation->op == LINK_SUM;
-    if (operation->op == LINK_LOAD)
-        *usage = (Usage){.spread = usage->spread, .home = HOME_ACCESS, .index = operation->access};
+    usage->spread |= link_reduces(node->op);
+    usage->summed |= node->op == LINK_SUM;
+    if (node->op == LINK_LOAD)
+        *usage = (Usage){.spread = usage->spread, .home = HOME_ACCESS, .index = node->access};
 }
 
 /* Counts the uses in this pass, and marks the costly values that an earlier pass has computed. */
@@ -75,9 +75,9 @@ static void need(Compiler *compiler, int at)
 {
     if (at < 0)
         return;
-    const Operation *operation = &compiler->operations[at];
+    const LoopNode *node = &compiler->nodes[at];
     Usage *usage = &compiler->usages[at];
-    if (!usage->spread || operation->op == LINK_LOAD || link_reduces(operation->op))
+    if (!usage->spread || node->op == LINK_LOAD || link_reduces(node->op))
         return;
     if (usage->phase == compiler->phase) {
         usage->uses++;
@@ -90,14 +90,14 @@ static void need(Compiler *compiler, int at)
     usage->first_phase = usage->first_phase ? usage->first_phase : compiler->phase;
     usage->phase = compiler->phase;
     usage->uses = 1;
-    need(compiler, operation->a);
-    if (operation->b != operation->a || operation->op != LINK_MUL)
-        need(compiler, operation->b);
+    need(compiler, node->a);
+    if (node->b != node->a || node->op != LINK_MUL)
+        need(compiler, node->b);
 }
 
 static bool is_root_of_pass(const Compiler *compiler, int at, int pass)
 {
-    return is_root(compiler->operations[at].op) && compiler->usages[at].spread &&
+    return is_root(compiler->nodes[at].op) && compiler->usages[at].spread &&
            compiler->usages[at].passes == pass;
 }
 
@@ -105,7 +105,7 @@ static void count_uses(Compiler *compiler, int pass)
 {
     for (int i = 0; i < compiler->count; i++)
         if (is_root_of_pass(compiler, i, pass))
-            need(compiler, compiler->operations[i].a);
+            need(compiler, compiler->nodes[i].a);
 }
 
 static void add_link(Compiler *compiler, Link link)
@@ -185,19 +185,19 @@ static void compute_binary(Compiler *compiler, LinkOp op, int a, int b)
 /* Leaves the value in the accumulator, and in a home too if it is needed again. */
 static void compute(Compiler *compiler, int at)
 {
-    const Operation *operation = &compiler->operations[at];
+    const LoopNode *node = &compiler->nodes[at];
     const Usage *usage = &compiler->usages[at];
     if (compiler->held == at && !usage->home)
         return;
     if (usage->home) {
         link_with(compiler, LINK_LOAD, at);
     } else {
-        bool square = operation->op == LINK_MUL && operation->a == operation->b;
-        if (operation->b < 0 || square) {
-            compute(compiler, operation->a);
-            add_link(compiler, (Link){.op = square ? LINK_SQUARE : operation->op});
+        bool square = node->op == LINK_MUL && node->a == node->b;
+        if (node->b < 0 || square) {
+            compute(compiler, node->a);
+            add_link(compiler, (Link){.op = square ? LINK_SQUARE : node->op});
         } else {
-            compute_binary(compiler, operation->op, operation->a, operation->b);
+            compute_binary(compiler, node->op, node->a, node->b);
         }
         if (usage->spread ? usage->kept || usage->uses > 1 : !is_inner(compiler, at))
             save(compiler, at, !usage->spread ? HOME_UNIT : usage->kept ? HOME_KEPT : HOME_STRIP);
@@ -207,21 +207,21 @@ static void compute(Compiler *compiler, int at)
 
 static void emit(Compiler *compiler, int at)
 {
-    const Operation *operation = &compiler->operations[at];
-    if (!is_root(operation->op)) {
+    const LoopNode *node = &compiler->nodes[at];
+    if (!is_root(node->op)) {
         compute(compiler, at);
         return;
     }
-    compute(compiler, operation->a);
-    if (operation->op == LINK_STORE) {
-        add_link(compiler, (Link){.op = LINK_STORE, .home = HOME_ACCESS, .index = operation->access});
+    compute(compiler, node->a);
+    if (node->op == LINK_STORE) {
+        add_link(compiler, (Link){.op = LINK_STORE, .home = HOME_ACCESS, .index = node->access});
         compiler->loop->stores_units |= !compiler->is_pass;
     } else {
         give_home(compiler, at, HOME_UNIT);
-        add_link(compiler, (Link){.op = operation->op,
+        add_link(compiler, (Link){.op = node->op,
                                   .home = HOME_UNIT,
                                   .index = compiler->usages[at].index,
-                                  .mean = operation->mean});
+                                  .mean = node->mean});
     }
 }
 
@@ -265,18 +265,18 @@ static void emit_phases(Compiler *compiler, int pass)
     end_phase(compiler, pass > 0);
 }
 
-const Loop *loop_compile(Arena *arena, const Formula *formula, Isa isa)
+const Loop *loop_compile(Arena *arena, const LoopFormula *formula, Isa isa)
 {
     Scratch scratch;
     Arena *temporary = scratch_begin(arena->env, &scratch);
     Loop *loop = NEW(arena, Loop);
     loop->kernels = ISA_SELECT(isa, tile_kernels);
     loop->patches = ISA_SELECT(isa, patch_kernels);
+    loop->accesses = formula->accesses;
     loop->marked_axes = formula->marked_axes;
     loop->reduces = formula->reduces;
     loop->homes[HOME_ACCESS] = formula->access_count;
-    Compiler compiler = {
-        .arena = arena, .loop = loop, .operations = formula->operations, .count = formula->count};
+    Compiler compiler = {.arena = arena, .loop = loop, .nodes = formula->nodes, .count = formula->count};
     compiler.usages = NEW_ARRAY(temporary, Usage, formula->count);
     compiler.temporary = temporary;
     int passes = 0;

@@ -2,8 +2,8 @@
 #ifndef DIMC_RUNTIME_WORKERS_H
 #define DIMC_RUNTIME_WORKERS_H
 
-#include "runtime/kernel/frame.h"
-#include "runtime/program.h"
+#include "runtime/cpu/threads/job.h"
+#include "runtime/kernel/target.h"
 
 typedef struct Workers {
     int count;

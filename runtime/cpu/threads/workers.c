@@ -1,5 +1,5 @@
 /* Workers claim the tasks of a step from atomic counters, on the host's threads or on a pool. */
-#include "runtime/cpu/workers.h"
+#include "runtime/cpu/threads/workers.h"
 
 #include <pthreadpool.h>
 #include <sched.h>
@@ -67,7 +67,7 @@ static void work_in_team(void *argument, size_t worker)
             int64_t begin = atomic_fetch_add_explicit(&share->next, team->claim, memory_order_relaxed);
             if (begin >= share->end)
                 break;
-            job.step->kind->run(&job, begin, MIN(begin + team->claim, share->end));
+            job.routine->run(&job, begin, MIN(begin + team->claim, share->end));
         }
     }
     atomic_fetch_sub_explicit(&team->pending, 1, memory_order_release);
@@ -92,7 +92,7 @@ void workers_run(Workers *workers, const Job *job, const Work *work)
     int count = workers_for(workers, work);
     if (count == 1) {
         if (work->tasks)
-            job->step->kind->run(job, 0, work->tasks);
+            job->routine->run(job, 0, work->tasks);
         return;
     }
     Team team;

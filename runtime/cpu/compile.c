@@ -1,0 +1,101 @@
+#include "runtime/cpu/compile.h"
+
+#include "runtime/cpu/epilogue.h"
+#include "runtime/cpu/loop/translate.h"
+#include "runtime/cpu/product.h"
+#include "runtime/cpu/routines.h"
+#include "runtime/kernel/fallback.h"
+
+#include <string.h>
+
+/* What a run needs of a buffer, from least to most. */
+typedef enum BufferNeed { NEED_NOTHING, NEED_BYTES, NEED_ALIGNED } BufferNeed;
+
+static void note_needs(BufferNeed *needs, const Access *accesses, int count, BufferNeed need)
+{
+    for (int i = 0; accesses && i < count; i++)
+        needs[accesses[i].buffer] = MAX(needs[accesses[i].buffer], need);
+}
+
+/* Integers and f64 reach a formula only in the two forms that support.c allows. */
+static CpuCode compile_formula(Plan *plan, const Kernel *kernel, Isa isa)
+{
+    const Formula *formula = &kernel->formula;
+    const Instruction *value = &formula->instructions[formula->instructions[formula->count - 1].operands[0]];
+    if (value->opcode == OP_LOAD && !loop_holds(value->dtype))
+        return (CpuCode){&copy_routine, NULL};
+    if (value->operand_count == 2 && !loop_holds(formula->instructions[value->operands[0]].dtype))
+        return (CpuCode){&integer_routine, value};
+    return (CpuCode){&loop_routine, loop_from_formula(plan, kernel, formula, isa)};
+}
+
+static CpuCode compile_kernel(ContractionCompiler *compiler, const Kernel *kernel)
+{
+    switch (kernel->kind) {
+    case KERNEL_FORMULA: return compile_formula(compiler->plan, kernel, compiler->isa);
+    case KERNEL_CONTRACTION:
+        if (kernel->accesses->dtype == F32)
+            return (CpuCode){&contraction_routine, compile_contraction(compiler, kernel)};
+        return (CpuCode){&product_routine, ISA_SELECT(compiler->isa, plain_products)};
+    case KERNEL_SIZES: return (CpuCode){&sizes_routine, NULL};
+    case KERNEL_PAD: return (CpuCode){&pad_routine, NULL};
+    case KERNEL_GATHER: return (CpuCode){&gather_routine, NULL};
+    case KERNEL_GATHER_ND: return (CpuCode){&gather_nd_routine, NULL};
+    case KERNEL_SORT: return (CpuCode){&sort_routine, NULL};
+    default: return (CpuCode){&fallback_routine, NULL};
+    }
+}
+
+/* A contraction no longer reads what it has packed or folded. */
+static void note_kernel_needs(BufferNeed *needs, const Kernel *kernel, CpuCode code)
+{
+    if (code.routine != &contraction_routine) {
+        note_needs(needs, kernel->accesses, kernel->access_count,
+                   code.routine->any_alignment ? NEED_BYTES : NEED_ALIGNED);
+        return;
+    }
+    const ContractionCode *contraction = code.detail;
+    note_needs(needs, &kernel->accesses[CONTRACTION_X], 1, NEED_ALIGNED);
+    note_needs(needs, contraction->weights, 1, NEED_ALIGNED);
+    note_needs(needs, contraction->addend, 1, NEED_ALIGNED);
+    if (contraction->epilogue)
+        note_needs(needs, contraction->epilogue->accesses, contraction->epilogue->homes[HOME_ACCESS],
+                   NEED_ALIGNED);
+}
+
+/* A constant in a mapped file is read where it lies, if its alignment allows. */
+static void keep_constant(Plan *plan, Buffer *buffer, BufferNeed need)
+{
+    ConstantBytes bytes = buffer->bytes;
+    bool aligned = (uintptr_t)bytes.data % dtype_size(buffer->dtype) == 0;
+    if (bytes.blob && (aligned || need == NEED_BYTES)) {
+        PUSH(&plan->arena, &plan->blobs, blob_retain(bytes.blob));
+        buffer->address.block = (void *)bytes.data;
+        return;
+    }
+    buffer->address.block = memcpy(arena_alloc(&plan->arena, MAX(bytes.size, 1), 1), bytes.data, bytes.size);
+    blob_rest(bytes.blob, bytes.data, bytes.size);
+}
+
+void cpu_compile(Target *target, Plan *plan)
+{
+    (void)target;
+    Env *env = plan->arena.env;
+    Site site = env->site;
+    Scratch scratch;
+    ContractionCompiler compiler = {plan, isa_choose(), .temporary = scratch_begin(env, &scratch)};
+    BufferNeed *needs = NEW_ARRAY(compiler.temporary, BufferNeed, plan->buffers.count);
+    for (Step *step = plan->steps.items; step && step < plan->steps.items + plan->steps.count; step++) {
+        env->site = step->kernel.site;
+        CpuCode code = compile_kernel(&compiler, &step->kernel);
+        step->code = COPY_ARRAY(&plan->arena, CpuCode, &code, 1);
+        if (code.routine == &fallback_routine)
+            fallback_mark(plan, step, "the CPU");
+        note_kernel_needs(needs, &step->kernel, code);
+    }
+    env->site = site;
+    for (int i = 0; i < plan->buffers.count; i++)
+        if (plan->buffers.items[i].kind == BUFFER_CONSTANT && needs[i])
+            keep_constant(plan, &plan->buffers.items[i], needs[i]);
+    scratch_end(&scratch);
+}

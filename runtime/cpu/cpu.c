@@ -1,0 +1,26 @@
+#include "runtime/cpu/cpu.h"
+
+#include "runtime/cpu/compile.h"
+#include "runtime/cpu/executor.h"
+#include "runtime/cpu/support.h"
+
+/* Compiling a loop takes quadratic time in its instructions. */
+enum { MOST_OPERATIONS = 96 };
+
+static void free_target(Target *target, Env *env)
+{
+    env_free(env, target);
+}
+
+Target *cpu_target_new(Env *env)
+{
+    Target *target = env_alloc(env, sizeof *target);
+    *target = (Target){.holds = cpu_holds,
+                       .support = cpu_support,
+                       .format = cpu_format,
+                       .most_operations = MOST_OPERATIONS,
+                       .compile = cpu_compile,
+                       .free = free_target,
+                       .executor = &cpu_executor};
+    return target;
+}

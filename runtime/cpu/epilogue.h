@@ -1,0 +1,33 @@
+/* Compiles a contraction. As much of its epilogue as fits
+ *
+ *     clamp(contraction * scale + bias + addend, low, high)
+ *
+ * is done in registers, with the scale folded into the packed weights. The rest becomes a loop, which runs on
+ * each block of the result while that is in the cache. */
+#ifndef DIMC_RUNTIME_CPU_EPILOGUE_H
+#define DIMC_RUNTIME_CPU_EPILOGUE_H
+
+#include "runtime/cpu/contract/contract.h"
+#include "runtime/cpu/loop/loop.h"
+
+typedef struct ContractionCode {
+    const PackedContraction *packed;
+    const Access *weights; /* NULL if there are none, or they are packed */
+    const Access *addend;  /* or NULL */
+    const float *bias;     /* one for each column, or NULL */
+    bool clamp;
+    float low, high;
+    const Loop *epilogue; /* or NULL */
+} ContractionCode;
+
+/* What the contractions of one plan share while they are compiled. */
+typedef struct ContractionCompiler {
+    Plan *plan;
+    Isa isa;
+    Arena *temporary;
+    Map packed; /* from an access to constant weights, to their PackedContraction */
+} ContractionCompiler;
+
+const ContractionCode *compile_contraction(ContractionCompiler *compiler, const Kernel *kernel);
+
+#endif

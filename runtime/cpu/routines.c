@@ -1,0 +1,45 @@
+/* The routines that only hand a kernel on: a formula to its loop, and a dense kernel to the reference engine.
+ */
+#include "runtime/cpu/routines.h"
+#include "runtime/cpu/loop/tiler.h"
+#include "runtime/kernel/fallback.h"
+
+static void *new_tiling(Arena *arena, const Job *job)
+{
+    return tiling_new(arena, job->detail);
+}
+
+static Work bind_loop(const Job *job)
+{
+    Work work = tiling_bind(job->state, job->frame, job->threads);
+    work.scratch_bytes = work.tasks ? tiler_bytes(job->state) : 0;
+    return work;
+}
+
+static void run_loop(const Job *job, int64_t begin, int64_t end)
+{
+    tiler_run_units(tiler_begin(job->state, job->frame, job->scratch), begin, end);
+}
+
+const Routine loop_routine = {.new_state = new_tiling, .bind = bind_loop, .run = run_loop};
+
+static void *new_fallback(Arena *arena, const Job *job)
+{
+    return fallback_new(arena, job->kernel);
+}
+
+static Work bind_fallback(const Job *job)
+{
+    return (Work){.tasks = 1, .scratch_bytes = fallback_bind(job->state, job->frame)};
+}
+
+static void run_fallback(const Job *job, int64_t begin, int64_t end)
+{
+    (void)begin, (void)end;
+    Fallback *fallback = job->state;
+    for (int i = 0; i < job->kernel->access_count; i++)
+        fallback->tensors[i].data = access_pointer(job->frame, &job->kernel->accesses[i]);
+    fallback_run(fallback, job->frame, job->scratch);
+}
+
+const Routine fallback_routine = {.new_state = new_fallback, .bind = bind_fallback, .run = run_fallback};

@@ -1,0 +1,91 @@
+#include "runtime/cpu/support.h"
+
+#include "ir/build/builder.h"
+#include "runtime/cpu/contract/contract.h"
+#include "runtime/cpu/loop/translate.h"
+#include "runtime/cpu/product.h"
+
+enum { FEW_CHANNELS = 4, MOST_PLANES = 7 };
+
+bool cpu_holds(const Target *target, DType dtype)
+{
+    (void)target;
+    return loop_holds(dtype);
+}
+
+/* A load converts any type to f32, and a store converts to any type. */
+static Support pointwise_support(const Node *node)
+{
+    Primitive primitive = node->op->primitive;
+    DType from = dtype_of(node->operands[node->operand_count - 1]), to = dtype_of(node->results[0]);
+    if (primitive == PRIM_CAST && to == F32)
+        return SUPPORT_FUSED;
+    if (loop_has(primitive, from))
+        return loop_holds(to) ? SUPPORT_FUSED : SUPPORT_STORED;
+    return node->operand_count == 2 && (from == I32 || from == I64) ? SUPPORT_STORED : SUPPORT_DENSE;
+}
+
+static bool has_modest_window(const Node *node)
+{
+    Ints window = attr_ints(node, "window");
+    double taps = 1;
+    for (int i = 0; i < window.count; i++)
+        taps *= (double)window.items[i];
+    return taps <= MAX_WINDOW_TAPS;
+}
+
+Support cpu_support(const Target *target, const Node *node)
+{
+    (void)target;
+    Primitive primitive = node->op->primitive;
+    if (primitive_is_pointwise(primitive))
+        return pointwise_support(node);
+    DType dtype = dtype_of(node->operand_count ? node->operands[0] : node->results[0]);
+    Support on_floats = dtype_widened(dtype) == F32 ? SUPPORT_FUSED : SUPPORT_DENSE;
+    switch (primitive) {
+    case PRIM_MATMUL: return plain_products_portable.by_type[dtype] ? SUPPORT_STORED : on_floats;
+    case PRIM_WINDOW_MAX:
+    case PRIM_WINDOW_SUM: return has_modest_window(node) ? on_floats : SUPPORT_DENSE;
+    case PRIM_CONV:
+    case PRIM_ARGSORT: return on_floats;
+    default: return primitive_is_reduction(primitive) ? on_floats : SUPPORT_STORED;
+    }
+}
+
+/* Whether each channel is on its own, and they are too few to fill a vector. */
+static bool suits_planes(const Node *node)
+{
+    int64_t channels;
+    if (!dim_as_int(dim_of(node->operands[0], 1), &channels) || channels > MOST_PLANES)
+        return false;
+    if (node->op->primitive != PRIM_CONV)
+        return true;
+    Ints dilations = attr_ints(node, "input_dilations");
+    for (int i = 0; i < dilations.count; i++)
+        if (dilations.items[i] != 1)
+            return false;
+    return attr_int(node, "groups") == channels && dim_is(dim_of(node->operands[1], 0), channels);
+}
+
+/* Vectors run along the channels where each is on its own, and many channels that lie far apart evict each
+ * other from the cache. */
+static bool wants_channels_last(const Node *node)
+{
+    int64_t channels; /* of one group */
+    if (node->op->primitive != PRIM_CONV)
+        return true;
+    return dim_as_int(dim_of(node->operands[1], 1), &channels) &&
+           (channels > FEW_CHANNELS ||
+            (attr_int(node, "groups") > 1 && (channels == 1 || channels == FEW_CHANNELS)));
+}
+
+ContractionFormat cpu_format(const Target *target, const Node *contraction)
+{
+    (void)target;
+    DType dtype = dtype_widened(dtype_of(contraction->results[0]));
+    if (contraction->op->primitive == PRIM_MATMUL)
+        return (ContractionFormat){.dtype = dtype, .dense = dtype != F32};
+    bool planar = suits_planes(contraction);
+    return (ContractionFormat){
+        .dtype = dtype, .channels_last = !planar, .reorders_x = planar || wants_channels_last(contraction)};
+}

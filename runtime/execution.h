@@ -1,0 +1,29 @@
+/* The state of one thread's runs of a program. It has an Env of its own, and never touches the context. */
+#ifndef DIMC_RUNTIME_EXECUTION_H
+#define DIMC_RUNTIME_EXECUTION_H
+
+#include "runtime/program.h"
+
+typedef struct Execution Execution;
+
+Execution *execution_new(Env *env, const Program *program, const ExecutionOptions *options);
+void execution_free(Execution *execution);
+
+/* Checks the inputs' types and shapes and the constraints, evaluates the dims and lays out the arena. Reads
+ * no data. A failure names the constraint with its numbers, its op, and the input axis that bound each of its
+ * symbols. The execution stays usable after any failure. */
+void execution_bind(Execution *execution, const Tensor *inputs);
+/* Binds first if the shapes are new. The inputs are dense, aligned to their element type, and not written. */
+void execution_run(Execution *execution, const Tensor *inputs);
+/* Says that the input's data is in the memory of the target's device from now on, or no longer. */
+void execution_locate_input(Execution *execution, int input, bool on_device);
+/* Waits for a run whose outputs stay on a device, and fails if it has found bad data. */
+void execution_wait(Execution *execution);
+/* Its shape after a bind (-1 where it depends on data), and its data after a run, until the next bind or run.
+ * It may be passed as an input of the next run. */
+const Tensor *execution_output(const Execution *execution, int index);
+size_t execution_arena_bytes(const Execution *execution);
+double execution_step_seconds(const Execution *execution,
+                              int step); /* over all runs so far, with `profile` */
+
+#endif

@@ -1,0 +1,78 @@
+#include "runtime/kernel/memory.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool has_room(const Memory *memory, size_t size)
+{
+    return memory->block && size <= memory->capacity;
+}
+
+/* Sizes that grew once tend to grow again, so it then leaves room. */
+void memory_reserve(Executor *executor, Memory *memory, size_t size)
+{
+    if (has_room(memory, size))
+        return;
+    size_t capacity = memory->block && !executor->frame->env->limit ? size + size / 4 : size;
+    memory_free(executor, memory);
+    memory->block = executor->functions->allocate(executor, capacity);
+    memory->capacity = capacity;
+}
+
+void memory_free(Executor *executor, Memory *memory)
+{
+    if (memory->block)
+        executor->functions->release(executor, memory->block);
+    *memory = (Memory){NULL, 0};
+}
+
+void check_scratch_size(Env *env, size_t size)
+{
+    if (size >= (size_t)MAX_TENSOR_BYTES)
+        fail(env, "a kernel's working memory passes the limit of %lld bytes", (long long)MAX_TENSOR_BYTES);
+}
+
+MemorySet memory_set_new(Arena *arena, int count)
+{
+    Memory *blocks = NEW_ARRAY(arena, Memory, 2 * (size_t)count);
+    return (MemorySet){blocks, blocks + count, count, true};
+}
+
+void memory_set_free(Executor *executor, const MemorySet *set)
+{
+    for (int i = 0; i < set->count; i++)
+        memory_free(executor, &set->blocks[i]);
+}
+
+void *memory_set_reserve(Executor *executor, MemorySet *set, int block, size_t size)
+{
+    Memory *memory = &set->blocks[block];
+    set->sorted &= has_room(memory, size);
+    memory_reserve(executor, memory, size);
+    return memory->block;
+}
+
+static int compare_starts(const void *a, const void *b)
+{
+    uintptr_t first = (uintptr_t)((const Memory *)a)->block, second = (uintptr_t)((const Memory *)b)->block;
+    return (first > second) - (first < second);
+}
+
+static int compare_with_block(const void *address, const void *block)
+{
+    const Memory *memory = block;
+    uintptr_t wanted = *(const uintptr_t *)address, start = (uintptr_t)memory->block;
+    return wanted < start ? -1 : wanted - start >= memory->capacity;
+}
+
+bool memory_set_holds(MemorySet *set, const void *address)
+{
+    size_t count = (size_t)set->count;
+    if (!set->sorted) {
+        memcpy(set->by_address, set->blocks, count * sizeof(Memory));
+        qsort(set->by_address, count, sizeof(Memory), compare_starts);
+        set->sorted = true;
+    }
+    return bsearch(&(uintptr_t){(uintptr_t)address}, set->by_address, count, sizeof(Memory),
+                   compare_with_block);
+}

@@ -1,0 +1,68 @@
+/* The life of a Plan. */
+#include "runtime/kernel/plan.h"
+
+static Port port_of(Arena *arena, const char *name, Type type)
+{
+    type.dims = COPY_ARRAY(arena, Dim, type.dims, type.rank);
+    return (Port){arena_format(arena, "%s", name), type};
+}
+
+static Signature signature_of(Arena *arena, const Graph *graph)
+{
+    Port *inputs = NEW_ARRAY(arena, Port, graph->inputs.count);
+    int count = graph->outputs.count + graph->updates.count;
+    Port *outputs = NEW_ARRAY(arena, Port, count);
+    for (int i = 0; i < graph->inputs.count; i++)
+        inputs[i] = port_of(arena, graph->inputs.items[i]->name, graph->inputs.items[i]->type);
+    for (int i = 0; i < graph->outputs.count; i++)
+        outputs[i] = port_of(arena, graph->outputs.items[i].name, graph->outputs.items[i].value->type);
+    for (int i = 0; i < graph->updates.count; i++) {
+        const Update *update = &graph->updates.items[i];
+        outputs[graph->outputs.count + i] = port_of(arena, update->input->name, update->value->type);
+    }
+    Binding *bindings;
+    int binding_count = graph_bindings(graph, arena, &bindings);
+    return (Signature){inputs,   outputs,      graph->inputs.count, count, graph->updates.count,
+                       bindings, binding_count};
+}
+
+static void free_deferred(void *plan)
+{
+    plan_free(plan);
+}
+
+Plan *plan_begin(const Graph *graph)
+{
+    Plan *plan = env_alloc(graph->env, sizeof *plan);
+    plan->arena.env = graph->env;
+    defer(graph->env, &plan->cleanup, free_deferred, plan);
+    plan->signature = signature_of(&plan->arena, graph);
+    plan->primitives = graph->context->primitives;
+    return plan;
+}
+
+Plan *plan_keep(Plan *plan)
+{
+    defer_cancel(plan->arena.env, &plan->cleanup);
+    return plan;
+}
+
+void plan_free(Plan *plan)
+{
+    Env *env = plan->arena.env;
+    for (int i = 0; i < plan->blobs.count; i++)
+        blob_release(plan->blobs.items[i]);
+    arena_free(&plan->arena);
+    env_free(env, plan);
+}
+
+bool plan_loads_scalar(const Plan *plan, const Kernel *kernel, const Instruction *instruction, Scalar *value)
+{
+    if (instruction->opcode != OP_LOAD)
+        return false;
+    const Buffer *buffer = plan_buffer(plan, &kernel->accesses[instruction->access]);
+    if (buffer->kind != BUFFER_CONSTANT || buffer->bytes.size != dtype_size(buffer->dtype))
+        return false;
+    *value = scalar_load(buffer->dtype, buffer->bytes.data, 0);
+    return true;
+}

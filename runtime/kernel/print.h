@@ -1,0 +1,9 @@
+/* A plan as text for people, as `dimc plan` shows it. */
+#ifndef DIMC_RUNTIME_KERNEL_PRINT_H
+#define DIMC_RUNTIME_KERNEL_PRINT_H
+
+#include "runtime/kernel/plan.h"
+
+void plan_print(Text *text, const Plan *plan);
+
+#endif

@@ -1,0 +1,87 @@
+/* A target is something that runs kernels: the CPU, or a device. This table is all that the rest of the
+ * runtime knows of one. It is used in three phases:
+ *
+ *     planning    the planner asks what it may fuse, and how a contraction's operands should lie in memory
+ *     compiling   once a program: the target turns each kernel into code of its own
+ *     running     an Executor, one for each execution, gives memory, binds steps to sizes and launches them
+ *
+ * Each target puts the table at the start of a larger struct of its own, and likewise its Executor. */
+#ifndef DIMC_RUNTIME_KERNEL_TARGET_H
+#define DIMC_RUNTIME_KERNEL_TARGET_H
+
+#include "runtime/kernel/frame.h"
+
+typedef struct Target Target;
+
+/* How a target can run a primitive. */
+typedef enum Support {
+    SUPPORT_DENSE,  /* only as a KERNEL_DENSE, which it may leave to the reference engine */
+    SUPPORT_STORED, /* in the kind of kernel that is made for it, where its result is stored at once */
+    SUPPORT_FUSED,  /* and later ops may join that kernel */
+} Support;
+
+/* How a target wants the operands and the result of a contraction. */
+typedef struct ContractionFormat {
+    DType dtype;
+    bool dense;                 /* the operands are dense and row-major; otherwise any strides will do */
+    bool channels_last;         /* the order of a conv's or a window's result, and the best one for x */
+    bool reorders_x;            /* that order repays a copy of an x that is in memory already */
+    bool channels_last_weights; /* a conv's weights lie as [M, window..., C] */
+} ContractionFormat;
+
+/* Calls task(argument, i) for each i below `count`, on any threads, and returns when all have. */
+typedef void (*ParallelFor)(void *user, void (*task)(void *argument, size_t index), void *argument,
+                            size_t count);
+
+typedef struct ExecutionOptions {
+    int threads;              /* 0 for one a processor */
+    ParallelFor parallel_for; /* NULL for a pool of its own */
+    void *user;
+    bool profile;
+    void *stream;        /* of a device: the host's, or NULL */
+    bool device_outputs; /* they stay in the device's memory, and a run does not wait for them */
+} ExecutionOptions;
+
+typedef struct Executor {
+    const struct ExecutorFunctions *functions;
+    const Plan *plan;
+    const Frame *frame;
+} Executor;
+
+/* All but `stop` and `release` may fail. */
+typedef struct ExecutorFunctions {
+    size_t size; /* of the target's own struct, which starts zeroed */
+    void (*start)(Executor *executor, const Target *target, Arena *arena, const ExecutionOptions *options);
+    void (*stop)(Executor *executor);                   /* also after a `start` that failed */
+    void *(*allocate)(Executor *executor, size_t size); /* a block, aligned to BUFFER_ALIGNMENT */
+    void (*release)(Executor *executor, void *block);
+    /* Prepares steps for the frame's sizes. It reads no data. */
+    void (*bind)(Executor *executor, Section steps);
+    /* Where kernels find an input: in place, or in a copy. */
+    Address (*copy_in)(Executor *executor, int input, const Tensor *tensor, bool on_device);
+    /* Starts a step, after those that were started before. A step that measures a size ends at once. */
+    void (*launch)(Executor *executor, int step);
+    /* Waits for all steps, and fails if one has found bad data. */
+    void (*finish)(Executor *executor);
+    /* Ends a run: sets the `data` of each output, in place or in a copy. */
+    void (*copy_out)(Executor *executor, Tensor *outputs);
+} ExecutorFunctions;
+
+struct Target {
+    /* Planning. */
+    bool (*holds)(const Target *target, DType dtype); /* as a value that instructions pass to each other */
+    Support (*support)(const Target *target, const Node *node);
+    ContractionFormat (*format)(const Target *target, const Node *contraction);
+    int most_operations; /* after so many, or so many views, a fusion group takes no more */
+    /* A kernel costs so much to start that a short formula is better repeated in each kernel that broadcasts
+     * its result, as in rsqrt(variance + epsilon) over the channels of an image. */
+    bool repeats_short_formulas;
+
+    /* Compiling: gives each step its `code` or its `fallback`, and the constants their `address`. */
+    void (*compile)(Target *target, Plan *plan);
+    void (*free)(Target *target, Env *env);
+
+    const ExecutorFunctions *executor;
+};
+
+#endif

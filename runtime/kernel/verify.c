@@ -1,0 +1,181 @@
+#include "runtime/kernel/verify.h"
+
+typedef struct PlanVerifier {
+    const Plan *plan;
+    int step;
+    const Kernel *kernel;
+    bool *filled; /* by buffer: an earlier step has written it */
+} PlanVerifier;
+
+static void expect(const PlanVerifier *verifier, bool holds, const char *otherwise)
+{
+    if (holds)
+        return;
+    Env *env = verifier->plan->arena.env;
+    env->site = verifier->kernel ? verifier->kernel->site : (Site){0};
+    fail(env, "internal error: in kernel %d of the plan, %s", verifier->step, otherwise);
+}
+
+static void verify_slots(const PlanVerifier *verifier, const Slot *slots, int count)
+{
+    const Plan *plan = verifier->plan;
+    for (int i = 0; i < count; i++)
+        expect(verifier, slots[i] >= 0 && slots[i] < plan->sizes.count && plan_size(plan, slots[i]),
+               "a slot stands for no size");
+}
+
+static void verify_access(const PlanVerifier *verifier, const Access *access)
+{
+    expect(verifier, access->buffer >= 0 && access->buffer < verifier->plan->buffers.count,
+           "an access names no buffer");
+    const Buffer *buffer = plan_buffer(verifier->plan, access);
+    expect(verifier, access->dtype == buffer->dtype, "an access has another element type than its buffer");
+    expect(verifier, buffer->first_step <= verifier->step && verifier->step <= buffer->last_step,
+           "a buffer is used outside its lifetime");
+    bool is_given = buffer->kind == BUFFER_INPUT || buffer->kind == BUFFER_CONSTANT;
+    if (access->written)
+        expect(verifier, !is_given, "an input or a constant is written");
+    else
+        expect(verifier, is_given || verifier->filled[access->buffer],
+               "a buffer is read before it is written");
+    verify_slots(verifier, &access->offset, 1);
+    verify_slots(verifier, access->shape, access->rank);
+    verify_slots(verifier, access->strides, access->strides ? access->rank : 0);
+}
+
+static void verify_memory_instruction(const PlanVerifier *verifier, const Instruction *instruction)
+{
+    const Kernel *kernel = verifier->kernel;
+    bool stores = instruction->opcode == OP_STORE;
+    expect(verifier, instruction->access >= 0 && instruction->access < kernel->access_count,
+           "an instruction names no access");
+    const Access *access = &kernel->accesses[instruction->access];
+    expect(verifier, access->dtype == instruction->dtype, "a load or a store changes the element type");
+    expect(verifier, access->written == stores, "a load or a store goes the wrong way");
+    expect(verifier, access->strides && access->rank == kernel->formula.rank,
+           "an access lacks the axes of the iteration space");
+    for (int axis = 0; axis < access->rank; axis++) {
+        expect(verifier, access->shape[axis] == kernel->formula.extents[axis],
+               "an access lacks the extents of the iteration space");
+        bool moves = !dim_is(plan_size(verifier->plan, access->strides[axis]), 0);
+        expect(verifier, instruction->spread || !moves || !has_axis(kernel->formula.reduced_axes, axis),
+               "an access moves along a reduced axis, but is not spread");
+    }
+    if (instruction->opcode == OP_CONTRACTION)
+        expect(verifier, kernel->contraction && access->buffer == kernel->accesses[CONTRACTION_RESULT].buffer,
+               "an instruction reads a contraction that is not there");
+}
+
+static int operand_count_of(const PlanVerifier *verifier, const Instruction *instruction)
+{
+    switch (instruction->opcode) {
+    case OP_POINTWISE:
+        expect(verifier, primitive_is_pointwise(instruction->primitive), "a primitive is not pointwise");
+        return verifier->plan->primitives[instruction->primitive]->operand_count;
+    case OP_REDUCTION:
+        expect(verifier, primitive_is_reduction(instruction->primitive), "a primitive is no reduction");
+        expect(verifier, verifier->kernel->formula.reduced_axes, "a reduction has no axes");
+        return 1;
+    default: verify_memory_instruction(verifier, instruction); return instruction->opcode == OP_STORE;
+    }
+}
+
+static bool types_agree(const Instruction *instruction, const DType *operands)
+{
+    switch (instruction->opcode == OP_POINTWISE ? instruction->primitive : PRIM_NONE) {
+    case PRIM_CAST: return true;
+    case PRIM_BITCAST: return dtype_size(operands[0]) == dtype_size(instruction->dtype);
+    case PRIM_EQUAL:
+    case PRIM_LESS:
+    case PRIM_LESS_EQUAL: return operands[0] == operands[1] && instruction->dtype == BOOL;
+    case PRIM_WHERE:
+        return operands[0] == BOOL && operands[1] == operands[2] && operands[1] == instruction->dtype;
+    default:
+        for (int i = 0; i < instruction->operand_count; i++)
+            if (operands[i] != instruction->dtype)
+                return false;
+        return true;
+    }
+}
+
+static void verify_instruction(const PlanVerifier *verifier, int position)
+{
+    const Instruction *instructions = verifier->kernel->formula.instructions,
+                      *instruction = instructions + position;
+    expect(verifier, instruction->operand_count == operand_count_of(verifier, instruction),
+           "an instruction has the wrong number of operands");
+    DType types[MAX_OPERANDS] = {0};
+    for (int i = 0; i < instruction->operand_count; i++) {
+        int operand = instruction->operands[i];
+        expect(verifier, operand >= 0 && operand < position && instructions[operand].opcode != OP_STORE,
+               "an operand is no earlier value");
+        expect(verifier,
+               instruction->spread || instruction->opcode == OP_REDUCTION || !instructions[operand].spread,
+               "a value is not spread although its operand is");
+        types[i] = instructions[operand].dtype;
+    }
+    expect(verifier, types_agree(instruction, types), "the element types of an instruction disagree");
+}
+
+static bool has_its_parts(const Kernel *kernel)
+{
+    const Formula *formula = &kernel->formula;
+    switch (kernel->kind) {
+    case KERNEL_FORMULA: return formula->count > 0;
+    case KERNEL_CONTRACTION:
+        return kernel->contraction &&
+               kernel->access_count >= 2 + contraction_has_weights(kernel->contraction) &&
+               kernel->parameter_count == kernel->contraction->spatial && !formula->reduced_axes;
+    case KERNEL_SIZES: return kernel->access_count == 1;
+    case KERNEL_PAD: return kernel->access_count == 3 && kernel->parameter_count == kernel->accesses->rank;
+    case KERNEL_GATHER: return kernel->access_count == 3 && kernel->parameter_count == GATHER_AXIS + 1;
+    case KERNEL_GATHER_ND: return kernel->access_count == 3 && kernel->parameter_count == 1;
+    case KERNEL_SORT: return kernel->access_count == 2 && kernel->parameter_count == SORT_DESCENDS + 1;
+    default:
+        return kernel->op &&
+               kernel->access_count == kernel->op->operand_count + (kernel->kind == KERNEL_DENSE);
+    }
+}
+
+static void verify_kernel(const PlanVerifier *verifier)
+{
+    const Kernel *kernel = verifier->kernel;
+    expect(verifier, has_its_parts(kernel), "the accesses or the parameters do not fit the kind of kernel");
+    verify_slots(verifier, kernel->parameters, kernel->parameter_count);
+    for (int i = 0; i < kernel->access_count; i++) {
+        const Access *access = &kernel->accesses[i];
+        verify_access(verifier, access);
+        expect(verifier, !kernel->op || !access->strides, "a dense kernel has a strided access");
+        verifier->filled[access->buffer] |= kernel->contraction && i == CONTRACTION_RESULT;
+    }
+    for (int i = 0; i < kernel->formula.count; i++)
+        verify_instruction(verifier, i);
+    for (int i = 0; i < kernel->access_count; i++)
+        verifier->filled[kernel->accesses[i].buffer] |= kernel->accesses[i].written;
+}
+
+void plan_verify(const Plan *plan)
+{
+    Scratch scratch;
+    Arena *arena = scratch_begin(plan->arena.env, &scratch);
+    PlanVerifier verifier = {.plan = plan, .filled = NEW_ARRAY(arena, bool, plan->buffers.count)};
+    for (const Stage *stage = plan->stages; stage < plan->stages + plan->stage_count; stage++) {
+        expect(&verifier, stage->steps.begin == verifier.step, "a stage does not follow the one before it");
+        for (; verifier.step < stage->steps.end; verifier.step++) {
+            verifier.kernel = &plan->steps.items[verifier.step].kernel;
+            verify_kernel(&verifier);
+            bool ends_stage =
+                verifier.step + 1 == stage->steps.end && stage + 1 < plan->stages + plan->stage_count;
+            expect(&verifier, ends_stage == (verifier.kernel->kind == KERNEL_MEASURE),
+                   "a stage does not end where a size is measured");
+        }
+    }
+    verifier.kernel = NULL;
+    for (int i = 0; i < plan->signature.output_count; i++) {
+        const Access *result = &plan->results[i].access;
+        verify_access(&verifier, result);
+        expect(&verifier, plan_buffer(plan, result)->kind == BUFFER_OUTPUT && !result->strides,
+               "an output is not dense, or has no buffer of its own kind");
+    }
+    scratch_end(&scratch);
+}

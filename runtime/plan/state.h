@@ -1,0 +1,98 @@
+/* What the planner knows during its walk: where each value is, and the kernels so far. A pending thing has
+ * dims and pointers where its form in the plan has slots and indices, and may still turn out to be dead. */
+#ifndef DIMC_RUNTIME_PLAN_STATE_H
+#define DIMC_RUNTIME_PLAN_STATE_H
+
+#include "ir/build/builder.h"
+#include "runtime/kernel/target.h"
+
+typedef struct FusionGroup FusionGroup;
+typedef struct FusedValue FusedValue;
+
+typedef struct PendingBuffer {
+    BufferKind kind;
+    DType dtype;
+    const char *name;
+    Dims shape; /* in any order: it gives the size */
+    int input;
+    ConstantBytes bytes;
+    bool live;      /* an output, or a kernel that is itself live reads it */
+    bool raw_bools; /* they were moved as bytes, so true may be any but 0 */
+    FusionGroup *last_loader;
+    int number; /* among the plan's buffers, from 1 */
+} PendingBuffer;
+
+/* The axes as they are nested in memory, the outermost first. Channels last is {0, 2, 3, 1}. */
+typedef struct Order {
+    uint8_t axes[MAX_RANK];
+} Order;
+
+/* Where the elements of a tensor lie. A transpose, a slice or a broadcast only gives another Layout. */
+typedef struct Layout {
+    PendingBuffer *buffer;
+    Dims shape;
+    const Dim *strides; /* in elements; NULL if dense and row-major */
+    Dim offset;
+    Order order;
+} Layout;
+
+typedef struct PendingAccess {
+    Layout layout;
+    bool written;
+} PendingAccess;
+
+/* A group's kernel gets its content last, when it is known which of the group's values are read. */
+typedef struct PendingKernel {
+    Kernel kernel; /* without accesses, parameters and extents */
+    const Node *node;
+    VEC(PendingAccess) accesses;
+    Dims parameters, extents;
+    Dim defines; /* the symbol that it measures */
+    FusionGroup *group;
+    const char *fallback;
+    bool live;
+} PendingKernel;
+
+/* Where a value is: in memory, in a group, or both. */
+typedef struct Location {
+    const Layout *layout;
+    const FusedValue *fused;
+    const char *missing; /* why a constant is in neither */
+    PendingKernel *sort; /* of an argsort that has a KERNEL_SORT */
+    int readers;
+    bool returned;
+} Location;
+
+typedef struct Planner {
+    Env *env;
+    Arena *arena; /* for the time of planning */
+    Plan *plan;
+    const Graph *graph;
+    const Target *target;
+    Dim zero, one;
+    Location *locations; /* by value */
+    VEC(PendingKernel *) kernels;
+    int64_t evaluation_budget; /* the elements that may still be read and written to fold constants */
+
+    const char *const *fallbacks; /* by node: why it must run on the reference engine, or NULL */
+    /* What is being worked on, for the source ops of a kernel and for the blame after a failure. */
+    const Node *node;
+    const FusionGroup *lowered_group;
+} Planner;
+
+static inline Location *location_of(const Planner *planner, Value value)
+{
+    return &planner->locations[value->id];
+}
+
+/* Makes `node` the one that is being worked on. */
+void begin_node(Planner *planner, const Node *node);
+void set_layout(Planner *planner, Value value, Layout layout);
+/* Appends a kernel for the current node. */
+PendingKernel *add_kernel(Planner *planner, KernelKind kind, const char *name);
+void add_access(Planner *planner, PendingKernel *kernel, const Layout *layout, bool written);
+/* A KERNEL_DENSE that broadcasts the dense `from` to the dense `to`. Unlike a formula, it needs no strides.
+ */
+void add_dense_copy(Planner *planner, const Layout *to, const Layout *from);
+
+#endif
