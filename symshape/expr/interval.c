@@ -100,8 +100,8 @@ static Interval fold_operands(PartSource parts, Dim dim)
 
 enum { FRACTION_TERMS = 16, MAX_REWRITES = 6, SAFE_BITS = 31 };
 
-/* A dim with some divisions rewritten as fractions: scale * dim lies in rest + the sum of coefficients[i] *
- * monomials[i]. */
+/* A dim with some divisions rewritten as fractions. It says that
+ * scale * dim lies in rest + the sum of coefficients[i] * monomials[i]. */
 typedef struct FractionSum {
     Dim monomials[FRACTION_TERMS];
     Wide coefficients[FRACTION_TERMS];

@@ -25,8 +25,8 @@ typedef Pred (*ComparisonMap)(void *user, Pred comparison);
 Pred pred_map(DimPool *pool, Pred pred, ComparisonMap map, void *user);
 Pred pred_import(DimPool *pool, Pred pred);
 
-/* Reads an equation or an inequality as bounds on a normalised sum (see `poly_normalised_sum`): 5 - p - s >=
- * 0 says that p + s is at most 5. For any other predicate, `*bounded` is NULL. */
+/* Reads an equation or an inequality as bounds on a normalised sum (see `poly_normalised_sum`):
+ * 5 - p - s >= 0 says that p + s is at most 5. For any other predicate, `*bounded` is NULL. */
 Interval pred_bound(Pred pred, Dim *bounded);
 
 bool equates_two_symbols(Pred pred); /* whether it is a == b */

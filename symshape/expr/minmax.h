@@ -8,8 +8,8 @@
 
 enum { FEW_CASES = 4 }; /* a choice with more operands is not taken apart */
 
-/* If the term at `index` is a min or a max, moves the rest of the sum into it: n - min(n, 1) is max(n - 1,
- * 0). */
+/* If the term at `index` is a min or a max, moves the rest of the sum into it:
+ * n - min(n, 1) is max(n - 1, 0). */
 Dim minmax_absorbing(Dim sum, int index);
 
 /* Merges a min or a max with those inside its operands: max((max(n, 1) - k) // 2, 0) is

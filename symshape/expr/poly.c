@@ -326,8 +326,7 @@ static bool is_in_every_term(Dim dim, Dim atom)
 }
 
 /* The candidates are each atom x of the leading term, and then its cofactor p in dim = x*p + r. That factors
- * every product of sums that share no atom, such as (h + 1)*(w + 2), and numbers of elements have that form.
- */
+ * every product of sums that share no atom, such as (h + 1)*(w + 2), as numbers of elements are. */
 Dim poly_find_factor(Dim dim)
 {
     if (!dim->term_count || dim->term_count > FACTORED_TERMS || dim->terms[0].monomial->factors.count < 2)

@@ -2,8 +2,7 @@
  *
  * A comparison is divided by its common factor (2*n >= 5 is n >= 3), is multiplied through by a lone divisor
  * (h // 4 >= 2 is h >= 8), and is split where it is about a product (a*b == 0 is a == 0 or b == 0). An AND or
- * an OR is flat and sorted, and its comparisons of the same terms are merged (n >= 2 and n != 2 is n >= 3).
- */
+ * an OR is flat and sorted, and its comparisons of the same terms merge (n >= 2 and n != 2 is n >= 3). */
 #include "symshape/expr/logic.h"
 
 #include <stdlib.h>

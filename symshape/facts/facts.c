@@ -132,8 +132,8 @@ static _Noreturn void fail_refuted(Facts *facts, Pred pred, const char *reason)
     fail_raise(env);
 }
 
-/* Nothing checks a given fact, so it must not be simplified into a claim about the inputs. The constraint k
- * == 3 would turn k <= n into 3 <= n, which would then count before the run has computed k and checked it. */
+/* Nothing checks a given fact, so it must not be simplified into a claim about the inputs. Simplifying it by
+ * the constraint k == 3 would turn k <= n into 3 <= n, which would count before the run has checked k. */
 static bool keeps_data_symbols(const Facts *facts, Pred stated, Pred part)
 {
     return count_data_symbols(&facts->prover, part->symbols) >=

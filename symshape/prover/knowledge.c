@@ -175,8 +175,7 @@ static void learn_condition(Prover *prover, Pred pred)
 
 /* Whether `a` may be expressed through `b`: inputs come before data, and then the order is that of
  * declaration. Two data-dependent symbols are never ordered, since a constraint between them counts only
- * for a question that mentions both.
- */
+ * for a question that mentions both. */
 static bool comes_after(const SymbolState *a, const SymbolState *b)
 {
     if (a->symbol.from_data || b->symbol.from_data)

@@ -11,9 +11,9 @@
  * Suppose that it has learnt a <= b, b + 2 <= c and c <= 9.
  *
  *     c <= 12   Its negation is c >= 13, but the interval of c is [0, 9]. Rewriting proves it.
- *     a < b     Its negation holds at the sample a = 0, b = 0, c = 2. There is no proof.
- *     a < c     Its negation a >= c has no witness among the samples. isl finds that no integer point meets
- * it together with a <= b and b + 2 <= c, which proves it.
+ *     a < b     Its negation has witnesses, such as a = 0, b = 0, c = 2. There is no proof.
+ *     a < c     No sample meets its negation a >= c. Then isl finds that no integer point meets
+ *               a >= c, a <= b and b + 2 <= c together, which proves it.
  *
  * The prover is sound and incomplete: "not refuted" says nothing. It keeps no list of what it was told, nor
  * where that came from, which is the job of symshape/facts/. */

@@ -184,8 +184,7 @@ static Dim flatten(Prover *prover, Dim minmax)
 }
 
 /* A sum in one symbol may equal a single division: x // 4 - x // 8 is (x + 4) // 8. The slope suggests the
- * divisor, and the first values suggest the constant. The candidate is used only if it is then proved equal.
- */
+ * divisor, and the first values suggest the constant. The candidate is used only once it is proved. */
 static Dim as_one_division(Prover *prover, Dim dim)
 {
     enum { LARGEST_DIVISOR = 1024 };

@@ -184,8 +184,8 @@ static Pred split_further(void *user, Pred comparison)
     return without_choices(splitter->prover, comparison, splitter->splits);
 }
 
-/* Splits a comparison into the cases of its choices, where that is no longer: min(s, 512) == s is s <= 512.
- */
+/* Splits a comparison into the cases of its choices, unless that makes it longer. For example,
+ * min(s, 512) == s becomes s <= 512. */
 static Pred without_choices(Prover *prover, Pred comparison, int splits)
 {
     int at = first_choice(comparison->dim);

@@ -2,8 +2,9 @@
  *
  * Each predicate is simplified under the simpler ones, what is left about a single symbol is described afresh
  * from its values, and what follows from the rest is dropped. Each of these replaces the list by an
- * equivalent one, so the set of sizes never changes. For example, n >= 1 and n*16*h == n*32*(h // 2) become n
- * >= 1 and h % 2 == 0. */
+ * equivalent one, so the set of sizes never changes. For example:
+ *
+ *     n >= 1, n*16*h == n*32*(h // 2)    becomes    n >= 1, h % 2 == 0 */
 #ifndef DIMC_SYMSHAPE_ACCEPTS_H
 #define DIMC_SYMSHAPE_ACCEPTS_H
 

@@ -223,7 +223,7 @@ static const char *const easy[][2] = {
     {"a <= b; b + 2 <= c", "a < c"},
     {"", "min(a, b) + max(a, b) == a + b"},
     {"a <= 2*b; 3*b <= c", "3*a <= 2*c"},
-    {"a + b == 2*c + 1", "a != b"},
+    {"a + b + 3 <= 2*c; c <= a", "b + 3 <= a"},
 };
 
 BENCH_TEST(an_easy_question_is_answered_after_hard_ones)

@@ -68,8 +68,7 @@ static Dim split_product(Relaxation *relaxation, Dim product, Dim *other)
     return factor;
 }
 
-/* The distance of a dim from one end of its interval, which is never negative. NULL if that end is unbounded.
- */
+/* The distance of a dim from one end of its interval, which is never negative. NULL if it has no such end. */
 static Dim slack(Relaxation *relaxation, Dim dim, bool from_above)
 {
     Interval interval = interval_in_domains(relaxation, dim);

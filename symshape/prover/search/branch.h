@@ -6,10 +6,13 @@
  * problem, or a lemma that says what a monomial means. That is added, with one branch for each case if it is
  * a disjunction, and isl is asked again.
  *
- * For example, to refute min(a, b) + max(a, b) > a + b, the columns are a, b, m = min(a, b) and M = max(a,
- * b). The first rows are m + M > a + b, m <= a, m <= b, M >= a and M >= b. They have solutions, such as a = b
- * = m = 0 and M = 1, which violates the lemma `M == a or M == b`. With either case as a further row, there is
- * no solution. */
+ * For example, to refute min(a, b) + max(a, b) > a + b, it starts with
+ *
+ *     columns    a, b, m = min(a, b), M = max(a, b)
+ *     rows       m + M > a + b, m <= a, m <= b, M >= a, M >= b
+ *
+ * One solution of these rows is a = b = m = 0 and M = 1. It violates the lemma `M == a or M == b`. With
+ * either case of that lemma as a further row, there is no solution. */
 #ifndef DIMC_SYMSHAPE_BRANCH_H
 #define DIMC_SYMSHAPE_BRANCH_H
 

@@ -5,7 +5,7 @@
  * columns of each call. It is limited in two ways.
  *
  *   - Every search is guaranteed a little work, whatever came before it. So an easy question always gets its
- *     answer. Refuting a < b, b < c, c < a takes 18 entries.
+ *     answer. Proving a < c from a < b and b < c takes 18 entries.
  *   - A search may go beyond that while the reserve lasts, which all questions about one function share. So a
  *     model full of hard questions costs one reserve, plus a small constant for each question. */
 #ifndef DIMC_SYMSHAPE_BUDGET_H

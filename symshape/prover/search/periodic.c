@@ -82,8 +82,8 @@ static Growth sum_growth(GrowthAnalysis *analysis, Dim dim)
     return total;
 }
 
-/* Far enough out, the operands of a min or a max no longer cross, and it grows as the slowest or the fastest.
- */
+/* Far enough out, the operands no longer cross. From there a min grows as its slowest operand does, and a max
+ * as its fastest. */
 static Growth minmax_growth(GrowthAnalysis *analysis, Dim atom)
 {
     Growth best = growth_of(analysis, atom->operands.items[0]);

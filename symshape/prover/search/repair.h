@@ -6,8 +6,7 @@
 
 #include "symshape/prover/search/problem.h"
 
-/* Whether a witness was found. In each disjunction, the case with the number `first_case` is repaired first.
- */
+/* Whether a witness was found. `first_case` picks the case of each disjunction to repair first. */
 bool problem_repair(const Problem *problem, int first_case, Wide *values);
 
 #endif
