@@ -173,6 +173,15 @@ BENCH_TEST(respelled_symbols_are_valid_and_distinct)
     ck_assert_ptr_nonnull(map_get_string(&seen, "batch_size"));
 }
 
+/* Stored files and users' options hold these names, which are the ones that version 0.1.0 gives. */
+BENCH_TEST(respelled_symbols_never_change)
+{
+    ck_assert_str_eq(respell_symbol(bench.arena, "in"), "in_fcbb337");
+    ck_assert_str_eq(respell_symbol(bench.arena, "seq len."), "seq_len_9386575");
+    ck_assert_str_eq(respell_symbol(bench.arena, "sequence length."), "sequence_length_51c6e20");
+    ck_assert_str_eq(respell_symbol(bench.arena, "\xE6\x89\xB9"), "dim_de42403");
+}
+
 void add_tests(TCase *tests)
 {
     use_workbench(tests);
@@ -185,4 +194,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, foreign_weights_are_not_replaced);
     tcase_add_test(tests, an_op_in_place_does_not_capture_later_readers);
     tcase_add_test(tests, respelled_symbols_are_valid_and_distinct);
+    tcase_add_test(tests, respelled_symbols_never_change);
 }
