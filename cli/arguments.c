@@ -1,8 +1,11 @@
 /* The table of options, and reading a command line by it. Names cannot be shortened, so a new option breaks
  * no script. */
-#include "cli/cli.h"
+#include "cli/arguments.h"
+
+#include "cli/process.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 typedef struct OptionSpec {

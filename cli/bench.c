@@ -1,6 +1,10 @@
 /* dimc bench */
+#include "cli/bench.h"
+
+#include "cli/process.h"
 #include "cli/run.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { LEAST_RUNS = 5, MOST_RUNS = 100000 };

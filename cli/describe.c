@@ -1,7 +1,11 @@
 /* The commands that answer a question: shapes, ops, prove and simplify. */
-#include "cli/cli.h"
+#include "cli/describe.h"
+
+#include "cli/model.h"
+#include "cli/process.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>

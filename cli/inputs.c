@@ -1,6 +1,10 @@
-/* The inputs of a run: from files by name, from files in order, and random ones. */
-#include "cli/cli.h"
+#include "cli/inputs.h"
 
+#include "cli/process.h"
+#include "cli/random.h"
+#include "cli/tensor.h"
+
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,6 +1,11 @@
-/* The dimc command: the table of its commands, and choosing one. */
-#include "cli/cli.h"
+/* The dimc command: the table of its commands, and choosing one. It uses the library through dimc.h alone. */
+#include "cli/bench.h"
+#include "cli/describe.h"
+#include "cli/model.h"
+#include "cli/process.h"
+#include "cli/run.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define WITH(name) (1U << OPTION_##name)

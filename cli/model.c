@@ -1,6 +1,8 @@
-/* Loading a model and running the passes as the options say, and the commands that write a model. */
-#include "cli/cli.h"
+#include "cli/model.h"
 
+#include "cli/process.h"
+
+#include <stdio.h>
 #include <string.h>
 
 /* Splits at the last `=`, since a name may hold one and a size or a type cannot. */

@@ -1,9 +1,9 @@
-/* The life of the process: its memory, its signals, its messages and its exit status. */
-#include "cli/cli.h"
+#include "cli/process.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>

@@ -1,7 +1,9 @@
-/* Random inputs. */
-#include "cli/cli.h"
+#include "cli/random.h"
+
+#include "cli/tensor.h"
 
 #include <math.h>
+#include <stdio.h>
 
 /* SplitMix64 */
 static uint64_t random_bits(uint64_t *state)

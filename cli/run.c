@@ -1,8 +1,14 @@
 /* dimc run and dimc plan */
 #include "cli/run.h"
 
+#include "cli/model.h"
+#include "cli/process.h"
+#include "cli/summary.h"
+#include "cli/tensor.h"
+
 #include <errno.h>
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>

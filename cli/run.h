@@ -2,7 +2,7 @@
 #ifndef DIMC_CLI_RUN_H
 #define DIMC_CLI_RUN_H
 
-#include "cli/cli.h"
+#include "cli/inputs.h"
 
 typedef struct Runner {
     Inputs inputs;
@@ -14,5 +14,8 @@ typedef struct Runner {
 
 Runner prepare_runner(dimc_context *context, const Arguments *arguments, bool random_by_default);
 void run_once(const Runner *runner);
+
+int command_run(dimc_context *context, const Arguments *arguments);
+int command_plan(dimc_context *context, const Arguments *arguments);
 
 #endif

@@ -1,8 +1,11 @@
-/* The line that `dimc run` prints for an output. */
-#include "cli/cli.h"
+#include "cli/summary.h"
+
+#include "cli/process.h"
+#include "cli/tensor.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 
 enum { SHOWN_ELEMENTS = 8 };
 
@@ -49,7 +52,6 @@ static void print_statistics(dimc_context *context, const DLTensor *tensor)
         printf("  %" PRId64 " NaN", nans);
 }
 
-/* One line: the type, then a few elements in full, or else their statistics. */
 void print_summary(dimc_context *context, const char *name, const DLTensor *tensor)
 {
     printf("%s: %s[", printable(name), dimc_dtype_name(dtype_of(tensor)));

@@ -1,5 +1,6 @@
-/* Dense tensors of any element type, and reading and writing them a block at a time. */
-#include "cli/cli.h"
+#include "cli/tensor.h"
+
+#include "cli/process.h"
 
 #include <string.h>
 

@@ -1,0 +1,14 @@
+/* The inputs of a run: from files by name, from files in order, and random ones. */
+#ifndef DIMC_CLI_INPUTS_H
+#define DIMC_CLI_INPUTS_H
+
+#include "cli/arguments.h"
+
+typedef struct Inputs {
+    DLTensor *tensors;
+    size_t count;
+} Inputs;
+
+Inputs gather_inputs(dimc_graph *graph, const Arguments *arguments, bool random_by_default);
+
+#endif
