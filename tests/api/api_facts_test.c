@@ -170,6 +170,17 @@ START_TEST(failed_call_leaves_no_symbol)
 }
 END_TEST
 
+/* With b == 5, the prover replaces both constraints by simpler ones. */
+START_TEST(prover_gets_back_what_it_had_replaced)
+{
+    dimc_value x = host_input(graph, "x", "a", "b", "c", NULL);
+    constrain(graph, "a < b and b < c");
+    apply_give_up(x, "b == 5", "a <= 4");
+    ck_assert_int_eq(prove(graph, "a + 2 <= c"), DIMC_PROVED);
+    ck_assert_str_eq(dimc_dim_text(graph, dimc_dim_simplify(graph, dimc_dim_parse(graph, "max(a, c)"))), "c");
+}
+END_TEST
+
 START_TEST(failed_op_updates_no_input)
 {
     dimc_value x = host_input(graph, "x", "2", "C", NULL), mean = host_input(graph, "mean", "K", NULL);
@@ -524,6 +535,7 @@ void add_tests(TCase *tests)
     tcase_add_checked_fixture(tests, begin, end);
     tcase_add_loop_test(tests, failed_call_leaves_no_constraint, 0, LENGTH(failures));
     tcase_add_test(tests, failed_call_leaves_no_symbol);
+    tcase_add_test(tests, prover_gets_back_what_it_had_replaced);
     tcase_add_test(tests, failed_op_updates_no_input);
     tcase_add_test(tests, rule_goes_on_after_a_failure_of_its_own);
     tcase_add_test(tests, failed_allocation_leaves_no_constraint);
