@@ -8,7 +8,7 @@ _Static_assert((int)DIMC_NO_MEMORY == STATUS_NO_MEMORY && (int)DIMC_BOOL == BOOL
                    (int)DIMC_ATTR_FLOATS == ATTR_FLOATS,
                "the public enumerations are the internal ones");
 
-jmp_buf *call_begin(Call *call, dimc_context *context)
+jmp_buf *call_begin(PublicCall *call, dimc_context *context)
 {
     call->context = context;
     call->env = &context->env;
@@ -18,14 +18,14 @@ jmp_buf *call_begin(Call *call, dimc_context *context)
     return target;
 }
 
-void call_failed(Call *call)
+void call_failed(PublicCall *call)
 {
     call->context->status = (dimc_status)call->env->error.status;
     error_render(&call->env->error, call->context->error);
     call->context = NULL;
 }
 
-void call_end(Call *call)
+void call_end(PublicCall *call)
 {
     if (!call->context)
         return;

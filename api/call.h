@@ -1,5 +1,13 @@
 /* What all public functions share: the context behind the handle, and the handler that turns a failure into
- * the sticky error. */
+ * the sticky error. A public function opens with ENTER, checks the host's arguments with the `need`
+ * functions, and then calls the library, in which any error is a jump back to ENTER:
+ *
+ *     dimc_pred dimc_pred_not(dimc_graph *graph, dimc_pred pred)
+ *     {
+ *         ENTER(context_of(graph), NULL);
+ *         return pred_not(need_pred(graph->context, pred));
+ *     }
+ */
 #ifndef DIMC_API_CALL_H
 #define DIMC_API_CALL_H
 
@@ -15,7 +23,7 @@
 #include "ir/graph_facts.h"
 #include "passes/passes.h"
 
-/* After a jump, a public function reads only its Call, which lies in memory. */
+/* After a jump, a public function reads only its PublicCall, which lies in memory. */
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic ignored "-Wclobbered"
 #endif
@@ -45,25 +53,25 @@ static inline dimc_context *context_of(const Graph *graph)
 }
 
 /* A public function at work. */
-typedef struct Call {
+typedef struct PublicCall {
     dimc_context *context; /* NULL once it has failed */
     Env *env;
     Arena *arena; /* freed when the function returns */
     Scratch scratch;
     Handler handler;
     Checkpoint checkpoint; /* open if its facts are not NULL */
-} Call;
+} PublicCall;
 
-jmp_buf *call_begin(Call *call, dimc_context *context);
-void call_failed(Call *call);
-void call_end(Call *call);
+jmp_buf *call_begin(PublicCall *call, dimc_context *context);
+void call_failed(PublicCall *call);
+void call_end(PublicCall *call);
 
 /* Opens a public function, and declares `call`. If the context has an error, or gets one from here on, the
  * function returns `harmless`. */
 #define ENTER(context_or_null, harmless)                                                                     \
     if (dimc_context_status(context_or_null) != DIMC_OK)                                                     \
         return harmless;                                                                                     \
-    __attribute__((cleanup(call_end))) Call call;                                                            \
+    __attribute__((cleanup(call_end))) PublicCall call;                                                      \
     if (setjmp(*call_begin(&call, context_or_null)) != 0) {                                                  \
         call_failed(&call);                                                                                  \
         return harmless;                                                                                     \

@@ -7,7 +7,7 @@ dimc_graph *dimc_graph_new_gradient(const dimc_graph *graph, const dimc_gradient
     ENTER(context_of(graph), NULL);
     dimc_gradient_options given;
     read_options(call.env, &given, sizeof given, options);
-    Names wrt = {given.wrt, need_list(call.env, given.wrt, given.wrt_count, "names")};
+    NameList wrt = {given.wrt, need_list(call.env, given.wrt, given.wrt_count, "names")};
     for (int i = 0; i < wrt.count; i++)
         need(call.env, wrt.items[i], "a name to differentiate by");
     graph_require_supported(graph);

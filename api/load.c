@@ -67,7 +67,7 @@ static _Noreturn void explain_sizes(Arena *arena, Loading *loading)
     fail_raise(env);
 }
 
-static Graph *load(const Call *call, ModelFile file, const dimc_load_options *options)
+static Graph *load(const PublicCall *call, ModelFile file, const dimc_load_options *options)
 {
     dimc_load_options given;
     read_options(call->env, &given, sizeof given, options);

@@ -53,7 +53,7 @@ void dimc_register_pass(dimc_context *context, const char *name, dimc_pass pass,
     PUSH(arena, &context->passes, (Pass){intern(context->ir, name), run_host_pass, host});
 }
 
-static Names split_names(Arena *arena, const char *list, const char *what)
+static NameList split_names(Arena *arena, const char *list, const char *what)
 {
     VEC(const char *) names = {0};
     for (const char *at = list; at && *(at += strspn(at, ", "));) {
@@ -63,7 +63,7 @@ static Names split_names(Arena *arena, const char *list, const char *what)
     }
     if (list && names.count == 0 && what)
         fail_as(arena->env, STATUS_USAGE, "the list of %s is empty", what);
-    return (Names){names.items, names.count};
+    return (NameList){names.items, names.count};
 }
 
 static void show_host(void *user, const Pass *pass, const Graph *graph, double seconds)

@@ -89,17 +89,17 @@ static bool survives(Scalar value, DType from, Scalar converted, DType to)
 bool dimc_tensor_convert(dimc_context *context, const DLTensor *from, const DLTensor *to)
 {
     ENTER(context, false);
-    Tensor source = dlpack_dense(call.arena, from, "from"), target;
-    dlpack_check(call.env, to, "to", &target);
+    Tensor source = dlpack_dense(call.arena, from, "from"), destination;
+    dlpack_check(call.env, to, "to", &destination);
     int64_t count = tensor_count(&source);
-    if (!dlpack_borrow(call.env, to, "to", &target) || tensor_count(&target) != count)
+    if (!dlpack_borrow(call.env, to, "to", &destination) || tensor_count(&destination) != count)
         fail_as(call.env, STATUS_USAGE, "a conversion needs a dense, aligned target with as many elements");
     bool fits = true;
     for (int64_t i = 0; i < count; i++) {
         Scalar value = scalar_load(source.dtype, source.data, i);
-        Scalar converted = scalar_cast(value, source.dtype, target.dtype);
-        fits &= survives(value, source.dtype, converted, target.dtype);
-        scalar_store(target.dtype, target.data, i, converted);
+        Scalar converted = scalar_cast(value, source.dtype, destination.dtype);
+        fits &= survives(value, source.dtype, converted, destination.dtype);
+        scalar_store(destination.dtype, destination.data, i, converted);
     }
     return fits;
 }

@@ -5,7 +5,7 @@ typedef struct InputAxis {
     int input, axis;
     Dim dim;
     VEC(Dim) symbols;
-    int unbound;
+    int unbound; /* how many of them */
 } InputAxis;
 
 typedef struct SymbolUses {
@@ -81,6 +81,8 @@ int graph_bindings(const Graph *graph, Arena *arena, Binding **bindings)
             dim_visit_symbols(axis->dim, note_use, &binder);
         }
     }
+    /* An axis that is a bare symbol binds it first. Each binding may leave other axes with one unbound
+     * symbol. */
     for (int i = 0; i < binder.axes.count; i++)
         if (dim_symbol_name(binder.axes.items[i]->dim))
             try_axis(&binder, binder.axes.items[i]);

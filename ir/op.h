@@ -1,4 +1,6 @@
-/* The op table, which gives the builder, the parser, the printer and the op reference their facts. */
+/* An entry of the op table, which is all that the builder, the parser, the printer and the op reference know
+ * of an op. A primitive has a shape rule, and the engines run it. A composite has a decomposition into other
+ * ops. */
 #ifndef DIMC_IR_OP_H
 #define DIMC_IR_OP_H
 

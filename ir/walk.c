@@ -6,7 +6,7 @@
 
 typedef struct Visit {
     Node *node;
-    bool opened; /* what it needs is on the stack above it, or done */
+    bool opened; /* its operands have been pushed, so it joins the order when it is next on top */
 } Visit;
 
 typedef struct Walk {

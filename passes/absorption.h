@@ -1,8 +1,8 @@
-/* Keeps the name of a weight honest, since gradients are asked for by name.
+/* Renames the weights whose gradients a pass has changed, since gradients are asked for by name.
  *
- * A pass absorbs a weight when it builds on the weight's numbers: it folds a use, drops a product with 1, or
- * merges equal constants. What is left of the weight then stands for too few uses or too many, so it gets
- * another name. */
+ * A pass absorbs a weight when it relies on the weight's numbers: it folds a use, drops a product with 1, or
+ * merges equal constants. In x * w + exp(w), folding exp(w) leaves w with one use of two, and a gradient by w
+ * would miss the other. So what is left is called w.merged, and asking for the gradient by w is an error. */
 #ifndef DIMC_PASSES_ABSORPTION_H
 #define DIMC_PASSES_ABSORPTION_H
 

@@ -87,8 +87,8 @@ static bool same_expression(const void *stored, const void *wanted)
     return true;
 }
 
-/* Each data-dependent symbol needs its own definer, and weights that were not loaded, or that have a
- * gradient, may differ. */
+/* Whether a node must not be merged with an equal one. Each data-dependent symbol needs its own definer. Two
+ * weights that were not loaded may differ, and two that have gradients need one each. */
 static bool is_unique(const Node *node)
 {
     if (node->op->primitive == PRIM_CONST)

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-static bool is_among(const char *name, Names names)
+static bool is_among(const char *name, NameList names)
 {
     for (int i = 0; i < names.count; i++)
         if (strcmp(name, names.items[i]) == 0)

@@ -12,7 +12,8 @@
 
 #include <string.h>
 
-/* The tables are indexed by the ids of the copied values; what the derivatives build is not in them. */
+/* The forward graph in primitives, and what the sweeps know of each of its values, by id. The values that the
+ * derivatives build have no entries. */
 typedef struct Tape {
     Graph *graph;
     Arena *arena;
@@ -90,7 +91,7 @@ static Value find_variable(Arena *arena, const Variables *variables, const char 
     return value;
 }
 
-static Value *chosen_variables(const Graph *graph, Arena *arena, Names wrt)
+static Value *chosen_variables(const Graph *graph, Arena *arena, NameList wrt)
 {
     if (wrt.count == 0)
         fail_as(graph->env, STATUS_USAGE, "name at least one input or weight to differentiate by");
@@ -173,7 +174,7 @@ static void protect_weights(const Tape *tape)
     }
 }
 
-static void step_back(const Tape *tape, const Node *node, Value gradient)
+static void backpropagate(const Tape *tape, const Node *node, Value gradient)
 {
     Env *env = tape->graph->env;
     env->site = node->site;
@@ -181,14 +182,15 @@ static void step_back(const Tape *tape, const Node *node, Value gradient)
         fail_as(env, STATUS_UNSUPPORTED, "the gradient has to pass through %s, which has no derivative",
                 node->op->name);
     bool *wanted = NEW_ARRAY(tape->arena, bool, node->operand_count);
-    Value *terms = NEW_ARRAY(tape->arena, Value, node->operand_count);
+    Value *contributions = NEW_ARRAY(tape->arena, Value, node->operand_count);
     for (int i = 0; i < node->operand_count; i++)
         wanted[i] = tape->varies[node->operands[i]->id] && dtype_is_float(dtype_of(node->operands[i]));
-    derive(node, gradient, wanted, terms);
+    derive(node, gradient, wanted, contributions);
     for (int i = 0; i < node->operand_count; i++) {
         Value *total = &tape->gradients[node->operands[i]->id];
-        if (terms[i])
-            *total = *total ? Reshape(Add(*total, terms[i]), shape_of(terms[i])) : terms[i];
+        if (contributions[i])
+            *total = *total ? Reshape(Add(*total, contributions[i]), shape_of(contributions[i]))
+                            : contributions[i];
     }
 }
 
@@ -198,7 +200,7 @@ static void sweep_back(const Tape *tape)
         const Node *node = tape->order.items[n];
         int id = node->results[0]->id;
         if (node->operand_count > 0 && tape->varies[id] && tape->gradients[id])
-            step_back(tape, node, tape->gradients[id]);
+            backpropagate(tape, node, tape->gradients[id]);
     }
 }
 
@@ -221,7 +223,7 @@ static const char *seed_name(Arena *arena, const Graph *graph, const char *outpu
 }
 
 /* A variable that the output does not reach has no copy, or no gradient, and gets zeros. */
-static void return_gradients(const Tape *tape, Names names, const Value *variables, const Value *copies)
+static void return_gradients(const Tape *tape, NameList names, const Value *variables, const Value *copies)
 {
     Graph *graph = tape->graph;
     Map taken = {0};

@@ -5,7 +5,7 @@
 #include "passes/passes.h"
 
 typedef struct GradientRequest {
-    Names wrt;         /* inputs and named constants */
+    NameList wrt;      /* inputs and named constants */
     const char *of;    /* an output; NULL for the first */
     bool with_outputs; /* also return the outputs, ahead of the gradients, and keep the updates */
 } GradientRequest;

@@ -63,7 +63,7 @@ static const Pass *find_pass(Env *env, const Pipeline *pipeline, const char *nam
     fail_unknown(env, STATUS_USAGE, "pass", &nearest);
 }
 
-static void check_op_names(const Context *context, Names names)
+static void check_op_names(const Context *context, NameList names)
 {
     for (int i = 0; i < names.count; i++) {
         if (context_find_op(context, names.items[i]))
@@ -84,7 +84,8 @@ static double seconds_now(void)
 
 Graph *run_passes(const Graph *graph, const Pipeline *pipeline)
 {
-    Names names = pipeline->passes.count ? pipeline->passes : (Names){default_passes, COUNT(default_passes)};
+    NameList names =
+        pipeline->passes.count ? pipeline->passes : (NameList){default_passes, COUNT(default_passes)};
     for (int i = 0; i < names.count; i++)
         find_pass(graph->env, pipeline, names.items[i]);
     check_op_names(graph->context, pipeline->options.keep);

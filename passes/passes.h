@@ -13,17 +13,18 @@
 
 #include "ir/graph.h"
 
-typedef struct Names {
+typedef struct NameList {
     const char *const *items;
     int count;
-} Names;
+} NameList;
 
-#define NAMES(...) ((Names){(const char *const[]){__VA_ARGS__}, COUNT(((const char *const[]){__VA_ARGS__}))})
+#define NAMES(...)                                                                                           \
+    ((NameList){(const char *const[]){__VA_ARGS__}, COUNT(((const char *const[]){__VA_ARGS__}))})
 
 /* Zeroed, it decomposes every composite. */
 typedef struct PassOptions {
-    Names keep; /* composites that stay whole */
-    Names only; /* if there are any, all other composites stay whole */
+    NameList keep; /* composites that stay whole */
+    NameList only; /* if there are any, all other composites stay whole */
 } PassOptions;
 
 typedef struct Pass {
@@ -36,7 +37,7 @@ const Pass *builtin_passes(void);
 
 /* Zeroed, it is the default pipeline, which leaves primitives only. */
 typedef struct Pipeline {
-    Names passes; /* in the order in which they run; none stands for the default ones */
+    NameList passes; /* in the order in which they run; none stands for the default ones */
     PassOptions options;
     const Pass *host_passes; /* further ones that `passes` may name */
     int host_pass_count;

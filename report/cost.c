@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { HEAVIEST_SHOWN = 5, MOST_PEAK_TERMS = 64, MOST_PEAK_AMOUNTS = 2000, RANKING_SIZE = 256 };
+enum { HEAVIEST_SHOWN = 5, MOST_PEAKS = 64, MOST_PEAK_AMOUNTS = 2000, RANKING_SIZE = 256 };
 
 typedef VEC(Dim) DimList;
 
@@ -17,11 +17,11 @@ typedef struct Estimate {
     Arena *arena;
     const Graph *graph;
     Decomposer decompose;
-    Map terms; /* a set of the symbolic ones */
+    Map terms; /* the symbolic terms of all the formulas, as a set */
     Cost cost;
 } Estimate;
 
-/* Adding up n different terms takes n * n steps, so they are counted. */
+/* Adding up n different terms takes quadratic time, so they are counted. */
 static Dim add_term(Estimate *estimate, Dim sum, Dim term)
 {
     if (!dim_is_constant(term))
@@ -241,11 +241,12 @@ static DimList list_live_bytes(Estimate *estimate, Arena *arena, Nodes order)
     return amounts;
 }
 
-/* By the normal form alone: on products of sizes, the prover takes long to say that it does not know. */
-static bool is_covered(DimList terms, Dim amount)
+/* Whether one of the peaks is at least the amount at every size. Only the normal form is asked, since on
+ * products of sizes the prover takes long to say that it does not know. */
+static bool is_covered(DimList peaks, Dim amount)
 {
-    for (int i = 0; i < terms.count; i++)
-        if (pred_ge(terms.items[i], amount) == pred_bool(dim_pool_of(amount), true))
+    for (int i = 0; i < peaks.count; i++)
+        if (pred_ge(peaks.items[i], amount) == pred_bool(dim_pool_of(amount), true))
             return true;
     return false;
 }
@@ -255,18 +256,18 @@ static bool is_covered(DimList terms, Dim amount)
 static void find_peak(Estimate *estimate, Arena *scratch, DimList amounts)
 {
     const RankedFormula *ranking = rank_formulas(scratch, estimate->graph->facts, amounts);
-    DimList terms = {0};
+    DimList peaks = {0};
     int tried = 0;
-    for (; tried < MIN(amounts.count, MOST_PEAK_AMOUNTS) && terms.count < MOST_PEAK_TERMS; tried++) {
+    for (; tried < MIN(amounts.count, MOST_PEAK_AMOUNTS) && peaks.count < MOST_PEAKS; tried++) {
         Dim amount = amounts.items[ranking[tried].index];
-        if (!is_covered(terms, amount))
-            PUSH(estimate->arena, &terms, amount);
+        if (!is_covered(peaks, amount))
+            PUSH(estimate->arena, &peaks, amount);
     }
     Cost *cost = &estimate->cost;
     cost->is_lower_bound = tried < amounts.count;
-    if (!terms.count)
-        PUSH(estimate->arena, &terms, dim_const(estimate->graph, 0));
-    cost->peaks = (Dims){terms.items, terms.count};
+    if (!peaks.count)
+        PUSH(estimate->arena, &peaks, dim_const(estimate->graph, 0));
+    cost->peaks = (Dims){peaks.items, peaks.count};
 }
 
 static void estimate_all(void *argument)

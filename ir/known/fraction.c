@@ -125,8 +125,8 @@ static Fraction nearest_integer(Graph *graph, Fraction a)
     if (dim_is(a.bottom, 1))
         return a;
     Dim twice = dim_mul_int(a.top, 2), period = dim_mul_int(a.bottom, 4);
-    Dim odd_steps = dim_floordiv(dim_add_int(dim_add(twice, dim_mul_int(a.bottom, 3)), -1), period);
-    return reduced(graph, dim_add(dim_floordiv(dim_add(twice, a.bottom), period), odd_steps),
+    Dim up_to_even = dim_floordiv(dim_add_int(dim_add(twice, dim_mul_int(a.bottom, 3)), -1), period);
+    return reduced(graph, dim_add(dim_floordiv(dim_add(twice, a.bottom), period), up_to_even),
                    dim_const(graph, 1));
 }
 

@@ -6,7 +6,10 @@
 #include "ir/node.h"
 #include "ir/slice.h"
 
-enum { MOST_SCANNED = 1 << 16, MOST_COMPARED = 8 };
+enum {
+    MOST_SCANNED = 1 << 16, /* elements of a constant */
+    MOST_COMPARED = 8,      /* symbolic elements, each of which adds an operand to a min and a max */
+};
 
 const IndexRange *index_range_copy(Arena *arena, const IndexRange *range, int rank)
 {
@@ -18,7 +21,7 @@ const IndexRange *index_range_copy(Arena *arena, const IndexRange *range, int ra
     return copy;
 }
 
-static IndexRange *between(Graph *graph, Dim low, Dim high)
+static IndexRange *range_between(Graph *graph, Dim low, Dim high)
 {
     IndexRange *range = NEW(builder_arena(graph), IndexRange);
     *range = (IndexRange){.low = low, .high = high};
@@ -41,9 +44,9 @@ static int sign_of(Graph *graph, Dim dim)
     return facts_prove(graph->facts, pred_at_least(dim_neg(dim), 0)) ? -1 : 0;
 }
 
-static const IndexRange *affine(Value x, Dim first, const Dim *strides)
+static const IndexRange *affine_range(Value x, Dim first, const Dim *strides)
 {
-    IndexRange *range = between(x->graph, first, first);
+    IndexRange *range = range_between(x->graph, first, first);
     range->first = first;
     range->strides = strides;
     for (int i = 0; i < rank_of(x); i++) {
@@ -58,19 +61,20 @@ static const IndexRange *affine(Value x, Dim first, const Dim *strides)
     return range;
 }
 
-/* Every `step`th element of a constant, from `start`. With step 1 it is also tested for being affine. */
-static const IndexRange *scan(Value x, const Tensor *shape, int64_t start, int64_t step)
+/* The range of every `stride`th element of a constant, from `start` on. If that is all of them, it also finds
+ * out whether they are an affine function of their position. */
+static const IndexRange *scan_constant(Value x, const Tensor *shape, int64_t start, int64_t stride)
 {
     int64_t count = tensor_count(shape), offsets[MAX_RANK], deltas[MAX_RANK] = {0};
     int64_t first = scalar_load(shape->dtype, x->known.bytes, start).i, low = first, high = first;
-    bool regular = step == 1;
+    bool regular = stride == 1;
     tensor_strides(shape, offsets);
     for (int i = 0; regular && i < shape->rank; i++)
         if (shape->shape[i] > 1)
             regular = !__builtin_sub_overflow(scalar_load(shape->dtype, x->known.bytes, offsets[i]).i, first,
                                               &deltas[i]) &&
                       deltas[i] > INT32_MIN && deltas[i] < INT32_MAX;
-    for (int64_t at = start; at < count; at += step) {
+    for (int64_t at = start; at < count; at += stride) {
         int64_t element = scalar_load(shape->dtype, x->known.bytes, at).i, distance = 0, actual;
         low = MIN(low, element);
         high = MAX(high, element);
@@ -78,30 +82,31 @@ static const IndexRange *scan(Value x, const Tensor *shape, int64_t start, int64
             distance += at / offsets[i] % shape->shape[i] * deltas[i];
         regular = regular && !__builtin_sub_overflow(element, first, &actual) && actual == distance;
     }
-    IndexRange *range = between(x->graph, dim_const(x->graph, low), dim_const(x->graph, high));
+    IndexRange *range = range_between(x->graph, dim_const(x->graph, low), dim_const(x->graph, high));
     range->first = dim_const(x->graph, first);
     range->strides = regular ? dims_from_ints(x->graph, (Ints){deltas, shape->rank}).items : NULL;
     return range;
 }
 
-static const IndexRange *range_of_elements(Value x, int64_t start, int64_t step)
+static const IndexRange *range_of_elements(Value x, int64_t start, int64_t stride)
 {
     Tensor shape;
     Dims elements;
     if (dtype_of(x) != I64 && dtype_of(x) != I32)
         return NULL;
     if (x->known.filled)
-        return affine(x, dim_const(x->graph, scalar_load(dtype_of(x), x->known.bytes, 0).i), zero_strides(x));
+        return affine_range(x, dim_const(x->graph, scalar_load(dtype_of(x), x->known.bytes, 0).i),
+                            zero_strides(x));
     if (!type_is_static(x->type, &shape) || tensor_count(&shape) == 0 || tensor_count(&shape) > MOST_SCANNED)
         return NULL;
     if (x->known.bytes)
-        return scan(x, &shape, start, step);
-    if (!known_dims(x, &elements) || elements.count > MOST_COMPARED * step)
+        return scan_constant(x, &shape, start, stride);
+    if (!known_dims(x, &elements) || elements.count > MOST_COMPARED * stride)
         return NULL;
     if (elements.count == 1)
-        return affine(x, elements.items[0], zero_strides(x));
-    IndexRange *range = between(x->graph, elements.items[start], elements.items[start]);
-    for (int64_t i = start + step; i < elements.count; i += step)
+        return affine_range(x, elements.items[0], zero_strides(x));
+    IndexRange *range = range_between(x->graph, elements.items[start], elements.items[start]);
+    for (int64_t i = start + stride; i < elements.count; i += stride)
         *range = (IndexRange){.low = dim_min(range->low, elements.items[i]),
                               .high = dim_max(range->high, elements.items[i])};
     return range;
@@ -147,7 +152,7 @@ static Dim *broadcast_strides(Value x, const IndexRange *range, Value to)
 /* The same elements in another arrangement. */
 static const IndexRange *rearranged(Value to, const IndexRange *range, const Dim *strides)
 {
-    IndexRange *result = between(to->graph, range->low, range->high);
+    IndexRange *result = range_between(to->graph, range->low, range->high);
     result->first = range->first;
     result->strides = strides;
     return result;
@@ -183,7 +188,7 @@ static Dim *permuted_strides(const Node *node, const IndexRange *range)
     return strides;
 }
 
-static const IndexRange *sliced(const Node *node, const IndexRange *range)
+static const IndexRange *range_of_slice(const Node *node, const IndexRange *range)
 {
     Value y = node->results[0];
     if (!range->strides)
@@ -195,7 +200,7 @@ static const IndexRange *sliced(const Node *node, const IndexRange *range)
         first = dim_add(first, dim_mul(windows[i].start, range->strides[i]));
         strides[i] = dim_mul_int(range->strides[i], windows[i].step);
     }
-    return affine(y, first, strides);
+    return affine_range(y, first, strides);
 }
 
 static const IndexRange *scaled(Value x, const IndexRange *range, Dim factor)
@@ -203,8 +208,8 @@ static const IndexRange *scaled(Value x, const IndexRange *range, Dim factor)
     int sign = sign_of(x->graph, factor);
     if (sign == 0)
         return NULL;
-    IndexRange *result = between(x->graph, dim_mul(sign > 0 ? range->low : range->high, factor),
-                                 dim_mul(sign > 0 ? range->high : range->low, factor));
+    IndexRange *result = range_between(x->graph, dim_mul(sign > 0 ? range->low : range->high, factor),
+                                       dim_mul(sign > 0 ? range->high : range->low, factor));
     if (range->strides) {
         Dim *strides = zero_strides(x);
         for (int i = 0; i < rank_of(x); i++)
@@ -231,43 +236,44 @@ static Slope slope(Value x, const IndexRange *range, int from_end)
     return sign > 0 ? RISING : sign < 0 ? FALLING : UNEVEN;
 }
 
-static const IndexRange *summed(const Node *node, const IndexRange *a, const IndexRange *b)
+static const IndexRange *range_of_sum(const Node *node, const IndexRange *a, const IndexRange *b)
 {
     Value left = node->operands[0], right = node->operands[1], y = node->results[0];
     Dim *strides = broadcast_strides(left, a, y), *other = broadcast_strides(right, b, y);
     if (strides && other) {
         for (int i = 0; i < rank_of(y); i++)
             strides[i] = dim_add(strides[i], other[i]);
-        return affine(y, dim_add(a->first, b->first), strides);
+        return affine_range(y, dim_add(a->first, b->first), strides);
     }
-    /* The extremes meet if, on each axis, one side is level or both run the same way. */
+    /* The sum of the two maxima occurs only if they lie at one position. They do if, on each axis, one
+     * operand is level or both slope the same way. The same holds for the minima. */
     for (int i = 1; i <= rank_of(y); i++) {
         Slope first = slope(left, a, i), second = slope(right, b, i);
         if (first != LEVEL && second != LEVEL && (first != second || first == UNEVEN))
             return NULL;
     }
-    return between(y->graph, dim_add(a->low, b->low), dim_add(a->high, b->high));
+    return range_between(y->graph, dim_add(a->low, b->low), dim_add(a->high, b->high));
 }
 
-/* x combined with one number by an op that keeps the order. */
-static const IndexRange *mapped(const Node *node, Value x, const IndexRange *range, Dim number)
+/* x combined with one number by a monotonic op, which takes the ends of a range to the ends of the next. */
+static const IndexRange *range_of_monotonic(const Node *node, Value x, const IndexRange *range, Dim number)
 {
     Graph *graph = node->graph;
     Value y = node->results[0];
     int64_t divisor;
     switch (node->op->primitive) {
     case PRIM_MUL: return scaled(y, rearranged(y, range, broadcast_strides(x, range, y)), number);
-    case PRIM_MAXIMUM: return between(graph, dim_max(range->low, number), dim_max(range->high, number));
-    case PRIM_MINIMUM: return between(graph, dim_min(range->low, number), dim_min(range->high, number));
+    case PRIM_MAXIMUM: return range_between(graph, dim_max(range->low, number), dim_max(range->high, number));
+    case PRIM_MINIMUM: return range_between(graph, dim_min(range->low, number), dim_min(range->high, number));
     default:
         if (x != node->operands[0] || !dim_as_int(number, &divisor) || divisor < 1 ||
             sign_of(graph, range->low) <= 0)
             return NULL;
-        return between(graph, dim_floordiv(range->low, number), dim_floordiv(range->high, number));
+        return range_between(graph, dim_floordiv(range->low, number), dim_floordiv(range->high, number));
     }
 }
 
-static const IndexRange *combined(const Node *node, const IndexRange *a)
+static const IndexRange *range_of_binary(const Node *node, const IndexRange *a)
 {
     Value right = node->operands[1];
     const IndexRange *b = index_range_of(right);
@@ -276,13 +282,13 @@ static const IndexRange *combined(const Node *node, const IndexRange *a)
     if (!b)
         return NULL;
     if (node->op->primitive == PRIM_ADD || node->op->primitive == PRIM_SUB)
-        return summed(node, a, b);
+        return range_of_sum(node, a, b);
     if (b->low == b->high)
-        return mapped(node, node->operands[0], a, b->low);
-    return a->low == a->high ? mapped(node, right, b, a->low) : NULL;
+        return range_of_monotonic(node, node->operands[0], a, b->low);
+    return a->low == a->high ? range_of_monotonic(node, right, b, a->low) : NULL;
 }
 
-static const IndexRange *selected(const Node *node)
+static const IndexRange *range_of_where(const Node *node)
 {
     Scalar condition;
     if (!known_uniform(node->operands[0], &condition))
@@ -292,14 +298,14 @@ static const IndexRange *selected(const Node *node)
     return range ? rearranged(y, range, broadcast_strides(x, range, y)) : NULL;
 }
 
-/* The running total of one repeated number counts positions. */
-static const IndexRange *counted(const Node *node, const IndexRange *range)
+/* The running total of one repeated number k is k, 2*k, 3*k and so on. */
+static const IndexRange *range_of_cumsum(const Node *node, const IndexRange *range)
 {
     if (range->low != range->high)
         return NULL;
     Dim *strides = zero_strides(node->results[0]);
     strides[attr_int(node, "axis")] = range->low;
-    return affine(node->results[0], range->low, strides);
+    return affine_range(node->results[0], range->low, strides);
 }
 
 static const IndexRange *range_of_result(const Node *primitive)
@@ -308,9 +314,9 @@ static const IndexRange *range_of_result(const Node *primitive)
     Value y = primitive->results[0];
     Primitive kind = primitive->op->primitive;
     if (kind == PRIM_IOTA)
-        return affine(y, dim_const(graph, 0), dims_from_ints(graph, INTS(1)).items);
+        return affine_range(y, dim_const(graph, 0), dims_from_ints(graph, INTS(1)).items);
     if (kind == PRIM_WHERE)
-        return selected(primitive);
+        return range_of_where(primitive);
     Value x = primitive->operands[0];
     const IndexRange *range = index_range_of(x);
     if (!range)
@@ -321,14 +327,14 @@ static const IndexRange *range_of_result(const Node *primitive)
     case PRIM_RESHAPE: return rearranged(y, range, reshaped_strides(x, range, y));
     case PRIM_EXPAND: return rearranged(y, range, broadcast_strides(x, range, y));
     case PRIM_TRANSPOSE: return rearranged(y, range, permuted_strides(primitive, range));
-    case PRIM_SLICE: return sliced(primitive, range);
-    case PRIM_CUMSUM: return counted(primitive, range);
+    case PRIM_SLICE: return range_of_slice(primitive, range);
+    case PRIM_CUMSUM: return range_of_cumsum(primitive, range);
     case PRIM_ADD:
     case PRIM_SUB:
     case PRIM_MUL:
     case PRIM_DIV:
     case PRIM_MAXIMUM:
-    case PRIM_MINIMUM: return combined(primitive, range);
+    case PRIM_MINIMUM: return range_of_binary(primitive, range);
     default: return NULL;
     }
 }

@@ -15,9 +15,9 @@
 #define AXIS_ATTRS SPECS(REQUIRED("axis", ATTR_INT))
 #define SHAPE_ATTRS SPECS(REQUIRED("shape", ATTR_DIMS))
 #define REDUCTION_ATTRS SPECS(OPTIONAL("axes", ATTR_INTS), DEFAULT(A_BOOL("keepdim", false)))
-#define STEP_ATTRS OPTIONAL("strides", ATTR_INTS), OPTIONAL("dilations", ATTR_INTS)
+#define STRIDE_ATTRS OPTIONAL("strides", ATTR_INTS), OPTIONAL("dilations", ATTR_INTS)
 #define PADDING_ATTRS OPTIONAL("low", ATTR_DIMS), OPTIONAL("high", ATTR_DIMS)
-#define WINDOW_ATTRS SPECS(REQUIRED("window", ATTR_INTS), STEP_ATTRS, PADDING_ATTRS)
+#define WINDOW_ATTRS SPECS(REQUIRED("window", ATTR_INTS), STRIDE_ATTRS, PADDING_ATTRS)
 
 const OpDef PRIMITIVE_OPS[] = {
     {.name = "input",
@@ -208,7 +208,7 @@ const OpDef PRIMITIVE_OPS[] = {
      .primitive = PRIM_CONV,
      .operands = "x, w",
      .infer = infer_conv,
-     .attrs = SPECS(DEFAULT(A_INT("groups", 1)), STEP_ATTRS, OPTIONAL("input_dilations", ATTR_INTS),
+     .attrs = SPECS(DEFAULT(A_INT("groups", 1)), STRIDE_ATTRS, OPTIONAL("input_dilations", ATTR_INTS),
                     PADDING_ATTRS),
      .summary = "Correlates x[N, C, ...] with w[M, C / groups, ...]. x is dilated, then padded with zeros. "
                 "Each list has one item a spatial axis."},

@@ -26,43 +26,43 @@ void infer_iota(Node *node)
     node_add_result(node, type_with(I64, DIMS(size)));
 }
 
-static Dims target_shape(const Node *node)
+static Dims requested_shape(const Node *node)
 {
     Dims shape = attr_dims(node, "shape");
     check_rank(node->graph->env, shape.count);
     return shape;
 }
 
-/* The two sides of a reshape without the symbolic dims that stand on both, which keeps the constraint small.
- */
-typedef struct Sides {
+/* The numbers of elements before and after a reshape, without the symbolic dims that stand in both shapes.
+ * That keeps the constraint small: [N, C] to [N, 4, K] has N in common, and requires N == 0 or C == 4*K. */
+typedef struct ElementCounts {
     Dim shared[MAX_RANK];
     int shared_count;
-    Dim source, target;
-} Sides;
+    Dim before, after;
+} ElementCounts;
 
-static Sides cancel_shared(Graph *graph, Dims source, Dims target, int skipped)
+static ElementCounts cancel_shared(Graph *graph, Dims before, Dims after, int skipped)
 {
-    Sides sides = {.source = dim_const(graph, 1), .target = dim_const(graph, 1)};
+    ElementCounts counts = {.before = dim_const(graph, 1), .after = dim_const(graph, 1)};
     bool used[MAX_RANK] = {false};
-    for (int i = 0; i < target.count; i++) {
+    for (int i = 0; i < after.count; i++) {
         if (i == skipped)
             continue;
-        int j = dim_is_constant(target.items[i]) ? source.count : 0;
-        while (j < source.count && (used[j] || source.items[j] != target.items[i]))
+        int j = dim_is_constant(after.items[i]) ? before.count : 0;
+        while (j < before.count && (used[j] || before.items[j] != after.items[i]))
             j++;
-        if (j < source.count) {
+        if (j < before.count) {
             used[j] = true;
-            sides.shared[sides.shared_count++] = target.items[i];
+            counts.shared[counts.shared_count++] = after.items[i];
         } else {
-            require_size(graph, target.items[i]);
-            sides.target = dim_mul(sides.target, target.items[i]);
+            require_size(graph, after.items[i]);
+            counts.after = dim_mul(counts.after, after.items[i]);
         }
     }
-    for (int j = 0; j < source.count; j++)
+    for (int j = 0; j < before.count; j++)
         if (!used[j])
-            sides.source = dim_mul(sides.source, source.items[j]);
-    return sides;
+            counts.before = dim_mul(counts.before, before.items[j]);
+    return counts;
 }
 
 static int position_of_unknown(Graph *graph, Dims shape)
@@ -81,18 +81,18 @@ static int position_of_unknown(Graph *graph, Dims shape)
     return unknown;
 }
 
-static Dim solve_unknown(Graph *graph, Dims shape, int unknown, const Sides *sides)
+static Dim solve_unknown(Graph *graph, Dims shape, int unknown, const ElementCounts *counts)
 {
     for (int i = 0; i < shape.count; i++)
         if (i != unknown)
             require(graph, pred_at_least(shape.items[i], 1),
                     "reshape can solve -1 only if no other size is 0");
-    Dim solved = facts_simplify(graph->facts, dim_floordiv(sides->source, sides->target));
-    if (dim_mul(solved, sides->target) == sides->source)
+    Dim solved = facts_simplify(graph->facts, dim_floordiv(counts->before, counts->after));
+    if (dim_mul(solved, counts->after) == counts->before)
         return solved;
-    require_sides(graph, pred_is(dim_mod(sides->source, sides->target), 0),
-                  "the other sizes of a reshape must divide the number of elements", sides->source,
-                  sides->target);
+    require_sides(graph, pred_is(dim_mod(counts->before, counts->after), 0),
+                  "the other sizes of a reshape must divide the number of elements", counts->before,
+                  counts->after);
     return facts_simplify(graph->facts, solved);
 }
 
@@ -100,15 +100,15 @@ void infer_reshape(Node *node)
 {
     Graph *graph = node->graph;
     Value x = node->operands[0];
-    Dims shape = target_shape(node);
+    Dims shape = requested_shape(node);
     int unknown = position_of_unknown(graph, shape);
-    Sides sides = cancel_shared(graph, shape_of(x), shape, unknown);
+    ElementCounts counts = cancel_shared(graph, shape_of(x), shape, unknown);
     if (unknown >= 0) {
-        shape = dims_replace(graph, shape, unknown, solve_unknown(graph, shape, unknown, &sides));
+        shape = dims_replace(graph, shape, unknown, solve_unknown(graph, shape, unknown, &counts));
         node_set_attr(node, (Attr)A_DIMS("shape", shape));
-    } else if (sides.source != sides.target) {
-        Pred empty = any_zero(graph, (Dims){sides.shared, sides.shared_count});
-        require_sides(graph, pred_or(empty, pred_eq(sides.source, sides.target)),
+    } else if (counts.before != counts.after) {
+        Pred empty = any_zero(graph, (Dims){counts.shared, counts.shared_count});
+        require_sides(graph, pred_or(empty, pred_eq(counts.before, counts.after)),
                       "reshape must keep the number of elements", element_count(x),
                       dim_product(graph->pool, shape));
     }
@@ -129,7 +129,7 @@ void infer_transpose(Node *node)
 void infer_expand(Node *node)
 {
     Value x = node->operands[0];
-    Dims shape = target_shape(node);
+    Dims shape = requested_shape(node);
     require_rank(x, 0, shape.count, "the operand of expand");
     int added = shape.count - rank_of(x);
     for (int i = 0; i < shape.count; i++) {
