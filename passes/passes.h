@@ -1,9 +1,10 @@
-/* The passes, and the manager that runs them in a row. The default ones turn `batch_norm(x, ...)` with
- * constant statistics into a few primitives:
+/* The passes, and the manager that runs them in a row. The default ones are these, shown on a `batch_norm` of
+ * x with a constant mean and variance:
  *
- *     decompose   builds each composite by its rule: reshapes, a subtraction, a square root and so on
- *     simplify    merges chains of views, and drops ops that change nothing
- *     fold        computes what depends on constants alone, such as sqrt(var + epsilon)
+ *     decompose   builds each composite by its rule, here as
+ *                 (x - reshape(mean)) * pow(reshape(variance) + epsilon, -0.5)
+ *     simplify    merges chains of views, and drops ops that change nothing; here there are none
+ *     fold        computes what depends on constants alone, which leaves (x - a) * b
  *     cse         builds equal ops on equal operands once
  *
  * No pass changes its graph. Each is a rewrite (ir/build/rewrite.h) that returns a new one, as from

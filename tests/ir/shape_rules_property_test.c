@@ -23,26 +23,26 @@ typedef struct Model {
 } Model;
 
 /* The op that is being added: its text, and whether it is defined at each size. */
-typedef struct Step {
+typedef struct NextOp {
     Model *model;
     int x, y, axis;
     const char *text;
     bool runs[POINTS];
-} Step;
+} NextOp;
 
-static int roll(Step *step, int low, int high)
+static int roll(NextOp *next, int low, int high)
 {
-    return low + dice_below(&step->model->dice, high - low + 1);
+    return low + dice_below(&next->model->dice, high - low + 1);
 }
 
-static int64_t *result_at(Step *step, int point)
+static int64_t *result_at(NextOp *next, int point)
 {
-    return step->model->shapes[step->model->count][point];
+    return next->model->shapes[next->model->count][point];
 }
 
-static const int64_t *other_at(const Step *step, int point)
+static const int64_t *other_at(const NextOp *next, int point)
 {
-    return step->model->shapes[step->y][point];
+    return next->model->shapes[next->y][point];
 }
 
 typedef struct Size {
@@ -55,7 +55,7 @@ static int64_t size_at(const Size *size, int point)
     return ((size->a * (point % SIDE)) + (size->b * (point / SIDE)) + size->constant) / size->divisor;
 }
 
-static const Size *random_size(Step *step, bool may_be_negative)
+static const Size *random_size(NextOp *next, bool may_be_negative)
 {
     enum { NEGATIVE = 5 };
     static const Size sizes[] = {{"0", 0, 0, 0, 1},      {"1", 0, 0, 1, 1},     {"2", 0, 0, 2, 1},
@@ -63,7 +63,7 @@ static const Size *random_size(Step *step, bool may_be_negative)
                                  {"B // 2", 0, 1, 0, 2}, {"A + 1", 1, 0, 1, 1}, {"-1", 0, 0, -1, 1},
                                  {"-3", 0, 0, -3, 1},    {"-A", -1, 0, 0, 1},   {"A - B", 1, -1, 0, 1},
                                  {"B - 2", 0, 1, -2, 1}};
-    return &sizes[roll(step, 0, COUNT(sizes) - 1 - (may_be_negative ? 0 : NEGATIVE))];
+    return &sizes[roll(next, 0, COUNT(sizes) - 1 - (may_be_negative ? 0 : NEGATIVE))];
 }
 
 static int64_t slice_bound(int64_t bound, int64_t size, int stride)
@@ -72,16 +72,16 @@ static int64_t slice_bound(int64_t bound, int64_t size, int stride)
     return stride > 0 ? MIN(MAX(position, 0), size) : MIN(MAX(position, -1), size - 1);
 }
 
-static void add_slice(Step *step)
+static void add_slice(NextOp *next)
 {
-    const Size *start = random_size(step, true);
-    const Size *end = roll(step, 0, 3) ? random_size(step, true) : NULL;
-    int stride = roll(step, 0, 3) ? roll(step, 1, 3) : -roll(step, 1, 2);
-    step->text =
+    const Size *start = random_size(next, true);
+    const Size *end = roll(next, 0, 3) ? random_size(next, true) : NULL;
+    int stride = roll(next, 0, 3) ? roll(next, 1, 3) : -roll(next, 1, 2);
+    next->text =
         arena_format(bench.arena, "slice(%%v%d) {axes = [%d], starts = [%s], ends = [%s], steps = [%d]}",
-                     step->x, step->axis, start->text, end ? end->text : "9223372036854775807", stride);
+                     next->x, next->axis, start->text, end ? end->text : "9223372036854775807", stride);
     for (int point = 0; point < POINTS; point++) {
-        int64_t *size = &result_at(step, point)[step->axis];
+        int64_t *size = &result_at(next, point)[next->axis];
         int64_t at = slice_bound(size_at(start, point), *size, stride);
         int64_t stop = slice_bound(end ? size_at(end, point) : INT64_MAX, *size, stride);
         for (*size = 0; stride > 0 ? at < stop : at > stop; at += stride)
@@ -89,95 +89,95 @@ static void add_slice(Step *step)
     }
 }
 
-static void add_reshape(Step *step)
+static void add_reshape(NextOp *next)
 {
     const Size *sizes[RANK];
-    int unknown = roll(step, 0, 4) ? step->axis : -1;
+    int unknown = roll(next, 0, 4) ? next->axis : -1;
     for (int i = 0; i < RANK; i++)
-        sizes[i] = random_size(step, false);
-    step->text = arena_format(bench.arena, "reshape(%%v%d) {shape = [%s, %s, %s]}", step->x,
+        sizes[i] = random_size(next, false);
+    next->text = arena_format(bench.arena, "reshape(%%v%d) {shape = [%s, %s, %s]}", next->x,
                               unknown == 0 ? "-1" : sizes[0]->text, unknown == 1 ? "-1" : sizes[1]->text,
                               unknown == 2 ? "-1" : sizes[2]->text);
     for (int point = 0; point < POINTS; point++) {
-        int64_t *shape = result_at(step, point);
+        int64_t *shape = result_at(next, point);
         int64_t total = shape[0] * shape[1] * shape[2];
         for (int i = 0; i < RANK; i++)
             shape[i] = i == unknown ? 1 : size_at(sizes[i], point);
         int64_t rest = shape[0] * shape[1] * shape[2];
-        step->runs[point] &= unknown < 0 ? rest == total : rest > 0 && total % rest == 0;
+        next->runs[point] &= unknown < 0 ? rest == total : rest > 0 && total % rest == 0;
         if (unknown >= 0 && rest > 0)
             shape[unknown] = total / rest;
     }
 }
 
-static void add_concat(Step *step)
+static void add_concat(NextOp *next)
 {
-    step->text = arena_format(bench.arena, "concat(%%v%d, %%v%d) {axis = %d}", step->x, step->y, step->axis);
+    next->text = arena_format(bench.arena, "concat(%%v%d, %%v%d) {axis = %d}", next->x, next->y, next->axis);
     for (int point = 0; point < POINTS; point++) {
         for (int i = 0; i < RANK; i++)
-            step->runs[point] &= i == step->axis || result_at(step, point)[i] == other_at(step, point)[i];
-        result_at(step, point)[step->axis] += other_at(step, point)[step->axis];
+            next->runs[point] &= i == next->axis || result_at(next, point)[i] == other_at(next, point)[i];
+        result_at(next, point)[next->axis] += other_at(next, point)[next->axis];
     }
 }
 
-static void broadcast_axis(Step *step, int point, int axis)
+static void broadcast_axis(NextOp *next, int point, int axis)
 {
-    int64_t *size = &result_at(step, point)[axis];
-    int64_t other = other_at(step, point)[axis];
-    step->runs[point] &= *size == other || *size == 1 || other == 1;
+    int64_t *size = &result_at(next, point)[axis];
+    int64_t other = other_at(next, point)[axis];
+    next->runs[point] &= *size == other || *size == 1 || other == 1;
     *size = *size == 1 ? other : *size;
 }
 
-static void add_sum_of_two(Step *step)
+static void add_sum_of_two(NextOp *next)
 {
-    step->text = arena_format(bench.arena, "add(%%v%d, %%v%d)", step->x, step->y);
+    next->text = arena_format(bench.arena, "add(%%v%d, %%v%d)", next->x, next->y);
     for (int point = 0; point < POINTS; point++)
         for (int i = 0; i < RANK; i++)
-            broadcast_axis(step, point, i);
+            broadcast_axis(next, point, i);
 }
 
-static void add_matmul(Step *step)
+static void add_matmul(NextOp *next)
 {
-    step->text = arena_format(bench.arena, "matmul(%%v%d, %%v%d)", step->x, step->y);
+    next->text = arena_format(bench.arena, "matmul(%%v%d, %%v%d)", next->x, next->y);
     for (int point = 0; point < POINTS; point++) {
-        broadcast_axis(step, point, 0);
-        step->runs[point] &= result_at(step, point)[2] == other_at(step, point)[1];
-        result_at(step, point)[2] = other_at(step, point)[2];
+        broadcast_axis(next, point, 0);
+        next->runs[point] &= result_at(next, point)[2] == other_at(next, point)[1];
+        result_at(next, point)[2] = other_at(next, point)[2];
     }
 }
 
-static void add_transpose(Step *step)
+static void add_transpose(NextOp *next)
 {
-    step->text = arena_format(bench.arena, "transpose(%%v%d) {perm = [1, 2, 0]}", step->x);
+    next->text = arena_format(bench.arena, "transpose(%%v%d) {perm = [1, 2, 0]}", next->x);
     for (int point = 0; point < POINTS; point++)
         for (int i = 0; i < RANK; i++)
-            result_at(step, point)[i] = step->model->shapes[step->x][point][(i + 1) % RANK];
+            result_at(next, point)[i] = next->model->shapes[next->x][point][(i + 1) % RANK];
 }
 
-static void add_reduction(Step *step)
+static void add_reduction(NextOp *next)
 {
-    step->text = arena_format(bench.arena, "mean(%%v%d) {axes = [%d], keepdim = true}", step->x, step->axis);
+    next->text = arena_format(bench.arena, "mean(%%v%d) {axes = [%d], keepdim = true}", next->x, next->axis);
     for (int point = 0; point < POINTS; point++)
-        result_at(step, point)[step->axis] = 1;
+        result_at(next, point)[next->axis] = 1;
 }
 
-static void add_pooling(Step *step)
+static void add_pooling(NextOp *next)
 {
-    int window = roll(step, 1, 3);
-    int stride = roll(step, 1, 3);
-    int padding = roll(step, 0, window / 2);
-    bool ceil_mode = roll(step, 0, 1);
-    step->text = arena_format(
+    int window = roll(next, 1, 3);
+    int stride = roll(next, 1, 3);
+    int padding = roll(next, 0, window / 2);
+    bool ceil_mode = roll(next, 0, 1);
+    next->text = arena_format(
         bench.arena,
-        "avg_pool(%%v%d) {window = [%d], strides = [%d], low = [%d], high = [%d], ceil_mode = %s}", step->x,
+        "avg_pool(%%v%d) {window = [%d], strides = [%d], low = [%d], high = [%d], ceil_mode = %s}", next->x,
         window, stride, padding, padding, ceil_mode ? "true" : "false");
     for (int point = 0; point < POINTS; point++) {
-        int64_t *size = &result_at(step, point)[2];
+        int64_t *size = &result_at(next, point)[2];
         int64_t count = 0;
         int64_t last_start = *size + padding - window + (ceil_mode ? stride - 1 : 0);
         for (int64_t start = -padding; start <= last_start; start += stride)
             count += !ceil_mode || start < *size || start + stride <= last_start;
-        step->runs[point] &= count > 0;
+        next->runs[point] &= count > 0;
         *size = count;
     }
 }
@@ -185,27 +185,27 @@ static void add_pooling(Step *step)
 /* An op is kept if the graph still runs at some size. */
 static void try_step(Model *model)
 {
-    static void (*const kinds[])(Step *) = {add_slice,     add_slice,      add_reshape,
-                                            add_concat,    add_sum_of_two, add_matmul,
-                                            add_transpose, add_reduction,  add_pooling};
-    Step step = {.model = model};
-    step.x = roll(&step, MAX(model->count - 3, 0), model->count - 1);
-    step.y = roll(&step, 0, model->count - 1);
-    step.axis = roll(&step, 0, RANK - 1);
-    memcpy(step.runs, model->runs, sizeof step.runs);
-    memcpy(model->shapes[model->count], model->shapes[step.x], sizeof model->shapes[0]);
-    kinds[roll(&step, 0, COUNT(kinds) - 1)](&step);
+    static void (*const kinds[])(NextOp *) = {add_slice,     add_slice,      add_reshape,
+                                              add_concat,    add_sum_of_two, add_matmul,
+                                              add_transpose, add_reduction,  add_pooling};
+    NextOp next = {.model = model};
+    next.x = roll(&next, MAX(model->count - 3, 0), model->count - 1);
+    next.y = roll(&next, 0, model->count - 1);
+    next.axis = roll(&next, 0, RANK - 1);
+    memcpy(next.runs, model->runs, sizeof next.runs);
+    memcpy(model->shapes[model->count], model->shapes[next.x], sizeof model->shapes[0]);
+    kinds[roll(&next, 0, COUNT(kinds) - 1)](&next);
     int running = 0;
     for (int point = 0; point < POINTS; point++) {
-        const int64_t *shape = result_at(&step, point);
+        const int64_t *shape = result_at(&next, point);
         if ((shape[0] + 1) * (shape[1] + 1) * (shape[2] + 1) > LARGEST_COUNT)
             return;
-        running += step.runs[point];
+        running += next.runs[point];
     }
     if (running < 3)
         return;
-    text_format(&model->body, "  %%v%d = %s\n", model->count++, step.text);
-    memcpy(model->runs, step.runs, sizeof step.runs);
+    text_format(&model->body, "  %%v%d = %s\n", model->count++, next.text);
+    memcpy(model->runs, next.runs, sizeof next.runs);
 }
 
 static const char *write_model(Model *model)

@@ -100,7 +100,7 @@ static Counts run(const Graph *graph)
 
 static Dim at_sizes(void *options, Dim symbol)
 {
-    return load_fixed_size(options, symbol);
+    return fixed_size_of(load_fixed_sizes(options), symbol);
 }
 
 static int64_t evaluate(Dim formula, LoadOptions *options)
