@@ -37,7 +37,7 @@ bool fold_evaluate(const Node *node, const Tensor *operands, Tensor *result);
 
 /* For operands whose bytes are in their `known`. They have the types of the node's own. */
 int64_t fold_stored_elements(Values operands);
-Tensor fold_dense_tensor(Arena *arena, Value operand); /* in place, unless the operand is filled */
+Tensor fold_dense_tensor(Arena *arena, Value value); /* in place, unless the value is filled */
 bool fold_evaluate_known(const Node *node, Values operands, Tensor *result);
 
 #endif
