@@ -130,9 +130,14 @@ BENCH_TEST(large_constants_go_beside_the_text)
     expect_constant(bench_load(bench_path("out.ir"), NULL), &tensor);
 
     unlink(bench_path("out.safetensors"));
-    EXPECT_FAILURE(bench_load(bench_path("out.ir"), NULL), "out.safetensors");
+    EXPECT_FAILURE(bench_load(bench_path("out.ir"), NULL), "'out.safetensors', which is missing");
     Graph *shapes = bench_load(bench_path("out.ir"), &(LoadOptions){.shapes_only = true});
     ck_assert_str_eq(type_string(bench.arena, shapes->outputs.items[0].value->type), "f32[10, 10]");
+
+    bench_write("out.safetensors", "damaged", 7);
+    EXPECT_FAILURE(bench_load(bench_path("out.ir"), NULL), "is not a .safetensors file");
+    shapes = bench_load(bench_path("out.ir"), &(LoadOptions){.shapes_only = true});
+    EXPECT_FAILURE(bench_print(shapes), "is not a .safetensors file");
 }
 
 BENCH_TEST(foreign_weights_are_not_replaced)

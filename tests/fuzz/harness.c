@@ -12,7 +12,7 @@ enum { MOST_TENSORS = 8, MOST_RANK = 64, LONGEST_REREAD = 1 << 16, ERROR_SIZE = 
 
 void fuzz_fault(const char *what, const char *detail)
 {
-    fprintf(stderr, "fault: %s\n%s", what, detail);
+    fprintf(stderr, "fault: %s\n%s\n", what, detail);
     abort();
 }
 
