@@ -11,8 +11,8 @@
  * broadcasting: `derive` sums each result down to the shape of its operand, here g * a over axis 0.
  *
  * derivative.c holds the table of rules, and docs/gradients.md lists the choices at ties and zeros. */
-#ifndef DIMC_DECOMP_DERIVATIVE_H
-#define DIMC_DECOMP_DERIVATIVE_H
+#ifndef DIMC_DECOMP_DERIVATIVE_DERIVATIVE_H
+#define DIMC_DECOMP_DERIVATIVE_DERIVATIVE_H
 
 #include "ir/graph.h"
 

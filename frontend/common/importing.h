@@ -1,7 +1,7 @@
 /* What the walks over ONNX models and Paddle programs share. An op or a type that dimc lacks is noted and the
  * walk goes on, so that one message can list all that is lacking. */
-#ifndef DIMC_FRONTEND_IMPORT_IMPORTING_H
-#define DIMC_FRONTEND_IMPORT_IMPORTING_H
+#ifndef DIMC_FRONTEND_COMMON_IMPORTING_H
+#define DIMC_FRONTEND_COMMON_IMPORTING_H
 
 #include "frontend/common/load.h"
 

@@ -1,6 +1,6 @@
 /* Reading the integer tensors in which a model passes sizes, axes and bounds. */
-#ifndef DIMC_FRONTEND_IMPORT_LISTS_H
-#define DIMC_FRONTEND_IMPORT_LISTS_H
+#ifndef DIMC_FRONTEND_COMMON_LISTS_H
+#define DIMC_FRONTEND_COMMON_LISTS_H
 
 #include "ir/build/shorthands.h"
 

@@ -1,6 +1,6 @@
 /* What the readers of all model formats share: the caller's options, and how they apply to inputs. */
-#ifndef DIMC_FRONTEND_LOAD_H
-#define DIMC_FRONTEND_LOAD_H
+#ifndef DIMC_FRONTEND_COMMON_LOAD_H
+#define DIMC_FRONTEND_COMMON_LOAD_H
 
 #include "frontend/syntax/expression.h"
 #include "ir/build/builder.h"

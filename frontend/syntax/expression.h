@@ -1,6 +1,6 @@
 /* Gives expression trees their meaning: as dims, predicates, floats or types. */
-#ifndef DIMC_FRONTEND_TEXT_EXPRESSION_H
-#define DIMC_FRONTEND_TEXT_EXPRESSION_H
+#ifndef DIMC_FRONTEND_SYNTAX_EXPRESSION_H
+#define DIMC_FRONTEND_SYNTAX_EXPRESSION_H
 
 #include "frontend/syntax/syntax.h"
 #include "ir/graph.h"

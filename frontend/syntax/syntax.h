@@ -3,8 +3,8 @@
  *
  * This folder knows no op. Besides the text reader, the options and the ONNX importer use it, for the dims
  * and predicates that they hold as text (snippet.h). */
-#ifndef DIMC_FRONTEND_TEXT_SYNTAX_H
-#define DIMC_FRONTEND_TEXT_SYNTAX_H
+#ifndef DIMC_FRONTEND_SYNTAX_SYNTAX_H
+#define DIMC_FRONTEND_SYNTAX_SYNTAX_H
 
 #include "base/text.h"
 

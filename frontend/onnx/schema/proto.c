@@ -68,7 +68,7 @@ static uint64_t read_varint(WireCursor *cursor)
     fail_damaged(cursor, "a number is too long");
 }
 
-/* Steps over a field's value. Gives its content if it has a length, else nothing. */
+/* Skips a field's value. Gives its content if it has a length, else nothing. */
 static WireCursor read_value(WireCursor *cursor, uint64_t wire_type)
 {
     switch (wire_type) {

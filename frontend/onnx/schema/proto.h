@@ -1,6 +1,6 @@
 /* The messages of an ONNX file, the values of its enumerations, and decoding. */
-#ifndef DIMC_FRONTEND_ONNX_PROTO_H
-#define DIMC_FRONTEND_ONNX_PROTO_H
+#ifndef DIMC_FRONTEND_ONNX_SCHEMA_PROTO_H
+#define DIMC_FRONTEND_ONNX_SCHEMA_PROTO_H
 
 #include "base/arena.h"
 #include "base/tensor.h"
