@@ -64,8 +64,8 @@ static const char *const ill_conditioned[] = {
     "%d = sub(%e, %one) %a = abs(%d) %y = sqrt(%a)",
     "%d = sub(%e, %one) %k = const() {value = 1e7} : f32[] %y = mul(%d, %k)",
     "%k = less(%e, %one) %y = nonzero(%k)",
-    "%l = less(%e, %one) %k = cast(%l) {to = i64} %far = const() {value = 99} : i64[]\n"
-    "%index = mul(%k, %far) %y = gather(%w, %index) {axis = 0}",
+    ("%l = less(%e, %one) %k = cast(%l) {to = i64} %far = const() {value = 99} : i64[]\n"
+     "%index = mul(%k, %far) %y = gather(%w, %index) {axis = 0}"),
 };
 
 START_TEST(rounding_is_no_fault)

@@ -215,7 +215,7 @@ Comparison compare_engines(dimc_graph *graph, const dimc_graph *subject)
     static const Variation variations[] = {{1, 0, false}, {3, 0, true}, {0, 0, false}, {2, 1, false}};
     size_t count = has_symbolic_input(graph) ? sizeof variations / sizeof *variations : 2;
     Inputs example, inputs;
-    Engines engines = {NULL};
+    Engines engines = {.bounds = NULL};
     if (has_vast_window(graph) || !fit_example(graph, &example))
         return engines.result;
     engines.fused = new_execution(subject, DIMC_ENGINE_FUSED);
