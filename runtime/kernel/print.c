@@ -1,221 +1,251 @@
 #include "runtime/kernel/print.h"
 
-#include "base/float_text.h"
+#include "runtime/kernel/notation.h"
 
 #include <string.h>
 
-typedef struct KernelPrinter {
-    Text *text;
-    const Plan *plan;
-    const Kernel *kernel;
-} KernelPrinter;
-
-/* Text from a model is quoted unless it is plain, so that it cannot pass for a part of the plan. */
-static void print_plain_or_quoted(Text *text, const char *string, const char *marks)
+static void print_instruction(const Notation *notation, const Kernel *kernel, int position)
 {
-    bool plain = *string;
-    for (const char *at = string; *at; at++) {
-        bool is_letter = (*at | 0x20) >= 'a' && (*at | 0x20) <= 'z';
-        plain &= is_letter || (*at >= '0' && *at <= '9') || strchr(marks, *at);
-    }
-    (plain ? text_add : text_add_quoted)(text, string);
-}
-
-static void print_buffer(const KernelPrinter *printer, const Access *access)
-{
-    const Buffer *buffer = plan_buffer(printer->plan, access);
-    if (buffer->name) {
-        text_add(printer->text, "%");
-        print_plain_or_quoted(printer->text, buffer->name, "_.");
-    } else {
-        text_format(printer->text, "%c%d", buffer->kind == BUFFER_CONSTANT ? 'c' : 't', access->buffer);
-    }
-}
-
-static void print_slots(const KernelPrinter *printer, const Slot *slots, int count)
-{
-    text_add(printer->text, "[");
-    for (int i = 0; i < count; i++) {
-        text_add(printer->text, i ? ", " : "");
-        dim_print(printer->text, plan_size(printer->plan, slots[i]));
-    }
-    text_add(printer->text, "]");
-}
-
-static void print_counter(const KernelPrinter *printer, int axis)
-{
-    text_format(printer->text, "%c%d", has_axis(printer->kernel->formula.reduced_axes, axis) ? 'r' : 'i',
-                axis);
-}
-
-/* As in x[64*H*W*i0 + (W + 2)*i1 + r2]. */
-static void print_element(const KernelPrinter *printer, const Access *access)
-{
-    Text *text = printer->text;
-    const char *plus = "";
-    print_buffer(printer, access);
-    text_add(text, "[");
-    for (int axis = 0; axis < access->rank; axis++) {
-        Dim stride = plan_size(printer->plan, access->strides[axis]);
-        if (dim_is(stride, 0))
-            continue;
-        text_add(text, plus);
-        if (!dim_is(stride, 1)) {
-            const char *factor = dim_string(text->arena, stride);
-            text_format(text, strchr(factor, ' ') ? "(%s)*" : "%s*", factor);
-        }
-        print_counter(printer, axis);
-        plus = " + ";
-    }
-    Dim offset = plan_size(printer->plan, access->offset);
-    if (!*plus || !dim_is(offset, 0)) {
-        text_add(text, plus);
-        dim_print(text, offset);
-    }
-    text_add(text, "]");
-}
-
-static void print_scalar(Text *text, DType dtype, Scalar value)
-{
-    char number[FLOAT_TEXT_SIZE];
-    if (dtype_is_float(dtype))
-        text_add(text, format_float(number, value.f, dtype != F64));
-    else if (dtype == BOOL)
-        text_add(text, value.u ? "true" : "false");
-    else if (dtype_is_signed(dtype))
-        text_format(text, "%lld", (long long)value.i);
-    else
-        text_format(text, "%llu", (unsigned long long)value.u);
-}
-
-static void print_instruction(const KernelPrinter *printer, int position)
-{
-    Text *text = printer->text;
-    const Kernel *kernel = printer->kernel;
-    const Instruction *instruction = &kernel->formula.instructions[position];
+    Text *text = notation->text;
+    const Formula *formula = &kernel->formula;
+    const Instruction *instruction = &formula->instructions[position];
     Scalar value;
-    if (instruction->opcode == OP_STORE) {
-        text_add(text, "  store ");
-        print_element(printer, &kernel->accesses[instruction->access]);
-        text_add(text, " =");
+    text_add(text, kernel->contraction ? "    " : "  ");
+    if (instruction->opcode != OP_STORE)
+        text_format(text, "v%d: %s = ", position, dtype_name(instruction->dtype));
+    if (plan_loads_scalar(notation->plan, kernel, instruction, &value)) {
+        notate_scalar(notation, instruction->dtype, value);
+    } else if (instruction->opcode == OP_POINTWISE || instruction->opcode == OP_REDUCTION) {
+        text_add(text, notation->plan->primitives[instruction->primitive]->name);
     } else {
-        text_format(text, "  v%d: %s = ", position, dtype_name(instruction->dtype));
-    }
-    if (plan_loads_scalar(printer->plan, kernel, instruction, &value)) {
-        print_scalar(text, instruction->dtype, value);
-    } else if (instruction->opcode == OP_LOAD || instruction->opcode == OP_CONTRACTION) {
-        text_add(text, "load ");
-        print_element(printer, &kernel->accesses[instruction->access]);
-    } else if (instruction->opcode != OP_STORE) {
-        text_add(text, printer->plan->primitives[instruction->primitive]->name);
+        static const char *const verbs[] = {
+            [OP_LOAD] = "load ", [OP_STORE] = "store ", [OP_CONTRACTION] = "result "};
+        text_add(text, verbs[instruction->opcode]);
+        notate_element(notation, formula, &kernel->accesses[instruction->access]);
+        text_add(text, instruction->opcode == OP_STORE ? " =" : "");
     }
     for (int i = 0; i < instruction->operand_count; i++)
         text_format(text, "%s v%d", i ? "," : "", instruction->operands[i]);
     text_add(text, "\n");
 }
 
-static void print_space(const KernelPrinter *printer)
+static void print_space(const Notation *notation, const Formula *formula)
 {
-    const Formula *formula = &printer->kernel->formula;
-    text_add(printer->text, formula->rank ? "for " : "once");
+    Text *text = notation->text;
+    text_add(text, formula->rank ? "for " : "once");
     for (int axis = 0; axis < formula->rank; axis++) {
-        text_add(printer->text, axis ? ", " : "");
-        text_add(printer->text, has_axis(formula->reduced_axes, axis) ? "reduce " : "");
-        print_counter(printer, axis);
-        text_add(printer->text, " < ");
-        dim_print(printer->text, plan_size(printer->plan, formula->extents[axis]));
+        text_add(text, axis ? ", " : "");
+        text_add(text, has_axis(formula->reduced_axes, axis) ? "reduce " : "");
+        notate_counter(notation, formula, axis);
+        text_add(text, " < ");
+        notate_slot(notation, formula->extents[axis]);
     }
 }
 
-/* As in "  read %x: f32[N, 3] strides [1, N] from 2". */
-static void print_tensor(const KernelPrinter *printer, const Access *access)
+static void print_slot(const Notation *notation, const char *label, Slot slot)
 {
-    Text *text = printer->text;
-    text_add(text, access->written ? "  write " : "  read ");
-    print_buffer(printer, access);
-    text_format(text, ": %s", dtype_name(access->dtype));
-    print_slots(printer, access->shape, access->rank);
-    if (access->strides) {
-        text_add(text, " strides ");
-        print_slots(printer, access->strides, access->rank);
-    }
-    if (!dim_is(plan_size(printer->plan, access->offset), 0)) {
-        text_add(text, " from ");
-        dim_print(text, plan_size(printer->plan, access->offset));
-    }
-    text_add(text, "\n");
+    text_format(notation->text, " %s ", label);
+    notate_slot(notation, slot);
 }
 
-static void print_ints(Text *text, const char *name, const int64_t *items, int count)
+static void print_slots(const Notation *notation, const char *label, const Slot *slots, int count)
 {
-    text_format(text, " %s [", name);
+    text_format(notation->text, " %s ", label);
+    notate_slots(notation, slots, count);
+}
+
+/* As in "%x: f32[N, 3] strides [1, N] from 2", or "c1: f32[8, 8] = 0.5" if one number fills a constant. */
+static void print_tensor(const Notation *notation, const Access *access)
+{
+    const Buffer *buffer = plan_buffer(notation->plan, access);
+    notate_buffer(notation, access);
+    text_format(notation->text, ": %s", dtype_name(access->dtype));
+    notate_slots(notation, access->shape, access->rank);
+    if (buffer->kind == BUFFER_CONSTANT && buffer->bytes.size == dtype_size(buffer->dtype)) {
+        text_add(notation->text, " = ");
+        notate_scalar(notation, buffer->dtype, scalar_load(buffer->dtype, buffer->bytes.data, 0));
+        return;
+    }
+    if (access->strides)
+        print_slots(notation, "strides", access->strides, access->rank);
+    if (!dim_is(plan_size(notation->plan, access->offset), 0))
+        print_slot(notation, "from", access->offset);
+}
+
+static void print_ints(Text *text, const char *label, const int64_t *items, int count)
+{
+    text_format(text, " %s [", label);
     for (int i = 0; i < count; i++)
         text_format(text, "%s%lld", i ? ", " : "", (long long)items[i]);
     text_add(text, "]");
 }
 
-static void print_settings(const KernelPrinter *printer)
+static void print_unless_ones(Text *text, const char *label, const int64_t *items, int count)
 {
-    const Kernel *kernel = printer->kernel;
+    bool all_ones = true;
+    for (int i = 0; i < count; i++)
+        all_ones &= items[i] == 1;
+    if (!all_ones)
+        print_ints(text, label, items, count);
+}
+
+static void print_spatial_settings(const Notation *notation, const Kernel *kernel)
+{
+    Text *text = notation->text;
     const Contraction *contraction = kernel->contraction;
-    if (kernel->kind == KERNEL_MEASURE) {
-        text_add(printer->text, " ");
-        dim_print(printer->text, plan_size(printer->plan, kernel->parameters[kernel->parameter_count - 1]));
-    } else if (kernel->kind == KERNEL_GATHER) {
-        text_add(printer->text, " axis ");
-        dim_print(printer->text, plan_size(printer->plan, kernel->parameters[GATHER_AXIS]));
-    } else if (kernel->kind == KERNEL_SORT) {
-        text_add(printer->text, " first ");
-        dim_print(printer->text, plan_size(printer->plan, kernel->parameters[SORT_WANTED]));
-    } else if (kernel->kind == KERNEL_SIZES || kernel->kind == KERNEL_PAD) {
-        text_add(printer->text, kernel->kind == KERNEL_PAD ? " low " : " ");
-        print_slots(printer, kernel->parameters, kernel->parameter_count);
-    } else if (contraction && contraction->spatial) {
-        if (!contraction_has_weights(contraction))
-            print_ints(printer->text, "window", contraction->window, contraction->spatial);
-        print_ints(printer->text, "strides", contraction->strides, contraction->spatial);
-        text_add(printer->text, " low ");
-        print_slots(printer, kernel->parameters, kernel->parameter_count);
+    if (!contraction_has_weights(contraction))
+        print_ints(text, "window", contraction->window, contraction->spatial);
+    else if (contraction->groups != 1)
+        text_format(text, " groups %lld", (long long)contraction->groups);
+    print_unless_ones(text, "strides", contraction->strides, contraction->spatial);
+    print_unless_ones(text, "dilations", contraction->dilations, contraction->spatial);
+    if (contraction_has_weights(contraction))
+        print_unless_ones(text, "input_dilations", contraction->input_dilations, contraction->spatial);
+    print_slots(notation, "low", kernel->parameters, kernel->parameter_count);
+}
+
+/* The parameters of a KERNEL_DENSE are lists of equal length (reference.h). The labels end with NULL. */
+static void print_lists(const Notation *notation, const Kernel *kernel, const char *const *labels)
+{
+    int count = 1;
+    while (labels[count])
+        count++;
+    int length = kernel->parameter_count / count;
+    for (int i = 0, first = 0; i < count; i++, first += length)
+        print_slots(notation, labels[i], kernel->parameters + first, length);
+}
+
+static void print_dense_settings(const Notation *notation, const Kernel *kernel)
+{
+    Text *text = notation->text;
+    const DecodedOp *op = kernel->op;
+    switch (op->primitive) {
+    case PRIM_ARGSORT:
+    case PRIM_ARGMAX:
+    case PRIM_CUMSUM:
+    case PRIM_CUMPROD:
+    case PRIM_CONCAT:
+    case PRIM_GATHER: text_format(text, " axis %d%s", op->axis, op->descending ? " descending" : ""); break;
+    case PRIM_GATHER_ND: text_format(text, " batch_dims %d", op->axis); break;
+    case PRIM_SCATTER_ND:
+        if (op->combine != PRIM_NONE)
+            text_format(text, " by %s", notation->plan->primitives[op->combine]->name);
+        break;
+    case PRIM_TRANSPOSE: print_ints(text, "perm", op->axes.items, op->axes.count); break;
+    case PRIM_SLICE: print_lists(notation, kernel, (const char *[]){"starts", "steps", NULL}); break;
+    case PRIM_PAD: print_lists(notation, kernel, (const char *[]){"low", "interior", NULL}); break;
+    case PRIM_CONV:
+        text_format(text, " groups %lld", (long long)op->groups);
+        print_lists(notation, kernel,
+                    (const char *[]){"strides", "dilations", "low", "input_dilations", NULL});
+        break;
+    case PRIM_WINDOW_MAX:
+    case PRIM_WINDOW_SUM:
+        print_lists(notation, kernel, (const char *[]){"strides", "dilations", "low", "window", NULL});
+        break;
+    default:
+        if (primitive_is_reduction(op->primitive))
+            print_ints(text, "axes", op->axes.items, op->axes.count);
     }
 }
 
-static void print_step(Text *text, const Plan *plan, int index)
+static void print_settings(const Notation *notation, const Kernel *kernel)
 {
-    const Step *step = &plan->steps.items[index];
-    const Kernel *kernel = &step->kernel;
-    KernelPrinter printer = {text, plan, kernel};
-    text_format(text, "kernel %d  ", index);
-    if (kernel->kind == KERNEL_FORMULA) {
-        print_space(&printer);
-    } else {
-        text_add(text, kernel->name);
-        print_settings(&printer);
+    const Slot *parameters = kernel->parameters;
+    switch (kernel->kind) {
+    case KERNEL_FORMULA: print_space(notation, &kernel->formula); break;
+    case KERNEL_CONTRACTION:
+        if (kernel->contraction->spatial)
+            print_spatial_settings(notation, kernel);
+        break;
+    case KERNEL_SIZES: break;
+    case KERNEL_PAD: print_slots(notation, "low", parameters, kernel->parameter_count); break;
+    case KERNEL_GATHER: print_slot(notation, "axis", parameters[GATHER_AXIS]); break;
+    case KERNEL_GATHER_ND: print_slot(notation, "batch_dims", parameters[0]); break;
+    case KERNEL_SORT:
+        if (!dim_is(plan_size(notation->plan, parameters[SORT_DESCENDS]), 0))
+            text_add(notation->text, " descending");
+        print_slot(notation, "first", parameters[SORT_WANTED]);
+        print_slot(notation, "of", parameters[SORT_LENGTH]);
+        break;
+    case KERNEL_DENSE: print_dense_settings(notation, kernel); break;
+    case KERNEL_MEASURE:
+        text_add(notation->text, " ");
+        notate_slot(notation, parameters[kernel->parameter_count - 1]);
+        break;
     }
+}
+
+/* The accesses that no instruction shows. */
+static void print_operands(const Notation *notation, const Kernel *kernel)
+{
+    int count = kernel->kind == KERNEL_FORMULA ? 0
+                : kernel->contraction          ? 2 + contraction_has_weights(kernel->contraction)
+                                               : kernel->access_count;
+    for (const Access *access = kernel->accesses; access < kernel->accesses + count; access++) {
+        text_add(notation->text, access->written ? "  write " : "  read ");
+        print_tensor(notation, access);
+        if (kernel->kind == KERNEL_SIZES)
+            print_slots(notation, "=", kernel->parameters, kernel->parameter_count);
+        text_add(notation->text, "\n");
+    }
+}
+
+static void print_step(const Notation *notation, int index)
+{
+    Text *text = notation->text;
+    const Step *step = &notation->plan->steps.items[index];
+    const Kernel *kernel = &step->kernel;
+    text_format(text, "kernel %d  %s", index, kernel->kind == KERNEL_FORMULA ? "" : kernel->name);
+    print_settings(notation, kernel);
     if (*kernel->sources) {
         text_add(text, "    # ");
-        print_plain_or_quoted(text, kernel->sources, "_., ");
+        notate_string(notation, kernel->sources, "_., ");
     }
     text_add(text, "\n");
     if (step->fallback)
         text_format(text, "  on the reference engine: %s\n", step->fallback);
-    int tensors = kernel->kind == KERNEL_FORMULA ? 0
-                  : kernel->contraction          ? 2 + contraction_has_weights(kernel->contraction)
-                                                 : kernel->access_count;
-    for (int i = 0; i < tensors; i++)
-        print_tensor(&printer, &kernel->accesses[i]);
+    print_operands(notation, kernel);
     if (kernel->contraction && kernel->formula.count) {
         text_add(text, "  epilogue ");
-        print_space(&printer);
+        print_space(notation, &kernel->formula);
         text_add(text, "\n");
     }
     for (int i = 0; i < kernel->formula.count; i++)
-        print_instruction(&printer, i);
+        print_instruction(notation, kernel, i);
+    text_add(text, "\n");
+}
+
+/* In the words of an .ir file: `return %y: f32[N]`, `return %y: f32[N] as "z"`, `update %x = %x': f32[N]`. */
+static void print_result(const Notation *notation, int index)
+{
+    Text *text = notation->text;
+    const Signature *signature = &notation->plan->signature;
+    const Access *access = &notation->plan->results[index].access;
+    const char *name = signature->outputs[index].name;
+    bool is_update = index >= signature->output_count - signature->update_count;
+    text_add(text, is_update ? "update " : "return ");
+    if (is_update) {
+        notate_name(notation, name);
+        text_add(text, " = ");
+    }
+    print_tensor(notation, access);
+    if (!is_update && strcmp(plan_buffer(notation->plan, access)->name, name) != 0) {
+        text_add(text, " as ");
+        text_add_quoted(text, name);
+    }
+    text_add(text, "\n");
 }
 
 void plan_print(Text *text, const Plan *plan)
 {
-    for (int i = 0; i < plan->steps.count; i++) {
-        text_add(text, i ? "\n" : "");
-        print_step(text, plan, i);
+    Notation notation = notation_new(text, plan);
+    for (int stage = 0; stage < plan->stage_count; stage++) {
+        if (plan->stage_count > 1)
+            text_format(text, "stage %d\n\n", stage);
+        for (int i = plan->stages[stage].steps.begin; i < plan->stages[stage].steps.end; i++)
+            print_step(&notation, i);
     }
+    for (int i = 0; i < plan->signature.output_count; i++)
+        print_result(&notation, i);
 }

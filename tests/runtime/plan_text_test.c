@@ -1,0 +1,74 @@
+/* What a host can learn of a plan through dimc.h. The golden tests pin the text itself. */
+#include "support/host.h"
+
+static const char model[] = "func @main(%x: f32[N, 2]) { %w = const() {value = [3, 4]} : f32[2] "
+                            "%h = const() {value = 0.5} : f32[] %m = mul(%x, %w) %a = add(%m, %h) "
+                            "%y = nonzero(%a) : i64[2, K] return %y }";
+
+/* The graph is gone before the plan is printed. */
+static dimc_program *compile(dimc_context *context, dimc_engine engine)
+{
+    dimc_graph *graph = host_load(context, model);
+    dimc_program *program = dimc_program_new(
+        graph, &(dimc_program_options){.size = sizeof(dimc_program_options), .engine = engine});
+    dimc_graph_free(graph);
+    ck_ok(context);
+    return program;
+}
+
+static size_t count_marks(const char *text)
+{
+    size_t count = 0;
+    for (; (text = strstr(text, "on the reference engine: ")); text++)
+        count++;
+    return count;
+}
+
+START_TEST(marks_what_the_target_lacks)
+{
+    dimc_context *context = dimc_context_new(NULL);
+    const dimc_program *program = compile(context, DIMC_ENGINE_FUSED);
+    ck_assert_uint_eq(dimc_program_kernel_count(program), 3);
+    ck_assert_ptr_null(dimc_program_kernel_fallback(program, 0));
+    for (size_t i = 1; i < 3; i++)
+        ck_assert_str_eq(dimc_program_kernel_fallback(program, i),
+                         "the CPU has no kernel for this nonzero of f32");
+    ck_assert_ptr_null(dimc_program_kernel_fallback(program, 3));
+    const char *text = dimc_print_plan(program);
+    ck_contains(text, "v1: f32 = load %w[i1]\n");
+    ck_contains(text, "v3: f32 = 0.5\n");
+    ck_contains(text, "kernel 2  nonzero    # nonzero\n  on the reference engine: the CPU has no kernel");
+    ck_assert_uint_eq(count_marks(text), 2);
+    dimc_context_free(context);
+}
+END_TEST
+
+START_TEST(marks_every_kernel_of_the_reference_engine)
+{
+    dimc_context *context = dimc_context_new(NULL);
+    const dimc_program *program = compile(context, DIMC_ENGINE_REFERENCE);
+    ck_assert_uint_eq(dimc_program_kernel_count(program), 4);
+    for (size_t i = 0; i < 4; i++)
+        ck_assert_str_eq(dimc_program_kernel_fallback(program, i), "it was asked for");
+    ck_assert_uint_eq(count_marks(dimc_print_plan(program)), 4);
+    dimc_context_free(context);
+}
+END_TEST
+
+START_TEST(has_no_text_without_a_plan)
+{
+    dimc_context *context = dimc_context_new(NULL);
+    ck_assert_str_eq(dimc_print_plan(compile(context, DIMC_ENGINE_NONE)), "");
+    ck_assert_str_eq(dimc_print_plan(NULL), "");
+    ck_assert_ptr_null(dimc_program_kernel_fallback(NULL, 0));
+    ck_ok(context);
+    dimc_context_free(context);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, marks_what_the_target_lacks);
+    tcase_add_test(tests, marks_every_kernel_of_the_reference_engine);
+    tcase_add_test(tests, has_no_text_without_a_plan);
+}
