@@ -3,8 +3,8 @@
 typedef struct PlanVerifier {
     const Plan *plan;
     int step;
-    const Kernel *kernel;
-    bool *filled; /* by buffer: an earlier step has written it */
+    const Kernel *kernel; /* of that step; NULL while the stages or the outputs are checked */
+    bool *filled;         /* by buffer: an earlier step has written it */
 } PlanVerifier;
 
 static void expect(const PlanVerifier *verifier, bool holds, const char *otherwise)
@@ -13,7 +13,9 @@ static void expect(const PlanVerifier *verifier, bool holds, const char *otherwi
         return;
     Env *env = verifier->plan->arena.env;
     env->site = verifier->kernel ? verifier->kernel->site : (Site){0};
-    fail(env, "internal error: in kernel %d of the plan, %s", verifier->step, otherwise);
+    if (verifier->kernel)
+        fail(env, "internal error: in kernel %d of the plan, %s", verifier->step, otherwise);
+    fail(env, "internal error: in the plan, %s", otherwise);
 }
 
 static void verify_slots(const PlanVerifier *verifier, const Slot *slots, int count)
@@ -75,6 +77,7 @@ static int operand_count_of(const PlanVerifier *verifier, const Instruction *ins
     case OP_REDUCTION:
         expect(verifier, primitive_is_reduction(instruction->primitive), "a primitive is no reduction");
         expect(verifier, verifier->kernel->formula.reduced_axes, "a reduction has no axes");
+        expect(verifier, !instruction->spread, "the result of a reduction is spread");
         return 1;
     default: verify_memory_instruction(verifier, instruction); return instruction->opcode == OP_STORE;
     }
@@ -150,8 +153,29 @@ static void verify_kernel(const PlanVerifier *verifier)
     }
     for (int i = 0; i < kernel->formula.count; i++)
         verify_instruction(verifier, i);
+    int last = kernel->formula.count - 1;
+    expect(verifier, last < 0 || kernel->formula.instructions[last].opcode == OP_STORE,
+           "a formula does not end with a store");
     for (int i = 0; i < kernel->access_count; i++)
         verifier->filled[kernel->accesses[i].buffer] |= kernel->accesses[i].written;
+}
+
+static void verify_stage(PlanVerifier *verifier, Section steps, bool is_last)
+{
+    const Plan *plan = verifier->plan;
+    expect(verifier, steps.begin == verifier->step, "a stage does not follow the one before it");
+    expect(verifier,
+           is_last ? steps.end == plan->steps.count
+                   : steps.begin < steps.end && steps.end <= plan->steps.count,
+           "the stages do not divide the steps among them");
+    for (; verifier->step < steps.end; verifier->step++) {
+        verifier->kernel = &plan->steps.items[verifier->step].kernel;
+        verify_kernel(verifier);
+        bool ends_stage = !is_last && verifier->step + 1 == steps.end;
+        expect(verifier, ends_stage == (verifier->kernel->kind == KERNEL_MEASURE),
+               "a stage does not end where a size is measured");
+    }
+    verifier->kernel = NULL;
 }
 
 void plan_verify(const Plan *plan)
@@ -159,18 +183,8 @@ void plan_verify(const Plan *plan)
     Scratch scratch;
     Arena *arena = scratch_begin(plan->arena.env, &scratch);
     PlanVerifier verifier = {.plan = plan, .filled = NEW_ARRAY(arena, bool, plan->buffers.count)};
-    for (const Stage *stage = plan->stages; stage < plan->stages + plan->stage_count; stage++) {
-        expect(&verifier, stage->steps.begin == verifier.step, "a stage does not follow the one before it");
-        for (; verifier.step < stage->steps.end; verifier.step++) {
-            verifier.kernel = &plan->steps.items[verifier.step].kernel;
-            verify_kernel(&verifier);
-            bool ends_stage =
-                verifier.step + 1 == stage->steps.end && stage + 1 < plan->stages + plan->stage_count;
-            expect(&verifier, ends_stage == (verifier.kernel->kind == KERNEL_MEASURE),
-                   "a stage does not end where a size is measured");
-        }
-    }
-    verifier.kernel = NULL;
+    for (int i = 0; i < plan->stage_count; i++)
+        verify_stage(&verifier, plan->stages[i].steps, i + 1 == plan->stage_count);
     for (int i = 0; i < plan->signature.output_count; i++) {
         const Access *result = &plan->results[i].access;
         verify_access(&verifier, result);
