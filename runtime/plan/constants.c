@@ -18,7 +18,7 @@ static Layout constant_layout(Planner *planner, Type type, Order order, Constant
 
 Layout scalar_layout(Planner *planner, DType dtype, Scalar value)
 {
-    void *data = NEW(planner->arena, Scalar);
+    void *data = NEW(planner->constants, Scalar);
     scalar_store(dtype, data, 0, value);
     return constant_layout(planner, (Type){.dtype = dtype}, row_major(),
                            (ConstantBytes){data, dtype_size(dtype), NULL});
@@ -91,7 +91,7 @@ bool pack_constant(Planner *planner, Layout *layout, Order order)
         view.to_strides[order.axes[i]] = count;
         count *= view.shape[order.axes[i]];
     }
-    void *data = arena_alloc(planner->arena, (size_t)count, view.element_size);
+    void *data = arena_alloc(planner->constants, (size_t)count, view.element_size);
     const PendingBuffer *old = layout->buffer;
     copy_constant(&view, data, first, old->bytes);
     *layout = constant_layout(planner, type_with(old->dtype, layout->shape), order,
@@ -145,7 +145,7 @@ bool plan_by_evaluating(Planner *planner, const Node *node)
     for (int i = 0; i < node->operand_count; i++)
         operands[i] = dense_constant(planner, arena, location_of(planner, node->operands[i])->layout);
     size_t size = tensor_checked_bytes(planner->env, &result);
-    result.data = arena_alloc(planner->arena, MAX(size, 1), 1);
+    result.data = arena_alloc(planner->constants, MAX(size, 1), 1);
     bool evaluated = fold_evaluate(node, operands, &result);
     scratch_end(&scratch);
     if (evaluated)

@@ -149,18 +149,19 @@ static void walk_graph(void *argument)
     plan_keep(planner->plan);
 }
 
-Plan *plan_graph(const Graph *graph, const Target *target, Engine engine, Arena *scratch)
+Plan *plan_graph(const Graph *graph, const Target *target, Engine engine, Arena *constants)
 {
     Env *env = graph->env;
     Site site = env->site;
-    Scratch lasting; /* through all attempts */
+    Scratch lasting, scratch; /* for all attempts, and for one */
     Blame blame = {.arena = scratch_begin(env, &lasting)};
     blame.nodes = graph_order(graph, blame.arena);
     blame.fallbacks = NEW_ARRAY(blame.arena, const char *, graph->node_count);
     for (int i = 0; engine == ENGINE_REFERENCE && i < graph->node_count; i++)
         blame.fallbacks[i] = "it was asked for";
     Planner fresh = {.env = env,
-                     .arena = scratch,
+                     .arena = scratch_begin(env, &scratch),
+                     .constants = constants,
                      .graph = graph,
                      .target = target,
                      .zero = dim_const(graph, 0),
@@ -171,9 +172,11 @@ Plan *plan_graph(const Graph *graph, const Target *target, Engine engine, Arena 
     while (!protect(env, walk_graph, &attempt)) {
         if (!blame_nodes(&blame, &attempt.planner))
             fail_raise(env);
-        arena_clear(scratch);
+        arena_clear(fresh.arena);
+        arena_clear(constants);
         attempt.planner = fresh;
     }
+    scratch_end(&scratch);
     scratch_end(&lasting);
     env->site = site;
     return attempt.planner.plan;

@@ -65,7 +65,8 @@ typedef struct Location {
 
 typedef struct Planner {
     Env *env;
-    Arena *arena; /* for the time of planning */
+    Arena *arena;     /* for the time of planning */
+    Arena *constants; /* for the bytes of new constants, which last until the plan is compiled */
     Plan *plan;
     const Graph *graph;
     const Target *target;
