@@ -1,7 +1,8 @@
 /* Finds the nodes that must run on the reference engine after planning has passed a limit.
  *
- * A stride is a product of dims, so it may pass the limit on an expression where no dim does: twelve axes of
- * sizes A + 1, B + 1, ... multiply out to 4,096 terms. The reference engine needs no strides. */
+ * A stride is a product of dims, so it may pass the limit on an expression where no dim does: thirteen axes
+ * of sizes A + 1, B + 1, ... multiply out to 8,192 terms. The reference engine needs no strides. So the
+ * planner blames some nodes for a failure, and walks the graph again with a KERNEL_DENSE for each of them. */
 #ifndef DIMC_RUNTIME_PLAN_BLAME_H
 #define DIMC_RUNTIME_PLAN_BLAME_H
 
@@ -12,6 +13,7 @@ typedef struct Blame {
     Arena *arena;
     Nodes nodes;
     const char **fallbacks; /* by node: the reason, or NULL */
+    const Node *latest;     /* that got one */
     int failures;
 } Blame;
 

@@ -103,6 +103,22 @@ bool layout_is_whole(const Layout *layout, Dims shape)
     return true;
 }
 
+static void multiply_in_place(void *factors)
+{
+    Dim *dims = factors;
+    dims[0] = dim_mul(dims[0], dims[1]);
+}
+
+Dim try_product(const Planner *planner, Dim a, Dim b)
+{
+    Dim factors[] = {a, b};
+    if (protect(planner->env, multiply_in_place, (void *)factors))
+        return factors[0];
+    if (planner->env->error.status != STATUS_INVALID)
+        fail_raise(planner->env);
+    return NULL;
+}
+
 bool same_size(const Planner *planner, Dim a, Dim b)
 {
     return a == b ||

@@ -16,6 +16,8 @@ const Dim *layout_strides(Planner *planner, const Layout *layout);
 bool layout_is_packed(Planner *planner, const Layout *layout, Order order);
 bool layout_is_whole(const Layout *layout, Dims shape); /* it has that rank, and repeats no element */
 Layout layout_broadcast(Planner *planner, const Layout *layout, Dims shape);
-bool same_size(const Planner *planner, Dim a, Dim b); /* as far as the prover can tell */
+
+Dim try_product(const Planner *planner, Dim a, Dim b); /* NULL if it would pass a limit on dims */
+bool same_size(const Planner *planner, Dim a, Dim b);  /* as far as the prover can tell */
 
 #endif

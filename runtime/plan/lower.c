@@ -121,23 +121,24 @@ static void lower_store(GroupLowering *lowering, const Store *store)
     add_memory_instruction(lowering, instruction, &layout);
 }
 
-/* Whether the leaf and the next one are of one kind, and one loop can walk both in every access. */
-static bool runs_into_next(const GroupLowering *lowering, int leaf)
+/* Whether the leaf and the one before it are of one kind, and one loop can walk both in every access. */
+static bool continues_previous(const GroupLowering *lowering, int leaf)
 {
     const PendingKernel *pending = lowering->pending;
-    uint32_t kinds = lowering->reduced | lowering->columns;
-    if (leaf + 1 == lowering->space.count || has_axis(kinds, leaf) != has_axis(kinds, leaf + 1))
+    uint32_t kinds = lowering->reduced | lowering->columns; /* a group has only one of the two */
+    if (leaf == 0 || has_axis(kinds, leaf - 1) != has_axis(kinds, leaf))
         return false;
     for (int i = lowering->first_access; i < pending->accesses.count; i++) {
         const Dim *strides = pending->accesses.items[i].layout.strides;
-        if (strides[leaf] != dim_mul(strides[leaf + 1], lowering->space.items[leaf + 1]->size))
+        if (strides[leaf - 1] !=
+            try_product(lowering->planner, strides[leaf], lowering->space.items[leaf]->size))
             return false;
     }
     return true;
 }
 
-/* Makes one axis of each such run of leaves, as of H and W in a batch norm. Returns the leaves that end one.
- */
+/* Makes one axis of each run of such leaves, as of H and W in a batch norm. Merging only saves work, so a run
+ * also ends where its extent would pass a limit on dims. Returns the mask of the leaves that end a run. */
 static uint32_t merge_axes(GroupLowering *lowering)
 {
     PendingKernel *pending = lowering->pending;
@@ -146,10 +147,15 @@ static uint32_t merge_axes(GroupLowering *lowering)
     int rank = 0;
     for (int leaf = 0; leaf < lowering->space.count; leaf++) {
         Dim size = lowering->space.items[leaf]->size;
-        extents[rank] = extents[rank] ? dim_mul(extents[rank], size) : size;
-        if (!runs_into_next(lowering, leaf)) {
-            ends |= 1U << leaf;
-            rank++;
+        Dim merged = continues_previous(lowering, leaf)
+                         ? try_product(lowering->planner, extents[rank - 1], size)
+                         : NULL;
+        ends |= 1U << leaf;
+        if (merged) {
+            extents[rank - 1] = merged;
+            ends &= ~(1U << leaf >> 1);
+        } else {
+            extents[rank++] = size;
         }
     }
     pending->extents = (Dims){extents, rank};
