@@ -90,7 +90,6 @@ enum { MAX_SEGMENT_LINKS = 5 }; /* after its load */
     X(MUL, MUL, STORE, END, END)                                                                             \
     X(ADD, MUL, STORE, END, END)                                                                             \
     X(ADD, ADD, STORE, END, END)                                                                             \
-    X(ADD, MAX, STORE, END, END)                                                                             \
     X(SIGMOID, MUL, STORE, END, END)                                                                         \
     X(KEEP_IF, MERGE, STORE, END, END)                                                                       \
     X(ADD, INVERSE_ROOT, STORE, END, END)                                                                    \
