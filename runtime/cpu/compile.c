@@ -2,7 +2,7 @@
 
 #include "runtime/cpu/epilogue.h"
 #include "runtime/cpu/loop/translate.h"
-#include "runtime/cpu/product.h"
+#include "runtime/cpu/plain_matmul.h"
 #include "runtime/cpu/routines.h"
 #include "runtime/kernel/fallback.h"
 

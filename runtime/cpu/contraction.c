@@ -1,6 +1,6 @@
 /* The step that runs a matmul, a conv or a window, and a loop on each tile of its result. */
 #include "runtime/cpu/epilogue.h"
-#include "runtime/cpu/loop/tiler.h"
+#include "runtime/cpu/loop/interpreter.h"
 #include "runtime/cpu/routines.h"
 
 typedef struct ContractState {

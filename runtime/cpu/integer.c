@@ -2,7 +2,7 @@
 #include "runtime/cpu/machine/isa.h"
 #include "runtime/cpu/routines.h"
 #include "runtime/reference/integers.h"
-#include "runtime/reference/kernels.h"
+#include "runtime/reference/odometer.h"
 
 #include <string.h>
 

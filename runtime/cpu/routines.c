@@ -1,7 +1,7 @@
 /* The routines that only hand a kernel on: a formula to its loop, and a dense kernel to the reference engine.
  */
 #include "runtime/cpu/routines.h"
-#include "runtime/cpu/loop/tiler.h"
+#include "runtime/cpu/loop/interpreter.h"
 #include "runtime/kernel/fallback.h"
 
 static void *new_tiling(Arena *arena, const Job *job)

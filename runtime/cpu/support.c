@@ -3,7 +3,7 @@
 #include "ir/build/builder.h"
 #include "runtime/cpu/contract/contract.h"
 #include "runtime/cpu/loop/translate.h"
-#include "runtime/cpu/product.h"
+#include "runtime/cpu/plain_matmul.h"
 
 enum { FEW_CHANNELS = 4, MOST_PLANES = 7 };
 

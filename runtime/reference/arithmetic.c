@@ -1,5 +1,5 @@
 /* Pointwise primitives, reductions, and the primitives that work along one axis. */
-#include "runtime/reference/kernels.h"
+#include "runtime/reference/odometer.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* The primitives that move elements to places that depend on data. They check every index, even where the
  * result is empty. */
-#include "runtime/reference/kernels.h"
+#include "runtime/reference/odometer.h"
 
 #include <stdio.h>
 

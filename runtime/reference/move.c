@@ -1,5 +1,5 @@
 /* The primitives that move elements to places that follow from sizes alone. */
-#include "runtime/reference/kernels.h"
+#include "runtime/reference/odometer.h"
 
 enum { FROM, TO };
 

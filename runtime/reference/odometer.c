@@ -1,5 +1,5 @@
 /* Index arithmetic for the reference kernels. */
-#include "runtime/reference/kernels.h"
+#include "runtime/reference/odometer.h"
 
 #include <string.h>
 

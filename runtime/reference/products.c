@@ -1,5 +1,5 @@
 /* Matrix products, convolutions and window reductions, one element of the result at a time. */
-#include "runtime/reference/kernels.h"
+#include "runtime/reference/odometer.h"
 
 #include <string.h>
 

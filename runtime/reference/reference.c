@@ -1,7 +1,7 @@
 /* Decodes the attributes of a node, and hands each call to its kernel. */
 #include "ir/build/builder.h"
 #include "ir/slice.h"
-#include "runtime/reference/kernels.h"
+#include "runtime/reference/odometer.h"
 
 static Ints copy_ints(Arena *arena, Ints ints)
 {

@@ -1,6 +1,6 @@
 /* Depthwise convs, convs in groups of QUAD channels, and windows. The elements that a tile of positions reads
  * are looked up once, and then serve all the channels. */
-#include "runtime/cpu/contract/plan.h"
+#include "runtime/cpu/contract/bound.h"
 
 #include <math.h>
 

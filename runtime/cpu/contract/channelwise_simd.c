@@ -1,5 +1,5 @@
 /* The kernels of depthwise convs and windows. */
-#include "runtime/cpu/contract/tile.h"
+#include "runtime/cpu/contract/register_tile.h"
 
 INLINE float neutral(ContractKind kind)
 {

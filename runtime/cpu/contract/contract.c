@@ -1,6 +1,6 @@
 /* Plans and binds a contraction, and splits it into tasks. The rows are split by their sizes alone, and the
  * order of a sum depends on its depth alone, so the number of threads changes no result. */
-#include "runtime/cpu/contract/plan.h"
+#include "runtime/cpu/contract/bound.h"
 
 const PackedContraction *contraction_new(Arena *arena, const ContractSpec *spec)
 {

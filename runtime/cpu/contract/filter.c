@@ -1,5 +1,5 @@
 /* The second operand of a contraction: its chunks, and packing it into panels. */
-#include "runtime/cpu/contract/plan.h"
+#include "runtime/cpu/contract/bound.h"
 
 static int64_t even_share(int64_t total, int64_t most)
 {

@@ -1,6 +1,6 @@
 /* Windows and depthwise convs of too few channels to fill a vector. They go a plane at a time, line by line.
  */
-#include "runtime/cpu/contract/plan.h"
+#include "runtime/cpu/contract/bound.h"
 
 /* The taps of a chunk, with their reach along a line apart from their reach across the lines. */
 typedef struct PlaneTaps {

@@ -1,5 +1,5 @@
 /* Which elements of x the taps of a sliding window read. */
-#include "runtime/cpu/contract/plan.h"
+#include "runtime/cpu/contract/bound.h"
 
 static Position position_at(const BoundContraction *bound, int64_t image, const int64_t *index)
 {

@@ -1,5 +1,5 @@
 /* What a task of any method needs: the place of its results, and the epilogue. */
-#include "runtime/cpu/contract/plan.h"
+#include "runtime/cpu/contract/bound.h"
 
 Destination task_destination(const ContractTask *task, int64_t row, int64_t column, bool first, bool last)
 {

@@ -1,7 +1,7 @@
 /* 3x3 convs with constant weights by Winograd's F(4x4, 3x3), in a quarter of the multiplications. A task
  * transforms the patches under a few squares of the result, multiplies each of the 36 points by its own
  * matrix of weights, and transforms back. The weights lie as [group of columns][point][panel]. */
-#include "runtime/cpu/contract/plan.h"
+#include "runtime/cpu/contract/bound.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Winograd's transforms, by interpolation at 0, a, -a, b, -b and infinity. These two points are exact in
  * binary, and lose fewer bits than the usual 1 and 2. Each transform is applied down, then across. */
-#include "runtime/cpu/contract/tile.h"
+#include "runtime/cpu/contract/register_tile.h"
 
 #define POINT_A 0.625F
 #define POINT_B 1.5F

@@ -6,8 +6,8 @@
 #ifndef DIMC_RUNTIME_LOOP_H
 #define DIMC_RUNTIME_LOOP_H
 
-#include "runtime/cpu/loop/chain.h"
-#include "runtime/cpu/loop/patch.h"
+#include "runtime/cpu/loop/vector_loops.h"
+#include "runtime/cpu/loop/tile_copy.h"
 #include "runtime/cpu/threads/job.h"
 
 /* One node of a formula. Its operands come before it. */

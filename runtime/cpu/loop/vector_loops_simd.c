@@ -1,5 +1,5 @@
 /* The vector loops of the segments, all built from one template. */
-#include "runtime/cpu/loop/chain.h"
+#include "runtime/cpu/loop/vector_loops.h"
 #include "runtime/cpu/loop/conversions.h"
 #include "runtime/cpu/loop/functions.h"
 

@@ -1,7 +1,7 @@
 /* Copies a patch to and from rows of f32, converting as `cast` does.
  * Each function here moves both ways: `writes` is a constant, so each is built twice. */
 #include "runtime/cpu/loop/conversions.h"
-#include "runtime/cpu/loop/patch.h"
+#include "runtime/cpu/loop/tile_copy.h"
 
 INLINE void move_element(bool writes, DType dtype, char *data, int64_t index, float *element)
 {

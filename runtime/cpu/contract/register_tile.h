@@ -2,7 +2,7 @@
 #ifndef DIMC_RUNTIME_CONTRACT_TILE_H
 #define DIMC_RUNTIME_CONTRACT_TILE_H
 
-#include "runtime/cpu/contract/kernels.h"
+#include "runtime/cpu/contract/microkernel.h"
 #include "runtime/cpu/machine/vector.h"
 
 enum {

@@ -1,6 +1,6 @@
 /* Matmul and conv as a matrix product. The kernel reads x where it lies. Only a tile that meets padding, or
  * whose channels are far apart, is first gathered, one chunk at a time. */
-#include "runtime/cpu/contract/plan.h"
+#include "runtime/cpu/contract/bound.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* The register-blocked kernel of matmul and conv, and the packing of its weights. */
-#include "runtime/cpu/contract/tile.h"
+#include "runtime/cpu/contract/register_tile.h"
 
 static void pack_vector_column(const PackBlock *block, int64_t column, float *to, int64_t width)
 {

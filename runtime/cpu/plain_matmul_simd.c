@@ -1,6 +1,6 @@
 /* One template for the three kinds of element. A tile of sums stays in registers over the whole depth. */
 #include "runtime/cpu/machine/vector.h"
-#include "runtime/cpu/product.h"
+#include "runtime/cpu/plain_matmul.h"
 
 enum { ROWS = 4, VECTORS = 2 };
 

@@ -1,5 +1,5 @@
 /* Takes one thread through the units and tiles of a loop, and wires each chain to its operands. */
-#include "runtime/cpu/loop/tiler.h"
+#include "runtime/cpu/loop/interpreter.h"
 
 /* A value of the unit, with what a reduction needs on the way to it. */
 typedef struct UnitHome {

@@ -1,5 +1,5 @@
 /* The step that multiplies matrices of f64 or of integers. A task is a band of rows of one matrix. */
-#include "runtime/cpu/product.h"
+#include "runtime/cpu/plain_matmul.h"
 #include "runtime/cpu/routines.h"
 
 enum { BAND_ROWS = 32 };

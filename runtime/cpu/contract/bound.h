@@ -6,7 +6,7 @@
 #ifndef DIMC_RUNTIME_CONTRACT_PLAN_H
 #define DIMC_RUNTIME_CONTRACT_PLAN_H
 
-#include "runtime/cpu/contract/kernels.h"
+#include "runtime/cpu/contract/microkernel.h"
 
 enum {
     LAST_AXIS = MAX_SPATIAL - 1,
