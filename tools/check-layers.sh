@@ -39,7 +39,14 @@ if ! includes $layers | sed 's|/[^/ ]* | |; s|/[^/]*$||' | sort -u | tsort >/dev
     status=1
 fi
 
-for header in $(grep -rlE --include='*.h' --exclude=dimc.h '^[A-Za-z_][^=;{}]*[ *][a-z_0-9]+\([^{]*[;,]( */\*.*)?$' $layers); do
+# Whether a header has a function's head without a body, on one line or on the first of several. A typedef may
+# look like one, and so may the head of an inline function.
+declares_functions() {
+    grep -vE '^(typedef|static|INLINE) ' "$1" | grep -qE '^[A-Za-z_][^=;{}]*[ *][a-z_0-9]+\([^{]*[;,]( */\*.*)?$'
+}
+
+for header in $(find $layers -name '*.h' ! -name dimc.h); do
+    declares_functions "$header" || continue
     stem=${header%.h}
     if [ ! -e "$stem.c" ] && [ ! -e "${stem}_simd.c" ] && [ ! -e "$stem.l" ] && [ ! -e "$stem.y" ]; then
         echo "error: $header declares functions, but there is no $stem.c" >&2

@@ -36,7 +36,7 @@ static CpuCode compile_kernel(ContractionCompiler *compiler, const Kernel *kerne
     case KERNEL_CONTRACTION:
         if (kernel->accesses->dtype == F32)
             return (CpuCode){&contraction_routine, compile_contraction(compiler, kernel)};
-        return (CpuCode){&product_routine, ISA_SELECT(compiler->isa, plain_products)};
+        return (CpuCode){&plain_matmul_routine, ISA_SELECT(compiler->isa, plain_matmuls)};
     case KERNEL_SIZES: return (CpuCode){&sizes_routine, NULL};
     case KERNEL_PAD: return (CpuCode){&pad_routine, NULL};
     case KERNEL_GATHER: return (CpuCode){&gather_routine, NULL};
@@ -59,8 +59,8 @@ static void note_kernel_needs(BufferNeed *needs, const Kernel *kernel, CpuCode c
     note_needs(needs, contraction->weights, 1, NEED_ALIGNED);
     note_needs(needs, contraction->addend, 1, NEED_ALIGNED);
     if (contraction->epilogue)
-        note_needs(needs, contraction->epilogue->accesses, contraction->epilogue->homes[HOME_ACCESS],
-                   NEED_ALIGNED);
+        note_needs(needs, contraction->epilogue->accesses,
+                   contraction->epilogue->storage_counts[STORAGE_ACCESS], NEED_ALIGNED);
 }
 
 /* A constant in a mapped file is read where it lies, if its alignment allows. */

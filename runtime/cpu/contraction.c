@@ -1,21 +1,22 @@
-/* The step that runs a matmul, a conv or a window, and a loop on each tile of its result. */
+/* The routine for a matmul, a conv or a window on f32. It hands the bound sizes and addresses to contract/,
+ * and runs the epilogue's loop on each finished block of the result. */
 #include "runtime/cpu/epilogue.h"
 #include "runtime/cpu/loop/interpreter.h"
 #include "runtime/cpu/routines.h"
 
 typedef struct ContractState {
-    ContractJob job;
+    ContractInstance instance;
     Tiling *epilogue;
-    size_t epilogue_scratch; /* where it starts */
+    size_t epilogue_scratch; /* where the interpreter's part of the scratch memory starts */
 } ContractState;
 
 static void *new_state(Arena *arena, const Job *job)
 {
-    const ContractionCode *detail = job->detail;
+    const ContractionCode *code = job->detail;
     ContractState *state = NEW(arena, ContractState);
-    state->job = contraction_job_new(arena, detail->packed);
-    if (detail->epilogue)
-        state->epilogue = tiling_new(arena, detail->epilogue);
+    state->instance = contraction_instance_new(arena, code->packed);
+    if (code->epilogue)
+        state->epilogue = tiling_new(arena, code->epilogue);
     return state;
 }
 
@@ -30,31 +31,32 @@ static void read_layout(const Frame *frame, const Access *access, ContractLayout
 static Work bind(const Job *job)
 {
     const Kernel *kernel = job->kernel;
-    const ContractionCode *detail = job->detail;
+    const ContractionCode *code = job->detail;
     ContractState *state = job->state;
     ContractSizes sizes = {.threads = job->threads};
     read_layout(job->frame, &kernel->accesses[CONTRACTION_RESULT], &sizes.result);
     read_layout(job->frame, &kernel->accesses[CONTRACTION_X], &sizes.x);
-    if (detail->weights)
-        read_layout(job->frame, detail->weights, &sizes.w);
+    if (code->weights)
+        read_layout(job->frame, code->weights, &sizes.w);
     for (int i = 0; i < kernel->contraction->spatial; i++) {
         sizes.low[i] = job_parameter(job, i);
         sizes.window[i] = kernel->contraction->window[i];
     }
-    contraction_bind(job->frame->env, &state->job, &sizes);
+    contraction_bind(job->frame->env, &state->instance, &sizes);
 
-    Work work = {state->job.task_count, aligned_size(state->job.scratch_bytes), state->job.work / 8};
+    Work work = {state->instance.task_count, aligned_size(state->instance.scratch_bytes),
+                 state->instance.multiply_adds / 8};
     state->epilogue_scratch = work.scratch_bytes;
     if (state->epilogue) {
         tiling_bind_epilogue(state->epilogue, job->frame);
-        work.scratch_bytes += tiler_bytes(state->epilogue);
+        work.scratch_bytes += interpreter_bytes(state->epilogue);
     }
     return work;
 }
 
-static void run_epilogue(void *user, const ContractTile *tile)
+static void run_epilogue(void *user, const ResultBlock *block)
 {
-    tiler_run_region(user, tile->row, tile->rows, tile->column, tile->columns);
+    interpreter_run_block(user, block->row, block->rows, block->column, block->columns);
 }
 
 static float *floats_of(const Job *job, const Access *access)
@@ -64,24 +66,25 @@ static float *floats_of(const Job *job, const Access *access)
 
 static void run(const Job *job, int64_t begin, int64_t end)
 {
-    const ContractionCode *detail = job->detail;
+    const ContractionCode *code = job->detail;
     const ContractState *state = job->state;
     ContractData data = {
         .result = floats_of(job, &job->kernel->accesses[CONTRACTION_RESULT]),
         .x = floats_of(job, &job->kernel->accesses[CONTRACTION_X]),
-        .w = floats_of(job, detail->weights),
-        .addend = floats_of(job, detail->addend),
-        .bias = detail->bias,
-        .clamp = detail->clamp,
-        .low = detail->low,
-        .high = detail->high,
+        .w = floats_of(job, code->weights),
+        .addend = floats_of(job, code->addend),
+        .bias = code->bias,
+        .clamp = code->clamp,
+        .low = code->low,
+        .high = code->high,
     };
     if (state->epilogue) {
         data.epilogue = run_epilogue;
-        data.user = tiler_begin(state->epilogue, job->frame, (char *)job->scratch + state->epilogue_scratch);
+        data.user =
+            interpreter_begin(state->epilogue, job->frame, (char *)job->scratch + state->epilogue_scratch);
     }
     for (int64_t task = begin; task < end; task++)
-        contraction_run(&state->job, &data, task, job->scratch);
+        contraction_run(&state->instance, &data, task, job->scratch);
 }
 
 const Routine contraction_routine = {.new_state = new_state, .bind = bind, .run = run};

@@ -8,7 +8,9 @@
 
 enum { MAX_FOLDED_COLUMNS = 1 << 20 };
 
-/* Absorbs the epilogue's first instructions, one after another, while each is the only reader of the last. */
+/* The state of moving the front of an epilogue into the contraction. An instruction is absorbed if it is the
+ * only reader of the result so far. In relu(conv(x, w) * s + b), first the factor s goes into `scale`, then b
+ * into `bias`, and then the maximum with 0 into the clamp. That leaves no loop to run. */
 typedef struct Absorption {
     const Plan *plan;
     const Kernel *kernel;
@@ -105,6 +107,7 @@ static bool is_tame(double factor)
     return factor == 0 || (fabs(factor) > 0x1p-40 && fabs(factor) < 0x1p40);
 }
 
+/* Absorbs a multiplication, an addition or a subtraction of one constant for each column. */
 static bool absorb_affine(Absorption *absorption)
 {
     SoleReader reader = find_sole_reader(absorption);
@@ -249,7 +252,7 @@ static bool same_weights(const void *a, const void *b)
            memcmp(first->weight_layout.strides, second->weight_layout.strides, 2 * sizeof(int64_t)) == 0;
 }
 
-/* Matmuls that use one constant as it is, as the steps of a recurrent network do, share its packed form. */
+/* Matmuls that use one constant as it is, as those of a recurrent network do, share its packed form. */
 static const PackedContraction *pack(ContractionCompiler *compiler, const ContractSpec *spec)
 {
     if (spec->kind != CONTRACT_MATMUL || !spec->weights || spec->column_scale)

@@ -1,4 +1,4 @@
-/* The steps that gather rows of any type. They check every index, even where the result is empty. */
+/* The routines that gather rows of any type. They check every index, even where the result is empty. */
 #include "runtime/cpu/routines.h"
 #include "runtime/reference/reference.h"
 

@@ -1,4 +1,4 @@
-/* Pointwise ops of two operands on i32 and i64, a line at a time. */
+/* The routine for one pointwise op of two operands on i32 or i64, which an f32 cannot hold. */
 #include "runtime/cpu/machine/isa.h"
 #include "runtime/cpu/routines.h"
 #include "runtime/reference/integers.h"
@@ -8,11 +8,11 @@
 
 enum { RESULT, LEFT, RIGHT };
 
-/* The steps count bytes. */
-typedef struct Line {
-    char *data[WALK_TENSORS];
-    int64_t steps[WALK_TENSORS], count;
-} Line;
+/* A run of evenly spaced elements in each of the three tensors. The strides count bytes. */
+typedef struct IntegerLine {
+    char *data[ODOMETER_TENSORS];
+    int64_t strides[ODOMETER_TENSORS], count;
+} IntegerLine;
 
 INLINE Scalar load(DType dtype, const char *from)
 {
@@ -22,13 +22,13 @@ INLINE Scalar load(DType dtype, const char *from)
     return dtype == I32 ? (Scalar){.i = narrow} : wide;
 }
 
-INLINE void apply_typed(Primitive primitive, DType dtype, Line line)
+INLINE void apply_typed(Primitive primitive, DType dtype, IntegerLine line)
 {
     for (int64_t i = 0; i < line.count; i++) {
-        Scalar a = load(dtype, line.data[LEFT] + i * line.steps[LEFT]);
-        Scalar b = load(dtype, line.data[RIGHT] + i * line.steps[RIGHT]);
+        Scalar a = load(dtype, line.data[LEFT] + i * line.strides[LEFT]);
+        Scalar b = load(dtype, line.data[RIGHT] + i * line.strides[RIGHT]);
         uint64_t result = integer_binary(primitive, true, a, b);
-        char *to = line.data[RESULT] + i * line.steps[RESULT];
+        char *to = line.data[RESULT] + i * line.strides[RESULT];
         if (primitive == PRIM_EQUAL || primitive == PRIM_LESS || primitive == PRIM_LESS_EQUAL)
             *to = (char)result;
         else if (dtype == I32)
@@ -38,7 +38,7 @@ INLINE void apply_typed(Primitive primitive, DType dtype, Line line)
     }
 }
 
-INLINE void apply_as(Primitive primitive, DType dtype, const Line *line)
+INLINE void apply_as(Primitive primitive, DType dtype, const IntegerLine *line)
 {
     if (dtype == I32)
         apply_typed(primitive, I32, *line);
@@ -47,7 +47,7 @@ INLINE void apply_as(Primitive primitive, DType dtype, const Line *line)
 }
 
 /* The cheapest ops get a loop each. */
-static void apply(Primitive primitive, DType dtype, const Line *line)
+static void apply(Primitive primitive, DType dtype, const IntegerLine *line)
 {
     switch (primitive) {
     case PRIM_ADD: apply_as(PRIM_ADD, dtype, line); break;
@@ -61,14 +61,14 @@ static void apply(Primitive primitive, DType dtype, const Line *line)
 }
 
 /* Moves the last axes of the walk into the line, as far as they continue it in every tensor. */
-static void take_line(Odometer *walk, Line *line)
+static void take_line(Odometer *walk, IntegerLine *line)
 {
     for (line->count = 1; walk->rank > 0; line->count *= walk->shape[--walk->rank]) {
         int last = walk->rank - 1;
-        for (int i = 0; walk->shape[last] > 1 && i < WALK_TENSORS; i++) {
+        for (int i = 0; walk->shape[last] > 1 && i < ODOMETER_TENSORS; i++) {
             if (line->count == 1)
-                line->steps[i] = walk->strides[i][last];
-            else if (walk->strides[i][last] != line->steps[i] * line->count)
+                line->strides[i] = walk->strides[i][last];
+            else if (walk->strides[i][last] != line->strides[i] * line->count)
                 return;
         }
     }
@@ -86,18 +86,18 @@ static void run(const Job *job, int64_t begin, int64_t end)
     access_shape(job->frame, accesses, walk.shape);
     if (odometer_is_empty(&walk))
         return;
-    for (int i = 0; i < WALK_TENSORS; i++) {
+    for (int i = 0; i < ODOMETER_TENSORS; i++) {
         access_strides(job->frame, &accesses[i], walk.strides[i]);
         for (int axis = 0; axis < walk.rank; axis++)
             walk.strides[i][axis] *= walk.shape[axis] > 1 ? (int64_t)dtype_size(accesses[i].dtype) : 0;
     }
-    Line line = {0};
+    IntegerLine line = {0};
     take_line(&walk, &line);
-    char *bases[WALK_TENSORS];
-    for (int i = 0; i < WALK_TENSORS; i++)
+    char *bases[ODOMETER_TENSORS];
+    for (int i = 0; i < ODOMETER_TENSORS; i++)
         bases[i] = access_pointer(job->frame, &accesses[i]);
     do {
-        for (int i = 0; i < WALK_TENSORS; i++)
+        for (int i = 0; i < ODOMETER_TENSORS; i++)
             line.data[i] = bases[i] + walk.offsets[i];
         apply(op->primitive, accesses[LEFT].dtype, &line);
     } while (odometer_next(&walk));

@@ -1,5 +1,4 @@
-/* The steps that move elements of any type to places that follow from sizes: copy, pad, and a list of sizes.
- */
+/* The routines that move elements of any type to places that follow from sizes: copy, pad, and sizes. */
 #include "runtime/cpu/routines.h"
 #include "runtime/kernel/strided.h"
 

@@ -1,4 +1,4 @@
-/* The step that multiplies matrices of f64 or of integers. A task is a band of rows of one matrix. */
+/* The routine that multiplies matrices of f64 or of integers. A task is a band of rows of one matrix. */
 #include "runtime/cpu/plain_matmul.h"
 #include "runtime/cpu/routines.h"
 
@@ -38,19 +38,19 @@ static char *row_address(const Frame *frame, const Access *operand, const Access
 static void run(const Job *job, int64_t begin, int64_t end)
 {
     const Frame *frame = job->frame;
-    const PlainProducts *kernels = job->detail;
+    const PlainMatmuls *matmuls = job->detail;
     const Access *result = &job->kernel->accesses[0], *a = result + 1, *b = result + 2;
     int64_t rows = size_from_end(frame, result, 2), bands = divide_up(rows, BAND_ROWS);
     for (int64_t task = begin; task < end; task++) {
         int64_t matrix = task / bands, row = task % bands * BAND_ROWS;
-        PlainProduct product = {.result = row_address(frame, result, result, matrix, row),
-                                .a = row_address(frame, a, result, matrix, row),
-                                .b = row_address(frame, b, result, matrix, 0),
-                                .rows = MIN(rows - row, BAND_ROWS),
-                                .depth = size_from_end(frame, a, 1),
-                                .columns = size_from_end(frame, b, 1)};
-        kernels->by_type[result->dtype](&product);
+        PlainMatmul matmul = {.result = row_address(frame, result, result, matrix, row),
+                              .a = row_address(frame, a, result, matrix, row),
+                              .b = row_address(frame, b, result, matrix, 0),
+                              .rows = MIN(rows - row, BAND_ROWS),
+                              .depth = size_from_end(frame, a, 1),
+                              .columns = size_from_end(frame, b, 1)};
+        matmuls->by_type[result->dtype](&matmul);
     }
 }
 
-const Routine product_routine = {.bind = bind, .run = run};
+const Routine plain_matmul_routine = {.bind = bind, .run = run};

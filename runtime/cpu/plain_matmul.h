@@ -1,21 +1,21 @@
-/* The kernels of matmul on f64 and on integers of 32 and 64 bits. They read both operands where they lie. */
-#ifndef DIMC_RUNTIME_STEPS_PRODUCT_H
-#define DIMC_RUNTIME_STEPS_PRODUCT_H
+/* Matmul on f64 and on integers of 32 and 64 bits. It reads both operands where they lie. */
+#ifndef DIMC_RUNTIME_CPU_PLAIN_MATMUL_H
+#define DIMC_RUNTIME_CPU_PLAIN_MATMUL_H
 
 #include "base/dtype.h"
 #include "runtime/cpu/machine/isa.h"
 
 /* result[rows, columns] = a[rows, depth] b[depth, columns], each dense and row-major. */
-typedef struct PlainProduct {
+typedef struct PlainMatmul {
     void *result;
     const void *a, *b;
     int64_t rows, depth, columns;
-} PlainProduct;
+} PlainMatmul;
 
-typedef struct PlainProducts {
-    void (*by_type[DTYPE_COUNT])(const PlainProduct *product); /* NULL for the other types */
-} PlainProducts;
+typedef struct PlainMatmuls {
+    void (*by_type[DTYPE_COUNT])(const PlainMatmul *matmul); /* NULL for the other types */
+} PlainMatmuls;
 
-ISA_DECLARE(PlainProducts, plain_products);
+ISA_DECLARE(PlainMatmuls, plain_matmuls);
 
 #endif

@@ -1,5 +1,4 @@
-/* The routines that only hand a kernel on: a formula to its loop, and a dense kernel to the reference engine.
- */
+/* The routines that pass a kernel on: a formula to its loop, and a dense kernel to the reference engine. */
 #include "runtime/cpu/routines.h"
 #include "runtime/cpu/loop/interpreter.h"
 #include "runtime/kernel/fallback.h"
@@ -12,13 +11,13 @@ static void *new_tiling(Arena *arena, const Job *job)
 static Work bind_loop(const Job *job)
 {
     Work work = tiling_bind(job->state, job->frame, job->threads);
-    work.scratch_bytes = work.tasks ? tiler_bytes(job->state) : 0;
+    work.scratch_bytes = work.tasks ? interpreter_bytes(job->state) : 0;
     return work;
 }
 
 static void run_loop(const Job *job, int64_t begin, int64_t end)
 {
-    tiler_run_units(tiler_begin(job->state, job->frame, job->scratch), begin, end);
+    interpreter_run_tasks(interpreter_begin(job->state, job->frame, job->scratch), begin, end);
 }
 
 const Routine loop_routine = {.new_state = new_tiling, .bind = bind_loop, .run = run_loop};

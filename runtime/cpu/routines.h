@@ -1,17 +1,23 @@
-/* The routines of the CPU, with the kernels that each runs and the detail that it needs. */
+/* The routines of the CPU. compile.c gives each step one of them, with the detail that it needs (job.h). */
 #ifndef DIMC_RUNTIME_CPU_ROUTINES_H
 #define DIMC_RUNTIME_CPU_ROUTINES_H
 
 #include "runtime/cpu/threads/job.h"
 
-extern const Routine loop_routine; /* a formula on floats and bools; a Loop */
-extern const Routine copy_routine; /* a formula of one load and one store */
-extern const Routine
-    integer_routine; /* a formula of one op of two operands on i32 or i64; that Instruction */
-extern const Routine contraction_routine; /* a contraction on f32; a ContractionCode */
-extern const Routine product_routine;     /* a matmul on f64 or integers; the PlainProducts */
+/* A formula on floats and bools. The detail is a Loop. */
+extern const Routine loop_routine;
+/* A formula of one load and one store, of a type that a loop does not hold. */
+extern const Routine copy_routine;
+/* A formula of one op of two operands on i32 or i64. The detail is that op's Instruction. */
+extern const Routine integer_routine;
+/* A contraction on f32. The detail is a ContractionCode. */
+extern const Routine contraction_routine;
+/* A matmul on f64 or on integers. The detail is the PlainMatmuls. */
+extern const Routine plain_matmul_routine;
+/* The kinds of kernel with these names. */
 extern const Routine sizes_routine, pad_routine, gather_routine, gather_nd_routine, sort_routine;
-extern const Routine fallback_routine; /* a KERNEL_DENSE or a KERNEL_MEASURE */
+/* A KERNEL_DENSE or a KERNEL_MEASURE, on the reference engine. */
+extern const Routine fallback_routine;
 
 /* A step's `code`. */
 typedef struct CpuCode {

@@ -1,4 +1,5 @@
-/* argsort of f32, as far as its result is read: a selection where that is a small part, then a radix sort. */
+/* The routine for argsort of f32. Each row is a task, and is radix sorted. Where only a small front part of
+ * the result is read, as in a top-k, a heap first selects the entries that can be in that part. */
 #include "runtime/cpu/routines.h"
 
 #include <math.h>
@@ -21,13 +22,13 @@ static uint32_t key_of(float x)
     return isnan(x) ? UINT32_MAX : bits >> 31 ? ~bits : bits | 1U << 31;
 }
 
-typedef struct Entry {
+typedef struct SortEntry {
     uint32_t key;
     int64_t index;
-} Entry;
+} SortEntry;
 
 /* Puts `key` in a heap that has its largest on top, starting from the empty place `at`. */
-static void sift_down(Entry *heap, int64_t count, int64_t at, uint32_t key)
+static void sift_down(SortEntry *heap, int64_t count, int64_t at, uint32_t key)
 {
     for (int64_t child; (child = 2 * at + 1) < count; at = child) {
         child += child + 1 < count && heap[child + 1].key > heap[child].key;
@@ -39,7 +40,7 @@ static void sift_down(Entry *heap, int64_t count, int64_t at, uint32_t key)
 }
 
 /* Drops the entries that are certainly not among the `wanted` smallest, and returns how many are left. */
-static int64_t keep_smallest(Entry *entries, int64_t count, int64_t wanted, Entry *heap)
+static int64_t keep_smallest(SortEntry *entries, int64_t count, int64_t wanted, SortEntry *heap)
 {
     for (int64_t i = wanted - 1; i >= 0; i--)
         sift_down(heap, wanted, i, entries[i].key);
@@ -53,10 +54,10 @@ static int64_t keep_smallest(Entry *entries, int64_t count, int64_t wanted, Entr
     return kept;
 }
 
-static void sort_by_insertion(Entry *entries, int64_t count)
+static void sort_by_insertion(SortEntry *entries, int64_t count)
 {
     for (int64_t i = 1; i < count; i++) {
-        Entry entry = entries[i];
+        SortEntry entry = entries[i];
         int64_t at = i;
         for (; at > 0 && entries[at - 1].key > entry.key; at--)
             entries[at] = entries[at - 1];
@@ -64,7 +65,7 @@ static void sort_by_insertion(Entry *entries, int64_t count)
     }
 }
 
-static void sort_by_digit(const Entry *from, Entry *to, int64_t count, int shift)
+static void sort_by_digit(const SortEntry *from, SortEntry *to, int64_t count, int shift)
 {
     int64_t starts[DIGITS + 1] = {0};
     for (int64_t i = 0; i < count; i++)
@@ -75,7 +76,7 @@ static void sort_by_digit(const Entry *from, Entry *to, int64_t count, int shift
         to[starts[(from[i].key >> shift) % DIGITS]++] = from[i];
 }
 
-static void sort_stably(Entry *entries, int64_t count, Entry *spare)
+static void sort_stably(SortEntry *entries, int64_t count, SortEntry *spare)
 {
     if (count <= FEW_ENTRIES) {
         sort_by_insertion(entries, count);
@@ -90,7 +91,7 @@ static void sort_stably(Entry *entries, int64_t count, Entry *spare)
 static Work bind(const Job *job)
 {
     int64_t length = job_parameter(job, SORT_LENGTH), count = access_count(job->frame, job->kernel->accesses);
-    return (Work){count ? count / length : 0, 2 * (size_t)MIN(length, count) * sizeof(Entry),
+    return (Work){count ? count / length : 0, 2 * (size_t)MIN(length, count) * sizeof(SortEntry),
                   (double)count * CYCLES_FOR_AN_ENTRY};
 }
 
@@ -100,10 +101,10 @@ static void run(const Job *job, int64_t begin, int64_t end)
     uint32_t flip = job_parameter(job, SORT_DESCENDS) ? UINT32_MAX : 0;
     int64_t *result = (void *)access_pointer(job->frame, &job->kernel->accesses[0]);
     const float *x = (void *)access_pointer(job->frame, &job->kernel->accesses[1]);
-    Entry *entries = job->scratch, *spare = entries + length;
+    SortEntry *entries = job->scratch, *spare = entries + length;
     for (int64_t row = begin; wanted && row < end; row++) {
         for (int64_t i = 0; i < length; i++)
-            entries[i] = (Entry){key_of(x[row * length + i]) ^ flip, i};
+            entries[i] = (SortEntry){key_of(x[row * length + i]) ^ flip, i};
         bool selects = wanted * SELECTED_SHARE <= length;
         sort_stably(entries, selects ? keep_smallest(entries, length, wanted, spare) : length, spare);
         for (int64_t i = 0; i < wanted; i++)

@@ -5,7 +5,10 @@
 #include "runtime/cpu/loop/translate.h"
 #include "runtime/cpu/plain_matmul.h"
 
-enum { FEW_CHANNELS = 4, MOST_PLANES = 7 };
+enum {
+    FEW_CHANNELS = 4, /* a conv reads so many well enough in any order */
+    MOST_PLANES = 7,  /* more channels fill a vector */
+};
 
 bool cpu_holds(const Target *target, DType dtype)
 {
@@ -43,7 +46,7 @@ Support cpu_support(const Target *target, const Node *node)
     DType dtype = dtype_of(node->operand_count ? node->operands[0] : node->results[0]);
     Support on_floats = dtype_widened(dtype) == F32 ? SUPPORT_FUSED : SUPPORT_DENSE;
     switch (primitive) {
-    case PRIM_MATMUL: return plain_products_portable.by_type[dtype] ? SUPPORT_STORED : on_floats;
+    case PRIM_MATMUL: return plain_matmuls_portable.by_type[dtype] ? SUPPORT_STORED : on_floats;
     case PRIM_WINDOW_MAX:
     case PRIM_WINDOW_SUM: return has_modest_window(node) ? on_floats : SUPPORT_DENSE;
     case PRIM_CONV:
@@ -67,8 +70,8 @@ static bool suits_planes(const Node *node)
     return attr_int(node, "groups") == channels && dim_is(dim_of(node->operands[1], 0), channels);
 }
 
-/* Vectors run along the channels where each is on its own, and many channels that lie far apart evict each
- * other from the cache. */
+/* Whether x is worth copying to channels last. Where each channel is on its own, vectors run along the
+ * channels. Elsewhere, many channels that lie far apart evict each other from the cache. */
 static bool wants_channels_last(const Node *node)
 {
     int64_t channels; /* of one group */

@@ -1,5 +1,6 @@
-/* Pointwise primitives, reductions, and the primitives that work along one axis. */
-#include "runtime/reference/odometer.h"
+#include "runtime/reference/arithmetic.h"
+
+#include "runtime/reference/element.h"
 
 #include <math.h>
 
@@ -85,17 +86,17 @@ bool reference_reduce(const DecodedOp *op, ReferenceCall *call)
 }
 
 /* The lines of a tensor along one axis. */
-typedef struct Lines {
+typedef struct AxisLines {
     int64_t count, length, step;
-} Lines;
+} AxisLines;
 
-static Lines lines_along(const Tensor *x, int axis)
+static AxisLines lines_along(const Tensor *x, int axis)
 {
     int64_t step = count_between(x, axis + 1, x->rank);
-    return (Lines){count_between(x, 0, axis) * step, x->shape[axis], step};
+    return (AxisLines){count_between(x, 0, axis) * step, x->shape[axis], step};
 }
 
-static int64_t line_start(Lines lines, int64_t line)
+static int64_t line_start(AxisLines lines, int64_t line)
 {
     return line / lines.step * lines.length * lines.step + line % lines.step;
 }
@@ -111,7 +112,7 @@ static bool sorts_before(DType dtype, Scalar a, Scalar b)
 bool reference_argmax(const DecodedOp *op, ReferenceCall *call)
 {
     const Tensor *x = call->operands;
-    Lines lines = lines_along(x, op->axis);
+    AxisLines lines = lines_along(x, op->axis);
     for (int64_t line = 0; line < lines.count; line++) {
         Scalar largest = scalar_lowest(x->dtype), index = {.i = 0};
         for (int64_t i = 0, at = line_start(lines, line); i < lines.length; i++, at += lines.step) {
@@ -155,7 +156,7 @@ static const SortItem *sort_items(DType dtype, bool descending, SortItem *items,
 bool reference_argsort(const DecodedOp *op, ReferenceCall *call)
 {
     const Tensor *x = call->operands;
-    Lines lines = lines_along(x, op->axis);
+    AxisLines lines = lines_along(x, op->axis);
     SortItem *items = call->scratch;
     for (int64_t line = 0; line < lines.count; line++) {
         int64_t start = line_start(lines, line);
@@ -171,7 +172,7 @@ bool reference_argsort(const DecodedOp *op, ReferenceCall *call)
 bool reference_scan(const DecodedOp *op, ReferenceCall *call)
 {
     const Tensor *x = call->operands;
-    Lines lines = lines_along(x, op->axis);
+    AxisLines lines = lines_along(x, op->axis);
     Primitive combine = combination_of(op->primitive);
     for (int64_t line = 0; line < lines.count; line++) {
         Scalar total = element_identity(combine, x->dtype);

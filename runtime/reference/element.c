@@ -1,7 +1,6 @@
-/* The meaning of each pointwise primitive on one element. Floats are computed as doubles, and integers as
- * unsigned 64-bit words, which wrap. */
+#include "runtime/reference/element.h"
+
 #include "runtime/reference/integers.h"
-#include "runtime/reference/odometer.h"
 
 #include <math.h>
 

@@ -1,16 +1,8 @@
-/* The primitives that move elements to places that depend on data. They check every index, even where the
- * result is empty. */
+#include "runtime/reference/index.h"
+
+#include "runtime/reference/element.h"
+#include "runtime/reference/move.h"
 #include "runtime/reference/odometer.h"
-
-#include <stdio.h>
-
-void describe_bad_index(char problem[KERNEL_PROBLEM_SIZE], DType dtype, Scalar index, int axis, int64_t size)
-{
-    bool negative = dtype_is_signed(dtype) && index.i < 0;
-    (void)snprintf(problem, KERNEL_PROBLEM_SIZE, "index %s%llu is out of range for axis %d of size %lld",
-                   negative ? "-" : "", (unsigned long long)(negative ? -index.u : index.u), axis,
-                   (long long)size);
-}
 
 /* Reads one index, for an axis of the first operand. */
 static bool read_index(ReferenceCall *call, int64_t at, int axis, int64_t *position)
@@ -130,23 +122,10 @@ bool reference_nonzero(const DecodedOp *op, ReferenceCall *call)
     return true;
 }
 
-bool reference_measure(const DecodedOp *op, ReferenceCall *call, int64_t *size)
+int64_t count_nonzero(const Tensor *x)
 {
-    const Tensor *x = call->operands;
-    if (op->primitive == PRIM_NONZERO) {
-        *size = 0;
-        for (int64_t at = 0, end = tensor_count(x); at < end; at++)
-            *size += is_nonzero(x, at);
-        return true;
-    }
-    Scalar given = scalar_load(x->dtype, x->data, 0);
-    *size = given.i;
-    if (given.i >= 0)
-        return true;
-    if (dtype_is_signed(x->dtype))
-        (void)snprintf(call->problem, sizeof call->problem, "the size %lld is negative", (long long)given.i);
-    else
-        (void)snprintf(call->problem, sizeof call->problem, "the size %llu is too large",
-                       (unsigned long long)given.u);
-    return false;
+    int64_t count = 0;
+    for (int64_t at = 0, end = tensor_count(x); at < end; at++)
+        count += is_nonzero(x, at);
+    return count;
 }

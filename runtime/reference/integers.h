@@ -4,7 +4,6 @@
 
 #include "base/dtype.h"
 #include "ir/primitive.h"
-#include "runtime/cpu/machine/isa.h"
 
 static inline uint64_t integer_quotient(bool is_signed, Scalar a, Scalar b)
 {
@@ -32,7 +31,9 @@ static inline uint64_t shifted_right(bool is_signed, Scalar a, uint64_t count)
     return count < 64 ? ((a.u ^ sign) >> count) ^ sign : sign;
 }
 
-INLINE uint64_t integer_binary(Primitive primitive, bool is_signed, Scalar a, Scalar b)
+/* It is always inlined, so that a caller with a constant primitive gets just that case. */
+static inline __attribute__((always_inline)) uint64_t integer_binary(Primitive primitive, bool is_signed,
+                                                                     Scalar a, Scalar b)
 {
     bool less = is_signed ? a.i < b.i : a.u < b.u;
     switch (primitive) {

@@ -1,4 +1,5 @@
-/* The primitives that move elements to places that follow from sizes alone. */
+#include "runtime/reference/move.h"
+
 #include "runtime/reference/odometer.h"
 
 enum { FROM, TO };

@@ -1,4 +1,3 @@
-/* Index arithmetic for the reference kernels. */
 #include "runtime/reference/odometer.h"
 
 #include <string.h>
@@ -11,12 +10,12 @@ Odometer odometer_over(const int64_t *shape, int rank)
     return walk;
 }
 
-void odometer_broadcast(Odometer *walk, int slot, const Tensor *tensor, int axes)
+void odometer_broadcast(Odometer *walk, int which, const Tensor *tensor, int axes)
 {
     int64_t strides[MAX_RANK];
     tensor_strides(tensor, strides);
     for (int axis = 0; axis < axes; axis++)
-        walk->strides[slot][walk->rank - axes + axis] = tensor->shape[axis] == 1 ? 0 : strides[axis];
+        walk->strides[which][walk->rank - axes + axis] = tensor->shape[axis] == 1 ? 0 : strides[axis];
 }
 
 bool odometer_is_empty(const Odometer *walk)
@@ -40,15 +39,15 @@ void copy_elements(const Tensor *to, int64_t to_index, const Tensor *from, int64
     if (count == 0)
         return;
     int64_t size = (int64_t)dtype_size(to->dtype);
-    char *target = (char *)to->data + to_index * size;
+    char *destination = (char *)to->data + to_index * size;
     const char *source = (const char *)from->data + from_index * size;
     if (to->dtype == BOOL)
         for (int64_t i = 0; i < count; i++)
-            target[i] = (char)(source[i] != 0);
+            destination[i] = (char)(source[i] != 0);
     else if (count * size == 4)
-        memcpy(target, source, 4);
+        memcpy(destination, source, 4);
     else
-        memmove(target, source, (size_t)(count * size));
+        memmove(destination, source, (size_t)(count * size));
 }
 
 IndexSpan span_inside(WideInt start, WideInt step, int64_t count, WideInt size)

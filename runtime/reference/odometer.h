@@ -1,41 +1,25 @@
-/* What the files of the reference engine share. */
-#ifndef DIMC_RUNTIME_REFERENCE_KERNELS_H
-#define DIMC_RUNTIME_REFERENCE_KERNELS_H
+/* Index arithmetic for the reference engine. */
+#ifndef DIMC_RUNTIME_REFERENCE_ODOMETER_H
+#define DIMC_RUNTIME_REFERENCE_ODOMETER_H
 
-#include "runtime/reference/reference.h"
-
-typedef bool ReferenceFunction(const DecodedOp *op, ReferenceCall *call);
-ReferenceFunction reference_iota, reference_pointwise, reference_reduce, reference_argmax, reference_argsort,
-    reference_scan, reference_copy, reference_transpose, reference_expand, reference_slice, reference_concat,
-    reference_pad, reference_gather, reference_gather_nd, reference_scatter_nd, reference_nonzero,
-    reference_matmul, reference_slide;
-
-/* A pointwise primitive on one element, in 64 bits. Storing the result rounds or wraps it. */
-Scalar element_unary(Primitive primitive, DType dtype, Scalar x);
-Scalar element_binary(Primitive primitive, DType dtype, Scalar a, Scalar b);
-Scalar element_identity(Primitive primitive, DType dtype); /* of add, mul, maximum or minimum */
-bool element_is_true(DType dtype, Scalar x);
-
-/* An argsort needs two for each element of a line. */
-typedef struct SortItem {
-    Scalar key, index;
-} SortItem;
+#include "ir/graph.h"
 
 /* Wide enough for any sum of products of two sizes. */
 __extension__ typedef __int128 WideInt;
 
-/* A row-major walk over a box, which keeps an offset into each of a few tensors. */
-enum { WALK_TENSORS = 3 };
+enum { ODOMETER_TENSORS = 3 };
 
+/* A row-major walk over a box of indices, which keeps an offset into each of a few tensors. Over the shape
+ * [2, 3], a tensor with the strides {1, 2} is visited at 0, 2, 4, 1, 3, 5: it is transposed. */
 typedef struct Odometer {
     int rank;
     int64_t shape[MAX_RANK], index[MAX_RANK];
-    int64_t strides[WALK_TENSORS][MAX_RANK], offsets[WALK_TENSORS];
+    int64_t strides[ODOMETER_TENSORS][MAX_RANK], offsets[ODOMETER_TENSORS];
 } Odometer;
 
 Odometer odometer_over(const int64_t *shape, int rank); /* with all strides 0 */
-/* Sets the strides of `tensor` for its first `axes` axes, broadcast against the last axes of the box. */
-void odometer_broadcast(Odometer *walk, int slot, const Tensor *tensor, int axes);
+/* Sets strides[which] to those of the first `axes` axes of `tensor`, broadcast against the box's last. */
+void odometer_broadcast(Odometer *walk, int which, const Tensor *tensor, int axes);
 bool odometer_is_empty(const Odometer *walk);
 
 /* After the last position it gives false, and is back at the first. */
@@ -43,18 +27,16 @@ static inline bool odometer_next(Odometer *walk)
 {
     for (int axis = walk->rank - 1; axis >= 0; axis--) {
         bool carries = walk->index[axis] + 1 >= walk->shape[axis];
-        int64_t steps = carries ? -walk->index[axis] : 1;
-        walk->index[axis] += steps;
-        for (int slot = 0; slot < WALK_TENSORS; slot++)
-            walk->offsets[slot] += steps * walk->strides[slot][axis];
+        int64_t moved = carries ? -walk->index[axis] : 1;
+        walk->index[axis] += moved;
+        for (int which = 0; which < ODOMETER_TENSORS; which++)
+            walk->offsets[which] += moved * walk->strides[which][axis];
         if (!carries)
             return true;
     }
     return false;
 }
 
-/* Folds a binary primitive over the elements of x at start + box->offsets[0]. */
-Scalar combine_box(Primitive combine, const Tensor *x, int64_t start, Odometer *box);
 int64_t count_between(const Tensor *tensor, int begin, int end); /* the product of those sizes */
 void copy_elements(const Tensor *to, int64_t to_index, const Tensor *from, int64_t from_index, int64_t count);
 

@@ -1,22 +1,23 @@
-/* Matrix products, convolutions and window reductions, one element of the result at a time. */
-#include "runtime/reference/odometer.h"
+#include "runtime/reference/products.h"
+
+#include "runtime/reference/arithmetic.h"
 
 #include <string.h>
 
 /* The elements start + i * step of a tensor. */
-typedef struct Run {
+typedef struct StridedVector {
     const Tensor *tensor;
     int64_t start, step;
-} Run;
+} StridedVector;
 
-static double f32_at(Run run, int64_t i)
+static double f32_at(StridedVector run, int64_t i)
 {
     float element;
     memcpy(&element, (const char *)run.tensor->data + (run.start + i * run.step) * 4, sizeof element);
     return element;
 }
 
-static Scalar add_products(Scalar total, Run a, Run b, int64_t count)
+static Scalar add_products(Scalar total, StridedVector a, StridedVector b, int64_t count)
 {
     DType dtype = a.tensor->dtype;
     if (dtype == F32) {
@@ -48,8 +49,8 @@ bool reference_matmul(const DecodedOp *op, ReferenceCall *call)
     do
         for (int64_t row = 0; row < rows; row++)
             for (int64_t column = 0; column < columns; column++) {
-                Run left = {a, batch.offsets[0] + row * depth, 1},
-                    right = {b, batch.offsets[1] + column, columns};
+                StridedVector left = {a, batch.offsets[0] + row * depth, 1},
+                              right = {b, batch.offsets[1] + column, columns};
                 scalar_store(a->dtype, result->data, at++, add_products((Scalar){0}, left, right, depth));
             }
     while (odometer_next(&batch));
@@ -58,33 +59,33 @@ bool reference_matmul(const DecodedOp *op, ReferenceCall *call)
 
 /* Along one spatial axis, tap k of output position o reads place o * stride + k * dilation - low of the
  * dilated input, whose element i is at place i * input_dilation. */
-typedef struct Slide {
+typedef struct SlideAxis {
     int64_t size, window, stride, dilation, input_dilation, low;
-} Slide;
+} SlideAxis;
 
 /* The taps that meet an element: tap + i * tap_step reads element + i * element_step. */
-typedef struct Taps {
+typedef struct MetTaps {
     int64_t count, tap, tap_step, element, element_step;
-} Taps;
+} MetTaps;
 
-static Taps taps_at(Slide slide, int64_t position)
+static MetTaps taps_at(SlideAxis slide, int64_t position)
 {
     WideInt start = (WideInt)position * slide.stride - slide.low;
     WideInt extent = (WideInt)(slide.size - 1) * slide.input_dilation + 1;
     IndexSpan span = span_inside(start, slide.dilation, slide.window, extent);
     if (slide.input_dilation == 1 && span.count > 1)
-        return (Taps){span.count, span.first, 1, (int64_t)(start + (WideInt)span.first * slide.dilation),
-                      slide.dilation};
-    Taps taps = {0};
+        return (MetTaps){span.count, span.first, 1, (int64_t)(start + (WideInt)span.first * slide.dilation),
+                         slide.dilation};
+    MetTaps taps = {0};
     for (int64_t tap = span.first; tap < span.first + span.count; tap++) {
         WideInt place = start + (WideInt)tap * slide.dilation;
         if (place % slide.input_dilation != 0)
             continue;
         int64_t element = (int64_t)(place / slide.input_dilation);
         if (taps.count == 0)
-            taps = (Taps){.tap = tap, .element = element};
+            taps = (MetTaps){.tap = tap, .element = element};
         else if (taps.count == 1)
-            taps = (Taps){1, taps.tap, tap - taps.tap, taps.element, element - taps.element};
+            taps = (MetTaps){1, taps.tap, tap - taps.tap, taps.element, element - taps.element};
         taps.count++;
     }
     return taps;
@@ -103,13 +104,13 @@ static Odometer box_at(const ReferenceCall *call, const Tensor *w, const int64_t
     for (int axis = 0; axis < spatial; axis++) {
         const int64_t *given = call->parameters + axis;
         ptrdiff_t list = spatial;
-        Slide slide = {.size = x->shape[axis + 2],
-                       .window = w ? w->shape[axis + 2] : given[SLIDE_WINDOW * list],
-                       .stride = given[SLIDE_STRIDES * list],
-                       .dilation = given[SLIDE_DILATIONS * list],
-                       .input_dilation = w ? given[SLIDE_INPUT_DILATIONS * list] : 1,
-                       .low = given[SLIDE_LOW * list]};
-        Taps taps = taps_at(slide, position[axis]);
+        SlideAxis slide = {.size = x->shape[axis + 2],
+                           .window = w ? w->shape[axis + 2] : given[SLIDE_WINDOW * list],
+                           .stride = given[SLIDE_STRIDES * list],
+                           .dilation = given[SLIDE_DILATIONS * list],
+                           .input_dilation = w ? given[SLIDE_INPUT_DILATIONS * list] : 1,
+                           .low = given[SLIDE_LOW * list]};
+        MetTaps taps = taps_at(slide, position[axis]);
         int64_t x_stride = count_between(x, axis + 3, x->rank);
         int64_t w_stride = w ? count_between(w, axis + 3, w->rank) : 0;
         box.shape[axis] = taps.count;
@@ -131,8 +132,9 @@ static Scalar conv_element(const DecodedOp *op, const ReferenceCall *call, int64
     if (odometer_is_empty(box))
         return total;
     do
-        total = add_products(total, (Run){x, first * area + box->offsets[IN_X], area},
-                             (Run){w, filter * channels * taps + box->offsets[IN_W], taps}, channels);
+        total =
+            add_products(total, (StridedVector){x, first * area + box->offsets[IN_X], area},
+                         (StridedVector){w, filter * channels * taps + box->offsets[IN_W], taps}, channels);
     while (odometer_next(box));
     return total;
 }

@@ -1,7 +1,13 @@
-/* Decodes the attributes of a node, and hands each call to its kernel. */
+#include "runtime/reference/reference.h"
+
 #include "ir/build/builder.h"
 #include "ir/slice.h"
-#include "runtime/reference/odometer.h"
+#include "runtime/reference/arithmetic.h"
+#include "runtime/reference/index.h"
+#include "runtime/reference/move.h"
+#include "runtime/reference/products.h"
+
+#include <stdio.h>
 
 static Ints copy_ints(Arena *arena, Ints ints)
 {
@@ -83,6 +89,8 @@ size_t reference_scratch_bytes(const DecodedOp *op, const ReferenceCall *call)
     return 2 * sizeof(SortItem) * (size_t)call->operands->shape[op->axis];
 }
 
+typedef bool ReferenceFunction(const DecodedOp *op, ReferenceCall *call);
+
 static ReferenceFunction *function_of(Primitive primitive)
 {
     switch (primitive) {
@@ -110,13 +118,40 @@ static ReferenceFunction *function_of(Primitive primitive)
     }
 }
 
-/* Only the kernels that check indices see an empty result. That of an extent is always empty. */
+/* Only the functions that check indices see an empty result. That of an extent is always empty. */
 bool reference_run(const DecodedOp *op, ReferenceCall *call)
 {
     bool checks_indices = op->primitive >= PRIM_GATHER && op->primitive <= PRIM_SCATTER_ND;
     if (!checks_indices && tensor_count(call->result) == 0)
         return true;
     return function_of(op->primitive)(op, call);
+}
+
+bool reference_measure(const DecodedOp *op, ReferenceCall *call, int64_t *size)
+{
+    const Tensor *x = call->operands;
+    if (op->primitive == PRIM_NONZERO) {
+        *size = count_nonzero(x);
+        return true;
+    }
+    Scalar given = scalar_load(x->dtype, x->data, 0);
+    *size = given.i;
+    if (given.i >= 0)
+        return true;
+    if (dtype_is_signed(x->dtype))
+        (void)snprintf(call->problem, sizeof call->problem, "the size %lld is negative", (long long)given.i);
+    else
+        (void)snprintf(call->problem, sizeof call->problem, "the size %llu is too large",
+                       (unsigned long long)given.u);
+    return false;
+}
+
+void describe_bad_index(char problem[KERNEL_PROBLEM_SIZE], DType dtype, Scalar index, int axis, int64_t size)
+{
+    bool negative = dtype_is_signed(dtype) && index.i < 0;
+    (void)snprintf(problem, KERNEL_PROBLEM_SIZE, "index %s%llu is out of range for axis %d of size %lld",
+                   negative ? "-" : "", (unsigned long long)(negative ? -index.u : index.u), axis,
+                   (long long)size);
 }
 
 bool reference_evaluate(const Node *node, const Tensor *operands, Tensor *result)

@@ -1,8 +1,18 @@
-/* The reference kernels: one primitive at a time, in plain loops with wide accumulators. They are the oracle,
- * the constant folder and the fused engine's fallback. They need only libm, never allocate and never fail by
- * jump. */
-#ifndef DIMC_RUNTIME_REFERENCE_H
-#define DIMC_RUNTIME_REFERENCE_H
+/* The reference engine runs one primitive at a time on dense tensors, in plain loops with 64-bit
+ * accumulators. It defines what each primitive computes. The tests take it as their oracle, constants are
+ * folded with it, and a kernel that a target cannot run falls back to it.
+ *
+ * A node is decoded once, and can then be run on operands of any size. For `slice(x)` that takes every
+ * second element of f32[N] from 1 on, at N = 6:
+ *
+ *     DecodedOp *op = reference_decode(arena, node);     op->parameters are the dims {min(1, N), 2}
+ *     ReferenceCall call = {&x, &y, (int64_t[]){1, 2}};  their values, and a y of 3 elements
+ *     reference_run(op, &call);                          y = x[1], x[3], x[5]
+ *
+ * A run needs only libm. It never allocates and never jumps to a handler: on bad data, such as an index out
+ * of range, it returns false and describes the problem. */
+#ifndef DIMC_RUNTIME_REFERENCE_REFERENCE_H
+#define DIMC_RUNTIME_REFERENCE_REFERENCE_H
 
 #include "ir/graph.h"
 
@@ -18,7 +28,8 @@ typedef struct DecodedOp {
     Dims parameters; /* the dims in its attributes, whose values each call needs */
 } DecodedOp;
 
-/* The lists among the parameters, each with one number an axis, in this order. */
+/* The parameters are lists with one number for each axis, one list after another in this order. A conv and
+ * the windows, which slide, have numbers only for their spatial axes. */
 enum { SLICE_STARTS, SLICE_STEPS };
 enum { PAD_LOW, PAD_INTERIOR };
 enum { SLIDE_STRIDES, SLIDE_DILATIONS, SLIDE_LOW, SLIDE_WINDOW, SLIDE_INPUT_DILATIONS = SLIDE_WINDOW };

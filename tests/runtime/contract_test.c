@@ -1,4 +1,4 @@
-/* The contraction kernels of each instruction set against plain loops, on seeded random problems. */
+/* The contractions in each instruction set against plain loops, on seeded random problems. */
 #include "runtime/cpu/contract/contract.h"
 #include "support/unit.h"
 
@@ -244,11 +244,11 @@ static float marker(int64_t offset)
     return (float)(1 + offset % 11);
 }
 
-static void add_markers(void *user, const ContractTile *tile)
+static void add_markers(void *user, const ResultBlock *block)
 {
     const Problem *p = user;
-    for (int64_t row = tile->row; row < tile->row + tile->rows; row++)
-        for (int64_t column = tile->column; column < tile->column + tile->columns; column++) {
+    for (int64_t row = block->row; row < block->row + block->rows; row++)
+        for (int64_t column = block->column; column < block->column + block->columns; column++) {
             int64_t offset = p->spec.planar ? row : result_offset(p, row, column);
             p->data.result[offset] += marker(offset);
         }
@@ -266,15 +266,15 @@ static double expected_at(const Problem *p, int64_t row, int64_t column)
 }
 
 /* Runs the tasks backwards, on scratch and a result that are full of NaNs. */
-static float *run_tasks(Problem *p, ContractJob *job, int threads)
+static float *run_tasks(Problem *p, ContractInstance *instance, int threads)
 {
     p->sizes.threads = threads;
-    contraction_bind(&p->env, job, &p->sizes);
+    contraction_bind(&p->env, instance, &p->sizes);
     p->data.result = NEW_ARRAY(&p->arena, float, p->result_size);
     memset(p->data.result, 0xFF, (size_t)p->result_size * sizeof(float));
-    void *scratch = memset(env_alloc_buffer(&p->env, job->scratch_bytes), 0xFF, job->scratch_bytes);
-    for (int64_t task = job->task_count - 1; task >= 0; task--)
-        contraction_run(job, &p->data, task, scratch);
+    void *scratch = memset(env_alloc_buffer(&p->env, instance->scratch_bytes), 0xFF, instance->scratch_bytes);
+    for (int64_t task = instance->task_count - 1; task >= 0; task--)
+        contraction_run(instance, &p->data, task, scratch);
     return p->data.result;
 }
 
@@ -311,8 +311,8 @@ static void check_problem(Isa isa, ContractKind kind, int seed)
     p->data.addend = one_in(p, 2) ? random_floats(p, p->result_size) : NULL;
     p->data.epilogue = one_in(p, 2) ? add_markers : NULL;
     p->data.user = p;
-    ContractJob job = contraction_job_new(&p->arena, contraction_new(&p->arena, &p->spec));
-    const float *alone = run_tasks(p, &job, 1), *shared = run_tasks(p, &job, 5);
+    ContractInstance instance = contraction_instance_new(&p->arena, contraction_new(&p->arena, &p->spec));
+    const float *alone = run_tasks(p, &instance, 1), *shared = run_tasks(p, &instance, 5);
     check_values(p, alone, seed);
     ck_assert_msg(memcmp(alone, shared, (size_t)p->result_size * sizeof(float)) == 0,
                   "seed %d depends on the threads", seed);

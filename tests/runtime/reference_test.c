@@ -1,4 +1,4 @@
-/* The reference kernels on small cases whose results follow from the definitions in ir/primitive.h. The
+/* The reference engine on small cases whose results follow from the definitions in ir/primitive.h. The
  * operands are inputs, so the builder folds nothing. Every primitive must have a case. */
 #include "frontend/text/read.h"
 #include "ir/shapes/primitives.h"

@@ -1,29 +1,34 @@
-/* Plans and binds a contraction, and splits it into tasks. The rows are split by their sizes alone, and the
- * order of a sum depends on its depth alone, so the number of threads changes no result. */
-#include "runtime/cpu/contract/bound.h"
+/* Packs and binds a contraction, and cuts it into tasks. The rows are cut by the sizes alone, and the order
+ * of a sum depends on its depth alone, so the number of threads changes no result. */
+#include "runtime/cpu/contract/contract.h"
+
+#include "runtime/cpu/contract/channelwise.h"
+#include "runtime/cpu/contract/gemm.h"
+#include "runtime/cpu/contract/planar.h"
+#include "runtime/cpu/contract/winograd.h"
 
 const PackedContraction *contraction_new(Arena *arena, const ContractSpec *spec)
 {
-    PackedContraction *plan = NEW(arena, PackedContraction);
-    plan->spec = *spec;
-    plan->kernels = ISA_SELECT(spec->isa, product_kernels);
-    plan->channelwise = ISA_SELECT(spec->isa, channel_kernels);
-    plan->winograd = ISA_SELECT(spec->isa, winograd_kernels);
+    PackedContraction *packed = NEW(arena, PackedContraction);
+    packed->spec = *spec;
+    packed->gemm = ISA_SELECT(spec->isa, gemm_microkernels);
+    packed->channelwise = ISA_SELECT(spec->isa, channelwise_microkernels);
+    packed->winograd = ISA_SELECT(spec->isa, winograd_microkernels);
     if (!spec->weights)
-        return plan;
-    plan->filter = filter_from(spec, &spec->weight_layout, NULL, 0);
-    if (winograd_suits(spec, &plan->filter))
-        winograd_pack(arena, plan);
+        return packed;
+    packed->filter = filter_from(spec, &spec->weight_layout, NULL, 0);
+    if (winograd_suits(spec, &packed->filter))
+        winograd_pack(arena, packed);
     else
-        pack_filter(arena, plan);
-    return plan;
+        pack_filter(arena, packed);
+    return packed;
 }
 
-ContractJob contraction_job_new(Arena *arena, const PackedContraction *contraction)
+ContractInstance contraction_instance_new(Arena *arena, const PackedContraction *packed)
 {
-    ContractJob job = {.bound = NEW(arena, BoundContraction)};
-    job.bound->plan = contraction;
-    return job;
+    ContractInstance instance = {.bound = NEW(arena, BoundContraction)};
+    instance.bound->packed = packed;
+    return instance;
 }
 
 static bool is_empty(const ContractLayout *layout)
@@ -44,11 +49,11 @@ static void bind_matmul(BoundContraction *bound, const ContractSizes *sizes)
 {
     const ContractLayout *x = &sizes->x, *result = &sizes->result;
     int row_axis = x->rank - 2;
-    bound->step = stride_of(x, row_axis + 1);
+    bound->channel_stride = stride_of(x, row_axis + 1);
     bound->rows.total = 1;
     for (int axis = row_axis; axis >= 0; axis--) {
         BatchAxis batch = {result->shape[axis], stride_of(x, axis),
-                           axis == row_axis || bound->plan->packed ? 0 : stride_of(&sizes->w, axis),
+                           axis == row_axis || bound->packed->panels ? 0 : stride_of(&sizes->w, axis),
                            result->strides[axis]};
         int64_t rows = bound->rows.total;
         bool continues =
@@ -67,7 +72,7 @@ static void bind_matmul(BoundContraction *bound, const ContractSizes *sizes)
     }
 }
 
-/* Kernels compute places without checks, a few strides past the last position too. */
+/* The microkernels compute places without checks for overflow, also a few strides past the last position. */
 static void check_reach(Env *env, const SpatialAxis *axis, int64_t window)
 {
     int64_t positions = checked_mul(env, axis->outputs + LINE_FLOATS, axis->stride);
@@ -77,7 +82,7 @@ static void check_reach(Env *env, const SpatialAxis *axis, int64_t window)
 
 static SpatialAxis bind_axis(Env *env, const BoundContraction *bound, const ContractSizes *sizes, int index)
 {
-    const ContractSpec *spec = &bound->plan->spec;
+    const ContractSpec *spec = &bound->packed->spec;
     int64_t size = sizes->x.shape[2 + index],
             window = bound->filter.window[MAX_SPATIAL - spec->spatial + index];
     SpatialAxis axis = {.outputs = sizes->result.shape[2 + index],
@@ -116,121 +121,123 @@ static bool is_pointwise(const BoundContraction *bound, int64_t images, int64_t 
 
 static void bind_sliding(Env *env, BoundContraction *bound, const ContractSizes *sizes)
 {
-    int missing = MAX_SPATIAL - bound->plan->spec.spatial;
+    int missing = MAX_SPATIAL - bound->packed->spec.spatial;
     int64_t images = sizes->result.shape[0], row_stride = 0;
     bound->x_stride = stride_of(&sizes->x, 0);
-    bound->step = stride_of(&sizes->x, 1);
+    bound->channel_stride = stride_of(&sizes->x, 1);
     bound->result_stride = sizes->result.strides[sizes->result.rank - 1];
     bound->rows.total = images;
     for (int i = 0; i < MAX_SPATIAL; i++) {
-        SpatialAxis unit = {
+        SpatialAxis absent = {
             .outputs = 1, .stride = 1, .dilation = 1, .input_dilation = 1, .places = 1, .inside = 1};
-        bound->axes[i] = i < missing ? unit : bind_axis(env, bound, sizes, i - missing);
+        bound->axes[i] = i < missing ? absent : bind_axis(env, bound, sizes, i - missing);
         bound->rows.total *= bound->axes[i].outputs;
     }
-    bound->sliding = bound->filter.method != METHOD_PRODUCT || !is_pointwise(bound, images, &row_stride);
+    bound->sliding = bound->filter.method != METHOD_GEMM || !is_pointwise(bound, images, &row_stride);
     if (!bound->sliding)
         bound->x_stride = row_stride;
     if (bound->filter.method == METHOD_WINOGRAD)
-        bound->rows.total = winograd_squares(bound, images);
+        bound->rows.total = winograd_square_count(bound, images);
 }
 
-/* Each plane is a batch of its own, with a row for each position. */
+/* Each plane is a matrix of the batch, with one column, and a row for each position. */
 static void bind_planes(BoundContraction *bound, const ContractSizes *sizes)
 {
     int64_t images = sizes->result.shape[0], channels = sizes->result.shape[1];
     int64_t area = bound->rows.total /= images;
     bound->result_stride = 1;
-    bound->batch[0] = (BatchAxis){channels, bound->step, bound->filter.column_stride, area};
+    bound->batch[0] = (BatchAxis){channels, bound->channel_stride, bound->filter.column_stride, area};
     bound->batch[1] = (BatchAxis){images, bound->x_stride, 0, channels * area};
     bound->batch_rank = 2;
 }
 
-/* Parts of about equal size, a multiple of `unit`, and at most `most` rounded up to that. */
-static Split split_evenly(int64_t total, int64_t most, int64_t unit)
+/* Parts of about equal size, a multiple of `granule`, and at most `most` rounded up to that. */
+static Partition partition_evenly(int64_t total, int64_t most, int64_t granule)
 {
-    int64_t size = round_up(divide_up(total, divide_up(total, MAX(most, 1))), unit);
-    return (Split){total, MIN(size, total), divide_up(total, size)};
+    int64_t size = round_up(divide_up(total, divide_up(total, MAX(most, 1))), granule);
+    return (Partition){total, MIN(size, total), divide_up(total, size)};
 }
 
-/* Narrow groups share a task, and with it the work of finding their taps. */
-static Split split_groups(const Filter *filter)
+/* Narrow groups share a task, and with it the multiply_adds of finding their taps. */
+static Partition partition_groups(const Filter *filter)
 {
     bool shares = filter->taps > 0 && first_chunk(filter).last;
-    return split_evenly(filter->groups, shares ? GROUP_COLUMNS / MAX(filter->columns, filter->channels) : 1,
-                        1);
+    return partition_evenly(filter->groups,
+                            shares ? CACHED_COLUMNS / MAX(filter->columns, filter->channels) : 1, 1);
 }
 
 /* A task's block of the result stays in the second-level cache until its epilogue has run. */
-static void split_tasks(BoundContraction *bound, int64_t batches, int threads)
+static void partition_result(BoundContraction *bound, int64_t batches, int threads)
 {
-    enum { PRODUCT_ROWS = 144, WINOGRAD_ROWS = 24, BLOCK_FLOATS = 36 << 10, CHANNEL_FLOATS = 8 << 10 };
+    enum { GEMM_ROWS = 144, WINOGRAD_ROWS = 24, BLOCK_FLOATS = 36 << 10, CHANNEL_FLOATS = 8 << 10 };
     int64_t rows = bound->rows.total, columns = bound->filter.columns;
     if (bound->filter.method == METHOD_CHANNELWISE) {
-        int64_t fitting =
-            MIN(MAX(CHANNEL_FLOATS / columns, 4 * (int64_t)TILE_ROWS), 2 * (int64_t)PRODUCT_ROWS);
-        int64_t line = bound->axes[LAST_AXIS].outputs, strips = line <= 2 * fitting ? line : STRIP;
-        bound->rows = split_evenly(rows, fitting, suits_strips(bound) ? strips : TILE_ROWS);
+        int64_t fitting = MIN(MAX(CHANNEL_FLOATS / columns, 4 * (int64_t)TILE_ROWS), 2 * (int64_t)GEMM_ROWS);
+        int64_t line = bound->axes[LAST_AXIS].outputs, granule = line <= 2 * fitting ? line : DEPTHWISE_ROWS;
+        bound->rows =
+            partition_evenly(rows, fitting, suits_depthwise_microkernel(bound) ? granule : TILE_ROWS);
     } else if (bound->filter.method == METHOD_PLANAR) {
         int64_t line = bound->axes[LAST_AXIS].outputs;
-        bound->rows = split_evenly(rows, CHANNEL_FLOATS, line <= CHANNEL_FLOATS ? line : LINE_FLOATS);
+        bound->rows = partition_evenly(rows, CHANNEL_FLOATS, line <= CHANNEL_FLOATS ? line : LINE_FLOATS);
     } else {
-        bound->rows = split_evenly(
-            rows, bound->filter.method == METHOD_WINOGRAD ? WINOGRAD_ROWS : PRODUCT_ROWS, TILE_ROWS);
+        bound->rows = partition_evenly(
+            rows, bound->filter.method == METHOD_WINOGRAD ? WINOGRAD_ROWS : GEMM_ROWS, TILE_ROWS);
     }
     int64_t most = MIN(columns, BLOCK_FLOATS / bound->rows.size);
     int64_t wanted = threads > 1 ? divide_up(4 * (int64_t)threads, batches * bound->rows.count) : 1;
     if (bound->filter.method == METHOD_WINOGRAD) /* each part of the columns transforms the input again */
         wanted = MIN(wanted, threads);
-    bound->columns = split_evenly(columns, MIN(most, divide_up(columns, wanted)), GROUP_COLUMNS);
+    bound->columns = partition_evenly(columns, MIN(most, divide_up(columns, wanted)), CACHED_COLUMNS);
 }
 
-void contraction_bind(Env *env, ContractJob *job, const ContractSizes *sizes)
+void contraction_bind(Env *env, ContractInstance *instance, const ContractSizes *sizes)
 {
-    BoundContraction *bound = job->bound;
-    const PackedContraction *plan = bound->plan;
-    *job = (ContractJob){.bound = bound};
+    BoundContraction *bound = instance->bound;
+    const PackedContraction *packed = bound->packed;
+    *instance = (ContractInstance){.bound = bound};
     if (is_empty(&sizes->result))
         return;
-    *bound = (BoundContraction){.plan = plan, .filter = plan->filter, .x_is_empty = is_empty(&sizes->x)};
-    if (!plan->packed)
-        bound->filter = filter_from(&plan->spec, &sizes->w, sizes->window, sizes->x.shape[1]);
-    if (plan->spec.kind == CONTRACT_MATMUL)
+    *bound =
+        (BoundContraction){.packed = packed, .filter = packed->filter, .x_is_empty = is_empty(&sizes->x)};
+    if (!packed->panels)
+        bound->filter = filter_from(&packed->spec, &sizes->w, sizes->window, sizes->x.shape[1]);
+    if (packed->spec.kind == CONTRACT_MATMUL)
         bind_matmul(bound, sizes);
     else
         bind_sliding(env, bound, sizes);
-    if (plan->spec.planar)
+    if (packed->spec.planar)
         bind_planes(bound, sizes);
 
-    bound->groups = split_groups(&bound->filter);
+    bound->groups = partition_groups(&bound->filter);
     int64_t batches = bound->groups.count;
     for (int i = 0; i < bound->batch_rank; i++)
         batches *= bound->batch[i].size;
-    split_tasks(bound, batches, sizes->threads);
-    job->task_count = batches * bound->rows.count * bound->columns.count;
-    job->work = (double)MAX(bound->filter.taps * bound->filter.channels, 1);
+    partition_result(bound, batches, sizes->threads);
+    instance->task_count = batches * bound->rows.count * bound->columns.count;
+    instance->multiply_adds = (double)MAX(bound->filter.taps * bound->filter.channels, 1);
     for (int axis = 0; axis < sizes->result.rank; axis++)
-        job->work *= (double)sizes->result.shape[axis];
+        instance->multiply_adds *= (double)sizes->result.shape[axis];
     switch (bound->filter.method) {
-    case METHOD_PRODUCT: job->scratch_bytes = product_scratch(bound); break;
-    case METHOD_CHANNELWISE: job->scratch_bytes = channelwise_scratch(bound); break;
+    case METHOD_GEMM: instance->scratch_bytes = gemm_scratch_bytes(bound); break;
+    case METHOD_CHANNELWISE: instance->scratch_bytes = channelwise_scratch_bytes(bound); break;
     case METHOD_PLANAR: break;
-    case METHOD_WINOGRAD: job->scratch_bytes = winograd_scratch(bound); break;
+    case METHOD_WINOGRAD: instance->scratch_bytes = winograd_scratch_bytes(bound); break;
     }
 }
 
+/* Points the task at the start of its matrix of the batch, or of its groups. */
 static void place_in_batch(ContractTask *task, int64_t batch)
 {
     const BoundContraction *bound = task->bound;
     const Filter *filter = &bound->filter;
-    const PackedContraction *plan = bound->plan;
+    const PackedContraction *packed = bound->packed;
     int64_t x_offset = 0, w_offset = 0;
     if (filter->groups > 1) {
         int64_t group = batch * bound->groups.size;
         task->groups = MIN(bound->groups.size, filter->groups - group);
         task->result_offset = task->first_column = group * filter->columns;
-        x_offset = group * filter->channels * bound->step;
-        w_offset = group * group_stride(plan, filter);
+        x_offset = group * filter->channels * bound->channel_stride;
+        w_offset = group * group_stride(packed, filter);
     } else {
         task->first_row = batch * bound->rows.total;
     }
@@ -243,16 +250,16 @@ static void place_in_batch(ContractTask *task, int64_t batch)
     }
     /* An empty operand is not read, and may have no address. */
     task->x = bound->x_is_empty ? task->scratch : task->data->x + x_offset;
-    if (plan->packed)
-        task->w = plan->packed + w_offset;
-    else if (plan->spec.kind <= CONTRACT_CONV && filter->taps > 0)
+    if (packed->panels)
+        task->w = packed->panels + w_offset;
+    else if (packed->spec.kind <= CONTRACT_CONV && filter->taps > 0)
         task->w = task->data->w + w_offset;
 }
 
-void contraction_run(const ContractJob *job, const ContractData *data, int64_t task, void *scratch)
+void contraction_run(const ContractInstance *instance, const ContractData *data, int64_t task, void *scratch)
 {
-    const BoundContraction *bound = job->bound;
-    Split rows = bound->rows, columns = bound->columns;
+    const BoundContraction *bound = instance->bound;
+    Partition rows = bound->rows, columns = bound->columns;
     int64_t blocks = rows.count * columns.count, block = task % blocks;
     /* Neighbouring tasks share their part of the larger operand. */
     bool rows_first = rows.total < columns.total;
@@ -266,9 +273,9 @@ void contraction_run(const ContractJob *job, const ContractData *data, int64_t t
     part.columns = MIN(columns.size, columns.total - part.column);
     place_in_batch(&part, task / blocks);
     switch (bound->filter.method) {
-    case METHOD_PRODUCT: product_run(&part); break;
-    case METHOD_CHANNELWISE: channelwise_run(&part); break;
-    case METHOD_PLANAR: planar_run(&part); break;
-    case METHOD_WINOGRAD: winograd_run(&part); break;
+    case METHOD_GEMM: gemm_run_task(&part); break;
+    case METHOD_CHANNELWISE: channelwise_run_task(&part); break;
+    case METHOD_PLANAR: planar_run_task(&part); break;
+    case METHOD_WINOGRAD: winograd_run_task(&part); break;
     }
 }

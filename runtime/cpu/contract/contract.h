@@ -1,12 +1,26 @@
-/* The f32 kernels that are not loops over tiles: matmul, conv, window_max and window_sum.
+/* Matmul, conv, window_max and window_sum on f32. This folder knows sizes and strides, but no plan.
  *
- * A contraction is planned once, bound to sizes and strides, and run as independent tasks, in any order and
- * on any threads. Its result is the same for any number of them. Only planning allocates, and no task fails.
+ * The result of each is seen as a matrix. A matmul's columns are its last axis, and its rows all the others.
+ * The other kinds write channels last: a column is a channel, and a row is a position [N, spatial...]. Each
+ * element is a sum (or a maximum) over taps and channels, where a tap is one element of the window. So a 3x3
+ * conv with stride 2 and a padding of 1, from x[1, 64, 56, 56] to 128 channels, is the product
  *
- * The result is seen as a matrix. A matmul's columns are its last axis and its rows all the others. The
- * other kinds write channels last: a column is a channel, and a row is a position [N, spatial...]. */
-#ifndef DIMC_RUNTIME_CONTRACT_H
-#define DIMC_RUNTIME_CONTRACT_H
+ *     result[784 positions, 128] = x[784, 9 taps * 64 channels] w[9 * 64, 128]
+ *
+ * whose left matrix is never built: a row of it is a pointer into x and an offset for each tap. The work is
+ * cut up on three levels:
+ *
+ *     block           132 rows by 128 columns of the result: one task, which any thread may run
+ *     chunk           3 taps by 64 channels of the sum, whose weights stay in the cache
+ *     register tile   6 rows by 2 or 4 vectors of the block, which a microkernel sums over one chunk
+ *
+ * That is the method of gemm.c. channelwise.c and planar.c are for channels that do not mix, and winograd.c
+ * is for 3x3 convs with stride 1.
+ *
+ * A contraction is packed once, bound to each new set of sizes, and run as tasks in any order. Its result is
+ * the same for any number of threads. Neither a bind nor a task allocates, and no task fails. */
+#ifndef DIMC_RUNTIME_CPU_CONTRACT_CONTRACT_H
+#define DIMC_RUNTIME_CPU_CONTRACT_CONTRACT_H
 
 #include "runtime/cpu/machine/isa.h"
 #include "runtime/kernel/kernel.h"
@@ -28,31 +42,34 @@ typedef struct ContractLayout {
     int64_t shape[MAX_RANK], strides[MAX_RANK];
 } ContractLayout;
 
+/* What is known of a contraction before its sizes are. */
 typedef struct ContractSpec {
     ContractKind kind;
     Isa isa;
-    /* Not for a matmul. A window leaves `groups` and `input_dilations` alone. */
+    /* These are not for a matmul, and a window does not read `groups` and `input_dilations`. */
     int spatial; /* from 1 to MAX_SPATIAL */
     int64_t groups, strides[MAX_SPATIAL], dilations[MAX_SPATIAL], input_dilations[MAX_SPATIAL];
-    /* For a window, or a conv with one filter a channel, no input dilation and no constant `weights`: vectors
-     * run along the last axis. The result is then row-major and dense, and is seen as one column. */
+    /* Vectors run along the last axis, not along the channels. The result is then row-major and dense, and is
+     * seen as one column. Only for a window, or for a conv with one filter a channel, no input dilation and
+     * no constant `weights`. */
     bool planar;
 
-    /* A constant second operand, [K, N] or [M, C / groups, ...], or NULL. It is packed, and not kept. */
+    /* A constant second operand, [K, N] or [M, C / groups, ...], or NULL. It is not read after packing. */
     const void *weights; /* may be unaligned */
     ContractLayout weight_layout;
-    const Blob *weight_blob;   /* that holds them, or NULL; its pages are rested as they are packed */
-    const float *column_scale; /* one factor a column, folded into `weights`; or NULL */
+    const Blob *weight_blob;   /* that holds them, or NULL; its pages are given back as they are packed */
+    const float *column_scale; /* one factor a column, which is folded into the packed weights; or NULL */
 } ContractSpec;
 
+/* A spec, with its constant weights in the order in which the microkernels read them. Threads share it. */
 typedef struct PackedContraction PackedContraction;
 
 const PackedContraction *contraction_new(Arena *arena, const ContractSpec *spec);
 
-/* Matmul: x[..., M, K], w[..., K, N] and result[..., M, N], of one rank from 2 up. A batch axis of size 1 is
- * broadcast. Any strides will do, except that the result's last is 1.
+/* A matmul has x[..., M, K], w[..., K, N] and result[..., M, N], all of one rank from 2 up. A batch axis of
+ * size 1 is broadcast. Any strides will do, except that the result's last is 1.
  *
- * The others: x[N, C, ...], w[M, C / groups, ...] and result[N, M, ...]. Any strides will do for x and w,
+ * The others have x[N, C, ...], w[M, C / groups, ...] and result[N, M, ...]. Any strides will do for x and w,
  * but windows and depthwise convs are fast only with x's channels last, or if planar, with its last axis
  * dense. Of the result's strides only the last is read: it is the distance between rows, at least M. */
 typedef struct ContractSizes {
@@ -62,25 +79,25 @@ typedef struct ContractSizes {
     int threads;                 /* that will share the tasks */
 } ContractSizes;
 
-typedef struct ContractJob {
+/* One execution's use of a packed contraction. A bind fills it in. */
+typedef struct ContractInstance {
     int64_t task_count;   /* 0 for an empty result */
     size_t scratch_bytes; /* for each task that is running; a few megabytes at most */
-    double work;          /* about the number of multiply-adds, to judge whether threads repay */
+    double multiply_adds; /* about their number, to judge whether threads repay */
     struct BoundContraction *bound;
-} ContractJob;
+} ContractInstance;
 
-/* Gives a job its memory, once. It may then be bound any number of times. */
-ContractJob contraction_job_new(Arena *arena, const PackedContraction *contraction);
-/* The operands must be within the limit on a tensor. It fails if a place in the padded input passes 64 bits.
- */
-void contraction_bind(Env *env, ContractJob *job, const ContractSizes *sizes);
+/* Gives an instance its memory, once. It may then be bound any number of times. */
+ContractInstance contraction_instance_new(Arena *arena, const PackedContraction *packed);
+/* The operands must be within the limit on a tensor. Fails if an index of the padded input passes 64 bits. */
+void contraction_bind(Env *env, ContractInstance *instance, const ContractSizes *sizes);
 
-/* A finished part of the result, which is still in the cache. The parts cover the result exactly once. */
-typedef struct ContractTile {
+/* A finished part of the result, which is still in the cache. These parts cover the result exactly once. */
+typedef struct ResultBlock {
     int64_t row, rows, column, columns;
-} ContractTile;
+} ResultBlock;
 
-/* result = clamp(contraction + bias + addend), in registers, and then the epilogue. */
+/* A task computes result = clamp(contraction + bias + addend) in registers, and then calls the epilogue. */
 typedef struct ContractData {
     const float *x, *w;
     float *result;       /* overlaps no operand */
@@ -88,11 +105,11 @@ typedef struct ContractData {
     const float *addend; /* laid out as the result, or NULL */
     bool clamp;
     float low, high;                                        /* not NaN; a NaN in the result stays */
-    void (*epilogue)(void *user, const ContractTile *tile); /* or NULL */
+    void (*epilogue)(void *user, const ResultBlock *block); /* or NULL */
     void *user;
 } ContractData;
 
 /* `scratch` is aligned to BUFFER_ALIGNMENT, and need not be kept between tasks. */
-void contraction_run(const ContractJob *job, const ContractData *data, int64_t task, void *scratch);
+void contraction_run(const ContractInstance *instance, const ContractData *data, int64_t task, void *scratch);
 
 #endif

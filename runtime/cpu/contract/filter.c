@@ -1,6 +1,6 @@
-/* The second operand of a contraction: its chunks, and packing it into panels. */
-#include "runtime/cpu/contract/bound.h"
+#include "runtime/cpu/contract/filter.h"
 
+/* The size of the parts if `total` is cut evenly into parts of at most `most`. */
 static int64_t even_share(int64_t total, int64_t most)
 {
     return total ? divide_up(total, divide_up(total, most)) : 0;
@@ -10,7 +10,7 @@ static void describe_conv(Filter *filter, const ContractSpec *spec, const Contra
 {
     bool channelwise = spec->groups > 1 && (w->shape[1] == 1 || w->shape[1] == QUAD) &&
                        w->shape[0] / spec->groups == w->shape[1];
-    filter->method = channelwise ? METHOD_CHANNELWISE : METHOD_PRODUCT;
+    filter->method = channelwise ? METHOD_CHANNELWISE : METHOD_GEMM;
     filter->groups = channelwise ? 1 : spec->groups;
     filter->columns = w->shape[0] / filter->groups;
     filter->channels = w->shape[1];
@@ -24,7 +24,7 @@ static void describe_conv(Filter *filter, const ContractSpec *spec, const Contra
 
 Filter filter_from(const ContractSpec *spec, const ContractLayout *w, const int64_t *window, int64_t channels)
 {
-    Filter filter = {.method = METHOD_PRODUCT, .groups = 1, .channels = 1, .window = {1, 1, 1}, .taps = 1};
+    Filter filter = {.method = METHOD_GEMM, .groups = 1, .channels = 1, .window = {1, 1, 1}, .taps = 1};
     if (spec->kind == CONTRACT_MATMUL) {
         filter.channels = w->shape[w->rank - 2];
         filter.channel_stride = w->strides[w->rank - 2];
@@ -81,10 +81,10 @@ bool next_chunk(const Filter *filter, Chunk *chunk)
     return true;
 }
 
-int64_t packed_offset(const ProductKernels *kernels, const Filter *filter, Chunk chunk, int64_t column)
+int64_t packed_offset(const GemmMicrokernels *gemm, const Filter *filter, Chunk chunk, int64_t column)
 {
     int64_t before = chunk.tap * filter->channels + chunk.channel;
-    return before * round_up(filter->columns, kernels->lanes) + column * chunk.taps * chunk.channels;
+    return before * round_up(filter->columns, gemm->lanes) + column * chunk.taps * chunk.channels;
 }
 
 int64_t tap_offset(const Filter *filter, int64_t tap)
@@ -95,25 +95,25 @@ int64_t tap_offset(const Filter *filter, int64_t tap)
     return offset;
 }
 
-void pack_chunk(const ProductKernels *kernels, const Filter *filter, Chunk chunk, const void *w,
+void pack_chunk(const GemmMicrokernels *gemm, const Filter *filter, Chunk chunk, const void *w,
                 int64_t columns, const float *scale, float *to)
 {
-    PackBlock block = {.row_stride = filter->channel_stride,
-                       .column_stride = filter->column_stride,
-                       .rows = chunk.channels,
-                       .columns = columns,
-                       .scale = scale,
-                       .depth = chunk.taps * chunk.channels};
-    block.to = to;
+    PackArguments args = {.row_stride = filter->channel_stride,
+                          .column_stride = filter->column_stride,
+                          .rows = chunk.channels,
+                          .columns = columns,
+                          .scale = scale,
+                          .depth = chunk.taps * chunk.channels};
+    args.to = to;
     for (int64_t tap = 0; tap < chunk.taps; tap++) {
         int64_t offset = chunk.channel * filter->channel_stride + tap_offset(filter, chunk.tap + tap);
-        block.from = (const char *)w + offset * (int64_t)sizeof(float);
-        block.first = tap * chunk.channels;
-        kernels->pack(&block);
+        args.from = (const char *)w + offset * (int64_t)sizeof(float);
+        args.first = tap * chunk.channels;
+        gemm->pack(&args);
     }
 }
 
-void rest_weights(const ContractSpec *spec, int64_t first, int64_t count, int64_t stride)
+void release_weights(const ContractSpec *spec, int64_t first, int64_t count, int64_t stride)
 {
     if (!spec->weight_blob || stride <= 0)
         return;
@@ -123,52 +123,52 @@ void rest_weights(const ContractSpec *spec, int64_t first, int64_t count, int64_
 }
 
 /* Goes through the weights in the order in which they lie, so that few of their pages are held at a time. */
-static void pack_group(const PackedContraction *plan, int64_t group, float *to)
+static void pack_group(const PackedContraction *packed, int64_t group, float *to)
 {
     enum { SLAB_FLOATS = 64 << 10 };
-    const ContractSpec *spec = &plan->spec;
-    const Filter *filter = &plan->filter;
+    const ContractSpec *spec = &packed->spec;
+    const Filter *filter = &packed->filter;
     bool by_columns = filter->column_stride > filter->channel_stride;
     int64_t slab = filter->columns;
     if (by_columns)
-        slab = round_up(divide_up(SLAB_FLOATS, MAX(filter->column_stride, 1)), plan->kernels->panel);
+        slab = round_up(divide_up(SLAB_FLOATS, MAX(filter->column_stride, 1)), packed->gemm->panel_width);
     for (int64_t column = 0; column < filter->columns; column += slab) {
         int64_t first = group * filter->columns + column, columns = MIN(slab, filter->columns - column);
         const char *w = (const char *)spec->weights + first * filter->column_stride * (int64_t)sizeof(float);
         Chunk chunk = first_chunk(filter);
         do {
-            pack_chunk(plan->kernels, filter, chunk, w, columns,
+            pack_chunk(packed->gemm, filter, chunk, w, columns,
                        spec->column_scale ? spec->column_scale + first : NULL,
-                       to + packed_offset(plan->kernels, filter, chunk, column));
+                       to + packed_offset(packed->gemm, filter, chunk, column));
             if (!by_columns)
-                rest_weights(spec, chunk.channel, chunk.channels, filter->channel_stride);
+                release_weights(spec, chunk.channel, chunk.channels, filter->channel_stride);
         } while (next_chunk(filter, &chunk));
         if (by_columns && filter->groups == 1)
-            rest_weights(spec, first, columns, filter->column_stride);
+            release_weights(spec, first, columns, filter->column_stride);
     }
 }
 
-void pack_filter(Arena *arena, PackedContraction *plan)
+void pack_filter(Arena *arena, PackedContraction *packed)
 {
-    const Filter *filter = &plan->filter;
+    const Filter *filter = &packed->filter;
     int64_t size = checked_mul(arena->env, filter->taps * filter->channels,
-                               round_up(filter->columns, plan->kernels->lanes));
+                               round_up(filter->columns, packed->gemm->lanes));
     int64_t bytes = checked_mul(arena->env, size, checked_mul(arena->env, filter->groups, sizeof(float)));
-    float *packed = arena_alloc_buffer(arena, (size_t)bytes);
+    float *panels = arena_alloc_buffer(arena, (size_t)bytes);
     for (int64_t group = 0; size > 0 && group < filter->groups; group++)
-        pack_group(plan, group, packed + group * size);
-    plan->packed = packed;
-    plan->packed_size = size * filter->groups;
+        pack_group(packed, group, panels + group * size);
+    packed->panels = panels;
+    packed->panel_floats = size * filter->groups;
 }
 
-int64_t group_stride(const PackedContraction *plan, const Filter *filter)
+int64_t group_stride(const PackedContraction *packed, const Filter *filter)
 {
-    if (plan->packed)
-        return filter->taps * filter->channels * round_up(filter->columns, plan->kernels->lanes);
+    if (packed->panels)
+        return filter->taps * filter->channels * round_up(filter->columns, packed->gemm->lanes);
     return filter->columns * filter->column_stride;
 }
 
-const float *weights_ahead(const PackedContraction *plan, int64_t offset, int64_t count)
+const float *weights_to_prefetch(const PackedContraction *packed, int64_t offset, int64_t count)
 {
-    return count <= plan->packed_size ? plan->packed + MIN(offset, plan->packed_size - count) : NULL;
+    return count <= packed->panel_floats ? packed->panels + MIN(offset, packed->panel_floats - count) : NULL;
 }

@@ -1,6 +1,6 @@
-/* Windows and depthwise convs of too few channels to fill a vector. They go a plane at a time, line by line.
- */
-#include "runtime/cpu/contract/bound.h"
+#include "runtime/cpu/contract/planar.h"
+
+#include "runtime/cpu/contract/taps.h"
 
 /* The taps of a chunk, with their reach along a line apart from their reach across the lines. */
 typedef struct PlaneTaps {
@@ -16,7 +16,7 @@ static void find_plane_taps(const ContractTask *task, Chunk chunk, PlaneTaps *ta
     for (int tap = 0; tap < chunk.taps; tap++) {
         taps->along[tap] = taps->across.reach[tap][LAST_AXIS];
         taps->across.reach[tap][LAST_AXIS] = 0;
-        taps->weights[tap] = bound->plan->spec.kind == CONTRACT_CONV
+        taps->weights[tap] = bound->packed->spec.kind == CONTRACT_CONV
                                  ? task->w[tap_offset(&bound->filter, chunk.tap + tap)]
                                  : 1;
     }
@@ -27,28 +27,28 @@ static void run_line(const ContractTask *task, Chunk chunk, const PlaneTaps *tap
     const BoundContraction *bound = task->bound;
     const SpatialAxis *axis = &bound->axes[LAST_AXIS];
     LineTap found[CHUNK_TAPS];
-    LineBlock block = {.kind = bound->plan->spec.kind,
-                       .taps = found,
-                       .count = count,
-                       .stride = axis->stride,
-                       .places = axis->places,
-                       .step = axis->x_stride,
-                       .destination = task_destination(task, row, 0, chunk.first, chunk.last)};
-    Position position;
+    PlanarArguments args = {.kind = bound->packed->spec.kind,
+                            .taps = found,
+                            .count = count,
+                            .stride = axis->stride,
+                            .places = axis->places,
+                            .element_stride = axis->x_stride,
+                            .destination = task_destination(task, row, 0, chunk.first, chunk.last)};
+    WindowPosition position;
     int64_t start = find_line(bound, row, &position);
-    block.lowest = start;
-    block.highest = start + (bound->filter.window[LAST_AXIS] - 1) * axis->dilation;
+    args.lowest = start;
+    args.highest = start + (bound->filter.window[LAST_AXIS] - 1) * axis->dilation;
     const float *line = NULL;
     for (int tap = 0; tap < chunk.taps; tap++) {
         if (tap == 0 || taps->along[tap] == 0)
             find_sources(task, &position, 1, 1, taps->across.reach[tap], NULL, &line);
         if (line)
-            found[block.tap_count++] = (LineTap){line, start + taps->along[tap], taps->weights[tap]};
+            found[args.tap_count++] = (LineTap){line, start + taps->along[tap], taps->weights[tap]};
     }
-    bound->plan->channelwise->combine_line(&block);
+    bound->packed->channelwise->combine_line(&args);
 }
 
-void planar_run(const ContractTask *task)
+void planar_run_task(const ContractTask *task)
 {
     const Filter *filter = &task->bound->filter;
     int64_t length = task->bound->axes[LAST_AXIS].outputs;

@@ -1,6 +1,6 @@
-/* Loading and storing tiles of registers, for the `_simd.c` files of the contractions. */
-#ifndef DIMC_RUNTIME_CONTRACT_TILE_H
-#define DIMC_RUNTIME_CONTRACT_TILE_H
+/* Loading and storing register tiles, for the microkernels. */
+#ifndef DIMC_RUNTIME_CPU_CONTRACT_REGISTER_TILE_H
+#define DIMC_RUNTIME_CPU_CONTRACT_REGISTER_TILE_H
 
 #include "runtime/cpu/contract/microkernel.h"
 #include "runtime/cpu/machine/vector.h"
@@ -11,7 +11,7 @@ enum {
     ROW_VECTORS = 8, /* a single row spans several panels, to keep as many sums in flight */
 };
 
-typedef Vec Sums[STRIP][ROW_VECTORS];
+typedef Vec Sums[DEPTHWISE_ROWS][ROW_VECTORS];
 
 INLINE int lanes_in(int64_t remaining)
 {
@@ -23,10 +23,10 @@ INLINE Vec load_some(const float *from, int count)
     return count == VEC_LANES ? vec_load(from) : vec_load_part(from, count);
 }
 
-INLINE Vec load_unaligned(const char *from, int64_t step, int count)
+INLINE Vec load_unaligned(const char *from, int64_t stride, int count)
 {
     Vec v = {0};
-    if (step == 1 && count == VEC_LANES) {
+    if (stride == 1 && count == VEC_LANES) {
         memcpy(&v, from, sizeof v);
         return v;
     }
@@ -34,26 +34,27 @@ INLINE Vec load_unaligned(const char *from, int64_t step, int count)
     for (int64_t i = 0; i < VEC_LANES; i++) {
         float lane = 0;
         if (i < count)
-            memcpy(&lane, from + i * step * 4, sizeof lane);
+            memcpy(&lane, from + i * stride * 4, sizeof lane);
         v[i] = lane;
     }
     return v;
 }
 
-INLINE Vec load_channels(const float *source, const float *padding, int64_t first, int64_t step, int count)
+INLINE Vec load_channels(const float *source, const float *padding, int64_t first, int64_t stride, int count)
 {
-    if (step == 1 || source == padding)
+    if (stride == 1 || source == padding)
         return load_some(source + first, count);
-    return load_unaligned((const char *)(source + first * step), step, count);
+    return load_unaligned((const char *)(source + first * stride), stride, count);
 }
 
 /* Asks for a cache line, which need not lie inside the operand. */
-INLINE void fetch(const float *base, int64_t offset)
+INLINE void prefetch(const float *base, int64_t offset)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset * sizeof(float)));
 }
 
+/* Finishes and stores one vector of sums, of which only the first `count` lanes are results. */
 static void store_edge(const Destination *destination, bool is_max, Vec sum, int64_t at, int64_t column,
                        int count)
 {

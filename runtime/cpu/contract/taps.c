@@ -1,9 +1,8 @@
-/* Which elements of x the taps of a sliding window read. */
-#include "runtime/cpu/contract/bound.h"
+#include "runtime/cpu/contract/taps.h"
 
-static Position position_at(const BoundContraction *bound, int64_t image, const int64_t *index)
+static WindowPosition position_at(const BoundContraction *bound, int64_t image, const int64_t *index)
 {
-    Position position = {.image = image * bound->x_stride, .inside = true};
+    WindowPosition position = {.image = image * bound->x_stride, .inside = true};
     position.origin = position.image;
     for (int i = 0; i < MAX_SPATIAL; i++) {
         const SpatialAxis *axis = &bound->axes[i];
@@ -16,7 +15,7 @@ static Position position_at(const BoundContraction *bound, int64_t image, const 
     return position;
 }
 
-/* Steps a row-major index, and says whether it wrapped around. */
+/* Increments a row-major index, and returns whether it wrapped around. */
 static bool advance(int64_t index[MAX_SPATIAL], const int64_t sizes[MAX_SPATIAL])
 {
     for (int i = MAX_SPATIAL - 1; i >= 0; i--) {
@@ -27,7 +26,7 @@ static bool advance(int64_t index[MAX_SPATIAL], const int64_t sizes[MAX_SPATIAL]
     return true;
 }
 
-/* Gives what is left over the first axis. */
+/* Turns a flat index into a row-major one, and returns what is left beyond the first axis. */
 static int64_t unravel(int64_t flat, const int64_t sizes[MAX_SPATIAL], int64_t index[MAX_SPATIAL])
 {
     for (int i = MAX_SPATIAL - 1; i >= 0; i--) {
@@ -37,7 +36,7 @@ static int64_t unravel(int64_t flat, const int64_t sizes[MAX_SPATIAL], int64_t i
     return flat;
 }
 
-void find_positions(const BoundContraction *bound, int64_t row, int64_t rows, Position *positions)
+void find_positions(const BoundContraction *bound, int64_t row, int64_t rows, WindowPosition *positions)
 {
     int64_t sizes[MAX_SPATIAL] = {bound->axes[0].outputs, bound->axes[1].outputs, bound->axes[2].outputs};
     int64_t index[MAX_SPATIAL], image = unravel(row, sizes, index);
@@ -47,7 +46,7 @@ void find_positions(const BoundContraction *bound, int64_t row, int64_t rows, Po
     }
 }
 
-int64_t find_line(const BoundContraction *bound, int64_t row, Position *line)
+int64_t find_line(const BoundContraction *bound, int64_t row, WindowPosition *line)
 {
     find_positions(bound, row, 1, line);
     int64_t start = line->start[LAST_AXIS];
@@ -69,6 +68,7 @@ void find_taps(const BoundContraction *bound, Chunk chunk, TapTable *table)
     }
 }
 
+/* Adds the offset of the element at a place. Returns false for padding, or for a gap of the dilation. */
 static inline bool add_place(const SpatialAxis *axis, int64_t place, int64_t *offset)
 {
     if ((uint64_t)place >= (uint64_t)axis->places)
@@ -86,13 +86,13 @@ static inline bool add_place(const SpatialAxis *axis, int64_t place, int64_t *of
     return true;
 }
 
-bool find_sources(const ContractTask *task, const Position *positions, int64_t step, int count,
+bool find_sources(const ContractTask *task, const WindowPosition *positions, int64_t spacing, int count,
                   const int64_t reach[MAX_SPATIAL], const float *padding, const float **sources)
 {
     const SpatialAxis *axes = task->bound->axes;
     bool any = false;
     for (int i = 0; i < count; i++) {
-        const Position *position = &positions[i * step];
+        const WindowPosition *position = &positions[i * spacing];
         int64_t offset = position->image;
         bool found = add_place(&axes[1], position->start[1] + reach[1], &offset) &&
                      add_place(&axes[2], position->start[2] + reach[2], &offset) &&

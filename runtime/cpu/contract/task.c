@@ -1,5 +1,4 @@
-/* What a task of any method needs: the place of its results, and the epilogue. */
-#include "runtime/cpu/contract/bound.h"
+#include "runtime/cpu/contract/task.h"
 
 Destination task_destination(const ContractTask *task, int64_t row, int64_t column, bool first, bool last)
 {
@@ -18,9 +17,9 @@ void task_finish_rows(const ContractTask *task, int64_t row, int64_t rows)
 {
     if (!task->data->epilogue)
         return;
-    ContractTile tile = {.row = task->first_row + row,
+    ResultBlock block = {.row = task->first_row + row,
                          .rows = rows,
                          .column = task->first_column + task->column,
                          .columns = task->groups * task->columns};
-    task->data->epilogue(task->data->user, &tile);
+    task->data->epilogue(task->data->user, &block);
 }

@@ -1,5 +1,7 @@
 /* Winograd's transforms, by interpolation at 0, a, -a, b, -b and infinity. These two points are exact in
  * binary, and lose fewer bits than the usual 1 and 2. Each transform is applied down, then across. */
+#include "runtime/cpu/contract/winograd_simd.h"
+
 #include "runtime/cpu/contract/register_tile.h"
 
 #define POINT_A 0.625F
@@ -71,16 +73,17 @@ static void winograd_weights(const float *taps, float *points, int64_t size)
     }
 }
 
-INLINE void winograd_input_vector(const WinogradPatch *patch, int64_t channel, int64_t step, int count)
+INLINE void winograd_input_vector(const WinogradInput *input, int64_t channel, int64_t channel_stride,
+                                  int count)
 {
     Vec half[WINOGRAD_POINTS], line[WINOGRAD_IN];
-    float *points = patch->points + channel;
-    int64_t stride = patch->point_stride;
+    float *points = input->points + channel;
+    int64_t stride = input->point_stride;
     for (int x = 0; x < WINOGRAD_IN; x++) {
         UNROLLED
         for (int y = 0; y < WINOGRAD_IN; y++)
-            line[y] =
-                load_channels(patch->sources[y * WINOGRAD_IN + x], patch->padding, channel, step, count);
+            line[y] = load_channels(input->sources[y * WINOGRAD_IN + x], input->padding, channel,
+                                    channel_stride, count);
         transform_input(line, half + x, WINOGRAD_IN);
     }
     for (int64_t y = 0; y < WINOGRAD_IN; y++) {
@@ -89,45 +92,46 @@ INLINE void winograd_input_vector(const WinogradPatch *patch, int64_t channel, i
     }
 }
 
-static void winograd_input(const WinogradPatch *patch)
+static void winograd_input(const WinogradInput *input)
 {
     int64_t channel = 0;
-    for (; patch->step == 1 && channel + VEC_LANES <= patch->channels; channel += VEC_LANES)
-        winograd_input_vector(patch, channel, 1, VEC_LANES);
-    for (; channel < patch->channels; channel += VEC_LANES)
-        winograd_input_vector(patch, channel, patch->step, lanes_in(patch->channels - channel));
+    for (; input->channel_stride == 1 && channel + VEC_LANES <= input->channels; channel += VEC_LANES)
+        winograd_input_vector(input, channel, 1, VEC_LANES);
+    for (; channel < input->channels; channel += VEC_LANES)
+        winograd_input_vector(input, channel, input->channel_stride, lanes_in(input->channels - channel));
 }
 
-static void winograd_output(const WinogradSquare *square)
+static void winograd_output(const WinogradOutput *output)
 {
-    for (int64_t column = 0; column < square->columns; column += VEC_LANES) {
+    for (int64_t column = 0; column < output->columns; column += VEC_LANES) {
         Vec half[WINOGRAD_OUT * WINOGRAD_IN], line[WINOGRAD_IN];
         for (int64_t x = 0; x < WINOGRAD_IN; x++) {
             UNROLLED
             for (int64_t y = 0; y < WINOGRAD_IN; y++)
-                line[y] = vec_load(square->points + (y * WINOGRAD_IN + x) * square->point_stride + column);
+                line[y] = vec_load(output->points + (y * WINOGRAD_IN + x) * output->point_stride + column);
             transform_output(line, half + x, WINOGRAD_IN);
         }
-        int count = lanes_in(square->columns - column);
-        for (int64_t y = 0; y < square->height; y++) {
-            int64_t offset = square->offset + y * square->line_stride;
+        int count = lanes_in(output->columns - column);
+        for (int64_t y = 0; y < output->height; y++) {
+            int64_t offset = output->offset + y * output->line_stride;
             transform_output(half + y * WINOGRAD_IN, line, 1);
-            if (count == VEC_LANES && square->width == WINOGRAD_OUT) {
+            if (count == VEC_LANES && output->width == WINOGRAD_OUT) {
                 Sums sums;
                 UNROLLED
                 for (int x = 0; x < WINOGRAD_OUT; x++)
                     sums[x][0] = line[x];
-                store_tile(square->destination, false, sums, WINOGRAD_OUT, 1, offset, square->result_stride,
+                store_tile(output->destination, false, sums, WINOGRAD_OUT, 1, offset, output->result_stride,
                            column);
                 continue;
             }
             UNROLLED
             for (int64_t x = 0; x < WINOGRAD_OUT; x++)
-                if (x < square->width)
-                    store_edge(square->destination, false, line[x],
-                               offset + x * square->result_stride + column, column, count);
+                if (x < output->width)
+                    store_edge(output->destination, false, line[x],
+                               offset + x * output->result_stride + column, column, count);
         }
     }
 }
 
-const WinogradKernels ISA_NAME(winograd_kernels) = {winograd_weights, winograd_input, winograd_output};
+const WinogradMicrokernels ISA_NAME(winograd_microkernels) = {winograd_weights, winograd_input,
+                                                              winograd_output};

@@ -1,6 +1,6 @@
 /* Vectors of f32 to and from other element types. */
-#ifndef DIMC_RUNTIME_CONVERSIONS_H
-#define DIMC_RUNTIME_CONVERSIONS_H
+#ifndef DIMC_RUNTIME_CPU_LOOP_CONVERSIONS_H
+#define DIMC_RUNTIME_CPU_LOOP_CONVERSIONS_H
 
 #include "base/dtype.h"
 #include "runtime/cpu/machine/vector.h"

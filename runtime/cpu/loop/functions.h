@@ -1,10 +1,9 @@
 /* Elementary functions of f32 vectors.
  *
  * Activations spend their time in exp, tanh and erf, so those are short approximations of our own, fitted for
- * the least relative error; tests/runtime/engine_test.c bounds it. The others come from SLEEF or from libm.
- */
-#ifndef DIMC_RUNTIME_FUNCTIONS_H
-#define DIMC_RUNTIME_FUNCTIONS_H
+ * the least relative error; tests/runtime/engine_test.c bounds it. The others are SLEEF's or libm's. */
+#ifndef DIMC_RUNTIME_CPU_LOOP_FUNCTIONS_H
+#define DIMC_RUNTIME_CPU_LOOP_FUNCTIONS_H
 
 #include "runtime/cpu/machine/vector.h"
 
@@ -61,9 +60,9 @@ INLINE Vec vec_root(Vec x)
     return vec_select(x == -INFINITY, -x, vec_sqrt(x) + 0);
 }
 
-/* The functions below work on a block of up to BLOCK vectors, a step at a time. Each step waits for the one
- * before, so only the other vectors can keep the processor busy. */
-enum { BLOCK = 4 };
+/* The functions below work on up to UNROLL vectors side by side. Each line of such a function waits for the
+ * result of the line before, so only the other vectors can keep the processor busy. */
+enum { UNROLL = 4 };
 
 /* With a sanitizer's checks or without the optimiser, a copy of a template at each use takes minutes to
  * compile. Those builds call one copy instead. */
@@ -81,22 +80,22 @@ enum { BLOCK = 4 };
 #endif
 
 /* The coefficients start with the highest power. */
-INLINE void polynomial(Vec *sum, const Vec *x, int count, const float *coefficients, int terms)
+INLINE void polynomial(Vec *sum, const Vec *x, int count, const float *coefficients, int length)
 {
     EACH(count) sum[i] = vec_splat(coefficients[0]);
     UNROLLED
-    for (int k = 1; k < terms; k++)
+    for (int k = 1; k < length; k++)
         EACH(count) sum[i] = vec_fma(sum[i], x[i], vec_splat(coefficients[k]));
 }
 
 /* exp(x) = 2^(n - 1) * 2 exp(r), where x = n ln 2 + r. The power is built from its bits, which give 0 for
  * n = -126 and infinity for n = 129. So results below 2e-38 are 0. */
-INLINE void block_exp(Vec *x, int count)
+INLINE void unrolled_exp(Vec *x, int count)
 {
     static const float twice_exp[] = {
         0.00276292039F, 0.0167374307F, 0.0833367758F, 0.333330413F, 0.999999869F, 2, 2};
     const float shift = 0x1.8p23F + 126; /* rounds, and leaves n + 126 in the low bits */
-    Vec shifted[BLOCK], n[BLOCK], sum[BLOCK];
+    Vec shifted[UNROLL], n[UNROLL], sum[UNROLL];
     EACH(count) x[i] = vec_at_most(vec_at_least(x[i], vec_splat(-87.5F)), vec_splat(89.5F));
     EACH(count) shifted[i] = vec_fma(x[i], vec_splat(1.44269504F), vec_splat(shift));
     EACH(count) n[i] = shifted[i] - shift;
@@ -106,33 +105,33 @@ INLINE void block_exp(Vec *x, int count)
     EACH(count) x[i] = sum[i] * (Vec)((VecBits)shifted[i] << 23);
 }
 
-INLINE void block_sigmoid(Vec *x, int count)
+INLINE void unrolled_sigmoid(Vec *x, int count)
 {
     EACH(count) x[i] = -x[i];
-    block_exp(x, count);
+    unrolled_exp(x, count);
     EACH(count) x[i] = 1 / (1 + x[i]);
 }
 
 /* An odd function that is x P(x^2) / Q(x^2), up to where that passes 1. At `limit` it certainly has. */
-INLINE void saturating(Vec *x, int count, float limit, const float *p, const float *q, int terms)
+INLINE void saturating(Vec *x, int count, float limit, const float *p, const float *q, int length)
 {
-    Vec square[BLOCK], sum[BLOCK];
+    Vec square[UNROLL], sum[UNROLL];
     EACH(count) x[i] = vec_at_most(vec_at_least(x[i], vec_splat(-limit)), vec_splat(limit));
     EACH(count) square[i] = x[i] * x[i];
-    polynomial(sum, square, count, p, terms);
+    polynomial(sum, square, count, p, length);
     EACH(count) x[i] *= sum[i];
-    polynomial(sum, square, count, q, terms);
+    polynomial(sum, square, count, q, length);
     EACH(count) x[i] = vec_at_most(vec_at_least(x[i] / sum[i], vec_splat(-1)), vec_splat(1));
 }
 
-INLINE void block_tanh(Vec *x, int count)
+INLINE void unrolled_tanh(Vec *x, int count)
 {
     static const float p[] = {1.34198249e-08F, 2.06612646e-05F, 0.0034989962F, 0.133839804F, 1};
     static const float q[] = {7.80473057e-07F, 0.000329103858F, 0.0258902068F, 0.467173019F, 1};
     saturating(x, count, 12, p, q, 5);
 }
 
-INLINE void block_erf(Vec *x, int count)
+INLINE void unrolled_erf(Vec *x, int count)
 {
     static const float p[] = {2.05388278e-06F, 0.000284339354F, 0.00374284802F,
                               0.0526793382F,   0.189879742F,    1.12837917F};

@@ -1,377 +1,417 @@
-/* Takes one thread through the units and tiles of a loop, and wires each chain to its operands. */
 #include "runtime/cpu/loop/interpreter.h"
 
-/* A value of the unit, with what a reduction needs on the way to it. */
-typedef struct UnitHome {
-    float values[MAX_UNIT_LANES + 16];
-    float parts[TILE_HOME];
-    double totals[MAX_UNIT_LANES];
-} UnitHome;
+/* An invariant has one number for each row or each column of the tile, whichever is parallel. A reduction
+ * gets there in two levels: a few tiles add to the f32 partial results, and those to the f64 totals. */
+typedef struct Invariant {
+    float values[MAX_INVARIANT_LENGTH + 16];
+    float partials[PADDED_TILE];
+    double totals[MAX_INVARIANT_LENGTH];
+} Invariant;
 
 typedef struct AccessState {
     char *base;
     int64_t element_size;
 } AccessState;
 
-/* The wires of a phase are laid for a width of tile. From tile to tile only their addresses change. */
-typedef struct Wiring {
+/* A microprogram's operands are set up for a width of tile. From tile to tile only their addresses change. */
+typedef struct OperandSetup {
     int64_t columns;
-    bool flat; /* rows that follow each other in every operand are one long row */
+    bool flat; /* in every operand each row follows the one before, so the tile can run as one long row */
     bool writes_copies;
-} Wiring;
+} OperandSetup;
 
-struct Tiler {
+struct Interpreter {
     const Tiling *tiling;
     const TileAxis *row_axis, *column_axis;
-    int64_t position[MAX_TILE_AXES];
-    int64_t rows, columns; /* of the current tile */
-    int64_t lanes;         /* the number of each value of the unit */
-    int64_t tile;          /* its number in the unit */
+    int64_t position[MAX_TILE_AXES]; /* of the current tile's first element */
+    int64_t rows, columns;           /* of the current tile */
+    int64_t invariant_length;        /* in the current task */
+    int64_t tile_number;             /* within the current task */
     AccessState *accesses;
-    Wiring *wirings;
-    Wire *wires;
-    float *staging, *strips, *kept;
-    UnitHome *units;
+    OperandSetup *setups; /* by microprogram */
+    Operand *operands;    /* by micro-op */
+    float *copies, *spills, *saved;
+    Invariant *invariants;
 };
 
-static void carve_homes(const Tiling *tiling, Carver *carver, Tiler *tiler)
+static bool is_reduced(const TileAxis *axis)
 {
-    const Loop *loop = tiling->loop;
-    tiler->accesses = carve(carver, loop->homes[HOME_ACCESS], sizeof(AccessState));
-    tiler->wires = carve(carver, loop->link_count, sizeof(Wire));
-    tiler->wirings = carve(carver, loop->phases.count, sizeof(Wiring));
-    tiler->strips = carve(carver, loop->homes[HOME_STRIP], STRIP_HOME * sizeof(float));
-    tiler->units = carve(carver, loop->homes[HOME_UNIT], sizeof(UnitHome));
-    tiler->staging = carve(carver, loop->homes[HOME_ACCESS], TILE_HOME * sizeof(float));
-    tiler->kept =
-        carve(carver, loop->homes[HOME_KEPT] * tiling->unit_tiles * tiling->kept_home, sizeof(float));
+    return axis->role == AXIS_REDUCED;
 }
 
-size_t tiler_bytes(const Tiling *tiling)
+static void carve_storage(const Tiling *tiling, Carver *carver, Interpreter *interpreter)
 {
-    Tiler unused;
-    Carver carver = {NULL, aligned_size(sizeof(Tiler))};
-    carve_homes(tiling, &carver, &unused);
+    const Loop *loop = tiling->loop;
+    interpreter->accesses = carve(carver, loop->storage_counts[STORAGE_ACCESS], sizeof(AccessState));
+    interpreter->operands = carve(carver, loop->micro_op_count, sizeof(Operand));
+    interpreter->setups = carve(carver, loop->microprograms.count, sizeof(OperandSetup));
+    interpreter->spills = carve(carver, loop->storage_counts[STORAGE_SPILL], PADDED_SUBTILE * sizeof(float));
+    interpreter->invariants = carve(carver, loop->storage_counts[STORAGE_INVARIANT], sizeof(Invariant));
+    interpreter->copies = carve(carver, loop->storage_counts[STORAGE_ACCESS], PADDED_TILE * sizeof(float));
+    interpreter->saved =
+        carve(carver, loop->storage_counts[STORAGE_SAVED] * tiling->tiles_per_task * tiling->saved_floats,
+              sizeof(float));
+}
+
+size_t interpreter_bytes(const Tiling *tiling)
+{
+    Interpreter unused;
+    Carver carver = {NULL, aligned_size(sizeof(Interpreter))};
+    carve_storage(tiling, &carver, &unused);
     return carver.used;
 }
 
-Tiler *tiler_begin(const Tiling *tiling, const Frame *frame, void *scratch)
+Interpreter *interpreter_begin(const Tiling *tiling, const Frame *frame, void *scratch)
 {
-    Tiler *tiler = scratch;
-    *tiler = (Tiler){.tiling = tiling};
-    carve_homes(tiling, &(Carver){scratch, aligned_size(sizeof(Tiler))}, tiler);
-    tiler->column_axis = &tiling->axes[tiling->rank - 1];
-    tiler->row_axis = tiler->column_axis - 1;
-    for (int i = 0; i < tiling->loop->homes[HOME_ACCESS]; i++) {
-        tiler->accesses[i].base = access_pointer(frame, &tiling->accesses[i]);
-        tiler->accesses[i].element_size = (int64_t)dtype_size(tiling->accesses[i].dtype);
+    Interpreter *interpreter = scratch;
+    *interpreter = (Interpreter){.tiling = tiling};
+    carve_storage(tiling, &(Carver){scratch, aligned_size(sizeof(Interpreter))}, interpreter);
+    interpreter->column_axis = &tiling->axes[tiling->rank - 1];
+    interpreter->row_axis = interpreter->column_axis - 1;
+    for (int i = 0; i < tiling->loop->storage_counts[STORAGE_ACCESS]; i++) {
+        interpreter->accesses[i].base = access_pointer(frame, &tiling->accesses[i]);
+        interpreter->accesses[i].element_size = (int64_t)dtype_size(tiling->accesses[i].dtype);
     }
-    for (int i = 0; i < tiling->loop->phases.count; i++)
-        tiler->wirings[i].columns = 0;
-    return tiler;
+    for (int i = 0; i < tiling->loop->microprograms.count; i++)
+        interpreter->setups[i].columns = 0;
+    return interpreter;
 }
 
-static bool is_grouped(const Tiling *tiling, const int64_t *strides)
+/* Whether an access's segments do not simply follow each other along the columns. */
+static bool has_segment_gaps(const Tiling *tiling, const int64_t *strides)
 {
-    return tiling->group && strides[tiling->rank] != strides[tiling->rank - 1] * tiling->group;
+    return tiling->segment_length &&
+           strides[tiling->rank] != strides[tiling->rank - 1] * tiling->segment_length;
 }
 
-static char *address_in_tile(const Tiler *tiler, int access)
+static char *address_in_tile(const Interpreter *interpreter, int access)
 {
-    const Tiling *tiling = tiler->tiling;
+    const Tiling *tiling = interpreter->tiling;
     const int64_t *strides = tiling_strides(tiling, access);
     int last = tiling->rank - 1;
-    int64_t offset = is_grouped(tiling, strides) ? tiler->position[last] / tiling->group * strides[last + 1]
-                                                 : tiler->position[last] * strides[last];
+    int64_t offset = has_segment_gaps(tiling, strides)
+                         ? interpreter->position[last] / tiling->segment_length * strides[last + 1]
+                         : interpreter->position[last] * strides[last];
     for (int i = 0; i < last; i++)
-        offset += tiler->position[i] * strides[i];
-    return tiler->accesses[access].base + offset * tiler->accesses[access].element_size;
+        offset += interpreter->position[i] * strides[i];
+    return interpreter->accesses[access].base + offset * interpreter->accesses[access].element_size;
 }
 
-/* The access's part of the tile; between passes, its part of the unit, as one row. What a load repeats is in
- * it only once. */
-static Patch patch_of(const Tiler *tiler, const Link *link, bool is_pass)
+/* The elements of an access that a microprogram works on: in a pass the current tile, and otherwise one row
+ * of the length of an invariant. A load that is broadcast has only one row, or only one column. */
+static StridedTile strided_tile(const Interpreter *interpreter, const MicroOp *micro_op, bool is_pass)
 {
-    const Tiling *tiling = tiler->tiling;
-    const int64_t *strides = tiling_strides(tiling, link->index);
+    const Tiling *tiling = interpreter->tiling;
+    const int64_t *strides = tiling_strides(tiling, micro_op->index);
     int last = tiling->rank - 1;
-    bool reads = link->op != LINK_STORE, grouped = is_grouped(tiling, strides);
-    int64_t column_stride = strides[is_pass || !tiler->column_axis->marked ? last : last - 1];
-    return (Patch){
-        .data = address_in_tile(tiler, link->index),
-        .dtype = tiling->accesses[link->index].dtype,
-        .rows = !is_pass || (reads && strides[last - 1] == 0) ? 1 : tiler->rows,
-        .columns = reads && column_stride == 0 && !grouped ? 1
-                   : is_pass                               ? tiler->columns
-                                                           : tiler->lanes,
+    bool reads = micro_op->opcode != UOP_STORE, gaps = has_segment_gaps(tiling, strides);
+    int64_t column_stride = strides[is_pass || !is_reduced(interpreter->column_axis) ? last : last - 1];
+    return (StridedTile){
+        .data = address_in_tile(interpreter, micro_op->index),
+        .dtype = tiling->accesses[micro_op->index].dtype,
+        .rows = !is_pass || (reads && strides[last - 1] == 0) ? 1 : interpreter->rows,
+        .columns = reads && column_stride == 0 && !gaps ? 1
+                   : is_pass                            ? interpreter->columns
+                                                        : interpreter->invariant_length,
         .row_stride = strides[last - 1],
         .column_stride = column_stride,
-        .group = grouped ? tiling->group : 0,
-        .group_stride = strides[last + 1],
+        .segment_length = gaps ? tiling->segment_length : 0,
+        .segment_stride = strides[last + 1],
     };
 }
 
-static float *staging_of(const Tiler *tiler, int access)
+static float *copy_of(const Interpreter *interpreter, int access)
 {
-    return tiler->staging + (ptrdiff_t)access * TILE_HOME;
+    return interpreter->copies + (ptrdiff_t)access * PADDED_TILE;
 }
 
-/* How far on the access's part of the tile to fetch lies, or 0. */
-static int32_t distance_ahead(const Tiler *tiler, int access, const Phase *phase)
+/* The distance from the access's current tile to the one that is worth prefetching, or 0. */
+static int32_t prefetch_distance(const Interpreter *interpreter, int access, const Microprogram *microprogram)
 {
-    const Tiling *tiling = tiler->tiling;
-    int axis = tiling->fetched_axis;
-    if (axis < 0 || !(phase->rereads || tiling->axes[axis].marked) ||
-        tiler->position[axis] + tiling->axes[axis].step >= tiling->axes[axis].size)
+    const Tiling *tiling = interpreter->tiling;
+    int axis = tiling->prefetched_axis;
+    if (axis < 0 || !(microprogram->rereads || is_reduced(&tiling->axes[axis])) ||
+        interpreter->position[axis] + tiling->axes[axis].tile_size >= tiling->axes[axis].size)
         return 0;
-    int64_t distance = tiling_strides(tiling, access)[axis] * tiling->axes[axis].step;
+    int64_t distance = tiling_strides(tiling, access)[axis] * tiling->axes[axis].tile_size;
     return distance > 0 && distance <= INT32_MAX ? (int32_t)distance : 0;
 }
 
-/* Uses the memory where it lies if it can, and else a copy. */
-static Wire wire_access(const Tiler *tiler, const Link *link, const Phase *phase)
+/* An access is used in place if it has dense columns of f32, and otherwise through a copy. */
+static Operand access_operand(const Interpreter *interpreter, const MicroOp *micro_op,
+                              const Microprogram *microprogram)
 {
-    Patch patch = patch_of(tiler, link, phase->is_pass);
-    bool reads = link->op != LINK_STORE, per_row = reads && patch.column_stride == 0 && !patch.group;
-    if (patch.dtype == F32 && !patch.group && (patch.column_stride == 1 || patch.columns == 1)) {
-        bool streams = !reads && link->last && phase->is_pass && tiler->tiling->streams;
-        return (Wire){.row_stride = patch.row_stride, .per_row = per_row, .streams = streams};
+    StridedTile tile = strided_tile(interpreter, micro_op, microprogram->is_pass);
+    bool reads = micro_op->opcode != UOP_STORE,
+         per_row = reads && tile.column_stride == 0 && !tile.segment_length;
+    if (tile.dtype == F32 && !tile.segment_length && (tile.column_stride == 1 || tile.columns == 1)) {
+        bool streams = !reads && micro_op->last_use && microprogram->is_pass && interpreter->tiling->streams;
+        return (Operand){.row_stride = tile.row_stride, .per_row = per_row, .streams = streams};
     }
-    int64_t row_stride = reads && patch.row_stride == 0 ? 0 : patch.columns;
-    return (Wire){
-        .data = staging_of(tiler, link->index), .row_stride = row_stride, .per_row = per_row, .copied = true};
+    int64_t row_stride = reads && tile.row_stride == 0 ? 0 : tile.columns;
+    return (Operand){.data = copy_of(interpreter, micro_op->index),
+                     .row_stride = row_stride,
+                     .per_row = per_row,
+                     .copied = true};
 }
 
-static Wire wire_unit(const Tiler *tiler, const Link *link, bool is_pass)
+static Operand invariant_operand(const Interpreter *interpreter, const MicroOp *micro_op, bool is_pass)
 {
-    UnitHome *home = &tiler->units[link->index];
-    bool per_row = is_pass && tiler->column_axis->marked;
-    int64_t row_stride = per_row && !tiler->row_axis->marked;
-    if (link_reduces(link->op))
-        return (Wire){.data = home->parts,
-                      .row_stride = row_stride * tiler->tiling->loop->kernels->lanes,
-                      .per_row = per_row};
-    return (Wire){.data = home->values, .row_stride = row_stride, .per_row = per_row};
+    Invariant *invariant = &interpreter->invariants[micro_op->index];
+    bool per_row = is_pass && is_reduced(interpreter->column_axis);
+    int64_t row_stride = per_row && !is_reduced(interpreter->row_axis);
+    if (uop_reduces(micro_op->opcode))
+        return (Operand){.data = invariant->partials,
+                         .row_stride = row_stride * interpreter->tiling->loop->vector_loops->lanes,
+                         .per_row = per_row};
+    return (Operand){.data = invariant->values, .row_stride = row_stride, .per_row = per_row};
 }
 
-static void lay_wires(const Tiler *tiler, const Phase *phase, Wiring *wiring, int64_t columns)
+static void set_up_operands(const Interpreter *interpreter, const Microprogram *microprogram,
+                            OperandSetup *setup, int64_t columns)
 {
-    Wire *wires = tiler->wires + phase->first_wire;
-    *wiring = (Wiring){.columns = columns, .flat = true};
-    for (int i = 0; i < phase->links.count; i++) {
-        const Link *link = &phase->links.items[i];
-        switch (link->home) {
-        case HOME_ACCESS:
-            wires[i] = link->first == i ? wire_access(tiler, link, phase) : wires[link->first];
+    Operand *operands = interpreter->operands + microprogram->first_operand;
+    *setup = (OperandSetup){.columns = columns, .flat = true};
+    for (int i = 0; i < microprogram->micro_ops.count; i++) {
+        const MicroOp *micro_op = &microprogram->micro_ops.items[i];
+        switch (micro_op->storage) {
+        case STORAGE_ACCESS:
+            operands[i] = micro_op->first_use == i ? access_operand(interpreter, micro_op, microprogram)
+                                                   : operands[micro_op->first_use];
             break;
-        case HOME_UNIT: wires[i] = wire_unit(tiler, link, phase->is_pass); break;
-        case HOME_KEPT: wires[i] = (Wire){.row_stride = columns}; break;
+        case STORAGE_INVARIANT:
+            operands[i] = invariant_operand(interpreter, micro_op, microprogram->is_pass);
+            break;
+        case STORAGE_SAVED: operands[i] = (Operand){.row_stride = columns}; break;
         default:
-            wires[i] = (Wire){.data = tiler->strips + (ptrdiff_t)link->index * STRIP_HOME, .local = true};
+            operands[i] = (Operand){.data = interpreter->spills + (ptrdiff_t)micro_op->index * PADDED_SUBTILE,
+                                    .spilled = true};
         }
-        wires[i].op = link->op;
-        wiring->flat &= wires[i].local || wires[i].row_stride == (wires[i].per_row ? 0 : columns);
-        wiring->writes_copies |= wires[i].copied && link->op == LINK_STORE;
+        operands[i].opcode = micro_op->opcode;
+        setup->flat &= operands[i].spilled || operands[i].row_stride == (operands[i].per_row ? 0 : columns);
+        setup->writes_copies |= operands[i].copied && micro_op->opcode == UOP_STORE;
     }
 }
 
-static void point_wires(const Tiler *tiler, const Phase *phase)
+/* Gives the operands their addresses in the current tile, and fills the copies that are read. */
+static void point_operands(const Interpreter *interpreter, const Microprogram *microprogram)
 {
-    const Loop *loop = tiler->tiling->loop;
-    Wire *wire = tiler->wires + phase->first_wire;
-    for (int i = 0; i < phase->links.count; i++, wire++) {
-        const Link *link = &phase->links.items[i];
-        if (link->home == HOME_ACCESS && !wire->copied) {
-            wire->data = (float *)(void *)address_in_tile(tiler, link->index);
-            if (phase->is_pass && link->op == LINK_LOAD && link->first == i && !wire->per_row)
-                wire->ahead = distance_ahead(tiler, link->index, phase);
-        } else if (link->home == HOME_ACCESS && link->first == i && link->op != LINK_STORE) {
-            Patch patch = patch_of(tiler, link, phase->is_pass);
-            loop->patches->read(&patch, wire->data);
-        } else if (link->home == HOME_KEPT) {
-            int64_t number = tiler->tile * loop->homes[HOME_KEPT] + link->index;
-            wire->data = tiler->kept + number * tiler->tiling->kept_home;
-        }
-    }
-}
-
-static void run_segments(const Tiler *tiler, const Phase *phase, int64_t rows, int64_t columns)
-{
-    const TileKernels *kernels = tiler->tiling->loop->kernels;
-    bool whole = phase->cuts.count == 1 || rows * columns <= STRIP_FLOATS;
-    int64_t most_columns = whole ? columns : MIN(columns, STRIP_FLOATS),
-            most_rows = whole ? rows : STRIP_FLOATS / most_columns;
-    Strip strip;
-    for (strip.row = 0; strip.row < rows; strip.row += most_rows) {
-        strip.rows = MIN(most_rows, rows - strip.row);
-        for (strip.column = 0; strip.column < columns; strip.column += most_columns) {
-            strip.columns = MIN(most_columns, columns - strip.column);
-            for (const Cut *cut = phase->cuts.items; cut < phase->cuts.items + phase->cuts.count; cut++)
-                kernels->segments[cut->segment](tiler->wires + phase->first_wire + cut->link, &strip);
+    const Loop *loop = interpreter->tiling->loop;
+    Operand *operand = interpreter->operands + microprogram->first_operand;
+    for (int i = 0; i < microprogram->micro_ops.count; i++, operand++) {
+        const MicroOp *micro_op = &microprogram->micro_ops.items[i];
+        if (micro_op->storage == STORAGE_ACCESS && !operand->copied) {
+            operand->data = (float *)(void *)address_in_tile(interpreter, micro_op->index);
+            if (microprogram->is_pass && micro_op->opcode == UOP_LOAD && micro_op->first_use == i &&
+                !operand->per_row)
+                operand->prefetch_distance = prefetch_distance(interpreter, micro_op->index, microprogram);
+        } else if (micro_op->storage == STORAGE_ACCESS && micro_op->first_use == i &&
+                   micro_op->opcode != UOP_STORE) {
+            StridedTile tile = strided_tile(interpreter, micro_op, microprogram->is_pass);
+            loop->tile_copies->read(&tile, operand->data);
+        } else if (micro_op->storage == STORAGE_SAVED) {
+            int64_t number = interpreter->tile_number * loop->storage_counts[STORAGE_SAVED] + micro_op->index;
+            operand->data = interpreter->saved + number * interpreter->tiling->saved_floats;
         }
     }
 }
 
-static void run_chain(Tiler *tiler, const Phase *phase)
+/* A single superinstruction spills nothing, so it needs no subtiles. */
+static void run_superinstructions(const Interpreter *interpreter, const Microprogram *microprogram,
+                                  int64_t rows, int64_t columns)
 {
-    const Loop *loop = tiler->tiling->loop;
-    int64_t rows = phase->is_pass ? tiler->rows : 1, columns = phase->is_pass ? tiler->columns : tiler->lanes;
-    Wiring *wiring = &tiler->wirings[phase - loop->phases.items];
-    if (wiring->columns != columns)
-        lay_wires(tiler, phase, wiring, columns);
-    point_wires(tiler, phase);
-    run_segments(tiler, phase, wiring->flat ? 1 : rows, wiring->flat ? rows * columns : columns);
-    for (int i = 0; wiring->writes_copies && i < phase->links.count; i++) {
-        const Wire *wire = &tiler->wires[phase->first_wire + i];
-        if (wire->copied && wire->op == LINK_STORE) {
-            Patch patch = patch_of(tiler, &phase->links.items[i], phase->is_pass);
-            loop->patches->write(&patch, wire->data);
+    const VectorLoops *vector_loops = interpreter->tiling->loop->vector_loops;
+    bool whole = microprogram->dispatches.count == 1 || rows * columns <= SUBTILE_FLOATS;
+    int64_t most_columns = whole ? columns : MIN(columns, SUBTILE_FLOATS),
+            most_rows = whole ? rows : SUBTILE_FLOATS / most_columns;
+    Subtile subtile;
+    for (subtile.row = 0; subtile.row < rows; subtile.row += most_rows) {
+        subtile.rows = MIN(most_rows, rows - subtile.row);
+        for (subtile.column = 0; subtile.column < columns; subtile.column += most_columns) {
+            subtile.columns = MIN(most_columns, columns - subtile.column);
+            for (const Dispatch *dispatch = microprogram->dispatches.items;
+                 dispatch < microprogram->dispatches.items + microprogram->dispatches.count; dispatch++)
+                vector_loops->superinstructions[dispatch->superinstruction](
+                    interpreter->operands + microprogram->first_operand + dispatch->first_micro_op, &subtile);
         }
     }
 }
 
-/* Steps to the next tile along the axes with that mark. After the last it is back at the first. */
-static void advance(Tiler *tiler, bool marked)
+static void run_microprogram(Interpreter *interpreter, const Microprogram *microprogram)
 {
-    const Tiling *tiling = tiler->tiling;
+    const Loop *loop = interpreter->tiling->loop;
+    int64_t rows = microprogram->is_pass ? interpreter->rows : 1,
+            columns = microprogram->is_pass ? interpreter->columns : interpreter->invariant_length;
+    OperandSetup *setup = &interpreter->setups[microprogram - loop->microprograms.items];
+    if (setup->columns != columns)
+        set_up_operands(interpreter, microprogram, setup, columns);
+    point_operands(interpreter, microprogram);
+    run_superinstructions(interpreter, microprogram, setup->flat ? 1 : rows,
+                          setup->flat ? rows * columns : columns);
+    for (int i = 0; setup->writes_copies && i < microprogram->micro_ops.count; i++) {
+        const Operand *operand = &interpreter->operands[microprogram->first_operand + i];
+        if (operand->copied && operand->opcode == UOP_STORE) {
+            StridedTile tile =
+                strided_tile(interpreter, &microprogram->micro_ops.items[i], microprogram->is_pass);
+            loop->tile_copies->write(&tile, operand->data);
+        }
+    }
+}
+
+/* Moves to the next tile along the axes with that role. After the last it is back at the first. */
+static void advance(Interpreter *interpreter, AxisRole role)
+{
+    const Tiling *tiling = interpreter->tiling;
     for (int i = tiling->rank - 1; i >= 0; i--) {
-        if (tiling->axes[i].marked != marked)
+        if (tiling->axes[i].role != role)
             continue;
-        tiler->position[i] += tiling->axes[i].step;
-        if (tiler->position[i] < tiling->axes[i].size)
+        interpreter->position[i] += tiling->axes[i].tile_size;
+        if (interpreter->position[i] < tiling->axes[i].size)
             return;
-        tiler->position[i] = 0;
+        interpreter->position[i] = 0;
     }
 }
 
-/* Goes to the tile of that number, counted along the axes with that mark. */
-static void seek(Tiler *tiler, int64_t number, bool marked)
+/* Goes to the tile of that number, counted along the axes with that role. */
+static void seek(Interpreter *interpreter, int64_t number, AxisRole role)
 {
-    const Tiling *tiling = tiler->tiling;
+    const Tiling *tiling = interpreter->tiling;
     for (int i = tiling->rank - 1; i >= 0; i--) {
         const TileAxis *axis = &tiling->axes[i];
-        if (axis->marked != marked)
+        if (axis->role != role)
             continue;
-        int64_t count = axis->step == 1 ? axis->size : divide_up(axis->size, axis->step);
-        tiler->position[i] = number < count ? number * axis->step : number % count * axis->step;
+        int64_t count = axis->tile_size == 1 ? axis->size : divide_up(axis->size, axis->tile_size);
+        interpreter->position[i] =
+            number < count ? number * axis->tile_size : number % count * axis->tile_size;
         number = number < count ? 0 : number / count;
     }
 }
 
-static void measure_tile(Tiler *tiler)
+static void measure_tile(Interpreter *interpreter)
 {
-    int last = tiler->tiling->rank - 1;
-    tiler->rows = MIN(tiler->row_axis->step, tiler->row_axis->size - tiler->position[last - 1]);
-    tiler->columns = MIN(tiler->column_axis->step, tiler->column_axis->size - tiler->position[last]);
+    int last = interpreter->tiling->rank - 1;
+    interpreter->rows =
+        MIN(interpreter->row_axis->tile_size, interpreter->row_axis->size - interpreter->position[last - 1]);
+    interpreter->columns = MIN(interpreter->column_axis->tile_size,
+                               interpreter->column_axis->size - interpreter->position[last]);
 }
 
-static double divisor_of(const Tiler *tiler, const Link *link)
+static double divisor_of(const Interpreter *interpreter, const MicroOp *micro_op)
 {
-    return link->mean ? (double)MAX(tiler->tiling->reduced_count, 1) : 1;
+    return micro_op->mean ? (double)MAX(interpreter->tiling->reduced_count, 1) : 1;
 }
 
-/* Whether the parts of one tile are the whole reduction. Otherwise the tiles' results are combined in f64. */
-static bool is_whole(const Tiler *tiler)
+/* Whether a reduction is complete after one tile, and so needs no f64 totals. */
+static bool reduces_in_one_tile(const Interpreter *interpreter)
 {
-    return tiler->tiling->unit_tiles == 1 && tiler->column_axis->marked;
+    return interpreter->tiling->tiles_per_task == 1 && is_reduced(interpreter->column_axis);
 }
 
-static void start_totals(Tiler *tiler, const Link *link)
+static void start_totals(Interpreter *interpreter, const MicroOp *micro_op)
 {
-    for (int64_t i = 0; !is_whole(tiler) && i < tiler->lanes; i++)
-        tiler->units[link->index].totals[i] = reduction_identity(link->op);
+    for (int64_t i = 0; !reduces_in_one_tile(interpreter) && i < interpreter->invariant_length; i++)
+        interpreter->invariants[micro_op->index].totals[i] = reduction_identity(micro_op->opcode);
 }
 
-static void start_parts(Tiler *tiler, const Link *link)
+static void start_partials(Interpreter *interpreter, const MicroOp *micro_op)
 {
-    const TileKernels *kernels = tiler->tiling->loop->kernels;
-    int64_t count = tiler->lanes * (tiler->column_axis->marked ? kernels->lanes : 1);
-    kernels->start(link->op, tiler->units[link->index].parts, count);
+    const VectorLoops *vector_loops = interpreter->tiling->loop->vector_loops;
+    int64_t count =
+        interpreter->invariant_length * (is_reduced(interpreter->column_axis) ? vector_loops->lanes : 1);
+    vector_loops->start(micro_op->opcode, interpreter->invariants[micro_op->index].partials, count);
 }
 
-static void add_parts(Tiler *tiler, const Link *link)
+static void add_partials(Interpreter *interpreter, const MicroOp *micro_op)
 {
-    const TileKernels *kernels = tiler->tiling->loop->kernels;
-    UnitHome *home = &tiler->units[link->index];
-    bool per_row = tiler->column_axis->marked, whole = is_whole(tiler);
+    const VectorLoops *vector_loops = interpreter->tiling->loop->vector_loops;
+    Invariant *invariant = &interpreter->invariants[micro_op->index];
+    bool per_row = is_reduced(interpreter->column_axis), whole = reduces_in_one_tile(interpreter);
     if (per_row)
-        kernels->collapse(link->op, home->values, home->parts, tiler->lanes,
-                          whole ? (float)divisor_of(tiler, link) : 1);
+        vector_loops->collapse(micro_op->opcode, invariant->values, invariant->partials,
+                               interpreter->invariant_length,
+                               whole ? (float)divisor_of(interpreter, micro_op) : 1);
     if (!whole)
-        kernels->accumulate(link->op, home->totals, per_row ? home->values : home->parts, tiler->lanes);
+        vector_loops->accumulate(micro_op->opcode, invariant->totals,
+                                 per_row ? invariant->values : invariant->partials,
+                                 interpreter->invariant_length);
 }
 
-static void finish_totals(Tiler *tiler, const Link *link)
+static void finish_totals(Interpreter *interpreter, const MicroOp *micro_op)
 {
-    UnitHome *home = &tiler->units[link->index];
-    int64_t group = MAX(tiler->tiling->group, 1);
-    for (int64_t first = 0; !is_whole(tiler) && first < tiler->lanes; first += group) {
-        double total = home->totals[first];
-        for (int64_t i = 1; i < group; i++)
-            total = reduction_combine(link->op, total, home->totals[first + i]);
-        float value = (float)(total / divisor_of(tiler, link));
-        for (int64_t i = 0; i < group; i++)
-            home->values[first + i] = value;
+    Invariant *invariant = &interpreter->invariants[micro_op->index];
+    int64_t segment_length = MAX(interpreter->tiling->segment_length, 1);
+    for (int64_t first = 0; !reduces_in_one_tile(interpreter) && first < interpreter->invariant_length;
+         first += segment_length) {
+        double total = invariant->totals[first];
+        for (int64_t i = 1; i < segment_length; i++)
+            total = reduction_combine(micro_op->opcode, total, invariant->totals[first + i]);
+        float value = (float)(total / divisor_of(interpreter, micro_op));
+        for (int64_t i = 0; i < segment_length; i++)
+            invariant->values[first + i] = value;
     }
 }
 
-static inline void each_reduction(Tiler *tiler, const Phase *phase,
-                                  void (*visit)(Tiler *tiler, const Link *link))
+static inline void each_reduction(Interpreter *interpreter, const Microprogram *microprogram,
+                                  void (*visit)(Interpreter *interpreter, const MicroOp *micro_op))
 {
-    for (int i = 0; i < phase->links.count; i++)
-        if (link_reduces(phase->links.items[i].op))
-            visit(tiler, &phase->links.items[i]);
+    for (int i = 0; i < microprogram->micro_ops.count; i++)
+        if (uop_reduces(microprogram->micro_ops.items[i].opcode))
+            visit(interpreter, &microprogram->micro_ops.items[i]);
 }
 
-static void run_pass(Tiler *tiler, const Phase *phase)
+static void run_pass(Interpreter *interpreter, const Microprogram *microprogram)
 {
-    int64_t tiles = tiler->tiling->unit_tiles;
-    each_reduction(tiler, phase, start_totals);
-    for (tiler->tile = 0; tiler->tile < tiles;) {
-        each_reduction(tiler, phase, start_parts);
-        for (int64_t end = MIN(tiler->tile + tiler->tiling->summed_tiles, tiles); tiler->tile < end;
-             tiler->tile++) {
-            measure_tile(tiler);
-            run_chain(tiler, phase);
-            advance(tiler, true);
+    int64_t tiles = interpreter->tiling->tiles_per_task;
+    each_reduction(interpreter, microprogram, start_totals);
+    for (interpreter->tile_number = 0; interpreter->tile_number < tiles;) {
+        each_reduction(interpreter, microprogram, start_partials);
+        for (int64_t end = MIN(interpreter->tile_number + interpreter->tiling->tiles_per_partial, tiles);
+             interpreter->tile_number < end; interpreter->tile_number++) {
+            measure_tile(interpreter);
+            run_microprogram(interpreter, microprogram);
+            advance(interpreter, AXIS_REDUCED);
         }
-        each_reduction(tiler, phase, add_parts);
+        each_reduction(interpreter, microprogram, add_partials);
     }
-    each_reduction(tiler, phase, finish_totals);
+    each_reduction(interpreter, microprogram, finish_totals);
 }
 
-void tiler_run_units(Tiler *tiler, int64_t begin, int64_t end)
+void interpreter_run_tasks(Interpreter *interpreter, int64_t begin, int64_t end)
 {
-    const Loop *loop = tiler->tiling->loop;
-    seek(tiler, begin, false);
-    for (int64_t unit = begin; unit < end; unit++, advance(tiler, false)) {
-        measure_tile(tiler);
-        tiler->lanes = !tiler->column_axis->marked ? tiler->columns
-                       : !tiler->row_axis->marked  ? tiler->rows
-                                                   : 1;
-        for (const Phase *phase = loop->phases.items; phase < loop->phases.items + loop->phases.count;
-             phase++) {
-            if (phase->is_pass)
-                run_pass(tiler, phase);
+    const Loop *loop = interpreter->tiling->loop;
+    seek(interpreter, begin, AXIS_PARALLEL);
+    for (int64_t task = begin; task < end; task++, advance(interpreter, AXIS_PARALLEL)) {
+        measure_tile(interpreter);
+        interpreter->invariant_length = !is_reduced(interpreter->column_axis) ? interpreter->columns
+                                        : !is_reduced(interpreter->row_axis)  ? interpreter->rows
+                                                                              : 1;
+        for (const Microprogram *microprogram = loop->microprograms.items;
+             microprogram < loop->microprograms.items + loop->microprograms.count; microprogram++) {
+            if (microprogram->is_pass)
+                run_pass(interpreter, microprogram);
             else
-                run_chain(tiler, phase);
+                run_microprogram(interpreter, microprogram);
         }
     }
-    if (tiler->tiling->streams)
-        loop->kernels->finish_streams();
+    if (interpreter->tiling->streams)
+        loop->vector_loops->finish_streams();
 }
 
-void tiler_run_region(Tiler *tiler, int64_t row, int64_t rows, int64_t column, int64_t columns)
+void interpreter_run_block(Interpreter *interpreter, int64_t row, int64_t rows, int64_t column,
+                           int64_t columns)
 {
-    int last = tiler->tiling->rank - 1;
-    for (int64_t c = 0; c < columns; c += tiler->columns) {
-        seek(tiler, column + c, true);
-        tiler->columns = MIN(MIN(columns - c, TILE_FLOATS), tiler->column_axis->size - tiler->position[last]);
-        int64_t most_rows = rows * tiler->columns <= TILE_FLOATS ? rows : TILE_FLOATS / tiler->columns;
-        for (int64_t r = 0; r < rows; r += tiler->rows) {
-            seek(tiler, row + r, false);
-            tiler->rows = MIN(MIN(rows - r, most_rows), tiler->row_axis->size - tiler->position[last - 1]);
-            run_chain(tiler, tiler->tiling->loop->phases.items);
+    int last = interpreter->tiling->rank - 1;
+    for (int64_t c = 0; c < columns; c += interpreter->columns) {
+        seek(interpreter, column + c, AXIS_RESULT_COLUMN);
+        interpreter->columns =
+            MIN(MIN(columns - c, TILE_FLOATS), interpreter->column_axis->size - interpreter->position[last]);
+        int64_t most_rows =
+            rows * interpreter->columns <= TILE_FLOATS ? rows : TILE_FLOATS / interpreter->columns;
+        for (int64_t r = 0; r < rows; r += interpreter->rows) {
+            seek(interpreter, row + r, AXIS_RESULT_ROW);
+            interpreter->rows =
+                MIN(MIN(rows - r, most_rows), interpreter->row_axis->size - interpreter->position[last - 1]);
+            run_microprogram(interpreter, interpreter->tiling->loop->microprograms.items);
         }
     }
 }

@@ -1,15 +1,18 @@
-/* One thread's way through the tiles of a bound loop. */
-#ifndef DIMC_RUNTIME_CPU_LOOP_TILER_H
-#define DIMC_RUNTIME_CPU_LOOP_TILER_H
+/* Runs a bound loop on one thread. For each task it goes through the microprograms in turn, and for each pass
+ * through the task's tiles. At each tile it points the operands at their elements, and calls the
+ * superinstructions. All its state lies in the thread's scratch memory. */
+#ifndef DIMC_RUNTIME_CPU_LOOP_INTERPRETER_H
+#define DIMC_RUNTIME_CPU_LOOP_INTERPRETER_H
 
 #include "runtime/cpu/loop/tiling.h"
 
-typedef struct Tiler Tiler;
+typedef struct Interpreter Interpreter;
 
-size_t tiler_bytes(const Tiling *tiling); /* the scratch memory that one needs */
-Tiler *tiler_begin(const Tiling *tiling, const Frame *frame, void *scratch);
-void tiler_run_units(Tiler *tiler, int64_t begin, int64_t end);
-/* Runs an epilogue on a part of its space, seen as a matrix. */
-void tiler_run_region(Tiler *tiler, int64_t row, int64_t rows, int64_t column, int64_t columns);
+size_t interpreter_bytes(const Tiling *tiling); /* the scratch memory that one needs */
+Interpreter *interpreter_begin(const Tiling *tiling, const Frame *frame, void *scratch);
+void interpreter_run_tasks(Interpreter *interpreter, int64_t begin, int64_t end);
+/* Runs an epilogue on one block of its contraction's result. */
+void interpreter_run_block(Interpreter *interpreter, int64_t row, int64_t rows, int64_t column,
+                           int64_t columns);
 
 #endif

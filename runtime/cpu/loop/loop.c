@@ -1,268 +1,285 @@
-/* Turns a formula into phases, and each phase into a chain for the accumulator machine.
+/* Compiles a formula to microprograms. Each store and each reduction is a root, and runs in the earliest pass
+ * that it can. Its operands are generated as an expression tree: one operand is computed into the
+ * accumulator, and the other is read from memory, where it is spilled first if need be. A later pass computes
+ * a cheap value again, and reads a costly one from where the earlier pass saved it.
+ *
  * The planner keeps formulas small, which bounds the recursion here. */
 #include "runtime/cpu/loop/loop.h"
 
-enum { CHEAP_LINKS = 3, LONG_LINK_COST = 16 };
+/* A cost counts additions. A division or an elementary function is slow. */
+enum { MAX_RECOMPUTED_COST = 3, SLOW_COST = 16 };
 
-typedef struct Usage {
-    bool spread; /* it is computed for each tile, not once for a unit */
-    int passes;  /* that must be over before it is known */
-    int cost;    /* the links that compute it again from loads and from values of the unit */
-    bool summed; /* it depends on a sum */
-    bool kept;   /* a later pass reads it instead */
-    int readers, reader;
-    int first_phase; /* from 1 */
-    int phase, uses; /* the last phase that needs it, and how often that does */
-    Home home;
+/* What the compiler knows of one node. Microprograms are numbered from 1 here, the empty ones too. */
+typedef struct NodeUsage {
+    bool spread;                         /* it is computed in a pass; otherwise it is an invariant */
+    int passes_before;                   /* the passes that must be over before it can be computed */
+    int cost;                            /* of computing it again from loads and invariants */
+    bool summed;                         /* it depends on a sum */
+    bool saved;                          /* later passes read it, and do not compute it again */
+    int readers, reader;                 /* their number, and the last of them */
+    int first_needed_by, last_needed_by; /* the numbers of microprograms */
+    int uses;                            /* in the last of those */
+    Storage storage;                     /* where it can be read by now, if anywhere */
     int index;
-} Usage;
+} NodeUsage;
 
-typedef struct Compiler {
+typedef struct LoopCompiler {
     Arena *arena, *temporary;
     Loop *loop;
     const LoopNode *nodes;
     int count;
-    Usage *usages;
-    int phase; /* its number, from 1 */
+    NodeUsage *usages;
+    /* The rest is about the current microprogram. */
+    int number;
     bool is_pass;
-    int strips;
-    VEC(Link) chain;
-    int held; /* the node whose value the accumulator has, or -1 */
-} Compiler;
+    int spill_count;
+    VEC(MicroOp) code;
+    int accumulated; /* the node whose value is in the accumulator, or -1 */
+} LoopCompiler;
 
-static bool is_root(LinkOp op)
+static bool is_root(MicroOpcode opcode)
 {
-    return op == LINK_STORE || link_reduces(op);
+    return opcode == UOP_STORE || uop_reduces(opcode);
 }
 
-static int link_cost(LinkOp op)
+static int cost_of(MicroOpcode opcode)
 {
-    bool is_short =
-        op < LINK_DIV || op == LINK_MAX || op == LINK_MIN || (op >= LINK_SQUARE && op <= LINK_ABS);
-    return is_short ? 1 : LONG_LINK_COST;
+    bool is_fast = opcode < UOP_DIV || opcode == UOP_MAX || opcode == UOP_MIN ||
+                   (opcode >= UOP_SQUARE && opcode <= UOP_ABS);
+    return is_fast ? 1 : SLOW_COST;
 }
 
-/* A reduction counts as part of its pass, but its result is a value of the unit after that pass. */
-static void classify(Compiler *compiler, int at)
+/* Finds when a node can be computed, and at what cost. A reduction itself runs in a pass, but its readers see
+ * an invariant, which is known once that pass is over. */
+static void classify(LoopCompiler *compiler, int at)
 {
     const LoopNode *node = &compiler->nodes[at];
-    Usage *usage = &compiler->usages[at];
-    usage->spread = node->spread || !compiler->loop->reduces;
-    usage->cost = node->op == LINK_LOAD ? 0 : link_cost(node->op);
+    NodeUsage *usage = &compiler->usages[at];
+    usage->spread = node->spread || !compiler->loop->reduced_axes;
+    usage->cost = node->opcode == UOP_LOAD ? 0 : cost_of(node->opcode);
     for (int side = 0; side < 2; side++) {
         int operand = side ? node->b : node->a;
         if (operand < 0)
             continue;
-        Usage *from = &compiler->usages[operand];
+        NodeUsage *from = &compiler->usages[operand];
         from->readers++;
         from->reader = at;
-        bool reduced = link_reduces(compiler->nodes[operand].op);
-        usage->passes = MAX(usage->passes, from->passes + reduced);
+        bool reduced = uop_reduces(compiler->nodes[operand].opcode);
+        usage->passes_before = MAX(usage->passes_before, from->passes_before + reduced);
         usage->summed |= from->summed;
         if (from->spread && !reduced) {
             usage->spread = true;
-            usage->cost = MIN(usage->cost + from->cost, LONG_LINK_COST);
+            usage->cost = MIN(usage->cost + from->cost, SLOW_COST);
         }
     }
-    usage->spread |= link_reduces(node->op);
-    usage->summed |= node->op == LINK_SUM;
-    if (node->op == LINK_LOAD)
-        *usage = (Usage){.spread = usage->spread, .home = HOME_ACCESS, .index = node->access};
+    usage->spread |= uop_reduces(node->opcode);
+    usage->summed |= node->opcode == UOP_SUM;
+    if (node->opcode == UOP_LOAD)
+        *usage = (NodeUsage){.spread = usage->spread, .storage = STORAGE_ACCESS, .index = node->access};
 }
 
-/* Counts the uses in this pass, and marks the costly values that an earlier pass has computed. */
-static void need(Compiler *compiler, int at)
+/* Counts one use of a node in the current pass, and the first time also those of its operands. A costly value
+ * that an earlier pass has computed is saved there, and then its operands are not needed. */
+static void count_use(LoopCompiler *compiler, int at)
 {
     if (at < 0)
         return;
     const LoopNode *node = &compiler->nodes[at];
-    Usage *usage = &compiler->usages[at];
-    if (!usage->spread || node->op == LINK_LOAD || link_reduces(node->op))
+    NodeUsage *usage = &compiler->usages[at];
+    if (!usage->spread || node->opcode == UOP_LOAD || uop_reduces(node->opcode))
         return;
-    if (usage->phase == compiler->phase) {
+    if (usage->last_needed_by == compiler->number) {
         usage->uses++;
         return;
     }
-    if (usage->first_phase && usage->first_phase < compiler->phase && usage->cost > CHEAP_LINKS) {
-        usage->kept = true;
+    if (usage->first_needed_by && usage->first_needed_by < compiler->number &&
+        usage->cost > MAX_RECOMPUTED_COST) {
+        usage->saved = true;
         return;
     }
-    usage->first_phase = usage->first_phase ? usage->first_phase : compiler->phase;
-    usage->phase = compiler->phase;
+    usage->first_needed_by = usage->first_needed_by ? usage->first_needed_by : compiler->number;
+    usage->last_needed_by = compiler->number;
     usage->uses = 1;
-    need(compiler, node->a);
-    if (node->b != node->a || node->op != LINK_MUL)
-        need(compiler, node->b);
+    count_use(compiler, node->a);
+    if (node->b != node->a || node->opcode != UOP_MUL)
+        count_use(compiler, node->b);
 }
 
-static bool is_root_of_pass(const Compiler *compiler, int at, int pass)
+static bool is_root_of_pass(const LoopCompiler *compiler, int at, int pass)
 {
-    return is_root(compiler->nodes[at].op) && compiler->usages[at].spread &&
-           compiler->usages[at].passes == pass;
+    return is_root(compiler->nodes[at].opcode) && compiler->usages[at].spread &&
+           compiler->usages[at].passes_before == pass;
 }
 
-static void count_uses(Compiler *compiler, int pass)
+static void count_uses(LoopCompiler *compiler, int pass)
 {
     for (int i = 0; i < compiler->count; i++)
         if (is_root_of_pass(compiler, i, pass))
-            need(compiler, compiler->nodes[i].a);
+            count_use(compiler, compiler->nodes[i].a);
 }
 
-static void add_link(Compiler *compiler, Link link)
+static void append(LoopCompiler *compiler, MicroOp micro_op)
 {
     if (compiler->is_pass)
-        compiler->loop->cost += link_cost(link.op) / 8.0;
-    PUSH(compiler->temporary, &compiler->chain, link);
+        compiler->loop->cost += cost_of(micro_op.opcode) / 8.0;
+    PUSH(compiler->temporary, &compiler->code, micro_op);
 }
 
-static void link_with(Compiler *compiler, LinkOp op, int operand)
+static void append_with_operand(LoopCompiler *compiler, MicroOpcode opcode, int operand)
 {
-    add_link(
-        compiler,
-        (Link){.op = op, .home = compiler->usages[operand].home, .index = compiler->usages[operand].index});
+    append(compiler, (MicroOp){.opcode = opcode,
+                               .storage = compiler->usages[operand].storage,
+                               .index = compiler->usages[operand].index});
 }
 
-static void give_home(Compiler *compiler, int at, Home home)
+static void give_storage(LoopCompiler *compiler, int at, Storage storage)
 {
-    compiler->usages[at].home = home;
-    compiler->usages[at].index = home == HOME_STRIP ? compiler->strips++ : compiler->loop->homes[home]++;
+    compiler->usages[at].storage = storage;
+    compiler->usages[at].index =
+        storage == STORAGE_SPILL ? compiler->spill_count++ : compiler->loop->storage_counts[storage]++;
 }
 
-static void save(Compiler *compiler, int at, Home home)
+static void store_in(LoopCompiler *compiler, int at, Storage storage)
 {
-    give_home(compiler, at, home);
-    link_with(compiler, LINK_STORE, at);
+    give_storage(compiler, at, storage);
+    append_with_operand(compiler, UOP_STORE, at);
 }
 
-/* The op that gives the same with its operands swapped, or LINK_END. */
-static LinkOp swapped(LinkOp op)
+/* The opcode that gives the same with `a` and `b` swapped, or UOP_NONE. */
+static MicroOpcode swapped(MicroOpcode opcode)
 {
-    switch (op) {
-    case LINK_SUB: return LINK_SUB_FROM;
-    case LINK_DIV: return LINK_DIV_INTO;
-    case LINK_ADD:
-    case LINK_MUL:
-    case LINK_MAX:
-    case LINK_MIN:
-    case LINK_EQUAL:
-    case LINK_MERGE: return op;
-    default: return LINK_END;
+    switch (opcode) {
+    case UOP_SUB: return UOP_SUB_FROM;
+    case UOP_DIV: return UOP_DIV_INTO;
+    case UOP_ADD:
+    case UOP_MUL:
+    case UOP_MAX:
+    case UOP_MIN:
+    case UOP_EQUAL:
+    case UOP_MERGE: return opcode;
+    default: return UOP_NONE;
     }
 }
 
-/* Whether a value of the unit is only a step towards another one of the same phase. */
-static bool is_inner(const Compiler *compiler, int at)
+/* Whether an invariant is read only by another one of the same microprogram, and so needs no storage. */
+static bool stays_in_accumulator(const LoopCompiler *compiler, int at)
 {
-    const Usage *usage = &compiler->usages[at], *reader = &compiler->usages[usage->reader];
-    return usage->readers == 1 && !reader->spread && reader->passes == usage->passes;
+    const NodeUsage *usage = &compiler->usages[at], *reader = &compiler->usages[usage->reader];
+    return usage->readers == 1 && !reader->spread && reader->passes_before == usage->passes_before;
 }
 
-static void compute(Compiler *compiler, int at);
+static void compute(LoopCompiler *compiler, int at);
 
-static void compute_binary(Compiler *compiler, LinkOp op, int a, int b)
+/* A micro-op reads its second operand from memory. Swapping the operands may save a spill or a load. */
+static void compute_binary(LoopCompiler *compiler, MicroOpcode opcode, int a, int b)
 {
-    const Usage *usages = compiler->usages;
-    if (op == LINK_DIV && compiler->is_pass && usages[b].summed && usages[b].home == HOME_UNIT)
-        op = LINK_RATIO;
-    if (swapped(op) != LINK_END && usages[a].home && (!usages[b].home || compiler->held == b)) {
+    const NodeUsage *usages = compiler->usages;
+    if (opcode == UOP_DIV && compiler->is_pass && usages[b].summed && usages[b].storage == STORAGE_INVARIANT)
+        opcode = UOP_RATIO;
+    if (swapped(opcode) != UOP_NONE && usages[a].storage &&
+        (!usages[b].storage || compiler->accumulated == b)) {
         compute(compiler, b);
-        link_with(compiler, swapped(op), a);
+        append_with_operand(compiler, swapped(opcode), a);
         return;
     }
-    if (!usages[b].home) {
+    if (!usages[b].storage) {
         compute(compiler, b);
-        if (swapped(op) != LINK_END && usages[a].home) {
-            link_with(compiler, swapped(op), a);
+        if (swapped(opcode) != UOP_NONE && usages[a].storage) {
+            append_with_operand(compiler, swapped(opcode), a);
             return;
         }
-        if (!usages[b].home)
-            save(compiler, b, HOME_STRIP);
+        if (!usages[b].storage)
+            store_in(compiler, b, STORAGE_SPILL);
     }
     compute(compiler, a);
-    link_with(compiler, op, b);
+    append_with_operand(compiler, opcode, b);
 }
 
-/* Leaves the value in the accumulator, and in a home too if it is needed again. */
-static void compute(Compiler *compiler, int at)
+/* Leaves the value in the accumulator, and stores it too if it is needed again. */
+static void compute(LoopCompiler *compiler, int at)
 {
     const LoopNode *node = &compiler->nodes[at];
-    const Usage *usage = &compiler->usages[at];
-    if (compiler->held == at && !usage->home)
+    const NodeUsage *usage = &compiler->usages[at];
+    if (compiler->accumulated == at && !usage->storage)
         return;
-    if (usage->home) {
-        link_with(compiler, LINK_LOAD, at);
+    if (usage->storage) {
+        append_with_operand(compiler, UOP_LOAD, at);
     } else {
-        bool square = node->op == LINK_MUL && node->a == node->b;
+        bool square = node->opcode == UOP_MUL && node->a == node->b;
         if (node->b < 0 || square) {
             compute(compiler, node->a);
-            add_link(compiler, (Link){.op = square ? LINK_SQUARE : node->op});
+            append(compiler, (MicroOp){.opcode = square ? UOP_SQUARE : node->opcode});
         } else {
-            compute_binary(compiler, node->op, node->a, node->b);
+            compute_binary(compiler, node->opcode, node->a, node->b);
         }
-        if (usage->spread ? usage->kept || usage->uses > 1 : !is_inner(compiler, at))
-            save(compiler, at, !usage->spread ? HOME_UNIT : usage->kept ? HOME_KEPT : HOME_STRIP);
+        if (usage->spread ? usage->saved || usage->uses > 1 : !stays_in_accumulator(compiler, at))
+            store_in(compiler, at,
+                     !usage->spread ? STORAGE_INVARIANT
+                     : usage->saved ? STORAGE_SAVED
+                                    : STORAGE_SPILL);
     }
-    compiler->held = at;
+    compiler->accumulated = at;
 }
 
-static void emit(Compiler *compiler, int at)
+static void emit(LoopCompiler *compiler, int at)
 {
     const LoopNode *node = &compiler->nodes[at];
-    if (!is_root(node->op)) {
+    if (!is_root(node->opcode)) {
         compute(compiler, at);
         return;
     }
     compute(compiler, node->a);
-    if (node->op == LINK_STORE) {
-        add_link(compiler, (Link){.op = LINK_STORE, .home = HOME_ACCESS, .index = node->access});
-        compiler->loop->stores_units |= !compiler->is_pass;
+    if (node->opcode == UOP_STORE) {
+        append(compiler, (MicroOp){.opcode = UOP_STORE, .storage = STORAGE_ACCESS, .index = node->access});
+        compiler->loop->stores_invariants |= !compiler->is_pass;
     } else {
-        give_home(compiler, at, HOME_UNIT);
-        add_link(compiler, (Link){.op = node->op,
-                                  .home = HOME_UNIT,
-                                  .index = compiler->usages[at].index,
-                                  .mean = node->mean});
+        give_storage(compiler, at, STORAGE_INVARIANT);
+        append(compiler, (MicroOp){.opcode = node->opcode,
+                                   .storage = STORAGE_INVARIANT,
+                                   .index = compiler->usages[at].index,
+                                   .mean = node->mean});
     }
 }
 
-static void begin_phase(Compiler *compiler, bool is_pass)
+static void begin_microprogram(LoopCompiler *compiler, bool is_pass)
 {
-    compiler->phase++;
+    compiler->number++;
     compiler->is_pass = is_pass;
-    compiler->chain.count = 0;
-    compiler->strips = 1; /* the first holds the accumulator */
-    compiler->held = -1;
+    compiler->code.count = 0;
+    compiler->spill_count = 1; /* spill 0 carries the accumulator between superinstructions */
+    compiler->accumulated = -1;
 }
 
-static void end_phase(Compiler *compiler, bool rereads)
+static void end_microprogram(LoopCompiler *compiler, bool rereads)
 {
     Loop *loop = compiler->loop;
-    Phase phase = {.is_pass = compiler->is_pass, .rereads = rereads};
-    cut_chain(compiler->arena, &phase, compiler->chain.items, compiler->chain.count);
-    phase.first_wire = loop->link_count;
-    if (phase.links.count)
-        PUSH(compiler->arena, &loop->phases, phase);
-    loop->link_count += phase.links.count;
-    loop->homes[HOME_STRIP] = MAX(loop->homes[HOME_STRIP], compiler->strips);
+    Microprogram microprogram = {.is_pass = compiler->is_pass, .rereads = rereads};
+    select_superinstructions(compiler->arena, &microprogram, compiler->code.items, compiler->code.count);
+    microprogram.first_operand = loop->micro_op_count;
+    if (microprogram.micro_ops.count)
+        PUSH(compiler->arena, &loop->microprograms, microprogram);
+    loop->micro_op_count += microprogram.micro_ops.count;
+    loop->storage_counts[STORAGE_SPILL] = MAX(loop->storage_counts[STORAGE_SPILL], compiler->spill_count);
     for (int i = 0; i < compiler->count; i++)
-        if (compiler->usages[i].home == HOME_STRIP)
-            compiler->usages[i].home = HOME_NONE;
+        if (compiler->usages[i].storage == STORAGE_SPILL)
+            compiler->usages[i].storage = STORAGE_NONE;
 }
 
-static void emit_phases(Compiler *compiler, int pass)
+/* Emits the invariants that the passes so far allow, and then the next pass. Either may be empty. */
+static void emit_microprograms(LoopCompiler *compiler, int pass)
 {
-    begin_phase(compiler, false);
+    begin_microprogram(compiler, false);
     for (int i = 0; i < compiler->count; i++)
-        if (!compiler->usages[i].spread && compiler->usages[i].passes == pass && !compiler->usages[i].home &&
-            !is_inner(compiler, i))
+        if (!compiler->usages[i].spread && compiler->usages[i].passes_before == pass &&
+            !compiler->usages[i].storage && !stays_in_accumulator(compiler, i))
             emit(compiler, i);
-    end_phase(compiler, false);
-    begin_phase(compiler, true);
+    end_microprogram(compiler, false);
+    begin_microprogram(compiler, true);
     count_uses(compiler, pass);
     for (int i = 0; i < compiler->count; i++)
         if (is_root_of_pass(compiler, i, pass))
             emit(compiler, i);
-    end_phase(compiler, pass > 0);
+    end_microprogram(compiler, pass > 0);
 }
 
 const Loop *loop_compile(Arena *arena, const LoopFormula *formula, Isa isa)
@@ -270,30 +287,31 @@ const Loop *loop_compile(Arena *arena, const LoopFormula *formula, Isa isa)
     Scratch scratch;
     Arena *temporary = scratch_begin(arena->env, &scratch);
     Loop *loop = NEW(arena, Loop);
-    loop->kernels = ISA_SELECT(isa, tile_kernels);
-    loop->patches = ISA_SELECT(isa, patch_kernels);
+    loop->vector_loops = ISA_SELECT(isa, vector_loops);
+    loop->tile_copies = ISA_SELECT(isa, tile_copies);
     loop->accesses = formula->accesses;
-    loop->marked_axes = formula->marked_axes;
-    loop->reduces = formula->reduces;
-    loop->homes[HOME_ACCESS] = formula->access_count;
-    Compiler compiler = {.arena = arena, .loop = loop, .nodes = formula->nodes, .count = formula->count};
-    compiler.usages = NEW_ARRAY(temporary, Usage, formula->count);
+    loop->reduced_axes = formula->reduced_axes;
+    loop->column_axes = formula->column_axes;
+    loop->storage_counts[STORAGE_ACCESS] = formula->access_count;
+    LoopCompiler compiler = {.arena = arena, .loop = loop, .nodes = formula->nodes, .count = formula->count};
+    compiler.usages = NEW_ARRAY(temporary, NodeUsage, formula->count);
     compiler.temporary = temporary;
-    int passes = 0;
+    int last_pass = 0;
     for (int i = 0; i < formula->count; i++) {
         classify(&compiler, i);
-        passes = MAX(passes, compiler.usages[i].passes);
+        last_pass = MAX(last_pass, compiler.usages[i].passes_before);
     }
-    /* A dry run finds what the later passes want kept. It numbers the passes as the real one does. */
-    for (int pass = 0; pass <= passes; pass++) {
-        compiler.phase += 2;
+    /* A pass must know what later ones want saved, so a dry run counts all uses first. It numbers the
+     * microprograms as the real run does. */
+    for (int pass = 0; pass <= last_pass; pass++) {
+        compiler.number += 2;
         count_uses(&compiler, pass);
     }
-    compiler.phase = 0;
+    compiler.number = 0;
     for (int i = 0; i < formula->count; i++)
-        compiler.usages[i].phase = 0;
-    for (int pass = 0; pass <= passes; pass++)
-        emit_phases(&compiler, pass);
+        compiler.usages[i].last_needed_by = 0;
+    for (int pass = 0; pass <= last_pass; pass++)
+        emit_microprograms(&compiler, pass);
     scratch_end(&scratch);
     return loop;
 }

@@ -1,81 +1,59 @@
-/* A loop computes a formula of pointwise ops and reductions over a space of axes, a tile at a time.
+/* A Loop is the CPU's code for a formula. No machine code is generated: a small accumulator machine
+ * interprets the formula, and each of its micro-ops works on a whole tile, so that dispatch costs little.
  *
- * All its reductions are over the same axes. A unit is a tile's worth of the other axes, with all of the
- * reduced ones. Each unit goes through the phases in turn: passes over its tiles, and between them the work
- * on what the passes reduced. Units are independent, and their shape never depends on the threads. */
-#ifndef DIMC_RUNTIME_LOOP_H
-#define DIMC_RUNTIME_LOOP_H
+ * A reduction must see all its elements before anything can use its result. So a loop makes several passes
+ * over the reduced axes, and between them computes the invariants: the values that are the same all along
+ * those axes. For y = (x - mean(x)) * pow(variance(x) + epsilon, -0.5) over each row of x, the code is
+ *
+ *     pass         LOAD x, SUM m                             m and v are divided by the row's length
+ *     pass         LOAD x, SUB m, SQUARE, SUM v
+ *     invariants   LOAD v, ADD epsilon, INVERSE_ROOT, STORE r
+ *     pass         LOAD x, SUB m, MUL r, STORE y
+ *
+ * Each line is a microprogram. A task takes a few rows through all four before it goes on to other rows, so x
+ * comes from memory once, and from the cache after that. A formula without reductions is a single pass.
+ *
+ *     compiling   translate.c           from the kernel IR's instructions to nodes on f32
+ *                 loop.c                from those to microprograms of micro-ops (micro_op.h)
+ *                 selection.c           covers each microprogram with superinstructions
+ *     binding     tiling.c              cuts the iteration space into tasks and tiles
+ *     running     interpreter.c         points the operands at each tile, and calls the superinstructions
+ *                 vector_loops_simd.c   the superinstructions */
+#ifndef DIMC_RUNTIME_CPU_LOOP_LOOP_H
+#define DIMC_RUNTIME_CPU_LOOP_LOOP_H
 
-#include "runtime/cpu/loop/vector_loops.h"
+#include "runtime/cpu/loop/selection.h"
 #include "runtime/cpu/loop/tile_copy.h"
-#include "runtime/cpu/threads/job.h"
+#include "runtime/kernel/plan.h"
 
-/* One node of a formula. Its operands come before it. */
+/* One value of a formula, in terms of the machine's opcodes. */
 typedef struct LoopNode {
-    LinkOp op;
-    int a, b;    /* operands, or -1 */
+    MicroOpcode opcode;
+    int a, b;    /* the positions of earlier nodes that it reads, or -1 */
     int access;  /* of a load or a store */
     bool spread; /* of a load or a store: it differs along the reduced axes */
-    bool mean;   /* of a sum: it is divided by the number of its terms */
+    bool mean;   /* of a sum: it is divided by the number of its summands */
 } LoopNode;
 
 typedef struct LoopFormula {
     const LoopNode *nodes;
-    const Access *accesses; /* which must last as long as the loop */
+    const Access *accesses; /* they must last as long as the loop */
     int count, access_count;
-    /* Every access has the loop's axes, with the outermost first. A bit for each marks the reduced ones, or
-     * in an epilogue those of the columns. */
-    uint32_t marked_axes;
-    bool reduces;
+    uint32_t reduced_axes; /* as in a Formula */
+    uint32_t column_axes;  /* of an epilogue, as in its Contraction */
 } LoopFormula;
 
-/* Where an operand lives. */
-typedef enum Home {
-    HOME_NONE,
-    HOME_ACCESS,
-    HOME_STRIP, /* until the end of the chain */
-    HOME_KEPT,  /* for a later pass, which would take long to compute it again */
-    HOME_UNIT,  /* one for each row or column that is not reduced */
-    HOME_COUNT,
-} Home;
-
-typedef struct Link {
-    LinkOp op;
-    Home home; /* a reduction's is where its result goes */
-    int index;
-    int first; /* of an access: the first link of the phase that uses it */
-    bool mean;
-    bool last; /* no later link of the phase uses its access, and its segment reduces nothing */
-} Link;
-
-typedef struct Cut {
-    Segment segment;
-    int link; /* its load */
-} Cut;
-
-typedef struct Phase {
-    bool is_pass;
-    bool rereads; /* it is not the first pass, so it mostly works from the cache */
-    VEC(Link) links;
-    VEC(Cut) cuts;
-    int first_wire; /* the number of links in earlier phases */
-} Phase;
-
 typedef struct Loop {
-    const TileKernels *kernels;
-    const PatchKernels *patches;
+    const VectorLoops *vector_loops;
+    const TileCopies *tile_copies;
     const Access *accesses;
-    VEC(Phase) phases;
-    int homes[HOME_COUNT]; /* how many of each */
-    int link_count;
-    uint32_t marked_axes;
-    bool reduces;
-    bool stores_units; /* some result has none of the reduced axes */
-    double cost;       /* about the cycles for one element */
+    VEC(Microprogram) microprograms;
+    int storage_counts[STORAGE_COUNT]; /* the number of accesses, of spills, and so on */
+    int micro_op_count;                /* of all the microprograms */
+    uint32_t reduced_axes, column_axes;
+    bool stores_invariants; /* so there is work to do even if a reduced axis is empty */
+    double cost;            /* about the cycles for one element */
 } Loop;
-
-/* segments.c: fills in the phase from a chain whose accumulator never has to be stored. */
-void cut_chain(Arena *arena, Phase *phase, const Link *chain, int count);
 
 const Loop *loop_compile(Arena *arena, const LoopFormula *formula, Isa isa);
 

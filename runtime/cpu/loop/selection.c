@@ -1,77 +1,78 @@
-/* Cuts a chain into the longest segments that there are loops for. */
-#include "runtime/cpu/loop/loop.h"
+#include "runtime/cpu/loop/selection.h"
 
-#define SEGMENT_LINKS(a, b, c, d, e) {LINK_##a, LINK_##b, LINK_##c, LINK_##d, LINK_##e},
-static const LinkOp patterns[][MAX_SEGMENT_LINKS] = {SEGMENTS(SEGMENT_LINKS)};
+#define OPCODES_OF(a, b, c, d, e) {UOP_##a, UOP_##b, UOP_##c, UOP_##d, UOP_##e},
+static const MicroOpcode patterns[][LONGEST_SUPERINSTRUCTION] = {SUPERINSTRUCTIONS(OPCODES_OF)};
 
-/* How many of the links a pattern covers, or 0. It may end with a store that the chain does not have there.
- * It may end with a reduction only if the value is stored or not needed any more. */
-static int covered(const LinkOp *pattern, const Link *links, int count)
+/* The number of micro-ops from the front that a pattern covers, or 0. A pattern's last store need not be in
+ * the code, since a spill can take its place. A pattern that ends with a reduction loses the value that it
+ * reduces, so it fits only if that value is in memory or is not needed any more. */
+static int covered_count(const MicroOpcode *pattern, const MicroOp *micro_ops, int count)
 {
     int length = 0, matched = 0;
-    while (length < MAX_SEGMENT_LINKS && pattern[length] != LINK_END)
+    while (length < LONGEST_SUPERINSTRUCTION && pattern[length] != UOP_NONE)
         length++;
-    while (matched < MIN(length, count) && links[matched].op == pattern[matched])
+    while (matched < MIN(length, count) && micro_ops[matched].opcode == pattern[matched])
         matched++;
-    if (pattern[length - 1] == LINK_STORE)
+    if (pattern[length - 1] == UOP_STORE)
         return matched >= length - 1 ? matched : 0;
     if (matched < length)
         return 0;
-    return length == 1 || pattern[length - 2] == LINK_STORE || length == count ||
-                   links[length].op == LINK_LOAD
+    return length == 1 || pattern[length - 2] == UOP_STORE || length == count ||
+                   micro_ops[length].opcode == UOP_LOAD
                ? length
                : 0;
 }
 
-static Segment choose_segment(const Link *links, int count, int *length)
+static Superinstruction choose_superinstruction(const MicroOp *micro_ops, int count, int *length)
 {
     for (int i = 0; i < COUNT(patterns); i++) {
-        *length = covered(patterns[i], links, count);
+        *length = covered_count(patterns[i], micro_ops, count);
         if (*length)
-            return (Segment)i;
+            return (Superinstruction)i;
     }
-    *length = count > 1 && links[1].op == LINK_STORE ? 2 : 1;
-    return SEGMENT_OTHER;
+    *length = count > 1 && micro_ops[1].opcode == UOP_STORE ? 2 : 1;
+    return SUPER_GENERIC;
 }
 
-static void mark_accesses(Phase *phase)
+static void find_first_and_last_uses(Microprogram *microprogram)
 {
-    Link *links = phase->links.items;
-    for (int i = 0; i < phase->links.count; i++) {
-        if (links[i].home != HOME_ACCESS)
+    MicroOp *micro_ops = microprogram->micro_ops.items;
+    for (int i = 0; i < microprogram->micro_ops.count; i++) {
+        if (micro_ops[i].storage != STORAGE_ACCESS)
             continue;
-        links[i].first = i;
-        links[i].last = i + 1 == phase->links.count || links[i + 1].op == LINK_LOAD;
+        micro_ops[i].first_use = i;
+        micro_ops[i].last_use = i + 1 == microprogram->micro_ops.count || micro_ops[i + 1].opcode == UOP_LOAD;
         for (int earlier = 0; earlier < i; earlier++)
-            if (links[earlier].home == HOME_ACCESS && links[earlier].index == links[i].index) {
-                links[i].first = links[earlier].first;
-                links[earlier].last = false;
+            if (micro_ops[earlier].storage == STORAGE_ACCESS &&
+                micro_ops[earlier].index == micro_ops[i].index) {
+                micro_ops[i].first_use = micro_ops[earlier].first_use;
+                micro_ops[earlier].last_use = false;
             }
     }
 }
 
-void cut_chain(Arena *arena, Phase *phase, const Link *chain, int count)
+void select_superinstructions(Arena *arena, Microprogram *microprogram, const MicroOp *code, int count)
 {
-    Link source = {.op = LINK_LOAD}; /* where the accumulator is */
+    MicroOp source = {.opcode = UOP_LOAD}; /* from where the accumulator's value can be loaded */
     for (int at = 0, length; at < count; at += length) {
-        if (chain[at].op == LINK_LOAD) {
-            source = chain[at];
+        if (code[at].opcode == UOP_LOAD) {
+            source = code[at];
             length = 1;
             continue;
         }
-        Segment segment = choose_segment(chain + at, count - at, &length);
-        PUSH(arena, &phase->cuts, (Cut){segment, phase->links.count});
-        PUSH(arena, &phase->links, source);
+        Superinstruction superinstruction = choose_superinstruction(code + at, count - at, &length);
+        PUSH(arena, &microprogram->dispatches, (Dispatch){superinstruction, microprogram->micro_ops.count});
+        PUSH(arena, &microprogram->micro_ops, source);
         for (int i = at; i < at + length; i++) {
-            PUSH(arena, &phase->links, chain[i]);
-            if (chain[i].op == LINK_STORE && (chain[i].home != HOME_ACCESS || length > 1))
-                source = (Link){.op = LINK_LOAD, .home = chain[i].home, .index = chain[i].index};
+            PUSH(arena, &microprogram->micro_ops, code[i]);
+            if (code[i].opcode == UOP_STORE && (code[i].storage != STORAGE_ACCESS || length > 1))
+                source = (MicroOp){.opcode = UOP_LOAD, .storage = code[i].storage, .index = code[i].index};
         }
-        LinkOp last = chain[at + length - 1].op;
-        if (last != LINK_STORE && !link_reduces(last)) {
-            PUSH(arena, &phase->links, (Link){.op = LINK_STORE, .home = HOME_STRIP});
-            source = (Link){.op = LINK_LOAD, .home = HOME_STRIP};
+        MicroOpcode last = code[at + length - 1].opcode;
+        if (last != UOP_STORE && !uop_reduces(last)) {
+            PUSH(arena, &microprogram->micro_ops, (MicroOp){.opcode = UOP_STORE, .storage = STORAGE_SPILL});
+            source = (MicroOp){.opcode = UOP_LOAD, .storage = STORAGE_SPILL};
         }
     }
-    mark_accesses(phase);
+    find_first_and_last_uses(microprogram);
 }

@@ -1,4 +1,4 @@
-/* Copies a patch to and from rows of f32, converting as `cast` does.
+/* Copies a strided tile to and from dense rows of f32, and converts as `cast` does.
  * Each function here moves both ways: `writes` is a constant, so each is built twice. */
 #include "runtime/cpu/loop/conversions.h"
 #include "runtime/cpu/loop/tile_copy.h"
@@ -102,47 +102,49 @@ INLINE void move_square(float *to, int64_t to_stride, const float *from, int64_t
         vec_store(to + i * to_stride, square[i]);
 }
 
-/* For f32 whose columns are contiguous. The last square of each side overlaps the one before. */
-INLINE void move_transposed(bool writes, const Patch *patch, float *floats)
+/* For a transposed tile of f32, which is contiguous from row to row. It goes in squares that are transposed
+ * in registers. The last square of each side overlaps the one before. */
+INLINE void move_transposed(bool writes, const StridedTile *tile, float *floats)
 {
-    for (int64_t c = 0; c < patch->columns; c += VEC_LANES) {
-        int64_t column = c + VEC_LANES <= patch->columns ? c : patch->columns - VEC_LANES;
-        for (int64_t r = 0; r < patch->rows; r += VEC_LANES) {
-            int64_t row = r + VEC_LANES <= patch->rows ? r : patch->rows - VEC_LANES;
-            float *outside = (float *)(void *)patch->data + column * patch->column_stride + row;
-            float *inside = floats + row * patch->columns + column;
+    for (int64_t c = 0; c < tile->columns; c += VEC_LANES) {
+        int64_t column = c + VEC_LANES <= tile->columns ? c : tile->columns - VEC_LANES;
+        for (int64_t r = 0; r < tile->rows; r += VEC_LANES) {
+            int64_t row = r + VEC_LANES <= tile->rows ? r : tile->rows - VEC_LANES;
+            float *outside = (float *)(void *)tile->data + column * tile->column_stride + row;
+            float *inside = floats + row * tile->columns + column;
             if (writes)
-                move_square(outside, patch->column_stride, inside, patch->columns);
+                move_square(outside, tile->column_stride, inside, tile->columns);
             else
-                move_square(inside, patch->columns, outside, patch->column_stride);
+                move_square(inside, tile->columns, outside, tile->column_stride);
         }
     }
 }
 
-INLINE void move_patch(bool writes, const Patch *patch, float *floats)
+INLINE void move_tile(bool writes, const StridedTile *tile, float *floats)
 {
-    if (patch->dtype == F32 && patch->row_stride == 1 && !patch->group && patch->rows >= VEC_LANES &&
-        patch->columns >= VEC_LANES) {
-        move_transposed(writes, patch, floats);
+    if (tile->dtype == F32 && tile->row_stride == 1 && !tile->segment_length && tile->rows >= VEC_LANES &&
+        tile->columns >= VEC_LANES) {
+        move_transposed(writes, tile, floats);
         return;
     }
-    int64_t size = (int64_t)dtype_size(patch->dtype), run = patch->group ? patch->group : patch->columns;
-    for (int64_t row = 0; row < patch->rows; row++) {
-        int64_t offset = row * patch->row_stride;
-        for (int64_t column = 0; column < patch->columns; column += run, offset += patch->group_stride)
-            move_run(writes, patch->dtype, patch->data + offset * size, patch->column_stride,
-                     floats + row * patch->columns + column, run);
+    int64_t size = (int64_t)dtype_size(tile->dtype),
+            run = tile->segment_length ? tile->segment_length : tile->columns;
+    for (int64_t row = 0; row < tile->rows; row++) {
+        int64_t offset = row * tile->row_stride;
+        for (int64_t column = 0; column < tile->columns; column += run, offset += tile->segment_stride)
+            move_run(writes, tile->dtype, tile->data + offset * size, tile->column_stride,
+                     floats + row * tile->columns + column, run);
     }
 }
 
-static void read_patch(const Patch *patch, float *floats)
+static void read_tile(const StridedTile *tile, float *floats)
 {
-    move_patch(false, patch, floats);
+    move_tile(false, tile, floats);
 }
 
-static void write_patch(const Patch *patch, float *floats)
+static void write_tile(const StridedTile *tile, float *floats)
 {
-    move_patch(true, patch, floats);
+    move_tile(true, tile, floats);
 }
 
-const PatchKernels ISA_NAME(patch_kernels) = {read_patch, write_patch};
+const TileCopies ISA_NAME(tile_copies) = {read_tile, write_tile};

@@ -1,12 +1,11 @@
-/* Binds a loop: merges the axes that are contiguous in every access, and picks the rows and the columns. */
 #include "runtime/cpu/loop/tiling.h"
 
 enum {
-    MAX_GROUP = 128,
-    SUMMED_ROWS = 64,
-    TRANSPOSED_COLUMNS = 128,
+    MAX_SEGMENT_LENGTH = 128,
+    SUMMED_ROWS = 64,         /* about so many rows are added in f32 before they go into an f64 total */
+    TRANSPOSED_COLUMNS = 128, /* of a tile that is transposed as it is copied */
     CYCLES_FOR_A_TILE = 100,
-    MAX_FETCHED_FLOATS = 1 << 15,
+    MAX_PREFETCHED_FLOATS = 1 << 15,
     SMALLEST_SHARED_CACHE = 4 << 20
 };
 
@@ -15,7 +14,8 @@ Tiling *tiling_new(Arena *arena, const Loop *loop)
     Tiling *tiling = NEW(arena, Tiling);
     tiling->loop = loop;
     tiling->accesses = loop->accesses;
-    tiling->strides = NEW_ARRAY(arena, int64_t, loop->homes[HOME_ACCESS] * (loop->accesses->rank + 3));
+    tiling->strides =
+        NEW_ARRAY(arena, int64_t, loop->storage_counts[STORAGE_ACCESS] * (loop->accesses->rank + 3));
     return tiling;
 }
 
@@ -24,23 +24,27 @@ static int64_t stride_of(const Tiling *tiling, const Frame *frame, int access, i
     return source < 0 ? 0 : frame->slots[tiling->accesses[access].strides[source]];
 }
 
+/* Whether two neighbouring axes can be one: in every access, the outer goes on where the inner ends. */
 static bool continues(const Tiling *tiling, const Frame *frame, const TileAxis *outer, const TileAxis *inner)
 {
-    for (int i = 0; i < tiling->loop->homes[HOME_ACCESS]; i++) {
+    for (int i = 0; i < tiling->loop->storage_counts[STORAGE_ACCESS]; i++) {
         int64_t span;
         if (__builtin_mul_overflow(stride_of(tiling, frame, i, inner->source), inner->size, &span) ||
             stride_of(tiling, frame, i, outer->source) != span)
             return false;
     }
-    return outer->marked == inner->marked;
+    return outer->role == inner->role;
 }
 
-static void merge_axes(Tiling *tiling, const Frame *frame, uint32_t marked)
+/* The axes in the mask get the one role, and the others the other. Axes of size 1 are dropped. */
+static void merge_axes(Tiling *tiling, const Frame *frame, uint32_t mask, AxisRole in_mask,
+                       AxisRole otherwise)
 {
     tiling->rank = 0;
-    tiling->group = 0;
+    tiling->segment_length = 0;
     for (int i = 0; i < tiling->accesses->rank; i++) {
-        TileAxis axis = {frame->slots[tiling->accesses->shape[i]], 1, marked >> i & 1, i};
+        TileAxis axis = {frame->slots[tiling->accesses->shape[i]], 1, has_axis(mask, i) ? in_mask : otherwise,
+                         i};
         if (axis.size == 1)
             continue;
         if (tiling->rank && continues(tiling, frame, &tiling->axes[tiling->rank - 1], &axis))
@@ -65,79 +69,80 @@ static TileAxis remove_axis(Tiling *tiling, int at)
     return axis;
 }
 
-/* The innermost axis before `end` with that mark, or -1. */
-static int find_axis(const Tiling *tiling, int end, bool marked)
+/* The innermost axis before `end` with that role, or -1. */
+static int find_axis(const Tiling *tiling, int end, AxisRole role)
 {
-    while (--end >= 0 && tiling->axes[end].marked != marked) {
+    while (--end >= 0 && tiling->axes[end].role != role) {
     }
     return end;
 }
 
-/* Makes axis `at` the one of the rows; for -1, a new one of size 1. */
-static void choose_rows(Tiling *tiling, int at, bool marked)
+/* Moves axis `at` to the place of the rows. For -1 it adds an axis of size 1 there, with that role. */
+static void choose_rows(Tiling *tiling, int at, AxisRole role)
 {
-    TileAxis axis = at < 0 ? (TileAxis){1, 1, marked, -1} : remove_axis(tiling, at);
+    TileAxis axis = at < 0 ? (TileAxis){1, 1, role, -1} : remove_axis(tiling, at);
     insert_axis(tiling, tiling->rank - 1, axis);
 }
 
-/* Returns the source of the axis between the groups, or -1. */
-static int join_groups(Tiling *tiling)
+/* Joins a short reduced axis with the parallel one around it, if another reduced axis can give the rows.
+ * Returns the source of the axis that runs from segment to segment, or -1. */
+static int join_segments(Tiling *tiling)
 {
     if (tiling->rank < 3)
         return -1;
     TileAxis *inner = &tiling->axes[tiling->rank - 1], *outer = inner - 1;
-    if (!inner->marked || outer->marked || inner->size == 0 || inner->size > MAX_GROUP ||
-        find_axis(tiling, tiling->rank - 2, true) < 0)
+    if (inner->role != AXIS_REDUCED || outer->role == AXIS_REDUCED || inner->size == 0 ||
+        inner->size > MAX_SEGMENT_LENGTH || find_axis(tiling, tiling->rank - 2, AXIS_REDUCED) < 0)
         return -1;
     int source = outer->source;
-    tiling->group = inner->size;
-    *outer = (TileAxis){outer->size * inner->size, 1, false, inner->source};
+    tiling->segment_length = inner->size;
+    *outer = (TileAxis){outer->size * inner->size, 1, AXIS_PARALLEL, inner->source};
     tiling->rank--;
     return source;
 }
 
-/* Returns whether an access steps across memory along the columns, and through it along the rows. */
-static bool read_strides(Tiling *tiling, const Frame *frame, int group_source)
+/* Returns whether some access is transposed: contiguous from row to row, and not from column to column. */
+static bool read_strides(Tiling *tiling, const Frame *frame, int segment_source)
 {
     bool transposes = false;
-    for (int i = 0; i < tiling->loop->homes[HOME_ACCESS]; i++) {
+    for (int i = 0; i < tiling->loop->storage_counts[STORAGE_ACCESS]; i++) {
         int64_t *strides = tiling_strides(tiling, i);
         for (int axis = 0; axis < tiling->rank; axis++)
             strides[axis] = stride_of(tiling, frame, i, tiling->axes[axis].source);
-        strides[tiling->rank] = stride_of(tiling, frame, i, group_source);
+        strides[tiling->rank] = stride_of(tiling, frame, i, segment_source);
         transposes |= strides[tiling->rank - 1] > 1 && strides[tiling->rank - 2] == 1;
     }
     return transposes;
 }
 
-static void choose_steps(Tiling *tiling, int64_t most_columns)
+static void choose_tile_sizes(Tiling *tiling, int64_t most_columns)
 {
     TileAxis *columns = &tiling->axes[tiling->rank - 1], *rows = columns - 1;
-    if (tiling->group)
-        most_columns -= most_columns % tiling->group;
-    columns->step = MAX(1, MIN(columns->size, most_columns));
-    rows->step = MIN(TILE_FLOATS / columns->step, MAX_TILE_ROWS);
-    int64_t floats = round_up(MIN(rows->size, rows->step) * columns->step, LINE_FLOATS);
-    tiling->kept_home = floats < STRIP_FLOATS ? floats : floats + TILE_PADDING;
+    if (tiling->segment_length)
+        most_columns -= most_columns % tiling->segment_length;
+    columns->tile_size = MAX(1, MIN(columns->size, most_columns));
+    rows->tile_size = MIN(TILE_FLOATS / columns->tile_size, MAX_TILE_ROWS);
+    int64_t floats = round_up(MIN(rows->size, rows->tile_size) * columns->tile_size, LINE_FLOATS);
+    tiling->saved_floats = floats < SUBTILE_FLOATS ? floats : floats + TILE_PADDING;
 }
 
-/* Narrower tiles give more threads a unit each. The rows of a tile stay, so each column sums as it did. */
+/* Narrows the tiles until each thread has a task. A tile keeps its rows, so each column sums as it did. */
 static void share_columns(Tiling *tiling, int threads)
 {
     TileAxis *columns = &tiling->axes[tiling->rank - 1];
     int64_t others = 1, granule = LINE_FLOATS;
     for (const TileAxis *axis = tiling->axes; axis < columns; axis++)
-        others *= axis->marked ? 1 : axis->size;
-    while (tiling->group && granule % tiling->group)
+        others *= axis->role == AXIS_REDUCED ? 1 : axis->size;
+    while (tiling->segment_length && granule % tiling->segment_length)
         granule += LINE_FLOATS;
     int64_t share = divide_up(columns->size, divide_up(threads, others));
-    columns->step = MIN(columns->step, round_up(share, granule));
+    columns->tile_size = MIN(columns->tile_size, round_up(share, granule));
 }
 
 /* The innermost axis along which an access is contiguous although it is not along the columns, or -1. */
 static int transposed_axis(const Tiling *tiling, const Frame *frame)
 {
-    for (int i = 0; i < tiling->loop->homes[HOME_ACCESS]; i++) {
+    for (int i = 0; i < tiling->loop->storage_counts[STORAGE_ACCESS]; i++) {
         if (stride_of(tiling, frame, i, tiling->axes[tiling->rank - 1].source) <= 1)
             continue;
         for (int axis = tiling->rank - 2; axis >= 0; axis--)
@@ -147,14 +152,15 @@ static int transposed_axis(const Tiling *tiling, const Frame *frame)
     return -1;
 }
 
-/* While a unit that fits the cache is reread, the next one is fetched. A larger one fetches its next rows. */
-static void plan_caching(Tiling *tiling, int64_t elements)
+/* A task that fits the cache prefetches the next task during its later passes, when the memory would be idle.
+ * A larger task prefetches its own next rows. */
+static void choose_caching(Tiling *tiling, int64_t elements)
 {
-    bool small_units = tiling->unit_tiles * TILE_FLOATS <= MAX_FETCHED_FLOATS;
+    bool small_tasks = tiling->tiles_per_task * TILE_FLOATS <= MAX_PREFETCHED_FLOATS;
     int rows = tiling->rank - 2;
-    tiling->fetched_axis = small_units                 ? find_axis(tiling, tiling->rank, false)
-                           : tiling->axes[rows].marked ? rows
-                                                       : -1;
+    tiling->prefetched_axis = small_tasks ? find_axis(tiling, tiling->rank, AXIS_PARALLEL)
+                              : tiling->axes[rows].role == AXIS_REDUCED ? rows
+                                                                        : -1;
     /* At least as much is read as is written. */
     int64_t bytes = 2 * elements * (int64_t)sizeof(float);
     tiling->streams = bytes > SMALLEST_SHARED_CACHE && bytes > shared_cache_bytes();
@@ -162,11 +168,12 @@ static void plan_caching(Tiling *tiling, int64_t elements)
 
 static void count_tiles(Tiling *tiling)
 {
-    tiling->unit_count = tiling->unit_tiles = 1;
-    tiling->reduced_count = MAX(tiling->group, 1);
+    tiling->task_count = tiling->tiles_per_task = 1;
+    tiling->reduced_count = MAX(tiling->segment_length, 1);
     for (const TileAxis *axis = tiling->axes; axis < tiling->axes + tiling->rank; axis++) {
-        *(axis->marked ? &tiling->unit_tiles : &tiling->unit_count) *= divide_up(axis->size, axis->step);
-        tiling->reduced_count *= axis->marked ? axis->size : 1;
+        bool reduced = axis->role == AXIS_REDUCED;
+        *(reduced ? &tiling->tiles_per_task : &tiling->task_count) *= divide_up(axis->size, axis->tile_size);
+        tiling->reduced_count *= reduced ? axis->size : 1;
     }
 }
 
@@ -174,34 +181,41 @@ Work tiling_bind(Tiling *tiling, const Frame *frame, int threads)
 {
     const Loop *loop = tiling->loop;
     int64_t elements = access_count(frame, tiling->accesses);
-    merge_axes(tiling, frame, loop->marked_axes);
+    merge_axes(tiling, frame, loop->reduced_axes, AXIS_REDUCED, AXIS_PARALLEL);
     if (tiling->rank == 0)
-        insert_axis(tiling, 0, (TileAxis){1, 1, false, -1});
-    int group_source = join_groups(tiling);
-    bool across = loop->reduces && !tiling->axes[tiling->rank - 1].marked;
-    int rows = across ? find_axis(tiling, tiling->rank - 1, true) : transposed_axis(tiling, frame);
-    choose_rows(tiling, rows >= 0 || across ? rows : tiling->rank - 2, across);
-    bool transposes = read_strides(tiling, frame, group_source);
-    choose_steps(tiling, transposes ? TRANSPOSED_COLUMNS : across ? MAX_UNIT_LANES : TILE_FLOATS);
-    tiling->summed_tiles = across ? MAX(SUMMED_ROWS / tiling->axes[tiling->rank - 2].step, 1) : 1;
-    if (across && elements > TILE_FLOATS)
+        insert_axis(tiling, 0, (TileAxis){1, 1, AXIS_PARALLEL, -1});
+    int segment_source = join_segments(tiling);
+    /* If the columns are parallel, a reduction adds row to row, and the rows must be a reduced axis. */
+    bool reduces_rows = loop->reduced_axes && tiling->axes[tiling->rank - 1].role == AXIS_PARALLEL;
+    int rows =
+        reduces_rows ? find_axis(tiling, tiling->rank - 1, AXIS_REDUCED) : transposed_axis(tiling, frame);
+    choose_rows(tiling, rows >= 0 || reduces_rows ? rows : tiling->rank - 2,
+                reduces_rows ? AXIS_REDUCED : AXIS_PARALLEL);
+    bool transposes = read_strides(tiling, frame, segment_source);
+    choose_tile_sizes(tiling, transposes     ? TRANSPOSED_COLUMNS
+                              : reduces_rows ? MAX_INVARIANT_LENGTH
+                                             : TILE_FLOATS);
+    tiling->tiles_per_partial =
+        reduces_rows ? MAX(SUMMED_ROWS / tiling->axes[tiling->rank - 2].tile_size, 1) : 1;
+    if (reduces_rows && elements > TILE_FLOATS)
         share_columns(tiling, threads);
 
     count_tiles(tiling);
-    /* Over no elements, only what is stored for each unit is left to do. */
-    if (elements == 0 && (tiling->unit_count == 0 || !loop->stores_units))
+    /* Over no elements, only the stores of invariants are left to do, such as a sum of 0. */
+    if (elements == 0 && (tiling->task_count == 0 || !loop->stores_invariants))
         return (Work){.tasks = 0};
-    plan_caching(tiling, elements);
-    double tiles = (double)tiling->unit_count * (double)tiling->unit_tiles;
-    return (Work){tiling->unit_count, 0, (double)elements * loop->cost + tiles * CYCLES_FOR_A_TILE};
+    choose_caching(tiling, elements);
+    double tiles = (double)tiling->task_count * (double)tiling->tiles_per_task;
+    return (Work){tiling->task_count, 0, (double)elements * loop->cost + tiles * CYCLES_FOR_A_TILE};
 }
 
 void tiling_bind_epilogue(Tiling *tiling, const Frame *frame)
 {
-    merge_axes(tiling, frame, tiling->loop->marked_axes);
-    if (tiling->rank == 0 || !tiling->axes[tiling->rank - 1].marked)
-        insert_axis(tiling, tiling->rank, (TileAxis){1, 1, true, -1});
-    choose_rows(tiling, find_axis(tiling, tiling->rank, false), false);
+    merge_axes(tiling, frame, tiling->loop->column_axes, AXIS_RESULT_COLUMN, AXIS_RESULT_ROW);
+    if (tiling->rank == 0 || tiling->axes[tiling->rank - 1].role != AXIS_RESULT_COLUMN)
+        insert_axis(tiling, tiling->rank, (TileAxis){1, 1, AXIS_RESULT_COLUMN, -1});
+    choose_rows(tiling, find_axis(tiling, tiling->rank, AXIS_RESULT_ROW), AXIS_RESULT_ROW);
     read_strides(tiling, frame, -1);
-    tiling->unit_tiles = 1;
+    tiling->prefetched_axis = -1;
+    tiling->tiles_per_task = 1;
 }

@@ -1,42 +1,64 @@
-/* How a bind cuts a loop's space into tiles. */
-#ifndef DIMC_RUNTIME_TILING_H
-#define DIMC_RUNTIME_TILING_H
+/* How a bind cuts the iteration space of a loop into tasks and tiles.
+ *
+ * Axes that are contiguous in every access are merged first. Of those that are left, the last runs along the
+ * columns of a tile and the one before it along the rows. A task is one tile's worth of the parallel axes,
+ * with all of the reduced axes, so no two tasks add to the same sum. For a reduction of f32[2048, 768]:
+ *
+ *     over axis 1   a tile is 5 rows of 768, and a task is one tile; each row has a vector of partial sums
+ *     over axis 0   a tile is 5 rows of 768, and the one task has 410 tiles; each column has a partial sum
+ *
+ * With more threads, the second case gets narrower tiles and so more tasks. The order in which a sum adds its
+ * elements never depends on the threads. */
+#ifndef DIMC_RUNTIME_CPU_LOOP_TILING_H
+#define DIMC_RUNTIME_CPU_LOOP_TILING_H
 
 #include "runtime/cpu/loop/loop.h"
+#include "runtime/cpu/threads/job.h"
 
 enum {
     TILE_FLOATS = 4096,
+    SUBTILE_FLOATS = 1024,
     MAX_TILE_ROWS = 256,
+    MAX_INVARIANT_LENGTH = 1024,
     MAX_TILE_AXES = MAX_RANK + 2,
-    /* The lengths of the homes in scratch memory. The padding keeps them in different sets of the cache. */
+    /* The room for a value in scratch memory. The padding keeps the values in different sets of the cache. */
     TILE_PADDING = 80,
-    TILE_HOME = TILE_FLOATS + TILE_PADDING,
-    STRIP_FLOATS = 1024,
-    STRIP_HOME = STRIP_FLOATS + 16,
-    MAX_UNIT_LANES = 1024,
+    PADDED_TILE = TILE_FLOATS + TILE_PADDING,
+    PADDED_SUBTILE = SUBTILE_FLOATS + 16,
 };
 
+typedef enum AxisRole {
+    AXIS_PARALLEL,
+    AXIS_REDUCED,
+    /* An epilogue runs on blocks of a contraction's result, which is seen as a matrix. Each of its axes goes
+     * into the number of the row or into that of the column. */
+    AXIS_RESULT_ROW,
+    AXIS_RESULT_COLUMN,
+} AxisRole;
+
 typedef struct TileAxis {
-    int64_t size, step; /* a tile takes `step` of it */
-    bool marked;
-    int source; /* the loop's axis that has its strides, or -1 */
+    int64_t size, tile_size;
+    AxisRole role;
+    int source; /* the formula's axis that has its strides; -1 for an added axis of size 1 */
 } TileAxis;
 
-/* The last axis runs along the columns of a tile and the one before along its rows. */
 typedef struct Tiling {
     const Loop *loop;
     const Access *accesses;
     int rank;
     TileAxis axes[MAX_TILE_AXES];
-    /* A short reduced axis inside a kept one is joined with it. The columns then come in groups, which are
-     * reduced last. */
-    int64_t group;
-    int64_t *strides; /* for each access: one for each axis, and then the one between groups */
-    int64_t unit_count, unit_tiles, reduced_count;
-    int64_t kept_home;    /* the floats that keep one value of one tile for a later pass */
-    int64_t summed_tiles; /* that a reduction goes through before its f32 parts join its f64 totals */
-    int fetched_axis;     /* the next tile along it is worth fetching early; or -1 */
-    bool streams;         /* the loop moves more than the caches hold */
+    /* A short reduced axis would leave most of a vector idle, as the last axis of [N, C, 4] does in a sum
+     * over the first and the last. So it is joined with the parallel axis around it, here to 4*C columns.
+     * Each column is reduced on its own, and each segment of 4 columns at the end. 0 if there are no
+     * segments. */
+    int64_t segment_length;
+    int64_t *strides; /* for each access: one for each axis, and then the one between segments */
+    int64_t task_count, tiles_per_task;
+    int64_t reduced_count;     /* the elements that go into one result of a reduction */
+    int64_t saved_floats;      /* the room for one saved value of one tile */
+    int64_t tiles_per_partial; /* after so many, a reduction's f32 partial results go into its f64 totals */
+    int prefetched_axis;       /* the next tile along it is worth prefetching; or -1 */
+    bool streams;              /* the loop moves more than the caches hold, so its stores go past them */
 } Tiling;
 
 static inline int64_t *tiling_strides(const Tiling *tiling, int access)
@@ -45,7 +67,8 @@ static inline int64_t *tiling_strides(const Tiling *tiling, int access)
 }
 
 Tiling *tiling_new(Arena *arena, const Loop *loop);
-Work tiling_bind(Tiling *tiling, const Frame *frame, int threads); /* without the scratch memory */
+Work tiling_bind(Tiling *tiling, const Frame *frame, int threads); /* leaves `scratch_bytes` at 0 */
+/* An epilogue has no tasks of its own, and the blocks that it is given decide its tiles. */
 void tiling_bind_epilogue(Tiling *tiling, const Frame *frame);
 
 #endif

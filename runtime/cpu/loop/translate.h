@@ -7,10 +7,11 @@
 
 #include "runtime/cpu/loop/loop.h"
 
-bool loop_holds(DType dtype);
-bool loop_has(Primitive primitive, DType operands); /* a pointwise primitive or a reduction */
-/* Leaves out what no store needs, and gives NULL if that is all. `formula` is the kernel's, or what is left
- * of its epilogue. */
+bool loop_holds(DType dtype); /* whether an f32 can stand for any value of that type */
+/* Whether there are micro-ops for a pointwise primitive or a reduction on operands of that type. */
+bool loop_has(Primitive primitive, DType operands);
+/* `formula` is the kernel's, or what is left of its epilogue. Instructions that no store needs are dropped,
+ * and the result is NULL if that leaves nothing. */
 const Loop *loop_from_formula(Plan *plan, const Kernel *kernel, const Formula *formula, Isa isa);
 
 #endif

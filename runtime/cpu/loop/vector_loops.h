@@ -1,157 +1,91 @@
-/* The machine that runs a tile: an accumulator, and a chain of links that each change it.
+/* The vector loops that carry out micro-ops, built for each instruction set.
  *
- * The chain is cut into segments. Each is one vector loop that loads the accumulator, applies one link or a
- * common run of them in registers, and stores or reduces it. Between segments it stays in the L1 cache. */
-#ifndef DIMC_RUNTIME_CHAIN_H
-#define DIMC_RUNTIME_CHAIN_H
+ * An indirect call for each micro-op and vector would cost more than the arithmetic. So the interpreter calls
+ * superinstructions. Each is one vector loop over a part of a tile: it loads the accumulator, applies one
+ * micro-op or a common run of them in registers, and ends by storing or reducing. SUB, SQUARE, SUM is
+ *
+ *     for each vector v of the row:  a = x[v];  a = a - m;  a = a * a;  s = s + a;
+ *
+ * Any formula runs, since there is a superinstruction for any single micro-op. Between two of them the
+ * accumulator is spilled, and stays in the first-level cache. */
+#ifndef DIMC_RUNTIME_CPU_LOOP_VECTOR_LOOPS_H
+#define DIMC_RUNTIME_CPU_LOOP_VECTOR_LOOPS_H
 
+#include "runtime/cpu/loop/micro_op.h"
 #include "runtime/cpu/machine/isa.h"
-#include "runtime/kernel/blocks.h"
 
-#include <math.h>
-#include <stdint.h>
+enum { LONGEST_SUPERINSTRUCTION = 5 }; /* in micro-ops, without the load that each starts with */
 
-/* `a` is the accumulator and `b` the link's operand. Every value is an f32; a bool is 0 or 1. */
-typedef enum LinkOp {
-    LINK_LOAD,  /* a = b */
-    LINK_STORE, /* b = a */
-    /* Reductions: b = b + a, and so on. */
-    LINK_SUM,
-    LINK_PRODUCT,
-    LINK_LARGEST,
-    LINK_SMALLEST,
-    /* With an operand. */
-    LINK_ADD,
-    LINK_SUB,
-    LINK_SUB_FROM, /* b - a */
-    LINK_MUL,
-    LINK_DIV,
-    LINK_DIV_INTO, /* b / a */
-    LINK_RATIO,    /* a / b, where b comes from a rounded sum, so that a * (1 / b) is as good */
-    LINK_MAX,
-    LINK_MIN,
-    LINK_EQUAL,
-    LINK_LESS,
-    LINK_LESS_EQUAL,
-    LINK_KEEP_IF, /* b ? a : 0 */
-    LINK_KEEP_UNLESS,
-    LINK_MERGE, /* the bits of both */
-    LINK_POW,
-    LINK_REM,
-    LINK_ATAN2,
-    /* Without one. */
-    LINK_SQUARE,
-    LINK_NEG,
-    LINK_ABS,
-    LINK_IS_ZERO,
-    LINK_RECIPROCAL,
-    LINK_SQRT,
-    LINK_ROOT, /* a^(1/2) */
-    LINK_INVERSE_ROOT,
-    LINK_EXP,
-    LINK_EXPM1,
-    LINK_LOG,
-    LINK_LOG1P,
-    LINK_TANH,
-    LINK_SIGMOID,
-    LINK_ERF,
-    LINK_SIN,
-    LINK_COS,
-    LINK_FLOOR,
-    LINK_ROUND,
-    LINK_TO_F16, /* rounds to the nearest value of that type */
-    LINK_TO_BF16,
-    LINK_END,
-} LinkOp;
-
-static inline bool link_reduces(LinkOp op)
-{
-    return op >= LINK_SUM && op <= LINK_SMALLEST;
-}
-
-enum { MAX_SEGMENT_LINKS = 5 }; /* after its load */
-
-/* The links of each segment after its load, with the longest first. Any other link runs in SEGMENT_OTHER. */
+/* The micro-ops of each superinstruction after its load. The first that matches is taken, so the longest come
+ * first. Each run is here because composites or their gradients use it; the comment names one of them.
+ * A micro-op that matches none runs in SUPER_GENERIC, which tests its opcode for each vector. */
 /* clang-format off */
-#define SEGMENTS(X)                                                                                          \
-    X(SUB, MUL, MUL, ADD, STORE)                                                                             \
-    X(MUL, ERF, MUL, ADD, STORE)                                                                             \
-    X(MUL, ADD, MUL, STORE, END)                                                                             \
-    X(SUB, MUL, ADD, STORE, END)                                                                             \
-    X(MUL, MUL, ADD, STORE, END)                                                                             \
-    X(ADD, MAX, MIN, STORE, END)                                                                             \
-    X(SUB, EXP, STORE, SUM, END)                                                                             \
-    X(SUB, MUL, MUL, SUM, END)                                                                               \
-    X(SUB, RATIO, MUL, STORE, END)                                                                           \
-    X(SUB, SQUARE, SUM, END, END)                                                                            \
-    X(SUB, MUL, SUM, END, END)                                                                               \
-    X(SUB, MUL, STORE, END, END)                                                                             \
-    X(MUL, ADD, STORE, END, END)                                                                             \
-    X(MUL, MUL, STORE, END, END)                                                                             \
-    X(ADD, MUL, STORE, END, END)                                                                             \
-    X(ADD, ADD, STORE, END, END)                                                                             \
-    X(SIGMOID, MUL, STORE, END, END)                                                                         \
-    X(KEEP_IF, MERGE, STORE, END, END)                                                                       \
-    X(ADD, INVERSE_ROOT, STORE, END, END)                                                                    \
-    X(SQUARE, SUM, END, END, END)                                                                            \
-    X(MUL, SUM, END, END, END)                                                                               \
+#define SUPERINSTRUCTIONS(X)                                                                                 \
+    X(SUB, MUL, MUL, ADD, STORE)            /* layer_norm */                                                 \
+    X(MUL, ERF, MUL, ADD, STORE)            /* gelu */                                                       \
+    X(MUL, ADD, MUL, STORE, NONE)           /* gelu */                                                       \
+    X(SUB, MUL, ADD, STORE, NONE)           /* batch_norm */                                                 \
+    X(MUL, MUL, ADD, STORE, NONE)           /* the gradient of layer_norm */                                 \
+    X(ADD, MAX, MIN, STORE, NONE)           /* quantize */                                                   \
+    X(SUB, EXP, STORE, SUM, NONE)           /* softmax */                                                    \
+    X(SUB, MUL, MUL, SUM, NONE)             /* the gradient of layer_norm */                                 \
+    X(SUB, RATIO, MUL, STORE, NONE)         /* the gradient of standardize */                                \
+    X(SUB, SQUARE, SUM, NONE, NONE)         /* layer_norm */                                                 \
+    X(SUB, MUL, SUM, NONE, NONE)            /* the gradient of batch_norm */                                 \
+    X(SUB, MUL, STORE, NONE, NONE)          /* batch_norm without a bias */                                  \
+    X(MUL, ADD, STORE, NONE, NONE)          /* hard_swish */                                                 \
+    X(MUL, MUL, STORE, NONE, NONE)          /* rms_norm */                                                   \
+    X(ADD, MUL, STORE, NONE, NONE)          /* the gradient of gelu */                                       \
+    X(ADD, ADD, STORE, NONE, NONE)          /* the gradient of gelu */                                       \
+    X(SIGMOID, MUL, STORE, NONE, NONE)      /* silu */                                                       \
+    X(KEEP_IF, MERGE, STORE, NONE, NONE)    /* the mask of attention */                                      \
+    X(ADD, INVERSE_ROOT, STORE, NONE, NONE) /* layer_norm */                                                 \
+    X(SQUARE, SUM, NONE, NONE, NONE)        /* rms_norm */                                                   \
+    X(MUL, SUM, NONE, NONE, NONE)           /* the gradient of batch_norm */                                 \
     SINGLE(X, ADD) SINGLE(X, SUB) SINGLE(X, SUB_FROM) SINGLE(X, MUL) SINGLE(X, DIV) SINGLE(X, DIV_INTO)      \
     SINGLE(X, RATIO) SINGLE(X, MAX) SINGLE(X, MIN) SINGLE(X, EQUAL) SINGLE(X, LESS) SINGLE(X, KEEP_IF)       \
     SINGLE(X, KEEP_UNLESS) SINGLE(X, SQUARE) SINGLE(X, NEG) SINGLE(X, ABS) SINGLE(X, EXP)                    \
     SINGLE(X, TANH) SINGLE(X, SIGMOID) SINGLE(X, ERF) SINGLE(X, IS_ZERO) SINGLE(X, RECIPROCAL)               \
-    X(SUM, END, END, END, END)                                                                               \
-    X(LARGEST, END, END, END, END)                                                                           \
-    X(SMALLEST, END, END, END, END)                                                                          \
-    X(PRODUCT, END, END, END, END)                                                                           \
-    X(STORE, END, END, END, END)
-#define SINGLE(X, op) X(op, STORE, END, END, END)
-#define SEGMENT_NAME(a, b, c, d, e) SEGMENT_##a##_##b##_##c##_##d##_##e,
-typedef enum Segment { SEGMENTS(SEGMENT_NAME) SEGMENT_OTHER, SEGMENT_COUNT } Segment;
+    X(SUM, NONE, NONE, NONE, NONE)                                                                           \
+    X(LARGEST, NONE, NONE, NONE, NONE)                                                                       \
+    X(SMALLEST, NONE, NONE, NONE, NONE)                                                                      \
+    X(PRODUCT, NONE, NONE, NONE, NONE)                                                                       \
+    X(STORE, NONE, NONE, NONE, NONE)
+#define SINGLE(X, opcode) X(opcode, STORE, NONE, NONE, NONE)
+#define SUPER_NAME(a, b, c, d, e) SUPER_##a##_##b##_##c##_##d##_##e,
+typedef enum Superinstruction { SUPERINSTRUCTIONS(SUPER_NAME) SUPER_GENERIC, SUPER_COUNT } Superinstruction;
 /* clang-format on */
 
-/* A link with its operand in one tile. */
-typedef struct Wire {
+/* Where the operand of one micro-op lies for the current tile. Its columns are dense, or it has only one. */
+typedef struct Operand {
     float *data;
     int64_t row_stride;
-    int32_t ahead; /* of a load: how far on the memory lies that is worth fetching meanwhile, or 0 */
-    LinkOp op;
-    bool per_row; /* the operand is one number a row; a reduction gathers one vector a row */
-    bool local;   /* it holds only the current strip */
-    bool streams; /* a store that goes past the caches */
-    bool copied;  /* it stands in for memory that is strided, or of another type */
-} Wire;
+    int32_t prefetch_distance; /* of a load: how far on the elements lie that are needed next, or 0 */
+    MicroOpcode opcode;        /* of the micro-op that it belongs to */
+    bool per_row; /* it is one number a row; a reduction's is one vector of partial results a row */
+    bool spilled; /* it holds only the current subtile */
+    bool streams; /* it is stored past the caches */
+    bool copied;  /* it is a dense f32 copy of an access (tile_copy.h) */
+} Operand;
 
-/* The part of a tile that goes through all the segments before the next part does. */
-typedef struct Strip {
+/* The part of a tile that goes through all the superinstructions of a microprogram before the next part does.
+ * It is so small that the spills stay in the first-level cache. */
+typedef struct Subtile {
     int64_t row, rows, column, columns;
-} Strip;
+} Subtile;
 
-typedef struct TileKernels {
+typedef struct VectorLoops {
     int lanes;
-    void (*segments[SEGMENT_COUNT])(const Wire *wires, const Strip *strip);
+    /* Each takes one operand for each of its micro-ops, the load's first. */
+    void (*superinstructions[SUPER_COUNT])(const Operand *operands, const Subtile *subtile);
     void (*finish_streams)(void); /* before another thread may read what was streamed */
-    /* For a reduction: its starting values; each of `count` vectors as one number; totals = totals op parts.
-     */
-    void (*start)(LinkOp op, float *parts, int64_t count);
-    void (*collapse)(LinkOp op, float *to, const float *vectors, int64_t count, float divisor);
-    void (*accumulate)(LinkOp op, double *totals, const float *parts, int64_t count);
-} TileKernels;
+    /* The rest is for reductions. `start` fills partial results with the identity. `collapse` reduces each of
+     * `count` vectors to one number. `accumulate` combines f32 partial results into f64 totals. */
+    void (*start)(MicroOpcode opcode, float *partials, int64_t count);
+    void (*collapse)(MicroOpcode opcode, float *to, const float *vectors, int64_t count, float divisor);
+    void (*accumulate)(MicroOpcode opcode, double *totals, const float *partials, int64_t count);
+} VectorLoops;
 
-ISA_DECLARE(TileKernels, tile_kernels);
-
-static inline float reduction_identity(LinkOp op)
-{
-    return op == LINK_SUM ? 0 : op == LINK_PRODUCT ? 1 : op == LINK_LARGEST ? -INFINITY : INFINITY;
-}
-
-static inline double reduction_combine(LinkOp op, double a, double b)
-{
-    switch (op) {
-    case LINK_SUM: return a + b;
-    case LINK_PRODUCT: return a * b;
-    case LINK_LARGEST: return isnan(a) || a > b ? a : b;
-    default: return isnan(a) || a < b ? a : b;
-    }
-}
+ISA_DECLARE(VectorLoops, vector_loops);
 
 #endif

@@ -1,74 +1,76 @@
-/* The vector loops of the segments, all built from one template. */
-#include "runtime/cpu/loop/vector_loops.h"
+/* The superinstructions, all built from one template, DEFINE_SUPERINSTRUCTION. The meaning of each micro-op
+ * is in `binary` and `unary`, or for the elementary functions of our own in `apply`. */
 #include "runtime/cpu/loop/conversions.h"
 #include "runtime/cpu/loop/functions.h"
+#include "runtime/cpu/loop/vector_loops.h"
+#include "runtime/kernel/blocks.h"
 
 INLINE Vec truth(VecInt mask)
 {
     return (Vec)(mask & (VecInt)vec_splat(1));
 }
 
-INLINE Vec binary(LinkOp op, Vec a, Vec b)
+INLINE Vec binary(MicroOpcode opcode, Vec a, Vec b)
 {
-    switch (op) {
-    case LINK_SUM:
-    case LINK_ADD: return a + b;
-    case LINK_SUB: return a - b;
-    case LINK_SUB_FROM: return b - a;
-    case LINK_PRODUCT:
-    case LINK_MUL: return a * b;
-    case LINK_RATIO:
-    case LINK_DIV: return a / b;
-    case LINK_DIV_INTO: return b / a;
-    case LINK_LARGEST:
-    case LINK_MAX: return vec_max(a, b);
-    case LINK_SMALLEST:
-    case LINK_MIN: return vec_min(a, b);
-    case LINK_EQUAL: return truth(a == b);
-    case LINK_LESS: return truth(a < b);
-    case LINK_LESS_EQUAL: return truth(a <= b);
-    case LINK_KEEP_IF: return (Vec)((VecInt)a & (b != 0));
-    case LINK_KEEP_UNLESS: return (Vec)((VecInt)a & (b == 0));
-    case LINK_MERGE: return (Vec)((VecInt)a | (VecInt)b);
-    case LINK_POW: return LIBRARY_BINARY(pow, a, b);
-    case LINK_REM: return each_lane_pair(fmodf, a, b);
+    switch (opcode) {
+    case UOP_SUM:
+    case UOP_ADD: return a + b;
+    case UOP_SUB: return a - b;
+    case UOP_SUB_FROM: return b - a;
+    case UOP_PRODUCT:
+    case UOP_MUL: return a * b;
+    case UOP_RATIO:
+    case UOP_DIV: return a / b;
+    case UOP_DIV_INTO: return b / a;
+    case UOP_LARGEST:
+    case UOP_MAX: return vec_max(a, b);
+    case UOP_SMALLEST:
+    case UOP_MIN: return vec_min(a, b);
+    case UOP_EQUAL: return truth(a == b);
+    case UOP_LESS: return truth(a < b);
+    case UOP_LESS_EQUAL: return truth(a <= b);
+    case UOP_KEEP_IF: return (Vec)((VecInt)a & (b != 0));
+    case UOP_KEEP_UNLESS: return (Vec)((VecInt)a & (b == 0));
+    case UOP_MERGE: return (Vec)((VecInt)a | (VecInt)b);
+    case UOP_POW: return LIBRARY_BINARY(pow, a, b);
+    case UOP_REM: return each_lane_pair(fmodf, a, b);
     default: return LIBRARY_BINARY(atan2, a, b);
     }
 }
 
-INLINE Vec unary(LinkOp op, Vec a)
+INLINE Vec unary(MicroOpcode opcode, Vec a)
 {
-    switch (op) {
-    case LINK_SQUARE: return a * a;
-    case LINK_NEG: return -a;
-    case LINK_ABS: return vec_abs(a);
-    case LINK_IS_ZERO: return truth(a == 0);
-    case LINK_RECIPROCAL: return 1 / a;
-    case LINK_SQRT: return vec_sqrt(a);
-    case LINK_ROOT: return vec_root(a);
-    case LINK_INVERSE_ROOT: return 1 / vec_root(a);
-    case LINK_EXPM1: return LIBRARY_UNARY(expm1, a);
-    case LINK_LOG: return LIBRARY_UNARY(log, a);
-    case LINK_LOG1P: return each_lane(log1pf, a); /* SLEEF's overflows near the largest float */
-    case LINK_SIN: return LIBRARY_UNARY(sin, a);
-    case LINK_COS: return LIBRARY_UNARY(cos, a);
-    case LINK_FLOOR: return vec_floor(a);
-    case LINK_ROUND: return vec_round(a);
-    case LINK_TO_F16: return vec_from_f16(vec_to_f16(a));
+    switch (opcode) {
+    case UOP_SQUARE: return a * a;
+    case UOP_NEG: return -a;
+    case UOP_ABS: return vec_abs(a);
+    case UOP_IS_ZERO: return truth(a == 0);
+    case UOP_RECIPROCAL: return 1 / a;
+    case UOP_SQRT: return vec_sqrt(a);
+    case UOP_ROOT: return vec_root(a);
+    case UOP_INVERSE_ROOT: return 1 / vec_root(a);
+    case UOP_EXPM1: return LIBRARY_UNARY(expm1, a);
+    case UOP_LOG: return LIBRARY_UNARY(log, a);
+    case UOP_LOG1P: return each_lane(log1pf, a); /* SLEEF's overflows near the largest float */
+    case UOP_SIN: return LIBRARY_UNARY(sin, a);
+    case UOP_COS: return LIBRARY_UNARY(cos, a);
+    case UOP_FLOOR: return vec_floor(a);
+    case UOP_ROUND: return vec_round(a);
+    case UOP_TO_F16: return vec_from_f16(vec_to_f16(a));
     default: return vec_from_bf16(vec_to_bf16(a));
     }
 }
 
-/* `part` is the number of elements in a block that is less than a vector, and otherwise 0. */
-INLINE Vec load(const float *from, int part)
+/* At the end of a row, `tail` is the number of elements in a vector that is not full. Otherwise it is 0. */
+INLINE Vec load(const float *from, int tail)
 {
-    return part ? vec_load_part(from, part) : vec_load(from);
+    return tail ? vec_load_part(from, tail) : vec_load(from);
 }
 
-INLINE void store(float *to, Vec v, int part)
+INLINE void store(float *to, Vec v, int tail)
 {
-    if (part)
-        vec_store_part(to, v, part);
+    if (tail)
+        vec_store_part(to, v, tail);
     else
         vec_store(to, v);
 }
@@ -89,234 +91,236 @@ static void finish_streams(void)
 #endif
 }
 
-INLINE Vec identity(LinkOp op)
+INLINE Vec identity(MicroOpcode opcode)
 {
-    return vec_splat(reduction_identity(op));
+    return vec_splat(reduction_identity(opcode));
 }
 
-/* An operand in the current row. */
-typedef struct Operand {
+/* An operand in the current row. The compiler keeps its fields in registers. */
+typedef struct RowCursor {
     float *data;
     int64_t row_stride;
-    bool per_row, special; /* special: a store streams; a ratio multiplies by the reciprocal */
-    Vec value;             /* if it is per row: its number, or a reduction's result so far */
-} Operand;
+    bool per_row;
+    bool special; /* of a store: it streams. Of a ratio: `value` is the reciprocal, and is multiplied by. */
+    Vec value;    /* if it is per row: its number in every lane, or a reduction's partial results */
+} RowCursor;
 
-INLINE bool has_operand(LinkOp op)
+TEMPLATE RowCursor begin_subtile(MicroOpcode opcode, const Operand *operand, const Subtile *subtile)
 {
-    return op < LINK_SQUARE;
+    if (!uop_has_operand(opcode))
+        return (RowCursor){0};
+    if (operand->spilled)
+        return (RowCursor){operand->data, subtile->columns, false, false, {0}};
+    float *data =
+        operand->data + subtile->row * operand->row_stride + (operand->per_row ? 0 : subtile->column);
+    return (RowCursor){data, operand->row_stride, operand->per_row, operand->streams, {0}};
 }
 
-TEMPLATE Operand begin_strip(LinkOp op, const Wire *wire, const Strip *strip)
+TEMPLATE void begin_row(MicroOpcode opcode, RowCursor *b)
 {
-    if (!has_operand(op))
-        return (Operand){0};
-    if (wire->local)
-        return (Operand){wire->data, strip->columns, false, false, {0}};
-    float *data = wire->data + strip->row * wire->row_stride + (wire->per_row ? 0 : strip->column);
-    return (Operand){data, wire->row_stride, wire->per_row, wire->streams, {0}};
-}
-
-TEMPLATE void begin_row(LinkOp op, Operand *b)
-{
-    if (op == LINK_STORE || !has_operand(op) || !b->per_row)
+    if (opcode == UOP_STORE || !uop_has_operand(opcode) || !b->per_row)
         return;
-    b->value = link_reduces(op) ? vec_load(b->data) : vec_splat(*b->data);
-    if (op == LINK_RATIO) {
+    b->value = uop_reduces(opcode) ? vec_load(b->data) : vec_splat(*b->data);
+    if (opcode == UOP_RATIO) {
         b->special = fabsf(*b->data) > 0x1p-100F && fabsf(*b->data) < 0x1p100F;
         b->value = b->special ? vec_splat(1 / *b->data) : b->value;
     }
 }
 
-TEMPLATE void end_row(LinkOp op, Operand *b)
+TEMPLATE void end_row(MicroOpcode opcode, RowCursor *b)
 {
-    if (link_reduces(op) && b->per_row)
+    if (uop_reduces(opcode) && b->per_row)
         vec_store(b->data, b->value);
-    if (has_operand(op))
+    if (uop_has_operand(opcode))
         b->data += b->row_stride;
 }
 
-INLINE Vec reduce_block(LinkOp op, const Vec *a, int count, int part)
+INLINE Vec reduce_vectors(MicroOpcode opcode, const Vec *a, int count, int tail)
 {
-    Vec tree[BLOCK];
-    EACH(count) tree[i] = part ? vec_select(vec_first_lanes(part), a[i], identity(op)) : a[i];
-    EACH(count / 2) tree[i] = binary(op, tree[i], tree[i + count / 2]);
-    EACH(count / 4) tree[i] = binary(op, tree[i], tree[i + count / 4]);
+    Vec tree[UNROLL];
+    EACH(count) tree[i] = tail ? vec_select(vec_first_lanes(tail), a[i], identity(opcode)) : a[i];
+    EACH(count / 2) tree[i] = binary(opcode, tree[i], tree[i + count / 2]);
+    EACH(count / 4) tree[i] = binary(opcode, tree[i], tree[i + count / 4]);
     return tree[0];
 }
 
-INLINE void reduce_into(LinkOp op, float *parts, Vec a)
+INLINE void reduce_into(MicroOpcode opcode, float *partials, Vec a)
 {
-    vec_store(parts, binary(op, a, vec_load(parts)));
+    vec_store(partials, binary(opcode, a, vec_load(partials)));
 }
 
-/* The tests on `b` come out the same all along a row, so they cost little and save a copy of the loop for
- * each mix of operands. The parts of a reduction are padded to whole vectors. */
-TEMPLATE void apply(LinkOp op, Vec *a, Operand *b, int64_t column, int count, int part)
+/* Applies one micro-op to `count` vectors of the accumulator. The tests on `b` come out the same all along a
+ * row, so they cost little, and save a copy of the loop for each mix of operands. The partial results of a
+ * reduction are padded to whole vectors. */
+TEMPLATE void apply(MicroOpcode opcode, Vec *a, RowCursor *b, int64_t column, int count, int tail)
 {
-    if (op == LINK_END)
+    if (opcode == UOP_NONE)
         return;
-    if (op == LINK_EXP) {
-        block_exp(a, count);
-    } else if (op == LINK_SIGMOID) {
-        block_sigmoid(a, count);
-    } else if (op == LINK_TANH) {
-        block_tanh(a, count);
-    } else if (op == LINK_ERF) {
-        block_erf(a, count);
-    } else if (!has_operand(op)) {
-        EACH(count) a[i] = unary(op, a[i]);
-    } else if (op == LINK_STORE) {
-        if (b->special && !part)
+    if (opcode == UOP_EXP) {
+        unrolled_exp(a, count);
+    } else if (opcode == UOP_SIGMOID) {
+        unrolled_sigmoid(a, count);
+    } else if (opcode == UOP_TANH) {
+        unrolled_tanh(a, count);
+    } else if (opcode == UOP_ERF) {
+        unrolled_erf(a, count);
+    } else if (!uop_has_operand(opcode)) {
+        EACH(count) a[i] = unary(opcode, a[i]);
+    } else if (opcode == UOP_STORE) {
+        if (b->special && !tail)
             EACH(count) stream(b->data + column + i * VEC_LANES, a[i]);
         else
-            EACH(count) store(b->data + column + i * VEC_LANES, a[i], part);
-    } else if (link_reduces(op)) {
+            EACH(count) store(b->data + column + i * VEC_LANES, a[i], tail);
+    } else if (uop_reduces(opcode)) {
         if (b->per_row)
-            b->value = binary(op, reduce_block(op, a, count, part), b->value);
+            b->value = binary(opcode, reduce_vectors(opcode, a, count, tail), b->value);
         else
-            EACH(count) reduce_into(op, b->data + column + i * VEC_LANES, a[i]);
-    } else if (op == LINK_LOAD) {
+            EACH(count) reduce_into(opcode, b->data + column + i * VEC_LANES, a[i]);
+    } else if (opcode == UOP_LOAD) {
         if (b->per_row)
             EACH(count) a[i] = b->value;
         else
-            EACH(count) a[i] = load(b->data + column + i * VEC_LANES, part);
+            EACH(count) a[i] = load(b->data + column + i * VEC_LANES, tail);
     } else if (!b->per_row) {
-        EACH(count) a[i] = binary(op, a[i], load(b->data + column + i * VEC_LANES, part));
-    } else if (op == LINK_RATIO && b->special) {
+        EACH(count) a[i] = binary(opcode, a[i], load(b->data + column + i * VEC_LANES, tail));
+    } else if (opcode == UOP_RATIO && b->special) {
         EACH(count) a[i] *= b->value;
     } else {
-        EACH(count) a[i] = binary(op, a[i], b->value);
+        EACH(count) a[i] = binary(opcode, a[i], b->value);
     }
 }
 
-/* One function for each link, so that the compiler picks its case from `apply` once and not at every use. */
+/* One function for each opcode that SUPERINSTRUCTIONS uses, so that the compiler picks its case from `apply`
+ * once and not at every use. */
 /* clang-format off */
-#define DEFINE_LINK(op)                                                                                      \
-    INLINE void apply_##op(Vec *a, Operand *b, int64_t column, int count, int part)                          \
+#define DEFINE_APPLY(opcode)                                                                                 \
+    INLINE void apply_##opcode(Vec *a, RowCursor *b, int64_t column, int count, int tail)                    \
     {                                                                                                        \
-        apply(LINK_##op, a, b, column, count, part);                                                         \
+        apply(UOP_##opcode, a, b, column, count, tail);                                                      \
     }
-#define SEGMENT_LINKS(X)                                                                                     \
+#define INLINED_OPCODES(X)                                                                                   \
     X(LOAD) X(STORE) X(SUM) X(PRODUCT) X(LARGEST) X(SMALLEST) X(ADD) X(SUB) X(SUB_FROM) X(MUL) X(DIV)        \
     X(DIV_INTO) X(RATIO) X(MAX) X(MIN) X(EQUAL) X(LESS) X(KEEP_IF) X(KEEP_UNLESS) X(MERGE) X(SQUARE) X(NEG)  \
-    X(ABS) X(INVERSE_ROOT) X(EXP) X(TANH) X(SIGMOID) X(ERF) X(IS_ZERO) X(RECIPROCAL) X(END)
-SEGMENT_LINKS(DEFINE_LINK)
+    X(ABS) X(INVERSE_ROOT) X(EXP) X(TANH) X(SIGMOID) X(ERF) X(IS_ZERO) X(RECIPROCAL) X(NONE)
+INLINED_OPCODES(DEFINE_APPLY)
 /* clang-format on */
 
-INLINE void fetch_ahead(const float *from, int64_t ahead)
+INLINE void prefetch(const float *from, int64_t distance)
 {
-    if (ahead)
-        EACH(BLOCK * VEC_LANES / LINE_FLOATS) __builtin_prefetch(from + ahead + i * LINE_FLOATS, 0, 2);
+    if (distance)
+        EACH(UNROLL * VEC_LANES / LINE_FLOATS) __builtin_prefetch(from + distance + i * LINE_FLOATS, 0, 2);
 }
 
-/* Streamed vectors must be aligned, so such a row starts with the elements before the first that is. */
-TEMPLATE int64_t unaligned_head(LinkOp op, const Operand *b)
+/* Streamed vectors must be aligned, so the elements before the first aligned one are peeled off the row. */
+TEMPLATE int64_t peeled_count(MicroOpcode opcode, const RowCursor *b)
 {
-    return op == LINK_STORE && b->special ? (int64_t)(-(uintptr_t)b->data / sizeof(float) % VEC_LANES) : 0;
+    return opcode == UOP_STORE && b->special ? (int64_t)(-(uintptr_t)b->data / sizeof(float) % VEC_LANES) : 0;
 }
 
-#define BEGIN_STRIP(op, i) Operand operand##i = begin_strip(LINK_##op, &wires[i], strip);
-#define BEGIN_ROW(op, i)                                                                                     \
-    begin_row(LINK_##op, &operand##i);                                                                       \
-    head += unaligned_head(LINK_##op, &operand##i);
-#define END_ROW(op, i) end_row(LINK_##op, &operand##i);
-#define APPLY(op, i) apply_##op(accumulator, &operand##i, column, count, part);
-#define FOR_LINKS(X, a, b, c, d, e) X(LOAD, 0) X(a, 1) X(b, 2) X(c, 3) X(d, 4) X(e, 5)
-#define RUN_BLOCK(vectors, elements, ...)                                                                    \
+#define BEGIN_SUBTILE(opcode, i) RowCursor cursor##i = begin_subtile(UOP_##opcode, &operands[i], subtile);
+#define BEGIN_ROW(opcode, i)                                                                                 \
+    begin_row(UOP_##opcode, &cursor##i);                                                                     \
+    peeled += peeled_count(UOP_##opcode, &cursor##i);
+#define END_ROW(opcode, i) end_row(UOP_##opcode, &cursor##i);
+#define APPLY(opcode, i) apply_##opcode(accumulator, &cursor##i, column, count, tail);
+#define FOR_MICRO_OPS(X, a, b, c, d, e) X(LOAD, 0) X(a, 1) X(b, 2) X(c, 3) X(d, 4) X(e, 5)
+#define RUN_VECTORS(vectors, elements, ...)                                                                  \
     {                                                                                                        \
-        const int count = (vectors), part = (elements);                                                      \
-        Vec accumulator[BLOCK];                                                                              \
-        FOR_LINKS(APPLY, __VA_ARGS__)                                                                        \
-        column += part ? part : count * VEC_LANES;                                                           \
+        const int count = (vectors), tail = (elements);                                                      \
+        Vec accumulator[UNROLL];                                                                             \
+        FOR_MICRO_OPS(APPLY, __VA_ARGS__)                                                                    \
+        column += tail ? tail : count * VEC_LANES;                                                           \
     }
 
-/* A row goes in blocks, and its ends in single vectors. */
-#define DEFINE_SEGMENT(a, b, c, d, e)                                                                        \
-    static void run_##a##_##b##_##c##_##d##_##e(const Wire *wires, const Strip *strip)                       \
+/* A row goes UNROLL vectors at a time, then in single vectors, and then in one that is not full. */
+#define DEFINE_SUPERINSTRUCTION(a, b, c, d, e)                                                               \
+    static void run_##a##_##b##_##c##_##d##_##e(const Operand *operands, const Subtile *subtile)             \
     {                                                                                                        \
-        const int64_t columns = strip->columns, ahead = wires->ahead;                                        \
-        FOR_LINKS(BEGIN_STRIP, a, b, c, d, e)                                                                \
-        for (int64_t rows = strip->rows; rows > 0; rows--) {                                                 \
-            int64_t column = 0, head = 0;                                                                    \
-            FOR_LINKS(BEGIN_ROW, a, b, c, d, e)                                                              \
-            for (int64_t end = head && head < columns ? head : columns; column < columns; end = columns) {   \
-                while (end - column >= (int64_t)BLOCK * VEC_LANES) {                                         \
-                    fetch_ahead(operand0.data + column, ahead);                                              \
-                    RUN_BLOCK(BLOCK, 0, a, b, c, d, e)                                                       \
+        const int64_t columns = subtile->columns, distance = operands->prefetch_distance;                    \
+        FOR_MICRO_OPS(BEGIN_SUBTILE, a, b, c, d, e)                                                          \
+        for (int64_t rows = subtile->rows; rows > 0; rows--) {                                               \
+            int64_t column = 0, peeled = 0;                                                                  \
+            FOR_MICRO_OPS(BEGIN_ROW, a, b, c, d, e)                                                          \
+            for (int64_t end = peeled && peeled < columns ? peeled : columns; column < columns;              \
+                 end = columns) {                                                                            \
+                while (end - column >= (int64_t)UNROLL * VEC_LANES) {                                        \
+                    prefetch(cursor0.data + column, distance);                                               \
+                    RUN_VECTORS(UNROLL, 0, a, b, c, d, e)                                                    \
                 }                                                                                            \
                 while (end - column >= VEC_LANES)                                                            \
-                    RUN_BLOCK(1, 0, a, b, c, d, e)                                                           \
+                    RUN_VECTORS(1, 0, a, b, c, d, e)                                                         \
                 int rest = (int)(end - column);                                                              \
                 if (rest > 0)                                                                                \
-                    RUN_BLOCK(1, rest, a, b, c, d, e)                                                        \
+                    RUN_VECTORS(1, rest, a, b, c, d, e)                                                      \
             }                                                                                                \
-            FOR_LINKS(END_ROW, a, b, c, d, e)                                                                \
+            FOR_MICRO_OPS(END_ROW, a, b, c, d, e)                                                            \
         }                                                                                                    \
     }
-#define LIST_SEGMENT(a, b, c, d, e) run_##a##_##b##_##c##_##d##_##e,
+#define LIST_SUPERINSTRUCTION(a, b, c, d, e) run_##a##_##b##_##c##_##d##_##e,
 
-SEGMENTS(DEFINE_SEGMENT)
+SUPERINSTRUCTIONS(DEFINE_SUPERINSTRUCTION)
 
-__attribute__((noinline)) static Vec apply_any(LinkOp op, Vec a, Vec b)
+__attribute__((noinline)) static Vec apply_any(MicroOpcode opcode, Vec a, Vec b)
 {
-    return has_operand(op) ? binary(op, a, b) : unary(op, a);
+    return uop_has_operand(opcode) ? binary(opcode, a, b) : unary(opcode, a);
 }
 
-/* A load, any one link, and a store. */
-static void run_other(const Wire *wires, const Strip *strip)
+/* SUPER_GENERIC: a load, any one micro-op, and a store. */
+static void run_generic(const Operand *operands, const Subtile *subtile)
 {
-    LinkOp op = wires[1].op;
-    Operand a = begin_strip(LINK_LOAD, &wires[0], strip), result = begin_strip(LINK_STORE, &wires[2], strip);
-    Operand b = has_operand(op) ? begin_strip(op, &wires[1], strip) : a;
-    for (int64_t row = 0; row < strip->rows; row++) {
+    MicroOpcode opcode = operands[1].opcode;
+    RowCursor a = begin_subtile(UOP_LOAD, &operands[0], subtile),
+              result = begin_subtile(UOP_STORE, &operands[2], subtile);
+    RowCursor b = uop_has_operand(opcode) ? begin_subtile(opcode, &operands[1], subtile) : a;
+    for (int64_t row = 0; row < subtile->rows; row++) {
         const float *x = a.data + row * a.row_stride, *y = b.data + row * b.row_stride;
-        for (int64_t column = 0; column < strip->columns; column += VEC_LANES) {
-            int part = strip->columns - column < VEC_LANES ? (int)(strip->columns - column) : 0;
-            Vec v = apply_any(op, a.per_row ? vec_splat(*x) : load(x + column, part),
-                              b.per_row ? vec_splat(*y) : load(y + column, part));
-            store(result.data + row * result.row_stride + column, v, part);
+        for (int64_t column = 0; column < subtile->columns; column += VEC_LANES) {
+            int tail = subtile->columns - column < VEC_LANES ? (int)(subtile->columns - column) : 0;
+            Vec v = apply_any(opcode, a.per_row ? vec_splat(*x) : load(x + column, tail),
+                              b.per_row ? vec_splat(*y) : load(y + column, tail));
+            store(result.data + row * result.row_stride + column, v, tail);
         }
     }
 }
 
-static void start(LinkOp op, float *parts, int64_t count)
+static void start(MicroOpcode opcode, float *partials, int64_t count)
 {
-    Vec first = identity(op);
+    Vec first = identity(opcode);
     for (int64_t i = 0; i < count; i += VEC_LANES)
-        vec_store(parts + i, first);
+        vec_store(partials + i, first);
 }
 
-static void collapse(LinkOp op, float *to, const float *vectors, int64_t count, float divisor)
+static void collapse(MicroOpcode opcode, float *to, const float *vectors, int64_t count, float divisor)
 {
     for (int64_t i = 0; i < count; i++, vectors += VEC_LANES) {
-        if (op == LINK_SUM) {
+        if (opcode == UOP_SUM) {
             to[i] = vec_sum(vec_load(vectors)) / divisor;
         } else {
             double result = vectors[0];
             for (int lane = 1; lane < VEC_LANES; lane++)
-                result = reduction_combine(op, result, vectors[lane]);
+                result = reduction_combine(opcode, result, vectors[lane]);
             to[i] = (float)result;
         }
     }
 }
 
-static void accumulate(LinkOp op, double *totals, const float *parts, int64_t count)
+static void accumulate(MicroOpcode opcode, double *totals, const float *partials, int64_t count)
 {
     typedef float Narrow __attribute__((vector_size(2 * VEC_LANES)));
     typedef double Wide __attribute__((vector_size(4 * VEC_LANES)));
     int64_t i = 0;
-    for (; op == LINK_SUM && i + VEC_LANES / 2 <= count; i += VEC_LANES / 2) {
-        Narrow part;
+    for (; opcode == UOP_SUM && i + VEC_LANES / 2 <= count; i += VEC_LANES / 2) {
+        Narrow partial;
         Wide total;
-        memcpy(&part, parts + i, sizeof part);
+        memcpy(&partial, partials + i, sizeof partial);
         memcpy(&total, totals + i, sizeof total);
-        total += __builtin_convertvector(part, Wide);
+        total += __builtin_convertvector(partial, Wide);
         memcpy(totals + i, &total, sizeof total);
     }
     for (; i < count; i++)
-        totals[i] = reduction_combine(op, totals[i], parts[i]);
+        totals[i] = reduction_combine(opcode, totals[i], partials[i]);
 }
 
-const TileKernels ISA_NAME(tile_kernels) = {
-    VEC_LANES, {SEGMENTS(LIST_SEGMENT) run_other}, finish_streams, start, collapse, accumulate};
+const VectorLoops ISA_NAME(vector_loops) = {
+    VEC_LANES, {SUPERINSTRUCTIONS(LIST_SUPERINSTRUCTION) run_generic}, finish_streams, start, collapse,
+    accumulate};

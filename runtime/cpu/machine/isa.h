@@ -2,9 +2,9 @@
  *
  * A file whose name ends in `_simd.c` is compiled once for each set (mk/isa.mk). It is written against
  * runtime/cpu/machine/vector.h, and exports one constant table, `const Loops ISA_NAME(loops) = {...}`. Its
- * header says `ISA_DECLARE(Loops, loops);`, and a plan keeps the pointer `ISA_SELECT(isa, loops)`. */
-#ifndef DIMC_RUNTIME_ISA_H
-#define DIMC_RUNTIME_ISA_H
+ * header says `ISA_DECLARE(Loops, loops);`, and compiling picks a table with `ISA_SELECT(isa, loops)`. */
+#ifndef DIMC_RUNTIME_CPU_MACHINE_ISA_H
+#define DIMC_RUNTIME_CPU_MACHINE_ISA_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,8 +1,8 @@
 /* Vectors of f32 for `_simd.c` files, as wide as the instruction set that the file is being built for.
  * They are the compiler's vector types, so + - * /, comparisons, shifts and v[i] work on them, and a cast
  * between Vec and VecInt keeps the bits. Memory need not be aligned. */
-#ifndef DIMC_RUNTIME_VECTOR_H
-#define DIMC_RUNTIME_VECTOR_H
+#ifndef DIMC_RUNTIME_CPU_MACHINE_VECTOR_H
+#define DIMC_RUNTIME_CPU_MACHINE_VECTOR_H
 
 #include "runtime/cpu/machine/isa.h"
 
@@ -36,7 +36,7 @@
 /* For a loop over registers. */
 #if defined(__clang__)
 #if __has_feature(address_sanitizer)
-#define UNROLLED /* with a check on each access, unrolled kernels take minutes to compile */
+#define UNROLLED /* with a check on each access, unrolled loops take minutes to compile */
 #else
 #define UNROLLED _Pragma("unroll")
 #endif

@@ -1,6 +1,6 @@
 /* Sharing the tasks of a step among threads. */
-#ifndef DIMC_RUNTIME_WORKERS_H
-#define DIMC_RUNTIME_WORKERS_H
+#ifndef DIMC_RUNTIME_CPU_THREADS_WORKERS_H
+#define DIMC_RUNTIME_CPU_THREADS_WORKERS_H
 
 #include "runtime/cpu/threads/job.h"
 #include "runtime/kernel/target.h"

@@ -1,0 +1,51 @@
+/* The microkernels of a matrix product, and the packing of its weights. */
+#ifndef DIMC_RUNTIME_CPU_CONTRACT_GEMM_SIMD_H
+#define DIMC_RUNTIME_CPU_CONTRACT_GEMM_SIMD_H
+
+#include "runtime/cpu/contract/microkernel.h"
+
+#define SKIPPED_TAP INT64_MIN /* the offset of a tap that meets padding in all rows of a tile */
+
+/* The rows of x that go into one register tile. Channel k of tap t of row i is
+ * rows[i][offsets[t] + k * channel_stride]. */
+typedef struct RowTile {
+    const float *rows[TILE_ROWS];
+    const int64_t *offsets;
+    int64_t channel_stride;
+    int count;                            /* of its rows */
+    int64_t first_row;                    /* within the task's block */
+    int64_t result_offset, result_stride; /* of its first row from the destination, and between its rows */
+} RowTile;
+
+/* Some row tiles times a few panels of weights, over one chunk. */
+typedef struct GemmArguments {
+    const RowTile *tiles;
+    int tile_count, taps;
+    int64_t channels, columns;
+    const float *w;
+    int64_t w_stride;       /* 0 for panels; otherwise `w` is a row-major matrix of whole vectors */
+    const float *w_later;   /* as many weights again, to be prefetched meanwhile; or NULL */
+    bool prefetches_result; /* ahead of each tile, because the result is too large for the cache */
+    Destination destination;
+} GemmArguments;
+
+/* A matrix of maybe unaligned floats, which becomes rows [first, first + rows) of panels of `depth` rows. */
+typedef struct PackArguments {
+    const char *from;
+    int64_t row_stride, column_stride, rows, columns;
+    const float *scale; /* one a column, or NULL */
+    float *to;
+    int64_t first, depth;
+} PackArguments;
+
+typedef struct GemmMicrokernels {
+    int lanes, panel_width; /* in floats */
+    void (*pack)(const PackArguments *args);
+    void (*multiply)(const GemmArguments *args);
+    /* The same by dot products, for one tap and dense channels. Column j lies dense at w + j * w_stride. */
+    void (*dot)(const GemmArguments *args);
+} GemmMicrokernels;
+
+ISA_DECLARE(GemmMicrokernels, gemm_microkernels);
+
+#endif

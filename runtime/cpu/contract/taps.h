@@ -1,0 +1,33 @@
+/* Which elements of x the taps of a sliding window read. A line is a run of elements along the last axis.
+ *
+ * Most windows lie wholly inside x, and a tap is then a fixed offset from the window's origin. Only at the
+ * edges, and in a dilated input, must each tap be looked up along each axis. */
+#ifndef DIMC_RUNTIME_CPU_CONTRACT_TAPS_H
+#define DIMC_RUNTIME_CPU_CONTRACT_TAPS_H
+
+#include "runtime/cpu/contract/task.h"
+
+/* Where the window of one row of the result lies. */
+typedef struct WindowPosition {
+    int64_t image;              /* the offset of its image in x */
+    int64_t start[MAX_SPATIAL]; /* the place of its first tap */
+    bool inside;                /* no tap meets padding */
+    int64_t origin;             /* if so, the offset of its first tap in x */
+} WindowPosition;
+
+/* How far each tap of a chunk lies from the window's first. */
+typedef struct TapTable {
+    int64_t reach[CHUNK_TAPS][MAX_SPATIAL]; /* in places, along each axis */
+    int64_t offsets[CHUNK_TAPS];            /* in x, for a window that is inside */
+} TapTable;
+
+void find_positions(const BoundContraction *bound, int64_t row, int64_t rows, WindowPosition *positions);
+/* Finds a row's position, and moves it to place 0 of the last axis. Returns the place that it had there. */
+int64_t find_line(const BoundContraction *bound, int64_t row, WindowPosition *line);
+void find_taps(const BoundContraction *bound, Chunk chunk, TapTable *table);
+/* Sets sources[i] to the element that one tap reads at positions[i * spacing], or to `padding`. Returns false
+ * if all are padding. */
+bool find_sources(const ContractTask *task, const WindowPosition *positions, int64_t spacing, int count,
+                  const int64_t reach[MAX_SPATIAL], const float *padding, const float **sources);
+
+#endif

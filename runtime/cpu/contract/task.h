@@ -1,0 +1,24 @@
+/* What a task of any method needs: the place of its results, and the epilogue. */
+#ifndef DIMC_RUNTIME_CPU_CONTRACT_TASK_H
+#define DIMC_RUNTIME_CPU_CONTRACT_TASK_H
+
+#include "runtime/cpu/contract/bound.h"
+
+/* One block of the result. Its rows and columns count from the start of its matrix of the batch and of its
+ * group, and `x`, `w` and `result_offset` are those of that start. */
+typedef struct ContractTask {
+    const BoundContraction *bound;
+    const ContractData *data;
+    const float *x, *w;
+    int64_t row, rows, column, columns, groups;
+    int64_t first_row, first_column; /* of that start, in the whole result */
+    int64_t result_offset;
+    void *scratch;
+} ContractTask;
+
+/* Where the sums of a chunk go, from this row and column on. A chunk after the first adds to the result, and
+ * only the last gets the bias, the addend and the clamp. */
+Destination task_destination(const ContractTask *task, int64_t row, int64_t column, bool first, bool last);
+void task_finish_rows(const ContractTask *task, int64_t row, int64_t rows); /* calls the epilogue */
+
+#endif
