@@ -149,15 +149,15 @@ static Tensor read_operand(Arena *arena, Type type, const char *text)
     return tensor;
 }
 
-static bool run_kernel(Arena *arena, const Node *node, ReferenceCall *call)
+static bool run_node(Arena *arena, const Node *node, ReferenceCall *call)
 {
-    const DecodedOp *kernel = reference_decode(arena, node);
-    Dims dims = reference_parameters(kernel);
+    const DecodedOp *op = reference_decode(arena, node);
+    Dims dims = op->parameters;
     int64_t *parameters = NEW_ARRAY(arena, int64_t, dims.count), measured = 0;
     for (int i = 0; i < dims.count; i++)
         ck_assert(dim_as_int(dims.items[i], &parameters[i]));
     call->parameters = parameters;
-    if (node->defines.count > 0 && !reference_measure(kernel, call, &measured))
+    if (node->defines.count > 0 && !reference_measure(op, call, &measured))
         return false;
     Type type = node->results[0]->type;
     Tensor result = {.dtype = type.dtype, .rank = type.rank};
@@ -165,8 +165,8 @@ static bool run_kernel(Arena *arena, const Node *node, ReferenceCall *call)
         if (!dim_as_int(type.dims[axis], &result.shape[axis]))
             result.shape[axis] = measured;
     *call->result = with_memory(arena, result);
-    call->scratch = arena_alloc(arena, reference_scratch_bytes(kernel, call), 1);
-    return reference_run(kernel, call);
+    call->scratch = arena_alloc(arena, reference_scratch_bytes(op, call), 1);
+    return reference_run(op, call);
 }
 
 static void check_elements(const Case *test, const Tensor *result)
@@ -195,7 +195,7 @@ static void check_cases(void *argument)
         for (int i = 0; i < MOST_OPERANDS && test->operands[i]; i++)
             operands[i] = read_operand(&context->arena, node->operands[i]->type, test->operands[i]);
         ReferenceCall call = {.operands = operands, .result = &result};
-        bool valid = run_kernel(&context->arena, node, &call);
+        bool valid = run_node(&context->arena, node, &call);
         ck_assert_msg(valid == (test->expected[0] != '!'), "%s: '%s'", test->op, call.problem);
         if (valid)
             check_elements(test, &result);
