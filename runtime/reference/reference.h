@@ -5,7 +5,7 @@
  * A node is decoded once, and can then be run on operands of any size. For `slice(x)` that takes every
  * second element of f32[N] from 1 on, at N = 6:
  *
- *     DecodedOp *op = reference_decode(arena, node);     op->parameters are the dims {min(1, N), 2}
+ *     DecodedOp *op = reference_decode(arena, node);     op->parameters are the dims {min(N, 1), 2}
  *     ReferenceCall call = {&x, &y, (int64_t[]){1, 2}};  their values, and a y of 3 elements
  *     reference_run(op, &call);                          y = x[1], x[3], x[5]
  *

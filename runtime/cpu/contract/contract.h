@@ -8,7 +8,7 @@
  *     result[784 positions, 128] = x[784, 9 taps * 64 channels] w[9 * 64, 128]
  *
  * whose left matrix is never built: a row of it is a pointer into x and an offset for each tap. The work is
- * cut up on three levels:
+ * cut up on three levels, here for one thread:
  *
  *     block           132 rows by 128 columns of the result: one task, which any thread may run
  *     chunk           3 taps by 64 channels of the sum, whose weights stay in the cache
