@@ -5,8 +5,10 @@
 
 #include "runtime/kernel/plan.h"
 
+/* The guard. It never fails, and any thread may call it. */
 bool plan_accepts(const Plan *plan, const Tensor *inputs);
-/* Each fills the slots that it needs, and fails with an explanation. */
+/* Both fail with an explanation. The first fills the slots of the inputs' symbols. The second checks the
+ * constraints of a stage, and then fills the slots of its sizes. */
 void check_inputs(Env *env, const Plan *plan, const Tensor *inputs, int64_t *slots);
 void check_stage(Env *env, const Plan *plan, const Stage *stage, int64_t *slots);
 

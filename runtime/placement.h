@@ -9,10 +9,12 @@ typedef struct Footprint {
     size_t temporary, output;
 } Footprint;
 
+/* A part of one of those blocks, in bytes. */
 typedef struct Placement {
     size_t offset, size;
 } Placement;
 
+/* Fills in `placements`, which has an item for each buffer of the plan. */
 Footprint place_buffers(const Plan *plan, const Stage *stage, const Frame *frame, Placement *placements);
 
 #endif

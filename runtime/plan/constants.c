@@ -7,7 +7,7 @@
 
 /* Each element of a constant adds this to the budget: enough to dequantize and rescale it, while a long chain
  * of ops on a large one is left to the run, which reuses its memory. */
-enum { STEPS_FOR_AN_ELEMENT = 32 };
+enum { WORK_FOR_AN_ELEMENT = 32 };
 
 static Layout constant_layout(Planner *planner, Type type, Order order, ConstantBytes bytes)
 {
@@ -49,7 +49,7 @@ void plan_constant(Planner *planner, const Node *node)
         location_of(planner, y)->missing = known->missing ? known->missing : "a constant has no value";
     } else if (known->bytes || tensor_count(&tensor) == 0) {
         size_t size = tensor_checked_bytes(planner->env, &tensor);
-        planner->evaluation_budget += STEPS_FOR_AN_ELEMENT * tensor_count(&tensor);
+        planner->evaluation_budget += WORK_FOR_AN_ELEMENT * tensor_count(&tensor);
         ConstantBytes bytes =
             size ? (ConstantBytes){known->bytes, size, known->blob} : (ConstantBytes){"", 0, NULL};
         Layout layout = constant_layout(planner, y->type, row_major(), bytes);
@@ -64,6 +64,7 @@ void plan_constant(Planner *planner, const Node *node)
     }
 }
 
+/* The first element of a constant, and how to copy it densely. NULL if it is none, or is left to the run. */
 static const char *constant_view(Planner *planner, const Layout *layout, StridedCopy *view)
 {
     const PendingBuffer *buffer = layout->buffer;

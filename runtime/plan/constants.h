@@ -7,7 +7,7 @@
 void plan_constant(Planner *planner, const Node *node);
 bool plan_by_evaluating(Planner *planner, const Node *node); /* false if the node is left to the run */
 Layout scalar_layout(Planner *planner, DType dtype, Scalar value);
-/* Makes `*layout` a constant that is packed in that order, if it is a constant at all. */
+/* Makes `*layout` a constant that is packed in that order. Returns false if that is left to the run. */
 bool pack_constant(Planner *planner, Layout *layout, Order order);
 
 #endif

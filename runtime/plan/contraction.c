@@ -58,7 +58,7 @@ static void copy_ints(int64_t *to, const Node *node, const char *name)
 }
 
 /* A value in a group can be stored in the best order at no cost. What is in memory is copied only where the
- * target says that it repays. */
+ * target says that the copy pays for itself. */
 static Layout spatial_input(Planner *planner, Value x, const ContractionFormat *format, Order order)
 {
     const Layout *own = location_of(planner, x)->layout;

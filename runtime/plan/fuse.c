@@ -12,13 +12,13 @@ typedef struct Fusion {
     Planner *planner;
     const Node *node;
     Dims shape;
-    const FusedValue *operands[MAX_OPERANDS]; /* those in open groups */
+    const FusedValue *operands[MAX_OPERANDS]; /* NULL for one that is in no open group */
     FusionGroup *group;
     Axis **axes; /* of the result */
 } Fusion;
 
 /* How many axes broadcasting puts in front of the operand's own. */
-static int lead_of(const Fusion *fusion, int operand)
+static int leading_axes(const Fusion *fusion, int operand)
 {
     return fusion->shape.count - rank_of(fusion->node->operands[operand]);
 }
@@ -29,14 +29,14 @@ static bool is_aligned(const Fusion *fusion, int operand, const FusedValue *fuse
     Value value = fusion->node->operands[operand];
     for (int i = 0; i < rank_of(value); i++)
         if (fused->axes[i] && !same_size(fusion->planner, value->type.dims[i],
-                                         fusion->shape.items[lead_of(fusion, operand) + i]))
+                                         fusion->shape.items[leading_axes(fusion, operand) + i]))
             return false;
     return true;
 }
 
 static Axis *axis_at(const Fusion *fusion, int operand, const FusedValue *fused, int axis)
 {
-    return axis < lead_of(fusion, operand) ? NULL : fused->axes[axis - lead_of(fusion, operand)];
+    return axis < leading_axes(fusion, operand) ? NULL : fused->axes[axis - leading_axes(fusion, operand)];
 }
 
 static bool is_broadcast(const Fusion *fusion, int operand, const FusedValue *fused)
@@ -47,6 +47,8 @@ static bool is_broadcast(const Fusion *fusion, int operand, const FusedValue *fu
     return false;
 }
 
+/* Stores each operand whose broadcast is undecided, and closes the groups that are full. An operand that is
+ * then only in a closed group is carried into a new one, unless it is broadcast. */
 static void find_open_operands(Fusion *fusion)
 {
     Planner *planner = fusion->planner;
@@ -69,14 +71,14 @@ static void find_open_operands(Fusion *fusion)
     }
 }
 
-/* The order in memory of an operand that is not broadcast. */
+/* The order in memory of the first operand that is not broadcast. */
 static Order preferred_order(const Fusion *fusion)
 {
     for (int i = 0; i < fusion->node->operand_count; i++) {
         const Location *location = location_of(fusion->planner, fusion->node->operands[i]);
         if (location->layout && layout_is_whole(location->layout, fusion->shape))
             return location->layout->order;
-        if (location->fused && lead_of(fusion, i) == 0 && !is_broadcast(fusion, i, location->fused))
+        if (location->fused && leading_axes(fusion, i) == 0 && !is_broadcast(fusion, i, location->fused))
             return fused_order(location->fused, fusion->shape.count);
     }
     return row_major();
@@ -138,6 +140,7 @@ static int priority_of(const FusionGroup *group)
     return group->contraction ? 2 : group->reduced ? 1 : 0;
 }
 
+/* The first of the operands' groups that can hold the result, by priority; or else a new one. */
 static void choose_group(Fusion *fusion)
 {
     fusion->axes = NEW_ARRAY(fusion->planner->arena, Axis *, fusion->shape.count);
@@ -153,6 +156,8 @@ static void choose_group(Fusion *fusion)
     fusion->axes = fresh->axes;
 }
 
+/* The other group must be open, purely pointwise and small enough, and the op must read it in one way only:
+ * in x + transpose(x), its leaves would have to stand for two different axes. */
 static bool can_merge(const Fusion *fusion, int operand)
 {
     const FusedValue *fused = fusion->operands[operand];

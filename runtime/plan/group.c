@@ -140,10 +140,10 @@ bool fused_as_view(Planner *planner, const FusedValue *fused, Type type, Layout 
     return true;
 }
 
-static void add_store(Planner *planner, const FusedValue *fused, const Layout *to, bool own)
+static void add_store(Planner *planner, const FusedValue *fused, const Layout *to, bool owns_buffer)
 {
     FusionGroup *group = group_of(fused);
-    PUSH(planner->arena, &group->stores, (Store){fused->operation, {*to, fused->axes}, own});
+    PUSH(planner->arena, &group->stores, (Store){fused->operation, {*to, fused->axes}, owns_buffer});
     group_close(planner, group);
 }
 
@@ -161,7 +161,8 @@ Layout fused_store(Planner *planner, const FusedValue *fused, Type type, Order o
     for (int i = 0; i < group->stores.count; i++) {
         const Store *store = &group->stores.items[i];
         const Layout *stored_at = &store->to.layout;
-        if (store->operation != fused->operation || !store->own || stored_at->buffer->dtype != type.dtype)
+        if (store->operation != fused->operation || !store->owns_buffer ||
+            stored_at->buffer->dtype != type.dtype)
             continue;
         Leaves stored = leaves_in_order(store->to.axes, stored_at->shape.count, stored_at->order);
         if (leaves_equal(&stored, &wanted)) {

@@ -14,7 +14,7 @@ void order_depths(Order order, int rank, int *depths);
 Layout layout_new(Planner *planner, DType dtype, Dims shape, Order order); /* packed, in a new buffer */
 const Dim *layout_strides(Planner *planner, const Layout *layout);
 bool layout_is_packed(Planner *planner, const Layout *layout, Order order);
-bool layout_is_whole(const Layout *layout, Dims shape); /* it has that rank, and repeats no element */
+bool layout_is_whole(const Layout *layout, Dims shape); /* it spans that shape without broadcasting */
 Layout layout_broadcast(Planner *planner, const Layout *layout, Dims shape);
 
 Dim try_product(const Planner *planner, Dim a, Dim b); /* NULL if it would pass a limit on dims */

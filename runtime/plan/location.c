@@ -15,7 +15,8 @@ Order result_order(const Planner *planner, Value y, Value x)
     return location_of(planner, y)->returned ? row_major() : order_of(planner, x);
 }
 
-/* An operation that is a plain load needs no store, but a contraction has to run. */
+/* A value that is only a load, or a contraction's result, needs no store. Its group is closed all the same,
+ * so that the contraction runs before the reader. */
 static bool view_in_group(Planner *planner, Value value, Layout *view)
 {
     const FusedValue *fused = location_of(planner, value)->fused;

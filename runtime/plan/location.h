@@ -9,10 +9,10 @@ Order order_of(const Planner *planner, Value x); /* in memory, or in its group *
 Order result_order(const Planner *planner, Value y, Value x);
 
 Layout layout_of(Planner *planner, Value value); /* stores it first, if it is only in a group */
-/* These two also copy it, if need be. */
+/* These two also copy it, if it lies in memory in another order or type. */
 Layout packed_layout_of(Planner *planner, Value value, DType dtype, Order order);
 Layout dense_layout_of(Planner *planner, Value value);
-void copy_into(Planner *planner, Value value, const Layout *to);
+void copy_into(Planner *planner, Value value, const Layout *to); /* by its own group, if that is open */
 
 /* A kernel that writes y, in a new buffer, from one operand or two. */
 PendingKernel *add_simple_kernel(Planner *planner, KernelKind kind, Value y, Order order, const Layout *a,

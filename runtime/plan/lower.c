@@ -31,6 +31,7 @@ static void find_live_operations(FusionGroup *group)
     }
 }
 
+/* The source ops behind the live operations, each once, as in "group_norm, silu". */
 static const char *list_sources(Planner *planner, const FusionGroup *group)
 {
     Text text = {.arena = planner->arena};
@@ -39,10 +40,10 @@ static const char *list_sources(Planner *planner, const FusionGroup *group)
     for (int i = 0; i < group->operations.count && count < COUNT(seen); i++) {
         const Operation *operation = group->operations.items[i];
         const char *source = operation->node->site.op;
-        bool is_news = source && (operation->live || operation->opcode == OP_CONTRACTION);
-        for (int k = 0; k < count && is_news; k++)
-            is_news = strcmp(seen[k], source) != 0;
-        if (is_news) {
+        bool is_new = source && (operation->live || operation->opcode == OP_CONTRACTION);
+        for (int k = 0; k < count && is_new; k++)
+            is_new = strcmp(seen[k], source) != 0;
+        if (is_new) {
             text_add(&text, count ? ", " : "");
             text_add(&text, seen[count++] = source);
         }
@@ -56,7 +57,7 @@ static int add_instruction(GroupLowering *lowering, Instruction instruction)
     return lowering->instructions.count - 1;
 }
 
-/* With a stride for each leaf. `merge_axes` gives it its shape. */
+/* The access with a stride for each leaf of the space. It has no shape until `merge_axes`. */
 static Layout layout_in_space(const GroupLowering *lowering, const GroupAccess *access)
 {
     int rank = lowering->space.count;
@@ -81,7 +82,7 @@ static int add_memory_instruction(GroupLowering *lowering, Instruction instructi
     return add_instruction(lowering, instruction);
 }
 
-/* Equal loads are one. */
+/* Loads of the same elements share one instruction. */
 static int lower_load(GroupLowering *lowering, const Operation *load)
 {
     Layout layout = layout_in_space(lowering, load->source);
@@ -170,7 +171,7 @@ static uint32_t merge_axes(GroupLowering *lowering)
     return ends;
 }
 
-/* A mask of leaves as one of the merged axes. */
+/* Turns a mask of leaves into a mask of the merged axes. */
 static uint32_t merged_mask(uint32_t leaves, uint32_t ends)
 {
     uint32_t mask = 0;
@@ -200,14 +201,15 @@ static void lower_formula(GroupLowering *lowering)
         group->contraction->contraction.column_axes = merged_mask(lowering->columns, ends);
 }
 
-/* Of the stores whose memory is laid out as the contraction's result is, that of the earliest operation. */
+/* Finds a store whose buffer has the type and the order of the contraction's result. It takes that of the
+ * earliest operation, which a target is most likely to compute within the contraction. */
 static Store *store_like_result(const GroupLowering *lowering)
 {
     const FusionGroup *group = lowering->group;
     for (int i = 0; i < group->operations.count; i++) {
         for (Store *store = group->stores.items; store < group->stores.items + group->stores.count; store++) {
             const Layout *to = &store->to.layout;
-            if (store->operation != group->operations.items[i] || !store->own ||
+            if (store->operation != group->operations.items[i] || !store->owns_buffer ||
                 to->buffer->dtype != group->contraction->result.buffer->dtype)
                 continue;
             Leaves order = leaves_in_order(store->to.axes, to->shape.count, to->order);
@@ -218,24 +220,24 @@ static Store *store_like_result(const GroupLowering *lowering)
     return NULL;
 }
 
-/* A result that only the epilogue reads needs no buffer of its own: it goes where such a store goes. That
- * store then comes last, after all that reads the result, or not at all if it has nothing to change. */
+/* A result that only the epilogue reads needs no buffer of its own: it goes to the buffer of such a store.
+ * That store overwrites the result, so it must come last. If it stores the result itself, it is dropped. */
 static void work_in_place(GroupLowering *lowering)
 {
     FusionGroup *group = lowering->group;
-    PendingContraction *pending = group->contraction;
+    PendingContraction *contraction = group->contraction;
     Store *chosen = store_like_result(lowering), *last = &group->stores.items[group->stores.count - 1];
     if (!chosen)
         return;
-    GroupAccess *moved = COPY_ARRAY(lowering->planner->arena, GroupAccess, pending->operation->source, 1);
-    moved->layout.buffer = pending->result.buffer = chosen->to.layout.buffer;
-    pending->operation->source = moved;
+    GroupAccess *moved = COPY_ARRAY(lowering->planner->arena, GroupAccess, contraction->operation->source, 1);
+    moved->layout.buffer = contraction->result.buffer = chosen->to.layout.buffer;
+    contraction->operation->source = moved;
     Store store = *chosen;
     *chosen = *last;
     *last = store;
-    if (store.operation == pending->operation) {
+    if (store.operation == contraction->operation) {
         group->stores.count--;
-        pending->contraction.result_is_kept = true;
+        contraction->contraction.result_is_kept = true;
     }
 }
 

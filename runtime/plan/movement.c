@@ -1,4 +1,5 @@
-/* A view only changes a layout, or the axes of a value in a group, and costs nothing. */
+/* A view (a reshape, transpose, expand or slice) only changes a layout, or the axes of a value in a group,
+ * and so needs no kernel. A concat becomes stores. The other ops have a kind of kernel each. */
 #include "runtime/plan/movement.h"
 
 #include "ir/slice.h"
@@ -12,8 +13,9 @@ static bool is_only_in_group(const Planner *planner, Value x)
     return !location_of(planner, x)->layout && location_of(planner, x)->fused;
 }
 
-/* A view of a load is memory again. Only a contraction's result stays in its group, so that what follows is
- * its epilogue. */
+/* Makes y the same operation as `from`, seen through other axes. A view of a load becomes a plain layout, but
+ * in an epilogue it stays in its group, so that later ops can join. Returns false if the target needs y in
+ * memory. */
 static bool set_view(Planner *planner, Value y, const FusedValue *from, Axis **axes)
 {
     FusedValue fused = {from->group, from->operation, axes};

@@ -70,8 +70,8 @@ static Value returned_value(const Graph *graph, int index)
     return update < 0 ? graph->outputs.items[index].value : graph->updates.items[update].value;
 }
 
-/* An output has a buffer of the execution's, so an input or a constant is copied. A copy also writes true
- * as 1. */
+/* An output has a buffer of the execution's, so an input or a constant is copied. So are raw bools, since
+ * the copy writes true as 1. */
 static Layout plan_result(Planner *planner, Value value, const char *name)
 {
     begin_node(planner, value->node);
@@ -91,8 +91,8 @@ static Layout plan_result(Planner *planner, Value value, const char *name)
     return layout;
 }
 
-/* Groups wait for a reader, but a contraction that is only returned should not hold its operands to the end.
- */
+/* A group waits for a reader. A contraction that is only returned has none until the end, and would keep its
+ * operands alive so long, so it is stored at once. */
 static void store_if_final(Planner *planner, Value value)
 {
     const Location *location = location_of(planner, value);

@@ -6,6 +6,7 @@
 
 enum { MOST_REPEATED_OPS = 4, MOST_REPEATED_FULL_LOADS = 2, MOST_BROADCAST_OPERATIONS = 16 };
 
+/* A value on its way from one group into a new one. */
 typedef struct Transfer {
     Planner *planner;
     FusionGroup *from;
@@ -14,7 +15,7 @@ typedef struct Transfer {
     Dims shape;
 } Transfer;
 
-/* The operation in memory, with an axis for each leaf in `mask`. */
+/* Where the operation is in memory, with an axis for each leaf in `mask`. Stores it, unless it is a load. */
 static GroupAccess in_memory(const Transfer *transfer, Operation *operation, uint32_t mask)
 {
     Planner *planner = transfer->planner;
@@ -56,7 +57,7 @@ static bool is_cheap(const Transfer *transfer, const Operation *operation, Effor
            is_cheap(transfer, operation->operands[1], effort);
 }
 
-/* A cheap operation again, over the whole space. */
+/* Computes a cheap operation again in the new group. The results of reductions are loaded, not repeated. */
 static Operation *repeat(const Transfer *transfer, Operation *operation)
 {
     Planner *planner = transfer->planner;

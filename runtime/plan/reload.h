@@ -5,8 +5,8 @@
 #include "runtime/plan/group.h"
 
 const FusedValue *reload(Planner *planner, Value value); /* in a new group; its old one is closed */
-const FusedValue *in_open_group(Planner *planner,
-                                Value value); /* its own if that is open, or else a new one */
+/* In its own group if that is open, or else in a new one. */
+const FusedValue *in_open_group(Planner *planner, Value value);
 /* Computes the value again in `group`, broadcast to `shape`, which has those axes there. Returns NULL unless
  * it is a short pointwise formula of what is in memory. */
 Operation *repeat_broadcast(Planner *planner, Value value, FusionGroup *group, Dims shape, Axis **axes);

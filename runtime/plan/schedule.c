@@ -88,10 +88,11 @@ static void add_stages(Scheduler *scheduler)
     plan->stages = NEW_ARRAY(scheduler->arena, Stage, plan->stage_count);
 }
 
+/* What a dim or a predicate waits for, collected from its symbols. */
 typedef struct Dependence {
     const Scheduler *scheduler;
     Check *check; /* gets the symbols, unless it is NULL */
-    int stage;
+    int stage;    /* the first that knows them all */
     bool unknown; /* a symbol never gets a value */
 } Dependence;
 

@@ -78,24 +78,24 @@ Axis *axis_join(Planner *planner, const Leaves *leaves)
     return joined;
 }
 
-static bool equal_sizes(const Planner *planner, Dim a, Dim b, bool proves)
+static bool equal_sizes(const Planner *planner, Dim a, Dim b, bool uses_prover)
 {
-    return proves ? same_size(planner, a, b) : a == b;
+    return uses_prover ? same_size(planner, a, b) : a == b;
 }
 
-/* whole / part if that is exact, or else NULL. The product of the first few `followers` is a likely answer.
- */
-static Dim quotient(const Planner *planner, Dim whole, Dim part, Dims followers, bool proves)
+/* whole / part if that is exact, or else NULL. Dims have no exact division by a symbolic part, so for one it
+ * tries the products of the first few `followers`: C*H*W / C is found as H*W. */
+static Dim quotient(const Planner *planner, Dim whole, Dim part, Dims followers, bool uses_prover)
 {
     int64_t divisor;
     if (dim_as_int(part, &divisor)) {
         Dim result = divisor > 0 ? dim_floordiv(whole, part) : NULL;
-        return result && equal_sizes(planner, dim_mul(result, part), whole, proves) ? result : NULL;
+        return result && equal_sizes(planner, dim_mul(result, part), whole, uses_prover) ? result : NULL;
     }
     Dim result = planner->one;
     for (int i = 0; i < followers.count && !dim_is_constant(whole); i++) {
         result = dim_mul(result, followers.items[i]);
-        if (equal_sizes(planner, dim_mul(result, part), whole, proves))
+        if (equal_sizes(planner, dim_mul(result, part), whole, uses_prover))
             return result;
     }
     return NULL;
@@ -105,26 +105,26 @@ typedef struct Splitting {
     Planner *planner;
     Leaves run;
     Dim sizes[MAX_RANK]; /* of the leaves */
-    int next;
-    int spare; /* the leaves that the space has room for */
+    int next;            /* the first leaf that no axis has taken */
+    int spare;           /* how many more leaves the space has room for */
 } Splitting;
 
 /* Takes the next leaf or its outer part for an axis that still needs `*wanted`; NULL if neither fits. */
-static Axis *take_leaf(Splitting *splitting, Dim *wanted, Dims later, bool proves)
+static Axis *take_leaf(Splitting *splitting, Dim *wanted, Dims later, bool uses_prover)
 {
     Planner *planner = splitting->planner;
     int at = splitting->next;
     Axis *leaf = splitting->run.items[at];
     Dims followers = {splitting->sizes + at + 1, splitting->run.count - at - 1};
-    Dim rest = equal_sizes(planner, leaf->size, *wanted, proves)
+    Dim rest = equal_sizes(planner, leaf->size, *wanted, uses_prover)
                    ? planner->one
-                   : quotient(planner, *wanted, leaf->size, followers, proves);
+                   : quotient(planner, *wanted, leaf->size, followers, uses_prover);
     if (rest) {
         splitting->next++;
         *wanted = rest;
         return leaf;
     }
-    rest = splitting->spare > 0 ? quotient(planner, leaf->size, *wanted, later, proves) : NULL;
+    rest = splitting->spare > 0 ? quotient(planner, leaf->size, *wanted, later, uses_prover) : NULL;
     if (!rest)
         return NULL;
     leaf->outer = axis_new(planner, (Axis){.size = *wanted});
@@ -146,7 +146,7 @@ bool space_split(Planner *planner, Axis *space, Leaves run, Dims sizes, Axis **a
         for (Dim wanted = sizes.items[i]; wanted != planner->one;) {
             if (splitting.next == run.count)
                 return false;
-            /* The forms alone settle nearly all, so the prover comes second. */
+            /* Comparing normal forms settles nearly every case, so the prover comes second. */
             Axis *leaf = take_leaf(&splitting, &wanted, later, false);
             leaf = leaf ? leaf : take_leaf(&splitting, &wanted, later, true);
             if (!leaf)

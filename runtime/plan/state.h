@@ -1,5 +1,7 @@
-/* What the planner knows during its walk: where each value is, and the kernels so far. A pending thing has
- * dims and pointers where its form in the plan has slots and indices, and may still turn out to be dead. */
+/* What the planner knows during its walk: where each value is, and the kernels so far.
+ *
+ * A PendingBuffer, PendingAccess or PendingKernel becomes a Buffer, an Access or a Kernel of the plan, unless
+ * nothing turns out to read it. Until then it holds dims and pointers in place of slots and indices. */
 #ifndef DIMC_RUNTIME_PLAN_STATE_H
 #define DIMC_RUNTIME_PLAN_STATE_H
 
@@ -14,12 +16,12 @@ typedef struct PendingBuffer {
     DType dtype;
     const char *name;
     Dims shape; /* in any order: it gives the size */
-    int input;
+    int input;  /* of an input: its index */
     ConstantBytes bytes;
-    bool live;      /* an output, or a kernel that is itself live reads it */
-    bool raw_bools; /* they were moved as bytes, so true may be any but 0 */
-    FusionGroup *last_loader;
-    int number; /* among the plan's buffers, from 1 */
+    bool live;                /* it is an output, or a live kernel reads it */
+    bool raw_bools;           /* its bools were moved as bytes, so true may be any byte but 0 */
+    FusionGroup *last_loader; /* the group that loaded from it last */
+    int number;               /* among the plan's buffers, from 1; 0 until a step uses it */
 } PendingBuffer;
 
 /* The axes as they are nested in memory, the outermost first. Channels last is {0, 2, 3, 1}. */
@@ -43,14 +45,14 @@ typedef struct PendingAccess {
 
 /* A group's kernel gets its content last, when it is known which of the group's values are read. */
 typedef struct PendingKernel {
-    Kernel kernel; /* without accesses, parameters and extents */
-    const Node *node;
+    Kernel kernel;    /* without accesses, parameters and extents */
+    const Node *node; /* that it was made for; the first one of a group */
     VEC(PendingAccess) accesses;
     Dims parameters, extents;
     Dim defines; /* the symbol that it measures */
     FusionGroup *group;
-    const char *fallback;
-    bool live;
+    const char *fallback; /* why it must run on the reference engine, or NULL */
+    bool live;            /* it measures a size, or writes a live buffer */
 } PendingKernel;
 
 /* Where a value is: in memory, in a group, or both. */
@@ -59,8 +61,8 @@ typedef struct Location {
     const FusedValue *fused;
     const char *missing; /* why a constant is in neither */
     PendingKernel *sort; /* of an argsort that has a KERNEL_SORT */
-    int readers;
-    bool returned;
+    int readers;         /* the operands in the whole graph that are this value */
+    bool returned;       /* as an output or an update */
 } Location;
 
 typedef struct Planner {
@@ -92,8 +94,7 @@ void set_layout(Planner *planner, Value value, Layout layout);
 /* Appends a kernel for the current node. */
 PendingKernel *add_kernel(Planner *planner, KernelKind kind, const char *name);
 void add_access(Planner *planner, PendingKernel *kernel, const Layout *layout, bool written);
-/* A KERNEL_DENSE that broadcasts the dense `from` to the dense `to`. Unlike a formula, it needs no strides.
- */
+/* A KERNEL_DENSE that broadcasts `from` to `to`. Both are dense, so unlike a formula it needs no strides. */
 void add_dense_copy(Planner *planner, const Layout *to, const Layout *from);
 
 #endif
