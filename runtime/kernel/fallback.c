@@ -3,11 +3,13 @@
 void fallback_mark(Plan *plan, Step *step, const char *target)
 {
     const Kernel *kernel = &step->kernel;
-    int first_operand = kernel->kind == KERNEL_DENSE && kernel->access_count > 1;
+    /* The type that matters is the first operand's, but a `where` starts with its condition. */
+    int typed =
+        kernel->kind == KERNEL_DENSE && kernel->access_count > 1 && kernel->op->primitive != PRIM_WHERE;
     if (!step->fallback)
         step->fallback = arena_format(&plan->arena, "%s has no kernel for this %s of %s", target,
                                       plan->primitives[kernel->op->primitive]->name,
-                                      dtype_name(kernel->accesses[first_operand].dtype));
+                                      dtype_name(kernel->accesses[typed].dtype));
 }
 
 Fallback *fallback_new(Arena *arena, const Kernel *kernel)
