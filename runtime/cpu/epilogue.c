@@ -8,21 +8,21 @@
 
 enum { MAX_FOLDED_COLUMNS = 1 << 20 };
 
-/* The state of moving the front of an epilogue into the contraction. An instruction is absorbed if it is the
- * only reader of the result so far. In relu(conv(x, w) * s + b), first the factor s goes into `scale`, then b
- * into `bias`, and then the maximum with 0 into the clamp. That leaves no loop to run. */
-typedef struct Absorption {
+/* The front of an epilogue, which the contraction takes over. An instruction can be taken if it is the only
+ * reader of the result so far. In relu(conv(x, w) * s + b), first the factor s goes into `scale`, then b into
+ * `bias`, and then the maximum with 0 into the clamp. That leaves no loop to run. */
+typedef struct EpilogueFront {
     const Plan *plan;
     const Kernel *kernel;
     Arena *arena;              /* temporary */
     Instruction *instructions; /* a copy of the epilogue's */
     int count;
     int result;      /* the instruction whose value the contraction leaves in memory */
-    int64_t columns; /* 0 if no factor or shift can be absorbed */
+    int64_t columns; /* 0 if no factor or shift can be taken */
     bool packs;      /* the weights are constant */
     double *scale, *bias;
     ContractionCode *code;
-} Absorption;
+} EpilogueFront;
 
 /* The instruction that alone reads the result, as `primitive(result, partner)` or the other way round. */
 typedef struct SoleReader {
@@ -32,71 +32,71 @@ typedef struct SoleReader {
     const Access *partner;
 } SoleReader;
 
-static SoleReader find_sole_reader(const Absorption *absorption)
+static SoleReader find_sole_reader(const EpilogueFront *front)
 {
     SoleReader found = {0};
     int readers = 0;
-    for (int i = absorption->result + 1; i < absorption->count; i++) {
-        const Instruction *reader = &absorption->instructions[i];
+    for (int i = front->result + 1; i < front->count; i++) {
+        const Instruction *reader = &front->instructions[i];
         for (int side = 0; side < reader->operand_count; side++) {
-            if (reader->operands[side] != absorption->result)
+            if (reader->operands[side] != front->result)
                 continue;
             readers++;
-            const Instruction *partner = &absorption->instructions[reader->operands[!side]];
+            const Instruction *partner = &front->instructions[reader->operands[!side]];
             if (reader->operand_count == 2 && partner->opcode == OP_LOAD && partner->dtype == F32)
-                found = (SoleReader){i, reader->primitive, side == 0,
-                                     &absorption->kernel->accesses[partner->access]};
+                found =
+                    (SoleReader){i, reader->primitive, side == 0, &front->kernel->accesses[partner->access]};
         }
     }
     return readers == 1 ? found : (SoleReader){0};
 }
 
-static const Access *result_access(const Absorption *absorption)
+static const Access *result_access(const EpilogueFront *front)
 {
-    return &absorption->kernel->accesses[absorption->instructions[absorption->result].access];
+    return &front->kernel->accesses[front->instructions[front->result].access];
 }
 
 /* Whether it has the result's strides along the axes in the mask, and is the same along the others. */
-static bool varies_as_result(const Absorption *absorption, const Access *access, uint32_t axes)
+static bool varies_as_result(const EpilogueFront *front, const Access *access, uint32_t axes)
 {
     for (int i = 0; i < access->rank; i++)
-        if (has_axis(axes, i) ? access->strides[i] != result_access(absorption)->strides[i]
-                              : !dim_is(plan_size(absorption->plan, access->strides[i]), 0))
+        if (has_axis(axes, i) ? access->strides[i] != result_access(front)->strides[i]
+                              : !dim_is(plan_size(front->plan, access->strides[i]), 0))
             return false;
     return true;
 }
 
 /* A constant with one number for each column, or for no axes a single one. */
-static bool is_constant(const Absorption *absorption, const Access *access, uint32_t axes)
+static bool is_constant(const EpilogueFront *front, const Access *access, uint32_t axes)
 {
-    const Buffer *buffer = plan_buffer(absorption->plan, access);
+    const Buffer *buffer = plan_buffer(front->plan, access);
     int64_t offset;
-    return buffer->kind == BUFFER_CONSTANT &&
-           dim_as_int(plan_size(absorption->plan, access->offset), &offset) && offset >= 0 &&
-           offset + (axes ? absorption->columns : 1) <= (int64_t)(buffer->bytes.size / sizeof(float)) &&
-           varies_as_result(absorption, access, axes);
+    return buffer->kind == BUFFER_CONSTANT && dim_as_int(plan_size(front->plan, access->offset), &offset) &&
+           offset >= 0 &&
+           offset + (axes ? front->columns : 1) <= (int64_t)(buffer->bytes.size / sizeof(float)) &&
+           varies_as_result(front, access, axes);
 }
 
-static double constant_at(const Absorption *absorption, const Access *access, int64_t index)
+static double constant_at(const EpilogueFront *front, const Access *access, int64_t index)
 {
     int64_t offset = 0;
-    dim_as_int(plan_size(absorption->plan, access->offset), &offset);
-    return scalar_load(F32, plan_buffer(absorption->plan, access)->bytes.data, offset + index).f;
+    dim_as_int(plan_size(front->plan, access->offset), &offset);
+    return scalar_load(F32, plan_buffer(front->plan, access)->bytes.data, offset + index).f;
 }
 
 /* The reader's value is now what the contraction leaves in memory. */
-static void absorb(Absorption *absorption, SoleReader reader)
+static void take(EpilogueFront *front, SoleReader reader)
 {
-    absorption->instructions[reader.position] = absorption->instructions[absorption->result];
-    absorption->result = reader.position;
+    front->instructions[reader.position] = front->instructions[front->result];
+    front->result = reader.position;
 }
 
-static double *per_column(const Absorption *absorption, double *values, double start)
+static double *per_column(const EpilogueFront *front, double *values, double start)
 {
     if (values)
         return values;
-    values = NEW_ARRAY(absorption->arena, double, absorption->columns);
-    for (int64_t i = 0; i < absorption->columns; i++)
+    values = NEW_ARRAY(front->arena, double, front->columns);
+    for (int64_t i = 0; i < front->columns; i++)
         values[i] = start;
     return values;
 }
@@ -107,88 +107,86 @@ static bool is_tame(double factor)
     return factor == 0 || (fabs(factor) > 0x1p-40 && fabs(factor) < 0x1p40);
 }
 
-/* Absorbs a multiplication, an addition or a subtraction of one constant for each column. */
-static bool absorb_affine(Absorption *absorption)
+/* Takes a multiplication, an addition or a subtraction of one constant for each column. */
+static bool take_affine(EpilogueFront *front)
 {
-    SoleReader reader = find_sole_reader(absorption);
-    bool scales = reader.primitive == PRIM_MUL && absorption->packs;
+    SoleReader reader = find_sole_reader(front);
+    bool scales = reader.primitive == PRIM_MUL && front->packs;
     bool shifts = reader.primitive == PRIM_ADD || (reader.primitive == PRIM_SUB && reader.result_is_first);
-    if (!(scales || shifts) || !absorption->columns)
+    if (!(scales || shifts) || !front->columns)
         return false;
-    int64_t stride = !is_constant(absorption, reader.partner, 0);
-    if (stride && !is_constant(absorption, reader.partner, absorption->kernel->contraction->column_axes))
+    int64_t stride = !is_constant(front, reader.partner, 0);
+    if (stride && !is_constant(front, reader.partner, front->kernel->contraction->column_axes))
         return false;
-    for (int64_t i = 0; scales && i < absorption->columns; i++)
-        if (!is_tame(constant_at(absorption, reader.partner, i * stride) *
-                     (absorption->scale ? absorption->scale[i] : 1)))
+    for (int64_t i = 0; scales && i < front->columns; i++)
+        if (!is_tame(constant_at(front, reader.partner, i * stride) * (front->scale ? front->scale[i] : 1)))
             return false;
     if (scales)
-        absorption->scale = per_column(absorption, absorption->scale, 1);
+        front->scale = per_column(front, front->scale, 1);
     else
-        absorption->bias = per_column(absorption, absorption->bias, 0);
-    for (int64_t i = 0; i < absorption->columns; i++) {
-        double number = constant_at(absorption, reader.partner, i * stride);
+        front->bias = per_column(front, front->bias, 0);
+    for (int64_t i = 0; i < front->columns; i++) {
+        double number = constant_at(front, reader.partner, i * stride);
         if (scales)
-            absorption->scale[i] *= number;
-        if (absorption->bias && scales)
-            absorption->bias[i] *= number;
-        else if (absorption->bias)
-            absorption->bias[i] += reader.primitive == PRIM_SUB ? -number : number;
+            front->scale[i] *= number;
+        if (front->bias && scales)
+            front->bias[i] *= number;
+        else if (front->bias)
+            front->bias[i] += reader.primitive == PRIM_SUB ? -number : number;
     }
-    absorb(absorption, reader);
+    take(front, reader);
     return true;
 }
 
-static void absorb_addend(Absorption *absorption)
+static void take_addend(EpilogueFront *front)
 {
-    SoleReader reader = find_sole_reader(absorption);
-    if (reader.primitive == PRIM_ADD && varies_as_result(absorption, reader.partner, UINT32_MAX)) {
-        absorption->code->addend = reader.partner;
-        absorb(absorption, reader);
+    SoleReader reader = find_sole_reader(front);
+    if (reader.primitive == PRIM_ADD && varies_as_result(front, reader.partner, UINT32_MAX)) {
+        front->code->addend = reader.partner;
+        take(front, reader);
     }
 }
 
-static void absorb_bound(Absorption *absorption, Primitive primitive, float *bound)
+static void take_bound(EpilogueFront *front, Primitive primitive, float *bound)
 {
-    SoleReader reader = find_sole_reader(absorption);
-    if (reader.primitive != primitive || !is_constant(absorption, reader.partner, 0))
+    SoleReader reader = find_sole_reader(front);
+    if (reader.primitive != primitive || !is_constant(front, reader.partner, 0))
         return;
-    float number = (float)constant_at(absorption, reader.partner, 0);
-    if (number >= absorption->code->low && number <= absorption->code->high) {
+    float number = (float)constant_at(front, reader.partner, 0);
+    if (number >= front->code->low && number <= front->code->high) {
         *bound = number;
-        absorption->code->clamp = true;
-        absorb(absorption, reader);
+        front->code->clamp = true;
+        take(front, reader);
     }
 }
 
 /* A last store that would write the result onto itself has nothing left to do. */
-static void drop_idle_store(Absorption *absorption)
+static void drop_idle_store(EpilogueFront *front)
 {
-    const Instruction *store = &absorption->instructions[absorption->count - 1];
-    if (store->operands[0] == absorption->result &&
-        absorption->kernel->accesses[store->access].buffer == result_access(absorption)->buffer)
-        absorption->count--;
+    const Instruction *store = &front->instructions[front->count - 1];
+    if (store->operands[0] == front->result &&
+        front->kernel->accesses[store->access].buffer == result_access(front)->buffer)
+        front->count--;
 }
 
-static void absorb_readers(Absorption *absorption, const ContractSpec *spec)
+static void take_readers(EpilogueFront *front, const ContractSpec *spec)
 {
-    const Access *result = &absorption->kernel->accesses[CONTRACTION_RESULT];
+    const Access *result = &front->kernel->accesses[CONTRACTION_RESULT];
     Slot columns = result->shape[spec->kind == CONTRACT_MATMUL ? result->rank - 1 : 1];
-    if (spec->planar || !dim_as_int(plan_size(absorption->plan, columns), &absorption->columns) ||
-        absorption->columns > MAX_FOLDED_COLUMNS)
-        absorption->columns = 0;
-    while (absorption->result < absorption->count &&
-           absorption->instructions[absorption->result].opcode != OP_CONTRACTION)
-        absorption->result++;
-    if (absorption->result == absorption->count)
+    if (spec->planar || !dim_as_int(plan_size(front->plan, columns), &front->columns) ||
+        front->columns > MAX_FOLDED_COLUMNS)
+        front->columns = 0;
+    while (front->result < front->count && front->instructions[front->result].opcode != OP_CONTRACTION)
+        front->result++;
+    if (front->result == front->count)
         return;
-    while (absorb_affine(absorption)) {
+    while (take_affine(front)) {
     }
-    absorb_addend(absorption);
-    absorb_bound(absorption, PRIM_MAXIMUM, &absorption->code->low);
-    absorb_bound(absorption, PRIM_MINIMUM, &absorption->code->high);
-    absorb_bound(absorption, PRIM_MAXIMUM, &absorption->code->low);
-    drop_idle_store(absorption);
+    take_addend(front);
+    take_bound(front, PRIM_MAXIMUM, &front->code->low);
+    take_bound(front, PRIM_MINIMUM, &front->code->high);
+    take_bound(front, PRIM_MAXIMUM, &front->code->low);
+    drop_idle_store(front);
 }
 
 static const float *as_floats(Arena *arena, const double *values, int64_t count)
@@ -275,20 +273,20 @@ const ContractionCode *compile_contraction(ContractionCompiler *compiler, const 
     ContractSpec spec = spec_of(kernel->contraction, compiler->isa);
     Scratch scratch;
     Formula rest = kernel->formula;
-    Absorption absorption = {plan, kernel, scratch_begin(plan->arena.env, &scratch), .count = rest.count,
-                             .code = code};
-    rest.instructions = absorption.instructions =
-        COPY_ARRAY(absorption.arena, Instruction, rest.instructions, rest.count);
+    EpilogueFront front = {plan, kernel, scratch_begin(plan->arena.env, &scratch), .count = rest.count,
+                           .code = code};
+    rest.instructions = front.instructions =
+        COPY_ARRAY(front.arena, Instruction, rest.instructions, rest.count);
     if (contraction_has_weights(kernel->contraction)) {
-        absorption.packs = find_constant_weights(plan, &kernel->accesses[CONTRACTION_WEIGHTS], &spec);
-        code->weights = absorption.packs ? NULL : &kernel->accesses[CONTRACTION_WEIGHTS];
+        front.packs = find_constant_weights(plan, &kernel->accesses[CONTRACTION_WEIGHTS], &spec);
+        code->weights = front.packs ? NULL : &kernel->accesses[CONTRACTION_WEIGHTS];
     }
     if (!kernel->contraction->result_is_kept)
-        absorb_readers(&absorption, &spec);
-    spec.column_scale = as_floats(absorption.arena, absorption.scale, absorption.columns);
-    code->bias = as_floats(&plan->arena, absorption.bias, absorption.columns);
+        take_readers(&front, &spec);
+    spec.column_scale = as_floats(front.arena, front.scale, front.columns);
+    code->bias = as_floats(&plan->arena, front.bias, front.columns);
     code->packed = pack(compiler, &spec);
-    rest.count = absorption.count;
+    rest.count = front.count;
     code->epilogue = loop_from_formula(plan, kernel, &rest, compiler->isa);
     scratch_end(&scratch);
     return code;
