@@ -241,8 +241,8 @@ static Operation *add_pointwise(Fusion *fusion)
 {
     const Node *node = fusion->node;
     Operation operation = {OP_POINTWISE, node->op->primitive, dtype_of(node->results[0]),
-                           .operand_count = node->operand_count};
-    for (int i = 0; i < node->operand_count; i++)
+                           .operand_count = node->operand_count, .operands = {operand_in_group(fusion, 0)}};
+    for (int i = 1; i < node->operand_count; i++)
         operation.operands[i] = operand_in_group(fusion, i);
     switch (operation.primitive) {
     case PRIM_CAST: return add_cast(fusion->planner, fusion->group, operation.operands[0], operation.dtype);

@@ -2,8 +2,7 @@
  * a contraction, and is then that kernel's epilogue.
  *
  * A group is open while ops may join it. It closes when one of its values is needed in memory, and that fixes
- * its place among the kernels. A closed group takes no more arithmetic, but may still store further values.
- */
+ * its place among the kernels. A closed group takes no more arithmetic, but may get further stores. */
 #ifndef DIMC_RUNTIME_PLAN_GROUP_H
 #define DIMC_RUNTIME_PLAN_GROUP_H
 

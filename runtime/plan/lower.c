@@ -9,7 +9,8 @@ typedef struct GroupLowering {
     Leaves space;
     uint32_t reduced, columns; /* masks of the space */
     int first_access;          /* of the formula, among the kernel's */
-    VEC(Instruction) instructions;
+    Instruction *instructions;
+    int count;
 } GroupLowering;
 
 /* Drops the stores that nothing reads, and marks the operations that the others need. */
@@ -53,8 +54,8 @@ static const char *list_sources(Planner *planner, const FusionGroup *group)
 
 static int add_instruction(GroupLowering *lowering, Instruction instruction)
 {
-    PUSH(lowering->planner->arena, &lowering->instructions, instruction);
-    return lowering->instructions.count - 1;
+    lowering->instructions[lowering->count] = instruction;
+    return lowering->count++;
 }
 
 /* The access with a stride for each leaf of the space. It has no shape until `merge_axes`. */
@@ -86,8 +87,8 @@ static int add_memory_instruction(GroupLowering *lowering, Instruction instructi
 static int lower_load(GroupLowering *lowering, const Operation *load)
 {
     Layout layout = layout_in_space(lowering, load->source);
-    for (int i = 0; i < lowering->instructions.count; i++) {
-        const Instruction *other = &lowering->instructions.items[i];
+    for (int i = 0; i < lowering->count; i++) {
+        const Instruction *other = &lowering->instructions[i];
         if (other->opcode == load->opcode &&
             same_memory(&lowering->pending->accesses.items[other->access].layout, &layout))
             return i;
@@ -102,7 +103,7 @@ static int lower_arithmetic(GroupLowering *lowering, const Operation *operation)
     for (int i = 0; i < operation->operand_count; i++) {
         instruction.operands[i] = operation->operands[i]->instruction;
         instruction.spread |=
-            operation->opcode == OP_POINTWISE && lowering->instructions.items[instruction.operands[i]].spread;
+            operation->opcode == OP_POINTWISE && lowering->instructions[instruction.operands[i]].spread;
     }
     return add_instruction(lowering, instruction);
 }
@@ -111,7 +112,7 @@ static void lower_store(GroupLowering *lowering, const Store *store)
 {
     Layout layout = layout_in_space(lowering, &store->to);
     int value = store->operation->instruction;
-    bool spread = lowering->instructions.items[value].spread;
+    bool spread = lowering->instructions[value].spread;
     if (store->operation->dtype != layout.buffer->dtype)
         value = add_instruction(
             lowering,
@@ -184,6 +185,8 @@ static uint32_t merged_mask(uint32_t leaves, uint32_t ends)
 static void lower_formula(GroupLowering *lowering)
 {
     const FusionGroup *group = lowering->group;
+    int most = group->operations.count + 2 * group->stores.count; /* a store may need a cast */
+    lowering->instructions = NEW_ARRAY(lowering->planner->arena, Instruction, most);
     lowering->first_access = lowering->pending->accesses.count;
     for (int i = 0; i < group->operations.count; i++) {
         Operation *operation = group->operations.items[i];
@@ -193,10 +196,10 @@ static void lower_formula(GroupLowering *lowering)
     for (int i = 0; i < group->stores.count; i++)
         lower_store(lowering, &group->stores.items[i]);
     uint32_t ends = merge_axes(lowering);
-    int count = lowering->instructions.count;
-    lowering->pending->kernel.formula = (Formula){
-        COPY_ARRAY(&lowering->planner->plan->arena, Instruction, lowering->instructions.items, count), count,
-        lowering->pending->extents.count, NULL, merged_mask(lowering->reduced, ends)};
+    int count = lowering->count;
+    lowering->pending->kernel.formula =
+        (Formula){COPY_ARRAY(&lowering->planner->plan->arena, Instruction, lowering->instructions, count),
+                  count, lowering->pending->extents.count, NULL, merged_mask(lowering->reduced, ends)};
     if (group->contraction)
         group->contraction->contraction.column_axes = merged_mask(lowering->columns, ends);
 }
