@@ -29,7 +29,6 @@ enum { LONGEST_SUPERINSTRUCTION = 5 }; /* in micro-ops, without the load that ea
     X(ADD, MAX, MIN, STORE, NONE)           /* quantize */                                                   \
     X(SUB, EXP, STORE, SUM, NONE)           /* softmax */                                                    \
     X(SUB, MUL, MUL, SUM, NONE)             /* the gradient of layer_norm */                                 \
-    X(SUB, RATIO, MUL, STORE, NONE)         /* the gradient of standardize */                                \
     X(SUB, SQUARE, SUM, NONE, NONE)         /* layer_norm */                                                 \
     X(SUB, MUL, SUM, NONE, NONE)            /* the gradient of batch_norm */                                 \
     X(SUB, MUL, STORE, NONE, NONE)          /* batch_norm without a bias */                                  \
