@@ -103,7 +103,7 @@ enum SortParameters { SORT_LENGTH, SORT_WANTED, SORT_DESCENDS };
 
 typedef struct Kernel {
     KernelKind kind;
-    const char *name;    /* for a profile: "loop", "reduce", or the name of a primitive */
+    const char *name;    /* for a profile: "loop", "reduce", "copy", or the name of a primitive */
     const char *sources; /* the source ops behind it: "group_norm, silu" */
     Site site;
     const Access *accesses;
