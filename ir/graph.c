@@ -98,6 +98,7 @@ Value graph_add_input(Graph *graph, const char *name, Type type)
     graph->env->site = outer;
     map_put_string(&graph->arena, &graph->building->input_of_name, name,
                    COPY_ARRAY(&graph->arena, int, &graph->inputs.count, 1));
+    CHECKPOINT_SAVE(graph->facts, graph->inputs);
     PUSH(&graph->arena, &graph->inputs, input);
     return input;
 }
@@ -131,6 +132,7 @@ void graph_add_output(Graph *graph, const char *name, Value value)
         fail(graph->env, "two outputs have the name '%.200s'", name);
     CHECKPOINT_SAVE(graph->facts, *position);
     *position = graph->outputs.count;
+    CHECKPOINT_SAVE(graph->facts, graph->outputs);
     PUSH(&graph->arena, &graph->outputs, (Output){name, value});
 }
 
@@ -143,6 +145,7 @@ void graph_set_update(Graph *graph, Value input, Value value)
     int *position = position_in(graph, &graph->building->update_of_input, input, graph->updates.count);
     if (*position >= graph->updates.count || graph->updates.items[*position].input != input) {
         *position = graph->updates.count;
+        CHECKPOINT_SAVE(graph->facts, graph->updates);
         PUSH(&graph->arena, &graph->updates, (Update){input, value});
     }
     CHECKPOINT_SAVE(graph->facts, graph->updates.items[*position]);
@@ -174,6 +177,7 @@ void graph_name_value(Graph *graph, const char *name, Value value)
     if (graph->building->in_trial)
         return;
     name = intern(graph->context, name);
+    CHECKPOINT_SAVE(graph->facts, graph->source_values);
     PUSH(&graph->arena, &graph->source_values, (SourceValue){name, value, graph->env->site, NO_VALUES});
     if (value && !value->name)
         value->name = name;

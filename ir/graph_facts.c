@@ -43,12 +43,5 @@ const Fact *graph_lend_fact(const Graph *graph, int index)
 
 void graph_checkpoint(Graph *graph, Checkpoint *checkpoint, Arena *arena)
 {
-    Facts *facts = own_facts(graph);
-    checkpoint_begin(checkpoint, facts, arena);
-    CHECKPOINT_SAVE(facts, graph->inputs);
-    CHECKPOINT_SAVE(facts, graph->outputs);
-    CHECKPOINT_SAVE(facts, graph->updates);
-    CHECKPOINT_SAVE(facts, graph->source_values);
-    CHECKPOINT_SAVE(facts, graph->building->next_symbols);
-    CHECKPOINT_SAVE(facts, graph->building->trial_symbols);
+    checkpoint_begin(checkpoint, own_facts(graph), arena);
 }

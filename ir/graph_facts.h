@@ -23,7 +23,7 @@ const Fact *graph_lend_fact(const Graph *graph, int index);
 
 /* Until `checkpoint_end`, a failure puts the graph back as it is now: its facts, and the inputs, outputs,
  * updates and names that could lead to nodes whose constraints are gone. The graph gets facts of its own
- * first, so they may then be changed directly. */
+ * first, so they may then be changed directly. Whatever writes to those lists calls CHECKPOINT_SAVE. */
 void graph_checkpoint(Graph *graph, Checkpoint *checkpoint, Arena *arena);
 
 #endif

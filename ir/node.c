@@ -47,6 +47,7 @@ void node_adopt_symbols(Node *node, Dims symbols)
         return;
     Dims all = dims_join(graph, node->defines, symbols);
     node->defines = (Dims){COPY_ARRAY(node_arena(graph), Dim, all.items, all.count), all.count};
+    CHECKPOINT_SAVE(graph->facts, building->trial_symbols);
     for (int i = 0; i < symbols.count; i++)
         if (building->in_trial)
             PUSH(&graph->arena, &building->trial_symbols, symbols.items[i]);
@@ -61,6 +62,7 @@ Dim node_define_symbol(Node *node)
     Dim symbol;
     if (names->count) {
         symbol = graph_declare(graph, dim_symbol_name(names->items[0]), true);
+        CHECKPOINT_SAVE(graph->facts, *names);
         *names = (Dims){names->items + 1, names->count - 1};
     } else {
         symbol = graph_declare_fresh(graph, true);

@@ -3,6 +3,7 @@
 #include "ir/build/builder.h"
 
 #include "ir/building.h"
+#include "ir/graph_facts.h"
 
 void builder_decompose(Graph *graph, OpTest test, void *user)
 {
@@ -17,11 +18,13 @@ static void prepend_symbol_names(Graph *graph, Dims symbols)
     if (symbols.count == 0)
         return;
     Dims all = dims_join(graph, symbols, *names);
+    CHECKPOINT_SAVE(graph->facts, *names);
     *names = (Dims){COPY_ARRAY(&graph->arena, Dim, all.items, all.count), all.count};
 }
 
 void builder_name_symbols(Graph *graph, Dims symbols)
 {
+    CHECKPOINT_SAVE(graph->facts, graph->building->next_symbols);
     graph->building->next_symbols = NO_DIMS;
     prepend_symbol_names(graph, symbols);
 }

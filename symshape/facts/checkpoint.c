@@ -20,6 +20,8 @@ static void roll_back(void *argument)
     const Checkpoint *checkpoint = argument;
     Prover *prover = &checkpoint->facts->prover;
     undo_back_to(&prover->undo, checkpoint->mark);
+    prover->contradictory = checkpoint->was_contradictory;
+    prover->has_expansions = checkpoint->had_expansions;
     prover->version++;
     stop_logging_if_outermost(checkpoint);
 }
@@ -27,16 +29,15 @@ static void roll_back(void *argument)
 void checkpoint_begin(Checkpoint *checkpoint, Facts *facts, Arena *arena)
 {
     UndoLog *log = &facts->prover.undo;
-    *checkpoint = (Checkpoint){.facts = facts, .is_outermost = !log->arena, .mark = log->latest};
+    *checkpoint = (Checkpoint){.facts = facts,
+                               .is_outermost = !log->arena,
+                               .mark = log->latest,
+                               .was_contradictory = facts->prover.contradictory,
+                               .had_expansions = facts->prover.has_expansions};
     defer(arena->env, &checkpoint->cleanup, roll_back, checkpoint);
     if (checkpoint->is_outermost)
         log->arena = arena;
     log->generation++;
-    UNDO_SAVE(log, facts->declared);
-    UNDO_SAVE(log, facts->next_fresh);
-    UNDO_SAVE(log, facts->record);
-    UNDO_SAVE(log, facts->prover.contradictory);
-    UNDO_SAVE(log, facts->prover.has_expansions);
 }
 
 void checkpoint_end(Checkpoint *checkpoint)

@@ -2,7 +2,7 @@
  *
  * While a checkpoint is open, each place that is about to change is first copied to an undo log. A failure
  * copies the log back, the latest entry first. So both take time in proportion to what changed, however many
- * facts there are, and undoing allocates nothing.
+ * facts there are. Neither opening a checkpoint nor undoing allocates.
  *
  *     checkpoint_begin(&checkpoint, facts, arena);
  *     facts_add(facts, n_is_even, ...);
@@ -17,8 +17,9 @@
 
 typedef struct Checkpoint {
     Facts *facts;
-    bool is_outermost;     /* its arena holds the log, which nested checkpoints share */
-    const UndoEntry *mark; /* the latest entry of the log when it began */
+    bool is_outermost;                      /* its arena holds the log, which nested checkpoints share */
+    const UndoEntry *mark;                  /* the latest entry of the log when it began */
+    bool was_contradictory, had_expansions; /* the prover's two flags, which are not logged */
     Cleanup cleanup;
 } Checkpoint;
 

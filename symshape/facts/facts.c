@@ -48,6 +48,7 @@ Dim facts_declare(Facts *facts, const char *name, bool from_data)
     Dim symbol = dim_symbol(facts->prover.pool, name);
     SymbolState *state = symbol_state(&facts->prover, symbol);
     if (state->symbol.index == INT_MAX) {
+        UNDO_SAVE(&facts->prover.undo, facts->declared);
         PUSH(&facts->prover.arena, &facts->declared, &state->symbol);
         state->symbol.index = facts->declared.count - 1;
         state->symbol.from_data = from_data;
@@ -59,6 +60,7 @@ Dim facts_declare(Facts *facts, const char *name, bool from_data)
 Dim facts_declare_fresh(Facts *facts, bool from_data)
 {
     char name[16];
+    UNDO_SAVE(&facts->prover.undo, facts->next_fresh);
     do
         (void)snprintf(name, sizeof name, "d%d", facts->next_fresh++);
     while (facts_find_symbol(facts, name));

@@ -7,6 +7,7 @@
 
 void facts_record(Facts *facts, const Fact *fact)
 {
+    UNDO_SAVE(&facts->prover.undo, facts->record);
     PUSH(&facts->prover.arena, &facts->record, fact);
     prover_assume(&facts->prover, fact->pred, fact->kind == FACT_GIVEN);
 }
