@@ -1,5 +1,7 @@
 #include "frontend/common/importing.h"
 
+#include "ir/graph_facts.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -12,10 +14,27 @@ Graph *import_begin(Context *context, const ModelFile *file, const LoadOptions *
     return graph_begin(context, "main", NULL);
 }
 
+typedef struct ImportAttempt {
+    Graph *graph;
+    void (*action)(void *argument);
+    void *argument;
+} ImportAttempt;
+
+static void run_at_checkpoint(void *argument)
+{
+    const ImportAttempt *attempt = argument;
+    Scratch scratch;
+    Checkpoint checkpoint;
+    graph_checkpoint(attempt->graph, &checkpoint, scratch_begin(attempt->graph->env, &scratch));
+    attempt->action(attempt->argument);
+    checkpoint_end(&checkpoint);
+    scratch_end(&scratch);
+}
+
 const char *import_attempt(Graph *graph, void (*action)(void *argument), void *argument)
 {
     Env *env = graph->env;
-    if (protect(env, action, argument))
+    if (protect(env, run_at_checkpoint, &(ImportAttempt){graph, action, argument}))
         return NULL;
     if (env->error.status != STATUS_UNSUPPORTED)
         fail_raise(env);

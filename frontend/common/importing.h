@@ -8,7 +8,8 @@
 /* The graph of a format with one function a file, as from `graph_begin`. The Env's site becomes the file. */
 Graph *import_begin(Context *context, const ModelFile *file, const LoadOptions *options);
 
-/* Runs `action`. If it fails as unsupported, gives the message; any other failure is passed on. */
+/* Runs `action`. If it fails as unsupported, gives the message, and takes back the constraints, symbols and
+ * names that it had added to the graph by then. Any other failure is passed on. */
 const char *import_attempt(Graph *graph, void (*action)(void *argument), void *argument);
 
 /* The op at the Env's site is valid, but dimc lacks this use of it. The text follows the op's name:

@@ -168,6 +168,36 @@ START_TEST(all_that_is_unsupported_is_in_one_message)
     check_output_dims(load_with(model, &shapes_only), "N");
 }
 
+/* A reshape to pairs comes after `unsupported`, and must be all that constrains N. */
+static void check_only_evenness_is_required(Wire unsupported)
+{
+    Wire graph =
+        WIRES(vector_input(), wire_integers("pairs", "2", "-1,2"), wire_integers("triples", "2", "-1,3"),
+              unsupported, wire_node("z", "Reshape", "x,pairs", NO_WIRE), wire_output("z"));
+    dimc_graph *loaded = load_with(wire_model(18, graph), &shapes_only);
+    check_output_dims(loaded, "N // 2, 2");
+    dimc_constraint constraint;
+    ck_assert(dimc_graph_constraint(loaded, 0, &constraint));
+    ck_assert_str_eq(dimc_pred_text(loaded, constraint.pred), "N % 2 == 0");
+    ck_assert(!dimc_graph_constraint(loaded, 1, &constraint));
+}
+
+START_TEST(an_unsupported_node_leaves_no_constraint)
+{
+    check_only_evenness_is_required(wire_node("y", "Reshape", "x,triples", wire_int_attribute("rare", 1)));
+    Wire reshape = wire_node("y", "Reshape", "x,triples", NO_WIRE);
+    check_only_evenness_is_required(loop_of("5000", reshape));
+}
+
+/* Had the first node left N == 3 behind, the error would be that the second contradicts it. */
+START_TEST(an_unsupported_node_does_not_make_a_later_one_invalid)
+{
+    load(WIRES(vector_input(), wire_integers("three", "1", "3"), wire_integers("four", "1", "4"),
+               wire_node("a", "Reshape", "x,three", wire_int_attribute("rare", 1)),
+               wire_node("y", "Reshape", "x,four", NO_WIRE)));
+    ck_failed(onnx_context, DIMC_UNSUPPORTED, "Reshape with the attribute 'rare'");
+}
+
 START_TEST(nothing_of_a_node_is_ignored)
 {
     load(WIRES(vector_input(), wire_node("y", "Softmax", "x", wire_int_attribute("dim", 0))));
@@ -316,6 +346,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, all_that_is_unsupported_is_in_one_message);
     tcase_add_test(tests, external_data_lies_beside_the_model);
     tcase_add_test(tests, damaged_files_are_refused);
+    tcase_add_test(tests, an_unsupported_node_leaves_no_constraint);
+    tcase_add_test(tests, an_unsupported_node_does_not_make_a_later_one_invalid);
     tcase_add_test(tests, nothing_of_a_node_is_ignored);
     tcase_add_test(tests, long_lists_and_repeated_splits_meet_a_limit);
     tcase_add_test(tests, old_slopes_are_one_a_channel);
