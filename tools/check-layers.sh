@@ -1,6 +1,7 @@
 #!/bin/sh
 # Checks the structure that docs/architecture.md describes, from the #include lines:
 #   - a layer includes only the layers below it;
+#   - the planner and the targets know each other only through runtime/kernel/;
 #   - no folders, subfolders included, include each other in a circle;
 #   - a header that declares functions has the name of the file that implements it.
 set -eu
@@ -22,9 +23,10 @@ allowed() {
 layers="base symshape ir decomp runtime passes frontend export report api cli"
 status=0
 
-# A line "FILE INCLUDED" for each include of the project's own.
+# A line "FILE INCLUDED" for each include of the project's own, even one in angle brackets.
 includes() {
-    grep -rE '^[[:space:]]*#[[:space:]]*include[[:space:]]*"[^"]*/' "$@" | sed 's/:[^"]*"\([^"]*\)".*/ \1/'
+    grep -rE "^[[:space:]]*#[[:space:]]*include[[:space:]]*(\"[^\"]*|<($(echo "$layers" | tr ' ' '|')))/" "$@" |
+        sed 's/:[^"<]*["<]\([^">]*\).*/ \1/'
 }
 
 for layer in $layers; do
@@ -34,6 +36,12 @@ for layer in $layers; do
     fi
 done
 
+if includes runtime/plan runtime/kernel | grep -E ' runtime/(cpu|device)/' >&2 ||
+    includes runtime/cpu runtime/device | grep ' runtime/plan/' >&2; then
+    echo "error: the planner and the targets may meet only in runtime/kernel/" >&2
+    status=1
+fi
+
 if ! includes $layers | sed 's|/[^/ ]* | |; s|/[^/]*$||' | sort -u | tsort >/dev/null; then
     echo "error: those folders include each other in a circle" >&2
     status=1
@@ -42,7 +50,7 @@ fi
 # Whether a header has a function's head without a body, on one line or on the first of several. A typedef may
 # look like one, and so may the head of an inline function.
 declares_functions() {
-    grep -vE '^(typedef|static|INLINE) ' "$1" | grep -qE '^[A-Za-z_][^=;{}]*[ *][a-z_0-9]+\([^{]*[;,]( */\*.*)?$'
+    grep -vE '^(typedef|static|INLINE) ' "$1" | grep -qE '^[A-Za-z_][^=;{}]*[ *][A-Za-z_0-9]*[a-z][A-Za-z_0-9]*\([^{]*[;,]( */\*.*)?$'
 }
 
 for header in $(find $layers -name '*.h' ! -name dimc.h); do
