@@ -18,14 +18,14 @@ static Value silu(Node *node)
 /* x/2 * (1 + erf(x / sqrt 2)), where tanh(sqrt(2/pi) * (x + 0.044715 x^3)) may stand in for the erf. */
 static Value gelu(Node *node)
 {
-    Value x = float_operand(node), step = NULL;
+    Value x = float_operand(node), curve = NULL;
     if (attr_bool(node, "approximate")) {
         double slope = sqrt(M_2_PI);
-        step = Tanh(Mul(x, Plus(Times(Square(x), 0.044715 * slope), slope)));
+        curve = Tanh(Mul(x, Plus(Times(Square(x), 0.044715 * slope), slope)));
     } else {
-        step = Erf(Times(x, M_SQRT1_2));
+        curve = Erf(Times(x, M_SQRT1_2));
     }
-    return as_first_operand(node, Mul(x, Plus(Times(step, 0.5), 0.5)));
+    return as_first_operand(node, Mul(x, Plus(Times(curve, 0.5), 0.5)));
 }
 
 static Value leaky(Value x, Value slope)

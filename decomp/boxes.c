@@ -57,16 +57,16 @@ static void infer_kept_boxes(Node *node)
     node_add_result(node, type_with(I64, DIMS(node_define_symbol(node), dim_const(graph, 3))));
 }
 
-/* Each round takes the best box that is left for every image and class, and strikes out its neighbours. */
+/* Each pick takes the best box that is left for every image and class, and strikes out its neighbours. */
 static Value non_max_suppression(Node *node)
 {
     Graph *graph = node->graph;
     Value boxes = float_operand(node), scores = Widened(node->operands[1]), least_score = node->operands[3];
     Dim limit = dim_const(graph, attr_int(node, "limit")), count = dim_of(scores, 2);
-    int steps = most_unrolled_count(node, dim_min(limit, count), "the number of boxes to keep");
-    if (steps == 0) {
+    int picks = most_unrolled_count(node, dim_min(limit, count), "the number of boxes to keep");
+    if (picks == 0) {
         scores = Full(graph, dtype_of(scores), shape_of(scores), -INFINITY);
-        steps = 1;
+        picks = 1;
     }
 
     /* One more box, which is never kept, gives an empty list a best one. */
@@ -76,16 +76,16 @@ static Value non_max_suppression(Node *node)
     scores = PadAxis(scores, struck, 2, dim_const(graph, 0), dim_const(graph, 1));
     boxes = PadAxis(boxes, Like(boxes, 0), 1, dim_const(graph, 0), dim_const(graph, 1));
     Extents extents = box_extents(boxes, attr_bool(node, "centred"), shape_of(scores));
-    Value *chosen = NEW_ARRAY(builder_arena(graph), Value, steps),
-          *kept = NEW_ARRAY(builder_arena(graph), Value, steps);
-    for (int step = 0; step < steps; step++) {
-        chosen[step] = InsertAxis(ArgMax(scores, 2), 2);
-        kept[step] = Less(struck, GatherElements(scores, chosen[step], 2));
-        Value near = Less(most_overlap, overlap_with(&extents, chosen[step]));
-        scores = Where(Or(near, Equal(Positions(scores, 2), chosen[step])), struck, scores);
+    Value *chosen = NEW_ARRAY(builder_arena(graph), Value, picks),
+          *kept = NEW_ARRAY(builder_arena(graph), Value, picks);
+    for (int pick = 0; pick < picks; pick++) {
+        chosen[pick] = InsertAxis(ArgMax(scores, 2), 2);
+        kept[pick] = Less(struck, GatherElements(scores, chosen[pick], 2));
+        Value near = Less(most_overlap, overlap_with(&extents, chosen[pick]));
+        scores = Where(Or(near, Equal(Positions(scores, 2), chosen[pick])), struck, scores);
     }
-    Value places = Transpose(NonZero(Concat((Values){kept, steps}, 2)), INTS(1, 0));
-    Value box = InsertAxis(GatherNd(Concat((Values){chosen, steps}, 2), places, 0), 1);
+    Value places = Transpose(NonZero(Concat((Values){kept, picks}, 2)), INTS(1, 0));
+    Value box = InsertAxis(GatherNd(Concat((Values){chosen, picks}, 2), places, 0), 1);
     return Concat(VALUES(Take(places, 1, dim_const(graph, 0), dim_const(graph, 2)), box), 1);
 }
 

@@ -28,8 +28,8 @@ static Value quantize(Node *node)
     DType to = attr_given(node, "to") ? attr_dtype(node, "to") : zero_point ? dtype_of(zero_point) : U8;
     if (!dtype_is_integer(to))
         fail(node->graph->env, "the result of quantize must have an integer type, not %s", dtype_name(to));
-    Value steps = Widened(Round(Div(Cast(x, dtype_of(scale)), spread(node, scale))));
-    return Saturated(zero_point ? Add(steps, spread(node, Cast(zero_point, dtype_of(steps)))) : steps, to);
+    Value levels = Widened(Round(Div(Cast(x, dtype_of(scale)), spread(node, scale))));
+    return Saturated(zero_point ? Add(levels, spread(node, Cast(zero_point, dtype_of(levels)))) : levels, to);
 }
 
 static Value dequantize(Node *node)
@@ -37,11 +37,11 @@ static Value dequantize(Node *node)
     Value scale = node->operands[1], zero_point = node->operands[2];
     require_float(scale, "scale");
     DType working = dtype_widened(dtype_of(scale));
-    Value steps = Cast(node->operands[0], working);
+    Value levels = Cast(node->operands[0], working);
     if (zero_point)
-        steps = Sub(steps, spread(node, Cast(zero_point, working)));
+        levels = Sub(levels, spread(node, Cast(zero_point, working)));
     DType to = attr_given(node, "to") ? attr_dtype(node, "to") : dtype_of(scale);
-    return Cast(Mul(steps, spread(node, Cast(scale, working))), to);
+    return Cast(Mul(levels, spread(node, Cast(scale, working))), to);
 }
 
 static Values dynamic_quantize(Node *node)

@@ -162,12 +162,12 @@ static RegionSamples region_samples(const Node *node, Value regions, int axis, D
         count = Ceil(bin);
         most = SizeFrom(Cast(AtLeast(Reduce(PRIM_REDUCE_MAX, count, INTS(0, 1, 2), false), 1), I64));
     }
-    Value step = IotaAs(graph, dtype_of(bin), most),
+    Value sample = IotaAs(graph, dtype_of(bin), most),
           size = DimLike(bin, dim_of(node->operands[0], FIRST_SPATIAL + axis));
     RegionSamples samples = {.count = AtLeast(count, 1)};
     Value coordinate = Add(start, Mul(InsertAxis(IotaAs(graph, dtype_of(bin), bins), 1), bin));
-    coordinate = Add(coordinate, Div(Mul(Plus(step, 0.5), bin), samples.count));
-    samples.counted = Expand(Less(step, count), shape_of(coordinate));
+    coordinate = Add(coordinate, Div(Mul(Plus(sample, 0.5), bin), samples.count));
+    samples.counted = Expand(Less(sample, count), shape_of(coordinate));
     samples.inside = And(LessEqual(Like(bin, -1), coordinate), LessEqual(coordinate, size));
     samples.coordinate = Minimum(AtLeast(coordinate, 0), Plus(size, -1));
     return samples;

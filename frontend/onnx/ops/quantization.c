@@ -53,8 +53,8 @@ static Value requantized(const OnnxNode *node, Value sums, int a_axis, int b_axi
     Value b_scale = parameter(Cast(onnx_input(node, RIGHT_SCALE), F32), sums, b_axis);
     Value gain = Div(Mul(a_scale, b_scale), parameter(Cast(onnx_input(node, Y_SCALE), F32), sums, a_axis));
     Value zero_point = parameter(onnx_input(node, Y_ZERO), sums, a_axis);
-    Value steps = Add(Round(Mul(Cast(sums, F32), gain)), Cast(zero_point, F32));
-    return Op("quantize", VALUES(steps, Like(steps, 1)), ATTRS(A_DTYPE("to", dtype_of(zero_point))));
+    Value levels = Add(Round(Mul(Cast(sums, F32), gain)), Cast(zero_point, F32));
+    return Op("quantize", VALUES(levels, Like(levels, 1)), ATTRS(A_DTYPE("to", dtype_of(zero_point))));
 }
 
 #define INTEGER_OPERANDS(node)                                                                               \
@@ -127,9 +127,10 @@ static Value map_matmul_of_few_bits(OnnxNode *node)
     if (zeros && dtype_of(zeros) == U8)
         zeros = unpacked(zeros, (int)bits, n, blocks);
     zeros = zeros ? Reshape(Cast(zeros, dtype_of(scales)), per_block) : Like(scales, 1 << (bits - 1));
-    Value steps =
+    Value levels =
         Reshape(unpacked(onnx_input(node, 1), (int)bits, n, whole.items[1]), DIMS(n, blocks, block));
-    Value weight = Reshape(Mul(Sub(Cast(steps, dtype_of(scales)), zeros), Reshape(scales, per_block)), whole);
+    Value weight =
+        Reshape(Mul(Sub(Cast(levels, dtype_of(scales)), zeros), Reshape(scales, per_block)), whole);
     Value y = MatMul(Widened(a), MoveAxis(Slice(weight, 1, dim_const(graph, 0), k, 1), 0, 1));
     return Cast(bias ? Add(y, onnx_broadcast_onto(Widened(bias), y)) : y, dtype_of(a));
 }

@@ -133,14 +133,15 @@ static void map_sequence_map(OnnxNode *node)
     Item *inputs = NEW_ARRAY(node->arena, Item, body->n_input),
          *outputs = NEW_ARRAY(node->arena, Item, body->n_output);
     Value *results = NEW_ARRAY(node->arena, Value, (size_t)node->output_count * (size_t)length);
-    for (int step = 0; step < length; step++) {
+    for (int iteration = 0; iteration < length; iteration++) {
         for (int i = 0; i < node->input_count; i++) {
             Item item = node->inputs[i];
-            inputs[i] = item.kind == ITEM_SEQUENCE ? tensor_item(item.sequence.items[step]) : item;
+            inputs[i] = item.kind == ITEM_SEQUENCE ? tensor_item(item.sequence.items[iteration]) : item;
         }
-        onnx_run_body(node, body, step, inputs, outputs);
+        onnx_run_body(node, body, iteration, inputs, outputs);
         for (int i = 0; i < node->output_count; i++)
-            results[(ptrdiff_t)i * length + step] = onnx_tensor_of(node, outputs[i], "a result of the body");
+            results[(ptrdiff_t)i * length + iteration] =
+                onnx_tensor_of(node, outputs[i], "a result of the body");
     }
     for (int i = 0; i < node->output_count; i++)
         set_sequence(node, i, (Values){results + (ptrdiff_t)i * length, length});
