@@ -5,7 +5,7 @@
  *
  *   1. checks the operands and the attributes against the op table, and fills in the defaults;
  *   2. runs the shape rule (ir/shapes/primitives.h), which gives f32[N, 10]. It cannot decide K == 64, so
- * that becomes a constraint. With x: f32[N, 32] it would fail;
+ *      that becomes a constraint. With x: f32[N, 32] it would fail;
  *   3. infers what is known of the result's elements (ir/known/known.h), which here is nothing.
  *
  * A composite such as `softmax` needs no shape rule. The builder runs its decomposition as a trial: it builds

@@ -13,7 +13,10 @@
  * Every symbol is an integer from 0 up, and the normal form uses no other fact. Division rounds down, as in
  * Python. Dividing by the constant 0 fails. The caller must constrain a symbolic divisor; where it is 0,
  * a // 0 is 0 and a % 0 is a. An expression that grows past a limit of base/limits.h fails. Dims never
- * change, so any thread may read them. */
+ * change, so any thread may read them.
+ *
+ * Beside dim.c, the pool is in node.c, sums and products in poly.c, divisions and choices in atom.c, and the
+ * printer in print.c. */
 #ifndef DIMC_SYMSHAPE_DIM_H
 #define DIMC_SYMSHAPE_DIM_H
 
