@@ -412,7 +412,9 @@ dimc_graph *dimc_graph_new_gradient(const dimc_graph *graph, const dimc_gradient
 uint64_t dimc_graph_hash(const dimc_graph *graph);
 
 /* ---- Running ----
- * `inputs` holds one tensor for each input, in order: in host memory, with any strides and alignment. */
+ * `inputs` holds one tensor for each input, in order: in host memory, with any strides and alignment. A
+ * program for a CUDA device also takes tensors in that device's memory, with any strides, aligned to their
+ * element. */
 
 typedef enum dimc_engine {
     DIMC_ENGINE_FUSED,
@@ -424,6 +426,8 @@ typedef struct dimc_program_options {
     size_t size;
     dimc_engine engine;
     bool skip_passes; /* the graph holds only primitives, and is planned as it is */
+    const char
+        *device; /* "cpu", "opencl" or "cuda", with ":N" for another than the first; NULL for the CPU */
 } dimc_program_options;
 
 /* Calls task(argument, i) for each i below `count`, on any threads, and returns when all have. */
@@ -437,6 +441,10 @@ typedef struct dimc_execution_options {
     void *user;
     int threads; /* 0 for one a processor */
     bool profile;
+    /* For a CUDA device. All work goes to this CUstream, in order with the host's own; NULL for a stream of
+     * the execution's own. The default stream is CU_STREAM_LEGACY. */
+    void *stream;
+    bool device_outputs; /* they stay in the device's memory, and a run returns before they are computed */
 } dimc_execution_options;
 
 typedef struct dimc_kernel_profile {
@@ -450,16 +458,23 @@ typedef struct dimc_kernel_profile {
  * which lasts with the graph. Reads no data. */
 void dimc_graph_fit_inputs(dimc_graph *graph, DLTensor *inputs, size_t count);
 
-/* Runs the default passes and plans the graph, once for all sizes. */
+/* The devices that a program can be made for, and why a kind is missing, as `dimc devices` shows them. */
+const char *dimc_print_devices(dimc_context *context);
+
+/* Runs the default passes and plans the graph, once for all sizes. A device that is absent is
+ * DIMC_UNSUPPORTED. */
 dimc_program *dimc_program_new(const dimc_graph *graph, const dimc_program_options *options);
 /* Free its executions first. */
 void dimc_program_free(dimc_program *program);
 /* The name of the output at `index`; NULL past the last. The updates follow the graph's outputs, under their
  * inputs' names. Any thread. */
 const char *dimc_program_output_name(const dimc_program *program, size_t index);
+/* Its device in full, such as "cpu" or "cuda:0". Any thread. */
+const char *dimc_program_device(const dimc_program *program);
 /* The number of kernels in the plan. Any thread. */
 size_t dimc_program_kernel_count(const dimc_program *program);
-/* Why the kernel at `index` runs on the reference engine, which is slow; NULL if it does not. Any thread. */
+/* Why the kernel at `index` runs on the reference engine, which is slow and on the host; NULL if it does not.
+ * Any thread. */
 const char *dimc_program_kernel_fallback(const dimc_program *program, size_t index);
 /* The kernels, as `dimc plan` shows them. The text is for people and may change. It lasts as that of
  * `dimc_print_graph` does. */
@@ -476,7 +491,10 @@ void dimc_execution_free(dimc_execution *execution);
 dimc_status dimc_execution_bind(dimc_execution *execution, const DLTensor *inputs, size_t count);
 /* Runs, and binds first if the shapes are new. The inputs are not written. */
 dimc_status dimc_execution_run(dimc_execution *execution, const DLTensor *inputs, size_t count);
-/* Why the last bind or run failed, or "". The execution stays usable. */
+/* With `device_outputs`: waits for the runs so far, and reports what only shows then, such as an index out of
+ * range. Without, a run has done that. */
+dimc_status dimc_execution_wait(dimc_execution *execution);
+/* Why the last bind, run or wait failed, or "". The execution stays usable. */
 const char *dimc_execution_error(const dimc_execution *execution);
 /* A dense output: its shape after a bind (-1 where it depends on data), and its data after a run, until the
  * next bind or run, of which it may be an input. NULL past the last, and after a failure. */

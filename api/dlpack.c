@@ -33,12 +33,20 @@ bool dimc_dtype_from_dlpack(DLDataType type, dimc_dtype *dtype)
     return false;
 }
 
-const char *dlpack_describe(const DLTensor *from, Tensor *tensor)
+bool dlpack_is_on_host(const DLTensor *tensor)
+{
+    DLDeviceType type = tensor->device.device_type;
+    return type == kDLCPU || type == kDLCUDAHost || type == kDLROCMHost;
+}
+
+const char *dlpack_describe(const DLTensor *from, DLDevice device, Tensor *tensor)
 {
     dimc_dtype dtype;
-    if (from->device.device_type != kDLCPU && from->device.device_type != kDLCUDAHost &&
-        from->device.device_type != kDLROCMHost)
-        return "is not in host memory";
+    bool on_device =
+        from->device.device_type == device.device_type && from->device.device_id == device.device_id;
+    if (!dlpack_is_on_host(from) && !on_device)
+        return device.device_type == kDLCPU ? "is not in host memory"
+                                            : "is neither in host memory nor on the program's device";
     if (!dimc_dtype_from_dlpack(from->dtype, &dtype))
         return "has an element type that dimc lacks";
     if (from->ndim < 0 || from->ndim > MAX_RANK)
@@ -56,10 +64,10 @@ const char *dlpack_describe(const DLTensor *from, Tensor *tensor)
     return NULL;
 }
 
-size_t dlpack_check(Env *env, const DLTensor *from, const char *name, Tensor *tensor)
+size_t dlpack_check(Env *env, const DLTensor *from, DLDevice device, const char *name, Tensor *tensor)
 {
     need(env, from, "a tensor");
-    const char *problem = dlpack_describe(from, tensor);
+    const char *problem = dlpack_describe(from, device, tensor);
     if (problem)
         fail(env, "the tensor '%s' %s", name, problem);
     return tensor_checked_bytes(env, tensor);
@@ -112,7 +120,7 @@ void dlpack_gather(const DLTensor *from, const Tensor *tensor)
 Tensor dlpack_dense(Arena *arena, const DLTensor *from, const char *name)
 {
     Tensor tensor;
-    size_t bytes = dlpack_check(arena->env, from, name, &tensor);
+    size_t bytes = dlpack_check(arena->env, from, HOST_MEMORY, name, &tensor);
     if (!dlpack_borrow(arena->env, from, name, &tensor)) {
         tensor.data = arena_alloc(arena, bytes, 1);
         dlpack_gather(from, &tensor);

@@ -4,10 +4,14 @@
 
 #include "api/call.h"
 
-/* Gets its type and shape, and no data. Returns NULL, or what is wrong with it. */
-const char *dlpack_describe(const DLTensor *from, Tensor *tensor);
+#define HOST_MEMORY ((DLDevice){kDLCPU, 0})
+
+bool dlpack_is_on_host(const DLTensor *tensor);
+/* Gets its type and shape, and no data. It may be in host memory or on `device`. Returns NULL, or what is
+ * wrong with it. */
+const char *dlpack_describe(const DLTensor *from, DLDevice device, Tensor *tensor);
 /* The same, checked in full: a failure names it `name`. Returns its dense size in bytes. */
-size_t dlpack_check(Env *env, const DLTensor *from, const char *name, Tensor *tensor);
+size_t dlpack_check(Env *env, const DLTensor *from, DLDevice device, const char *name, Tensor *tensor);
 
 /* These take the `tensor` that `dlpack_check` gave. The first sets its data and returns true where the host's
  * memory is dense and aligned. Otherwise the second copies it to `tensor->data`. */

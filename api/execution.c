@@ -1,13 +1,15 @@
 /* Executions. Each has an Env of its own and never touches the context, so any thread can run one. */
 #include "runtime/execution.h"
+
 #include "api/dlpack.h"
 #include "api/program.h"
+#include <string.h>
 
 /* The dense copy of an input that is strided or unaligned. It only grows. */
-typedef struct Staging {
+typedef struct DenseCopy {
     void *data;
     size_t capacity;
-} Staging;
+} DenseCopy;
 
 struct dimc_execution {
     Env env;
@@ -15,28 +17,34 @@ struct dimc_execution {
     ExecutionOptions options;
     Execution *state;
     Tensor *inputs;
-    Staging *staging;
+    DenseCopy *copies;
     DLTensor *outputs;
     bool has_outputs;
     char error[ERROR_TEXT_SIZE];
 };
 
-typedef struct Request {
+typedef struct RunRequest {
     dimc_execution *execution;
     const DLTensor *inputs;
     size_t count;
     bool run;
-} Request;
+} RunRequest;
 
-static void start(void *argument)
+static void allocate_ports(void *argument)
 {
     dimc_execution *execution = argument;
     Env *env = &execution->env;
     const Signature *signature = execution->program->signature;
     execution->inputs = env_alloc(env, (size_t)signature->input_count * sizeof(Tensor));
-    execution->staging = env_alloc(env, (size_t)signature->input_count * sizeof(Staging));
+    execution->copies = env_alloc(env, (size_t)signature->input_count * sizeof(DenseCopy));
     execution->outputs = env_alloc(env, (size_t)signature->output_count * sizeof(DLTensor));
-    execution->state = execution_new(env, execution->program->compiled, &execution->options);
+}
+
+static void start(void *argument)
+{
+    dimc_execution *execution = argument;
+    if (!execution->state)
+        execution->state = execution_new(&execution->env, execution->program->compiled, &execution->options);
 }
 
 dimc_execution *dimc_execution_new(const dimc_program *program, const dimc_execution_options *options)
@@ -49,11 +57,14 @@ dimc_execution *dimc_execution_new(const dimc_program *program, const dimc_execu
     dimc_execution *execution = env_try_alloc(&env, sizeof *execution);
     if (!execution)
         return NULL;
-    *execution = (dimc_execution){
-        .env = env,
-        .program = program,
-        .options = {MAX(given.threads, 0), given.parallel_for, given.user, .profile = given.profile}};
-    if (protect(&execution->env, start, execution))
+    *execution = (dimc_execution){.env = env,
+                                  .program = program,
+                                  .options = {MAX(given.threads, 0), given.parallel_for, given.user,
+                                              given.profile, given.stream, given.device_outputs}};
+    /* A device is first used by a bind or a run, which can say what is wrong with it. */
+    bool on_cpu = strcmp(program->device_name, "cpu") == 0;
+    if (protect(&execution->env, allocate_ports, execution) &&
+        (!on_cpu || protect(&execution->env, start, execution)))
         return execution;
     dimc_execution_free(execution);
     return NULL;
@@ -69,60 +80,93 @@ void dimc_execution_free(dimc_execution *execution)
     env_finish(&env);
 }
 
-static void stage(Env *env, Staging *staging, size_t bytes, const DLTensor *from, Tensor *tensor)
+static void gather_input(Env *env, DenseCopy *copy, size_t bytes, const DLTensor *from, Tensor *tensor)
 {
-    if (bytes > staging->capacity) {
-        env_free(env, staging->data);
-        *staging = (Staging){0};
-        staging->data = env_alloc_buffer(env, bytes);
-        staging->capacity = bytes;
+    if (bytes > copy->capacity) {
+        env_free(env, copy->data);
+        *copy = (DenseCopy){0};
+        copy->data = env_alloc_buffer(env, bytes);
+        copy->capacity = bytes;
     }
-    tensor->data = staging->data;
+    tensor->data = copy->data;
     dlpack_gather(from, tensor);
+}
+
+static void take_input(const RunRequest *request, int index)
+{
+    dimc_execution *execution = request->execution;
+    Env *env = &execution->env;
+    const DLTensor *from = &request->inputs[index];
+    const char *name = execution->program->signature->inputs[index].name;
+    Tensor *tensor = &execution->inputs[index];
+    size_t bytes = dlpack_check(env, from, execution->program->memory, name, tensor);
+    if (!request->run)
+        return;
+    bool in_place = dlpack_borrow(env, from, name, tensor);
+    InputPlace place = {.on_device = !dlpack_is_on_host(from)};
+    if (!in_place && !place.on_device)
+        gather_input(env, &execution->copies[index], bytes, from, tensor);
+    else if (!in_place && (uintptr_t)tensor->data % dtype_size(tensor->dtype))
+        fail_as(env, STATUS_USAGE, "the tensor '%s' is on the device, and not aligned to its element type",
+                name);
+    else if (!in_place)
+        place.strides = from->strides;
+    execution_locate_input(execution->state, index, place);
 }
 
 static void serve(void *argument)
 {
-    const Request *request = argument;
+    const RunRequest *request = argument;
     dimc_execution *execution = request->execution;
     Env *env = &execution->env;
     const Signature *signature = execution->program->signature;
     if (need_list(env, request->inputs, request->count, "inputs") != signature->input_count)
         fail_as(env, STATUS_USAGE, "the program has %d inputs, not %zu", signature->input_count,
                 request->count);
-    for (int i = 0; i < signature->input_count; i++) {
-        const DLTensor *from = &request->inputs[i];
-        const char *name = signature->inputs[i].name;
-        size_t bytes = dlpack_check(env, from, name, &execution->inputs[i]);
-        if (request->run && !dlpack_borrow(env, from, name, &execution->inputs[i]))
-            stage(env, &execution->staging[i], bytes, from, &execution->inputs[i]);
-    }
+    start(execution);
+    for (int i = 0; i < signature->input_count; i++)
+        take_input(request, i);
     (request->run ? execution_run : execution_bind)(execution->state, execution->inputs);
-    for (int i = 0; i < signature->output_count; i++)
+    for (int i = 0; i < signature->output_count; i++) {
         execution->outputs[i] = dlpack_view(execution_output(execution->state, i));
+        execution->outputs[i].device =
+            execution->options.device_outputs ? execution->program->memory : HOST_MEMORY;
+    }
+    execution->has_outputs = true;
 }
 
-static dimc_status attempt(Request request)
+static dimc_status attempt(dimc_execution *execution, void (*body)(void *argument), void *argument)
 {
-    dimc_execution *execution = request.execution;
     if (!execution)
         return DIMC_NO_MEMORY;
     execution->error[0] = '\0';
-    execution->has_outputs = protect(&execution->env, serve, &request);
-    if (execution->has_outputs)
+    if (protect(&execution->env, body, argument))
         return DIMC_OK;
+    execution->has_outputs = false;
     error_render(&execution->env.error, execution->error);
     return (dimc_status)execution->env.error.status;
 }
 
 dimc_status dimc_execution_bind(dimc_execution *execution, const DLTensor *inputs, size_t count)
 {
-    return attempt((Request){execution, inputs, count, false});
+    return attempt(execution, serve, &(RunRequest){execution, inputs, count, false});
 }
 
 dimc_status dimc_execution_run(dimc_execution *execution, const DLTensor *inputs, size_t count)
 {
-    return attempt((Request){execution, inputs, count, true});
+    return attempt(execution, serve, &(RunRequest){execution, inputs, count, true});
+}
+
+static void wait_for_runs(void *argument)
+{
+    const dimc_execution *execution = argument;
+    if (execution->state)
+        execution_wait(execution->state);
+}
+
+dimc_status dimc_execution_wait(dimc_execution *execution)
+{
+    return attempt(execution, wait_for_runs, execution);
 }
 
 const char *dimc_execution_error(const dimc_execution *execution)
@@ -139,7 +183,7 @@ const DLTensor *dimc_execution_output(const dimc_execution *execution, size_t in
 
 size_t dimc_execution_arena_bytes(const dimc_execution *execution)
 {
-    return execution ? execution_arena_bytes(execution->state) : 0;
+    return execution && execution->state ? execution_arena_bytes(execution->state) : 0;
 }
 
 bool dimc_execution_profile(const dimc_execution *execution, size_t index, dimc_kernel_profile *profile)
@@ -147,7 +191,8 @@ bool dimc_execution_profile(const dimc_execution *execution, size_t index, dimc_
     if (!execution || !execution->options.profile || index >= dimc_program_kernel_count(execution->program))
         return false;
     const Kernel *kernel = &execution->program->compiled->plan->steps.items[index].kernel;
-    *profile = (dimc_kernel_profile){kernel->name, kernel->sources,
-                                     execution_step_seconds(execution->state, (int)index)};
+    *profile =
+        (dimc_kernel_profile){kernel->name, kernel->sources,
+                              execution->state ? execution_step_seconds(execution->state, (int)index) : 0};
     return true;
 }

@@ -51,7 +51,7 @@ static bool read_axis(Sizes *sizes, Value input, const Tensor *given, int axis)
 static bool read_input(Sizes *sizes, Value input, const DLTensor *tensor)
 {
     Tensor given;
-    dlpack_check(sizes->graph->env, tensor, input->name, &given);
+    dlpack_check(sizes->graph->env, tensor, HOST_MEMORY, input->name, &given);
     if (given.dtype != dtype_of(input) || given.rank != rank_of(input))
         refuse_input(sizes, input, &given, -1);
     bool progress = false;

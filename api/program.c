@@ -4,8 +4,12 @@
 #include "api/dlpack.h"
 #include "ir/verify.h"
 #include "runtime/cpu/cpu.h"
+#include "runtime/device/device.h"
 #include "runtime/guard.h"
 #include "runtime/kernel/print.h"
+
+#include <stdio.h>
+#include <string.h>
 
 enum { INPUTS_ON_STACK = 128 };
 
@@ -33,6 +37,25 @@ static void release_program(void *argument)
     env_free(&program->context->env, program);
 }
 
+static bool names_the_cpu(const char *device)
+{
+    return !device || strcmp(device, "cpu") == 0 || strcmp(device, "cpu:0") == 0;
+}
+
+static Target *open_target(Env *env, dimc_program *program, const char *name)
+{
+    program->memory = (DLDevice){kDLCPU, 0};
+    (void)snprintf(program->device_name, sizeof program->device_name, "cpu");
+    if (names_the_cpu(name))
+        return cpu_target_new(env);
+    Device *device = device_open(env, name);
+    (void)snprintf(program->device_name, sizeof program->device_name, "%s:%d", device->driver->kind,
+                   device->index);
+    if (device->driver->dialect == DIALECT_CUDA)
+        program->memory = (DLDevice){kDLCUDA, device->index};
+    return device_target_new(env, device);
+}
+
 dimc_program *dimc_program_new(const dimc_graph *graph, const dimc_program_options *options)
 {
     ENTER(context_of(graph), NULL);
@@ -40,6 +63,9 @@ dimc_program *dimc_program_new(const dimc_graph *graph, const dimc_program_optio
     read_options(call.env, &given, sizeof given, options);
     if ((unsigned)given.engine > DIMC_ENGINE_NONE)
         fail_as(call.env, STATUS_USAGE, "%d is no engine", (int)given.engine);
+    if (given.engine == DIMC_ENGINE_REFERENCE && !names_the_cpu(given.device))
+        fail_as(call.env, STATUS_USAGE, "the reference engine runs only on the CPU, not on '%.100s'",
+                given.device);
     graph_require_supported(graph);
     graph_verify(graph); /* a host can use a symbol that no input gives */
 
@@ -54,7 +80,7 @@ dimc_program *dimc_program_new(const dimc_graph *graph, const dimc_program_optio
         prepared = run_passes(graph, &(Pipeline){0});
     program->compiled = program_new(prepared ? prepared : graph,
                                     given.engine == DIMC_ENGINE_FUSED ? ENGINE_FUSED : ENGINE_REFERENCE,
-                                    cpu_target_new(call.env));
+                                    open_target(call.env, program, given.device));
     program->signature = &program->compiled->plan->signature;
     if (prepared)
         graph_free(prepared);
@@ -74,6 +100,11 @@ const char *dimc_program_output_name(const dimc_program *program, size_t index)
     return program && index < (size_t)program->signature->output_count
                ? program->signature->outputs[index].name
                : NULL;
+}
+
+const char *dimc_program_device(const dimc_program *program)
+{
+    return program ? program->device_name : NULL;
 }
 
 size_t dimc_program_kernel_count(const dimc_program *program)
@@ -98,7 +129,7 @@ const char *dimc_print_plan(const dimc_program *program)
 static bool accepts(const dimc_program *program, const DLTensor *inputs, Tensor *shapes)
 {
     for (int i = 0; i < program->signature->input_count; i++)
-        if (dlpack_describe(&inputs[i], &shapes[i]))
+        if (dlpack_describe(&inputs[i], program->memory, &shapes[i]))
             return false;
     return plan_accepts(program->compiled->plan, shapes);
 }

@@ -10,6 +10,9 @@ struct dimc_program {
     Allocator allocator; /* the context's, for other threads */
     Program *compiled;
     const Signature *signature;
+    char device_name[32];
+    DLDevice
+        memory; /* where a host may have tensors beside its own memory: the CUDA device, or else the CPU */
 };
 
 #endif

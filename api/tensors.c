@@ -90,7 +90,7 @@ bool dimc_tensor_convert(dimc_context *context, const DLTensor *from, const DLTe
 {
     ENTER(context, false);
     Tensor source = dlpack_dense(call.arena, from, "from"), destination;
-    dlpack_check(call.env, to, "to", &destination);
+    dlpack_check(call.env, to, HOST_MEMORY, "to", &destination);
     int64_t count = tensor_count(&source);
     if (!dlpack_borrow(call.env, to, "to", &destination) || tensor_count(&destination) != count)
         fail_as(call.env, STATUS_USAGE, "a conversion needs a dense, aligned target with as many elements");

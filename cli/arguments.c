@@ -21,6 +21,7 @@ static const OptionSpec specs[OPTION_COUNT] = {
     [OPTION_FILE] = {"file", 'i', "NAME=FILE.npy", "read the input NAME from a file"},
     [OPTION_RANDOM] = {"random", 0, "SEED", "fill the inputs that were not given"},
     [OPTION_ENGINE] = {"engine", 0, "fused|reference", "the engine; fused by default"},
+    [OPTION_DEVICE] = {"device", 0, "NAME", "cpu (the default), opencl or cuda; cuda:1 is the second"},
     [OPTION_THREADS] = {"threads", 0, "N", "use N threads; one a processor by default"},
     [OPTION_RUNS] = {"runs", 0, "N", "time N runs; as many as fit half a second by default"},
     [OPTION_PROFILE] = {"profile", 0, NULL, "show the time of each kernel, with its source ops"},

@@ -14,6 +14,7 @@ typedef enum Option {
     OPTION_FILE,
     OPTION_RANDOM,
     OPTION_ENGINE,
+    OPTION_DEVICE,
     OPTION_THREADS,
     OPTION_RUNS,
     OPTION_PROFILE,

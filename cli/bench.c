@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { LEAST_RUNS = 5, MOST_RUNS = 100000 };
 static const double budget_seconds = 0.5;
@@ -100,6 +101,16 @@ static void print_json_string(const char *string)
     putchar('"');
 }
 
+/* The kernels that do not run on the program's device. The reference engine is on the CPU too. */
+static size_t count_host_kernels(const dimc_program *program)
+{
+    size_t count = 0;
+    for (size_t i = 0;
+         strcmp(dimc_program_device(program), "cpu") != 0 && i < dimc_program_kernel_count(program); i++)
+        count += dimc_program_kernel_fallback(program, i) != NULL;
+    return count;
+}
+
 static void print_json(const Runner *runner, Timing timing, const Kernels *kernels)
 {
     printf("{\"compile_ms\": %.6f, \"bind_ms\": %.6f, \"min_ms\": %.6f, \"median_ms\": %.6f, \"runs\": %zu, "
@@ -107,6 +118,8 @@ static void print_json(const Runner *runner, Timing timing, const Kernels *kerne
            runner->compile_seconds * 1e3, timing.bind * 1e3, timing.least * 1e3, timing.median * 1e3,
            timing.runs, dimc_program_kernel_count(runner->program),
            dimc_execution_arena_bytes(runner->execution));
+    printf(", \"device\": \"%s\", \"host_kernels\": %zu", dimc_program_device(runner->program),
+           count_host_kernels(runner->program));
     fputs(kernels ? ", \"profile\": [" : "", stdout);
     for (size_t i = 0; kernels && i < kernels->count; i++) {
         printf("%s\n  {\"kind\": \"%s\", \"ms\": %.6f, \"sources\": ", i ? "," : "",

@@ -1,4 +1,4 @@
-/* The commands that answer a question: shapes, ops, prove and simplify. */
+/* The commands that answer a question: shapes, devices, ops, prove and simplify. */
 #include "cli/describe.h"
 
 #include "cli/model.h"
@@ -36,6 +36,14 @@ int command_shapes(dimc_context *context, const Arguments *arguments)
     const dimc_graph *graph = load_model(context, arguments, true);
     fputs(dimc_print_shapes(graph, chosen_format(arguments), option_value(arguments, OPTION_WHY)), stdout);
     dimc_graph_require_supported(graph);
+    check(context);
+    return 0;
+}
+
+int command_devices(dimc_context *context, const Arguments *arguments)
+{
+    (void)arguments;
+    fputs(dimc_print_devices(context), stdout);
     check(context);
     return 0;
 }

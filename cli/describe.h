@@ -5,6 +5,7 @@
 #include "cli/arguments.h"
 
 int command_shapes(dimc_context *context, const Arguments *arguments);
+int command_devices(dimc_context *context, const Arguments *arguments);
 int command_ops(dimc_context *context, const Arguments *arguments);
 int command_prove(dimc_context *context, const Arguments *arguments);
 int command_simplify(dimc_context *context, const Arguments *arguments);

@@ -8,16 +8,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct Port {
+typedef struct InputSlot {
     const char *name;
     size_t index;
-} Port;
+} InputSlot;
 
 typedef struct Gathering {
     dimc_context *context;
     dimc_graph *graph;
     Inputs inputs;
-    Port *ports;       /* sorted by name */
+    InputSlot *ports;  /* sorted by name */
     size_t first_open; /* all inputs before it are given */
 } Gathering;
 
@@ -33,14 +33,14 @@ static bool is_given(const Gathering *gathering, size_t index)
 
 static int by_name(const void *a, const void *b)
 {
-    return strcmp(((const Port *)a)->name, ((const Port *)b)->name);
+    return strcmp(((const InputSlot *)a)->name, ((const InputSlot *)b)->name);
 }
 
 /* Its index, or the number of inputs. */
 static size_t find_input(const Gathering *gathering, const char *name)
 {
-    const Port *port =
-        bsearch(&(Port){name, 0}, gathering->ports, gathering->inputs.count, sizeof(Port), by_name);
+    const InputSlot *port =
+        bsearch(&(InputSlot){name, 0}, gathering->ports, gathering->inputs.count, sizeof(InputSlot), by_name);
     return port ? port->index : gathering->inputs.count;
 }
 
@@ -182,12 +182,12 @@ static Gathering begin_gathering(dimc_graph *graph)
     while (dimc_graph_input(graph, count))
         count++;
     gathering.inputs = (Inputs){allocate(count, sizeof(DLTensor)), count};
-    gathering.ports = allocate(count, sizeof(Port));
+    gathering.ports = allocate(count, sizeof(InputSlot));
     for (size_t i = 0; i < count; i++) {
         gathering.inputs.tensors[i].ndim = -1;
-        gathering.ports[i] = (Port){input_name(&gathering, i), i};
+        gathering.ports[i] = (InputSlot){input_name(&gathering, i), i};
     }
-    qsort(gathering.ports, count, sizeof(Port), by_name);
+    qsort(gathering.ports, count, sizeof(InputSlot), by_name);
     return gathering;
 }
 

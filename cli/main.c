@@ -11,7 +11,7 @@
 #define WITH(name) (1U << OPTION_##name)
 #define LOADING (WITH(DIM) | WITH(ASSUME) | WITH(INPUT) | WITH(ENTRY))
 #define PASSES (WITH(KEEP) | WITH(ONLY) | WITH(PASSES) | WITH(PRINT_AFTER_ALL) | WITH(TIME_PASSES))
-#define RUNNING (WITH(FILE) | WITH(RANDOM) | WITH(ENGINE) | WITH(THREADS))
+#define RUNNING (WITH(FILE) | WITH(RANDOM) | WITH(ENGINE) | WITH(DEVICE) | WITH(THREADS))
 
 static const Command commands[] = {
     {"shapes", "MODEL", "Show the shapes, the constraints and the accepted input sizes", 1, 1,
@@ -24,14 +24,15 @@ static const Command commands[] = {
      LOADING | RUNNING | WITH(FOLDER), NULL, command_run},
     {"bench", "MODEL [FILE.npy ...]", "Time steady-state runs of a model, on random inputs by default", 1,
      SIZE_MAX, LOADING | RUNNING | WITH(RUNS) | WITH(PROFILE) | WITH(FORMAT), "text|json", command_bench},
-    {"plan", "MODEL", "Show the kernels that a run would execute", 1, 1, LOADING | WITH(ENGINE), NULL,
-     command_plan},
+    {"plan", "MODEL", "Show the kernels that a run would execute", 1, 1,
+     LOADING | WITH(ENGINE) | WITH(DEVICE), NULL, command_plan},
     {"grad", "MODEL --wrt A,B", "Write the gradient function of a model", 1, 1,
      LOADING | WITH(WRT) | WITH(OF) | WITH(WITH_OUTPUTS) | WITH(OUTPUT), NULL, command_grad},
     {"prove", "-- CLAIM", "Prove or refute a claim about sizes", 1, 1, WITH(ASSUME) | WITH(FORMAT),
      "text|json", command_prove},
     {"simplify", "-- EXPRESSION", "Print the simplest form of a dim expression", 1, 1, WITH(ASSUME), NULL,
      command_simplify},
+    {"devices", "", "List the devices that --device can name", 0, 0, 0, NULL, command_devices},
     {"ops", "[NAME]", "List the ops, or describe one", 0, 1, WITH(FORMAT), "text|markdown", command_ops},
 };
 

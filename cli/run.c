@@ -21,6 +21,7 @@ static dimc_program *plan_model(dimc_context *context, dimc_graph *graph, const 
     const char *engine = option_value(arguments, OPTION_ENGINE);
     dimc_program_options planning = {.size = sizeof planning, .skip_passes = true};
     planning.engine = engine && strcmp(engine, "reference") == 0 ? DIMC_ENGINE_REFERENCE : DIMC_ENGINE_FUSED;
+    planning.device = option_value(arguments, OPTION_DEVICE);
     graph = compile_model(graph, arguments);
     dimc_program *program = dimc_program_new(graph, &planning);
     check(context);

@@ -14,7 +14,7 @@ typedef struct StageMemory {
 } StageMemory;
 
 typedef struct GivenInput {
-    bool on_device;
+    InputPlace place;
     Address address; /* in the current run */
 } GivenInput;
 
@@ -140,9 +140,9 @@ void execution_bind(Execution *execution, const Tensor *inputs)
     describe_outputs(execution, 0);
 }
 
-void execution_locate_input(Execution *execution, int input, bool on_device)
+void execution_locate_input(Execution *execution, int input, InputPlace place)
 {
-    execution->given[input].on_device = on_device;
+    execution->given[input].place = place;
 }
 
 static void copy_inputs_in(Execution *execution)
@@ -152,8 +152,8 @@ static void copy_inputs_in(Execution *execution)
     for (int i = 0; i < execution->plan->signature.input_count; i++) {
         GivenInput *given = &execution->given[i];
         const Tensor *input = &execution->inputs[i];
-        given->address = executor->functions->copy_in(executor, i, input, given->on_device);
-        reads_own_outputs |= given->address.block == input->data &&
+        given->address = executor->functions->copy_in(executor, i, input, given->place);
+        reads_own_outputs |= (given->place.on_device || given->address.block == input->data) &&
                              memory_set_holds(&execution->sides[execution->side], input->data);
     }
     execution->side ^= reads_own_outputs;

@@ -15,8 +15,8 @@ void execution_free(Execution *execution);
 void execution_bind(Execution *execution, const Tensor *inputs);
 /* Binds first if the shapes are new. The inputs are dense, aligned to their element type, and not written. */
 void execution_run(Execution *execution, const Tensor *inputs);
-/* Says that the input's data is in the memory of the target's device from now on, or no longer. */
-void execution_locate_input(Execution *execution, int input, bool on_device);
+/* Says where the input will be in the following runs. At first all are in host memory. */
+void execution_locate_input(Execution *execution, int input, InputPlace place);
 /* Waits for a run whose outputs stay on a device, and fails if it has found bad data. */
 void execution_wait(Execution *execution);
 /* Its shape after a bind (-1 where it depends on data), and its data after a run, until the next bind or run.

@@ -76,9 +76,9 @@ static void bind(Executor *executor, Section steps)
 }
 
 /* An empty input may have no address, but routines count on one. */
-static Address copy_in(Executor *executor, int input, const Tensor *tensor, bool on_device)
+static Address copy_in(Executor *executor, int input, const Tensor *tensor, InputPlace place)
 {
-    (void)input, (void)on_device;
+    (void)input, (void)place;
     return (Address){tensor->data ? tensor->data : executor, 0};
 }
 

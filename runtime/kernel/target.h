@@ -23,10 +23,11 @@ typedef enum Support {
 /* How a target wants the operands and the result of a contraction. */
 typedef struct ContractionFormat {
     DType dtype;
-    bool dense;                 /* the operands are dense and row-major; otherwise any strides will do */
-    bool channels_last;         /* the order of a conv's or a window's result, and the best one for x */
-    bool reorders_x;            /* that order repays a copy of an x that is in memory already */
-    bool channels_last_weights; /* a conv's weights lie as [M, window..., C] */
+    bool dense;          /* the operands are dense and row-major; otherwise any strides will do */
+    bool channels_last;  /* the order of a conv's or a window's result, and the best one for x */
+    bool reorders_x;     /* that order repays a copy of an x that is in memory already */
+    bool filters_last;   /* a conv's weights lie as [window..., C, M] */
+    bool one_batch_axis; /* a single stride goes through all the matrices of a matmul's operand */
 } ContractionFormat;
 
 /* Calls task(argument, i) for each i below `count`, on any threads, and returns when all have. */
@@ -41,6 +42,12 @@ typedef struct ExecutionOptions {
     void *stream;        /* of a device: the host's, or NULL */
     bool device_outputs; /* they stay in the device's memory, and a run does not wait for them */
 } ExecutionOptions;
+
+/* Where a host has an input. Only one on a device may have strides, which count elements. */
+typedef struct InputPlace {
+    bool on_device;
+    const int64_t *strides; /* NULL if it is dense */
+} InputPlace;
 
 typedef struct Executor {
     const struct ExecutorFunctions *functions;
@@ -58,7 +65,7 @@ typedef struct ExecutorFunctions {
     /* Prepares steps for the frame's sizes. It reads no data. */
     void (*bind)(Executor *executor, Section steps);
     /* Where kernels find an input: in place, or in a copy. */
-    Address (*copy_in)(Executor *executor, int input, const Tensor *tensor, bool on_device);
+    Address (*copy_in)(Executor *executor, int input, const Tensor *tensor, InputPlace place);
     /* Starts a step, after those that were started before. A step that measures a size ends at once. */
     void (*launch)(Executor *executor, int step);
     /* Waits for all steps, and fails if one has found bad data. */

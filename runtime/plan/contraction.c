@@ -35,11 +35,40 @@ static Layout with_rank(Planner *planner, Layout layout, int rank)
     return layout;
 }
 
+static bool has_one_batch_stride(Planner *planner, const Layout *layout)
+{
+    const Dim *strides = layout_strides(planner, layout);
+    Dim next = NULL; /* the stride that the next axis outwards must have */
+    for (int axis = layout->shape.count - 3; axis >= 0; axis--) {
+        if (layout->shape.items[axis] == planner->one)
+            continue;
+        if (next && strides[axis] != next)
+            return false;
+        next = dim_mul(strides[axis], layout->shape.items[axis]);
+    }
+    return true;
+}
+
+/* Attention's [batch, heads, length, depth] comes from [batch, length, heads, depth], where no one stride
+ * goes through the first two axes. Such an operand is stored with them outermost, and each matrix in its own
+ * order. */
+static Layout matrices_of(Planner *planner, Value x, const ContractionFormat *format)
+{
+    int rank = rank_of(x), depths[MAX_RANK];
+    const Layout *own = location_of(planner, x)->layout;
+    if (!format->one_batch_axis || rank < 4 || (own && has_one_batch_stride(planner, own)))
+        return operand_layout(planner, x, format, row_major());
+    order_depths(order_of(planner, x), rank, depths);
+    for (int axis = 0; axis < rank - 2; axis++)
+        depths[axis] = -1;
+    return packed_layout_of(planner, x, format->dtype, order_by(depths, rank));
+}
+
 static void describe_matmul(Planner *planner, const Node *node, const ContractionFormat *format,
                             PendingContraction *pending)
 {
-    Layout x = operand_layout(planner, node->operands[0], format, row_major());
-    Layout weights = operand_layout(planner, node->operands[1], format, row_major());
+    Layout x = matrices_of(planner, node->operands[0], format);
+    Layout weights = matrices_of(planner, node->operands[1], format);
     Layout *result = &pending->result;
     if (weights.shape.count == 1) {
         weights = with_axis_of_one(planner, weights, 1);
@@ -71,8 +100,9 @@ static Layout spatial_input(Planner *planner, Value x, const ContractionFormat *
 static Layout conv_weights(Planner *planner, Value weights, const ContractionFormat *format)
 {
     Layout layout = operand_layout(planner, weights, format, row_major());
-    Order order = channels_last(rank_of(weights));
-    if (!format->channels_last_weights || pack_constant(planner, &layout, order))
+    int depths[MAX_RANK] = {2, 1}; /* of the filters and the channels, behind the window's axes */
+    Order order = order_by(depths, rank_of(weights));
+    if (!format->filters_last || pack_constant(planner, &layout, order))
         return layout;
     return packed_layout_of(planner, weights, format->dtype, order);
 }

@@ -1,11 +1,13 @@
 /* Random graphs give the reference engine's results on the fused one, in every instruction set, and the same
- * bits for any number of threads. DIMC_TEST_SEED picks the first graph, and DIMC_TEST_GRAPHS their number. */
+ * bits for any number of threads. So they do on each device that is present. DIMC_TEST_SEED picks the first
+ * graph, and DIMC_TEST_GRAPHS their number. */
 #include "frontend/text/print.h"
 #include "ir/shapes/primitives.h"
 #include "runtime/cpu/cpu.h"
 #include "runtime/cpu/machine/isa.h"
 #include "runtime/execution.h"
 #include "runtime/reference/reference.h"
+#include "support/devices.h"
 #include "support/random_graph.h"
 #include "support/unit.h"
 
@@ -14,7 +16,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_SEEDS = 400, SIZES_FOR_A_GRAPH = 3 };
+enum { DEFAULT_SEEDS = 400, DEVICE_SEEDS = 12, SIZES_FOR_A_GRAPH = 3 };
 
 typedef struct Trial {
     Env env;
@@ -22,6 +24,7 @@ typedef struct Trial {
     long seed;
     Dice dice;
     Graph *graph;
+    TestDevice device;
     int64_t sizes[3];
 } Trial;
 
@@ -124,6 +127,13 @@ static void try_vast_and_empty(Trial *trial, Execution *fused, Execution *refere
     compare(trial, "vast and empty", fused, reference, 1e-4);
 }
 
+static void free_graph(const Trial *trial)
+{
+    Context *context = trial->graph->context;
+    graph_free(trial->graph);
+    context_free(context);
+}
+
 static void run_trial(void *argument)
 {
     Trial *trial = argument;
@@ -159,27 +169,64 @@ static void run_trial(void *argument)
     try_vast_and_empty(trial, alone[ISA_PORTABLE], reference);
     for (Isa isa = 0; isa < ISA_COUNT; isa++)
         execution_free(shared[isa]);
-    Context *context = trial->graph->context;
-    graph_free(trial->graph);
-    context_free(context);
+    free_graph(trial);
+}
+
+static void run_trial_on_device(void *argument)
+{
+    Trial *trial = argument;
+    Env *env = &trial->env;
+    trial->graph = random_graph(context_new(env, PRIMITIVE_OPS, reference_evaluate), &trial->dice);
+    Program *program =
+        program_new(trial->graph, ENGINE_FUSED, device_target_new(env, test_device_open(env, trial->device)));
+    if (trial->device != TEST_NVRTC) {
+        ExecutionOptions options = {.threads = 1};
+        Execution *reference =
+            execution_new(env, program_new(trial->graph, ENGINE_REFERENCE, cpu_target_new(env)), &options);
+        Execution *device = execution_new(env, program, &options);
+        for (int round = 0; round < SIZES_FOR_A_GRAPH; round++) {
+            choose_sizes(trial);
+            const Tensor *inputs = random_inputs(trial);
+            execution_run(reference, inputs);
+            execution_run(device, inputs);
+            compare(trial, "on the device", device, reference, 1e-4);
+        }
+        try_vast_and_empty(trial, device, reference);
+        execution_free(device);
+    }
+    program_free(program);
+    free_graph(trial);
+}
+
+static void run_trials(void (*run)(void *trial), long default_count, TestDevice device)
+{
+    const char *wanted = getenv("DIMC_TEST_GRAPHS");
+    long first = test_seed(), count = wanted ? strtol(wanted, NULL, 10) : default_count;
+    for (long seed = first; seed < first + count; seed++) {
+        Trial trial = {.seed = seed, .dice = {frozen_mix(0, (uint64_t)seed)}, .device = device};
+        env_init(&trial.env, NULL, 0);
+        trial.arena.env = &trial.env;
+        if (!protect(&trial.env, run, &trial))
+            report(&trial, trial.env.error.message);
+        env_finish(&trial.env);
+    }
 }
 
 START_TEST(fused_agrees_with_reference)
 {
-    const char *wanted = getenv("DIMC_TEST_GRAPHS");
-    long first = test_seed(), count = wanted ? strtol(wanted, NULL, 10) : DEFAULT_SEEDS;
-    for (long seed = first; seed < first + count; seed++) {
-        Trial trial = {.seed = seed, .dice = {frozen_mix(0, (uint64_t)seed)}};
-        env_init(&trial.env, NULL, 0);
-        trial.arena.env = &trial.env;
-        if (!protect(&trial.env, run_trial, &trial))
-            report(&trial, trial.env.error.message);
-        env_finish(&trial.env);
-    }
+    run_trials(run_trial, DEFAULT_SEEDS, TEST_DEVICE_COUNT);
+}
+END_TEST
+
+START_TEST(devices_agree_with_reference)
+{
+    if (test_device_is_present((TestDevice)_i))
+        run_trials(run_trial_on_device, DEVICE_SEEDS, (TestDevice)_i);
 }
 END_TEST
 
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, fused_agrees_with_reference);
+    tcase_add_loop_test(tests, devices_agree_with_reference, 0, TEST_DEVICE_COUNT);
 }

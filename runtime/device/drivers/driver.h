@@ -39,6 +39,7 @@ typedef struct Device {
     size_t most_argument_bytes;      /* of one launch */
     uint64_t memory_bytes;
     bool has_f64;
+    bool is_cpu; /* as PoCL is: it runs the threads of a group in a loop */
 } Device;
 
 /* A place in a device's memory. `block` is what `allocate` gave: a CUDA address, or a cl_mem. */

@@ -17,6 +17,9 @@ typedef struct OpenClDevice {
     const char *build_options;
     cl_ulong largest_block; /* in bytes */
     cl_mem_flags block_flags;
+    /* On a CPU, the one command queue of all Queues; else NULL. A kernel takes all cores anyway, and PoCL 3
+     * miscounts its references, and aborts, when it runs one kernel on two grids at once. */
+    cl_command_queue shared_commands;
 } OpenClDevice;
 
 typedef struct OpenClModule {
@@ -85,6 +88,8 @@ static void read_limits(OpenClDevice *device)
     cl_uint units = 1;
     size_t group_threads = 1, threads_by_axis[16] = {SIZE_MAX};
     cl_device_fp_config f32 = 0, f64 = 0;
+    cl_device_type type = 0;
+    ASK(device, CL_DEVICE_TYPE, type);
     ASK(device, CL_DEVICE_MAX_COMPUTE_UNITS, units);
     ASK(device, CL_DEVICE_MAX_WORK_GROUP_SIZE, group_threads);
     ASK(device, CL_DEVICE_MAX_WORK_ITEM_SIZES, threads_by_axis);
@@ -96,6 +101,7 @@ static void read_limits(OpenClDevice *device)
     device->base.processors = (int)units;
     device->base.most_group_threads = (int)MIN(MIN(group_threads, threads_by_axis[0]), INT_MAX);
     device->base.has_f64 = f64 != 0;
+    device->base.is_cpu = type & CL_DEVICE_TYPE_CPU;
     device->build_options = f32 & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
                                 ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
                                 : "-cl-std=CL1.2 -w";
@@ -123,9 +129,17 @@ static void read_names(Env *env, OpenClDevice *device, cl_platform_id platform)
  * anyway, and asking for that makes it allocate at once, where it reports a failure. */
 static cl_mem_flags choose_block_flags(const OpenClDevice *device)
 {
-    cl_device_type type = 0;
-    ASK(device, CL_DEVICE_TYPE, type);
-    return CL_MEM_READ_WRITE | (type & CL_DEVICE_TYPE_CPU ? CL_MEM_ALLOC_HOST_PTR : 0);
+    return CL_MEM_READ_WRITE | (device->base.is_cpu ? CL_MEM_ALLOC_HOST_PTR : 0);
+}
+
+static void close_device(Env *env, Device *base)
+{
+    OpenClDevice *device = (OpenClDevice *)base;
+    if (device->shared_commands)
+        device->api.clReleaseCommandQueue(device->shared_commands);
+    if (device->context)
+        device->api.clReleaseContext(device->context);
+    env_free(env, device);
 }
 
 static Device *open_device(Env *env, int index)
@@ -138,8 +152,8 @@ static Device *open_device(Env *env, int index)
     found.id = ids[index];
     cl_platform_id platform = NULL;
     ASK(&found, CL_DEVICE_PLATFORM, platform);
-    found.block_flags = choose_block_flags(&found);
     read_limits(&found);
+    found.block_flags = choose_block_flags(&found);
     read_names(env, &found, platform);
 
     OpenClDevice *device = env_alloc(env, sizeof *device);
@@ -147,17 +161,12 @@ static Device *open_device(Env *env, int index)
     cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
     cl_int error;
     device->context = found.api.clCreateContext(properties, 1, &found.id, NULL, NULL, &error);
+    if (error == CL_SUCCESS && found.base.is_cpu)
+        device->shared_commands = found.api.clCreateCommandQueue(device->context, found.id, 0, &error);
     if (error != CL_SUCCESS)
-        env_free(env, device);
+        close_device(env, &device->base);
     check(env, &found, error, "open the device");
     return &device->base;
-}
-
-static void close_device(Env *env, Device *base)
-{
-    OpenClDevice *device = (OpenClDevice *)base;
-    device->api.clReleaseContext(device->context);
-    env_free(env, device);
 }
 
 /* Modules and functions */
@@ -339,9 +348,10 @@ static Queue *queue_new(Env *env, const Device *base, void *stream)
         fail_on_device(env, STATUS_UNSUPPORTED, base,
                        "cannot use the host's command queue, which belongs to another OpenCL context");
     OpenClQueue *queue = env_alloc(env, sizeof *queue);
-    cl_int error;
-    *queue =
-        (OpenClQueue){env, device, device->api.clCreateCommandQueue(device->context, device->id, 0, &error)};
+    *queue = (OpenClQueue){env, device, device->shared_commands};
+    cl_int error = CL_SUCCESS;
+    if (!queue->commands)
+        queue->commands = device->api.clCreateCommandQueue(device->context, device->id, 0, &error);
     if (error != CL_SUCCESS)
         env_free(env, queue);
     check(env, device, error, "create a queue");
@@ -352,7 +362,8 @@ static void queue_free(Queue *handle)
 {
     OpenClQueue *queue = (OpenClQueue *)handle;
     queue->device->api.clFinish(queue->commands);
-    queue->device->api.clReleaseCommandQueue(queue->commands);
+    if (!queue->device->shared_commands)
+        queue->device->api.clReleaseCommandQueue(queue->commands);
     env_free(queue->env, queue);
 }
 

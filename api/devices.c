@@ -1,0 +1,48 @@
+/* The list of devices. */
+#include "api/call.h"
+#include "runtime/device/drivers/driver.h"
+
+typedef struct DeviceQuery {
+    Env *env;
+    const Driver *driver;
+    int index;
+    Device found; /* a copy, which is no longer open */
+} DeviceQuery;
+
+static void look_at_device(void *argument)
+{
+    DeviceQuery *query = argument;
+    Device *device = query->driver->open(query->env, query->index);
+    query->found = *device;
+    query->driver->close(query->env, device);
+}
+
+/* One device that cannot be opened must not hide the others. */
+static void print_device(Text *text, const Driver *driver, int index)
+{
+    DeviceQuery query = {text->arena->env, driver, .index = index};
+    text_format(text, "%-10s", arena_format(text->arena, "%s:%d", driver->kind, index));
+    if (protect(query.env, look_at_device, &query))
+        text_format(text, "%s, %llu MiB%s\n", query.found.name,
+                    (unsigned long long)(query.found.memory_bytes >> 20),
+                    query.found.has_f64 ? "" : ", without f64");
+    else
+        text_format(text, "unusable: %s\n", query.env->error.message);
+}
+
+const char *dimc_print_devices(dimc_context *context)
+{
+    ENTER(context, "");
+    Text text = begin_printing(context);
+    text_add(&text, "cpu\n");
+    for (int kind = 0; driver_at(kind); kind++) {
+        const Driver *driver = driver_at(kind);
+        char problem[DEVICE_TEXT_SIZE];
+        int count = driver->count(problem);
+        if (count == 0)
+            text_format(&text, "no %s: %s\n", driver->kind, problem);
+        for (int index = 0; index < count; index++)
+            print_device(&text, driver, index);
+    }
+    return text_string(&text);
+}

@@ -1,0 +1,19 @@
+/* Compiles a plan for a device, and puts its constants there. */
+#ifndef DIMC_RUNTIME_DEVICE_COMPILE_H
+#define DIMC_RUNTIME_DEVICE_COMPILE_H
+
+#include "runtime/device/routines/job.h"
+#include "runtime/kernel/target.h"
+
+typedef struct DeviceTarget {
+    Target base;
+    Device *device;
+    EntryTable table;
+    void *constants; /* one block for all */
+    DeviceCode
+        *input_copies; /* by input: makes a strided tensor dense; NULL if hosts cannot pass device tensors */
+} DeviceTarget;
+
+void device_compile(Target *target, Plan *plan);
+
+#endif

@@ -1,0 +1,279 @@
+#include "runtime/device/executor.h"
+
+#include "runtime/device/compile.h"
+#include "runtime/device/routines/movement.h"
+#include "runtime/kernel/blocks.h"
+#include "runtime/kernel/fallback.h"
+#include "runtime/kernel/memory.h"
+
+enum { STATUS_BYTES = 128, SHARED_BYTES = STATUS_BYTES + MOST_TEAMS * BARRIER_BYTES };
+
+/* Host memory that only grows. */
+typedef struct HostCopy {
+    char *bytes;
+    size_t capacity;
+} HostCopy;
+
+typedef struct HostStep {
+    Fallback *fallback;
+    size_t scratch_bytes;
+} HostStep;
+
+typedef struct DeviceExecutor {
+    Executor base;
+    const DeviceTarget *target;
+    const Driver *driver;
+    bool device_outputs;
+    Queue *queue;
+    Function **functions; /* by entry */
+    Memory shared;        /* an IndexFault, and then the teams' barriers */
+    Memory scratch;
+    Memory *inputs; /* the copies of those that kernels cannot read in place */
+    HostCopy outputs, operands;
+    HostStep *host_steps; /* by step */
+    bool may_have_fault;  /* a kernel has checked indices since the last look at the IndexFault */
+} DeviceExecutor;
+
+static Env *env_of(const DeviceExecutor *executor)
+{
+    return executor->base.frame->env;
+}
+
+static char *reserve_on_host(DeviceExecutor *executor, HostCopy *copy, size_t size)
+{
+    if (!copy->bytes || size > copy->capacity) {
+        env_free(env_of(executor), copy->bytes);
+        *copy = (HostCopy){NULL, 0};
+        *copy = (HostCopy){env_alloc_buffer(env_of(executor), size), size};
+    }
+    return copy->bytes;
+}
+
+static void clear_shared(DeviceExecutor *executor, size_t size)
+{
+    Scratch scratch;
+    const void *zeros = arena_alloc(scratch_begin(env_of(executor), &scratch), size, 1);
+    executor->driver->upload(executor->queue, (DeviceAddress){executor->shared.block, 0}, zeros, size);
+    scratch_end(&scratch);
+}
+
+static void start(Executor *base, const Target *target, Arena *arena, const ExecutionOptions *options)
+{
+    DeviceExecutor *executor = (DeviceExecutor *)base;
+    const Plan *plan = base->plan;
+    executor->target = (const DeviceTarget *)target;
+    const Driver *driver = executor->driver = executor->target->device->driver;
+    executor->device_outputs = options->device_outputs;
+    if (options->device_outputs && !executor->target->input_copies)
+        fail_as(arena->env, STATUS_UNSUPPORTED, "outputs cannot stay on a device of the kind %s",
+                driver->kind);
+    executor->queue = driver->queue_new(arena->env, executor->target->device, options->stream);
+    const EntryTable *table = &executor->target->table;
+    executor->functions = NEW_ARRAY(arena, Function *, table->entries.count);
+    for (int i = 0; i < table->entries.count; i++)
+        executor->functions[i] = driver->function_new(arena->env, table->entries.items[i]->module->module,
+                                                      table->entries.items[i]->name);
+    executor->inputs = NEW_ARRAY(arena, Memory, plan->signature.input_count);
+    executor->host_steps = NEW_ARRAY(arena, HostStep, plan->steps.count);
+    for (int i = 0; i < plan->steps.count; i++)
+        if (plan->steps.items[i].fallback)
+            executor->host_steps[i].fallback = fallback_new(arena, &plan->steps.items[i].kernel);
+    memory_reserve(base, &executor->shared, SHARED_BYTES);
+    clear_shared(executor, SHARED_BYTES);
+}
+
+static void stop(Executor *base)
+{
+    DeviceExecutor *executor = (DeviceExecutor *)base;
+    for (int i = 0; executor->inputs && i < base->plan->signature.input_count; i++)
+        memory_free(base, &executor->inputs[i]);
+    memory_free(base, &executor->scratch);
+    memory_free(base, &executor->shared);
+    if (executor->queue)
+        executor->driver->queue_free(executor->queue);
+    for (int i = 0; executor->functions && i < executor->target->table.entries.count; i++)
+        if (executor->functions[i])
+            executor->driver->function_free(env_of(executor), executor->functions[i]);
+    env_free(env_of(executor), executor->outputs.bytes);
+    env_free(env_of(executor), executor->operands.bytes);
+}
+
+static void *allocate(Executor *base, size_t size)
+{
+    const DeviceExecutor *executor = (DeviceExecutor *)base;
+    return executor->driver->allocate(env_of(executor), executor->target->device, MAX(size, 1));
+}
+
+static void drain_queue(void *argument)
+{
+    const DeviceExecutor *executor = argument;
+    executor->driver->finish(executor->queue);
+}
+
+/* Work that has failed uses the block no longer either, and its error comes again with the next call. */
+static void release(Executor *base, void *block)
+{
+    DeviceExecutor *executor = (DeviceExecutor *)base;
+    Error pending = env_of(executor)->error;
+    protect(env_of(executor), drain_queue, executor);
+    env_of(executor)->error = pending;
+    executor->driver->release(executor->target->device, block);
+}
+
+static DeviceJob job_for(const DeviceExecutor *executor, const DeviceCode *code)
+{
+    const Device *device = executor->target->device;
+    return (DeviceJob){.code = code,
+                       .frame = executor->base.frame,
+                       .device = device,
+                       .group_threads = 1 << group_thread_bits(device),
+                       .functions = executor->functions,
+                       .queue = executor->queue,
+                       .status = {executor->shared.block, 0},
+                       .barriers = {executor->shared.block, STATUS_BYTES},
+                       .scratch = {executor->scratch.block, 0}};
+}
+
+static DeviceJob job_of_step(const DeviceExecutor *executor, int index)
+{
+    const Step *step = &executor->base.plan->steps.items[index];
+    DeviceJob job = job_for(executor, step->code);
+    job.kernel = &step->kernel;
+    job.step = index;
+    return job;
+}
+
+static void bind(Executor *base, Section steps)
+{
+    DeviceExecutor *executor = (DeviceExecutor *)base;
+    Env *env = env_of(executor);
+    Site site = env->site;
+    size_t scratch = 0;
+    for (int i = steps.begin; i < steps.end; i++) {
+        DeviceJob job = job_of_step(executor, i);
+        HostStep *on_host = &executor->host_steps[i];
+        job.queue = NULL;
+        env->site = job.kernel->site;
+        if (on_host->fallback)
+            on_host->scratch_bytes = fallback_bind(on_host->fallback, base->frame);
+        else
+            job.code->run(&job);
+        check_scratch_size(env, MAX(job.scratch_used, on_host->scratch_bytes));
+        scratch = MAX(scratch, job.scratch_used);
+    }
+    env->site = site;
+    memory_reserve(base, &executor->scratch, scratch);
+}
+
+static Address copy_in(Executor *base, int input, const Tensor *tensor, InputPlace place)
+{
+    DeviceExecutor *executor = (DeviceExecutor *)base;
+    size_t bytes = tensor_checked_bytes(env_of(executor), tensor);
+    if (place.on_device && !place.strides && bytes)
+        return (Address){tensor->data, 0};
+    memory_reserve(base, &executor->inputs[input], bytes);
+    DeviceAddress copy = {executor->inputs[input].block, 0};
+    if (place.on_device && bytes) {
+        DeviceJob job = job_for(executor, &executor->target->input_copies[input]);
+        copy_to_dense(&job, copy, tensor, place.strides);
+    } else {
+        executor->driver->upload(executor->queue, copy, tensor->data, bytes);
+    }
+    return (Address){copy.block, 0};
+}
+
+static void finish(Executor *base)
+{
+    DeviceExecutor *executor = (DeviceExecutor *)base;
+    if (!executor->may_have_fault) {
+        executor->driver->finish(executor->queue);
+        return;
+    }
+    IndexFault fault;
+    executor->driver->download(executor->queue, &fault, (DeviceAddress){executor->shared.block, 0},
+                               sizeof fault);
+    if (fault.found)
+        clear_shared(executor, sizeof fault);
+    executor->may_have_fault = false;
+    if (!fault.found)
+        return;
+    const Kernel *kernel = &base->plan->steps.items[fault.step].kernel;
+    char problem[KERNEL_PROBLEM_SIZE];
+    describe_bad_index(problem, kernel->accesses[2].dtype, (Scalar){.i = fault.index}, (int)fault.axis,
+                       fault.size);
+    env_of(executor)->site = kernel->site;
+    fail(env_of(executor), "%s", problem);
+}
+
+/* Gives the tensors places in one block of host memory, with `spare` bytes in front of them. */
+static char *place_on_host(DeviceExecutor *executor, HostCopy *copy, Tensor *tensors, int count, size_t spare)
+{
+    size_t size = aligned_size(spare);
+    for (int i = 0; i < count; i++)
+        size += aligned_size(tensor_checked_bytes(env_of(executor), &tensors[i]));
+    char *block = reserve_on_host(executor, copy, size), *next = block + aligned_size(spare);
+    for (int i = 0; i < count; i++) {
+        tensors[i].data = next;
+        next += aligned_size(tensor_checked_bytes(env_of(executor), &tensors[i]));
+    }
+    return block;
+}
+
+/* Between a dense access and its tensor on the host. */
+static void transfer(const DeviceExecutor *executor, const Access *access, const Tensor *tensor, bool uploads)
+{
+    Address address = access_address(executor->base.frame, access);
+    DeviceAddress on_device = {address.block, address.offset};
+    size_t bytes = tensor_checked_bytes(env_of(executor), tensor);
+    if (uploads)
+        executor->driver->upload(executor->queue, on_device, tensor->data, bytes);
+    else
+        executor->driver->download(executor->queue, tensor->data, on_device, bytes);
+}
+
+static void run_on_host(DeviceExecutor *executor, const HostStep *step)
+{
+    const Kernel *kernel = step->fallback->kernel;
+    Tensor *tensors = step->fallback->tensors;
+    finish(&executor->base);
+    void *scratch =
+        place_on_host(executor, &executor->operands, tensors, kernel->access_count, step->scratch_bytes);
+    for (int i = 0; i < kernel->access_count; i++)
+        if (!kernel->accesses[i].written)
+            transfer(executor, &kernel->accesses[i], &tensors[i], false);
+    fallback_run(step->fallback, executor->base.frame, scratch);
+    if (kernel->accesses->written)
+        transfer(executor, kernel->accesses, tensors, true);
+}
+
+static void launch(Executor *base, int step)
+{
+    DeviceExecutor *executor = (DeviceExecutor *)base;
+    if (executor->host_steps[step].fallback) {
+        run_on_host(executor, &executor->host_steps[step]);
+        return;
+    }
+    DeviceJob job = job_of_step(executor, step);
+    executor->may_have_fault |= job.code->checks_indices;
+    job.code->run(&job);
+}
+
+static void copy_out(Executor *base, Tensor *outputs)
+{
+    DeviceExecutor *executor = (DeviceExecutor *)base;
+    int count = base->plan->signature.output_count;
+    if (!executor->device_outputs) {
+        finish(base);
+        place_on_host(executor, &executor->outputs, outputs, count, 0);
+    }
+    for (int i = 0; i < count; i++) {
+        const Access *result = &base->plan->results[i].access;
+        if (executor->device_outputs)
+            outputs[i].data = access_pointer(base->frame, result);
+        else
+            transfer(executor, result, &outputs[i], false);
+    }
+}
+
+const ExecutorFunctions device_executor = {
+    sizeof(DeviceExecutor), start, stop, allocate, release, bind, copy_in, launch, finish, copy_out};

@@ -1,0 +1,133 @@
+#include "runtime/device/routines/movement.h"
+
+#include "runtime/device/source/scalar.h"
+
+enum { LISTED_NUMBERS = 16 }; /* that one launch writes */
+
+static void run_sizes(DeviceJob *job)
+{
+    const Kernel *kernel = job->kernel;
+    for (int first = 0; first < kernel->parameter_count; first += LISTED_NUMBERS) {
+        LaunchArguments arguments;
+        clear_arguments(&arguments);
+        add_address(&arguments,
+                    address_plus(job_address(job, kernel->accesses), first, kernel->accesses->dtype));
+        ADD_NUMBERS(&arguments, kernel->parameter_count - first);
+        for (int i = first; i < first + LISTED_NUMBERS; i++)
+            ADD_NUMBERS(&arguments,
+                        i < kernel->parameter_count ? kernel_parameter(job->frame, kernel, i) : 0);
+        launch_threads(job, 0, &arguments, LISTED_NUMBERS);
+    }
+}
+
+static int add_fill_entry(DeviceCompiler *compiler, const Kernel *kernel, const char *name)
+{
+    TemplateSettings settings = {bits_dtype(kernel->accesses->dtype), .rank = LISTED_NUMBERS};
+    return add_template_entry(compiler, TEMPLATE_FILL, settings, name);
+}
+
+DeviceCode compile_device_sizes(DeviceCompiler *compiler, const Kernel *kernel)
+{
+    return (DeviceCode){run_sizes, .entries = {add_fill_entry(compiler, kernel, "list")}};
+}
+
+static void run_iota(DeviceJob *job)
+{
+    int64_t count = access_count(job->frame, job->kernel->accesses);
+    LaunchArguments arguments;
+    clear_arguments(&arguments);
+    add_address(&arguments, job_address(job, job->kernel->accesses));
+    ADD_NUMBERS(&arguments, count);
+    launch_threads(job, 0, &arguments, count);
+}
+
+DeviceCode compile_device_iota(DeviceCompiler *compiler, const Kernel *kernel)
+{
+    return (DeviceCode){run_iota, .entries = {add_fill_entry(compiler, kernel, "iota")}};
+}
+
+/* The lists of pad.cl, with the axes in the order of the result's memory. A scalar gets one axis. */
+typedef struct Padding {
+    DeviceAddress result, x, fill;
+    int rank;
+    int64_t sizes[MAX_RANK], lows[MAX_RANK], spacings[MAX_RANK], x_sizes[MAX_RANK], x_strides[MAX_RANK];
+} Padding;
+
+static Padding padding_of_rank(int rank)
+{
+    return (Padding){.rank = MAX(rank, 1), .sizes = {1}, .spacings = {1}, .x_sizes = {1}};
+}
+
+static void launch_padding(const DeviceJob *job, const Padding *padding, int64_t count)
+{
+    LaunchArguments arguments;
+    clear_arguments(&arguments);
+    add_address(&arguments, padding->result);
+    add_address(&arguments, padding->x);
+    add_address(&arguments, padding->fill);
+    ADD_NUMBERS(&arguments, count);
+    add_numbers(&arguments, padding->sizes, padding->rank);
+    add_magics(&arguments, padding->sizes, padding->rank);
+    add_numbers(&arguments, padding->lows, padding->rank);
+    add_numbers(&arguments, padding->spacings, padding->rank);
+    add_numbers(&arguments, padding->x_sizes, padding->rank);
+    add_numbers(&arguments, padding->x_strides, padding->rank);
+    launch_threads(job, 0, &arguments, count);
+}
+
+static void run_pad(DeviceJob *job)
+{
+    const Kernel *kernel = job->kernel;
+    const Frame *frame = job->frame;
+    const Access *result = kernel->accesses, *x = result + 1;
+    int64_t count = access_count(frame, result), strides[MAX_RANK], x_strides[MAX_RANK];
+    if (count == 0)
+        return;
+    access_count(frame, x); /* so that its strides cannot overflow */
+    access_strides(frame, result, strides);
+    access_strides(frame, x, x_strides);
+    Padding padding = padding_of_rank(result->rank);
+    for (int axis = 0; axis < result->rank; axis++) {
+        int depth = 0;
+        for (int other = 0; other < result->rank; other++)
+            depth += strides[other] > strides[axis] || (strides[other] == strides[axis] && other < axis);
+        padding.sizes[depth] = frame->slots[result->shape[axis]];
+        padding.lows[depth] = kernel_parameter(frame, kernel, PAD_LOW * result->rank + axis);
+        padding.spacings[depth] =
+            kernel->op
+                ? (int64_t)((uint64_t)kernel_parameter(frame, kernel, PAD_INTERIOR * result->rank + axis) + 1)
+                : 1;
+        padding.x_sizes[depth] = frame->slots[x->shape[axis]];
+        padding.x_strides[depth] = x_strides[axis];
+    }
+    padding.result = job_address(job, result);
+    padding.x = job_address(job, x);
+    padding.fill = job_address(job, result + 2);
+    launch_padding(job, &padding, count);
+}
+
+DeviceCode compile_dense_copy(DeviceCompiler *compiler, DType dtype, int rank)
+{
+    TemplateSettings settings = {bits_dtype(dtype), .rank = rank};
+    return (DeviceCode){.entries = {add_template_entry(compiler, TEMPLATE_PAD, settings, "pad")}};
+}
+
+DeviceCode compile_device_pad(DeviceCompiler *compiler, const Kernel *kernel)
+{
+    DeviceCode code = compile_dense_copy(compiler, kernel->accesses->dtype, kernel->accesses->rank);
+    code.run = run_pad;
+    return code;
+}
+
+void copy_to_dense(const DeviceJob *job, DeviceAddress to, const Tensor *from, const int64_t *strides)
+{
+    Padding padding = padding_of_rank(from->rank);
+    for (int axis = 0; axis < from->rank; axis++) {
+        padding.sizes[axis] = padding.x_sizes[axis] = from->shape[axis];
+        padding.spacings[axis] = 1;
+        padding.x_strides[axis] = strides[axis];
+    }
+    padding.result = to;
+    padding.x = padding.fill = (DeviceAddress){from->data, 0};
+    launch_padding(job, &padding, tensor_count(from));
+}

@@ -1,0 +1,16 @@
+/* The routines that write elements to places that follow from sizes alone. */
+#ifndef DIMC_RUNTIME_DEVICE_ROUTINES_MOVEMENT_H
+#define DIMC_RUNTIME_DEVICE_ROUTINES_MOVEMENT_H
+
+#include "runtime/device/routines/job.h"
+
+DeviceCode compile_device_sizes(DeviceCompiler *compiler, const Kernel *kernel);
+DeviceCode compile_device_iota(DeviceCompiler *compiler, const Kernel *kernel);
+DeviceCode compile_device_pad(DeviceCompiler *compiler,
+                              const Kernel *kernel); /* also a KERNEL_DENSE of one */
+
+/* The code for `copy_to_dense`, which copies a host's strided tensor. The strides count elements. */
+DeviceCode compile_dense_copy(DeviceCompiler *compiler, DType dtype, int rank);
+void copy_to_dense(const DeviceJob *job, DeviceAddress to, const Tensor *from, const int64_t *strides);
+
+#endif

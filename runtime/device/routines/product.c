@@ -1,0 +1,117 @@
+#include "runtime/device/routines/product.h"
+
+#include "runtime/kernel/blocks.h"
+
+enum { RESULT = CONTRACTION_RESULT, LEFT = CONTRACTION_X, RIGHT = CONTRACTION_WEIGHTS, MATRICES };
+enum { THREAD_SQUARE = 4 }; /* the rows and the columns that a thread of product.cl computes */
+
+int add_product_entry(DeviceCompiler *compiler, DType dtype)
+{
+    return add_template_entry(compiler, TEMPLATE_PRODUCT, (TemplateSettings){.dtype = dtype}, "product");
+}
+
+void multiply_matrices(const DeviceJob *job, const MatrixProduct *product)
+{
+    const Driver *driver = job->device->driver;
+    if (job->queue && driver->multiply && product->depth > 0 && driver->multiply(job->queue, product))
+        return;
+    int64_t tile = (int64_t)THREAD_SQUARE << bits_to_count(job->group_threads) / 2;
+    int64_t row_tiles = divide_up(product->rows, tile), column_tiles = divide_up(product->columns, tile);
+    LaunchArguments arguments;
+    clear_arguments(&arguments);
+    ADD_NUMBERS(&arguments, product->rows, product->depth, product->columns);
+    add_divisor(&arguments, column_tiles);
+    add_divisor(&arguments, row_tiles);
+    const DeviceMatrix *matrices[] = {&product->result, &product->a, &product->b};
+    for (int i = 0; i < COUNT(matrices); i++) {
+        add_address(&arguments, matrices[i]->address);
+        ADD_NUMBERS(&arguments, matrices[i]->row_stride, matrices[i]->column_stride,
+                    matrices[i]->batch_stride);
+    }
+    launch_groups(job, ENTRY_PRODUCT, &arguments, product->batch * row_tiles * column_tiles, false);
+}
+
+/* A batch axis, or the rows, with the stride of each matrix along it. */
+typedef struct ProductAxis {
+    int64_t size, strides[MATRICES];
+} ProductAxis;
+
+static bool continues(const ProductAxis *outer, const ProductAxis *inner)
+{
+    for (int i = 0; i < MATRICES; i++)
+        if (outer->strides[i] != inner->strides[i] * inner->size)
+            return false;
+    return true;
+}
+
+/* The rows, and then the batch axes from the innermost on, with those merged that continue each other. So a
+ * batch that shares its right matrix becomes more rows. Returns their number. */
+static int merge_axes(const DeviceJob *job, int64_t strides[MATRICES][MAX_RANK], ProductAxis *axes)
+{
+    const Access *accesses = job->kernel->accesses;
+    int rows = accesses->rank - 2, count = 0;
+    for (int axis = rows; axis >= 0; axis--) {
+        ProductAxis next = {.size = job->frame->slots[accesses[RESULT].shape[axis]]};
+        for (int i = 0; i < MATRICES; i++) {
+            bool moves = job->frame->slots[accesses[i].shape[axis]] > 1 && !(i == RIGHT && axis == rows);
+            next.strides[i] = moves ? strides[i][axis] : 0;
+        }
+        if (count && next.size == 1)
+            continue;
+        if (count == 1 && axes->size == 1 && next.strides[RIGHT] == 0)
+            axes[0] = next;
+        else if (count && continues(&next, &axes[count - 1]))
+            axes[count - 1].size *= next.size;
+        else
+            axes[count++] = next;
+    }
+    return count;
+}
+
+/* One product for each point of the axes that are left. */
+static void multiply_each(const DeviceJob *job, MatrixProduct product, const ProductAxis *axes, int count)
+{
+    if (count == 0) {
+        multiply_matrices(job, &product);
+        return;
+    }
+    DeviceMatrix *matrices[] = {&product.result, &product.a, &product.b};
+    for (int64_t at = 0; at < (job->queue ? axes->size : 1); at++) {
+        multiply_each(job, product, axes + 1, count - 1);
+        for (int i = 0; i < MATRICES; i++)
+            matrices[i]->address = address_plus(matrices[i]->address, axes->strides[i], product.dtype);
+    }
+}
+
+static void run_matmul(DeviceJob *job)
+{
+    const Access *accesses = job->kernel->accesses;
+    if (access_count(job->frame, &accesses[RESULT]) == 0)
+        return;
+    int64_t strides[MATRICES][MAX_RANK];
+    for (int i = 0; i < MATRICES; i++) {
+        access_count(job->frame, &accesses[i]); /* a view may repeat its elements past the limit */
+        access_strides(job->frame, &accesses[i], strides[i]);
+    }
+    ProductAxis axes[MAX_RANK + 1] = {{0}, {.size = 1}}, *rows = axes, *batch = axes + 1;
+    int count = merge_axes(job, strides, axes), last = accesses->rank - 1;
+    for (ProductAxis *axis = axes + 2; axis < axes + count; axis++) { /* one launch takes the longest */
+        ProductAxis shorter = axis->size > batch->size ? *batch : *axis;
+        *batch = axis->size > batch->size ? *axis : *batch;
+        *axis = shorter;
+    }
+    MatrixProduct product = {accesses->dtype, batch->size, rows->size,
+                             job->frame->slots[accesses[LEFT].shape[last]],
+                             .columns = job->frame->slots[accesses[RESULT].shape[last]]};
+    DeviceMatrix *matrices[] = {&product.result, &product.a, &product.b};
+    for (int i = 0; i < MATRICES; i++)
+        *matrices[i] = (DeviceMatrix){job_address(job, &accesses[i]),
+                                      i == RIGHT ? strides[i][last - 1] : rows->strides[i], strides[i][last],
+                                      batch->strides[i]};
+    multiply_each(job, product, axes + 2, MAX(count - 2, 0));
+}
+
+DeviceCode compile_device_matmul(DeviceCompiler *compiler, const Kernel *kernel)
+{
+    return (DeviceCode){run_matmul, .entries = {add_product_entry(compiler, kernel->accesses->dtype)}};
+}

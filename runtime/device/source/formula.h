@@ -1,0 +1,29 @@
+/* Generates the source of a formula, with the entry points "vector" and "scalar". mapping.h explains the
+ * words. Both take, in this order:
+ *
+ *     an address for each load and store that is no literal, then `partials` and `barriers`
+ *     the fields of a FormulaGrid
+ *     a DIVISOR for each kept axis but the first, and likewise for the walked ones, counted in vectors
+ *     the mapping's `strides`
+ *
+ * In the text, p3 is the memory of access 3, v5 the value of instruction 5, and k2 the counter of axis 2. */
+#ifndef DIMC_RUNTIME_DEVICE_SOURCE_FORMULA_H
+#define DIMC_RUNTIME_DEVICE_SOURCE_FORMULA_H
+
+#include "runtime/device/source/mapping.h"
+
+/* How the rows are dealt to the threads at given sizes. In a group, 2^bits threads share a row, so the group
+ * has a tile of THREADS >> bits rows. A team of several groups shares a tile whose rows are long. */
+typedef struct FormulaGrid {
+    int64_t rows,
+        length;      /* the products of the kept and of the walked extents, with a vector counted as one */
+    int64_t divisor; /* of a mean */
+    int64_t bits, tiles;
+    int64_t members;    /* of a team */
+    int64_t chunks;     /* that each thread takes in a pass */
+    int64_t first_pass; /* where teams cannot wait for each other: the one that this launch makes */
+} FormulaGrid;
+
+const char *formula_source(Arena *arena, const FormulaMapping *mapping, bool has_f64);
+
+#endif

@@ -1,0 +1,102 @@
+/* Convolutions and window reductions over RANK spatial axes. Along one axis, tap k of output position o reads
+ * place o * stride - low + k * dilation of the dilated input, whose element i is at place i * spacing. */
+
+#define WINDOW_PARAMETERS                                                                                    \
+    LIST(output), LIST(output_magic), LIST(window), LIST(window_magic), LIST(stride), LIST(low),             \
+        LIST(dilation), LIST(spacing), LIST(places), LIST(x_stride), i64 image_stride, i64 channel_stride
+#define WINDOW_ARRAYS                                                                                        \
+    const i64 outputs[] = ITEMS(output), output_magics[] = ITEMS(output_magic), windows[] = ITEMS(window);   \
+    const i64 window_magics[] = ITEMS(window_magic), strides[] = ITEMS(stride), lows[] = ITEMS(low);         \
+    const i64 dilations[] = ITEMS(dilation), spacings[] = ITEMS(spacing), all_places[] = ITEMS(places);      \
+    const i64 x_strides[] = ITEMS(x_stride)
+
+/* The element of x at a place of the dilated input, or -1 for padding. */
+FUNCTION i64 element_at(i64 place, i64 places, i64 spacing)
+{
+    if ((u64)place >= (u64)places)
+        return -1;
+    return spacing == 1 ? place : place % spacing ? -1 : place / spacing;
+}
+
+/* Writes the windows of some output positions as rows [groups, taps, channels], which turns a conv into a
+ * matrix product. It moves a `Piece` at a time, which is one element or a vector of channels. */
+#define DEFINE_UNFOLD(name, Piece, zero)                                                                      \
+    KERNEL(1) name(ADDRESS(rows), ADDRESS(x), WINDOW_PARAMETERS, i64 count, i64 first_row, DIVISOR(channels), \
+                   DIVISOR(groups))                                                                          \
+    {                                                                                                        \
+        LOCATE(rows); LOCATE(x);                                                                             \
+        WINDOW_ARRAYS;                                                                                       \
+        i64 at = ELEMENT_OF_THREAD, rest = at, taps[RANK];                                                   \
+        if (at >= count)                                                                                     \
+            return;                                                                                          \
+        i64 channel = TAKE(rest, channels);                                                                  \
+        UNROLL for (int i = RANK - 1; i >= 0; i--) taps[i] = take_coordinate(&rest, windows[i], window_magics[i]); \
+        channel += TAKE(rest, groups) * channels;                                                            \
+        i64 from = channel * channel_stride;                                                                 \
+        bool inside = true;                                                                                  \
+        rest += first_row;                                                                                   \
+        UNROLL for (int i = RANK - 1; i >= 0; i--) {                                                         \
+            i64 position = take_coordinate(&rest, outputs[i], output_magics[i]);                             \
+            i64 element = element_at(position * strides[i] - lows[i] + taps[i] * dilations[i], all_places[i], \
+                                     spacings[i]);                                                           \
+            inside &= element >= 0;                                                                          \
+            from += element * x_strides[i];                                                                  \
+        }                                                                                                    \
+        AT(Piece, rows, at) = inside ? AT(const Piece, x, from + rest * image_stride) : zero;                \
+    }
+
+#ifdef UNFOLDS
+DEFINE_UNFOLD(unfold, Bits, (Bits)0)
+DEFINE_UNFOLD(unfold_vectors, uint4, ZERO_WORDS)
+#else
+
+/* The taps from `first` up to `end` are those whose places lie within the input. */
+FUNCTION i64 taps_before(i64 place, i64 start, i64 dilation, i64 window)
+{
+    i64 distance = max(place - start, (i64)0);
+    return min(dilation == 1 ? distance : (distance + dilation - 1) / dilation, window);
+}
+
+/* A thread computes one element of the result, which has its channels last. A conv's weights are
+ * [window..., channels, filters]. RANK is 3, with axes of size 1 in front where there are fewer. */
+KERNEL(1) slide(ADDRESS(result), ADDRESS(x), ADDRESS(weights), WINDOW_PARAMETERS, i64 count, DIVISOR(filters),
+                DIVISOR(group_filters), i64 channels)
+{
+    LOCATE(result); LOCATE(x); LOCATE(weights);
+    WINDOW_ARRAYS;
+    i64 at = ELEMENT_OF_THREAD, rest = at, start[RANK], first[RANK], end[RANK];
+    if (at >= count)
+        return;
+    const i64 filter = TAKE(rest, filters);
+    UNROLL for (int i = RANK - 1; i >= 0; i--) {
+        start[i] = take_coordinate(&rest, outputs[i], output_magics[i]) * strides[i] - lows[i];
+        first[i] = taps_before(0, start[i], dilations[i], windows[i]);
+        end[i] = taps_before(all_places[i], start[i], dilations[i], windows[i]);
+    }
+    const i64 group = divide_i64(filter, group_filters, group_filters_magic);
+    GLOBAL const Bits *image = &AT(Bits, x, rest * image_stride + group * channels * channel_stride);
+    Total total = IDENTITY;
+    for (i64 a = first[0]; a < end[0]; a++) {
+        for (i64 b = first[1]; b < end[1]; b++) {
+            const i64 plane = element_at(start[0] + a * dilations[0], all_places[0], spacings[0]);
+            const i64 line = element_at(start[1] + b * dilations[1], all_places[1], spacings[1]);
+            if ((plane | line) < 0)
+                continue;
+            GLOBAL const Bits *from = image + plane * x_strides[0] + line * x_strides[1];
+            GLOBAL const Bits *weight = &AT(Bits, weights, (a * windows[1] + b) * windows[2] * channels * filters + filter);
+            for (i64 c = first[2]; c < end[2]; c++) {
+                const i64 element = element_at(start[2] + c * dilations[2], all_places[2], spacings[2]);
+                for (i64 channel = 0; element >= 0 && channel < channels; channel++) {
+                    Total value = READ(from[element * x_strides[2] + channel * channel_stride]);
+#ifdef HAS_WEIGHTS
+                    total = MULTIPLY_ADD(value, (Total)READ(weight[(c * channels + channel) * filters]), total);
+#else
+                    total = COMBINE(total, value);
+#endif
+                }
+            }
+        }
+    }
+    AT(Bits, result, at) = BITS(total);
+}
+#endif

@@ -1,0 +1,469 @@
+/* Each kind of device kernel against the reference engine, on each device that is present. Where there is the
+ * CUDA toolkit but no GPU, the same kernels are compiled. differential_test.c adds random graphs. */
+#include "passes/passes.h"
+#include "runtime/cpu/cpu.h"
+#include "runtime/execution.h"
+#include "support/devices.h"
+#include "support/random_graph.h"
+#include "support/workbench.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Fills a tensor with the values that a test is about. */
+typedef enum Filling {
+    FILL_SMALL,   /* floats from -2 to 2, and integers from -3 to 3, which are also valid indices */
+    FILL_WHOLE,   /* the same in whole numbers, so that sums are exact in any order, and there are ties */
+    FILL_EXTREME, /* the ends of the types' ranges, zeros, infinities and NaN, in every pairing */
+} Filling;
+
+typedef struct Comparison {
+    Graph *graph;
+    Program *program;
+    Execution *device, *reference;
+    Dice dice;
+    const int64_t *sizes; /* of A, B, C, D */
+} Comparison;
+
+static Execution *start(const Program *program)
+{
+    return execution_new(bench.env, program, &(ExecutionOptions){.threads = 1});
+}
+
+/* The device's `is_cpu` is cleared on request, so that PoCL runs the groups and the chunks of a GPU. */
+static Comparison compare_on(TestDevice kind, const char *text, bool as_gpu)
+{
+    Comparison comparison = {.dice = seeded_dice(0)};
+    comparison.graph = graph_keep(run_passes(bench_parse(text), &(Pipeline){0}));
+    Device *device = test_device_open(bench.env, kind);
+    device->is_cpu &= !as_gpu;
+    comparison.program = program_new(comparison.graph, ENGINE_FUSED, device_target_new(bench.env, device));
+    if (kind != TEST_NVRTC) {
+        comparison.device = start(comparison.program);
+        comparison.reference =
+            start(program_new(comparison.graph, ENGINE_REFERENCE, cpu_target_new(bench.env)));
+    }
+    return comparison;
+}
+
+static void end_comparison(Comparison *comparison)
+{
+    execution_free(comparison->device);
+    program_free(comparison->program);
+}
+
+static Scalar extreme_value(DType dtype, int choice)
+{
+    static const double floats[] = {0,
+                                    -0.0,
+                                    1,
+                                    -1,
+                                    0.5,
+                                    -2.5,
+                                    3,
+                                    7.25,
+                                    64,
+                                    127.5,
+                                    -129,
+                                    256,
+                                    65504,
+                                    1e5,
+                                    0x1p31,
+                                    -3e9,
+                                    0x1p63,
+                                    2e19,
+                                    1e-6,
+                                    INFINITY,
+                                    -INFINITY,
+                                    NAN,
+                                    1 + 0x1p-11 + 0x1p-40};
+    static const int64_t integers[] = {0, 1, -1, 2, -2, 3, 7, 8, 31, 32, 63, 64, 100, -77, 0x01010001};
+    if (dtype_is_float(dtype))
+        return (Scalar){.f = floats[choice % COUNT(floats)]};
+    choice %= COUNT(integers) + 2;
+    return choice < COUNT(integers)    ? (Scalar){.i = integers[choice]}
+           : choice == COUNT(integers) ? scalar_lowest(dtype)
+                                       : scalar_highest(dtype);
+}
+
+static Scalar next_value(Comparison *comparison, DType dtype, Filling filling)
+{
+    Dice *dice = &comparison->dice;
+    if (filling == FILL_EXTREME)
+        return extreme_value(dtype, dice_below(dice, 1 << 20));
+    if (dtype_is_float(dtype))
+        return (Scalar){.f = filling == FILL_WHOLE ? dice_below(dice, 5) - 2 : dice_between(dice, -2, 2)};
+    return (Scalar){.i = dtype_is_signed(dtype) ? dice_below(dice, 7) - 3
+                                                : dice_below(dice, dtype == BOOL ? 2 : 4)};
+}
+
+static Dim size_of_symbol(void *user, Dim symbol)
+{
+    const Comparison *comparison = user;
+    return dim_like(symbol, comparison->sizes[dim_symbol_name(symbol)[0] - 'A']);
+}
+
+static Tensor *make_inputs(Comparison *comparison, const int64_t *sizes, Filling filling)
+{
+    comparison->sizes = sizes;
+    Tensor *inputs = NEW_ARRAY(bench.arena, Tensor, comparison->graph->inputs.count);
+    for (int i = 0; i < comparison->graph->inputs.count; i++) {
+        Type type = comparison->graph->inputs.items[i]->type;
+        inputs[i] = (Tensor){.dtype = type.dtype, .rank = type.rank};
+        for (int axis = 0; axis < type.rank; axis++)
+            dim_as_int(dim_substitute(type.dims[axis], size_of_symbol, comparison), &inputs[i].shape[axis]);
+        inputs[i].data = arena_alloc(bench.arena, tensor_checked_bytes(bench.env, &inputs[i]) + 1, 1);
+        for (int64_t k = 0, count = tensor_count(&inputs[i]); k < count; k++)
+            scalar_store(type.dtype, inputs[i].data, k, next_value(comparison, type.dtype, filling));
+    }
+    return inputs;
+}
+
+/* `units` are those in the last place of the wanted number, or of `least` if that is larger. */
+static bool is_close(DType dtype, Scalar got, Scalar wanted, double units, double least)
+{
+    if (!dtype_is_float(dtype))
+        return got.u == wanted.u;
+    if (!isfinite(wanted.f))
+        return isnan(wanted.f) ? isnan(got.f) : got.f == wanted.f;
+    /* A narrow float is computed as an f32, so only its one rounding can differ. */
+    double allowed = dtype == F64 ? units * 0x1p-52 : units * 0x1p-23;
+    if (units > 0 && dtype != dtype_widened(dtype))
+        allowed += dtype == F16 ? 0x1p-10 : 0x1p-7;
+    return fabs(got.f - wanted.f) <= allowed * fmax(fabs(wanted.f), least);
+}
+
+static void expect_same(Comparison *comparison, const Tensor *inputs, double units, double least)
+{
+    execution_run(comparison->reference, inputs);
+    execution_run(comparison->device, inputs);
+    for (int i = 0; i < comparison->graph->outputs.count; i++) {
+        const Tensor *got = execution_output(comparison->device, i),
+                     *wanted = execution_output(comparison->reference, i);
+        ck_assert_mem_eq(got->shape, wanted->shape, (size_t)wanted->rank * sizeof(int64_t));
+        for (int64_t k = 0, count = tensor_count(wanted); k < count; k++) {
+            Scalar a = scalar_load(got->dtype, got->data, k), b = scalar_load(got->dtype, wanted->data, k);
+            if (!is_close(got->dtype, a, b, units, least))
+                ck_abort_msg("%s: %s %s[%lld] is %.17g (%llx), not %.17g (%llx)",
+                             tensor_type_string(bench.arena, inputs), dtype_name(got->dtype),
+                             comparison->graph->outputs.items[i].name, (long long)k, a.f,
+                             (unsigned long long)a.u, b.f, (unsigned long long)b.u);
+        }
+    }
+}
+
+static void expect_all_on_device(const Comparison *comparison)
+{
+    const Plan *plan = comparison->program->plan;
+    for (int i = 0; i < plan->steps.count; i++)
+        ck_assert_msg(!plan->steps.items[i].fallback, "%s", plan->steps.items[i].fallback);
+}
+
+/* Each statement is "op(operands) {attributes}", and gives an output. Their %a is a value of a fusion group,
+ * so they share that group's kernel, which spares compiling one for each. */
+static const char *function_of(DType dtype, const char *const *statements, int count)
+{
+    Text text = {.arena = bench.arena};
+    const char *name = dtype_name(dtype);
+    text_format(
+        &text,
+        "func @main(%%x: %s[A], %%b: %s[A], %%c: bool[A], %%d: bool[A]) {\n%%a = where(%%d, %%x, %%b)\n",
+        name, name);
+    if (dtype_is_float(dtype))
+        text_format(&text,
+                    "%%root = const() {value = 0.5} : %s[]\n%%inverse_root = const() {value = -0.5} : %s[]\n",
+                    name, name);
+    for (int i = 0; i < count; i++)
+        text_format(&text, "%%y%d = %s\n", i, statements[i]);
+    for (int i = 0; i < count; i++)
+        text_format(&text, "%s %%y%d as \"%s\"", i ? "," : "return", i, statements[i]);
+    text_add(&text, " }");
+    return text_string(&text);
+}
+
+typedef VEC(const char *) Statements;
+
+static void add_statements(Statements *statements, const char *operands, const char *const *ops)
+{
+    for (; *ops; ops++)
+        PUSH(bench.arena, statements, arena_format(bench.arena, "%s(%s)", *ops, operands));
+}
+
+#define OPS(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static void run_pointwise(TestDevice kind, DType dtype, const Statements *statements, double units)
+{
+    Comparison comparison = compare_on(kind, function_of(dtype, statements->items, statements->count), false);
+    expect_all_on_device(&comparison);
+    for (int64_t size = 4096; comparison.device && size <= 4097; size++) /* both variants */
+        expect_same(&comparison, make_inputs(&comparison, &size, FILL_EXTREME), units,
+                    dtype == F16 ? 0x1p-14 : 0x1p-100);
+    end_comparison(&comparison);
+}
+
+BENCH_TEST(exact_primitives_give_the_same_bits)
+{
+    TestDevice kind = (TestDevice)(index / DTYPE_COUNT);
+    DType dtype = (DType)(index % DTYPE_COUNT);
+    if (!test_device_is_present(kind))
+        return;
+    Statements statements = {0};
+    for (DType to = 0; to < DTYPE_COUNT; to++)
+        if (to != dtype)
+            PUSH(bench.arena, &statements, arena_format(bench.arena, "cast(%%a) {to = %s}", dtype_name(to)));
+    add_statements(&statements, "%c, %a, %b", OPS("where"));
+    add_statements(&statements, "%a, %b", OPS("equal"));
+    if (dtype != BOOL) {
+        add_statements(&statements, "%a", OPS("neg", "abs"));
+        add_statements(&statements, "%a, %b",
+                       OPS("add", "sub", "mul", "div", "rem", "maximum", "minimum", "less", "less_equal"));
+    }
+    if (dtype_is_float(dtype)) {
+        add_statements(&statements, "%a", OPS("floor", "round", "sqrt"));
+    } else {
+        add_statements(&statements, "%a", OPS("logical_not"));
+        add_statements(&statements, "%a, %b", OPS("logical_and", "logical_or", "logical_xor"));
+    }
+    if (dtype_is_integer(dtype))
+        add_statements(&statements, "%a, %b", OPS("pow", "shift_left", "shift_right"));
+    for (DType to = 0; dtype_is_integer(dtype) && to < BOOL; to++)
+        if (to != dtype && dtype_size(to) == dtype_size(dtype))
+            PUSH(bench.arena, &statements,
+                 arena_format(bench.arena, "bitcast(%%a) {to = %s}", dtype_name(to)));
+    run_pointwise(kind, dtype, &statements, 0);
+}
+
+/* OpenCL allows its functions up to 16 units in the last place. */
+BENCH_TEST(functions_are_within_a_few_units)
+{
+    TestDevice kind = (TestDevice)(index / (F64 + 1));
+    if (!test_device_is_present(kind))
+        return;
+    Statements statements = {0};
+    add_statements(&statements, "%a",
+                   OPS("exp", "expm1", "log", "log1p", "tanh", "sigmoid", "erf", "sin", "cos"));
+    add_statements(&statements, "%a, %b", OPS("pow", "atan2"));
+    add_statements(&statements, "%a, %root", OPS("pow"));
+    add_statements(&statements, "%a, %inverse_root", OPS("pow"));
+    run_pointwise(kind, (DType)(index % (F64 + 1)), &statements, 16);
+}
+
+enum { MOST_SIZES = 6 };
+
+/* The sizes of A, B, C and D end at a row of zeros. They reach both variants, and rows that are shorter than
+ * a warp, that fill a group, and that need a team. */
+static const struct {
+    const char *text;
+    int64_t sizes[MOST_SIZES][4];
+    Filling filling;
+    double units;
+    bool as_gpu;
+} cases[] = {
+    {"(%x: f32[A, B], %s: f32[B]) { %y, %m, %v = layer_norm(%x, %s, %s) return %y, %m, %v }",
+     {{5, 3}, {300, 64}, {9, 1000}, {3, 70000}, {2, 100003}, {3, 0}},
+     FILL_SMALL,
+     .units = 64},
+    {"(%x: f16[A, B], %s: f16[B]) { %y = rms_norm(%x, %s) return %y }",
+     {{33, 768}, {2, 200000}, {7, 13}},
+     FILL_SMALL,
+     .units = 64},
+    {"(%x: bf16[A, B]) { %y = softmax(%x) {axis = 1} return %y }",
+     {{40, 128}, {3, 50257}},
+     FILL_SMALL,
+     .units = 64},
+    {"(%x: f32[A, B, C], %s: f32[B]) { %y, %m, %v = batch_norm(%x, %s, %s, %s, %s) return %y, %m, %v }",
+     {{8, 6, 3136}, {2, 70, 49}, {0, 3, 4}},
+     FILL_SMALL,
+     .units = 64},
+    {"(%x: f32[A, B], %s: f32[B]) { %y, %m = batch_norm(%x, %s, %s, %s, %s) {data_format = \"NHWC\"} return "
+     "%y, %m }",
+     {{20000, 64}, {50, 4}, {9001, 37}, {3, 2000}},
+     FILL_SMALL,
+     .units = 64},
+    {"(%x: f16[A, B, 32], %s: f32[32]) { %n = group_norm(%x, %s) {groups = 4, data_format = \"NHWC\"} "
+     "%y = silu(%n) return %y }",
+     {{2, 5000}, {3, 7}},
+     FILL_SMALL,
+     .units = 64},
+    {"(%x: f32[A, B]) { %m = reduce_max(%x) {axes = [1], keepdim = true} %y = sub(%x, %m) return %y }",
+     {{70, 24}, {5, 3000}, {2, 80000}, {1, 20001}},
+     FILL_SMALL,
+     .units = 0,
+     .as_gpu = true},
+    {"(%x: f32[A, B]) { %y = sum(%x) {axes = [0]} return %y }",
+     {{30000, 8}, {100, 1001}, {0, 4}},
+     FILL_WHOLE,
+     .units = 0,
+     .as_gpu = true},
+    {"(%x: f64[A, B]) { %y = mean(%x) %z = prod(%x) {axes = [0]} return %y, %z }",
+     {{8, 40000}, {3, 5}},
+     FILL_WHOLE,
+     .units = 0},
+    {"(%x: i8[A, B]) { %y = mean(%x) {axes = [1]} %z = reduce_min(%x) {axes = [1]} %w = sum(%x) {axes = [1]} "
+     "return %y, %z, %w }",
+     {{5, 3000}, {4, 3}, {2, 0}},
+     FILL_EXTREME,
+     .units = 0},
+    {"(%x: u64[A, B]) { %y = reduce_max(%x) {axes = [0]} return %y }",
+     {{3, 40}, {900, 3}},
+     FILL_EXTREME,
+     .units = 0},
+    {"(%x: f32[A, B, C]) { %y = transpose(%x) {perm = [0, 2, 1]} "
+     "%z = slice(%x) {axes = [2], starts = [-1], ends = [0], steps = [-2]} return %y, %z }",
+     {{2, 16, 36}, {3, 5, 7}},
+     FILL_SMALL,
+     .units = 0},
+
+    {"(%x: f32[A, B, C], %w: f32[D, C]) { %t = transpose(%w) {perm = [1, 0]} %y = matmul(%x, %t) return %y }",
+     {{2, 70, 33, 130}, {1, 1, 5, 1}, {3, 1, 8, 4}, {2, 2, 0, 3}},
+     FILL_WHOLE,
+     .units = 0,
+     .as_gpu = true},
+    {"(%q: f16[A, B, C, D], %k: f16[A, B, C, D]) { %a = transpose(%q) {perm = [0, 2, 1, 3]} "
+     "%b = transpose(%k) {perm = [0, 2, 3, 1]} %y = matmul(%a, %b) return %y }",
+     {{2, 19, 3, 8}, {1, 4, 2, 3}},
+     FILL_WHOLE,
+     .units = 0},
+    {"(%a: i32[A, 1, C, D], %b: i32[B, D, C], %v: i32[D]) { %y = matmul(%a, %b) %z = matmul(%a, %v) return "
+     "%y, %z }",
+     {{2, 3, 5, 20}, {4, 2, 1, 1}},
+     FILL_EXTREME,
+     .units = 0},
+    {"(%a: f64[A, B], %b: f64[B, C]) { %y = matmul(%a, %b) return %y }",
+     {{9, 40, 17}},
+     FILL_WHOLE,
+     .units = 0},
+    {"(%x: f32[A, 16, B, C], %w: f32[6, 8, 3, 2], %p: f32[5, 16, 1, 1]) { "
+     "%y = conv(%x, %w) {groups = 2, strides = [2, 1], dilations = [1, 2], low = [1, 2], high = [2, 0]} "
+     "%z = conv(%x, %p) return %y, %z }",
+     {{2, 9, 7}, {1, 1, 1}},
+     FILL_WHOLE,
+     .units = 0},
+    {"(%x: bf16[A, 3, B], %w: bf16[4, 3, 3]) { %y = conv(%x, %w) {input_dilations = [2], low = [2], high = "
+     "[2]} return %y }",
+     {{2, 11}},
+     FILL_WHOLE,
+     .units = 0},
+    {"(%x: f32[A, 8, B, C], %w: f32[16, 1, 3, 3]) { %y = conv(%x, %w) {groups = 8, low = [1, 1], high = [1, "
+     "1]} "
+     "%z = window_sum(%x) {window = [2, 3], strides = [2, 2], low = [1, 1], high = [1, 1]} return %y, %z }",
+     {{2, 6, 5}},
+     FILL_WHOLE,
+     .units = 0},
+    {"(%x: i8[A, 2, B, C, D]) { %y = window_max(%x) {window = [2, 2, 2], dilations = [1, 2, 1], low = [0, 3, "
+     "1]} return %y }",
+     {{2, 3, 4, 5}},
+     FILL_EXTREME,
+     .units = 0},
+
+    {"(%x: f16[A, B, C], %f: f16[]) { %t = transpose(%x) {perm = [2, 0, 1]} "
+     "%y = pad(%t, %f) {low = [1, -1, 0], high = [0, 2, 3]} %z = pad(%x, %f) {interior = [0, 2, 1], low = "
+     "[0, -2, 1]} "
+     "return %y, %z }",
+     {{3, 4, 5}, {1, 2, 1}},
+     FILL_SMALL,
+     .units = 0},
+    {"(%x: f32[A, 4, B], %i: i64[C], %j: i8[A, C, 1]) { %y = gather(%x, %i) {axis = 1} "
+     "%z = gather_nd(%x, %j) {batch_dims = 1} return %y, %z }",
+     {{3, 5, 700}, {2, 0, 3}, {1, 1, 0}},
+     FILL_SMALL,
+     .units = 0},
+    {"(%x: f32[4, 5, A], %i: i32[B, 2], %u: f32[B, A]) { %y = scatter_nd(%x, %i, %u) "
+     "%z = scatter_nd(%x, %i, %u) {reduction = \"add\"} return %y, %z }",
+     {{3, 300}, {1, 2}, {2, 0}},
+     FILL_SMALL,
+     .units = 0},
+    {"(%x: f32[A, B]) { %y = argsort(%x) {axis = 1} %z = argsort(%x) {axis = 0, descending = true} "
+     "%w = argmax(%x) {axis = 1} %v = argmax(%x) {axis = 0} return %y, %z, %w, %v }",
+     {{3, 1000}, {70, 33}, {1, 1}},
+     FILL_EXTREME,
+     .units = 0},
+    {"(%x: i64[A, B]) { %y = cumsum(%x) {axis = 1} %z = cumprod(%x) {axis = 0} %w = argsort(%x) {axis = 1} "
+     "%i = iota() {size = A*B} %s = shape(%x) return %y, %z, %w, %i, %s }",
+     {{3, 5000}, {40, 2}},
+     FILL_EXTREME,
+     .units = 0},
+};
+
+BENCH_TEST(kernels_agree_with_the_reference)
+{
+    TestDevice kind = (TestDevice)(index / COUNT(cases));
+    index %= COUNT(cases);
+    if (!test_device_is_present(kind))
+        return;
+    Comparison comparison =
+        compare_on(kind, arena_format(bench.arena, "func @main%s", cases[index].text), cases[index].as_gpu);
+    expect_all_on_device(&comparison);
+    for (int i = 0;
+         comparison.device && i < MOST_SIZES && (cases[index].sizes[i][0] || cases[index].sizes[i][1]); i++)
+        expect_same(&comparison, make_inputs(&comparison, cases[index].sizes[i], cases[index].filling),
+                    cases[index].units, 1);
+    end_comparison(&comparison);
+}
+
+BENCH_TEST(a_size_from_the_data_is_measured_on_the_host)
+{
+    if (!test_device_is_present((TestDevice)index))
+        return;
+    Comparison comparison = compare_on(
+        (TestDevice)index,
+        "func @main(%x: f32[A]) { %n = neg(%x) %i = nonzero(%n) %y = gather(%n, %i) return %y }", false);
+    int on_host = 0;
+    for (int i = 0; i < comparison.program->plan->steps.count; i++)
+        on_host += comparison.program->plan->steps.items[i].fallback != NULL;
+    ck_assert_int_eq(on_host, 2);
+    for (int64_t size = 100; size >= 0; size -= 50)
+        expect_same(&comparison, make_inputs(&comparison, &size, FILL_WHOLE), 0, 0);
+    end_comparison(&comparison);
+}
+
+BENCH_TEST(stays_usable_after_faults)
+{
+    if (!test_device_is_present((TestDevice)index))
+        return;
+    Comparison comparison =
+        compare_on((TestDevice)index,
+                   "func @main(%x: i64[4], %i: i64[A], %e: f32[B, 0]) { %y = gather(%x, %i) "
+                   "%z = expand(%x) {shape = [B, 4]} return %y, %z }",
+                   false);
+    Tensor *inputs = make_inputs(&comparison, (int64_t[]){1000, 2}, FILL_SMALL);
+    ((int64_t *)inputs[1].data)[777] = -5;
+    EXPECT_FAILURE(execution_run(comparison.device, inputs), "index -5 is out of range for axis 0 of size 4");
+    ((int64_t *)inputs[1].data)[777] = 0;
+    expect_same(&comparison, inputs, 0, 0);
+    inputs[2].shape[0] = 8000000000; /* 256 GB of output */
+    EXPECT_FAILURE(execution_run(comparison.device, inputs), "memory");
+    ck_assert_int_eq(bench.env->error.status, STATUS_NO_MEMORY);
+    inputs[2].shape[0] = 3;
+    expect_same(&comparison, inputs, 0, 0);
+    end_comparison(&comparison);
+}
+
+BENCH_TEST(refuses_f64_where_the_device_lacks_it)
+{
+    if (!test_device_is_present((TestDevice)index))
+        return;
+    const char *const texts[] = {
+        "func @main(%x: i64[A]) { %y = cast(%x) {to = f16} return %y }",
+        "func @main(%x: f32[A]) { %d = cast(%x) {to = f64} %y = less(%d, %d) return %y }"};
+    Target *targets[2];
+    for (int i = 0; i < COUNT(targets); i++) {
+        Device *device = test_device_open(bench.env, (TestDevice)index);
+        device->has_f64 = false;
+        targets[i] = device_target_new(bench.env, device);
+    }
+    program_free(program_new(bench_parse(texts[0]), ENGINE_FUSED, targets[0]));
+    EXPECT_FAILURE(program_new(bench_parse(texts[1]), ENGINE_FUSED, targets[1]), "needs f64");
+    ck_assert_int_eq(bench.env->error.status, STATUS_UNSUPPORTED);
+}
+
+void add_tests(TCase *tests)
+{
+    use_workbench(tests);
+    tcase_add_loop_test(tests, exact_primitives_give_the_same_bits, 0, TEST_DEVICE_COUNT * DTYPE_COUNT);
+    tcase_add_loop_test(tests, functions_are_within_a_few_units, 0, TEST_DEVICE_COUNT * (F64 + 1));
+    tcase_add_loop_test(tests, kernels_agree_with_the_reference, 0, TEST_DEVICE_COUNT * COUNT(cases));
+    tcase_add_loop_test(tests, a_size_from_the_data_is_measured_on_the_host, 0, TEST_NVRTC);
+    tcase_add_loop_test(tests, stays_usable_after_faults, 0, TEST_NVRTC);
+    tcase_add_loop_test(tests, refuses_f64_where_the_device_lacks_it, 0, TEST_DEVICE_COUNT);
+}
