@@ -8,16 +8,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct InputSlot {
+typedef struct NamedInput {
     const char *name;
     size_t index;
-} InputSlot;
+} NamedInput;
 
 typedef struct Gathering {
     dimc_context *context;
     dimc_graph *graph;
     Inputs inputs;
-    InputSlot *ports;  /* sorted by name */
+    NamedInput *named;  /* sorted by name */
     size_t first_open; /* all inputs before it are given */
 } Gathering;
 
@@ -33,15 +33,15 @@ static bool is_given(const Gathering *gathering, size_t index)
 
 static int by_name(const void *a, const void *b)
 {
-    return strcmp(((const InputSlot *)a)->name, ((const InputSlot *)b)->name);
+    return strcmp(((const NamedInput *)a)->name, ((const NamedInput *)b)->name);
 }
 
 /* Its index, or the number of inputs. */
 static size_t find_input(const Gathering *gathering, const char *name)
 {
-    const InputSlot *port =
-        bsearch(&(InputSlot){name, 0}, gathering->ports, gathering->inputs.count, sizeof(InputSlot), by_name);
-    return port ? port->index : gathering->inputs.count;
+    const NamedInput *found =
+        bsearch(&(NamedInput){name, 0}, gathering->named, gathering->inputs.count, sizeof(NamedInput), by_name);
+    return found ? found->index : gathering->inputs.count;
 }
 
 static const char *list_inputs(const Gathering *gathering, bool missing_only)
@@ -182,12 +182,12 @@ static Gathering begin_gathering(dimc_graph *graph)
     while (dimc_graph_input(graph, count))
         count++;
     gathering.inputs = (Inputs){allocate(count, sizeof(DLTensor)), count};
-    gathering.ports = allocate(count, sizeof(InputSlot));
+    gathering.named = allocate(count, sizeof(NamedInput));
     for (size_t i = 0; i < count; i++) {
         gathering.inputs.tensors[i].ndim = -1;
-        gathering.ports[i] = (InputSlot){input_name(&gathering, i), i};
+        gathering.named[i] = (NamedInput){input_name(&gathering, i), i};
     }
-    qsort(gathering.ports, count, sizeof(InputSlot), by_name);
+    qsort(gathering.named, count, sizeof(NamedInput), by_name);
     return gathering;
 }
 

@@ -14,6 +14,6 @@ typedef struct DeviceTarget {
         *input_copies; /* by input: makes a strided tensor dense; NULL if hosts cannot pass device tensors */
 } DeviceTarget;
 
-void device_compile(Target *target, Plan *plan);
+void device_compile(Target *base, Plan *plan);
 
 #endif

@@ -6,7 +6,7 @@
 #include "runtime/kernel/fallback.h"
 #include "runtime/kernel/memory.h"
 
-enum { STATUS_BYTES = 128, SHARED_BYTES = STATUS_BYTES + MOST_TEAMS * BARRIER_BYTES };
+enum { LAPS_OFFSET = 128, STATUS_BYTES = 256 };
 
 /* Host memory that only grows. */
 typedef struct HostCopy {
@@ -26,8 +26,8 @@ typedef struct DeviceExecutor {
     bool device_outputs;
     Queue *queue;
     Function **functions; /* by entry */
-    Memory shared;        /* an IndexFault, and then the teams' barriers */
-    Memory scratch;
+    Memory status;        /* an IndexFault, and then the count of the teams' laps */
+    Memory scratch, mail;
     Memory *inputs; /* the copies of those that kernels cannot read in place */
     HostCopy outputs, operands;
     HostStep *host_steps; /* by step */
@@ -49,12 +49,24 @@ static char *reserve_on_host(DeviceExecutor *executor, HostCopy *copy, size_t si
     return copy->bytes;
 }
 
-static void clear_shared(DeviceExecutor *executor, size_t size)
+static void clear(DeviceExecutor *executor, void *block, size_t size)
 {
     Scratch scratch;
     const void *zeros = arena_alloc(scratch_begin(env_of(executor), &scratch), size, 1);
-    executor->driver->upload(executor->queue, (DeviceAddress){executor->shared.block, 0}, zeros, size);
+    executor->driver->upload(executor->queue, (DeviceAddress){block, 0}, zeros, size);
     scratch_end(&scratch);
+}
+
+/* Until it is cleared it counts as too small, so that a failure cannot leave it dirty. */
+static void reserve_zeros(DeviceExecutor *executor, Memory *memory, size_t size)
+{
+    if (memory->block && size <= memory->capacity)
+        return;
+    memory_reserve(&executor->base, memory, size);
+    size_t capacity = memory->capacity;
+    memory->capacity = 0;
+    clear(executor, memory->block, capacity);
+    memory->capacity = capacity;
 }
 
 static void start(Executor *base, const Target *target, Arena *arena, const ExecutionOptions *options)
@@ -78,8 +90,7 @@ static void start(Executor *base, const Target *target, Arena *arena, const Exec
     for (int i = 0; i < plan->steps.count; i++)
         if (plan->steps.items[i].fallback)
             executor->host_steps[i].fallback = fallback_new(arena, &plan->steps.items[i].kernel);
-    memory_reserve(base, &executor->shared, SHARED_BYTES);
-    clear_shared(executor, SHARED_BYTES);
+    reserve_zeros(executor, &executor->status, STATUS_BYTES);
 }
 
 static void stop(Executor *base)
@@ -88,7 +99,8 @@ static void stop(Executor *base)
     for (int i = 0; executor->inputs && i < base->plan->signature.input_count; i++)
         memory_free(base, &executor->inputs[i]);
     memory_free(base, &executor->scratch);
-    memory_free(base, &executor->shared);
+    memory_free(base, &executor->mail);
+    memory_free(base, &executor->status);
     if (executor->queue)
         executor->driver->queue_free(executor->queue);
     for (int i = 0; executor->functions && i < executor->target->table.entries.count; i++)
@@ -129,8 +141,9 @@ static DeviceJob job_for(const DeviceExecutor *executor, const DeviceCode *code)
                        .group_threads = 1 << group_thread_bits(device),
                        .functions = executor->functions,
                        .queue = executor->queue,
-                       .status = {executor->shared.block, 0},
-                       .barriers = {executor->shared.block, STATUS_BYTES},
+                       .status = {executor->status.block, 0},
+                       .laps = {executor->status.block, LAPS_OFFSET},
+                       .mail = {executor->mail.block, 0},
                        .scratch = {executor->scratch.block, 0}};
 }
 
@@ -148,7 +161,7 @@ static void bind(Executor *base, Section steps)
     DeviceExecutor *executor = (DeviceExecutor *)base;
     Env *env = env_of(executor);
     Site site = env->site;
-    size_t scratch = 0;
+    size_t scratch = 0, mail = 0;
     for (int i = steps.begin; i < steps.end; i++) {
         DeviceJob job = job_of_step(executor, i);
         HostStep *on_host = &executor->host_steps[i];
@@ -160,9 +173,11 @@ static void bind(Executor *base, Section steps)
             job.code->run(&job);
         check_scratch_size(env, MAX(job.scratch_used, on_host->scratch_bytes));
         scratch = MAX(scratch, job.scratch_used);
+        mail = MAX(mail, job.mail_used);
     }
     env->site = site;
     memory_reserve(base, &executor->scratch, scratch);
+    reserve_zeros(executor, &executor->mail, mail);
 }
 
 static Address copy_in(Executor *base, int input, const Tensor *tensor, InputPlace place)
@@ -190,10 +205,10 @@ static void finish(Executor *base)
         return;
     }
     IndexFault fault;
-    executor->driver->download(executor->queue, &fault, (DeviceAddress){executor->shared.block, 0},
+    executor->driver->download(executor->queue, &fault, (DeviceAddress){executor->status.block, 0},
                                sizeof fault);
     if (fault.found)
-        clear_shared(executor, sizeof fault);
+        clear(executor, executor->status.block, sizeof fault);
     executor->may_have_fault = false;
     if (!fault.found)
         return;

@@ -260,7 +260,7 @@ static const struct {
     bool as_gpu;
 } cases[] = {
     {"(%x: f32[A, B], %s: f32[B]) { %y, %m, %v = layer_norm(%x, %s, %s) return %y, %m, %v }",
-     {{5, 3}, {300, 64}, {9, 1000}, {3, 70000}, {2, 100003}, {3, 0}},
+     {{5, 3}, {300, 64}, {9, 1000}, {70, 70000}, {2, 100003}, {3, 0}},
      FILL_SMALL,
      .units = 64},
     {"(%x: f16[A, B], %s: f16[B]) { %y = rms_norm(%x, %s) return %y }",
@@ -348,6 +348,12 @@ static const struct {
      "1]} "
      "%z = window_sum(%x) {window = [2, 3], strides = [2, 2], low = [1, 1], high = [1, 1]} return %y, %z }",
      {{2, 6, 5}},
+     FILL_WHOLE,
+     .units = 0},
+    {"(%x: f16[A, 16, B, C], %w: f16[16, 1, 5, 3]) { "
+     "%y = conv(%x, %w) {groups = 16, strides = [1, 2], dilations = [1, 2], low = [2, 3], high = [2, 3]} "
+     "return %y }",
+     {{2, 6, 9}, {1, 1, 1}},
      FILL_WHOLE,
      .units = 0},
     {"(%x: i8[A, 2, B, C, D]) { %y = window_max(%x) {window = [2, 2, 2], dilations = [1, 2, 1], low = [0, 3, "

@@ -53,7 +53,6 @@ typedef struct FormulaLaunch {
     const FormulaMapping *mapping;
     Variant variant;
     FormulaGrid grid;
-    int64_t teams;
     bool waits; /* the members of a team wait for each other, within one launch */
 } FormulaLaunch;
 
@@ -104,8 +103,8 @@ static void form_teams(FormulaLaunch *launch, int64_t group_chunks)
         grid->members = MAX(MIN(group_chunks, room / grid->tiles), 1);
     launch->waits = resident && grid->members > 1;
     if (launch->waits) {
-        int64_t turns = divide_up(grid->tiles, MIN(resident / grid->members, MOST_TEAMS));
-        launch->teams = divide_up(grid->tiles, turns);
+        int64_t laps = divide_up(grid->tiles, resident / grid->members);
+        grid->teams = divide_up(grid->tiles, laps);
     }
 }
 
@@ -115,7 +114,7 @@ static void deal_rows(FormulaLaunch *launch)
     FormulaGrid *grid = &launch->grid;
     bool has_rows = launch->job->kernel->formula.reduced_axes;
     grid->bits = has_rows ? choose_row_bits(launch) : bits_to_count(launch->job->group_threads);
-    launch->teams = grid->tiles = divide_up(grid->rows, launch->job->group_threads >> grid->bits);
+    grid->teams = grid->tiles = divide_up(grid->rows, launch->job->group_threads >> grid->bits);
     int64_t group_chunks =
         divide_up(grid->length, (int64_t)mapping->chunk_vectors[launch->variant] << grid->bits);
     grid->members = mapping->reducing_passes ? 1 : MAX(group_chunks, 1);
@@ -126,14 +125,14 @@ static void deal_rows(FormulaLaunch *launch)
     grid->divisor = MAX(grid->length * lanes, 1);
 }
 
-static DeviceAddress reserve_partials(const FormulaLaunch *launch)
+static void reserve_mail(const FormulaLaunch *launch)
 {
     const FormulaMapping *mapping = launch->mapping;
     const FormulaGrid *grid = &launch->grid;
     int64_t rows = (launch->job->group_threads >> grid->bits) *
                    (mapping->lanes_are_rows ? mapping->lanes[launch->variant] : 1);
-    int64_t count = grid->members > 1 ? mapping->reduction_count * grid->tiles * grid->members * rows : 0;
-    return job_scratch(launch->job, count, sizeof(uint64_t));
+    int64_t count = grid->members > 1 ? mapping->reduction_count * grid->teams * grid->members * rows : 0;
+    launch->job->mail_used = MAX(launch->job->mail_used, (size_t)count * MAIL_BYTES);
 }
 
 static void add_divisors(const FormulaLaunch *launch, const AxisList *axes, LaunchArguments *arguments)
@@ -142,7 +141,7 @@ static void add_divisors(const FormulaLaunch *launch, const AxisList *axes, Laun
         add_divisor(arguments, vectors_along(launch, axes->items[i]));
 }
 
-static void launch_pass(const FormulaLaunch *launch, DeviceAddress partials, int first_pass)
+static void launch_pass(const FormulaLaunch *launch, int first_pass)
 {
     const DeviceJob *job = launch->job;
     const FormulaMapping *mapping = launch->mapping;
@@ -154,15 +153,15 @@ static void launch_pass(const FormulaLaunch *launch, DeviceAddress partials, int
         if (mapping->instructions[i].uses_memory)
             add_address(&arguments,
                         job_address(job, &job->kernel->accesses[formula->instructions[i].access]));
-    add_address(&arguments, partials);
-    add_address(&arguments, job->barriers);
-    ADD_NUMBERS(&arguments, grid->rows, grid->length, grid->divisor, grid->bits, grid->tiles, grid->members,
-                grid->chunks, first_pass);
+    add_address(&arguments, job->mail);
+    add_address(&arguments, job->laps);
+    ADD_NUMBERS(&arguments, grid->rows, grid->length, grid->divisor, grid->bits, grid->tiles, grid->teams,
+                grid->members, grid->chunks, first_pass);
     add_divisors(launch, &mapping->kept, &arguments);
     add_divisors(launch, &mapping->walked, &arguments);
     for (int i = 0; i < mapping->strides.count; i++)
         ADD_NUMBERS(&arguments, job->frame->slots[mapping->strides.items[i]]);
-    launch_groups(job, (int)launch->variant, &arguments, launch->teams * grid->members, launch->waits);
+    launch_groups(job, (int)launch->variant, &arguments, grid->teams * grid->members, launch->waits);
 }
 
 static void launch_variant(DeviceJob *job, const FormulaMapping *mapping, Variant variant)
@@ -173,10 +172,10 @@ static void launch_variant(DeviceJob *job, const FormulaMapping *mapping, Varian
     if (launch.grid.rows == 0 || (launch.grid.length == 0 && !mapping->stores_rows))
         return;
     deal_rows(&launch);
-    DeviceAddress partials = reserve_partials(&launch);
+    reserve_mail(&launch);
     int last_pass = launch.grid.members > 1 && !launch.waits ? mapping->reducing_passes : 0;
     for (int pass = 0; pass <= last_pass; pass++)
-        launch_pass(&launch, partials, pass);
+        launch_pass(&launch, pass);
 }
 
 /* A bind does not know how the inputs will be aligned, so it makes room for both variants. */

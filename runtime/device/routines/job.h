@@ -26,8 +26,6 @@ typedef struct IndexFault {
     int64_t found, step, index, axis, size;
 } IndexFault;
 
-enum { MOST_TEAMS = 1024, BARRIER_BYTES = 128 }; /* a cache line for each team that waits */
-
 struct DeviceJob {
     const Kernel *kernel;
     const DeviceCode *code;
@@ -37,8 +35,9 @@ struct DeviceJob {
     int group_threads;
     Function *const *functions; /* by entry */
     Queue *queue;               /* NULL during a bind */
-    DeviceAddress status, barriers, scratch;
-    size_t scratch_used;
+    DeviceAddress status, scratch;
+    DeviceAddress mail, laps; /* only for teams, which count on their starting as zeros: see prelude.cl */
+    size_t scratch_used, mail_used;
 };
 
 typedef struct LaunchArguments {

@@ -3,6 +3,7 @@
 #include "runtime/device/routines/product.h"
 #include "runtime/device/source/scalar.h"
 
+enum { ENTRY_SLIDE, ENTRY_SLIDE_VECTORS };
 enum {
     ENTRY_UNFOLD = PRODUCT_ENTRIES,
     ENTRY_UNFOLD_VECTORS,
@@ -86,6 +87,28 @@ static void add_geometry(LaunchArguments *arguments, const WindowGeometry *geome
     ADD_NUMBERS(arguments, geometry->image_stride / lanes, geometry->channel_stride);
 }
 
+/* How many of x's channels can move as one piece, in runs of `channels`: a vector's worth, or 1. */
+static int64_t lanes_of_x(const DeviceJob *job, const WindowGeometry *geometry, int64_t channels)
+{
+    const Access *x = &job->kernel->accesses[CONTRACTION_X];
+    int64_t lanes = VECTOR_BYTES / (int64_t)dtype_size(x->dtype),
+            multiples = channels | geometry->image_stride;
+    for (int i = 0; i < MAX_SPATIAL; i++)
+        multiples |= geometry->x_strides[i];
+    bool aligned = multiples % lanes == 0 && address_is_aligned(job, job_address(job, x), VECTOR_BYTES);
+    return aligned && geometry->channel_stride == 1 ? lanes : 1;
+}
+
+static int64_t lanes_to_slide(const DeviceJob *job, const WindowGeometry *geometry, DeviceAddress weights)
+{
+    bool depthwise = geometry->channels == 1 && geometry->groups == geometry->filters;
+    for (int i = 0; i < MAX_SPATIAL; i++)
+        depthwise &= geometry->spacings[i] == 1;
+    return depthwise && address_is_aligned(job, weights, VECTOR_BYTES)
+               ? lanes_of_x(job, geometry, geometry->filters)
+               : 1;
+}
+
 static void run_directly(DeviceJob *job)
 {
     const Kernel *kernel = job->kernel;
@@ -102,7 +125,8 @@ static void run_directly(DeviceJob *job)
     add_divisor(&arguments, geometry.filters);
     add_divisor(&arguments, geometry.filters / geometry.groups);
     ADD_NUMBERS(&arguments, geometry.channels);
-    launch_threads(job, 0, &arguments, count);
+    int64_t lanes = lanes_to_slide(job, &geometry, arguments.addresses[CONTRACTION_WEIGHTS]);
+    launch_threads(job, lanes > 1 ? ENTRY_SLIDE_VECTORS : ENTRY_SLIDE, &arguments, count / lanes);
 }
 
 /* Whether each window is one element, and the positions follow each other in x: its rows are then x's own. */
@@ -124,23 +148,11 @@ static bool reads_rows_in_place(const WindowGeometry *geometry, int64_t *row_str
     return true;
 }
 
-/* How many channels can move as one piece. */
-static int64_t lanes_to_unfold(const DeviceJob *job, const WindowGeometry *geometry, DeviceAddress x)
-{
-    int64_t lanes = VECTOR_BYTES / (int64_t)dtype_size(job->kernel->accesses->dtype);
-    int64_t multiples = geometry->channels | geometry->image_stride;
-    for (int i = 0; i < MAX_SPATIAL; i++)
-        multiples |= geometry->x_strides[i];
-    return geometry->channel_stride == 1 && multiples % lanes == 0 && address_is_aligned(job, x, VECTOR_BYTES)
-               ? lanes
-               : 1;
-}
-
 static void unfold_rows(const DeviceJob *job, const WindowGeometry *geometry, DeviceAddress to, int64_t first,
                         int64_t rows)
 {
     DeviceAddress x = job_address(job, &job->kernel->accesses[CONTRACTION_X]);
-    int64_t lanes = lanes_to_unfold(job, geometry, x), pieces = geometry->channels / lanes;
+    int64_t lanes = lanes_of_x(job, geometry, geometry->channels), pieces = geometry->channels / lanes;
     int64_t count = rows * geometry->groups * geometry->taps * pieces;
     LaunchArguments arguments;
     clear_arguments(&arguments);
@@ -205,8 +217,11 @@ DeviceCode compile_device_window(DeviceCompiler *compiler, const Kernel *kernel)
     if (!suits_product(compiler->plan, kernel)) {
         TemplateSettings settings = {dtype, MAX_SPATIAL, combination_of(contraction->primitive),
                                      contraction->primitive == PRIM_CONV ? "#define HAS_WEIGHTS\n" : NULL};
-        return (DeviceCode){run_directly,
-                            .entries = {add_template_entry(compiler, TEMPLATE_WINDOW, settings, "slide")}};
+        DeviceCode code = {.run = run_directly};
+        code.entries[ENTRY_SLIDE] = add_template_entry(compiler, TEMPLATE_WINDOW, settings, "slide");
+        code.entries[ENTRY_SLIDE_VECTORS] =
+            add_template_entry(compiler, TEMPLATE_WINDOW, settings, "slide_vectors");
+        return code;
     }
     TemplateSettings settings = {bits_dtype(dtype), contraction->spatial, PRIM_NONE, "#define UNFOLDS\n"};
     DeviceCode code = {run_as_product, .entries = {add_product_entry(compiler, dtype)}};

@@ -50,23 +50,21 @@ FUNCTION unsigned bits_bf16(float x)
 }
 #endif
 
-/* The groups of a team all run at once, so one launch makes all passes, and the team takes tile after tile. */
-#define FOR_TILES for (Index tile = team; tile < (Index)tiles; tile += gridDim.x / (unsigned)members)
+/* The groups of a team all run at once, so one launch makes all passes, and the team takes a tile in each lap.
+ * A member knows that a letter is this lap's by its stamp. Stamps go on from launch to launch, so the mail is
+ * never cleared: laps[0] is the last one so far, and laps[1] counts the groups that have ended. */
+#define FOR_TILES                                                                                            \
+    u32 stamp = members > 1 ? AT(volatile u32, laps, 0) + 1 : 0;                                            \
+    for (Index tile = team; tile < (Index)tiles; tile += (Index)teams, stamp++)
+#define END_TILES if (members > 1) count_laps((unsigned *)laps, (unsigned)tiles)
+#define HAS_ARRIVED(letter, stamp) ((u32)((letter) >> 32) == (stamp))
 #define RUNS_PASS(pass) true
 #define REACHES_PASS(pass) true
 #define STARTS_AT(pass) (pass == 0)
-#define JOIN_TEAM() wait_for_team((unsigned *)barriers + 32 * team, member, (unsigned)members)
 
-/* The arrivals add up to 2^31, so the last one flips the top bit and leaves the others at 0 for next time. */
-FUNCTION void wait_for_team(unsigned *counter, unsigned member, unsigned members)
+FUNCTION void count_laps(unsigned *laps, unsigned more)
 {
     __syncthreads();
-    if (threadIdx.x == 0) {
-        __threadfence();
-        unsigned before = atomicAdd(counter, member ? 1u : 0x80000000u - (members - 1));
-        while (!((before ^ *(volatile unsigned *)counter) & 0x80000000u)) {
-        }
-        __threadfence();
-    }
-    __syncthreads();
+    if (threadIdx.x == 0 && atomicInc(laps + 1, gridDim.x - 1) == gridDim.x - 1)
+        atomicAdd(laps, more);
 }

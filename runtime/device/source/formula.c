@@ -37,10 +37,9 @@ static void write_parameters(const FormulaWriter *writer, const char *name)
     for (int i = 0; i < writer->count; i++)
         if (writer->mapped[i].uses_memory)
             text_format(text, "ADDRESS(p%d), ", writer->instructions[i].access);
-    text_add(
-        text,
-        "ADDRESS(partials), ADDRESS(barriers),\n    i64 rows, i64 length, i64 divisor, i64 bits, i64 tiles, "
-        "i64 members, i64 chunks, i64 first_pass");
+    text_add(text,
+             "ADDRESS(mail), ADDRESS(laps),\n    i64 rows, i64 length, i64 divisor, i64 bits, i64 tiles, "
+             "i64 teams, i64 members, i64 chunks, i64 first_pass");
     write_divisors(writer, &mapping->kept);
     write_divisors(writer, &mapping->walked);
     for (int i = 0; i < mapping->strides.count; i++)
@@ -63,7 +62,7 @@ static void write_thread_position(const FormulaWriter *writer)
                        "const Index end = (Index)length;\n{\n");
         return;
     }
-    text_add(text, "LOCATE(partials);\nLOCATE(barriers);\nconst int row_bits = (int)bits, slots = THREADS >> "
+    text_add(text, "LOCATE(mail);\nLOCATE(laps);\nconst int row_bits = (int)bits, slots = THREADS >> "
                    "row_bits;\n");
     text_add(
         text,
@@ -204,13 +203,16 @@ static void write_group_totals(const FormulaWriter *writer, int pass, const char
                         writer->row_lanes, bits);
 }
 
-/* Each reduction has a part of `partials`, which is [tiles, members, slots, lanes] with 8 bytes for each. */
+/* Each reduction has a part of the mail, which is [teams, 2, members, slots, lanes]. Laps take turns with the
+ * two boxes of a team, since one member may send the next lap's totals while another still reads this lap's.
+ */
 static void write_team_transfers(const FormulaWriter *writer, int pass, const char *verb, const char *places)
 {
     for (int i = 0, number = 0; i < writer->count; number += is_reduction(writer, i++))
         if (reduces_in(writer, i, pass))
-            text_format(writer->text, "reduce%d_%s(t%d, %d, partials + %d * tiles * members * slots, %s);\n",
-                        i, verb, i, writer->row_lanes, number * writer->row_lanes * 8, places);
+            text_format(writer->text,
+                        "reduce%d_%s(t%d, %d, mail + %d * teams * members * slots, %s, stamp);\n", i, verb, i,
+                        writer->row_lanes, number * writer->row_lanes * MAIL_BYTES, places);
 }
 
 /* The threads of a row combine their totals, and then the members of a team theirs. */
@@ -218,11 +220,13 @@ static void write_totals(const FormulaWriter *writer, int pass)
 {
     Text *text = writer->text;
     write_group_totals(writer, pass, "row_bits");
-    text_format(text, "if (members > 1) {\nif (place == 0 && RUNS_PASS(%d)) {\n", pass);
-    write_team_transfers(writer, pass, "publish", "(tile * members + member) * slots + slot");
-    text_add(text, "}\nJOIN_TEAM();\n");
-    write_team_transfers(writer, pass, "collect",
-                         "(tile * members + place) * slots + slot, (tile + 1) * members * slots, THREADS");
+    text_format(text,
+                "if (members > 1) {\nconst i64 box = (2 * team + (stamp & 1)) * members;\nif (place == 0 && "
+                "RUNS_PASS(%d)) {\n",
+                pass);
+    write_team_transfers(writer, pass, "publish", "(box + member) * slots + slot");
+    text_add(text, "}\n");
+    write_team_transfers(writer, pass, "collect", "(box + place) * slots + slot, (box + members) * slots");
     text_add(text, "}\n");
     write_group_totals(writer, pass, "(members > 1 ? row_bits : 0)");
 }
@@ -251,7 +255,7 @@ static void write_variant(FormulaWriter *writer, Variant variant)
             write_totals(writer, pass);
         held = needed;
     }
-    text_add(writer->text, "}\n}\n");
+    text_add(writer->text, mapping->kernel->formula.reduced_axes ? "}\nEND_TILES;\n}\n" : "}\n}\n");
 }
 
 const char *formula_source(Arena *arena, const FormulaMapping *mapping, bool has_f64)

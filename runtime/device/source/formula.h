@@ -1,7 +1,7 @@
 /* Generates the source of a formula, with the entry points "vector" and "scalar". mapping.h explains the
  * words. Both take, in this order:
  *
- *     an address for each load and store that is no literal, then `partials` and `barriers`
+ *     an address for each load and store that is no literal, then `mail` and `laps` (see prelude.cl)
  *     the fields of a FormulaGrid
  *     a DIVISOR for each kept axis but the first, and likewise for the walked ones, counted in vectors
  *     the mapping's `strides`
@@ -18,11 +18,13 @@ typedef struct FormulaGrid {
     int64_t rows,
         length;      /* the products of the kept and of the walked extents, with a vector counted as one */
     int64_t divisor; /* of a mean */
-    int64_t bits, tiles;
+    int64_t bits, tiles, teams;
     int64_t members;    /* of a team */
     int64_t chunks;     /* that each thread takes in a pass */
     int64_t first_pass; /* where teams cannot wait for each other: the one that this launch makes */
 } FormulaGrid;
+
+enum { MAIL_BYTES = 32 }; /* for each total of a group: two boxes of two letters */
 
 const char *formula_source(Arena *arena, const FormulaMapping *mapping, bool has_f64);
 

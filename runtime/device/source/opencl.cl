@@ -47,8 +47,9 @@ FUNCTION uint bits_f16(float x)
 
 /* Groups cannot wait for each other. A team has one tile, and each of its passes is a launch of its own.
  * A launch goes idly through the other passes: barriers behind a condition make some compilers very slow. */
-#define FOR_TILES const Index tile = team;
+#define FOR_TILES const Index tile = team; const u32 stamp = 0;
+#define END_TILES
+#define HAS_ARRIVED(letter, stamp) true
 #define RUNS_PASS(pass) (members == 1 || first_pass == pass)
 #define REACHES_PASS(pass) (members == 1 || first_pass >= pass)
 #define STARTS_AT(pass) (first_pass == pass)
-#define JOIN_TEAM()

@@ -156,7 +156,12 @@ FUNCTION i64 checked_index(i64 index, bool is_signed, i64 axis, i64 size, GLOBAL
 
 /* name_group combines the `lanes` totals of the threads whose numbers differ only in the bits from `low` up to
  * `high`, and gives each of them the result. All threads of the group must call it.
- * name_publish leaves a group's totals in memory, and name_collect reads those of a team, every `step`th. */
+ *
+ * The members of a team exchange their totals through the `mail`, as letters of 64 bits: a stamp, and 32 bits of a
+ * total. A letter is written at once, so it needs no fence. name_publish sends a group's totals. In name_collect
+ * each thread waits for some members' totals, and combines those. */
+#define WORDS(T) ((int)sizeof(T) / 4)
+#define MOST_LANES 8
 #define DEFINE_REDUCTION(name, T, COMBINE, identity)                                                         \
     FUNCTION void name##_group(T *totals, int lanes, int low, int high, LOCAL u64 *shared)                   \
     {                                                                                                        \
@@ -183,16 +188,27 @@ FUNCTION i64 checked_index(i64 index, bool is_signed, i64 axis, i64 size, GLOBAL
             BARRIER();                                                                                       \
         }                                                                                                    \
     }                                                                                                        \
-    FUNCTION void name##_publish(const T *totals, int lanes, GLOBAL char *to, i64 at)                        \
+    FUNCTION void name##_publish(const T *totals, int lanes, GLOBAL char *mail, i64 at, u32 stamp)           \
     {                                                                                                        \
-        UNROLL for (int j = 0; j < lanes; j++) AT(volatile T, to, at * lanes + j) = totals[j];               \
+        UNROLL for (int i = 0; i < lanes * WORDS(T); i++) {                                                  \
+            union { T total; u32 words[2]; } sent = {totals[i / WORDS(T)]};                                  \
+            AT(volatile u64, mail, at * lanes * WORDS(T) + i) = (u64)stamp << 32 | sent.words[i % WORDS(T)]; \
+        }                                                                                                    \
     }                                                                                                        \
-    FUNCTION void name##_collect(T *totals, int lanes, GLOBAL char *from, i64 at, i64 end, int step)         \
+    FUNCTION void name##_collect(T *totals, int lanes, GLOBAL char *mail, i64 at, i64 end, u32 stamp)        \
     {                                                                                                        \
         UNROLL for (int j = 0; j < lanes; j++) totals[j] = identity;                                         \
-        for (; at < end; at += step)                                                                         \
-            UNROLL for (int j = 0; j < lanes; j++) {                                                         \
-                T other = AT(volatile T, from, at * lanes + j);                                              \
-                totals[j] = COMBINE(totals[j], other);                                                       \
-            }                                                                                                \
+        for (; at < end; at += THREADS) {                                                                    \
+            union { T total; u32 words[2]; } got[MOST_LANES];                                                \
+            bool arrived;                                                                                    \
+            do {                                                                                             \
+                arrived = true;                                                                              \
+                UNROLL for (int i = 0; i < lanes * WORDS(T); i++) {                                          \
+                    u64 letter = AT(volatile u64, mail, at * lanes * WORDS(T) + i);                          \
+                    got[i / WORDS(T)].words[i % WORDS(T)] = (u32)letter;                                     \
+                    arrived &= HAS_ARRIVED(letter, stamp);                                                   \
+                }                                                                                            \
+            } while (!arrived);                                                                              \
+            UNROLL for (int j = 0; j < lanes; j++) totals[j] = COMBINE(totals[j], got[j].total);             \
+        }                                                                                                    \
     }

@@ -76,6 +76,8 @@ static void define_element(Text *text, DType dtype, Primitive combine)
                 value_type(dtype), total_type(dtype, combine));
     text_format(text, "#define READ(bits) %s\n", value_of_bits(arena, dtype, "(bits)"));
     text_format(text, "#define BITS(total) (Bits)%s\n", bits_of_value(arena, dtype, "(total)"));
+    text_format(text, "#define LANE LANE_%zu\n#define SET_LANE SET_LANE_%zu\n", dtype_size(dtype),
+                dtype_size(dtype));
     text_format(text, "#define KEY %s\n", key_of(dtype));
     text_format(text, "#define MULTIPLY_ADD(a, b, c) %s\n",
                 dtype_is_float(dtype) ? "fma(a, b, c)" : "((a) * (b) + (c))");

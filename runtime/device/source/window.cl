@@ -57,46 +57,86 @@ FUNCTION i64 taps_before(i64 place, i64 start, i64 dilation, i64 window)
     return min(dilation == 1 ? distance : (distance + dilation - 1) / dilation, window);
 }
 
-/* A thread computes one element of the result, which has its channels last. A conv's weights are
- * [window..., channels, filters]. RANK is 3, with axes of size 1 in front where there are fewer. */
-KERNEL(1) slide(ADDRESS(result), ADDRESS(x), ADDRESS(weights), WINDOW_PARAMETERS, i64 count, DIVISOR(filters),
-                DIVISOR(group_filters), i64 channels)
+#define LANES (16 / (int)sizeof(Bits))
+
+FUNCTION void load_lanes(Total *values, int lanes, GLOBAL const Bits *from)
 {
-    LOCATE(result); LOCATE(x); LOCATE(weights);
-    WINDOW_ARRAYS;
-    i64 at = ELEMENT_OF_THREAD, rest = at, start[RANK], first[RANK], end[RANK];
-    if (at >= count)
-        return;
-    const i64 filter = TAKE(rest, filters);
-    UNROLL for (int i = RANK - 1; i >= 0; i--) {
-        start[i] = take_coordinate(&rest, outputs[i], output_magics[i]) * strides[i] - lows[i];
-        first[i] = taps_before(0, start[i], dilations[i], windows[i]);
-        end[i] = taps_before(all_places[i], start[i], dilations[i], windows[i]);
-    }
-    const i64 group = divide_i64(filter, group_filters, group_filters_magic);
-    GLOBAL const Bits *image = &AT(Bits, x, rest * image_stride + group * channels * channel_stride);
-    Total total = IDENTITY;
-    for (i64 a = first[0]; a < end[0]; a++) {
-        for (i64 b = first[1]; b < end[1]; b++) {
-            const i64 plane = element_at(start[0] + a * dilations[0], all_places[0], spacings[0]);
-            const i64 line = element_at(start[1] + b * dilations[1], all_places[1], spacings[1]);
-            if ((plane | line) < 0)
-                continue;
-            GLOBAL const Bits *from = image + plane * x_strides[0] + line * x_strides[1];
-            GLOBAL const Bits *weight = &AT(Bits, weights, (a * windows[1] + b) * windows[2] * channels * filters + filter);
-            for (i64 c = first[2]; c < end[2]; c++) {
-                const i64 element = element_at(start[2] + c * dilations[2], all_places[2], spacings[2]);
-                for (i64 channel = 0; element >= 0 && channel < channels; channel++) {
-                    Total value = READ(from[element * x_strides[2] + channel * channel_stride]);
-#ifdef HAS_WEIGHTS
-                    total = MULTIPLY_ADD(value, (Total)READ(weight[(c * channels + channel) * filters]), total);
-#else
-                    total = COMBINE(total, value);
-#endif
-                }
-            }
-        }
-    }
-    AT(Bits, result, at) = BITS(total);
+    u32 words[4];
+    if (lanes > 1)
+        load_words(words, 4, from);
+    UNROLL for (int j = 0; j < lanes; j++) values[j] = READ(lanes > 1 ? (Bits)LANE(words, j) : *from);
 }
+
+FUNCTION void store_lanes(const Total *totals, int lanes, GLOBAL Bits *to)
+{
+    u32 words[4] = {0};
+    UNROLL for (int j = 0; j < lanes; j++) SET_LANE(words, j, BITS(totals[j]));
+    if (lanes > 1)
+        store_words(words, 4, to);
+    else
+        *to = BITS(totals[0]);
+}
+
+/* Adds `count` elements of x to the totals, each times its weight if there are any. */
+FUNCTION void accumulate(Total *totals, int lanes, i64 count, GLOBAL const Bits *x, i64 x_step,
+                         GLOBAL const Bits *weights, i64 weight_step)
+{
+    for (; count > 0; count--, x += x_step, weights += weight_step) {
+        Total values[LANES];
+        load_lanes(values, lanes, x);
+#ifdef HAS_WEIGHTS
+        Total factors[LANES];
+        load_lanes(factors, lanes, weights);
+        UNROLL for (int j = 0; j < lanes; j++) totals[j] = MULTIPLY_ADD(values[j], factors[j], totals[j]);
+#else
+        UNROLL for (int j = 0; j < lanes; j++) totals[j] = COMBINE(totals[j], values[j]);
+#endif
+    }
+}
+
+/* A thread computes `lanes` neighbouring elements of the result, which has its channels last. More than one needs
+ * groups of one channel and one filter, and no spacing. A conv's weights are [window..., channels, filters].
+ * RANK is 3, with axes of size 1 in front where there are fewer. */
+#define DEFINE_SLIDE(name, lanes)                                                                            \
+    KERNEL(1) name(ADDRESS(result), ADDRESS(x), ADDRESS(weights), WINDOW_PARAMETERS, i64 count,              \
+                   DIVISOR(filters), DIVISOR(group_filters), i64 channels)                                   \
+    {                                                                                                        \
+        LOCATE(result); LOCATE(x); LOCATE(weights);                                                          \
+        WINDOW_ARRAYS;                                                                                       \
+        i64 at = ELEMENT_OF_THREAD * lanes, rest = at, start[RANK], first[RANK], end[RANK];                  \
+        if (at >= count)                                                                                     \
+            return;                                                                                          \
+        const i64 filter = TAKE(rest, filters), group = divide_i64(filter, group_filters, group_filters_magic); \
+        UNROLL for (int i = RANK - 1; i >= 0; i--) {                                                         \
+            start[i] = take_coordinate(&rest, outputs[i], output_magics[i]) * strides[i] - lows[i];          \
+            first[i] = taps_before(0, start[i], dilations[i], windows[i]);                                   \
+            end[i] = taps_before(all_places[i], start[i], dilations[i], windows[i]);                         \
+        }                                                                                                    \
+        GLOBAL const Bits *image = &AT(Bits, x, rest * image_stride + group * channels * channel_stride);    \
+        const i64 tap_step = channels * filters;                                                             \
+        Total totals[lanes];                                                                                 \
+        UNROLL for (int j = 0; j < lanes; j++) totals[j] = IDENTITY;                                         \
+        for (i64 a = first[0]; a < end[0]; a++) {                                                            \
+            for (i64 b = first[1]; b < end[1]; b++) {                                                        \
+                const i64 plane = element_at(start[0] + a * dilations[0], all_places[0], lanes > 1 ? 1 : spacings[0]); \
+                const i64 line = element_at(start[1] + b * dilations[1], all_places[1], lanes > 1 ? 1 : spacings[1]); \
+                GLOBAL const Bits *from = image + plane * x_strides[0] + line * x_strides[1];                \
+                GLOBAL const Bits *taps = &AT(Bits, weights, (a * windows[1] + b) * windows[2] * tap_step + filter); \
+                if (lanes > 1)                                                                               \
+                    accumulate(totals, lanes, end[2] - first[2],                                             \
+                               from + (start[2] + first[2] * dilations[2]) * x_strides[2],                   \
+                               dilations[2] * x_strides[2], taps + first[2] * tap_step, tap_step);           \
+                for (i64 c = first[2]; lanes == 1 && c < end[2]; c++) {                                      \
+                    const i64 element = element_at(start[2] + c * dilations[2], all_places[2], spacings[2]); \
+                    if ((plane | line | element) >= 0)                                                       \
+                        accumulate(totals, 1, channels, from + element * x_strides[2], channel_stride,       \
+                                   taps + c * tap_step, filters);                                            \
+                }                                                                                            \
+            }                                                                                                \
+        }                                                                                                    \
+        store_lanes(totals, lanes, &AT(Bits, result, at));                                                   \
+    }
+
+DEFINE_SLIDE(slide, 1)
+DEFINE_SLIDE(slide_vectors, LANES)
 #endif
