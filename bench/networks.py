@@ -33,7 +33,7 @@ def export(model: nn.Module, inputs: dict[str, tuple[Tensor, Axes]], outputs: li
     partial.rename(path)
 
 
-def export_vision(model: nn.Module, path: Path) -> None:
+def settle_norms(model: nn.Module) -> nn.Module:
     """Gives every norm its own scales, and statistics from one batch, so that values keep their size."""
     for part in model.modules():
         if isinstance(part, nn.BatchNorm2d):
@@ -42,7 +42,11 @@ def export_vision(model: nn.Module, path: Path) -> None:
         if parameter.dim() == 1 or "layer_scale" in name:
             parameter.add_(0.1 * torch.rand_like(parameter))
     model.train()(torch.randn(2, 3, 224, 224))
-    export(model, {"image": (torch.randn(1, 3, 64, 64), {0: "N", 2: "H", 3: "W"})}, ["y"], path)
+    return model
+
+
+def export_vision(model: nn.Module, path: Path) -> None:
+    export(settle_norms(model), {"image": (torch.randn(1, 3, 64, 64), {0: "N", 2: "H", 3: "W"})}, ["y"], path)
 
 
 def export_classifier(config: transformers.PretrainedConfig, path: Path) -> None:

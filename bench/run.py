@@ -10,7 +10,7 @@ import chart
 import models
 from measure import Bench, copy_ms
 
-TABLES = ("models", "start", "shapes", "norms", "gradients")
+TABLES = ("models", "start", "shapes", "norms", "gradients", "device")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -43,6 +43,8 @@ def main() -> None:
             panels["Decomposed norms, against the fastest peer"] = importlib.import_module("norms").speed(bench)
         if "gradients" in arguments.tables:
             importlib.import_module("backward").speed(bench)
+        if "device" in arguments.tables:
+            importlib.import_module("device").speed(bench)
     if drawn := {title: ratios for title, ratios in panels.items() if ratios}:
         chart.draw(arguments.build / "bench/performance.svg", drawn)
 
