@@ -20,7 +20,7 @@ DeviceAddress job_scratch(DeviceJob *job, int64_t count, size_t size)
 bool address_is_aligned(const DeviceJob *job, DeviceAddress address, size_t bytes)
 {
     uintptr_t start = job->device->driver->dialect == DIALECT_CUDA ? (uintptr_t)address.block : 0;
-    return (start + address.offset) % bytes == 0;
+    return !job->queue || (start + address.offset) % bytes == 0;
 }
 
 void clear_arguments(LaunchArguments *arguments)

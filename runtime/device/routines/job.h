@@ -54,7 +54,8 @@ static inline DeviceAddress address_plus(DeviceAddress address, int64_t elements
     return (DeviceAddress){address.block, address.offset + (size_t)elements * dtype_size(dtype)};
 }
 
-/* Whether vectors of that many bytes can start there. A block itself is aligned, unless a host gave it. */
+/* Whether vectors of that many bytes can start there. A block itself is aligned, unless a host gave it.
+ * A bind knows no address yet, and takes each for aligned. */
 bool address_is_aligned(const DeviceJob *job, DeviceAddress address, size_t bytes);
 
 /* Arguments are only ever added, so `clear_arguments` spares zeroing them. */
