@@ -9,6 +9,13 @@
 #include "runtime/plan/movement.h"
 #include "runtime/plan/schedule.h"
 
+/* The reference engine writes true as 1, but a device's pad and scatter copy whatever byte they find. */
+static bool moves_bytes(const Planner *planner, const Node *node)
+{
+    Primitive primitive = node->op->primitive;
+    return !planner->fallbacks[node->id] && (primitive == PRIM_PAD || primitive == PRIM_SCATTER_ND);
+}
+
 /* An op that defines a size gets two kernels: the first measures, and the second fills the result. */
 static void plan_dense(Planner *planner, const Node *node)
 {
@@ -18,6 +25,7 @@ static void plan_dense(Planner *planner, const Node *node)
         operands[i] = dense_layout_of(planner, node->operands[i]);
     const DecodedOp *op = reference_decode(&planner->plan->arena, node);
     Layout result = layout_new(planner, dtype_of(y), shape_of(y), row_major());
+    result.buffer->raw_bools = dtype_of(y) == BOOL && moves_bytes(planner, node);
     for (int measures = node->defines.count > 0; measures >= 0; measures--) {
         PendingKernel *pending = measures ? add_kernel(planner, KERNEL_MEASURE, "measure")
                                           : add_kernel(planner, KERNEL_DENSE, node->op->name);

@@ -423,6 +423,27 @@ BENCH_TEST(a_size_from_the_data_is_measured_on_the_host)
     end_comparison(&comparison);
 }
 
+BENCH_TEST(outputs_hold_true_as_one)
+{
+    if (!test_device_is_present((TestDevice)index))
+        return;
+    Comparison comparison = compare_on(
+        (TestDevice)index,
+        "func @main(%x: bool[4], %u: bool[2], %f: bool[], %i: i64[2, 1]) { %s = scatter_nd(%x, %i, %u) "
+        "%p = pad(%x, %f) {interior = [1]} %g = gather_nd(%x, %i) return %s, %p, %g }",
+        false);
+    Tensor *inputs = make_inputs(&comparison, NULL, FILL_SMALL);
+    for (int i = 0; i < 3; i++)
+        memset(inputs[i].data, 0x80 + i, (size_t)tensor_count(&inputs[i]));
+    execution_run(comparison.device, inputs);
+    for (int i = 0; i < comparison.graph->outputs.count; i++) {
+        const Tensor *output = execution_output(comparison.device, i);
+        for (int64_t k = 0; k < tensor_count(output); k++)
+            ck_assert_int_eq(((const uint8_t *)output->data)[k], 1);
+    }
+    end_comparison(&comparison);
+}
+
 BENCH_TEST(stays_usable_after_faults)
 {
     if (!test_device_is_present((TestDevice)index))
@@ -470,6 +491,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, functions_are_within_a_few_units, 0, TEST_DEVICE_COUNT * (F64 + 1));
     tcase_add_loop_test(tests, kernels_agree_with_the_reference, 0, TEST_DEVICE_COUNT * COUNT(cases));
     tcase_add_loop_test(tests, a_size_from_the_data_is_measured_on_the_host, 0, TEST_NVRTC);
+    tcase_add_loop_test(tests, outputs_hold_true_as_one, 0, TEST_NVRTC);
     tcase_add_loop_test(tests, stays_usable_after_faults, 0, TEST_NVRTC);
     tcase_add_loop_test(tests, refuses_f64_where_the_device_lacks_it, 0, TEST_DEVICE_COUNT);
 }
