@@ -8,15 +8,31 @@ static bool has_room(const Memory *memory, size_t size)
     return memory->block && size <= memory->capacity;
 }
 
-/* Sizes that grew once tend to grow again, so it then leaves room. */
+typedef struct Allocation {
+    Executor *executor;
+    Memory *memory;
+    size_t capacity;
+} Allocation;
+
+static void allocate(void *argument)
+{
+    const Allocation *allocation = argument;
+    Executor *executor = allocation->executor;
+    *allocation->memory =
+        (Memory){executor->functions->allocate(executor, allocation->capacity), allocation->capacity};
+}
+
+/* Sizes that grew once tend to grow again, so it then leaves room, if there is any: a device is often nearly
+ * full. */
 void memory_reserve(Executor *executor, Memory *memory, size_t size)
 {
     if (has_room(memory, size))
         return;
-    size_t capacity = memory->block && !executor->frame->env->limit ? size + size / 4 : size;
+    Env *env = executor->frame->env;
+    bool leaves_room = memory->block && !env->limit;
     memory_free(executor, memory);
-    memory->block = executor->functions->allocate(executor, capacity);
-    memory->capacity = capacity;
+    if (!leaves_room || !protect(env, allocate, &(Allocation){executor, memory, size + size / 4}))
+        allocate(&(Allocation){executor, memory, size});
 }
 
 void memory_free(Executor *executor, Memory *memory)

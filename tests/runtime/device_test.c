@@ -2,6 +2,7 @@
  * CUDA toolkit but no GPU, the same kernels are compiled. differential_test.c adds random graphs. */
 #include "passes/passes.h"
 #include "runtime/cpu/cpu.h"
+#include "runtime/device/compile.h"
 #include "runtime/execution.h"
 #include "support/devices.h"
 #include "support/random_graph.h"
@@ -466,6 +467,34 @@ BENCH_TEST(stays_usable_after_faults)
     end_comparison(&comparison);
 }
 
+enum { SMALL_DEVICE_BYTES = 1 << 16 };
+
+static void *allocate_little(Env *env, const Device *device, size_t size)
+{
+    if (size > SMALL_DEVICE_BYTES)
+        fail_as(env, STATUS_NO_MEMORY, "the device is full");
+    return driver_at(device->driver->dialect == DIALECT_CUDA ? TEST_CUDA : TEST_OPENCL)
+        ->allocate(env, device, size);
+}
+
+BENCH_TEST(grows_to_sizes_that_only_just_fit)
+{
+    if (!test_device_is_present((TestDevice)index))
+        return;
+    Comparison comparison =
+        compare_on((TestDevice)index, "func @main(%x: f32[A]) { %y = neg(%x) return %y }", false);
+    Device *device = ((DeviceTarget *)comparison.program->target)->device;
+    Driver small = *device->driver;
+    small.allocate = allocate_little;
+    device->driver = &small;
+    execution_free(comparison.device);
+    comparison.device = start(comparison.program);
+    expect_same(&comparison, make_inputs(&comparison, (int64_t[]){8}, FILL_SMALL), 0, 0);
+    expect_same(&comparison,
+                make_inputs(&comparison, (int64_t[]){SMALL_DEVICE_BYTES / sizeof(float)}, FILL_SMALL), 0, 0);
+    end_comparison(&comparison);
+}
+
 BENCH_TEST(refuses_f64_where_the_device_lacks_it)
 {
     if (!test_device_is_present((TestDevice)index))
@@ -493,5 +522,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_size_from_the_data_is_measured_on_the_host, 0, TEST_NVRTC);
     tcase_add_loop_test(tests, outputs_hold_true_as_one, 0, TEST_NVRTC);
     tcase_add_loop_test(tests, stays_usable_after_faults, 0, TEST_NVRTC);
+    tcase_add_loop_test(tests, grows_to_sizes_that_only_just_fit, 0, TEST_NVRTC);
     tcase_add_loop_test(tests, refuses_f64_where_the_device_lacks_it, 0, TEST_DEVICE_COUNT);
 }
