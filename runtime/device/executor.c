@@ -122,7 +122,8 @@ static void drain_queue(void *argument)
     executor->driver->finish(executor->queue);
 }
 
-/* Work that has failed uses the block no longer either, and its error comes again with the next call. */
+/* Queued work may still use the block, so this waits for it. A release must not fail, and so it ignores an
+ * error of that work, which the driver reports again at the next call. */
 static void release(Executor *base, void *block)
 {
     DeviceExecutor *executor = (DeviceExecutor *)base;

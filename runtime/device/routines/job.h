@@ -36,7 +36,7 @@ struct DeviceJob {
     Function *const *functions; /* by entry */
     Queue *queue;               /* NULL during a bind */
     DeviceAddress status, scratch;
-    DeviceAddress mail, laps; /* only for teams, which count on their starting as zeros: see prelude.cl */
+    DeviceAddress mail, laps; /* for teams, which need both to start as zeros: see cuda.cl */
     size_t scratch_used, mail_used;
 };
 
@@ -58,7 +58,7 @@ static inline DeviceAddress address_plus(DeviceAddress address, int64_t elements
  * A bind knows no address yet, and takes each for aligned. */
 bool address_is_aligned(const DeviceJob *job, DeviceAddress address, size_t bytes);
 
-/* Arguments are only ever added, so `clear_arguments` spares zeroing them. */
+/* A LaunchArguments is large, so it is started with `clear_arguments`, which zeroes only its counts. */
 void clear_arguments(LaunchArguments *arguments);
 void add_address(LaunchArguments *arguments, DeviceAddress address);
 void add_numbers(LaunchArguments *arguments, const int64_t *numbers, int count);

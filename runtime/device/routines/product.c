@@ -68,7 +68,7 @@ static int merge_axes(const DeviceJob *job, int64_t strides[MATRICES][MAX_RANK],
     return count;
 }
 
-/* One product for each point of the axes that are left. */
+/* A product has one batch axis, so each point of any further ones takes a product of its own. */
 static void multiply_each(const DeviceJob *job, MatrixProduct product, const ProductAxis *axes, int count)
 {
     if (count == 0) {

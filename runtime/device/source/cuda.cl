@@ -51,8 +51,10 @@ FUNCTION unsigned bits_bf16(float x)
 #endif
 
 /* The groups of a team all run at once, so one launch makes all passes, and the team takes a tile in each lap.
- * A member knows that a letter is this lap's by its stamp. Stamps go on from launch to launch, so the mail is
- * never cleared: laps[0] is the last one so far, and laps[1] counts the groups that have ended. */
+ * A member knows that a letter is this lap's by its stamp. Stamps rise from launch to launch, so a letter of an
+ * earlier one never matches, whatever its layout was, and the mail is never cleared. No stamp so far is above
+ * laps[0]. laps[1] counts the groups that have ended, and the last of them raises laps[0] by `tiles`, which is
+ * at least the number of laps. By then every group has read it. */
 #define FOR_TILES                                                                                            \
     u32 stamp = members > 1 ? AT(volatile u32, laps, 0) + 1 : 0;                                            \
     for (Index tile = team; tile < (Index)tiles; tile += (Index)teams, stamp++)

@@ -1,7 +1,7 @@
 /* A stable merge sort of rows of 64-bit keys, each with its original place. Every element finds its own new
  * place, by counting those that come before it. */
 
-/* The key of each element of x, and its place in its row. */
+/* The key of each element of x. Complemented keys sort in descending order. */
 KERNEL(1) make_keys(ADDRESS(keys), ADDRESS(x), i64 count, i64 descends)
 {
     LOCATE(keys); LOCATE(x);
@@ -12,7 +12,7 @@ KERNEL(1) make_keys(ADDRESS(keys), ADDRESS(x), i64 count, i64 descends)
     AT(u64, keys, at) = descends ? ~KEY(value) : KEY(value);
 }
 
-/* Sorts each run of `width` elements. */
+/* Sorts each run of `width` elements. `unused` gives it the parameters of merge_runs. */
 KERNEL(1) sort_runs(ADDRESS(keys), ADDRESS(order), ADDRESS(old_keys), ADDRESS(unused), i64 count, DIVISOR(length),
                     i64 width)
 {
