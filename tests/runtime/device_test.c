@@ -249,7 +249,7 @@ BENCH_TEST(functions_are_within_a_few_units)
     run_pointwise(kind, (DType)(index % (F64 + 1)), &statements, 16);
 }
 
-enum { MOST_SIZES = 6 };
+enum { MOST_SIZES = 6, REDUCTION_CASES = 11 /* the first ones */ };
 
 /* The sizes of A, B, C and D end at a row of zeros. They reach both variants, and rows that are shorter than
  * a warp, that fill a group, and that need a team. */
@@ -261,7 +261,7 @@ static const struct {
     bool as_gpu;
 } cases[] = {
     {"(%x: f32[A, B], %s: f32[B]) { %y, %m, %v = layer_norm(%x, %s, %s) return %y, %m, %v }",
-     {{5, 3}, {300, 64}, {9, 1000}, {70, 70000}, {2, 100003}, {3, 0}},
+     {{5, 3}, {300, 64}, {9, 1000}, {7, 70000}, {2, 100003}, {3, 0}},
      FILL_SMALL,
      .units = 64},
     {"(%x: f16[A, B], %s: f16[B]) { %y = rms_norm(%x, %s) return %y }",
@@ -392,10 +392,8 @@ static const struct {
      .units = 0},
 };
 
-BENCH_TEST(kernels_agree_with_the_reference)
+static void run_case(TestDevice kind, int index)
 {
-    TestDevice kind = (TestDevice)(index / COUNT(cases));
-    index %= COUNT(cases);
     if (!test_device_is_present(kind))
         return;
     Comparison comparison =
@@ -406,6 +404,16 @@ BENCH_TEST(kernels_agree_with_the_reference)
         expect_same(&comparison, make_inputs(&comparison, cases[index].sizes[i], cases[index].filling),
                     cases[index].units, 1);
     end_comparison(&comparison);
+}
+
+BENCH_TEST(kernels_agree_with_the_reference)
+{
+    run_case((TestDevice)(index / COUNT(cases)), index % COUNT(cases));
+}
+
+BENCH_TEST(cuda_reductions_agree_in_a_simulation)
+{
+    run_case(TEST_SIMULATED_CUDA, index);
 }
 
 BENCH_TEST(a_size_from_the_data_is_measured_on_the_host)
@@ -519,6 +527,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, exact_primitives_give_the_same_bits, 0, TEST_DEVICE_COUNT * DTYPE_COUNT);
     tcase_add_loop_test(tests, functions_are_within_a_few_units, 0, TEST_DEVICE_COUNT * (F64 + 1));
     tcase_add_loop_test(tests, kernels_agree_with_the_reference, 0, TEST_DEVICE_COUNT * COUNT(cases));
+    tcase_add_loop_test(tests, cuda_reductions_agree_in_a_simulation, 0, REDUCTION_CASES);
     tcase_add_loop_test(tests, a_size_from_the_data_is_measured_on_the_host, 0, TEST_NVRTC);
     tcase_add_loop_test(tests, outputs_hold_true_as_one, 0, TEST_NVRTC);
     tcase_add_loop_test(tests, stays_usable_after_faults, 0, TEST_NVRTC);

@@ -1,6 +1,7 @@
 #include "support/devices.h"
 
 #include "runtime/device/drivers/nvrtc.h"
+#include "support/simulated_cuda.h"
 
 enum { ARCHITECTURE = 90 };
 
@@ -71,11 +72,13 @@ bool test_device_is_present(TestDevice kind)
     char problem[DEVICE_TEXT_SIZE];
     if (kind == TEST_NVRTC)
         return !test_device_is_present(TEST_CUDA) && nvrtc_is_installed();
-    return driver_at((int)kind)->count(problem) > 0;
+    return kind == TEST_SIMULATED_CUDA || driver_at((int)kind)->count(problem) > 0;
 }
 
 Device *test_device_open(Env *env, TestDevice kind)
 {
+    if (kind == TEST_SIMULATED_CUDA)
+        return simulated_cuda_open(env);
     if (kind != TEST_NVRTC)
         return driver_at((int)kind)->open(env, 0);
     Device *device = env_alloc(env, sizeof *device);
