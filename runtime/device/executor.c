@@ -265,6 +265,9 @@ static void run_on_host(DeviceExecutor *executor, const HostStep *step)
 static void launch(Executor *base, int step)
 {
     DeviceExecutor *executor = (DeviceExecutor *)base;
+    /* The last run failed before it could look for a fault, which must not count against this one. */
+    if (step == 0 && executor->may_have_fault && !executor->device_outputs)
+        clear(executor, executor->status.block, sizeof(IndexFault));
     if (executor->host_steps[step].fallback) {
         run_on_host(executor, &executor->host_steps[step]);
         return;
