@@ -17,7 +17,7 @@ typedef struct Gathering {
     dimc_context *context;
     dimc_graph *graph;
     Inputs inputs;
-    NamedInput *named;  /* sorted by name */
+    NamedInput *named; /* sorted by name */
     size_t first_open; /* all inputs before it are given */
 } Gathering;
 
@@ -39,8 +39,8 @@ static int by_name(const void *a, const void *b)
 /* Its index, or the number of inputs. */
 static size_t find_input(const Gathering *gathering, const char *name)
 {
-    const NamedInput *found =
-        bsearch(&(NamedInput){name, 0}, gathering->named, gathering->inputs.count, sizeof(NamedInput), by_name);
+    const NamedInput *found = bsearch(&(NamedInput){name, 0}, gathering->named, gathering->inputs.count,
+                                      sizeof(NamedInput), by_name);
     return found ? found->index : gathering->inputs.count;
 }
 

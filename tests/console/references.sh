@@ -6,7 +6,7 @@ targets=$(MAKEFLAGS='' make -pn help | sed -n 's/^\.PHONY://p' | tr ' ' '\n')
 files=$(find . -path './build*' -prune -o -name '.?*' -prune -o -type f -print)
 
 missing() {
-    grep -oE '(^|`|sudo )make( [a-z][a-z0-9/.-]*)+' "$1" | sed 's/.*make //' | tr ' ' '\n' | while read -r target; do
+    grep -oE '(^|`|sudo )make( [a-z][a-z0-9_/.-]*)+' "$1" | sed 's/.*make //' | tr ' ' '\n' | while read -r target; do
         echo "$targets" | grep -qxF "$target" || echo "$1: there is no target '$target'"
     done
     grep -oE '\]\([^)#]+' "$1" | grep -v :// | cut -c 3- | while read -r link; do

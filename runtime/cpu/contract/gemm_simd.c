@@ -79,8 +79,8 @@ INLINE void multiply_tile(const GemmArguments *args, const RowTile *tile, int64_
             for (int64_t v = 0; v < vectors; v++)
                 b[v] = vec_load(w + v / PANEL_VECTORS * PANEL * column_size + v % PANEL_VECTORS * VEC_LANES);
             if (rows > 1) {
-                __builtin_prefetch((const void *)prefetched.address, 0,
-                                   2); /* NOLINT(performance-no-int-to-ptr) */
+                /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+                __builtin_prefetch((const void *)prefetched.address, 0, 2);
                 prefetched.address += prefetched.step;
             }
             FOR_EACH_SUM (rows, vectors)

@@ -125,9 +125,10 @@ static int translate(Translation *translation, const Instruction *instruction)
     if (instruction->opcode == OP_POINTWISE || instruction->opcode == OP_REDUCTION)
         return add_arithmetic(translation, instruction, x);
     bool stores = instruction->opcode == OP_STORE;
-    /* A store rounds to its own type anyway. */
-    if (stores && translation->nodes.items[x[0]].opcode == rounding_to(instruction->dtype))
-        x[0] = translation->nodes.items[x[0]].a;
+    const LoopNode *stored = stores ? &translation->nodes.items[x[0]] : NULL;
+    if (stored &&
+        stored->opcode == rounding_to(instruction->dtype)) /* a store rounds to its own type anyway */
+        x[0] = stored->a;
     int node = add_node(translation, stores ? UOP_STORE : UOP_LOAD, x[0], -1);
     translation->nodes.items[node].access = instruction->access;
     translation->nodes.items[node].spread = instruction->spread;
