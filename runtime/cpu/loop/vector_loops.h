@@ -29,6 +29,7 @@ enum { LONGEST_SUPERINSTRUCTION = 5 }; /* in micro-ops, without the load that ea
     X(ADD, MAX, MIN, STORE, NONE)           /* quantize */                                                   \
     X(SUB, EXP, STORE, SUM, NONE)           /* softmax */                                                    \
     X(SUB, MUL, MUL, SUM, NONE)             /* the gradient of layer_norm */                                 \
+    X(SUB, RATIO, MUL, STORE, NONE)         /* the gradient of standardize */                                \
     X(SUB, SQUARE, SUM, NONE, NONE)         /* layer_norm */                                                 \
     X(SUB, MUL, SUM, NONE, NONE)            /* the gradient of batch_norm */                                 \
     X(SUB, MUL, STORE, NONE, NONE)          /* batch_norm without a bias */                                  \
@@ -40,6 +41,7 @@ enum { LONGEST_SUPERINSTRUCTION = 5 }; /* in micro-ops, without the load that ea
     X(KEEP_IF, MERGE, STORE, NONE, NONE)    /* the mask of attention */                                      \
     X(ADD, INVERSE_ROOT, STORE, NONE, NONE) /* layer_norm */                                                 \
     X(SQUARE, SUM, NONE, NONE, NONE)        /* rms_norm */                                                   \
+    X(ABS, SUM, NONE, NONE, NONE)           /* lp_norm */                                                    \
     X(MUL, SUM, NONE, NONE, NONE)           /* the gradient of batch_norm */                                 \
     SINGLE(X, ADD) SINGLE(X, SUB) SINGLE(X, SUB_FROM) SINGLE(X, MUL) SINGLE(X, DIV) SINGLE(X, DIV_INTO)      \
     SINGLE(X, RATIO) SINGLE(X, MAX) SINGLE(X, MIN) SINGLE(X, EQUAL) SINGLE(X, LESS) SINGLE(X, KEEP_IF)       \
