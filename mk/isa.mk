@@ -4,7 +4,8 @@
 TARGET_MACHINE := $(firstword $(subst -, ,$(shell $(CC) -dumpmachine 2>/dev/null || uname -m)))
 ISAS_x86_64 := avx2 avx512
 ISAS_aarch64 := neon
-ISA_FLAGS_avx2 := -DFOR_AVX2 -mavx2 -mfma -mf16c -mtune=haswell
+# Aligned, so that the speed of a short loop does not depend on where the linker happens to put it.
+ISA_FLAGS_avx2 := -DFOR_AVX2 -mavx2 -mfma -mf16c -mtune=haswell -falign-functions=64 -falign-loops=32
 ISA_FLAGS_avx512 := -DFOR_AVX512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mfma -mf16c
 ISA_FLAGS_neon := -DFOR_NEON
 SIMD_SOURCES := $(filter %_simd.c,$(LIB_SOURCES))
