@@ -174,4 +174,7 @@ static unsigned atomicInc(unsigned *counter, unsigned last)
 #define __longlong_as_double simulation::same_bits<double, long long>
 #define __double_as_longlong simulation::same_bits<long long, double>
 #define asm(...) simulation::convert(x, bits)
-#define while (condition) while ((condition) && simulation::take_turns())
+/* The formatter would put a space after `while`, and the macro would lose its parameter. */
+/* clang-format off */
+#define while(condition) while ((condition) && simulation::take_turns())
+/* clang-format on */
