@@ -52,6 +52,64 @@ Interval pred_bound(Pred pred, Dim *bounded)
     return num_sign(scale) < 0 ? interval_neg(interval) : interval;
 }
 
+/* rest - c*symbol >= 0 is symbol <= rest // c. The normal form writes -x >= 0 as x == 0 if x is never
+ * negative. */
+static Dim comparison_bound(Pred comparison, Dim symbol)
+{
+    Dim dim = comparison->dim;
+    if (comparison->kind == PRED_EQ && dim->interval.low >= 0)
+        dim = dim_neg(dim);
+    else if (comparison->kind != PRED_GE)
+        return NULL;
+    int64_t coefficient;
+    Dim rest;
+    if (!dim_linear_in(dim, symbol, &coefficient, &rest) || coefficient > 0)
+        return NULL;
+    return dim_floordiv(rest, dim_neg(dim_like(rest, coefficient)));
+}
+
+bool pred_bounds_above(Pred pred, Dim symbol, Dim *most)
+{
+    Dim none = dim_like(symbol, -1);
+    *most = pred->dim ? comparison_bound(pred, symbol) : pred_is_false(pred) ? none : NULL;
+    Pred others = pred_bool(pred->pool, true);
+    for (int i = 0; i < pred->parts.count; i++) {
+        Pred part = pred->parts.items[i];
+        Dim bound;
+        if (pred->kind == PRED_AND && symbols_find(part->symbols, symbol) < 0)
+            others = pred_and(others, part);
+        else if (!pred_bounds_above(part, symbol, &bound))
+            return false;
+        else
+            *most = !*most ? bound : pred->kind == PRED_AND ? dim_min(*most, bound) : dim_max(*most, bound);
+    }
+    if (*most)
+        *most = dim_select(others, *most, none);
+    return *most != NULL;
+}
+
+/* 1 where the predicate holds, else 0. */
+static Dim indicator(Pred pred)
+{
+    Dim one = dim_int(pred->pool, 1);
+    if (pred->kind == PRED_GE)
+        return dim_min(dim_max(dim_add(pred->dim, one), dim_like(one, 0)), one);
+    if (pred->dim) {
+        Dim differs = dim_min(dim_abs(pred->dim), one);
+        return pred->kind == PRED_NE ? differs : dim_sub(one, differs);
+    }
+    Dim all = dim_like(one, pred->kind == PRED_AND);
+    for (int i = 0; i < pred->parts.count; i++)
+        all = dim_choice(pred->kind == PRED_AND ? NODE_MIN : NODE_MAX,
+                         DIMS(all, indicator(pred->parts.items[i])));
+    return all;
+}
+
+Dim dim_select(Pred condition, Dim a, Dim b)
+{
+    return dim_add(b, dim_mul(indicator(condition), dim_sub(a, b)));
+}
+
 bool equates_two_symbols(Pred pred)
 {
     return pred->kind == PRED_EQ && pred->symbols.count == 2 &&

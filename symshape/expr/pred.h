@@ -37,6 +37,13 @@ static inline Pred pred_at_least(Dim a, int64_t b)
     return pred_ge(a, dim_like(a, b));
 }
 
+/* `a if condition else b` */
+Dim dim_select(Pred condition, Dim a, Dim b);
+
+/* Whether `pred` is equivalent to `symbol <= *most`, with no `symbol` in `*most`. For 2*i < n and i < m, that
+ * is min((n - 1) // 2, m - 1). It may be negative, where the predicate holds for no value of the symbol. */
+bool pred_bounds_above(Pred pred, Dim symbol, Dim *most);
+
 uint64_t pred_hash(Pred pred);
 void pred_visit_symbols(Pred pred, SymbolVisitor visit, void *user);
 Pred pred_substitute(Pred pred, Substitution substitution, void *user);

@@ -249,3 +249,8 @@ Dim facts_simplify(Facts *facts, Dim dim)
 {
     return prover_simplify_dim(&facts->prover, dim);
 }
+
+Pred facts_simplify_pred(Facts *facts, Pred pred)
+{
+    return prover_simplify_pred(&facts->prover, pred);
+}

@@ -90,5 +90,7 @@ static inline bool facts_equal(Facts *facts, Dim a, Dim b)
 /* The simplest form found that is equal wherever the facts hold. It resolves min, max and broadcast,
  * cancels divisions, and prefers earlier symbols to later ones. */
 Dim facts_simplify(Facts *facts, Dim dim);
+/* The same for a predicate: min(max(n - 5, 0), 1) != 0 becomes n >= 6. */
+Pred facts_simplify_pred(Facts *facts, Pred pred);
 
 #endif
