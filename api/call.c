@@ -3,7 +3,7 @@
 #include <limits.h>
 #include <string.h>
 
-_Static_assert((int)DIMC_NO_MEMORY == STATUS_NO_MEMORY && (int)DIMC_BOOL == BOOL &&
+_Static_assert((int)DIMC_NO_MEMORY == STATUS_NO_MEMORY && (int)DIMC_U4 == U4 &&
                    (int)DIMC_BROADCAST == DIM_BROADCAST && (int)DIMC_GIVEN == FACT_GIVEN &&
                    (int)DIMC_ATTR_FLOATS == ATTR_FLOATS,
                "the public enumerations are the internal ones");

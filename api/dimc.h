@@ -81,7 +81,8 @@ void dimc_context_set_origin(dimc_context *context, const char *label, int line)
 /* clang-format off */
 typedef enum dimc_dtype {
     DIMC_F16, DIMC_BF16, DIMC_F32, DIMC_F64, DIMC_I8, DIMC_I16, DIMC_I32, DIMC_I64,
-    DIMC_U8, DIMC_U16, DIMC_U32, DIMC_U64, DIMC_BOOL
+    DIMC_U8, DIMC_U16, DIMC_U32, DIMC_U64, DIMC_BOOL,
+    DIMC_I4, DIMC_U4 /* two to a byte, the first in the low half; a tensor of them must be dense */
 } dimc_dtype;
 /* clang-format on */
 
@@ -445,6 +446,7 @@ typedef struct dimc_execution_options {
      * the execution's own. The default stream is CU_STREAM_LEGACY. */
     void *stream;
     bool device_outputs; /* they stay in the device's memory, and a run returns before they are computed */
+    uint64_t seed;       /* of the random ops. Each run draws new numbers, and a new execution starts over. */
 } dimc_execution_options;
 
 typedef struct dimc_kernel_profile {
@@ -512,7 +514,8 @@ dimc_tensors *dimc_tensors_new_from_file(dimc_context *context, const char *path
 void dimc_tensors_free(dimc_tensors *tensors);
 /* The dense, read-only tensor at `index`; NULL past the last. That of an `.npy` file has the name NULL. */
 const DLTensor *dimc_tensors_get(const dimc_tensors *tensors, size_t index, const char **name);
-/* Writes each tensor to its path as `.npy`. After an error, all the files are as they were. */
+/* Writes each tensor to its path as `.npy`, a 4-bit one with 8 bits. After an error, all the files are as
+ * they were. */
 void dimc_tensors_save(dimc_context *context, const char *const *paths, const DLTensor *tensors,
                        size_t count);
 /* Copies the elements of `from` into the dense `to`, which has as many, in its element type. Floats are

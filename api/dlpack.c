@@ -9,7 +9,7 @@ static const DLDataType dlpack_types[DTYPE_COUNT] = {
     [F64] = {kDLFloat, 64, 1},    [I8] = {kDLInt, 8, 1},       [I16] = {kDLInt, 16, 1},
     [I32] = {kDLInt, 32, 1},      [I64] = {kDLInt, 64, 1},     [U8] = {kDLUInt, 8, 1},
     [U16] = {kDLUInt, 16, 1},     [U32] = {kDLUInt, 32, 1},    [U64] = {kDLUInt, 64, 1},
-    [BOOL] = {DLPACK_BOOL, 8, 1},
+    [BOOL] = {DLPACK_BOOL, 8, 1}, [I4] = {kDLInt, 4, 1},       [U4] = {kDLUInt, 4, 1},
 };
 
 const char *dimc_dtype_name(dimc_dtype dtype)
@@ -94,6 +94,8 @@ bool dlpack_borrow(Env *env, const DLTensor *from, const char *name, Tensor *ten
         fail_as(env, STATUS_USAGE, "the tensor '%s' has no data", name);
     int strided_axes;
     dense_tail(from, &strided_axes);
+    if (strided_axes && dtype_is_packed(tensor->dtype))
+        fail_as(env, STATUS_USAGE, "the tensor '%s' has 4-bit elements, so it must be dense", name);
     tensor->data = (char *)from->data + from->byte_offset;
     return strided_axes == 0 && (uintptr_t)tensor->data % dtype_size(tensor->dtype) == 0;
 }

@@ -57,10 +57,11 @@ dimc_execution *dimc_execution_new(const dimc_program *program, const dimc_execu
     dimc_execution *execution = env_try_alloc(&env, sizeof *execution);
     if (!execution)
         return NULL;
-    *execution = (dimc_execution){.env = env,
-                                  .program = program,
-                                  .options = {MAX(given.threads, 0), given.parallel_for, given.user,
-                                              given.profile, given.stream, given.device_outputs}};
+    *execution =
+        (dimc_execution){.env = env,
+                         .program = program,
+                         .options = {MAX(given.threads, 0), given.parallel_for, given.user, given.profile,
+                                     given.stream, given.device_outputs, .seed = given.seed}};
     /* A device is first used by a bind or a run, which can say what is wrong with it. */
     bool on_cpu = strcmp(program->device_name, "cpu") == 0;
     if (protect(&execution->env, allocate_ports, execution) &&

@@ -56,6 +56,20 @@ const DLTensor *dimc_tensors_get(const dimc_tensors *tensors, size_t index, cons
     return exists ? &tensors->views[index] : NULL;
 }
 
+/* NumPy has no 4-bit types. */
+static Tensor unpacked(Arena *arena, Tensor tensor)
+{
+    if (!dtype_is_packed(tensor.dtype))
+        return tensor;
+    Tensor bytes = tensor;
+    bytes.dtype = dtype_unpacked(tensor.dtype);
+    int64_t count = tensor_count(&tensor);
+    bytes.data = arena_alloc(arena, (size_t)count, 1);
+    for (int64_t i = 0; i < count; i++)
+        scalar_store(bytes.dtype, bytes.data, i, scalar_load(tensor.dtype, tensor.data, i));
+    return bytes;
+}
+
 void dimc_tensors_save(dimc_context *context, const char *const *paths, const DLTensor *tensors, size_t count)
 {
     ENTER(context, NOTHING);
@@ -64,7 +78,7 @@ void dimc_tensors_save(dimc_context *context, const char *const *paths, const DL
     OutputFiles *files = output_files_begin(call.env);
     for (size_t i = 0; i < count; i++) {
         need(call.env, paths[i], "a path");
-        Tensor tensor = dlpack_dense(call.arena, &tensors[i], paths[i]);
+        Tensor tensor = unpacked(call.arena, dlpack_dense(call.arena, &tensors[i], paths[i]));
         npy_write(output_file_open(files, paths[i]), &tensor);
     }
     output_files_commit(files);

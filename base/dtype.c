@@ -5,15 +5,25 @@
 
 static const struct {
     char name[5];
-    uint8_t size;
+    uint8_t bits;
 } DTYPES[DTYPE_COUNT] = {
-    {"f16", 2}, {"bf16", 2}, {"f32", 4}, {"f64", 8}, {"i8", 1},  {"i16", 2},  {"i32", 4},
-    {"i64", 8}, {"u8", 1},   {"u16", 2}, {"u32", 4}, {"u64", 8}, {"bool", 1},
+    {"f16", 16}, {"bf16", 16}, {"f32", 32}, {"f64", 64}, {"i8", 8},   {"i16", 16}, {"i32", 32}, {"i64", 64},
+    {"u8", 8},   {"u16", 16},  {"u32", 32}, {"u64", 64}, {"bool", 8}, {"i4", 4},   {"u4", 4},
 };
+
+int dtype_bits(DType dtype)
+{
+    return DTYPES[dtype].bits;
+}
+
+size_t dtype_bytes(DType dtype, int64_t count)
+{
+    return dtype_is_packed(dtype) ? ((size_t)count + 1) / 2 : (size_t)count * dtype_size(dtype);
+}
 
 size_t dtype_size(DType dtype)
 {
-    return DTYPES[dtype].size;
+    return (DTYPES[dtype].bits + 7U) / 8;
 }
 
 const char *dtype_name(DType dtype)
@@ -90,6 +100,17 @@ typedef union Stored {
     uint64_t u64;
 } Stored;
 
+static int load_nibble(const uint8_t *bytes, int64_t index)
+{
+    return bytes[index / 2] >> 4 * (index % 2) & 0xF;
+}
+
+static void store_nibble(uint8_t *bytes, int64_t index, uint64_t value)
+{
+    int shift = 4 * (int)(index % 2);
+    bytes[index / 2] = (uint8_t)((bytes[index / 2] & 0xF0U >> shift) | (value & 0xF) << shift);
+}
+
 #define LOAD(member)                                                                                         \
     (memcpy(&stored, at + index * (int64_t)sizeof stored.member, sizeof stored.member), stored.member)
 
@@ -109,6 +130,8 @@ Scalar scalar_load(DType dtype, const void *elements, int64_t index)
     case U16: return (Scalar){.u = LOAD(u16)};
     case U32: return (Scalar){.u = LOAD(u32)};
     case BOOL: return (Scalar){.u = LOAD(u8) != 0};
+    case I4: return (Scalar){.i = (load_nibble(elements, index) ^ 8) - 8};
+    case U4: return (Scalar){.i = load_nibble(elements, index)};
     default: return (Scalar){.u = LOAD(u64)};
     }
 }
@@ -131,6 +154,8 @@ void scalar_store(DType dtype, void *elements, int64_t index, Scalar value)
     case U16: STORE(u16, (uint16_t)value.u); break;
     case I32:
     case U32: STORE(u32, (uint32_t)value.u); break;
+    case I4:
+    case U4: store_nibble(elements, index, value.u); break;
     default: STORE(u64, value.u); break;
     }
 }
@@ -139,8 +164,7 @@ Scalar scalar_highest(DType dtype)
 {
     if (dtype_is_float(dtype))
         return (Scalar){.f = INFINITY};
-    return (Scalar){.u = dtype == BOOL ? 1
-                                       : UINT64_MAX >> (64 - 8 * dtype_size(dtype) + dtype_is_signed(dtype))};
+    return (Scalar){.u = dtype == BOOL ? 1 : UINT64_MAX >> (64 - dtype_bits(dtype) + dtype_is_signed(dtype))};
 }
 
 Scalar scalar_lowest(DType dtype)
@@ -171,7 +195,7 @@ Scalar scalar_cast(Scalar value, DType from, DType to)
         value.f = dtype_is_signed(from) ? (float)value.i : (float)value.u;
     else if (!dtype_is_float(from) && dtype_is_float(to))
         value.f = dtype_is_signed(from) ? (double)value.i : (double)value.u;
-    Stored stored;
+    Stored stored = {0};
     scalar_store(to, &stored, 0, value);
     return scalar_load(to, &stored, 0);
 }

@@ -18,6 +18,8 @@ size_t tensor_checked_bytes(Env *env, const Tensor *tensor)
         empty |= tensor->shape[i] == 0;
         bytes = checked_mul(env, bytes, MAX(tensor->shape[i], 1));
     }
+    if (dtype_is_packed(tensor->dtype))
+        bytes = (int64_t)dtype_bytes(tensor->dtype, bytes);
     if (!empty && bytes > MAX_TENSOR_BYTES)
         fail(env, "a tensor of %lld bytes passes the limit of %lld", (long long)bytes,
              (long long)MAX_TENSOR_BYTES);

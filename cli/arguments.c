@@ -20,6 +20,7 @@ static const OptionSpec specs[OPTION_COUNT] = {
     [OPTION_FOLDER] = {"output", 'o', "DIR", "write each output to DIR/NAME.npy"},
     [OPTION_FILE] = {"file", 'i', "NAME=FILE.npy", "read the input NAME from a file"},
     [OPTION_RANDOM] = {"random", 0, "SEED", "fill the inputs that were not given"},
+    [OPTION_SEED] = {"seed", 0, "N", "the seed of the model's random ops; 0 by default"},
     [OPTION_ENGINE] = {"engine", 0, "fused|reference", "the engine; fused by default"},
     [OPTION_DEVICE] = {"device", 0, "NAME", "cpu (the default), opencl or cuda; cuda:1 is the second"},
     [OPTION_THREADS] = {"threads", 0, "N", "use N threads; one a processor by default"},

@@ -13,6 +13,7 @@ typedef enum Option {
     OPTION_FOLDER,
     OPTION_FILE,
     OPTION_RANDOM,
+    OPTION_SEED,
     OPTION_ENGINE,
     OPTION_DEVICE,
     OPTION_THREADS,

@@ -11,7 +11,7 @@
 #define WITH(name) (1U << OPTION_##name)
 #define LOADING (WITH(DIM) | WITH(ASSUME) | WITH(INPUT) | WITH(ENTRY))
 #define PASSES (WITH(KEEP) | WITH(ONLY) | WITH(PASSES) | WITH(PRINT_AFTER_ALL) | WITH(TIME_PASSES))
-#define RUNNING (WITH(FILE) | WITH(RANDOM) | WITH(ENGINE) | WITH(DEVICE) | WITH(THREADS))
+#define RUNNING (WITH(FILE) | WITH(RANDOM) | WITH(SEED) | WITH(ENGINE) | WITH(DEVICE) | WITH(THREADS))
 
 static const Command commands[] = {
     {"shapes", "MODEL", "Show the shapes, the constraints and the accepted input sizes", 1, 1,

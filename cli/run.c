@@ -41,7 +41,8 @@ Runner prepare_runner(dimc_context *context, const Arguments *arguments, bool ra
     dimc_execution_options running = {.size = sizeof running,
                                       .threads =
                                           (int)option_number(arguments, OPTION_THREADS, 1, MOST_THREADS, 0),
-                                      .profile = option_value(arguments, OPTION_PROFILE) != NULL};
+                                      .profile = option_value(arguments, OPTION_PROFILE) != NULL,
+                                      .seed = option_number(arguments, OPTION_SEED, 0, UINT64_MAX, 0)};
 
     double start = seconds_now();
     dimc_graph *graph = load_model(context, arguments, false);
@@ -105,7 +106,7 @@ static bool same_tensor(const DLTensor *a, const DLTensor *b)
     return dtype_of(a) == dtype_of(b) && a->ndim == b->ndim &&
            memcmp(a->shape, b->shape, (size_t)a->ndim * sizeof(int64_t)) == 0 &&
            (count_elements(a) == 0 ||
-            memcmp(a->data, b->data, (size_t)count_elements(a) * a->dtype.bits / 8) == 0);
+            memcmp(a->data, b->data, ((size_t)count_elements(a) * a->dtype.bits + 7) / 8) == 0);
 }
 
 static void save_outputs(dimc_context *context, const Runner *runner, const char *folder, size_t count)

@@ -9,18 +9,14 @@
 
 enum { SHOWN_ELEMENTS = 8 };
 
-static void print_element(dimc_context *context, const DLTensor *tensor, int64_t index)
+typedef union Element {
+    double real;
+    int64_t integer;
+    uint64_t natural;
+} Element;
+
+static void print_element(dimc_dtype dtype, Element element)
 {
-    union {
-        double real;
-        int64_t integer;
-        uint64_t natural;
-    } element = {0};
-    dimc_dtype dtype = dtype_of(tensor);
-    read_block(context, tensor, index, 1, &element,
-               is_float(dtype)     ? DIMC_F64
-               : dtype == DIMC_U64 ? dtype
-                                   : DIMC_I64);
     if (is_float(dtype))
         printf("%.6g", isnan(element.real) ? NAN : element.real);
     else if (dtype == DIMC_BOOL)
@@ -29,6 +25,17 @@ static void print_element(dimc_context *context, const DLTensor *tensor, int64_t
         printf("%" PRIu64, element.natural);
     else
         printf("%" PRId64, element.integer);
+}
+
+static void print_elements(dimc_context *context, const DLTensor *tensor, int64_t count)
+{
+    Element elements[SHOWN_ELEMENTS] = {{0}};
+    dimc_dtype dtype = dtype_of(tensor), integer = dtype == DIMC_U64 ? dtype : DIMC_I64;
+    read_block(context, tensor, 0, count, elements, is_float(dtype) ? DIMC_F64 : integer);
+    for (int64_t i = 0; i < count; i++) {
+        fputs(i ? ", " : " = ", stdout);
+        print_element(dtype, elements[i]);
+    }
 }
 
 static void print_statistics(dimc_context *context, const DLTensor *tensor)
@@ -61,9 +68,7 @@ void print_summary(dimc_context *context, const char *name, const DLTensor *tens
     int64_t count = count_elements(tensor);
     if (count > SHOWN_ELEMENTS)
         print_statistics(context, tensor);
-    for (int64_t i = 0; count <= SHOWN_ELEMENTS && i < count; i++) {
-        fputs(i ? ", " : " = ", stdout);
-        print_element(context, tensor, i);
-    }
+    else
+        print_elements(context, tensor, count);
     fputs("\n", stdout);
 }

@@ -29,15 +29,15 @@ DLTensor new_tensor_like(const DLTensor *tensor, dimc_dtype dtype)
     DLTensor like = {.device = {kDLCPU, 0}, .ndim = tensor->ndim, .dtype = dimc_dtype_to_dlpack(dtype)};
     like.shape = allocate((size_t)like.ndim, sizeof(int64_t));
     memcpy(like.shape, tensor->shape, (size_t)like.ndim * sizeof(int64_t));
-    like.data = allocate((size_t)count_elements(&like), like.dtype.bits / 8U);
+    like.data = allocate((size_t)count_elements(&like), (like.dtype.bits + 7U) / 8);
     return like;
 }
 
-/* `*count` elements from `first` on. */
+/* `*count` elements from `first` on, which must start a byte. */
 static DLTensor vector(void *data, dimc_dtype dtype, int64_t first, int64_t *count)
 {
     DLDataType type = dimc_dtype_to_dlpack(dtype);
-    return (DLTensor){data, {kDLCPU, 0}, 1, type, count, NULL, (uint64_t)first * (type.bits / 8U)};
+    return (DLTensor){data, {kDLCPU, 0}, 1, type, count, NULL, (uint64_t)first * type.bits / 8};
 }
 
 void read_block(dimc_context *context, const DLTensor *tensor, int64_t first, int64_t count, void *block,

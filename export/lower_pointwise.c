@@ -42,14 +42,16 @@ static Value lower_cos(Value x)
     return Sub(Like(x, 1), Mul(Mul(sine, sine), Like(x, 2)));
 }
 
-/* Quantisation counts on a cast to 8 or 16 bits to saturate, which ONNX does not promise. */
+/* Quantisation counts on a cast to 16 bits or fewer to saturate, which ONNX does not promise. Runtimes round
+ * a float on its way to 4 bits, so it is truncated to 8 bits first. */
 static Value lower_cast(Value x, DType to)
 {
-    if (!dtype_is_float(dtype_of(x)) || !dtype_is_integer(to) || dtype_size(to) > 2)
+    if (!dtype_is_float(dtype_of(x)) || !dtype_is_integer(dtype_unpacked(to)) || dtype_size(to) > 2)
         return NULL;
     x = Widened(x);
     Value above = Maximum(x, Like(x, scalar_cast(scalar_lowest(to), to, F64).f));
-    return Cast(Minimum(above, Like(x, scalar_cast(scalar_highest(to), to, F64).f)), to);
+    Value within = Minimum(above, Like(x, scalar_cast(scalar_highest(to), to, F64).f));
+    return Cast(Cast(within, dtype_unpacked(to)), to);
 }
 
 /* A runtime may trap on the divisors 0 and -1. */

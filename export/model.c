@@ -7,6 +7,7 @@
 #include "export/primitives.h"
 #include "export/writer.h"
 #include "frontend/onnx/schema/proto.h"
+#include "ir/folding.h"
 #include "ir/walk.h"
 
 #include <string.h>
@@ -167,13 +168,7 @@ static bool add_initializer(Writer *writer, Value value)
         !type_is_static(value->type, &tensor) ||
         (value->known.filled && tensor_count(&tensor) > MOST_SPELLED_OUT))
         return false;
-    tensor.data = (void *)value->known.bytes;
-    if (value->known.filled) {
-        size_t size = dtype_size(tensor.dtype), count = (size_t)tensor_count(&tensor);
-        tensor.data = arena_alloc(writer->arena, count, size);
-        for (size_t i = 0; i < count; i++)
-            memcpy((char *)tensor.data + i * size, value->known.bytes, size);
-    }
+    tensor = fold_dense_tensor(writer->arena, value);
     if (tensor.dtype == BOOL)
         tensor.data = plain_bools(writer->arena, &tensor);
     writer->names[value->id] =
@@ -185,6 +180,8 @@ static void add_node(Model *model, const Node *node)
 {
     Writer *writer = &model->writer;
     Value value = node->results[0];
+    if (dtype_is_packed(dtype_of(value)))
+        need_opset(writer, 21);
     if (node->op->primitive == PRIM_INPUT || add_initializer(writer, value))
         return;
     const char *name = (node->op->primitive ? emit_primitive : emit_composite)(writer, node);

@@ -9,7 +9,8 @@ enum {
     FLOATS = 1 << F16 | 1 << F32 | 1 << F64,
     COMMON = FLOATS | 1 << I32 | 1 << I64,
     ORDERED = COMMON | 1 << U64, /* u64 has no wider type, and i64 would change its order */
-    ALL = (1 << DTYPE_COUNT) - 1,
+    ALL = (1 << UNPACKED_DTYPE_COUNT) - 1,
+    STORED = ALL | 1 << I4 | 1 << U4,
     MOVED = ALL & ~(1 << BF16),
 };
 
@@ -44,7 +45,7 @@ static const char *constant(const PrimitiveCall *call)
     if (value->known.missing)
         fail(writer->graph->env, "%s", value->known.missing);
     if (value->known.filled) {
-        DType dtype = dtype_of(value), moved = dtype == BF16 ? F32 : dtype;
+        DType dtype = dtype_of(value), moved = dtype == BF16 ? F32 : dtype_unpacked(dtype);
         const char *fill = emit_scalar(writer, moved, scalar_load(dtype, value->known.bytes, 0));
         const char *full = emit(writer, "Expand", NAMES(fill, emit_dims(writer, shape_of(value))), NO_ATTRS);
         return emit_cast(writer, full, moved, dtype);
@@ -61,6 +62,16 @@ static const char *iota(const PrimitiveCall *call)
     const char *start = integer(writer, 0), *step = integer(writer, 1);
     const char *limit = emit_reshape(writer, emit_dims(writer, shape_of(call->node->results[0])), NO_DIMS);
     return emit(writer, "Range", NAMES(start, limit, step), NO_ATTRS);
+}
+
+/* ONNX has random floats only. One double has bits enough to keep the keys of a model apart. */
+static const char *random_key(const PrimitiveCall *call)
+{
+    Writer *writer = call->writer;
+    Attr seed = A_FLOAT(attr_given(call->node, "seed") ? "seed" : NULL, (double)attr_int(call->node, "seed"));
+    const char *scalar = emit_scalar(writer, F64, (Scalar){0});
+    const char *key = emit(writer, "RandomUniformLike", NAMES(scalar), ATTRS(A_FLOAT("high", 0x1p62), seed));
+    return emit_cast(writer, key, F64, I64);
 }
 
 static const char *cast(const PrimitiveCall *call)
@@ -274,8 +285,9 @@ typedef struct OnnxForm {
 
 /* expm1, log1p and cumprod never get here, nor does an input. */
 static const OnnxForm forms[PRIM_COUNT] = {
-    [PRIM_CONST] = {NULL, constant, ALL},
+    [PRIM_CONST] = {NULL, constant, STORED},
     [PRIM_IOTA] = {NULL, iota, ALL},
+    [PRIM_RANDOM_KEY] = {NULL, random_key, ALL},
     [PRIM_NEG] = {"Neg", plain, COMMON},
     [PRIM_ABS] = {"Abs", plain, ORDERED},
     [PRIM_EXP] = {"Exp", plain, FLOATS},
@@ -289,7 +301,7 @@ static const OnnxForm forms[PRIM_COUNT] = {
     [PRIM_FLOOR] = {"Floor", plain, FLOATS},
     [PRIM_ROUND] = {"Round", plain, FLOATS},
     [PRIM_NOT] = {"BitwiseNot", logic, ALL},
-    [PRIM_CAST] = {NULL, cast, ALL},
+    [PRIM_CAST] = {NULL, cast, STORED},
     [PRIM_BITCAST] = {NULL, cast, ALL},
     [PRIM_ADD] = {"Add", plain, COMMON},
     [PRIM_SUB] = {"Sub", plain, COMMON},
@@ -340,6 +352,8 @@ static DType computed_as(DType dtype, unsigned types)
         return dtype;
     if (dtype_is_float(dtype))
         return F32;
+    if (dtype_is_packed(dtype) && types >> dtype_unpacked(dtype) & 1)
+        return dtype_unpacked(dtype);
     return dtype_size(dtype) < dtype_size(I32) ? I32 : I64;
 }
 

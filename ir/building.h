@@ -14,6 +14,7 @@ typedef struct Building {
     void *decomposes_user;
     Dims next_symbols;      /* the names for the next data-dependent symbols; see `builder_name_symbols` */
     VEC(Dim) trial_symbols; /* those that the current trial defined */
+    int random_keys;        /* how many have been built, those of trials too */
     VEC(Blob *) blobs;
     Map held_blobs;          /* the same as a set */
     bool has_lent_facts;     /* see `graph_lend_fact` */

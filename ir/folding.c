@@ -23,6 +23,10 @@ static bool is_worth_storing(const Node *node, int64_t elements, int64_t replace
 {
     if (elements > limits->most_elements)
         return false;
+    bool unpacks = node->operand_count > 0 && dtype_is_packed(dtype_of(node->operands[0])) &&
+                   !dtype_is_packed(dtype_of(node->results[0]));
+    if (unpacks) /* weights stay narrow, and so do their zero points */
+        return elements <= MIN(limits->small_elements, MAX_KNOWN_ELEMENTS);
     return elements <= limits->small_elements ||
            (elements <= replaced && !primitive_is_view(node->op->primitive));
 }
@@ -70,7 +74,7 @@ static bool pay(const Node *node, int64_t elements, const FoldLimits *limits, in
 bool fold_pay(const Node *node, int64_t stored_elements, const FoldLimits *limits, int64_t *budget,
               Tensor *result)
 {
-    if (!node->graph->context->evaluate)
+    if (!node->graph->context->evaluate || node->is_random)
         return false;
     if (!type_is_static(node->results[0]->type, result) || !operands_fit(node, limits))
         return false;
@@ -105,6 +109,8 @@ Tensor fold_dense_tensor(Arena *arena, Value value)
         char *bytes = tensor.data = arena_alloc(arena, count, size);
         for (size_t i = 0; i < count; i++)
             memcpy(bytes + i * size, value->known.bytes, size);
+        for (size_t i = 0; dtype_is_packed(tensor.dtype) && i < count; i++)
+            scalar_store(tensor.dtype, bytes, (int64_t)i, scalar_load(tensor.dtype, value->known.bytes, 0));
     }
     return tensor;
 }

@@ -82,9 +82,10 @@ struct Node {
     int operand_count, result_count;
     Value *operands; /* absent ones are NULL, trailing ones included */
     Value *results;
-    Attr *attrs;  /* one for each of op->attrs */
-    Dims defines; /* the data-dependent symbols that it gives a value */
-    Site site;    /* the source op that it is, or comes from */
+    Attr *attrs;    /* one for each of op->attrs */
+    Dims defines;   /* the data-dependent symbols that it gives a value */
+    Site site;      /* the source op that it is, or comes from */
+    bool is_random; /* it is, or holds, a `random_key`, so it is never folded, merged or repeated */
 };
 
 typedef struct Output {

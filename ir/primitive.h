@@ -13,6 +13,9 @@ typedef enum Primitive {
     PRIM_INPUT,
     PRIM_CONST, /* its content is its result's `known` */
     PRIM_IOTA,  /* {size}: 0, 1, ... as i64[size] */
+    /* {stream, seed}: 64 random bits as i64[], new each time that the node runs. It is the only op whose
+     * result does not follow from its operands; decomp/random.c makes tensors of random numbers from it. */
+    PRIM_RANDOM_KEY,
 
     /* Pointwise, with NumPy's broadcasting. */
     PRIM_NEG,
@@ -103,6 +106,12 @@ static inline bool primitive_is_pointwise(Primitive primitive)
 static inline bool primitive_is_view(Primitive primitive)
 {
     return primitive >= PRIM_RESHAPE && primitive <= PRIM_SLICE;
+}
+
+/* Each element of the result is one element of an operand. */
+static inline bool primitive_only_moves(Primitive primitive)
+{
+    return primitive >= PRIM_RESHAPE && primitive <= PRIM_GATHER_ND;
 }
 
 static inline bool primitive_is_reduction(Primitive primitive)

@@ -88,12 +88,13 @@ static bool same_expression(const void *stored, const void *wanted)
 }
 
 /* Whether a node must not be merged with an equal one. Each data-dependent symbol needs its own definer. Two
- * weights that were not loaded may differ, and two that have gradients need one each. */
+ * weights that were not loaded may differ, and two that have gradients need one each. Two random ops draw
+ * different numbers. */
 static bool is_unique(const Node *node)
 {
     if (node->op->primitive == PRIM_CONST)
         return node->results[0]->known.missing || node->results[0]->known.variable;
-    return node->defines.count > 0;
+    return node->defines.count > 0 || node->is_random;
 }
 
 static Values merge_node(void *user, Graph *graph, const Node *old, const Value *operands)

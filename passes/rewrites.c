@@ -5,5 +5,5 @@ size_t known_size(Value value)
 {
     Tensor tensor;
     bool whole = !value->known.filled && type_is_static(value->type, &tensor);
-    return dtype_size(value->type.dtype) * (whole ? (size_t)tensor_count(&tensor) : 1);
+    return dtype_bytes(value->type.dtype, whole ? tensor_count(&tensor) : 1);
 }

@@ -167,7 +167,8 @@ static int64_t count_parameters(const Graph *graph, Nodes order)
         bool is_written = !value->known.filled || (node->site.op && strcmp(node->site.op, "const") == 0);
         Tensor shape;
         if (node->op->primitive == PRIM_CONST && is_written && rank_of(value) &&
-            (dtype_is_float(dtype) || dtype == I8 || dtype == U8) && type_is_static(value->type, &shape))
+            (dtype_is_float(dtype) || dtype_unpacked(dtype) == I8 || dtype_unpacked(dtype) == U8) &&
+            type_is_static(value->type, &shape))
             total = checked_add(graph->env, total, tensor_count(&shape));
     }
     return total;
@@ -227,7 +228,7 @@ static DimList list_live_bytes(Estimate *estimate, Arena *arena, Nodes order)
             if (lives.is_fixed[value->id] || lives.owners[value->id] != value || (!end && at > last_input))
                 continue;
             Dim count = facts_simplify(graph->facts, element_count(value));
-            Dim bytes = dim_mul_int(count, (int64_t)dtype_size(dtype_of(value)));
+            Dim bytes = dim_ceildiv(dim_mul_int(count, dtype_bits(dtype_of(value))), dim_like(count, 8));
             end = MAX(end, last_input);
             live = add_term(estimate, live, bytes);
             freed[end] = freed[end] ? dim_add(freed[end], bytes) : bytes;

@@ -45,7 +45,7 @@ Execution *execution_new(Env *env, const Program *program, const ExecutionOption
 {
     const Plan *plan = program->plan;
     Execution *execution = env_alloc(env, sizeof *execution);
-    *execution = (Execution){.arena.env = env, .plan = plan, .frame.env = env};
+    *execution = (Execution){.arena.env = env, .plan = plan, .frame = {env, .seed = options->seed}};
     defer(env, &execution->cleanup, free_deferred, execution);
     Arena *arena = &execution->arena;
     execution->seconds = options->profile ? NEW_ARRAY(arena, double, plan->steps.count) : NULL;

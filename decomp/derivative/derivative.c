@@ -20,6 +20,7 @@ static const Derivative table[PRIM_COUNT] = {
     [PRIM_INPUT] = ZERO,
     [PRIM_CONST] = ZERO,
     [PRIM_IOTA] = ZERO,
+    [PRIM_RANDOM_KEY] = ZERO,
     [PRIM_NEG] = RULE(derive_neg),
     [PRIM_ABS] = RULE(derive_abs),
     [PRIM_EXP] = RULE(derive_exp),

@@ -44,6 +44,8 @@ static void store_listed(const TensorProto *proto, const Tensor *tensor, int64_t
     case U64: scalar_store(tensor->dtype, data, i, (Scalar){.u = proto->uint64_data[i]}); break;
     case F16:
     case BF16: ((uint16_t *)data)[i] = (uint16_t)proto->int32_data[i]; break; /* the bits */
+    case I4:
+    case U4: ((uint8_t *)data)[i] = (uint8_t)proto->int32_data[i]; break; /* two elements */
     default: scalar_store(tensor->dtype, data, i, (Scalar){.i = proto->int32_data[i]}); break;
     }
 }
@@ -51,6 +53,8 @@ static void store_listed(const TensorProto *proto, const Tensor *tensor, int64_t
 static Value from_list(Graph *graph, Tensor tensor, const TensorProto *proto)
 {
     int64_t count = tensor_count(&tensor);
+    if (dtype_is_packed(tensor.dtype))
+        count = (int64_t)dtype_bytes(tensor.dtype, count);
     if (listed_count(proto, tensor.dtype) != (size_t)count)
         fail(graph->env, "a tensor lists %zu elements, but its shape has %lld",
              listed_count(proto, tensor.dtype), (long long)count);

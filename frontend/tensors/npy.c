@@ -10,7 +10,7 @@
 enum { VERSION_AT = 6, LENGTH_AT = 8, HEADER_ALIGNMENT = 64 };
 
 /* NumPy has no bf16; ml_dtypes saves it as two bytes of no type. */
-static const char *const type_codes[DTYPE_COUNT] = {
+static const char *const type_codes[UNPACKED_DTYPE_COUNT] = {
     [F16] = "f2", [BF16] = "V2", [F32] = "f4", [F64] = "f8", [I8] = "i1",  [I16] = "i2",  [I32] = "i4",
     [I64] = "i8", [U8] = "u1",   [U16] = "u2", [U32] = "u4", [U64] = "u8", [BOOL] = "b1",
 };
@@ -60,7 +60,7 @@ static void read_descr(Header *header)
         fail_in_file(env, header->file, "holds records with fields, not plain numbers");
     const char *descr = read_quoted(header), *code = descr + (*descr && strchr("<>|=", *descr));
     header->big_endian = *descr == '>';
-    for (int i = 0; i < DTYPE_COUNT; i++)
+    for (int i = 0; i < UNPACKED_DTYPE_COUNT; i++)
         if (strcmp(code, type_codes[i]) == 0) {
             header->tensor.dtype = (DType)i;
             return;

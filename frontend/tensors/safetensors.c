@@ -8,7 +8,7 @@
 
 enum { LENGTH_SIZE = 8, LONGEST_HEADER = 100000000, DATA_ALIGNMENT = 64 };
 
-static const char *const type_names[DTYPE_COUNT] = {
+static const char *const type_names[UNPACKED_DTYPE_COUNT] = {
     [F16] = "F16", [BF16] = "BF16", [F32] = "F32",   [F64] = "F64", [I8] = "I8",
     [I16] = "I16", [I32] = "I32",   [I64] = "I64",   [U8] = "U8",   [U16] = "U16",
     [U32] = "U32", [U64] = "U64",   [BOOL] = "BOOL",
@@ -42,8 +42,10 @@ static Tensor read_entry(Env *env, FileBytes file, uint64_t data_at, const char 
             fail_entry(env, file, name, "has a size that is no integer");
         tensor.shape[i] = json_integer_value(json_array_get(shape, (size_t)i));
     }
-    while (tensor.dtype < DTYPE_COUNT && strcmp(type, type_names[tensor.dtype]) != 0)
-        tensor.dtype++;
+    tensor.dtype = DTYPE_COUNT;
+    for (int i = 0; i < COUNT(type_names); i++)
+        if (strcmp(type, type_names[i]) == 0)
+            tensor.dtype = (DType)i;
     if (tensor.dtype == DTYPE_COUNT)
         return tensor;
     if (file_tensor_bytes(env, file, &tensor) != (uint64_t)(end - begin))
@@ -80,17 +82,25 @@ NamedTensors safetensors_read(Arena *arena, FileBytes file)
 
 static size_t byte_count(const Tensor *tensor)
 {
-    return (size_t)tensor_count(tensor) * dtype_size(tensor->dtype);
+    return dtype_bytes(tensor->dtype, tensor_count(tensor));
+}
+
+/* The format has no 4-bit integers, so such a tensor is stored as the vector of its bytes. */
+static Tensor stored_form(const Tensor *tensor)
+{
+    return dtype_is_packed(tensor->dtype) ? (Tensor){U8, 1, {(int64_t)byte_count(tensor)}, tensor->data}
+                                          : *tensor;
 }
 
 static void add_entry(Text *header, const NamedTensor *item, size_t offset)
 {
+    Tensor stored = stored_form(&item->tensor);
     text_add(header, ",");
     text_add_quoted(header, item->name);
-    text_format(header, ":{\"dtype\":\"%s\",\"shape\":[", type_names[item->tensor.dtype]);
-    for (int axis = 0; axis < item->tensor.rank; axis++)
-        text_format(header, "%s%lld", axis ? "," : "", (long long)item->tensor.shape[axis]);
-    text_format(header, "],\"data_offsets\":[%zu,%zu]}", offset, offset + byte_count(&item->tensor));
+    text_format(header, ":{\"dtype\":\"%s\",\"shape\":[", type_names[stored.dtype]);
+    for (int axis = 0; axis < stored.rank; axis++)
+        text_format(header, "%s%lld", axis ? "," : "", (long long)stored.shape[axis]);
+    text_format(header, "],\"data_offsets\":[%zu,%zu]}", offset, offset + byte_count(&stored));
 }
 
 static Text begin_header(Arena *arena, const char *model)

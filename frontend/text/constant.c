@@ -46,6 +46,15 @@ static Value read_stored(const Resolver *resolver, Graph *graph, const WeightFil
                          Type type)
 {
     const Tensor *tensor = find_tensor(graph->env, file, key);
+    Tensor packed = {0};
+    if (dtype_is_packed(type.dtype) && type_is_static(type, &packed) && tensor->dtype == U8) {
+        size_t bytes = tensor_checked_bytes(graph->env, &packed);
+        if (bytes != (size_t)tensor_count(tensor))
+            fail(graph->env, "'%.200s' in '%.400s' has %lld bytes, but %s needs %zu", key, file->path,
+                 (long long)tensor_count(tensor), type_string(resolver->arena, type), bytes);
+        packed.data = tensor->data;
+        return ConstantIn(graph, &packed, file->content);
+    }
     Dim dims[MAX_RANK];
     for (int i = 0; i < tensor->rank; i++)
         dims[i] = dim_const(graph, tensor->shape[i]);

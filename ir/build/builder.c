@@ -126,13 +126,14 @@ static void type_by_trial(Node *node)
 {
     Graph *graph = node->graph;
     Building *building = graph->building;
-    int node_count = graph->node_count, value_count = graph->value_count;
+    int node_count = graph->node_count, value_count = graph->value_count, random_keys = building->random_keys;
     building->trial_symbols.count = 0;
     building->in_trial = true;
     Values results = run_decomposition(node);
     building->in_trial = false;
     graph->node_count = node_count;
     graph->value_count = value_count;
+    node->is_random = building->random_keys != random_keys;
     for (int i = 0; i < node->op->attr_count; i++) /* the rule may have set some */
         node->attrs[i] = attr_copy(&graph->arena, &node->attrs[i]);
     node_adopt_symbols(node, (Dims){building->trial_symbols.items, building->trial_symbols.count});
@@ -150,6 +151,23 @@ bool builder_decomposes(const Graph *graph, const OpDef *op)
            (building->decomposes && building->decomposes(building->decomposes_user, op));
 }
 
+/* Elements of four bits have no arithmetic. */
+static void check_packed_operands(const Node *node)
+{
+    Primitive primitive = node->op->primitive;
+    if (primitive == PRIM_NONE || primitive == PRIM_CAST || primitive_only_moves(primitive))
+        return;
+    Env *env = node->graph->env;
+    for (int i = 0; i < node->operand_count; i++) {
+        if (!node->operands[i] || !dtype_is_packed(dtype_of(node->operands[i])))
+            continue;
+        fail_begin(env, STATUS_INVALID, "%s cannot take %s, which can only be stored, moved and cast",
+                   node->op->name, dtype_name(dtype_of(node->operands[i])));
+        error_note(&env->error, "help", "widen it with cast");
+        fail_raise(env);
+    }
+}
+
 static Values complete(Node *node)
 {
     Graph *graph = node->graph;
@@ -157,6 +175,7 @@ static Values complete(Node *node)
         Values results = node->op->infer ? decompose_checked(node) : run_decomposition(node);
         return (Values){COPY_ARRAY(node_arena(graph), Value, results.items, results.count), results.count};
     }
+    check_packed_operands(node);
     if (node->op->infer)
         node->op->infer(node);
     else

@@ -78,6 +78,8 @@ Value ConstantDims(Graph *graph, Type type, const Dim *elements)
     Value value = new_constant(graph, type);
     if (dtype_is_float(type.dtype) || !type_is_static(type, &shape))
         fail(graph->env, "a constant that holds dims needs an integer type and a constant shape");
+    if (dtype_is_packed(type.dtype))
+        fail(graph->env, "a constant of type %s cannot hold symbols", dtype_name(type.dtype));
     int64_t count = tensor_count(&shape);
     for (int64_t i = 0; i < count; i++)
         require_fits(graph, elements[i], type.dtype);

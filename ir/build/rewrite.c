@@ -31,6 +31,7 @@ static Values clone(Graph *graph, const Node *old, const Value *operands)
     for (int i = 0; i < old->op->attr_count; i++)
         node->attrs[i] = attr_copy(node_arena(graph), &old->attrs[i]);
     node_adopt_symbols(node, old->defines);
+    node->is_random = old->is_random;
     for (int i = 0; i < old->result_count; i++)
         known_copy(node_add_result(node, old->results[i]->type), old->results[i]);
     return (Values){node->results, node->result_count};

@@ -66,7 +66,7 @@ static void bytes_from_elements(Value x)
 void known_complete(Value value)
 {
     Known *known = &value->known;
-    if (dtype_is_float(dtype_of(value)))
+    if (dtype_is_float(dtype_of(value)) || dtype_is_packed(dtype_of(value)))
         return;
     if (known->elements && !known->bytes) {
         bytes_from_elements(value);
@@ -84,7 +84,7 @@ void known_copy(Value to, Value from)
     graph_share_blob(to->graph, known.blob);
     if (known.bytes && !known.blob)
         known.bytes =
-            arena_copy(arena, known.bytes, known.filled ? 1 : (size_t)count, dtype_size(dtype_of(from)));
+            arena_copy(arena, known.bytes, dtype_bytes(dtype_of(from), known.filled ? 1 : count), 1);
     if (known.elements)
         known.elements = COPY_ARRAY(arena, Dim, known.elements, count);
     if (known.divisors)
@@ -252,7 +252,7 @@ static bool only_moves(const Node *node)
     Primitive primitive = node->op->primitive;
     if (primitive == PRIM_SCATTER_ND)
         return strcmp(attr_string(node, "reduction"), "none") == 0;
-    return primitive >= PRIM_RESHAPE && primitive <= PRIM_GATHER_ND;
+    return primitive_only_moves(primitive);
 }
 
 static bool has_elements(const Node *node)
@@ -288,14 +288,14 @@ void known_infer(Node *primitive)
 {
     Env *env = primitive->graph->env;
     Value y = primitive->results[0], x = primitive->operand_count ? primitive->operands[0] : NULL;
-    if (!primitive->graph->context->evaluate)
+    if (!primitive->graph->context->evaluate || primitive->is_random)
         return;
     int count = small_count(y->type);
     if (primitive->op->primitive == PRIM_RESHAPE && x && x->known.blob && static_count(y->type) >= 0) {
         y->known.bytes = x->known.bytes;
         y->known.blob = x->known.blob;
     } else if (!infer_filled(primitive) && !(count >= 0 && infer_bytes(primitive)) &&
-               (!dtype_is_float(dtype_of(y)) || has_elements(primitive))) {
+               !dtype_is_packed(dtype_of(y)) && (!dtype_is_float(dtype_of(y)) || has_elements(primitive))) {
         /* An expression that passes a limit is no fault of the model: the value is then just not known. */
         if (!protect(env, infer_symbolic, primitive) && env->error.status != STATUS_INVALID)
             fail_raise(env);

@@ -30,7 +30,7 @@ void require_numeric(const Node *node, Value x)
 static DType bitcast_dtype(const Node *node, DType from)
 {
     DType to = attr_dtype(node, "to");
-    if (dtype_size(to) != dtype_size(from))
+    if (dtype_bits(to) != dtype_bits(from))
         fail(node->graph->env, "bitcast needs types of one size, not %s and %s", dtype_name(from),
              dtype_name(to));
     return to;

@@ -34,6 +34,14 @@ const OpDef PRIMITIVE_OPS[] = {
      .infer = infer_iota,
      .attrs = SPECS(REQUIRED("size", ATTR_DIM)),
      .summary = "0, 1, ... as i64[size]."},
+    {.name = "random_key",
+     .primitive = PRIM_RANDOM_KEY,
+     .operands = "",
+     .infer = infer_random_key,
+     .attrs = SPECS(OPTIONAL("stream", ATTR_INT), OPTIONAL("seed", ATTR_INT)),
+     .summary =
+         "64 random bits as i64[], new each time that the op runs. They follow from the run's seed and "
+         "`stream`, which numbers the random ops of a function if left out; or from `seed` alone."},
     POINTWISE("neg", PRIM_NEG, "x", "-x."),
     POINTWISE("abs", PRIM_ABS, "x", "The absolute value."),
     POINTWISE("exp", PRIM_EXP, "x", "e to the power of x."),

@@ -1,5 +1,6 @@
 #include "ir/shapes/views.h"
 
+#include "ir/building.h"
 #include "ir/lists.h"
 #include "ir/node.h"
 #include "ir/require.h"
@@ -24,6 +25,16 @@ void infer_iota(Node *node)
     Dim size = attr_dim(node, "size");
     require_size(node->graph, size);
     node_add_result(node, type_with(I64, DIMS(size)));
+}
+
+/* The stream is written into the node, so that it draws the same numbers after any pass. */
+void infer_random_key(Node *node)
+{
+    int number = node->graph->building->random_keys++;
+    if (!attr_given(node, "stream") && !attr_given(node, "seed"))
+        node_set_attr(node, (Attr)A_INT("stream", number));
+    node->is_random = true;
+    node_add_result(node, type_with(I64, NO_DIMS));
 }
 
 static Dims requested_shape(const Node *node)

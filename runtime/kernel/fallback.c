@@ -43,6 +43,7 @@ void fallback_run(Fallback *fallback, const Frame *frame, void *scratch)
     const Kernel *kernel = fallback->kernel;
     ReferenceCall *call = &fallback->call;
     call->scratch = scratch;
+    call->seed = frame->seed;
     bool done = kernel->kind == KERNEL_DENSE
                     ? reference_run(kernel->op, call)
                     : reference_measure(kernel->op, call,

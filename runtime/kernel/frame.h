@@ -9,6 +9,7 @@ typedef struct Frame {
     Env *env;
     int64_t *slots;
     Address *addresses;
+    uint64_t seed; /* of the random ops */
 } Frame;
 
 /* Where its first element is. Only an empty view can start outside its buffer, and then anywhere. */

@@ -61,7 +61,7 @@ static void print_tensor(const Notation *notation, const Access *access)
     notate_buffer(notation, access);
     text_format(notation->text, ": %s", dtype_name(access->dtype));
     notate_slots(notation, access->shape, access->rank);
-    if (buffer->kind == BUFFER_CONSTANT && buffer->bytes.size == dtype_size(buffer->dtype)) {
+    if (buffer->kind == BUFFER_CONSTANT && 8 * buffer->bytes.size == (size_t)dtype_bits(buffer->dtype)) {
         text_add(notation->text, " = ");
         notate_scalar(notation, buffer->dtype, scalar_load(buffer->dtype, buffer->bytes.data, 0));
         return;

@@ -41,6 +41,7 @@ typedef struct ExecutionOptions {
     bool profile;
     void *stream;        /* of a device: the host's, or NULL */
     bool device_outputs; /* they stay in the device's memory, and a run does not wait for them */
+    uint64_t seed;       /* of the random ops */
 } ExecutionOptions;
 
 /* Where a host has an input. Only one on a device may have strides, which count elements. */

@@ -31,7 +31,7 @@ static Layout filled_layout(Planner *planner, Value y)
     Layout element = constant_layout(planner, (Type){.dtype = dtype_of(y)}, row_major(), bytes);
     if (rank_of(y) == 0)
         return element;
-    if (!planner->fallbacks[y->node->id])
+    if (!planner->fallbacks[y->node->id] && !dtype_is_packed(dtype_of(y)))
         return layout_broadcast(planner, &element, shape_of(y));
     Layout all = layout_new(planner, dtype_of(y), shape_of(y), row_major());
     add_dense_copy(planner, &all, &element);

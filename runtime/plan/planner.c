@@ -1,5 +1,6 @@
 #include "runtime/plan/planner.h"
 
+#include "base/hash.h"
 #include "runtime/plan/blame.h"
 #include "runtime/plan/constants.h"
 #include "runtime/plan/contraction.h"
@@ -16,6 +17,17 @@ static bool moves_bytes(const Planner *planner, const Node *node)
     return !planner->fallbacks[node->id] && (primitive == PRIM_PAD || primitive == PRIM_SCATTER_ND);
 }
 
+/* Random keys share a stream where a function was inlined twice. Each after the first gets another one. */
+static uint64_t unused_stream(Planner *planner, uint64_t stream)
+{
+    const char *name = arena_format(planner->arena, "%llu", (unsigned long long)stream);
+    uint64_t *uses = map_get_string(&planner->streams, name);
+    if (uses)
+        return frozen_mix(frozen_mix(0, stream), ++*uses);
+    map_put_string(planner->arena, &planner->streams, name, NEW(planner->arena, uint64_t));
+    return stream;
+}
+
 /* An op that defines a size gets two kernels: the first measures, and the second fills the result. */
 static void plan_dense(Planner *planner, const Node *node)
 {
@@ -23,7 +35,9 @@ static void plan_dense(Planner *planner, const Node *node)
     Layout *operands = NEW_ARRAY(planner->arena, Layout, node->operand_count);
     for (int i = 0; i < node->operand_count; i++)
         operands[i] = dense_layout_of(planner, node->operands[i]);
-    const DecodedOp *op = reference_decode(&planner->plan->arena, node);
+    DecodedOp *op = reference_decode(&planner->plan->arena, node);
+    if (op->primitive == PRIM_RANDOM_KEY && !op->has_own_seed)
+        op->stream = unused_stream(planner, op->stream);
     Layout result = layout_new(planner, dtype_of(y), shape_of(y), row_major());
     result.buffer->raw_bools = dtype_of(y) == BOOL && moves_bytes(planner, node);
     for (int measures = node->defines.count > 0; measures >= 0; measures--) {
@@ -45,6 +59,10 @@ static void plan_dense(Planner *planner, const Node *node)
 static bool plan_fused(Planner *planner, const Node *node)
 {
     Primitive primitive = node->op->primitive;
+    /* Strides cannot reach half a byte, so a packed tensor is always dense, and only a reshape is a view. */
+    if (dtype_is_packed(dtype_of(node->results[0])) ||
+        (node->operand_count && dtype_is_packed(dtype_of(node->operands[0]))))
+        return primitive == PRIM_RESHAPE && plan_movement(planner, node);
     if (plan_by_evaluating(planner, node))
         return true;
     Support support = planner->target->support(planner->target, node);
@@ -87,7 +105,7 @@ static Layout plan_result(Planner *planner, Value value, const char *name)
     if (layout.buffer->kind == BUFFER_INPUT || layout.buffer->kind == BUFFER_CONSTANT ||
         layout.buffer->raw_bools) {
         Layout copy = layout_new(planner, dtype_of(value), shape_of(value), row_major());
-        if (planner->fallbacks[value->node->id])
+        if (planner->fallbacks[value->node->id] || dtype_is_packed(dtype_of(value)))
             add_dense_copy(planner, &copy, &layout);
         else
             fused_store_into(planner, fused_load(planner, &layout), &copy);

@@ -76,6 +76,7 @@ typedef struct Planner {
     Location *locations; /* by value */
     VEC(PendingKernel *) kernels;
     int64_t evaluation_budget; /* the elements that may still be read and written to fold constants */
+    Map streams;               /* of the random keys so far: how often each has been repeated */
 
     const char *const *fallbacks; /* by node: why it must run on the reference engine, or NULL */
     /* What is being worked on, for the source ops of a kernel and for the blame after a failure. */

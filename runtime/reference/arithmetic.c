@@ -1,14 +1,24 @@
 #include "runtime/reference/arithmetic.h"
 
+#include "base/hash.h"
 #include "runtime/reference/element.h"
 
 #include <math.h>
+#include <string.h>
 
 bool reference_iota(const DecodedOp *op, ReferenceCall *call)
 {
     (void)op;
     for (int64_t i = 0; i < call->result->shape[0]; i++)
         scalar_store(call->result->dtype, call->result->data, i, (Scalar){.i = i});
+    return true;
+}
+
+bool reference_random_key(const DecodedOp *op, ReferenceCall *call)
+{
+    uint64_t seed = op->has_own_seed ? 0 : frozen_mix(0, call->seed);
+    uint64_t key = frozen_mix(frozen_mix(seed, op->stream), call->draws++);
+    scalar_store(I64, call->result->data, 0, (Scalar){.u = key});
     return true;
 }
 
@@ -36,6 +46,29 @@ bool reference_pointwise(const DecodedOp *op, ReferenceCall *call)
     do
         scalar_store(result->dtype, result->data, at++, pointwise_element(op, call, walk.offsets));
     while (odometer_next(&walk));
+    return true;
+}
+
+/* All the 4-bit weights of a model pass through here in every run, so they get a loop of their own. */
+static void unpack_floats(const Tensor *x, char *result)
+{
+    float pairs[UINT8_MAX + 1][2];
+    for (int byte = 0; byte <= UINT8_MAX; byte++)
+        for (int half = 0; half < 2; half++)
+            pairs[byte][half] = (float)scalar_load(x->dtype, &(uint8_t){(uint8_t)byte}, half).i;
+    const uint8_t *bytes = x->data;
+    size_t count = (size_t)tensor_count(x), whole = count / 2;
+    for (size_t i = 0; i < whole; i++)
+        memcpy(result + i * sizeof *pairs, pairs[bytes[i]], sizeof *pairs);
+    if (count % 2)
+        memcpy(result + whole * sizeof *pairs, pairs[bytes[whole]], sizeof(float));
+}
+
+bool reference_cast(const DecodedOp *op, ReferenceCall *call)
+{
+    if (!dtype_is_packed(call->operands->dtype) || call->result->dtype != F32)
+        return reference_pointwise(op, call);
+    unpack_floats(call->operands, call->result->data);
     return true;
 }
 

@@ -6,6 +6,8 @@
 #include "runtime/reference/reference.h"
 
 bool reference_iota(const DecodedOp *op, ReferenceCall *call);
+bool reference_random_key(const DecodedOp *op, ReferenceCall *call);
+bool reference_cast(const DecodedOp *op, ReferenceCall *call);
 bool reference_pointwise(const DecodedOp *op, ReferenceCall *call);
 bool reference_reduce(const DecodedOp *op, ReferenceCall *call);
 bool reference_argmax(const DecodedOp *op, ReferenceCall *call);

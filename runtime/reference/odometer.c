@@ -38,6 +38,12 @@ void copy_elements(const Tensor *to, int64_t to_index, const Tensor *from, int64
 {
     if (count == 0)
         return;
+    if (dtype_is_packed(to->dtype)) {
+        for (int64_t i = 0; i < count; i++)
+            scalar_store(to->dtype, to->data, to_index + i,
+                         scalar_load(to->dtype, from->data, from_index + i));
+        return;
+    }
     int64_t size = (int64_t)dtype_size(to->dtype);
     char *destination = (char *)to->data + to_index * size;
     const char *source = (const char *)from->data + from_index * size;

@@ -56,6 +56,10 @@ DecodedOp *reference_decode(Arena *arena, const Node *node)
     if (primitive_is_reduction(op->primitive))
         op->axes = copy_ints(arena, attr_ints(node, "axes"));
     switch (op->primitive) {
+    case PRIM_RANDOM_KEY:
+        op->has_own_seed = attr_given(node, "seed");
+        op->stream = (uint64_t)attr_int(node, op->has_own_seed ? "seed" : "stream");
+        break;
     case PRIM_ARGSORT: op->descending = attr_bool(node, "descending"); __attribute__((fallthrough));
     case PRIM_ARGMAX:
     case PRIM_CUMSUM:
@@ -95,6 +99,8 @@ static ReferenceFunction *function_of(Primitive primitive)
 {
     switch (primitive) {
     case PRIM_IOTA: return reference_iota;
+    case PRIM_RANDOM_KEY: return reference_random_key;
+    case PRIM_CAST: return reference_cast;
     case PRIM_ARGMAX: return reference_argmax;
     case PRIM_ARGSORT: return reference_argsort;
     case PRIM_CUMSUM:
@@ -122,8 +128,11 @@ static ReferenceFunction *function_of(Primitive primitive)
 bool reference_run(const DecodedOp *op, ReferenceCall *call)
 {
     bool checks_indices = op->primitive >= PRIM_GATHER && op->primitive <= PRIM_SCATTER_ND;
-    if (!checks_indices && tensor_count(call->result) == 0)
+    int64_t count = tensor_count(call->result);
+    if (!checks_indices && count == 0)
         return true;
+    if (dtype_is_packed(call->result->dtype) && count % 2) /* the unused half of the last byte is 0 */
+        ((uint8_t *)call->result->data)[count / 2] = 0;
     return function_of(op->primitive)(op, call);
 }
 

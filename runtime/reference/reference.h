@@ -24,8 +24,10 @@ typedef struct DecodedOp {
     int axis; /* or `batch_dims` */
     int64_t groups;
     bool descending;
-    Ints axes;       /* or `perm` */
-    Dims parameters; /* the dims in its attributes, whose values each call needs */
+    uint64_t stream;   /* of a random key, */
+    bool has_own_seed; /* which then is that seed, and the run's seed plays no part */
+    Ints axes;         /* or `perm` */
+    Dims parameters;   /* the dims in its attributes, whose values each call needs */
 } DecodedOp;
 
 /* The parameters are lists with one number for each axis, one list after another in this order. A conv and
@@ -42,7 +44,8 @@ typedef struct ReferenceCall {
     const Tensor *operands; /* dense; as many as the node has */
     Tensor *result;         /* with its type, shape and memory */
     const int64_t *parameters;
-    void *scratch;                     /* reference_scratch_bytes of it */
+    uint64_t seed, draws; /* for a random key: the run's seed, and how many keys this op has given */
+    void *scratch;        /* reference_scratch_bytes of it */
     char problem[KERNEL_PROBLEM_SIZE]; /* after false: what is wrong with the data */
 } ReferenceCall;
 

@@ -99,8 +99,8 @@ BENCH_TEST(npy_is_written_as_numpy_writes_it)
 BENCH_TEST(every_type_and_rank_survives)
 {
     uint64_t data[3] = {0x0100010001000100, 1, 0};
-    NamedTensor items[DTYPE_COUNT];
-    for (int i = 0; i < DTYPE_COUNT; i++) {
+    NamedTensor items[UNPACKED_DTYPE_COUNT];
+    for (int i = 0; i < UNPACKED_DTYPE_COUNT; i++) {
         items[i] = (NamedTensor){dtype_name((DType)i), {(DType)i, i % 3, {3, i % 2}, data}};
         Tensor back = npy_read(bench.arena, written_npy(&items[i].tensor));
         ck_assert(back.dtype == (DType)i && back.rank == i % 3);
@@ -108,10 +108,10 @@ BENCH_TEST(every_type_and_rank_survives)
     }
     OutputFiles *files = output_files_begin(bench.env);
     safetensors_write(bench.arena, output_file_open(files, bench_path("w")),
-                      (NamedTensors){items, DTYPE_COUNT}, "m.ir");
+                      (NamedTensors){items, UNPACKED_DTYPE_COUNT}, "m.ir");
     output_files_commit(files);
     NamedTensors back = safetensors_read(bench.arena, read_file(bench_path("w")));
-    ck_assert_int_eq(back.count, DTYPE_COUNT);
+    ck_assert_int_eq(back.count, UNPACKED_DTYPE_COUNT);
     for (int i = 0; i < back.count; i++) {
         const Tensor *tensor = &back.items[i].tensor;
         ck_assert_str_eq(back.items[i].name, dtype_name(tensor->dtype));

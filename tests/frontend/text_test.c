@@ -95,7 +95,7 @@ static Graph *returning_constant(const char *name, const Tensor *tensor)
 static void expect_constant(const Graph *graph, const Tensor *tensor)
 {
     ck_assert_mem_eq(graph->outputs.items[0].value->known.bytes, tensor->data,
-                     (size_t)tensor_count(tensor) * dtype_size(tensor->dtype));
+                     dtype_bytes(tensor->dtype, tensor_count(tensor)));
 }
 
 BENCH_TEST(elements_read_back_to_the_same_bits)

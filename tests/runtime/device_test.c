@@ -204,12 +204,12 @@ static void run_pointwise(TestDevice kind, DType dtype, const Statements *statem
 
 BENCH_TEST(exact_primitives_give_the_same_bits)
 {
-    TestDevice kind = (TestDevice)(index / DTYPE_COUNT);
-    DType dtype = (DType)(index % DTYPE_COUNT);
+    TestDevice kind = (TestDevice)(index / UNPACKED_DTYPE_COUNT);
+    DType dtype = (DType)(index % UNPACKED_DTYPE_COUNT);
     if (!test_device_is_present(kind))
         return;
     Statements statements = {0};
-    for (DType to = 0; to < DTYPE_COUNT; to++)
+    for (DType to = 0; to < UNPACKED_DTYPE_COUNT; to++)
         if (to != dtype)
             PUSH(bench.arena, &statements, arena_format(bench.arena, "cast(%%a) {to = %s}", dtype_name(to)));
     add_statements(&statements, "%c, %a, %b", OPS("where"));
@@ -524,7 +524,8 @@ BENCH_TEST(refuses_f64_where_the_device_lacks_it)
 void add_tests(TCase *tests)
 {
     use_workbench(tests);
-    tcase_add_loop_test(tests, exact_primitives_give_the_same_bits, 0, TEST_DEVICE_COUNT * DTYPE_COUNT);
+    tcase_add_loop_test(tests, exact_primitives_give_the_same_bits, 0,
+                        TEST_DEVICE_COUNT * UNPACKED_DTYPE_COUNT);
     tcase_add_loop_test(tests, functions_are_within_a_few_units, 0, TEST_DEVICE_COUNT * (F64 + 1));
     tcase_add_loop_test(tests, kernels_agree_with_the_reference, 0, TEST_DEVICE_COUNT * COUNT(cases));
     tcase_add_loop_test(tests, cuda_reductions_agree_in_a_simulation, 0, REDUCTION_CASES);

@@ -285,7 +285,7 @@ void add_tests(TCase *tests)
     use_workbench(tests);
     tcase_add_loop_test(tests, fuses_into_few_kernels, 0, COUNT(fusions));
     tcase_add_loop_test(tests, own_functions_are_within_a_few_units, 0, COUNT(functions));
-    tcase_add_loop_test(tests, loops_convert_as_a_cast_does, 0, DTYPE_COUNT);
+    tcase_add_loop_test(tests, loops_convert_as_a_cast_does, 0, UNPACKED_DTYPE_COUNT);
     tcase_add_test(tests, streams_a_large_result);
     tcase_add_test(tests, divides_by_a_sum_too_small_to_invert);
     tcase_add_test(tests, takes_its_own_output_as_the_next_input);

@@ -8,15 +8,15 @@
 #include <string.h>
 
 static const int type_codes[DTYPE_COUNT] = {
-    [F32] = 1,  [U8] = 2,   [I8] = 3,   [U16] = 4,  [I16] = 5,  [I32] = 6,   [I64] = 7,
-    [BOOL] = 9, [F16] = 10, [F64] = 11, [U32] = 12, [U64] = 13, [BF16] = 16,
+    [F32] = 1,  [U8] = 2,   [I8] = 3,   [U16] = 4,  [I16] = 5,   [I32] = 6, [I64] = 7, [BOOL] = 9,
+    [F16] = 10, [F64] = 11, [U32] = 12, [U64] = 13, [BF16] = 16, [U4] = 21, [I4] = 22,
 };
 
 static const char *const lacking_types[] = {
     [8] = "string",          [14] = "complex64",  [15] = "complex128",     [17] = "float8e4m3fn",
-    [18] = "float8e4m3fnuz", [19] = "float8e5m2", [20] = "float8e5m2fnuz", [21] = "uint4",
-    [22] = "int4",           [23] = "float4e2m1", [24] = "float8e8m0",     [25] = "uint2",
-    [26] = "int2",           [27] = "float6e2m3", [28] = "float6e3m2",
+    [18] = "float8e4m3fnuz", [19] = "float8e5m2", [20] = "float8e5m2fnuz", [23] = "float4e2m1",
+    [24] = "float8e8m0",     [25] = "uint2",      [26] = "int2",           [27] = "float6e2m3",
+    [28] = "float6e3m2",
 };
 
 int onnx_type_code(DType dtype)
