@@ -94,7 +94,8 @@ static Dim read_fresh(const Resolver *resolver, const Syntax *mark)
 
 /* As in Python, `G == 0 or C % G == 0` does not divide where G is 0. So an expression is read
  * under the left sides of the `and`s and `or`s around it, which decide whether it is evaluated at all. The
- * constraint on that divisor is then `G == 0 or G != 0`, which always holds. */
+ * constraint on that divisor is then `G == 0 or G != 0`, which always holds. The condition of
+ * `a if p else b` guards a as `p and` would, and b as `p or` would. */
 typedef struct LeftSide {
     const struct LeftSide *outer;
     Pred pred;
@@ -102,6 +103,7 @@ typedef struct LeftSide {
 } LeftSide;
 
 static Dim read_dim_under(Resolver *resolver, const Syntax *syntax, const LeftSide *left_sides);
+static Pred read_pred_under(Resolver *resolver, const Syntax *syntax, const LeftSide *left_sides);
 
 /* In halves, so that a long list does not take quadratic time. */
 static Pred join(const Pred *parts, int count, Infix infix)
@@ -110,6 +112,15 @@ static Pred join(const Pred *parts, int count, Infix infix)
         return parts[0];
     Pred left = join(parts, count / 2, infix), right = join(parts + count / 2, count - count / 2, infix);
     return infix == INFIX_OR ? pred_or(left, right) : pred_and(left, right);
+}
+
+/* Whether the left sides keep an expression from being evaluated at any size, as after `--dim G=0`. */
+static bool is_never_evaluated(const LeftSide *side)
+{
+    for (; side; side = side->outer)
+        if (side->pred == pred_bool(pred_pool_of(side->pred), side->infix == INFIX_OR))
+            return true;
+    return false;
 }
 
 static void require_divisor(const Resolver *resolver, const Syntax *syntax, Dim divisor,
@@ -142,6 +153,8 @@ static Dim read_arithmetic(Resolver *resolver, const Syntax *chain, const LeftSi
             summands[count++] = operand->infix == INFIX_SUB ? dim_neg(dim) : dim;
             continue;
         }
+        if (dim_is(dim, 0) && is_never_evaluated(left_sides))
+            continue;
         if (operand->infix != INFIX_MUL)
             require_divisor(resolver, operand, dim, left_sides);
         summands[0] = operations[operand->infix](dim_sum((Dims){summands, count}), dim);
@@ -170,6 +183,14 @@ static Dim read_call(Resolver *resolver, const Syntax *call, const LeftSide *lef
     fail_unknown(resolver->context->env, STATUS_INVALID, "function", &nearest);
 }
 
+static Dim read_conditional_dim(Resolver *resolver, const Syntax *syntax, const LeftSide *left_sides)
+{
+    Pred condition = read_pred_under(resolver, syntax->first->next, left_sides);
+    Dim a = read_dim_under(resolver, syntax->first, &(LeftSide){left_sides, condition, INFIX_AND});
+    Dim b = read_dim_under(resolver, syntax->last, &(LeftSide){left_sides, condition, INFIX_OR});
+    return dim_select(condition, a, b);
+}
+
 static Dim read_dim_under(Resolver *resolver, const Syntax *syntax, const LeftSide *left_sides)
 {
     switch (syntax->kind) {
@@ -180,6 +201,7 @@ static Dim read_dim_under(Resolver *resolver, const Syntax *syntax, const LeftSi
     case SYNTAX_NEGATE: return dim_neg(read_dim_under(resolver, syntax->first, left_sides));
     case SYNTAX_ARITHMETIC: return read_arithmetic(resolver, syntax, left_sides);
     case SYNTAX_CALL: return read_call(resolver, syntax, left_sides);
+    case SYNTAX_CONDITIONAL: return read_conditional_dim(resolver, syntax, left_sides);
     default: fail_at(resolver, syntax, "expected an integer expression, found %s", syntax_kind_name(syntax));
     }
 }
@@ -216,8 +238,6 @@ static Pred read_membership(Resolver *resolver, const Syntax *syntax, const Left
     return join(parts, syntax->last->count, INFIX_OR);
 }
 
-static Pred read_pred_under(Resolver *resolver, const Syntax *syntax, const LeftSide *left_sides);
-
 static Pred read_logic(Resolver *resolver, const Syntax *chain, const LeftSide *left_sides)
 {
     Pred *run =
@@ -237,6 +257,14 @@ static Pred read_logic(Resolver *resolver, const Syntax *chain, const LeftSide *
     return run[0];
 }
 
+static Pred read_conditional_pred(Resolver *resolver, const Syntax *syntax, const LeftSide *left_sides)
+{
+    Pred condition = read_pred_under(resolver, syntax->first->next, left_sides);
+    Pred a = read_pred_under(resolver, syntax->first, &(LeftSide){left_sides, condition, INFIX_AND});
+    Pred b = read_pred_under(resolver, syntax->last, &(LeftSide){left_sides, condition, INFIX_OR});
+    return pred_select(condition, a, b);
+}
+
 static Pred read_pred_under(Resolver *resolver, const Syntax *syntax, const LeftSide *left_sides)
 {
     switch (syntax->kind) {
@@ -245,6 +273,7 @@ static Pred read_pred_under(Resolver *resolver, const Syntax *syntax, const Left
     case SYNTAX_MEMBERSHIP: return read_membership(resolver, syntax, left_sides);
     case SYNTAX_NOT: return pred_not(read_pred_under(resolver, syntax->first, left_sides));
     case SYNTAX_LOGIC: return read_logic(resolver, syntax, left_sides);
+    case SYNTAX_CONDITIONAL: return read_conditional_pred(resolver, syntax, left_sides);
     default:
         fail_at(resolver, syntax, "expected a predicate such as 'N >= 1', found %s",
                 syntax_kind_name(syntax));

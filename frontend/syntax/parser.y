@@ -99,7 +99,7 @@ static void hand_over(Parser *parser, const Syntax *syntax)
 %token FOR_FILE FOR_EXPRESSION FOR_EXPRESSIONS FOR_TYPE
  /* The scanner takes those from WORD to SKIP for possible symbols. */
 %token <Token> WORD "a name" VERSION "'version'" FUNC "'func'" WHERE "'where'" REQUIRE "'require'"
-%token <Token> ASSUME "'assume'" UPDATE "'update'" NONE "'none'" SKIP "'_'"
+%token <Token> ASSUME "'assume'" UPDATE "'update'" IF "'if'" ELSE "'else'" NONE "'none'" SKIP "'_'"
 %token <Token> RETURN "'return'" AS "'as'" IN "'in'" AND "'and'" OR "'or'" NOT "'not'"
 %token <Token> BOOL "'true'" SPECIAL_FLOAT "'inf'" INTEGER "an integer" FLOAT "a float" STRING "a string"
 %token <Token> VALUE "a value" FUNCTION "a function name"
@@ -111,7 +111,7 @@ static void hand_over(Parser *parser, const Syntax *syntax)
 %type <Syntax *> parameters parameter_list parameter conditions statement results result_list result
 %type <Syntax *> operands operand_list operand attributes attribute_items attribute_list attribute
 %type <Syntax *> result_types types type_list type outputs output_list output value
-%type <Syntax *> items expressions expression_list expression conjunction negation test comparison
+%type <Syntax *> items expressions expression_list expression disjunction conjunction negation test comparison
 %type <Syntax *> sum product factor atom
 
 %%
@@ -189,8 +189,11 @@ expression_list: expression                 { $$ = NODE(LIST, $1->token, $1); }
     | expression_list ',' expression        { $$ = append($1, $3); }
     ;
 
-expression: conjunction
-    | expression OR conjunction             { $$ = chain(parser, SYNTAX_LOGIC, $1, INFIX_OR, $3); }
+expression: disjunction
+    | disjunction IF disjunction ELSE expression { $$ = NODE(CONDITIONAL, $1->token, $1, $3, $5); }
+    ;
+disjunction: conjunction
+    | disjunction OR conjunction            { $$ = chain(parser, SYNTAX_LOGIC, $1, INFIX_OR, $3); }
     ;
 conjunction: negation
     | conjunction AND negation              { $$ = chain(parser, SYNTAX_LOGIC, $1, INFIX_AND, $3); }
@@ -231,7 +234,7 @@ atom: INTEGER                               { $$ = LEAF(INTEGER, $1); }
     | '(' expression ')'                    { $$ = $2; }
     ;
 
-name: WORD | VERSION | FUNC | WHERE | REQUIRE | ASSUME | UPDATE | NONE | SKIP ;
+name: WORD | VERSION | FUNC | WHERE | REQUIRE | ASSUME | UPDATE | IF | ELSE | NONE | SKIP ;
 any_word: name | RETURN | AS | IN | AND | OR | NOT | BOOL | SPECIAL_FLOAT ;
 
 %%

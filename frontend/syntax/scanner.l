@@ -55,6 +55,8 @@ NAME     [A-Za-z0-9_.]+|{QUOTED}
 "require"                 { return TOKEN_REQUIRE; }
 "assume"                  { return TOKEN_ASSUME; }
 "update"                  { return TOKEN_UPDATE; }
+"if"                      { return TOKEN_IF; }
+"else"                    { return TOKEN_ELSE; }
 "none"                    { return TOKEN_NONE; }
 "_"                       { return TOKEN_SKIP; }
 "return"                  { return TOKEN_RETURN; }

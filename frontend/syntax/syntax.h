@@ -23,24 +23,25 @@ typedef enum SyntaxKind {
     SYNTAX_STRING,
     SYNTAX_WORD,
     SYNTAX_VALUE,
-    SYNTAX_FRESH,      /* `?` */
-    SYNTAX_LIST,       /* [item...] */
-    SYNTAX_NEGATE,     /* [operand] */
-    SYNTAX_ARITHMETIC, /* [operand...], from left to right, by their infixes */
-    SYNTAX_CALL,       /* [argument...] */
-    SYNTAX_COMPARISON, /* [operand...], each against the one before it, by its infix */
-    SYNTAX_MEMBERSHIP, /* [operand, list] */
-    SYNTAX_NOT,        /* [operand] */
-    SYNTAX_LOGIC,      /* [operand...], from left to right, by their infixes */
-    SYNTAX_TYPE,       /* [dim...] */
-    SYNTAX_ATTRIBUTE,  /* [value] */
-    SYNTAX_VERSION,    /* its token is the number */
-    SYNTAX_FUNCTION,   /* [list of values, each with its type as a child; list of predicates] */
-    SYNTAX_OP,         /* [results, operands, attributes, types], all lists */
-    SYNTAX_REQUIRE,    /* [predicate, list of attributes] */
-    SYNTAX_ASSUME,     /* likewise */
-    SYNTAX_UPDATE,     /* [input, value] */
-    SYNTAX_RETURN,     /* [value...], each with its output's name as a child, if it has one */
+    SYNTAX_FRESH,       /* `?` */
+    SYNTAX_LIST,        /* [item...] */
+    SYNTAX_NEGATE,      /* [operand] */
+    SYNTAX_ARITHMETIC,  /* [operand...], from left to right, by their infixes */
+    SYNTAX_CALL,        /* [argument...] */
+    SYNTAX_COMPARISON,  /* [operand...], each against the one before it, by its infix */
+    SYNTAX_MEMBERSHIP,  /* [operand, list] */
+    SYNTAX_NOT,         /* [operand] */
+    SYNTAX_LOGIC,       /* [operand...], from left to right, by their infixes */
+    SYNTAX_CONDITIONAL, /* [a, condition, b] for `a if condition else b` */
+    SYNTAX_TYPE,        /* [dim...] */
+    SYNTAX_ATTRIBUTE,   /* [value] */
+    SYNTAX_VERSION,     /* its token is the number */
+    SYNTAX_FUNCTION,    /* [list of values, each with its type as a child; list of predicates] */
+    SYNTAX_OP,          /* [results, operands, attributes, types], all lists */
+    SYNTAX_REQUIRE,     /* [predicate, list of attributes] */
+    SYNTAX_ASSUME,      /* likewise */
+    SYNTAX_UPDATE,      /* [input, value] */
+    SYNTAX_RETURN,      /* [value...], each with its output's name as a child, if it has one */
 } SyntaxKind;
 
 /* A chain such as `a - b + c` is one flat list of operands, and each carries the operator before it. */

@@ -22,8 +22,9 @@ static bool is_among(const char *const *names, int count, const char *name)
 /* Leaves out the operators that could go on after any operand, and the keywords that count as names. */
 static const char *describe_expected(Arena *arena, const char *const *names, int count)
 {
-    static const char *const operators[] = {"'in'", "'and'", "'or'", "'not'", "'+'",  "'-'",  "'*'", "'//'",
-                                            "'%'",  "'=='",  "'!='", "'<'",   "'<='", "'>='", "'>'", "'('"};
+    static const char *const operators[] = {"'in'", "'and'", "'or'", "'not'", "'+'",  "'-'",
+                                            "'*'",  "'//'",  "'%'",  "'=='",  "'!='", "'<'",
+                                            "'<='", "'>='",  "'>'",  "'('",   "'if'"};
     if (is_among(names, count, "a float"))
         return "an expression";
     if (is_among(names, count, "a name") && is_among(names, count, "'where'"))

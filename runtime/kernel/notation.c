@@ -135,7 +135,7 @@ void notate_element(const Notation *notation, const Formula *formula, const Acce
     Dim offset = plan_size(notation->plan, access->offset);
     if (is_first || !dim_is(offset, 0)) {
         const char *rest = add_sign(text, dim_string(text->arena, offset), is_first);
-        text_format(text, *rest == '-' ? "(%s)" : "%s", rest);
+        text_format(text, *rest == '-' || (!is_first && dim_has_conditional(offset)) ? "(%s)" : "%s", rest);
     }
     text_add(text, "]");
 }

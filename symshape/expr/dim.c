@@ -1,5 +1,5 @@
 /* Constants, questions about the form of a dim, and substitution. */
-#include "symshape/expr/poly.h"
+#include "symshape/expr/conditional.h"
 
 #include <string.h>
 
@@ -100,6 +100,8 @@ static Dim replace_in_atom(void *user, Dim atom)
         Dim replaced = how->substitution(how->user, atom);
         return replaced ? replaced : atom;
     }
+    if (atom->condition)
+        return conditional_map(how->pool, atom, replace_in_sum, user);
     Dim buffer[INLINE_OPERANDS];
     Dims operands = {map_operands(how->pool->arena, atom, replace_in_sum, user, buffer),
                      atom->operands.count};
@@ -183,6 +185,10 @@ DimOp dim_split(Dim dim, Dim *left, Dim *right)
         return split_into(dim->term_count ? DIM_SYMBOL : DIM_CONSTANT, NULL, NULL, left, right);
     if (dim->kind == NODE_SUM)
         return split_sum(dim, left, right);
+    if (dim->condition) {
+        conditional_as_sum(dim, left, right);
+        return DIM_ADD;
+    }
     int half = (dim->operands.count + 1) / 2;
     Dims head = {dim->operands.items, half};
     Dims tail = {dim->operands.items + half, dim->operands.count - half};

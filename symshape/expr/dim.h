@@ -1,7 +1,8 @@
 /* Dims: the integer expressions that stand for sizes.
  *
  * A dim is a polynomial with integer coefficients. Its variables are atoms: symbols, floor divisions, and
- * min, max and broadcast, whose operands are dims again. A remainder a % b is stored as a - b*(a // b).
+ * min, max, broadcast and conditionals (pred.h), whose operands are dims again. A remainder a % b is stored
+ * as a - b*(a // b).
  *
  * Each function here returns a normal form that is interned in a pool, so equal forms are equal pointers.
  * For example, a convolution of stride 2 turns a size h into (h - 1) // 2 + 1, and two of them give
@@ -15,8 +16,8 @@
  * a // 0 is 0 and a % 0 is a. An expression that grows past a limit of base/limits.h fails. Dims never
  * change, so any thread may read them.
  *
- * Beside dim.c, the pool is in node.c, sums and products in poly.c, divisions and choices in atom.c, and the
- * printer in print.c. */
+ * Beside dim.c, the pool is in node.c, sums and products in poly.c, divisions and choices in atom.c,
+ * conditionals in conditional.c, and the printer in print.c. */
 #ifndef DIMC_SYMSHAPE_DIM_H
 #define DIMC_SYMSHAPE_DIM_H
 
@@ -106,7 +107,8 @@ bool dim_linear_in(Dim dim, Dim symbol, int64_t *coefficient, Dim *rest);
 typedef Dim (*Substitution)(void *user, Dim symbol);
 Dim dim_substitute(Dim dim, Substitution substitution, void *user);
 
-/* A dim as a tree of binary operations, for code generators. Splitting adds the parts to the pool. */
+/* A dim as a tree of binary operations, for code generators. Splitting adds the parts to the pool. A
+ * conditional is split into arithmetic that has the same value. */
 typedef enum DimOp {
     DIM_CONSTANT,
     DIM_SYMBOL,

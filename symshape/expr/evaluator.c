@@ -10,7 +10,7 @@
 typedef struct NodeEvaluation {
     Dim dim;          /* it computes this, */
     Pred pred;        /* or this */
-    const int *parts; /* the slots of its monomials, operands or parts */
+    const int *parts; /* the slots of its monomials, operands or parts; then that of its condition */
     int slot;
     bool only_checks; /* it computes nothing, and fails unless the dim in the slot fits */
 } NodeEvaluation;
@@ -51,7 +51,9 @@ static NodeSlot *compile_dim(Evaluator *evaluator, Dim dim)
         return slot;
     bool is_sum = dim->kind == NODE_SUM;
     int count = is_sum ? dim->term_count : dim->operands.count;
-    int *parts = NEW_ARRAY(evaluator->arena, int, count);
+    int *parts = NEW_ARRAY(evaluator->arena, int, count + (dim->condition != NULL));
+    if (dim->condition)
+        parts[count] = evaluator_add_pred(evaluator, dim->condition);
     for (int i = 0; i < count; i++)
         parts[i] = compile_dim(evaluator, is_sum ? dim->terms[i].monomial : dim->operands.items[i])->index;
     return new_slot(evaluator, dim, (NodeEvaluation){.dim = dim, .parts = parts});
@@ -110,6 +112,8 @@ static Wide part_value(Point *point, Dim part, int64_t slot)
 
 static int64_t run_dim(Point point, Dim dim, const int *parts, const int64_t *slots)
 {
+    if (dim->condition)
+        return slots[parts[slots[parts[2]] ? 0 : 1]];
     Wide value = 0;
     if (dim->kind == NODE_SUM) {
         point.overflowed = !num_to_wide(dim->constant, &value);

@@ -92,6 +92,7 @@ static Interval fold_operands(PartSource parts, Dim dim)
         case NODE_MIN: result = (Interval){MIN(result.low, next.low), MIN(result.high, next.high)}; break;
         case NODE_MAX: result = (Interval){MAX(result.low, next.low), MAX(result.high, next.high)}; break;
         case NODE_BROADCAST: result = interval_contains(result, 1) ? hull(result, next) : result; break;
+        case NODE_CONDITIONAL: result = hull(result, next); break;
         default: return ANY_VALUE;
         }
     }

@@ -88,28 +88,6 @@ bool pred_bounds_above(Pred pred, Dim symbol, Dim *most)
     return *most != NULL;
 }
 
-/* 1 where the predicate holds, else 0. */
-static Dim indicator(Pred pred)
-{
-    Dim one = dim_int(pred->pool, 1);
-    if (pred->kind == PRED_GE)
-        return dim_min(dim_max(dim_add(pred->dim, one), dim_like(one, 0)), one);
-    if (pred->dim) {
-        Dim differs = dim_min(dim_abs(pred->dim), one);
-        return pred->kind == PRED_NE ? differs : dim_sub(one, differs);
-    }
-    Dim all = dim_like(one, pred->kind == PRED_AND);
-    for (int i = 0; i < pred->parts.count; i++)
-        all = dim_choice(pred->kind == PRED_AND ? NODE_MIN : NODE_MAX,
-                         DIMS(all, indicator(pred->parts.items[i])));
-    return all;
-}
-
-Dim dim_select(Pred condition, Dim a, Dim b)
-{
-    return dim_add(b, dim_mul(indicator(condition), dim_sub(a, b)));
-}
-
 bool equates_two_symbols(Pred pred)
 {
     return pred->kind == PRED_EQ && pred->symbols.count == 2 &&
@@ -120,11 +98,22 @@ static Pred and_divisors_nonzero(Pred so_far, Dim dim)
 {
     if (!dim->divisor_depth)
         return so_far;
+    if (dim->condition) {
+        Pred a = dim_divisors_nonzero(dim->operands.items[0]),
+             b = dim_divisors_nonzero(dim->operands.items[1]);
+        return pred_and(pred_and(so_far, pred_divisors_nonzero(dim->condition)),
+                        pred_select(dim->condition, a, b));
+    }
     for (int i = 0; dim->kind == NODE_SUM && i < dim->term_count; i++)
         so_far = and_divisors_nonzero(so_far, dim->terms[i].monomial);
     for (int i = 0; i < dim->operands.count; i++)
         so_far = and_divisors_nonzero(so_far, dim->operands.items[i]);
     return dim->kind == NODE_DIV ? pred_and(so_far, pred_compare(PRED_NE, dim->operands.items[1])) : so_far;
+}
+
+Pred dim_divisors_nonzero(Dim dim)
+{
+    return and_divisors_nonzero(pred_bool(dim->pool, true), dim);
 }
 
 Pred pred_divisors_nonzero(Pred pred)
@@ -137,6 +126,8 @@ Pred pred_divisors_nonzero(Pred pred)
 
 Pred pred_choice_takes(Dim atom, int operand)
 {
+    if (atom->condition)
+        return operand == 0 ? atom->condition : pred_not(atom->condition);
     Dim taken = atom->operands.items[operand];
     Pred condition = pred_bool(atom->pool, true);
     for (int i = 0; i < atom->operands.count; i++) {
@@ -158,6 +149,13 @@ static Dim swap_atom(void *pair, Dim atom)
     return atom == from_to[0] ? from_to[1] : atom;
 }
 
+Pred pred_with_atom(Pred comparison, Dim atom, Dim value)
+{
+    Dim from_to[] = {atom, value};
+    return pred_compare(comparison->kind,
+                        poly_map_atoms(atom->pool, comparison->dim, swap_atom, (void *)from_to));
+}
+
 /* Where the sum is monotone in the atom, the cases need no conditions:
  * min(a, b) >= c is a >= c and b >= c. */
 Pred pred_split_choice(Pred comparison, Dim atom)
@@ -167,9 +165,7 @@ Pred pred_split_choice(Pred comparison, Dim atom)
     bool all = monotone && (atom->kind == NODE_MIN) == (num_sign(cofactor->constant) > 0);
     Pred result = pred_bool(atom->pool, all);
     for (int i = 0; i < atom->operands.count; i++) {
-        Dim from_to[] = {atom, atom->operands.items[i]};
-        Dim dim = poly_map_atoms(atom->pool, comparison->dim, swap_atom, (void *)from_to);
-        Pred taken = pred_compare(comparison->kind, dim);
+        Pred taken = pred_with_atom(comparison, atom, atom->operands.items[i]);
         if (!monotone)
             taken = pred_and(taken, pred_choice_takes(atom, i));
         result = all ? pred_and(result, taken) : pred_or(result, taken);

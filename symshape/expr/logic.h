@@ -31,11 +31,16 @@ Interval pred_bound(Pred pred, Dim *bounded);
 
 bool equates_two_symbols(Pred pred); /* whether it is a == b */
 
-/* The condition that no divisor in the predicate is 0. */
+/* The condition that no divisor in it is 0, other than in the case of a conditional that is not taken. */
+Pred dim_divisors_nonzero(Dim dim);
 Pred pred_divisors_nonzero(Pred pred);
+
+/* The comparison with `value` wherever `atom` is a factor of one of its terms. */
+Pred pred_with_atom(Pred comparison, Dim atom, Dim value);
 
 /* An equivalent of the comparison without the choice `atom`, which has one case for each operand of that. */
 Pred pred_split_choice(Pred comparison, Dim atom);
-Pred pred_choice_takes(Dim atom, int operand); /* the condition under which it equals that operand */
+/* The condition under which a choice or a conditional equals that operand. */
+Pred pred_choice_takes(Dim atom, int operand);
 
 #endif

@@ -70,6 +70,8 @@ int dim_compare(Dim a, Dim b)
         return a->depth - b->depth;
     if (a->kind != b->kind)
         return (int)a->kind - (int)b->kind;
+    if (a->condition != b->condition)
+        return pred_order(a->condition, b->condition);
     return a->kind == NODE_SYMBOL ? strcmp(a->name, b->name) : compare_lists(a->operands, b->operands);
 }
 
@@ -180,7 +182,7 @@ static bool nodes_equal(const void *stored, const void *wanted)
 {
     Dim a = stored;
     Dim b = wanted;
-    if (a->kind != b->kind)
+    if (a->kind != b->kind || a->condition != b->condition)
         return false;
     if (a->kind == NODE_SYMBOL)
         return strcmp(a->name, b->name) == 0;
@@ -194,11 +196,19 @@ static void compute_properties(Arena *arena, struct DimNode *node)
     bool is_sum = node->kind == NODE_SUM;
     int64_t size = is_sum ? !num_is(node->constant, 0) || !node->term_count : node->kind != NODE_PRODUCT;
     SymbolUnion symbols = {0};
+    if (node->condition) {
+        size += node->condition->size;
+        node->depth = node->condition->dim_depth;
+        node->divisor_depth = node->condition->divisor_depth;
+        node->has_conditional = true;
+        symbols_add(arena, &symbols, node->condition->symbols);
+    }
     for (int i = 0; i < (is_sum ? node->term_count : node->operands.count); i++) {
         Dim part = is_sum ? node->terms[i].monomial : node->operands.items[i];
         size += part->size + (is_sum && !num_is(node->terms[i].coefficient, 1));
         node->depth = MAX(node->depth, part->depth);
         node->divisor_depth = MAX(node->divisor_depth, part->divisor_depth);
+        node->has_conditional |= part->has_conditional;
         symbols_add(arena, &symbols, part->symbols);
     }
     node->depth += node->kind > NODE_SYMBOL && node->kind < NODE_PRODUCT;
@@ -247,6 +257,16 @@ Dim intern_atom(NodeKind kind, Dims operands)
     for (int i = 0; i < operands.count; i++)
         hash = hash_mix(hash, operands.items[i]->hash);
     return intern(&(struct DimNode){.pool = pool, .hash = hash, .kind = kind, .operands = operands});
+}
+
+Dim intern_conditional(Pred condition, Dim a, Dim b)
+{
+    uint64_t hash = hash_mix(hash_mix(condition->hash, a->hash), b->hash);
+    return intern(&(struct DimNode){.pool = a->pool,
+                                    .hash = hash,
+                                    .kind = NODE_CONDITIONAL,
+                                    .condition = condition,
+                                    .operands = DIMS(a, b)});
 }
 
 Dim intern_monomial(DimPool *pool, Dims factors)

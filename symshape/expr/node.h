@@ -11,7 +11,7 @@
  *
  * Atoms and monomials are dims too. Each has one term, whose monomial is the node itself, so code can loop
  * over the terms of any dim. A min, a max or a broadcast is called a choice, since it equals one of its
- * operands. */
+ * operands. So does a conditional, but a predicate of its own says which (conditional.h). */
 #ifndef DIMC_SYMSHAPE_NODE_H
 #define DIMC_SYMSHAPE_NODE_H
 
@@ -26,6 +26,7 @@ typedef enum NodeKind {
     NODE_MIN,
     NODE_MAX,
     NODE_BROADCAST,
+    NODE_CONDITIONAL, /* its first operand where its condition holds, else its second */
     NODE_PRODUCT,
     NODE_SUM, /* with no terms, a constant */
 } NodeKind;
@@ -42,6 +43,8 @@ struct DimNode {
     int depth;         /* of atoms inside atoms */
     int divisor_depth; /* the same, counting only divisions by a dim that may be 0 */
     int size;          /* the number of nodes as a tree, by which "simpler" is measured */
+    bool has_conditional;
+    Pred condition;    /* of a conditional */
     const char *name;  /* of a symbol */
     Dims operands;     /* of any other atom */
     Dims factors;      /* of a monomial: atoms in order, a power by repetition */
@@ -61,6 +64,8 @@ struct PredNode {
     uint64_t hash;
     PredKind kind;
     int depth, divisor_depth, size;
+    int dim_depth; /* the greatest depth of a dim in it */
+    bool has_conditional;
     Dim dim;     /* of a comparison, else NULL */
     Preds parts; /* none in true, which is an AND, and in false, which is an OR */
     Dims symbols;
@@ -85,6 +90,7 @@ DimPool *dim_pool_in(Arena *arena);
 
 /* A total order by structure, so it is the same in every process. */
 int dim_compare(Dim a, Dim b);
+int pred_order(Pred a, Pred b);
 void dims_sort(Dim *items, int count);
 int dims_sort_unique(Dim *items, int count); /* returns the new count */
 int dims_find(Dims dims, Dim dim);           /* its position, or -1 */
@@ -105,11 +111,18 @@ Dims symbols_finish(Arena *arena, SymbolUnion *all);
 Dim dim_constant(DimPool *pool, Num value);
 Dim dim_wide(DimPool *pool, Wide value);
 Dim intern_atom(NodeKind kind, Dims operands);
+Dim intern_conditional(Pred condition, Dim a, Dim b);
 Dim intern_monomial(DimPool *pool, Dims factors); /* 1 for none */
 Dim intern_sum(DimPool *pool, const Term *terms, int count, Num constant);
 
 /* Fails if a dim or a predicate is past a limit. */
 void check_expression_limits(Env *env, int depth, int64_t size);
+
+/* The one with fewer nodes, or in a tie the first. */
+static inline Dim smaller(Dim a, Dim b)
+{
+    return b->size < a->size ? b : a;
+}
 
 static inline bool is_constant_division(Dim dim)
 {

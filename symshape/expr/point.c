@@ -37,6 +37,8 @@ Wide dim_value(Point *point, Dim dim)
     bool *overflowed = &point->overflowed;
     if (dim->kind == NODE_SYMBOL)
         return point->value_of(point->user, dim);
+    if (dim->condition)
+        return dim_value(point, dim->operands.items[!pred_value(point, dim->condition)]);
     if (dim->kind != NODE_SUM) {
         Wide value = dim_value(point, dim->operands.items[0]);
         for (int i = 1; i < dim->operands.count; i++)

@@ -9,7 +9,7 @@
 
 enum { FEW_PARTS = 16 };
 
-static int compare_preds(Pred a, Pred b)
+int pred_order(Pred a, Pred b)
 {
     if (a == b)
         return 0;
@@ -23,7 +23,7 @@ static int compare_preds(Pred a, Pred b)
         return (int)a->kind - (int)b->kind;
     for (int i = 0; i < a->parts.count && i < b->parts.count; i++)
         if (a->parts.items[i] != b->parts.items[i])
-            return compare_preds(a->parts.items[i], b->parts.items[i]);
+            return pred_order(a->parts.items[i], b->parts.items[i]);
     return a->parts.count - b->parts.count;
 }
 
@@ -50,6 +50,8 @@ static Pred intern(struct PredNode key)
     if (key.dim) {
         size += key.dim->size;
         key.divisor_depth = key.dim->divisor_depth;
+        key.dim_depth = key.dim->depth;
+        key.has_conditional = key.dim->has_conditional;
         symbols_add(arena, &symbols, key.dim->symbols);
     }
     for (int i = 0; i < key.parts.count; i++) {
@@ -57,6 +59,8 @@ static Pred intern(struct PredNode key)
         size += part->size;
         key.depth = MAX(key.depth, part->depth + 1);
         key.divisor_depth = MAX(key.divisor_depth, part->divisor_depth);
+        key.dim_depth = MAX(key.dim_depth, part->dim_depth);
+        key.has_conditional |= part->has_conditional;
         symbols_add(arena, &symbols, part->symbols);
     }
     check_expression_limits(arena->env, key.depth, size);
@@ -267,7 +271,7 @@ static bool add_part(PredVec *parts, PredKind kind, Pred pred)
 
 static int compare_entries(const void *a, const void *b)
 {
-    return compare_preds(*(const Pred *)a, *(const Pred *)b);
+    return pred_order(*(const Pred *)a, *(const Pred *)b);
 }
 
 /* Parts with a divisor that may be 0 go last and keep their order. Python evaluates a printed predicate from

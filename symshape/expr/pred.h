@@ -26,6 +26,7 @@ Pred pred_gt(Dim a, Dim b);
 Pred pred_and(Pred a, Pred b);
 Pred pred_or(Pred a, Pred b);
 Pred pred_not(Pred a);
+Pred pred_select(Pred condition, Pred a, Pred b); /* `a if condition else b`, written with `and` and `or` */
 
 static inline Pred pred_is(Dim a, int64_t b)
 {
@@ -37,8 +38,12 @@ static inline Pred pred_at_least(Dim a, int64_t b)
     return pred_ge(a, dim_like(a, b));
 }
 
-/* `a if condition else b` */
+/* The conditional `a if condition else b`. As in Python, a divisor matters only in the case that is taken. */
 Dim dim_select(Pred condition, Dim a, Dim b);
+
+/* Whether there is a conditional anywhere inside. These take constant time. */
+bool dim_has_conditional(Dim dim);
+bool pred_has_conditional(Pred pred);
 
 /* Whether `pred` is equivalent to `symbol <= *most`, with no `symbol` in `*most`. For 2*i < n and i < m, that
  * is min((n - 1) // 2, m - 1). It may be negative, where the predicate holds for no value of the symbol. */

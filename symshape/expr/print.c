@@ -16,6 +16,7 @@ typedef struct DimPrinter {
 
 /* How tightly an expression binds. */
 typedef enum Precedence {
+    PRECEDENCE_CONDITIONAL,
     PRECEDENCE_SUM,
     PRECEDENCE_DIVISION,
     PRECEDENCE_PRODUCT,
@@ -110,6 +111,7 @@ static Dim with_remainders(DimPrinter *printer, Dim dim)
 }
 
 static void print_dim(DimPrinter *printer, Dim dim, Precedence least);
+static void print_pred(DimPrinter *printer, Pred pred, bool nested);
 
 static void print_symbol(DimPrinter *printer, Dim symbol)
 {
@@ -123,16 +125,29 @@ static void print_symbol(DimPrinter *printer, Dim symbol)
     text_add(printer->text, symbol->name);
 }
 
+static void print_conditional(DimPrinter *printer, Dim conditional, bool wrapped)
+{
+    text_add(printer->text, wrapped ? "(" : "");
+    print_dim(printer, conditional->operands.items[0], PRECEDENCE_SUM);
+    text_add(printer->text, " if ");
+    print_pred(printer, conditional->condition, false);
+    text_add(printer->text, " else ");
+    print_dim(printer, conditional->operands.items[1], PRECEDENCE_CONDITIONAL);
+    text_add(printer->text, wrapped ? ")" : "");
+}
+
 static void print_atom(DimPrinter *printer, Dim atom, bool alone)
 {
     Text *text = printer->text;
     if (atom->kind == NODE_SYMBOL) {
         print_symbol(printer, atom);
+    } else if (atom->condition) {
+        print_conditional(printer, atom, true);
     } else if (is_choice(atom)) {
         static const char *const names[] = {"min(", "max(", "broadcast("};
         for (int i = 0; i < atom->operands.count; i++) {
             text_add(text, i ? ", " : names[atom->kind - NODE_MIN]);
-            print_dim(printer, atom->operands.items[i], PRECEDENCE_SUM);
+            print_dim(printer, atom->operands.items[i], PRECEDENCE_CONDITIONAL);
         }
         text_add(text, ")");
     } else {
@@ -204,6 +219,10 @@ static Precedence precedence_of(Dim dim)
 /* What is added comes before what is subtracted: "5 - n". */
 static void print_dim(DimPrinter *printer, Dim dim, Precedence least)
 {
+    if (dim->condition) {
+        print_conditional(printer, dim, least > PRECEDENCE_CONDITIONAL);
+        return;
+    }
     dim = with_one_constant(printer, with_remainders(printer, dim));
     bool wrapped = precedence_of(dim) < least;
     bool constant_first = num_sign(dim->constant) > 0 && !has_sign(dim, 1);
@@ -300,7 +319,7 @@ static void printer_finish(DimPrinter *printer)
 void dim_print(Text *text, Dim dim)
 {
     DimPrinter printer = {.text = text};
-    print_dim(&printer, dim, PRECEDENCE_SUM);
+    print_dim(&printer, dim, PRECEDENCE_CONDITIONAL);
     printer_finish(&printer);
 }
 

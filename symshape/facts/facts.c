@@ -3,6 +3,7 @@
 #include "symshape/facts/components.h"
 #include "symshape/facts/explain.h"
 #include "symshape/facts/record.h"
+#include "symshape/prover/cases.h"
 #include "symshape/prover/knowledge.h"
 #include "symshape/prover/simplify.h"
 
@@ -252,5 +253,5 @@ Dim facts_simplify(Facts *facts, Dim dim)
 
 Pred facts_simplify_pred(Facts *facts, Pred pred)
 {
-    return prover_simplify_pred(&facts->prover, pred);
+    return prover_simplify_pred(&facts->prover, pred_without_minmax(&facts->prover, pred));
 }

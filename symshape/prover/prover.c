@@ -1,9 +1,11 @@
 #include "symshape/prover/prover.h"
 
+#include "symshape/expr/conditional.h"
 #include "symshape/prover/dominance.h"
 #include "symshape/prover/knowledge.h"
 #include "symshape/prover/rewrite.h"
 #include "symshape/prover/search/branch.h"
+#include "symshape/prover/supposition.h"
 
 #include <limits.h>
 
@@ -158,6 +160,15 @@ static bool refutes_by_algebra(Prover *prover, Pred pred)
     return refutes_quickly(prover, pred_map(pred->pool, pred, refute_by_dominance, prover));
 }
 
+static bool refutes_in_case(Prover *prover, Pred pred, Pred known)
+{
+    Supposition supposition;
+    supposition_begin(&supposition, prover, known);
+    bool refuted = refutes(prover, pred_in_case(pred, known));
+    supposition_end(&supposition);
+    return refuted;
+}
+
 /* Most questions that have no proof are ended by a sampled witness, and never reach the algebra or isl. */
 static bool refutes_by_search(Prover *prover, Pred pred)
 {
@@ -170,6 +181,10 @@ static bool refutes_by_search(Prover *prover, Pred pred)
     if (outcome != OUTCOME_UNKNOWN)
         return outcome == OUTCOME_NONE;
     if (refutes_by_algebra(prover, pred))
+        return true;
+    Pred condition = pred->has_conditional && may_suppose(prover) ? pred_first_condition(pred) : NULL;
+    if (condition && refutes_in_case(prover, pred, condition) &&
+        refutes_in_case(prover, pred, pred_not(condition)))
         return true;
 
     int splits = MAX_CHOICE_SPLITS;

@@ -6,7 +6,8 @@
  *     2. rewriting with the equal symbols and the intervals that were learnt (knowledge.h, rewrite.h);
  *     3. sampling and enumeration, which mostly find a witness and so show that there is no proof (search/);
  *     4. algebra on products (rewrite.h, dominance.h);
- *     5. a linear relaxation that isl solves, refined by case splits (search/branch.h).
+ *     5. for a conditional, the same question in each of its two cases (supposition.h);
+ *     6. a linear relaxation that isl solves, refined by case splits (search/branch.h).
  *
  * Suppose that it has learnt a <= b, b + 2 <= c and c <= 9.
  *
@@ -46,10 +47,12 @@ typedef struct Prover {
     UndoLog undo;        /* whatever changes what was learnt saves the old state here first */
 
     /* Caches, from a dim or a predicate to a Memo. */
-    int version; /* grows whenever something is learnt */
+    int64_t version; /* changes whenever something is learnt */
     Map intervals, rewritten[REWRITE_MODE_COUNT], simplified, refuted;
 
     int nesting; /* the depth of recursion in `learn`, or in the expansion of definitions */
+    int open_suppositions;
+    int64_t suppositions; /* how many have begun */
 
     IslReserve own_reserve;
     IslReserve *reserve; /* its own, unless it works for another prover and draws on that one's */
@@ -74,7 +77,7 @@ bool within_limits(Prover *prover, void (*body)(void *argument), void *argument)
 
 /* A cached result, and the version of the prover that it is valid for. */
 typedef struct Memo {
-    int version;
+    int64_t version;
     union {
         Dim dim;
         Interval interval;

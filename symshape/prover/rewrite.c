@@ -218,6 +218,19 @@ static Dim rewrite_part(void *user, Dim dim)
     return rewrite_dim(rewriter->prover, dim, rewriter->mode);
 }
 
+/* An expansion helps with products, and would only obscure a condition. */
+static Dim rewrite_conditional(DimRewriter *rewriter, Dim atom)
+{
+    const Dim *cases = atom->operands.items;
+    Pred condition = rewrite_pred(rewriter->prover, atom->condition, REWRITE_QUICK);
+    if (is_proved(rewriter, condition))
+        return rewrite_part(rewriter, cases[0]);
+    if (is_proved(rewriter, pred_not(condition)))
+        return rewrite_part(rewriter, cases[1]);
+    Dim a = rewrite_part(rewriter, cases[0]);
+    return dim_select(condition, a, rewrite_part(rewriter, cases[1]));
+}
+
 static Dim rewrite_node(DimRewriter *rewriter, Dim dim)
 {
     Prover *prover = rewriter->prover;
@@ -225,6 +238,8 @@ static Dim rewrite_node(DimRewriter *rewriter, Dim dim)
         return rewrite_symbol(rewriter, dim);
     if (dim->kind >= NODE_PRODUCT)
         return poly_map_atoms(dim->pool, dim, rewrite_part, rewriter);
+    if (dim->condition)
+        return rewrite_conditional(rewriter, dim);
     Dim buffer[INLINE_OPERANDS];
     Dim *operands = map_operands(&prover->arena, dim, rewrite_part, rewriter, buffer);
     if (dim->kind == NODE_DIV)

@@ -1,16 +1,12 @@
 #include "symshape/prover/simplify.h"
 
-#include "symshape/expr/logic.h"
+#include "symshape/expr/conditional.h"
 #include "symshape/expr/minmax.h"
+#include "symshape/prover/cases.h"
 #include "symshape/prover/knowledge.h"
 #include "symshape/prover/rewrite.h"
 
 enum { LARGEST_SPLIT = 64 };
-
-static Dim smaller(Dim a, Dim b)
-{
-    return b->size < a->size ? b : a;
-}
 
 /* Undoes the expansion of x into m * (x // m) + r: a factor g of m joins x // m to give x // (m/g). */
 static Dim collapse_term(Prover *prover, Term term)
@@ -40,6 +36,8 @@ static Dim collapse_operands(void *prover, Dim atom)
 {
     if (atom->kind == NODE_SYMBOL)
         return atom;
+    if (atom->condition)
+        return conditional_map(atom->pool, atom, collapse, prover);
     Dim buffer[INLINE_OPERANDS];
     Dim *operands = map_operands(&((Prover *)prover)->arena, atom, collapse, prover, buffer);
     return dim_apply(atom->kind, (Dims){operands, atom->operands.count});
@@ -112,6 +110,8 @@ static Dim simplify_dim(Prover *prover, Dim dim)
     if (memo->version == prover->version)
         return memo->dim;
     Dim best = rewrite_dim(prover, dim, REWRITE_THOROUGH);
+    if (best->has_conditional)
+        best = simplify_dim_by_cases(prover, best);
     if (best->size > 1)
         best = simplify_choices(prover, reduce_by_equations(prover, best));
     if (best->depth && best->term_count > 1 && best->terms[0].monomial->kind != NODE_PRODUCT)
@@ -202,6 +202,9 @@ static Pred without_choices(Prover *prover, Pred comparison, int splits)
 
 static Pred simplify_comparison(void *prover, Pred comparison)
 {
+    Pred cases = comparison->has_conditional ? comparison_by_cases(prover, comparison) : NULL;
+    if (cases)
+        return cases;
     Pred pred = pred_compare(comparison->kind, simplify_dim(prover, comparison->dim));
     pred = rewrite_pred(prover, pred, REWRITE_QUICK);
     return pred_map(pred->pool, pred, split_further, &(ChoiceSplitter){prover, 2});

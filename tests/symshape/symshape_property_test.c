@@ -3,6 +3,7 @@
 #include "support/random_graph.h"
 #include "support/workbench.h"
 #include "symshape/expr/evaluator.h"
+#include "symshape/expr/node.h"
 #include "symshape/solved/solve.h"
 
 enum { SYMBOLS = 3, SIDE = 12, POINTS = SIDE * SIDE * SIDE, SERIES = 3 };
@@ -12,6 +13,8 @@ static const char *const names[SYMBOLS] = {"a", "b", "c"};
 
 static Dice dice;
 static int symbols_in_use;
+/* The later series of each test have conditionals. */
+static bool with_conditionals;
 
 typedef struct Formula {
     Dim dim;
@@ -108,8 +111,33 @@ static Formula random_line(void)
     return combine(ADD, scaled, pick(0, 1) ? random_symbol() : leaf(-1, pick(-8, 8)));
 }
 
+static Formula random_dim(int depth);
+static Formula random_pred(int depth);
+
+/* Half of the conditions come from a short list, so that conditionals often share one, or contradict. */
+static Formula random_conditional(int depth)
+{
+    Formula condition =
+        pick(0, 1) ? random_pred(pick(0, depth)) : combine(LE, leaf(0, 0), leaf(-1, pick(3, 4)));
+    Formula a = random_dim(pick(0, depth));
+    Formula b = random_dim(pick(0, depth));
+    Formula result = {dim_select(condition.pred, a.dim, b.dim), NULL,
+                      NEW_ARRAY(bench.arena, int64_t, POINTS)};
+    for (int i = 0; i < POINTS; i++)
+        result.values[i] = condition.values[i] ? a.values[i] : b.values[i];
+    return result;
+}
+
+static void begin_series(int index)
+{
+    dice = seeded_dice(index);
+    with_conditionals = index >= SERIES;
+}
+
 static Formula random_dim(int depth)
 {
+    if (with_conditionals && depth > 0 && pick(0, 2) == 0)
+        return random_conditional(depth - 1);
     if (depth == 0 && pick(0, 4) == 0)
         return random_line();
     if (depth == 0)
@@ -244,7 +272,7 @@ static bool holds_at(Pred pred, SymbolSizes sizes)
 
 BENCH_TEST(normal_forms_keep_values_and_read_back)
 {
-    dice = seeded_dice(index);
+    begin_series(index);
     for (int round = 0; round < 250; round++) {
         arena_clear(bench.arena);
         symbols_in_use = pick(1, SYMBOLS);
@@ -262,6 +290,58 @@ BENCH_TEST(normal_forms_keep_values_and_read_back)
     }
 }
 
+/* Evaluates as a host does, through the binary operations alone. With `guarded`, no divisor may be 0. */
+static int64_t value_by_splitting(Dim dim, int point, bool guarded)
+{
+    static const Operation operations[] = {
+        [DIM_ADD] = ADD, [DIM_SUB] = SUB,   [DIM_MUL] = MUL,  [DIM_FLOORDIV] = DIV,
+        [DIM_MOD] = MOD, [DIM_MIN] = LEAST, [DIM_MAX] = MOST, [DIM_BROADCAST] = BROADCAST};
+    Dim left, right;
+    int64_t value;
+    DimOp op = dim_split(dim, &left, &right);
+    if (op == DIM_SYMBOL)
+        return coordinate(point, *dim_symbol_name(dim) - 'a');
+    if (dim_as_int(dim, &value))
+        return value;
+    value = value_by_splitting(right, point, guarded);
+    EXPECT(!guarded || op != DIM_FLOORDIV || value != 0, "%s divides by 0", dim_string(bench.arena, dim));
+    return apply(operations[op], value_by_splitting(left, point, guarded), value);
+}
+
+BENCH_TEST(conditionals_split_into_arithmetic_that_never_divides_by_zero)
+{
+    begin_series(index);
+    for (int round = 0; round < 200; round++) {
+        arena_clear(bench.arena);
+        symbols_in_use = pick(1, SYMBOLS);
+        Formula formula = random_conditional(pick(0, 2));
+        for (int sample = 0; sample < 8; sample++) {
+            int point = sample ? pick(0, POINTS - 1) : 0;
+            EXPECT(value_by_splitting(formula.dim, point, formula.dim->condition != NULL) ==
+                       formula.values[point],
+                   "%s at point %d", spelling(formula), point);
+        }
+    }
+}
+
+BENCH_TEST(an_upper_bound_is_equivalent_to_its_predicate)
+{
+    begin_series(index);
+    int found = 0;
+    for (int round = 0; round < 400; round++) {
+        arena_clear(bench.arena);
+        symbols_in_use = SYMBOLS;
+        Formula formula = random_pred(pick(0, 2));
+        Dim most;
+        if (!pred_bounds_above(formula.pred, symbol_at(0), &most))
+            continue;
+        found++;
+        EXPECT(symbols_find(most->symbols, symbol_at(0)) < 0, "the bound of %s", spelling(formula));
+        expect_same(NULL, formula, (Formula){.pred = pred_le(symbol_at(0), most)});
+    }
+    ck_assert_int_gt(found, 20);
+}
+
 static void check_claim(World *world, Formula claim)
 {
     Truth truth = facts_decide(world->facts, claim.pred);
@@ -277,7 +357,7 @@ static void check_claim(World *world, Formula claim)
 
 BENCH_TEST(answers_and_simplifications_hold_wherever_the_facts_do)
 {
-    dice = seeded_dice(index);
+    begin_series(index);
     for (int round = 0; round < 60; round++) {
         World world;
         if (!random_world(&world, pick(0, 4)))
@@ -286,6 +366,8 @@ BENCH_TEST(answers_and_simplifications_hold_wherever_the_facts_do)
             check_claim(&world, random_pred(pick(0, 3)));
             Formula formula = random_dim(pick(1, 3));
             expect_same(&world, formula, (Formula){.dim = facts_simplify(world.facts, formula.dim)});
+            formula = random_pred(pick(1, 2));
+            expect_same(&world, formula, (Formula){.pred = facts_simplify_pred(world.facts, formula.pred)});
         }
         facts_release(world.facts);
     }
@@ -313,7 +395,7 @@ static void check_sizes_at(const World *world, int point)
 
 BENCH_TEST(the_record_and_the_solved_form_accept_the_same_sizes)
 {
-    dice = seeded_dice(index);
+    begin_series(index);
     for (int round = 0; round < 60; round++) {
         World world;
         if (!random_world(&world, pick(1, 5)))
@@ -338,7 +420,10 @@ BENCH_TEST(the_record_and_the_solved_form_accept_the_same_sizes)
 void add_tests(TCase *tests)
 {
     use_workbench(tests);
-    tcase_add_loop_test(tests, normal_forms_keep_values_and_read_back, 0, SERIES);
-    tcase_add_loop_test(tests, answers_and_simplifications_hold_wherever_the_facts_do, 0, SERIES);
-    tcase_add_loop_test(tests, the_record_and_the_solved_form_accept_the_same_sizes, 0, SERIES);
+    tcase_add_loop_test(tests, conditionals_split_into_arithmetic_that_never_divides_by_zero, SERIES,
+                        SERIES + 1);
+    tcase_add_loop_test(tests, an_upper_bound_is_equivalent_to_its_predicate, 0, 1);
+    tcase_add_loop_test(tests, normal_forms_keep_values_and_read_back, 0, 2 * SERIES);
+    tcase_add_loop_test(tests, answers_and_simplifications_hold_wherever_the_facts_do, 0, 2 * SERIES);
+    tcase_add_loop_test(tests, the_record_and_the_solved_form_accept_the_same_sizes, 0, 2 * SERIES);
 }

@@ -77,6 +77,22 @@ static const char *const simplest[][3] = {
     {"a == 1 or a == b or b == 1", "broadcast(b, a)", "broadcast(a, b)"},
     {"a == 1 or a == b or b == 1; b >= 2", "broadcast(a, b)", "b"},
     {"n == 0 or h % 2 == 0; n >= 1", "2*(h // 2)", "h"},
+    {"", "2*n if n < 5 else 4", "4 if n >= 5 else 2*n"},
+    {"", "3 if n == 1 else 7 if s == 1 else h", "3 if n == 1 else 7 if s == 1 else h"},
+    {"", "(3 if s == 1 else h) if n == 1 else 7", "(3 if s == 1 else h) if n == 1 else 7"},
+    {"", "(3 if s == 1 else h) if n == 1 else h", "3 if n == 1 and s == 1 else h"},
+    {"", "n*s*(h if n >= 5 else w)", "n*s*(h if n >= 5 else w)"},
+    {"", "(a if n >= 5 else b) * (c if n < 5 else h)", "a*h if n >= 5 else b*c"},
+    {"", "(a if n >= 5 else b) + (b if n >= 5 else a)", "a + b"},
+    {"", "(2*a if n >= 5 else 6) // 2", "a if n >= 5 else 3"},
+    {"", "s + 1 if n >= 5 else s + 3", "s + (1 if n >= 5 else 3)"},
+    {"", "min(n, 4) if n >= 5 else max(n, 9)", "4 if n >= 5 else 9"},
+    {"", "4 if n >= 5 else n", "min(n, 4)"},
+    {"", "n if n != 1 else s", "broadcast(n, s)"},
+    {"", "h // 2 if h % 2 == 0 else (h + 1) // 2", "(h + 1) // 2"},
+    {"", "a // b if b != 0 else 0", "0 if b == 0 else a // b"},
+    {"b >= 1", "a // b if b != 0 else 0", "a // b"},
+    {"a < b; b < c", "h if a < c else w", "h"},
 };
 
 BENCH_TEST(dims_take_their_simplest_form)
@@ -112,6 +128,16 @@ static const struct {
     {"b % 2 == 1; a*b % 4 == 0", "a % 4 == 0", TRUTH_TRUE},
     {"", "a*(a + 1) // 2 % 2 == 0", TRUTH_UNKNOWN},
     {"", "(a*a + b*b) % 4 != 2", TRUTH_UNKNOWN},
+    {"", "(4 if n >= 5 else 2*n) <= 8", TRUTH_TRUE},
+    {"", "(4 if n >= 5 else 2*n) <= 7", TRUTH_UNKNOWN},
+    {"", "(4 if n >= 5 else 2*n) % 2 == 1", TRUTH_FALSE},
+    {"", "(a if n > s else b)*(c if n > s else h) == (a*c if n > s else b*h)", TRUTH_TRUE},
+    {"g >= 1", "h*(c // g * g if c % g == 0 else c) == c*h", TRUTH_TRUE},
+    {"n <= 4 or w % 2 == 0", "n*h*(2*(w // 2) if n >= 5 else w) == n*h*w", TRUTH_TRUE},
+    {"",
+     "(a if a > b else b) + (c if c > h else h) + (w if w > s else s) + (n if n > g else g) + "
+     "(x if x > y else y) >= a + h + w + g + x",
+     TRUTH_TRUE},
     /* A constraint on data says nothing before the data is there. */
     {"k <= n; k >= 3", "n >= 3", TRUTH_UNKNOWN},
     {"k <= n; k >= 3", "n + k >= 6", TRUTH_TRUE},
@@ -141,7 +167,66 @@ static const char *const solved[][2] = {
     {"max(a, b) <= 10", "a <= 10; b <= 10"},
     {"(a + 3) // 4 == (b + 3) // 4; a % 4 == 0; b % 4 == 0", "a % 4 == 0; a == b"},
     {"a >= b; a != b", "a > b"},
+    {"n <= 4 or w % 2 == 0", "n <= 4 or w % 2 == 0"},
+    {"n < 5 or n*w == 2*n*(w // 2)", "n <= 4 or w % 2 == 0"},
+    {"n <= 4 or w % 2 == 0; n >= 5 or w % 2 == 0", "w % 2 == 0"},
+    {"n <= 4 or w % 2 == 0; n <= 4 or w % 3 == 0", "n <= 4 or w % 6 == 0"},
+    {"n <= 4 or w % 2 == 0; w % 2 == 1", "n <= 4; w % 2 == 1"},
+    {"t == 0 or t <= s", "s >= t"},
+    {"t == 0 or t + 1 <= s", "s > t or t == 0"},
+    {"(w if n >= 5 else 2) % 2 == 0", "n <= 4 or w % 2 == 0"},
+    {"(4 if n >= 5 else 2*n) == 4", "n >= 5 or n == 2"},
+    {"(h if n == 1 else 3) == 8", "n == 1; h == 8"},
+    {"w % 2 == 0 if n >= 5 else w >= 3", "n >= 5 or w >= 3; n <= 4 or w % 2 == 0"},
+    {"(a // b if b != 0 else 0) >= 0", ""},
 };
+
+/* The dims that the builder gives to the elements of boolean tensors. */
+#define AT_LEAST(a, b) "min(max(" a " - " b " + 1, 0), 1)"
+#define EQUAL(a, b) "(1 - min(max(" a " - " b ", " b " - " a "), 1))"
+
+static const char *const truth_values[][2] = {
+    {AT_LEAST("n", "6"), "n >= 6"},
+    {"1 - " AT_LEAST("n", "s"), "s > n"},
+    {EQUAL("n", "1"), "n == 1"},
+    {"1 - " EQUAL("n", "1"), "n != 1"},
+    {"1 - " EQUAL("n", "s"), "n != s"},
+    {EQUAL("h % 2", "0"), "h % 2 == 0"},
+    {EQUAL("h % 3", "1"), "h % 3 == 1"},
+    {EQUAL("n*s", "h"), "n*s == h"},
+    {"min(" EQUAL("n", "1") ", 1 - " EQUAL("s", "2") ")", "n == 1 and s != 2"},
+    {"max(" EQUAL("n", "1") ", " EQUAL("n", "7") ")", "n in (1, 7)"},
+    {"min(" AT_LEAST("n", "3") ", max(" AT_LEAST("h", "w") ", " EQUAL("s", "4") "))",
+     "n >= 3 and (h >= w or s == 4)"},
+    {AT_LEAST("n", "3") " * " EQUAL("s", "4"), "n >= 3 and s == 4"},
+    {AT_LEAST("n", "3") " + " EQUAL("s", "4") " * (1 - " AT_LEAST("n", "3") ")", "n >= 3 or s == 4"},
+};
+
+BENCH_TEST(a_truth_value_reads_as_a_plain_predicate)
+{
+    state("");
+    Dim element = facts_simplify(facts, dim(truth_values[index][0]));
+    ck_assert_str_eq(pred_string(bench.arena, facts_simplify_pred(facts, pred_not(pred_is(element, 0)))),
+                     truth_values[index][1]);
+    ck_assert(facts_simplify_pred(facts, pred_is(element, 0)) == pred_not(pred(truth_values[index][1])));
+}
+
+static const char *const bounds[][2] = {
+    {"3*i < n", "(n - 1) // 3"},
+    {"i < n and i <= s", "min(n - 1, s)"},
+    {"i == 0", "0"},
+    {"i < n and s == 1", "n - 1 if s == 1 else -1"},
+    {"i > n", NULL},
+    {"i != n", NULL},
+    {"n >= 1", NULL},
+};
+
+BENCH_TEST(a_predicate_bounds_a_symbol)
+{
+    Dim most;
+    bool found = pred_bounds_above(pred(bounds[index][0]), dim("i"), &most);
+    ck_assert_pstr_eq(found ? dim_string(bench.arena, most) : NULL, bounds[index][1]);
+}
 
 BENCH_TEST(constraints_are_solved)
 {
@@ -280,6 +365,8 @@ BENCH_TEST(growth_ends_at_a_named_limit)
 void add_tests(TCase *tests)
 {
     use_workbench(tests);
+    tcase_add_loop_test(tests, a_truth_value_reads_as_a_plain_predicate, 0, COUNT(truth_values));
+    tcase_add_loop_test(tests, a_predicate_bounds_a_symbol, 0, COUNT(bounds));
     tcase_add_loop_test(tests, dims_take_their_simplest_form, 0, COUNT(simplest));
     tcase_add_loop_test(tests, questions_get_their_answers, 0, COUNT(questions));
     tcase_add_loop_test(tests, constraints_are_solved, 0, COUNT(solved));

@@ -105,6 +105,7 @@ static Pred division_lemma(Dim quotient, int sign)
 }
 
 static void add_clause(Relaxation *relaxation, Pred pred);
+static void add_columns_of(Relaxation *relaxation, Pred pred);
 
 static void add_columns(Relaxation *relaxation, Dim dim)
 {
@@ -119,6 +120,8 @@ static void add_columns(Relaxation *relaxation, Dim dim)
             add_envelope(relaxation, monomial);
             continue;
         }
+        if (monomial->condition)
+            add_columns_of(relaxation, monomial->condition);
         for (int j = 0; j < monomial->operands.count; j++) {
             Dim operand = monomial->operands.items[j];
             add_columns(relaxation, operand);
@@ -199,13 +202,13 @@ static bool has_columns(const Relaxation *relaxation, Pred pred)
     return true;
 }
 
-/* A min, a max or a broadcast equals one of its operands. */
+/* A choice or a conditional equals one of its operands. */
 static Pred choice_lemma(Relaxation *relaxation, Dim atom)
 {
     Pred *cases = NEW_ARRAY(relaxation->arena, Pred, atom->operands.count);
     for (int i = 0; i < atom->operands.count; i++) {
         cases[i] = raw_equal(atom, atom->operands.items[i]);
-        if (atom->kind == NODE_BROADCAST)
+        if (!is_minmax(atom))
             cases[i] = raw_join(PRED_AND, PREDS(cases[i], pred_choice_takes(atom, i)));
     }
     return raw_join(PRED_OR, (Preds){cases, atom->operands.count});
@@ -251,15 +254,19 @@ static Pred column_lemma(Relaxation *relaxation, int column)
     bool overflowed = false;
     Wide first = relaxed_value(relaxation, operands.items[0], &overflowed);
     Wide value = first;
-    for (int i = 1; i < operands.count; i++)
+    for (int i = 1; i < operands.count && !dim->condition; i++)
         value = apply_operation(dim->kind, value, relaxed_value(relaxation, operands.items[i], &overflowed),
                                 &overflowed);
+    if (dim->condition)
+        value = solution_meets(relaxation, dim->condition)
+                    ? first
+                    : relaxed_value(relaxation, operands.items[1], &overflowed);
     if (value == relaxation->solution[column] || is_constant_division(dim))
         return NULL;
     if (dim->kind == NODE_PRODUCT)
         return may_split(relaxation, pair[0], first) ? product_lemma(relaxation, dim, pair[0], pair[1], first)
                                                      : NULL;
-    if (is_choice(dim))
+    if (is_choice(dim) || dim->condition)
         return choice_lemma(relaxation, dim);
     Pred by_zero = raw_join(
         PRED_AND, PREDS(intern_comparison(PRED_EQ, operands.items[1]), intern_comparison(PRED_EQ, dim)));

@@ -100,6 +100,31 @@ static Growth minmax_growth(GrowthAnalysis *analysis, Dim atom)
     return best;
 }
 
+static Growth truth_period(GrowthAnalysis *analysis, Preds preds, Growth growth);
+
+/* Far enough out, the condition repeats. The cases that it still takes there must grow alike. */
+static Growth conditional_growth(GrowthAnalysis *analysis, Dim atom)
+{
+    Growth all = truth_period(analysis, PREDS(atom->condition), (Growth){analysis->first, 1, 0});
+    analysis->work -= (int)all.period;
+    bool is_taken[2] = {false, false};
+    Wide value = all.start;
+    Assignment assignment = {{&analysis->symbol, 1}, &value};
+    Point point = point_of(&assignment);
+    for (; value < all.start + all.period; value++)
+        is_taken[!pred_value(&point, atom->condition)] = true;
+    analysis->failed |= point.overflowed;
+    for (int i = 0; i < 2; i++) {
+        if (!is_taken[i])
+            continue;
+        Growth next = aligned_with(analysis, growth_of(analysis, atom->operands.items[i]), all);
+        analysis->failed |=
+            i == 1 && is_taken[0] && aligned_with(analysis, all, next).increment != next.increment;
+        all = next;
+    }
+    return checked(analysis, all);
+}
+
 static Growth growth_of(GrowthAnalysis *analysis, Dim dim)
 {
     analysis->failed |= --analysis->work < 0;
@@ -109,6 +134,8 @@ static Growth growth_of(GrowthAnalysis *analysis, Dim dim)
         return sum_growth(analysis, dim);
     if (is_minmax(dim))
         return minmax_growth(analysis, dim);
+    if (dim->condition)
+        return conditional_growth(analysis, dim);
     Dim first = dim->operands.items[0];
     Growth growth = growth_of(analysis, first);
     if (is_constant_division(dim)) {
