@@ -1,5 +1,8 @@
 #include "api/attr.h"
 
+#include "ir/build/rewrite.h"
+#include "ir/verify.h"
+
 dimc_attr dimc_attr_int(const char *name, int64_t value)
 {
     return (dimc_attr){name, DIMC_ATTR_INT, 0, {.integer = value}};
@@ -45,6 +48,21 @@ dimc_attr dimc_attr_floats(const char *name, const double *values, size_t count)
     return (dimc_attr){name, DIMC_ATTR_FLOATS, count, {.reals = values}};
 }
 
+dimc_attr dimc_attr_function(const char *name, const dimc_graph *value)
+{
+    return (dimc_attr){name, DIMC_ATTR_FUNCTION, 0, {.function = value}};
+}
+
+/* The host may still change its graph, so this gives a copy, as from `graph_begin`. */
+static const Graph *function_from_host(const Context *context, const Graph *function)
+{
+    need(context->env, function, "a function");
+    if (function->context != context)
+        fail_as(context->env, STATUS_USAGE, "a function belongs to another context");
+    graph_verify(function);
+    return graph_rewrite(function, &(Rewrite){0});
+}
+
 Attr attr_from_host(const Context *context, const dimc_attr *attr)
 {
     Env *env = context->env;
@@ -68,6 +86,7 @@ Attr attr_from_host(const Context *context, const dimc_attr *attr)
         Floats floats = {attr->as.reals, need_list(env, attr->as.reals, attr->count, "floats")};
         return (Attr)A_FLOATS(name, floats);
     }
+    case DIMC_ATTR_FUNCTION: return (Attr)A_FUNCTION(name, function_from_host(context, attr->as.function));
     }
     fail_as(env, STATUS_USAGE, "the attribute '%s' is of no known kind", name);
 }
@@ -84,6 +103,7 @@ dimc_attr attr_to_host(const Attr *attr)
     case ATTR_DTYPE: return dimc_attr_dtype(name, (dimc_dtype)attr->dtype);
     case ATTR_INTS: return dimc_attr_ints(name, attr->ints.items, (size_t)attr->ints.count);
     case ATTR_DIMS: return dimc_attr_dims(name, attr->dims.items, (size_t)attr->dims.count);
+    case ATTR_FUNCTION: return dimc_attr_function(name, attr->function);
     default: return dimc_attr_floats(name, attr->floats.items, (size_t)attr->floats.count);
     }
 }

@@ -1,4 +1,5 @@
-/* Between the host's attributes and the IR's. Neither way copies what they point to. */
+/* Between the host's attributes and the IR's. Neither way copies what they point to, except a host's
+ * function. */
 #ifndef DIMC_API_ATTR_H
 #define DIMC_API_ATTR_H
 

@@ -77,7 +77,11 @@ static Values apply(dimc_graph *graph, const char *op, const dimc_value *operand
     const OpDef *definition = context_op(graph->context, op);
     stamp_origin(graph, definition->name);
     Values given = need_operands(graph, operands, operand_count);
-    Values results = build_op(graph, definition, given, need_attrs(call.arena, graph, attrs, attr_count));
+    Attrs copies = need_attrs(call.arena, graph, attrs, attr_count);
+    Values results = build_op(graph, definition, given, copies);
+    for (int i = 0; i < copies.count; i++)
+        if (copies.items[i].kind == ATTR_FUNCTION)
+            graph_free((Graph *)copies.items[i].function);
     if (result_count > (size_t)results.count)
         fail_as(call.env, STATUS_USAGE, "%s has no %zu results, only %d", op, result_count, results.count);
     if (definition->in_place && !call.context->rule)

@@ -5,7 +5,7 @@
 
 _Static_assert((int)DIMC_NO_MEMORY == STATUS_NO_MEMORY && (int)DIMC_U4 == U4 &&
                    (int)DIMC_BROADCAST == DIM_BROADCAST && (int)DIMC_GIVEN == FACT_GIVEN &&
-                   (int)DIMC_ATTR_FLOATS == ATTR_FLOATS,
+                   (int)DIMC_ATTR_FUNCTION == ATTR_FUNCTION,
                "the public enumerations are the internal ones");
 
 jmp_buf *call_begin(PublicCall *call, dimc_context *context)

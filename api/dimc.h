@@ -44,7 +44,8 @@ typedef enum dimc_status {
     DIMC_INVALID,     /* the model or the data is wrong, or passes a limit */
     DIMC_USAGE,       /* the request is wrong */
     DIMC_UNSUPPORTED, /* the model is valid, but uses something that dimc lacks */
-    DIMC_NO_MEMORY
+    DIMC_NO_MEMORY,
+    DIMC_CANCELLED /* a run was cancelled, or took longer than its timeout */
 } dimc_status;
 
 /* `allocate` aligns as malloc does, and may return NULL. Zeroed, this stands for malloc without a limit. */
@@ -178,7 +179,7 @@ dimc_verdict dimc_prove(dimc_graph *graph, dimc_pred claim, const dimc_size **co
 /* clang-format off */
 typedef enum dimc_attr_kind {
     DIMC_ATTR_INT, DIMC_ATTR_DIM, DIMC_ATTR_FLOAT, DIMC_ATTR_BOOL, DIMC_ATTR_STRING, DIMC_ATTR_DTYPE,
-    DIMC_ATTR_INTS, DIMC_ATTR_DIMS, DIMC_ATTR_FLOATS
+    DIMC_ATTR_INTS, DIMC_ATTR_DIMS, DIMC_ATTR_FLOATS, DIMC_ATTR_FUNCTION
 } dimc_attr_kind;
 /* clang-format on */
 
@@ -196,6 +197,7 @@ typedef struct dimc_attr {
         const int64_t *integers;
         const dimc_dim *dims;
         const double *reals;
+        const dimc_graph *function;
     } as;
 } dimc_attr;
 
@@ -209,6 +211,10 @@ dimc_attr dimc_attr_dtype(const char *name, dimc_dtype value);
 dimc_attr dimc_attr_ints(const char *name, const int64_t *values, size_t count);
 dimc_attr dimc_attr_dims(const char *name, const dimc_dim *values, size_t count);
 dimc_attr dimc_attr_floats(const char *name, const double *values, size_t count);
+/* The body of a `call`, an `if` or a `loop`: any graph of the same context. `dimc_apply` takes it as it is
+ * then, so it may be changed or freed afterwards. The function of a node may be read like any graph, and
+ * lasts with the node. */
+dimc_attr dimc_attr_function(const char *name, const dimc_graph *value);
 
 /* ---- Building a graph ---- */
 
@@ -298,7 +304,7 @@ typedef enum dimc_node_kind {
     DIMC_NODE_CONSTANT,
     DIMC_NODE_POINTWISE, /* a primitive with NumPy's broadcasting */
     DIMC_NODE_REDUCTION,
-    DIMC_NODE_PRIMITIVE /* any other */
+    DIMC_NODE_PRIMITIVE /* any other, such as `if` and `loop` */
 } dimc_node_kind;
 
 /* The input at `index`; NULL past the last. */
@@ -375,7 +381,7 @@ void dimc_give_type(dimc_graph *graph, dimc_type type);
  * None changes the graph that it is given, or the sizes that it accepts. What a rule of the host requires
  * becomes a constraint of the new graph alone. */
 
-/* Returns a new graph, which dimc takes over. */
+/* Returns a new graph, which dimc takes over. It is called for the entry alone, and not for its functions. */
 typedef dimc_graph *(*dimc_pass)(void *user, const dimc_graph *graph);
 
 /* Lists are names with commas between them. */
@@ -401,7 +407,8 @@ void dimc_register_pass(dimc_context *context, const char *name, dimc_pass pass,
 /* The graph after a row of passes. */
 dimc_graph *dimc_graph_new_compiled(const dimc_graph *graph, const dimc_pass_options *options);
 /* Calls `rule` for each node but the inputs, with its operands in the new graph. A node for which the rule
- * gives nothing is copied. */
+ * gives nothing is copied. The function of a call, a branch or a loop is rewritten before its node, so the
+ * rule's `graph` and the ids of values then belong to that function. */
 dimc_graph *dimc_graph_new_rewritten(const dimc_graph *graph, dimc_rule rule, void *user);
 /* The graph with sizes in place of input symbols. Sizes that it does not accept are an error. */
 dimc_graph *dimc_graph_new_specialised(const dimc_graph *graph, const dimc_size *sizes, size_t count);
@@ -447,6 +454,7 @@ typedef struct dimc_execution_options {
     void *stream;
     bool device_outputs; /* they stay in the device's memory, and a run returns before they are computed */
     uint64_t seed;       /* of the random ops. Each run draws new numbers, and a new execution starts over. */
+    double timeout;      /* the seconds after which a run ends with DIMC_CANCELLED; 0 for none */
 } dimc_execution_options;
 
 typedef struct dimc_kernel_profile {
@@ -493,6 +501,9 @@ void dimc_execution_free(dimc_execution *execution);
 dimc_status dimc_execution_bind(dimc_execution *execution, const DLTensor *inputs, size_t count);
 /* Runs, and binds first if the shapes are new. The inputs are not written. */
 dimc_status dimc_execution_run(dimc_execution *execution, const DLTensor *inputs, size_t count);
+/* Ends the current run with DIMC_CANCELLED before its next kernel, or if there is none, the next run. The
+ * execution stays usable. Any thread, and a signal handler. */
+void dimc_execution_cancel(dimc_execution *execution);
 /* With `device_outputs`: waits for the runs so far, and reports what only shows then, such as an index out of
  * range. Without, a run has done that. */
 dimc_status dimc_execution_wait(dimc_execution *execution);

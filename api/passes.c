@@ -100,13 +100,18 @@ static Values rewrite_by_host(void *user, Graph *graph, const Node *old, const V
     return results;
 }
 
+static Graph *rewrite_function_by_host(void *rule, const Graph *function)
+{
+    RewriteNode node = ((const HostRule *)rule)->function ? rewrite_by_host : NULL;
+    return graph_rewrite(function,
+                         &(Rewrite){.node = node, .function = rewrite_function_by_host, .user = rule});
+}
+
 dimc_graph *dimc_graph_new_rewritten(const dimc_graph *graph, dimc_rule rule, void *user)
 {
     ENTER(context_of(graph), NULL);
     graph_require_supported(graph);
-    HostRule host = {rule, user};
-    return hand_over_graph(
-        graph_rewrite(graph, &(Rewrite){.node = rule ? rewrite_by_host : NULL, .user = &host}));
+    return hand_over_graph(rewrite_function_by_host(&(HostRule){rule, user}, graph));
 }
 
 dimc_graph *dimc_graph_new_specialised(const dimc_graph *graph, const dimc_size *sizes, size_t count)

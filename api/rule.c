@@ -55,7 +55,10 @@ static const AttrSpec *attr_specs(Context *context, const dimc_op_definition *de
     AttrSpec *specs = NEW_ARRAY(&context->arena, AttrSpec, (size_t)count + 1);
     for (int i = 0; i < count; i++) {
         const dimc_attr *given = &definition->attrs[i];
-        if ((size_t)i < definition->required_attr_count && (unsigned)given->kind <= DIMC_ATTR_FLOATS) {
+        bool is_required = (size_t)i < definition->required_attr_count;
+        if (given->kind == DIMC_ATTR_FUNCTION && !is_required)
+            fail_as(context->env, STATUS_USAGE, "an attribute that is a function can have no default");
+        if (is_required && (unsigned)given->kind <= DIMC_ATTR_FUNCTION) {
             need(context->env, given->name, "the name of an attribute");
             specs[i] = (AttrSpec)REQUIRED(NULL, (AttrKind)given->kind);
         } else {

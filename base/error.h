@@ -13,6 +13,7 @@ typedef enum Status {
     STATUS_USAGE,       /* the caller's request is wrong */
     STATUS_UNSUPPORTED, /* the model is valid, but uses something that dimc lacks */
     STATUS_NO_MEMORY,
+    STATUS_CANCELLED, /* a run was cancelled, or took too long */
 } Status;
 
 /* A file that was read. `text` is NULL for a binary one. */

@@ -2,15 +2,16 @@
 
 #include "base/float_text.h"
 #include "base/map.h"
+#include "ir/graph.h"
 
 #include <string.h>
 
 const char *attr_kind_name(AttrKind kind)
 {
     static const char *const names[] = {
-        "an integer",         "a dim",          "a number",
-        "true or false",      "a string",       "an element type",
-        "a list of integers", "a list of dims", "a list of numbers",
+        "an integer",        "a dim",           "a number",           "true or false",
+        "a string",          "an element type", "a list of integers", "a list of dims",
+        "a list of numbers", "a function",
     };
     return names[kind];
 }
@@ -111,13 +112,14 @@ Attr attr_convert(Arena *arena, DimPool *pool, const Attr *attr, AttrKind kind)
          text_string(&text));
 }
 
-/* The bits of an item that is not a string; a dim gives its address. */
+/* The bits of an item that is not a string; a dim or a function gives its address. */
 static uint64_t item_bits(const Attr *item)
 {
     switch (item->kind) {
     case ATTR_BOOL: return item->flag;
     case ATTR_DTYPE: return item->dtype;
     case ATTR_DIM: return (uintptr_t)item->dim;
+    case ATTR_FUNCTION: return (uintptr_t)item->function;
     default: return (uint64_t)item->integer;
     }
 }
@@ -146,7 +148,7 @@ uint64_t attr_hash(const Attr *attr)
     uint64_t hash = attr->kind;
     if (attr->kind == ATTR_STRING)
         return hash_bytes(hash, string_or_empty(attr), strlen(string_or_empty(attr)));
-    for (int i = 0; i < item_count(attr); i++) {
+    for (int i = 0; attr->kind != ATTR_FUNCTION && i < item_count(attr); i++) {
         Attr item = item_at(attr, i);
         hash = hash_mix(hash, item.kind == ATTR_DIM && item.dim ? dim_hash(item.dim) : item_bits(&item));
     }
@@ -162,6 +164,7 @@ static void print_item(Text *text, const Attr *item)
     case ATTR_BOOL: text_add(text, item->flag ? "true" : "false"); break;
     case ATTR_STRING: text_add_quoted(text, string_or_empty(item)); break;
     case ATTR_DTYPE: text_add(text, dtype_name(item->dtype)); break;
+    case ATTR_FUNCTION: text_format(text, "@%s", item->function->name); break;
     default: text_format(text, "%lld", (long long)item->integer); break;
     }
 }

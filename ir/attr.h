@@ -30,6 +30,7 @@ typedef enum AttrKind {
     ATTR_INTS,
     ATTR_DIMS,
     ATTR_FLOATS,
+    ATTR_FUNCTION,
 } AttrKind;
 
 typedef struct Attr {
@@ -46,6 +47,7 @@ typedef struct Attr {
         Ints ints;
         Dims dims;
         Floats floats;
+        const struct Graph *function; /* the graph of its node keeps it alive */
     };
 } Attr;
 
@@ -68,13 +70,14 @@ typedef struct Attrs {
 #define A_INTS(key, value)   {.name = (key), .kind = ATTR_INTS, .ints = (value)}
 #define A_DIMS(key, value)   {.name = (key), .kind = ATTR_DIMS, .dims = (value)}
 #define A_FLOATS(key, value) {.name = (key), .kind = ATTR_FLOATS, .floats = (value)}
+#define A_FUNCTION(key, value) {.name = (key), .kind = ATTR_FUNCTION, .function = (value)}
 /* clang-format on */
 
 const char *attr_kind_name(AttrKind kind); /* "an integer", "a list of dims" */
 Attr attr_copy(Arena *arena, const Attr *attr);
 Attr attr_convert(Arena *arena, DimPool *pool, const Attr *attr, AttrKind kind); /* a copy, or it fails */
 bool attr_equal(const Attr *a, const Attr *b);
-uint64_t attr_hash(const Attr *attr);          /* the same in every process */
+uint64_t attr_hash(const Attr *attr); /* the same in every process; a function's content is left out */
 void attr_print(Text *text, const Attr *attr); /* its value, as in `.ir` */
 
 #endif

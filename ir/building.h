@@ -12,11 +12,15 @@ typedef struct Building {
     bool in_trial;
     OpTest decomposes; /* see `builder_decompose` */
     void *decomposes_user;
-    Dims next_symbols;      /* the names for the next data-dependent symbols; see `builder_name_symbols` */
-    VEC(Dim) trial_symbols; /* those that the current trial defined */
-    int random_keys;        /* how many have been built, those of trials too */
+    Dims next_symbols;        /* the names for the next data-dependent symbols; see `builder_name_symbols` */
+    VEC(Dim) trial_symbols;   /* those that the current trial defined */
+    int random_keys;          /* how many have been built, those of trials too */
+    VEC(Dim) defined_symbols; /* all that were defined so far, in order */
+    const Node *rewritten;    /* in a rewrite: the old node whose replacement is being built */
+    struct OpenBody *open;    /* of a body that is being built: see ir/build/body.c */
     VEC(Blob *) blobs;
-    Map held_blobs;          /* the same as a set */
+    VEC(Graph *) functions;
+    Map held;                /* the blobs and the functions as a set */
     bool has_lent_facts;     /* see `graph_lend_fact` */
     VEC(Facts *) lent_facts; /* those that the graph had before, and keeps alive */
     Map definers;            /* data-dependent symbol -> a cell that holds its node, or NULL */
@@ -27,6 +31,10 @@ typedef struct Building {
 
 Arena *node_arena(Graph *graph); /* where new nodes lie: with the graph, or with the current trial */
 void graph_share_blob(Graph *graph, Blob *blob); /* keeps it alive as long as the graph; takes NULL too */
+void graph_share_function(Graph *graph, const Graph *function); /* likewise */
+/* Adds the functions of a node to its graph's `depth` and `function_nodes`, and fails past their limits. */
+void graph_count_functions(const Node *node);
+const Node *node_replaced_by(const Node *node); /* in a rewrite, the old node with its op; else NULL */
 void graph_set_definer(Graph *graph, Dim symbol, Node *node); /* NULL for none */
 
 #endif

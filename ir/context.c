@@ -73,7 +73,10 @@ static void read_operand_list(Env *env, OpDef *op)
             fail_as(env, STATUS_USAGE, "the op '%s' passes the limit of %d operands", op->name,
                     MAX_NAMED_OPERANDS);
         at += strcspn(at, ", ");
-        op->variadic = at[-1] == '.';
+        bool may_be_empty = strcmp(at - 1, "?") == 0 && at - op->operands > 1 && at[-2] == '.';
+        op->variadic = at[-1] == '.' || may_be_empty;
+        if (may_be_empty)
+            return;
         if (at[-1] == '?')
             op->optional_operands |= 1U << op->operand_count;
         else

@@ -33,7 +33,8 @@ Graph *graph_begin(Context *context, const char *name, Facts *facts)
 {
     Env *env = context->env;
     Graph *graph = env_alloc(env, sizeof *graph);
-    *graph = (Graph){.context = context, .env = env, .pool = context->pool, .arena = {.env = env}};
+    *graph = (Graph){
+        .context = context, .env = env, .pool = context->pool, .arena = {.env = env}, .references = 1};
     graph_hold(graph);
     graph->building = NEW(&graph->arena, Building);
     graph->building->lists.env = graph->building->trial.env = env;
@@ -45,12 +46,14 @@ Graph *graph_begin(Context *context, const char *name, Facts *facts)
     return graph;
 }
 
-void graph_free(Graph *graph)
+static void release(Graph *graph)
 {
-    if (!graph)
+    if (--graph->references > 0)
         return;
-    Building *building = graph_keep(graph)->building;
+    Building *building = graph->building;
     if (building) {
+        for (int i = 0; i < building->functions.count; i++)
+            release(building->functions.items[i]);
         for (int i = 0; i < building->blobs.count; i++)
             blob_release(building->blobs.items[i]);
         for (int i = 0; i < building->lent_facts.count; i++)
@@ -61,6 +64,12 @@ void graph_free(Graph *graph)
     facts_release(graph->facts);
     arena_free(&graph->arena);
     env_free(graph->env, graph);
+}
+
+void graph_free(Graph *graph)
+{
+    if (graph)
+        release(graph_keep(graph));
 }
 
 Arena *builder_arena(Graph *graph)

@@ -13,6 +13,8 @@
  * A node is typed as it is built (ir/build/builder.h) and does not change afterwards. What its op needs of
  * the sizes goes into the graph's facts. A pass builds a new graph from the old one (ir/build/rewrite.h).
  *
+ * The body of a call, a branch or a loop is a graph too, which its node has as an attribute (ir/control.h).
+ *
  * Each folder of ir/ includes only those before it:
  *
  *     ir/          the data structure, the op table, and the tools that rules are written with
@@ -131,6 +133,10 @@ struct Graph {
     VEC(Update) updates;
     VEC(SourceValue) source_values; /* in source order; a rewrite keeps none */
     VEC(Unsupported) unsupported;
+    int depth;                 /* of the functions inside it: 0 if no node has one */
+    int64_t function_nodes;    /* the nodes of those functions, counted once for each use */
+    bool is_random;            /* some node is */
+    int references;            /* its owner, and the graphs that have it as a function */
     struct Building *building; /* for the files of ir/ alone: see ir/building.h */
     Cleanup cleanup;
 };
@@ -139,7 +145,7 @@ struct Graph {
 Graph *graph_begin(Context *context, const char *name, Facts *facts);
 Graph *graph_keep(Graph *graph);
 void graph_hold(Graph *graph); /* a failure frees it again, until `graph_keep` or `graph_free` */
-void graph_free(Graph *graph);
+void graph_free(Graph *graph); /* it lives on while another graph has it as a function */
 
 /* Memory for lists that are made while building. It lasts until the outermost rule ends, or outside a rule,
  * with the graph. */

@@ -68,6 +68,7 @@ Dim node_define_symbol(Node *node)
         symbol = graph_declare_fresh(graph, true);
     }
     node_adopt_symbols(node, DIMS(symbol));
+    PUSH(&graph->arena, &graph->building->defined_symbols, symbol);
     return symbol;
 }
 
@@ -85,6 +86,8 @@ void node_set_attr(Node *node, Attr attr)
     node->attrs[index] = attr_convert(node_arena(graph), graph->pool, &attr, spec->kind);
     node->attrs[index].name = spec->name;
     node->attrs[index].given = true;
+    if (spec->kind == ATTR_FUNCTION)
+        graph_share_function(graph, attr.function);
 }
 
 const Attr *node_attr(const Node *node, const char *name)
@@ -162,4 +165,9 @@ Dims attr_dims(const Node *node, const char *name)
 Floats attr_floats(const Node *node, const char *name)
 {
     return attr_of_kind(node, name, ATTR_FLOATS)->floats;
+}
+
+const Graph *attr_function(const Node *node, const char *name)
+{
+    return attr_of_kind(node, name, ATTR_FUNCTION)->function;
 }

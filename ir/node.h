@@ -16,6 +16,7 @@ DType attr_dtype(const Node *node, const char *name);
 Ints attr_ints(const Node *node, const char *name);
 Dims attr_dims(const Node *node, const char *name);
 Floats attr_floats(const Node *node, const char *name);
+const Graph *attr_function(const Node *node, const char *name);
 /* The position of a string attribute in a list that ends with NULL; any other string fails. */
 int attr_choice(const Node *node, const char *name, const char *const *choices);
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})

@@ -21,24 +21,28 @@ typedef struct Values {
 typedef struct AttrSpec {
     Attr fallback; /* its name, its kind and its default */
     enum { ATTR_HAS_DEFAULT, ATTR_REQUIRED, ATTR_OPTIONAL } presence;
+    int since; /* as in OpDef, for an attribute that is younger than its op */
 } AttrSpec;
 
 /* clang-format off */
 #define SPECS(...) ((const AttrSpec[]){__VA_ARGS__, {.fallback.name = NULL}})
-#define DEFAULT(attr)       {attr, ATTR_HAS_DEFAULT}
-#define REQUIRED(key, type) {{.name = (key), .kind = (type)}, ATTR_REQUIRED}
-#define OPTIONAL(key, type) {{.name = (key), .kind = (type)}, ATTR_OPTIONAL} /* zero or empty unless given */
+#define DEFAULT(attr)       {attr, ATTR_HAS_DEFAULT, 0}
+#define REQUIRED(key, type) {{.name = (key), .kind = (type)}, ATTR_REQUIRED, 0}
+#define OPTIONAL(key, type) {{.name = (key), .kind = (type)}, ATTR_OPTIONAL, 0} /* zero or empty unless given */
+#define ADDED(version, attr) {attr, ATTR_HAS_DEFAULT, version}
 /* clang-format on */
 
 enum { MAX_NAMED_OPERANDS = 32 }; /* the bits of the masks below */
 
 typedef struct OpDef {
     const char *name;     /* NULL ends an array of them */
-    const char *operands; /* "x, scale?, bias?"; a last "x..." is one or more */
+    const char *operands; /* "x, scale?, bias?"; a last "x..." is one or more, and "x...?" any number */
     const char *results;  /* "y, mean"; "y" if NULL; "parts..." for any number */
     const char *summary;  /* a sentence or two for the op reference */
     const AttrSpec *attrs;
     const char *operand_attr; /* an attribute that may instead come as a last operand with known values */
+
+    int since; /* the first version of the `.ir` format that has it; 0 stands for 1 */
 
     Primitive primitive; /* PRIM_NONE for a composite */
     /* The shape rule: checks the node and adds its results. A composite may leave it out; the builder then

@@ -94,6 +94,10 @@ typedef enum Primitive {
     PRIM_EXTENT,  /* (n), one integer: bool[d, 0] with d = n, which turns a value into a size; n < 0 is an
                      error */
 
+    /* Control flow, with any number of results: see ir/control.h. */
+    PRIM_IF,
+    PRIM_LOOP,
+
     PRIM_COUNT
 } Primitive;
 
@@ -112,6 +116,11 @@ static inline bool primitive_is_view(Primitive primitive)
 static inline bool primitive_only_moves(Primitive primitive)
 {
     return primitive >= PRIM_RESHAPE && primitive <= PRIM_GATHER_ND;
+}
+
+static inline bool primitive_is_control(Primitive primitive)
+{
+    return primitive == PRIM_IF || primitive == PRIM_LOOP;
 }
 
 static inline bool primitive_is_reduction(Primitive primitive)

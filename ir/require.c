@@ -127,6 +127,13 @@ void require_float(Value x, const char *what)
         fail(x->graph->env, "%s must have a float type, not %s", what, dtype_name(dtype_of(x)));
 }
 
+void require_condition(Value x)
+{
+    if (dtype_of(x) != BOOL || !dim_is(element_count(x), 1))
+        fail(x->graph->env, "a condition must be one bool, but it is %.400s",
+             type_string(builder_arena(x->graph), x->type));
+}
+
 static void require_divisor(Graph *graph, Dim divisor)
 {
     if (dim_is(divisor, 0))

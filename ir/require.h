@@ -20,6 +20,7 @@ void require_type(Value x, Type written, const char *what);
 void require_rank(Value x, int least, int most, const char *what);
 void require_float(Value x, const char *what);
 void require_integers(Value x, const char *what);
+void require_condition(Value x); /* one bool, of any rank */
 /* a // b and a % b, with the constraint that b is not 0. */
 Dim require_quotient(Graph *graph, Dim a, Dim b);
 Dim require_remainder(Graph *graph, Dim a, Dim b);

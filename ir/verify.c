@@ -44,8 +44,11 @@ static void check_node(Verifier *verifier, const Node *node)
             check_use(verifier, node->operands[i]);
         else
             check(verifier, i < op->operand_count && op->optional_operands >> i & 1, "an operand is absent");
-    for (int i = 0; i < op->attr_count; i++)
+    for (int i = 0; i < op->attr_count; i++) {
         check(verifier, node->attrs[i].kind == op->attrs[i].fallback.kind, "an attribute has the wrong kind");
+        if (node->attrs[i].kind == ATTR_FUNCTION)
+            graph_verify(node->attrs[i].function);
+    }
     for (int i = 0; i < node->result_count; i++)
         check(verifier, node->results[i]->node == node && node->results[i]->index == i,
               "a result is not its op's");

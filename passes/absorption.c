@@ -47,14 +47,14 @@ static void rename_weights(Absorption *absorption, const Value *new_values, int 
     }
 }
 
-Graph *rewrite_absorbing(const Graph *graph, RewriteNode rule, void *user, Absorption *absorption)
+Graph *rewrite_absorbing(const Graph *graph, Rewrite rewrite, Absorption *absorption)
 {
     Scratch scratch;
     Arena *arena = scratch_begin(graph->env, &scratch);
     *absorption = (Absorption){.arena = arena, .seen = NEW_ARRAY(arena, bool, graph->value_count)};
-    Value *new_values = NEW_ARRAY(arena, Value, graph->value_count);
-    Graph *result = graph_rewrite(graph, &(Rewrite){.node = rule, .user = user, .new_values = new_values});
-    rename_weights(absorption, new_values, graph->value_count);
+    rewrite.new_values = NEW_ARRAY(arena, Value, graph->value_count);
+    Graph *result = graph_rewrite(graph, &rewrite);
+    rename_weights(absorption, rewrite.new_values, graph->value_count);
     *absorption = (Absorption){0};
     scratch_end(&scratch);
     return result;

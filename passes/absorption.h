@@ -20,6 +20,6 @@ typedef struct Absorption {
 void absorb(Absorption *absorption, Value old);
 
 /* `graph_rewrite` with a rule that calls `absorb`. It fills in `absorption` first. */
-Graph *rewrite_absorbing(const Graph *graph, RewriteNode rule, void *user, Absorption *absorption);
+Graph *rewrite_absorbing(const Graph *graph, Rewrite rewrite, Absorption *absorption);
 
 #endif

@@ -120,8 +120,16 @@ static Values merge_node(void *user, Graph *graph, const Node *old, const Value 
     return found->results;
 }
 
+static Graph *merge_in_function(void *user, const Graph *function)
+{
+    (void)user;
+    return merge_duplicates(function);
+}
+
 Graph *merge_duplicates(const Graph *graph)
 {
     Merger merger = {0};
-    return rewrite_absorbing(graph, merge_node, &merger, &merger.absorption);
+    return rewrite_absorbing(graph,
+                             (Rewrite){.node = merge_node, .function = merge_in_function, .user = &merger},
+                             &merger.absorption);
 }

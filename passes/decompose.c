@@ -23,7 +23,8 @@ static bool is_chosen(void *user, const OpDef *op)
 /* A short op may unroll into many nodes, and a file may repeat it. */
 static void check_growth(const Graph *graph, const Graph *old)
 {
-    if (graph->node_count - (int64_t)DECOMPOSED_NODES_EACH * old->node_count > MAX_DECOMPOSED_NODES)
+    if (graph->node_count - DECOMPOSED_NODES_EACH * (old->node_count + old->function_nodes) >
+        MAX_DECOMPOSED_NODES)
         fail(graph->env, "decomposing passes the limit of %d nodes, and %d more for each node of the model",
              MAX_DECOMPOSED_NODES, DECOMPOSED_NODES_EACH);
 }
@@ -45,10 +46,16 @@ Values copy_as_primitives(void *user, Graph *graph, const Node *old, const Value
     return decompose_node(&(PassOptions){0}, graph, old, operands);
 }
 
+static Graph *decompose_function(void *options, const Graph *function)
+{
+    return graph_rewrite(function,
+                         &(Rewrite){.node = decompose_node, .function = decompose_function, .user = options});
+}
+
 Graph *decompose_composites(const Graph *graph, const PassOptions *options)
 {
     PassOptions chosen = *options;
-    return graph_rewrite(graph, &(Rewrite){.node = decompose_node, .user = &chosen});
+    return decompose_function(&chosen, graph);
 }
 
 Graph *decompose_all(const Graph *graph)

@@ -8,7 +8,7 @@
 #include "passes/rewrites.h"
 
 typedef struct Folder {
-    int64_t budget; /* the elements that the pass may still read and write */
+    int64_t *budget; /* the elements that the pass may still read and write, in all functions together */
     Absorption absorption;
 } Folder;
 
@@ -40,7 +40,7 @@ static Value constant_from_operands(Folder *folder, Graph *graph, const Node *no
         if (!operands.items[i]->known.bytes)
             return NULL;
     Tensor result;
-    if (!fold_pay(node, fold_stored_elements(operands), &limits, &folder->budget, &result))
+    if (!fold_pay(node, fold_stored_elements(operands), &limits, folder->budget, &result))
         return NULL;
     Blob *blob = blob_begin(graph->env, tensor_checked_bytes(graph->env, &result));
     result.data = blob->data;
@@ -53,8 +53,8 @@ static Values fold_node(void *user, Graph *graph, const Node *old, const Value *
 {
     Folder *folder = user;
     Primitive primitive = old->op->primitive;
-    if (primitive == PRIM_NONE || primitive == PRIM_CONST || old->defines.count ||
-        old->results[0]->known.variable)
+    if (primitive == PRIM_NONE || primitive == PRIM_CONST || primitive_is_control(primitive) ||
+        old->defines.count || old->results[0]->known.variable)
         return node_copy(graph, old, operands);
     Value constant = constant_from_known(graph, old->results[0]);
     if (!constant)
@@ -65,8 +65,15 @@ static Values fold_node(void *user, Graph *graph, const Node *old, const Value *
     return only_result(constant);
 }
 
+static Graph *fold_function(void *outer, const Graph *function)
+{
+    Folder folder = {.budget = ((Folder *)outer)->budget};
+    return rewrite_absorbing(function,
+                             (Rewrite){.node = fold_node, .function = fold_function, .user = &folder},
+                             &folder.absorption);
+}
+
 Graph *fold_constants(const Graph *graph)
 {
-    Folder folder = {.budget = MAX_FOLDING_WORK};
-    return rewrite_absorbing(graph, fold_node, &folder, &folder.absorption);
+    return fold_function(&(Folder){.budget = &(int64_t){MAX_FOLDING_WORK}}, graph);
 }

@@ -37,6 +37,8 @@ static uint64_t hash_node(const Node *node, const uint64_t *hashes)
     for (int i = 0; i < node->op->attr_count; i++) {
         bool absent = node->op->attrs[i].presence == ATTR_OPTIONAL && !node->attrs[i].given;
         hash = hash_mix(hash, absent ? 0 : attr_hash(&node->attrs[i]));
+        if (node->attrs[i].kind == ATTR_FUNCTION)
+            hash = hash_mix(hash, graph_hash(node->attrs[i].function));
     }
     return hash;
 }

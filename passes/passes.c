@@ -19,9 +19,14 @@ static Graph *run_decompose(const Pass *pass, const Graph *graph, const PassOpti
 }
 
 /* A graph is what its roots reach, so a copy is enough. Every other pass drops dead code in the same way. */
+static Graph *copy_function(void *user, const Graph *function)
+{
+    return graph_rewrite(function, &(Rewrite){.function = copy_function, .user = user});
+}
+
 static Graph *drop_dead_code(const Graph *graph)
 {
-    return graph_rewrite(graph, &(Rewrite){0});
+    return copy_function(NULL, graph);
 }
 
 #define WITHOUT_OPTIONS(rewrite)                                                                             \

@@ -201,7 +201,8 @@ static Value replacement(const Candidate *c)
 
 static Values simplify_node(void *absorption, Graph *graph, const Node *old, const Value *operands)
 {
-    if (old->op->primitive == PRIM_NONE || old->operand_count == 0)
+    if (old->op->primitive == PRIM_NONE || primitive_is_control(old->op->primitive) ||
+        old->operand_count == 0)
         return node_copy(graph, old, operands);
     Value value =
         replacement(&(Candidate){old, operands, operands[0], shape_of(old->results[0]), absorption});
@@ -210,8 +211,16 @@ static Values simplify_node(void *absorption, Graph *graph, const Node *old, con
     return node_copy(graph, old, operands);
 }
 
+static Graph *simplify_function(void *user, const Graph *function)
+{
+    (void)user;
+    return simplify_graph(function);
+}
+
 Graph *simplify_graph(const Graph *graph)
 {
     Absorption absorption;
-    return rewrite_absorbing(graph, simplify_node, &absorption, &absorption);
+    return rewrite_absorbing(
+        graph, (Rewrite){.node = simplify_node, .function = simplify_function, .user = &absorption},
+        &absorption);
 }

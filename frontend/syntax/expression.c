@@ -39,6 +39,7 @@ const char *syntax_kind_name(const Syntax *syntax)
     case SYNTAX_STRING: return "a string";
     case SYNTAX_WORD: return "a name";
     case SYNTAX_LIST: return "a list";
+    case SYNTAX_REFERENCE: return "a function";
     case SYNTAX_COMPARISON:
     case SYNTAX_MEMBERSHIP:
     case SYNTAX_NOT:

@@ -228,6 +228,7 @@ atom: INTEGER                               { $$ = LEAF(INTEGER, $1); }
     | BOOL                                  { $$ = LEAF(BOOL, $1); }
     | STRING                                { $$ = LEAF(STRING, $1); }
     | '?'                                   { $$ = LEAF(FRESH, $1); }
+    | FUNCTION                              { $$ = LEAF(REFERENCE, $1); }
     | name                                  { $$ = LEAF(WORD, $1); }
     | name '(' expressions ')'              { $$ = retag($3, SYNTAX_CALL, $1); }
     | '[' items ']'                         { $$ = retag($2, SYNTAX_LIST, $1); }

@@ -15,7 +15,7 @@ typedef struct Scanner {
     bool after_operand;
 } Scanner;
 
-void scanner_start(Scanner *scanner, Arena *arena, const Source *source);
+void scanner_start(Scanner *scanner, Arena *arena, const Source *source, Token text); /* a part of it */
 /* The kind of the next token, which is then in `scanner->token`. It never fails on bad text. */
 int scanner_next(Scanner *scanner);
 

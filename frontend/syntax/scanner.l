@@ -101,13 +101,11 @@ void ir_free(void *block, yyscan_t flex)
 {
 }
 
-void scanner_start(Scanner *scanner, Arena *arena, const Source *source)
+void scanner_start(Scanner *scanner, Arena *arena, const Source *source, Token text)
 {
-    if (source->size > MAX_TEXT_BYTES)
-        fail(arena->env, "a text of %zu bytes passes the limit of %d", source->size, MAX_TEXT_BYTES);
-    *scanner = (Scanner){.arena = arena, .source = source, .next = {source->text, 0, 1, 1}};
+    *scanner = (Scanner){.arena = arena, .source = source, .next = {text.text, 0, text.line, text.column}};
     ir_lex_init_extra(scanner, &scanner->flex);
-    ir__scan_bytes(source->text, (int)source->size, scanner->flex);
+    ir__scan_bytes(text.text, text.size, scanner->flex);
 }
 
 int scanner_next(Scanner *scanner)

@@ -6,7 +6,14 @@
 
 #include <string.h>
 
-void syntax_parse(Env *env, const Source *source, Goal goal, SyntaxVisitor visit, void *user)
+static Token whole_text(Env *env, const Source *source)
+{
+    if (source->size > MAX_TEXT_BYTES)
+        fail(env, "a text of %zu bytes passes the limit of %d", source->size, MAX_TEXT_BYTES);
+    return (Token){source->text, (int)source->size, 1, 1};
+}
+
+static void parse(Env *env, const Source *source, Token text, Goal goal, SyntaxVisitor visit, void *user)
 {
     static const int openings[] = {
         [GOAL_FILE] = TOKEN_FOR_FILE,
@@ -17,7 +24,7 @@ void syntax_parse(Env *env, const Source *source, Goal goal, SyntaxVisitor visit
     Site site = env->site;
     Scratch buffers, trees;
     Parser parser = {.opening = openings[goal], .visit = visit, .user = user};
-    scanner_start(&parser.scanner, scratch_begin(env, &buffers), source);
+    scanner_start(&parser.scanner, scratch_begin(env, &buffers), source, text);
     parser.trees = scratch_begin(env, &trees);
     ir_parse(&parser);
     scratch_end(&trees);
@@ -25,16 +32,37 @@ void syntax_parse(Env *env, const Source *source, Goal goal, SyntaxVisitor visit
     env->site = site;
 }
 
-Tokens syntax_find_functions(Arena *arena, const Source *source)
+void syntax_parse(Env *env, const Source *source, Goal goal, SyntaxVisitor visit, void *user)
 {
-    Tokens functions = {0};
+    parse(env, source, whole_text(env, source), goal, visit, user);
+}
+
+void syntax_parse_function(Env *env, const Source *source, FunctionText function, SyntaxVisitor visit,
+                           void *user)
+{
+    parse(env, source, function.all, GOAL_FILE, visit, user);
+}
+
+/* The text of a function is taken to reach the end of the file until another one follows. */
+static void add_function(Arena *arena, FunctionTexts *functions, const Scanner *scanner)
+{
+    Token all = scanner->previous;
+    all.size = (int)(scanner->source->text + scanner->source->size - all.text);
+    if (functions->count)
+        functions->items[functions->count - 1].all.size -= all.size;
+    PUSH(arena, functions, (FunctionText){scanner->token, all});
+}
+
+FunctionTexts syntax_find_functions(Arena *arena, const Source *source)
+{
+    FunctionTexts functions = {0};
     const char *last = memrchr(source->text, '@', source->size);
     Scratch scratch;
     Scanner scanner;
-    scanner_start(&scanner, scratch_begin(arena->env, &scratch), source);
+    scanner_start(&scanner, scratch_begin(arena->env, &scratch), source, whole_text(arena->env, source));
     while (last && scanner.next.text <= last)
-        if (scanner_next(&scanner) == TOKEN_FUNCTION)
-            PUSH(arena, &functions, scanner.token);
+        if (scanner_next(&scanner) == TOKEN_FUNCTION && token_is(scanner.previous, "func"))
+            add_function(arena, &functions, &scanner);
     scratch_end(&scratch);
     return functions;
 }

@@ -24,6 +24,7 @@ typedef enum SyntaxKind {
     SYNTAX_WORD,
     SYNTAX_VALUE,
     SYNTAX_FRESH,       /* `?` */
+    SYNTAX_REFERENCE,   /* `@name` */
     SYNTAX_LIST,        /* [item...] */
     SYNTAX_NEGATE,      /* [operand] */
     SYNTAX_ARITHMETIC,  /* [operand...], from left to right, by their infixes */
@@ -80,9 +81,17 @@ typedef enum Goal { GOAL_FILE, GOAL_EXPRESSION, GOAL_EXPRESSIONS, GOAL_TYPE } Go
 typedef void (*SyntaxVisitor)(void *user, Arena *arena, const Syntax *syntax);
 void syntax_parse(Env *env, const Source *source, Goal goal, SyntaxVisitor visit, void *user);
 
-typedef VEC(Token) Tokens;
-/* The `@name` tokens of a file, whatever else it holds. */
-Tokens syntax_find_functions(Arena *arena, const Source *source);
+/* A function's name, and its text: from `func` up to the next one. */
+typedef struct FunctionText {
+    Token name, all;
+} FunctionText;
+
+typedef VEC(FunctionText) FunctionTexts;
+/* Each `func @name` of a file, whatever else it holds. */
+FunctionTexts syntax_find_functions(Arena *arena, const Source *source);
+/* As GOAL_FILE, for one function alone. */
+void syntax_parse_function(Env *env, const Source *source, FunctionText function, SyntaxVisitor visit,
+                           void *user);
 
 bool token_is(Token token, const char *text);
 Site token_site(const Source *source, Token token);

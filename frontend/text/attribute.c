@@ -44,7 +44,8 @@ static bool can_be(const Syntax *syntax, AttrKind kind)
     case SYNTAX_STRING: return kind == ATTR_STRING || kind == ATTR_DTYPE;
     case SYNTAX_FLOAT: return kind == ATTR_FLOAT || kind == ATTR_FLOATS;
     case SYNTAX_LIST: return kind == ATTR_INTS || kind == ATTR_DIMS || kind == ATTR_FLOATS;
-    default: return kind != ATTR_BOOL && kind != ATTR_STRING;
+    case SYNTAX_REFERENCE: return kind == ATTR_FUNCTION;
+    default: return kind != ATTR_BOOL && kind != ATTR_STRING && kind != ATTR_FUNCTION;
     }
 }
 
@@ -62,6 +63,7 @@ Attr read_attr(Resolver *resolver, const Syntax *attribute, const Attr *spec)
     case ATTR_BOOL: attr.flag = token_is(syntax->token, "true"); break;
     case ATTR_STRING: attr.string = syntax_string(resolver, syntax); break;
     case ATTR_DTYPE: attr.dtype = read_dtype(resolver, syntax); break;
+    case ATTR_FUNCTION: break;
     default: read_list(resolver, syntax, &attr); break;
     }
     return attr;

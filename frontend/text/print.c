@@ -3,6 +3,7 @@
 #include "base/float_text.h"
 #include "base/output.h"
 #include "frontend/text/naming.h"
+#include "frontend/text/version.h"
 #include "ir/lists.h"
 
 #include <math.h>
@@ -14,14 +15,25 @@ typedef enum LargeConstants { LARGE_INLINE, LARGE_ELIDED, LARGE_IN_FILE } LargeC
 
 typedef VEC(const Fact *) FactVec;
 
-typedef struct GraphPrinter {
-    const Graph *graph;
+/* What the functions of one file share. */
+typedef struct FilePrinter {
     Arena *arena;
     Text *text;
-    OutputFile *file; /* if not NULL, the text is moved to it now and then */
+    OutputFile *output; /* if not NULL, the text is moved to it now and then */
     LargeConstants large;
     const char *weights_name;
     VEC(NamedTensor) weights;
+    Map weight_of_bytes; /* the first of `weights` with that data, for constants of other functions */
+    Naming keys, functions;
+    Map function_names; /* by graph */
+} FilePrinter;
+
+typedef struct GraphPrinter {
+    FilePrinter *file;
+    const Graph *graph;
+    Arena *arena;
+    Text *text;
+    int first_weight; /* of those that it adds to the file's */
     Naming naming;
     int *positions; /* by node id, from 1 */
     int position;   /* of the node that is being printed */
@@ -107,15 +119,34 @@ static void print_element(Text *text, DType dtype, const void *elements, int64_t
     }
 }
 
+static bool same_shape(const Tensor *a, const Tensor *b)
+{
+    return a->dtype == b->dtype && a->rank == b->rank &&
+           memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape) == 0;
+}
+
+/* A weight that several functions have is stored once. */
+static const char *store_weight(const GraphPrinter *printer, Value value, Tensor tensor)
+{
+    FilePrinter *file = printer->file;
+    const int *earlier = map_get(&file->weight_of_bytes, tensor.data);
+    if (earlier && *earlier < printer->first_weight &&
+        same_shape(&file->weights.items[*earlier].tensor, &tensor))
+        return file->weights.items[*earlier].name;
+    const char *key = unused_name(&file->keys, name_of(printer, value));
+    if (!earlier)
+        map_put(file->arena, &file->weight_of_bytes, tensor.data,
+                COPY_ARRAY(file->arena, int, &file->weights.count, 1));
+    PUSH(file->arena, &file->weights, (NamedTensor){key, tensor});
+    return key;
+}
+
 static void print_stored(GraphPrinter *printer, Value value, Tensor tensor)
 {
-    const char *key = name_of(printer, value);
-    if (strcmp(key, "__metadata__") == 0)
-        key = unused_name(&printer->naming, key);
     tensor.data = (void *)value->known.bytes;
-    PUSH(printer->arena, &printer->weights, (NamedTensor){key, tensor});
+    const char *key = store_weight(printer, value, tensor);
     text_add(printer->text, "file = ");
-    text_add_quoted(printer->text, printer->weights_name);
+    text_add_quoted(printer->text, printer->file->weights_name);
     text_add(printer->text, ", key = ");
     text_add_quoted(printer->text, key);
 }
@@ -127,12 +158,12 @@ static void print_content(GraphPrinter *printer, Value value)
     Tensor tensor = {0};
     int64_t count = !known->filled && type_is_static(value->type, &tensor) ? tensor_count(&tensor) : 1;
     bool is_large = known->bytes && count > MOST_INLINE_ELEMENTS, is_list = !known->filled && rank_of(value);
-    if (printer->large == LARGE_ELIDED && (is_large || known->missing)) {
+    if (printer->file->large == LARGE_ELIDED && (is_large || known->missing)) {
         text_add(text, "elided = true");
     } else if (known->missing) {
         fail(printer->graph->env, "the constant '%.200s' was not loaded: %s", name_of(printer, value),
              known->missing);
-    } else if (is_large && printer->large == LARGE_IN_FILE) {
+    } else if (is_large && printer->file->large == LARGE_IN_FILE) {
         print_stored(printer, value, tensor);
     } else {
         text_add(text, is_list ? "value = [" : "value = ");
@@ -170,6 +201,8 @@ static void print_attributes(GraphPrinter *printer, const Node *node, int shown)
             print_dims(printer, attr->dims.items, attr->dims.count);
         else if (attr->kind == ATTR_DIM)
             dim_print(text, shown_dim(printer, attr->dim));
+        else if (attr->kind == ATTR_FUNCTION)
+            print_name(text, '@', map_get(&printer->file->function_names, attr->function));
         else
             attr_print(text, attr);
         separator = ", ";
@@ -294,8 +327,8 @@ static void print_head(const GraphPrinter *printer, const FactVec *declared)
 {
     const Graph *graph = printer->graph;
     Text *text = printer->text;
-    text_add(text, "version 1\n\nfunc ");
-    print_name(text, '@', graph->name ? graph->name : "main");
+    text_add(text, "\nfunc ");
+    print_name(text, '@', map_get(&printer->file->function_names, graph));
     text_add(text, "(");
     for (int i = 0; i < graph->inputs.count; i++) {
         text_add(text, i ? ", " : "");
@@ -340,17 +373,15 @@ static void print_end(const GraphPrinter *printer)
 
 static void flush(const GraphPrinter *printer, size_t least)
 {
-    if (!printer->file || printer->text->size < least)
+    if (!printer->file->output || printer->text->size < least)
         return;
-    output_file_write(printer->file, printer->text->bytes, printer->text->size);
+    output_file_write(printer->file->output, printer->text->bytes, printer->text->size);
     printer->text->size = 0;
 }
 
-static void print_function(GraphPrinter *printer)
+static void print_function(GraphPrinter *printer, Nodes order)
 {
     const Graph *graph = printer->graph;
-    graph_require_supported(graph);
-    Nodes order = graph_source_order(graph, printer->arena);
     printer->naming = name_values(printer->arena, graph, order);
     printer->positions = NEW_ARRAY(printer->arena, int, graph->node_count);
     for (int at = 0; at < order.count; at++)
@@ -374,11 +405,35 @@ static void print_function(GraphPrinter *printer)
     flush(printer, 0);
 }
 
+/* The functions that a graph uses come before it. */
+static void print_with_functions(FilePrinter *file, const Graph *graph, const char *name)
+{
+    if (map_get(&file->function_names, graph))
+        return;
+    map_put(file->arena, &file->function_names, graph, unused_name(&file->functions, name));
+    Nodes order = graph_source_order(graph, file->arena);
+    for (Node **node = order.items; graph->depth && node < order.items + order.count; node++)
+        for (const Attr *attr = (*node)->attrs; attr < (*node)->attrs + (*node)->op->attr_count; attr++)
+            if (attr->kind == ATTR_FUNCTION)
+                print_with_functions(file, attr->function, attr->function->name);
+    print_function(&(GraphPrinter){file, graph, file->arena, file->text, .first_weight = file->weights.count},
+                   order);
+}
+
+/* Among several functions, a reader takes @main for the entry. */
+static void print_file(FilePrinter *file, const Graph *graph)
+{
+    graph_require_supported(graph);
+    file->keys.arena = file->functions.arena = file->arena;
+    unused_name(&file->keys, "__metadata__"); /* safetensors keeps that key for itself */
+    text_format(file->text, "version %d\n", text_version(graph));
+    print_with_functions(file, graph, graph->name && !graph->depth ? graph->name : "main");
+}
+
 static void print_to_text(Text *text, const Graph *graph, LargeConstants large)
 {
     Scratch scratch;
-    Arena *arena = scratch_begin(graph->env, &scratch);
-    print_function(&(GraphPrinter){.graph = graph, .arena = arena, .text = text, .large = large});
+    print_file(&(FilePrinter){scratch_begin(graph->env, &scratch), text, .large = large}, graph);
     scratch_end(&scratch);
 }
 
@@ -394,14 +449,8 @@ void text_print_brief(Text *text, const Graph *graph)
 
 NamedTensors print_to_file(Arena *arena, OutputFile *file, const Graph *graph, const char *weights_name)
 {
-    GraphPrinter printer = {
-        .graph = graph,
-        .arena = arena,
-        .text = &(Text){.arena = arena},
-        .file = file,
-        .large = weights_name ? LARGE_IN_FILE : LARGE_INLINE,
-        .weights_name = weights_name,
-    };
-    print_function(&printer);
+    FilePrinter printer = {arena, &(Text){.arena = arena}, file, weights_name ? LARGE_IN_FILE : LARGE_INLINE,
+                           .weights_name = weights_name};
+    print_file(&printer, graph);
     return (NamedTensors){printer.weights.items, printer.weights.count};
 }

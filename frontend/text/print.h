@@ -10,7 +10,7 @@
 #include "frontend/tensors/tensors.h"
 #include "ir/graph.h"
 
-/* Prints the whole function, with all constants in the text. */
+/* Prints the graph and the functions that it uses, with all constants in the text. */
 void text_print(Text *text, const Graph *graph);
 /* The same for reading only: a large constant shows as `const() {elided = true}`, which does not load. */
 void text_print_brief(Text *text, const Graph *graph);

@@ -13,7 +13,8 @@
  * type f32[N, L // 2, 2], and adds a constraint that keeps the number of elements. A written type is only
  * compared with the inferred one. Since the op table drives all this, a new op needs no code here.
  *
- * Only the entry function is built; the others have their syntax checked. print.h goes the other way. */
+ * The entry is built with the functions that it uses; any others have their syntax checked. print.h goes the
+ * other way. */
 #ifndef DIMC_FRONTEND_TEXT_READ_H
 #define DIMC_FRONTEND_TEXT_READ_H
 

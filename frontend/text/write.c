@@ -21,7 +21,7 @@ static void find_other_user(void *argument)
     Paths files = folder_files(search->arena, path_folder(search->arena, search->path));
     for (int i = 0; i < files.count && !search->found; i++) {
         const char *other = files.items[i];
-        bool is_model = path_has_extension(other, ".ir") || file_holds(search->arena, other, 0, "version 1");
+        bool is_model = path_has_extension(other, ".ir") || file_holds(search->arena, other, 0, "version ");
         if (!is_model || strcmp(path_base(other), path_base(search->path)) == 0)
             continue;
         Blob *text = file_read(search->arena->env, other);

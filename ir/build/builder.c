@@ -2,7 +2,9 @@
  * decomposition, or builds that decomposition in its place. */
 #include "ir/build/builder.h"
 
+#include "ir/build/inline.h"
 #include "ir/building.h"
+#include "ir/control.h"
 #include "ir/graph_facts.h"
 
 void builder_decompose(Graph *graph, OpTest test, void *user)
@@ -108,7 +110,9 @@ static Values decompose_checked(Node *node)
     Graph *graph = node->graph;
     Node typed = *node;
     int symbols_before = graph->building->trial_symbols.count;
+    int defined_before = graph->building->defined_symbols.count;
     node->op->infer(&typed);
+    graph->building->defined_symbols.count = defined_before;
     graph->building->trial_symbols.count = symbols_before;
     for (int i = 0; i < typed.defines.count; i++)
         graph_set_definer(graph, typed.defines.items[i], NULL);
@@ -168,20 +172,51 @@ static void check_packed_operands(const Node *node)
     }
 }
 
+/* The branch of an `if` that the facts choose, or NULL. An `if` whose symbols a rewrite must keep stays. */
+static const Graph *decided_branch(const Node *node)
+{
+    const Node *old = node_replaced_by(node);
+    if (node->op->primitive != PRIM_IF || (old && old->defines.count))
+        return NULL;
+    require_condition(node->operands[0]);
+    Truth truth = condition_truth(node->operands[0]);
+    return truth == TRUTH_UNKNOWN ? NULL : if_branch(node, truth == TRUTH_TRUE);
+}
+
+static void note_randomness(Node *node)
+{
+    for (int i = 0; i < node->op->attr_count; i++)
+        if (node->attrs[i].kind == ATTR_FUNCTION && node->attrs[i].function->is_random) {
+            node->is_random = true;
+            node->graph->building->random_keys++;
+        }
+    node->graph->is_random |= node->is_random;
+}
+
+static Values lasting(Graph *graph, Values values)
+{
+    return (Values){COPY_ARRAY(node_arena(graph), Value, values.items, values.count), values.count};
+}
+
 static Values complete(Node *node)
 {
     Graph *graph = node->graph;
-    if (builder_decomposes(graph, node->op)) {
-        Values results = node->op->infer ? decompose_checked(node) : run_decomposition(node);
-        return (Values){COPY_ARRAY(node_arena(graph), Value, results.items, results.count), results.count};
-    }
+    if (builder_decomposes(graph, node->op))
+        return lasting(graph, node->op->infer ? decompose_checked(node) : run_decomposition(node));
+    if (!graph->building->in_trial)
+        graph_count_functions(node);
+    const Graph *branch = decided_branch(node);
+    if (branch)
+        return lasting(graph,
+                       inline_function(graph, branch, (Values){node->operands + 1, node->operand_count - 1}));
     check_packed_operands(node);
     if (node->op->infer)
         node->op->infer(node);
     else
         type_by_trial(node);
-    if (node->op->primitive)
+    if (node->op->primitive && !primitive_is_control(node->op->primitive))
         known_infer(node);
+    note_randomness(node);
     return (Values){node->results, node->result_count};
 }
 

@@ -28,10 +28,15 @@ static bool knows_more(const Node *old, const Value *operands)
 static Values clone(Graph *graph, const Node *old, const Value *operands)
 {
     Node *node = node_new(graph, old->op, (Values){operands, old->operand_count});
-    for (int i = 0; i < old->op->attr_count; i++)
+    for (int i = 0; i < old->op->attr_count; i++) {
         node->attrs[i] = attr_copy(node_arena(graph), &old->attrs[i]);
+        if (node->attrs[i].kind == ATTR_FUNCTION)
+            graph_share_function(graph, node->attrs[i].function);
+    }
+    graph_count_functions(node);
     node_adopt_symbols(node, old->defines);
     node->is_random = old->is_random;
+    graph->is_random |= old->is_random;
     for (int i = 0; i < old->result_count; i++)
         known_copy(node_add_result(node, old->results[i]->type), old->results[i]);
     return (Values){node->results, node->result_count};
@@ -99,6 +104,7 @@ typedef struct Rewriting {
     Arena *arena;
     Value *new_values;
     VEC(Value) operands;
+    Map functions; /* from an old one to what stands for it */
 } Rewriting;
 
 static Value rewritten(const Rewriting *rewriting, Value old)
@@ -120,6 +126,35 @@ static void check_type_kept(const Rewriting *rewriting, Value old, Value new)
              new ? type_string(rewriting->arena, new->type) : "nothing");
 }
 
+/* A function that several nodes have is rewritten once. */
+static const Graph *rewritten_function(Rewriting *rewriting, const Graph *old)
+{
+    Graph *function = map_get(&rewriting->functions, old);
+    if (function)
+        return function;
+    function = rewriting->how->function(rewriting->how->user, old);
+    graph_share_function(rewriting->graph, function);
+    graph_free(function);
+    map_put(rewriting->arena, &rewriting->functions, old, function);
+    return function;
+}
+
+/* The node itself, or a stand-in for it that has the rewritten functions. */
+static const Node *with_new_functions(Rewriting *rewriting, const Node *old)
+{
+    Node *node = NULL;
+    for (int i = 0; rewriting->how->function && i < old->op->attr_count; i++) {
+        if (old->attrs[i].kind != ATTR_FUNCTION)
+            continue;
+        if (!node) {
+            node = COPY_ARRAY(rewriting->arena, Node, old, 1);
+            node->attrs = COPY_ARRAY(rewriting->arena, Attr, old->attrs, old->op->attr_count);
+        }
+        node->attrs[i].function = rewritten_function(rewriting, old->attrs[i].function);
+    }
+    return node ? node : old;
+}
+
 static void rewrite_node(Rewriting *rewriting, const Node *old)
 {
     const Rewrite *how = rewriting->how;
@@ -128,8 +163,10 @@ static void rewrite_node(Rewriting *rewriting, const Node *old)
     for (int i = 0; i < old->operand_count; i++)
         PUSH(rewriting->arena, &rewriting->operands, rewritten(rewriting, old->operands[i]));
     builder_name_symbols(graph, old->defines);
+    graph->building->rewritten = old;
     const Value *operands = rewriting->operands.items;
     Values results = how->node ? how->node(how->user, graph, old, operands) : node_copy(graph, old, operands);
+    graph->building->rewritten = NULL;
     builder_name_symbols(graph, NO_DIMS);
     if (results.count != old->result_count)
         fail(graph->env, "a rewrite of %s gave %d results, not %d", old->op->name, results.count,
@@ -156,7 +193,7 @@ Graph *graph_rewrite(const Graph *old, const Rewrite *rewrite)
     graph_require_supported(old);
     Graph *graph = graph_begin(old->context, old->name, rewrite->facts ? rewrite->facts : old->facts);
     Scratch scratch;
-    Rewriting rewriting = {rewrite, graph, scratch_begin(env, &scratch), rewrite->new_values, {0}};
+    Rewriting rewriting = {rewrite, graph, scratch_begin(env, &scratch), rewrite->new_values, {0}, {0}};
     if (!rewriting.new_values)
         rewriting.new_values = NEW_ARRAY(rewriting.arena, Value, old->value_count);
     Nodes order = graph_order(old, rewriting.arena);
@@ -167,7 +204,7 @@ Graph *graph_rewrite(const Graph *old, const Rewrite *rewrite)
         if (node->op->primitive == PRIM_INPUT)
             rewrite_input(&rewriting, node->results[0]);
         else
-            rewrite_node(&rewriting, node);
+            rewrite_node(&rewriting, with_new_functions(&rewriting, node));
     }
     for (int i = 0; i < old->outputs.count; i++)
         graph_add_output(graph, old->outputs.items[i].name,

@@ -19,8 +19,13 @@
  * node's. */
 typedef Values (*RewriteNode)(void *user, Graph *graph, const Node *old, const Value *operands);
 
+/* Gives what stands for a function that a node has, as from `graph_begin`, with the same types. A pass calls
+ * itself here. The RewriteNode then sees the old node with the new function. */
+typedef Graph *(*RewriteFunction)(void *user, const Graph *function);
+
 typedef struct Rewrite {
-    RewriteNode node; /* NULL copies; inputs are never passed to it */
+    RewriteNode node;         /* NULL copies; inputs are never passed to it */
+    RewriteFunction function; /* NULL leaves the functions of calls, branches and loops as they are */
     void *user;
     Facts *facts;            /* what the new graph starts with; NULL for the old graph's */
     Substitution substitute; /* for the inputs' types, with `user`; may be NULL */

@@ -1,9 +1,11 @@
 /* The op table's entries for the primitives. */
 #include "ir/shapes/primitives.h"
 
+#include "ir/shapes/branch.h"
 #include "ir/shapes/contractions.h"
 #include "ir/shapes/elementwise.h"
 #include "ir/shapes/indexing.h"
+#include "ir/shapes/loop.h"
 #include "ir/shapes/slice.h"
 #include "ir/shapes/views.h"
 
@@ -35,6 +37,7 @@ const OpDef PRIMITIVE_OPS[] = {
      .attrs = SPECS(REQUIRED("size", ATTR_DIM)),
      .summary = "0, 1, ... as i64[size]."},
     {.name = "random_key",
+     .since = 2,
      .primitive = PRIM_RANDOM_KEY,
      .operands = "",
      .infer = infer_random_key,
@@ -242,5 +245,29 @@ const OpDef PRIMITIVE_OPS[] = {
      .operands = "n",
      .infer = infer_extent,
      .summary = "Turns one integer into a size: an empty bool[d, 0], where the data-dependent d is n."},
+    {.name = "if",
+     .primitive = PRIM_IF,
+     .since = 2,
+     .operands = "condition, x...?",
+     .results = "y...",
+     .infer = infer_if,
+     .attrs = SPECS(REQUIRED("then", ATTR_FUNCTION), REQUIRED("else", ATTR_FUNCTION)),
+     .summary =
+         "The results of the function `then` of x if the condition, which is one bool, holds. Otherwise "
+         "those of `else`. Only the branch that is taken constrains the sizes."},
+    {.name = "loop",
+     .primitive = PRIM_LOOP,
+     .since = 2,
+     .operands = "x...?",
+     .results = "y...",
+     .infer = infer_loop,
+     .attrs =
+         SPECS(REQUIRED("body", ATTR_FUNCTION), DEFAULT(A_INT("carried", 0)), DEFAULT(A_INT("joined", 0)),
+               OPTIONAL("trips", ATTR_DIM), DEFAULT(A_BOOL("conditional", false))),
+     .summary =
+         "Repeats the body, at most `trips` times. In trip i it takes a bool[i, 0] and x. Its first "
+         "`carried` results replace the first of x, and its last `joined` are concatenated along their first "
+         "axis. The others are stacked along a new one. A conditional loop runs only while its first carried "
+         "value, which is one bool, is true."},
     {.name = NULL},
 };

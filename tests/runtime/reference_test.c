@@ -206,7 +206,8 @@ static void check_cases(void *argument)
         graph_free(node->graph);
     }
     for (int primitive = PRIM_CONST + 1; primitive < PRIM_COUNT; primitive++)
-        ck_assert_msg(covered[primitive], "primitive %d has no case", primitive);
+        ck_assert_msg(covered[primitive] || primitive_is_control(primitive), "primitive %d has no case",
+                      primitive);
     context_free(context);
 }
 

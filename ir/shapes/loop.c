@@ -1,0 +1,285 @@
+/* Each trip binds the body's symbols anew, from what the trip before it gave. A body that takes f32[L] and
+ * gives f32[L + 2] thus adds 2 to L. A symbol whose increment never changes is regular:
+ *
+ *     L in trip k = L in trip 0 + 2*k
+ *
+ * The trip number is regular, and so is a symbol that stays as it is. A size or a constraint of the body that
+ * has only regular symbols is known for every trip. Any other size is measured by the run. */
+#include "ir/shapes/loop.h"
+
+#include "ir/control.h"
+#include "ir/lists.h"
+#include "ir/node.h"
+#include "ir/require.h"
+#include "ir/shapes/measured.h"
+
+/* A measured dim of a carried value is known by its first size, so these stand in for the other results. */
+enum { KEY_OF_STACKED = -1, KEY_OF_JOINED = -2 };
+
+typedef struct Looping {
+    Node *node;
+    Graph *graph;
+    Arena *arena;
+    LoopParts parts;
+    Dim trips;
+    const Type *first_arguments, *next_arguments;
+    /* These give the body's symbols their sizes. */
+    Instance first;     /* in trip 0, in the caller's symbols */
+    Instance next;      /* in the next trip, in the body's own symbols */
+    Instance steady;    /* as `first`, for those that never change */
+    Instance increment; /* what a trip adds to each regular one, in the caller's symbols */
+    Measured measured;
+} Looping;
+
+static Value body_result(const Looping *looping, int index)
+{
+    return looping->parts.body->outputs.items[index].value;
+}
+
+static void check_attributes(const Node *node)
+{
+    Env *env = node->graph->env;
+    const Graph *body = attr_function(node, "body");
+    int64_t carried = attr_int(node, "carried");
+    bool conditional = attr_bool(node, "conditional");
+    if (carried < conditional || carried > MIN(node->operand_count, body->outputs.count))
+        fail(env, "%s loop with %d operands, whose body gives %d results, cannot carry %lld",
+             conditional ? "a conditional" : "a", node->operand_count, body->outputs.count,
+             (long long)carried);
+    if (attr_int(node, "joined") < 0 || attr_int(node, "joined") > body->outputs.count - carried)
+        fail(env, "'joined' must be from 0 to %d, the results that are not carried",
+             body->outputs.count - (int)carried);
+    if (!body->outputs.count)
+        fail(env, "the body @%.200s must give a result", body->name);
+    if (!conditional && !attr_given(node, "trips"))
+        fail(env, "a loop needs the attribute 'trips', or must be conditional");
+    Value trip = body->inputs.count ? body->inputs.items[0] : NULL;
+    if (!trip || dtype_of(trip) != BOOL || rank_of(trip) != 2 || !dim_symbol_name(dim_of(trip, 0)) ||
+        !dim_is(dim_of(trip, 1), 0))
+        fail(
+            env,
+            "the first parameter of the body @%.200s must be bool[i, 0], where a symbol i is the trip number",
+            body->name);
+    if (conditional) {
+        require_condition(node->operands[0]);
+        require_condition(body->outputs.items[0].value);
+    }
+}
+
+static void check_carried(const Looping *looping, int index)
+{
+    Type before = looping->node->operands[index]->type, after = body_result(looping, index)->type;
+    if (before.dtype != after.dtype || before.rank != after.rank)
+        fail(looping->graph->env,
+             "carried value %d must keep its element type and rank, but enters as %.300s, "
+             "and @%.200s gives %.300s",
+             index + 1, type_string(looping->arena, before), looping->parts.body->name,
+             type_string(looping->arena, after));
+}
+
+static Type trip_type(const Looping *looping, Dim number)
+{
+    return (Type){BOOL, 2, COPY_ARRAY(looping->arena, Dim, DIMS(number, dim_like(number, 0)).items, 2)};
+}
+
+static void bind_first_and_next(Looping *looping)
+{
+    const Graph *body = looping->parts.body;
+    int count = looping->node->operand_count + 1;
+    Type *first = NEW_ARRAY(looping->arena, Type, count);
+    first[0] = trip_type(looping, dim_const(body, 0));
+    for (int i = 1; i < count; i++)
+        first[i] = looping->node->operands[i - 1]->type;
+    looping->first_arguments = first;
+    looping->first = instance_new(looping->arena, body, first, count);
+
+    Type *next = types_of(looping->arena, (Values){body->inputs.items, count});
+    next[0] = trip_type(looping, dim_add_int(next[0].dims[0], 1));
+    for (int i = 0; i < looping->parts.carried; i++) {
+        check_carried(looping, i);
+        next[i + 1] = body_result(looping, i)->type;
+    }
+    looping->next_arguments = next;
+    looping->next = instance_new(looping->arena, body, next, count);
+}
+
+static void find_regular_symbols(Looping *looping)
+{
+    const Graph *body = looping->parts.body;
+    looping->steady = looping->increment = (Instance){body, looping->arena, {0}};
+    for (int i = 0; i < facts_symbol_count(body->facts); i++) {
+        Dim symbol = facts_symbol(body->facts, i)->dim, next = instance_dim(&looping->next, symbol);
+        if (next && facts_equal(body->facts, next, symbol))
+            map_put(looping->arena, &looping->steady.sizes, symbol, instance_dim(&looping->first, symbol));
+    }
+    for (int i = 0; i < facts_symbol_count(body->facts); i++) {
+        Dim symbol = facts_symbol(body->facts, i)->dim, next = instance_dim(&looping->next, symbol);
+        Dim added = instance_dim(&looping->steady, symbol) ? dim_const(body, 0)
+                    : next
+                        ? instance_dim(&looping->steady, facts_simplify(body->facts, dim_sub(next, symbol)))
+                        : NULL;
+        if (added)
+            map_put(looping->arena, &looping->increment.sizes, symbol, added);
+    }
+}
+
+static Instance in_trip(const Looping *looping, Dim number)
+{
+    const Graph *body = looping->parts.body;
+    Instance instance = {body, looping->arena, {0}};
+    for (int i = 0; i < facts_symbol_count(body->facts); i++) {
+        Dim symbol = facts_symbol(body->facts, i)->dim, added = instance_dim(&looping->increment, symbol);
+        if (added)
+            map_put(looping->arena, &instance.sizes, symbol,
+                    dim_add(instance_dim(&looping->first, symbol), dim_mul(added, number)));
+    }
+    return instance;
+}
+
+static void require_all(const Looping *looping, Pred taken, const Requirements *requirements)
+{
+    for (int i = 0; i < requirements->count; i++)
+        require_where(looping->graph, taken, &requirements->items[i]);
+}
+
+/* Requires what trip `number` needs, where it runs: that its arguments fit, and the body's constraints. */
+static void require_later_trip(const Looping *looping, Dim number)
+{
+    Instance trip = in_trip(looping, number), before = in_trip(looping, dim_add_int(number, -1));
+    Requirements requirements = {0};
+    instance_require_facts(&trip, &requirements);
+    require_all(looping, pred_and(pred_at_least(number, 0), pred_lt(number, looping->trips)), &requirements);
+    requirements.count = 0;
+    instance_require_arguments(&looping->next, looping->next_arguments, &requirements);
+    for (Fact *fits = requirements.items; fits && fits < requirements.items + requirements.count; fits++) {
+        fits->pred =
+            facts_prove(looping->parts.body->facts, fits->pred) ? NULL : instance_pred(&before, fits->pred);
+        if (fits->pred)
+            require_where(looping->graph, pred_and(pred_at_least(number, 1), pred_lt(number, looping->trips)),
+                          fits);
+    }
+}
+
+/* The sizes at which the loop surely makes a trip. */
+static Pred surely_runs(const Looping *looping)
+{
+    LoopParts parts = looping->parts;
+    Pred runs = parts.limit ? pred_at_least(parts.limit, 1) : pred_bool(looping->graph->pool, true);
+    Pred entered = parts.conditional ? condition_pred(looping->node->operands[0]) : runs;
+    return entered ? pred_and(runs, entered) : pred_bool(looping->graph->pool, false);
+}
+
+/* A constraint must hold in every trip. The last and the first trip settle a bound such as i < T, and the
+ * second a remainder such as (P + i) % 2 == 0. What fails only in between is refused by the body when it
+ * runs. */
+static void require_trips(const Looping *looping)
+{
+    if (!looping->parts.conditional)
+        require_later_trip(looping, dim_add_int(looping->trips, -1));
+    Requirements requirements = {0};
+    instance_require_arguments(&looping->first, looping->first_arguments, &requirements);
+    instance_require_facts(&looping->first, &requirements);
+    require_all(looping, surely_runs(looping), &requirements);
+    if (!looping->parts.conditional)
+        require_later_trip(looping, dim_like(looping->trips, 1));
+}
+
+static Dim count_trips(Looping *looping)
+{
+    Node *node = looping->node;
+    Dim limit = looping->parts.limit;
+    if (limit)
+        require(looping->graph, pred_at_least(limit, 0), "the number of trips cannot be negative");
+    if (!looping->parts.conditional)
+        return limit;
+    Dim trips = node->defines.count ? node->defines.items[0] : node_define_symbol(node);
+    if (limit)
+        guarantee(looping->graph, pred_le(trips, limit), "a loop makes at most its limit of trips");
+    guarantee(looping->graph, pred_or(pred_not(surely_runs(looping)), pred_at_least(trips, 1)),
+              "a loop whose condition holds at first makes a trip");
+    return trips;
+}
+
+/* The size that the last trip gives, or the operand's where there is no trip. */
+static Dim carried_dim(Looping *looping, const Instance *last, Dim before, Dim after)
+{
+    Facts *facts = looping->graph->facts;
+    Dim final = instance_dim(last, after);
+    if (!final)
+        return measured_symbol(&looping->measured, before, after);
+    Pred runs = pred_at_least(looping->trips, 1);
+    if (!facts_prove(facts, pred_or(runs, pred_eq(final, before))))
+        final = dim_select(runs, final, before);
+    final = final == before ? before : facts_simplify(facts, final);
+    require_size(looping->graph, final);
+    return final;
+}
+
+static void add_carried_result(Looping *looping, const Instance *last, int index)
+{
+    Value before = looping->node->operands[index], after = body_result(looping, index);
+    Dim dims[MAX_RANK];
+    for (int axis = 0; axis < rank_of(after); axis++) {
+        Dim kept = measured_before(&looping->measured, index, axis);
+        dims[axis] = kept ? kept : carried_dim(looping, last, dim_of(before, axis), dim_of(after, axis));
+    }
+    node_add_result(looping->node, (Type){dtype_of(after), rank_of(after), dims});
+}
+
+/* The run checks that a measured size is the same in all trips, and makes it 0 if there are none. Without a
+ * trip the body's constraints do not bind, so its formula for a size may be negative. */
+static Dim stacked_dim(Looping *looping, Dim row)
+{
+    Facts *facts = looping->graph->facts;
+    Dim steady = instance_dim(&looping->steady, row);
+    if (!steady)
+        steady = instance_dim(&looping->steady, facts_simplify(looping->parts.body->facts, row));
+    if (!steady)
+        return measured_symbol(&looping->measured, dim_like(row, KEY_OF_STACKED), row);
+    return facts_prove(facts, pred_at_least(steady, 0)) ? steady : dim_max(steady, dim_like(steady, 0));
+}
+
+static Dim joined_length(Looping *looping, int index)
+{
+    Value part = body_result(looping, index);
+    require_rank(part, 1, MAX_RANK, "a joined result");
+    Dim kept = measured_before(&looping->measured, index, 0);
+    if (kept)
+        return kept;
+    if (instance_dim(&looping->steady, dim_of(part, 0)))
+        return dim_mul(looping->trips, stacked_dim(looping, dim_of(part, 0)));
+    return measured_symbol(&looping->measured, dim_const(looping->graph, KEY_OF_JOINED), dim_of(part, 0));
+}
+
+static void add_collected_result(Looping *looping, int index, bool joined)
+{
+    Value part = body_result(looping, index);
+    if (dtype_is_packed(dtype_of(part)))
+        fail_as(part->graph->env, STATUS_UNSUPPORTED, "a loop that stacks or joins %s",
+                dtype_name(dtype_of(part)));
+    Dim dims[MAX_RANK + 1] = {joined ? joined_length(looping, index) : looping->trips};
+    int rank = rank_of(part) + !joined;
+    for (int axis = 1; axis < rank; axis++) {
+        Dim kept = measured_before(&looping->measured, index, axis);
+        dims[axis] = kept ? kept : stacked_dim(looping, dim_of(part, axis - !joined));
+    }
+    node_add_result(looping->node, (Type){dtype_of(part), rank, dims});
+}
+
+void infer_loop(Node *node)
+{
+    check_attributes(node);
+    Looping looping = {
+        .node = node, .graph = node->graph, .arena = builder_arena(node->graph), .parts = loop_parts(node)};
+    bind_first_and_next(&looping);
+    find_regular_symbols(&looping);
+    looping.measured = measured_begin(node);
+    looping.trips = count_trips(&looping);
+    require_trips(&looping);
+    Instance last = in_trip(&looping, dim_add_int(looping.trips, -1));
+    for (int i = 0; i < looping.parts.body->outputs.count; i++)
+        if (i < looping.parts.carried)
+            add_carried_result(&looping, &last, i);
+        else
+            add_collected_result(&looping, i, i >= looping.parts.carried + looping.parts.stacked);
+}

@@ -1,0 +1,9 @@
+/* The shape rule of `loop`. */
+#ifndef DIMC_IR_SHAPES_LOOP_H
+#define DIMC_IR_SHAPES_LOOP_H
+
+#include "ir/op.h"
+
+void infer_loop(Node *node);
+
+#endif
