@@ -254,6 +254,14 @@ typedef struct dimc_input_type {
     const char *type; /* as in `.ir`: "f32[N, 3]" */
 } dimc_input_type;
 
+/* A value that makes an input a constant. Its shape fixes the symbols of the input's type, and a single
+ * element of rank 0 fills the input. Set either `text` or `tensor`. */
+typedef struct dimc_input_value {
+    const char *input;
+    const char *text;       /* "16000", "true" or "[[1, 2], [3, 4]]" */
+    const DLTensor *tensor; /* in host memory; it is copied */
+} dimc_input_value;
+
 typedef struct dimc_load_options {
     size_t size;
     const char *entry;      /* the function to load, in a file of several */
@@ -261,9 +269,11 @@ typedef struct dimc_load_options {
     size_t size_count;
     const dimc_input_type *input_types; /* put in place of the types of inputs */
     size_t input_type_count;
-    const char *const *assumptions; /* predicates to declare */
+    const char *const *assumptions; /* predicates to declare, also on data-dependent symbols */
     size_t assumption_count;
-    bool shapes_only; /* for `dimc_print_shapes`: weights may be missing, and ops unsupported */
+    bool shapes_only;               /* for `dimc_print_shapes`: weights may be missing, and ops unsupported */
+    const dimc_input_value *values; /* put in place of inputs before inference */
+    size_t value_count;
 } dimc_load_options;
 
 typedef enum dimc_format {

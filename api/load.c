@@ -1,4 +1,5 @@
 /* Loading and saving models. */
+#include "api/dlpack.h"
 #include "api/format.h"
 #include "api/sizes.h"
 #include "base/file.h"
@@ -12,12 +13,29 @@
 #include <string.h>
 
 typedef struct Loading {
+    Arena *arena;
     Context *context;
     ModelFile file;
     ModelReader reader;
     LoadOptions options;
     Graph *graph; /* the result, which a failure no longer frees */
 } Loading;
+
+static InputValue *input_values(Arena *arena, const dimc_input_value *given, size_t count)
+{
+    Env *env = arena->env;
+    InputValue *values = NEW_ARRAY(arena, InputValue, need_list(env, given, count, "values"));
+    for (size_t i = 0; i < count; i++) {
+        need(env, given[i].input, "the name of an input");
+        if (!given[i].text == !given[i].tensor)
+            fail_as(env, STATUS_USAGE, "the value for '%.200s' needs either a text or a tensor",
+                    given[i].input);
+        values[i] = (InputValue){.input = given[i].input, .text = given[i].text};
+        if (given[i].tensor)
+            values[i].tensor = dlpack_dense(arena, given[i].tensor, given[i].input);
+    }
+    return values;
+}
 
 static LoadOptions load_options(Arena *arena, const dimc_load_options *given)
 {
@@ -29,6 +47,8 @@ static LoadOptions load_options(Arena *arena, const dimc_load_options *given)
         .input_type_count = need_list(env, given->input_types, given->input_type_count, "input types"),
         .assumption_count = need_list(env, given->assumptions, given->assumption_count, "assumptions"),
         .assumptions = given->assumptions,
+        .values = input_values(arena, given->values, given->value_count),
+        .value_count = (int)given->value_count,
         .shapes_only = given->shapes_only};
     InputType *types = NEW_ARRAY(arena, InputType, options.input_type_count);
     for (int i = 0; i < options.input_type_count; i++) {
@@ -45,6 +65,7 @@ static LoadOptions load_options(Arena *arena, const dimc_load_options *given)
 static void read_model(void *argument)
 {
     Loading *loading = argument;
+    load_fit_values(loading->arena, loading->reader, loading->context, &loading->file, &loading->options);
     Graph *graph = loading->reader(loading->context, &loading->file, &loading->options);
     facts_check_consistent(graph->facts);
     loading->graph = graph_keep(graph);
@@ -56,7 +77,7 @@ static _Noreturn void explain_sizes(Arena *arena, Loading *loading)
     Env *env = arena->env;
     const Error *first = COPY_ARRAY(arena, Error, &env->error, 1);
     int count = loading->options.size_count;
-    loading->options.size_count = 0;
+    loading->options.size_count = loading->options.value_count = 0;
     loading->options.shapes_only = true;
     if (protect(env, read_model, loading)) {
         graph_hold(loading->graph);
@@ -71,10 +92,14 @@ static Graph *load(const PublicCall *call, ModelFile file, const dimc_load_optio
 {
     dimc_load_options given;
     read_options(call->env, &given, sizeof given, options);
-    Loading loading = {call->context->ir, file, model_reader(call->env, &file),
-                       load_options(call->arena, &given), NULL};
+    Loading loading = {call->arena,
+                       call->context->ir,
+                       file,
+                       model_reader(call->env, &file),
+                       load_options(call->arena, &given),
+                       NULL};
     if (!protect(call->env, read_model, &loading)) {
-        if (given.size_count && call->env->error.status == STATUS_INVALID)
+        if (loading.options.size_count && call->env->error.status == STATUS_INVALID)
             explain_sizes(call->arena, &loading);
         fail_raise(call->env);
     }

@@ -4,8 +4,6 @@
 #include "base/output.h"
 #include "frontend/tensors/npy.h"
 
-#include <math.h>
-
 struct dimc_tensors {
     Arena arena; /* holds this struct too */
     Blob *file;
@@ -84,22 +82,6 @@ void dimc_tensors_save(dimc_context *context, const char *const *paths, const DL
     output_files_commit(files);
 }
 
-static bool is_negative(Scalar value, DType dtype)
-{
-    return dtype_is_float(dtype) ? value.f < 0 : dtype_is_signed(dtype) && value.i < 0;
-}
-
-/* A float may be rounded, but not to infinity. Anything else must come back as it was. */
-static bool survives(Scalar value, DType from, Scalar converted, DType to)
-{
-    if (dtype_is_float(to))
-        return !isinf(converted.f) || (dtype_is_float(from) && isinf(value.f));
-    Scalar back = scalar_cast(converted, to, from);
-    if (dtype_is_float(from))
-        return back.f == value.f && value.f < (dtype_is_signed(to) ? 0x1p63 : 0x1p64);
-    return back.u == value.u && is_negative(value, from) == is_negative(converted, to);
-}
-
 bool dimc_tensor_convert(dimc_context *context, const DLTensor *from, const DLTensor *to)
 {
     ENTER(context, false);
@@ -108,12 +90,5 @@ bool dimc_tensor_convert(dimc_context *context, const DLTensor *from, const DLTe
     int64_t count = tensor_count(&source);
     if (!dlpack_borrow(call.env, to, "to", &destination) || tensor_count(&destination) != count)
         fail_as(call.env, STATUS_USAGE, "a conversion needs a dense, aligned target with as many elements");
-    bool fits = true;
-    for (int64_t i = 0; i < count; i++) {
-        Scalar value = scalar_load(source.dtype, source.data, i);
-        Scalar converted = scalar_cast(value, source.dtype, destination.dtype);
-        fits &= survives(value, source.dtype, converted, destination.dtype);
-        scalar_store(destination.dtype, destination.data, i, converted);
-    }
-    return fits;
+    return tensor_convert(&source, &destination);
 }

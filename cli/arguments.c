@@ -41,6 +41,7 @@ static const OptionSpec specs[OPTION_COUNT] = {
     [OPTION_DIM] = {"dim", 0, "SYMBOL=SIZE", "fix a size before inference"},
     [OPTION_ASSUME] = {"assume", 0, "PREDICATE", "declare a constraint, such as 'H % 8 == 0'"},
     [OPTION_INPUT] = {"input", 0, "NAME=TYPE", "give an input another type, such as 'x=f32[N, 3]'"},
+    [OPTION_VALUE] = {"value", 0, "NAME=VALUE", "make an input a constant: 8, true, [1, 2] or FILE.npy"},
     [OPTION_ENTRY] = {"entry", 0, "NAME", "the function to load from a file of several"},
     [OPTION_HELP] = {"help", 'h', NULL, "show this help"},
 };

@@ -32,6 +32,7 @@ typedef enum Option {
     OPTION_DIM,
     OPTION_ASSUME,
     OPTION_INPUT,
+    OPTION_VALUE,
     OPTION_ENTRY,
     OPTION_HELP,
     OPTION_COUNT

@@ -1,5 +1,6 @@
 #include "cli/inputs.h"
 
+#include "cli/model.h"
 #include "cli/process.h"
 #include "cli/random.h"
 #include "cli/tensor.h"
@@ -16,6 +17,7 @@ typedef struct NamedInput {
 typedef struct Gathering {
     dimc_context *context;
     dimc_graph *graph;
+    const Arguments *arguments;
     Inputs inputs;
     NamedInput *named; /* sorted by name */
     size_t first_open; /* all inputs before it are given */
@@ -60,6 +62,9 @@ static const char *list_inputs(const Gathering *gathering, bool missing_only)
 
 static _Noreturn void refuse_name(const Gathering *gathering, const char *source, const char *name)
 {
+    if (is_made_constant(gathering->arguments, name))
+        quit(EXIT_USAGE, "%s names '%s', which --value has made a constant", printable(source),
+             printable(name));
     quit(EXIT_INVALID, "%s names '%s', which is no input\nnote: the inputs are %s", printable(source),
          printable(name), list_inputs(gathering, false));
 }
@@ -161,8 +166,9 @@ static void give_file(Gathering *gathering, const dimc_tensors *file, const char
     }
 }
 
-static void give_files(Gathering *gathering, const Arguments *arguments)
+static void give_files(Gathering *gathering)
 {
+    const Arguments *arguments = gathering->arguments;
     Words named = arguments->options[OPTION_FILE], paths = arguments->operands;
     for (size_t i = 0; i < named.count; i++)
         give_named(gathering, named.items[i]);
@@ -175,9 +181,9 @@ static void give_files(Gathering *gathering, const Arguments *arguments)
         give_file(gathering, files[i], paths.items[i], false);
 }
 
-static Gathering begin_gathering(dimc_graph *graph)
+static Gathering begin_gathering(dimc_graph *graph, const Arguments *arguments)
 {
-    Gathering gathering = {.context = dimc_graph_context(graph), .graph = graph};
+    Gathering gathering = {.context = dimc_graph_context(graph), .graph = graph, .arguments = arguments};
     size_t count = 0;
     while (dimc_graph_input(graph, count))
         count++;
@@ -194,9 +200,9 @@ static Gathering begin_gathering(dimc_graph *graph)
 Inputs gather_inputs(dimc_graph *graph, const Arguments *arguments, bool random_by_default)
 {
     uint64_t seed = option_number(arguments, OPTION_RANDOM, 0, UINT64_MAX, 0);
-    Gathering gathering = begin_gathering(graph);
+    Gathering gathering = begin_gathering(graph, arguments);
     Inputs *inputs = &gathering.inputs;
-    give_files(&gathering, arguments);
+    give_files(&gathering);
 
     bool *missing = allocate(inputs->count, sizeof(bool));
     for (size_t i = 0; i < inputs->count; i++) {

@@ -5,10 +5,12 @@
 #include <stdio.h>
 #include <string.h>
 
-/* Splits at the last `=`, since a name may hold one and a size or a type cannot. */
+/* Splits at the last `=` outside the closing brackets. A name may hold one, and so may a conditional dim. */
 static const char *split_pair(const char *word, const char *usage, const char **value)
 {
-    const char *equals = strrchr(word, '=');
+    const char *brackets = word[strlen(word) - 1] == ']' ? strrchr(word, '[') : NULL, *equals = NULL;
+    for (const char *at = word; *at && at != brackets; at++)
+        equals = *at == '=' ? at : equals;
     if (!equals || equals == word || !equals[1])
         quit(EXIT_USAGE, "%s, not '%s'", usage, printable(word));
     *value = equals + 1;
@@ -41,6 +43,39 @@ static const dimc_input_type *read_input_types(Words words)
     return types;
 }
 
+/* The path of a file may hold a `=`, so there the name ends at the first. */
+static dimc_input_value split_value(const char *word, const char **path)
+{
+    dimc_input_value value = {0};
+    value.input = split_pair(word, "--value takes NAME=VALUE", &value.text);
+    const char *extension = strrchr(value.text, '.');
+    *path = extension && strcmp(extension, ".npy") == 0 ? strchr(word, '=') + 1 : NULL;
+    return *path ? (dimc_input_value){.input = format_text("%.*s", (int)(*path - 1 - word), word)} : value;
+}
+
+static const dimc_input_value *read_values(dimc_context *context, Words words)
+{
+    dimc_input_value *values = allocate(words.count, sizeof *values);
+    for (size_t i = 0; i < words.count; i++) {
+        const char *path;
+        values[i] = split_value(words.items[i], &path);
+        if (path)
+            values[i].tensor = dimc_tensors_get(dimc_tensors_new_from_file(context, path), 0, NULL);
+        check(context);
+    }
+    return values;
+}
+
+bool is_made_constant(const Arguments *arguments, const char *input)
+{
+    Words words = arguments->options[OPTION_VALUE];
+    const char *path;
+    for (size_t i = 0; i < words.count; i++)
+        if (strcmp(split_value(words.items[i], &path).input, input) == 0)
+            return true;
+    return false;
+}
+
 dimc_graph *load_model(dimc_context *context, const Arguments *arguments, bool shapes_only)
 {
     const Words *options = arguments->options;
@@ -52,7 +87,9 @@ dimc_graph *load_model(dimc_context *context, const Arguments *arguments, bool s
                               .input_type_count = options[OPTION_INPUT].count,
                               .assumptions = options[OPTION_ASSUME].items,
                               .assumption_count = options[OPTION_ASSUME].count,
-                              .shapes_only = shapes_only};
+                              .shapes_only = shapes_only,
+                              .values = read_values(context, options[OPTION_VALUE]),
+                              .value_count = options[OPTION_VALUE].count};
     dimc_graph *graph = dimc_graph_new_from_file(context, arguments->operands.items[0], &load);
     check(context);
     return graph;

@@ -5,6 +5,7 @@
 #include "cli/arguments.h"
 
 dimc_graph *load_model(dimc_context *context, const Arguments *arguments, bool shapes_only);
+bool is_made_constant(const Arguments *arguments, const char *input);     /* by --value */
 dimc_graph *compile_model(dimc_graph *graph, const Arguments *arguments); /* frees `graph` */
 
 int command_compile(dimc_context *context, const Arguments *arguments);

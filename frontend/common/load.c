@@ -25,6 +25,19 @@ const char *load_input_type(const LoadOptions *options, const char *name)
     return NULL;
 }
 
+static const InputValue *find_value(const LoadOptions *options, const char *name)
+{
+    for (int i = 0; i < options->value_count; i++)
+        if (strcmp(options->values[i].input, name) == 0)
+            return &options->values[i];
+    return NULL;
+}
+
+bool load_has_value(const LoadOptions *options, const char *name)
+{
+    return find_value(options, name) != NULL;
+}
+
 static void declare(void *facts, Dim symbol)
 {
     facts_declare(facts, dim_symbol_name(symbol), false);
@@ -43,7 +56,8 @@ Value load_input(Graph *graph, const LoadOptions *options, const char *name, Typ
         dims[i] = dim_substitute(type.dims[i], substitute_fixed, (void *)options);
     }
     type.dims = dims;
-    return graph_add_input(graph, name, type);
+    const InputValue *value = options->fitting ? NULL : find_value(options, name);
+    return value ? input_value_build(graph, value, type) : graph_add_input(graph, name, type);
 }
 
 static void check_input_name(const Graph *graph, const char *name)
@@ -83,26 +97,72 @@ static void check_symbols_are_bound(const Graph *graph, const LoadOptions *optio
         const Symbol *symbol = facts_symbol(graph->facts, i);
         if (!symbol->from_data && !map_get(&bound, symbol->dim) &&
             !fixed_size_of(load_fixed_sizes(options), symbol->dim))
-            fail(graph->env, "no input size gives the symbol '%.200s', which cancels out of its dim",
-                 symbol->name);
+            fail(graph->env, "no input size gives the symbol '%.200s'%s", symbol->name,
+                 options->value_count ? ", and no value fixes it" : ", which cancels out of its dim");
     }
     scratch_end(&scratch);
 }
 
-void load_end_inputs(Graph *graph, const LoadOptions *options)
+typedef struct ValueFitting {
+    Arena *arena;
+    ModelReader reader;
+    Context *context;
+    const ModelFile *file;
+    LoadOptions options;
+    NamedSizes sizes;
+    bool is_done;
+} ValueFitting;
+
+/* The reader's work ends here, and a failure is what frees all that it holds. */
+static _Noreturn void fit_and_stop(Graph *graph, ValueFitting *fitting)
+{
+    const LoadOptions *options = &fitting->options;
+    for (int i = 0; i < options->value_count; i++) {
+        if (!graph_find_input(graph, options->values[i].input))
+            graph_require_supported(graph); /* it may be an input of a type that dimc lacks */
+        check_input_name(graph, options->values[i].input);
+    }
+    input_values_fit(graph, fitting->arena, options->values, options->value_count, &fitting->sizes);
+    fitting->is_done = true;
+    fail(graph->env, "the model was read only as far as its inputs");
+}
+
+static void read_inputs(void *argument)
+{
+    const ValueFitting *fitting = argument;
+    fitting->reader(fitting->context, fitting->file, &fitting->options);
+}
+
+void load_fit_values(Arena *arena, ModelReader reader, Context *context, const ModelFile *file,
+                     LoadOptions *options)
+{
+    if (!options->value_count)
+        return;
+    ValueFitting fitting = {arena, reader, context, file, *options, {0}, false};
+    fitting.options.fitting = &fitting;
+    for (int i = 0; i < options->size_count; i++)
+        PUSH(arena, &fitting.sizes, options->sizes[i]);
+    protect(arena->env, read_inputs, &fitting);
+    if (!fitting.is_done)
+        fail_raise(arena->env);
+    options->sizes = fitting.sizes.items;
+    options->size_count = fitting.sizes.count;
+}
+
+Assumptions *load_end_inputs(Graph *graph, const LoadOptions *options)
 {
     Env *env = graph->env;
     Site site = env->site;
     env->site = (Site){.source = site.source};
     for (int i = 0; i < options->input_type_count; i++)
-        check_input_name(graph, options->input_types[i].input);
+        if (!load_has_value(options, options->input_types[i].input))
+            check_input_name(graph, options->input_types[i].input);
     for (int i = 0; i < options->size_count; i++)
         check_fixed_size(graph, options->sizes[i]);
+    if (options->fitting)
+        fit_and_stop(graph, options->fitting);
     env->site = site;
     check_symbols_are_bound(graph, options);
-    env->site = (Site){.source = site.source};
-    for (int i = 0; i < options->assumption_count; i++)
-        text_declare(graph->context, (Snippet){"--assume", options->assumptions[i], graph->facts, false,
-                                               load_fixed_sizes(options)});
-    env->site = site;
+    return assumptions_begin(graph, options->assumptions, options->assumption_count,
+                             load_fixed_sizes(options));
 }

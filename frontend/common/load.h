@@ -2,7 +2,8 @@
 #ifndef DIMC_FRONTEND_COMMON_LOAD_H
 #define DIMC_FRONTEND_COMMON_LOAD_H
 
-#include "frontend/syntax/expression.h"
+#include "frontend/common/assumptions.h"
+#include "frontend/common/input_values.h"
 #include "ir/build/builder.h"
 
 typedef struct InputType {
@@ -15,7 +16,9 @@ typedef struct LoadOptions {
     const NamedSize *sizes;
     const InputType *input_types;
     const char *const *assumptions; /* predicates as in `.ir` */
-    int size_count, input_type_count, assumption_count;
+    InputValue *values;             /* a reader takes them only once they are fitted */
+    int size_count, input_type_count, assumption_count, value_count;
+    struct ValueFitting *fitting; /* set while `load_fit_values` runs the reader */
     bool shapes_only; /* weights may be missing; unsupported ops are noted in the graph and do not fail */
 } LoadOptions;
 
@@ -28,14 +31,21 @@ typedef struct ModelFile {
 /* Each reader has this form: `text_load`, `onnx_load`, `paddle_load`. The graph is as from `graph_begin`. */
 typedef Graph *(*ModelReader)(Context *context, const ModelFile *file, const LoadOptions *options);
 
+/* Fits the values of the options to their inputs, and adds the sizes that they fix to the options. Those must
+ * be known before the first input is typed, so this runs the reader once, as far as its last input. */
+void load_fit_values(Arena *arena, ModelReader reader, Context *context, const ModelFile *file,
+                     LoadOptions *options);
+
 FixedSizes load_fixed_sizes(const LoadOptions *options);
 const char *load_input_type(const LoadOptions *options, const char *name); /* or NULL */
+bool load_has_value(const LoadOptions *options, const char *name);
 
-/* Adds an input with the type that the options give it, and with their fixed sizes put in.
+/* Adds an input with the type that the options give it, and with their fixed sizes put in. If they give it a
+ * value, the result is a constant instead.
  * Build `type` from plain `dim_symbol`s, or take fresh ones from `facts_declare_fresh`. */
 Value load_input(Graph *graph, const LoadOptions *options, const char *name, Type type);
-/* After the last input: refuses options that name nothing, checks that each symbol is bound, adds the
- * assumptions. */
-void load_end_inputs(Graph *graph, const LoadOptions *options);
+/* After the last input: refuses options that name nothing, checks that each symbol is bound, and begins the
+ * assumptions, which the reader then updates and ends. */
+Assumptions *load_end_inputs(Graph *graph, const LoadOptions *options);
 
 #endif

@@ -169,6 +169,8 @@ void onnx_import_nodes(Scope *scope, NodeProto *const *nodes, size_t count)
     Arena *arena = scratch_begin(scope->importer->env, &scratch);
     for (size_t i = 0; i < count; i++) {
         import_node(scope, arena, sorted[i]);
+        if (!scope->depth)
+            assumptions_update(scope->importer->assumptions, NULL);
         arena_clear(arena);
     }
     scratch_end(&scratch);

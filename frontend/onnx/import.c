@@ -74,6 +74,7 @@ static void import_model(Importer *importer, const ModelProto *model)
     importer->env->site = whole_file;
     onnx_restore_constraints(&scope, model->graph);
     import_outputs(&scope, model->graph);
+    assumptions_end(importer->assumptions, NULL);
 }
 
 Graph *onnx_load(Context *context, const ModelFile *file, const LoadOptions *options)

@@ -32,6 +32,7 @@ typedef struct Importer {
     WeightFiles weight_files;
     int64_t expanded_nodes;
     struct Metadata *metadata;
+    Assumptions *assumptions;
 } Importer;
 
 static inline Item tensor_item(Value tensor)

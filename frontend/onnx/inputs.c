@@ -154,7 +154,7 @@ static void add_input(void *argument)
     input->value = load_input(importer->graph, importer->options, input->proto->name, type);
 }
 
-/* An input that has an initializer is a weight, unless the caller gives it a type. */
+/* An input that has an initializer is a weight, unless the caller gives it a type or a value. */
 void onnx_import_inputs(Scope *scope, const GraphProto *proto)
 {
     Importer *importer = scope->importer;
@@ -166,7 +166,8 @@ void onnx_import_inputs(Scope *scope, const GraphProto *proto)
     for (size_t i = 0; i < proto->n_input; i++) {
         Input input = {&symbols, proto->input[i],
                        load_input_type(importer->options, proto->input[i]->name) != NULL, NULL};
-        if (!input.retyped && map_get_string(&weights, input.proto->name))
+        if (!input.retyped && !load_has_value(importer->options, input.proto->name) &&
+            map_get_string(&weights, input.proto->name))
             continue;
         const Onnx__Shape *shape = input.retyped ? NULL : onnx_declared_shape(input.proto);
         for (size_t k = 0; shape && k < shape->n_dim; k++)
@@ -182,5 +183,5 @@ void onnx_import_inputs(Scope *scope, const GraphProto *proto)
         scope_define(scope, input->proto->name, lacking ? unknown_item() : tensor_item(input->value));
     }
     importer->env->site = whole_file;
-    load_end_inputs(graph, importer->options);
+    importer->assumptions = load_end_inputs(graph, importer->options);
 }

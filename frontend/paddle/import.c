@@ -33,9 +33,12 @@ static void import_program(Importer *importer, const json_t *ops)
             map_put_string(importer->arena, &importer->ops, op->name, op);
     paddle_import_inputs(importer, ops);
     paddle_open_weights(importer, ops);
-    for (size_t i = 0; i < json_array_size(ops); i++)
+    for (size_t i = 0; i < json_array_size(ops); i++) {
         if (!paddle_is_input(program_op_name(importer->arena, json_array_get(ops, i))))
             paddle_import_node(importer, json_array_get(ops, i));
+        assumptions_update(importer->assumptions, NULL);
+    }
+    assumptions_end(importer->assumptions, NULL);
     importer->env->site = whole_file;
 }
 

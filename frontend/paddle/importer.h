@@ -19,6 +19,7 @@ typedef struct Importer {
     Blob *weights; /* or NULL, and then the next says why */
     const char *why_no_weights;
     int64_t expanded_nodes;
+    Assumptions *assumptions;
 } Importer;
 
 #endif

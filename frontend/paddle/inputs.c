@@ -61,5 +61,5 @@ void paddle_import_inputs(Importer *importer, const json_t *ops)
         paddle_define_outputs(importer, &input.node);
     }
     importer->env->site = whole_file;
-    load_end_inputs(importer->graph, importer->options);
+    importer->assumptions = load_end_inputs(importer->graph, importer->options);
 }

@@ -36,6 +36,10 @@ typedef struct FileBytes {
  * aligned, and lies in the arena or in `file`. The one tensor of an `.npy` file has the name NULL. */
 NamedTensors tensors_read(Arena *arena, FileBytes file);
 
+/* Stores the elements of `from` in `to`, which has as many. Returns false if one does not fit its new type.
+ */
+bool tensor_convert(const Tensor *from, const Tensor *to);
+
 /* For the readers. */
 _Noreturn void fail_in_file(Env *env, FileBytes file, const char *format, ...) PRINTF_LIKE(3, 4);
 bool file_starts_with(FileBytes file, const char *magic);

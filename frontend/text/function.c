@@ -11,6 +11,7 @@ typedef struct TextVariable {
     const char *name;
     Value value;
     int line;
+    Value update; /* of an input that has become a constant: the new value that it would get */
 } TextVariable;
 
 typedef VEC(Dim) DimList;
@@ -103,10 +104,11 @@ static void read_parameters(FunctionReader *reader, const Syntax *parameters)
         Type type = is_replaced(reader, parameter) ? (Type){0} : read_type(resolver, parameter->first);
         variable->value = load_input(reader->graph, reader->options, variable->name, type);
         graph_name_value(reader->graph, variable->name, variable->value);
+        if (load_has_value(reader->options, variable->name))
+            PUSH(reader->arena, &reader->constant_inputs, variable);
     }
-    int index = 0;
     EACH_CHILD (parameter, parameters)
-        keep_replaced_symbols(reader, parameter->first, reader->graph->inputs.items[index++]->type);
+        keep_replaced_symbols(reader, parameter->first, find_variable(reader, parameter)->value->type);
     resolver->new_symbols = false;
     resolver->divisor_kind = FACT_REQUIRED;
 }
@@ -117,7 +119,7 @@ static void begin_function(FunctionReader *reader, const Syntax *head)
     reader->resolver.facts = reader->graph->facts;
     read_parameters(reader, head->first);
     begin_site(reader, head, NULL, NULL);
-    load_end_inputs(reader->graph, reader->options);
+    reader->assumptions = load_end_inputs(reader->graph, reader->options);
     add_constraints(&reader->resolver, head->last, FACT_DECLARED, NULL);
 }
 
@@ -237,8 +239,11 @@ static void rebind_in_place(const FunctionReader *reader, const Syntax *operands
     graph_apply_in_place(node);
     int index = 0;
     EACH_CHILD (operand, operands) {
-        if (operand->kind == SYNTAX_VALUE && index < node->result_count && (node->op->in_place >> index & 1))
-            find_variable(reader, operand)->value = node->results[index];
+        if (operand->kind == SYNTAX_VALUE && index < node->result_count &&
+            (node->op->in_place >> index & 1)) {
+            TextVariable *variable = find_variable(reader, operand);
+            variable->value = variable->update = node->results[index];
+        }
         index++;
     }
 }
@@ -308,6 +313,7 @@ static void read_op(FunctionReader *reader, const Syntax *statement)
         result++;
     }
     graph_note_operands(reader->graph, first, operands);
+    assumptions_update(reader->assumptions, &reader->resolver.written);
 }
 
 static void read_fact(FunctionReader *reader, const Syntax *statement)
@@ -332,7 +338,12 @@ static void read_fact(FunctionReader *reader, const Syntax *statement)
 
 static void read_update(FunctionReader *reader, const Syntax *statement)
 {
-    const char *name = find_variable(reader, statement->first)->name;
+    TextVariable *variable = find_variable(reader, statement->first);
+    const char *name = variable->name;
+    if (load_has_value(reader->options, name)) {
+        variable->update = find_variable(reader, statement->last)->value;
+        return;
+    }
     Value input = graph_find_input(reader->graph, name);
     if (!input)
         fail_at(&reader->resolver, statement->first, "only an input can be updated, and '%.200s' is none",
@@ -341,6 +352,7 @@ static void read_update(FunctionReader *reader, const Syntax *statement)
     graph_set_update(reader->graph, input, find_variable(reader, statement->last)->value);
 }
 
+/* The update of an input that has become a constant is a further output, under the input's name. */
 static void read_return(const FunctionReader *reader, const Syntax *statement)
 {
     EACH_CHILD (output, statement) {
@@ -349,6 +361,12 @@ static void read_return(const FunctionReader *reader, const Syntax *statement)
         begin_site(reader, output, NULL, NULL);
         graph_add_output(reader->graph, name, variable->value);
     }
+    for (int i = 0; i < reader->constant_inputs.count; i++) {
+        const TextVariable *variable = reader->constant_inputs.items[i];
+        if (variable->update)
+            graph_add_output(reader->graph, variable->name, variable->update);
+    }
+    assumptions_end(reader->assumptions, &reader->resolver.written);
 }
 
 void read_statement(void *function_reader, Arena *arena, const Syntax *statement)

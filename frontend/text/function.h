@@ -15,6 +15,8 @@ typedef struct FunctionReader {
 
     Graph *graph; /* as from `graph_begin`, once the function's head has been read */
     Map variables;
+    VEC(struct TextVariable *) constant_inputs; /* those that the options have given a value */
+    Assumptions *assumptions;
 } FunctionReader;
 
 void read_statement(void *function_reader, Arena *arena, const Syntax *statement); /* a SyntaxVisitor */

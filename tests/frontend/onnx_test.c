@@ -69,6 +69,40 @@ START_TEST(an_input_with_an_initializer_is_a_weight)
     check_output_dims(load_with(model, &options), "K");
 }
 
+START_TEST(a_value_replaces_an_input_or_its_initializer)
+{
+    Wire model = wire_model(18, WIRES(wire_input("x", WIRE_FLOAT, "n,k"), wire_input("w", WIRE_FLOAT, "k"),
+                                      wire_input("to", WIRE_INT64, "2"), wire_integers("to", "2", "1,-1"),
+                                      wire_node("p", "Mul", "x,w", NO_WIRE),
+                                      wire_node("y", "Reshape", "p,to", NO_WIRE), wire_output("y")));
+    double weights[] = {1, 2, 1e300};
+    DLTensor tensor = {weights, {kDLCPU, 0}, 1, {kDLFloat, 64, 1}, (int64_t[]){2}, NULL, 0};
+    dimc_input_value values[] = {{"w", NULL, &tensor}, {"to", "[-1, 1]", NULL}};
+    dimc_load_options options = {.size = sizeof options, .values = values, .value_count = 2};
+    dimc_graph *graph = load_with(model, &options);
+    check_output_dims(graph, "2*n, 1");
+    check_dims(graph, dimc_graph_input(graph, 0), "n, 2");
+    ck_assert_ptr_null(dimc_graph_input(graph, 1));
+    tensor.shape[0] = 3;
+    load_with(model, &options);
+    ck_failed(onnx_context, DIMC_INVALID, "f64 elements that do not fit its f32");
+}
+
+START_TEST(an_assumption_waits_for_its_data_dependent_symbol)
+{
+    Wire model =
+        wire_model(18, WIRES(wire_input("x", WIRE_FLOAT, "n"), wire_node("at", "NonZero", "x", NO_WIRE),
+                             wire_integers("starts", "2", "0,0"), wire_integers("ends", "2", "1,9"),
+                             wire_node("y", "Slice", "at,starts,ends", NO_WIRE), wire_output("y")));
+    const char *assumption = "d0 <= 9";
+    dimc_load_options options = {.size = sizeof options, .assumptions = &assumption, .assumption_count = 1};
+    check_output_dims(load_with(model, NULL), "1, min(d0, 9)");
+    check_output_dims(load_with(model, &options), "1, d0");
+    assumption = "d1 <= 9";
+    load_with(model, &options);
+    ck_failed(onnx_context, DIMC_INVALID, "unknown symbol 'd1'");
+}
+
 START_TEST(nodes_may_come_in_any_order)
 {
     CHECK_RESULT(load(WIRES(vector_input(), wire_node("y", "Mul", "a,x", NO_WIRE),
@@ -338,6 +372,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_new_size_that_may_be_zero_is_an_assumption);
     tcase_add_test(tests, input_dims_are_names_expressions_or_fresh);
     tcase_add_test(tests, an_input_with_an_initializer_is_a_weight);
+    tcase_add_test(tests, a_value_replaces_an_input_or_its_initializer);
+    tcase_add_test(tests, an_assumption_waits_for_its_data_dependent_symbol);
     tcase_add_test(tests, nodes_may_come_in_any_order);
     tcase_add_test(tests, a_backward_slice_clamps_its_start_to_the_first_element);
     tcase_add_test(tests, loops_unroll_up_to_a_limit);
