@@ -1,8 +1,31 @@
 /* Linear quantisation: real = (integer - zero_point) * scale. */
 #include "decomp/window.h"
 
-/* One number, one for each position along the axis, or one for each block along it, to broadcast against x.
- */
+/* Whether the axis is a whole number of blocks. It is then split into [blocks, block], so that the scales
+ * broadcast, and need not be repeated for each element. */
+static bool has_whole_blocks(const Node *node)
+{
+    Value x = node->operands[0];
+    int64_t block_size = int_attr_from(node, "block", 0);
+    if (block_size == 0 || rank_of(x) == MAX_RANK)
+        return false;
+    Dim rest = dim_mod(dim_of(x, axis_attr(node)), dim_const(node->graph, block_size));
+    return facts_prove(node->graph->facts, pred_is(rest, 0));
+}
+
+/* x in the given type, and in blocks if they are whole. */
+static Value in_blocks(const Node *node, DType dtype)
+{
+    Value x = Cast(node->operands[0], dtype);
+    if (!has_whole_blocks(node))
+        return x;
+    int axis = axis_attr(node);
+    Dim block = dim_const(node->graph, attr_int(node, "block"));
+    return ReshapeAxes(x, axis, axis + 1, DIMS(dim_floordiv(dim_of(x, axis), block), block));
+}
+
+/* One number, one for each position along the axis, or one for each block along it, to broadcast against
+ * the result of `in_blocks`. */
 static Value spread(const Node *node, Value parameter)
 {
     Graph *graph = node->graph;
@@ -18,6 +41,8 @@ static Value spread(const Node *node, Value parameter)
     Dim block = dim_const(graph, block_size);
     require_shape(parameter, dims_replace(graph, shape_of(x), axis, dim_ceildiv(dim_of(x, axis), block)),
                   "a scale or zero point");
+    if (has_whole_blocks(node))
+        return InsertAxis(parameter, axis + 1);
     return Gather(parameter, Div(Iota(graph, dim_of(x, axis)), DimScalar(graph, block)), axis);
 }
 
@@ -26,22 +51,25 @@ static Value quantize(Node *node)
     Value x = node->operands[0], scale = node->operands[1], zero_point = node->operands[2];
     require_float(scale, "scale");
     DType to = attr_given(node, "to") ? attr_dtype(node, "to") : zero_point ? dtype_of(zero_point) : U8;
-    if (!dtype_is_integer(to))
+    if (!dtype_is_integer(dtype_unpacked(to)))
         fail(node->graph->env, "the result of quantize must have an integer type, not %s", dtype_name(to));
-    Value levels = Widened(Round(Div(Cast(x, dtype_of(scale)), spread(node, scale))));
-    return Saturated(zero_point ? Add(levels, spread(node, Cast(zero_point, dtype_of(levels)))) : levels, to);
+    Value levels = Widened(Round(Div(in_blocks(node, dtype_of(scale)), spread(node, scale))));
+    if (zero_point)
+        levels = Add(levels, spread(node, Cast(zero_point, dtype_of(levels))));
+    return Saturated(Reshape(levels, shape_of(x)), to);
 }
 
+/* Every quantised weight is widened by this rule: a cast, a subtraction and a multiplication. */
 static Value dequantize(Node *node)
 {
     Value scale = node->operands[1], zero_point = node->operands[2];
     require_float(scale, "scale");
     DType working = dtype_widened(dtype_of(scale));
-    Value levels = Cast(node->operands[0], working);
+    Value levels = in_blocks(node, working);
     if (zero_point)
         levels = Sub(levels, spread(node, Cast(zero_point, working)));
     DType to = attr_given(node, "to") ? attr_dtype(node, "to") : dtype_of(scale);
-    return Cast(Mul(levels, spread(node, Cast(scale, working))), to);
+    return Cast(Reshape(Mul(levels, spread(node, Cast(scale, working))), shape_of(node->operands[0])), to);
 }
 
 static Values dynamic_quantize(Node *node)

@@ -156,16 +156,23 @@ static void count_flops(Estimate *estimate, Arena *scratch, const Graph *graph)
              (OpCost){ops[ranking[rank].index]->site, by_op.items[ranking[rank].index]});
 }
 
-/* Scalars, indices and masks are no parameters, and neither is what an op such as ConstantOfShape fills. */
-static int64_t count_parameters(const Graph *graph, Nodes order)
+/* Scalars, indices and masks are no parameters, and neither is what an op such as ConstantOfShape fills.
+ * Constants over the same bytes, as tied embeddings are, count once. */
+static int64_t count_parameters(Arena *arena, const Graph *graph, Nodes order)
 {
     int64_t total = 0;
+    Map counted = {0};
     for (int at = 0; at < order.count; at++) {
         const Node *node = order.items[at];
         Value value = node->results[0];
         DType dtype = dtype_of(value);
         bool is_written = !value->known.filled || (node->site.op && strcmp(node->site.op, "const") == 0);
         Tensor shape;
+        if (node->op->primitive == PRIM_CONST && value->known.blob) {
+            if (map_get(&counted, value->known.bytes))
+                continue;
+            map_put(arena, &counted, value->known.bytes, value);
+        }
         if (node->op->primitive == PRIM_CONST && is_written && rank_of(value) &&
             (dtype_is_float(dtype) || dtype_unpacked(dtype) == I8 || dtype_unpacked(dtype) == U8) &&
             type_is_static(value->type, &shape))
@@ -279,7 +286,7 @@ static void estimate_all(void *argument)
     Scratch scratch;
     Arena *arena = scratch_begin(graph->env, &scratch);
     Nodes order = graph_order(graph, arena);
-    estimate->cost.parameters = count_parameters(graph, order);
+    estimate->cost.parameters = count_parameters(arena, graph, order);
     find_peak(estimate, arena, list_live_bytes(estimate, arena, order));
     arena_clear(arena);
     Graph *primitives = estimate->decompose(graph);

@@ -53,6 +53,9 @@ static void apply(Primitive primitive, DType dtype, const IntegerLine *line)
     case PRIM_ADD: apply_as(PRIM_ADD, dtype, line); break;
     case PRIM_SUB: apply_as(PRIM_SUB, dtype, line); break;
     case PRIM_MUL: apply_as(PRIM_MUL, dtype, line); break;
+    case PRIM_AND: apply_as(PRIM_AND, dtype, line); break;
+    case PRIM_XOR: apply_as(PRIM_XOR, dtype, line); break;
+    case PRIM_SHIFT_RIGHT: apply_as(PRIM_SHIFT_RIGHT, dtype, line); break;
     case PRIM_EQUAL: apply_as(PRIM_EQUAL, dtype, line); break;
     case PRIM_LESS: apply_as(PRIM_LESS, dtype, line); break;
     case PRIM_LESS_EQUAL: apply_as(PRIM_LESS_EQUAL, dtype, line); break;

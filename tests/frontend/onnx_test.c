@@ -240,8 +240,10 @@ START_TEST(nothing_of_a_node_is_ignored)
     ck_failed(onnx_context, DIMC_UNSUPPORTED, "Softmax with an input number 2");
     load(WIRES(vector_input(), wire_node("y,more", "Softmax", "x", NO_WIRE)));
     ck_failed(onnx_context, DIMC_UNSUPPORTED, "Softmax with an output number 2");
-    load_with(wire_model(6, WIRES(vector_input(), wire_node("y", "Dropout", "x", NO_WIRE))), NULL);
-    ck_failed(onnx_context, DIMC_UNSUPPORTED, "training");
+    dimc_graph *training = load_with(
+        wire_model(6, WIRES(vector_input(), wire_node("y", "Dropout", "x", NO_WIRE), wire_output("y"))),
+        NULL);
+    ck_assert_uint_eq(host_count_ops(training, "dropout"), 1);
     load(WIRES(wire_integers("y", "", "1"), wire_integers("y", "", "2")));
     ck_failed(onnx_context, DIMC_INVALID, "defined twice");
 }

@@ -9,8 +9,8 @@ import re
 UNSUPPORTED = {
     "the element type float8": r"cast(like)?_.*FLOAT8E.* (de)?quantizelinear_e[45]m.*",
     "the element type float4": r"cast(like)?_.*FLOAT4E.* (de)?quantizelinear_float4e2m1",
-    "the element type int": r"cast(like)?_(.*_)?INT[24](_.*)? (de)?quantizelinear_int[24]",
-    "the element type uint": r"cast(like)?_(.*_)?UINT[24](_.*)? (de)?quantizelinear_uint[24]",
+    "the element type int2": r"cast(like)?_(.*_)?INT2(_.*)? (de)?quantizelinear_int2",
+    "the element type uint2": r"cast(like)?_(.*_)?UINT2(_.*)? (de)?quantizelinear_uint2",
     "the element type string": r"equal_string.* regex_.* string_.* strnormalizer_.* ai_onnx_ml_label_encoder_.*",
     "an input that is no tensor": r"""
         identity_(opt|sequence) loop13_seq loop16_seq_none sequence_(insert|map)_.*
@@ -19,9 +19,6 @@ UNSUPPORTED = {
     "SplitToSequence whose number of parts is not constant": r"split_to_sequence_1",
     "If whose condition depends on data": r"if if_opt if_seq",
     "Loop whose count is not constant": r"loop11 range_.*_expanded",
-    "Dropout in training mode": r"training_dropout.*",
-    "Bernoulli": r"bernoulli(_double|_seed)?",
-    "RandomUniformLike": r"bernoulli.*_expanded",
     "ImageDecoder": r"image_decoder_.*",
     "TfIdfVectorizer": r"tfidfvectorizer_.*",
     "ai.onnx.ml.": r"ai_onnx_ml_(array_feature_extractor|binarizer|tree_ensemble_.*)",

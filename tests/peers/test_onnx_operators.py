@@ -17,6 +17,8 @@ ACCEPTED = [folder for folder in FOLDERS if folder not in REFUSED]
 # dimc must accept these too, but their results are not compared.
 NOT_COMPARED = {
     "BFLOAT16": "NumPy lacks the type",
+    "bernoulli|training_dropout(?!_zero_ratio)": "the stored result is that of NumPy's generator",
+    "FLOAT(16)?_to_U?INT4": "the stored result wraps floats that are out of range, which the specification leaves open",
     "qlinearmatmul_.D_int8": "the stored result wraps where the specification saturates",
     "maxunpool_export_with_output": "the stored result reads the indices against another shape than the specification",
 }
@@ -24,7 +26,9 @@ NOT_COMPARED = {
 
 def stored(folder, kind, infos):
     paths = [folder / "test_data_set_0" / f"{kind}_{index}.pb" for index in range(len(infos))]
-    return {info.name: numpy_helper.to_array(onnx.load_tensor(path)) for info, path in zip(infos, paths, strict=True)}
+    arrays = [numpy_helper.to_array(onnx.load_tensor(path)) for path in paths]
+    in_files = {"int4": "i1", "uint4": "u1"}
+    return {info.name: x.astype(in_files.get(x.dtype.name, x.dtype)) for info, x in zip(infos, arrays, strict=True)}
 
 
 def with_constant_lists(model, inputs):
@@ -77,6 +81,8 @@ def test_import(dimc, folder):
 def test_export(dimc, folder):
     if re.search("bitcast.*(float|bool)|top_k_uint64", folder.name):
         pytest.skip("ONNX Runtime lacks the op")
+    if re.search("int4", folder.name, re.IGNORECASE):
+        pytest.skip("ONNX Runtime takes no 4-bit array; test_onnx_four_bits.py exports these types")
     path, inputs, wanted, tolerance = prepared(dimc, folder)
     for command in ("convert", "compile"):
         assert_same(exported(dimc, command, path)(inputs), wanted, tolerance)

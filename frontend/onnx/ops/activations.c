@@ -78,13 +78,44 @@ static Value map_is_inf(OnnxNode *node)
                     A_BOOL("negative", onnx_int(node, "detect_negative", 1))));
 }
 
-static Value map_biased_gelu(OnnxNode *node)
+/* The bias is optional, and has one number for each position on the last axis. */
+static Value biased(const OnnxNode *node, Value x, int bias_input)
 {
-    Value x = onnx_input(node, 0), bias = onnx_optional(node, 1);
+    Value bias = onnx_optional(node, bias_input);
     if (bias)
         require_shape(bias, DIMS(dim_of(x, -1)), "bias");
-    return Op("gelu", VALUES(bias ? Add(x, bias) : x),
-              ATTRS(A_BOOL("approximate", node->op->variant == APPROXIMATE)));
+    return bias ? Add(x, bias) : x;
+}
+
+static Value gelu(const OnnxNode *node, Value x)
+{
+    return Op("gelu", VALUES(x), ATTRS(A_BOOL("approximate", node->op->variant == APPROXIMATE)));
+}
+
+static Value map_biased_gelu(OnnxNode *node)
+{
+    return gelu(node, biased(node, onnx_input(node, 0), 1));
+}
+
+static Value map_gelu_of_product(OnnxNode *node)
+{
+    Value x = onnx_input(node, 0);
+    return gelu(node, biased(node, MatMul(x, onnx_input(node, 1)), 2));
+}
+
+/* The first half of the last axis, times the GELU of the second. */
+static Value map_split_gelu(OnnxNode *node)
+{
+    Value x = biased(node, onnx_input(node, 0), 1);
+    Dim half = dim_floordiv_int(dim_of(x, -1), 2);
+    const Value *halves = SplitInto(x, rank_of(x) - 1, DIMS(half, half));
+    return Mul(halves[0], gelu(node, halves[1]));
+}
+
+static Value map_bias_add(OnnxNode *node)
+{
+    Value x = biased(node, onnx_input(node, 0), 1);
+    return Add(x, onnx_broadcast_onto(onnx_input(node, 2), x));
 }
 
 Value onnx_activated(const OnnxNode *node, Value x, Floats parameters)
@@ -149,5 +180,8 @@ const OnnxOp onnx_activation_ops[] = {
     {"com.microsoft.BiasGelu", .map = map_biased_gelu},
     {"com.microsoft.FastGelu", map_biased_gelu, .variant = APPROXIMATE},
     {"com.microsoft.QuickGelu", map_swish, .variant = QUICK},
+    {"com.microsoft.GemmFastGelu", map_gelu_of_product, .variant = APPROXIMATE},
+    {"com.microsoft.BiasSplitGelu", .map = map_split_gelu},
+    {"com.microsoft.BiasAdd", .map = map_bias_add},
     {.name = NULL},
 };

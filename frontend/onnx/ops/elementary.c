@@ -61,27 +61,6 @@ static Value map_bit_cast(OnnxNode *node)
     return Op("bitcast", VALUES(onnx_input(node, 0)), ATTRS(A_DTYPE("to", to)));
 }
 
-/* Before opset 7 it trains unless `is_test` is set, and from opset 12 on where its third input says so. */
-static bool may_drop(const OnnxNode *node)
-{
-    Value ratio = onnx_optional(node, 1), training = onnx_optional(node, 2);
-    int64_t trains = node->opset < 7 && !onnx_int(node, "is_test", 0);
-    bool is_settled = !training || is_constant_int(training, &trains);
-    Floats ratios = {(double[]){onnx_float(node, "ratio", 0.5)}, 1};
-    bool drops_nothing = (!ratio || known_floats(Reshape(ratio, NO_DIMS), &ratios)) && ratios.items[0] == 0;
-    return !drops_nothing && (trains || !is_settled);
-}
-
-static void map_dropout(OnnxNode *node)
-{
-    Value x = onnx_input(node, 0);
-    if (may_drop(node))
-        fail_unsupported(node->env, "in training mode");
-    onnx_set_output(node, 0, x);
-    if (onnx_wants(node, 1))
-        onnx_set_output(node, 1, Full(node->graph, node->opset < 10 ? dtype_of(x) : BOOL, shape_of(x), 1));
-}
-
 static Value map_pointwise(OnnxNode *node)
 {
     return Pointwise((Primitive)node->op->variant, onnx_inputs(node));
@@ -153,7 +132,6 @@ const OnnxOp onnx_elementary_ops[] = {
     {"Cast", .map = map_cast, .ignored = CHOICES("saturate", "round_mode"), .since = 6},
     {"CastLike", .map = map_cast_like, .ignored = CHOICES("saturate", "round_mode")},
     {"BitCast", .map = map_bit_cast},
-    {"Dropout", .map_many = map_dropout, .ignored = CHOICES("seed")},
     {"Neg", map_pointwise, .variant = PRIM_NEG},
     {"Abs", map_pointwise, .variant = PRIM_ABS},
     {"Exp", map_pointwise, .variant = PRIM_EXP},

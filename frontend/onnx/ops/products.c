@@ -73,5 +73,6 @@ const OnnxOp onnx_product_ops[] = {
     {"Einsum", .map = map_einsum},
     {"com.microsoft.FusedGemm", .map = map_fused_gemm},
     {"com.microsoft.FusedMatMul", .map = map_fused_matmul},
+    {"com.microsoft.TransposeMatMul", .map = map_fused_matmul},
     {.name = NULL},
 };

@@ -1,5 +1,5 @@
-/* ONNX's ops on quantised integers. */
-#include "frontend/onnx/mapping.h"
+#include "frontend/onnx/ops/quantization.h"
+
 #include "frontend/onnx/ops/windows.h"
 
 static Value map_quantize(OnnxNode *node)
@@ -46,35 +46,65 @@ static Value map_conv_integer(OnnxNode *node)
 
 enum { LEFT, LEFT_SCALE, LEFT_ZERO, RIGHT, RIGHT_SCALE, RIGHT_ZERO, Y_SCALE, Y_ZERO, BIAS };
 
-/* round(sums * (a_scale * b_scale / y_scale)) + y_zero_point, saturated. */
-static Value requantized(const OnnxNode *node, Value sums, int a_axis, int b_axis)
+/* a_scale * b_scale: what a unit of the sums is worth. */
+static Value unit_of_sums(const OnnxNode *node, Value sums, int a_axis, int b_axis)
 {
     Value a_scale = parameter(Cast(onnx_input(node, LEFT_SCALE), F32), sums, a_axis);
-    Value b_scale = parameter(Cast(onnx_input(node, RIGHT_SCALE), F32), sums, b_axis);
-    Value gain = Div(Mul(a_scale, b_scale), parameter(Cast(onnx_input(node, Y_SCALE), F32), sums, a_axis));
-    Value zero_point = parameter(onnx_input(node, Y_ZERO), sums, a_axis);
+    return Mul(a_scale, parameter(Cast(onnx_input(node, RIGHT_SCALE), F32), sums, b_axis));
+}
+
+/* round(sums * (unit / y_scale)) + y_zero_point, saturated. The zero point is the input after the scale. */
+static Value requantized(const OnnxNode *node, Value sums, Value unit, int scale_input, int axis)
+{
+    Value gain = Div(unit, parameter(Cast(onnx_input(node, scale_input), F32), sums, axis));
+    Value zero_point = parameter(onnx_input(node, scale_input + 1), sums, axis);
     Value levels = Add(Round(Mul(Cast(sums, F32), gain)), Cast(zero_point, F32));
     return Op("quantize", VALUES(levels, Like(levels, 1)), ATTRS(A_DTYPE("to", dtype_of(zero_point))));
 }
 
-#define INTEGER_OPERANDS(node)                                                                               \
-    VALUES(onnx_input(node, LEFT), onnx_input(node, RIGHT), onnx_optional(node, LEFT_ZERO),                  \
-           onnx_optional(node, RIGHT_ZERO))
+#define WITH_ZERO_POINTS(node, a, b)                                                                         \
+    VALUES(a, b, onnx_optional(node, LEFT_ZERO), onnx_optional(node, RIGHT_ZERO))
 
 static Value map_qlinear_matmul(OnnxNode *node)
 {
-    return requantized(node, Op("integer_matmul", INTEGER_OPERANDS(node), NO_ATTRS), -2, -1);
+    Value a = onnx_input(node, LEFT), b = onnx_input(node, RIGHT);
+    Value sums = Op("integer_matmul", WITH_ZERO_POINTS(node, a, b), NO_ATTRS);
+    return requantized(node, sums, unit_of_sums(node, sums, -2, -1), Y_SCALE, -2);
 }
 
 static Value map_qlinear_conv(OnnxNode *node)
 {
-    Value sums = onnx_convolved(node, "integer_convolution", INTEGER_OPERANDS(node), NO_ATTRS);
-    Value bias = onnx_optional(node, BIAS);
-    return requantized(node, bias ? Add(sums, Along(bias, rank_of(sums), 1)) : sums, 1, 1);
+    bool channels_last = onnx_int(node, "channels_last", 0);
+    Value x = onnx_input(node, LEFT), w = onnx_input(node, RIGHT), bias = onnx_optional(node, BIAS);
+    x = channels_last ? MoveAxis(x, -1, 1) : x;
+    Value sums = onnx_convolved(node, "integer_convolution", WITH_ZERO_POINTS(node, x, w), NO_ATTRS);
+    sums = bias ? Add(sums, Along(bias, rank_of(sums), 1)) : sums;
+    Value y = requantized(node, sums, unit_of_sums(node, sums, 1, 1), Y_SCALE, 1);
+    return channels_last ? MoveAxis(y, 1, -1) : y;
 }
 
-/* (a - a_zero_point) (b - b_zero_point) * (a_scale * b_scale) + bias, on the operands of `integer_matmul`. */
-static Value float_product(Values operands, Value a_scale, Value b_scale, Value bias)
+static Value matrix(const OnnxNode *node, int input, const char *transposed)
+{
+    Value x = onnx_input(node, input);
+    require_rank(x, 2, 2, input == LEFT ? "A" : "B");
+    return onnx_int(node, transposed, 0) ? MoveAxis(x, 0, 1) : x;
+}
+
+/* alpha * (A B + C), with C in the units of the sums. Without a scale for the result, that stays a float. */
+static Value map_quantized_gemm(OnnxNode *node)
+{
+    enum { ADDEND = RIGHT_ZERO + 1, RESULT_SCALE };
+    Value a = matrix(node, LEFT, "transA"), b = matrix(node, RIGHT, "transB"),
+          c = onnx_optional(node, ADDEND);
+    Value sums = Op("integer_matmul", WITH_ZERO_POINTS(node, a, b), NO_ATTRS);
+    sums = c ? Add(sums, onnx_broadcast_onto(c, sums)) : sums;
+    Value unit = unit_of_sums(node, sums, -2, -1);
+    unit = Mul(unit, Like(unit, onnx_float(node, "alpha", 1)));
+    return onnx_optional(node, RESULT_SCALE) ? requantized(node, sums, unit, RESULT_SCALE, -2)
+                                             : Mul(Cast(sums, F32), unit);
+}
+
+Value onnx_float_product(Values operands, Value a_scale, Value b_scale, Value bias)
 {
     Value sums = Cast(Op("integer_matmul", operands, NO_ATTRS), F32);
     Value gain = Mul(parameter(Cast(a_scale, F32), sums, -1), parameter(Cast(b_scale, F32), sums, -1));
@@ -86,53 +116,16 @@ static Value map_matmul_to_float(OnnxNode *node)
 {
     Value a = onnx_input(node, 0), b = onnx_input(node, 1), a_scale = onnx_input(node, 2),
           b_scale = onnx_input(node, 3);
-    return float_product(VALUES(a, b, onnx_optional(node, 4), onnx_optional(node, 5)), a_scale, b_scale,
-                         onnx_optional(node, 6));
+    return onnx_float_product(VALUES(a, b, onnx_optional(node, 4), onnx_optional(node, 5)), a_scale, b_scale,
+                              onnx_optional(node, 6));
 }
 
 static Value map_dynamic_matmul(OnnxNode *node)
 {
     const Value *a = build(node->graph, "dynamic_quantize", VALUES(onnx_input(node, 0)), NO_ATTRS).items;
     Value b = onnx_input(node, 1), b_scale = onnx_input(node, 2);
-    return float_product(VALUES(a[0], b, a[2], onnx_optional(node, 3)), a[1], b_scale,
-                         onnx_optional(node, 4));
-}
-
-/* The first `count` numbers of `bits` bits in each of `rows` rows of bytes. The lowest bits come first. */
-static Value unpacked(Value bytes, int bits, Dim rows, Dim count)
-{
-    Graph *graph = bytes->graph;
-    Dim each = dim_const(graph, 8 / bits), width = dim_ceildiv(count, each);
-    Value shifts = Cast(Mul(Iota(graph, each), Number(graph, I64, bits)), U8);
-    Value shifted =
-        Pointwise(PRIM_SHIFT_RIGHT, VALUES(Reshape(bytes, DIMS(rows, width, dim_const(graph, 1))), shifts));
-    Value numbers = Reshape(And(shifted, Like(shifted, (1 << bits) - 1)), DIMS(rows, dim_mul(width, each)));
-    return Slice(numbers, 1, dim_const(graph, 0), count, 1);
-}
-
-/* a times the transpose of a weight [N, K] of few bits, with a scale and a zero point for each block of a
- * row. */
-static Value map_matmul_of_few_bits(OnnxNode *node)
-{
-    Graph *graph = node->graph;
-    int64_t bits = onnx_int(node, "bits", 4);
-    if ((bits != 2 && bits != 4 && bits != 8) || onnx_int(node, "weight_prepacked", 0))
-        fail_unsupported(node->env, "of other than 2, 4 or 8 bits, or packed for a device");
-    Value a = onnx_input(node, 0), scales = Widened(onnx_input(node, 2));
-    Value zeros = onnx_optional(node, 3), bias = onnx_optional(node, 5);
-    Dim n = dim_const(graph, onnx_required_int(node, "N")),
-        k = dim_const(graph, onnx_required_int(node, "K"));
-    Dim block = dim_const(graph, onnx_required_int(node, "block_size")), blocks = dim_ceildiv(k, block);
-    Dims per_block = DIMS(n, blocks, dim_const(graph, 1)), whole = DIMS(n, dim_mul(blocks, block));
-    if (zeros && dtype_of(zeros) == U8)
-        zeros = unpacked(zeros, (int)bits, n, blocks);
-    zeros = zeros ? Reshape(Cast(zeros, dtype_of(scales)), per_block) : Like(scales, 1 << (bits - 1));
-    Value levels =
-        Reshape(unpacked(onnx_input(node, 1), (int)bits, n, whole.items[1]), DIMS(n, blocks, block));
-    Value weight =
-        Reshape(Mul(Sub(Cast(levels, dtype_of(scales)), zeros), Reshape(scales, per_block)), whole);
-    Value y = MatMul(Widened(a), MoveAxis(Slice(weight, 1, dim_const(graph, 0), k, 1), 0, 1));
-    return Cast(bias ? Add(y, onnx_broadcast_onto(Widened(bias), y)) : y, dtype_of(a));
+    return onnx_float_product(VALUES(a[0], b, a[2], onnx_optional(node, 3)), a[1], b_scale,
+                              onnx_optional(node, 4));
 }
 
 const OnnxOp onnx_quantization_ops[] = {
@@ -147,6 +140,7 @@ const OnnxOp onnx_quantization_ops[] = {
     {"com.microsoft.DequantizeLinear", .map = map_dequantize},
     {"com.microsoft.MatMulIntegerToFloat", .map = map_matmul_to_float},
     {"com.microsoft.DynamicQuantizeMatMul", .map = map_dynamic_matmul},
-    {"com.microsoft.MatMulNBits", map_matmul_of_few_bits, .ignored = CHOICES("accuracy_level")},
+    {"com.microsoft.QGemm", .map = map_quantized_gemm},
+    {"com.microsoft.QLinearConv", .map = map_qlinear_conv},
     {.name = NULL},
 };

@@ -54,6 +54,14 @@ static Value map_conv(OnnxNode *node)
     return onnx_convolved(node, "convolution", onnx_inputs(node), NO_ATTRS);
 }
 
+/* The weights have their channels last too. */
+static Value map_channels_last_conv(OnnxNode *node)
+{
+    Value x = MoveAxis(onnx_input(node, 0), -1, 1), w = MoveAxis(onnx_input(node, 1), -1, 1);
+    return MoveAxis(onnx_convolved(node, "convolution", VALUES(x, w, onnx_optional(node, 2)), NO_ATTRS), 1,
+                    -1);
+}
+
 /* activation(Conv(x, w, bias) + z) */
 static Value map_fused_conv(OnnxNode *node)
 {
@@ -106,21 +114,32 @@ static Value map_col2im(OnnxNode *node)
                     ATTRS(A_DIMS("sizes", sizes), A_DIMS("window", window)));
 }
 
-static Value pool(const OnnxNode *node, const char *op, Attr extra)
+static Value pool(const OnnxNode *node, const char *op, Value x, Attr extra)
 {
-    return windowed(node, op, VALUES(onnx_input(node, 0)),
+    return windowed(node, op, VALUES(x),
                     ATTRS(A_INTS("window", onnx_ints(node, "kernel_shape")),
                           A_BOOL("ceil_mode", onnx_int(node, "ceil_mode", 0)), extra));
 }
 
+Value onnx_average_pooled(const OnnxNode *node, Value x)
+{
+    return pool(node, "avg_pool", x, (Attr)A_BOOL("count_padding", onnx_int(node, "count_include_pad", 0)));
+}
+
 static Value map_average_pool(OnnxNode *node)
 {
-    return pool(node, "avg_pool", (Attr)A_BOOL("count_padding", onnx_int(node, "count_include_pad", 0)));
+    return onnx_average_pooled(node, onnx_input(node, 0));
+}
+
+static Value map_channels_last_max_pool(OnnxNode *node)
+{
+    return MoveAxis(pool(node, "max_pool", MoveAxis(onnx_input(node, 0), -1, 1), (Attr){.name = NULL}), 1,
+                    -1);
 }
 
 static Value map_lp_pool(OnnxNode *node)
 {
-    return pool(node, "lp_pool", (Attr)A_INT("p", onnx_int(node, "p", 2)));
+    return pool(node, "lp_pool", onnx_input(node, 0), (Attr)A_INT("p", onnx_int(node, "p", 2)));
 }
 
 /* The same flat positions in x, but with the first spatial axis as the fastest. */
@@ -139,9 +158,9 @@ static Value column_major(Value index, Value x)
 static void map_max_pool(OnnxNode *node)
 {
     Attr none = {.name = NULL};
-    onnx_set_output(node, 0, pool(node, "max_pool", none));
+    onnx_set_output(node, 0, pool(node, "max_pool", onnx_input(node, 0), none));
     if (onnx_wants(node, 1)) {
-        Value index = pool(node, "max_pool_indices", none);
+        Value index = pool(node, "max_pool_indices", onnx_input(node, 0), none);
         onnx_set_output(
             node, 1, onnx_int(node, "storage_order", 0) ? column_major(index, onnx_input(node, 0)) : index);
     }
@@ -203,5 +222,8 @@ const OnnxOp onnx_window_ops[] = {
     {"GlobalMaxPool", map_global_pool, .variant = PRIM_REDUCE_MAX},
     {"GlobalLpPool", .map = map_global_lp_pool, .since = 2},
     {"com.microsoft.FusedConv", .map = map_fused_conv},
+    {"com.microsoft.NhwcConv", .map = map_channels_last_conv},
+    {"com.microsoft.NhwcMaxPool", .map = map_channels_last_max_pool},
+    {"com.microsoft.CausalConvWithState", .map_many = map_causal_conv, .ignored = CHOICES("ndim")},
     {.name = NULL},
 };

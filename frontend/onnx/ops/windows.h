@@ -6,5 +6,6 @@
 
 /* Builds `op` with the node's groups, strides, dilations and padding, and with `more`. */
 Value onnx_convolved(const OnnxNode *node, const char *op, Values operands, Attrs more);
+Value onnx_average_pooled(const OnnxNode *node, Value x);
 
 #endif

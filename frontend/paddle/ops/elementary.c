@@ -171,17 +171,6 @@ static Value map_clip(PaddleNode *node)
         NO_ATTRS);
 }
 
-static Value map_dropout(PaddleNode *node)
-{
-    Value x = paddle_input(node, 0), rate = paddle_number(node, 2, "p", F64);
-    Scalar known;
-    if (!paddle_bool(node, "is_test", false) && !(known_uniform(rate, &known) && known.f == 0))
-        fail_unsupported(node->env, "with random masks (training mode)");
-    if (paddle_string_is(node, "mode", "upscale_in_train"))
-        return x;
-    return Mul(x, Cast(Sub(Like(rate, 1), rate), dtype_of(x)));
-}
-
 static Value matrix_operand(const PaddleNode *node, int index, const char *transposed)
 {
     Value x = paddle_input(node, index);
@@ -238,7 +227,6 @@ const PaddleOp paddle_elementary_ops[] = {
     {"cosh", map_real_function, .core = "cosh"},
     {"divide", map_real_binary, .core = "div"},
     {"dot", .map = map_dot},
-    {"dropout", .map = map_dropout},
     {"einsum", .map = map_einsum},
     {"elementwise_pow", map_binary, .core = "pow"},
     {"equal", map_binary, .core = "equal"},
