@@ -20,6 +20,7 @@ struct dimc_execution {
     DenseCopy *copies;
     DLTensor *outputs;
     bool has_outputs;
+    atomic_bool cancelled;
     char error[ERROR_TEXT_SIZE];
 };
 
@@ -61,7 +62,8 @@ dimc_execution *dimc_execution_new(const dimc_program *program, const dimc_execu
         (dimc_execution){.env = env,
                          .program = program,
                          .options = {MAX(given.threads, 0), given.parallel_for, given.user, given.profile,
-                                     given.stream, given.device_outputs, .seed = given.seed}};
+                                     given.stream, given.device_outputs, .seed = given.seed,
+                                     .timeout = given.timeout, .cancelled = &execution->cancelled}};
     /* A device is first used by a bind or a run, which can say what is wrong with it. */
     bool on_cpu = strcmp(program->device_name, "cpu") == 0;
     if (protect(&execution->env, allocate_ports, execution) &&
@@ -156,6 +158,12 @@ dimc_status dimc_execution_bind(dimc_execution *execution, const DLTensor *input
 dimc_status dimc_execution_run(dimc_execution *execution, const DLTensor *inputs, size_t count)
 {
     return attempt(execution, serve, &(RunRequest){execution, inputs, count, true});
+}
+
+void dimc_execution_cancel(dimc_execution *execution)
+{
+    if (execution)
+        atomic_store(&execution->cancelled, true);
 }
 
 static void wait_for_runs(void *argument)

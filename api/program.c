@@ -81,7 +81,7 @@ dimc_program *dimc_program_new(const dimc_graph *graph, const dimc_program_optio
     program->compiled = program_new(prepared ? prepared : graph,
                                     given.engine == DIMC_ENGINE_FUSED ? ENGINE_FUSED : ENGINE_REFERENCE,
                                     open_target(call.env, program, given.device));
-    program->signature = &program->compiled->plan->signature;
+    program->signature = &program->compiled->plan->entry->signature;
     if (prepared)
         graph_free(prepared);
     hand_over(call.context, program, release_program);

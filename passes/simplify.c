@@ -109,6 +109,20 @@ static Value drop_lone_concat(const Candidate *c)
     return NULL;
 }
 
+/* One position that follows from sizes, such as a trip's number, is a slice, which needs no kernel. */
+static Value gather_as_slice(const Candidate *c)
+{
+    Dims index;
+    int axis = (int)attr_int(c->node, "axis");
+    if (!known_dims(c->operands[1], &index) || index.count != 1 || dim_is_constant(index.items[0]))
+        return NULL;
+    Dim at = index.items[0];
+    if (!facts_prove(c->x->graph->facts, pred_and(pred_at_least(at, 0), pred_lt(at, dim_of(c->x, axis)))))
+        return NULL;
+    Value row = Slice(c->x, axis, at, dim_add_int(at, 1), 1);
+    return dim_is(dim_of(row, axis), 1) ? Reshape(row, c->shape) : NULL;
+}
+
 /* A cast to a wider float loses nothing, so a later cast can start from its operand. */
 static Value merge_casts(const Candidate *c)
 {
@@ -193,6 +207,7 @@ static Value replacement(const Candidate *c)
     case PRIM_TRANSPOSE: return merge_transposes(c);
     case PRIM_EXPAND: return merge_expands(c);
     case PRIM_SLICE: return drop_whole_slice(c);
+    case PRIM_GATHER: return gather_as_slice(c);
     case PRIM_PAD: return drop_empty_pad(c);
     case PRIM_CONCAT: return drop_lone_concat(c);
     default: return primitive_is_pointwise(c->node->op->primitive) ? simplify_pointwise(c) : NULL;

@@ -7,6 +7,11 @@ typedef struct Refusal {
     int input, axis;
 } Refusal;
 
+static bool evaluate(const Procedure *procedure, int begin, int end, int64_t *slots)
+{
+    return evaluator_run(procedure->evaluator, begin, end, slots + procedure->first_slot);
+}
+
 static Refusal match_types(const Signature *signature, const Tensor *inputs)
 {
     for (int i = 0; i < signature->input_count; i++) {
@@ -21,14 +26,14 @@ static Refusal match_types(const Signature *signature, const Tensor *inputs)
 }
 
 /* symbol = (size - rest) / coefficient, which must be a whole number from 0 up. */
-static Refusal solve_symbols(const Plan *plan, const Tensor *inputs, int64_t *slots)
+static Refusal solve_symbols(const Procedure *procedure, const Tensor *inputs, int64_t *slots)
 {
     int position = 0;
-    for (int i = 0; i < plan->signature.binding_count; i++) {
-        const SymbolSource *symbol = &plan->input_symbols[i];
+    for (int i = 0; i < procedure->signature.binding_count; i++) {
+        const SymbolSource *symbol = &procedure->input_symbols[i];
         const Binding *binding = symbol->binding;
         int64_t multiple;
-        if (symbol->code_end > position && !evaluator_run(plan->evaluator, position, symbol->code_end, slots))
+        if (symbol->code_end > position && !evaluate(procedure, position, symbol->code_end, slots))
             return (Refusal){TOO_LARGE, 0, 0};
         position = symbol->code_end;
         if (__builtin_sub_overflow(inputs[binding->input].shape[binding->axis], slots[symbol->rest],
@@ -39,18 +44,18 @@ static Refusal solve_symbols(const Plan *plan, const Tensor *inputs, int64_t *sl
             return (Refusal){UNSOLVABLE, binding->input, binding->axis};
         slots[symbol->slot] = value;
     }
-    bool fits = evaluator_run(plan->evaluator, position, plan->stages[0].check_code.begin, slots);
+    bool fits = evaluate(procedure, position, procedure->stages[0].check_code.begin, slots);
     return (Refusal){fits ? ACCEPTED : TOO_LARGE, 0, 0};
 }
 
-static Refusal match_inputs(const Plan *plan, const Tensor *inputs, int64_t *slots)
+static Refusal match_inputs(const Procedure *procedure, const Tensor *inputs, int64_t *slots)
 {
-    Refusal refusal = match_types(&plan->signature, inputs);
+    Refusal refusal = match_types(&procedure->signature, inputs);
     if (refusal.why == ACCEPTED)
-        refusal = solve_symbols(plan, inputs, slots);
-    for (int i = 0; refusal.why == ACCEPTED && i < plan->signature.input_count; i++)
+        refusal = solve_symbols(procedure, inputs, slots);
+    for (int i = 0; refusal.why == ACCEPTED && i < procedure->signature.input_count; i++)
         for (int axis = 0; axis < inputs[i].rank; axis++)
-            if (inputs[i].shape[axis] != slots[plan->input_shapes[i][axis]])
+            if (inputs[i].shape[axis] != slots[procedure->input_shapes[i][axis]])
                 return (Refusal){WRONG_SIZE, i, axis};
     return refusal;
 }
@@ -63,37 +68,44 @@ static const Check *first_broken(const Stage *stage, const int64_t *slots)
     return NULL;
 }
 
-static bool accepts(const Plan *plan, const Tensor *inputs, int64_t *slots)
+static bool accepts(const Procedure *procedure, const Tensor *inputs, int64_t *slots)
 {
-    const Stage *stage = plan->stages;
-    return match_inputs(plan, inputs, slots).why == ACCEPTED &&
-           evaluator_run(plan->evaluator, stage->check_code.begin, stage->check_code.end, slots) &&
+    const Stage *stage = procedure->stages;
+    return match_inputs(procedure, inputs, slots).why == ACCEPTED &&
+           evaluate(procedure, stage->check_code.begin, stage->check_code.end, slots) &&
            !first_broken(stage, slots);
 }
 
 bool plan_accepts(const Plan *plan, const Tensor *inputs)
 {
-    if (plan->guard_slots <= STACK_SLOTS) {
+    const Procedure *procedure = plan->entry;
+    if (procedure->guard_slots <= STACK_SLOTS) {
         int64_t slots[STACK_SLOTS];
-        return accepts(plan, inputs, slots);
+        return accepts(procedure, inputs, slots);
     }
     /* Any thread may ask, so this goes past the Env to its allocator. */
     const Allocator *allocator = &plan->arena.env->allocator;
-    size_t size = (size_t)plan->guard_slots * sizeof(int64_t);
+    size_t size = (size_t)procedure->guard_slots * sizeof(int64_t);
     int64_t *slots = allocator->allocate(allocator->user, size);
-    bool accepted = slots && accepts(plan, inputs, slots);
+    bool accepted = slots && accepts(procedure, inputs, slots);
     if (slots)
         allocator->release(allocator->user, slots, size);
     return accepted;
 }
 
-static void note_symbol(Env *env, const Plan *plan, const SymbolSource *symbol, const int64_t *slots)
+static const char *input_word(const Procedure *procedure)
+{
+    return procedure->number ? "parameter" : "input";
+}
+
+static void note_symbol(Env *env, const Procedure *procedure, const SymbolSource *symbol,
+                        const int64_t *slots)
 {
     long long value = slots[symbol->slot];
     const Binding *binding = symbol->binding;
     if (binding)
-        error_note(&env->error, "note", "%s = %lld comes from axis %d of input '%s'", symbol->name, value,
-                   binding->axis, plan->signature.inputs[binding->input].name);
+        error_note(&env->error, "note", "%s = %lld comes from axis %d of %s '%s'", symbol->name, value,
+                   binding->axis, input_word(procedure), procedure->signature.inputs[binding->input].name);
     else
         error_note(&env->error, "note", "%s = %lld comes from the data, through %s", symbol->name, value,
                    symbol->site.op ? symbol->site.op : "an op");
@@ -101,17 +113,17 @@ static void note_symbol(Env *env, const Plan *plan, const SymbolSource *symbol, 
 
 typedef struct Mention {
     Env *env;
-    const Plan *plan;
+    const Procedure *procedure;
     const int64_t *slots;
 } Mention;
 
 static void note_input_symbol(void *user, Dim symbol)
 {
     const Mention *mention = user;
-    const Plan *plan = mention->plan;
-    for (int i = 0; i < plan->signature.binding_count; i++)
-        if (plan->input_symbols[i].binding->symbol == symbol)
-            note_symbol(mention->env, plan, &plan->input_symbols[i], mention->slots);
+    const Procedure *procedure = mention->procedure;
+    for (int i = 0; i < procedure->signature.binding_count; i++)
+        if (procedure->input_symbols[i].binding->symbol == symbol)
+            note_symbol(mention->env, procedure, &procedure->input_symbols[i], mention->slots);
 }
 
 _Noreturn static void fail_too_large(Env *env)
@@ -119,19 +131,20 @@ _Noreturn static void fail_too_large(Env *env)
     fail(env, "at these sizes, a size overflows the limit of 64 bits");
 }
 
-void check_inputs(Env *env, const Plan *plan, const Tensor *inputs, int64_t *slots)
+void check_inputs(Env *env, const Procedure *procedure, const Tensor *inputs, int64_t *slots)
 {
-    Refusal refusal = match_inputs(plan, inputs, slots);
+    Refusal refusal = match_inputs(procedure, inputs, slots);
     if (refusal.why == ACCEPTED)
         return;
     if (refusal.why == TOO_LARGE)
         fail_too_large(env);
     Scratch scratch;
     Arena *arena = scratch_begin(env, &scratch);
-    const Port *port = &plan->signature.inputs[refusal.input];
+    const Port *port = &procedure->signature.inputs[refusal.input];
     const Tensor *given = &inputs[refusal.input];
-    const char *problem = arena_format(arena, "input '%s' is %s, but must be %s", port->name,
-                                       tensor_type_string(arena, given), type_string(arena, port->type));
+    const char *problem =
+        arena_format(arena, "%s '%s' is %s, but must be %s", input_word(procedure), port->name,
+                     tensor_type_string(arena, given), type_string(arena, port->type));
     if (refusal.why == WRONG_TYPE)
         fail(env, "%s", problem);
     Dim dim = port->type.dims[refusal.axis];
@@ -140,12 +153,13 @@ void check_inputs(Env *env, const Plan *plan, const Tensor *inputs, int64_t *slo
         fail(env, "%s: %s cannot be %lld, the size of axis %d", problem, dim_string(arena, dim), size,
              refusal.axis);
     fail_begin(env, STATUS_INVALID, "%s: axis %d has size %lld, not %lld", problem, refusal.axis, size,
-               (long long)slots[plan->input_shapes[refusal.input][refusal.axis]]);
-    dim_visit_symbols(dim, note_input_symbol, &(Mention){env, plan, slots});
+               (long long)slots[procedure->input_shapes[refusal.input][refusal.axis]]);
+    dim_visit_symbols(dim, note_input_symbol, &(Mention){env, procedure, slots});
     fail_raise(env);
 }
 
-_Noreturn static void fail_check(Env *env, const Plan *plan, const Check *check, const int64_t *slots)
+_Noreturn static void fail_check(Env *env, const Procedure *procedure, const Check *check,
+                                 const int64_t *slots)
 {
     Scratch scratch;
     Text text = {.arena = scratch_begin(env, &scratch)};
@@ -164,17 +178,17 @@ _Noreturn static void fail_check(Env *env, const Plan *plan, const Check *check,
     env->site = fact->origin;
     fail_begin(env, STATUS_INVALID, "%s", text_string(&text));
     for (int i = 0; i < check->symbols.count; i++)
-        note_symbol(env, plan, check->symbols.items[i], slots);
+        note_symbol(env, procedure, check->symbols.items[i], slots);
     fail_raise(env);
 }
 
-void check_stage(Env *env, const Plan *plan, const Stage *stage, int64_t *slots)
+void check_stage(Env *env, const Procedure *procedure, const Stage *stage, int64_t *slots)
 {
-    if (!evaluator_run(plan->evaluator, stage->check_code.begin, stage->check_code.end, slots))
+    if (!evaluate(procedure, stage->check_code.begin, stage->check_code.end, slots))
         fail_too_large(env);
     const Check *broken = first_broken(stage, slots);
     if (broken)
-        fail_check(env, plan, broken, slots);
-    if (!evaluator_run(plan->evaluator, stage->size_code.begin, stage->size_code.end, slots))
+        fail_check(env, procedure, broken, slots);
+    if (!evaluate(procedure, stage->size_code.begin, stage->size_code.end, slots))
         fail_too_large(env);
 }

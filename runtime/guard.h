@@ -9,7 +9,7 @@
 bool plan_accepts(const Plan *plan, const Tensor *inputs);
 /* Both fail with an explanation. The first fills the slots of the inputs' symbols. The second checks the
  * constraints of a stage, and then fills the slots of its sizes. */
-void check_inputs(Env *env, const Plan *plan, const Tensor *inputs, int64_t *slots);
-void check_stage(Env *env, const Plan *plan, const Stage *stage, int64_t *slots);
+void check_inputs(Env *env, const Procedure *procedure, const Tensor *inputs, int64_t *slots);
+void check_stage(Env *env, const Procedure *procedure, const Stage *stage, int64_t *slots);
 
 #endif

@@ -11,6 +11,8 @@
 /* What a run needs of a buffer, from least to most. */
 typedef enum BufferNeed { NEED_NOTHING, NEED_BYTES, NEED_ALIGNED } BufferNeed;
 
+static const Routine no_routine = {.run = NULL};
+
 static void note_needs(BufferNeed *needs, const Access *accesses, int count, BufferNeed need)
 {
     for (int i = 0; accesses && i < count; i++)
@@ -42,6 +44,7 @@ static CpuCode compile_kernel(ContractionCompiler *compiler, const Kernel *kerne
     case KERNEL_GATHER: return (CpuCode){&gather_routine, NULL};
     case KERNEL_GATHER_ND: return (CpuCode){&gather_nd_routine, NULL};
     case KERNEL_SORT: return (CpuCode){&sort_routine, NULL};
+    case KERNEL_CONTROL: return (CpuCode){&no_routine, NULL};
     default: return (CpuCode){&fallback_routine, NULL};
     }
 }

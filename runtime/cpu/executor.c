@@ -4,6 +4,8 @@
 #include "runtime/cpu/threads/workers.h"
 #include "runtime/kernel/memory.h"
 
+#include <string.h>
+
 typedef struct BoundStep {
     void *state;
     Work work;
@@ -89,6 +91,17 @@ static void launch(Executor *executor, int step)
     workers_run(&cpu->workers, &job, &cpu->steps[step].work);
 }
 
+static void read_bytes(Executor *executor, void *to, Address from, size_t size)
+{
+    (void)executor;
+    memcpy(to, (const char *)from.block + from.offset, size);
+}
+
+static void copy_bytes(Executor *executor, Address to, Address from, size_t size)
+{
+    read_bytes(executor, (char *)to.block + to.offset, from, size);
+}
+
 static void finish(Executor *executor)
 {
     (void)executor; /* a launch returns only when its step has ended */
@@ -96,9 +109,10 @@ static void finish(Executor *executor)
 
 static void copy_out(Executor *executor, Tensor *outputs)
 {
-    for (int i = 0; i < executor->plan->signature.output_count; i++)
-        outputs[i].data = access_pointer(executor->frame, &executor->plan->results[i].access);
+    for (int i = 0; i < executor->plan->entry->signature.output_count; i++)
+        outputs[i].data = access_pointer(executor->frame, &executor->plan->entry->results[i].access);
 }
 
 const ExecutorFunctions cpu_executor = {
-    sizeof(CpuExecutor), start, stop, allocate, release, bind, copy_in, launch, finish, copy_out};
+    sizeof(CpuExecutor), start,      stop,   allocate, release, bind, copy_in, launch,
+    copy_bytes,          read_bytes, finish, copy_out};

@@ -63,14 +63,14 @@ static void compile_step(DeviceCompiler *compiler, Step *step)
     require_element_types(compiler, &step->kernel);
     DeviceCode code = step->fallback ? on_the_host : compile_kernel(compiler, &step->kernel);
     step->code = COPY_ARRAY(&plan->arena, DeviceCode, &code, 1);
-    if (!code.run)
+    if (!code.run && !step->kernel.control)
         fallback_mark(plan, step, "the device");
     arena_clear(compiler->text);
 }
 
 static void compile_input_copies(DeviceTarget *target, DeviceCompiler *compiler)
 {
-    const Signature *signature = &compiler->plan->signature;
+    const Signature *signature = &compiler->plan->entry->signature;
     target->input_copies = NEW_ARRAY(&compiler->plan->arena, DeviceCode, signature->input_count);
     for (int i = 0; i < signature->input_count; i++)
         target->input_copies[i] =

@@ -85,7 +85,7 @@ static void start(Executor *base, const Target *target, Arena *arena, const Exec
     for (int i = 0; i < table->entries.count; i++)
         executor->functions[i] = driver->function_new(arena->env, table->entries.items[i]->module->module,
                                                       table->entries.items[i]->name);
-    executor->inputs = NEW_ARRAY(arena, Memory, plan->signature.input_count);
+    executor->inputs = NEW_ARRAY(arena, Memory, plan->entry->signature.input_count);
     executor->host_steps = NEW_ARRAY(arena, HostStep, plan->steps.count);
     for (int i = 0; i < plan->steps.count; i++)
         if (plan->steps.items[i].fallback)
@@ -96,7 +96,7 @@ static void start(Executor *base, const Target *target, Arena *arena, const Exec
 static void stop(Executor *base)
 {
     DeviceExecutor *executor = (DeviceExecutor *)base;
-    for (int i = 0; executor->inputs && i < base->plan->signature.input_count; i++)
+    for (int i = 0; executor->inputs && i < base->plan->entry->signature.input_count; i++)
         memory_free(base, &executor->inputs[i]);
     memory_free(base, &executor->scratch);
     memory_free(base, &executor->mail);
@@ -170,7 +170,7 @@ static void bind(Executor *base, Section steps)
         env->site = job.kernel->site;
         if (on_host->fallback)
             on_host->scratch_bytes = fallback_bind(on_host->fallback, base->frame);
-        else
+        else if (!job.kernel->control)
             job.code->run(&job);
         check_scratch_size(env, MAX(job.scratch_used, on_host->scratch_bytes));
         scratch = MAX(scratch, job.scratch_used);
@@ -277,16 +277,32 @@ static void launch(Executor *base, int step)
     job.code->run(&job);
 }
 
+static void copy_bytes(Executor *base, Address to, Address from, size_t size)
+{
+    const DeviceExecutor *executor = (DeviceExecutor *)base;
+    executor->driver->copy(executor->queue, (DeviceAddress){to.block, to.offset},
+                           (DeviceAddress){from.block, from.offset}, size);
+}
+
+/* A bad index may have spoilt the bytes, and a loop that believed them might never end. */
+static void read_bytes(Executor *base, void *to, Address from, size_t size)
+{
+    const DeviceExecutor *executor = (DeviceExecutor *)base;
+    if (executor->may_have_fault)
+        finish(base);
+    executor->driver->download(executor->queue, to, (DeviceAddress){from.block, from.offset}, size);
+}
+
 static void copy_out(Executor *base, Tensor *outputs)
 {
     DeviceExecutor *executor = (DeviceExecutor *)base;
-    int count = base->plan->signature.output_count;
+    int count = base->plan->entry->signature.output_count;
     if (!executor->device_outputs) {
         finish(base);
         place_on_host(executor, &executor->outputs, outputs, count, 0);
     }
     for (int i = 0; i < count; i++) {
-        const Access *result = &base->plan->results[i].access;
+        const Access *result = &base->plan->entry->results[i].access;
         if (executor->device_outputs)
             outputs[i].data = access_pointer(base->frame, result);
         else
@@ -294,5 +310,15 @@ static void copy_out(Executor *base, Tensor *outputs)
     }
 }
 
-const ExecutorFunctions device_executor = {
-    sizeof(DeviceExecutor), start, stop, allocate, release, bind, copy_in, launch, finish, copy_out};
+const ExecutorFunctions device_executor = {sizeof(DeviceExecutor),
+                                           start,
+                                           stop,
+                                           allocate,
+                                           release,
+                                           bind,
+                                           copy_in,
+                                           launch,
+                                           copy_bytes,
+                                           read_bytes,
+                                           finish,
+                                           copy_out};

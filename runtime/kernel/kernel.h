@@ -94,6 +94,7 @@ typedef enum KernelKind {
     KERNEL_SORT,        /* result, keys, both without gaps and with the axis innermost; the SortParameters */
     KERNEL_DENSE,       /* any one primitive: its result and operands, all dense; those of its `op` */
     KERNEL_MEASURE,     /* finds a data-dependent size: operands; those of its `op`, and then that symbol */
+    KERNEL_CONTROL, /* an `if` or a `loop`, which the execution runs and no target: see Control in plan.h */
 } KernelKind;
 
 /* As x lies in memory, it is [GATHER_OUTER, GATHER_LENGTH, GATHER_INNER]. GATHER_AXIS is for messages. */
@@ -112,6 +113,7 @@ typedef struct Kernel {
     Formula formula;
     const Contraction *contraction;
     const DecodedOp *op;
+    const struct Control *control;
 } Kernel;
 
 static inline bool has_axis(uint32_t axes, int axis)

@@ -35,6 +35,31 @@ void memory_reserve(Executor *executor, Memory *memory, size_t size)
         allocate(&(Allocation){executor, memory, size});
 }
 
+typedef struct OldMemory {
+    Executor *executor;
+    Memory memory;
+} OldMemory;
+
+static void free_old(void *argument)
+{
+    OldMemory *old = argument;
+    memory_free(old->executor, &old->memory);
+}
+
+void memory_grow(Executor *executor, Memory *memory, size_t size, size_t kept)
+{
+    if (!kept) {
+        memory_reserve(executor, memory, size);
+        return;
+    }
+    OldMemory old = {executor, *memory};
+    allocate(&(Allocation){executor, memory, size});
+    Cleanup cleanup;
+    defer(executor->frame->env, &cleanup, free_old, &old);
+    executor->functions->copy(executor, (Address){memory->block, 0}, (Address){old.memory.block, 0}, kept);
+    defer_run(executor->frame->env, &cleanup);
+}
+
 void memory_free(Executor *executor, Memory *memory)
 {
     if (memory->block)

@@ -11,6 +11,7 @@ typedef struct Memory {
 
 void memory_reserve(Executor *executor, Memory *memory,
                     size_t size); /* drops the content if it has to grow */
+void memory_grow(Executor *executor, Memory *memory, size_t size, size_t kept); /* keeps its first bytes */
 void memory_free(Executor *executor, Memory *memory);
 void check_scratch_size(Env *env, size_t size); /* fails past the limit on a kernel's working memory */
 

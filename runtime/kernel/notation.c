@@ -16,17 +16,21 @@ static int use_name(Arena *arena, Map *uses, const char *name)
     return (*count)++;
 }
 
-/* An input keeps its name even if no kernel reads it. */
+/* Names count within a procedure. An input keeps its name even if no kernel reads it. */
 static int *count_namesakes(Arena *arena, const Plan *plan)
 {
-    Map uses = {0};
-    for (int i = 0; i < plan->signature.input_count; i++)
-        use_name(arena, &uses, plan->signature.inputs[i].name);
     int *namesakes = NEW_ARRAY(arena, int, plan->buffers.count);
-    for (int i = 0; i < plan->buffers.count; i++) {
-        const Buffer *buffer = &plan->buffers.items[i];
-        if (buffer->name && buffer->kind != BUFFER_INPUT)
-            namesakes[i] = use_name(arena, &uses, buffer->name);
+    for (int number = 0; number < plan->procedures.count; number++) {
+        const Procedure *procedure = plan->procedures.items[number];
+        Map uses = {0};
+        for (int i = 0; i < procedure->signature.input_count; i++)
+            use_name(arena, &uses, procedure->signature.inputs[i].name);
+        for (int i = procedure->stages->buffers.begin;
+             i < procedure->stages[procedure->stage_count - 1].buffers.end; i++) {
+            const Buffer *buffer = &plan->buffers.items[i];
+            if (buffer->name && buffer->kind != BUFFER_INPUT)
+                namesakes[i] = use_name(arena, &uses, buffer->name);
+        }
     }
     return namesakes;
 }
@@ -63,14 +67,14 @@ void notate_name(const Notation *notation, const char *name)
     notate_string(notation, name, "_.");
 }
 
-void notate_buffer(const Notation *notation, const Access *access)
+void notate_buffer(const Notation *notation, int number)
 {
-    const Buffer *buffer = plan_buffer(notation->plan, access);
-    int namesakes = notation->namesakes[access->buffer];
+    const Buffer *buffer = &notation->plan->buffers.items[number];
+    int namesakes = notation->namesakes[number];
     if (buffer->name)
         notate_name(notation, buffer->name);
     else
-        text_format(notation->text, "%c%d", buffer->kind == BUFFER_CONSTANT ? 'c' : 't', access->buffer);
+        text_format(notation->text, "%c%d", buffer->kind == BUFFER_CONSTANT ? 'c' : 't', number);
     text_add(notation->text, namesakes ? "'" : "");
     if (namesakes > 1)
         text_format(notation->text, "%d", namesakes);
@@ -120,7 +124,7 @@ void notate_element(const Notation *notation, const Formula *formula, const Acce
 {
     Text *text = notation->text;
     bool is_first = true;
-    notate_buffer(notation, access);
+    notate_buffer(notation, access->buffer);
     text_add(text, "[");
     for (int axis = 0; axis < access->rank; axis++) {
         Dim stride = plan_size(notation->plan, access->strides[axis]);

@@ -22,7 +22,7 @@ Notation notation_new(Text *text, const Plan *plan);
  * part of the plan. */
 void notate_string(const Notation *notation, const char *string, const char *marks);
 void notate_name(const Notation *notation, const char *name);
-void notate_buffer(const Notation *notation, const Access *access);
+void notate_buffer(const Notation *notation, int number);
 void notate_slot(const Notation *notation, Slot slot);
 void notate_slots(const Notation *notation, const Slot *slots, int count); /* [N, 3] */
 void notate_counter(const Notation *notation, const Formula *formula, int axis);

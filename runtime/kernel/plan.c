@@ -31,14 +31,23 @@ static void free_deferred(void *plan)
     plan_free(plan);
 }
 
-Plan *plan_begin(const Graph *graph)
+Plan *plan_begin(const Context *context)
 {
-    Plan *plan = env_alloc(graph->env, sizeof *plan);
-    plan->arena.env = graph->env;
-    defer(graph->env, &plan->cleanup, free_deferred, plan);
-    plan->signature = signature_of(&plan->arena, graph);
-    plan->primitives = graph->context->primitives;
+    Plan *plan = env_alloc(context->env, sizeof *plan);
+    plan->arena.env = context->env;
+    defer(context->env, &plan->cleanup, free_deferred, plan);
+    plan->primitives = context->primitives;
     return plan;
+}
+
+Procedure *plan_add_procedure(Plan *plan, const Graph *graph)
+{
+    Procedure *procedure = NEW(&plan->arena, Procedure);
+    *procedure =
+        (Procedure){plan->procedures.count, graph->name, .signature = signature_of(&plan->arena, graph)};
+    PUSH(&plan->arena, &plan->procedures, procedure);
+    plan->entry = plan->procedures.items[0];
+    return procedure;
 }
 
 Plan *plan_keep(Plan *plan)

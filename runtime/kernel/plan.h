@@ -4,7 +4,11 @@
  *
  * The steps are cut into stages. Each stage but the last ends with the step that measures a data-dependent
  * symbol, so all the sizes of a stage are known when it starts. `gather(x, nonzero(m))` has two: the first
- * counts the elements of `m`, and the second, bound only then, lists and gathers them. */
+ * counts the elements of `m`, and the second, bound only then, lists and gathers them.
+ *
+ * The entry is one procedure, and so is each branch and each loop's body. A procedure has stages and symbols
+ * of its own. Its steps, buffers and slots are a section of the plan's, after those of the procedure whose
+ * control step runs it. So a target compiles and launches all kernels alike, and knows nothing of bodies. */
 #ifndef DIMC_RUNTIME_KERNEL_PLAN_H
 #define DIMC_RUNTIME_KERNEL_PLAN_H
 
@@ -18,7 +22,13 @@ typedef struct Address {
     size_t offset; /* in bytes */
 } Address;
 
-typedef enum BufferKind { BUFFER_TEMPORARY, BUFFER_OUTPUT, BUFFER_INPUT, BUFFER_CONSTANT } BufferKind;
+typedef enum BufferKind {
+    BUFFER_TEMPORARY,
+    BUFFER_OUTPUT, /* of its procedure */
+    BUFFER_INPUT,  /* likewise */
+    BUFFER_CONSTANT,
+    BUFFER_RESULT, /* of a control step, which has the memory and gives the address when it has run */
+} BufferKind;
 
 /* The elements of a constant, maybe unaligned. */
 typedef struct ConstantBytes {
@@ -32,7 +42,7 @@ typedef struct Buffer {
     DType dtype;
     const char *name; /* of the input, output or constant that it holds; may be NULL */
     int rank;
-    const Slot *shape; /* in any order of axes: it gives the size. A constant has none. */
+    const Slot *shape; /* in any order of axes: it gives the size. A constant or a result has none. */
     int first_step, last_step;
     int input; /* of an input: its index */
     /* Of a constant. The bytes last until the target has compiled the plan, and set the address of those
@@ -74,12 +84,14 @@ typedef struct Stage {
     VEC(Check) checks;
     Section check_code, size_code; /* of the evaluator */
     Section steps, buffers;
-    VEC(int) deaths; /* its temporary buffers that die within it, in that order */
+    VEC(Slot) bound_slots; /* those that a bind reads and that may change; an offset is not among them */
+    VEC(int) deaths;       /* its temporary buffers that die within it, in that order */
 } Stage;
 
 typedef struct PlanResult {
     Access access;
     const int *stages; /* for each axis, the first stage that knows its size */
+    bool is_omitted;   /* nothing reads this result of a body, so only its shape is computed */
 } PlanResult;
 
 typedef struct Port {
@@ -95,28 +107,61 @@ typedef struct Signature {
     int binding_count;
 } Signature;
 
-typedef struct Plan {
-    Arena arena;
-    Cleanup cleanup;
-    VEC(Blob *) blobs; /* that it keeps alive */
+typedef struct Procedure {
+    int number; /* among the plan's; the entry is 0 */
+    const char *name;
     Signature signature;
-    const OpDef *const *primitives; /* the context's, for their names */
 
     Evaluator *evaluator;
-    VEC(Dim) sizes;              /* by slot: its dim, or NULL if only the evaluator uses it */
+    Slot first_slot;             /* what the evaluator calls slot 0 */
     int guard_slots;             /* the guard needs only the first ones */
     SymbolSource *input_symbols; /* one for each binding */
     const Slot **input_shapes;
 
-    VEC(Step) steps;
-    VEC(Buffer) buffers; /* in order of first use */
     Stage *stages;
     int stage_count;
     PlanResult *results; /* one for each output */
+} Procedure;
+
+/* Where a control step finds a data-dependent size. */
+typedef struct Measure {
+    int result, axis; /* a result of -1 stands for the number of trips */
+} Measure;
+
+enum { NO_BUFFER = -1 };
+
+/* What a KERNEL_CONTROL does, in the terms of ir/control.h. Its accesses are the arguments of its bodies, and
+ * last the condition of an `if` that data decide. Its parameters are the condition of an `if` that sizes
+ * decide, or the limit of a loop that has one, and then the symbols that it measures. */
+typedef struct Control {
+    Primitive primitive;
+    const Procedure *bodies[2]; /* then and else, or the loop's body alone */
+    int argument_count;
+    const bool
+        *is_built_in; /* by argument: a constant that the bodies have themselves; only its shape counts */
+    int carried, stacked, joined;
+    bool conditional;
+    int result_count;
+    int *results; /* their buffers; NO_BUFFER for one that nothing reads */
+    const Measure *measures;
+    int measure_count;
+} Control;
+
+typedef struct Plan {
+    Arena arena;
+    Cleanup cleanup;
+    VEC(Blob *) blobs;              /* that it keeps alive */
+    const OpDef *const *primitives; /* the context's, for their names */
+    const Procedure *entry;
+    VEC(Procedure *) procedures;
+    VEC(Dim) sizes; /* by slot: its dim, or NULL if only an evaluator uses it */
+    VEC(Step) steps;
+    VEC(Buffer) buffers; /* in order of first use */
 } Plan;
 
-/* A plan with the graph's signature and no steps. A failure frees it until `plan_keep`. */
-Plan *plan_begin(const Graph *graph);
+/* A plan without procedures. A failure frees it until `plan_keep`. */
+Plan *plan_begin(const Context *context);
+Procedure *plan_add_procedure(Plan *plan, const Graph *graph); /* with the graph's signature, and no steps */
 Plan *plan_keep(Plan *plan);
 void plan_free(Plan *plan);
 
@@ -128,6 +173,18 @@ static inline Dim plan_size(const Plan *plan, Slot slot)
 static inline Buffer *plan_buffer(const Plan *plan, const Access *access)
 {
     return &plan->buffers.items[access->buffer];
+}
+
+/* Whether it gives a data-dependent symbol its value, and so ends a stage. */
+static inline bool kernel_measures(const Kernel *kernel)
+{
+    return kernel->kind == KERNEL_MEASURE || (kernel->control && kernel->control->measure_count);
+}
+
+static inline bool
+control_has_setting(const Kernel *kernel) /* a condition or a limit, as its first parameter */
+{
+    return kernel->parameter_count > kernel->control->measure_count;
 }
 
 /* Whether the instruction loads a constant of one element, which then goes to `value`. */

@@ -58,7 +58,7 @@ static void print_slots(const Notation *notation, const char *label, const Slot 
 static void print_tensor(const Notation *notation, const Access *access)
 {
     const Buffer *buffer = plan_buffer(notation->plan, access);
-    notate_buffer(notation, access);
+    notate_buffer(notation, access->buffer);
     text_format(notation->text, ": %s", dtype_name(access->dtype));
     notate_slots(notation, access->shape, access->rank);
     if (buffer->kind == BUFFER_CONSTANT && 8 * buffer->bytes.size == (size_t)dtype_bits(buffer->dtype)) {
@@ -149,6 +149,46 @@ static void print_dense_settings(const Notation *notation, const Kernel *kernel)
     }
 }
 
+/* As in " procedure 1 trips T carried 1 measures [d0]". */
+static void print_control_settings(const Notation *notation, const Kernel *kernel)
+{
+    Text *text = notation->text;
+    const Control *control = kernel->control;
+    bool is_loop = control->primitive == PRIM_LOOP;
+    if (control_has_setting(kernel))
+        print_slot(notation, is_loop ? "trips" : "nonzero", kernel->parameters[0]);
+    text_format(text, "%s procedure %d", control->conditional ? " conditional" : "",
+                control->bodies[0]->number);
+    if (is_loop)
+        text_format(text, " carried %d", control->carried);
+    else
+        text_format(text, " else procedure %d", control->bodies[1]->number);
+    if (control->measure_count)
+        print_slots(notation, "measures", kernel->parameters + control_has_setting(kernel),
+                    control->measure_count);
+}
+
+static void print_control_operands(const Notation *notation, const Kernel *kernel)
+{
+    const Control *control = kernel->control;
+    for (int i = 0; i < kernel->access_count; i++) {
+        if (i < control->argument_count && control->is_built_in[i]) {
+            text_format(notation->text, "  argument %d is built in\n", i);
+            continue;
+        }
+        text_add(notation->text, i < control->argument_count ? "  pass " : "  test ");
+        print_tensor(notation, &kernel->accesses[i]);
+        text_add(notation->text, "\n");
+    }
+    for (int i = 0; i < control->result_count; i++) {
+        if (control->results[i] == NO_BUFFER)
+            continue;
+        text_format(notation->text, "  result %d is ", i);
+        notate_buffer(notation, control->results[i]);
+        text_add(notation->text, "\n");
+    }
+}
+
 static void print_settings(const Notation *notation, const Kernel *kernel)
 {
     const Slot *parameters = kernel->parameters;
@@ -168,6 +208,7 @@ static void print_settings(const Notation *notation, const Kernel *kernel)
         print_slot(notation, "first", parameters[SORT_WANTED]);
         print_slot(notation, "of", parameters[SORT_LENGTH]);
         break;
+    case KERNEL_CONTROL: print_control_settings(notation, kernel); break;
     case KERNEL_DENSE: print_dense_settings(notation, kernel); break;
     case KERNEL_MEASURE:
         text_add(notation->text, " ");
@@ -205,7 +246,7 @@ static void print_step(const Notation *notation, int index)
     text_add(text, "\n");
     if (step->fallback)
         text_format(text, "  on the reference engine: %s\n", step->fallback);
-    print_operands(notation, kernel);
+    (kernel->control ? print_control_operands : print_operands)(notation, kernel);
     if (kernel->contraction && kernel->formula.count) {
         text_add(text, "  epilogue ");
         print_space(notation, &kernel->formula);
@@ -217,11 +258,11 @@ static void print_step(const Notation *notation, int index)
 }
 
 /* In the words of an .ir file: `return %y: f32[N]`, `return %y: f32[N] as "z"`, `update %x = %x': f32[N]`. */
-static void print_result(const Notation *notation, int index)
+static void print_result(const Notation *notation, const Procedure *procedure, int index)
 {
     Text *text = notation->text;
-    const Signature *signature = &notation->plan->signature;
-    const Access *access = &notation->plan->results[index].access;
+    const Signature *signature = &procedure->signature;
+    const Access *access = &procedure->results[index].access;
     const char *name = signature->outputs[index].name;
     bool is_update = index >= signature->output_count - signature->update_count;
     text_add(text, is_update ? "update " : "return ");
@@ -237,15 +278,40 @@ static void print_result(const Notation *notation, int index)
     text_add(text, "\n");
 }
 
+/* A body has symbols of its own, which its parameters' types show. */
+static void print_head(const Notation *notation, const Procedure *procedure)
+{
+    Text *text = notation->text;
+    text_format(text, "\nprocedure %d  @", procedure->number);
+    notate_string(notation, procedure->name, "_.");
+    text_add(text, "(");
+    for (int i = 0; i < procedure->signature.input_count; i++) {
+        text_add(text, i ? ", " : "");
+        notate_name(notation, procedure->signature.inputs[i].name);
+        text_add(text, ": ");
+        type_print(text, procedure->signature.inputs[i].type);
+    }
+    text_add(text, ")\n\n");
+}
+
+static void print_procedure(const Notation *notation, const Procedure *procedure)
+{
+    if (procedure->number)
+        print_head(notation, procedure);
+    for (int stage = 0; stage < procedure->stage_count; stage++) {
+        if (procedure->stage_count > 1)
+            text_format(notation->text, "stage %d\n\n", stage);
+        for (int i = procedure->stages[stage].steps.begin; i < procedure->stages[stage].steps.end; i++)
+            print_step(notation, i);
+    }
+    for (int i = 0; i < procedure->signature.output_count; i++)
+        if (!procedure->results[i].is_omitted)
+            print_result(notation, procedure, i);
+}
+
 void plan_print(Text *text, const Plan *plan)
 {
     Notation notation = notation_new(text, plan);
-    for (int stage = 0; stage < plan->stage_count; stage++) {
-        if (plan->stage_count > 1)
-            text_format(text, "stage %d\n\n", stage);
-        for (int i = plan->stages[stage].steps.begin; i < plan->stages[stage].steps.end; i++)
-            print_step(&notation, i);
-    }
-    for (int i = 0; i < plan->signature.output_count; i++)
-        print_result(&notation, i);
+    for (int i = 0; i < plan->procedures.count; i++)
+        print_procedure(&notation, plan->procedures.items[i]);
 }

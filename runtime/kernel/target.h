@@ -11,6 +11,8 @@
 
 #include "runtime/kernel/frame.h"
 
+#include <stdatomic.h>
+
 typedef struct Target Target;
 
 /* How a target can run a primitive. */
@@ -39,9 +41,11 @@ typedef struct ExecutionOptions {
     ParallelFor parallel_for; /* NULL for a pool of its own */
     void *user;
     bool profile;
-    void *stream;        /* of a device: the host's, or NULL */
-    bool device_outputs; /* they stay in the device's memory, and a run does not wait for them */
-    uint64_t seed;       /* of the random ops */
+    void *stream;           /* of a device: the host's, or NULL */
+    bool device_outputs;    /* they stay in the device's memory, and a run does not wait for them */
+    uint64_t seed;          /* of the random ops */
+    double timeout;         /* of a run, in seconds; 0 for none */
+    atomic_bool *cancelled; /* any thread may set it, and the run that it ends clears it; may be NULL */
 } ExecutionOptions;
 
 /* Where a host has an input. Only one on a device may have strides, which count elements. */
@@ -63,12 +67,16 @@ typedef struct ExecutorFunctions {
     void (*stop)(Executor *executor);                   /* also after a `start` that failed */
     void *(*allocate)(Executor *executor, size_t size); /* a block, aligned to BUFFER_ALIGNMENT */
     void (*release)(Executor *executor, void *block);
-    /* Prepares steps for the frame's sizes. It reads no data. */
+    /* Prepares steps for the frame's sizes. It reads no data, no offset, and no parameter of a KERNEL_SIZES:
+     * those may change without another bind. */
     void (*bind)(Executor *executor, Section steps);
     /* Where kernels find an input: in place, or in a copy. */
     Address (*copy_in)(Executor *executor, int input, const Tensor *tensor, InputPlace place);
     /* Starts a step, after those that were started before. A step that measures a size ends at once. */
     void (*launch)(Executor *executor, int step);
+    /* For control steps. Both follow the steps that were started before, and `read` waits for them. */
+    void (*copy)(Executor *executor, Address to, Address from, size_t size);
+    void (*read)(Executor *executor, void *to, Address from, size_t size);
     /* Waits for all steps, and fails if one has found bad data. */
     void (*finish)(Executor *executor);
     /* Ends a run: sets the `data` of each output, in place or in a copy. */

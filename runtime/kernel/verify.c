@@ -120,6 +120,19 @@ static void verify_instruction(const PlanVerifier *verifier, int position)
     expect(verifier, types_agree(instruction, types), "the element types of an instruction disagree");
 }
 
+static bool control_has_its_parts(const Kernel *kernel)
+{
+    const Control *control = kernel->control;
+    bool is_loop = control->primitive == PRIM_LOOP,
+         reads_condition = !is_loop && !control_has_setting(kernel);
+    bool fits = kernel->access_count == control->argument_count + reads_condition;
+    for (int i = 0; i < 2 - is_loop; i++)
+        fits = fits && control->bodies[i] &&
+               control->bodies[i]->signature.output_count == control->result_count &&
+               control->bodies[i]->signature.input_count == control->argument_count + is_loop;
+    return fits;
+}
+
 static bool has_its_parts(const Kernel *kernel)
 {
     const Formula *formula = &kernel->formula;
@@ -134,6 +147,7 @@ static bool has_its_parts(const Kernel *kernel)
     case KERNEL_GATHER: return kernel->access_count == 3 && kernel->parameter_count == GATHER_AXIS + 1;
     case KERNEL_GATHER_ND: return kernel->access_count == 3 && kernel->parameter_count == 1;
     case KERNEL_SORT: return kernel->access_count == 2 && kernel->parameter_count == SORT_DESCENDS + 1;
+    case KERNEL_CONTROL: return kernel->control && control_has_its_parts(kernel);
     default:
         return kernel->op &&
                kernel->access_count == kernel->op->operand_count + (kernel->kind == KERNEL_DENSE);
@@ -148,7 +162,8 @@ static void verify_kernel(const PlanVerifier *verifier)
     for (int i = 0; i < kernel->access_count; i++) {
         const Access *access = &kernel->accesses[i];
         verify_access(verifier, access);
-        expect(verifier, !kernel->op || !access->strides, "a dense kernel has a strided access");
+        expect(verifier, !(kernel->op || kernel->control) || !access->strides,
+               "a dense kernel has a strided access");
         verifier->filled[access->buffer] |= kernel->contraction && i == CONTRACTION_RESULT;
     }
     for (int i = 0; i < kernel->formula.count; i++)
@@ -158,24 +173,43 @@ static void verify_kernel(const PlanVerifier *verifier)
            "a formula does not end with a store");
     for (int i = 0; i < kernel->access_count; i++)
         verifier->filled[kernel->accesses[i].buffer] |= kernel->accesses[i].written;
+    for (int i = 0; kernel->control && i < kernel->control->result_count; i++)
+        if (kernel->control->results[i] != NO_BUFFER)
+            verifier->filled[kernel->control->results[i]] = true;
 }
 
-static void verify_stage(PlanVerifier *verifier, Section steps, bool is_last)
+static void verify_stage(PlanVerifier *verifier, Section steps, bool is_last, int end)
 {
     const Plan *plan = verifier->plan;
     expect(verifier, steps.begin == verifier->step, "a stage does not follow the one before it");
-    expect(verifier,
-           is_last ? steps.end == plan->steps.count
-                   : steps.begin < steps.end && steps.end <= plan->steps.count,
+    expect(verifier, is_last ? steps.end == end : steps.begin < steps.end && steps.end <= end,
            "the stages do not divide the steps among them");
     for (; verifier->step < steps.end; verifier->step++) {
         verifier->kernel = &plan->steps.items[verifier->step].kernel;
         verify_kernel(verifier);
         bool ends_stage = !is_last && verifier->step + 1 == steps.end;
-        expect(verifier, ends_stage == (verifier->kernel->kind == KERNEL_MEASURE),
+        expect(verifier, ends_stage == kernel_measures(verifier->kernel),
                "a stage does not end where a size is measured");
     }
     verifier->kernel = NULL;
+}
+
+/* Its steps end where those of the next procedure begin. */
+static void verify_procedure(PlanVerifier *verifier, const Procedure *procedure)
+{
+    const Plan *plan = verifier->plan;
+    int next = procedure->number + 1;
+    int end =
+        next < plan->procedures.count ? plan->procedures.items[next]->stages->steps.begin : plan->steps.count;
+    for (int i = 0; i < procedure->stage_count; i++)
+        verify_stage(verifier, procedure->stages[i].steps, i + 1 == procedure->stage_count, end);
+    for (const PlanResult *result = procedure->results;
+         result < procedure->results + procedure->signature.output_count; result++) {
+        verify_access(verifier, &result->access);
+        bool has_buffer = plan_buffer(plan, &result->access)->kind == BUFFER_OUTPUT;
+        expect(verifier, (has_buffer || result->is_omitted) && !result->access.strides,
+               "an output is not dense, or has no buffer of its own kind");
+    }
 }
 
 void plan_verify(const Plan *plan)
@@ -183,13 +217,7 @@ void plan_verify(const Plan *plan)
     Scratch scratch;
     Arena *arena = scratch_begin(plan->arena.env, &scratch);
     PlanVerifier verifier = {.plan = plan, .filled = NEW_ARRAY(arena, bool, plan->buffers.count)};
-    for (int i = 0; i < plan->stage_count; i++)
-        verify_stage(&verifier, plan->stages[i].steps, i + 1 == plan->stage_count);
-    for (int i = 0; i < plan->signature.output_count; i++) {
-        const Access *result = &plan->results[i].access;
-        verify_access(&verifier, result);
-        expect(&verifier, plan_buffer(plan, result)->kind == BUFFER_OUTPUT && !result->strides,
-               "an output is not dense, or has no buffer of its own kind");
-    }
+    for (int i = 0; i < plan->procedures.count; i++)
+        verify_procedure(&verifier, plan->procedures.items[i]);
     scratch_end(&scratch);
 }

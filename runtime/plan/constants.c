@@ -9,6 +9,11 @@
  * of ops on a large one is left to the run, which reuses its memory. */
 enum { WORK_FOR_AN_ELEMENT = 32 };
 
+void add_folding_budget(Planner *planner, int64_t elements)
+{
+    planner->evaluation_budget += WORK_FOR_AN_ELEMENT * elements;
+}
+
 static Layout constant_layout(Planner *planner, Type type, Order order, ConstantBytes bytes)
 {
     Layout layout = layout_new(planner, type.dtype, (Dims){type.dims, type.rank}, order);
@@ -25,9 +30,9 @@ Layout scalar_layout(Planner *planner, DType dtype, Scalar value)
 }
 
 /* One element stands for all, through strides of 0. The reference engine needs them all in memory. */
-static Layout filled_layout(Planner *planner, Value y)
+Layout repeated_element(Planner *planner, Value y, ConstantBytes bytes)
 {
-    ConstantBytes bytes = {y->known.bytes, dtype_size(dtype_of(y)), y->known.blob};
+    begin_node(planner, y->node);
     Layout element = constant_layout(planner, (Type){.dtype = dtype_of(y)}, row_major(), bytes);
     if (rank_of(y) == 0)
         return element;
@@ -44,12 +49,14 @@ void plan_constant(Planner *planner, const Node *node)
     const Known *known = &y->known;
     Tensor tensor;
     if (known->bytes && known->filled) {
-        set_layout(planner, y, filled_layout(planner, y));
+        set_layout(planner, y,
+                   repeated_element(planner, y,
+                                    (ConstantBytes){known->bytes, dtype_size(dtype_of(y)), known->blob}));
     } else if (known->missing || !type_is_static(y->type, &tensor)) {
         location_of(planner, y)->missing = known->missing ? known->missing : "a constant has no value";
     } else if (known->bytes || tensor_count(&tensor) == 0) {
         size_t size = tensor_checked_bytes(planner->env, &tensor);
-        planner->evaluation_budget += WORK_FOR_AN_ELEMENT * tensor_count(&tensor);
+        add_folding_budget(planner, tensor_count(&tensor));
         ConstantBytes bytes =
             size ? (ConstantBytes){known->bytes, size, known->blob} : (ConstantBytes){"", 0, NULL};
         Layout layout = constant_layout(planner, y->type, row_major(), bytes);

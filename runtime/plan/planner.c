@@ -4,6 +4,7 @@
 #include "runtime/plan/blame.h"
 #include "runtime/plan/constants.h"
 #include "runtime/plan/contraction.h"
+#include "runtime/plan/control.h"
 #include "runtime/plan/fuse.h"
 #include "runtime/plan/group.h"
 #include "runtime/plan/location.h"
@@ -17,9 +18,12 @@ static bool moves_bytes(const Planner *planner, const Node *node)
     return !planner->fallbacks[node->id] && (primitive == PRIM_PAD || primitive == PRIM_SCATTER_ND);
 }
 
-/* Random keys share a stream where a function was inlined twice. Each after the first gets another one. */
+/* Random keys share a stream where a function was inlined twice, and each body numbers its own from 0. So a
+ * key's stream also takes in its procedure, and how often the stream has come up there before. */
 static uint64_t unused_stream(Planner *planner, uint64_t stream)
 {
+    if (planner->procedure->number)
+        stream = frozen_mix(frozen_mix(1, stream), (uint64_t)planner->procedure->number);
     const char *name = arena_format(planner->arena, "%llu", (unsigned long long)stream);
     uint64_t *uses = map_get_string(&planner->streams, name);
     if (uses)
@@ -46,7 +50,7 @@ static void plan_dense(Planner *planner, const Node *node)
         pending->kernel.op = op;
         pending->parameters = op->parameters;
         if (measures)
-            pending->defines = node->defines.items[0];
+            pending->defines = node->defines;
         else
             add_access(planner, pending, &result, true);
         for (int i = 0; i < node->operand_count; i++)
@@ -86,6 +90,8 @@ static void plan_node(Planner *planner, const Node *node)
                 "'%s' is a composite op, and only primitives run: decompose it first", node->op->name);
     if (primitive == PRIM_CONST)
         plan_constant(planner, node);
+    else if (primitive_is_control(primitive))
+        plan_control(planner, node);
     else if (primitive != PRIM_INPUT && (planner->fallbacks[node->id] || !plan_fused(planner, node)))
         plan_dense(planner, node);
 }
@@ -96,14 +102,14 @@ static Value returned_value(const Graph *graph, int index)
     return update < 0 ? graph->outputs.items[index].value : graph->updates.items[update].value;
 }
 
-/* An output has a buffer of the execution's, so an input or a constant is copied. So are raw bools, since
- * the copy writes true as 1. */
+/* An output has a buffer of the execution's, so an input, a constant or a control step's result is copied. So
+ * are raw bools, since the copy writes true as 1. */
 static Layout plan_result(Planner *planner, Value value, const char *name)
 {
     begin_node(planner, value->node);
     Layout layout = dense_layout_of(planner, value);
-    if (layout.buffer->kind == BUFFER_INPUT || layout.buffer->kind == BUFFER_CONSTANT ||
-        layout.buffer->raw_bools) {
+    BufferKind kind = layout.buffer->kind;
+    if ((kind != BUFFER_TEMPORARY && kind != BUFFER_OUTPUT) || layout.buffer->raw_bools) {
         Layout copy = layout_new(planner, dtype_of(value), shape_of(value), row_major());
         if (planner->fallbacks[value->node->id] || dtype_is_packed(dtype_of(value)))
             add_dense_copy(planner, &copy, &layout);
@@ -126,84 +132,133 @@ static void store_if_final(Planner *planner, Value value)
         dense_layout_of(planner, value);
 }
 
-static void locate_inputs(Planner *planner)
+/* What is asked of one procedure. */
+typedef struct ProcedureRequest {
+    const Graph *graph;
+    const PendingKernel *caller; /* the control step that runs it; NULL for the entry */
+    Engine engine;
+    Planner shared; /* the fields that all procedures of the plan have in common */
+} ProcedureRequest;
+
+/* One try at a procedure. */
+typedef struct PlanAttempt {
+    Planner planner;
+    const PendingKernel *caller;
+    Nodes nodes;
+} PlanAttempt;
+
+static void locate_inputs(Planner *planner, const PendingKernel *caller)
 {
     for (int i = 0; i < planner->graph->inputs.count; i++) {
         Value input = planner->graph->inputs.items[i];
+        if (caller && locate_built_in(planner, caller, i))
+            continue;
         Layout layout = layout_new(planner, dtype_of(input), shape_of(input), row_major());
         layout.buffer->kind = BUFFER_INPUT;
         layout.buffer->input = i;
-        layout.buffer->name = planner->plan->signature.inputs[i].name;
+        layout.buffer->name = planner->procedure->signature.inputs[i].name;
         set_layout(planner, input, layout);
     }
 }
 
-static void count_readers(Planner *planner, Nodes nodes)
+static bool is_wanted(const PlanAttempt *attempt, int result)
 {
-    for (int i = 0; i < planner->plan->signature.output_count; i++)
-        location_of(planner, returned_value(planner->graph, i))->returned = true;
+    return !attempt->caller || control_wants(attempt->caller, result);
+}
+
+static void count_readers(PlanAttempt *attempt)
+{
+    Planner *planner = &attempt->planner;
+    Nodes nodes = attempt->nodes;
+    for (int i = 0; i < planner->procedure->signature.output_count; i++)
+        location_of(planner, returned_value(planner->graph, i))->returned |= is_wanted(attempt, i);
     for (int i = 0; i < nodes.count; i++)
         for (int k = 0; k < nodes.items[i]->operand_count; k++)
             if (nodes.items[i]->operands[k])
                 location_of(planner, nodes.items[i]->operands[k])->readers++;
 }
 
-/* One try at the whole graph. */
-typedef struct PlanAttempt {
-    Planner planner;
-    Nodes nodes;
-} PlanAttempt;
-
 static void walk_graph(void *argument)
 {
     PlanAttempt *attempt = argument;
     Planner *planner = &attempt->planner;
     const Graph *graph = planner->graph;
-    planner->plan = plan_begin(graph);
     planner->locations = NEW_ARRAY(planner->arena, Location, graph->value_count);
-    count_readers(planner, attempt->nodes);
-    locate_inputs(planner);
+    count_readers(attempt);
+    locate_inputs(planner, attempt->caller);
     for (int i = 0; i < attempt->nodes.count; i++) {
         plan_node(planner, attempt->nodes.items[i]);
         store_if_final(planner, attempt->nodes.items[i]->results[0]);
     }
-    const Signature *signature = &planner->plan->signature;
+    const Signature *signature = &planner->procedure->signature;
     Layout *results = NEW_ARRAY(planner->arena, Layout, signature->output_count);
-    for (int i = 0; i < signature->output_count; i++)
-        results[i] = plan_result(planner, returned_value(graph, i), signature->outputs[i].name);
+    for (int i = 0; i < signature->output_count; i++) {
+        Value value = returned_value(graph, i);
+        results[i] = is_wanted(attempt, i) ? plan_result(planner, value, signature->outputs[i].name)
+                                           : shape_only_layout(planner, value);
+    }
     schedule(planner, results);
-    plan_keep(planner->plan);
+}
+
+/* After a failure, the plan is put back as it was, and the walk starts again with more fallbacks. */
+static void walk_until_planned(PlanAttempt *attempt, Blame *blame)
+{
+    const Planner fresh = attempt->planner;
+    Plan *plan = fresh.plan;
+    int sizes = plan->sizes.count, steps = plan->steps.count, buffers = plan->buffers.count;
+    while (!protect(fresh.env, walk_graph, attempt)) {
+        if (!blame_nodes(blame, &attempt->planner))
+            fail_raise(fresh.env);
+        arena_clear(fresh.arena);
+        if (!attempt->caller)
+            arena_clear(fresh.constants);
+        plan->sizes.count = sizes;
+        plan->steps.count = steps;
+        plan->buffers.count = buffers;
+        attempt->planner = fresh;
+    }
+}
+
+/* Bodies are planned last, when it is known which of their results are read. */
+static const Procedure *plan_procedure(const ProcedureRequest *request)
+{
+    const Graph *graph = request->graph;
+    Scratch lasting, scratch; /* for all attempts, and for one */
+    Blame blame = {.arena = scratch_begin(graph->env, &lasting)};
+    blame.nodes = graph_order(graph, blame.arena);
+    blame.fallbacks = NEW_ARRAY(blame.arena, const char *, graph->node_count);
+    for (int i = 0; request->engine == ENGINE_REFERENCE && i < graph->node_count; i++)
+        blame.fallbacks[i] = "it was asked for";
+    PlanAttempt attempt = {request->shared, request->caller, blame.nodes};
+    Planner *planner = &attempt.planner;
+    planner->arena = scratch_begin(graph->env, &scratch);
+    planner->graph = graph;
+    planner->procedure = plan_add_procedure(planner->plan, graph);
+    planner->fallbacks = blame.fallbacks;
+    walk_until_planned(&attempt, &blame);
+    ProcedureRequest inner = *request;
+    inner.shared.evaluation_budget = MIN(planner->evaluation_budget, request->shared.evaluation_budget);
+    for (int i = 0; i < planner->kernels.count; i++) {
+        inner.caller = planner->kernels.items[i];
+        for (int k = 0; inner.caller->live && (inner.graph = control_body(inner.caller, k)); k++)
+            inner.caller->control->bodies[k] = plan_procedure(&inner);
+    }
+    scratch_end(&scratch);
+    scratch_end(&lasting);
+    return planner->procedure;
 }
 
 Plan *plan_graph(const Graph *graph, const Target *target, Engine engine, Arena *constants)
 {
-    Env *env = graph->env;
-    Site site = env->site;
-    Scratch lasting, scratch; /* for all attempts, and for one */
-    Blame blame = {.arena = scratch_begin(env, &lasting)};
-    blame.nodes = graph_order(graph, blame.arena);
-    blame.fallbacks = NEW_ARRAY(blame.arena, const char *, graph->node_count);
-    for (int i = 0; engine == ENGINE_REFERENCE && i < graph->node_count; i++)
-        blame.fallbacks[i] = "it was asked for";
-    Planner fresh = {.env = env,
-                     .arena = scratch_begin(env, &scratch),
-                     .constants = constants,
-                     .graph = graph,
-                     .target = target,
-                     .zero = dim_const(graph, 0),
-                     .one = dim_const(graph, 1),
-                     .evaluation_budget = MAX_FOLDING_WORK,
-                     .fallbacks = blame.fallbacks};
-    PlanAttempt attempt = {fresh, blame.nodes};
-    while (!protect(env, walk_graph, &attempt)) {
-        if (!blame_nodes(&blame, &attempt.planner))
-            fail_raise(env);
-        arena_clear(fresh.arena);
-        arena_clear(constants);
-        attempt.planner = fresh;
-    }
-    scratch_end(&scratch);
-    scratch_end(&lasting);
-    env->site = site;
-    return attempt.planner.plan;
+    Site site = graph->env->site;
+    Planner shared = {.env = graph->env,
+                      .constants = constants,
+                      .plan = plan_begin(graph->context),
+                      .target = target,
+                      .zero = dim_const(graph, 0),
+                      .one = dim_const(graph, 1),
+                      .evaluation_budget = MAX_FOLDING_WORK};
+    plan_procedure(&(ProcedureRequest){graph, NULL, engine, shared});
+    graph->env->site = site;
+    return plan_keep(shared.plan);
 }

@@ -6,6 +6,9 @@
 typedef struct Scheduler {
     Planner *planner;
     Plan *plan;
+    Procedure *procedure;
+    Stage *stage; /* that is being filled */
+    Map bound;    /* from a dim to the latest stage that has its slot among the `bound_slots` */
     Arena *arena; /* the plan's */
     Map symbols;  /* from a dim to its SymbolSource */
 } Scheduler;
@@ -18,7 +21,9 @@ static void find_live_kernels(Planner *planner)
         begin_node(planner, kernel->node);
         if (kernel->group)
             lower_group(planner, kernel);
-        kernel->live = kernel->defines != NULL;
+        kernel->live = kernel->defines.count > 0;
+        for (int k = 0; kernel->control && k < kernel->control->result_count; k++)
+            kernel->live |= kernel->results[k]->live;
         for (int k = 0; k < kernel->accesses.count; k++)
             kernel->live |=
                 kernel->accesses.items[k].written && kernel->accesses.items[k].layout.buffer->live;
@@ -30,7 +35,7 @@ static void find_live_kernels(Planner *planner)
 static Slot slot_of(const Scheduler *scheduler, Dim dim)
 {
     Plan *plan = scheduler->plan;
-    Slot slot = evaluator_add_dim(plan->evaluator, dim);
+    Slot slot = scheduler->procedure->first_slot + evaluator_add_dim(scheduler->procedure->evaluator, dim);
     while (plan->sizes.count <= slot)
         PUSH(scheduler->arena, &plan->sizes, NULL);
     plan->sizes.items[slot] = dim;
@@ -39,9 +44,22 @@ static Slot slot_of(const Scheduler *scheduler, Dim dim)
 
 static Slot *slots_of(const Scheduler *scheduler, Dims dims)
 {
-    Slot *slots = NEW_ARRAY(scheduler->arena, Slot, dims.count + 1);
+    Slot *slots = NEW_ARRAY(scheduler->arena, Slot, dims.count);
     for (int i = 0; i < dims.count; i++)
         slots[i] = slot_of(scheduler, dims.items[i]);
+    return slots;
+}
+
+/* The same for sizes that a bind reads. */
+static Slot *bound_slots_of(Scheduler *scheduler, Dims dims)
+{
+    Slot *slots = slots_of(scheduler, dims);
+    for (int i = 0; i < dims.count; i++) {
+        if (dim_is_constant(dims.items[i]) || map_get(&scheduler->bound, dims.items[i]) == scheduler->stage)
+            continue;
+        map_put(scheduler->planner->arena, &scheduler->bound, dims.items[i], scheduler->stage);
+        PUSH(scheduler->arena, &scheduler->stage->bound_slots, slots[i]);
+    }
     return slots;
 }
 
@@ -53,39 +71,40 @@ static void declare_symbol(Scheduler *scheduler, Dim symbol, SymbolSource *sourc
 
 static void add_inputs(Scheduler *scheduler)
 {
-    Plan *plan = scheduler->plan;
-    const Signature *signature = &plan->signature;
-    plan->input_symbols = NEW_ARRAY(scheduler->arena, SymbolSource, signature->binding_count);
+    Procedure *procedure = scheduler->procedure;
+    const Signature *signature = &procedure->signature;
+    procedure->input_symbols = NEW_ARRAY(scheduler->arena, SymbolSource, signature->binding_count);
     for (int i = 0; i < signature->binding_count; i++) {
-        SymbolSource *source = &plan->input_symbols[i];
+        SymbolSource *source = &procedure->input_symbols[i];
         source->binding = &signature->bindings[i];
         source->rest = slot_of(scheduler, source->binding->rest);
-        source->code_end = evaluator_position(plan->evaluator);
+        source->code_end = evaluator_position(procedure->evaluator);
         source->slot = slot_of(scheduler, source->binding->symbol);
         declare_symbol(scheduler, source->binding->symbol, source);
     }
-    plan->input_shapes = NEW_ARRAY(scheduler->arena, const Slot *, signature->input_count);
+    procedure->input_shapes = NEW_ARRAY(scheduler->arena, const Slot *, signature->input_count);
     for (int i = 0; i < signature->input_count; i++)
-        plan->input_shapes[i] =
+        procedure->input_shapes[i] =
             slots_of(scheduler, (Dims){signature->inputs[i].type.dims, signature->inputs[i].type.rank});
 }
 
 static void add_stages(Scheduler *scheduler)
 {
     const Planner *planner = scheduler->planner;
-    Plan *plan = scheduler->plan;
-    plan->stage_count = 1;
+    Procedure *procedure = scheduler->procedure;
+    procedure->stage_count = 1;
     for (int i = 0; i < planner->kernels.count; i++) {
         const PendingKernel *kernel = planner->kernels.items[i];
-        if (!kernel->defines)
-            continue;
-        SymbolSource *source = NEW(scheduler->arena, SymbolSource);
-        *source = (SymbolSource){.slot = slot_of(scheduler, kernel->defines),
-                                 .stage = plan->stage_count++,
-                                 .site = kernel->kernel.site};
-        declare_symbol(scheduler, kernel->defines, source);
+        for (int k = 0; k < kernel->defines.count; k++) {
+            SymbolSource *source = NEW(scheduler->arena, SymbolSource);
+            *source = (SymbolSource){.slot = slot_of(scheduler, kernel->defines.items[k]),
+                                     .stage = procedure->stage_count,
+                                     .site = kernel->kernel.site};
+            declare_symbol(scheduler, kernel->defines.items[k], source);
+        }
+        procedure->stage_count += kernel->defines.count > 0;
     }
-    plan->stages = NEW_ARRAY(scheduler->arena, Stage, plan->stage_count);
+    procedure->stages = NEW_ARRAY(scheduler->arena, Stage, procedure->stage_count);
 }
 
 /* What a dim or a predicate waits for, collected from its symbols. */
@@ -121,17 +140,21 @@ static void add_checks(Scheduler *scheduler)
             continue;
         if (check.fact.reason)
             check.fact.reason = arena_format(scheduler->arena, "%s", check.fact.reason);
-        PUSH(scheduler->arena, &scheduler->plan->stages[dependence.stage].checks, check);
+        PUSH(scheduler->arena, &scheduler->procedure->stages[dependence.stage].checks, check);
     }
 }
 
 static void begin_stage(Scheduler *scheduler, Stage *stage)
 {
-    Plan *plan = scheduler->plan;
-    stage->check_code.begin = evaluator_position(plan->evaluator);
+    const Plan *plan = scheduler->plan;
+    const Procedure *procedure = scheduler->procedure;
+    scheduler->stage = stage;
+    stage->check_code.begin = evaluator_position(procedure->evaluator);
     for (int i = 0; i < stage->checks.count; i++)
-        stage->checks.items[i].slot = evaluator_add_pred(plan->evaluator, stage->checks.items[i].fact.pred);
-    stage->check_code.end = stage->size_code.begin = evaluator_position(plan->evaluator);
+        stage->checks.items[i].slot =
+            procedure->first_slot +
+            evaluator_add_pred(procedure->evaluator, stage->checks.items[i].fact.pred);
+    stage->check_code.end = stage->size_code.begin = evaluator_position(procedure->evaluator);
     stage->steps.begin = plan->steps.count;
     stage->buffers.begin = plan->buffers.count;
 }
@@ -139,7 +162,7 @@ static void begin_stage(Scheduler *scheduler, Stage *stage)
 static void end_stage(const Scheduler *scheduler, Stage *stage)
 {
     const Plan *plan = scheduler->plan;
-    stage->size_code.end = evaluator_position(plan->evaluator);
+    stage->size_code.end = evaluator_position(scheduler->procedure->evaluator);
     stage->steps.end = plan->steps.count;
     stage->buffers.end = plan->buffers.count;
 }
@@ -165,9 +188,10 @@ static int buffer_of(Scheduler *scheduler, PendingBuffer *pending)
                          .input = pending->input};
         if (pending->kind == BUFFER_CONSTANT) {
             buffer.bytes = constant_bytes(scheduler, pending);
-        } else {
+        } else if (pending->kind != BUFFER_RESULT) {
             buffer.rank = pending->shape.count;
-            buffer.shape = slots_of(scheduler, pending->shape);
+            buffer.shape = pending->kind == BUFFER_INPUT ? slots_of(scheduler, pending->shape)
+                                                         : bound_slots_of(scheduler, pending->shape);
         }
         PUSH(scheduler->arena, &plan->buffers, buffer);
         pending->number = plan->buffers.count;
@@ -182,9 +206,22 @@ static Access access_of(Scheduler *scheduler, const Layout *layout)
                      .dtype = layout->buffer->dtype,
                      .rank = layout->shape.count};
     access.offset = slot_of(scheduler, layout->offset);
-    access.shape = slots_of(scheduler, layout->shape);
-    access.strides = layout->strides ? slots_of(scheduler, (Dims){layout->strides, access.rank}) : NULL;
+    access.shape = bound_slots_of(scheduler, layout->shape);
+    access.strides = layout->strides ? bound_slots_of(scheduler, (Dims){layout->strides, access.rank}) : NULL;
     return access;
+}
+
+/* The symbols that a kernel measures follow its parameters. */
+static void add_parameters(Scheduler *scheduler, const PendingKernel *pending, Kernel *kernel)
+{
+    Dims own = pending->parameters;
+    bool read_by_bind = kernel->kind != KERNEL_SIZES && kernel->kind != KERNEL_CONTROL;
+    const Slot *slots = read_by_bind ? bound_slots_of(scheduler, own) : slots_of(scheduler, own);
+    kernel->parameter_count = own.count + pending->defines.count;
+    Slot *all = NEW_ARRAY(scheduler->arena, Slot, kernel->parameter_count);
+    for (int i = 0; i < kernel->parameter_count; i++)
+        all[i] = i < own.count ? slots[i] : slot_of(scheduler, pending->defines.items[i - own.count]);
+    kernel->parameters = all;
 }
 
 static void add_step(Scheduler *scheduler, const PendingKernel *pending)
@@ -197,11 +234,10 @@ static void add_step(Scheduler *scheduler, const PendingKernel *pending)
     }
     kernel.accesses = accesses;
     kernel.access_count = pending->accesses.count;
-    Slot *parameters = slots_of(scheduler, pending->parameters);
-    kernel.parameters = parameters;
-    kernel.parameter_count = pending->parameters.count;
-    if (pending->defines)
-        parameters[kernel.parameter_count++] = slot_of(scheduler, pending->defines);
+    add_parameters(scheduler, pending, &kernel);
+    for (int i = 0; pending->control && i < pending->control->result_count; i++)
+        pending->control->results[i] =
+            pending->results[i]->live ? buffer_of(scheduler, pending->results[i]) : NO_BUFFER;
     if (kernel.formula.count)
         kernel.formula.extents = accesses[kernel.access_count - 1].shape;
     kernel.sources = arena_format(scheduler->arena, "%s", kernel.sources ? kernel.sources : "");
@@ -243,34 +279,40 @@ static void find_deaths(Scheduler *scheduler, Stage *stage, bool *dead)
 void schedule(Planner *planner, const Layout *results)
 {
     Plan *plan = planner->plan;
-    Scheduler scheduler = {.planner = planner, .plan = plan, .arena = &plan->arena};
-    int result_count = plan->signature.output_count;
+    Procedure *procedure = planner->procedure;
+    Scheduler scheduler = {.planner = planner, .plan = plan, .procedure = procedure, .arena = &plan->arena};
+    procedure->first_slot = plan->sizes.count;
+    int result_count = procedure->signature.output_count;
     find_live_kernels(planner);
-    plan->evaluator = evaluator_new(scheduler.arena);
+    procedure->evaluator = evaluator_new(scheduler.arena);
     add_inputs(&scheduler);
     add_stages(&scheduler);
     add_checks(&scheduler);
 
-    Stage *stage = plan->stages;
+    Stage *stage = procedure->stages;
     begin_stage(&scheduler, stage);
-    plan->guard_slots = evaluator_slot_count(plan->evaluator);
-    plan->results = NEW_ARRAY(scheduler.arena, PlanResult, result_count);
+    procedure->guard_slots = evaluator_slot_count(procedure->evaluator);
+    procedure->results = NEW_ARRAY(scheduler.arena, PlanResult, result_count);
     for (int i = 0; i < result_count; i++)
-        add_early_sizes(&scheduler, &results[i], &plan->results[i]);
+        add_early_sizes(&scheduler, &results[i], &procedure->results[i]);
     for (int i = 0; i < planner->kernels.count; i++) {
         const PendingKernel *kernel = planner->kernels.items[i];
         if (kernel->live)
             add_step(&scheduler, kernel);
-        if (kernel->defines) {
+        if (kernel->defines.count) {
             end_stage(&scheduler, stage);
             begin_stage(&scheduler, ++stage);
         }
     }
-    for (int i = 0; i < result_count; i++)
-        plan->results[i].access = access_of(&scheduler, &results[i]);
+    for (int i = 0; i < result_count; i++) {
+        procedure->results[i].access = access_of(&scheduler, &results[i]);
+        procedure->results[i].is_omitted = results[i].buffer->kind != BUFFER_OUTPUT;
+    }
     end_stage(&scheduler, stage);
+    while (plan->sizes.count < procedure->first_slot + evaluator_slot_count(procedure->evaluator))
+        PUSH(scheduler.arena, &plan->sizes, NULL);
 
     bool *dead = NEW_ARRAY(planner->arena, bool, plan->buffers.count);
-    for (int i = 0; i < plan->stage_count; i++)
-        find_deaths(&scheduler, &plan->stages[i], dead);
+    for (int i = 0; i < procedure->stage_count; i++)
+        find_deaths(&scheduler, &procedure->stages[i], dead);
 }

@@ -49,7 +49,10 @@ typedef struct PendingKernel {
     const Node *node; /* that it was made for; the first one of a group */
     VEC(PendingAccess) accesses;
     Dims parameters, extents;
-    Dim defines; /* the symbol that it measures */
+    Dims defines; /* the symbols that it measures */
+    Control *control;
+    PendingBuffer **results; /* of a control step */
+    const Layout **built_in; /* by argument of a control step: the constant that its bodies get, or NULL */
     FusionGroup *group;
     const char *fallback; /* why it must run on the reference engine, or NULL */
     bool live;            /* it measures a size, or writes a live buffer */
@@ -70,6 +73,7 @@ typedef struct Planner {
     Arena *arena;     /* for the time of planning */
     Arena *constants; /* for the bytes of new constants, which last until the plan is compiled */
     Plan *plan;
+    Procedure *procedure;
     const Graph *graph;
     const Target *target;
     Dim zero, one;

@@ -171,16 +171,21 @@ BENCH_TEST(checks_the_parts_of_every_kind_of_kernel)
 
 BENCH_TEST(checks_stages_and_outputs)
 {
-    EXPECT_REFUSAL(stages, plan->stages[1].steps.begin = 0,
+    EXPECT_REFUSAL(stages, plan->entry->stages[1].steps.begin = 0,
                    "in the plan, a stage does not follow the one before it");
-    EXPECT_REFUSAL(products, plan->stages[0].steps.end = 1, "the stages do not divide the steps among them");
-    EXPECT_REFUSAL(stages, plan->stages[0].steps.end = 0, "the stages do not divide the steps among them");
-    EXPECT_REFUSAL(stages, plan->stages[0].steps.end = 3, "the stages do not divide the steps among them");
-    EXPECT_REFUSAL(stages, plan->stages[0].steps.end = 2, "a stage does not end where a size is measured");
-    EXPECT_REFUSAL(formula, plan->results->access.buffer = -1, "in the plan, an access names no buffer");
-    EXPECT_REFUSAL(formula, plan->results->access.strides = plan->results->access.shape,
+    EXPECT_REFUSAL(products, plan->entry->stages[0].steps.end = 1,
+                   "the stages do not divide the steps among them");
+    EXPECT_REFUSAL(stages, plan->entry->stages[0].steps.end = 0,
+                   "the stages do not divide the steps among them");
+    EXPECT_REFUSAL(stages, plan->entry->stages[0].steps.end = 3,
+                   "the stages do not divide the steps among them");
+    EXPECT_REFUSAL(stages, plan->entry->stages[0].steps.end = 2,
+                   "a stage does not end where a size is measured");
+    EXPECT_REFUSAL(formula, plan->entry->results->access.buffer = -1,
+                   "in the plan, an access names no buffer");
+    EXPECT_REFUSAL(formula, plan->entry->results->access.strides = plan->entry->results->access.shape,
                    "an output is not dense, or has no buffer of its own kind");
-    EXPECT_REFUSAL(formula, plan_buffer(plan, &plan->results->access)->kind = BUFFER_TEMPORARY,
+    EXPECT_REFUSAL(formula, plan_buffer(plan, &plan->entry->results->access)->kind = BUFFER_TEMPORARY,
                    "an output is not dense, or has no buffer of its own kind");
 }
 

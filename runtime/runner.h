@@ -1,0 +1,66 @@
+/* Runs the procedures of a plan: binds their stages, gives their buffers memory, and launches their steps.
+ *
+ * There is no recursion among procedures, and each belongs to one control step. So one Activation holds all
+ * the state of a procedure, and keeps its memory from trip to trip and from run to run. */
+#ifndef DIMC_RUNTIME_RUNNER_H
+#define DIMC_RUNTIME_RUNNER_H
+
+#include "runtime/kernel/memory.h"
+#include "runtime/placement.h"
+
+typedef struct StageState {
+    bool bound;
+    int64_t *sizes; /* the values of the stage's `bound_slots` that it is bound to */
+    Footprint needed;
+    Memory temporary;
+} StageState;
+
+/* Where a loop keeps a result that is not an output of its last trip. */
+typedef struct Collection {
+    Memory memory;
+    size_t used;
+    Tensor shape;
+} Collection;
+
+typedef struct Activation {
+    const Procedure *procedure;
+    bool checked; /* the inputs' shapes have passed the guard, and the first stage is bound to them */
+    Tensor *inputs;
+    Address *input_addresses;
+    StageState *stages;
+    /* The outputs' blocks, by stage. A run that reads an output of the last run writes to the other side. */
+    MemorySet sides[2];
+    int side;
+    Collection *collections; /* by result, for a body */
+} Activation;
+
+typedef struct Runner {
+    const Plan *plan;
+    Executor *executor;
+    Frame frame;
+    Placement *placements;   /* by buffer */
+    Address *destinations;   /* by buffer: if its block is set, a loop wants that output of its body there */
+    Activation *activations; /* by procedure */
+    bool is_binding;         /* still set after a bind that failed */
+
+    atomic_bool *cancelled;
+    double timeout, deadline;
+    double *seconds; /* by step; NULL without a profile */
+    double timed;    /* their sum */
+} Runner;
+
+/* The runner starts zeroed, and must not move. `runner_stop` may follow a start that failed. */
+void runner_start(Runner *runner, Arena *arena, const Plan *plan, const Target *target,
+                  const ExecutionOptions *options);
+void runner_stop(Runner *runner);
+void runner_recover(Runner *runner); /* before each use, since the last one may have failed */
+void runner_start_clock(Runner *runner);
+void runner_check_cancelled(const Runner *runner); /* fails if the run is cancelled, or past its timeout */
+size_t runner_arena_bytes(const Runner *runner);
+
+void activation_set_shape(Activation *activation, int input, const Tensor *shape);
+void activation_bind(Runner *runner,
+                     Activation *activation); /* checks the inputs, and binds the first stage */
+void activation_run(Runner *runner, Activation *activation); /* after a bind */
+
+#endif
