@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct OptionSpec {
@@ -21,6 +22,7 @@ static const OptionSpec specs[OPTION_COUNT] = {
     [OPTION_FILE] = {"file", 'i', "NAME=FILE.npy", "read the input NAME from a file"},
     [OPTION_RANDOM] = {"random", 0, "SEED", "fill the inputs that were not given"},
     [OPTION_SEED] = {"seed", 0, "N", "the seed of the model's random ops; 0 by default"},
+    [OPTION_TIMEOUT] = {"timeout", 0, "SECONDS", "end a run that takes longer"},
     [OPTION_ENGINE] = {"engine", 0, "fused|reference", "the engine; fused by default"},
     [OPTION_DEVICE] = {"device", 0, "NAME", "cpu (the default), opencl or cuda; cuda:1 is the second"},
     [OPTION_THREADS] = {"threads", 0, "N", "use N threads; one a processor by default"},
@@ -188,6 +190,19 @@ uint64_t option_number(const Arguments *arguments, Option option, uint64_t least
                format_text("--%s takes an integer from %" PRIu64 " to %" PRIu64 ", not '%s'",
                            specs[option].name, least, most, text));
     return number;
+}
+
+double option_seconds(const Arguments *arguments, Option option)
+{
+    const char *text = option_value(arguments, option);
+    if (!text)
+        return 0;
+    char *end;
+    double seconds = strtod(text, &end);
+    if (*end || !(seconds > 0))
+        refuse(arguments->command,
+               format_text("--%s takes a number of seconds above 0, not '%s'", specs[option].name, text));
+    return seconds;
 }
 
 bool format_is(const Arguments *arguments, const char *format)

@@ -14,6 +14,7 @@ typedef enum Option {
     OPTION_FILE,
     OPTION_RANDOM,
     OPTION_SEED,
+    OPTION_TIMEOUT,
     OPTION_ENGINE,
     OPTION_DEVICE,
     OPTION_THREADS,
@@ -48,7 +49,7 @@ typedef struct Arguments Arguments;
 typedef struct Command {
     const char *name, *operands, *summary;
     size_t least_operands, most_operands;
-    uint32_t options;                                              /* a bit for each Option */
+    uint64_t options;                                              /* a bit for each Option */
     const char *formats;                                           /* for --format: "text|json" */
     int (*run)(dimc_context *context, const Arguments *arguments); /* returns the exit status */
 } Command;
@@ -65,6 +66,7 @@ const char *option_value(const Arguments *arguments, Option option); /* the last
 const char *option_list(const Arguments *arguments, Option option);  /* all, joined by commas, or NULL */
 uint64_t option_number(const Arguments *arguments, Option option, uint64_t least, uint64_t most,
                        uint64_t fallback);
+double option_seconds(const Arguments *arguments, Option option); /* above 0; or 0 if it is not given */
 bool format_is(const Arguments *arguments, const char *format);
 bool parse_number(const char *text, uint64_t most, uint64_t *number);
 

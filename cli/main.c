@@ -8,10 +8,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#define WITH(name) (1U << OPTION_##name)
+#define WITH(name) ((uint64_t)1 << OPTION_##name)
 #define LOADING (WITH(DIM) | WITH(ASSUME) | WITH(INPUT) | WITH(VALUE) | WITH(ENTRY))
 #define PASSES (WITH(KEEP) | WITH(ONLY) | WITH(PASSES) | WITH(PRINT_AFTER_ALL) | WITH(TIME_PASSES))
-#define RUNNING (WITH(FILE) | WITH(RANDOM) | WITH(SEED) | WITH(ENGINE) | WITH(DEVICE) | WITH(THREADS))
+#define RUNNING                                                                                              \
+    (WITH(FILE) | WITH(RANDOM) | WITH(SEED) | WITH(TIMEOUT) | WITH(ENGINE) | WITH(DEVICE) | WITH(THREADS))
 
 static const Command commands[] = {
     {"shapes", "MODEL", "Show the shapes, the constraints and the accepted input sizes", 1, 1,

@@ -42,7 +42,8 @@ Runner prepare_runner(dimc_context *context, const Arguments *arguments, bool ra
                                       .threads =
                                           (int)option_number(arguments, OPTION_THREADS, 1, MOST_THREADS, 0),
                                       .profile = option_value(arguments, OPTION_PROFILE) != NULL,
-                                      .seed = option_number(arguments, OPTION_SEED, 0, UINT64_MAX, 0)};
+                                      .seed = option_number(arguments, OPTION_SEED, 0, UINT64_MAX, 0),
+                                      .timeout = option_seconds(arguments, OPTION_TIMEOUT)};
 
     double start = seconds_now();
     dimc_graph *graph = load_model(context, arguments, false);

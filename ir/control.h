@@ -12,11 +12,12 @@
  *
  * A size reaches a function as the shape of an empty tensor, such as bool[i, 0]: a size parameter.
  *
- *     if(condition, x...) {then, else}    Both functions take x..., and give the results.
- *     loop(carried..., fixed...)          The body takes (trip, carried..., fixed...), and gives
- *       {body, carried, joined,           (carried..., stacked..., joined...). The results are the last
- * carried trips, conditional}              values, each stacked one with the trips as a new first axis, and
- * each joined one concatenated along its own first axis.
+ *     if(condition, x...) {then, else}
+ *     loop(carried..., fixed...) {body, carried, joined, trips, conditional}
+ *
+ * Both functions of an `if` take x..., and give its results. A loop's body takes (trip, carried...,
+ * fixed...), and gives (carried..., stacked..., joined...). The loop's results are the last carried values,
+ * each stacked one with the trips as a new first axis, and each joined one concatenated along its first axis.
  *
  * A loop ends after `trips`, if it has them. If it is `conditional`, its first carried value is a bool, and
  * it also ends when that is false. A loop that is not conditional is counted.

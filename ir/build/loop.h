@@ -7,8 +7,8 @@
  *         return trip_results(body, NULL, VALUES(sum), VALUES(sum));
  *     }
  *
- *     Values sums = build_loop(graph, &(LoopRule){add_row, x, .trips = dim_of(x, 0), .initial =
- * VALUES(zeros)});
+ *     LoopRule rule = {add_row, x, .trips = dim_of(x, 0), .initial = VALUES(zeros)};
+ *     Values sums = build_loop(graph, &rule);
  *
  * The types of the carried values are found by iterating to a fixed point, so the function may be called
  * several times, each time for a new body. Each of their dims is first taken to stay as it is. If a trip

@@ -22,6 +22,7 @@ typedef struct Looping {
     Arena *arena;
     LoopParts parts;
     Dim trips;
+    Facts *facts; /* the body's, and that its trip is below the limit */
     const Type *first_arguments, *next_arguments;
     /* These give the body's symbols their sizes. */
     Instance first;     /* in trip 0, in the caller's symbols */
@@ -103,21 +104,57 @@ static void bind_first_and_next(Looping *looping)
     looping->next = instance_new(looping->arena, body, next, count);
 }
 
+static void find_steady_symbols(Looping *looping, Facts *facts)
+{
+    const Graph *body = looping->parts.body;
+    looping->steady = (Instance){body, looping->arena, {0}};
+    for (int i = 0; i < facts_symbol_count(body->facts); i++) {
+        Dim symbol = facts_symbol(body->facts, i)->dim, next = instance_dim(&looping->next, symbol);
+        if (next && facts_equal(facts, next, symbol))
+            map_put(looping->arena, &looping->steady.sizes, symbol, instance_dim(&looping->first, symbol));
+    }
+}
+
+/* A body that slices row i of its f32[T, 4] need not say that i < T, if the loop's limit is that T. */
+static Pred trip_is_in_range(const Looping *looping)
+{
+    const Graph *body = looping->parts.body;
+    Dim limit = looping->parts.limit, trip = dim_of(body->inputs.items[0], 0);
+    if (limit && dim_is_constant(limit))
+        return pred_lt(trip, limit);
+    for (int i = 0; limit && i < facts_symbol_count(body->facts); i++) {
+        Dim symbol = facts_symbol(body->facts, i)->dim, size = instance_dim(&looping->steady, symbol);
+        if (size && dim_is_constant(dim_sub(limit, size)))
+            return pred_lt(trip, dim_add(symbol, dim_sub(limit, size)));
+    }
+    return NULL;
+}
+
+/* `cleanup` releases the facts. */
+static void learn_trip_range(Looping *looping, Cleanup *cleanup)
+{
+    Facts *own = looping->parts.body->facts;
+    find_steady_symbols(looping, own);
+    Pred in_range = trip_is_in_range(looping);
+    bool is_news = in_range && facts_decide(own, in_range) == TRUTH_UNKNOWN;
+    looping->facts = is_news ? facts_clone(own) : facts_retain(own);
+    defer(looping->graph->env, cleanup, release_facts, looping->facts);
+    if (!is_news)
+        return;
+    facts_add(looping->facts, in_range, FACT_GIVEN, "a trip is below the loop's limit");
+    find_steady_symbols(looping, looping->facts);
+}
+
 static void find_regular_symbols(Looping *looping)
 {
     const Graph *body = looping->parts.body;
-    looping->steady = looping->increment = (Instance){body, looping->arena, {0}};
+    looping->increment = (Instance){body, looping->arena, {0}};
     for (int i = 0; i < facts_symbol_count(body->facts); i++) {
         Dim symbol = facts_symbol(body->facts, i)->dim, next = instance_dim(&looping->next, symbol);
-        if (next && facts_equal(body->facts, next, symbol))
-            map_put(looping->arena, &looping->steady.sizes, symbol, instance_dim(&looping->first, symbol));
-    }
-    for (int i = 0; i < facts_symbol_count(body->facts); i++) {
-        Dim symbol = facts_symbol(body->facts, i)->dim, next = instance_dim(&looping->next, symbol);
-        Dim added = instance_dim(&looping->steady, symbol) ? dim_const(body, 0)
-                    : next
-                        ? instance_dim(&looping->steady, facts_simplify(body->facts, dim_sub(next, symbol)))
-                        : NULL;
+        Dim added =
+            instance_dim(&looping->steady, symbol) ? dim_const(body, 0)
+            : next ? instance_dim(&looping->steady, facts_simplify(looping->facts, dim_sub(next, symbol)))
+                   : NULL;
         if (added)
             map_put(looping->arena, &looping->increment.sizes, symbol, added);
     }
@@ -152,8 +189,7 @@ static void require_later_trip(const Looping *looping, Dim number)
     requirements.count = 0;
     instance_require_arguments(&looping->next, looping->next_arguments, &requirements);
     for (Fact *fits = requirements.items; fits && fits < requirements.items + requirements.count; fits++) {
-        fits->pred =
-            facts_prove(looping->parts.body->facts, fits->pred) ? NULL : instance_pred(&before, fits->pred);
+        fits->pred = facts_prove(looping->facts, fits->pred) ? NULL : instance_pred(&before, fits->pred);
         if (fits->pred)
             require_where(looping->graph, pred_and(pred_at_least(number, 1), pred_lt(number, looping->trips)),
                           fits);
@@ -233,7 +269,7 @@ static Dim stacked_dim(Looping *looping, Dim row)
     Facts *facts = looping->graph->facts;
     Dim steady = instance_dim(&looping->steady, row);
     if (!steady)
-        steady = instance_dim(&looping->steady, facts_simplify(looping->parts.body->facts, row));
+        steady = instance_dim(&looping->steady, facts_simplify(looping->facts, row));
     if (!steady)
         return measured_symbol(&looping->measured, dim_like(row, KEY_OF_STACKED), row);
     return facts_prove(facts, pred_at_least(steady, 0)) ? steady : dim_max(steady, dim_like(steady, 0));
@@ -272,6 +308,8 @@ void infer_loop(Node *node)
     Looping looping = {
         .node = node, .graph = node->graph, .arena = builder_arena(node->graph), .parts = loop_parts(node)};
     bind_first_and_next(&looping);
+    Cleanup cleanup;
+    learn_trip_range(&looping, &cleanup);
     find_regular_symbols(&looping);
     looping.measured = measured_begin(node);
     looping.trips = count_trips(&looping);
@@ -282,4 +320,5 @@ void infer_loop(Node *node)
             add_carried_result(&looping, &last, i);
         else
             add_collected_result(&looping, i, i >= looping.parts.carried + looping.parts.stacked);
+    defer_run(node->graph->env, &cleanup);
 }

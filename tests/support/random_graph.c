@@ -1,9 +1,11 @@
 #include "support/random_graph.h"
 
+#include "ir/build/branch.h"
+#include "ir/build/loop.h"
 #include "ir/build/shorthands.h"
 #include <stdlib.h>
 
-enum { MOST_MOVES = 24, MOST_AXES = 5, MOST_ELEMENTS = 200000, LARGE_SYMBOL = 20 };
+enum { MOST_MOVES = 24, MOST_AXES = 5, MOST_DEPTH = 2, MOST_ELEMENTS = 200000, LARGE_SYMBOL = 20 };
 
 typedef struct Item {
     Value value; /* f32 */
@@ -15,6 +17,7 @@ typedef struct Maker {
     Graph *graph;
     Arena *arena;
     VEC(Item) items;
+    int depth;  /* of the bodies around `graph` */
     bool exact; /* of the result of the current move, so far */
 } Maker;
 
@@ -50,13 +53,14 @@ static Dim size(const Maker *maker, int64_t value)
     return dim_const(maker->graph, value);
 }
 
-/* An input's size cannot depend on data, so such a shape is filled with a pattern instead. */
+/* A body has no inputs, and an input's size cannot depend on data. There a pattern fills the shape instead.
+ */
 static Value new_input(const Maker *maker, Dims shape)
 {
-    bool from_data = false;
+    bool is_pattern = maker->depth > 0;
     for (int i = 0; i < shape.count; i++)
-        from_data |= graph_depends_on_data(maker->graph, shape.items[i]);
-    if (from_data) {
+        is_pattern |= graph_depends_on_data(maker->graph, shape.items[i]);
+    if (is_pattern) {
         Value count = Iota(maker->graph, dim_product(maker->graph->pool, shape));
         Value pattern = Cast(Rem(count, Like(count, 7)), F32);
         return Reshape(Sub(Mul(pattern, Like(pattern, 0.25)), Like(pattern, 0.75)), shape);
@@ -444,11 +448,90 @@ static bool is_modest(Maker *maker, Value x)
     return rank_of(x) <= MOST_AXES && elements <= MOST_ELEMENTS;
 }
 
+static void make_move(Maker *maker);
+
+/* A branch or a loop in the making. */
+typedef struct Nesting {
+    Maker *outer;
+    Item x;
+    Dice start; /* a loop's body is built several times, and must be the same each time */
+    bool grows, is_conditional;
+} Nesting;
+
+/* A few moves in a body. Gives the last of their results that has the rank of the first item. */
+static Item inner_moves(const Nesting *nesting, Graph *body, Item first, Item other)
+{
+    Maker maker = *nesting->outer;
+    maker.graph = body;
+    maker.depth++;
+    maker.items.items = NULL;
+    maker.items.count = maker.items.capacity = 0;
+    PUSH(maker.arena, &maker.items, (Item){capture(body, other.value), other.exact});
+    PUSH(maker.arena, &maker.items, (Item){capture(body, first.value), first.exact});
+    for (int moves = below(&maker, 4); moves > 0; moves--)
+        make_move(&maker);
+    int last = maker.items.count - 1;
+    while (rank_of(maker.items.items[last].value) != rank_of(first.value))
+        last--;
+    return maker.items.items[last];
+}
+
+static Values random_branch(void *user, Graph *branch, bool condition)
+{
+    (void)condition;
+    Nesting *nesting = user;
+    Item y = inner_moves(nesting, branch, nesting->x, nesting->outer->items.items[0]);
+    nesting->outer->exact &= y.exact;
+    return branch_results(branch, VALUES(y.value));
+}
+
+/* Sizes decide it, or data do. */
+static Value branch(Maker *maker, Value x)
+{
+    if (maker->depth == MOST_DEPTH)
+        return x;
+    Value number = below(maker, 2) ? Cast(DimScalar(maker->graph, random_dim(maker)), F32)
+                                   : Mul(new_input(maker, (Dims){0}), Like(x, 8));
+    Nesting nesting = {maker, .x = {x, maker->exact}};
+    return If(Less(number, Like(number, 4)), random_branch, &nesting).items[0];
+}
+
+/* The carried value either gains a row, or keeps its shape while something is stacked. */
+static Trip random_trip(void *user, Graph *body, Dim number, Values carried)
+{
+    Nesting *nesting = user;
+    *nesting->outer->dice = nesting->start;
+    Value x = carried.items[0], trip = Cast(DimScalar(body, number), F32);
+    Value goes_on = nesting->is_conditional ? Less(trip, Like(trip, 1.5)) : NULL;
+    if (nesting->grows) {
+        Value row = Add(Mean(x, INTS(0), true), trip);
+        return trip_results(body, goes_on, VALUES(Concat(VALUES(x, row), 0)), VALUES(row));
+    }
+    Value y = inner_moves(nesting, body, (Item){x, false}, nesting->x).value;
+    Value next = Tanh(Sub(type_same(y->type, x->type) ? y : x, Mul(trip, Like(trip, 0.25))));
+    return trip_results(body, goes_on, VALUES(next), VALUES(y));
+}
+
+static Value loop(Maker *maker, Value x)
+{
+    if (maker->depth == MOST_DEPTH || rank_of(x) == 0 || rank_of(x) == MOST_AXES)
+        return x;
+    Nesting nesting = {maker, {x, maker->exact}, .grows = below(maker, 3) == 0};
+    nesting.is_conditional = below(maker, 2);
+    LoopRule rule = {random_trip, &nesting, .trips = dim_mod(random_dim(maker), size(maker, 5))};
+    rule.initial = (Values){&x, 1};
+    rule.condition = nesting.is_conditional ? Less(new_input(maker, (Dims){0}), Like(x, 1)) : NULL;
+    int result = below(maker, 2);
+    nesting.start = *maker->dice;
+    maker->exact = false;
+    return build_loop(maker->graph, &rule).items[result];
+}
+
 static void make_move(Maker *maker)
 {
     static Value (*const moves[])(Maker *, Value) = {
-        unary,   unary,    binary,  binary, binary, reduction, normalisation, transpose,    reshape,
-        reshape, movement, sorting, narrow, matmul, spatial,   retyped,       whole_numbers};
+        unary,    unary,   binary, binary, binary,  reduction, normalisation, transpose, reshape, reshape,
+        movement, sorting, narrow, matmul, spatial, retyped,   whole_numbers, branch,    loop};
     int count = maker->items.count;
     Item x = maker->items.items[below(maker, 4) ? count - 1 : below(maker, count)];
     maker->exact = x.exact;
