@@ -44,6 +44,15 @@ dimc_value dimc_constant_filled(dimc_graph *graph, dimc_type type, double value)
     return ConstantFilled(graph, checked, scalar_cast((Scalar){.f = value}, F64, checked.dtype));
 }
 
+dimc_value dimc_constant_repeated(dimc_graph *graph, dimc_type type, const void *element)
+{
+    ENTER_BUILDING(graph, NULL);
+    stamp_origin(graph, "const");
+    need(call.env, element, "the element");
+    Type checked = need_type(graph, type);
+    return ConstantFilled(graph, checked, scalar_load(checked.dtype, element, 0));
+}
+
 dimc_value dimc_constant_dims(dimc_graph *graph, const dimc_dim *dims, size_t count)
 {
     ENTER_BUILDING(graph, NULL);

@@ -231,6 +231,8 @@ dimc_value dimc_input(dimc_graph *graph, const char *name, dimc_type type);
 dimc_value dimc_constant(dimc_graph *graph, const DLTensor *tensor);
 /* A constant with one value in every element. Its shape may be symbolic. */
 dimc_value dimc_constant_filled(dimc_graph *graph, dimc_type type, double value);
+/* The same for one element of the type's own, so that a 64-bit integer is exact. */
+dimc_value dimc_constant_repeated(dimc_graph *graph, dimc_type type, const void *element);
 /* The i64 vector of these dims. */
 dimc_value dimc_constant_dims(dimc_graph *graph, const dimc_dim *dims, size_t count);
 /* Applies an op by its name in `dimc ops`, infers its types, and returns its first result. */

@@ -1,0 +1,25 @@
+"""A compiler for tensor graphs with symbolic shapes.
+
+>>> model = dimc.load("unet.onnx", dim={"batch": 1})
+>>> model.accepts
+[height >= 4, height % 4 == 0, width >= 4, width % 4 == 0]
+>>> mask = model.compile(threads=2)(image)["mask"]
+"""
+
+from . import _core
+from .dims import Dim, Predicate, Proof, broadcast, dim, maximum, minimum, prove, select, simplify, symbols
+from .errors import Cancelled, Error, OutOfMemory, Unsupported
+from .graph import Graph
+from .loading import load, parse
+from .model import Constraint, Model
+from .program import Program, devices
+from .rules import define_op, define_pass, op, ops, replace_rule
+from .tensors import TensorType
+from .values import Node, Value
+
+__version__: str = _core.version()
+__all__ = [
+    "Cancelled", "Constraint", "Dim", "Error", "Graph", "Model", "Node", "OutOfMemory", "Predicate", "Program", "Proof",
+    "TensorType", "Unsupported", "Value", "broadcast", "define_op", "define_pass", "devices", "dim", "load", "maximum",
+    "minimum", "op", "ops", "parse", "prove", "replace_rule", "select", "simplify", "symbols",
+]  # fmt: skip

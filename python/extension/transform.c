@@ -1,0 +1,133 @@
+#include "python/extension/transform.h"
+
+#include "python/extension/options.h"
+#include "python/extension/rules.h"
+#include "python/extension/tensor.h"
+
+/* Returns the handle that `call` makes, unless an argument was wrong or a rule in Python raised. */
+#define RETURN_MADE(call)                                                                                    \
+    if (PyErr_Occurred())                                                                                    \
+        return NULL;                                                                                         \
+    PyThreadState *thread = PyEval_SaveThread();                                                             \
+    const void *made = (call);                                                                               \
+    PyEval_RestoreThread(thread);                                                                            \
+    return PyErr_Occurred() ? NULL : from_handle(made)
+
+/* Opens a function of `arity` arguments: a handle first, and last a dict for `options`. */
+#define TAKE_OPTIONS(arity, fields)                                                                          \
+    if (!has_arguments(count, arity))                                                                        \
+        return NULL;                                                                                         \
+    KEEP;                                                                                                    \
+    void *handle = to_handle(args[0]);                                                                       \
+    OPTIONS options;                                                                                         \
+    to_options(keep, args[(arity)-1], fields, &options, sizeof options)
+
+static void read_input_type(PyObject *keep, PyObject *pair, void *item)
+{
+    dimc_input_type *type = item;
+    type->input = to_text(item_of(pair, 0));
+    type->type = to_text(item_of(pair, 1));
+}
+
+static void read_input_value(PyObject *keep, PyObject *pair, void *item)
+{
+    dimc_input_value *value = item;
+    value->input = to_text(item_of(pair, 0));
+    PyObject *given = item_of(pair, 1);
+    if (given && PyUnicode_Check(given))
+        value->text = to_text(given);
+    else
+        value->tensor = to_tensor(keep, given);
+}
+
+#define OPTIONS dimc_load_options
+static const Field load_fields[] = {FIELD(entry, read_text),
+                                    LIST_FIELD(sizes, size_count, read_size),
+                                    LIST_FIELD(input_types, input_type_count, read_input_type),
+                                    LIST_FIELD(assumptions, assumption_count, read_text),
+                                    FIELD(shapes_only, read_flag),
+                                    LIST_FIELD(values, value_count, read_input_value),
+                                    {0}};
+
+/* (context, path, options) */
+FUNCTION(graph_new_from_file)
+{
+    TAKE_OPTIONS(3, load_fields);
+    const char *path = to_text(args[1]);
+    RETURN_MADE(dimc_graph_new_from_file(handle, path, &options));
+}
+
+/* (context, bytes, options) */
+FUNCTION(graph_new_from_memory)
+{
+    TAKE_OPTIONS(3, load_fields);
+    char *bytes = NULL;
+    Py_ssize_t size = 0;
+    if (!PyErr_Occurred())
+        PyBytes_AsStringAndSize(args[1], &bytes, &size);
+    RETURN_MADE(dimc_graph_new_from_memory(handle, bytes, (size_t)size, &options));
+}
+#undef OPTIONS
+
+#define OPTIONS dimc_pass_options
+/* (graph, callable after each pass or None, options) */
+FUNCTION(graph_new_compiled)
+{
+    static const Field fields[] = {
+        FIELD(passes, read_text), FIELD(keep, read_text), FIELD(only, read_text), {0}};
+    TAKE_OPTIONS(3, fields);
+    options.after = args[1] == Py_None ? NULL : call_after_pass;
+    options.user = args[1];
+    RETURN_MADE(dimc_graph_new_compiled(handle, &options));
+}
+#undef OPTIONS
+
+#define OPTIONS dimc_gradient_options
+/* (graph, options) */
+FUNCTION(graph_new_gradient)
+{
+    static const Field fields[] = {
+        LIST_FIELD(wrt, wrt_count, read_text), FIELD(of, read_text), FIELD(with_outputs, read_flag), {0}};
+    TAKE_OPTIONS(2, fields);
+    RETURN_MADE(dimc_graph_new_gradient(handle, &options));
+}
+#undef OPTIONS
+
+#define OPTIONS dimc_program_options
+/* (graph, options) */
+FUNCTION(program_new)
+{
+    static const Field fields[] = {
+        FIELD(engine, read_int), FIELD(skip_passes, read_flag), FIELD(device, read_text), {0}};
+    TAKE_OPTIONS(2, fields);
+    RETURN_MADE(dimc_program_new(handle, &options));
+}
+#undef OPTIONS
+
+/* (graph, callable or None) */
+FUNCTION(graph_new_rewritten)
+{
+    const dimc_graph *graph = has_arguments(count, 2) ? to_handle(args[0]) : NULL;
+    RETURN_MADE(dimc_graph_new_rewritten(graph, args[1] == Py_None ? NULL : call_rule_in_python, args[1]));
+}
+
+/* (graph, pairs of a symbol and its size) */
+FUNCTION(graph_new_specialised)
+{
+    if (!has_arguments(count, 2))
+        return NULL;
+    KEEP;
+    size_t length;
+    const dimc_graph *graph = to_handle(args[0]);
+    const dimc_size *sizes = to_array(keep, args[1], read_size, sizeof *sizes, &length);
+    RETURN_MADE(dimc_graph_new_specialised(graph, sizes, length));
+}
+
+int add_transform_functions(PyObject *module)
+{
+    static PyMethodDef functions[] = {NAMED(graph_new_from_file), NAMED(graph_new_from_memory),
+                                      NAMED(graph_new_compiled),  NAMED(graph_new_gradient),
+                                      NAMED(graph_new_rewritten), NAMED(graph_new_specialised),
+                                      NAMED(program_new),         {0}};
+    return PyModule_AddFunctions(module, functions);
+}
