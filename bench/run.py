@@ -8,9 +8,10 @@ from pathlib import Path
 
 import chart
 import models
+import stepwise
 from measure import Bench, copy_ms
 
-TABLES = ("models", "start", "shapes", "norms", "gradients", "device")
+TABLES = ("models", "start", "shapes", "norms", "gradients", "stepwise", "device")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -36,6 +37,8 @@ def main() -> None:
             panels["Models, against ONNX Runtime"] = models.speed(bench, arguments.models, peak)
         if "start" in arguments.tables:
             models.start(bench, arguments.models)
+        if "stepwise" in arguments.tables:
+            stepwise.speed(bench)
         # These import large libraries, and so come last, and only if they are wanted.
         if "shapes" in arguments.tables:
             importlib.import_module("shapes").speed(bench, arguments.graphs or arguments.models)

@@ -107,24 +107,3 @@ int unrolled_count(const Node *node, Dim iterations, const char *what)
                 what, count, MAX_UNROLLED_ITERATIONS);
     return (int)MAX(count, 0);
 }
-
-int most_unrolled_count(const Node *node, Dim iterations, const char *what)
-{
-    Graph *graph = node->graph;
-    if (dim_is_constant(facts_simplify(graph->facts, iterations)))
-        return unrolled_count(node, iterations, what);
-    int low = 0, bound = MAX_UNROLLED_ITERATIONS;
-    if (!facts_prove(graph->facts, pred_le(iterations, dim_const(graph, bound))))
-        fail_as(graph->env, STATUS_UNSUPPORTED,
-                "%s is unrolled, so %s must be a constant, or be constrained to a limit of %d or less, but "
-                "it is %.300s",
-                node->op->name, what, bound, dim_string(builder_arena(graph), iterations));
-    while (low < bound) {
-        int middle = (low + bound) / 2;
-        if (facts_prove(graph->facts, pred_le(iterations, dim_const(graph, middle))))
-            bound = middle;
-        else
-            low = middle + 1;
-    }
-    return bound;
-}

@@ -21,7 +21,5 @@ double nonnegative_attr(const Node *node, const char *name); /* a float, and not
 Dims per_axis_attr(const Node *node, const char *name, int count, int64_t fallback);
 /* How often a rule unrolls its loop. `what` names the count, which must be a constant. */
 int unrolled_count(const Node *node, Dim iterations, const char *what);
-/* The same for a loop whose extra iterations change nothing: the least upper bound that the facts prove. */
-int most_unrolled_count(const Node *node, Dim iterations, const char *what);
 
 #endif

@@ -277,6 +277,16 @@ static const char *extent(const PrimitiveCall *call)
     return emit(writer, "Expand", NAMES(emit_scalar(writer, BOOL, (Scalar){.u = 0}), shape), NO_ATTRS);
 }
 
+static const char *suppress_boxes(const PrimitiveCall *call)
+{
+    const Node *node = call->node;
+    if (attr_bool(node, "inclusive") || attr_float(node, "decay") < 1)
+        fail_as(node->graph->env, STATUS_UNSUPPORTED,
+                "suppress_boxes with inclusive sides or a decay has no form in ONNX");
+    return emit(call->writer, call->op, call->in,
+                ATTRS(A_INT("center_point_box", attr_bool(node, "centred"))));
+}
+
 typedef struct OnnxForm {
     const char *op;
     const char *(*emit)(const PrimitiveCall *call);
@@ -344,6 +354,7 @@ static const OnnxForm forms[PRIM_COUNT] = {
     [PRIM_WINDOW_SUM] = {"AveragePool", window_sum, FLOATS},
     [PRIM_NONZERO] = {NULL, nonzero, ALL},
     [PRIM_EXTENT] = {NULL, extent, ALL},
+    [PRIM_SUPPRESS_BOXES] = {"NonMaxSuppression", suppress_boxes, 1 << F32},
 };
 
 static DType computed_as(DType dtype, unsigned types)
@@ -363,7 +374,7 @@ static DType operand_type(const PrimitiveCall *call, int index)
     if (primitive == PRIM_WHERE && index == 0)
         return BOOL;
     bool is_index = index == 1 && primitive >= PRIM_GATHER && primitive <= PRIM_SCATTER_ND;
-    return is_index ? I64 : call->dtype;
+    return is_index || (primitive == PRIM_SUPPRESS_BOXES && index == SUPPRESS_LIMIT) ? I64 : call->dtype;
 }
 
 bool onnx_has_primitive(Primitive primitive)
@@ -380,10 +391,10 @@ const char *emit_primitive(Writer *writer, const Node *node)
     DType result = dtype_of(node->results[0]);
     DType data = node->operand_count ? dtype_of(node->operands[primitive == PRIM_WHERE]) : result;
     const char **in = NEW_ARRAY(writer->arena, const char *, node->operand_count);
-    PrimitiveCall call = {writer, node, form->op, computed_as(data, form->types), {in, node->operand_count}};
-    for (int i = 0; i < node->operand_count; i++)
-        in[i] = emit_cast(writer, operand_name(writer, node, i), dtype_of(node->operands[i]),
-                          operand_type(&call, i));
+    PrimitiveCall call = {writer, node, form->op, computed_as(data, form->types), {in, 0}};
+    for (int i = 0; i < node->operand_count && node->operands[i]; i++)
+        in[call.in.count++] = emit_cast(writer, operand_name(writer, node, i), dtype_of(node->operands[i]),
+                                        operand_type(&call, i));
     const char *name = form->emit(&call);
     return result == data ? emit_cast(writer, name, call.dtype, result) : name;
 }

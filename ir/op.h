@@ -30,6 +30,7 @@ typedef struct AttrSpec {
 #define REQUIRED(key, type) {{.name = (key), .kind = (type)}, ATTR_REQUIRED, 0}
 #define OPTIONAL(key, type) {{.name = (key), .kind = (type)}, ATTR_OPTIONAL, 0} /* zero or empty unless given */
 #define ADDED(version, attr) {attr, ATTR_HAS_DEFAULT, version}
+#define ADDED_OPTIONAL(version, key, type) {{.name = (key), .kind = (type)}, ATTR_OPTIONAL, version}
 /* clang-format on */
 
 enum { MAX_NAMED_OPERANDS = 32 }; /* the bits of the masks below */

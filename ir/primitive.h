@@ -93,6 +93,9 @@ typedef enum Primitive {
     PRIM_NONZERO, /* i64[rank, d] */
     PRIM_EXTENT,  /* (n), one integer: bool[d, 0] with d = n, which turns a value into a size; n < 0 is an
                      error */
+    /* (SuppressOperand) {centred, inclusive, decay}: i64[d, 3], the boxes that non-maximum suppression keeps
+     */
+    PRIM_SUPPRESS_BOXES,
 
     /* Control flow, with any number of results: see ir/control.h. */
     PRIM_IF,
@@ -100,6 +103,14 @@ typedef enum Primitive {
 
     PRIM_COUNT
 } Primitive;
+
+typedef enum SuppressOperand {
+    SUPPRESS_BOXES,
+    SUPPRESS_SCORES,
+    SUPPRESS_LIMIT,
+    SUPPRESS_MOST_OVERLAP,
+    SUPPRESS_LEAST_SCORE
+} SuppressOperand;
 
 static inline bool primitive_is_pointwise(Primitive primitive)
 {

@@ -80,6 +80,7 @@ static const Derivative table[PRIM_COUNT] = {
     [PRIM_WINDOW_SUM] = RULE(derive_window_sum),
     [PRIM_NONZERO] = ZERO,
     [PRIM_EXTENT] = ZERO,
+    [PRIM_SUPPRESS_BOXES] = ZERO,
 };
 
 Differentiability differentiability(Primitive primitive)

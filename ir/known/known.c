@@ -301,6 +301,6 @@ void known_infer(Node *primitive)
             fail_raise(env);
     }
     known_complete(y);
-    for (int i = 0; i < primitive->operand_count; i++)
+    for (int i = 0; i < primitive->operand_count && primitive->operands[i]; i++)
         y->known.variable |= primitive->operands[i]->known.variable;
 }

@@ -1,6 +1,7 @@
 /* The op table's entries for the primitives. */
 #include "ir/shapes/primitives.h"
 
+#include "ir/shapes/boxes.h"
 #include "ir/shapes/branch.h"
 #include "ir/shapes/contractions.h"
 #include "ir/shapes/elementwise.h"
@@ -245,6 +246,20 @@ const OpDef PRIMITIVE_OPS[] = {
      .operands = "n",
      .infer = infer_extent,
      .summary = "Turns one integer into a size: an empty bool[d, 0], where the data-dependent d is n."},
+    {.name = "suppress_boxes",
+     .primitive = PRIM_SUPPRESS_BOXES,
+     .since = 2,
+     .operands = "boxes, scores, limit, most_overlap, least_score?",
+     .results = "kept",
+     .infer = infer_suppress_boxes,
+     .attrs = SPECS(DEFAULT(A_BOOL("centred", false)), DEFAULT(A_BOOL("inclusive", false)),
+                    DEFAULT(A_FLOAT("decay", 1))),
+     .summary =
+         "Rows (image, class, box) of up to `limit` best boxes for each image and class, from boxes[N, B, 4] "
+         "and scores[N, classes, B]. A box is two corners, or if centred, its centre and its size. If "
+         "inclusive, its sides count 1 longer. It is dropped unless its score is above least_score, or if "
+         "its intersection over union with a kept box is above most_overlap, which is from 0 to 1. While "
+         "that is above 0.5, each kept box multiplies it by a decay below 1."},
     {.name = "if",
      .primitive = PRIM_IF,
      .since = 2,

@@ -18,7 +18,7 @@ Fallback *fallback_new(Arena *arena, const Kernel *kernel)
     fallback->kernel = kernel;
     fallback->tensors = NEW_ARRAY(arena, Tensor, kernel->access_count);
     fallback->parameters = NEW_ARRAY(arena, int64_t, kernel->parameter_count);
-    bool has_result = kernel->kind == KERNEL_DENSE;
+    bool has_result = kernel->accesses->written;
     fallback->call.result = has_result ? fallback->tensors : NULL;
     fallback->call.operands = fallback->tensors + has_result;
     fallback->call.parameters = fallback->parameters;

@@ -93,7 +93,8 @@ typedef enum KernelKind {
     KERNEL_GATHER_ND,   /* result, x, index, all dense; batch_dims */
     KERNEL_SORT,        /* result, keys, both without gaps and with the axis innermost; the SortParameters */
     KERNEL_DENSE,       /* any one primitive: its result and operands, all dense; those of its `op` */
-    KERNEL_MEASURE,     /* finds a data-dependent size: operands; those of its `op`, and then that symbol */
+    KERNEL_MEASURE,     /* finds a data-dependent size: maybe room for the result, then operands; those of its
+                           `op`, and then that symbol */
     KERNEL_CONTROL, /* an `if` or a `loop`, which the execution runs and no target: see Control in plan.h */
 } KernelKind;
 

@@ -149,8 +149,9 @@ static bool has_its_parts(const Kernel *kernel)
     case KERNEL_SORT: return kernel->access_count == 2 && kernel->parameter_count == SORT_DESCENDS + 1;
     case KERNEL_CONTROL: return kernel->control && control_has_its_parts(kernel);
     default:
-        return kernel->op &&
-               kernel->access_count == kernel->op->operand_count + (kernel->kind == KERNEL_DENSE);
+        return kernel->op && kernel->access_count ==
+                                 kernel->op->operand_count + (kernel->kind == KERNEL_DENSE ||
+                                                              kernel->op->primitive == PRIM_SUPPRESS_BOXES);
     }
 }
 

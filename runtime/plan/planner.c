@@ -1,6 +1,7 @@
 #include "runtime/plan/planner.h"
 
 #include "base/hash.h"
+#include "ir/shapes/boxes.h"
 #include "runtime/plan/blame.h"
 #include "runtime/plan/constants.h"
 #include "runtime/plan/contraction.h"
@@ -59,6 +60,26 @@ static void plan_dense(Planner *planner, const Node *node)
     set_layout(planner, y, result);
 }
 
+/* The search that counts the kept boxes also finds them, so one kernel fills the front of a larger buffer. */
+static void plan_suppression(Planner *planner, const Node *node)
+{
+    Value y = node->results[0];
+    DecodedOp *op = reference_decode(&planner->plan->arena, node);
+    Layout operands[SUPPRESS_LEAST_SCORE + 1];
+    for (int i = 0; i < op->operand_count; i++)
+        operands[i] = dense_layout_of(planner, node->operands[i]);
+    Dims room = {COPY_ARRAY(planner->arena, Dim, DIMS(most_kept_boxes(node), dim_of(y, 1)).items, 2), 2};
+    Layout result = layout_new(planner, I64, room, row_major());
+    PendingKernel *pending = add_kernel(planner, KERNEL_MEASURE, node->op->name);
+    pending->kernel.op = op;
+    pending->defines = node->defines;
+    add_access(planner, pending, &result, true);
+    for (int i = 0; i < op->operand_count; i++)
+        add_access(planner, pending, &operands[i], false);
+    result.shape = shape_of(y);
+    set_layout(planner, y, result);
+}
+
 /* Returns false for a node that is left to a KERNEL_DENSE. */
 static bool plan_fused(Planner *planner, const Node *node)
 {
@@ -92,6 +113,8 @@ static void plan_node(Planner *planner, const Node *node)
         plan_constant(planner, node);
     else if (primitive_is_control(primitive))
         plan_control(planner, node);
+    else if (primitive == PRIM_SUPPRESS_BOXES)
+        plan_suppression(planner, node);
     else if (primitive != PRIM_INPUT && (planner->fallbacks[node->id] || !plan_fused(planner, node)))
         plan_dense(planner, node);
 }

@@ -3,6 +3,7 @@
 #include "ir/build/builder.h"
 #include "ir/slice.h"
 #include "runtime/reference/arithmetic.h"
+#include "runtime/reference/boxes.h"
 #include "runtime/reference/index.h"
 #include "runtime/reference/move.h"
 #include "runtime/reference/products.h"
@@ -68,6 +69,10 @@ DecodedOp *reference_decode(Arena *arena, const Node *node)
     case PRIM_GATHER: op->axis = (int)attr_int(node, "axis"); break;
     case PRIM_GATHER_ND: op->axis = (int)attr_int(node, "batch_dims"); break;
     case PRIM_SCATTER_ND: op->combine = scatter_combination(node); break;
+    case PRIM_SUPPRESS_BOXES:
+        op->boxes = (BoxSettings){attr_bool(node, "centred"), attr_bool(node, "inclusive"),
+                                  attr_float(node, "decay")};
+        break;
     case PRIM_TRANSPOSE: op->axes = copy_ints(arena, attr_ints(node, "perm")); break;
     case PRIM_SLICE: op->parameters = slice_parameters(arena, node, rank); break;
     case PRIM_PAD: op->parameters = joined_lists(arena, node, rank, CHOICES("low", "interior")); break;
@@ -88,6 +93,8 @@ DecodedOp *reference_decode(Arena *arena, const Node *node)
 
 size_t reference_scratch_bytes(const DecodedOp *op, const ReferenceCall *call)
 {
+    if (op->primitive == PRIM_SUPPRESS_BOXES)
+        return suppression_scratch_bytes(call);
     if (op->primitive != PRIM_ARGSORT || tensor_count(call->operands) == 0)
         return 0;
     return 2 * sizeof(SortItem) * (size_t)call->operands->shape[op->axis];
@@ -120,6 +127,7 @@ static ReferenceFunction *function_of(Primitive primitive)
     case PRIM_WINDOW_MAX:
     case PRIM_WINDOW_SUM: return reference_slide;
     case PRIM_NONZERO: return reference_nonzero;
+    case PRIM_SUPPRESS_BOXES: return reference_suppress_boxes;
     default: return primitive_is_reduction(primitive) ? reference_reduce : reference_pointwise;
     }
 }
@@ -139,6 +147,8 @@ bool reference_run(const DecodedOp *op, ReferenceCall *call)
 bool reference_measure(const DecodedOp *op, ReferenceCall *call, int64_t *size)
 {
     const Tensor *x = call->operands;
+    if (op->primitive == PRIM_SUPPRESS_BOXES)
+        return search_boxes(op, call, size);
     if (op->primitive == PRIM_NONZERO) {
         *size = count_nonzero(x);
         return true;

@@ -16,6 +16,11 @@
 
 #include "ir/graph.h"
 
+typedef struct BoxSettings {
+    bool centred, inclusive;
+    double decay;
+} BoxSettings;
+
 /* A node with its attributes decoded. It does not point into the node's graph. */
 typedef struct DecodedOp {
     Primitive primitive;
@@ -28,6 +33,7 @@ typedef struct DecodedOp {
     bool has_own_seed; /* which then is that seed, and the run's seed plays no part */
     Ints axes;         /* or `perm` */
     Dims parameters;   /* the dims in its attributes, whose values each call needs */
+    BoxSettings boxes;
 } DecodedOp;
 
 /* The parameters are lists with one number for each axis, one list after another in this order. A conv and
@@ -50,7 +56,8 @@ typedef struct ReferenceCall {
 } ReferenceCall;
 
 size_t reference_scratch_bytes(const DecodedOp *op, const ReferenceCall *call); /* reads shapes only */
-/* For nonzero and extent: the value of the symbol that they define, before the result exists. */
+/* The value of the symbol that the op defines, before the result exists. To count its boxes, suppress_boxes
+ * must find them. So if the call has a result with room enough, it writes them there, and need not run. */
 bool reference_measure(const DecodedOp *op, ReferenceCall *call, int64_t *size);
 bool reference_run(const DecodedOp *op, ReferenceCall *call);
 

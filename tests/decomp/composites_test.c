@@ -114,7 +114,7 @@ static const Example examples[] = {
     {"%b: f64[1, N, 4], %s: f64[1, 1, N], %o: f64[]", "%y = non_max_suppression(%b, %s, %o) {limit = 5}",
      "1 3 4: 0 0 2 2 0 0 2 3 5 5 6 6; 1 1 3: 2 3 1; : 0.5", "2 3: 0 0 1 0 0 2"},
     {"%b: f64[1, N, 4], %s: f64[1, 1, N], %o: f64[]",
-     "require(N <= 9) %y = non_max_suppression(%b, %s, %o) {limit = 1000000}",
+     "%y = non_max_suppression(%b, %s, %o) {limit = 1000000}",
      "1 3 4: 0 0 2 2 0 0 2 3 5 5 6 6; 1 1 3: 2 3 1; : 0.5", "2 3: 0 0 1 0 0 2"},
     {MATRIX, "%y = lp_normalize(%x)", "2 2: 3 -4 0 0", "2 2: 0.6 -0.8 0 0"},
     {MATRIX, "%y = log_sum_exp(%x) {axes = [1]}", "2 2: 1000 1000 -inf -inf", "2: 1000.69314718056 -inf"},
@@ -145,11 +145,25 @@ static const Example examples[] = {
      "%y, %h = rnn(%x, %w, %w, none, %l) {activation = \"relu\", reverse = true} return %y, %h",
      "3 1 1: 1 2 3; 1 1: 2; 1: 2", "3 1 1: 10 4 0; 1 1: 10"},
     {"%x: f64[N, 1, 1], %w: f64[1, 1]",
-     "require(N <= 5) %y, %h = rnn(%x, %w, %w) {activation = \"relu\", reverse = true} return %y, %h",
-     "2 1 1: 1 2; 1 1: 2", "2 1 1: 10 4; 1 1: 10"},
+     "%y, %h = rnn(%x, %w, %w) {activation = \"relu\", reverse = true} return %y, %h", "2 1 1: 1 2; 1 1: 2",
+     "2 1 1: 10 4; 1 1: 10"},
     {"%x: f64[N, 2, 1], %w: f64[1, 1], %l: i32[2]",
-     "require(N <= 5) %y, %h = rnn(%x, %w, %w, none, %l) {activation = \"relu\"} return %y, %h",
+     "%y, %h = rnn(%x, %w, %w, none, %l) {activation = \"relu\"} return %y, %h",
      "2 2 1: 1 1 2 2; 1 1: 2; 2: 1 9", "2 2 1: 2 2 0 8; 2 1: 2 8"},
+    {"%x: f64[N, 1, 1], %w: f64[1, 1]", "%y = rnn(%x, %w, %w) {activation = \"affine\", parameters = [3, 1]}",
+     "3 1 1: 1 2 0; 1 1: 2", "3 1 1: 7 55 331"},
+    {"%x: f64[N, 1, 1], %w: f64[1, 1], %h: f64[1, 1]",
+     "%y, %l = rnn(%x, %w, %w, none, none, %h) return %y, %l", "0 1 1:; 1 1: 2; 1 1: 5", "0 1 1:; 1 1: 5"},
+    {"%x: f64[N, 1, 1], %w: f64[1, 1]",
+     "%p = nonzero(%x) %t = transpose(%p) {perm = [1, 0]} %g = gather_nd(%x, %t) %s = unsqueeze(%g) {axes = "
+     "[1, 2]} "
+     "%y = rnn(%s, %w, %w) {activation = \"relu\"}",
+     "4 1 1: 1 0 0 2; 1 1: 2", "2 1 1: 2 8"},
+    /* x has the levels 255 and 51, so 1.001 counts as 1. The gates are 1, and the candidate is 2 x + 2 h. */
+    {"%x: f32[N, 1, 1], %w: i8[4, 1], %b: f32[8], %s: f32[], %z: i8[]",
+     "%y = quantized_lstm(%x, %w, %w, %b, none, none, none, none, %s, %z, %s, %z) "
+     "{gate_activation = \"relu\", activation = \"relu\", output_activation = \"relu\"}",
+     "2 1 1: 5 1.001; 4 1: 3 3 3 7; 8: 1 1 1 0 0 0 0 0; : 0.5; : 3", "2 1 1: 10 32"},
     {"%x: f64[1, N, 1], %w: f64[3, 1], %h: f64[N, 1]",
      "%y = gru(%x, %w, %w, none, none, %h) {activation = \"relu\"}", "1 1 1: 3; 3 1: 0 0 2; 1 1: 4",
      "1 1 1: 7"},
@@ -203,7 +217,8 @@ static const struct {
      "activation must be"},
     {"%x: f64[N, 1, 1], %w: i32[1, 1]", "%y = rnn(%x, %w, %w)", DIMC_INVALID, "r must be f64"},
     {"%x: f64[N, N]", "%y = determinant(%x)", DIMC_UNSUPPORTED, "must be a constant"},
-    {"%x: f64[N, 1, 1], %w: f64[1, 1]", "%y = rnn(%x, %w, %w)", DIMC_UNSUPPORTED, "must be a constant"},
+    {"%x: f64[N, 1, 1], %w: f64[1, 1]", "%y = rnn(%x, %w, %w) {activation = \"affine\", parameters = [2]}",
+     DIMC_INVALID, "affine takes 2"},
     {"%x: f64[100000, 100000]", "%y = determinant(%x)", DIMC_UNSUPPORTED, "limit"},
 };
 

@@ -32,7 +32,6 @@ NEEDS_CONSTANTS = {
         reduce_(?!.*_default|sum_empty_axes_input_noop).* constant_pad_.*axes slice slice_(?!default_axes).*
         squeeze.* unsqueeze_.*""",
     "input 'axis' is not constant": r"cumprod_.* cumsum_.* dft(_axis|_inverse|_irfft|_rfft)?",
-    "input 'max_output_boxes_per_class' is not constant": r"nonmaxsuppression_.*",
     "If whose condition depends on data": r"affine_grid_3d_align_corners_expanded",
 }
 

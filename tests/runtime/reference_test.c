@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_OPERANDS = 3 };
+enum { MOST_OPERANDS = 5 };
 
 typedef struct Case {
     const char *op, *attrs;
@@ -18,6 +18,8 @@ typedef struct Case {
 } Case;
 
 #define LOWEST "-9223372036854775808"
+
+#define BOXES "f32[1, 3, 4] 0 0 2 2  0 0 2 3  6 6 5 5", "f32[1, 2, 3] 2 3 1  7 7 -inf"
 
 static const Case CASES[] = {
     {"neg", "", {"i64[2] " LOWEST " 3"}, LOWEST " -3"},
@@ -101,6 +103,15 @@ static const Case CASES[] = {
      "window = [2, 2], strides = [1, 2], high = [0, 1]",
      {"i32[1, 1, 2, 3] 1 2 3 4 5 6"},
      "12 9"},
+    /* The first two boxes overlap by 2/3, or with inclusive sides by 3/4. */
+    {"suppress_boxes", "", {BOXES, "i64[] 5", "f32[] 0.5"}, "0 0 1  0 0 2  0 1 0  0 1 2"},
+    {"suppress_boxes", "", {BOXES, "i64[] 2", "f32[] 0.6666667"}, "0 0 1  0 0 0  0 1 0  0 1 1"},
+    {"suppress_boxes", "", {BOXES, "i64[] 5", "f32[] 0.7", "f32[] 2"}, "0 0 1  0 1 0  0 1 1"},
+    {"suppress_boxes", "inclusive = true", {BOXES, "i64[] 5", "f32[] 0.7", "f32[] 2"}, "0 0 1  0 1 0"},
+    {"suppress_boxes", "decay = 0.9", {BOXES, "i64[] 5", "f32[] 0.7", "f32[] 2"}, "0 0 1  0 1 0"},
+    {"suppress_boxes", "centred = true", {BOXES, "i64[] 5", "f32[] 0.5", "f32[] 2"}, "0 0 1  0 1 0"},
+    {"suppress_boxes", "", {BOXES, "i64[] -1", "f32[] 0.5"}, ""},
+    {"suppress_boxes", "", {BOXES, "i64[] 5", "f32[] 1.5"}, "!from 0 to 1, not 1.5"},
     {"nonzero", "", {"f32[2, 2] 0 nan -0.0 3"}, "0 1 1 1"},
     {"extent", "", {"i32[] -1"}, "!the size -1 is negative"},
 };
@@ -159,15 +170,18 @@ static bool run_node(Arena *arena, const Node *node, ReferenceCall *call)
     for (int i = 0; i < dims.count; i++)
         ck_assert(dim_as_int(dims.items[i], &parameters[i]));
     call->parameters = parameters;
+    call->scratch = arena_alloc(arena, reference_scratch_bytes(op, call), 1);
+    Tensor *kept = call->result;
+    call->result = NULL;
     if (node->defines.count > 0 && !reference_measure(op, call, &measured))
         return false;
+    call->result = kept;
     Type type = node->results[0]->type;
     Tensor result = {.dtype = type.dtype, .rank = type.rank};
     for (int axis = 0; axis < type.rank; axis++)
         if (!dim_as_int(type.dims[axis], &result.shape[axis]))
             result.shape[axis] = measured;
     *call->result = with_memory(arena, result);
-    call->scratch = arena_alloc(arena, reference_scratch_bytes(op, call), 1);
     return reference_run(op, call);
 }
 

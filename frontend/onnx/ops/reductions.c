@@ -78,14 +78,29 @@ static void map_unique(OnnxNode *node)
                                        A_BOOL("sorted", onnx_int(node, "sorted", 1)))));
 }
 
+static bool is_constant_fraction(Value x)
+{
+    if (!x->known.bytes || !dtype_is_float(dtype_of(x)) || !dim_is(element_count(x), 1))
+        return false;
+    double value = scalar_load(dtype_of(x), x->known.bytes, 0).f;
+    return value >= 0 && value <= 1;
+}
+
+/* With fixed and valid settings it is the composite, which version 1 of the format has. */
 static Value map_non_max_suppression(OnnxNode *node)
 {
-    Value boxes = onnx_input(node, 0), overlap = onnx_optional(node, 3);
-    Ints limit = onnx_setting(node, "max_output_boxes_per_class", 2);
-    return Op("non_max_suppression",
-              VALUES(boxes, onnx_input(node, 1), overlap ? overlap : Like(boxes, 0), onnx_optional(node, 4)),
-              ATTRS(A_INT("limit", limit.count ? MAX(limit.items[0], 0) : 0),
-                    A_BOOL("centred", onnx_int(node, "center_point_box", 0))));
+    Value boxes = onnx_input(node, 0), scores = onnx_input(node, 1), limit = onnx_optional(node, 2),
+          overlap = onnx_optional(node, 3), least_score = onnx_optional(node, 4);
+    Attr centred = A_BOOL("centred", onnx_int(node, "center_point_box", 0));
+    overlap = overlap ? overlap : Like(boxes, 0);
+    limit = limit ? limit : Number(node->graph, I64, 0);
+    require_integers(limit, "max_output_boxes_per_class");
+    int64_t fixed;
+    if (is_constant_int(limit, &fixed) && is_constant_fraction(overlap))
+        return Op("non_max_suppression", VALUES(boxes, scores, overlap, least_score),
+                  ATTRS(A_INT("limit", MAX(fixed, 0)), centred));
+    return Op("suppress_boxes", VALUES(boxes, scores, Cast(limit, I64), overlap, least_score),
+              ATTRS(centred));
 }
 
 static Value map_cumulate(OnnxNode *node)
