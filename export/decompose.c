@@ -3,11 +3,20 @@
 #include "export/composites.h"
 #include "ir/build/rewrite.h"
 
+#include <string.h>
+
 static bool every_op(void *user, const OpDef *op)
 {
     (void)user;
     (void)op;
     return true;
+}
+
+/* The function of a call has been through this rewrite, so its composites stay. */
+static bool is_call(void *user, const OpDef *op)
+{
+    (void)user;
+    return strcmp(op->name, "call") == 0;
 }
 
 /* `used` holds a flag for each value of the old graph. */
@@ -16,7 +25,7 @@ static Values decompose_node(void *used, Graph *graph, const Node *old, const Va
     bool stays = old->op->primitive != PRIM_NONE || onnx_has_composite(old);
     for (int i = 1; i < old->result_count; i++)
         stays &= !((const bool *)used)[old->results[i]->id];
-    builder_decompose(graph, stays ? NULL : every_op, NULL);
+    builder_decompose(graph, is_call(NULL, old->op) ? is_call : stays ? NULL : every_op, NULL);
     Values results = node_copy(graph, old, operands);
     builder_decompose(graph, NULL, NULL);
     return results;
@@ -37,8 +46,18 @@ static bool *used_values(const Graph *graph, Arena *arena)
     return used;
 }
 
-Graph *decompose_for_onnx(const Graph *graph, Facts *facts, Arena *arena)
+static Graph *decompose_function(void *user, const Graph *function)
 {
-    bool *used = used_values(graph, arena);
-    return graph_rewrite(graph, &(Rewrite){.node = decompose_node, .user = used, .facts = facts});
+    (void)user;
+    return decompose_for_onnx(function, NULL);
+}
+
+Graph *decompose_for_onnx(const Graph *graph, Facts *facts)
+{
+    Scratch scratch;
+    bool *used = used_values(graph, scratch_begin(graph->env, &scratch));
+    Graph *result =
+        graph_rewrite(graph, &(Rewrite){decompose_node, decompose_function, used, .facts = facts});
+    scratch_end(&scratch);
+    return result;
 }

@@ -4,7 +4,7 @@
 
 #include "ir/graph.h"
 
-/* The new graph is as from `graph_begin`, and has those facts. */
-Graph *decompose_for_onnx(const Graph *graph, Facts *facts, Arena *arena);
+/* The new graph is as from `graph_begin`, and has those facts, or for NULL the old graph's. */
+Graph *decompose_for_onnx(const Graph *graph, Facts *facts);
 
 #endif

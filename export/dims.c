@@ -1,10 +1,11 @@
 #include "export/dims.h"
 
 #include "ir/bindings.h"
+#include "ir/control.h"
 
-/* symbol = (the size of `value` along `axis` - rest) / coefficient */
+/* symbol = (the size of `tensor` along `axis` - rest) / coefficient */
 typedef struct Origin {
-    Value value;
+    const char *tensor;
     int axis;
     Dim rest;
     int64_t coefficient;
@@ -22,7 +23,7 @@ static const char *emit_symbol(Writer *writer, Dim symbol)
     const Origin *origin = map_get(&writer->origins, symbol);
     if (!origin)
         fail(writer->graph->env, "no input and no op gives the size '%s'", dim_symbol_name(symbol));
-    const char *size = emit(writer, "Shape", NAMES(writer->names[origin->value->id]),
+    const char *size = emit(writer, "Shape", NAMES(origin->tensor),
                             ATTRS(A_INT("start", origin->axis), A_INT("end", origin->axis + 1)));
     if (!dim_is(origin->rest, 0))
         size = emit_operation(writer, "Sub", size, emit_dim(writer, origin->rest));
@@ -134,7 +135,7 @@ void note_input_symbols(Writer *writer)
     int count = graph_bindings(writer->graph, writer->arena, &bindings);
     for (int i = 0; i < count; i++) {
         Binding binding = bindings[i];
-        Value input = writer->graph->inputs.items[binding.input];
+        const char *input = writer->names[writer->graph->inputs.items[binding.input]->id];
         note_origin(writer, binding.symbol, (Origin){input, binding.axis, binding.rest, binding.coefficient});
         /* At once, so that a chain of symbols, each given through the one before, does not recurse. */
         if (!dim_is_constant(binding.rest))
@@ -142,12 +143,21 @@ void note_input_symbols(Writer *writer)
     }
 }
 
-void note_defined_symbols(Writer *writer, const Node *node)
+void note_defined_symbols(Writer *writer, const Node *node, const char *const *results)
 {
-    Value result = node->results[0];
+    int result, axis;
     for (int i = 0; i < node->defines.count; i++)
-        for (int axis = 0; axis < rank_of(result); axis++)
-            if (dim_of(result, axis) == node->defines.items[i])
-                note_origin(writer, node->defines.items[i],
-                            (Origin){result, axis, dim_const(writer->graph, 0), 1});
+        if (node_find_axis(node, node->defines.items[i], &result, &axis))
+            note_origin(writer, node->defines.items[i],
+                        (Origin){results[result], axis, dim_const(writer->graph, 0), 1});
+}
+
+void note_size(Writer *writer, Dim symbol, const char *size)
+{
+    map_put(writer->arena, &writer->dims, symbol, size);
+}
+
+const char *emit_dim_scalar(Writer *writer, Dim dim)
+{
+    return emit_reshape(writer, emit_dims(writer, DIMS(dim)), NO_DIMS);
 }

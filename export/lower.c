@@ -112,22 +112,25 @@ static Values lower_node(void *user, Graph *graph, const Node *old, const Value 
     return *result ? (Values){result, 1} : node_copy(graph, old, operands);
 }
 
+static Graph *lower_function(void *result, const Graph *function)
+{
+    return graph_rewrite(function,
+                         &(Rewrite){.node = lower_node, .function = lower_function, .user = result});
+}
+
 /* The rewrites get their own copy of the facts, so that whatever they add is no constraint of the caller's
  * graph. */
 Graph *lower_for_onnx(const Graph *graph)
 {
     Env *env = graph->env;
     graph_require_supported(graph);
-    Scratch scratch;
-    Arena *arena = scratch_begin(env, &scratch);
     Facts *facts = facts_clone(graph->facts);
     Cleanup cleanup;
     defer(env, &cleanup, release_facts, facts);
-    Graph *decomposed = decompose_for_onnx(graph, facts, arena);
+    Graph *decomposed = decompose_for_onnx(graph, facts);
     Value result;
-    Graph *writable = graph_rewrite(decomposed, &(Rewrite){.node = lower_node, .user = (void *)&result});
+    Graph *writable = lower_function((void *)&result, decomposed);
     graph_free(decomposed);
     defer_run(env, &cleanup);
-    scratch_end(&scratch);
     return writable;
 }

@@ -2,7 +2,7 @@
  *
  * Two rewrites first leave only nodes that ONNX can express. decompose.c decomposes each composite that has
  * no ONNX op of the same meaning, and lower.c replaces the forms of primitives that ONNX lacks. Then each
- * node is written as one or a few ONNX nodes (composites.c, primitives.c).
+ * node is written as one or a few ONNX nodes (composites.c, primitives.c, control.c). A call is inlined.
  *
  * ONNX has no symbolic attributes, so a dim that an op needs is computed in the model, from the shape of an
  * input (dims.c). With x of type f32[N],

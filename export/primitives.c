@@ -60,7 +60,7 @@ static const char *iota(const PrimitiveCall *call)
 {
     Writer *writer = call->writer;
     const char *start = integer(writer, 0), *step = integer(writer, 1);
-    const char *limit = emit_reshape(writer, emit_dims(writer, shape_of(call->node->results[0])), NO_DIMS);
+    const char *limit = emit_dim_scalar(writer, dim_of(call->node->results[0], 0));
     return emit(writer, "Range", NAMES(start, limit, step), NO_ATTRS);
 }
 
@@ -293,7 +293,7 @@ typedef struct OnnxForm {
     unsigned types; /* a bit for each element type that needs no cast around the ONNX op */
 } OnnxForm;
 
-/* expm1, log1p and cumprod never get here, nor does an input. */
+/* expm1, log1p and cumprod never get here, nor do an input and control flow. */
 static const OnnxForm forms[PRIM_COUNT] = {
     [PRIM_CONST] = {NULL, constant, STORED},
     [PRIM_IOTA] = {NULL, iota, ALL},

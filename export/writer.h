@@ -13,17 +13,40 @@ typedef struct OnnxNames {
 #define NAMES(...)                                                                                           \
     ((OnnxNames){(const char *const[]){__VA_ARGS__}, COUNT(((const char *const[]){__VA_ARGS__}))})
 
+typedef VEC(ValueInfoProto *) Infos;
+typedef VEC(EntryProto *) Entries;
+
+/* What the main graph of a file shares with the graphs of its branches and loops. Those see the main graph's
+ * initializers, so all weights lie there. */
+typedef struct OnnxFile {
+    int opset; /* the oldest that has all the ops so far */
+    VEC(TensorProto *) initializers;
+    Map taken; /* a name, to the number of times that it was wanted again */
+    Entries metadata;
+    int inner_constraints; /* how many of the functions' constraints are in the metadata */
+} OnnxFile;
+
+/* One ONNX graph that is being written. */
 typedef struct Writer {
+    OnnxFile *file;
     const Graph *graph;
     Arena *arena;
-    int opset; /* the oldest that has all the ops so far */
+    bool is_inner; /* it belongs to a branch or a loop */
     VEC(NodeProto *) nodes;
-    VEC(TensorProto *) initializers;
+    Infos inputs, outputs, values;
     const char **names; /* by the id of a value */
-    Map taken;          /* a name, to the number of times that it was wanted again */
+    Map output_names;   /* a value, to the name of the first output that it is */
     Map dims, lists;    /* the tensors that hold a dim, and a list of dims */
     Map origins;        /* a symbol, to where it can be read */
 } Writer;
+
+Writer writer_new(OnnxFile *file, const Graph *graph, Arena *arena);
+Writer writer_inside(const Writer *outer, const Graph *function);
+GraphProto *writer_graph(const Writer *writer); /* what has been written, without the initializers */
+
+/* Declares a value in one of the writer's lists. Without a type it gives only the name. */
+void add_info(Writer *writer, Infos *infos, const char *name, const Type *type);
+void add_key_value(Arena *arena, Entries *entries, const char *key, const char *value); /* none for NULL */
 
 static inline const char *operand_name(const Writer *writer, const Node *node, int index)
 {
@@ -39,10 +62,12 @@ static inline bool all_ones(Ints ints)
 }
 
 /* Attributes are integers, floats, strings and lists of integers. */
-const char *claim_name(Writer *writer, const char *wanted); /* `wanted` itself if it is free */
+const char *claim_name(Writer *writer, const char *wanted); /* `wanted` itself if it is free and not empty */
 void need_opset(Writer *writer, int opset);
 const char *emit(Writer *writer, const char *op, OnnxNames inputs, Attrs attrs);
 const char *emit_second_output(Writer *writer); /* of the last node */
+void set_last_outputs(Writer *writer, OnnxNames names);
+void add_graph_attribute(Writer *writer, const char *name, const Writer *inner); /* to the last node */
 void rename_last_output(Writer *writer, const char *name);
 const char *emit_cast(Writer *writer, const char *x, DType from, DType to);
 const char *emit_tensor(Writer *writer, const char *name,

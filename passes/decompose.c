@@ -40,12 +40,6 @@ static Values decompose_node(void *options, Graph *graph, const Node *old, const
     return results;
 }
 
-Values copy_as_primitives(void *user, Graph *graph, const Node *old, const Value *operands)
-{
-    (void)user;
-    return decompose_node(&(PassOptions){0}, graph, old, operands);
-}
-
 static Graph *decompose_function(void *options, const Graph *function)
 {
     return graph_rewrite(function,

@@ -8,7 +8,4 @@
 Graph *decompose_composites(const Graph *graph, const PassOptions *options);
 Graph *decompose_all(const Graph *graph); /* leaves only primitives */
 
-/* A RewriteNode that builds each composite as its primitives. It takes no `user`. */
-Values copy_as_primitives(void *user, Graph *graph, const Node *old, const Value *operands);
-
 #endif

@@ -81,6 +81,9 @@ static const Derivative table[PRIM_COUNT] = {
     [PRIM_NONZERO] = ZERO,
     [PRIM_EXTENT] = ZERO,
     [PRIM_SUPPRESS_BOXES] = ZERO,
+    /* These have several results, so tape.c calls their rules, in branch.c and loop.c. */
+    [PRIM_IF] = RULE(NULL),
+    [PRIM_LOOP] = RULE(NULL),
 };
 
 Differentiability differentiability(Primitive primitive)

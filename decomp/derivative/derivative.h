@@ -2,7 +2,7 @@
  * symbolic shapes, holds at every accepted size, and can be differentiated in turn. Composites have
  * none of their own: they are decomposed first.
  *
- * The gradient pass walks the graph backwards, and calls `derive` for each node with g, the gradient of the
+ * The tape (tape.h) walks the graph backwards, and calls `derive` for each node with g, the gradient of the
  * node's result. The primitive's rule builds one operand's gradient from g. For
  *
  *     y = mul(a, b)        with a of type f32[N, C] and b of type f32[C]
@@ -26,7 +26,8 @@ typedef enum Differentiability {
 Differentiability differentiability(Primitive primitive);
 
 /* From the gradient of a node's result, builds that of each wanted operand, in the operand's type.
- * The primitive has a derivative by rule, and only float operands are wanted. A zero is left unset. */
+ * The primitive has a derivative by rule and is no control flow, and only float operands are wanted. A zero
+ * is left unset. */
 void derive(const Node *node, Value gradient, const bool *wanted, Value *operand_gradients);
 
 #endif

@@ -159,7 +159,8 @@ bool builder_decomposes(const Graph *graph, const OpDef *op)
 static void check_packed_operands(const Node *node)
 {
     Primitive primitive = node->op->primitive;
-    if (primitive == PRIM_NONE || primitive == PRIM_CAST || primitive_only_moves(primitive))
+    if (primitive == PRIM_NONE || primitive == PRIM_CAST || primitive_only_moves(primitive) ||
+        primitive_is_control(primitive))
         return;
     Env *env = node->graph->env;
     for (int i = 0; i < node->operand_count; i++) {

@@ -7,7 +7,6 @@
  * has only regular symbols is known for every trip. Any other size is measured by the run. */
 #include "ir/shapes/loop.h"
 
-#include "ir/control.h"
 #include "ir/lists.h"
 #include "ir/node.h"
 #include "ir/require.h"
@@ -302,15 +301,37 @@ static void add_collected_result(Looping *looping, int index, bool joined)
     node_add_result(looping->node, (Type){dtype_of(part), rank, dims});
 }
 
+/* `cleanup` releases the facts. */
+static Looping follow_symbols(Arena *arena, const Node *node, Cleanup *cleanup)
+{
+    Looping looping = {.node = (Node *)node, .graph = node->graph, .arena = arena, .parts = loop_parts(node)};
+    bind_first_and_next(&looping);
+    learn_trip_range(&looping, cleanup);
+    find_regular_symbols(&looping);
+    return looping;
+}
+
+Instance loop_steady_sizes(Arena *arena, const Node *loop)
+{
+    Cleanup cleanup;
+    Looping looping = follow_symbols(arena, loop, &cleanup);
+    defer_run(loop->graph->env, &cleanup);
+    return looping.steady;
+}
+
+Instance loop_sizes_in_trip(Arena *arena, const Node *loop, Dim number)
+{
+    Cleanup cleanup;
+    Looping looping = follow_symbols(arena, loop, &cleanup);
+    defer_run(loop->graph->env, &cleanup);
+    return in_trip(&looping, number);
+}
+
 void infer_loop(Node *node)
 {
     check_attributes(node);
-    Looping looping = {
-        .node = node, .graph = node->graph, .arena = builder_arena(node->graph), .parts = loop_parts(node)};
-    bind_first_and_next(&looping);
     Cleanup cleanup;
-    learn_trip_range(&looping, &cleanup);
-    find_regular_symbols(&looping);
+    Looping looping = follow_symbols(builder_arena(node->graph), node, &cleanup);
     looping.measured = measured_begin(node);
     looping.trips = count_trips(&looping);
     require_trips(&looping);

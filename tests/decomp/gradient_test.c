@@ -33,6 +33,13 @@ typedef struct Case {
             PAIRS "%y = scatter_nd(%a, %i, %b) {reduction = \"" reduction "\"}"                              \
     }
 
+/* `sample_function` closes the last function. */
+#define AND_FUNCTION " return %y } func "
+#define TRIP "%trip: bool[i, 0], "
+#define ROW(name, of) "%k = const() {value = i} : i64[] %" name " = gather(%" of ", %k) {axis = 0} "
+#define LONG "%n = const() {value = N} : i64[] %two = const() {value = 2} : i64[] %c = less(%two, %n) "
+#define FIRST_IS_LARGE SIGNED "%t = sum(%s) %zero = const() {value = 0.0} : f64[] %c = less(%zero, %t) "
+
 static const Case cases[] = {
     UNARY("neg"),
     UNARY("exp"),
@@ -119,6 +126,69 @@ static const Case cases[] = {
     {"layer_norm", "%a: f64[N, 3, M], %b: f64[3 * M]", "%y = layer_norm(%a, %b, %b)"},
     {"lp_norm", A, ZEROS "%y = lp_norm(%z) {axes = [1]}"},
     {"softmax", A, "%y = softmax(%a) {axis = 0}"},
+    {"call", A,
+     "%p = call(%a) {body = @f} %y = call(%p) {body = @f}" AND_FUNCTION
+     "@f(%x: f64[K, L]) { %y = sin(%x) return %y"},
+    /* Sizes decide, and the shapes differ. One branch leaves %b unused, and has a constraint. */
+    {"if", A ", %b: f64[M]",
+     LONG
+     "%y = if(%c, %a, %b) {then = @pairs, else = @scaled}" AND_FUNCTION
+     "@pairs(%x: f64[N, M], %b: f64[M]) { %s = sin(%x) %y = reshape(%s) {shape = [N // 2, 2*M]}" AND_FUNCTION
+     "@scaled(%x: f64[N, M], %b: f64[M]) { %y = mul(%x, %b) return %y"},
+    {"if", A,
+     FIRST_IS_LARGE
+     "%p, %q = if(%c, %a) {then = @twice, else = @same} %r = mul(%p, %p) %m = sum(%r) {axes = [0]} "
+     "%y = mul(%q, %m)" AND_FUNCTION
+     "@twice(%x: f64[N, M]) { %y = concat(%x, %x) {axis = 0} %e = exp(%x) return %y, %e } "
+     "func @same(%x: f64[N, M]) { return %x, %x as \"again\""},
+    /* A recurrent layer, of which both the states and the last one count. */
+    {"loop", A ", %h: f64[M], %w: f64[M, M]",
+     "%last, %all = loop(%h, %a, %w) {body = @step, trips = N, carried = 1} %y = mul(%all, "
+     "%last)" AND_FUNCTION "@step(" TRIP "%h: f64[M], %x: f64[N, M], %w: f64[M, M]) { " ROW(
+         "row", "x") "%p = matmul(%h, %w) %s = sub(%p, %row) %y = sin(%s) return %y, %y as \"state\""},
+    {"gru", "%a: f64[N, M, 2], %w: f64[3, 2], %r: f64[3, 1]", "%y = gru(%a, %w, %r) {reverse = true}"},
+    /* The carried values swap, so the one that starts as a constant varies from the second trip on. */
+    {"loop", "%a: f64[M], %b: f64[N]",
+     "%one = const() {value = 1.0} : f64[M] %y = loop(%a, %one) {body = @step, trips = N, carried = "
+     "2}" AND_FUNCTION "@step(" TRIP "%p: f64[M], %q: f64[M]) { %m = mul(%p, %q) %s = sin(%m) return %q, %s"},
+    /* A cache that grows by a sliced row. */
+    {"loop", A ", %b: f64[2, M]",
+     "%y = loop(%b, %a) {body = @step, trips = N, carried = 1}" AND_FUNCTION "@step(" TRIP
+     "%cache: f64[P + i, M], %x: f64[N, M]) where i < N { %row = slice(%x) {axes = [0], starts = [i], ends = "
+     "[i + 1]} "
+     "%m = mean(%cache) {axes = [0], keepdim = true} %new = mul(%row, %m) %y = concat(%cache, %new) {axis = "
+     "0} return %y"},
+    /* No formula gives the carried size. */
+    {"loop", "%a: f64[M], %b: f64[N]",
+     "%r = loop(%a) {body = @step, trips = min(N, 3), carried = 1} %y = sum(%r)" AND_FUNCTION "@step(" TRIP
+     "%x: f64[L]) { %s = sin(%x) %y = concat(%x, %s) {axis = 0} return %y"},
+    /* Parts of different lengths, from a slice along two axes. */
+    {"loop", A,
+     "%r = loop(%a) {body = @step, trips = M, joined = 1} %s = cumsum(%r) {axis = 0} %q = sin(%s) %y = "
+     "sum(%q)" AND_FUNCTION "@step(" TRIP
+     "%x: f64[N, M]) { %p = slice(%x) {axes = [0, 1], starts = [1, i], ends = [9, 0], steps = [1, -2]} "
+     "%e = sin(%p) %y = reshape(%e) {shape = [-1]} return %y"},
+    {"loop", A,
+     "%y = loop(%a) {body = @step, trips = N, joined = 1}" AND_FUNCTION "@step(" TRIP
+     "%x: f64[N, M]) { %k = const() {value = [i, 0]} : i64[2, 1] %r = gather_nd(%x, %k) %y = sin(%r) return "
+     "%y"},
+    /* A branch in a loop in a loop. */
+    {"loop", A ", %h: f64[]",
+     "%y = loop(%h, %a) {body = @rows, trips = N, carried = 1}" AND_FUNCTION "@rows(" TRIP
+     "%h: f64[], %x: f64[N, M]) { " ROW(
+         "row", "x") "%y = loop(%h, %row) {body = @items, trips = M, carried = 1}" AND_FUNCTION "@items(" TRIP
+                     "%h: f64[], %x: f64[M]) { " ROW(
+                         "item",
+                         "x") "%c = less(%item, %h) %y = if(%c, %h, %item) {then = @product, else = "
+                              "@wave}" AND_FUNCTION
+                              "@product(%a: f64[], %b: f64[]) { %y = mul(%a, %b)" AND_FUNCTION
+                              "@wave(%a: f64[], %b: f64[]) { %s = add(%a, %b) %y = sin(%s) return %y"},
+    {"loop", A,
+     "%y = loop(%a) {body = @step, trips = 0, carried = 1}" AND_FUNCTION "@step(" TRIP
+     "%x: f64[N, M]) { %y = sin(%x) return %y"},
+    {"loop", A,
+     "%y = loop(%a) {body = @step, trips = 1, carried = 1}" AND_FUNCTION "@step(" TRIP
+     "%x: f64[N, M]) { %y = sin(%x) return %y"},
 };
 
 static const int64_t sizes[] = {0, 1, 2, 4, 5};
@@ -362,6 +432,62 @@ START_TEST(refuses_only_where_the_gradient_has_to_pass)
 }
 END_TEST
 
+/* y = w^N * (a * w), where one w lies in the body and one in a function that the entry calls. The branch has
+ * a constant of the same name with other elements, which is another weight. */
+START_TEST(sums_the_uses_of_a_weight_in_all_functions)
+{
+    dimc_graph *graph = sample_function(
+        "%a: f64[2], %b: f64[N]",
+        "%p = call(%a) {body = @scale} %r = loop(%p) {body = @step, trips = N, carried = 1} " LONG
+        "%y = if(%c, %r) {then = @other, else = @other}" AND_FUNCTION "@scale(%x: f64[2]) { " WEIGHT(
+            "w", "[2, 3]") "%y = mul(%x, %w)" AND_FUNCTION "@step(" TRIP
+                           "%x: f64[2]) { " WEIGHT("w", "[2, 3]") "%y = mul(%x, %w)" AND_FUNCTION
+                                                                  "@other(%x: f64[2]) { " WEIGHT(
+                                                                      "w",
+                                                                      "[1, 5]") "%y = add(%x, %w) return %y");
+    run_gradient(dimc_graph_new_compiled(gradient_of(graph, (const char *const[]){"w"}, 1), NULL), 3, 0);
+    ck_assert_double_eq_tol(got.items[0].at[1], 4 * 27 * given.items[0].at[1] * given.items[2].at[1], 1e-9);
+}
+END_TEST
+
+/* No value in the loop has all N rows, but for the records that it reads one row of. */
+START_TEST(a_loop_over_rows_takes_linear_time)
+{
+    static const char *const reads[] = {ROW("row", "x"),
+                                        "%row = slice(%x) {axes = [0], starts = [i], ends = [i + 1]} ",
+                                        "%k = const() {value = [i]} : i64[1] %row = gather_nd(%x, %k) "};
+    char body[512];
+    snprintf(body, sizeof body, "%s%s%s",
+             "%y = loop(%h, %a) {body = @step, trips = N, carried = 1}" AND_FUNCTION "@step(" TRIP
+             "%h: f64[], %x: f64[N, M]) { ",
+             reads[_i], "%s = sum(%row) %y = mul(%h, %s) return %y");
+    const char *text = dimc_print_shapes(gradient_of(sample_function(A ", %h: f64[]", body), by_a, 1),
+                                         DIMC_FORMAT_JSON, NULL);
+    expect_no_error();
+    const char *flops = strstr(text, "\"flops\"");
+    ck_assert_ptr_nonnull(strstr(flops, "M*N"));
+    ck_assert_ptr_null(strstr(flops, "N*N"));
+}
+END_TEST
+
+START_TEST(refuses_a_conditional_loop_and_random_bodies)
+{
+    dimc_graph *graph = sample_function(
+        "%a: f32[], %b: f32[]",
+        "%c = less(%b, %a) _, %r = loop(%c, %b) {body = @step, carried = 2, conditional = true} "
+        "%y = mul(%a, %r)" AND_FUNCTION "@step(" TRIP
+        "%c: bool[], %x: f32[]) { %y = mul(%x, %x) %on = less(%y, %x) return %on, %y");
+    ck_assert_ptr_nonnull(gradient_of(graph, by_a, 1));
+    gradient_of(graph, (const char *const[]){"b"}, 1);
+    expect_error(DIMC_UNSUPPORTED, "ends on a condition");
+    graph = sample_function("%a: f32[N]",
+                            "%y = loop(%a) {body = @step, trips = N, carried = 1}" AND_FUNCTION "@step(" TRIP
+                            "%x: f32[N]) { %r = random_uniform() {shape = [N]} %y = mul(%x, %r) return %y");
+    gradient_of(graph, by_a, 1);
+    expect_error(DIMC_UNSUPPORTED, "draws random numbers");
+}
+END_TEST
+
 START_TEST(explains_a_wrong_request)
 {
     dimc_graph *graph = sample_function("%a: f32[2], %count: i32[2]", "%y = exp(%a)");
@@ -400,6 +526,9 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, narrow_norms_give_narrow_gradients, 0, 2);
     tcase_add_test(tests, takes_an_output_whose_size_depends_on_data);
     tcase_add_test(tests, refuses_only_where_the_gradient_has_to_pass);
+    tcase_add_test(tests, sums_the_uses_of_a_weight_in_all_functions);
+    tcase_add_loop_test(tests, a_loop_over_rows_takes_linear_time, 0, 3);
+    tcase_add_test(tests, refuses_a_conditional_loop_and_random_bodies);
     tcase_add_test(tests, explains_a_wrong_request);
     tcase_add_test(tests, numbers_a_name_that_is_taken);
 }

@@ -59,12 +59,13 @@ START_TEST(an_export_keeps_a_slice_that_ends_at_the_largest_int32)
                  5, 6);
 }
 
-/* The three that are left out are exported in the next test. */
+/* Those that are left out are exported in the next tests. */
 START_TEST(every_primitive_has_a_form_in_onnx)
 {
     for (Primitive primitive = PRIM_CONST; primitive < PRIM_COUNT; primitive++) {
         bool is_lowered = primitive == PRIM_EXPM1 || primitive == PRIM_LOG1P || primitive == PRIM_CUMPROD;
-        ck_assert_msg(onnx_has_primitive(primitive) != is_lowered, "primitive %d has no form", primitive);
+        ck_assert_msg(onnx_has_primitive(primitive) != (is_lowered || primitive_is_control(primitive)),
+                      "primitive %d has no form", primitive);
     }
 }
 

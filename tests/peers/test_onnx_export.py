@@ -152,6 +152,18 @@ BODIES = {
         %y = iota() {size = K + 2*L}
         return %y""",
     "outputs_that_repeat": '%y = neg(%x)\nreturn %y, %y as "again", %x, %v as "Neg"',
+    "four_bits": """%q = cast(%x) {to = i4}
+        %t = transpose(%q) {perm = [1, 0]}
+        %j = concat(%t, %t) {axis = 0}
+        %s = slice(%j) {axes = [0], starts = [1], ends = [99]}
+        %f = const() {value = -3} : i4[]
+        %p = pad(%s, %f) {low = [1, 0], high = [0, 1]}
+        %e = expand(%p) {shape = [2, max(2*M, 1), N + 1]}
+        %r = reshape(%e) {shape = [-1]}
+        %y = cast(%r) {to = f32}
+        return %y""",
+    "conditional_dims": """%y = iota() {size = (N // M if M > 0 and N != 5 else 7) + (1 if N in (0, 2) else M)}
+        return %y""",
     "bfloat16": """%h = cast(%x) {to = bf16}
         %s = add(%h, %h)
         %e = expand(%s) {shape = [2, N, M]}
