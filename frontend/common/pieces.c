@@ -35,3 +35,12 @@ Value RepeatAxis(Value x, int axis, Dim times, bool interleaved)
     x = InsertAxis(x, copies);
     return Reshape(Expand(x, dims_replace(x->graph, shape_of(x), copies, times)), merged);
 }
+
+Value PaddedTo(Value x, int axis, Dim size)
+{
+    Dim low[MAX_RANK], high[MAX_RANK];
+    for (int i = 0; i < rank_of(x); i++)
+        low[i] = high[i] = dim_const(x->graph, 0);
+    high[axis] = dim_sub(size, dim_of(x, axis));
+    return dim_is(high[axis], 0) ? x : Pad(x, Like(x, 0), (Dims){low, rank_of(x)}, (Dims){high, rank_of(x)});
+}

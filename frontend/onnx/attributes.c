@@ -3,6 +3,7 @@
 #include "base/float_text.h"
 #include "base/nearest.h"
 #include "frontend/onnx/weights.h"
+#include "ir/build/body.h"
 
 #include <string.h>
 
@@ -155,7 +156,7 @@ const char *const *onnx_strings(const OnnxNode *node, const char *name, int *cou
 Value onnx_tensor(const OnnxNode *node, const char *name)
 {
     const AttributeProto *attribute = onnx_attribute(node, name, ATTRIBUTE_TENSOR);
-    return attribute ? onnx_weight(node->scope->importer, attribute->t) : NULL;
+    return attribute ? capture(node->graph, onnx_weight(node->scope->importer, attribute->t)) : NULL;
 }
 
 int onnx_axis(const OnnxNode *node, int64_t fallback, int rank)

@@ -10,39 +10,41 @@ const GraphProto *onnx_body(const OnnxNode *node, const char *name, int input_co
 {
     const AttributeProto *attribute = onnx_attribute(node, name, ATTRIBUTE_GRAPH);
     if (!attribute)
-        fail(node->env, "%s lacks its attribute '%s'", node->op->name, name);
+        onnx_fail_whole(node->scope->importer, "%s lacks its attribute '%s'", node->op->name, name);
     const GraphProto *body = attribute->g;
     if (body->n_input != (size_t)input_count || body->n_output < (size_t)output_count)
-        fail(node->env, "the %s of %s must have %d inputs and %d outputs, not %zu and %zu", name,
-             node->op->name, input_count, output_count, body->n_input, body->n_output);
+        onnx_fail_whole(node->scope->importer,
+                        "the %s of %s must have %d inputs and %d outputs, not %zu and %zu", name,
+                        node->op->name, input_count, output_count, body->n_input, body->n_output);
     return body;
 }
 
-/* A use of a body counts by its bytes too, so that a few huge nodes or names cannot be repeated without end.
+/* A further use of a body counts by its bytes too, so that a few huge nodes or names cannot be repeated
+ * without end.
  */
 static Scope inner_scope(const OnnxNode *node, Arena *arena, const ProtobufCMessage *body, size_t node_count)
 {
     enum { BYTES_A_NODE = 256 };
-    node_count += protobuf_c_message_get_packed_size(body) / BYTES_A_NODE;
+    Importer *importer = node->scope->importer;
+    if (map_get(&importer->used_bodies, body))
+        node_count += protobuf_c_message_get_packed_size(body) / BYTES_A_NODE;
+    map_put(importer->arena, &importer->used_bodies, body, body);
     Scope scope = *node->scope;
     scope.arena = arena;
     scope.outer = node->scope;
     scope.items = (Map){0};
     if (++scope.depth > MAX_RULE_DEPTH)
-        fail(node->env, "bodies and functions nest deeper than the limit of %d", MAX_RULE_DEPTH);
-    count_expansion(scope.importer->env, &scope.importer->expanded_nodes, (int64_t)node_count + 1);
+        onnx_fail_whole(importer, "bodies and functions nest deeper than the limit of %d", MAX_RULE_DEPTH);
+    count_expansion(importer->env, &importer->expanded_nodes, (int64_t)node_count + 1);
     return scope;
 }
 
-void onnx_run_body(const OnnxNode *node, const GraphProto *body, int64_t iteration, const Item *inputs,
-                   Item *outputs)
+void onnx_run_body(const OnnxNode *node, const GraphProto *body, const Item *inputs, Item *outputs)
 {
     Site site = node->env->site;
     Scratch scratch;
     Scope scope = inner_scope(node, scratch_begin(node->env, &scratch), &body->base,
                               body->n_node + body->n_initializer);
-    if (iteration >= 0)
-        scope_extend_prefix(&scope, node, arena_format(scope.arena, "%lld/", (long long)iteration));
     for (size_t i = 0; i < body->n_input; i++)
         scope_define(&scope, body->input[i]->name, inputs[i]);
     onnx_import_weights(&scope, body);
@@ -74,4 +76,39 @@ void onnx_inline_function(OnnxNode *call, const FunctionProto *function)
     call->env->site = site;
     for (int i = 0; i < call->output_count; i++)
         call->outputs[i] = scope_look_up(&scope, function->output[i]);
+}
+
+OnnxNode onnx_node_in(const OnnxNode *node, Graph *graph)
+{
+    OnnxNode inner = *node;
+    inner.graph = graph;
+    inner.outputs = NEW_ARRAY(node->arena, Item, node->output_count);
+    inner.scope = COPY_ARRAY(node->arena, Scope, node->scope, 1);
+    inner.scope->arena = node->arena;
+    inner.scope->graph = graph;
+    inner.scope->nesting += graph != node->graph;
+    return inner;
+}
+
+void onnx_check_nesting(const OnnxNode *node)
+{
+    if (node->scope->nesting >= MAX_FUNCTION_DEPTH)
+        onnx_fail_whole(node->scope->importer, "branches and loops nest deeper than the limit of %d",
+                        MAX_FUNCTION_DEPTH);
+}
+
+bool onnx_try_body(const OnnxNode *node, void (*action)(void *argument), void *argument)
+{
+    if (protect(node->env, action, argument))
+        return true;
+    onnx_pass_on_whole_failure(node->scope->importer);
+    return false;
+}
+
+const char *onnx_failure_as_reason(const OnnxNode *node, const char *body)
+{
+    const Error *error = &node->env->error;
+    return arena_format(node->arena, "%s cannot run, since the %.60s of '%.100s' fails: %.600s", body,
+                        error->site.op ? error->site.op : "op", error->site.value ? error->site.value : "",
+                        error->message);
 }

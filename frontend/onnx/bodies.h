@@ -7,9 +7,16 @@
 /* A body is a graph attribute, which must take that many inputs and give at least that many
  * outputs. */
 const GraphProto *onnx_body(const OnnxNode *node, const char *name, int input_count, int output_count);
-/* Builds it once. `iteration` tells its uses apart, or is negative if there is only one. */
-void onnx_run_body(const OnnxNode *node, const GraphProto *body, int64_t iteration, const Item *inputs,
-                   Item *outputs);
+void onnx_run_body(const OnnxNode *node, const GraphProto *body, const Item *inputs, Item *outputs);
 void onnx_inline_function(OnnxNode *call, const FunctionProto *function);
+
+/* The node as it is seen in `graph`, which is its own or an open body in that. It has outputs of its own. */
+OnnxNode onnx_node_in(const OnnxNode *node, Graph *graph);
+void onnx_check_nesting(const OnnxNode *node); /* before it opens a body */
+
+/* Returns false if building a body fails in a way that binds only the runs that reach it. */
+bool onnx_try_body(const OnnxNode *node, void (*action)(void *argument), void *argument);
+/* The Env's last error as the reason of a constraint. `body` is such as "its body". */
+const char *onnx_failure_as_reason(const OnnxNode *node, const char *body);
 
 #endif

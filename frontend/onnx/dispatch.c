@@ -1,7 +1,9 @@
 #include "frontend/onnx/dispatch.h"
 
 #include "frontend/onnx/attributes.h"
+#include "frontend/onnx/axes.h"
 #include "frontend/onnx/bodies.h"
+#include "frontend/onnx/choices.h"
 #include "frontend/onnx/operands.h"
 #include "frontend/onnx/order.h"
 
@@ -71,6 +73,14 @@ static void check_all_handled(const OnnxNode *node)
             fail_unsupported(node->env, "with an output number %d", i + 1);
 }
 
+static void call_mapping(OnnxNode *node)
+{
+    if (node->op->map)
+        onnx_set_output(node, 0, node->op->map(node));
+    else
+        node->op->map_many(node);
+}
+
 static void apply_mapping(void *argument)
 {
     OnnxNode *node = argument;
@@ -79,10 +89,7 @@ static void apply_mapping(void *argument)
         fail_unsupported(node->env, "in its form before opset %d", node->op->since);
     if (is_before_opset_7(node) && onnx_has(node, "broadcast") && onnx_has(node, "axis"))
         fail_unsupported(node->env, "with the broadcasting of opsets before 7");
-    if (node->op->map)
-        onnx_set_output(node, 0, node->op->map(node));
-    else
-        node->op->map_many(node);
+    onnx_map_for_any_axes(node, call_mapping);
     check_all_handled(node);
 }
 
@@ -123,11 +130,11 @@ static bool map_node(OnnxNode *node, const char *name)
     node->op = map_get_string(&importer->ops, name);
     if (node->op && has_unknown_input(node))
         return false;
-    int noted = node->graph->unsupported.count;
-    const char *lacking = node->op ? import_attempt(importer->graph, apply_mapping, node) : name;
+    int lacks = importer->lacks;
+    const char *lacking = node->op ? import_attempt(node->graph, apply_mapping, node) : name;
     /* A body that met something unsupported has named the cause already. */
-    if (lacking && node->graph->unsupported.count == noted)
-        graph_note_unsupported(node->graph, lacking);
+    if (lacking && importer->lacks == lacks)
+        onnx_note_unsupported(importer, lacking);
     return !lacking;
 }
 
@@ -136,7 +143,7 @@ static void import_node(Scope *scope, Arena *arena, const NodeProto *proto)
     Importer *importer = scope->importer;
     Handled handled = {NEW_ARRAY(arena, bool, proto->n_input), NEW_ARRAY(arena, bool, proto->n_attribute),
                        NEW_ARRAY(arena, bool, proto->n_output)};
-    OnnxNode node = {.graph = importer->graph,
+    OnnxNode node = {.graph = scope->graph,
                      .env = importer->env,
                      .arena = arena,
                      .input_count = (int)proto->n_input,
@@ -153,8 +160,9 @@ static void import_node(Scope *scope, Arena *arena, const NodeProto *proto)
         node.inputs[i] = scope_look_up(scope, proto->input[i]);
         operands[i] = node.inputs[i].tensor;
     }
+    int lacks = importer->lacks;
     bool known = map_node(&node, name);
-    if (!known)
+    if (!known && (importer->lacks == lacks || !node.op))
         note_lacking_in_bodies(importer, proto);
     int first = node.graph->source_values.count;
     for (int i = 0; i < node.output_count; i++)
@@ -165,12 +173,16 @@ static void import_node(Scope *scope, Arena *arena, const NodeProto *proto)
 void onnx_import_nodes(Scope *scope, NodeProto *const *nodes, size_t count)
 {
     const NodeProto **sorted = onnx_sorted_nodes(scope->arena, nodes, count);
+    scope->step /= (double)count + 1;
     Scratch scratch;
     Arena *arena = scratch_begin(scope->importer->env, &scratch);
     for (size_t i = 0; i < count; i++) {
+        scope->importer->progress = scope->start;
+        scope->importer->fails_whole = false;
         import_node(scope, arena, sorted[i]);
         if (!scope->depth)
             assumptions_update(scope->importer->assumptions, NULL);
+        scope->start += scope->step;
         arena_clear(arena);
     }
     scratch_end(&scratch);

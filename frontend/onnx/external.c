@@ -31,7 +31,7 @@ ExternalData onnx_external_data(Importer *importer, const TensorProto *proto, si
     const char *location = external_entry(proto, "location");
     if (!location)
         fail(env, "a tensor's data is external, but it names no file");
-    const WeightFile *file = weight_file_open(&importer->weight_files, location);
+    const WeightFile *file = weight_file_open(importer->weight_files, location);
     if (!file->content)
         return (ExternalData){.problem = file->problem};
     size_t offset = external_number(env, proto, "offset"), length = external_number(env, proto, "length");

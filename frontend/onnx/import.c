@@ -1,6 +1,7 @@
 #include "frontend/onnx/import.h"
 
 #include "frontend/common/importing.h"
+#include "frontend/onnx/choices.h"
 #include "frontend/onnx/dispatch.h"
 #include "frontend/onnx/inputs.h"
 #include "frontend/onnx/metadata.h"
@@ -28,7 +29,7 @@ static void import_outputs(const Scope *scope, const GraphProto *proto)
             continue;
         map_put_string(scope->arena, &seen, name, name);
         Item item = scope_look_up(scope, name);
-        if (item.kind == ITEM_SEQUENCE || item.kind == ITEM_ABSENT)
+        if (item.kind == ITEM_SEQUENCE || item.kind == ITEM_ABSENT || item.is_full)
             graph_note_unsupported(graph, "an output that is no tensor");
         Value updated = item.tensor ? onnx_updated_input(scope->importer, name) : NULL;
         if (updated)
@@ -60,12 +61,17 @@ const char *onnx_op_name(int index)
     return NULL;
 }
 
-static void import_model(Importer *importer, const ModelProto *model)
+static Graph *import_model(Importer *importer, const ModelProto *model)
 {
+    importer->graph = import_begin(importer->context, importer->file, importer->options);
     Site whole_file = importer->env->site;
-    list_ops(importer, model);
     onnx_read_metadata(importer, model);
-    Scope scope = {importer, importer->arena, .prefix = "", .opsets = model->opset_import,
+    Scope scope = {importer,
+                   importer->graph,
+                   importer->arena,
+                   .prefix = "",
+                   .step = 1,
+                   .opsets = model->opset_import,
                    .opset_count = model->n_opset_import};
     onnx_import_inputs(&scope, model->graph);
     onnx_restore_constraints(&scope, model->graph);
@@ -75,22 +81,28 @@ static void import_model(Importer *importer, const ModelProto *model)
     onnx_restore_constraints(&scope, model->graph);
     import_outputs(&scope, model->graph);
     assumptions_end(importer->assumptions, NULL);
+    onnx_note_output_ranks(importer, model->graph);
+    return importer->graph;
 }
 
 Graph *onnx_load(Context *context, const ModelFile *file, const LoadOptions *options)
 {
     Env *env = context->env;
     Site outer = env->site;
-    Graph *graph = import_begin(context, file, options);
+    env->site = (Site){.source = context_add_source(context, file->name, NULL, 0)};
     Scratch scratch;
-    Importer importer = {graph, env, scratch_begin(env, &scratch), file, .options = options};
-    weight_files_begin(&importer.weight_files, importer.arena, file, options);
+    WeightFiles weight_files;
+    Importer blank = {context, .env = env, scratch_begin(env, &scratch),
+                      file,    options,    .weight_files = &weight_files};
+    weight_files_begin(&weight_files, blank.arena, file, options);
 
-    import_model(&importer, onnx_decode(importer.arena, file->content));
+    const ModelProto *model = onnx_decode(blank.arena, file->content);
+    list_ops(&blank, model);
+    Graph *graph = onnx_settle_choices(&blank, model, import_model);
     if (!options->shapes_only)
         graph_require_supported(graph);
 
-    weight_files_end(&importer.weight_files);
+    weight_files_end(&weight_files);
     scratch_end(&scratch);
     env->site = outer;
     return graph;

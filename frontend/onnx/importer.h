@@ -17,20 +17,38 @@ typedef enum ItemKind {
 typedef struct Item {
     ItemKind kind;
     Value tensor;
-    Values sequence;
-    const char *lacking; /* of an unknown weight: what to report if it is used */
+    const struct Sequence *sequence;
+    Value is_full; /* a bool scalar, if it is an optional and only a run tells */
+    /* A loop's body first gets an empty sequence in place of a carried one, so that it gives just what one
+     * trip appends. Such an end of a sequence has this flag of the loop, for an op that needs more. */
+    bool *needs_start;
+    const char *lacking; /* of an unknown weight or result: what to report if it is used */
 } Item;
 
+/* What an import has survived but could not build as the model means it. See frontend/onnx/choices.h. */
+typedef struct Troubles {
+    int count;
+    double progress; /* the sum over them */
+    int suspects;    /* how many choices had been met at the last of them */
+} Troubles;
+
 typedef struct Importer {
-    Graph *graph;
+    Context *context;
+    Graph *graph; /* the model's own, around all bodies */
     Env *env;
     Arena *arena; /* lasts for the import */
     const ModelFile *file;
     const LoadOptions *options;
     Map ops, functions;
-    Map tensors; /* TensorProto to Value, so that the iterations of a loop share their constants */
-    WeightFiles weight_files;
+    Map tensors;     /* TensorProto to Value, so that all uses of a body share its constants */
+    Map used_bodies; /* the GraphProtos and FunctionProtos that have been built */
+    WeightFiles *weight_files;
     int64_t expanded_nodes;
+    int lacks;        /* how many uses of something unsupported it has met */
+    double progress;  /* where the current node lies in the file, from 0 to 1 */
+    bool fails_whole; /* see `onnx_fail_whole` */
+    Troubles troubles;
+    struct Choices *choices;
     struct Metadata *metadata;
     Assumptions *assumptions;
 } Importer;

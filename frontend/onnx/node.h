@@ -15,6 +15,8 @@ typedef struct OnnxOp {
     /* For a function that serves several ops. */
     const char *core;           /* the name of the op of dimc that it builds */
     int variant;                /* any other number, such as a Primitive */
+    int axes_input;             /* if not 0, the input with axes that a run may give (frontend/onnx/axes.h) */
+    bool inserts_axes;          /* they count in the result */
     int since;                  /* if not 0, older opsets have another form of the op, which is unsupported */
     const char *const *ignored; /* attributes that may stay unread, as CHOICES(...) */
 } OnnxOp;

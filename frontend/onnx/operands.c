@@ -2,13 +2,14 @@
 
 #include "frontend/common/lists.h"
 #include "frontend/onnx/attributes.h"
+#include "frontend/onnx/items.h"
 
 Item onnx_item(const OnnxNode *node, int index)
 {
     if (index >= node->input_count)
         return tensor_item(NULL);
     node->handled->inputs[index] = true;
-    return node->inputs[index];
+    return item_in(node->graph, node->inputs[index]);
 }
 
 Value onnx_tensor_of(const OnnxNode *node, Item item, const char *what)

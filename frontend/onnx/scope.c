@@ -1,13 +1,34 @@
 #include "frontend/onnx/scope.h"
 
+#include "frontend/onnx/choices.h"
+#include "frontend/onnx/items.h"
+
 #include <string.h>
+
+void onnx_fail_whole(Importer *importer, const char *format, ...)
+{
+    Env *env = importer->env;
+    va_list arguments;
+    va_start(arguments, format);
+    error_set(&env->error, STATUS_INVALID, &env->site, format, arguments);
+    va_end(arguments);
+    importer->fails_whole = true;
+    fail_raise(env);
+}
+
+void onnx_pass_on_whole_failure(const Importer *importer)
+{
+    if (importer->env->error.status != STATUS_INVALID || importer->fails_whole ||
+        importer->expanded_nodes > MAX_EXPANDED_NODES)
+        fail_raise(importer->env);
+}
 
 void scope_define(Scope *scope, const char *name, Item item)
 {
     if (!*name)
         return;
     if (map_get_string(&scope->items, name))
-        fail(scope->importer->env, "the value '%s' is defined twice", name);
+        onnx_fail_whole(scope->importer, "the value '%s' is defined twice", name);
     map_put_string(scope->arena, &scope->items, name, COPY_ARRAY(scope->arena, Item, &item, 1));
 }
 
@@ -20,9 +41,10 @@ static const char *source_name(const Scope *scope, const char *name)
 
 void scope_define_source(Scope *scope, const char *name, Item item)
 {
+    item = item_in(scope->graph, item);
     scope_define(scope, name, item);
     if (*name && (item.kind == ITEM_TENSOR || item.kind == ITEM_UNKNOWN))
-        graph_name_value(scope->importer->graph, source_name(scope, name), item.tensor);
+        graph_name_value(scope->graph, source_name(scope, name), item.tensor);
 }
 
 Item scope_look_up(const Scope *scope, const char *name)
@@ -30,14 +52,14 @@ Item scope_look_up(const Scope *scope, const char *name)
     Importer *importer = scope->importer;
     if (!*name)
         return tensor_item(NULL);
-    for (; scope; scope = scope->outer) {
-        const Item *item = map_get_string(&scope->items, name);
+    for (const Scope *around = scope; around; around = around->outer) {
+        const Item *item = map_get_string(&around->items, name);
         if (item && item->lacking)
-            graph_note_unsupported(importer->graph, item->lacking);
+            onnx_note_unsupported(importer, item->lacking);
         if (item)
-            return item->lacking ? unknown_item() : *item;
+            return item->lacking ? unknown_item() : item_in(scope->graph, *item);
     }
-    fail(importer->env, "the value '%s' is used, but nothing defines it before", name);
+    onnx_fail_whole(importer, "the value '%s' is used, but nothing defines it before", name);
 }
 
 void scope_set_site(const Scope *scope, const char *node, const char *op, const char *value)

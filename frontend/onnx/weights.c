@@ -75,7 +75,7 @@ static Value from_file(Importer *importer, Tensor tensor, const TensorProto *pro
         return data.bytes.len ? from_bytes(graph, tensor, data.bytes, data.file)
                               : from_list(graph, tensor, proto);
     Dims dims = dims_from_ints(graph, (Ints){tensor.shape, tensor.rank});
-    return missing_weight(&importer->weight_files, graph, type_with(tensor.dtype, dims), data.problem);
+    return missing_weight(importer->weight_files, graph, type_with(tensor.dtype, dims), data.problem);
 }
 
 Value onnx_weight(Importer *importer, const TensorProto *proto)
@@ -84,6 +84,7 @@ Value onnx_weight(Importer *importer, const TensorProto *proto)
     if (value)
         return value;
     Env *env = importer->env;
+    importer->fails_whole = true; /* a damaged or missing weight does, also in a body */
     Tensor tensor = shaped(env, onnx_dtype_of_code(env, proto->data_type), proto->dims, proto->n_dims);
     if (proto->data_location == DATA_IS_EXTERNAL)
         value = from_file(importer, tensor, proto);
@@ -91,6 +92,7 @@ Value onnx_weight(Importer *importer, const TensorProto *proto)
         value = from_bytes(importer->graph, tensor, onnx_raw_data(proto), importer->file->content);
     else
         value = from_list(importer->graph, tensor, proto);
+    importer->fails_whole = false;
     map_put(importer->arena, &importer->tensors, proto, value);
     return value;
 }

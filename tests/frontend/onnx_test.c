@@ -120,50 +120,6 @@ START_TEST(a_backward_slice_clamps_its_start_to_the_first_element)
         1);
 }
 
-/* y = x + count * x, by way of `inner` in each step. */
-static Wire loop_of(const char *count, Wire inner)
-{
-    Wire body = WIRES(wire_input("i", WIRE_INT64, ""), wire_input("go", WIRE_BOOL, ""),
-                      wire_input("sum", WIRE_FLOAT, "N"), inner, wire_output("go"), wire_output("y"));
-    return WIRES(wire_integers("count", "", count),
-                 wire_node("y", "Loop", "count,,x", wire_graph_attribute("body", body)));
-}
-
-START_TEST(loops_unroll_up_to_a_limit)
-{
-    Wire add = wire_node("y", "Add", "sum,x", NO_WIRE);
-    CHECK_RESULT(load(WIRES(vector_input(), loop_of("3", add))), 4, 8, 12, 16, 20, 24);
-    load(WIRES(vector_input(), loop_of("5000", add)));
-    ck_failed(onnx_context, DIMC_UNSUPPORTED, "limit of 4096");
-    load(WIRES(vector_input(), loop_of("4000", loop_of("4000", wire_node("y", "Identity", "sum", NO_WIRE)))));
-    ck_failed(onnx_context, DIMC_INVALID, "expand past the limit");
-}
-
-START_TEST(a_name_in_a_body_may_be_used_again_later)
-{
-    Wire body = WIRES(wire_node("y", "Neg", "x", NO_WIRE), wire_output("y"));
-    CHECK_RESULT(load(WIRES(vector_input(), wire_integers("yes", "", "1"),
-                            wire_node("a", "If", "yes", wire_graph_attribute("then_branch", body)),
-                            wire_node("y", "Mul", "a,x", NO_WIRE))),
-                 -1, -4, -9, -16, -25, -36);
-}
-
-START_TEST(an_if_follows_the_facts)
-{
-    Wire branches = WIRES(
-        wire_graph_attribute("then_branch", WIRES(wire_node("a", "Neg", "x", NO_WIRE), wire_output("a"))),
-        wire_graph_attribute("else_branch", wire_output("x")));
-    Wire model = wire_model(18, WIRES(vector_input(), wire_integers("four", "", "4"),
-                                      wire_node("n", "Size", "x", NO_WIRE),
-                                      wire_node("long", "Greater", "n,four", NO_WIRE),
-                                      wire_node("y", "If", "long", branches), wire_output("y")));
-    load_with(model, NULL);
-    ck_failed(onnx_context, DIMC_UNSUPPORTED, "If whose condition depends on sizes");
-    dimc_load_options options = {
-        .size = sizeof options, .assumptions = (const char *[]){"N > 5"}, .assumption_count = 1};
-    CHECK_RESULT(load_with(model, &options), -1, -2, -3, -4, -5, -6);
-}
-
 static Wire with_function(Wire body)
 {
     Wire function =
@@ -219,8 +175,11 @@ static void check_only_evenness_is_required(Wire unsupported)
 START_TEST(an_unsupported_node_leaves_no_constraint)
 {
     check_only_evenness_is_required(wire_node("y", "Reshape", "x,triples", wire_int_attribute("rare", 1)));
-    Wire reshape = wire_node("y", "Reshape", "x,triples", NO_WIRE);
-    check_only_evenness_is_required(loop_of("5000", reshape));
+    Wire body = WIRES(wire_input("i", WIRE_INT64, ""), wire_input("go", WIRE_BOOL, ""),
+                      wire_node("r", "Reshape", "x,triples", NO_WIRE), wire_node("o", "Odd", "r", NO_WIRE),
+                      wire_output("go"), wire_output("o"));
+    check_only_evenness_is_required(WIRES(
+        wire_integers("once", "", "1"), wire_node("y", "Loop", "once", wire_graph_attribute("body", body))));
 }
 
 /* Had the first node left N == 3 behind, the error would be that the second contradicts it. */
@@ -378,8 +337,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_assumption_waits_for_its_data_dependent_symbol);
     tcase_add_test(tests, nodes_may_come_in_any_order);
     tcase_add_test(tests, a_backward_slice_clamps_its_start_to_the_first_element);
-    tcase_add_test(tests, loops_unroll_up_to_a_limit);
-    tcase_add_test(tests, an_if_follows_the_facts);
     tcase_add_test(tests, functions_are_inlined_and_cannot_recurse);
     tcase_add_test(tests, all_that_is_unsupported_is_in_one_message);
     tcase_add_test(tests, external_data_lies_beside_the_model);
@@ -389,7 +346,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, nothing_of_a_node_is_ignored);
     tcase_add_test(tests, long_lists_and_repeated_splits_meet_a_limit);
     tcase_add_test(tests, old_slopes_are_one_a_channel);
-    tcase_add_test(tests, a_name_in_a_body_may_be_used_again_later);
     tcase_add_loop_test(tests, every_op_withstands_missing_and_unfitting_inputs, 0,
                         LENGTH(odd_inputs) * LENGTH(odd_outputs));
     tcase_add_test(tests, the_manual_lists_the_supported_ops);

@@ -15,10 +15,7 @@ UNSUPPORTED = {
     "an input that is no tensor": r"""
         identity_(opt|sequence) loop13_seq loop16_seq_none sequence_(insert|map)_.*
         optional_get_element_(optional_.*|sequence) optional_has_element_(empty_optional|optional|tensor)_input""",
-    "an output that is no tensor": r"split_to_sequence_(2|nokeepdims)",
-    "SplitToSequence whose number of parts is not constant": r"split_to_sequence_1",
-    "If whose condition depends on data": r"if if_opt if_seq",
-    "Loop whose count is not constant": r"loop11 range_.*_expanded",
+    "an output that is no tensor": r"split_to_sequence_.* if_(opt|seq)",
     "ImageDecoder": r"image_decoder_.*",
     "TfIdfVectorizer": r"tfidfvectorizer_.*",
     "ai.onnx.ml.": r"ai_onnx_ml_(array_feature_extractor|binarizer|tree_ensemble_.*)",
@@ -28,11 +25,7 @@ UNSUPPORTED = {
 # Real models give these as constants, and dimc needs that to know a rank or a count. The cases give them as inputs.
 # They are refused as they stand, and then run with those inputs turned into constants.
 NEEDS_CONSTANTS = {
-    "input 'axes' is not constant": r"""
-        reduce_(?!.*_default|sum_empty_axes_input_noop).* constant_pad_.*axes slice slice_(?!default_axes).*
-        squeeze.* unsqueeze_.*""",
-    "input 'axis' is not constant": r"cumprod_.* cumsum_.* dft(_axis|_inverse|_irfft|_rfft)?",
-    "If whose condition depends on data": r"affine_grid_3d_align_corners_expanded",
+    "If whose branches disagree in the rank": r"affine_grid_3d_align_corners_expanded",
 }
 
 

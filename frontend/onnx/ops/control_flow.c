@@ -1,114 +1,112 @@
-/* Control flow, which is resolved while the graph is built: an If is folded, a Loop or a Scan unrolled. */
+/* ONNX's If, Loop and Scan, as a branch (frontend/onnx/branches.h) and a loop (frontend/onnx/loops.h). */
 #include "frontend/onnx/bodies.h"
+#include "frontend/onnx/branches.h"
+#include "frontend/onnx/loops.h"
 #include "frontend/onnx/mapping.h"
+#include "ir/build/body.h"
 
-typedef VEC(Value) ScanOutput; /* its value in each iteration so far */
+#include <string.h>
 
-static bool decided(const OnnxNode *node, Item condition)
+static void map_branch(OnnxNode *node, bool is_then, const void *user)
 {
-    Value value = Reshape(onnx_tensor_of(node, condition, "the condition"), NO_DIMS);
-    int64_t truth;
-    Dims elements;
-    if (is_constant_int(value, &truth))
-        return truth;
-    if (known_dims(value, &elements))
-        fail_unsupported(node->env, "whose condition depends on sizes that are not fixed or assumed");
-    fail_unsupported(node->env, "whose condition depends on data");
-}
-
-static void map_if(OnnxNode *node)
-{
-    const char *branch = decided(node, onnx_item(node, 0)) ? "then_branch" : "else_branch";
-    const GraphProto *body = onnx_body(node, branch, 0, node->output_count);
+    (void)user;
+    const GraphProto *body = onnx_body(node, is_then ? "then_branch" : "else_branch", 0, node->output_count);
     Item *outputs = NEW_ARRAY(node->arena, Item, body->n_output);
-    onnx_run_body(node, body, -1, NULL, outputs);
+    onnx_run_body(node, body, NULL, outputs);
     for (int i = 0; i < node->output_count; i++)
         onnx_set_item(node, i, outputs[i]);
 }
 
-static void check_iterations(const OnnxNode *node, int64_t iterations)
+/* Whoever writes `x.squeeze(1)` expects that axis to have size 1. */
+static bool is_around_a_squeeze(const OnnxNode *node)
 {
-    if (iterations > MAX_UNROLLED_ITERATIONS)
-        fail_unsupported(node->env, "with more steps than the limit of %d", MAX_UNROLLED_ITERATIONS);
+    const AttributeProto *then = onnx_attribute(node, "then_branch", ATTRIBUTE_GRAPH);
+    return then && then->g->n_node && strcmp(then->g->node[then->g->n_node - 1]->op_type, "Squeeze") == 0;
 }
 
-static void collect_outputs(const OnnxNode *node, ScanOutput *collected, const Item *outputs, int count)
+static void map_if(OnnxNode *node)
 {
-    for (int i = 0; i < count; i++)
-        PUSH(node->arena, &collected[i], onnx_tensor_of(node, outputs[i], "a scan output"));
+    onnx_branch(node, onnx_input(node, 0), &(OnnxBranches){map_branch, NULL, is_around_a_squeeze(node)});
 }
 
-/* After no iterations, only the body's declaration can say what type a scan output has. */
-static Value empty_scan_output(const OnnxNode *node, const ValueInfoProto *declared, int64_t axis)
+/* Where no trip is built, only the body's declaration can say what type a scan output has. */
+static Value scan_output(const OnnxNode *node, Value stacked, const ValueInfoProto *declared)
 {
+    if (stacked)
+        return stacked;
     const Onnx__Shape *shape = onnx_declared_shape(declared);
     if (!shape || shape->n_dim >= MAX_RANK)
-        fail_unsupported(node->env, "with no steps and a scan output of no declared shape");
+        fail_unsupported(node->env, "with no trips and a scan output of no declared shape");
     Dim dims[MAX_RANK] = {dim_const(node->graph, 0)};
     int rank = (int)shape->n_dim + 1;
     for (int i = 1; i < rank; i++)
         dims[i] = dim_const(node->graph, MAX(shape->dim[i - 1]->dim_value, 0));
     DType dtype = onnx_dtype_of_code(node->env, declared->type->tensor_type->elem_type);
-    Value empty = Full(node->graph, dtype, (Dims){dims, rank}, 0);
-    return MoveAxis(empty, 0, normal_axis(node->graph, axis, rank));
+    return Full(node->graph, dtype, (Dims){dims, rank}, 0);
 }
 
-static Value stacked(const OnnxNode *node, ScanOutput iterations, const ValueInfoProto *declared,
-                     int64_t axis)
+/* The body of a Loop or a Scan. Its results end with the carried values and then the scan outputs. */
+typedef struct Body {
+    const GraphProto *proto;
+    int carried, emitted;
+    Values scanned; /* the inputs of a Scan, with the trips as their first axis */
+} Body;
+
+/* Gives all the results of the body. */
+static const Item *run_body(const OnnxNode *node, const OnnxTrip *trip, const Item *inputs)
 {
-    return iterations.count ? Stack((Values){iterations.items, iterations.count}, axis)
-                            : empty_scan_output(node, declared, axis);
+    const Body *body = trip->user;
+    Item *outputs = NEW_ARRAY(node->arena, Item, body->proto->n_output);
+    onnx_run_body(node, body->proto, inputs, outputs);
+    const Item *next = outputs + body->proto->n_output - body->carried - body->emitted;
+    for (int i = 0; i < body->carried; i++)
+        trip->carried[i] = *next++;
+    for (int i = 0; i < body->emitted; i++)
+        trip->emitted[i] = onnx_tensor_of(node, *next++, "a scan output");
+    return outputs;
 }
 
-/* The body takes the iteration's number, the condition and the state. It gives the condition, the state and
- * the scan outputs. */
+/* Some exporters declare the trip number and the condition as lists of one, and ONNX Runtime obliges. */
+static Item as_declared(Value scalar, const ValueInfoProto *declared)
+{
+    const Onnx__Shape *shape = onnx_declared_shape(declared);
+    return tensor_item(shape && shape->n_dim == 1 ? InsertAxis(scalar, 0) : scalar);
+}
+
+/* The body takes the trip number, the condition and the carried values. It first gives the condition. */
+static void map_loop_trip(const OnnxNode *node, const OnnxTrip *trip)
+{
+    const Body *body = trip->user;
+    Item *inputs = NEW_ARRAY(node->arena, Item, body->carried + 2);
+    inputs[0] = as_declared(trip->number, body->proto->input[0]);
+    inputs[1] = as_declared(*trip->goes_on, body->proto->input[1]);
+    for (int i = 0; i < body->carried; i++)
+        inputs[2 + i] = trip->carried[i];
+    *trip->goes_on = onnx_tensor_of(node, run_body(node, trip, inputs)[0], "the condition");
+}
+
 static void map_loop(OnnxNode *node)
 {
     int carried = MAX(node->input_count - 2, 0);
-    const GraphProto *body = onnx_body(node, "body", carried + 2, MAX(node->output_count, carried) + 1);
-    int scanned = (int)body->n_output - 1 - carried;
-    Value count = onnx_optional(node, 0), condition = onnx_optional(node, 1);
-    int64_t iterations = INT64_MAX;
-    if (count && !is_constant_int(count, &iterations))
-        fail_unsupported(node->env, "whose count is not constant");
-    Item *inputs = NEW_ARRAY(node->arena, Item, body->n_input),
-         *outputs = NEW_ARRAY(node->arena, Item, body->n_output);
+    const GraphProto *proto = onnx_body(node, "body", carried + 2, MAX(node->output_count, carried) + 1);
+    Body body = {proto, carried, .emitted = (int)proto->n_output - 1 - carried};
+    Item *initial = NEW_ARRAY(node->arena, Item, carried);
     for (int i = 0; i < carried; i++)
-        inputs[2 + i] = onnx_item(node, 2 + i);
-    inputs[1] = tensor_item(condition ? condition : Number(node->graph, BOOL, 1));
-    ScanOutput *collected = NEW_ARRAY(node->arena, ScanOutput, scanned);
-    for (int64_t iteration = 0; iteration < iterations && decided(node, inputs[1]); iteration++) {
-        check_iterations(node, iteration + 1);
-        inputs[0] = tensor_item(DimScalar(node->graph, dim_const(node->graph, iteration)));
-        onnx_run_body(node, body, iteration, inputs, outputs);
-        for (int i = 0; i <= carried; i++)
-            inputs[1 + i] = outputs[i];
-        collect_outputs(node, collected, outputs + 1 + carried, scanned);
-    }
-    for (int i = 0; i < carried; i++)
-        onnx_set_item(node, i, inputs[2 + i]);
-    for (int i = 0; i < scanned; i++)
-        onnx_set_output(node, carried + i, stacked(node, collected[i], body->output[1 + carried + i], 0));
+        initial[i] = onnx_item(node, 2 + i);
+    OnnxLoop loop = {map_loop_trip, &body,   onnx_optional(node, 0),       onnx_optional(node, 1),
+                     initial,       carried, .emitted_count = body.emitted};
+    OnnxLoopResults results = onnx_loop(node, &loop);
+    for (int i = 0; i < node->output_count; i++)
+        if (i < carried)
+            onnx_set_item(node, i, results.carried[i]);
+        else if (onnx_wants(node, i))
+            onnx_set_output(node, i, scan_output(node, results.emitted[i - carried], proto->output[1 + i]));
 }
 
 static int64_t scan_setting(const OnnxNode *node, const char *name, int index)
 {
     Ints settings = onnx_ints(node, name);
     return index < settings.count ? settings.items[index] : 0;
-}
-
-static Value part_at(Value x, int axis, int64_t index)
-{
-    return Gather(x, DimScalar(x->graph, dim_const(x->graph, index)), axis);
-}
-
-static int64_t constant_length(const OnnxNode *node, Dim length)
-{
-    int64_t iterations;
-    if (!dim_as_int(facts_simplify(node->graph->facts, length), &iterations))
-        fail_unsupported(node->env, "over an axis whose size is not constant");
-    check_iterations(node, iterations);
-    return iterations;
 }
 
 /* The scanned inputs with the scanned axis first, in the order of the iterations. */
@@ -126,60 +124,84 @@ static Value *scan_sequences(const OnnxNode *node, const Value *given, int count
     return sequences;
 }
 
-/* The operands are the state and then the scanned inputs. The results are the state and the scan outputs. */
-static Values scan(const OnnxNode *node, Values operands)
+static void map_scan_trip(const OnnxNode *node, const OnnxTrip *trip)
 {
-    int64_t sequence_count = onnx_required_int(node, "num_scan_inputs");
-    if (sequence_count < 1 || sequence_count > operands.count)
-        fail(node->env, "Scan cannot scan %lld of its %d inputs", (long long)sequence_count, operands.count);
-    int carried = operands.count - (int)sequence_count;
-    const GraphProto *body = onnx_body(node, "body", operands.count, MAX(node->output_count, carried));
-    int result_count = (int)body->n_output;
-    Value *sequences = scan_sequences(node, operands.items + carried, (int)sequence_count);
-    int64_t iterations = constant_length(node, dim_of(sequences[0], 0));
-    Item *inputs = NEW_ARRAY(node->arena, Item, operands.count),
-         *outputs = NEW_ARRAY(node->arena, Item, result_count);
-    Value *results = NEW_ARRAY(node->arena, Value, result_count);
-    for (int i = 0; i < carried; i++)
-        results[i] = operands.items[i];
-    ScanOutput *collected = NEW_ARRAY(node->arena, ScanOutput, result_count - carried);
-    for (int64_t iteration = 0; iteration < iterations; iteration++) {
-        for (int i = 0; i < operands.count; i++)
-            inputs[i] = tensor_item(i < carried ? results[i] : part_at(sequences[i - carried], 0, iteration));
-        onnx_run_body(node, body, iteration, inputs, outputs);
-        for (int i = 0; i < carried; i++)
-            results[i] = onnx_tensor_of(node, outputs[i], "the state");
-        collect_outputs(node, collected, outputs + carried, result_count - carried);
-    }
-    for (int i = 0; carried + i < result_count; i++) {
-        int64_t axis = scan_setting(node, "scan_output_axes", i);
-        Value all = stacked(node, collected[i], body->output[carried + i], axis);
-        bool reversed = scan_setting(node, "scan_output_directions", i);
-        results[carried + i] = reversed ? Flip(all, normal_axis(node->graph, axis, rank_of(all))) : all;
-    }
-    return (Values){results, result_count};
+    const Body *body = trip->user;
+    Item *inputs = NEW_ARRAY(node->arena, Item, body->carried + body->scanned.count);
+    for (int i = 0; i < body->carried; i++)
+        inputs[i] = trip->carried[i];
+    for (int i = 0; i < body->scanned.count; i++)
+        inputs[body->carried + i] =
+            tensor_item(Gather(capture(node->graph, body->scanned.items[i]), trip->number, 0));
+    run_body(node, trip, inputs);
 }
 
-/* In opset 8 the first input holds lengths, and all the others have a batch axis in front. */
+/* How many of a Scan's operands are carried. The scanned inputs follow them. */
+static int carried_by_scan(const OnnxNode *node, int operand_count)
+{
+    int64_t scanned = onnx_required_int(node, "num_scan_inputs");
+    if (scanned < 1 || scanned > operand_count)
+        fail(node->env, "Scan cannot scan %lld of its %d inputs", (long long)scanned, operand_count);
+    return operand_count - (int)scanned;
+}
+
+/* The results are the carried values and the scan outputs. */
+static Values scan(const OnnxNode *node, Values operands)
+{
+    int carried = carried_by_scan(node, operands.count), scanned = operands.count - carried;
+    const GraphProto *proto = onnx_body(node, "body", operands.count, MAX(node->output_count, carried));
+    Body body = {proto, carried, (int)proto->n_output - carried,
+                 (Values){scan_sequences(node, operands.items + carried, scanned), scanned}};
+    Item *initial = NEW_ARRAY(node->arena, Item, carried);
+    for (int i = 0; i < carried; i++)
+        initial[i] = tensor_item(operands.items[i]);
+    Value length = DimScalar(node->graph, dim_of(body.scanned.items[0], 0));
+    OnnxLoopResults loop = onnx_loop(node, &(OnnxLoop){map_scan_trip, &body, length, NULL, initial, carried,
+                                                       .emitted_count = body.emitted});
+    Value *results = NEW_ARRAY(node->arena, Value, proto->n_output);
+    for (int i = 0; i < carried; i++)
+        results[i] = onnx_tensor_of(node, loop.carried[i], "the state");
+    for (int i = 0; i < body.emitted; i++) {
+        Value all = scan_output(node, loop.emitted[i], proto->output[carried + i]);
+        all = scan_setting(node, "scan_output_directions", i) ? Flip(all, 0) : all;
+        int axis = normal_axis(node->graph, scan_setting(node, "scan_output_axes", i), rank_of(all));
+        results[carried + i] = MoveAxis(all, 0, axis);
+    }
+    return (Values){results, (int)proto->n_output};
+}
+
+/* In opset 8 the first input holds lengths, and all the others have a batch axis in front. A trip of an outer
+ * loop scans one row of the batch as far as its length, and fills the scan outputs up with zeros. */
+static void map_row_of_batch(const OnnxNode *node, const OnnxTrip *trip)
+{
+    int count = node->input_count - 1, carried = carried_by_scan(node, count);
+    Value lengths = onnx_optional(node, 0), *operands = NEW_ARRAY(node->arena, Value, count);
+    Dim longest = dim_of(onnx_input(node, count), 1);
+    Dim length = lengths ? SizeFrom(Gather(lengths, trip->number, 0)) : longest;
+    require(node->graph, pred_le(length, longest), "a length cannot pass the size of the scanned inputs");
+    for (int i = 0; i < count; i++) {
+        operands[i] = Gather(onnx_input(node, 1 + i), trip->number, 0);
+        if (lengths && i >= carried)
+            operands[i] = Slice(operands[i], 0, dim_const(node->graph, 0), length, 1);
+    }
+    Values results = scan(node, (Values){operands, count});
+    for (int i = 0; i < node->output_count; i++)
+        trip->emitted[i] = i < carried ? results.items[i] : PaddedTo(results.items[i], 0, longest);
+}
+
 static void map_batched_scan(OnnxNode *node)
 {
-    if (onnx_optional(node, 0))
-        fail_unsupported(node->env, "with sequence lengths");
-    int64_t batch = constant_length(node, dim_of(onnx_input(node, 1), 0));
-    if (!batch)
+    Dim batch = dim_of(onnx_input(node, 1), 0);
+    for (int i = 0; i < node->input_count; i++)
+        if (onnx_optional(node, i))
+            require_equal(node->graph, batch, dim_of(onnx_input(node, i), 0),
+                          "the inputs must have one batch size");
+    OnnxLoop loop = {map_row_of_batch, .count = DimScalar(node->graph, batch),
+                     .emitted_count = node->output_count};
+    const Value *rows = onnx_loop(node, &loop).emitted;
+    if (node->output_count && !rows[0])
         fail_unsupported(node->env, "over an empty batch");
-    int count = node->input_count - 1;
-    Value *operands = NEW_ARRAY(node->arena, Value, count);
-    ScanOutput *collected = NEW_ARRAY(node->arena, ScanOutput, node->output_count);
-    for (int64_t row = 0; row < batch; row++) {
-        for (int i = 0; i < count; i++)
-            operands[i] = part_at(onnx_input(node, 1 + i), 0, row);
-        Values results = scan(node, (Values){operands, count});
-        for (int i = 0; i < node->output_count; i++)
-            PUSH(node->arena, &collected[i], results.items[i]);
-    }
-    for (int i = 0; i < node->output_count; i++)
-        onnx_set_output(node, i, Stack((Values){collected[i].items, collected[i].count}, 0));
+    onnx_set_outputs(node, (Values){rows, node->output_count});
 }
 
 static void map_scan(OnnxNode *node)

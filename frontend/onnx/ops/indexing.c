@@ -1,4 +1,5 @@
 /* The ops that pick elements or make indices. */
+#include "frontend/onnx/axes.h"
 #include "frontend/onnx/mapping.h"
 
 static Value map_range(OnnxNode *node)
@@ -54,12 +55,26 @@ static Value slice_list(const OnnxNode *node, const char *name, int input)
                             : onnx_input(node, input);
 }
 
+/* Where only a run gives the axes, each axis is sliced, and one that is not listed is taken whole. */
+static Value slice_any_axes(Value x, Value axes, Value starts, Value ends, Value steps)
+{
+    starts = onnx_spread_over_axes(x, axes, starts, 0);
+    ends = onnx_spread_over_axes(x, axes, ends, INT64_MAX);
+    steps = steps ? onnx_spread_over_axes(x, axes, steps, 1) : Full(x->graph, I64, shape_of(starts), 1);
+    for (int axis = 0; axis < rank_of(x); axis++)
+        x = slice_in_run(x, axis, list_element(starts, axis), list_element(ends, axis),
+                         list_element(steps, axis));
+    return x;
+}
+
 static Value map_slice(OnnxNode *node)
 {
     Graph *graph = node->graph;
     Value x = onnx_input(node, 0), starts = slice_list(node, "starts", 1), ends = slice_list(node, "ends", 2);
-    int count = list_length(starts);
     Value steps = onnx_optional(node, 4);
+    if (!onnx_axes_are_constant(onnx_optional(node, 3)))
+        return slice_any_axes(x, onnx_input(node, 3), starts, ends, steps);
+    int count = list_length(starts);
     if (!steps)
         steps = Full(graph, I64, DIMS(dim_const(graph, count)), 1);
     Ints axes = onnx_setting(node, "axes", 3);

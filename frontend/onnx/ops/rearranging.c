@@ -1,4 +1,5 @@
 /* ONNX's ops that pad, scatter, mask and rearrange. */
+#include "frontend/onnx/axes.h"
 #include "frontend/onnx/mapping.h"
 
 static Value pad_value(const OnnxNode *node, Value x)
@@ -9,13 +10,26 @@ static Value pad_value(const OnnxNode *node, Value x)
     return given && !dim_is(element_count(given), 0) ? Reshape(given, NO_DIMS) : Like(x, 0);
 }
 
+/* The pads of all axes, from those of the axes that a run gives. */
+static Value pads_of_all_axes(Value x, Value pads, Value axes)
+{
+    Dim count = element_count(axes);
+    Value *sides = SplitInto(Reshape(pads, DIMS(element_count(pads))), 0, DIMS(count, count));
+    return Concat(
+        VALUES(onnx_spread_over_axes(x, axes, sides[0], 0), onnx_spread_over_axes(x, axes, sides[1], 0)), 0);
+}
+
 static Value map_pad(OnnxNode *node)
 {
     Graph *graph = node->graph;
     Value x = onnx_input(node, 0), fill = pad_value(node, x);
-    Dims pads = node->opset < 11 ? dims_from_ints(graph, onnx_ints(node, "pads"))
-                                 : list_as_signed_dims(onnx_input(node, 1));
-    Ints axes = onnx_optional(node, 3) ? onnx_setting(node, "axes", 3) : ints_range(graph, 0, rank_of(x));
+    Value given = node->opset < 11 ? NULL : onnx_input(node, 1), listed = onnx_optional(node, 3);
+    if (given && !onnx_axes_are_constant(listed)) {
+        given = pads_of_all_axes(x, given, listed);
+        listed = NULL;
+    }
+    Dims pads = given ? list_as_signed_dims(given) : dims_from_ints(graph, onnx_ints(node, "pads"));
+    Ints axes = listed ? list_as_ints(listed, "axes") : ints_range(graph, 0, rank_of(x));
     if (pads.count != 2 * axes.count)
         fail(node->env, "the pads need a start and an end for each of %d axes, and have %d entries",
              axes.count, pads.count);

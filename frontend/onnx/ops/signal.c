@@ -51,7 +51,7 @@ static Value map_mel_weight_matrix(OnnxNode *node)
 }
 
 const OnnxOp onnx_signal_ops[] = {
-    {"DFT", .map = map_dft},
+    {"DFT", .map = map_dft, .axes_input = 2},
     {"STFT", .map = map_stft},
     {"HannWindow", map_window, .variant = HANN},
     {"HammingWindow", map_window, .variant = HAMMING},
