@@ -106,6 +106,7 @@ static void upload_constants(DeviceTarget *target, Plan *plan)
         if (buffer->kind != BUFFER_CONSTANT)
             continue;
         buffer->address.block = target->constants;
+        plan->weight_bytes += buffer->bytes.size;
         driver->upload(upload.queue, (DeviceAddress){target->constants, buffer->address.offset},
                        buffer->bytes.data, buffer->bytes.size);
         blob_rest(buffer->bytes.blob, buffer->bytes.data, buffer->bytes.size);
@@ -129,6 +130,7 @@ void device_compile(Target *base, Plan *plan)
     if (target->device->driver->dialect == DIALECT_CUDA)
         compile_input_copies(target, &compiler);
     scratch_end(&text);
+    modules_load(env, target->device, target->table.modules.items, target->table.modules.count);
     scratch_end(&temporary);
     upload_constants(target, plan);
 }

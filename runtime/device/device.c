@@ -3,6 +3,7 @@
 #include "ir/build/builder.h"
 #include "runtime/device/compile.h"
 #include "runtime/device/executor.h"
+#include "runtime/device/routines/tiles.h"
 #include "runtime/device/source/scalar.h"
 
 enum {
@@ -17,15 +18,18 @@ static bool holds(const Target *target, DType dtype)
     return true;
 }
 
-/* A library's product has no epilogue of ours, so the ops after a contraction take a launch in any case. Left
- * out of its group, they can join the reductions that follow, as a bias and a residual join a layer norm. */
+/* The library's product has no epilogue of ours, so the ops after it take a launch in any case. Left out of
+ * its group, they can join the reductions that follow, as a bias and a residual join a layer norm. */
 static Support support(const Target *target, const Node *node)
 {
-    (void)target;
     Primitive primitive = node->op->primitive;
     if (primitive_is_pointwise(primitive))
         return has_pointwise_source(primitive) ? SUPPORT_FUSED : SUPPORT_DENSE;
-    return primitive_is_reduction(primitive) ? SUPPORT_FUSED : SUPPORT_STORED;
+    if (primitive == PRIM_MATMUL &&
+        !library_multiplies(((const DeviceTarget *)target)->device, dtype_of(node->results[0])))
+        return SUPPORT_FUSED;
+    bool has_windows = primitive == PRIM_CONV || primitive == PRIM_WINDOW_MAX || primitive == PRIM_WINDOW_SUM;
+    return has_windows || primitive_is_reduction(primitive) ? SUPPORT_FUSED : SUPPORT_STORED;
 }
 
 static ContractionFormat format(const Target *target, const Node *contraction)

@@ -83,7 +83,7 @@ static void start(Executor *base, const Target *target, Arena *arena, const Exec
     const EntryTable *table = &executor->target->table;
     executor->functions = NEW_ARRAY(arena, Function *, table->entries.count);
     for (int i = 0; i < table->entries.count; i++)
-        executor->functions[i] = driver->function_new(arena->env, table->entries.items[i]->module->module,
+        executor->functions[i] = driver->function_new(arena->env, table->entries.items[i]->request->module,
                                                       table->entries.items[i]->name);
     executor->inputs = NEW_ARRAY(arena, Memory, plan->entry->signature.input_count);
     executor->host_steps = NEW_ARRAY(arena, HostStep, plan->steps.count);

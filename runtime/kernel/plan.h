@@ -157,6 +157,7 @@ typedef struct Plan {
     VEC(Dim) sizes; /* by slot: its dim, or NULL if only an evaluator uses it */
     VEC(Step) steps;
     VEC(Buffer) buffers; /* in order of first use */
+    size_t weight_bytes; /* the constants as the target holds them; it counts them when it compiles */
 } Plan;
 
 /* A plan without procedures. A failure frees it until `plan_keep`. */

@@ -209,7 +209,7 @@ BENCH_TEST(exact_primitives_give_the_same_bits)
     if (!test_device_is_present(kind))
         return;
     Statements statements = {0};
-    for (DType to = 0; to < UNPACKED_DTYPE_COUNT; to++)
+    for (DType to = 0; (int)to < UNPACKED_DTYPE_COUNT; to++)
         if (to != dtype)
             PUSH(bench.arena, &statements, arena_format(bench.arena, "cast(%%a) {to = %s}", dtype_name(to)));
     add_statements(&statements, "%c, %a, %b", OPS("where"));
@@ -249,7 +249,7 @@ BENCH_TEST(functions_are_within_a_few_units)
     run_pointwise(kind, (DType)(index % (F64 + 1)), &statements, 16);
 }
 
-enum { MOST_SIZES = 6, REDUCTION_CASES = 11 /* the first ones */ };
+enum { MOST_SIZES = 6, SIMULATED_CASES = 14 /* the first ones */ };
 
 /* The sizes of A, B, C and D end at a row of zeros. They reach both variants, and rows that are shorter than
  * a warp, that fill a group, and that need a team. */
@@ -309,6 +309,21 @@ static const struct {
      {{3, 40}, {900, 3}},
      FILL_EXTREME,
      .units = 0},
+    {"(%x: f16[A, B, 32], %s: f16[32]) { %y = group_norm(%x, %s) {groups = 8, data_format = \"NHWC\"} return "
+     "%y }",
+     {{2, 3000}, {3, 7}},
+     FILL_SMALL,
+     .units = 64},
+    {"(%x: f16[A, 24, B, C], %w: f16[D, 24, 3, 2], %b: f16[D, 1, 1]) { "
+     "%c = conv(%x, %w) {low = [1, 0], high = [1, 1]} %s = add(%c, %b) %y = relu(%s) return %y }",
+     {{2, 9, 8, 72}, {1, 2, 3, 5}},
+     FILL_WHOLE,
+     .units = 0},
+    {"(%x: bf16[A, 3, B], %w: bf16[24, 3, 7]) { %c = conv(%x, %w) {strides = [2]} "
+     "%y = cast(%c) {to = i8} %z = neg(%c) return %c, %y, %z }",
+     {{2, 300}},
+     FILL_WHOLE,
+     .units = 0},
     {"(%x: f32[A, B, C]) { %y = transpose(%x) {perm = [0, 2, 1]} "
      "%z = slice(%x) {axes = [2], starts = [-1], ends = [0], steps = [-2]} return %y, %z }",
      {{2, 16, 36}, {3, 5, 7}},
@@ -330,14 +345,22 @@ static const struct {
      {{2, 3, 5, 20}, {4, 2, 1, 1}},
      FILL_EXTREME,
      .units = 0},
-    {"(%a: f64[A, B], %b: f64[B, C]) { %y = matmul(%a, %b) return %y }",
-     {{9, 40, 17}},
+    {"(%a: f64[A, B], %b: f64[B, C], %c: f64[A, 1]) { %p = matmul(%a, %b) %y = add(%p, %c) return %y }",
+     {{9, 40, 17}, {40, 7, 18}},
      FILL_WHOLE,
      .units = 0},
     {"(%x: f32[A, 16, B, C], %w: f32[6, 8, 3, 2], %p: f32[5, 16, 1, 1]) { "
      "%y = conv(%x, %w) {groups = 2, strides = [2, 1], dilations = [1, 2], low = [1, 2], high = [2, 0]} "
      "%z = conv(%x, %p) return %y, %z }",
      {{2, 9, 7}, {1, 1, 1}},
+     FILL_WHOLE,
+     .units = 0},
+    {"(%x: f32[A, 8, B, C], %w: f32[32, 8, 3, 3], %d: f32[32, 1, 3, 3], %v: f32[D, 32, 1, 1], %b: f32[32, 1, "
+     "1]) { "
+     "%c = conv(%x, %w) {low = [1, 1], high = [1, 1]} %r = relu(%c) "
+     "%e = conv(%r, %d) {groups = 32, low = [1, 1], high = [1, 1]} %f = add(%e, %b) %g = sub(%f, %r) "
+     "%h = conv(%g, %v) %y = abs(%h) return %y }",
+     {{3, 90, 70, 68}, {1, 2, 1, 3}},
      FILL_WHOLE,
      .units = 0},
     {"(%x: bf16[A, 3, B], %w: bf16[4, 3, 3]) { %y = conv(%x, %w) {input_dilations = [2], low = [2], high = "
@@ -390,6 +413,26 @@ static const struct {
      {{3, 5000}, {40, 2}},
      FILL_EXTREME,
      .units = 0},
+
+    {"(%past: f32[A, 4], %x: f32[B, 4]) { %cache, %totals = loop(%past, %x) {body = @step, trips = B, "
+     "carried = 1} "
+     "return %cache, %totals } "
+     "func @step(%trip: bool[i, 0], %before: f32[L, 4], %x: f32[T, 4]) { "
+     "%row = slice(%x) {axes = [0], starts = [i], ends = [i + 1]} %after = concat(%before, %row) {axis = 0} "
+     "%total = sum(%after) {axes = [0]} return %after, %total }",
+     {{2, 40}, {0, 3}, {5, 0}},
+     FILL_WHOLE,
+     .units = 0},
+    {"(%x: i32[A, B]) { %on = const() {value = true} : bool[] "
+     "%_, %y, %seen = loop(%on, %x) {body = @step, conditional = true, carried = 2} return %y, %seen } "
+     "func @step(%trip: bool[i, 0], %on: bool[], %x: i32[M, N]) { %top = reduce_max(%x) "
+     "%limit = const() {value = 100} : i32[] %more = less(%top, %limit) "
+     "%y = if(%more, %x) {then = @grow, else = @flip} return %more, %y, %top } "
+     "func @grow(%x: i32[M, N]) { %a = abs(%x) %y = add(%a, %a) return %y } "
+     "func @flip(%x: i32[M, N]) { %y = neg(%x) return %y }",
+     {{3, 50}, {9, 8}},
+     FILL_SMALL,
+     .units = 0},
 };
 
 static void run_case(TestDevice kind, int index)
@@ -411,7 +454,7 @@ BENCH_TEST(kernels_agree_with_the_reference)
     run_case((TestDevice)(index / COUNT(cases)), index % COUNT(cases));
 }
 
-BENCH_TEST(cuda_reductions_agree_in_a_simulation)
+BENCH_TEST(cuda_kernels_agree_in_a_simulation)
 {
     run_case(TEST_SIMULATED_CUDA, index);
 }
@@ -528,7 +571,7 @@ void add_tests(TCase *tests)
                         TEST_DEVICE_COUNT * UNPACKED_DTYPE_COUNT);
     tcase_add_loop_test(tests, functions_are_within_a_few_units, 0, TEST_DEVICE_COUNT * (F64 + 1));
     tcase_add_loop_test(tests, kernels_agree_with_the_reference, 0, TEST_DEVICE_COUNT * COUNT(cases));
-    tcase_add_loop_test(tests, cuda_reductions_agree_in_a_simulation, 0, REDUCTION_CASES);
+    tcase_add_loop_test(tests, cuda_kernels_agree_in_a_simulation, 0, SIMULATED_CASES);
     tcase_add_loop_test(tests, a_size_from_the_data_is_measured_on_the_host, 0, TEST_NVRTC);
     tcase_add_loop_test(tests, outputs_hold_true_as_one, 0, TEST_NVRTC);
     tcase_add_loop_test(tests, stays_usable_after_faults, 0, TEST_NVRTC);

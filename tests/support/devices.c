@@ -54,9 +54,16 @@ static void upload(Queue *queue, DeviceAddress to, const void *from, size_t size
     (void)queue, (void)to, (void)from, (void)size;
 }
 
+static bool multiply(Queue *queue, const MatrixProduct *product)
+{
+    (void)queue, (void)product;
+    return false;
+}
+
 /* Just what making a program calls. */
 static const Driver compiling_driver = {.kind = "cuda",
                                         .dialect = DIALECT_CUDA,
+                                        .compiles_on_threads = true,
                                         .close = close_device,
                                         .compile = compile,
                                         .module_load = module_load,
@@ -65,7 +72,8 @@ static const Driver compiling_driver = {.kind = "cuda",
                                         .release = release,
                                         .queue_new = queue_new,
                                         .queue_free = queue_free,
-                                        .upload = upload};
+                                        .upload = upload,
+                                        .multiply = multiply};
 
 bool test_device_is_present(TestDevice kind)
 {

@@ -148,6 +148,56 @@ template <typename T> static T __shfl_xor_sync(unsigned, T value, int mask)
     return value;
 }
 
+/* The tensor cores, by the layouts of PTX's ldmatrix.x4 and mma.m16n8k16. */
+namespace simulation
+{
+
+/* Gives `use` the value that each thread of the warp has passed. */
+template <typename T, typename Use> static void share_in_warp(const T &value, Use use)
+{
+    unsigned first = threadIdx.x / WARP * WARP;
+    group.shuffled[threadIdx.x] = (unsigned long long)&value;
+    wait_at(group.warps[first / WARP], WARP);
+    use([first](unsigned lane) -> const T & { return *(const T *)group.shuffled[first + lane]; });
+    wait_at(group.warps[first / WARP], WARP);
+}
+
+static void load_rows(unsigned *words, const uint4 *row, bool transposes)
+{
+    unsigned line = threadIdx.x % WARP / 4, pair = threadIdx.x % 4 * 2;
+    share_in_warp((const unsigned short *)row, [&](auto row_of) {
+        for (unsigned i = 0; i < 4; i++)
+            words[i] = transposes ? row_of(8 * i + pair)[line] | row_of(8 * i + pair + 1)[line] << 16
+                                  : row_of(8 * i + line)[pair] | row_of(8 * i + line)[pair + 1] << 16;
+    });
+}
+
+static void multiply_matrices(bool is_f16, float *upper, float *lower, const unsigned *a, const unsigned *b)
+{
+    unsigned line = threadIdx.x % WARP / 4, pair = threadIdx.x % 4 * 2;
+    auto value = [is_f16](unsigned word, unsigned k) {
+        word >>= k % 2 * 16;
+        return is_f16 ? (float)same_bits<_Float16>(word) : same_bits<float>(word << 16);
+    };
+    share_in_warp(std::pair(a, b), [&](auto operands_of) {
+        for (unsigned k = 0; k < 16; k++) {
+            const unsigned *left = operands_of(4 * line + k % 8 / 2).first + k / 8 * 2;
+            for (unsigned j = 0; j < 2; j++) {
+                float right = value(operands_of(4 * (pair + j) + k % 8 / 2).second[k / 8], k);
+                upper[j] += value(left[0], k) * right;
+                lower[j] += value(left[1], k) * right;
+            }
+        }
+    });
+}
+
+} // namespace simulation
+
+#define HAS_MATRIX_UNITS
+#define load_matrices(words, row) simulation::load_rows(words, row, false)
+#define load_transposed_matrices(words, row) simulation::load_rows(words, row, true)
+#define MULTIPLY_MATRICES(type, ...) simulation::multiply_matrices(*type == 'f', __VA_ARGS__)
+
 static unsigned atomicInc(unsigned *counter, unsigned last)
 {
     unsigned old = __atomic_load_n(counter, __ATOMIC_SEQ_CST);

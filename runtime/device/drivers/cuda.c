@@ -101,6 +101,7 @@ static void read_properties(Env *env, CudaDevice *device)
     base->most_argument_bytes = MOST_ARGUMENT_BYTES;
     base->memory_bytes = memory_bytes;
     base->has_f64 = true;
+    base->has_matrix_units = device->architecture >= 80;
     snprintf(base->compiler, DEVICE_TEXT_SIZE, "CUDA driver %d.%d, sm_%d, " NVRTC_ARITHMETIC,
              device->cuda_major, version % 1000 / 10, device->architecture);
 }
@@ -376,6 +377,7 @@ static void finish(Queue *handle)
 const Driver cuda_driver = {
     .kind = "cuda",
     .dialect = DIALECT_CUDA,
+    .compiles_on_threads = true,
     .count = count_devices,
     .open = open_device,
     .close = close_device,

@@ -1,9 +1,7 @@
-/* What is the same for all drivers: finding a device by its name, and a module through the cache. */
+/* Finds a device by its name. */
 #include "runtime/device/drivers/driver.h"
 
-#include "runtime/device/drivers/cache.h"
 #include "runtime/device/drivers/cuda.h"
-#include "runtime/device/drivers/failure.h"
 #include "runtime/device/drivers/opencl.h"
 
 #include <stdlib.h>
@@ -48,25 +46,4 @@ Device *device_open(Env *env, const char *name)
         fail_as(env, STATUS_UNSUPPORTED, "there is no device '%.100s': the last one is '%s:%d'", name,
                 driver->kind, count - 1);
     return driver->open(env, (int)index);
-}
-
-Module *module_new(Env *env, Device *device, const char *source)
-{
-    const Driver *driver = device->driver;
-    Scratch scratch;
-    Arena *arena = scratch_begin(env, &scratch);
-    const char *path = cache_path(arena, device->compiler, source);
-    Binary binary = cache_read(arena, path);
-    Module *module = binary.bytes ? driver->module_load(env, device, binary) : NULL;
-    if (!module) {
-        binary = driver->compile(arena, device, source);
-        cache_write(arena, path, binary);
-        module = driver->module_load(env, device, binary);
-    }
-    if (!module)
-        fail_on_device(
-            env, STATUS_UNSUPPORTED, device,
-            "the driver refuses a binary that was just compiled; it may be older than the compiler");
-    scratch_end(&scratch);
-    return module;
 }

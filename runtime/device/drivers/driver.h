@@ -4,7 +4,7 @@
  * opened, so one build runs with either or neither. Nothing here knows what a kernel computes:
  *
  *     Device *device = device_open(env, "cuda:1");
- *     Module *module = module_new(env, device, source);       compiled, or read from the cache on disk
+ *     Module *module = module_new(env, device, source);       see modules.h
  *     Queue *queue = driver->queue_new(env, device, NULL);
  *     Function *function = driver->function_new(env, module, "add_one");
  *     driver->launch(queue, function, &launch);
@@ -39,7 +39,8 @@ typedef struct Device {
     size_t most_argument_bytes;      /* of one launch */
     uint64_t memory_bytes;
     bool has_f64;
-    bool is_cpu; /* as PoCL is: it runs the threads of a group in a loop */
+    bool has_matrix_units; /* that kernels can use for f16 and bf16: see cuda.cl */
+    bool is_cpu;           /* as PoCL is: it runs the threads of a group in a loop */
 } Device;
 
 /* A place in a device's memory. `block` is what `allocate` gave: a CUDA address, or a cl_mem. */
@@ -83,6 +84,7 @@ typedef struct Binary {
 struct Driver {
     const char *kind; /* as `--device` spells it */
     Dialect dialect;
+    bool compiles_on_threads; /* several calls of `compile` may run at once, and gain by it */
 
     /* How many devices there are. Where that is 0, `problem` says why: "libcuda.so.1 is not installed". */
     int (*count)(char problem[DEVICE_TEXT_SIZE]);
@@ -125,8 +127,5 @@ const Driver *driver_at(int index); /* "opencl", "cuda", and then NULL */
 /* The device that `name` stands for: "opencl", "cuda", or either with ":N". Fails with STATUS_USAGE on any
  * other name, and with STATUS_UNSUPPORTED and the reason if the machine has no such device. */
 Device *device_open(Env *env, const char *name);
-
-/* Loads the source's binary from the cache on disk, or compiles it and leaves it there. */
-Module *module_new(Env *env, Device *device, const char *source);
 
 #endif

@@ -2,30 +2,34 @@
 
 #include <string.h>
 
-/* It is in the table before it holds anything, so that a failure cannot lose it. */
-static LoadedModule *module_of(DeviceCompiler *compiler, const char *source)
+typedef struct NamedEntries {
+    ModuleRequest *request;
+    Map entries; /* from a name to its EntryPoint */
+} NamedEntries;
+
+static NamedEntries *module_of(DeviceCompiler *compiler, const char *source)
 {
-    LoadedModule *loaded = map_get_string(&compiler->modules, source);
-    if (loaded)
-        return loaded;
+    NamedEntries *module = map_get_string(&compiler->modules, source);
+    if (module)
+        return module;
     Arena *lasting = &compiler->plan->arena;
-    loaded = NEW(lasting, LoadedModule);
-    PUSH(lasting, &compiler->table->modules, loaded);
-    loaded->module = module_new(lasting->env, compiler->device,
-                                arena_format(compiler->text, "%s%s", compiler->prelude, source));
-    map_put_string(compiler->temporary, &compiler->modules,
-                   arena_string(compiler->temporary, source, strlen(source)), loaded);
-    return loaded;
+    const char *whole = arena_format(compiler->temporary, "%s%s", compiler->prelude, source);
+    module = NEW(compiler->temporary, NamedEntries);
+    module->request = NEW(lasting, ModuleRequest);
+    *module->request = (ModuleRequest){whole, .site = lasting->env->site};
+    PUSH(lasting, &compiler->table->modules, module->request);
+    map_put_string(compiler->temporary, &compiler->modules, whole + strlen(compiler->prelude), module);
+    return module;
 }
 
 int add_entry(DeviceCompiler *compiler, const char *source, const char *name)
 {
-    LoadedModule *module = module_of(compiler, source);
+    NamedEntries *module = module_of(compiler, source);
     EntryPoint *entry = map_get_string(&module->entries, name);
     if (!entry) {
         Arena *lasting = &compiler->plan->arena;
-        entry =
-            COPY_ARRAY(lasting, EntryPoint, (&(EntryPoint){module, name, compiler->table->entries.count}), 1);
+        entry = COPY_ARRAY(lasting, EntryPoint,
+                           (&(EntryPoint){module->request, name, compiler->table->entries.count}), 1);
         PUSH(lasting, &compiler->table->entries, entry);
         map_put_string(compiler->temporary, &module->entries, name, entry);
     }

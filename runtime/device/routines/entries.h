@@ -2,22 +2,18 @@
 #ifndef DIMC_RUNTIME_DEVICE_ROUTINES_ENTRIES_H
 #define DIMC_RUNTIME_DEVICE_ROUTINES_ENTRIES_H
 
+#include "runtime/device/drivers/modules.h"
 #include "runtime/device/source/source.h"
 #include "runtime/kernel/plan.h"
 
-typedef struct LoadedModule {
-    Module *module;
-    Map entries; /* from a name to its EntryPoint; only while the plan is compiled */
-} LoadedModule;
-
 typedef struct EntryPoint {
-    const LoadedModule *module;
+    const ModuleRequest *request;
     const char *name;
     int index;
 } EntryPoint;
 
 typedef struct EntryTable {
-    VEC(LoadedModule *) modules;
+    VEC(ModuleRequest *) modules; /* their sources last only while the plan is compiled */
     VEC(EntryPoint *) entries;
 } EntryTable;
 
@@ -28,10 +24,11 @@ typedef struct DeviceCompiler {
     Arena *temporary; /* until the plan is compiled */
     Arena *text;      /* for the source of one kernel */
     const char *prelude;
-    Map modules; /* by source */
+    Map modules; /* from a source to its NamedEntries */
 } DeviceCompiler;
 
-/* Compiles the source, unless that has been done, and returns the index of its entry point of that name. */
+/* Asks for the source to be compiled, unless that has been done, and returns the index of its entry point of
+ * that name. */
 int add_entry(DeviceCompiler *compiler, const char *source, const char *name);
 int add_template_entry(DeviceCompiler *compiler, Template template, TemplateSettings settings,
                        const char *name);

@@ -6,8 +6,6 @@
 #include <stdlib.h>
 
 enum {
-    VECTOR_BYTES = 16,
-    MOST_FOR_32_BITS = 1 << 30,   /* elements, so that an index can pass them by a few chunks */
     NEIGHBOUR_BITS = 3,           /* 8 vectors fill a cache line, */
     SCALAR_NEIGHBOUR_BITS = 5,    /* and so do 32 floats */
     LEAST_CHUNKS_TO_RELAUNCH = 4, /* a shorter row does not repay a launch for each pass */
@@ -71,18 +69,32 @@ static int64_t vectors_in(const FormulaLaunch *launch, const AxisList *axes)
     return count;
 }
 
+/* Rows interleave where they are made of runs that are shorter than a cache line, with other rows' runs
+ * between them, as in an NHWC norm. Returns the logarithm of the number of rows that share a line. */
+static int interleaved_row_bits(const FormulaLaunch *launch, int line_bits)
+{
+    const AxisList *kept = &launch->mapping->kept, *walked = &launch->mapping->walked;
+    int64_t run = 1;
+    for (int i = 0; i < walked->count; i++)
+        if (kept->count == 0 || walked->items[i] > kept->items[kept->count - 1])
+            run *= vectors_along(launch, walked->items[i]);
+    if (run == launch->grid.length && !launch->mapping->lanes_are_rows)
+        return 0;
+    return MIN(MAX(line_bits - bits_to_count(run), 0), bits_to_count(launch->grid.rows));
+}
+
 /* As few threads for a row as hold it in one chunk each, since combining their totals costs. More if that
  * leaves the device idle, and within the bounds that keep neighbouring threads on one cache line. */
-static int choose_row_bits(const FormulaLaunch *launch)
+static void share_rows(FormulaLaunch *launch)
 {
-    const FormulaGrid *grid = &launch->grid;
+    FormulaGrid *grid = &launch->grid;
     int all = bits_to_count(launch->job->group_threads), whole_row = bits_to_count(grid->length);
     int neighbours = MIN(launch->variant == VARIANT_VECTOR ? NEIGHBOUR_BITS : SCALAR_NEIGHBOUR_BITS, all);
     int bits = bits_to_count(divide_up(grid->length, launch->mapping->chunk_vectors[launch->variant]));
     bits = MAX(bits, MIN(bits_to_count(divide_up(threads_to_fill(launch->job), grid->rows)), whole_row));
-    if (launch->mapping->lanes_are_rows)
-        return MIN(bits, all - MIN(neighbours, bits_to_count(grid->rows)));
-    return MIN(MAX(bits, MIN(neighbours, whole_row)), all);
+    int interleaved = interleaved_row_bits(launch, neighbours);
+    grid->bits = interleaved ? MIN(bits, all - interleaved) : MIN(MAX(bits, MIN(neighbours, whole_row)), all);
+    grid->low_bits = interleaved ? all - grid->bits : 0;
 }
 
 /* A row that is read again gets enough groups to stay in their registers, if the device holds so many; the
@@ -112,8 +124,9 @@ static void deal_rows(FormulaLaunch *launch)
 {
     const FormulaMapping *mapping = launch->mapping;
     FormulaGrid *grid = &launch->grid;
-    bool has_rows = launch->job->kernel->formula.reduced_axes;
-    grid->bits = has_rows ? choose_row_bits(launch) : bits_to_count(launch->job->group_threads);
+    grid->bits = bits_to_count(launch->job->group_threads);
+    if (launch->job->kernel->formula.reduced_axes)
+        share_rows(launch);
     grid->teams = grid->tiles = divide_up(grid->rows, launch->job->group_threads >> grid->bits);
     int64_t group_chunks =
         divide_up(grid->length, (int64_t)mapping->chunk_vectors[launch->variant] << grid->bits);
@@ -141,26 +154,36 @@ static void add_divisors(const FormulaLaunch *launch, const AxisList *axes, Laun
         add_divisor(arguments, vectors_along(launch, axes->items[i]));
 }
 
+static void add_addresses(const FormulaLaunch *launch, LaunchArguments *arguments)
+{
+    const Kernel *kernel = launch->job->kernel;
+    for (int i = 0; i < kernel->formula.count; i++)
+        if (launch->mapping->instructions[i].uses_memory)
+            add_address(arguments,
+                        job_address(launch->job, &kernel->accesses[kernel->formula.instructions[i].access]));
+}
+
+static void add_sizes(const FormulaLaunch *launch, LaunchArguments *arguments)
+{
+    const FormulaMapping *mapping = launch->mapping;
+    add_divisors(launch, &mapping->kept, arguments);
+    add_divisors(launch, &mapping->walked, arguments);
+    for (int i = 0; i < mapping->strides.count; i++)
+        ADD_NUMBERS(arguments, launch->job->frame->slots[mapping->strides.items[i]]);
+}
+
 static void launch_pass(const FormulaLaunch *launch, int first_pass)
 {
     const DeviceJob *job = launch->job;
-    const FormulaMapping *mapping = launch->mapping;
-    const Formula *formula = &job->kernel->formula;
     const FormulaGrid *grid = &launch->grid;
     LaunchArguments arguments;
     clear_arguments(&arguments);
-    for (int i = 0; i < formula->count; i++)
-        if (mapping->instructions[i].uses_memory)
-            add_address(&arguments,
-                        job_address(job, &job->kernel->accesses[formula->instructions[i].access]));
+    add_addresses(launch, &arguments);
     add_address(&arguments, job->mail);
     add_address(&arguments, job->laps);
-    ADD_NUMBERS(&arguments, grid->rows, grid->length, grid->divisor, grid->bits, grid->tiles, grid->teams,
-                grid->members, grid->chunks, first_pass);
-    add_divisors(launch, &mapping->kept, &arguments);
-    add_divisors(launch, &mapping->walked, &arguments);
-    for (int i = 0; i < mapping->strides.count; i++)
-        ADD_NUMBERS(&arguments, job->frame->slots[mapping->strides.items[i]]);
+    ADD_NUMBERS(&arguments, grid->rows, grid->length, grid->divisor, grid->bits, grid->low_bits, grid->tiles,
+                grid->teams, grid->members, grid->chunks, first_pass);
+    add_sizes(launch, &arguments);
     launch_groups(job, (int)launch->variant, &arguments, grid->teams * grid->members, launch->waits);
 }
 
@@ -197,4 +220,37 @@ DeviceCode compile_device_formula(DeviceCompiler *compiler, const Kernel *kernel
     code.entries[VARIANT_VECTOR] = add_entry(compiler, source, "vector");
     code.entries[VARIANT_SCALAR] = add_entry(compiler, source, "scalar");
     return code;
+}
+
+DeviceCode compile_epilogue(DeviceCompiler *compiler, const Kernel *kernel, const char **macros)
+{
+    *macros = "";
+    if (kernel->formula.count == 0)
+        return (DeviceCode){0};
+    DeviceCode code = compile_device_formula(compiler, kernel);
+    if (kernel->formula.rank > 0)
+        *macros = epilogue_source(compiler->text, code.detail, compiler->device->has_f64);
+    return code;
+}
+
+bool epilogue_takes_vectors(const DeviceJob *job)
+{
+    const FormulaMapping *mapping = job->code->detail;
+    return !mapping ||
+           choose_variant(job, mapping, access_count(job->frame, job->kernel->accesses)) == VARIANT_VECTOR;
+}
+
+void add_epilogue_arguments(DeviceJob *job, LaunchArguments *arguments)
+{
+    FormulaLaunch launch = {job, job->code->detail, .variant = VARIANT_VECTOR};
+    if (job->kernel->formula.rank == 0)
+        return;
+    add_addresses(&launch, arguments);
+    add_sizes(&launch, arguments);
+}
+
+void launch_epilogue(DeviceJob *job)
+{
+    if (job->code->detail)
+        run_formula(job);
 }

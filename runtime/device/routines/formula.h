@@ -6,4 +6,13 @@
 
 DeviceCode compile_device_formula(DeviceCompiler *compiler, const Kernel *kernel);
 
+/* A contraction's epilogue runs within the contraction's kernel where both work on vectors, and otherwise as
+ * a formula after it. The contraction's code starts as that formula's, so its own entries follow these. The
+ * functions also take a contraction that has no epilogue. */
+enum { EPILOGUE_ENTRIES = 2 };
+DeviceCode compile_epilogue(DeviceCompiler *compiler, const Kernel *kernel, const char **macros);
+bool epilogue_takes_vectors(const DeviceJob *job);
+void add_epilogue_arguments(DeviceJob *job, LaunchArguments *arguments); /* after the contraction's own */
+void launch_epilogue(DeviceJob *job);
+
 #endif

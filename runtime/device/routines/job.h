@@ -11,14 +11,17 @@
 
 typedef struct DeviceJob DeviceJob;
 
-enum { MOST_ENTRIES = 5 };
+enum {
+    MOST_ENTRIES = 6,
+    MOST_FOR_32_BITS = 1 << 30, /* elements, so that an index can pass them by a few chunks or tiles */
+};
 
 /* A step's `code`. */
 typedef struct DeviceCode {
     void (*run)(DeviceJob *job); /* NULL for a step that runs on the host */
     int entries[MOST_ENTRIES];   /* of the plan's EntryTable; each routine says which is which */
     const void *detail;
-    bool checks_indices;
+    bool checks_indices, has_narrow_tiles;
 } DeviceCode;
 
 /* What a kernel leaves in the executor's `status` when it finds an index out of range. */

@@ -1,35 +1,8 @@
 #include "runtime/device/routines/product.h"
 
-#include "runtime/kernel/blocks.h"
+#include "runtime/device/routines/tiles.h"
 
 enum { RESULT = CONTRACTION_RESULT, LEFT = CONTRACTION_X, RIGHT = CONTRACTION_WEIGHTS, MATRICES };
-enum { THREAD_SQUARE = 4 }; /* the rows and the columns that a thread of product.cl computes */
-
-int add_product_entry(DeviceCompiler *compiler, DType dtype)
-{
-    return add_template_entry(compiler, TEMPLATE_PRODUCT, (TemplateSettings){.dtype = dtype}, "product");
-}
-
-void multiply_matrices(const DeviceJob *job, const MatrixProduct *product)
-{
-    const Driver *driver = job->device->driver;
-    if (job->queue && driver->multiply && product->depth > 0 && driver->multiply(job->queue, product))
-        return;
-    int64_t tile = (int64_t)THREAD_SQUARE << bits_to_count(job->group_threads) / 2;
-    int64_t row_tiles = divide_up(product->rows, tile), column_tiles = divide_up(product->columns, tile);
-    LaunchArguments arguments;
-    clear_arguments(&arguments);
-    ADD_NUMBERS(&arguments, product->rows, product->depth, product->columns);
-    add_divisor(&arguments, column_tiles);
-    add_divisor(&arguments, row_tiles);
-    const DeviceMatrix *matrices[] = {&product->result, &product->a, &product->b};
-    for (int i = 0; i < COUNT(matrices); i++) {
-        add_address(&arguments, matrices[i]->address);
-        ADD_NUMBERS(&arguments, matrices[i]->row_stride, matrices[i]->column_stride,
-                    matrices[i]->batch_stride);
-    }
-    launch_groups(job, ENTRY_PRODUCT, &arguments, product->batch * row_tiles * column_tiles, false);
-}
 
 /* A batch axis, or the rows, with the stride of each matrix along it. */
 typedef struct ProductAxis {
@@ -68,19 +41,30 @@ static int merge_axes(const DeviceJob *job, int64_t strides[MATRICES][MAX_RANK],
     return count;
 }
 
-/* A product has one batch axis, so each point of any further ones takes a product of its own. */
-static void multiply_each(const DeviceJob *job, MatrixProduct product, const ProductAxis *axes, int count)
+/* Returns whether the epilogue has run, as it then has for all products of the kernel. */
+static bool multiply_one(DeviceJob *job, const MatrixProduct *product)
 {
-    if (count == 0) {
-        multiply_matrices(job, &product);
-        return;
+    if (library_multiplies(job->device, product->dtype)) {
+        multiply_plainly(job, product);
+        return false;
     }
+    WindowGeometry rows = geometry_of_rows(product->a.row_stride, product->a.column_stride, product->depth);
+    return multiply_in_tiles(job, product, &rows);
+}
+
+/* A product has one batch axis, so each point of any further ones takes a product of its own. */
+static bool multiply_each(DeviceJob *job, MatrixProduct product, const ProductAxis *axes, int count)
+{
+    if (count == 0)
+        return multiply_one(job, &product);
     DeviceMatrix *matrices[] = {&product.result, &product.a, &product.b};
+    bool has_finished = false;
     for (int64_t at = 0; at < (job->queue ? axes->size : 1); at++) {
-        multiply_each(job, product, axes + 1, count - 1);
+        has_finished = multiply_each(job, product, axes + 1, count - 1);
         for (int i = 0; i < MATRICES; i++)
             matrices[i]->address = address_plus(matrices[i]->address, axes->strides[i], product.dtype);
     }
+    return has_finished;
 }
 
 static void run_matmul(DeviceJob *job)
@@ -108,10 +92,11 @@ static void run_matmul(DeviceJob *job)
         *matrices[i] = (DeviceMatrix){job_address(job, &accesses[i]),
                                       i == RIGHT ? strides[i][last - 1] : rows->strides[i], strides[i][last],
                                       batch->strides[i]};
-    multiply_each(job, product, axes + 2, MAX(count - 2, 0));
+    if (!multiply_each(job, product, axes + 2, MAX(count - 2, 0)))
+        launch_epilogue(job);
 }
 
 DeviceCode compile_device_matmul(DeviceCompiler *compiler, const Kernel *kernel)
 {
-    return (DeviceCode){run_matmul, .entries = {add_product_entry(compiler, kernel->accesses->dtype)}};
+    return compile_tiles(compiler, kernel, run_matmul);
 }

@@ -1,111 +1,25 @@
 #include "runtime/device/routines/window.h"
 
-#include "runtime/device/routines/product.h"
+#include "runtime/device/routines/tiles.h"
+#include "runtime/device/source/mapping.h"
 #include "runtime/device/source/scalar.h"
 
-enum { ENTRY_SLIDE, ENTRY_SLIDE_VECTORS };
+enum { ENTRY_SLIDE = EPILOGUE_ENTRIES, ENTRY_SLIDE_VECTORS };
 enum {
-    ENTRY_UNFOLD = PRODUCT_ENTRIES,
+    ENTRY_UNFOLD = TILE_ENTRIES,
     ENTRY_UNFOLD_VECTORS,
     FEW_CHANNELS = 4,
-    VECTOR_BYTES = 16,
     MOST_UNFOLDED_BYTES = 128 << 20, /* at one time, unless a single row is longer */
 };
-
-/* The lists of window.cl, with axes of size 1 in front where there are fewer than it has. */
-typedef struct WindowGeometry {
-    int64_t outputs[MAX_SPATIAL], windows[MAX_SPATIAL], strides[MAX_SPATIAL], lows[MAX_SPATIAL];
-    int64_t dilations[MAX_SPATIAL], spacings[MAX_SPATIAL], places[MAX_SPATIAL], x_strides[MAX_SPATIAL];
-    int64_t image_stride, channel_stride;
-    int64_t rows, taps, filters; /* of the result as a matrix; in a window */
-    int64_t groups, channels;    /* of one group */
-} WindowGeometry;
-
-static void add_spatial_axis(const DeviceJob *job, WindowGeometry *geometry, int axis, int64_t x_stride)
-{
-    const Kernel *kernel = job->kernel;
-    const Contraction *contraction = kernel->contraction;
-    const int64_t *slots = job->frame->slots;
-    bool is_conv = contraction->primitive == PRIM_CONV;
-    int at = MAX_SPATIAL - contraction->spatial + axis;
-    int64_t size = slots[kernel->accesses[CONTRACTION_X].shape[2 + axis]];
-    geometry->rows *= geometry->outputs[at] = slots[kernel->accesses[CONTRACTION_RESULT].shape[2 + axis]];
-    geometry->windows[at] =
-        is_conv ? slots[kernel->accesses[CONTRACTION_WEIGHTS].shape[2 + axis]] : contraction->window[axis];
-    geometry->taps *= is_conv ? geometry->windows[at] : 1;
-    geometry->strides[at] = contraction->strides[axis];
-    geometry->lows[at] = kernel_parameter(job->frame, kernel, axis);
-    geometry->dilations[at] = contraction->dilations[axis];
-    geometry->spacings[at] = is_conv ? contraction->input_dilations[axis] : 1;
-    geometry->x_strides[at] = x_stride;
-    double reach = (double)size * (double)geometry->spacings[at] +
-                   __builtin_fabs((double)geometry->lows[at]) +
-                   (double)geometry->outputs[at] * (double)geometry->strides[at] +
-                   (double)geometry->windows[at] * (double)geometry->dilations[at];
-    if (reach >= 0x1.8p62)
-        fail(job->frame->env, "a place in the padded input passes the limit of 64 bits");
-    geometry->places[at] = size ? (size - 1) * geometry->spacings[at] + 1 : 0;
-}
-
-static WindowGeometry geometry_of(const DeviceJob *job)
-{
-    const Kernel *kernel = job->kernel;
-    const Access *result = &kernel->accesses[CONTRACTION_RESULT], *x = &kernel->accesses[CONTRACTION_X];
-    const int64_t *slots = job->frame->slots;
-    int64_t strides[MAX_RANK];
-    for (int i = 1; i < kernel->access_count; i++)
-        access_count(job->frame, &kernel->accesses[i]); /* a view may repeat its elements past the limit */
-    access_strides(job->frame, x, strides);
-    WindowGeometry geometry = {.image_stride = strides[0], .channel_stride = strides[1], .taps = 1};
-    geometry.rows = slots[result->shape[0]];
-    geometry.filters = slots[result->shape[1]];
-    geometry.groups =
-        kernel->contraction->primitive == PRIM_CONV ? kernel->contraction->groups : geometry.filters;
-    geometry.channels = slots[x->shape[1]] / geometry.groups;
-    for (int i = 0; i < MAX_SPATIAL; i++)
-        geometry.outputs[i] = geometry.windows[i] = geometry.strides[i] = geometry.dilations[i] =
-            geometry.spacings[i] = geometry.places[i] = 1;
-    for (int axis = 0; axis < kernel->contraction->spatial; axis++)
-        add_spatial_axis(job, &geometry, axis, strides[2 + axis]);
-    return geometry;
-}
-
-/* The WINDOW_PARAMETERS for the last `rank` axes, with x's strides in pieces of `lanes` elements. */
-static void add_geometry(LaunchArguments *arguments, const WindowGeometry *geometry, int rank, int64_t lanes)
-{
-    int first = MAX_SPATIAL - rank;
-    add_numbers(arguments, geometry->outputs + first, rank);
-    add_magics(arguments, geometry->outputs + first, rank);
-    add_numbers(arguments, geometry->windows + first, rank);
-    add_magics(arguments, geometry->windows + first, rank);
-    const int64_t *lists[] = {geometry->strides, geometry->lows, geometry->dilations, geometry->spacings,
-                              geometry->places};
-    for (int i = 0; i < COUNT(lists); i++)
-        add_numbers(arguments, lists[i] + first, rank);
-    for (int i = first; i < MAX_SPATIAL; i++)
-        ADD_NUMBERS(arguments, geometry->x_strides[i] / lanes);
-    ADD_NUMBERS(arguments, geometry->image_stride / lanes, geometry->channel_stride);
-}
-
-/* How many of x's channels can move as one piece, in runs of `channels`: a vector's worth, or 1. */
-static int64_t lanes_of_x(const DeviceJob *job, const WindowGeometry *geometry, int64_t channels)
-{
-    const Access *x = &job->kernel->accesses[CONTRACTION_X];
-    int64_t lanes = VECTOR_BYTES / (int64_t)dtype_size(x->dtype),
-            multiples = channels | geometry->image_stride;
-    for (int i = 0; i < MAX_SPATIAL; i++)
-        multiples |= geometry->x_strides[i];
-    bool aligned = multiples % lanes == 0 && address_is_aligned(job, job_address(job, x), VECTOR_BYTES);
-    return aligned && geometry->channel_stride == 1 ? lanes : 1;
-}
 
 static int64_t lanes_to_slide(const DeviceJob *job, const WindowGeometry *geometry, DeviceAddress weights)
 {
     bool depthwise = geometry->channels == 1 && geometry->groups == geometry->filters;
     for (int i = 0; i < MAX_SPATIAL; i++)
         depthwise &= geometry->spacings[i] == 1;
-    return depthwise && address_is_aligned(job, weights, VECTOR_BYTES)
-               ? lanes_of_x(job, geometry, geometry->filters)
+    return depthwise && address_is_aligned(job, weights, VECTOR_BYTES) && epilogue_takes_vectors(job)
+               ? lanes_of_x(job, geometry, job_address(job, &job->kernel->accesses[CONTRACTION_X]),
+                            geometry->filters)
                : 1;
 }
 
@@ -125,8 +39,11 @@ static void run_directly(DeviceJob *job)
     add_divisor(&arguments, geometry.filters);
     add_divisor(&arguments, geometry.filters / geometry.groups);
     ADD_NUMBERS(&arguments, geometry.channels);
+    add_epilogue_arguments(job, &arguments);
     int64_t lanes = lanes_to_slide(job, &geometry, arguments.addresses[CONTRACTION_WEIGHTS]);
     launch_threads(job, lanes > 1 ? ENTRY_SLIDE_VECTORS : ENTRY_SLIDE, &arguments, count / lanes);
+    if (lanes == 1)
+        launch_epilogue(job);
 }
 
 /* Whether each window is one element, and the positions follow each other in x: its rows are then x's own. */
@@ -152,7 +69,7 @@ static void unfold_rows(const DeviceJob *job, const WindowGeometry *geometry, De
                         int64_t rows)
 {
     DeviceAddress x = job_address(job, &job->kernel->accesses[CONTRACTION_X]);
-    int64_t lanes = lanes_of_x(job, geometry, geometry->channels), pieces = geometry->channels / lanes;
+    int64_t lanes = lanes_of_x(job, geometry, x, geometry->channels), pieces = geometry->channels / lanes;
     int64_t count = rows * geometry->groups * geometry->taps * pieces;
     LaunchArguments arguments;
     clear_arguments(&arguments);
@@ -165,40 +82,50 @@ static void unfold_rows(const DeviceJob *job, const WindowGeometry *geometry, De
     launch_threads(job, lanes > 1 ? ENTRY_UNFOLD_VECTORS : ENTRY_UNFOLD, &arguments, count);
 }
 
+/* The library takes only matrices, so the windows are written out, a part at a time. */
+static void multiply_unfolded(DeviceJob *job, const WindowGeometry *geometry, MatrixProduct product)
+{
+    DType dtype = product.dtype;
+    int64_t row_length = geometry->groups * product.depth;
+    int64_t most_rows = MAX(MOST_UNFOLDED_BYTES / (int64_t)dtype_size(dtype) / MAX(row_length, 1), 1);
+    most_rows = MIN(most_rows, geometry->rows);
+    product.a = (DeviceMatrix){job_scratch(job, most_rows * row_length, dtype_size(dtype)), row_length, 1,
+                               product.depth};
+    for (int64_t first = 0; job->queue && first < geometry->rows; first += most_rows) {
+        product.rows = MIN(most_rows, geometry->rows - first);
+        unfold_rows(job, geometry, product.a.address, first, product.rows);
+        multiply_plainly(job, &product);
+        product.result.address =
+            address_plus(product.result.address, product.rows * geometry->filters, dtype);
+    }
+}
+
 static void run_as_product(DeviceJob *job)
 {
     const Access *accesses = job->kernel->accesses;
     if (access_count(job->frame, &accesses[CONTRACTION_RESULT]) == 0)
         return;
     WindowGeometry geometry = geometry_of(job);
-    DType dtype = accesses->dtype;
-    int64_t depth = geometry.taps * geometry.channels, columns = geometry.filters / geometry.groups,
-            row_stride;
+    int64_t columns = geometry.filters / geometry.groups;
     MatrixProduct product = {
-        dtype,
+        accesses->dtype,
         geometry.groups,
         geometry.rows,
-        depth,
+        geometry.taps * geometry.channels,
         columns,
         .result = {job_address(job, &accesses[CONTRACTION_RESULT]), geometry.filters, 1, columns},
+        .a = {job_address(job, &accesses[CONTRACTION_X]), 0, geometry.channel_stride,
+              geometry.channels * geometry.channel_stride},
         .b = {job_address(job, &accesses[CONTRACTION_WEIGHTS]), geometry.filters, 1, columns}};
-    if (reads_rows_in_place(&geometry, &row_stride)) {
-        product.a = (DeviceMatrix){job_address(job, &accesses[CONTRACTION_X]), row_stride,
-                                   geometry.channel_stride, geometry.channels * geometry.channel_stride};
-        multiply_matrices(job, &product);
-        return;
-    }
-    int64_t row_length = geometry.groups * depth;
-    int64_t most_rows = MAX(MOST_UNFOLDED_BYTES / (int64_t)dtype_size(dtype) / MAX(row_length, 1), 1);
-    most_rows = MIN(most_rows, geometry.rows);
-    product.a =
-        (DeviceMatrix){job_scratch(job, most_rows * row_length, dtype_size(dtype)), row_length, 1, depth};
-    for (int64_t first = 0; job->queue && first < geometry.rows; first += most_rows) {
-        product.rows = MIN(most_rows, geometry.rows - first);
-        unfold_rows(job, &geometry, product.a.address, first, product.rows);
-        multiply_matrices(job, &product);
-        product.result.address = address_plus(product.result.address, product.rows * geometry.filters, dtype);
-    }
+    bool is_matrix = reads_rows_in_place(&geometry, &product.a.row_stride), has_finished = false;
+    if (!library_is_faster(job, &product, !is_matrix))
+        has_finished = multiply_in_tiles(job, &product, &geometry);
+    else if (is_matrix)
+        multiply_plainly(job, &product);
+    else
+        multiply_unfolded(job, &geometry, product);
+    if (!has_finished)
+        launch_epilogue(job);
 }
 
 static bool suits_product(const Plan *plan, const Kernel *kernel)
@@ -210,21 +137,33 @@ static bool suits_product(const Plan *plan, const Kernel *kernel)
             channels > FEW_CHANNELS);
 }
 
-DeviceCode compile_device_window(DeviceCompiler *compiler, const Kernel *kernel)
+static DeviceCode compile_directly(DeviceCompiler *compiler, const Kernel *kernel)
 {
     const Contraction *contraction = kernel->contraction;
-    DType dtype = kernel->accesses->dtype;
-    if (!suits_product(compiler->plan, kernel)) {
-        TemplateSettings settings = {dtype, MAX_SPATIAL, combination_of(contraction->primitive),
-                                     contraction->primitive == PRIM_CONV ? "#define HAS_WEIGHTS\n" : NULL};
-        DeviceCode code = {.run = run_directly};
-        code.entries[ENTRY_SLIDE] = add_template_entry(compiler, TEMPLATE_WINDOW, settings, "slide");
-        code.entries[ENTRY_SLIDE_VECTORS] =
-            add_template_entry(compiler, TEMPLATE_WINDOW, settings, "slide_vectors");
+    const char *epilogue;
+    DeviceCode code = compile_epilogue(compiler, kernel, &epilogue);
+    TemplateSettings settings = {
+        kernel->accesses->dtype, MAX_SPATIAL, combination_of(contraction->primitive),
+        arena_format(compiler->text, "%s%s%s", geometry_definitions(compiler->text, contraction, "i64"),
+                     contraction->primitive == PRIM_CONV ? "#define HAS_WEIGHTS\n" : "", epilogue)};
+    code.run = run_directly;
+    code.entries[ENTRY_SLIDE] = add_template_entry(compiler, TEMPLATE_WINDOW, settings, "slide");
+    code.entries[ENTRY_SLIDE_VECTORS] =
+        add_template_entry(compiler, TEMPLATE_WINDOW, settings, "slide_vectors");
+    return code;
+}
+
+DeviceCode compile_device_window(DeviceCompiler *compiler, const Kernel *kernel)
+{
+    if (!suits_product(compiler->plan, kernel))
+        return compile_directly(compiler, kernel);
+    DeviceCode code = compile_tiles(compiler, kernel, run_as_product);
+    if (!library_multiplies(compiler->device, kernel->accesses->dtype))
         return code;
-    }
-    TemplateSettings settings = {bits_dtype(dtype), contraction->spatial, PRIM_NONE, "#define UNFOLDS\n"};
-    DeviceCode code = {run_as_product, .entries = {add_product_entry(compiler, dtype)}};
+    TemplateSettings settings = {
+        bits_dtype(kernel->accesses->dtype), kernel->contraction->spatial, PRIM_NONE,
+        arena_format(compiler->text, "%s#define UNFOLDS\n",
+                     geometry_definitions(compiler->text, kernel->contraction, "i64"))};
     code.entries[ENTRY_UNFOLD] = add_template_entry(compiler, TEMPLATE_WINDOW, settings, "unfold");
     code.entries[ENTRY_UNFOLD_VECTORS] =
         add_template_entry(compiler, TEMPLATE_WINDOW, settings, "unfold_vectors");

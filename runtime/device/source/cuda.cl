@@ -48,6 +48,26 @@ FUNCTION unsigned bits_bf16(float x)
     asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(bits) : "f"(x));
     return bits;
 }
+
+/* The tensor cores. A warp loads four 8 x 8 matrices of 16-bit floats, of which each thread names one row, and adds
+ * the product of a[16, 16] and b[16, 8] to sums in f32. Thread t has the columns from t % 4 * 2 of the rows t / 4
+ * (`upper`) and t / 4 + 8 (`lower`). */
+#define HAS_MATRIX_UNITS
+#define DEFINE_MATRIX_LOAD(name, form)                                                                       \
+    FUNCTION void name(unsigned *words, const uint4 *row)                                                    \
+    {                                                                                                        \
+        asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];"              \
+                     : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])                        \
+                     : "r"((unsigned)__cvta_generic_to_shared(row))                                          \
+                     : "memory");                                                                            \
+    }
+DEFINE_MATRIX_LOAD(load_matrices, "")
+DEFINE_MATRIX_LOAD(load_transposed_matrices, ".trans")
+#define MULTIPLY_MATRICES(type, upper, lower, a, b)                                                          \
+    asm volatile("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 "                              \
+                 "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                           \
+                 : "+f"((upper)[0]), "+f"((upper)[1]), "+f"((lower)[0]), "+f"((lower)[1])                    \
+                 : "r"((a)[0]), "r"((a)[1]), "r"((a)[2]), "r"((a)[3]), "r"((b)[0]), "r"((b)[1]))
 #endif
 
 /* The groups of a team all run at once, so one launch makes all passes, and the team takes a tile in each lap.

@@ -29,30 +29,37 @@ static void write_divisors(const FormulaWriter *writer, const AxisList *axes)
         text_format(writer->text, ", DIVISOR(n%d)", axes->items[i]);
 }
 
+static void write_each_address(const FormulaWriter *writer, const char *before, const char *after)
+{
+    for (int i = 0; i < writer->count; i++)
+        if (writer->mapped[i].uses_memory)
+            text_format(writer->text, "%s(p%d)%s", before, writer->instructions[i].access, after);
+}
+
+static void write_size_parameters(const FormulaWriter *writer)
+{
+    write_divisors(writer, &writer->mapping->kept);
+    write_divisors(writer, &writer->mapping->walked);
+    for (int i = 0; i < writer->mapping->strides.count; i++)
+        text_format(writer->text, ", i64 s%d", i);
+}
+
 static void write_parameters(const FormulaWriter *writer, const char *name)
 {
-    const FormulaMapping *mapping = writer->mapping;
     Text *text = writer->text;
-    text_format(text, "KERNEL(%d) %s(", mapping->resident_groups, name);
-    for (int i = 0; i < writer->count; i++)
-        if (writer->mapped[i].uses_memory)
-            text_format(text, "ADDRESS(p%d), ", writer->instructions[i].access);
-    text_add(text,
-             "ADDRESS(mail), ADDRESS(laps),\n    i64 rows, i64 length, i64 divisor, i64 bits, i64 tiles, "
-             "i64 teams, i64 members, i64 chunks, i64 first_pass");
-    write_divisors(writer, &mapping->kept);
-    write_divisors(writer, &mapping->walked);
-    for (int i = 0; i < mapping->strides.count; i++)
-        text_format(text, ", i64 s%d", i);
+    text_format(text, "KERNEL(%d) %s(", writer->mapping->resident_groups, name);
+    write_each_address(writer, "ADDRESS", ", ");
+    text_add(text, "ADDRESS(mail), ADDRESS(laps),\n    i64 rows, i64 length, i64 divisor, i64 bits, i64 "
+                   "low_bits, i64 tiles, "
+                   "i64 teams, i64 members, i64 chunks, i64 first_pass");
+    write_size_parameters(writer);
     text_add(text, ")\n{\n");
-    for (int i = 0; i < writer->count; i++)
-        if (writer->mapped[i].uses_memory)
-            text_format(text, "LOCATE(p%d);\n", writer->instructions[i].access);
+    write_each_address(writer, "LOCATE", ";\n");
 }
 
 /* A thread has a `slot`, which is its row in the tile, and a `place` among the threads of that row.
- * Neighbouring threads take neighbouring memory, so the low bits of their number go to whichever has the
- * vector axis. */
+ * Neighbouring threads take neighbouring memory, so the low bits of their number go to the slot if rows
+ * interleave, and otherwise to the place. */
 static void write_thread_position(const FormulaWriter *writer)
 {
     Text *text = writer->text;
@@ -64,11 +71,8 @@ static void write_thread_position(const FormulaWriter *writer)
     }
     text_add(text, "LOCATE(mail);\nLOCATE(laps);\nconst int row_bits = (int)bits, slots = THREADS >> "
                    "row_bits;\n");
-    text_add(
-        text,
-        writer->mapping->lanes_are_rows
-            ? "const int low = THREAD_BITS - row_bits, slot = THREAD & (slots - 1), place = THREAD >> low;\n"
-            : "const int low = 0, slot = THREAD >> row_bits, place = THREAD & ((1 << row_bits) - 1);\n");
+    text_add(text, "const int low = (int)low_bits, slot = low ? THREAD & (slots - 1) : THREAD >> row_bits;\n"
+                   "const int place = THREAD >> low & ((1 << row_bits) - 1);\n");
     size_t widest = 0;
     for (int i = 0; i < writer->count; i++)
         if (is_reduction(writer, i))
@@ -154,9 +158,8 @@ static void write_accumulators(const FormulaWriter *writer, int pass, char lette
                         writer->row_lanes, letter, i, identity_for(writer, &writer->instructions[i]));
 }
 
-static void write_chunk(const FormulaWriter *writer, const bool *needed)
+static void write_vector(const FormulaWriter *writer, const bool *needed)
 {
-    begin_chunk_vectors(writer);
     for (int i = 0; i < writer->count; i++)
         if (needed[i] && !writer->mapped[i].staged)
             write_before_lanes(writer, i);
@@ -168,7 +171,6 @@ static void write_chunk(const FormulaWriter *writer, const bool *needed)
     for (int i = 0; i < writer->count; i++)
         if (needed[i])
             write_after_lanes(writer, i);
-    text_add(writer->text, "}\n}\n");
 }
 
 /* Reductions go through a part a3 for each chunk to the total t3, which rounds less than one long sum. Odd
@@ -186,7 +188,9 @@ static void write_walk(const FormulaWriter *writer, int pass, const bool *needed
     text_format(text, "const Index first = (chunk * %d << row_bits) + place;\n", writer->chunk_vectors);
     write_staged_loads(writer, pass, needed, held);
     write_accumulators(writer, pass, 'a');
-    write_chunk(writer, needed);
+    begin_chunk_vectors(writer);
+    write_vector(writer, needed);
+    text_add(text, "}\n}\n");
     for (int i = 0; i < writer->count; i++)
         if (reduces_in(writer, i, pass))
             text_format(text, "UNROLL for (int j = 0; j < %d; j++) t%d[j] = %s(t%d[j], a%d[j]);\n",
@@ -231,13 +235,19 @@ static void write_totals(const FormulaWriter *writer, int pass)
     write_group_totals(writer, pass, "(members > 1 ? row_bits : 0)");
 }
 
-static void write_variant(FormulaWriter *writer, Variant variant)
+static void select_variant(FormulaWriter *writer, Variant variant)
 {
     const FormulaMapping *mapping = writer->mapping;
     writer->lanes = mapping->lanes[variant];
     writer->row_lanes = mapping->lanes_are_rows ? writer->lanes : 1;
     writer->chunk_vectors = mapping->chunk_vectors[variant];
     writer->index_type = variant == VARIANT_VECTOR ? "i32" : "i64";
+}
+
+static void write_variant(FormulaWriter *writer, Variant variant)
+{
+    const FormulaMapping *mapping = writer->mapping;
+    select_variant(writer, variant);
     write_parameters(writer, variant == VARIANT_VECTOR ? "vector" : "scalar");
     write_thread_position(writer);
     for (int i = 0; i < writer->count; i++)
@@ -258,12 +268,18 @@ static void write_variant(FormulaWriter *writer, Variant variant)
     text_add(writer->text, mapping->kernel->formula.reduced_axes ? "}\nEND_TILES;\n}\n" : "}\n}\n");
 }
 
+static FormulaWriter writer_for(Text *text, const FormulaMapping *mapping, bool has_f64)
+{
+    const Formula *formula = &mapping->kernel->formula;
+    return (FormulaWriter){text,           mapping,           formula->instructions, mapping->instructions,
+                           formula->count, .has_f64 = has_f64};
+}
+
 const char *formula_source(Arena *arena, const FormulaMapping *mapping, bool has_f64)
 {
     Text text = {.arena = arena};
     const Formula *formula = &mapping->kernel->formula;
-    FormulaWriter writer = {&text,          mapping,           formula->instructions, mapping->instructions,
-                            formula->count, .has_f64 = has_f64};
+    FormulaWriter writer = writer_for(&text, mapping, has_f64);
     for (int i = 0; i < formula->count; i++) {
         const Instruction *instruction = &formula->instructions[i];
         if (is_reduction(&writer, i))
@@ -273,5 +289,45 @@ const char *formula_source(Arena *arena, const FormulaMapping *mapping, bool has
     }
     for (Variant variant = 0; variant < VARIANT_COUNT; variant++)
         write_variant(&writer, variant);
+    return text_string(&text);
+}
+
+/* It has one vector, so nothing is staged. */
+static void write_epilogue_body(FormulaWriter *writer)
+{
+    MappedInstruction *mapped =
+        COPY_ARRAY(writer->text->arena, MappedInstruction, writer->mapped, writer->count);
+    for (int i = 0; i < writer->count; i++)
+        mapped[i].staged = false;
+    writer->mapped = mapped;
+    writer->in_contraction = true;
+    select_variant(writer, VARIANT_VECTOR);
+    text_add(writer->text, "{\nconst i32 at = (i32)finished_at / LANES;\ntypedef i32 Index;\n");
+    write_counters(writer, &writer->mapping->walked, "at");
+    write_row_values(writer, 0);
+    bool walks = false;
+    write_vector(writer, find_walking_instructions(writer, 0, &walks));
+    text_add(writer->text, "}");
+}
+
+const char *epilogue_source(Arena *arena, const FormulaMapping *mapping, bool has_f64)
+{
+    Text body = {.arena = arena}, text = {.arena = arena};
+    FormulaWriter writer = writer_for(&body, mapping, has_f64);
+    write_epilogue_body(&writer);
+    writer.text = &text;
+    text_format(&text, "#define KEEPS_RESULT %d\n#define EPILOGUE_ADDRESSES ",
+                mapping->kernel->contraction->result_is_kept);
+    write_each_address(&writer, "ADDRESS", ", ");
+    text_add(&text, "\n#define LOCATE_EPILOGUE ");
+    write_each_address(&writer, "LOCATE", "; ");
+    text_add(&text, "\n#define EPILOGUE_NUMBERS ");
+    write_size_parameters(&writer);
+    text_add(&text, "\n#define EPILOGUE ");
+    for (const char *at = text_string(&body); *at; at++) {
+        text_add(&text, *at == '\n' ? " \\" : "");
+        text_add_bytes(&text, at, 1);
+    }
+    text_add(&text, "\n");
     return text_string(&text);
 }

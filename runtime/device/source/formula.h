@@ -18,7 +18,9 @@ typedef struct FormulaGrid {
     int64_t rows,
         length;      /* the products of the kept and of the walked extents, with a vector counted as one */
     int64_t divisor; /* of a mean */
-    int64_t bits, tiles, teams;
+    int64_t bits;
+    int64_t low_bits; /* of a thread's number, which choose its row where rows interleave in memory; else 0 */
+    int64_t tiles, teams;
     int64_t members;    /* of a team */
     int64_t chunks;     /* that each thread takes in a pass */
     int64_t first_pass; /* where teams cannot wait for each other: the one that this launch makes */
@@ -27,5 +29,9 @@ typedef struct FormulaGrid {
 enum { MAIL_BYTES = 32 }; /* for each total of a group: two boxes of two letters */
 
 const char *formula_source(Arena *arena, const FormulaMapping *mapping, bool has_f64);
+
+/* The vector variant of a contraction's epilogue, as the macros that geometry.cl puts into that contraction's
+ * kernel. Its parameters are those above, without the mail, the laps and the grid. */
+const char *epilogue_source(Arena *arena, const FormulaMapping *mapping, bool has_f64);
 
 #endif

@@ -32,13 +32,29 @@ static const char *stride_of(const FormulaWriter *writer, const Access *access, 
     return dim_is(plan_size(mapping->plan, access->strides[axis]), 0) ? "0" : "1";
 }
 
+/* Pointers are declared not to overlap, so an epilogue that overwrites its contraction's result stores
+ * through the pointer that it loads that with. */
+static int pointer_of(const FormulaWriter *writer, int position)
+{
+    for (int i = 0; i < position; i++)
+        if (writer->instructions[i].opcode == OP_CONTRACTION &&
+            access_of(writer, i)->buffer == access_of(writer, position)->buffer)
+            return writer->instructions[i].access;
+    return writer->instructions[position].access;
+}
+
+static bool is_finished_vector(const FormulaWriter *writer, int position)
+{
+    return writer->in_contraction && writer->instructions[position].opcode == OP_CONTRACTION;
+}
+
 /* The element that the access has at the counters, or with `in_lane`, in lane j from there. */
 static const char *element_of(const FormulaWriter *writer, int position, bool in_lane)
 {
     const Access *access = access_of(writer, position);
     Text text = {.arena = writer->text->arena};
     text_format(&text, "AT(%s%s, p%d, 0", access->written ? "" : "const ", bits_type(access->dtype),
-                writer->instructions[position].access);
+                pointer_of(writer, position));
     for (int axis = 0; axis < access->rank; axis++) {
         const char *stride = stride_of(writer, access, axis);
         if (*stride != '0')
@@ -94,7 +110,9 @@ void write_load(const FormulaWriter *writer, int position)
 
 void write_before_lanes(const FormulaWriter *writer, int position)
 {
-    bool loads = writer->instructions[position].opcode == OP_LOAD;
+    bool loads = writer->instructions[position].opcode != OP_STORE;
+    if (is_finished_vector(writer, position))
+        return;
     if (writer->mapped[position].uses_memory && (loads || words_of(writer, position)))
         write_registers(writer, position);
     if (writer->mapped[position].uses_memory && loads)
@@ -120,6 +138,8 @@ static const char *loaded_value(const FormulaWriter *writer, int position)
     DType dtype = writer->instructions[position].dtype;
     if (writer->mapped[position].is_literal)
         return literal_of(arena, dtype, writer->mapped[position].literal);
+    if (is_finished_vector(writer, position))
+        return value_of_bits(arena, dtype, "LANE(finished, j)");
     const char *registers = registers_of(writer, position);
     return value_of_bits(
         arena, dtype,
@@ -152,10 +172,15 @@ static const char *reduced_value(const FormulaWriter *writer, int position)
     return pointwise_source(arena, &op);
 }
 
+static bool is_loaded(const Instruction *instruction)
+{
+    return instruction->opcode == OP_LOAD || instruction->opcode == OP_CONTRACTION;
+}
+
 /* A narrow float that is computed is first w5, and v5 once it is rounded. */
 static bool needs_rounding(const Instruction *instruction)
 {
-    return instruction->opcode != OP_LOAD && dtype_widened(instruction->dtype) != instruction->dtype;
+    return !is_loaded(instruction) && dtype_widened(instruction->dtype) != instruction->dtype;
 }
 
 static void write_store_lane(const FormulaWriter *writer, int position)
@@ -181,7 +206,7 @@ void write_lane(const FormulaWriter *writer, int position)
         return;
     }
     DType dtype = instruction->dtype;
-    const char *value = instruction->opcode == OP_LOAD        ? loaded_value(writer, position)
+    const char *value = is_loaded(instruction)                ? loaded_value(writer, position)
                         : instruction->opcode == OP_POINTWISE ? pointwise_value(writer, instruction)
                                                               : reduced_value(writer, position);
     if (needs_rounding(instruction)) {

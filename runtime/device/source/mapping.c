@@ -1,6 +1,11 @@
 #include "runtime/device/source/mapping.h"
 
 enum {
+    /* The length of a chunk, in a formula with reductions and in one without. */
+    ROW_VECTORS = 8,
+    POINTWISE_VECTORS = 2,
+    POINTWISE_SCALARS = 4,
+    RESIDENT_REDUCTIONS = 2,
     MOST_STAGED_LOADS = 4,
     STAGED_WORDS = 32, /* the registers of a thread that hold a chunk */
     MOST_UNROLLED_VALUES =
@@ -28,7 +33,8 @@ static int dense_axis_of_store(const FormulaMapping *mapping)
 static void list_axes(FormulaMapping *mapping)
 {
     const Formula *formula = &mapping->kernel->formula;
-    mapping->vector_axis = formula->reduced_axes ? formula->rank - 1 : dense_axis_of_store(mapping);
+    bool has_own_order = formula->reduced_axes || mapping->kernel->contraction;
+    mapping->vector_axis = has_own_order ? formula->rank - 1 : dense_axis_of_store(mapping);
     for (int i = 0; i < formula->rank; i++) {
         int axis = i + 1 == formula->rank ? mapping->vector_axis : i + (i >= mapping->vector_axis);
         bool walked = !formula->reduced_axes || has_axis(formula->reduced_axes, axis);
@@ -99,7 +105,7 @@ static void map_instruction(Arena *arena, FormulaMapping *mapping, int position,
     if (mapped->is_literal)
         return;
     mapped->walks = instruction->spread;
-    mapped->uses_memory = instruction->opcode == OP_LOAD || instruction->opcode == OP_STORE;
+    mapped->uses_memory = instruction->opcode != OP_POINTWISE && instruction->opcode != OP_REDUCTION;
     if (mapped->uses_memory) {
         size_t size = dtype_size(instruction->dtype);
         bool is_large =
@@ -107,27 +113,45 @@ static void map_instruction(Arena *arena, FormulaMapping *mapping, int position,
         traffic->widest = MAX(traffic->widest, size);
         traffic->narrowest = is_large ? MIN(traffic->narrowest, size) : traffic->narrowest;
         mapped->staged =
-            is_large && instruction->opcode == OP_LOAD && traffic->staged_loads < MOST_STAGED_LOADS;
+            is_large && instruction->opcode != OP_STORE && traffic->staged_loads < MOST_STAGED_LOADS;
         traffic->staged_loads += mapped->staged;
         traffic->staged_bytes += mapped->staged ? size : 0;
     }
     follow_operands(mapping, position);
 }
 
+/* An epilogue takes the vectors that its contraction makes. Otherwise a vector is shortened to divide an axis
+ * of known size, such as the 4 channels of a group. */
+static int choose_lanes(const FormulaMapping *mapping, Traffic traffic)
+{
+    const Kernel *kernel = mapping->kernel;
+    if (kernel->contraction)
+        return VECTOR_BYTES / (int)dtype_size(kernel->accesses[CONTRACTION_RESULT].dtype);
+    int lanes = traffic.narrowest <= 2 && traffic.widest <= 4 ? 8 : 4;
+    int64_t extent;
+    if (mapping->vector_axis >= 0 &&
+        dim_as_int(plan_size(mapping->plan, kernel->formula.extents[mapping->vector_axis]), &extent))
+        while (lanes > 2 && extent % lanes)
+            lanes /= 2;
+    return lanes;
+}
+
 /* A CPU keeps a row in its cache, not in registers, and long chunks would only make it slow to compile. */
 static void size_chunks(FormulaMapping *mapping, Traffic traffic, const Device *device)
 {
-    mapping->lanes[VARIANT_VECTOR] = traffic.narrowest <= 2 && traffic.widest <= 4 ? 8 : 4;
+    mapping->lanes[VARIANT_VECTOR] = choose_lanes(mapping, traffic);
     mapping->lanes[VARIANT_SCALAR] = 1;
     for (int variant = 0; variant < VARIANT_COUNT; variant++) {
-        int lanes = mapping->lanes[variant], vectors = mapping->reducing_passes ? 8 : lanes > 1 ? 2 : 4;
+        int lanes = mapping->lanes[variant], vectors = mapping->reducing_passes ? ROW_VECTORS
+                                                       : lanes > 1              ? POINTWISE_VECTORS
+                                                                                : POINTWISE_SCALARS;
         int words = (int)(traffic.staged_bytes * (size_t)lanes + 3) / 4;
         while (vectors > 1 && (vectors * words > STAGED_WORDS ||
                                vectors * lanes * mapping->kernel->formula.count > MOST_UNROLLED_VALUES))
             vectors /= 2;
         mapping->chunk_vectors[variant] = device->is_cpu ? 1 : vectors;
     }
-    mapping->resident_groups = mapping->reducing_passes ? 2 : 1;
+    mapping->resident_groups = mapping->reducing_passes ? RESIDENT_REDUCTIONS : 1;
 }
 
 const FormulaMapping *map_formula(Arena *arena, const Plan *plan, const Kernel *kernel, const Device *device)

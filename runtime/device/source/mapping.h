@@ -16,6 +16,8 @@
 #include "runtime/device/drivers/driver.h"
 #include "runtime/kernel/plan.h"
 
+enum { VECTOR_BYTES = 16 }; /* the most that a thread loads or stores at once */
+
 typedef struct AxisList {
     int items[MAX_RANK], count; /* the outermost first */
 } AxisList;
@@ -28,7 +30,7 @@ typedef struct MappedInstruction {
     int pass;   /* the first pass in which it is known; for a reduction, the one that computes it */
     bool is_literal;
     Scalar literal;
-    bool uses_memory; /* it is a store, or a load of no literal; the rest is only for those */
+    bool uses_memory; /* it has an access, and is no literal; the rest is only for those */
     LaneStride lanes;
     bool staged; /* a chunk's loads are all issued before their first use, and kept for the next pass */
 } MappedInstruction;

@@ -27,6 +27,9 @@ static const char sort_text[] = {
 static const char lines_text[] = {
 #include "runtime/device/source/lines.inc"
 };
+static const char geometry_text[] = {
+#include "runtime/device/source/geometry.inc"
+};
 static const char product_text[] = {
 #include "runtime/device/source/product.inc"
 };
@@ -45,9 +48,10 @@ int group_thread_bits(const Device *device)
 const char *source_prelude(Arena *arena, const Device *device)
 {
     int bits = group_thread_bits(device);
-    return arena_format(arena, "#define THREAD_BITS %d\n#define THREADS %d\n#define HAS_F64 %d\n%s%s", bits,
-                        1 << bits, device->has_f64,
-                        device->driver->dialect == DIALECT_CUDA ? cuda_text : opencl_text, prelude_text);
+    return arena_format(
+        arena, "#define THREAD_BITS %d\n#define THREADS %d\n#define HAS_F64 %d\n#define IS_CPU %d\n%s%s",
+        bits, 1 << bits, device->has_f64, device->is_cpu,
+        device->driver->dialect == DIALECT_CUDA ? cuda_text : opencl_text, prelude_text);
 }
 
 /* LIST(size) declares the parameters size0, size1, ..., and ITEMS(size) initialises an array with them. */
@@ -81,6 +85,8 @@ static void define_element(Text *text, DType dtype, Primitive combine)
     text_format(text, "#define KEY %s\n", key_of(dtype));
     text_format(text, "#define MULTIPLY_ADD(a, b, c) %s\n",
                 dtype_is_float(dtype) ? "fma(a, b, c)" : "((a) * (b) + (c))");
+    if (dtype_widened(dtype) != dtype)
+        text_format(text, "#define NARROW_FLOAT \"%s\"\n", dtype_name(dtype));
     if (combine != PRIM_NONE)
         text_format(text, "#define COMBINE %s\n#define IDENTITY %s\n", combiner_of(combine),
                     identity_of(arena, combine, dtype));
@@ -96,6 +102,8 @@ const char *template_source(Arena *arena, Template template, TemplateSettings se
     define_lists(&text, MAX(settings.rank, 1));
     define_element(&text, settings.dtype, settings.combine);
     text_add(&text, settings.more ? settings.more : "");
+    if (template == TEMPLATE_PRODUCT || template == TEMPLATE_WINDOW)
+        text_add(&text, geometry_text);
     text_add(&text, texts[template]);
     return text_string(&text);
 }

@@ -1,26 +1,15 @@
-/* Convolutions and window reductions over RANK spatial axes. Along one axis, tap k of output position o reads
- * place o * stride - low + k * dilation of the dilated input, whose element i is at place i * spacing. */
-
-#define WINDOW_PARAMETERS                                                                                    \
-    LIST(output), LIST(output_magic), LIST(window), LIST(window_magic), LIST(stride), LIST(low),             \
-        LIST(dilation), LIST(spacing), LIST(places), LIST(x_stride), i64 image_stride, i64 channel_stride
-#define WINDOW_ARRAYS                                                                                        \
-    const i64 outputs[] = ITEMS(output), output_magics[] = ITEMS(output_magic), windows[] = ITEMS(window);   \
-    const i64 window_magics[] = ITEMS(window_magic), strides[] = ITEMS(stride), lows[] = ITEMS(low);         \
-    const i64 dilations[] = ITEMS(dilation), spacings[] = ITEMS(spacing), all_places[] = ITEMS(places);      \
-    const i64 x_strides[] = ITEMS(x_stride)
+/* Windows, one thread for each piece of the result. geometry.cl comes first, with an `Index` of 64 bits. */
 
 /* The element of x at a place of the dilated input, or -1 for padding. */
-FUNCTION i64 element_at(i64 place, i64 places, i64 spacing)
+FUNCTION i64 element_at(i64 place, i64 places, i64 spacing, i64 magic)
 {
-    if ((u64)place >= (u64)places)
-        return -1;
-    return spacing == 1 ? place : place % spacing ? -1 : place / spacing;
+    return find_element(&place, places, spacing, magic) ? place : -1;
 }
+#define ELEMENT_AT(place, axis) element_at(place, all_places[axis], spacings[axis], spacing_magics[axis])
 
 /* Writes the windows of some output positions as rows [groups, taps, channels], which turns a conv into a
  * matrix product. It moves a `Piece` at a time, which is one element or a vector of channels. */
-#define DEFINE_UNFOLD(name, Piece, zero)                                                                      \
+#define DEFINE_UNFOLD(name, Piece, zero)                                                                     \
     KERNEL(1) name(ADDRESS(rows), ADDRESS(x), WINDOW_PARAMETERS, i64 count, i64 first_row, DIVISOR(channels), \
                    DIVISOR(groups))                                                                          \
     {                                                                                                        \
@@ -37,8 +26,7 @@ FUNCTION i64 element_at(i64 place, i64 places, i64 spacing)
         rest += first_row;                                                                                   \
         UNROLL for (int i = RANK - 1; i >= 0; i--) {                                                         \
             i64 position = take_coordinate(&rest, outputs[i], output_magics[i]);                             \
-            i64 element = element_at(position * strides[i] - lows[i] + taps[i] * dilations[i], all_places[i], \
-                                     spacings[i]);                                                           \
+            i64 element = ELEMENT_AT(position * strides[i] - lows[i] + taps[i] * dilations[i], i);           \
             inside &= element >= 0;                                                                          \
             from += element * x_strides[i];                                                                  \
         }                                                                                                    \
@@ -57,24 +45,12 @@ FUNCTION i64 taps_before(i64 place, i64 start, i64 dilation, i64 window)
     return min(dilation == 1 ? distance : (distance + dilation - 1) / dilation, window);
 }
 
-#define LANES (16 / (int)sizeof(Bits))
-
 FUNCTION void load_lanes(Total *values, int lanes, GLOBAL const Bits *from)
 {
     u32 words[4];
     if (lanes > 1)
         load_words(words, 4, from);
     UNROLL for (int j = 0; j < lanes; j++) values[j] = READ(lanes > 1 ? (Bits)LANE(words, j) : *from);
-}
-
-FUNCTION void store_lanes(const Total *totals, int lanes, GLOBAL Bits *to)
-{
-    u32 words[4] = {0};
-    UNROLL for (int j = 0; j < lanes; j++) SET_LANE(words, j, BITS(totals[j]));
-    if (lanes > 1)
-        store_words(words, 4, to);
-    else
-        *to = BITS(totals[0]);
 }
 
 /* Adds `count` elements of x to the totals, each times its weight if there are any. */
@@ -95,13 +71,13 @@ FUNCTION void accumulate(Total *totals, int lanes, i64 count, GLOBAL const Bits 
 }
 
 /* A thread computes `lanes` neighbouring elements of the result, which has its channels last. More than one needs
- * groups of one channel and one filter, and no spacing. A conv's weights are [window..., channels, filters].
- * RANK is 3, with axes of size 1 in front where there are fewer. */
+ * groups of one channel and one filter, and no spacing; only then does the epilogue run here. A conv's weights are
+ * [window..., channels, filters]. RANK is 3, with axes of size 1 in front where there are fewer. */
 #define DEFINE_SLIDE(name, lanes)                                                                            \
-    KERNEL(1) name(ADDRESS(result), ADDRESS(x), ADDRESS(weights), WINDOW_PARAMETERS, i64 count,              \
-                   DIVISOR(filters), DIVISOR(group_filters), i64 channels)                                   \
+    KERNEL(1) name(ADDRESS(result), ADDRESS(x), ADDRESS(weights), EPILOGUE_ADDRESSES WINDOW_PARAMETERS,      \
+                   i64 count, DIVISOR(filters), DIVISOR(group_filters), i64 channels EPILOGUE_NUMBERS)       \
     {                                                                                                        \
-        LOCATE(result); LOCATE(x); LOCATE(weights);                                                          \
+        LOCATE(result); LOCATE(x); LOCATE(weights); LOCATE_EPILOGUE;                                         \
         WINDOW_ARRAYS;                                                                                       \
         i64 at = ELEMENT_OF_THREAD * lanes, rest = at, start[RANK], first[RANK], end[RANK];                  \
         if (at >= count)                                                                                     \
@@ -114,12 +90,12 @@ FUNCTION void accumulate(Total *totals, int lanes, i64 count, GLOBAL const Bits 
         }                                                                                                    \
         GLOBAL const Bits *image = &AT(Bits, x, rest * image_stride + group * channels * channel_stride);    \
         const i64 tap_step = channels * filters;                                                             \
-        Total totals[lanes];                                                                                 \
+        Total totals[LANES];                                                                                 \
         UNROLL for (int j = 0; j < lanes; j++) totals[j] = IDENTITY;                                         \
         for (i64 a = first[0]; a < end[0]; a++) {                                                            \
             for (i64 b = first[1]; b < end[1]; b++) {                                                        \
-                const i64 plane = element_at(start[0] + a * dilations[0], all_places[0], lanes > 1 ? 1 : spacings[0]); \
-                const i64 line = element_at(start[1] + b * dilations[1], all_places[1], lanes > 1 ? 1 : spacings[1]); \
+                const i64 plane = ELEMENT_AT(start[0] + a * dilations[0], 0);                                \
+                const i64 line = ELEMENT_AT(start[1] + b * dilations[1], 1);                                 \
                 GLOBAL const Bits *from = image + plane * x_strides[0] + line * x_strides[1];                \
                 GLOBAL const Bits *taps = &AT(Bits, weights, (a * windows[1] + b) * windows[2] * tap_step + filter); \
                 if (lanes > 1)                                                                               \
@@ -127,14 +103,17 @@ FUNCTION void accumulate(Total *totals, int lanes, i64 count, GLOBAL const Bits 
                                from + (start[2] + first[2] * dilations[2]) * x_strides[2],                   \
                                dilations[2] * x_strides[2], taps + first[2] * tap_step, tap_step);           \
                 for (i64 c = first[2]; lanes == 1 && c < end[2]; c++) {                                      \
-                    const i64 element = element_at(start[2] + c * dilations[2], all_places[2], spacings[2]); \
+                    const i64 element = ELEMENT_AT(start[2] + c * dilations[2], 2);                          \
                     if ((plane | line | element) >= 0)                                                       \
                         accumulate(totals, 1, channels, from + element * x_strides[2], channel_stride,       \
                                    taps + c * tap_step, filters);                                            \
                 }                                                                                            \
             }                                                                                                \
         }                                                                                                    \
-        store_lanes(totals, lanes, &AT(Bits, result, at));                                                   \
+        if (lanes > 1)                                                                                       \
+            FINISH_VECTOR(totals, at)                                                                        \
+        else                                                                                                 \
+            AT(Bits, result, at) = BITS(totals[0]);                                                          \
     }
 
 DEFINE_SLIDE(slide, 1)
