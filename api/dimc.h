@@ -495,6 +495,9 @@ const char *dimc_program_output_name(const dimc_program *program, size_t index);
 const char *dimc_program_device(const dimc_program *program);
 /* The number of kernels in the plan. Any thread. */
 size_t dimc_program_kernel_count(const dimc_program *program);
+/* The memory that its constants take as they are held: packed, mapped from a file, or on the device. Any
+ * thread. */
+size_t dimc_program_weight_bytes(const dimc_program *program);
 /* Why the kernel at `index` runs on the reference engine, which is slow and on the host; NULL if it does not.
  * Any thread. */
 const char *dimc_program_kernel_fallback(const dimc_program *program, size_t index);
@@ -524,6 +527,9 @@ const char *dimc_execution_error(const dimc_execution *execution);
 /* A dense output: its shape after a bind (-1 where it depends on data), and its data after a run, until the
  * next bind or run, of which it may be an input. NULL past the last, and after a failure. */
 const DLTensor *dimc_execution_output(const dimc_execution *execution, size_t index);
+/* Gets the input symbol at `index`, with its size after a bind or a run; false past the last, and after a
+ * failure. */
+bool dimc_execution_size(const dimc_execution *execution, size_t index, dimc_size *size);
 /* The memory that the bound sizes need for intermediate values. */
 size_t dimc_execution_arena_bytes(const dimc_execution *execution);
 /* Gets the time of the kernel at `index`, which needs the option `profile`; false past the last. */

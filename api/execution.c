@@ -190,6 +190,16 @@ const DLTensor *dimc_execution_output(const dimc_execution *execution, size_t in
     return &execution->outputs[index];
 }
 
+bool dimc_execution_size(const dimc_execution *execution, size_t index, dimc_size *size)
+{
+    if (!execution || !execution->has_outputs ||
+        index >= (size_t)execution->program->signature->binding_count)
+        return false;
+    *size = (dimc_size){execution->program->compiled->plan->entry->input_symbols[index].name,
+                        execution_input_size(execution->state, (int)index)};
+    return true;
+}
+
 size_t dimc_execution_arena_bytes(const dimc_execution *execution)
 {
     return execution && execution->state ? execution_arena_bytes(execution->state) : 0;

@@ -112,6 +112,11 @@ size_t dimc_program_kernel_count(const dimc_program *program)
     return program ? (size_t)program->compiled->plan->steps.count : 0;
 }
 
+size_t dimc_program_weight_bytes(const dimc_program *program)
+{
+    return program ? program->compiled->plan->weight_bytes : 0;
+}
+
 const char *dimc_program_kernel_fallback(const dimc_program *program, size_t index)
 {
     return index < dimc_program_kernel_count(program) ? program->compiled->plan->steps.items[index].fallback

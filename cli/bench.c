@@ -1,6 +1,7 @@
 /* dimc bench */
 #include "cli/bench.h"
 
+#include "cli/model.h"
 #include "cli/process.h"
 #include "cli/run.h"
 
@@ -111,7 +112,32 @@ static size_t count_host_kernels(const dimc_program *program)
     return count;
 }
 
-static void print_json(const Runner *runner, Timing timing, const Kernels *kernels)
+static void print_json_size(dimc_size size, size_t position)
+{
+    fputs(position ? ", " : "", stdout);
+    print_json_string(size.symbol);
+    printf(": %lld", (long long)size.size);
+}
+
+/* Those of `--dim` are compiled in, so the execution does not know them. */
+static void print_json_sizes(const Runner *runner, Words fixed)
+{
+    const dimc_size *sizes = read_sizes(fixed);
+    fputs(", \"sizes\": {", stdout);
+    for (size_t i = 0; i < fixed.count; i++) {
+        size_t first = 0;
+        while (strcmp(sizes[first].symbol, sizes[i].symbol) != 0)
+            first++;
+        if (first == i) /* a size may be given twice */
+            print_json_size(sizes[i], i);
+    }
+    dimc_size size;
+    for (size_t i = 0; dimc_execution_size(runner->execution, i, &size); i++)
+        print_json_size(size, fixed.count + i);
+    putchar('}');
+}
+
+static void print_json(const Runner *runner, Words fixed_sizes, Timing timing, const Kernels *kernels)
 {
     printf("{\"compile_ms\": %.6f, \"bind_ms\": %.6f, \"min_ms\": %.6f, \"median_ms\": %.6f, \"runs\": %zu, "
            "\"kernels\": %zu, \"arena_bytes\": %zu",
@@ -120,6 +146,8 @@ static void print_json(const Runner *runner, Timing timing, const Kernels *kerne
            dimc_execution_arena_bytes(runner->execution));
     printf(", \"device\": \"%s\", \"host_kernels\": %zu", dimc_program_device(runner->program),
            count_host_kernels(runner->program));
+    printf(", \"weight_bytes\": %zu", dimc_program_weight_bytes(runner->program));
+    print_json_sizes(runner, fixed_sizes);
     fputs(kernels ? ", \"profile\": [" : "", stdout);
     for (size_t i = 0; kernels && i < kernels->count; i++) {
         printf("%s\n  {\"kind\": \"%s\", \"ms\": %.6f, \"sources\": ", i ? "," : "",
@@ -160,7 +188,10 @@ int command_bench(dimc_context *context, const Arguments *arguments)
     time_runs(&runner, runs, &timing);
     kernels = kernels_since(&runner, kernels, timing.runs);
     const Kernels *shown = option_value(arguments, OPTION_PROFILE) ? &kernels : NULL;
-    (format_is(arguments, "json") ? print_json : print_text)(&runner, timing, shown);
+    if (format_is(arguments, "json"))
+        print_json(&runner, arguments->options[OPTION_DIM], timing, shown);
+    else
+        print_text(&runner, timing, shown);
     dimc_execution_free(runner.execution);
     return 0;
 }

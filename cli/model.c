@@ -17,7 +17,7 @@ static const char *split_pair(const char *word, const char *usage, const char **
     return format_text("%.*s", (int)(equals - word), word);
 }
 
-static const dimc_size *read_sizes(Words words)
+const dimc_size *read_sizes(Words words)
 {
     static const char usage[] = "--dim takes SYMBOL=SIZE with a size from 0 up";
     dimc_size *sizes = allocate(words.count, sizeof *sizes);

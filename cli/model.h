@@ -11,5 +11,6 @@ dimc_graph *compile_model(dimc_graph *graph, const Arguments *arguments); /* fre
 int command_compile(dimc_context *context, const Arguments *arguments);
 int command_convert(dimc_context *context, const Arguments *arguments);
 int command_grad(dimc_context *context, const Arguments *arguments);
+const dimc_size *read_sizes(Words words); /* the values of --dim */
 
 #endif

@@ -110,6 +110,11 @@ const Tensor *execution_output(const Execution *execution, int index)
     return &execution->outputs[index];
 }
 
+int64_t execution_input_size(const Execution *execution, int binding)
+{
+    return execution->runner.frame.slots[execution->entry->procedure->input_symbols[binding].slot];
+}
+
 size_t execution_arena_bytes(const Execution *execution)
 {
     return runner_arena_bytes(&execution->runner);

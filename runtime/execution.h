@@ -22,6 +22,8 @@ void execution_wait(Execution *execution);
 /* Its shape after a bind (-1 where it depends on data), and its data after a run, until the next bind or run.
  * It may be passed as an input of the next run. */
 const Tensor *execution_output(const Execution *execution, int index);
+/* The value that the last bind gave the symbol of one of the signature's bindings. */
+int64_t execution_input_size(const Execution *execution, int binding);
 size_t execution_arena_bytes(const Execution *execution);
 double execution_step_seconds(const Execution *execution,
                               int step); /* over all runs so far, with `profile` */

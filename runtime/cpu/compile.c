@@ -70,6 +70,7 @@ static void note_kernel_needs(BufferNeed *needs, const Kernel *kernel, CpuCode c
 static void keep_constant(Plan *plan, Buffer *buffer, BufferNeed need)
 {
     ConstantBytes bytes = buffer->bytes;
+    plan->weight_bytes += bytes.size;
     bool aligned = (uintptr_t)bytes.data % dtype_size(buffer->dtype) == 0;
     if (bytes.blob && (aligned || need == NEED_BYTES)) {
         PUSH(&plan->arena, &plan->blobs, blob_retain(bytes.blob));

@@ -250,15 +250,22 @@ static bool same_weights(const void *a, const void *b)
            memcmp(first->weight_layout.strides, second->weight_layout.strides, 2 * sizeof(int64_t)) == 0;
 }
 
+static const PackedContraction *pack_anew(Plan *plan, const ContractSpec *spec)
+{
+    const PackedContraction *packed = contraction_new(&plan->arena, spec);
+    plan->weight_bytes += contraction_packed_bytes(packed);
+    return packed;
+}
+
 /* Matmuls that use one constant as it is, as those of a recurrent network do, share its packed form. */
 static const PackedContraction *pack(ContractionCompiler *compiler, const ContractSpec *spec)
 {
     if (spec->kind != CONTRACT_MATMUL || !spec->weights || spec->column_scale)
-        return contraction_new(&compiler->plan->arena, spec);
+        return pack_anew(compiler->plan, spec);
     uint64_t hash = hash_mix(0, (uintptr_t)spec->weights);
     const PackedContraction *packed = map_get_hashed(&compiler->packed, hash, spec, same_weights);
     if (!packed) {
-        packed = contraction_new(&compiler->plan->arena, spec);
+        packed = pack_anew(compiler->plan, spec);
         map_put_hashed(compiler->temporary, &compiler->packed, hash,
                        COPY_ARRAY(compiler->temporary, ContractSpec, spec, 1), same_weights, packed);
     }
@@ -285,6 +292,7 @@ const ContractionCode *compile_contraction(ContractionCompiler *compiler, const 
         take_readers(&front, &spec);
     spec.column_scale = as_floats(front.arena, front.scale, front.columns);
     code->bias = as_floats(&plan->arena, front.bias, front.columns);
+    plan->weight_bytes += code->bias ? (size_t)front.columns * sizeof(float) : 0;
     code->packed = pack(compiler, &spec);
     rest.count = front.count;
     code->epilogue = loop_from_formula(plan, kernel, &rest, compiler->isa);

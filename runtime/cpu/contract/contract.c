@@ -24,6 +24,11 @@ const PackedContraction *contraction_new(Arena *arena, const ContractSpec *spec)
     return packed;
 }
 
+size_t contraction_packed_bytes(const PackedContraction *packed)
+{
+    return (size_t)packed->panel_floats * sizeof(float);
+}
+
 ContractInstance contraction_instance_new(Arena *arena, const PackedContraction *packed)
 {
     ContractInstance instance = {.bound = NEW(arena, BoundContraction)};

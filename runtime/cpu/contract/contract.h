@@ -65,6 +65,7 @@ typedef struct ContractSpec {
 typedef struct PackedContraction PackedContraction;
 
 const PackedContraction *contraction_new(Arena *arena, const ContractSpec *spec);
+size_t contraction_packed_bytes(const PackedContraction *packed);
 
 /* A matmul has x[..., M, K], w[..., K, N] and result[..., M, N], all of one rank from 2 up. A batch axis of
  * size 1 is broadcast. Any strides will do, except that the result's last is 1.
