@@ -12,6 +12,7 @@ typedef struct InputSymbols {
     Map bound; /* the symbols that the inputs' sizes give */
     Map dims;  /* the text of a dim, to what it became */
     int fresh_count;
+    bool is_merged_decoder;
 } InputSymbols;
 
 typedef struct Parse {
@@ -61,6 +62,22 @@ static Dim fresh_symbol(InputSymbols *symbols)
     return dim_symbol(symbols->importer->graph->pool, name);
 }
 
+/* Optimum gives some dims of a decoder names that are untrue while it reads a prompt. The mask is then longer
+ * than the past by more than 1. And a merged decoder, which has one branch for the prompt and one for later
+ * tokens, gets a dummy of any length for the cache that the first does not read. */
+static const char *meant_text(const InputSymbols *symbols, const ValueInfoProto *input, size_t axis)
+{
+    const char *text = onnx_declared_shape(input)->dim[axis]->dim_param;
+    if (!text)
+        return NULL;
+    if (strcmp(text, "past_sequence_length + 1") == 0)
+        return symbols->is_merged_decoder ? NULL : "past_sequence_length + sequence_length";
+    if (strcmp(text, "past_decoder_sequence_length + 1") == 0)
+        return symbols->is_merged_decoder ? NULL : "past_decoder_sequence_length + decoder_sequence_length";
+    bool is_dummy = symbols->is_merged_decoder && strstr(input->name, "past_key_values.");
+    return is_dummy && strcmp(text, "encoder_sequence_length") == 0 ? "past_encoder_sequence_length" : text;
+}
+
 /* The first pass: names become symbols, which are bound since they stand alone. */
 static void note_dim(InputSymbols *symbols, const char *text)
 {
@@ -100,21 +117,23 @@ int onnx_unknown_symbols(Dim dim, const Map *known, Dim *symbol)
 }
 
 /* An expression stays if the sizes give all its symbols, or all but one in which it is linear. */
-static Dim input_dim(InputSymbols *symbols, const Onnx__Dimension *proto)
+static Dim input_dim(InputSymbols *symbols, const ValueInfoProto *input, size_t axis)
 {
+    const Onnx__Dimension *proto = onnx_declared_shape(input)->dim[axis];
+    const char *text = meant_text(symbols, input, axis);
     Importer *importer = symbols->importer;
     if (proto->has_dim_value && proto->dim_value >= 0)
         return dim_const(importer->graph, proto->dim_value);
-    if (is_anonymous(proto->dim_param))
+    if (is_anonymous(text))
         return fresh_symbol(symbols);
-    Dim dim = map_get_string(&symbols->dims, proto->dim_param), symbol, rest;
+    Dim dim = map_get_string(&symbols->dims, text), symbol, rest;
     int unbound = onnx_unknown_symbols(dim, &symbols->bound, &symbol);
     if (!unbound)
         return dim;
     int64_t coefficient;
     if (unbound > 1 || !dim_linear_in(dim, symbol, &coefficient, &rest)) {
         dim = symbol = fresh_symbol(symbols);
-        map_put_string(importer->arena, &symbols->dims, proto->dim_param, dim);
+        map_put_string(importer->arena, &symbols->dims, text, dim);
     }
     map_put(importer->arena, &symbols->bound, symbol, dim);
     return dim;
@@ -142,7 +161,7 @@ static Type declared_type(InputSymbols *symbols, const ValueInfoProto *input)
     check_rank(env, shape->n_dim);
     Dim *dims = NEW_ARRAY(symbols->importer->arena, Dim, shape->n_dim);
     for (size_t i = 0; i < shape->n_dim; i++)
-        dims[i] = input_dim(symbols, shape->dim[i]);
+        dims[i] = input_dim(symbols, input, i);
     return (Type){dtype, (int)shape->n_dim, dims};
 }
 
@@ -162,6 +181,8 @@ void onnx_import_inputs(Scope *scope, const GraphProto *proto)
     Site whole_file = importer->env->site;
     InputSymbols symbols = {.importer = importer};
     Map weights = onnx_weight_names(importer->arena, proto);
+    for (size_t i = 0; i < proto->n_input; i++)
+        symbols.is_merged_decoder |= strcmp(proto->input[i]->name, "use_cache_branch") == 0;
     VEC(Input) list = {0};
     for (size_t i = 0; i < proto->n_input; i++) {
         Input input = {&symbols, proto->input[i],
@@ -171,7 +192,7 @@ void onnx_import_inputs(Scope *scope, const GraphProto *proto)
             continue;
         const Onnx__Shape *shape = input.retyped ? NULL : onnx_declared_shape(input.proto);
         for (size_t k = 0; shape && k < shape->n_dim; k++)
-            note_dim(&symbols, shape->dim[k]->dim_param);
+            note_dim(&symbols, meant_text(&symbols, input.proto, k));
         PUSH(importer->arena, &list, input);
     }
     for (Input *input = list.items; input && input < list.items + list.count; input++) {

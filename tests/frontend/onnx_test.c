@@ -58,6 +58,17 @@ START_TEST(input_dims_are_names_expressions_or_fresh)
     check_dims(graph, dimc_graph_input(graph, 0), "past + seq, 2*half + 1, d1, d2, d0, d1");
 }
 
+START_TEST(a_decoder_of_optimum_takes_a_prompt)
+{
+    Wire inputs =
+        WIRES(wire_input("y", WIRE_INT64, "past_sequence_length + 1,encoder_sequence_length"),
+              wire_input("past_key_values.0", WIRE_FLOAT, "past_sequence_length,encoder_sequence_length"));
+    check_output_dims(load(inputs), "past_sequence_length + sequence_length, encoder_sequence_length");
+    dimc_graph *merged = load(WIRES(inputs, wire_input("use_cache_branch", WIRE_BOOL, "1")));
+    check_output_dims(merged, "d0, encoder_sequence_length");
+    check_dims(merged, dimc_graph_input(merged, 1), "past_sequence_length, past_encoder_sequence_length");
+}
+
 START_TEST(an_input_with_an_initializer_is_a_weight)
 {
     Wire model = wire_model(
@@ -332,6 +343,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, shape_arithmetic_becomes_dims);
     tcase_add_test(tests, a_new_size_that_may_be_zero_is_an_assumption);
     tcase_add_test(tests, input_dims_are_names_expressions_or_fresh);
+    tcase_add_test(tests, a_decoder_of_optimum_takes_a_prompt);
     tcase_add_test(tests, an_input_with_an_initializer_is_a_weight);
     tcase_add_test(tests, a_value_replaces_an_input_or_its_initializer);
     tcase_add_test(tests, an_assumption_waits_for_its_data_dependent_symbol);
