@@ -57,3 +57,11 @@ void count_expansion(Env *env, int64_t *total, int64_t nodes)
     if (*total > MAX_EXPANDED_NODES)
         fail(env, "loops, lists and functions expand past the limit of %d nodes", MAX_EXPANDED_NODES);
 }
+
+const char *failure_as_reason(Arena *arena, const char *body)
+{
+    const Error *error = &arena->env->error;
+    return arena_format(arena, "%s cannot run, since the %.60s of '%.100s' fails: %.600s", body,
+                        error->site.op ? error->site.op : "op", error->site.value ? error->site.value : "",
+                        error->message);
+}

@@ -16,6 +16,9 @@ const char *import_attempt(Graph *graph, void (*action)(void *argument), void *a
  * "with a dynamic axis". */
 _Noreturn void fail_unsupported(Env *env, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* The Env's last error, as the reason for a constraint that keeps `body` from running. */
+const char *failure_as_reason(Arena *arena, const char *body);
+
 /* Adds to the nodes that a model builds without spelling them out. Fails past MAX_EXPANDED_NODES. */
 void count_expansion(Env *env, int64_t *total, int64_t nodes);
 

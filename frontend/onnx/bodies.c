@@ -104,11 +104,3 @@ bool onnx_try_body(const OnnxNode *node, void (*action)(void *argument), void *a
     onnx_pass_on_whole_failure(node->scope->importer);
     return false;
 }
-
-const char *onnx_failure_as_reason(const OnnxNode *node, const char *body)
-{
-    const Error *error = &node->env->error;
-    return arena_format(node->arena, "%s cannot run, since the %.60s of '%.100s' fails: %.600s", body,
-                        error->site.op ? error->site.op : "op", error->site.value ? error->site.value : "",
-                        error->message);
-}

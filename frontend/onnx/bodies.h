@@ -16,7 +16,5 @@ void onnx_check_nesting(const OnnxNode *node); /* before it opens a body */
 
 /* Returns false if building a body fails in a way that binds only the runs that reach it. */
 bool onnx_try_body(const OnnxNode *node, void (*action)(void *argument), void *argument);
-/* The Env's last error as the reason of a constraint. `body` is such as "its body". */
-const char *onnx_failure_as_reason(const OnnxNode *node, const char *body);
 
 #endif

@@ -60,7 +60,7 @@ static void take_the_only_possible(Branching *branching, bool is_then)
     Importer *importer = node->scope->importer;
     importer->troubles = branching->troubles;
     onnx_note_trouble(importer);
-    take_only(branching, is_then, FACT_REQUIRED, onnx_failure_as_reason(node, "its other branch"));
+    take_only(branching, is_then, FACT_REQUIRED, failure_as_reason(node->arena, "its other branch"));
 }
 
 static void compare_tensors(const OnnxNode *node, int output, Merged *merged)

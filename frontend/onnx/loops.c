@@ -282,7 +282,7 @@ static void build_other_trips(Looping *looping)
     }
     if (makes_next_trip(looping) == TRUTH_TRUE)
         fail_raise(node->env);
-    const char *reason = onnx_failure_as_reason(node, "its body");
+    const char *reason = failure_as_reason(node->arena, "its body");
     onnx_note_trouble(node->scope->importer);
     require(node->graph, pred_not(next_trip_is_made(looping)), reason);
 }
