@@ -6,7 +6,7 @@ CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla
 ALL_CPPFLAGS = -I. -I$(BUILD)/gen -D_GNU_SOURCE -DDIMC_BUILD_VERSION='"$(VERSION)"' $(CPPFLAGS)
 ALL_CFLAGS = -std=c11 -fPIC -fvisibility=hidden -fno-math-errno -pthread $(WARNINGS) $(CFLAGS) $(FILE_CFLAGS)
-LIBS := -lisl -lgmp -lprotobuf-c -ljansson -lsleef -lpthreadpool -lz -lm -pthread
+LIBS := -lisl -lgmp -lprotobuf-c -ljansson -lsleef -lz -lm -pthread
 
 LIB_FOLDERS := base symshape ir decomp runtime passes frontend export report api
 LIB_SOURCES := $(sort $(shell find $(wildcard $(LIB_FOLDERS)) -name '*.c'))

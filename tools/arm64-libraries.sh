@@ -12,7 +12,7 @@ arm64_apt() {
 
 arm64_apt update
 arm64_apt download check libsubunit-dev libgmp-dev libisl-dev libjansson-dev libprotobuf-c-dev zlib1g-dev \
-    libsleef-dev libsleef3 libpthreadpool-dev libpthreadpool0 libdlpack-dev libxxhash-dev opencl-c-headers
+    libsleef-dev libsleef3 libdlpack-dev libxxhash-dev opencl-c-headers
 for package in ./*.deb; do
     dpkg-deb --extract "$package" .
 done

@@ -30,7 +30,7 @@ static void start(Executor *executor, const Target *target, Arena *arena, const 
 {
     (void)target;
     CpuExecutor *cpu = (CpuExecutor *)executor;
-    cpu->workers = workers_new(options);
+    cpu->workers = workers_new(arena, options);
     cpu->steps = NEW_ARRAY(arena, BoundStep, executor->plan->steps.count);
     for (int i = 0; i < executor->plan->steps.count; i++) {
         Job job = job_of(cpu, i);

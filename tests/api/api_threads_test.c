@@ -1,7 +1,10 @@
 /* Concurrent use. `make test-tsan` runs this under ThreadSanitizer. */
 #include "support/host.h"
 
+#include <dirent.h>
 #include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum { THREADS = 4, ROUNDS = 3 };
 static const int64_t sizes[] = {2, LARGEST_NETWORK_SIZE, 10, 32};
@@ -121,10 +124,88 @@ START_TEST(host_brings_its_parallel_for)
 }
 END_TEST
 
+static int count_threads(void)
+{
+    DIR *tasks = opendir("/proc/self/task");
+    int count = -2;
+    while (tasks && readdir(tasks))
+        count++;
+    if (tasks)
+        closedir(tasks);
+    return count;
+}
+
+static dimc_execution *execution_on(const dimc_program *program, int threads)
+{
+    return dimc_execution_new(
+        program, &(dimc_execution_options){.size = sizeof(dimc_execution_options), .threads = threads});
+}
+
+static bool runs_to(dimc_execution *execution, const float want[NETWORK_RESULTS])
+{
+    float got[NETWORK_RESULTS];
+    bool same = host_run_network(execution, LARGEST_NETWORK_SIZE, got) == DIMC_OK;
+    for (int i = 0; same && i < NETWORK_RESULTS; i++)
+        same = got[i] == want[i];
+    return same;
+}
+
+START_TEST(a_run_goes_on_where_no_thread_can_start)
+{
+    dimc_context *context = dimc_context_new(NULL);
+    const dimc_program *program = dimc_program_new(host_load(context, host_network), NULL);
+    dimc_execution *alone = execution_on(program, 1), *refused = execution_on(program, THREADS);
+    float want[NETWORK_RESULTS];
+    ck_assert_int_eq(host_run_network(alone, LARGEST_NETWORK_SIZE, want), DIMC_OK);
+    pthread_attr_t usual, huge;
+    pthread_getattr_default_np(&usual);
+    pthread_attr_init(&huge);
+    pthread_attr_setstacksize(&huge, (size_t)1 << 60);
+    ck_assert_int_eq(pthread_setattr_default_np(&huge), 0);
+    int before = count_threads();
+    ck_assert(runs_to(refused, want));
+    ck_assert_int_eq(count_threads(), before);
+    pthread_setattr_default_np(&usual);
+    dimc_execution_free(alone);
+    dimc_execution_free(refused);
+    dimc_context_free(context);
+}
+END_TEST
+
+START_TEST(a_child_runs_and_frees_the_executions_of_its_parent)
+{
+    dimc_context *context = dimc_context_new(NULL);
+    const dimc_program *program = dimc_program_new(host_load(context, host_network), NULL);
+    dimc_execution *used = execution_on(program, 2), *unused = execution_on(program, 2);
+    float want[NETWORK_RESULTS];
+    ck_assert_int_eq(host_run_network(unused, LARGEST_NETWORK_SIZE, want), DIMC_OK);
+    ck_assert(runs_to(used, want));
+    pid_t child = fork();
+    if (child == 0) {
+        int before = count_threads();
+        bool right = runs_to(used, want) && runs_to(used, want) && count_threads() == before + 1;
+        dimc_execution_free(used);
+        dimc_execution_free(unused);
+        _exit(!right);
+    }
+    int status;
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    ck_assert_int_eq(status, 0);
+    ck_assert(runs_to(used, want));
+    dimc_execution_free(used);
+    dimc_execution_free(unused);
+    dimc_context_free(context);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, threads_share_a_program);
     tcase_add_test(tests, threads_have_a_context_each);
     tcase_add_test(tests, executions_have_a_pool_each);
     tcase_add_test(tests, host_brings_its_parallel_for);
+    tcase_add_test(tests, a_run_goes_on_where_no_thread_can_start);
+#ifndef __SANITIZE_THREAD__ /* which lets no child of a process with threads start one */
+    tcase_add_test(tests, a_child_runs_and_frees_the_executions_of_its_parent);
+#endif
 }

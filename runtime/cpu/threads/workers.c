@@ -1,7 +1,6 @@
 /* Workers claim the tasks of a step from atomic counters, on the host's threads or on a pool. */
 #include "runtime/cpu/threads/workers.h"
 
-#include <pthreadpool.h>
 #include <sched.h>
 #include <stdatomic.h>
 
@@ -18,17 +17,17 @@ static int processor_count(void)
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
-Workers workers_new(const ExecutionOptions *options)
+Workers workers_new(Arena *arena, const ExecutionOptions *options)
 {
-    int count = options->threads > 0 ? options->threads : processor_count();
-    return (Workers){
-        .count = MIN(count, MAX_THREADS), .parallel_for = options->parallel_for, .user = options->user};
+    int wanted = options->threads > 0 ? options->threads : processor_count(),
+        count = MIN(wanted, MAX_THREADS);
+    return (Workers){count, options->parallel_for, options->user, pool_new(arena, count)};
 }
 
 void workers_free(Workers *workers)
 {
     if (workers->pool)
-        pthreadpool_destroy(workers->pool);
+        pool_stop(workers->pool);
 }
 
 int workers_for(const Workers *workers, const Work *work)
@@ -44,8 +43,9 @@ typedef struct Share {
     int64_t end;
 } Share;
 
-/* A pool orders its threads' memory itself, but where ThreadSanitizer cannot see it. `pending` says it again:
- * it is set after the step's inputs are written, and each worker counts it down after its results are. */
+/* A host's pool orders its threads' memory itself, but maybe where ThreadSanitizer cannot see it. `pending`
+ * says it again: it is set after the step's inputs are written, and each worker counts it down after its
+ * results are. */
 typedef struct Team {
     _Atomic size_t pending;
     const Job *job;
@@ -76,14 +76,10 @@ static void work_in_team(void *argument, size_t worker)
 static void run_team(Workers *workers, Team *team)
 {
     atomic_store_explicit(&team->pending, team->count, memory_order_release);
-    if (workers->parallel_for) {
+    if (workers->parallel_for)
         workers->parallel_for(workers->user, work_in_team, team, team->count);
-    } else {
-        /* Where no pool can be started, pthreadpool runs the workers in turn on this thread. */
-        if (!workers->pool)
-            workers->pool = pthreadpool_create((size_t)workers->count);
-        pthreadpool_parallelize_1d(workers->pool, work_in_team, team, team->count, 0);
-    }
+    else
+        pool_run(workers->pool, work_in_team, team, team->count);
     (void)atomic_load_explicit(&team->pending, memory_order_acquire);
 }
 

@@ -3,16 +3,17 @@
 #define DIMC_RUNTIME_CPU_THREADS_WORKERS_H
 
 #include "runtime/cpu/threads/job.h"
+#include "runtime/cpu/threads/pool.h"
 #include "runtime/kernel/target.h"
 
 typedef struct Workers {
     int count;
     ParallelFor parallel_for; /* the host's, or NULL */
     void *user;
-    struct pthreadpool *pool; /* started by the first step that needs it */
+    Pool *pool;
 } Workers;
 
-Workers workers_new(const ExecutionOptions *options);
+Workers workers_new(Arena *arena, const ExecutionOptions *options);
 void workers_free(Workers *workers);
 
 /* How many of them the work repays. Each needs its own scratch, `aligned_size(work->scratch_bytes)` apart. */
