@@ -276,6 +276,10 @@ typedef struct dimc_load_options {
     bool shapes_only;               /* for `dimc_print_shapes`: weights may be missing, and ops unsupported */
     const dimc_input_value *values; /* put in place of inputs before inference */
     size_t value_count;
+    /* Maps large files instead of reading them, which saves time and memory. Then none may be written in
+     * place while a graph or a program from it lives: that changes its weights, or raises SIGBUS. Renaming
+     * another file over one, as `dimc_graph_save` does, is safe. */
+    bool map_files;
 } dimc_load_options;
 
 typedef enum dimc_format {
@@ -293,8 +297,11 @@ dimc_graph *dimc_graph_new_from_file(dimc_context *context, const char *path,
 /* The same from memory. Such a model cannot name files of weights. */
 dimc_graph *dimc_graph_new_from_memory(dimc_context *context, const void *bytes, size_t size,
                                        const dimc_load_options *options);
+/* Makes it an error if a file that was loaded with `map_files` has been written in place since. */
+void dimc_context_check_files(dimc_context *context);
 /* Writes ONNX where the path ends in ".onnx", else `.ir` with the large constants in a file beside it.
- * After an error, the files are as they were. */
+ * After an error, the files are as they were. It refuses to replace the weights of a model that the context
+ * has loaded, or such a model with another format. */
 void dimc_graph_save(const dimc_graph *graph, const char *path);
 /* Makes it an error if the graph was loaded with `shapes_only` and has unsupported ops. */
 void dimc_graph_require_supported(const dimc_graph *graph);
@@ -537,7 +544,7 @@ bool dimc_execution_profile(const dimc_execution *execution, size_t index, dimc_
 
 /* ---- Tensors in files ---- */
 
-/* Reads `.npy`, `.npz` or `.safetensors`. */
+/* Reads `.npy`, `.npz`, `.safetensors`, or the shards that a `.safetensors.index.json` lists. */
 dimc_tensors *dimc_tensors_new_from_file(dimc_context *context, const char *path);
 /* Frees them with their data. */
 void dimc_tensors_free(dimc_tensors *tensors);

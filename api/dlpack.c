@@ -130,11 +130,17 @@ Tensor dlpack_dense(Arena *arena, const DLTensor *from, const char *name)
     return tensor;
 }
 
-DLTensor dlpack_view(const Tensor *tensor)
+DLTensor dlpack_view(const Tensor *tensor, int64_t *strides)
 {
+    uint64_t stride = 1; /* a size of 0, or one that is not known yet, counts as 1 */
+    for (int axis = tensor->rank - 1; axis >= 0; axis--) {
+        strides[axis] = (int64_t)stride;
+        stride *= (uint64_t)MAX(tensor->shape[axis], 1);
+    }
     return (DLTensor){.data = tensor->data,
                       .device = {kDLCPU, 0},
                       .ndim = tensor->rank,
                       .dtype = dlpack_types[tensor->dtype],
-                      .shape = (int64_t *)tensor->shape};
+                      .shape = (int64_t *)tensor->shape,
+                      .strides = strides};
 }

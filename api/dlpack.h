@@ -21,6 +21,8 @@ void dlpack_gather(const DLTensor *from, const Tensor *tensor);
 /* All of the above, with any copy in the arena. */
 Tensor dlpack_dense(Arena *arena, const DLTensor *from, const char *name);
 
-DLTensor dlpack_view(const Tensor *tensor); /* points into `tensor` */
+/* Points into `tensor`, and to `strides`, which it fills for each axis: DLPack 1.2 no longer lets them be
+ * NULL. */
+DLTensor dlpack_view(const Tensor *tensor, int64_t *strides);
 
 #endif

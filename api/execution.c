@@ -19,6 +19,7 @@ struct dimc_execution {
     Tensor *inputs;
     DenseCopy *copies;
     DLTensor *outputs;
+    int64_t (*output_strides)[MAX_RANK];
     bool has_outputs;
     atomic_bool cancelled;
     char error[ERROR_TEXT_SIZE];
@@ -38,6 +39,8 @@ static void allocate_ports(void *argument)
     const Signature *signature = execution->program->signature;
     execution->inputs = env_alloc(env, (size_t)signature->input_count * sizeof(Tensor));
     execution->copies = env_alloc(env, (size_t)signature->input_count * sizeof(DenseCopy));
+    execution->output_strides =
+        env_alloc(env, (size_t)signature->output_count * sizeof *execution->output_strides);
     execution->outputs = env_alloc(env, (size_t)signature->output_count * sizeof(DLTensor));
 }
 
@@ -131,7 +134,8 @@ static void serve(void *argument)
         take_input(request, i);
     (request->run ? execution_run : execution_bind)(execution->state, execution->inputs);
     for (int i = 0; i < signature->output_count; i++) {
-        execution->outputs[i] = dlpack_view(execution_output(execution->state, i));
+        execution->outputs[i] =
+            dlpack_view(execution_output(execution->state, i), execution->output_strides[i]);
         execution->outputs[i].device =
             execution->options.device_outputs ? execution->program->memory : HOST_MEMORY;
     }

@@ -94,7 +94,7 @@ static DLTensor example_input(Sizes *sizes, Value input)
         if (!dim_as_int(dim_substitute(input->type.dims[axis], sizes_get, sizes), &tensor->shape[axis]))
             fail(env, "axis %d of the input '%s' passes the limit of 64 bits", axis, input->name);
     tensor_checked_bytes(env, tensor);
-    return dlpack_view(tensor);
+    return dlpack_view(tensor, NEW_ARRAY(&input->graph->arena, int64_t, tensor->rank));
 }
 
 void dimc_graph_fit_inputs(dimc_graph *graph, DLTensor *inputs, size_t count)

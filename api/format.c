@@ -56,11 +56,13 @@ static bool holds_at(const Blob *content, size_t offset, const char *bytes)
     return content->size >= offset + size && memcmp((const char *)content->data + offset, bytes, size) == 0;
 }
 
-/* The first character after a byte order mark and white space, or 0. */
+/* The first character after a byte order mark and some white space, or 0. */
 static char first_character(const Blob *content)
 {
+    enum { MOST_SKIPPED = 1 << 16 };
     const char *text = content->data;
-    for (size_t at = holds_at(content, 0, "\xEF\xBB\xBF") ? 3 : 0; at < content->size; at++)
+    for (size_t at = holds_at(content, 0, "\xEF\xBB\xBF") ? 3 : 0; at < MIN(content->size, MOST_SKIPPED);
+         at++)
         if (!text[at] || !strchr(" \t\r\n", text[at]))
             return text[at];
     return 0;

@@ -2,10 +2,13 @@
 #include "api/dlpack.h"
 #include "api/format.h"
 #include "api/sizes.h"
-#include "base/file.h"
+#include "base/loaded.h"
 #include "base/output.h"
 #include "base/path.h"
 #include "export/model.h"
+#include "frontend/onnx/import.h"
+#include "frontend/syntax/syntax.h"
+#include "frontend/text/read.h"
 #include "frontend/text/write.h"
 #include "ir/verify.h"
 #include "symshape/solved/solve.h"
@@ -49,7 +52,8 @@ static LoadOptions load_options(Arena *arena, const dimc_load_options *given)
         .assumptions = given->assumptions,
         .values = input_values(arena, given->values, given->value_count),
         .value_count = (int)given->value_count,
-        .shapes_only = given->shapes_only};
+        .shapes_only = given->shapes_only,
+        .map_files = given->map_files};
     InputType *types = NEW_ARRAY(arena, InputType, options.input_type_count);
     for (int i = 0; i < options.input_type_count; i++) {
         types[i] = (InputType){given->input_types[i].input, given->input_types[i].type};
@@ -88,16 +92,16 @@ static _Noreturn void explain_sizes(Arena *arena, Loading *loading)
     fail_raise(env);
 }
 
-static Graph *load(const PublicCall *call, ModelFile file, const dimc_load_options *options)
+static Graph *load(const PublicCall *call, ModelFile file, const dimc_load_options *given)
 {
-    dimc_load_options given;
-    read_options(call->env, &given, sizeof given, options);
     Loading loading = {call->arena,
                        call->context->ir,
                        file,
                        model_reader(call->env, &file),
-                       load_options(call->arena, &given),
+                       load_options(call->arena, given),
                        NULL};
+    if (file.path && loading.reader == (path_has_extension(file.path, ".onnx") ? onnx_load : text_load))
+        loaded_keeps_format(call->env, file.path);
     if (!protect(call->env, read_model, &loading)) {
         if (loading.options.size_count && call->env->error.status == STATUS_INVALID)
             explain_sizes(call->arena, &loading);
@@ -114,8 +118,13 @@ dimc_graph *dimc_graph_new_from_file(dimc_context *context, const char *path,
     ENTER(context, NULL);
     need(call.env, path, "the path");
     path = intern(context->ir, model_path(call.arena, path));
-    ModelFile file = {strcmp(path, "-") == 0 ? "<stdin>" : path, path, file_read(call.env, path)};
-    return load(&call, file, options);
+    dimc_load_options given;
+    read_options(call.env, &given, sizeof given, options);
+    bool is_stream = strcmp(path, "-") == 0;
+    if (path_has_extension(path, ".ir"))
+        check_text_size(call.env, file_stamp(path).size);
+    Blob *content = loaded_read(call.env, path, NULL, given.map_files);
+    return load(&call, (ModelFile){is_stream ? "<stdin>" : path, path, content}, &given);
 }
 
 dimc_graph *dimc_graph_new_from_memory(dimc_context *context, const void *bytes, size_t size,
@@ -123,9 +132,17 @@ dimc_graph *dimc_graph_new_from_memory(dimc_context *context, const void *bytes,
 {
     ENTER(context, NULL);
     need(call.env, bytes, "the model");
+    dimc_load_options given;
+    read_options(call.env, &given, sizeof given, options);
     Blob *content = blob_begin(call.env, size);
     memcpy(content->data, bytes, size);
-    return load(&call, (ModelFile){"<memory>", NULL, content}, options);
+    return load(&call, (ModelFile){"<memory>", NULL, content}, &given);
+}
+
+void dimc_context_check_files(dimc_context *context)
+{
+    ENTER(context, NOTHING);
+    loaded_check_unchanged(call.env);
 }
 
 void dimc_graph_require_supported(const dimc_graph *graph)

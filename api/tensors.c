@@ -3,10 +3,11 @@
 #include "api/dlpack.h"
 #include "base/output.h"
 #include "frontend/tensors/npy.h"
+#include "frontend/tensors/shards.h"
 
 struct dimc_tensors {
     Arena arena; /* holds this struct too */
-    Blob *file;
+    Blobs files;
     NamedTensors named;
     DLTensor *views;
 };
@@ -14,8 +15,8 @@ struct dimc_tensors {
 static void release_tensors(void *argument)
 {
     const dimc_tensors *tensors = argument;
-    if (tensors->file)
-        blob_release(tensors->file);
+    for (int i = 0; i < tensors->files.count; i++)
+        blob_release(tensors->files.items[i]);
     Arena arena = tensors->arena;
     arena_free(&arena);
 }
@@ -29,12 +30,15 @@ dimc_tensors *dimc_tensors_new_from_file(dimc_context *context, const char *path
     tensors->arena = arena;
     Cleanup cleanup;
     defer(call.env, &cleanup, release_tensors, tensors);
-    tensors->file = blob_keep(file_read(call.env, path));
-    tensors->named =
-        tensors_read(&tensors->arena, (FileBytes){path, tensors->file->data, tensors->file->size});
+    PUSH(&tensors->arena, &tensors->files, blob_keep(file_read(call.env, path)));
+    FileBytes file = {path, tensors->files.items[0]->data, tensors->files.items[0]->size};
+    tensors->named = shard_index_recognise(file) ? shards_read(&tensors->arena, file, &tensors->files)
+                                                 : tensors_read(&tensors->arena, file);
     tensors->views = NEW_ARRAY(&tensors->arena, DLTensor, tensors->named.count);
-    for (int i = 0; i < tensors->named.count; i++)
-        tensors->views[i] = dlpack_view(&tensors->named.items[i].tensor);
+    for (int i = 0; i < tensors->named.count; i++) {
+        const Tensor *tensor = &tensors->named.items[i].tensor;
+        tensors->views[i] = dlpack_view(tensor, NEW_ARRAY(&tensors->arena, int64_t, tensor->rank));
+    }
     hand_over(context, tensors, release_tensors);
     defer_cancel(call.env, &cleanup);
     return tensors;

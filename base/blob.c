@@ -23,6 +23,18 @@ Blob *blob_begin(Env *env, size_t size)
     return blob;
 }
 
+Blob *blob_begin_pages(Env *env, size_t size)
+{
+    Blob *blob = begin_empty(env, size);
+    void *data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (data == MAP_FAILED)
+        fail_as(env, STATUS_NO_MEMORY, "out of memory: cannot allocate %zu bytes", size);
+    madvise(data, size, MADV_HUGEPAGE);
+    blob->data = data;
+    blob->storage = BLOB_PAGES;
+    return blob;
+}
+
 Blob *blob_begin_mapped(Env *env, int descriptor, size_t size)
 {
     Blob *blob = begin_empty(env, size);
@@ -32,7 +44,7 @@ Blob *blob_begin_mapped(Env *env, int descriptor, size_t size)
         return NULL;
     }
     blob->data = data;
-    blob->mapped = true;
+    blob->storage = BLOB_MAPPED_FILE;
     return blob;
 }
 
@@ -57,7 +69,7 @@ void blob_release(Blob *blob)
 {
     if (!blob || --blob->references)
         return;
-    if (blob->mapped)
+    if (blob->storage != BLOB_BLOCK)
         munmap(blob->data, blob->size);
     else
         env_free(blob->env, blob->data);
@@ -66,7 +78,7 @@ void blob_release(Blob *blob)
 
 void blob_rest(const Blob *blob, const void *start, size_t size)
 {
-    if (!blob || !blob->mapped)
+    if (!blob || blob->storage != BLOB_MAPPED_FILE)
         return;
     size_t lead = (uintptr_t)start % (uintptr_t)sysconf(_SC_PAGESIZE);
     madvise((char *)start - lead, size + lead, MADV_DONTNEED);

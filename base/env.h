@@ -60,6 +60,7 @@ typedef struct Env {
     Cleanup *cleanups; /* the pending ones, newest first */
     Site site;         /* the place in the source model that errors, new facts and new nodes record */
     Error error;       /* the last one */
+    struct LoadedFiles *loaded; /* the files that models were loaded from, where a context records them */
 } Env;
 
 /* A NULL allocator stands for malloc and free. */

@@ -9,7 +9,37 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SMALLEST_MAPPED = 1 << 16 };
+enum { LARGE_FILE = 1 << 16 };
+
+static FileStamp stamp_of(const struct stat *status)
+{
+    uint64_t modified = (uint64_t)status->st_mtim.tv_sec * 1000000000 + (uint64_t)status->st_mtim.tv_nsec;
+    return (FileStamp){status->st_dev, status->st_ino, (uint64_t)status->st_size, modified,
+                       S_ISREG(status->st_mode)};
+}
+
+FileStamp file_stamp(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 ? stamp_of(&status) : (FileStamp){0};
+}
+
+FileStamp file_name_stamp(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 ? stamp_of(&status) : (FileStamp){0};
+}
+
+bool stamps_equal(FileStamp a, FileStamp b)
+{
+    return a.device == b.device && a.inode == b.inode && a.size == b.size && a.modified == b.modified;
+}
+
+bool files_are_one(const char *path, const char *other)
+{
+    FileStamp a = file_stamp(path), b = file_stamp(other);
+    return a.inode && a.device == b.device && a.inode == b.inode;
+}
 
 static void close_descriptor(void *descriptor)
 {
@@ -42,7 +72,22 @@ static Blob *read_stream(Env *env, int descriptor, const char *path, size_t capa
     }
 }
 
-static Blob *read_named(Env *env, const char *path)
+static Blob *copy_large(Env *env, int descriptor, const char *path, FileStamp stamp)
+{
+    Blob *blob = blob_begin_pages(env, stamp.size);
+    size_t size = 0;
+    for (ssize_t count = 1; count != 0 && size < blob->size; size += (size_t)MAX(count, 0)) {
+        count = read(descriptor, (char *)blob->data + size, blob->size - size);
+        if (count < 0 && errno != EINTR)
+            fail_to_read(env, path);
+    }
+    struct stat status;
+    if (size < blob->size || fstat(descriptor, &status) != 0 || !stamps_equal(stamp_of(&status), stamp))
+        fail(env, "cannot read '%.400s': it is being written", path);
+    return blob;
+}
+
+static Blob *read_named(Env *env, const char *path, bool map, FileStamp *stamp)
 {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
@@ -54,10 +99,12 @@ static Blob *read_named(Env *env, const char *path)
         fail_to_read(env, path);
     if (S_ISCHR(status.st_mode) && lseek(descriptor, 0, SEEK_CUR) >= 0)
         fail(env, "cannot read '%.400s': it is a device, not a file", path);
-    size_t size = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
-    Blob *blob = size >= SMALLEST_MAPPED ? blob_begin_mapped(env, descriptor, size) : NULL;
+    *stamp = stamp_of(&status);
+    size_t size = stamp->is_regular ? stamp->size : 0;
+    Blob *blob = map && size >= LARGE_FILE ? blob_begin_mapped(env, descriptor, size) : NULL;
     if (!blob)
-        blob = read_stream(env, descriptor, path, size + 1);
+        blob = size >= LARGE_FILE ? copy_large(env, descriptor, path, *stamp)
+                                  : read_stream(env, descriptor, path, size + 1);
     defer_run(env, &closing);
     return blob;
 }
@@ -72,12 +119,18 @@ static void refuse_lfs_pointer(Env *env, const char *path, const Blob *blob)
     fail_raise(env);
 }
 
-Blob *file_read(Env *env, const char *path)
+Blob *file_load(Env *env, const char *path, bool map, FileStamp *stamp)
 {
-    Blob *blob = strcmp(path, "-") == 0 ? read_stream(env, STDIN_FILENO, path, SMALLEST_MAPPED)
-                                        : read_named(env, path);
+    *stamp = (FileStamp){0};
+    Blob *blob = strcmp(path, "-") == 0 ? read_stream(env, STDIN_FILENO, path, LARGE_FILE)
+                                        : read_named(env, path, map, stamp);
     refuse_lfs_pointer(env, path, blob);
     return blob;
+}
+
+Blob *file_read(Env *env, const char *path)
+{
+    return file_load(env, path, false, &(FileStamp){0});
 }
 
 bool file_exists(const char *path)

@@ -1,7 +1,8 @@
 /* 64-bit hashes for tables and cache keys, from xxHash (XXH3).
  *
  * Nothing that dimc prints or stores may depend on the values of `hash_mix` and `hash_bytes`, so that the
- * hash function can be replaced. The one exception is `dimc_graph_hash`, which holds for one version only. */
+ * hash function can be replaced. The exceptions are `dimc_graph_hash`, which holds for one version only, and
+ * the digest of a file of weights, which is only ever compared with a stored copy of itself. */
 #ifndef DIMC_BASE_HASH_H
 #define DIMC_BASE_HASH_H
 

@@ -1,12 +1,14 @@
-/* Writing files so that a failure or a signal leaves nothing half-written.
+/* Writing files so that a failure, a kill or a power cut leaves nothing half-written.
  *
- * New content goes to a file without a name, which vanishes with the process. The commit gives each such file
- * a temporary name and then renames it over its target, with signals held back. Until the last rename, each
- * earlier file keeps a second name, by which a failure puts it back. A target that is a symbolic link is
- * replaced, not followed. A device, a pipe or the standard output is written directly. */
+ * New content goes to a file without a name, which vanishes with the process. The commit syncs each such
+ * file, locks its folder, and renames it over its target by way of a temporary name, with signals held back.
+ * Until the last rename, each earlier file keeps a second name, by which a failure puts it back. A target
+ * that is a symbolic link is replaced, not followed. A device, a pipe or the standard output is written
+ * directly. */
 #include "base/output.h"
 
-#include "base/file.h"
+#include "base/loaded.h"
+#include "base/output_folder.h"
 #include "base/path.h"
 
 #include <errno.h>
@@ -20,12 +22,20 @@
 
 enum { MOST_OPEN = 128, NEW_FILE_MODE = 0666 };
 
+/* The order in which files take their places. */
+typedef enum Turn { TURN_OF_STAND_INS, TURN_OF_WEIGHTS, TURN_OF_THE_REST, TURN_COUNT } Turn;
+
 struct OutputFile {
     OutputFiles *files;
-    const char *path, *folder;
-    const char *temporary; /* its name until the commit, once it has one */
-    const char *earlier;   /* during the commit, the second name of the file that it replaces */
-    int descriptor;        /* -1 while it is closed */
+    OutputFolder *folder;
+    const char *path;
+    Turn turn;
+    OutputFile *model;        /* of weights */
+    OutputFile *weights;      /* of a stand-in */
+    const char *weights_path; /* of a stand-in: the second name that it needs its weights to have */
+    const char *temporary;    /* its name until it takes its place, once it has one */
+    const char *earlier;      /* during the commit, the second name of the file that it replaces */
+    int descriptor;           /* -1 while it is closed */
     bool direct;
     bool is_new; /* during the commit: it is in its place, where there was no file */
 };
@@ -33,7 +43,7 @@ struct OutputFile {
 struct OutputFiles {
     Arena arena;
     VEC(OutputFile *) list;
-    unsigned names_tried;
+    VEC(OutputFolder *) folders;
     Cleanup cleanup;
 };
 
@@ -42,21 +52,30 @@ static _Noreturn void fail_to_write(const OutputFile *file)
     fail(file->files->arena.env, "cannot write '%.400s': %s", file->path, strerror(errno));
 }
 
+static void take_back(const OutputFile *file)
+{
+    if (file->descriptor >= 0)
+        close(file->descriptor);
+    if (file->temporary)
+        unlink(file->temporary);
+    if (file->is_new)
+        unlink(file->path);
+    /* Renaming one name of a file over another leaves both. */
+    if (file->earlier && rename(file->earlier, file->path) == 0)
+        unlink(file->earlier);
+    if (file->weights_path)
+        unlink(file->weights_path);
+}
+
 static void discard(void *argument)
 {
     OutputFiles *files = argument;
-    for (int i = files->list.count - 1; i >= 0; i--) {
-        const OutputFile *file = files->list.items[i];
-        if (file->descriptor >= 0)
-            close(file->descriptor);
-        if (file->temporary)
-            unlink(file->temporary);
-        if (file->is_new)
-            unlink(file->path);
-        /* Renaming one name of a file over another leaves both. */
-        if (file->earlier && rename(file->earlier, file->path) == 0)
-            unlink(file->earlier);
-    }
+    for (int turn = TURN_COUNT - 1; turn >= 0; turn--)
+        for (int i = files->list.count - 1; i >= 0; i--)
+            if (files->list.items[i]->turn == (Turn)turn)
+                take_back(files->list.items[i]);
+    for (int i = 0; i < files->folders.count; i++)
+        folder_leave(files->folders.items[i]);
     Env *env = files->arena.env;
     arena_free(&files->arena);
     env_free(env, files);
@@ -70,36 +89,42 @@ OutputFiles *output_files_begin(Env *env)
     return files;
 }
 
-static const char *next_name(const OutputFile *file)
+/* Writing. */
+
+static const char *temporary_path(const OutputFile *file)
 {
-    OutputFiles *files = file->files;
-    return arena_format(&files->arena, "%s/.dimc-%ld-%u", file->folder, (long)getpid(), files->names_tried++);
+    const OutputFile *owner = file->model ? file->model : file;
+    return folder_temporary_path(&file->files->arena, file->folder, path_base(owner->path));
 }
 
-/* Links the open file under a free name in its folder, or creates it there if it is not open yet. */
+/* Links the open file into its folder, or creates it there if it is not open yet. */
 static void give_temporary_name(OutputFile *file)
 {
-    Arena *arena = &file->files->arena;
-    const char *open_file = arena_format(arena, "/proc/self/fd/%d", file->descriptor);
-    while (!file->temporary) {
-        const char *name = next_name(file);
-        int result;
-        if (file->descriptor >= 0)
-            result = linkat(AT_FDCWD, open_file, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
-        else
-            result = file->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, NEW_FILE_MODE);
-        if (result >= 0)
-            file->temporary = name;
-        else if (errno != EEXIST)
-            fail_to_write(file);
-    }
+    const char *name = temporary_path(file);
+    const char *open_file = arena_format(&file->files->arena, "/proc/self/fd/%d", file->descriptor);
+    folder_enter(file->folder);
+    int result;
+    if (file->descriptor >= 0)
+        result = linkat(AT_FDCWD, open_file, AT_FDCWD, name, AT_SYMLINK_FOLLOW);
+    else
+        result = file->descriptor = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, NEW_FILE_MODE);
+    if (result < 0)
+        fail_to_write(file);
+    file->temporary = name;
+}
+
+/* EINVAL comes from a file system that has nothing to sync. */
+static void sync_content(const OutputFile *file)
+{
+    if (file->descriptor >= 0 && !file->direct && fsync(file->descriptor) != 0 && errno != EINVAL)
+        fail_to_write(file);
 }
 
 static void name_and_close(OutputFile *file)
 {
     if (file->descriptor < 0)
         return;
-    if (!file->direct)
+    if (!file->direct && !file->temporary)
         give_temporary_name(file);
     int descriptor = file->descriptor;
     file->descriptor = -1;
@@ -128,19 +153,36 @@ static bool is_link_to_standard_stream(const char *path, const struct stat *targ
 static void open_replacement(OutputFile *file)
 {
     if (file_exists("/proc/self/fd"))
-        file->descriptor = open(file->folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, NEW_FILE_MODE);
+        file->descriptor = open(file->folder->path, O_TMPFILE | O_WRONLY | O_CLOEXEC, NEW_FILE_MODE);
     if (file->descriptor < 0)
         give_temporary_name(file);
 }
 
-OutputFile *output_file_open(OutputFiles *files, const char *path)
+/* One folder may be spelled in several ways, and must be locked only once. */
+static OutputFolder *folder_of(OutputFiles *files, const char *path)
+{
+    const char *name = path_folder(&files->arena, path);
+    for (int i = files->folders.count - 1; i >= 0; i--)
+        if (strcmp(files->folders.items[i]->path, name) == 0 ||
+            files_are_one(files->folders.items[i]->path, name))
+            return files->folders.items[i];
+    OutputFolder *folder = NEW(&files->arena, OutputFolder);
+    *folder = (OutputFolder){.path = name, .descriptor = -1};
+    PUSH(&files->arena, &files->folders, folder);
+    return folder;
+}
+
+static OutputFile *open_output(OutputFiles *files, const char *path, Turn turn, OutputFile *model)
 {
     Arena *arena = &files->arena;
-    if (files->list.count >= MOST_OPEN)
+    loaded_check_output(arena->env, path, model ? model->path : NULL);
+    if (files->list.count >= MOST_OPEN) {
+        sync_content(files->list.items[files->list.count - MOST_OPEN]);
         name_and_close(files->list.items[files->list.count - MOST_OPEN]);
+    }
     OutputFile *file = NEW(arena, OutputFile);
-    *file = (OutputFile){.files = files, .path = arena_string(arena, path, strlen(path)), .descriptor = -1};
-    file->folder = path_folder(arena, path);
+    *file = (OutputFile){files, folder_of(files, path), NULL, turn, model, .descriptor = -1};
+    file->path = arena_string(arena, path, strlen(path));
     PUSH(arena, &files->list, file);
 
     struct stat earlier;
@@ -160,6 +202,26 @@ OutputFile *output_file_open(OutputFiles *files, const char *path)
     return file;
 }
 
+OutputFile *output_file_open(OutputFiles *files, const char *path)
+{
+    return open_output(files, path, TURN_OF_THE_REST, NULL);
+}
+
+OutputFile *output_weights_open(OutputFile *model, const char *path)
+{
+    return open_output(model->files, path, TURN_OF_WEIGHTS, model);
+}
+
+StandIn output_stand_in(OutputFile *weights)
+{
+    if (weights->direct || weights->model->direct || !file_exists(weights->path))
+        return (StandIn){0};
+    OutputFile *file = open_output(weights->files, weights->model->path, TURN_OF_STAND_INS, NULL);
+    file->weights = weights;
+    file->weights_path = temporary_path(file);
+    return (StandIn){file, path_base(file->weights_path)};
+}
+
 void output_file_write(OutputFile *file, const void *bytes, size_t size)
 {
     if (file->descriptor < 0)
@@ -177,33 +239,55 @@ bool output_file_is_stream(const OutputFile *file)
     return file->direct;
 }
 
+/* The commit. */
+
 /* Returns false if there is no earlier file. A file system without hard links keeps none. */
 static bool keep_earlier(OutputFile *file)
 {
-    for (;;) {
-        const char *name = next_name(file);
-        if (link(file->path, name) == 0)
-            file->earlier = name;
-        if (file->earlier || errno != EEXIST)
-            return file->earlier || errno != ENOENT;
-    }
+    const char *name = temporary_path(file);
+    if (link(file->path, name) != 0)
+        return errno != ENOENT;
+    file->earlier = name;
+    return true;
 }
 
 static void put_in_place(OutputFile *file)
 {
+    if (file->weights) {
+        if (link(file->weights->temporary, file->weights_path) != 0)
+            return; /* without hard links there is no stand-in */
+        folder_sync(file->folder);
+    }
     bool existed = keep_earlier(file);
     if (rename(file->temporary, file->path) != 0)
         fail_to_write(file);
     file->temporary = NULL;
     file->is_new = !existed;
+    if (file->turn != TURN_OF_THE_REST)
+        folder_sync(file->folder);
 }
 
-static void make_final(OutputFile *file)
+static void put_all_in_place(const OutputFiles *files)
 {
-    if (file->earlier)
-        unlink(file->earlier);
-    file->earlier = NULL;
-    file->is_new = false;
+    for (int turn = 0; turn < TURN_COUNT; turn++)
+        for (int i = 0; i < files->list.count; i++)
+            if (files->list.items[i]->turn == (Turn)turn && !files->list.items[i]->direct)
+                put_in_place(files->list.items[i]);
+}
+
+static void make_final(const OutputFiles *files)
+{
+    for (int i = 0; i < files->folders.count; i++)
+        folder_sync(files->folders.items[i]);
+    for (int i = 0; i < files->list.count; i++) {
+        OutputFile *file = files->list.items[i];
+        if (file->earlier)
+            unlink(file->earlier);
+        file->earlier = NULL;
+        file->is_new = false;
+    }
+    for (int i = 0; i < files->folders.count; i++)
+        folder_sweep(files->folders.items[i]);
 }
 
 static void restore_signals(void *mask)
@@ -214,6 +298,8 @@ static void restore_signals(void *mask)
 void output_files_commit(OutputFiles *files)
 {
     Env *env = files->arena.env;
+    for (int i = 0; i < files->list.count; i++)
+        sync_content(files->list.items[i]);
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
@@ -225,11 +311,8 @@ void output_files_commit(OutputFiles *files)
     defer(env, &files->cleanup, discard, files);
     for (int i = 0; i < files->list.count; i++)
         name_and_close(files->list.items[i]);
-    for (int i = 0; i < files->list.count; i++)
-        if (!files->list.items[i]->direct)
-            put_in_place(files->list.items[i]);
-    for (int i = 0; i < files->list.count; i++)
-        make_final(files->list.items[i]);
+    put_all_in_place(files);
+    make_final(files);
     defer_run(env, &files->cleanup);
     defer_run(env, &holding);
 }

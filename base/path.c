@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 const char *path_base(const char *path)
 {
@@ -69,26 +70,45 @@ static bool lies_under(const char *path, const char *folder)
     return strncmp(path, folder, size) == 0 && (path[size] == '/' || size == 1);
 }
 
-/* A link may lead into the model's folder. Where the model is itself a link into a store, as in the
- * Hugging Face cache, it may also lead to a direct neighbour of the model there. */
+/* The Hugging Face cache has a model in CACHE/REPOSITORY/snapshots/REVISION, as links into REPOSITORY/blobs.
+ * A large blob there is a link again, into CACHE/blobs. */
+static bool lies_in_cache_of(Arena *arena, const char *target, const char *folder)
+{
+    for (const char *at = folder; (at = strstr(at, "/snapshots/")); at++) {
+        const char *repository = arena_string(arena, folder, (size_t)(at - folder));
+        if (lies_under(target, arena_format(arena, "%s/blobs", repository)) ||
+            lies_under(target, arena_format(arena, "%s/blobs", path_folder(arena, repository))))
+            return true;
+    }
+    return false;
+}
+
+/* A link may lead into the model's folder or its cache. Where the model is itself a link into a store, it may
+ * also lead to a direct neighbour of the model there. */
 static bool is_allowed_target(Arena *arena, const char *target, const char *model_path)
 {
     const char *folder = resolved(arena, path_folder(arena, model_path)),
                *model = resolved(arena, model_path);
-    return (folder && lies_under(target, folder)) ||
+    return (folder && (lies_under(target, folder) || lies_in_cache_of(arena, target, folder))) ||
            (model && strcmp(path_folder(arena, target), path_folder(arena, model)) == 0);
+}
+
+/* Where a symbolic link points, which may be another one. NULL for any other file. */
+static const char *link_target(Arena *arena, const char *path)
+{
+    char *target = NEW_ARRAY(arena, char, PATH_MAX + 1);
+    if (!file_exists(path) || readlink(path, target, PATH_MAX) <= 0)
+        return NULL;
+    return *target == '/' ? target : arena_format(arena, "%s/%s", path_folder(arena, path), target);
 }
 
 /* A link such as "latest.onnx" may have left the weights behind, in the folder of its target. */
 static const char *or_beside_target(Arena *arena, const char *missing, const char *model_path,
                                     const char *relative)
 {
-    struct stat status;
-    if (lstat(model_path, &status) != 0 || !S_ISLNK(status.st_mode))
-        return missing;
-    const char *model = resolved(arena, model_path);
-    bool is_there = model && file_exists(arena_format(arena, "%s/%s", path_folder(arena, model), relative));
-    return is_there ? path_beside_model(arena, model, relative) : missing;
+    const char *model = link_target(arena, model_path);
+    const char *path = model ? path_beside_model(arena, model, relative) : missing;
+    return file_exists(path) ? path : missing;
 }
 
 const char *path_beside_model(Arena *arena, const char *model_path, const char *relative)

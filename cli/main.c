@@ -83,5 +83,8 @@ int main(int argc, char **argv)
     dimc_context *context = dimc_context_new(NULL);
     process_begin(context);
     check(context);
-    process_end(dispatch(context, argv + 1, argc > 0 ? (size_t)argc - 1 : 0));
+    int status = dispatch(context, argv + 1, argc > 0 ? (size_t)argc - 1 : 0);
+    dimc_context_check_files(context);
+    check(context);
+    process_end(status);
 }

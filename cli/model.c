@@ -88,6 +88,7 @@ dimc_graph *load_model(dimc_context *context, const Arguments *arguments, bool s
                               .assumptions = options[OPTION_ASSUME].items,
                               .assumption_count = options[OPTION_ASSUME].count,
                               .shapes_only = shapes_only,
+                              .map_files = true,
                               .values = read_values(context, options[OPTION_VALUE]),
                               .value_count = options[OPTION_VALUE].count};
     dimc_graph *graph = dimc_graph_new_from_file(context, arguments->operands.items[0], &load);
@@ -122,6 +123,7 @@ dimc_graph *compile_model(dimc_graph *graph, const Arguments *arguments)
 static int write_model(const dimc_graph *graph, const Arguments *arguments)
 {
     const char *path = option_value(arguments, OPTION_OUTPUT);
+    dimc_context_check_files(dimc_graph_context(graph));
     if (path && strcmp(path, "-") != 0) {
         defer_interrupts(true);
         dimc_graph_save(graph, path);

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 enum { ALIGNMENT = 64 }; /* a cache line, which suits the engine's vector loads */
 
@@ -14,12 +15,23 @@ enum { ALIGNMENT = 64 }; /* a cache line, which suits the engine's vector loads 
 static void *volatile held_context, *volatile held_blocks;
 static volatile sig_atomic_t pending_signal;
 
+/* The files of a model are mapped, and reading past the end of one that has shrunk raises SIGBUS. */
+static void report_lost_file(int number)
+{
+    static const char message[] =
+        "error: a file of the model was overwritten, or could not be read, while it was in use\n";
+    (void)number;
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    _exit(EXIT_INVALID);
+}
+
 void process_begin(dimc_context *context)
 {
     held_context = context;
     /* A closed pipe and a file size limit become errors of `write`, which leave no file half-written. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    signal(SIGBUS, report_lost_file);
 }
 
 /* A reader that has closed the pipe wants no more, which is no error. */

@@ -137,6 +137,8 @@ int command_run(dimc_context *context, const Arguments *arguments)
 {
     Runner runner = prepare_runner(context, arguments, false);
     run_once(&runner);
+    dimc_context_check_files(context);
+    check(context);
     size_t count = 0;
     for (const char *name; (name = dimc_program_output_name(runner.program, count)); count++)
         print_summary(context, name, dimc_execution_output(runner.execution, count));

@@ -67,12 +67,11 @@ static void connect_outputs(Writer *writer)
     }
 }
 
-static void write_external_data(Writer *writer, OutputFiles *files, const char *path)
+/* Moves the large tensors to `file`. Each then names the file through `location`. */
+static void write_external_data(Writer *writer, OutputFile *file, EntryProto *location)
 {
     static const char padding[EXTERNAL_ALIGNMENT];
     Arena *arena = writer->arena;
-    const char *data_path = arena_format(arena, "%s.data", path);
-    OutputFile *file = output_file_open(files, data_path);
     size_t offset = 0;
     for (int i = 0; i < writer->file->initializers.count; i++) {
         TensorProto *tensor = writer->file->initializers.items[i];
@@ -82,7 +81,7 @@ static void write_external_data(Writer *writer, OutputFiles *files, const char *
         output_file_write(file, tensor->raw_data.data, size);
         output_file_write(file, padding, gap);
         Entries entries = {0};
-        add_key_value(arena, &entries, "location", path_base(data_path));
+        PUSH(arena, &entries, location);
         add_key_value(arena, &entries, "offset", arena_format(arena, "%zu", offset));
         add_key_value(arena, &entries, "length", arena_format(arena, "%zu", size));
         tensor->external_data = entries.items;
@@ -103,6 +102,31 @@ typedef struct Sink {
 static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
 {
     output_file_write(((Sink *)buffer)->file, bytes, size);
+}
+
+static void write_proto(Env *env, const ModelProto *proto, OutputFile *file)
+{
+    if (onnx__model_proto__get_packed_size(proto) > INT32_MAX)
+        fail(env, "the graph passes the limit of 2 GB that ONNX sets");
+    Sink sink = {{append}, file};
+    onnx__model_proto__pack_to_buffer(proto, &sink.buffer);
+}
+
+static void write_with_external_data(Writer *writer, const ModelProto *proto, OutputFile *file,
+                                     const char *path)
+{
+    Arena *arena = writer->arena;
+    const char *data_path = arena_format(arena, "%s.data", path);
+    OutputFile *data = output_weights_open(file, data_path);
+    Entries location = {0};
+    add_key_value(arena, &location, "location", path_base(data_path));
+    write_external_data(writer, data, location.items[0]);
+    write_proto(arena->env, proto, file);
+    StandIn stand_in = output_stand_in(data);
+    if (stand_in.file) {
+        location.items[0]->value = (char *)stand_in.weights_name;
+        write_proto(arena->env, proto, stand_in.file);
+    }
 }
 
 /* The version of the file format that each opset came with. */
@@ -130,12 +154,11 @@ static void write_model(Writer *writer, OutputFiles *files, const char *path)
     proto.n_opset_import = COUNT(opsets);
     proto.metadata_props = writer->file->metadata.items;
     proto.n_metadata_props = (size_t)writer->file->metadata.count;
+    OutputFile *file = output_file_open(files, path);
     if (onnx__model_proto__get_packed_size(&proto) > INT32_MAX)
-        write_external_data(writer, files, path);
-    if (onnx__model_proto__get_packed_size(&proto) > INT32_MAX)
-        fail(writer->graph->env, "the graph passes the limit of 2 GB that ONNX sets");
-    Sink sink = {{append}, output_file_open(files, path)};
-    onnx__model_proto__pack_to_buffer(&proto, &sink.buffer);
+        write_with_external_data(writer, &proto, file, path);
+    else
+        write_proto(writer->graph->env, &proto, file);
 }
 
 void onnx_write(const Graph *graph, OutputFiles *files, const char *path)

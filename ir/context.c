@@ -20,11 +20,14 @@ Context *context_new(Env *env, const OpDef *primitives, ConstantEvaluator evalua
     for (const OpDef *op = primitives; op->name; op++)
         context->primitives[op->primitive] = context_add_op(context, op);
     defer_cancel(env, &cleanup);
+    context->loaded.arena = &context->arena;
+    env->loaded = &context->loaded;
     return context;
 }
 
 void context_free(Context *context)
 {
+    context->env->loaded = NULL;
     dim_pool_free(context->pool);
     arena_free(&context->arena);
     env_free(context->env, context);

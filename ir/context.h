@@ -2,7 +2,7 @@
 #ifndef DIMC_IR_CONTEXT_H
 #define DIMC_IR_CONTEXT_H
 
-#include "base/map.h"
+#include "base/loaded.h"
 #include "base/tensor.h"
 #include "ir/op.h"
 
@@ -19,6 +19,7 @@ typedef struct Context {
     VEC(OpDef *) ops; /* in order of registration */
     const OpDef *primitives[PRIM_COUNT];
     ConstantEvaluator evaluate;
+    LoadedFiles loaded;
 } Context;
 
 /* It starts with `primitives`, which are PRIMITIVE_OPS of ir/shapes/primitives.h. `add_builtin_composites` in

@@ -35,7 +35,7 @@ $(BUILD)/locales/%:
 	localedef -i $(basename $*) -f $(patsubst .%,%,$(suffix $*)) $@
 
 test-api_locale: export LOCPATH := $(abspath $(BUILD))/locales
-test-api_locale: $(BUILD)/locales/de_DE.ISO-8859-1 $(BUILD)/locales/tr_TR.ISO-8859-9
+test-api_locale: $(BUILD)/locales/de_DE.ISO-8859-1 $(BUILD)/locales/tr_TR.ISO-8859-9 $(BUILD)/locales/ps_AF.UTF-8
 
 .PHONY: test-hosts test-symbols
 # A sanitizer adds symbols and data of its own.

@@ -20,6 +20,7 @@ typedef struct LoadOptions {
     int size_count, input_type_count, assumption_count, value_count;
     struct ValueFitting *fitting; /* set while `load_fit_values` runs the reader */
     bool shapes_only; /* weights may be missing; unsupported ops are noted in the graph and do not fail */
+    bool map_files;
 } LoadOptions;
 
 typedef struct ModelFile {

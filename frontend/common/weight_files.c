@@ -1,7 +1,8 @@
 #include "frontend/common/weight_files.h"
 
-#include "base/file.h"
+#include "base/loaded.h"
 #include "base/path.h"
+#include "base/sha1.h"
 
 #include <string.h>
 
@@ -15,7 +16,10 @@ static void release_contents(void *argument)
 
 void weight_files_begin(WeightFiles *files, Arena *arena, const ModelFile *model, const LoadOptions *options)
 {
-    *files = (WeightFiles){.arena = arena, .model_path = model->path, .shapes_only = options->shapes_only};
+    *files = (WeightFiles){.arena = arena,
+                           .model_path = model->path,
+                           .shapes_only = options->shapes_only,
+                           .map_files = options->map_files};
     defer(arena->env, &files->cleanup, release_contents, files);
 }
 
@@ -28,9 +32,9 @@ static void read_newest(void *argument)
 {
     const WeightFiles *files = argument;
     WeightFile *file = files->opened.items[files->opened.count - 1];
-    Blob *content = file_read(files->arena->env, file->path);
+    Blob *content = loaded_read(files->arena->env, file->path, files->model_path, files->map_files);
     if (files->read_index)
-        file->index = files->read_index(files->arena, file->path, content);
+        file->index = files->read_index(files, file, content);
     file->content = blob_keep(content);
 }
 
@@ -40,6 +44,7 @@ static const WeightFile *open_new(WeightFiles *files, const char *name)
     Env *env = arena->env;
     WeightFile *file = NEW(arena, WeightFile);
     PUSH(arena, &files->opened, file);
+    file->name = arena_string(arena, name, strlen(name));
     file->path = files->model_path ? path_beside_model(arena, files->model_path, name) : NULL;
     if (!file->path || !file_exists(file->path)) {
         file->problem = arena_format(
@@ -58,9 +63,17 @@ const WeightFile *weight_file_open(WeightFiles *files, const char *name)
     const WeightFile *file = map_get_string(&files->by_name, name);
     if (!file) {
         file = open_new(files, name);
-        map_put_string(files->arena, &files->by_name, arena_string(files->arena, name, strlen(name)), file);
+        map_put_string(files->arena, &files->by_name, file->name, file);
     }
     return file;
+}
+
+const char *weight_file_sha1(WeightFiles *files, const char *name)
+{
+    WeightFile *file = map_get_string(&files->by_name, name);
+    if (!file->sha1)
+        file->sha1 = sha1_text(files->arena, file->content->data, file->content->size);
+    return file->sha1;
 }
 
 Value missing_weight(const WeightFiles *files, Graph *graph, Type type, const char *problem)

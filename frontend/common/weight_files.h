@@ -9,19 +9,21 @@
 #include "frontend/common/load.h"
 
 typedef struct WeightFile {
-    const char *path;
-    Blob *content;       /* NULL if it could not be read */
-    const char *problem; /* why not */
-    const void *index;   /* what `read_index` made of the content */
+    const char *name, *path; /* the name is the model's */
+    Blob *content;           /* NULL if it could not be read */
+    const char *problem;     /* why not */
+    const void *index;       /* what `read_index` made of the content */
+    const char *sha1;        /* once `weight_file_sha1` was called */
 } WeightFile;
 
 typedef struct WeightFiles {
     Arena *arena;
     const char *model_path; /* NULL for a model from memory */
-    bool shapes_only;
+    bool shapes_only, map_files;
     /* If not NULL, reads the table of contents of each file. A file on which it fails counts as unreadable.
      */
-    const void *(*read_index)(Arena *arena, const char *path, const Blob *content);
+    const void *(*read_index)(const struct WeightFiles *files, const WeightFile *file, const Blob *content);
+    const Source *model_text; /* for `read_index` */
     Map by_name;
     VEC(WeightFile *) opened;
     Cleanup cleanup;
@@ -34,6 +36,7 @@ void weight_files_end(WeightFiles *files);
 /* `name` is relative to the model's folder, and fails if it leaves that. A file that does not exist gets a
  * `problem`. So does an unreadable one if only shapes are wanted; otherwise that fails. */
 const WeightFile *weight_file_open(WeightFiles *files, const char *name);
+const char *weight_file_sha1(WeightFiles *files, const char *name); /* of an open file with a content */
 
 /* A constant without elements if only shapes are wanted. Otherwise it fails with `problem`. */
 Value missing_weight(const WeightFiles *files, Graph *graph, Type type, const char *problem);

@@ -1,5 +1,7 @@
 #include "frontend/onnx/external.h"
 
+#include "base/sha1.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,6 +27,27 @@ static size_t external_number(Env *env, const TensorProto *proto, const char *ke
     return (size_t)number;
 }
 
+static bool is_same_hex(const char *given, const char *lower_case)
+{
+    for (; *given && (*given | ' ') == *lower_case; given++)
+        lower_case++;
+    return !*given && !*lower_case;
+}
+
+/* The specification asks for the SHA-1 of the whole file. That of the tensor's own bytes proves as much. */
+static void check_checksum(Importer *importer, const char *checksum, const char *location,
+                           ProtobufCBinaryData bytes)
+{
+    if (!checksum || !*checksum || importer->weight_files->shapes_only)
+        return;
+    const char *actual = weight_file_sha1(importer->weight_files, location);
+    if (!is_same_hex(checksum, actual) &&
+        !is_same_hex(checksum, sha1_text(importer->arena, bytes.data, bytes.len)))
+        fail(importer->env,
+             "'%.400s' is damaged, or belongs to another model: its SHA-1 checksum is %s, not %.100s",
+             location, actual, checksum);
+}
+
 ExternalData onnx_external_data(Importer *importer, const TensorProto *proto, size_t usual_length)
 {
     Env *env = importer->env;
@@ -37,8 +60,11 @@ ExternalData onnx_external_data(Importer *importer, const TensorProto *proto, si
     size_t offset = external_number(env, proto, "offset"), length = external_number(env, proto, "length");
     size_t size = file->content->size;
     length = length ? length : usual_length;
-    if (offset <= size && length <= size - offset)
-        return (ExternalData){file->content, {length, (uint8_t *)file->content->data + offset}, NULL};
+    if (offset <= size && length <= size - offset) {
+        ProtobufCBinaryData bytes = {length, (uint8_t *)file->content->data + offset};
+        check_checksum(importer, external_entry(proto, "checksum"), location, bytes);
+        return (ExternalData){file->content, bytes, NULL};
+    }
     return (ExternalData){.problem = arena_format(importer->arena,
                                                   "'%s' is cut short, or belongs to another model: it has "
                                                   "%zu bytes, and a tensor needs %zu from %zu on",

@@ -6,10 +6,15 @@
 
 #include <string.h>
 
+void check_text_size(Env *env, size_t size)
+{
+    if (size > MAX_TEXT_BYTES)
+        fail(env, "a text of %zu bytes passes the limit of %d", size, MAX_TEXT_BYTES);
+}
+
 static Token whole_text(Env *env, const Source *source)
 {
-    if (source->size > MAX_TEXT_BYTES)
-        fail(env, "a text of %zu bytes passes the limit of %d", source->size, MAX_TEXT_BYTES);
+    check_text_size(env, source->size);
     return (Token){source->text, (int)source->size, 1, 1};
 }
 

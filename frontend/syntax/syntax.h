@@ -93,6 +93,8 @@ FunctionTexts syntax_find_functions(Arena *arena, const Source *source);
 void syntax_parse_function(Env *env, const Source *source, FunctionText function, SyntaxVisitor visit,
                            void *user);
 
+void check_text_size(Env *env, size_t size); /* fails past MAX_TEXT_BYTES */
+
 bool token_is(Token token, const char *text);
 Site token_site(const Source *source, Token token);
 /* A word, or the text of a string or of a name after its sigil, with escapes resolved. */

@@ -1,5 +1,6 @@
 #include "frontend/tensors/safetensors.h"
 
+#include "base/hash.h"
 #include "base/output.h"
 #include "base/text.h"
 #include "frontend/json.h"
@@ -7,6 +8,8 @@
 #include <string.h>
 
 enum { LENGTH_SIZE = 8, LONGEST_HEADER = 100000000, DATA_ALIGNMENT = 64 };
+
+#define OWN_OPENING "{\"__metadata__\":{\"producer\":\"dimc\",\"model\":"
 
 static const char *const type_names[UNPACKED_DTYPE_COUNT] = {
     [F16] = "F16", [BF16] = "BF16", [F32] = "F32",   [F64] = "F64", [I8] = "I8",
@@ -16,8 +19,32 @@ static const char *const type_names[UNPACKED_DTYPE_COUNT] = {
 
 bool safetensors_recognise(FileBytes file)
 {
-    const char *bytes = file.data;
-    return file.size > LENGTH_SIZE && bytes[LENGTH_SIZE - 1] == 0 && bytes[LENGTH_SIZE] == '{';
+    return file.size > LENGTH_SIZE && ((const char *)file.data)[LENGTH_SIZE - 1] == 0 &&
+           file_opens_object(file, LENGTH_SIZE);
+}
+
+static FileBytes header_of(Env *env, FileBytes file)
+{
+    if (!safetensors_recognise(file))
+        fail_in_file(env, file, "is not a .safetensors file");
+    FileBytes text = file_part(env, file, LENGTH_SIZE, file_integer(env, file, 0, LENGTH_SIZE));
+    if (text.size > LONGEST_HEADER)
+        fail_in_file(env, file, "has a header that passes the limit of %d bytes", LONGEST_HEADER);
+    return text;
+}
+
+/* JSON may hold \u0000, but neither a key of jansson nor a name of dimc can. It is read as U+FFFD. */
+static const char *without_null_escapes(Arena *arena, FileBytes text)
+{
+    static const char null[] = "\\u0000", replacement[] = "\\ufffd";
+    enum { SIZE = sizeof null - 1 };
+    if (!memmem(text.data, text.size, null, SIZE))
+        return text.data;
+    char *copy = COPY_ARRAY(arena, char, text.data, text.size);
+    for (size_t at = 0; at + SIZE <= text.size; at += copy[at] == '\\' ? 2 : 1)
+        if (memcmp(copy + at, null, SIZE) == 0)
+            memcpy(copy + at, replacement, SIZE);
+    return copy;
 }
 
 static _Noreturn void fail_entry(Env *env, FileBytes file, const char *name, const char *problem)
@@ -57,14 +84,12 @@ static Tensor read_entry(Env *env, FileBytes file, uint64_t data_at, const char 
 NamedTensors safetensors_read(Arena *arena, FileBytes file)
 {
     Env *env = arena->env;
-    if (!safetensors_recognise(file))
-        fail_in_file(env, file, "is not a .safetensors file");
-    FileBytes text = file_part(env, file, LENGTH_SIZE, file_integer(env, file, 0, LENGTH_SIZE));
-    if (text.size > LONGEST_HEADER)
-        fail_in_file(env, file, "has a header that passes the limit of %d bytes", LONGEST_HEADER);
+    FileBytes text = header_of(env, file);
     json_error_t error;
     Cleanup cleanup;
-    json_t *header = parse_json(env, &cleanup, text.data, text.size, JSON_REJECT_DUPLICATES, &error), *entry;
+    json_t *header = parse_json(env, &cleanup, without_null_escapes(arena, text), text.size,
+                                JSON_REJECT_DUPLICATES, &error),
+           *entry;
     if (!header)
         fail_in_file(env, file, "has a damaged header: %s", error.text);
     VEC(NamedTensor) tensors = {0};
@@ -106,17 +131,28 @@ static void add_entry(Text *header, const NamedTensor *item, size_t offset)
 static Text begin_header(Arena *arena, const char *model)
 {
     Text header = {.arena = arena};
-    text_add(&header, "{\"__metadata__\":{\"producer\":\"dimc\",\"model\":");
+    text_add(&header, OWN_OPENING);
     text_add_quoted(&header, model);
-    text_add(&header, "}");
     return header;
 }
 
+const char *safetensors_digest(Arena *arena, NamedTensors tensors)
+{
+    uint64_t digest = 0;
+    for (const NamedTensor *item = tensors.items; item < tensors.items + tensors.count; item++) {
+        digest = hash_bytes(digest, item->name, strlen(item->name));
+        digest = hash_bytes(digest, item->tensor.data, byte_count(&item->tensor));
+    }
+    return arena_format(arena, "%016llx", (unsigned long long)digest);
+}
+
 /* The format allows no gaps, so the widest elements go first, which aligns every tensor. */
-void safetensors_write(Arena *arena, OutputFile *file, NamedTensors tensors, const char *model)
+void safetensors_write(Arena *arena, OutputFile *file, NamedTensors tensors, const char *model,
+                       const char *digest)
 {
     VEC(const Tensor *) order = {0};
     Text header = begin_header(arena, model);
+    text_format(&header, ",\"digest\":\"%s\"}", digest);
     size_t offset = 0;
     for (size_t width = sizeof(double); width; width /= 2)
         for (int i = 0; i < tensors.count; i++) {
@@ -139,4 +175,11 @@ void safetensors_write(Arena *arena, OutputFile *file, NamedTensors tensors, con
 bool safetensors_was_written_for(Arena *arena, const char *path, const char *model)
 {
     return file_holds(arena, path, LENGTH_SIZE, begin_header(arena, model).bytes);
+}
+
+bool safetensors_has_other_digest(Arena *arena, FileBytes file, const char *digest)
+{
+    FileBytes header = header_of(arena->env, file);
+    const char *entry = arena_format(arena, "\",\"digest\":\"%s\"}", digest);
+    return file_starts_with(header, OWN_OPENING) && !memmem(header.data, header.size, entry, strlen(entry));
 }

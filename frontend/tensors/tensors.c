@@ -25,6 +25,14 @@ bool file_starts_with(FileBytes file, const char *magic)
     return file.size >= strlen(magic) && memcmp(file.data, magic, strlen(magic)) == 0;
 }
 
+bool file_opens_object(FileBytes file, size_t offset)
+{
+    const char *text = file.data;
+    while (offset < file.size && text[offset] && strchr(" \t\r\n", text[offset]))
+        offset++;
+    return offset < file.size && text[offset] == '{';
+}
+
 FileBytes file_part(Env *env, FileBytes file, uint64_t offset, uint64_t size)
 {
     if (offset > file.size || size > file.size - offset)

@@ -1,6 +1,6 @@
 /* Tensors in files: the inputs and outputs of a run, and the weights of an `.ir` model.
  *
- * A reader gets the whole file as bytes, which are usually mapped, and returns tensors that point into them.
+ * A reader gets the whole file as bytes, and returns tensors that point into them.
  * It copies only what it must change: elements that are compressed, byte-swapped or in column-major order.
  * The file that `numpy.save` writes for a float32 array of shape (2, 3) is
  *
@@ -43,6 +43,7 @@ bool tensor_convert(const Tensor *from, const Tensor *to);
 /* For the readers. */
 _Noreturn void fail_in_file(Env *env, FileBytes file, const char *format, ...) PRINTF_LIKE(3, 4);
 bool file_starts_with(FileBytes file, const char *magic);
+bool file_opens_object(FileBytes file, size_t offset); /* as JSON does, after any white space */
 /* The little-endian integer of `size` bytes at `offset`. Both fail past the end of the file. */
 uint64_t file_integer(Env *env, FileBytes file, uint64_t offset, int size);
 FileBytes file_part(Env *env, FileBytes file, uint64_t offset, uint64_t size);

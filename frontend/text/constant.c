@@ -1,41 +1,77 @@
 #include "frontend/text/constant.h"
 
 #include "base/nearest.h"
+#include "base/path.h"
 #include "frontend/syntax/element.h"
 #include "frontend/tensors/safetensors.h"
+#include "frontend/tensors/shards.h"
 #include "frontend/text/attribute.h"
+#include "frontend/text/weights_note.h"
 
-typedef struct StoredTensors {
-    NamedTensors all;
-    Map by_key;
-} StoredTensors;
+/* The table of contents of a `.safetensors` file, or of an index of shards. */
+typedef struct Contents {
+    bool is_index;
+    VEC(const char *) keys;
+    Map by_key; /* the Tensor, or in an index the name of its shard */
+} Contents;
 
-const void *index_safetensors(Arena *arena, const char *path, const Blob *content)
+static void add_key(Arena *arena, Contents *contents, const char *key, const void *value)
 {
-    StoredTensors *stored = NEW(arena, StoredTensors);
-    stored->all = safetensors_read(arena, (FileBytes){path, content->data, content->size});
-    for (int i = 0; i < stored->all.count; i++)
-        map_put_string(arena, &stored->by_key, stored->all.items[i].name, &stored->all.items[i].tensor);
-    return stored;
+    PUSH(arena, &contents->keys, key);
+    map_put_string(arena, &contents->by_key, key, value);
 }
 
-static const Tensor *find_tensor(Env *env, const WeightFile *file, const char *key)
+const void *index_safetensors(const WeightFiles *files, const WeightFile *file, const Blob *content)
 {
-    const StoredTensors *stored = file->index;
-    const Tensor *tensor = map_get_string(&stored->by_key, key);
-    if (tensor && tensor->dtype == DTYPE_COUNT)
-        fail_as(env, STATUS_UNSUPPORTED, "'%.200s' in '%.400s' has an element type that dimc lacks", key,
-                file->path);
-    if (tensor)
-        return tensor;
+    Arena *arena = files->arena;
+    FileBytes bytes = {file->path, content->data, content->size};
+    Contents *contents = NEW(arena, Contents);
+    contents->is_index = shard_index_recognise(bytes);
+    if (contents->is_index) {
+        ShardIndex index = shard_index_read(arena, bytes);
+        int folder = (int)(path_base(file->name) - file->name);
+        for (const ShardEntry *entry = index.items; entry && entry < index.items + index.count; entry++)
+            add_key(arena, contents, entry->key,
+                    arena_format(arena, "%.*s%s", folder, file->name, entry->shard));
+        return contents;
+    }
+    NamedTensors tensors = safetensors_read(arena, bytes);
+    check_weights_note(arena, files->model_text, file->name, bytes);
+    for (int i = 0; i < tensors.count; i++)
+        add_key(arena, contents, tensors.items[i].name, &tensors.items[i].tensor);
+    return contents;
+}
+
+static const void *find_key(Env *env, const WeightFile *file, const char *key)
+{
+    const Contents *contents = file->index;
+    const void *found = map_get_string(&contents->by_key, key);
+    if (found)
+        return found;
     Nearest nearest = {.wanted = key};
-    for (int i = 0; i < stored->all.count; i++)
-        nearest_offer(&nearest, stored->all.items[i].name);
+    for (int i = 0; i < contents->keys.count; i++)
+        nearest_offer(&nearest, contents->keys.items[i]);
     fail_begin(env, STATUS_INVALID, "'%.400s' holds no tensor '%.200s'", file->path, key);
     if (nearest.best)
         error_note(&env->error, "help", "did you mean '%.200s', or do the weights belong to another model?",
                    nearest.best);
     fail_raise(env);
+}
+
+static bool is_index(const WeightFile *file)
+{
+    return file->content && ((const Contents *)file->index)->is_index;
+}
+
+static const Tensor *find_tensor(Env *env, const WeightFile *file, const char *key)
+{
+    if (is_index(file))
+        fail(env, "'%.400s' is listed as a shard, but is an index itself", file->path);
+    const Tensor *tensor = find_key(env, file, key);
+    if (tensor->dtype == DTYPE_COUNT)
+        fail_as(env, STATUS_UNSUPPORTED, "'%.200s' in '%.400s' has an element type that dimc lacks", key,
+                file->path);
+    return tensor;
 }
 
 static Value read_stored(const Resolver *resolver, Graph *graph, const WeightFile *file, const char *key,
@@ -110,6 +146,8 @@ Value read_constant(Resolver *resolver, Graph *graph, WeightFiles *files, const 
     if (!found[VALUE]) {
         const WeightFile *file = weight_file_open(files, read_string(resolver, found[PATH]));
         const char *key = read_string(resolver, found[KEY]);
+        if (is_index(file))
+            file = weight_file_open(files, find_key(graph->env, file, key));
         return file->content ? read_stored(resolver, graph, file, key, type)
                              : missing_weight(files, graph, type, file->problem);
     }

@@ -6,7 +6,7 @@
 #include "frontend/syntax/expression.h"
 
 /* The `read_index` of the WeightFiles that `read_constant` gets. */
-const void *index_safetensors(Arena *arena, const char *path, const Blob *content);
+const void *index_safetensors(const WeightFiles *files, const WeightFile *file, const Blob *content);
 
 Value read_constant(Resolver *resolver, Graph *graph, WeightFiles *files, const Syntax *attributes,
                     Type type);

@@ -1,5 +1,7 @@
 #include "frontend/text/encoding.h"
 
+#include "frontend/syntax/syntax.h"
+
 #include <iconv.h>
 #include <string.h>
 
@@ -22,6 +24,7 @@ static const char *marked_encoding(const Blob *content)
 const Source *decode_source(Context *context, const ModelFile *file)
 {
     const Blob *content = file->content;
+    check_text_size(context->env, content->size);
     const char *encoding = marked_encoding(content);
     if (!encoding)
         return context_add_source(context, file->name, content->size ? content->data : "", content->size);

@@ -163,6 +163,7 @@ Graph *text_load(Context *context, const ModelFile *model, const LoadOptions *op
     file.source = decode_source(context, model);
     weight_files_begin(&file.weights, file.arena, model, options);
     file.weights.read_index = index_safetensors;
+    file.weights.model_text = file.source;
     syntax_parse(context->env, file.source, GOAL_FILE, read_file_statement, &file);
     weight_files_end(&file.weights);
     for (int i = 0; i < file.function_count; i++)

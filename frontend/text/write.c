@@ -1,9 +1,11 @@
 #include "frontend/text/write.h"
 
 #include "base/output.h"
+#include "base/output_folder.h"
 #include "base/path.h"
 #include "frontend/tensors/safetensors.h"
 #include "frontend/text/print.h"
+#include "frontend/text/weights_note.h"
 
 #include <string.h>
 
@@ -22,7 +24,8 @@ static void find_other_user(void *argument)
     for (int i = 0; i < files.count && !search->found; i++) {
         const char *other = files.items[i];
         bool is_model = path_has_extension(other, ".ir") || file_holds(search->arena, other, 0, "version ");
-        if (!is_model || strcmp(path_base(other), path_base(search->path)) == 0)
+        if (!is_model || is_temporary_name(path_base(other)) ||
+            strcmp(path_base(other), path_base(search->path)) == 0)
             continue;
         Blob *text = file_read(search->arena->env, other);
         search->found = memmem(text->data, text->size, mention.bytes, mention.size) != NULL;
@@ -60,7 +63,14 @@ void text_write(const Graph *graph, OutputFiles *files, const char *path)
     OutputFile *file = output_file_open(files, path);
     const char *weights_path = output_file_is_stream(file) ? NULL : choose_weights_path(arena, path);
     NamedTensors weights = print_to_file(arena, file, graph, weights_path ? path_base(weights_path) : NULL);
-    if (weights.count)
-        safetensors_write(arena, output_file_open(files, weights_path), weights, path_base(path));
+    if (weights.count) {
+        const char *digest = safetensors_digest(arena, weights);
+        OutputFile *weights_file = output_weights_open(file, weights_path);
+        safetensors_write(arena, weights_file, weights, path_base(path), digest);
+        write_weights_note(arena, file, path_base(weights_path), digest);
+        StandIn stand_in = output_stand_in(weights_file);
+        if (stand_in.file)
+            print_to_file(arena, stand_in.file, graph, stand_in.weights_name);
+    }
     scratch_end(&scratch);
 }

@@ -66,13 +66,35 @@ static void note_kernel_needs(BufferNeed *needs, const Kernel *kernel, CpuCode c
                    contraction->epilogue->storage_counts[STORAGE_ACCESS], NEED_ALIGNED);
 }
 
-/* A constant in a mapped file is read where it lies, if its alignment allows. */
-static void keep_constant(Plan *plan, Buffer *buffer, BufferNeed need)
+/* Gives each blob the number of its bytes that runs read. */
+static Map count_needed_bytes(Arena *arena, const Plan *plan, const BufferNeed *needs)
+{
+    Map counts = {0};
+    for (int i = 0; i < plan->buffers.count; i++) {
+        const Buffer *buffer = &plan->buffers.items[i];
+        if (buffer->kind != BUFFER_CONSTANT || !needs[i] || !buffer->bytes.blob)
+            continue;
+        if (!map_get(&counts, buffer->bytes.blob))
+            map_put(arena, &counts, buffer->bytes.blob, NEW(arena, size_t));
+        *(size_t *)map_get(&counts, buffer->bytes.blob) += buffer->bytes.size;
+    }
+    return counts;
+}
+
+/* A few biases must not keep a whole model in memory, whose other weights were packed. */
+static bool is_worth_keeping(const Blob *blob, const Map *needed_bytes)
+{
+    return blob->storage == BLOB_MAPPED_FILE ||
+           *(const size_t *)map_get(needed_bytes, blob) >= blob->size / 4 * 3;
+}
+
+/* A constant is read where it lies, if its alignment allows. */
+static void keep_constant(Plan *plan, Buffer *buffer, BufferNeed need, const Map *needed_bytes)
 {
     ConstantBytes bytes = buffer->bytes;
     plan->weight_bytes += bytes.size;
     bool aligned = (uintptr_t)bytes.data % dtype_size(buffer->dtype) == 0;
-    if (bytes.blob && (aligned || need == NEED_BYTES)) {
+    if (bytes.blob && (aligned || need == NEED_BYTES) && is_worth_keeping(bytes.blob, needed_bytes)) {
         PUSH(&plan->arena, &plan->blobs, blob_retain(bytes.blob));
         buffer->address.block = (void *)bytes.data;
         return;
@@ -98,8 +120,9 @@ void cpu_compile(Target *target, Plan *plan)
         note_kernel_needs(needs, &step->kernel, code);
     }
     env->site = site;
+    Map needed_bytes = count_needed_bytes(compiler.temporary, plan, needs);
     for (int i = 0; i < plan->buffers.count; i++)
         if (plan->buffers.items[i].kind == BUFFER_CONSTANT && needs[i])
-            keep_constant(plan, &plan->buffers.items[i], needs[i]);
+            keep_constant(plan, &plan->buffers.items[i], needs[i], &needed_bytes);
     scratch_end(&scratch);
 }

@@ -52,7 +52,22 @@ START_TEST(text_is_the_same_in_any_locale)
 }
 END_TEST
 
+START_TEST(json_is_read_where_the_decimal_point_takes_two_bytes)
+{
+    ck_assert_msg(setlocale(LC_ALL, "ps_AF.UTF-8"), "no such locale; run this through make");
+    ck_assert_uint_eq(strlen(localeconv()->decimal_point), 2);
+    dimc_context *context = dimc_context_new(NULL);
+    const char *text = dimc_print_graph(
+        dimc_graph_new_from_file(context, "tests/data/paddle/group_norm-NCL.json", NULL), true);
+    ck_ok(context);
+    ck_contains(text, "group_norm");
+    setlocale(LC_ALL, "C");
+    dimc_context_free(context);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, json_is_read_where_the_decimal_point_takes_two_bytes);
     tcase_add_loop_test(tests, text_is_the_same_in_any_locale, 0, LENGTH(locales));
 }

@@ -75,6 +75,27 @@ BENCH_TEST(a_cache_of_links_into_one_store_loads)
     EXPECT_FAILURE(beside("snapshot/model.ir", "other"), "symbolic link");
 }
 
+BENCH_TEST(a_cache_with_a_shared_store_loads)
+{
+    const char *const folders[] = {
+        "hub",         "hub/blobs",       "hub/blobs/ab",      "hub/m",
+        "hub/m/blobs", "hub/m/snapshots", "hub/m/snapshots/1", "hub/m/snapshots/1/onnx"};
+    for (int i = 0; i < COUNT(folders); i++)
+        make_folder(folders[i]);
+    bench_write("hub/token", "private", 7);
+    bench_write("hub/blobs/ab/abc", "weights", 7);
+    bench_write("hub/m/blobs/1", "", 0);
+    make_link("hub/m/blobs/2", "../../blobs/ab/abc");
+    make_link("hub/m/blobs/3", "../../token");
+    make_link("hub/m/snapshots/1/onnx/m.onnx", "../../../blobs/1");
+    make_link("hub/m/snapshots/1/onnx/w", "../../../blobs/2");
+    make_link("hub/m/snapshots/1/onnx/other", "../../../blobs/3");
+    make_link("latest.onnx", "hub/m/snapshots/1/onnx/m.onnx");
+    ck_assert_str_eq(beside("hub/m/snapshots/1/onnx/m.onnx", "w"), "weights");
+    ck_assert_str_eq(beside("latest.onnx", "w"), "weights");
+    EXPECT_FAILURE(beside("hub/m/snapshots/1/onnx/m.onnx", "other"), "symbolic link");
+}
+
 BENCH_TEST(reading_names_the_cause)
 {
     static const char pointer[] = "version https://git-lfs.github.com/spec/v1\nsize 3\n";
@@ -180,6 +201,7 @@ void add_tests(TCase *tests)
     use_workbench(tests);
     tcase_add_test(tests, paths_stay_in_the_folder);
     tcase_add_test(tests, a_cache_of_links_into_one_store_loads);
+    tcase_add_test(tests, a_cache_with_a_shared_store_loads);
     tcase_add_test(tests, reading_names_the_cause);
     tcase_add_test(tests, paths_split);
     tcase_add_test(tests, a_failure_leaves_no_trace);

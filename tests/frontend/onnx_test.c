@@ -290,6 +290,39 @@ START_TEST(external_data_lies_beside_the_model)
     ck_failed(onnx_context, DIMC_INVALID, "folder");
 }
 
+static dimc_graph *load_with_checksum(const char *checksum)
+{
+    const float weights[] = {7, -2};
+    write_file("weights", (Wire){(const uint8_t *)weights, sizeof weights});
+    Wire data =
+        WIRES(wire_field(13, WIRES(wire_text(1, "location"), wire_text(2, "weights"))),
+              wire_field(13, WIRES(wire_text(1, "checksum"), wire_text(2, checksum))), wire_number(14, 1));
+    return load(WIRES(vector_input(), wire_weight("w", WIRE_FLOAT, "1", data),
+                      wire_node("y", "Mul", "x,w", NO_WIRE), wire_output("y")));
+}
+
+/* The digests are Python's hashlib's, of the file and of the tensor. */
+START_TEST(a_checksum_of_external_data_is_verified)
+{
+    CHECK_RESULT(load_with_checksum("d1d21d5272762be38eecd998dce32be996884b8b"), 7, 14, 21, 28, 35, 42);
+    CHECK_RESULT(load_with_checksum("23054EC141591C23167EE86029F24F453FF00589"), 7, 14, 21, 28, 35, 42);
+    load_with_checksum("11f6ad8ec52a2984abaafd7c3b516503785c2072");
+    ck_failed(onnx_context, DIMC_INVALID, "checksum");
+}
+END_TEST
+
+START_TEST(saving_spares_the_external_data_of_the_source)
+{
+    const dimc_graph *graph = load_with_checksum("");
+    dimc_graph_save(graph, onnx_path("weights"));
+    ck_failed(onnx_context, DIMC_USAGE, "holds the weights of the source");
+    CHECK_RESULT(dimc_graph_new_from_file(onnx_context, onnx_path("model.onnx"), NULL), 7, 14, 21, 28, 35,
+                 42);
+    dimc_graph_save(graph, onnx_path("model.onnx"));
+    ck_ok(onnx_context);
+}
+END_TEST
+
 START_TEST(damaged_files_are_refused)
 {
     load(wire_weight("y", WIRE_FLOAT, "2", wire_text(9, "seven b")));
@@ -352,6 +385,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, functions_are_inlined_and_cannot_recurse);
     tcase_add_test(tests, all_that_is_unsupported_is_in_one_message);
     tcase_add_test(tests, external_data_lies_beside_the_model);
+    tcase_add_test(tests, a_checksum_of_external_data_is_verified);
+    tcase_add_test(tests, saving_spares_the_external_data_of_the_source);
     tcase_add_test(tests, damaged_files_are_refused);
     tcase_add_test(tests, an_unsupported_node_leaves_no_constraint);
     tcase_add_test(tests, an_unsupported_node_does_not_make_a_later_one_invalid);

@@ -108,7 +108,7 @@ BENCH_TEST(every_type_and_rank_survives)
     }
     OutputFiles *files = output_files_begin(bench.env);
     safetensors_write(bench.arena, output_file_open(files, bench_path("w")),
-                      (NamedTensors){items, UNPACKED_DTYPE_COUNT}, "m.ir");
+                      (NamedTensors){items, UNPACKED_DTYPE_COUNT}, "m.ir", "0");
     output_files_commit(files);
     NamedTensors back = safetensors_read(bench.arena, read_file(bench_path("w")));
     ck_assert_int_eq(back.count, UNPACKED_DTYPE_COUNT);

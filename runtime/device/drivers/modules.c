@@ -1,9 +1,10 @@
 #include "runtime/device/drivers/modules.h"
 
+#include "runtime/cpu/threads/pool.h"
 #include "runtime/device/drivers/cache.h"
 #include "runtime/device/drivers/failure.h"
 
-#include <pthreadpool.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 enum { MOST_THREADS = 16 }; /* each takes a compiler's memory */
@@ -41,6 +42,7 @@ typedef struct Compilation {
 typedef struct Compilations {
     Compilation *items;
     int count;
+    atomic_int next; /* the first that no thread has taken */
 } Compilations;
 
 static void find_binary(void *argument)
@@ -56,20 +58,21 @@ static void find_binary(void *argument)
     cache_write(arena, path, compilation->binary);
 }
 
-static void attempt_compilation(void *items, size_t index)
+static void take_compilations(void *argument, size_t worker)
 {
-    Compilation *compilation = (Compilation *)items + index;
-    protect(&compilation->env, find_binary, compilation);
+    (void)worker;
+    Compilations *all = argument;
+    for (int i; (i = atomic_fetch_add(&all->next, 1)) < all->count;)
+        protect(&all->items[i].env, find_binary, &all->items[i]);
 }
 
-/* Without a pool, the work is done on this thread. */
-static void compile_at_once(const Compilations *all)
+static void compile_at_once(Arena *arena, Compilations *all)
 {
-    long threads = MIN(sysconf(_SC_NPROCESSORS_ONLN), MIN(all->count, MOST_THREADS));
-    pthreadpool_t pool = threads > 1 ? pthreadpool_create((size_t)threads) : NULL;
-    pthreadpool_parallelize_1d(pool, attempt_compilation, all->items, (size_t)all->count, 0);
-    if (pool)
-        pthreadpool_destroy(pool);
+    long processors = sysconf(_SC_NPROCESSORS_ONLN);
+    int threads = (int)MAX(MIN(processors, MIN(all->count, MOST_THREADS)), 1);
+    Pool *pool = pool_new(arena, threads);
+    pool_run(pool, take_compilations, all, (size_t)threads);
+    pool_stop(pool);
 }
 
 static void end_compilations(void *argument)
@@ -83,7 +86,7 @@ static void end_compilations(void *argument)
 void modules_load(Env *env, Device *device, ModuleRequest *const *requests, int count)
 {
     Scratch scratch;
-    Compilations all = {NEW_ARRAY(scratch_begin(env, &scratch), Compilation, count), count};
+    Compilations all = {NEW_ARRAY(scratch_begin(env, &scratch), Compilation, count), count, 0};
     for (int i = 0; i < count; i++) {
         all.items[i] = (Compilation){
             .arena = {.env = &all.items[i].env}, .device = device, .source = requests[i]->source};
@@ -92,7 +95,7 @@ void modules_load(Env *env, Device *device, ModuleRequest *const *requests, int 
     Cleanup cleanup;
     defer(env, &cleanup, end_compilations, &all);
     if (device->driver->compiles_on_threads)
-        compile_at_once(&all);
+        compile_at_once(&scratch.arena, &all);
     Site site = env->site;
     for (int i = 0; i < count; i++) {
         env->site = requests[i]->site;
