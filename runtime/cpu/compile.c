@@ -19,15 +19,12 @@ static void note_needs(BufferNeed *needs, const Access *accesses, int count, Buf
         needs[accesses[i].buffer] = MAX(needs[accesses[i].buffer], need);
 }
 
-/* Integers and f64 reach a formula only in the two forms that support.c allows. */
+/* A loop would widen integers only to narrow them again. */
 static CpuCode compile_formula(Plan *plan, const Kernel *kernel, Isa isa)
 {
     const Formula *formula = &kernel->formula;
-    const Instruction *value = &formula->instructions[formula->instructions[formula->count - 1].operands[0]];
-    if (value->opcode == OP_LOAD && !loop_holds(value->dtype))
+    if (formula->count == 2 && dtype_is_integer(formula->instructions->dtype))
         return (CpuCode){&copy_routine, NULL};
-    if (value->operand_count == 2 && !loop_holds(formula->instructions[value->operands[0]].dtype))
-        return (CpuCode){&integer_routine, value};
     return (CpuCode){&loop_routine, loop_from_formula(plan, kernel, formula, isa)};
 }
 

@@ -15,8 +15,8 @@ static void free_target(Target *target, Env *env)
 Target *cpu_target_new(Env *env)
 {
     Target *target = env_alloc(env, sizeof *target);
-    *target = (Target){.holds = cpu_holds,
-                       .support = cpu_support,
+    *target = (Target){.support = cpu_support,
+                       .loads_packed = true,
                        .format = cpu_format,
                        .most_operations = MOST_OPERATIONS,
                        .compile = cpu_compile,

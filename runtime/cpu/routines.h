@@ -4,12 +4,10 @@
 
 #include "runtime/cpu/threads/job.h"
 
-/* A formula on floats and bools. The detail is a Loop. */
+/* A formula. The detail is a Loop. */
 extern const Routine loop_routine;
-/* A formula of one load and one store, of a type that a loop does not hold. */
+/* A formula of one load and one store, of integers. */
 extern const Routine copy_routine;
-/* A formula of one op of two operands on i32 or i64. The detail is that op's Instruction. */
-extern const Routine integer_routine;
 /* A contraction on f32. The detail is a ContractionCode. */
 extern const Routine contraction_routine;
 /* A matmul on f64 or on integers. The detail is the PlainMatmuls. */

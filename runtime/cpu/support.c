@@ -10,22 +10,16 @@ enum {
     MOST_PLANES = 7,  /* more channels fill a vector */
 };
 
-bool cpu_holds(const Target *target, DType dtype)
-{
-    (void)target;
-    return loop_holds(dtype);
-}
-
-/* A load converts any type to f32, and a store converts to any type. */
+/* Quantised values are stored at once: there they are narrowest, and a contraction can take them as they are.
+ */
 static Support pointwise_support(const Node *node)
 {
     Primitive primitive = node->op->primitive;
     DType from = dtype_of(node->operands[node->operand_count - 1]), to = dtype_of(node->results[0]);
-    if (primitive == PRIM_CAST && to == F32)
-        return SUPPORT_FUSED;
-    if (loop_has(primitive, from))
-        return loop_holds(to) ? SUPPORT_FUSED : SUPPORT_STORED;
-    return node->operand_count == 2 && (from == I32 || from == I64) ? SUPPORT_STORED : SUPPORT_DENSE;
+    if (!loop_has(primitive, from, to))
+        return SUPPORT_DENSE;
+    return primitive == PRIM_CAST && dtype_is_float(from) && (to == I8 || to == U8) ? SUPPORT_STORED
+                                                                                    : SUPPORT_FUSED;
 }
 
 static bool has_modest_window(const Node *node)
@@ -51,7 +45,7 @@ Support cpu_support(const Target *target, const Node *node)
     case PRIM_WINDOW_SUM: return has_modest_window(node) ? on_floats : SUPPORT_DENSE;
     case PRIM_CONV:
     case PRIM_ARGSORT: return on_floats;
-    default: return primitive_is_reduction(primitive) ? on_floats : SUPPORT_STORED;
+    default: return primitive_is_reduction(primitive) ? SUPPORT_FUSED : SUPPORT_STORED;
     }
 }
 

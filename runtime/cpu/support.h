@@ -4,7 +4,6 @@
 
 #include "runtime/kernel/target.h"
 
-bool cpu_holds(const Target *target, DType dtype);
 Support cpu_support(const Target *target, const Node *node);
 ContractionFormat cpu_format(const Target *target, const Node *contraction);
 

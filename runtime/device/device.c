@@ -12,12 +12,6 @@ enum {
     FEW_CHANNELS = 4,                    /* these are read about as fast from planes */
 };
 
-static bool holds(const Target *target, DType dtype)
-{
-    (void)target, (void)dtype;
-    return true;
-}
-
 /* The library's product has no epilogue of ours, so the ops after it take a launch in any case. Left out of
  * its group, they can join the reductions that follow, as a bias and a residual join a layer norm. */
 static Support support(const Target *target, const Node *node)
@@ -66,8 +60,7 @@ Target *device_target_new(Env *env, Device *device)
     }
     size_t most_operations =
         MIN(device->most_argument_bytes / ARGUMENT_BYTES_OF_AN_OPERATION, MOST_OPERATIONS);
-    *target = (DeviceTarget){{.holds = holds,
-                              .support = support,
+    *target = (DeviceTarget){{.support = support,
                               .format = format,
                               .most_operations = (int)most_operations,
                               .repeats_short_formulas = true,

@@ -264,10 +264,7 @@ void plan_pointwise(Planner *planner, const Node *node, Support support)
     if (support == SUPPORT_FUSED) {
         set_fused(planner, y, result);
     } else {
-        /* A cast keeps its operand's order. The others compute on types that no group holds, whose readers
-         * mostly want dense operands. */
-        bool keeps_order = node->op->primitive == PRIM_CAST && !location_of(planner, y)->returned;
-        Order order = keeps_order ? fused_order(&result, rank_of(y)) : row_major();
+        Order order = location_of(planner, y)->returned ? row_major() : fused_order(&result, rank_of(y));
         set_layout(planner, y, fused_store(planner, &result, y->type, order));
     }
 }

@@ -266,17 +266,13 @@ static void lower_contraction(GroupLowering *lowering)
         COPY_ARRAY(&planner->plan->arena, Contraction, &contraction->contraction, 1);
 }
 
-/* Scripts read these names in a profile. A value of a type that the target does not hold fuses with nothing,
- * so a kernel that works on one is a single copy or a single primitive, and is named after that. */
-static const char *formula_name(const Target *target, const FusionGroup *group)
+/* Scripts read these names in a profile. */
+static const char *formula_name(const FusionGroup *group)
 {
-    if (group->reduced)
-        return "reduce";
     const Operation *stored = group->stores.items[0].operation;
-    if (stored->opcode == OP_LOAD)
-        return target->holds(target, stored->dtype) ? "loop" : "copy";
-    bool is_alone = stored->primitive != PRIM_CAST && !target->holds(target, stored->operands[0]->dtype);
-    return is_alone ? stored->node->op->name : "loop";
+    return group->reduced                                                 ? "reduce"
+           : stored->opcode == OP_LOAD && dtype_is_integer(stored->dtype) ? "copy"
+                                                                          : "loop";
 }
 
 void lower_group(Planner *planner, PendingKernel *pending)
@@ -292,7 +288,7 @@ void lower_group(Planner *planner, PendingKernel *pending)
     if (group->contraction) {
         lower_contraction(&lowering);
     } else {
-        pending->kernel.name = formula_name(planner->target, group);
+        pending->kernel.name = formula_name(group);
         lower_formula(&lowering);
     }
     planner->lowered_group = NULL;

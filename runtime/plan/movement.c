@@ -14,23 +14,19 @@ static bool is_only_in_group(const Planner *planner, Value x)
 }
 
 /* Makes y the same operation as `from`, seen through other axes. A view of a load becomes a plain layout, but
- * in an epilogue it stays in its group, so that later ops can join. Returns false if the target needs y in
- * memory. */
-static bool set_view(Planner *planner, Value y, const FusedValue *from, Axis **axes)
+ * in an epilogue it stays in its group, so that later ops can join. */
+static void set_view(Planner *planner, Value y, const FusedValue *from, Axis **axes)
 {
     FusedValue fused = {from->group, from->operation, axes};
     Layout view;
     FusionGroup *group = group_of(from);
     if (!group->contraction && fused_as_view(planner, &fused, y->type, &view)) {
         set_layout(planner, y, view);
-        return true;
+        return;
     }
-    if (!planner->target->holds(planner->target, dtype_of(y)))
-        return false;
     set_fused(planner, y, fused);
     if (++group->views > planner->target->most_operations)
         group_close(planner, group);
-    return true;
 }
 
 static void plan_reshape(Planner *planner, Value x, Value y)
@@ -41,9 +37,10 @@ static void plan_reshape(Planner *planner, Value x, Value y)
             is_only_in_group(planner, x) ? in_open_group(planner, x) : reload(planner, x);
         Axis **axes = NEW_ARRAY(planner->arena, Axis *, rank_of(y));
         Leaves run = leaves_in_order(fused->axes, rank_of(x), row_major());
-        if (space_split(planner, group_of(fused)->space, run, shape_of(y), axes) &&
-            set_view(planner, y, fused, axes))
+        if (space_split(planner, group_of(fused)->space, run, shape_of(y), axes)) {
+            set_view(planner, y, fused, axes);
             return;
+        }
     }
     Layout dense = dense_layout_of(planner, x);
     set_layout(planner, y, (Layout){dense.buffer, shape_of(y), NULL, dense.offset, row_major()});

@@ -85,10 +85,11 @@ static bool plan_fused(Planner *planner, const Node *node)
 {
     Primitive primitive = node->op->primitive;
     /* Strides cannot reach half a byte, so a packed tensor is always dense, and only a reshape is a view. */
+    bool widens = primitive == PRIM_CAST && planner->target->loads_packed;
     if (dtype_is_packed(dtype_of(node->results[0])) ||
-        (node->operand_count && dtype_is_packed(dtype_of(node->operands[0]))))
+        (node->operand_count && dtype_is_packed(dtype_of(node->operands[0])) && !widens))
         return primitive == PRIM_RESHAPE && plan_movement(planner, node);
-    if (plan_by_evaluating(planner, node))
+    if (!(widens && dtype_is_packed(dtype_of(node->operands[0]))) && plan_by_evaluating(planner, node))
         return true;
     Support support = planner->target->support(planner->target, node);
     if (support == SUPPORT_DENSE)

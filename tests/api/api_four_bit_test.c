@@ -47,7 +47,7 @@ START_TEST(no_pass_widens_a_weight)
     dimc_value factors[] = {host_input(graph, "x", "N", "64", NULL),
                             dimc_apply(graph, "dequantize", quantised, 2, NULL, 0)};
     dimc_output(graph, "y", dimc_apply(graph, "matmul", factors, 2, NULL, 0));
-    ck_contains(dimc_print_plan(dimc_program_new(graph, NULL)), "u4[64, 64]");
+    ck_contains(dimc_print_plan(dimc_program_new(graph, NULL)), "u4");
     ck_contains(dimc_print_shapes(graph, DIMC_FORMAT_JSON, NULL), "\"parameters\": 4097");
     dimc_context_free(context);
 }

@@ -4,27 +4,13 @@
 #include "runtime/cpu/cpu.h"
 #include "runtime/device/compile.h"
 #include "runtime/execution.h"
+#include "support/comparison.h"
 #include "support/devices.h"
 #include "support/random_graph.h"
 #include "support/workbench.h"
 
 #include <math.h>
 #include <string.h>
-
-/* Fills a tensor with the values that a test is about. */
-typedef enum Filling {
-    FILL_SMALL,   /* floats from -2 to 2, and integers from -3 to 3, which are also valid indices */
-    FILL_WHOLE,   /* the same in whole numbers, so that sums are exact in any order, and there are ties */
-    FILL_EXTREME, /* the ends of the types' ranges, zeros, infinities and NaN, in every pairing */
-} Filling;
-
-typedef struct Comparison {
-    Graph *graph;
-    Program *program;
-    Execution *device, *reference;
-    Dice dice;
-    const int64_t *sizes; /* of A, B, C, D */
-} Comparison;
 
 static Execution *start(const Program *program)
 {
@@ -40,7 +26,7 @@ static Comparison compare_on(TestDevice kind, const char *text, bool as_gpu)
     device->is_cpu &= !as_gpu;
     comparison.program = program_new(comparison.graph, ENGINE_FUSED, device_target_new(bench.env, device));
     if (kind != TEST_NVRTC) {
-        comparison.device = start(comparison.program);
+        comparison.fused = start(comparison.program);
         comparison.reference =
             start(program_new(comparison.graph, ENGINE_REFERENCE, cpu_target_new(bench.env)));
     }
@@ -49,115 +35,8 @@ static Comparison compare_on(TestDevice kind, const char *text, bool as_gpu)
 
 static void end_comparison(Comparison *comparison)
 {
-    execution_free(comparison->device);
+    execution_free(comparison->fused);
     program_free(comparison->program);
-}
-
-static Scalar extreme_value(DType dtype, int choice)
-{
-    static const double floats[] = {0,
-                                    -0.0,
-                                    1,
-                                    -1,
-                                    0.5,
-                                    -2.5,
-                                    3,
-                                    7.25,
-                                    64,
-                                    127.5,
-                                    -129,
-                                    256,
-                                    65504,
-                                    1e5,
-                                    0x1p31,
-                                    -3e9,
-                                    0x1p63,
-                                    2e19,
-                                    1e-6,
-                                    INFINITY,
-                                    -INFINITY,
-                                    NAN,
-                                    1 + 0x1p-11 + 0x1p-40};
-    static const int64_t integers[] = {0, 1, -1, 2, -2, 3, 7, 8, 31, 32, 63, 64, 100, -77, 0x01010001};
-    if (dtype_is_float(dtype))
-        return (Scalar){.f = floats[choice % COUNT(floats)]};
-    choice %= COUNT(integers) + 2;
-    return choice < COUNT(integers)    ? (Scalar){.i = integers[choice]}
-           : choice == COUNT(integers) ? scalar_lowest(dtype)
-                                       : scalar_highest(dtype);
-}
-
-static Scalar next_value(Comparison *comparison, DType dtype, Filling filling)
-{
-    Dice *dice = &comparison->dice;
-    if (filling == FILL_EXTREME)
-        return extreme_value(dtype, dice_below(dice, 1 << 20));
-    if (dtype_is_float(dtype))
-        return (Scalar){.f = filling == FILL_WHOLE ? dice_below(dice, 5) - 2 : dice_between(dice, -2, 2)};
-    return (Scalar){.i = dtype_is_signed(dtype) ? dice_below(dice, 7) - 3
-                                                : dice_below(dice, dtype == BOOL ? 2 : 4)};
-}
-
-static Dim size_of_symbol(void *user, Dim symbol)
-{
-    const Comparison *comparison = user;
-    return dim_like(symbol, comparison->sizes[dim_symbol_name(symbol)[0] - 'A']);
-}
-
-static Tensor *make_inputs(Comparison *comparison, const int64_t *sizes, Filling filling)
-{
-    comparison->sizes = sizes;
-    Tensor *inputs = NEW_ARRAY(bench.arena, Tensor, comparison->graph->inputs.count);
-    for (int i = 0; i < comparison->graph->inputs.count; i++) {
-        Type type = comparison->graph->inputs.items[i]->type;
-        inputs[i] = (Tensor){.dtype = type.dtype, .rank = type.rank};
-        for (int axis = 0; axis < type.rank; axis++)
-            dim_as_int(dim_substitute(type.dims[axis], size_of_symbol, comparison), &inputs[i].shape[axis]);
-        inputs[i].data = arena_alloc(bench.arena, tensor_checked_bytes(bench.env, &inputs[i]) + 1, 1);
-        for (int64_t k = 0, count = tensor_count(&inputs[i]); k < count; k++)
-            scalar_store(type.dtype, inputs[i].data, k, next_value(comparison, type.dtype, filling));
-    }
-    return inputs;
-}
-
-/* `units` are those in the last place of the wanted number, or of `least` if that is larger. */
-static bool is_close(DType dtype, Scalar got, Scalar wanted, double units, double least)
-{
-    if (!dtype_is_float(dtype))
-        return got.u == wanted.u;
-    if (!isfinite(wanted.f))
-        return isnan(wanted.f) ? isnan(got.f) : got.f == wanted.f;
-    /* A narrow float is computed as an f32, so only its one rounding can differ. */
-    double allowed = dtype == F64 ? units * 0x1p-52 : units * 0x1p-23;
-    if (units > 0 && dtype != dtype_widened(dtype))
-        allowed += dtype == F16 ? 0x1p-10 : 0x1p-7;
-    return fabs(got.f - wanted.f) <= allowed * fmax(fabs(wanted.f), least);
-}
-
-static void expect_same(Comparison *comparison, const Tensor *inputs, double units, double least)
-{
-    execution_run(comparison->reference, inputs);
-    execution_run(comparison->device, inputs);
-    for (int i = 0; i < comparison->graph->outputs.count; i++) {
-        const Tensor *got = execution_output(comparison->device, i),
-                     *wanted = execution_output(comparison->reference, i);
-        ck_assert_mem_eq(got->shape, wanted->shape, (size_t)wanted->rank * sizeof(int64_t));
-        for (int64_t k = 0, count = tensor_count(wanted); k < count; k++) {
-            Scalar a = scalar_load(got->dtype, got->data, k), b = scalar_load(got->dtype, wanted->data, k);
-            if (!is_close(got->dtype, a, b, units, least))
-                ck_abort_msg("%s: %s %s[%lld] is %.17g (%llx), not %.17g (%llx)",
-                             tensor_type_string(bench.arena, inputs), dtype_name(got->dtype),
-                             comparison->graph->outputs.items[i].name, (long long)k, a.f,
-                             (unsigned long long)a.u, b.f, (unsigned long long)b.u);
-        }
-    }
-}
-
-static void expect_all_on_device(const Comparison *comparison)
-{
-    const Plan *plan = comparison->program->plan;
-    for (int i = 0; i < plan->steps.count; i++)
-        ck_assert_msg(!plan->steps.items[i].fallback, "%s", plan->steps.items[i].fallback);
 }
 
 /* Each statement is "op(operands) {attributes}", and gives an output. Their %a is a value of a fusion group,
@@ -195,8 +74,8 @@ static void add_statements(Statements *statements, const char *operands, const c
 static void run_pointwise(TestDevice kind, DType dtype, const Statements *statements, double units)
 {
     Comparison comparison = compare_on(kind, function_of(dtype, statements->items, statements->count), false);
-    expect_all_on_device(&comparison);
-    for (int64_t size = 4096; comparison.device && size <= 4097; size++) /* both variants */
+    expect_no_fallback(&comparison);
+    for (int64_t size = 4096; comparison.fused && size <= 4097; size++) /* both variants */
         expect_same(&comparison, make_inputs(&comparison, &size, FILL_EXTREME), units,
                     dtype == F16 ? 0x1p-14 : 0x1p-100);
     end_comparison(&comparison);
@@ -441,9 +320,9 @@ static void run_case(TestDevice kind, int index)
         return;
     Comparison comparison =
         compare_on(kind, arena_format(bench.arena, "func @main%s", cases[index].text), cases[index].as_gpu);
-    expect_all_on_device(&comparison);
+    expect_no_fallback(&comparison);
     for (int i = 0;
-         comparison.device && i < MOST_SIZES && (cases[index].sizes[i][0] || cases[index].sizes[i][1]); i++)
+         comparison.fused && i < MOST_SIZES && (cases[index].sizes[i][0] || cases[index].sizes[i][1]); i++)
         expect_same(&comparison, make_inputs(&comparison, cases[index].sizes[i], cases[index].filling),
                     cases[index].units, 1);
     end_comparison(&comparison);
@@ -487,9 +366,9 @@ BENCH_TEST(outputs_hold_true_as_one)
     Tensor *inputs = make_inputs(&comparison, NULL, FILL_SMALL);
     for (int i = 0; i < 3; i++)
         memset(inputs[i].data, 0x80 + i, (size_t)tensor_count(&inputs[i]));
-    execution_run(comparison.device, inputs);
+    execution_run(comparison.fused, inputs);
     for (int i = 0; i < comparison.graph->outputs.count; i++) {
-        const Tensor *output = execution_output(comparison.device, i);
+        const Tensor *output = execution_output(comparison.fused, i);
         for (int64_t k = 0; k < tensor_count(output); k++)
             ck_assert_int_eq(((const uint8_t *)output->data)[k], 1);
     }
@@ -507,11 +386,11 @@ BENCH_TEST(stays_usable_after_faults)
                    false);
     Tensor *inputs = make_inputs(&comparison, (int64_t[]){1000, 2}, FILL_SMALL);
     ((int64_t *)inputs[1].data)[777] = -5;
-    EXPECT_FAILURE(execution_run(comparison.device, inputs), "index -5 is out of range for axis 0 of size 4");
+    EXPECT_FAILURE(execution_run(comparison.fused, inputs), "index -5 is out of range for axis 0 of size 4");
     ((int64_t *)inputs[1].data)[777] = 0;
     expect_same(&comparison, inputs, 0, 0);
     inputs[2].shape[0] = 8000000000; /* 256 GB of output */
-    EXPECT_FAILURE(execution_run(comparison.device, inputs), "memory");
+    EXPECT_FAILURE(execution_run(comparison.fused, inputs), "memory");
     ck_assert_int_eq(bench.env->error.status, STATUS_NO_MEMORY);
     inputs[2].shape[0] = 3;
     expect_same(&comparison, inputs, 0, 0);
@@ -538,8 +417,8 @@ BENCH_TEST(grows_to_sizes_that_only_just_fit)
     Driver small = *device->driver;
     small.allocate = allocate_little;
     device->driver = &small;
-    execution_free(comparison.device);
-    comparison.device = start(comparison.program);
+    execution_free(comparison.fused);
+    comparison.fused = start(comparison.program);
     expect_same(&comparison, make_inputs(&comparison, (int64_t[]){8}, FILL_SMALL), 0, 0);
     expect_same(&comparison,
                 make_inputs(&comparison, (int64_t[]){SMALL_DEVICE_BYTES / sizeof(float)}, FILL_SMALL), 0, 0);

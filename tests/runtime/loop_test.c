@@ -9,7 +9,7 @@
 #include <string.h>
 
 #define NAMES_OF(a, b, c, d, e) {#a, #b, #c, #d, #e},
-static const char *const micro_op_names[SUPER_COUNT][LONGEST_SUPERINSTRUCTION] = {
+static const char *const micro_op_names[SUPER_TYPED][LONGEST_SUPERINSTRUCTION] = {
     SUPERINSTRUCTIONS(NAMES_OF){"GENERIC", "STORE", "NONE"}};
 
 static int length_of(Superinstruction superinstruction)

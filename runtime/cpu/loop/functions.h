@@ -7,6 +7,7 @@
 
 #include "runtime/cpu/machine/vector.h"
 
+#include <stddef.h>
 #if defined(X86)
 #include <sleef.h>
 #endif
@@ -35,18 +36,6 @@ INLINE Vec each_lane_pair(float (*function)(float, float), Vec a, Vec b)
 #define LIBRARY_UNARY(name, x) each_lane(name##f, x)
 #define LIBRARY_BINARY(name, a, b) each_lane_pair(name##f, a, b)
 #endif
-
-INLINE Vec with_sign_of(Vec magnitude, Vec sign)
-{
-    return (Vec)((VecInt)magnitude | ((VecInt)sign & INT32_MIN));
-}
-
-/* Adding 2^23 leaves no bits for a fraction. Larger numbers are whole already. */
-INLINE Vec vec_round(Vec x)
-{
-    Vec size = vec_abs(x);
-    return with_sign_of(vec_select(size < 0x1p23F, (size + 0x1p23F) - 0x1p23F, size), x);
-}
 
 INLINE Vec vec_floor(Vec x)
 {

@@ -1,9 +1,12 @@
 #include "runtime/cpu/loop/interpreter.h"
 
+#include "runtime/reference/element.h"
+
 /* An invariant has one number for each row or each column of the tile, whichever is parallel. A reduction
- * gets there in two levels: a few tiles add to the f32 partial results, and those to the f64 totals. */
+ * gets there in two levels: a few tiles add to the f32 partial results, and those to the f64 totals. A typed
+ * reduction works on its wide `values` directly. */
 typedef struct Invariant {
-    float values[MAX_INVARIANT_LENGTH + 16];
+    float values[2 * MAX_INVARIANT_LENGTH + 16];
     float partials[PADDED_TILE];
     double totals[MAX_INVARIANT_LENGTH];
 } Invariant;
@@ -42,15 +45,16 @@ static bool is_reduced(const TileAxis *axis)
 static void carve_storage(const Tiling *tiling, Carver *carver, Interpreter *interpreter)
 {
     const Loop *loop = tiling->loop;
+    size_t value_size = (size_t)loop->widest * sizeof(float);
     interpreter->accesses = carve(carver, loop->storage_counts[STORAGE_ACCESS], sizeof(AccessState));
     interpreter->operands = carve(carver, loop->micro_op_count, sizeof(Operand));
     interpreter->setups = carve(carver, loop->microprograms.count, sizeof(OperandSetup));
-    interpreter->spills = carve(carver, loop->storage_counts[STORAGE_SPILL], PADDED_SUBTILE * sizeof(float));
+    interpreter->spills = carve(carver, loop->storage_counts[STORAGE_SPILL], PADDED_SUBTILE * value_size);
     interpreter->invariants = carve(carver, loop->storage_counts[STORAGE_INVARIANT], sizeof(Invariant));
-    interpreter->copies = carve(carver, loop->storage_counts[STORAGE_ACCESS], PADDED_TILE * sizeof(float));
+    interpreter->copies = carve(carver, loop->storage_counts[STORAGE_ACCESS], PADDED_TILE * value_size);
     interpreter->saved =
         carve(carver, loop->storage_counts[STORAGE_SAVED] * tiling->tiles_per_task * tiling->saved_floats,
-              sizeof(float));
+              value_size);
 }
 
 size_t interpreter_bytes(const Tiling *tiling)
@@ -84,7 +88,8 @@ static bool has_segment_gaps(const Tiling *tiling, const int64_t *strides)
            strides[tiling->rank] != strides[tiling->rank - 1] * tiling->segment_length;
 }
 
-static char *address_in_tile(const Interpreter *interpreter, int access)
+/* In elements, from the start of the access. */
+static int64_t offset_of_tile(const Interpreter *interpreter, int access)
 {
     const Tiling *tiling = interpreter->tiling;
     const int64_t *strides = tiling_strides(tiling, access);
@@ -94,7 +99,7 @@ static char *address_in_tile(const Interpreter *interpreter, int access)
                          : interpreter->position[last] * strides[last];
     for (int i = 0; i < last; i++)
         offset += interpreter->position[i] * strides[i];
-    return interpreter->accesses[access].base + offset * interpreter->accesses[access].element_size;
+    return offset;
 }
 
 /* The elements of an access that a microprogram works on: in a pass the current tile, and otherwise one row
@@ -107,8 +112,10 @@ static StridedTile strided_tile(const Interpreter *interpreter, const MicroOp *m
     bool reads = micro_op->opcode != UOP_STORE, gaps = has_segment_gaps(tiling, strides);
     int64_t column_stride = strides[is_pass || !is_reduced(interpreter->column_axis) ? last : last - 1];
     return (StridedTile){
-        .data = address_in_tile(interpreter, micro_op->index),
+        .data = interpreter->accesses[micro_op->index].base,
         .dtype = tiling->accesses[micro_op->index].dtype,
+        .wide = micro_op->wide,
+        .first = offset_of_tile(interpreter, micro_op->index),
         .rows = !is_pass || (reads && strides[last - 1] == 0) ? 1 : interpreter->rows,
         .columns = reads && column_stride == 0 && !gaps ? 1
                    : is_pass                            ? interpreter->columns
@@ -122,7 +129,7 @@ static StridedTile strided_tile(const Interpreter *interpreter, const MicroOp *m
 
 static float *copy_of(const Interpreter *interpreter, int access)
 {
-    return interpreter->copies + (ptrdiff_t)access * PADDED_TILE;
+    return interpreter->copies + (ptrdiff_t)access * PADDED_TILE * interpreter->tiling->loop->widest;
 }
 
 /* The distance from the access's current tile to the one that is worth prefetching, or 0. */
@@ -137,14 +144,16 @@ static int32_t prefetch_distance(const Interpreter *interpreter, int access, con
     return distance > 0 && distance <= INT32_MAX ? (int32_t)distance : 0;
 }
 
-/* An access is used in place if it has dense columns of f32, and otherwise through a copy. */
+/* An access is used in place if it has dense columns of the machine's values, and otherwise through a copy.
+ */
 static Operand access_operand(const Interpreter *interpreter, const MicroOp *micro_op,
                               const Microprogram *microprogram)
 {
     StridedTile tile = strided_tile(interpreter, micro_op, microprogram->is_pass);
     bool reads = micro_op->opcode != UOP_STORE,
          per_row = reads && tile.column_stride == 0 && !tile.segment_length;
-    if (tile.dtype == F32 && !tile.segment_length && (tile.column_stride == 1 || tile.columns == 1)) {
+    bool is_native = tile.wide ? dtype_bits(tile.dtype) == 64 : tile.dtype == F32;
+    if (is_native && !tile.segment_length && (tile.column_stride == 1 || tile.columns == 1)) {
         bool streams = !reads && micro_op->last_use && microprogram->is_pass && interpreter->tiling->streams;
         return (Operand){.row_stride = tile.row_stride, .per_row = per_row, .streams = streams};
     }
@@ -160,7 +169,7 @@ static Operand invariant_operand(const Interpreter *interpreter, const MicroOp *
     Invariant *invariant = &interpreter->invariants[micro_op->index];
     bool per_row = is_pass && is_reduced(interpreter->column_axis);
     int64_t row_stride = per_row && !is_reduced(interpreter->row_axis);
-    if (uop_reduces(micro_op->opcode))
+    if (uop_reduces(micro_op->opcode) && !micro_op->wide)
         return (Operand){.data = invariant->partials,
                          .row_stride = row_stride * interpreter->tiling->loop->vector_loops->lanes,
                          .per_row = per_row};
@@ -171,6 +180,7 @@ static void set_up_operands(const Interpreter *interpreter, const Microprogram *
                             OperandSetup *setup, int64_t columns)
 {
     Operand *operands = interpreter->operands + microprogram->first_operand;
+    ptrdiff_t spill_floats = (ptrdiff_t)PADDED_SUBTILE * interpreter->tiling->loop->widest;
     *setup = (OperandSetup){.columns = columns, .flat = true};
     for (int i = 0; i < microprogram->micro_ops.count; i++) {
         const MicroOp *micro_op = &microprogram->micro_ops.items[i];
@@ -184,10 +194,10 @@ static void set_up_operands(const Interpreter *interpreter, const Microprogram *
             break;
         case STORAGE_SAVED: operands[i] = (Operand){.row_stride = columns}; break;
         default:
-            operands[i] = (Operand){.data = interpreter->spills + (ptrdiff_t)micro_op->index * PADDED_SUBTILE,
-                                    .spilled = true};
+            operands[i] =
+                (Operand){.data = interpreter->spills + micro_op->index * spill_floats, .spilled = true};
         }
-        operands[i].opcode = micro_op->opcode;
+        operands[i].micro_op = micro_op;
         setup->flat &= operands[i].spilled || operands[i].row_stride == (operands[i].per_row ? 0 : columns);
         setup->writes_copies |= operands[i].copied && micro_op->opcode == UOP_STORE;
     }
@@ -201,7 +211,9 @@ static void point_operands(const Interpreter *interpreter, const Microprogram *m
     for (int i = 0; i < microprogram->micro_ops.count; i++, operand++) {
         const MicroOp *micro_op = &microprogram->micro_ops.items[i];
         if (micro_op->storage == STORAGE_ACCESS && !operand->copied) {
-            operand->data = (float *)(void *)address_in_tile(interpreter, micro_op->index);
+            const AccessState *access = &interpreter->accesses[micro_op->index];
+            operand->data = (float *)(void *)(access->base + offset_of_tile(interpreter, micro_op->index) *
+                                                                 access->element_size);
             if (microprogram->is_pass && micro_op->opcode == UOP_LOAD && micro_op->first_use == i &&
                 !operand->per_row)
                 operand->prefetch_distance = prefetch_distance(interpreter, micro_op->index, microprogram);
@@ -211,7 +223,7 @@ static void point_operands(const Interpreter *interpreter, const Microprogram *m
             loop->tile_copies->read(&tile, operand->data);
         } else if (micro_op->storage == STORAGE_SAVED) {
             int64_t number = interpreter->tile_number * loop->storage_counts[STORAGE_SAVED] + micro_op->index;
-            operand->data = interpreter->saved + number * interpreter->tiling->saved_floats;
+            operand->data = interpreter->saved + number * interpreter->tiling->saved_floats * loop->widest;
         }
     }
 }
@@ -220,7 +232,7 @@ static void point_operands(const Interpreter *interpreter, const Microprogram *m
 static void run_superinstructions(const Interpreter *interpreter, const Microprogram *microprogram,
                                   int64_t rows, int64_t columns)
 {
-    const VectorLoops *vector_loops = interpreter->tiling->loop->vector_loops;
+    const Operand *operands = interpreter->operands + microprogram->first_operand;
     bool whole = microprogram->dispatches.count == 1 || rows * columns <= SUBTILE_FLOATS;
     int64_t most_columns = whole ? columns : MIN(columns, SUBTILE_FLOATS),
             most_rows = whole ? rows : SUBTILE_FLOATS / most_columns;
@@ -231,8 +243,7 @@ static void run_superinstructions(const Interpreter *interpreter, const Micropro
             subtile.columns = MIN(most_columns, columns - subtile.column);
             for (const Dispatch *dispatch = microprogram->dispatches.items;
                  dispatch < microprogram->dispatches.items + microprogram->dispatches.count; dispatch++)
-                vector_loops->superinstructions[dispatch->superinstruction](
-                    interpreter->operands + microprogram->first_operand + dispatch->first_micro_op, &subtile);
+                dispatch->run(operands + dispatch->first_micro_op, &subtile);
         }
     }
 }
@@ -250,7 +261,7 @@ static void run_microprogram(Interpreter *interpreter, const Microprogram *micro
                           setup->flat ? rows * columns : columns);
     for (int i = 0; setup->writes_copies && i < microprogram->micro_ops.count; i++) {
         const Operand *operand = &interpreter->operands[microprogram->first_operand + i];
-        if (operand->copied && operand->opcode == UOP_STORE) {
+        if (operand->copied && operand->micro_op->opcode == UOP_STORE) {
             StridedTile tile =
                 strided_tile(interpreter, &microprogram->micro_ops.items[i], microprogram->is_pass);
             loop->tile_copies->write(&tile, operand->data);
@@ -351,29 +362,59 @@ static void finish_totals(Interpreter *interpreter, const MicroOp *micro_op)
     }
 }
 
-static inline void each_reduction(Interpreter *interpreter, const Microprogram *microprogram,
-                                  void (*visit)(Interpreter *interpreter, const MicroOp *micro_op))
+static void start_typed(Interpreter *interpreter, const MicroOp *micro_op)
 {
-    for (int i = 0; i < microprogram->micro_ops.count; i++)
-        if (uop_reduces(microprogram->micro_ops.items[i].opcode))
-            visit(interpreter, &microprogram->micro_ops.items[i]);
+    Scalar identity = element_identity(micro_op->typing.primitive, micro_op->typing.from);
+    for (int64_t i = 0; i < interpreter->invariant_length; i++)
+        scalar_store(I64, interpreter->invariants[micro_op->index].values, i, identity);
+}
+
+static void finish_typed(Interpreter *interpreter, const MicroOp *micro_op)
+{
+    float *values = interpreter->invariants[micro_op->index].values;
+    DType dtype = micro_op->typing.from;
+    int64_t segment_length = MAX(interpreter->tiling->segment_length, 1);
+    Scalar count = scalar_cast((Scalar){.i = MAX(interpreter->tiling->reduced_count, 1)}, I64, dtype);
+    for (int64_t first = 0; first < interpreter->invariant_length; first += segment_length) {
+        Scalar total = scalar_load(dtype, values, first);
+        for (int64_t i = first + 1; i < first + segment_length; i++)
+            total = element_binary(micro_op->typing.primitive, dtype, total, scalar_load(dtype, values, i));
+        total = micro_op->mean ? element_binary(PRIM_DIV, dtype, total, count) : total;
+        for (int64_t i = first; i < first + segment_length; i++)
+            scalar_store(dtype, values, i, total);
+    }
+}
+
+typedef void ReductionStep(Interpreter *interpreter, const MicroOp *micro_op);
+
+/* `typed` may be NULL. */
+static inline void each_reduction(Interpreter *interpreter, const Microprogram *microprogram,
+                                  ReductionStep *on_f32, ReductionStep *typed)
+{
+    for (int i = 0; i < microprogram->micro_ops.count; i++) {
+        const MicroOp *micro_op = &microprogram->micro_ops.items[i];
+        if (uop_reduces(micro_op->opcode) && !micro_op->wide)
+            on_f32(interpreter, micro_op);
+        else if (uop_reduces(micro_op->opcode) && typed)
+            typed(interpreter, micro_op);
+    }
 }
 
 static void run_pass(Interpreter *interpreter, const Microprogram *microprogram)
 {
     int64_t tiles = interpreter->tiling->tiles_per_task;
-    each_reduction(interpreter, microprogram, start_totals);
+    each_reduction(interpreter, microprogram, start_totals, start_typed);
     for (interpreter->tile_number = 0; interpreter->tile_number < tiles;) {
-        each_reduction(interpreter, microprogram, start_partials);
+        each_reduction(interpreter, microprogram, start_partials, NULL);
         for (int64_t end = MIN(interpreter->tile_number + interpreter->tiling->tiles_per_partial, tiles);
              interpreter->tile_number < end; interpreter->tile_number++) {
             measure_tile(interpreter);
             run_microprogram(interpreter, microprogram);
             advance(interpreter, AXIS_REDUCED);
         }
-        each_reduction(interpreter, microprogram, add_partials);
+        each_reduction(interpreter, microprogram, add_partials, NULL);
     }
-    each_reduction(interpreter, microprogram, finish_totals);
+    each_reduction(interpreter, microprogram, finish_totals, finish_typed);
 }
 
 void interpreter_run_tasks(Interpreter *interpreter, int64_t begin, int64_t end)

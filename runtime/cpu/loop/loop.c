@@ -7,7 +7,7 @@
 #include "runtime/cpu/loop/loop.h"
 
 /* A cost counts additions. A division or an elementary function is slow. */
-enum { MAX_RECOMPUTED_COST = 3, SLOW_COST = 16 };
+enum { MAX_RECOMPUTED_COST = 3, TYPED_COST = 2, SLOW_COST = 16 };
 
 /* What the compiler knows of one node. Microprograms are numbered from 1 here, the empty ones too. */
 typedef struct NodeUsage {
@@ -42,8 +42,10 @@ static bool is_root(MicroOpcode opcode)
     return opcode == UOP_STORE || uop_reduces(opcode);
 }
 
-static int cost_of(MicroOpcode opcode)
+static int cost_of(MicroOpcode opcode, Typing typing)
 {
+    if (uop_is_typed(opcode))
+        return typed_is_fast(typing) ? TYPED_COST : SLOW_COST;
     bool is_fast = opcode < UOP_DIV || opcode == UOP_MAX || opcode == UOP_MIN ||
                    (opcode >= UOP_SQUARE && opcode <= UOP_ABS);
     return is_fast ? 1 : SLOW_COST;
@@ -56,7 +58,7 @@ static void classify(LoopCompiler *compiler, int at)
     const LoopNode *node = &compiler->nodes[at];
     NodeUsage *usage = &compiler->usages[at];
     usage->spread = node->spread || !compiler->loop->reduced_axes;
-    usage->cost = node->opcode == UOP_LOAD ? 0 : cost_of(node->opcode);
+    usage->cost = node->opcode == UOP_LOAD ? 0 : cost_of(node->opcode, node->typing);
     for (int side = 0; side < 2; side++) {
         int operand = side ? node->b : node->a;
         if (operand < 0)
@@ -121,15 +123,21 @@ static void count_uses(LoopCompiler *compiler, int pass)
 static void append(LoopCompiler *compiler, MicroOp micro_op)
 {
     if (compiler->is_pass)
-        compiler->loop->cost += cost_of(micro_op.opcode) / 8.0;
+        compiler->loop->cost += cost_of(micro_op.opcode, micro_op.typing) / 8.0;
     PUSH(compiler->temporary, &compiler->code, micro_op);
+}
+
+static MicroOp with_operand(const LoopCompiler *compiler, MicroOpcode opcode, int operand)
+{
+    return (MicroOp){.opcode = opcode,
+                     .wide = compiler->nodes[operand].wide,
+                     .storage = compiler->usages[operand].storage,
+                     .index = compiler->usages[operand].index};
 }
 
 static void append_with_operand(LoopCompiler *compiler, MicroOpcode opcode, int operand)
 {
-    append(compiler, (MicroOp){.opcode = opcode,
-                               .storage = compiler->usages[operand].storage,
-                               .index = compiler->usages[operand].index});
+    append(compiler, with_operand(compiler, opcode, operand));
 }
 
 static void give_storage(LoopCompiler *compiler, int at, Storage storage)
@@ -171,8 +179,10 @@ static bool stays_in_accumulator(const LoopCompiler *compiler, int at)
 static void compute(LoopCompiler *compiler, int at);
 
 /* A micro-op reads its second operand from memory. Swapping the operands may save a spill or a load. */
-static void compute_binary(LoopCompiler *compiler, MicroOpcode opcode, int a, int b)
+static void compute_binary(LoopCompiler *compiler, const LoopNode *node)
 {
+    MicroOpcode opcode = node->opcode;
+    int a = node->a, b = node->b;
     const NodeUsage *usages = compiler->usages;
     if (opcode == UOP_DIV && compiler->is_pass && usages[b].summed && usages[b].storage == STORAGE_INVARIANT)
         opcode = UOP_RATIO;
@@ -192,7 +202,9 @@ static void compute_binary(LoopCompiler *compiler, MicroOpcode opcode, int a, in
             store_in(compiler, b, STORAGE_SPILL);
     }
     compute(compiler, a);
-    append_with_operand(compiler, opcode, b);
+    MicroOp micro_op = with_operand(compiler, opcode, b);
+    micro_op.typing = node->typing;
+    append(compiler, micro_op);
 }
 
 /* Leaves the value in the accumulator, and stores it too if it is needed again. */
@@ -208,9 +220,9 @@ static void compute(LoopCompiler *compiler, int at)
         bool square = node->opcode == UOP_MUL && node->a == node->b;
         if (node->b < 0 || square) {
             compute(compiler, node->a);
-            append(compiler, (MicroOp){.opcode = square ? UOP_SQUARE : node->opcode});
+            append(compiler, (MicroOp){square ? UOP_SQUARE : node->opcode, .typing = node->typing});
         } else {
-            compute_binary(compiler, node->opcode, node->a, node->b);
+            compute_binary(compiler, node);
         }
         if (usage->spread ? usage->saved || usage->uses > 1 : !stays_in_accumulator(compiler, at))
             store_in(compiler, at,
@@ -230,14 +242,15 @@ static void emit(LoopCompiler *compiler, int at)
     }
     compute(compiler, node->a);
     if (node->opcode == UOP_STORE) {
-        append(compiler, (MicroOp){.opcode = UOP_STORE, .storage = STORAGE_ACCESS, .index = node->access});
+        append(compiler,
+               (MicroOp){UOP_STORE, .wide = node->wide, .storage = STORAGE_ACCESS, .index = node->access});
         compiler->loop->stores_invariants |= !compiler->is_pass;
     } else {
         give_storage(compiler, at, STORAGE_INVARIANT);
-        append(compiler, (MicroOp){.opcode = node->opcode,
-                                   .storage = STORAGE_INVARIANT,
-                                   .index = compiler->usages[at].index,
-                                   .mean = node->mean});
+        MicroOp reduction = with_operand(compiler, node->opcode, at);
+        reduction.typing = node->typing;
+        reduction.mean = node->mean;
+        append(compiler, reduction);
     }
 }
 
@@ -246,7 +259,7 @@ static void begin_microprogram(LoopCompiler *compiler, bool is_pass)
     compiler->number++;
     compiler->is_pass = is_pass;
     compiler->code.count = 0;
-    compiler->spill_count = 1; /* spill 0 carries the accumulator between superinstructions */
+    compiler->spill_count = compiler->loop->widest; /* the first ones carry the accumulator (selection.h) */
     compiler->accumulated = -1;
 }
 
@@ -255,6 +268,11 @@ static void end_microprogram(LoopCompiler *compiler, bool rereads)
     Loop *loop = compiler->loop;
     Microprogram microprogram = {.is_pass = compiler->is_pass, .rereads = rereads};
     select_superinstructions(compiler->arena, &microprogram, compiler->code.items, compiler->code.count);
+    for (int i = 0; i < microprogram.dispatches.count; i++) {
+        Superinstruction chosen = microprogram.dispatches.items[i].superinstruction;
+        microprogram.dispatches.items[i].run =
+            chosen == SUPER_TYPED ? loop->typed_loops->run : loop->vector_loops->superinstructions[chosen];
+    }
     microprogram.first_operand = loop->micro_op_count;
     if (microprogram.micro_ops.count)
         PUSH(compiler->arena, &loop->microprograms, microprogram);
@@ -289,6 +307,8 @@ const Loop *loop_compile(Arena *arena, const LoopFormula *formula, Isa isa)
     Loop *loop = NEW(arena, Loop);
     loop->vector_loops = ISA_SELECT(isa, vector_loops);
     loop->tile_copies = ISA_SELECT(isa, tile_copies);
+    loop->typed_loops = ISA_SELECT(isa, typed_loops);
+    loop->widest = 1;
     loop->accesses = formula->accesses;
     loop->reduced_axes = formula->reduced_axes;
     loop->column_axes = formula->column_axes;
@@ -299,6 +319,7 @@ const Loop *loop_compile(Arena *arena, const LoopFormula *formula, Isa isa)
     int last_pass = 0;
     for (int i = 0; i < formula->count; i++) {
         classify(&compiler, i);
+        loop->widest = formula->nodes[i].wide ? 2 : loop->widest;
         last_pass = MAX(last_pass, compiler.usages[i].passes_before);
     }
     /* A pass must know what later ones want saved, so a dry run counts all uses first. It numbers the

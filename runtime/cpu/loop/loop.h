@@ -13,22 +13,26 @@
  * Each line is a microprogram. A task takes a few rows through all four before it goes on to other rows, so x
  * comes from memory once, and from the cache after that. A formula without reductions is a single pass.
  *
- *     compiling   translate.c           from the kernel IR's instructions to nodes on f32
+ *     compiling   translate.c           from the kernel IR's instructions to nodes on f32 or on wide values
  *                 loop.c                from those to microprograms of micro-ops (micro_op.h)
  *                 selection.c           covers each microprogram with superinstructions
  *     binding     tiling.c              cuts the iteration space into tasks and tiles
  *     running     interpreter.c         points the operands at each tile, and calls the superinstructions
- *                 vector_loops_simd.c   the superinstructions */
+ *                 vector_loops_simd.c   the superinstructions
+ *                 typed_loops_simd.c    the one for wide values */
 #ifndef DIMC_RUNTIME_CPU_LOOP_LOOP_H
 #define DIMC_RUNTIME_CPU_LOOP_LOOP_H
 
 #include "runtime/cpu/loop/selection.h"
 #include "runtime/cpu/loop/tile_copy.h"
+#include "runtime/cpu/loop/typed_loops.h"
 #include "runtime/kernel/plan.h"
 
 /* One value of a formula, in terms of the machine's opcodes. */
 typedef struct LoopNode {
     MicroOpcode opcode;
+    Typing typing;
+    bool wide;   /* its value is, or the one that it stores */
     int a, b;    /* the positions of earlier nodes that it reads, or -1 */
     int access;  /* of a load or a store */
     bool spread; /* of a load or a store: it differs along the reduced axes */
@@ -46,10 +50,12 @@ typedef struct LoopFormula {
 typedef struct Loop {
     const VectorLoops *vector_loops;
     const TileCopies *tile_copies;
+    const TypedLoops *typed_loops;
     const Access *accesses;
     VEC(Microprogram) microprograms;
     int storage_counts[STORAGE_COUNT]; /* the number of accesses, of spills, and so on */
     int micro_op_count;                /* of all the microprograms */
+    int widest;                        /* the floats that one value takes at most: 1 or 2 */
     uint32_t reduced_axes, column_axes;
     bool stores_invariants; /* so there is work to do even if a reduced axis is empty */
     double cost;            /* about the cycles for one element */

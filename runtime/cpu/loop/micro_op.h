@@ -1,13 +1,17 @@
 /* The instruction set of the accumulator machine that runs a loop.
  *
  * A micro-op changes the accumulator `a` with at most one operand `b`, at every element of a tile. The
- * machine has no other register, so (x - m)^2 summed into s is LOAD x, SUB m, SQUARE, SUM s. Every value is
- * an f32, and a bool is 0 or 1. */
+ * machine has no other register, so (x - m)^2 summed into s is LOAD x, SUB m, SQUARE, SUM s.
+ *
+ * A value is an f32, where a bool is 0 or 1, or it is wide: an f64, or an integer extended to 64 bits. Each
+ * op on f32 has an opcode. The ops on wide values share three, and name their primitive in a Typing. */
 #ifndef DIMC_RUNTIME_CPU_LOOP_MICRO_OP_H
 #define DIMC_RUNTIME_CPU_LOOP_MICRO_OP_H
 
+#include "base/dtype.h"
+#include "ir/primitive.h"
+
 #include <math.h>
-#include <stdbool.h>
 
 /* The functions below rely on the order of the four sections. */
 typedef enum MicroOpcode {
@@ -18,6 +22,7 @@ typedef enum MicroOpcode {
     UOP_PRODUCT,
     UOP_LARGEST,
     UOP_SMALLEST,
+    UOP_TYPED_REDUCTION,
     /* Arithmetic with an operand: a = a + b, and so on. */
     UOP_ADD,
     UOP_SUB,
@@ -37,6 +42,7 @@ typedef enum MicroOpcode {
     UOP_POW,
     UOP_REM,
     UOP_ATAN2,
+    UOP_TYPED_BINARY,
     /* Arithmetic without an operand: a = a * a, and so on. */
     UOP_SQUARE,
     UOP_NEG,
@@ -59,6 +65,7 @@ typedef enum MicroOpcode {
     UOP_ROUND,
     UOP_TO_F16, /* rounds to the nearest value of that type */
     UOP_TO_BF16,
+    UOP_TYPED_UNARY,
     UOP_NONE,
 } MicroOpcode;
 
@@ -72,8 +79,17 @@ typedef enum Storage {
     STORAGE_COUNT,
 } Storage;
 
+/* What a typed micro-op computes. */
+typedef struct Typing {
+    Primitive primitive; /* of a reduction: the one that combines two elements */
+    DType from;          /* of its operands: F64, I64 or U64, or for a cast also F32 */
+    DType to;            /* of a cast */
+} Typing;
+
 typedef struct MicroOp {
     MicroOpcode opcode;
+    Typing typing;
+    bool wide;       /* its operand is */
     Storage storage; /* of its operand; a reduction's is the invariant that gets its result */
     int index;       /* among the loop's values of that storage */
     int first_use;   /* of an access: the position of the first micro-op of the microprogram that uses it */
@@ -83,7 +99,30 @@ typedef struct MicroOp {
 
 static inline bool uop_reduces(MicroOpcode opcode)
 {
-    return opcode >= UOP_SUM && opcode <= UOP_SMALLEST;
+    return opcode >= UOP_SUM && opcode <= UOP_TYPED_REDUCTION;
+}
+
+static inline bool uop_is_typed(MicroOpcode opcode)
+{
+    return opcode == UOP_TYPED_REDUCTION || opcode == UOP_TYPED_BINARY || opcode == UOP_TYPED_UNARY;
+}
+
+/* An f32 holds every value of these types. */
+static inline bool fits_f32(DType dtype)
+{
+    return dtype == F32 || dtype_bits(dtype) <= 16;
+}
+
+static inline bool typed_result_is_wide(Typing typing)
+{
+    switch (typing.primitive) {
+    case PRIM_EQUAL:
+    case PRIM_LESS:
+    case PRIM_LESS_EQUAL: return false;
+    case PRIM_BITCAST: return typing.to != F32;
+    case PRIM_CAST: return !fits_f32(typing.to) || (typing.from != F32 && dtype_is_integer(typing.to));
+    default: return true;
+    }
 }
 
 static inline bool uop_has_operand(MicroOpcode opcode)

@@ -25,13 +25,15 @@ static int covered_count(const MicroOpcode *pattern, const MicroOp *micro_ops, i
 
 static Superinstruction choose_superinstruction(const MicroOp *micro_ops, int count, int *length)
 {
-    for (int i = 0; i < COUNT(patterns); i++) {
+    bool is_typed = uop_is_typed(micro_ops->opcode) || micro_ops->wide;
+    for (int i = 0; !is_typed && i < COUNT(patterns); i++) {
         *length = covered_count(patterns[i], micro_ops, count);
         if (*length)
             return (Superinstruction)i;
     }
-    *length = count > 1 && micro_ops[1].opcode == UOP_STORE ? 2 : 1;
-    return SUPER_GENERIC;
+    bool ends = micro_ops->opcode == UOP_STORE || uop_reduces(micro_ops->opcode);
+    *length = !ends && count > 1 && micro_ops[1].opcode == UOP_STORE ? 2 : 1;
+    return is_typed ? SUPER_TYPED : SUPER_GENERIC;
 }
 
 static void find_first_and_last_uses(Microprogram *microprogram)
@@ -51,6 +53,11 @@ static void find_first_and_last_uses(Microprogram *microprogram)
     }
 }
 
+static MicroOp load_of(MicroOp store)
+{
+    return (MicroOp){UOP_LOAD, .wide = store.wide, .storage = store.storage, .index = store.index};
+}
+
 void select_superinstructions(Arena *arena, Microprogram *microprogram, const MicroOp *code, int count)
 {
     MicroOp source = {.opcode = UOP_LOAD}; /* from where the accumulator's value can be loaded */
@@ -61,17 +68,20 @@ void select_superinstructions(Arena *arena, Microprogram *microprogram, const Mi
             continue;
         }
         Superinstruction superinstruction = choose_superinstruction(code + at, count - at, &length);
-        PUSH(arena, &microprogram->dispatches, (Dispatch){superinstruction, microprogram->micro_ops.count});
+        PUSH(arena, &microprogram->dispatches,
+             (Dispatch){superinstruction, microprogram->micro_ops.count, NULL});
         PUSH(arena, &microprogram->micro_ops, source);
         for (int i = at; i < at + length; i++) {
             PUSH(arena, &microprogram->micro_ops, code[i]);
             if (code[i].opcode == UOP_STORE && (code[i].storage != STORAGE_ACCESS || length > 1))
-                source = (MicroOp){.opcode = UOP_LOAD, .storage = code[i].storage, .index = code[i].index};
+                source = load_of(code[i]);
         }
-        MicroOpcode last = code[at + length - 1].opcode;
-        if (last != UOP_STORE && !uop_reduces(last)) {
-            PUSH(arena, &microprogram->micro_ops, (MicroOp){.opcode = UOP_STORE, .storage = STORAGE_SPILL});
-            source = (MicroOp){.opcode = UOP_LOAD, .storage = STORAGE_SPILL};
+        MicroOp last = code[at + length - 1];
+        if (last.opcode != UOP_STORE && !uop_reduces(last.opcode)) {
+            bool wide = uop_is_typed(last.opcode) && typed_result_is_wide(last.typing);
+            MicroOp spill = {UOP_STORE, .wide = wide, .storage = STORAGE_SPILL, .index = wide};
+            PUSH(arena, &microprogram->micro_ops, spill);
+            source = load_of(spill);
         }
     }
     find_first_and_last_uses(microprogram);

@@ -1,7 +1,7 @@
 /* Instruction selection: covers a sequence of micro-ops with superinstructions, greedily from the front.
  *
  * Each superinstruction starts with a load and ends with a store or a reduction. Where one ends in the middle
- * of a computation, the accumulator goes through spill 0:
+ * of a computation, the accumulator goes through spill 0, or if it is wide, spill 1:
  *
  *     LOAD x, SUB m, ABS, STORE y    becomes    LOAD x, SUB m, STORE spill0;  LOAD spill0, ABS, STORE y */
 #ifndef DIMC_RUNTIME_CPU_LOOP_SELECTION_H
@@ -13,7 +13,8 @@
 /* One call of a superinstruction. */
 typedef struct Dispatch {
     Superinstruction superinstruction;
-    int first_micro_op; /* the position of its load */
+    int first_micro_op;                                           /* the position of its load */
+    void (*run)(const Operand *operands, const Subtile *subtile); /* for the loop's instruction set */
 } Dispatch;
 
 /* Straight-line code for the accumulator machine. */

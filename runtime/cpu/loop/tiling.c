@@ -2,6 +2,7 @@
 
 enum {
     MAX_SEGMENT_LENGTH = 128,
+    FEW_COLUMNS = 4,
     SUMMED_ROWS = 64,         /* about so many rows are added in f32 before they go into an f64 total */
     TRANSPOSED_COLUMNS = 128, /* of a tile that is transposed as it is copied */
     CYCLES_FOR_A_TILE = 100,
@@ -101,6 +102,16 @@ static int join_segments(Tiling *tiling)
     return source;
 }
 
+/* A row of a few columns leaves most of a vector idle, as the colours of an image [H*W, 3] do. The parallel
+ * axis around them then gives the columns, although its elements lie apart. */
+static void lengthen_columns(Tiling *tiling)
+{
+    int last = tiling->rank - 1, outer = find_axis(tiling, last, AXIS_PARALLEL);
+    if (outer >= 0 && !tiling->segment_length && tiling->axes[last].size <= FEW_COLUMNS &&
+        tiling->axes[outer].size >= LINE_FLOATS)
+        insert_axis(tiling, last, remove_axis(tiling, outer));
+}
+
 /* Returns whether some access is transposed: contiguous from row to row, and not from column to column. */
 static bool read_strides(Tiling *tiling, const Frame *frame, int segment_source)
 {
@@ -185,6 +196,7 @@ Work tiling_bind(Tiling *tiling, const Frame *frame, int threads)
     if (tiling->rank == 0)
         insert_axis(tiling, 0, (TileAxis){1, 1, AXIS_PARALLEL, -1});
     int segment_source = join_segments(tiling);
+    lengthen_columns(tiling);
     /* If the columns are parallel, a reduction adds row to row, and the rows must be a reduced axis. */
     bool reduces_rows = loop->reduced_axes && tiling->axes[tiling->rank - 1].role == AXIS_PARALLEL;
     int rows =
@@ -192,9 +204,10 @@ Work tiling_bind(Tiling *tiling, const Frame *frame, int threads)
     choose_rows(tiling, rows >= 0 || reduces_rows ? rows : tiling->rank - 2,
                 reduces_rows ? AXIS_REDUCED : AXIS_PARALLEL);
     bool transposes = read_strides(tiling, frame, segment_source);
-    choose_tile_sizes(tiling, transposes     ? TRANSPOSED_COLUMNS
-                              : reduces_rows ? MAX_INVARIANT_LENGTH
-                                             : TILE_FLOATS);
+    bool has_few_rows = tiling->axes[tiling->rank - 2].size <= FEW_COLUMNS;
+    choose_tile_sizes(tiling, transposes && !has_few_rows  ? TRANSPOSED_COLUMNS
+                              : transposes || reduces_rows ? MAX_INVARIANT_LENGTH
+                                                           : TILE_FLOATS);
     tiling->tiles_per_partial =
         reduces_rows ? MAX(SUMMED_ROWS / tiling->axes[tiling->rank - 2].tile_size, 1) : 1;
     if (reduces_rows && elements > TILE_FLOATS)

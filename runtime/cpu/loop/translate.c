@@ -1,6 +1,6 @@
 #include "runtime/cpu/loop/translate.h"
 
-/* The primitives that are one micro-op. The entries that are left out are 0, which is UOP_LOAD. */
+/* The primitives that are one micro-op on f32. */
 static const MicroOpcode opcodes[PRIM_COUNT] = {
     [PRIM_NEG] = UOP_NEG,
     [PRIM_ABS] = UOP_ABS,
@@ -38,43 +38,115 @@ static const MicroOpcode opcodes[PRIM_COUNT] = {
     [PRIM_REDUCE_MIN] = UOP_SMALLEST,
 };
 
-bool loop_holds(DType dtype)
+bool loop_has(Primitive primitive, DType operands, DType result)
 {
-    return dtype_widened(dtype) == F32 || dtype == BOOL;
+    bool is_half = dtype_widened(operands) != operands || dtype_widened(result) != result;
+    return primitive != PRIM_BITCAST || !is_half; /* f32 does not keep the bits of their NaNs */
 }
 
-bool loop_has(Primitive primitive, DType operands)
-{
-    switch (primitive) {
-    case PRIM_NOT:
-    case PRIM_AND:
-    case PRIM_OR:
-    case PRIM_XOR:
-    case PRIM_WHERE:
-    case PRIM_CAST:
-    case PRIM_EQUAL: return loop_holds(operands);
-    default: return dtype_widened(operands) == F32 && opcodes[primitive] != UOP_LOAD;
-    }
-}
+/* The nodes that hold an instruction's value, or -1. An integer of up to 16 bits and a bool may have both. */
+typedef struct Forms {
+    int narrow, wide;
+} Forms;
 
 typedef struct Translation {
     Arena *arena; /* temporary */
     const Plan *plan;
     const Kernel *kernel;
     const Instruction *instructions;
-    int *node_of; /* by instruction */
+    Forms *forms; /* by instruction */
     VEC(LoopNode) nodes;
 } Translation;
 
+static int push_node(Translation *translation, LoopNode node)
+{
+    PUSH(translation->arena, &translation->nodes, node);
+    return translation->nodes.count - 1;
+}
+
 static int add_node(Translation *translation, MicroOpcode opcode, int a, int b)
 {
-    PUSH(translation->arena, &translation->nodes, (LoopNode){.opcode = opcode, .a = a, .b = b, .access = -1});
-    return translation->nodes.count - 1;
+    return push_node(translation, (LoopNode){.opcode = opcode, .a = a, .b = b, .access = -1});
+}
+
+static int add_typed(Translation *translation, Typing typing, int a, int b)
+{
+    MicroOpcode opcode = b < 0 ? UOP_TYPED_UNARY : UOP_TYPED_BINARY;
+    return push_node(translation,
+                     (LoopNode){opcode, typing, typed_result_is_wide(typing), a, b, .access = -1});
+}
+
+/* The type of the wide values that stand for those of `dtype`. */
+static DType wide_type(DType dtype)
+{
+    return dtype == F64 || dtype == U64 ? dtype : I64;
+}
+
+static int add_wide(Translation *translation, Primitive primitive, DType dtype, int a, int b)
+{
+    return add_typed(translation, (Typing){primitive, wide_type(dtype), wide_type(dtype)}, a, b);
+}
+
+static int add_cast(Translation *translation, int x, DType from, DType to)
+{
+    return add_typed(translation, (Typing){PRIM_CAST, from, to}, x, -1);
+}
+
+static int add_access(Translation *translation, const Instruction *instruction, int stored, bool wide)
+{
+    return push_node(translation,
+                     (LoopNode){stored < 0 ? UOP_LOAD : UOP_STORE, .wide = wide, .a = stored, .b = -1,
+                                .access = instruction->access, .spread = instruction->spread});
+}
+
+static bool is_load(const Instruction *instruction)
+{
+    return instruction->opcode == OP_LOAD || instruction->opcode == OP_CONTRACTION;
+}
+
+/* The value as `cast` makes an f32 of it. A load converts on the way. */
+static int narrow_form(Translation *translation, int at)
+{
+    const Instruction *instruction = &translation->instructions[at];
+    Forms *forms = &translation->forms[at];
+    if (forms->narrow < 0)
+        forms->narrow = is_load(instruction)
+                            ? add_access(translation, instruction, -1, false)
+                            : add_cast(translation, forms->wide, wide_type(instruction->dtype), F32);
+    return forms->narrow;
+}
+
+/* For an f64, an integer or a bool. */
+static int wide_form(Translation *translation, int at)
+{
+    const Instruction *instruction = &translation->instructions[at];
+    Forms *forms = &translation->forms[at];
+    if (forms->wide < 0)
+        forms->wide = is_load(instruction) && !dtype_is_packed(instruction->dtype)
+                          ? add_access(translation, instruction, -1, true)
+                          : add_cast(translation, narrow_form(translation, at), F32, I64);
+    return forms->wide;
+}
+
+static Forms only(const Translation *translation, int node)
+{
+    return translation->nodes.items[node].wide ? (Forms){-1, node} : (Forms){node, -1};
 }
 
 static MicroOpcode rounding_to(DType dtype)
 {
     return dtype == F16 ? UOP_TO_F16 : dtype == BF16 ? UOP_TO_BF16 : UOP_NONE;
+}
+
+static int rounded(Translation *translation, int node, DType dtype)
+{
+    return rounding_to(dtype) == UOP_NONE ? node : add_node(translation, rounding_to(dtype), node, -1);
+}
+
+/* Takes a wide integer back into the range of its type. */
+static int wrapped(Translation *translation, int node, DType dtype)
+{
+    return dtype_bits(dtype) == 64 ? node : add_cast(translation, node, I64, dtype);
 }
 
 /* A constant exponent of 1/2, -1/2, 3 or -1 has a much faster form than the general power. */
@@ -97,42 +169,152 @@ static int add_negation(Translation *translation, int truth)
     return add_node(translation, UOP_IS_ZERO, truth, -1);
 }
 
-static int add_arithmetic(Translation *translation, const Instruction *instruction, const int *x)
-{
-    int node;
-    switch (instruction->primitive) {
-    case PRIM_XOR: return add_negation(translation, add_node(translation, UOP_EQUAL, x[0], x[1]));
-    case PRIM_WHERE:
-        node = add_node(translation, UOP_KEEP_IF, x[1], x[0]);
-        return add_node(translation, UOP_MERGE, node, add_node(translation, UOP_KEEP_UNLESS, x[2], x[0]));
-    case PRIM_CAST:
-        node = instruction->dtype == BOOL ? add_negation(translation, add_negation(translation, x[0])) : x[0];
-        break;
-    case PRIM_POW: node = add_power(translation, instruction, x[0], x[1]); break;
-    default:
-        node = add_node(translation, opcodes[instruction->primitive], x[0], x[1]);
-        translation->nodes.items[node].mean = instruction->primitive == PRIM_MEAN;
-    }
-    MicroOpcode rounding = rounding_to(instruction->dtype);
-    return rounding == UOP_NONE ? node : add_node(translation, rounding, node, -1);
-}
-
-static int translate(Translation *translation, const Instruction *instruction)
+static int add_on_f32(Translation *translation, const Instruction *instruction)
 {
     int x[MAX_OPERANDS] = {-1, -1, -1};
     for (int i = 0; i < instruction->operand_count; i++)
-        x[i] = translation->node_of[instruction->operands[i]];
-    if (instruction->opcode == OP_POINTWISE || instruction->opcode == OP_REDUCTION)
-        return add_arithmetic(translation, instruction, x);
-    bool stores = instruction->opcode == OP_STORE;
-    const LoopNode *stored = stores ? &translation->nodes.items[x[0]] : NULL;
-    if (stored &&
-        stored->opcode == rounding_to(instruction->dtype)) /* a store rounds to its own type anyway */
-        x[0] = stored->a;
-    int node = add_node(translation, stores ? UOP_STORE : UOP_LOAD, x[0], -1);
-    translation->nodes.items[node].access = instruction->access;
-    translation->nodes.items[node].spread = instruction->spread;
-    return node;
+        x[i] = narrow_form(translation, instruction->operands[i]);
+    switch (instruction->primitive) {
+    case PRIM_XOR: return add_negation(translation, add_node(translation, UOP_EQUAL, x[0], x[1]));
+    case PRIM_WHERE: {
+        int chosen = add_node(translation, UOP_KEEP_IF, x[1], x[0]);
+        return add_node(translation, UOP_MERGE, chosen, add_node(translation, UOP_KEEP_UNLESS, x[2], x[0]));
+    }
+    case PRIM_POW:
+        return rounded(translation, add_power(translation, instruction, x[0], x[1]), instruction->dtype);
+    default: break;
+    }
+    int node = add_node(translation, opcodes[instruction->primitive], x[0], x[1]);
+    translation->nodes.items[node].mean = instruction->primitive == PRIM_MEAN;
+    if (instruction->opcode != OP_REDUCTION || dtype_is_float(instruction->dtype))
+        return rounded(translation, node, instruction->dtype);
+    /* The extreme of no elements is infinite, and must become that of the type. */
+    bool is_any = instruction->dtype == BOOL && instruction->primitive == PRIM_REDUCE_MAX;
+    return add_cast(translation, node, F32, is_any ? U8 : instruction->dtype);
+}
+
+/* where(c, a, b) is b ^ ((a ^ b) & -c) on the bits. */
+static int add_wide_choice(Translation *translation, const int *x)
+{
+    int mask = add_wide(translation, PRIM_NEG, I64, x[0], -1);
+    int difference = add_wide(translation, PRIM_XOR, I64, x[1], x[2]);
+    return add_wide(translation, PRIM_XOR, I64, add_wide(translation, PRIM_AND, I64, difference, mask), x[2]);
+}
+
+static int add_wide_reduction(Translation *translation, const Instruction *instruction, int x)
+{
+    Primitive primitive = instruction->primitive;
+    DType dtype = instruction->dtype;
+    Primitive combine = primitive == PRIM_PROD         ? PRIM_MUL
+                        : primitive == PRIM_REDUCE_MAX ? PRIM_MAXIMUM
+                        : primitive == PRIM_REDUCE_MIN ? PRIM_MINIMUM
+                                                       : PRIM_ADD;
+    int node = add_wide(translation, combine, dtype, x, -1);
+    translation->nodes.items[node].opcode = UOP_TYPED_REDUCTION;
+    translation->nodes.items[node].mean = primitive == PRIM_MEAN;
+    if (combine == PRIM_ADD || combine == PRIM_MUL || dtype_bits(dtype) == 64)
+        return wrapped(translation, node, dtype);
+    /* The extreme of no elements is that of i64. A cast from f64, which holds the others, saturates it. */
+    return add_cast(translation, add_cast(translation, node, I64, F64), F64, dtype);
+}
+
+static int add_on_wide(Translation *translation, const Instruction *instruction, DType dtype)
+{
+    int x[MAX_OPERANDS] = {-1, -1, -1};
+    for (int i = 0; i < instruction->operand_count; i++)
+        x[i] = wide_form(translation, instruction->operands[i]);
+    if (instruction->opcode == OP_REDUCTION)
+        return add_wide_reduction(translation, instruction, x[0]);
+    if (instruction->primitive == PRIM_WHERE)
+        return add_wide_choice(translation, x);
+    int node = add_wide(translation, instruction->primitive, dtype, x[0], x[1]);
+    bool may_overflow = instruction->primitive <= PRIM_POW || instruction->primitive == PRIM_SHIFT_LEFT;
+    return may_overflow ? wrapped(translation, node, dtype) : node;
+}
+
+static bool is_at_hand_as_f32(const Translation *translation, int at)
+{
+    const Instruction *instruction = &translation->instructions[at];
+    return fits_f32(instruction->dtype) && (is_load(instruction) || translation->forms[at].narrow >= 0);
+}
+
+/* Small integers stay in f32 for the ops that only compare and choose. */
+static bool runs_on_f32(const Translation *translation, const Instruction *instruction, DType dtype)
+{
+    Primitive primitive = instruction->primitive;
+    bool is_logic = primitive == PRIM_NOT || (primitive >= PRIM_AND && primitive <= PRIM_XOR);
+    bool compares = primitive == PRIM_MAXIMUM || primitive == PRIM_MINIMUM || primitive == PRIM_REDUCE_MAX ||
+                    primitive == PRIM_REDUCE_MIN || (primitive >= PRIM_EQUAL && primitive <= PRIM_WHERE);
+    if (!dtype_is_integer(dtype))
+        return dtype == BOOL ? is_logic || compares : dtype != F64;
+    for (int i = 0; i < instruction->operand_count; i++)
+        compares &= is_at_hand_as_f32(translation, instruction->operands[i]);
+    return compares;
+}
+
+static bool holds_all_of(DType to, DType from)
+{
+    return from == BOOL ||
+           (dtype_bits(to) > dtype_bits(from) && dtype_is_signed(to) >= dtype_is_signed(from));
+}
+
+static Forms translate_cast(Translation *translation, int x, DType from, DType to)
+{
+    if (dtype_is_integer(to) && !dtype_is_float(from)) {
+        if (fits_f32(to) && holds_all_of(to, from) && is_at_hand_as_f32(translation, x))
+            return only(translation, narrow_form(translation, x));
+        int node = wide_form(translation, x);
+        return only(translation, holds_all_of(to, from) ? node : wrapped(translation, node, to));
+    }
+    if (to != F32 && !fits_f32(from))
+        return only(translation, add_cast(translation, wide_form(translation, x), wide_type(from), to));
+    int node = narrow_form(translation, x);
+    if (to == BOOL)
+        return only(translation, add_negation(translation, add_negation(translation, node)));
+    return only(translation, dtype_widened(to) == F32 ? rounded(translation, node, to)
+                                                      : add_cast(translation, node, F32, to));
+}
+
+static int add_bitcast(Translation *translation, int x, DType from, DType to)
+{
+    if (from == to && to == F32)
+        return narrow_form(translation, x);
+    int node = from == F32 ? narrow_form(translation, x) : wide_form(translation, x);
+    if (from == F32 || to == F32)
+        node = add_typed(translation, (Typing){PRIM_BITCAST, from == F32 ? F32 : I64, to}, node, -1);
+    return to == F32 ? node : wrapped(translation, node, to);
+}
+
+/* A store rounds, saturates or wraps to its own type, so a last node that does the same is left out. */
+static void add_store(Translation *translation, const Instruction *store)
+{
+    int at = store->operands[0];
+    int value = is_at_hand_as_f32(translation, at) || store->dtype == BOOL ? narrow_form(translation, at)
+                                                                           : wide_form(translation, at);
+    LoopNode last = translation->nodes.items[value];
+    bool casts = last.opcode == UOP_TYPED_UNARY && last.typing.primitive == PRIM_CAST &&
+                 last.typing.to == store->dtype && dtype_is_integer(store->dtype);
+    bool saturates = casts && last.typing.from == F32 && (fits_f32(store->dtype) || store->dtype == I32);
+    if (last.opcode == rounding_to(store->dtype) || saturates || (casts && last.typing.from == I64))
+        value = last.a;
+    add_access(translation, store, value, translation->nodes.items[value].wide);
+}
+
+static Forms translate(Translation *translation, const Instruction *instruction)
+{
+    if (instruction->opcode == OP_STORE)
+        add_store(translation, instruction);
+    if (instruction->opcode == OP_STORE || is_load(instruction))
+        return (Forms){-1, -1};
+    int last = instruction->operands[instruction->operand_count - 1];
+    DType from = translation->instructions[last].dtype;
+    if (instruction->primitive == PRIM_CAST)
+        return translate_cast(translation, last, from, instruction->dtype);
+    if (instruction->primitive == PRIM_BITCAST)
+        return only(translation, add_bitcast(translation, last, from, instruction->dtype));
+    return only(translation, runs_on_f32(translation, instruction, from)
+                                 ? add_on_f32(translation, instruction)
+                                 : add_on_wide(translation, instruction, from));
 }
 
 static bool *find_needed_nodes(const Translation *translation)
@@ -147,6 +329,14 @@ static bool *find_needed_nodes(const Translation *translation)
             needed[node->b] = true;
     }
     return needed;
+}
+
+static int count_accesses(const Translation *translation)
+{
+    int count = 0;
+    for (int i = 0; i < translation->nodes.count; i++)
+        count += translation->nodes.items[i].access >= 0;
+    return count;
 }
 
 /* Moves the needed nodes together, and gives them a list of just their accesses. */
@@ -177,11 +367,11 @@ const Loop *loop_from_formula(Plan *plan, const Kernel *kernel, const Formula *f
     Scratch scratch;
     Translation translation = {scratch_begin(plan->arena.env, &scratch), plan, kernel,
                                .instructions = formula->instructions};
-    translation.node_of = NEW_ARRAY(translation.arena, int, formula->count);
+    translation.forms = NEW_ARRAY(translation.arena, Forms, formula->count);
     for (int i = 0; i < formula->count; i++)
-        translation.node_of[i] = translate(&translation, &formula->instructions[i]);
+        translation.forms[i] = translate(&translation, &formula->instructions[i]);
     LoopFormula translated =
-        keep_needed_nodes(&translation, NEW_ARRAY(&plan->arena, Access, kernel->access_count));
+        keep_needed_nodes(&translation, NEW_ARRAY(&plan->arena, Access, count_accesses(&translation)));
     translated.reduced_axes = formula->reduced_axes;
     translated.column_axes = kernel->contraction ? kernel->contraction->column_axes : 0;
     const Loop *loop = translated.count ? loop_compile(&plan->arena, &translated, isa) : NULL;

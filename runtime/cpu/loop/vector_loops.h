@@ -18,7 +18,8 @@ enum { LONGEST_SUPERINSTRUCTION = 5 }; /* in micro-ops, without the load that ea
 
 /* The micro-ops of each superinstruction after its load. The first that matches is taken, so the longest come
  * first. Each run is here because composites or their gradients use it; the comment names one of them.
- * A micro-op that matches none runs in SUPER_GENERIC, which tests its opcode for each vector. */
+ * A micro-op that matches none runs in SUPER_GENERIC, which tests its opcode for each vector. One on
+ * wide values runs in SUPER_TYPED (typed_loops.h). */
 /* clang-format off */
 #define SUPERINSTRUCTIONS(X)                                                                                 \
     X(SUB, MUL, MUL, ADD, STORE)            /* layer_norm */                                                 \
@@ -27,6 +28,7 @@ enum { LONGEST_SUPERINSTRUCTION = 5 }; /* in micro-ops, without the load that ea
     X(SUB, MUL, ADD, STORE, NONE)           /* batch_norm */                                                 \
     X(MUL, MUL, ADD, STORE, NONE)           /* the gradient of layer_norm */                                 \
     X(ADD, MAX, MIN, STORE, NONE)           /* quantize */                                                   \
+    X(DIV, ROUND, ADD, STORE, NONE)         /* quantize */                                                   \
     X(SUB, EXP, STORE, SUM, NONE)           /* softmax */                                                    \
     X(SUB, MUL, MUL, SUM, NONE)             /* the gradient of layer_norm */                                 \
     X(SUB, RATIO, MUL, STORE, NONE)         /* the gradient of standardize */                                \
@@ -47,6 +49,7 @@ enum { LONGEST_SUPERINSTRUCTION = 5 }; /* in micro-ops, without the load that ea
     SINGLE(X, RATIO) SINGLE(X, MAX) SINGLE(X, MIN) SINGLE(X, EQUAL) SINGLE(X, LESS) SINGLE(X, KEEP_IF)       \
     SINGLE(X, KEEP_UNLESS) SINGLE(X, SQUARE) SINGLE(X, NEG) SINGLE(X, ABS) SINGLE(X, EXP)                    \
     SINGLE(X, TANH) SINGLE(X, SIGMOID) SINGLE(X, ERF) SINGLE(X, IS_ZERO) SINGLE(X, RECIPROCAL)               \
+    SINGLE(X, LESS_EQUAL) SINGLE(X, ROUND) SINGLE(X, FLOOR) SINGLE(X, SQRT)                                  \
     X(SUM, NONE, NONE, NONE, NONE)                                                                           \
     X(LARGEST, NONE, NONE, NONE, NONE)                                                                       \
     X(SMALLEST, NONE, NONE, NONE, NONE)                                                                      \
@@ -54,19 +57,19 @@ enum { LONGEST_SUPERINSTRUCTION = 5 }; /* in micro-ops, without the load that ea
     X(STORE, NONE, NONE, NONE, NONE)
 #define SINGLE(X, opcode) X(opcode, STORE, NONE, NONE, NONE)
 #define SUPER_NAME(a, b, c, d, e) SUPER_##a##_##b##_##c##_##d##_##e,
-typedef enum Superinstruction { SUPERINSTRUCTIONS(SUPER_NAME) SUPER_GENERIC, SUPER_COUNT } Superinstruction;
+typedef enum Superinstruction { SUPERINSTRUCTIONS(SUPER_NAME) SUPER_GENERIC, SUPER_TYPED } Superinstruction;
 /* clang-format on */
 
 /* Where the operand of one micro-op lies for the current tile. Its columns are dense, or it has only one. */
 typedef struct Operand {
     float *data;
-    int64_t row_stride;
+    int64_t row_stride;        /* in values, which may be wide */
     int32_t prefetch_distance; /* of a load: how far on the elements lie that are needed next, or 0 */
-    MicroOpcode opcode;        /* of the micro-op that it belongs to */
+    const MicroOp *micro_op;   /* that it belongs to */
     bool per_row; /* it is one number a row; a reduction's is one vector of partial results a row */
     bool spilled; /* it holds only the current subtile */
     bool streams; /* it is stored past the caches */
-    bool copied;  /* it is a dense f32 copy of an access (tile_copy.h) */
+    bool copied;  /* it is a dense copy of an access (tile_copy.h) */
 } Operand;
 
 /* The part of a tile that goes through all the superinstructions of a microprogram before the next part does.
@@ -78,7 +81,7 @@ typedef struct Subtile {
 typedef struct VectorLoops {
     int lanes;
     /* Each takes one operand for each of its micro-ops, the load's first. */
-    void (*superinstructions[SUPER_COUNT])(const Operand *operands, const Subtile *subtile);
+    void (*superinstructions[SUPER_TYPED])(const Operand *operands, const Subtile *subtile);
     void (*finish_streams)(void); /* before another thread may read what was streamed */
     /* The rest is for reductions. `start` fills partial results with the identity. `collapse` reduces each of
      * `count` vectors to one number. `accumulate` combines f32 partial results into f64 totals. */

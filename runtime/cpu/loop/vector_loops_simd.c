@@ -1,8 +1,8 @@
 /* The superinstructions, all built from one template, DEFINE_SUPERINSTRUCTION. The meaning of each micro-op
  * is in `binary` and `unary`, or for the elementary functions of our own in `apply`. */
-#include "runtime/cpu/loop/conversions.h"
 #include "runtime/cpu/loop/functions.h"
 #include "runtime/cpu/loop/vector_loops.h"
+#include "runtime/cpu/machine/conversions.h"
 #include "runtime/kernel/blocks.h"
 
 INLINE Vec truth(VecInt mask)
@@ -201,7 +201,8 @@ TEMPLATE void apply(MicroOpcode opcode, Vec *a, RowCursor *b, int64_t column, in
 #define INLINED_OPCODES(X)                                                                                   \
     X(LOAD) X(STORE) X(SUM) X(PRODUCT) X(LARGEST) X(SMALLEST) X(ADD) X(SUB) X(SUB_FROM) X(MUL) X(DIV)        \
     X(DIV_INTO) X(RATIO) X(MAX) X(MIN) X(EQUAL) X(LESS) X(KEEP_IF) X(KEEP_UNLESS) X(MERGE) X(SQUARE) X(NEG)  \
-    X(ABS) X(INVERSE_ROOT) X(EXP) X(TANH) X(SIGMOID) X(ERF) X(IS_ZERO) X(RECIPROCAL) X(NONE)
+    X(ABS) X(INVERSE_ROOT) X(EXP) X(TANH) X(SIGMOID) X(ERF) X(IS_ZERO) X(RECIPROCAL) X(NONE)  \
+    X(LESS_EQUAL) X(ROUND) X(FLOOR) X(SQRT)
 INLINED_OPCODES(DEFINE_APPLY)
 /* clang-format on */
 
@@ -268,7 +269,7 @@ __attribute__((noinline)) static Vec apply_any(MicroOpcode opcode, Vec a, Vec b)
 /* SUPER_GENERIC: a load, any one micro-op, and a store. */
 static void run_generic(const Operand *operands, const Subtile *subtile)
 {
-    MicroOpcode opcode = operands[1].opcode;
+    MicroOpcode opcode = operands[1].micro_op->opcode;
     RowCursor a = begin_subtile(UOP_LOAD, &operands[0], subtile),
               result = begin_subtile(UOP_STORE, &operands[2], subtile);
     RowCursor b = uop_has_operand(opcode) ? begin_subtile(opcode, &operands[1], subtile) : a;
@@ -290,17 +291,32 @@ static void start(MicroOpcode opcode, float *partials, int64_t count)
         vec_store(partials + i, first);
 }
 
+/* Each round combines every lane with the one at half the last distance. */
+INLINE void collapse_each(MicroOpcode opcode, float *to, const float *vectors, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        Vec v = vec_load(vectors + i * VEC_LANES);
+#if VEC_LANES == 16
+        v = binary(opcode, v, VEC_SWAP(v, 8));
+#endif
+#if VEC_LANES >= 8
+        v = binary(opcode, v, VEC_SWAP(v, 4));
+#endif
+        v = binary(opcode, v, VEC_SWAP(v, 2));
+        to[i] = binary(opcode, v, VEC_SWAP(v, 1))[0];
+    }
+}
+
 static void collapse(MicroOpcode opcode, float *to, const float *vectors, int64_t count, float divisor)
 {
-    for (int64_t i = 0; i < count; i++, vectors += VEC_LANES) {
-        if (opcode == UOP_SUM) {
-            to[i] = vec_sum(vec_load(vectors)) / divisor;
-        } else {
-            double result = vectors[0];
-            for (int lane = 1; lane < VEC_LANES; lane++)
-                result = reduction_combine(opcode, result, vectors[lane]);
-            to[i] = (float)result;
-        }
+    switch (opcode) {
+    case UOP_SUM:
+        for (int64_t i = 0; i < count; i++)
+            to[i] = vec_sum(vec_load(vectors + i * VEC_LANES)) / divisor;
+        break;
+    case UOP_PRODUCT: collapse_each(UOP_PRODUCT, to, vectors, count); break;
+    case UOP_LARGEST: collapse_each(UOP_LARGEST, to, vectors, count); break;
+    default: collapse_each(UOP_SMALLEST, to, vectors, count);
     }
 }
 

@@ -161,6 +161,19 @@ INLINE Vec vec_abs(Vec x)
     return (Vec)((VecInt)x & INT32_MAX);
 }
 
+/* Halves go to even. Adding 2^23 leaves no bits for a fraction, and larger numbers are whole already. */
+INLINE Vec vec_round(Vec x)
+{
+#if defined(FOR_AVX512)
+    return _mm512_roundscale_ps(x, _MM_FROUND_TO_NEAREST_INT);
+#elif defined(FOR_AVX2)
+    return _mm256_round_ps(x, _MM_FROUND_TO_NEAREST_INT);
+#else
+    Vec size = vec_abs(x), whole = vec_select(size < 0x1p23F, (size + 0x1p23F) - 0x1p23F, size);
+    return (Vec)((VecInt)whole | ((VecInt)x & INT32_MIN));
+#endif
+}
+
 INLINE Vec vec_sqrt(Vec x)
 {
 #if defined(X86)
@@ -195,6 +208,10 @@ INLINE float vec_sum(Vec v)
 #endif
 #define SAME_LANE(first, k) (first) + (k), (first) + (k), (first) + (k), (first) + (k)
 #define SPACED_LANES(first, k) (first) * (k), ((first) + 1) * (k), ((first) + 2) * (k), ((first) + 3) * (k)
+
+/* Lane i changes places with lane i ^ k. */
+#define SWAPPED_LANES(first, k) (first) ^ (k), ((first) + 1) ^ (k), ((first) + 2) ^ (k), ((first) + 3) ^ (k)
+#define VEC_SWAP(x, k) __builtin_shufflevector(x, x, EACH_QUAD(SWAPPED_LANES, k))
 
 /* Lane k of each run of four, in all four. */
 INLINE Vec vec_spread_in_quads(Vec x, int k)

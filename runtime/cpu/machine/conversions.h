@@ -1,6 +1,6 @@
 /* Vectors of f32 to and from other element types. */
-#ifndef DIMC_RUNTIME_CPU_LOOP_CONVERSIONS_H
-#define DIMC_RUNTIME_CPU_LOOP_CONVERSIONS_H
+#ifndef DIMC_RUNTIME_CPU_MACHINE_CONVERSIONS_H
+#define DIMC_RUNTIME_CPU_MACHINE_CONVERSIONS_H
 
 #include "base/dtype.h"
 #include "runtime/cpu/machine/vector.h"
@@ -35,7 +35,13 @@ INLINE VecHalf vec_to_f16(Vec x)
 
 INLINE Vec vec_from_bf16(VecHalf x)
 {
+#if defined(FOR_AVX512)
+    return (Vec)((VecBits)_mm512_cvtepu16_epi32((__m256i)x) << 16);
+#elif defined(FOR_AVX2)
+    return (Vec)((VecBits)_mm256_cvtepu16_epi32((__m128i)x) << 16);
+#else
     return (Vec)(__builtin_convertvector(x, VecBits) << 16);
+#endif
 }
 
 /* To nearest even. A NaN could carry into infinity, so it is cut off instead, and kept a NaN. */
@@ -44,6 +50,19 @@ INLINE VecHalf vec_to_bf16(Vec x)
     VecBits bits = (VecBits)x;
     Vec rounded = vec_select(vec_is_nan(x), (Vec)(bits | 0x400000), (Vec)(bits + 0x7FFF + (bits >> 16 & 1)));
     return __builtin_convertvector((VecBits)rounded >> 16, VecHalf);
+}
+
+INLINE Vec load_halves(const char *from, bool is_bf16)
+{
+    VecHalf halves;
+    memcpy(&halves, from, sizeof halves);
+    return is_bf16 ? vec_from_bf16(halves) : vec_from_f16(halves);
+}
+
+/* Truncates a number that i32 holds, and NaN gives 0. */
+INLINE VecInt small_to_i32(Vec x)
+{
+    return __builtin_convertvector((Vec)((VecInt)x & ~vec_is_nan(x)), VecInt);
 }
 
 /* Truncates and saturates, and NaN gives 0. */
@@ -58,7 +77,9 @@ typedef uint8_t VecByte __attribute__((vector_size(VEC_LANES)));
 
 INLINE VecInt load_bytes(const char *from, bool is_signed)
 {
-#if defined(FOR_AVX2)
+#if defined(FOR_AVX512)
+    VecInt words = (VecInt)_mm512_cvtepu8_epi32(_mm_loadu_epi8(from));
+#elif defined(FOR_AVX2)
     VecInt words = (VecInt)_mm256_cvtepu8_epi32(_mm_loadu_si64(from));
 #else
     VecByte bytes;
@@ -70,7 +91,9 @@ INLINE VecInt load_bytes(const char *from, bool is_signed)
 
 INLINE void store_low_bytes(char *to, VecInt words)
 {
-#if defined(FOR_AVX2)
+#if defined(FOR_AVX512)
+    _mm_storeu_epi8(to, _mm512_cvtepi32_epi8((__m512i)words));
+#elif defined(FOR_AVX2)
     __m256i low = (__m256i)(words & 0xFF);
     __m128i halves = _mm_packus_epi32(_mm256_castsi256_si128(low), _mm256_extracti128_si256(low, 1));
     _mm_storeu_si64(to, _mm_packus_epi16(halves, halves));
