@@ -19,6 +19,8 @@ _Noreturn void fail_unsupported(Env *env, const char *format, ...) PRINTF_LIKE(2
 /* The Env's last error, as the reason for a constraint that keeps `body` from running. */
 const char *failure_as_reason(Arena *arena, const char *body);
 
+enum { ELEMENTS_A_NODE = 32 }; /* so many entries of a list take about the memory of a node */
+
 /* Adds to the nodes that a model builds without spelling them out. Fails past MAX_EXPANDED_NODES. */
 void count_expansion(Env *env, int64_t *total, int64_t nodes);
 

@@ -17,7 +17,6 @@ Value item_is_full(Graph *graph, Item optional)
 
 Item sequence_item(const OnnxNode *node, Sequence sequence)
 {
-    enum { ELEMENTS_A_NODE = 32 }; /* about as much memory */
     Importer *importer = node->scope->importer;
     Values *list = &sequence.list;
     if (list->count > MAX_UNROLLED_ITERATIONS)

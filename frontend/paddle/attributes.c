@@ -17,6 +17,34 @@ static const json_t *find_attr(const PaddleNode *node, const char *name)
     return NULL;
 }
 
+/* Any op may have these. They tell where it came from, where it runs and how it is trained; the element type
+ * is also in the types of its outputs. */
+static const char COMMON_ATTRIBUTES[] =
+    "chunk_id dtype execution_stream is_distributed is_parameter mkldnn_data_type name need_clip "
+    "onednn_data_type "
+    "op_callstack op_device op_dist_attr op_namescope op_role op_role_var origin_id persistable place "
+    "scheduling_priority stop_gradient struct_name sym_shape_str trainable use_cudnn use_mkldnn use_onednn";
+
+static bool has_word(const char *words, const char *word)
+{
+    for (size_t length; words && *words; words += length + (words[length] == ' ')) {
+        length = strcspn(words, " ");
+        if (length == strlen(word) && strncmp(words, word, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+void paddle_check_attributes(const PaddleNode *node)
+{
+    const json_t *attrs = json_object_get(node->json, "A");
+    for (size_t i = 0; i < json_array_size(attrs); i++) {
+        const char *name = json_string_value(json_object_get(json_array_get(attrs, i), "N"));
+        if (name && !has_word(node->op->attributes, name) && !has_word(COMMON_ATTRIBUTES, name))
+            fail_unsupported(node->env, "with the attribute '%.100s'", name);
+    }
+}
+
 static _Noreturn void fail_kind(const PaddleNode *node, const char *name, const char *wanted)
 {
     fail(node->env, "the attribute '%s' must be %s", name, wanted);

@@ -5,6 +5,8 @@
 
 #include "frontend/paddle/node.h"
 
+void paddle_check_attributes(const PaddleNode *node); /* that its mapping knows them all */
+
 /* A missing attribute gives the fallback, or an empty list. */
 bool paddle_has(const PaddleNode *node, const char *name);
 int64_t paddle_int(const PaddleNode *node, const char *name, int64_t fallback);

@@ -4,38 +4,18 @@
 #include "frontend/paddle/dispatch.h"
 #include "frontend/paddle/inputs.h"
 #include "frontend/paddle/program.h"
+#include "frontend/paddle/table.h"
 #include "frontend/paddle/weights.h"
-
-#define GROUP(ops) extern const PaddleOp ops[];
-#include "frontend/paddle/groups.def"
-#undef GROUP
-
-static const PaddleOp *const groups[] = {
-#define GROUP(ops) ops,
-#include "frontend/paddle/groups.def"
-#undef GROUP
-};
-
-const char *paddle_op_name(int index)
-{
-    for (int i = 0; i < COUNT(groups); i++)
-        for (const PaddleOp *op = groups[i]; op->name; op++)
-            if (index-- == 0)
-                return op->name;
-    return NULL;
-}
 
 static void import_program(Importer *importer, const json_t *ops)
 {
     Site whole_file = importer->env->site;
-    for (int i = 0; i < COUNT(groups); i++)
-        for (const PaddleOp *op = groups[i]; op->name; op++)
-            map_put_string(importer->arena, &importer->ops, op->name, op);
+    paddle_index_ops(importer);
     paddle_import_inputs(importer, ops);
     paddle_open_weights(importer, ops);
     for (size_t i = 0; i < json_array_size(ops); i++) {
         if (!paddle_is_input(program_op_name(importer->arena, json_array_get(ops, i))))
-            paddle_import_node(importer, json_array_get(ops, i));
+            paddle_import_node(importer->top, json_array_get(ops, i));
         assumptions_update(importer->assumptions, NULL);
     }
     assumptions_end(importer->assumptions, NULL);
@@ -49,6 +29,8 @@ Graph *paddle_load(Context *context, const ModelFile *file, const LoadOptions *o
     Graph *graph = import_begin(context, file, options);
     Scratch scratch;
     Importer importer = {graph, env, scratch_begin(env, &scratch), file, .options = options};
+    Scope top = {&importer, .graph = graph};
+    importer.top = &top;
     Cleanup cleanup;
     json_t *root = program_parse(env, &cleanup, file->content);
     weight_files_begin(&importer.weight_files, importer.arena, file, options);

@@ -13,15 +13,13 @@
  * The file stores -1 for each dynamic size. Those of the inputs become symbols: a lone input of shape
  * [-1, 3, -1, -1] has the shape [batch, 3, height, width]. The builder infers all other shapes. Paddle passes
  * axes and sizes as tensors that earlier ops compute, and a mapping reads them back as dims (operands.h).
- * As in the ONNX importer, an op that dimc cannot map is noted and the walk goes on. */
+ * A branch or a loop has blocks of further ops (scope.h). As in the ONNX importer, an op that dimc cannot map
+ * is noted and the walk goes on. */
 #ifndef DIMC_FRONTEND_PADDLE_IMPORT_H
 #define DIMC_FRONTEND_PADDLE_IMPORT_H
 
 #include "frontend/common/load.h"
 
 Graph *paddle_load(Context *context, const ModelFile *file, const LoadOptions *options); /* a ModelReader */
-
-/* The ops that can be read, one for each index from 0 on, and then NULL. */
-const char *paddle_op_name(int index);
 
 #endif

@@ -13,7 +13,8 @@ typedef struct Importer {
     Arena *arena; /* lasts for the import */
     const ModelFile *file;
     const LoadOptions *options;
-    Map ops, items, parameters_by_name; /* by name; a value's name is its number */
+    Scope *top;
+    Map ops, parameters_by_name;
     VEC(Parameter *) parameters;
     WeightFiles weight_files;
     Blob *weights; /* or NULL, and then the next says why */

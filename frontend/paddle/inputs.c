@@ -54,11 +54,11 @@ void paddle_import_inputs(Importer *importer, const json_t *ops)
         if (paddle_is_input(program_op_name(importer->arena, json_array_get(ops, i))))
             PUSH(importer->arena, &inputs, json_array_get(ops, i));
     for (int i = 0; i < inputs.count; i++) {
-        Input input = {importer, paddle_enter_node(importer, inputs.items[i]), inputs.count > 1};
+        Input input = {importer, paddle_enter_node(importer->top, inputs.items[i]), inputs.count > 1};
         const char *lacking = import_attempt(importer->graph, add_input, &input);
         if (lacking)
             graph_note_unsupported(importer->graph, lacking);
-        paddle_define_outputs(importer, &input.node);
+        paddle_define_outputs(&input.node);
     }
     importer->env->site = whole_file;
     importer->assumptions = load_end_inputs(importer->graph, importer->options);

@@ -3,18 +3,31 @@
 #define DIMC_FRONTEND_PADDLE_NODE_H
 
 #include "frontend/common/importing.h"
-#include "ir/build/shorthands.h"
+#include "frontend/paddle/array.h"
 
-/* What a numbered value stands for: a tensor or a list of tensors. Behind an unsupported op it is neither.
- * An op in place changes it, and then several numbers share it. */
+/* What a numbered value stands for: a tensor, a list of tensors or an array. Behind an unsupported op it is
+ * none. An op in place changes it, and then several numbers share it. */
 typedef struct Item {
     Value tensor;
+    Value original; /* in a block, the outer value that `tensor` stands for; more may be known of that */
     Values list;
     bool is_list;
+    const TensorArray *array;
     const char *lacking; /* of an output that its mapping left out: what to report if it is used */
 } Item;
 
+static inline bool item_is_known(const Item *item)
+{
+    return item->tensor || item->is_list || item->array;
+}
+
+typedef struct Items {
+    Item *const *items;
+    int count;
+} Items;
+
 typedef struct PaddleNode PaddleNode;
+typedef struct Scope Scope;
 
 typedef struct PaddleOp {
     const char *name; /* NULL ends an array; the in-place form "name_" maps alike */
@@ -22,7 +35,12 @@ typedef struct PaddleOp {
      * cast to its stored element type afterwards. */
     Value (*map)(PaddleNode *node);
     const char *core; /* an op of dimc, for a function that serves several ops */
+    /* Those that the mapping reads or that cannot change a result, with spaces between them. A node with any
+     * other is unsupported, so that a later version of an op is never silently misread. */
+    const char *attributes;
     int changed;      /* the input that the in-place form writes to */
+    bool in_place;    /* also under its plain name */
+    bool keeps_types; /* its outputs are not cast to their stored element types */
 } PaddleOp;
 
 struct PaddleNode {
@@ -35,6 +53,8 @@ struct PaddleNode {
     /* The importer's own. */
     const struct json_t *json;
     Item **inputs, **outputs;
+    Scope *scope;
+    Items changed; /* the items of the scope that its blocks change in place */
 };
 
 #endif

@@ -11,7 +11,7 @@ bool paddle_has_input(const PaddleNode *node, int index)
 
 Value paddle_input(const PaddleNode *node, int index)
 {
-    if (!paddle_has_input(node, index) || node->inputs[index]->is_list)
+    if (!paddle_has_input(node, index) || !node->inputs[index]->tensor)
         fail(node->env, "input number %d must be a tensor", index + 1);
     return node->inputs[index]->tensor;
 }
@@ -41,12 +41,20 @@ Value paddle_set_outputs(PaddleNode *node, Values values)
     return NULL;
 }
 
-Value paddle_set_list(PaddleNode *node, Values list)
+Value paddle_set_list(PaddleNode *node, int index, Values list)
 {
-    if (node->output_count)
-        *node->outputs[0] = (Item){
+    if (index < node->output_count)
+        *node->outputs[index] = (Item){
             .list = {COPY_ARRAY(node->arena, Value, list.items, list.count), list.count}, .is_list = true};
     return NULL;
+}
+
+void paddle_set_results(PaddleNode *node, const Item *items)
+{
+    for (int i = 0; i < node->output_count; i++)
+        *node->outputs[i] = items[i];
+    for (int i = 0; i < node->changed.count; i++)
+        *node->changed.items[i] = items[node->output_count + i];
 }
 
 void paddle_write_back(PaddleNode *node, int output, int input)
@@ -84,7 +92,7 @@ Value paddle_integers(const PaddleNode *node, int index, const char *name)
         return DimVector(node->graph, dims_from_ints(node->graph, paddle_ints(node, name)));
     const Item *input = node->inputs[index];
     if (!input->is_list)
-        return Cast(input->tensor, I64);
+        return Cast(paddle_input(node, index), I64);
     Value *parts = NEW_ARRAY(node->arena, Value, input->list.count);
     for (int i = 0; i < input->list.count; i++)
         parts[i] = Reshape(Cast(input->list.items[i], I64), DIMS(dim_const(node->graph, 1)));

@@ -10,8 +10,10 @@ Value paddle_input(const PaddleNode *node, int index);    /* fails if it is abse
 Value paddle_optional(const PaddleNode *node, int index); /* or NULL */
 Values paddle_list(const PaddleNode *node, int index);    /* not empty */
 void paddle_set_output(PaddleNode *node, int index, Value value);
-Value paddle_set_outputs(PaddleNode *node, Values values); /* returns NULL */
-Value paddle_set_list(PaddleNode *node, Values list);      /* as the first output; returns NULL */
+Value paddle_set_outputs(PaddleNode *node, Values values);       /* returns NULL */
+Value paddle_set_list(PaddleNode *node, int index, Values list); /* returns NULL */
+/* For an op with blocks: its outputs, and then the new values of the items that those change. */
+void paddle_set_results(PaddleNode *node, const Item *items);
 /* For an op that works in place: later uses of the input get the output's value. */
 void paddle_write_back(PaddleNode *node, int output, int input);
 DType paddle_output_dtype(const PaddleNode *node);

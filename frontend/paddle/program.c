@@ -20,11 +20,25 @@ json_t *program_parse(Env *env, Cleanup *cleanup, const Blob *content)
     return root;
 }
 
+const json_t *program_block(const json_t *op, int region)
+{
+    const json_t *regions = json_object_get(op, "regions");
+    return json_array_get(json_object_get(json_array_get(regions, (size_t)region), "blocks"), 0);
+}
+
+const char *program_argument_name(Arena *arena, const json_t *block, int index)
+{
+    const json_t *number =
+        json_object_get(json_array_get(json_object_get(block, "args"), (size_t)index), "#");
+    if (!json_is_integer(number))
+        fail(arena->env, "a block lacks its argument number %d", index + 1);
+    return arena_format(arena, "%lld", (long long)json_integer_value(number));
+}
+
 const json_t *program_ops(Env *env, const json_t *root)
 {
     const json_t *header = json_object_get(root, "base_code");
-    const json_t *region = json_array_get(json_object_get(json_object_get(root, "program"), "regions"), 0);
-    const json_t *ops = json_object_get(json_array_get(json_object_get(region, "blocks"), 0), "ops");
+    const json_t *ops = json_object_get(program_block(json_object_get(root, "program"), 0), "ops");
     const char *magic = json_string_value(json_object_get(header, "magic"));
     if (!magic || strcmp(magic, "pir") != 0 || !json_is_array(ops))
         fail(env,
@@ -36,7 +50,8 @@ const json_t *program_ops(Env *env, const json_t *root)
     return ops;
 }
 
-/* Dialect 0 is "builtin" and 1 is "pd_op". Both have a `split` and a `slice`, so only 1 is dropped. */
+/* Dialect 0 is "builtin", 1 is "pd_op" and 2 is "cf". The first two both have a `split` and a `slice`, so
+ * only 1 is dropped. */
 const char *program_op_name(Arena *arena, const json_t *op)
 {
     const char *kind = json_string_value(json_object_get(op, "#"));
@@ -44,7 +59,14 @@ const char *program_op_name(Arena *arena, const json_t *op)
         fail(arena->env, "an op of the Paddle program has no name");
     if (strncmp(kind, "0.", 2) == 0)
         return arena_format(arena, "builtin.%s", kind + 2);
+    if (strncmp(kind, "2.", 2) == 0)
+        return arena_format(arena, "cf.%s", kind + 2);
     return strcmp(kind, "p") == 0 ? "parameter" : strncmp(kind, "1.", 2) == 0 ? kind + 2 : kind;
+}
+
+bool program_is_yield(Arena *arena, const json_t *op)
+{
+    return strcmp(program_op_name(arena, op), "cf.yield") == 0;
 }
 
 /* A parameter has one value in place of the list. */
@@ -69,6 +91,13 @@ const char *program_parameter_name(Env *env, const json_t *op)
     if (!name)
         fail(env, "a parameter has no name");
     return name;
+}
+
+/* The first flag says "persistable". The state of a recurrent layer's dropout is not. */
+bool program_is_saved(const json_t *parameter)
+{
+    const json_t *flag = json_array_get(json_object_get(parameter, "OA"), 0);
+    return !json_is_integer(flag) || json_integer_value(flag) != 0;
 }
 
 /* The tags are "0.t_f32", "0.t_ui8" and so on. */

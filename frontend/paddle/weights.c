@@ -32,9 +32,9 @@ static void declare_parameters(Importer *importer, const json_t *ops)
     Site whole_file = importer->env->site;
     for (size_t i = 0; i < json_array_size(ops); i++) {
         const json_t *op = json_array_get(ops, i);
-        if (strcmp(program_op_name(importer->arena, op), "parameter") != 0)
+        if (strcmp(program_op_name(importer->arena, op), "parameter") != 0 || !program_is_saved(op))
             continue;
-        Declaration declaration = {importer, paddle_enter_node(importer, op)};
+        Declaration declaration = {importer, paddle_enter_node(importer->top, op)};
         const char *lacking = import_attempt(importer->graph, declare_parameter, &declaration);
         if (lacking)
             graph_note_unsupported(importer->graph, lacking);
@@ -64,11 +64,23 @@ void paddle_open_weights(Importer *importer, const json_t *ops)
     }
 }
 
+static Value unsaved_weight(const PaddleNode *node, const char *name)
+{
+    Graph *graph = node->graph;
+    Tensor tensor = paddle_stored_tensor(node);
+    const char *why =
+        arena_format(node->arena, "the program reads '%.200s', which Paddle does not save", name);
+    Type type = type_with(tensor.dtype, dims_from_ints(graph, (Ints){tensor.shape, tensor.rank}));
+    return ConstantMissing(graph, type, intern(graph->context, why));
+}
+
 Value paddle_weight(const Importer *importer, const PaddleNode *node)
 {
-    Graph *graph = importer->graph;
-    const Parameter *parameter =
-        map_get_string(&importer->parameters_by_name, program_parameter_name(node->env, node->json));
+    Graph *graph = node->graph;
+    const char *name = program_parameter_name(node->env, node->json);
+    if (!program_is_saved(node->json))
+        return unsaved_weight(node, name);
+    const Parameter *parameter = map_get_string(&importer->parameters_by_name, name);
     if (!parameter)
         return NULL;
     const Tensor *tensor = &parameter->tensor;

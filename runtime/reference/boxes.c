@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <string.h>
 
+enum { BLOCK = 16 };
+
 typedef struct Candidate {
     double score;
     int64_t box;
@@ -110,16 +112,33 @@ static void sift_down(Candidate *heap, int64_t count, int64_t at, Candidate cand
     heap[at] = candidate;
 }
 
+/* A detector's scores are mostly too low. The loop has no branch, so that the compiler can vectorise it. */
+static bool block_is_too_low(const Tensor *scores, int64_t first, double least_score)
+{
+    if (scores->dtype != F32)
+        return false;
+    float block[BLOCK], least = (float)least_score;
+    memcpy(block, (const char *)scores->data + first * (int64_t)sizeof *block, sizeof block);
+    int high_enough = 0;
+    for (int i = 0; i < BLOCK; i++)
+        high_enough |= block[i] >= least;
+    return !high_enough;
+}
+
 /* Returns how many there are. A score of NaN is never one. */
 static int64_t heap_of_candidates(const Search *search, int64_t row)
 {
     const Tensor scores = *search->scores;
     double least_score = search->has_least_score ? search->least_score : -INFINITY;
     int64_t count = 0, box_count = search->box_count;
-    for (int64_t box = 0; box < box_count; box++) {
-        double score = float_at(&scores, row * box_count + box);
-        if (score >= least_score && (score > least_score || !search->has_least_score))
-            search->heap[count++] = (Candidate){score, box};
+    for (int64_t start = 0, first = row * box_count; start < box_count; start += BLOCK) {
+        if (start + BLOCK <= box_count && block_is_too_low(&scores, first + start, least_score))
+            continue;
+        for (int64_t box = start; box < MIN(start + BLOCK, box_count); box++) {
+            double score = float_at(&scores, first + box);
+            if (score > least_score || (score == least_score && !search->has_least_score))
+                search->heap[count++] = (Candidate){score, box};
+        }
     }
     for (int64_t at = count / 2 - 1; at >= 0; at--)
         sift_down(search->heap, count, at, search->heap[at]);

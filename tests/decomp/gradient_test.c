@@ -146,6 +146,9 @@ static const Case cases[] = {
      "%last, %all = loop(%h, %a, %w) {body = @step, trips = N, carried = 1} %y = mul(%all, "
      "%last)" AND_FUNCTION "@step(" TRIP "%h: f64[M], %x: f64[N, M], %w: f64[M, M]) { " ROW(
          "row", "x") "%p = matmul(%h, %w) %s = sub(%p, %row) %y = sin(%s) return %y, %y as \"state\""},
+    {"lstm", "%a: f64[N, 2, 2], %w: f64[4, 2], %r: f64[4, 1], %b: f64[8], %h: f64[2, 1], %p: f64[3]",
+     "%l = const() {value = [1, 2]} : i64[2] %s, _, %c = lstm(%a, %w, %r, %b, %l, %h, %h, %p) %y = mul(%s, "
+     "%c)"},
     {"gru", "%a: f64[N, M, 2], %w: f64[3, 2], %r: f64[3, 1]", "%y = gru(%a, %w, %r) {reverse = true}"},
     /* The carried values swap, so the one that starts as a constant varies from the second trip on. */
     {"loop", "%a: f64[M], %b: f64[N]",

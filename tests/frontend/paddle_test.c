@@ -1,7 +1,7 @@
 /* Programs that Paddle saved give the results that Paddle gave. tests/peers/record_paddle.py made the files.
  */
 #include "api/dimc.h"
-#include "frontend/paddle/import.h"
+#include "frontend/paddle/table.h"
 #include "support/unit.h"
 
 #include <glob.h>
@@ -114,6 +114,41 @@ START_TEST(every_op_withstands_missing_and_unfitting_inputs)
 }
 END_TEST
 
+/* The message for a program that has x as value 1, then these ops, and fetches value 2. */
+static void expect_unsupported(const char *ops, const char *words)
+{
+    char program[2000];
+    int size =
+        snprintf(program, sizeof program,
+                 "{\"base_code\": {\"magic\": \"pir\"}, \"program\": {\"regions\": [{\"blocks\": [{\"ops\": ["
+                 "{\"#\": \"1.data\", %s, \"O\": [%s]}, %s, {\"#\": \"1.fetch\", %s, \"I\": [%s]}]}]}]}}",
+                 NAMED("x"), TENSOR(1, "f32", "1"), ops, NAMED("y"), NUMBER(2));
+    dimc_context *context = dimc_context_new(NULL);
+    ck_assert_ptr_null(dimc_graph_new_from_memory(context, program, (size_t)size, NULL));
+    ck_assert_int_eq(dimc_context_status(context), DIMC_UNSUPPORTED);
+    ck_assert_msg(strstr(dimc_context_error(context), words), "%s", dimc_context_error(context));
+    dimc_context_free(context);
+}
+
+#define OP(name, input, output, more) "{\"#\": \"" name "\", \"I\": [" input "], \"O\": [" output "]" more "}"
+#define BLOCK(ops, result) "{\"blocks\": [{\"ops\": [" ops "," OP("2.yield", NUMBER(result), "", "") "]}]}"
+
+START_TEST(an_unknown_attribute_is_refused_by_name)
+{
+    expect_unsupported(OP("1.relu", NUMBER(1), NUMBER(2), ", \"A\": [{\"N\": \"cap\", \"AT\": {\"D\": 6}}]"),
+                       "relu with the attribute 'cap'");
+}
+END_TEST
+
+START_TEST(one_message_lists_the_unsupported_ops_of_all_blocks)
+{
+#define THEN BLOCK(OP("1.qr", NUMBER(1), NUMBER(3), ""), 3)
+#define ELSE BLOCK(OP("1.svd", NUMBER(1), NUMBER(4), ""), 4)
+    expect_unsupported(OP("1.if", NUMBER(1), NUMBER(2), ", \"regions\": [" THEN "," ELSE "]"),
+                       "qr (1), svd (1)");
+}
+END_TEST
+
 START_TEST(the_manual_lists_every_op)
 {
     static char manual[1 << 15];
@@ -135,5 +170,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, recorded_programs_agree);
     tcase_add_loop_test(tests, every_op_withstands_missing_and_unfitting_inputs, 0,
                         COUNT(odd_inputs) * COUNT(odd_outputs));
+    tcase_add_test(tests, an_unknown_attribute_is_refused_by_name);
+    tcase_add_test(tests, one_message_lists_the_unsupported_ops_of_all_blocks);
     tcase_add_test(tests, the_manual_lists_every_op);
 }

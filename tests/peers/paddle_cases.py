@@ -240,6 +240,7 @@ def add_pointwise():
         reduce = getattr(paddle, name)
         case(name, lambda x, f=reduce: (f(x), f(x, 1), f(x, [0, -1], keepdim=True)), ROWS)
     case("any-all", lambda x: ((x > 1).any(1), (x > -1).all(-1, keepdim=True), x.cumsum(1), x.cumsum()), ROWS)
+    case("any-all-floats", lambda x: (x.floor().any(2), x.floor().all(2), x.cast("int64").any(), x.all(0)), ROWS)
     case("normalize", lambda x: (F.normalize(x, axis=-1), F.normalize(x, 1, 1), x.var(1)), ROWS)
     for mode in ("upscale_in_train", "downscale_in_infer"):
         case(f"dropout-{mode}", lambda x, m=mode: F.dropout(x, 0.3, training=False, mode=m), ROWS)
@@ -319,6 +320,14 @@ def add_resampling():
                 F.interpolate(x, size=paddle.shape(x)[2:] * 4, **o),
             ),
             IMAGE,
+        )
+    for mode, axes in ("linear", 1), ("nearest", 2), ("bilinear", 2), ("bicubic", 2), ("trilinear", 3), ("nearest", 3):
+        case(
+            f"interpolate-{mode}-{axes}-in-double",
+            lambda x, m=mode, f="NC" + "DHW"[-axes:]: [
+                F.interpolate(x, None, s, m, data_format=f) for s in (0.7, 1.3, 2.3)
+            ],
+            [1, 1, *["H", 10, 90][-axes:]],
         )
     case(
         "interpolate-last", lambda x: F.interpolate(x, scale_factor=2, mode="bilinear", data_format="NHWC"), IMAGE_LAST

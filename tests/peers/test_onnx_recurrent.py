@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
-from onnx_peer import Peer, assert_same
+from onnx_peer import Peer, assert_same, exported
 
 GATES = {"RNN": 1, "GRU": 3, "LSTM": 4, "DynamicQuantizeLSTM": 4}
 INPUTS, HIDDEN = 3, 5
@@ -83,11 +83,13 @@ def test_layer(dimc, op, settings):
     path, sample = save_layer(dimc, op, **settings)
     peer, compiled = Peer(path), dimc.folder / "compiled.ir"
     dimc.output("compile", path, "-o", compiled)
+    written = exported(dimc, "convert", path)
     for steps, lengths in (1, [1]), (7, [5, 0, 2, 6]), (12, [12, 3]):
         inputs = sample(steps, lengths)
         wanted = peer(inputs)
         assert_same(dimc.run(path, inputs), wanted)
         assert_same(dimc.run(compiled, inputs, "--engine", "reference"), wanted)
+        assert_same(written(inputs), wanted)
 
 
 @pytest.mark.parametrize("length", [-1, 4])

@@ -50,6 +50,14 @@ static Value map_softplus(PaddleNode *node)
     return Where(linear, x, Div(paddle_apply(node, scaled, NO_ATTRS), beta));
 }
 
+/* Past lambda, x stands in for its softplus. From 20 on, their tanh is the same. */
+static Value map_mish(PaddleNode *node)
+{
+    Value x = paddle_input(node, 0), y = paddle_map_directly(node);
+    double lambda = paddle_float(node, "lambda", 20);
+    return lambda >= 20 ? y : Where(Less(Like(x, lambda), x), Mul(x, Tanh(x)), y);
+}
+
 static Value map_logsigmoid(PaddleNode *node)
 {
     return Neg(paddle_apply(node, Neg(paddle_input(node, 0)), NO_ATTRS));
@@ -91,27 +99,27 @@ static Value map_prelu(PaddleNode *node)
 }
 
 const PaddleOp paddle_activation_ops[] = {
-    {"celu", map_with_alpha, .core = "celu"},
-    {"elu", map_with_alpha, .core = "elu"},
-    {"gelu", map_gelu, .core = "gelu"},
-    {"hardshrink", map_hardshrink, .core = "shrink"},
-    {"hardsigmoid", map_hardsigmoid, .core = "hard_sigmoid"},
+    {"celu", map_with_alpha, .core = "celu", .attributes = "alpha"},
+    {"elu", map_with_alpha, .core = "elu", .attributes = "alpha"},
+    {"gelu", map_gelu, .core = "gelu", .attributes = "approximate"},
+    {"hardshrink", map_hardshrink, .core = "shrink", .attributes = "threshold"},
+    {"hardsigmoid", map_hardsigmoid, .core = "hard_sigmoid", .attributes = "slope offset"},
     {"hardswish", paddle_map_directly, .core = "hard_swish"},
-    {"hardtanh", .map = map_hardtanh},
-    {"leaky_relu", map_with_alpha, .core = "leaky_relu"},
+    {"hardtanh", .map = map_hardtanh, .attributes = "t_min t_max"},
+    {"leaky_relu", map_with_alpha, .core = "leaky_relu", .attributes = "negative_slope alpha"},
     {"logsigmoid", map_logsigmoid, .core = "softplus"},
-    {"mish", paddle_map_directly, .core = "mish"},
-    {"prelu", .map = map_prelu},
+    {"mish", map_mish, .core = "mish", .attributes = "lambda"},
+    {"prelu", .map = map_prelu, .attributes = "data_format mode"},
     {"relu", paddle_map_directly, .core = "relu"},
     {"relu6", .map = map_relu6},
-    {"selu", map_selu, .core = "selu"},
+    {"selu", map_selu, .core = "selu", .attributes = "scale alpha"},
     {"sigmoid", paddle_map_directly, .core = "sigmoid"},
     {"silu", paddle_map_directly, .core = "silu"},
-    {"softplus", map_softplus, .core = "softplus"},
-    {"softshrink", map_softshrink, .core = "shrink"},
+    {"softplus", map_softplus, .core = "softplus", .attributes = "beta threshold"},
+    {"softshrink", map_softshrink, .core = "shrink", .attributes = "threshold"},
     {"softsign", paddle_map_directly, .core = "softsign"},
     {"swish", paddle_map_directly, .core = "silu"},
     {"tanh_shrink", .map = map_tanh_shrink},
-    {"thresholded_relu", .map = map_thresholded_relu},
+    {"thresholded_relu", .map = map_thresholded_relu, .attributes = "threshold value"},
     {.name = NULL},
 };

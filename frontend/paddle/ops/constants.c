@@ -59,9 +59,14 @@ static Value map_linspace(PaddleNode *node)
 }
 
 const PaddleOp paddle_constant_ops[] = {
-    {"arange", .map = map_arange},       {"assign_value", .map = map_assign_value},
-    {"empty", .map = map_empty},         {"eye", .map = map_eye},
-    {"full", .map = map_full},           {"full_int_array", .map = map_full_int_array},
-    {"full_like", .map = map_full_like}, {"full_with_tensor", .map = map_full_with_tensor},
-    {"linspace", .map = map_linspace},   {.name = NULL},
+    {"arange", .map = map_arange, .attributes = "end start step"},
+    {"assign_value", .map = map_assign_value, .attributes = "shape values"},
+    {"empty", .map = map_empty, .attributes = "shape"},
+    {"eye", .map = map_eye, .attributes = "num_columns num_rows"},
+    {"full", .map = map_full, .attributes = "shape value"},
+    {"full_int_array", .map = map_full_int_array, .attributes = "value"},
+    {"full_like", .map = map_full_like, .attributes = "value"},
+    {"full_with_tensor", .map = map_full_with_tensor, .attributes = "shape"},
+    {"linspace", .map = map_linspace},
+    {.name = NULL},
 };

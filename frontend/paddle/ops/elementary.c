@@ -162,6 +162,12 @@ static Value map_scale(PaddleNode *node)
                                                        : Mul(Add(y, Like(y, bias)), factor);
 }
 
+static Value map_increment(PaddleNode *node)
+{
+    Value x = paddle_input(node, 0);
+    return Add(x, Like(x, paddle_float(node, "value", 1)));
+}
+
 static Value map_clip(PaddleNode *node)
 {
     Value x = paddle_input(node, 0);
@@ -208,10 +214,11 @@ const PaddleOp paddle_elementary_ops[] = {
     {"acosh", map_real_function, .core = "acosh"},
     {"add", map_arithmetic, .core = "add"},
     {"add_n", .map = map_add_n},
-    {"addmm", .map = map_addmm},
+    {"addmm", .map = map_addmm, .attributes = "beta alpha"},
     {"asin", map_real_function, .core = "asin"},
     {"asinh", map_real_function, .core = "asinh"},
     {"assign", .map = map_same},
+    {"assign_out", .map = map_same, .changed = 1},
     {"atan", map_real_function, .core = "atan"},
     {"atan2", map_real_binary, .core = "atan2"},
     {"atanh", map_real_function, .core = "atanh"},
@@ -222,12 +229,12 @@ const PaddleOp paddle_elementary_ops[] = {
     {"bmm", map_binary, .core = "bmm"},
     {"cast", .map = map_same},
     {"ceil", map_rounding, .core = "ceil"},
-    {"clip", .map = map_clip},
+    {"clip", .map = map_clip, .attributes = "max min"},
     {"cos", map_real_function, .core = "cos"},
     {"cosh", map_real_function, .core = "cosh"},
     {"divide", map_real_binary, .core = "div"},
     {"dot", .map = map_dot},
-    {"einsum", .map = map_einsum},
+    {"einsum", .map = map_einsum, .attributes = "equation"},
     {"elementwise_pow", map_binary, .core = "pow"},
     {"equal", map_binary, .core = "equal"},
     {"erf", map_real_function, .core = "erf"},
@@ -239,6 +246,7 @@ const PaddleOp paddle_elementary_ops[] = {
     {"fmin", map_ignoring_nan, .core = "minimum"},
     {"greater_equal", map_swapped, .core = "less_equal"},
     {"greater_than", map_swapped, .core = "less"},
+    {"increment", .map = map_increment, .attributes = "value"},
     {"isfinite", .map = map_is_finite},
     {"isinf", paddle_map_directly, .core = "is_inf"},
     {"isnan", paddle_map_directly, .core = "is_nan"},
@@ -253,21 +261,24 @@ const PaddleOp paddle_elementary_ops[] = {
     {"logical_not", .map = map_logical_not},
     {"logical_or", map_logical, .core = "logical_or"},
     {"logical_xor", map_logical, .core = "logical_xor"},
-    {"logit", .map = map_logit},
-    {"matmul", .map = map_matmul},
+    {"logit", .map = map_logit, .attributes = "eps"},
+    {"matmul", .map = map_matmul, .attributes = "transpose_x transpose_y"},
     {"maximum", map_arithmetic, .core = "maximum"},
-    {"memcpy", .map = map_same},
-    {"memcpy_d2h", .map = map_same},
-    {"memcpy_h2d", .map = map_same},
+    {"memcpy", .map = map_same, .attributes = "dst_place_type"},
+    {"memcpy_d2h", .map = map_same, .attributes = "dst_place_type"},
+    {"memcpy_h2d", .map = map_same, .attributes = "dst_place_type"},
     {"minimum", map_arithmetic, .core = "minimum"},
     {"multiply", map_arithmetic, .core = "mul"},
     {"not_equal", map_negated, .core = "equal"},
-    {"pow", .map = map_power},
+    {"pow", .map = map_power, .attributes = "y"},
+    {"print", .map = map_same,
+     .attributes = "first_n message summarize print_tensor_name print_tensor_type print_tensor_shape "
+                   "print_tensor_layout print_tensor_lod print_phase is_forward"},
     {"reciprocal", map_real_function, .core = "reciprocal"},
     {"remainder", map_binary, .core = "mod"},
-    {"round", map_rounding, .core = "round"},
+    {"round", map_rounding, .core = "round", .attributes = "decimals"},
     {"rsqrt", .map = map_rsqrt},
-    {"scale", .map = map_scale},
+    {"scale", .map = map_scale, .attributes = "bias bias_after_scale scale"},
     {"share_data", .map = map_same},
     {"sign", paddle_map_directly, .core = "sign"},
     {"sin", map_real_function, .core = "sin"},

@@ -1,5 +1,6 @@
 /* Paddle's ops that read and write parts of a tensor: by slices, by indices and by masks. */
 #include "frontend/paddle/mapping.h"
+#include "ir/known/index_range.h"
 
 /* Paddle writes an open end as the largest 32-bit integer. */
 static Dim opened(Dim bound)
@@ -24,11 +25,13 @@ static uint32_t axis_set(const PaddleNode *node, const char *name, int rank)
  * nothing for -1. */
 static Value one_position(Value x, int axis, Value position)
 {
-    int64_t at;
-    if (!is_constant_int(position, &at))
+    Facts *facts = x->graph->facts;
+    Dim start = list_known_element(position, 0), size = dim_of(x, axis);
+    start = start ? facts_simplify(facts, start) : NULL;
+    if (!start || !(dim_is_constant(start) ||
+                    facts_prove(facts, pred_and(pred_at_least(start, 0), pred_lt(start, size)))))
         return Gather(x, InsertAxis(position, 0), axis);
-    Dim start = dim_const(x->graph, at);
-    return Slice(x, axis, start, at == -1 ? dim_of(x, axis) : dim_add_int(start, 1), 1);
+    return Slice(x, axis, start, dim_is(start, -1) ? size : dim_add_int(start, 1), 1);
 }
 
 /* The starts, ends and steps are the operands from `first` on. The `dropped` axes are still there. */
@@ -69,10 +72,29 @@ static Value with_axes_changed(Value x, uint32_t dropped, Ints added)
     return x;
 }
 
+/* `for i in range(n)` is saved as a loop whose block reads arange(n)[trip]. As a dim, i keeps the shapes in
+ * the block exact. NULL for any other slice. */
+static Value element_of_range(const PaddleNode *node, Value x)
+{
+    Value original = node->inputs[0]->original, starts = paddle_integers(node, 1, "starts");
+    const IndexRange *range = original && rank_of(x) == 1 ? index_range_of(original) : NULL;
+    if (!range || !range->strides || range->may_wrap || paddle_ints(node, "axes").count != 1 ||
+        list_length(starts) != 1)
+        return NULL;
+    Dim position = list_known_element(starts, 0);
+    if (!position || !facts_prove(node->graph->facts, pred_at_least(position, 0)))
+        return NULL;
+    require(node->graph, pred_lt(position, dim_of(x, 0)), "an index must lie within its axis");
+    return DimLike(x, dim_add(range->first, dim_mul(position, range->strides[0])));
+}
+
 static Value map_slice(PaddleNode *node)
 {
     Value x = paddle_input(node, 0);
     uint32_t dropped = axis_set(node, "decrease_axis", rank_of(x));
+    Value counter = dropped ? element_of_range(node, x) : NULL;
+    if (counter)
+        return counter;
     return with_axes_changed(sliced(node, x, 1, dropped), dropped, (Ints){0});
 }
 
@@ -240,22 +262,22 @@ static Value map_index_put(PaddleNode *node)
 }
 
 const PaddleOp paddle_indexing_ops[] = {
-    {"embedding", .map = map_embedding},
-    {"gather", .map = map_gather},
+    {"embedding", .map = map_embedding, .attributes = "padding_idx sparse"},
+    {"gather", .map = map_gather, .attributes = "axis"},
     {"gather_nd", .map = map_gather_nd},
-    {"index_put", .map = map_index_put},
+    {"index_put", .map = map_index_put, .attributes = "accumulate"},
     {"index_sample", .map = map_index_sample},
-    {"index_select", .map = map_gather},
+    {"index_select", .map = map_gather, .attributes = "axis"},
     {"masked_fill", .map = map_masked_fill},
     {"masked_select", .map = map_masked_select},
     {"nonzero", .map = map_nonzero},
-    {"put_along_axis", .map = map_put_along_axis},
-    {"scatter", .map = map_scatter},
+    {"put_along_axis", .map = map_put_along_axis, .attributes = "axis reduce include_self"},
+    {"scatter", .map = map_scatter, .attributes = "overwrite"},
     {"scatter_nd_add", .map = map_scatter_nd_add},
-    {"set_value", .map = map_set_value},
-    {"set_value_with_tensor", .map = map_set_value_with_tensor},
-    {"slice", .map = map_slice},
-    {"strided_slice", .map = map_slice},
-    {"take_along_axis", .map = map_take_along_axis},
+    {"set_value", .map = map_set_value, .attributes = "axes decrease_axes none_axes shape values"},
+    {"set_value_with_tensor", .map = map_set_value_with_tensor, .attributes = "axes decrease_axes none_axes"},
+    {"slice", .map = map_slice, .attributes = "axes infer_flags decrease_axis ends starts"},
+    {"strided_slice", .map = map_slice, .attributes = "axes ends starts strides"},
+    {"take_along_axis", .map = map_take_along_axis, .attributes = "axis"},
     {.name = NULL},
 };

@@ -6,7 +6,7 @@ static Value map_combine(PaddleNode *node)
     Value *items = NEW_ARRAY(node->arena, Value, node->input_count);
     for (int i = 0; i < node->input_count; i++)
         items[i] = paddle_input(node, i);
-    return paddle_set_list(node, (Values){items, node->input_count});
+    return paddle_set_list(node, 0, (Values){items, node->input_count});
 }
 
 static Value set_all_results(PaddleNode *node, Values parts)
@@ -71,7 +71,7 @@ static Value map_split(PaddleNode *node)
             rest = dim_sub(rest, sizes.items[i]);
     count_expansion(node->env, node->expanded_nodes, sizes.count);
     sizes = open < 0 ? sizes : dims_replace(node->graph, sizes, open, rest);
-    return paddle_set_list(node, (Values){SplitInto(x, axis, sizes), sizes.count});
+    return paddle_set_list(node, 0, (Values){SplitInto(x, axis, sizes), sizes.count});
 }
 
 static Value map_split_with_num(PaddleNode *node)
@@ -80,7 +80,7 @@ static Value map_split_with_num(PaddleNode *node)
     int axis = normal_axis(node->graph, paddle_one_setting(node, 1, "axis"), rank_of(x));
     int64_t count = paddle_int(node, "num", 0);
     Dims sizes = repeated(node, dim_floordiv_int(dim_of(x, axis), count), count);
-    return paddle_set_list(node, (Values){SplitInto(x, axis, sizes), sizes.count});
+    return paddle_set_list(node, 0, (Values){SplitInto(x, axis, sizes), sizes.count});
 }
 
 static Value slices_without_axis(PaddleNode *node, int64_t count)
@@ -90,7 +90,7 @@ static Value slices_without_axis(PaddleNode *node, int64_t count)
     Value *pieces = SplitInto(x, axis, repeated(node, dim_const(node->graph, 1), count));
     for (int i = 0; i < count; i++)
         pieces[i] = RemoveAxis(pieces[i], axis);
-    return paddle_set_list(node, (Values){pieces, (int)count});
+    return paddle_set_list(node, 0, (Values){pieces, (int)count});
 }
 
 static Value map_unbind(PaddleNode *node)
@@ -116,19 +116,19 @@ static Value map_meshgrid(PaddleNode *node)
         sizes[i] = element_count(axes.items[i]);
     for (int i = 0; i < axes.count; i++)
         grids[i] = Expand(Along(axes.items[i], axes.count, i), (Dims){sizes, axes.count});
-    return paddle_set_list(node, (Values){grids, axes.count});
+    return paddle_set_list(node, 0, (Values){grids, axes.count});
 }
 
 const PaddleOp paddle_list_ops[] = {
     {"builtin.combine", .map = map_combine},
-    {"builtin.slice", .map = map_pick_from_list},
+    {"builtin.slice", .map = map_pick_from_list, .attributes = "index"},
     {"builtin.split", .map = map_split_list},
-    {"concat", .map = map_concat},
+    {"concat", .map = map_concat, .attributes = "axis"},
     {"meshgrid", .map = map_meshgrid},
-    {"split", .map = map_split},
-    {"split_with_num", .map = map_split_with_num},
-    {"stack", .map = map_stack},
-    {"unbind", .map = map_unbind},
-    {"unstack", .map = map_unstack},
+    {"split", .map = map_split, .attributes = "axis sections"},
+    {"split_with_num", .map = map_split_with_num, .attributes = "num axis"},
+    {"stack", .map = map_stack, .attributes = "axis"},
+    {"unbind", .map = map_unbind, .attributes = "axis"},
+    {"unstack", .map = map_unstack, .attributes = "axis num"},
     {.name = NULL},
 };

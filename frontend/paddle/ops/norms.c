@@ -1,5 +1,8 @@
 /* Paddle's norms and softmaxes. */
 #include "frontend/paddle/mapping.h"
+#include "frontend/paddle/scope.h"
+
+#include <string.h>
 
 static Attr epsilon_of(const PaddleNode *node)
 {
@@ -16,9 +19,20 @@ static Attr flag_of(const PaddleNode *node, const char *name)
     return (Attr)A_BOOL(paddle_bool(node, name, false) ? name : NULL, true);
 }
 
+/* In a block, the running statistics are values from outside, which this op cannot change. */
+static const char *batch_norm_op(const PaddleNode *node)
+{
+    if (!node->scope->parent || strcmp(node->op->core, "batch_norm") == 0)
+        return node->op->core;
+    bool infers = paddle_bool(node, "is_test", false) && !paddle_bool(node, "trainable_statistics", false);
+    if (!infers && !paddle_bool(node, "use_global_stats", false))
+        fail_unsupported(node->env, "that trains inside a branch or a loop");
+    return "batch_norm";
+}
+
 static Value map_batch_norm(PaddleNode *node)
 {
-    Values results = build(node->graph, node->op->core,
+    Values results = build(node->graph, batch_norm_op(node),
                            VALUES(paddle_input(node, 0), paddle_input(node, 1), paddle_input(node, 2),
                                   paddle_optional(node, 3), paddle_optional(node, 4)),
                            ATTRS(flag_of(node, "is_test"), flag_of(node, "use_global_stats"),
@@ -84,15 +98,18 @@ static Value map_softmax(PaddleNode *node)
     return Reshape(paddle_apply(node, rows, ATTRS(A_INT("axis", paddle_int(node, "axis", -1)))), shape_of(x));
 }
 
+#define BATCH_NORM_ATTRIBUTES                                                                                \
+    "is_test momentum epsilon data_format use_global_stats trainable_statistics data_layout"
+
 const PaddleOp paddle_norm_ops[] = {
-    {"batch_norm", map_batch_norm, .core = "batch_norm"},
-    {"batch_norm_", map_batch_norm, .core = "batch_norm_"},
-    {"group_norm", .map = map_group_norm},
-    {"instance_norm", .map = map_instance_norm},
-    {"layer_norm", .map = map_layer_norm},
-    {"log_softmax", map_softmax, .core = "log_softmax"},
-    {"rms_norm", .map = map_rms_norm},
-    {"softmax", map_softmax, .core = "softmax"},
-    {"sync_batch_norm_", map_batch_norm, .core = "batch_norm_"},
+    {"batch_norm", map_batch_norm, .core = "batch_norm", .attributes = BATCH_NORM_ATTRIBUTES},
+    {"batch_norm_", map_batch_norm, .core = "batch_norm_", .attributes = BATCH_NORM_ATTRIBUTES},
+    {"group_norm", .map = map_group_norm, .attributes = "epsilon groups data_format data_layout"},
+    {"instance_norm", .map = map_instance_norm, .attributes = "epsilon"},
+    {"layer_norm", .map = map_layer_norm, .attributes = "epsilon begin_norm_axis"},
+    {"log_softmax", map_softmax, .core = "log_softmax", .attributes = "axis"},
+    {"rms_norm", .map = map_rms_norm, .attributes = "normalized_shape epsilon"},
+    {"softmax", map_softmax, .core = "softmax", .attributes = "axis"},
+    {"sync_batch_norm_", map_batch_norm, .core = "batch_norm_", .attributes = BATCH_NORM_ATTRIBUTES},
     {.name = NULL},
 };

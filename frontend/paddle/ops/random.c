@@ -96,13 +96,13 @@ static Value map_gumbel_softmax(PaddleNode *node)
 
 const PaddleOp paddle_random_ops[] = {
     {"bernoulli", .map = map_bernoulli},
-    {"dropout", .map = map_dropout},
-    {"gaussian", .map = map_gaussian},
-    {"gumbel_softmax", .map = map_gumbel_softmax},
-    {"multinomial", map_multinomial, .core = "multinomial"},
-    {"randint", .map = map_randint},
-    {"randperm", .map = map_randperm},
-    {"rrelu", .map = map_rrelu},
-    {"uniform", .map = map_uniform},
+    {"dropout", .map = map_dropout, .attributes = "is_test mode seed fix_seed p"},
+    {"gaussian", .map = map_gaussian, .attributes = "mean std seed shape"},
+    {"gumbel_softmax", .map = map_gumbel_softmax, .attributes = "temperature hard axis"},
+    {"multinomial", map_multinomial, .core = "multinomial", .attributes = "replacement num_samples"},
+    {"randint", .map = map_randint, .attributes = "low high shape"},
+    {"randperm", .map = map_randperm, .attributes = "n"},
+    {"rrelu", .map = map_rrelu, .attributes = "lower upper is_test"},
+    {"uniform", .map = map_uniform, .attributes = "seed max min shape"},
     {.name = NULL},
 };

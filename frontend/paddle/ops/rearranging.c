@@ -89,6 +89,18 @@ static Value map_one_hot(PaddleNode *node)
               ATTRS(A_DIM("depth", SizeFrom(paddle_number(node, 1, "num_classes", I64)))));
 }
 
+/* Row i is true at its first x[i] positions. A negative max_len stands for the greatest length. */
+static Value map_sequence_mask(PaddleNode *node)
+{
+    Value lengths = Cast(paddle_input(node, 0), I64), size = paddle_number(node, 1, "max_len", I64);
+    Dim width = list_known_element(size, 0);
+    if (!width || !facts_prove(node->graph->facts, pred_at_least(width, 0))) {
+        Value longest = greatest_size(Reshape(lengths, DIMS(element_count(lengths))));
+        width = SizeFrom(Where(Less(size, Like(size, 0)), longest, size));
+    }
+    return Less(Iota(node->graph, width), InsertAxis(lengths, -1));
+}
+
 static Value map_pixel_shuffle(PaddleNode *node)
 {
     int64_t block = paddle_int(node, "upscale_factor", paddle_int(node, "downscale_factor", 1));
@@ -107,15 +119,18 @@ static Value map_channel_shuffle(PaddleNode *node)
 }
 
 const PaddleOp paddle_rearranging_ops[] = {
-    {"channel_shuffle", .map = map_channel_shuffle},
-    {"flip", .map = map_flip},
-    {"one_hot", .map = map_one_hot},
-    {"pad", .map = map_pad},
-    {"pad3d", .map = map_pad3d},
-    {"pixel_shuffle", map_pixel_shuffle, .core = "depth_to_space"},
-    {"pixel_unshuffle", map_pixel_shuffle, .core = "space_to_depth"},
-    {"roll", .map = map_roll},
-    {"tril", .map = map_lower_triangle},
-    {"triu", .map = map_upper_triangle},
+    {"channel_shuffle", .map = map_channel_shuffle, .attributes = "groups data_format"},
+    {"flip", .map = map_flip, .attributes = "axis"},
+    {"one_hot", .map = map_one_hot, .attributes = "num_classes"},
+    {"pad", .map = map_pad, .attributes = "paddings pad_value"},
+    {"pad3d", .map = map_pad3d, .attributes = "mode pad_value data_format paddings"},
+    {"pixel_shuffle", map_pixel_shuffle, .core = "depth_to_space",
+     .attributes = "upscale_factor data_format"},
+    {"pixel_unshuffle", map_pixel_shuffle, .core = "space_to_depth",
+     .attributes = "downscale_factor data_format"},
+    {"roll", .map = map_roll, .attributes = "axis shifts"},
+    {"sequence_mask", .map = map_sequence_mask, .attributes = "max_len out_dtype"},
+    {"tril", .map = map_lower_triangle, .attributes = "diagonal"},
+    {"triu", .map = map_upper_triangle, .attributes = "diagonal"},
     {.name = NULL},
 };

@@ -18,6 +18,12 @@ static Value map_reduction(PaddleNode *node)
     return reduce_with(node, node->op->core, paddle_input_as_output(node), (Attr){0});
 }
 
+/* The result is a bool, although the file says that it has the type of x. */
+static Value map_quantifier(PaddleNode *node)
+{
+    return reduce_with(node, node->op->core, Cast(paddle_input(node, 0), BOOL), (Attr){0});
+}
+
 static Value map_p_norm(PaddleNode *node)
 {
     Value x = paddle_input(node, 0);
@@ -85,22 +91,22 @@ static Value map_argsort(PaddleNode *node)
 }
 
 const PaddleOp paddle_reduction_ops[] = {
-    {"all", map_reduction, .core = "reduce_min"},
-    {"amax", map_reduction, .core = "reduce_max"},
-    {"amin", map_reduction, .core = "reduce_min"},
-    {"any", map_reduction, .core = "reduce_max"},
-    {"argmax", map_position_of_extreme, .core = "argmax"},
-    {"argmin", map_position_of_extreme, .core = "argmin"},
-    {"argsort", .map = map_argsort},
-    {"cumprod", .map = map_cumprod},
-    {"cumsum", map_cumsum, .core = "cumulate"},
-    {"logsumexp", map_reduction, .core = "log_sum_exp"},
-    {"max", map_reduction, .core = "reduce_max"},
-    {"mean", map_reduction, .core = "mean"},
-    {"min", map_reduction, .core = "reduce_min"},
-    {"p_norm", .map = map_p_norm},
-    {"prod", map_reduction, .core = "prod"},
-    {"sum", map_reduction, .core = "sum"},
-    {"topk", .map = map_topk},
+    {"all", map_quantifier, .core = "reduce_min", .keeps_types = true, .attributes = "axis keepdim"},
+    {"amax", map_reduction, .core = "reduce_max", .attributes = "axis keepdim"},
+    {"amin", map_reduction, .core = "reduce_min", .attributes = "axis keepdim"},
+    {"any", map_quantifier, .core = "reduce_max", .keeps_types = true, .attributes = "axis keepdim"},
+    {"argmax", map_position_of_extreme, .core = "argmax", .attributes = "keepdims flatten axis"},
+    {"argmin", map_position_of_extreme, .core = "argmin", .attributes = "keepdims flatten axis"},
+    {"argsort", .map = map_argsort, .attributes = "axis descending stable"},
+    {"cumprod", .map = map_cumprod, .attributes = "dim exclusive reverse"},
+    {"cumsum", map_cumsum, .core = "cumulate", .attributes = "flatten exclusive reverse axis"},
+    {"logsumexp", map_reduction, .core = "log_sum_exp", .attributes = "axis keepdim reduce_all"},
+    {"max", map_reduction, .core = "reduce_max", .attributes = "keepdim axis"},
+    {"mean", map_reduction, .core = "mean", .attributes = "keepdim axis"},
+    {"min", map_reduction, .core = "reduce_min", .attributes = "keepdim axis"},
+    {"p_norm", .map = map_p_norm, .attributes = "porder axis epsilon keepdim asvector"},
+    {"prod", map_reduction, .core = "prod", .attributes = "keepdim reduce_all axis keep_dim"},
+    {"sum", map_reduction, .core = "sum", .attributes = "keepdim axis"},
+    {"topk", .map = map_topk, .attributes = "axis largest sorted k"},
     {.name = NULL},
 };

@@ -6,18 +6,18 @@
 
 typedef struct OutputSize {
     Dims sizes;
-    Value scales; /* f32, one an axis; NULL where the sizes were given */
+    Value scales; /* f64, one an axis; NULL where the sizes were given */
 } OutputSize;
 
 static Value scales_of(const PaddleNode *node, int count)
 {
     Dims shape = dims_from_ints(node->graph, INTS(count));
     if (paddle_has_input(node, 3))
-        return Expand(Cast(paddle_input(node, 3), F32), shape);
+        return Expand(Cast(paddle_input(node, 3), F64), shape);
     Floats scales = paddle_floats(node, "scale");
     if (scales.count == 0 || !(scales.items[0] > 0))
         return NULL;
-    return Expand(paddle_constant(node, "scale", F32, INTS(scales.count)), shape);
+    return Expand(paddle_constant(node, "scale", F64, INTS(scales.count)), shape);
 }
 
 static Value scale_at(const OutputSize *output, int axis)
@@ -25,7 +25,8 @@ static Value scale_at(const OutputSize *output, int axis)
     return Gather(output->scales, Number(output->scales->graph, I64, axis), 0);
 }
 
-/* The operands are (x, sizes, a list of sizes, scales); the attributes out_d, out_h and out_w come last. */
+/* The operands are (x, sizes, a list of sizes, scales); the attributes out_d, out_h and out_w come last. A
+ * scaled size is truncated in f64, so 90 * 0.7 gives 62. */
 static OutputSize output_size_of(const PaddleNode *node, Value x)
 {
     Dims from = spatial_sizes_of(x);
@@ -61,9 +62,9 @@ static Value nearest_along(Value x, const OutputSize *output, int i, bool corner
         position =
             Add(Mul(Div(last, Maximum(DimLike(one, dim_add_int(to, -1)), one)), position), Like(one, 0.5));
     else
-        position =
-            Mul(output->scales ? Div(one, scale_at(output, i)) : Div(DimLike(one, from), DimLike(one, to)),
-                position);
+        position = Mul(output->scales ? Cast(Div(Like(output->scales, 1), scale_at(output, i)), F32)
+                                      : Div(DimLike(one, from), DimLike(one, to)),
+                       position);
     return Gather(x, Cast(Minimum(position, last), I64), axis);
 }
 
@@ -114,8 +115,18 @@ static const char *coordinates_of(const PaddleNode *node, bool cubic, int axes)
     return axes == 2 ? "half_pixel_or_first" : "half_pixel";
 }
 
+/* The op "bilinear_interp" has the method "bilinear". With another, Paddle's devices disagree. */
+static void check_method(const PaddleNode *node)
+{
+    const char *own = arena_string(node->arena, node->op->name, strcspn(node->op->name, "_"));
+    if (paddle_has(node, "interp_method") && !paddle_string_is(node, "interp_method", own))
+        fail_unsupported(node->env, "with the interp_method '%.40s'",
+                         paddle_string(node, "interp_method", ""));
+}
+
 static Value map_interpolate(PaddleNode *node)
 {
+    check_method(node);
     Value x = paddle_image(node);
     OutputSize output = output_size_of(node, x);
     const char *mode = node->op->core;
@@ -147,12 +158,15 @@ static Value map_grid_sample(PaddleNode *node)
                     A_BOOL("align_corners", paddle_bool(node, "align_corners", true))));
 }
 
+#define INTERPOLATION_ATTRIBUTES                                                                             \
+    "data_format out_d out_h out_w scale interp_method align_corners align_mode data_layout"
+
 const PaddleOp paddle_resampling_ops[] = {
-    {"bicubic_interp", map_interpolate, .core = "cubic"},
-    {"bilinear_interp", map_interpolate, .core = "linear"},
-    {"grid_sample", .map = map_grid_sample},
-    {"linear_interp", map_interpolate, .core = "linear"},
-    {"nearest_interp", map_interpolate, .core = "nearest"},
-    {"trilinear_interp", map_interpolate, .core = "linear"},
+    {"bicubic_interp", map_interpolate, .core = "cubic", .attributes = INTERPOLATION_ATTRIBUTES},
+    {"bilinear_interp", map_interpolate, .core = "linear", .attributes = INTERPOLATION_ATTRIBUTES},
+    {"grid_sample", .map = map_grid_sample, .attributes = "mode padding_mode align_corners"},
+    {"linear_interp", map_interpolate, .core = "linear", .attributes = INTERPOLATION_ATTRIBUTES},
+    {"nearest_interp", map_interpolate, .core = "nearest", .attributes = INTERPOLATION_ATTRIBUTES},
+    {"trilinear_interp", map_interpolate, .core = "linear", .attributes = INTERPOLATION_ATTRIBUTES},
     {.name = NULL},
 };

@@ -75,17 +75,17 @@ static Value map_expand_as(PaddleNode *node)
 }
 
 const PaddleOp paddle_shape_ops[] = {
-    {"expand", .map = map_expand},
-    {"expand_as", .map = map_expand_as},
-    {"flatten", .map = map_flatten},
+    {"expand", .map = map_expand, .attributes = "shape"},
+    {"expand_as", .map = map_expand_as, .attributes = "target_shape"},
+    {"flatten", .map = map_flatten, .attributes = "start_axis stop_axis"},
     {"numel", .map = map_numel},
-    {"repeat_interleave", .map = map_repeat_interleave},
-    {"reshape", .map = map_reshape},
+    {"repeat_interleave", .map = map_repeat_interleave, .attributes = "repeats axis output_size"},
+    {"reshape", .map = map_reshape, .attributes = "shape"},
     {"shape", .map = map_shape},
     {"shape64", .map = map_shape},
-    {"squeeze", map_with_axes, .core = "squeeze"},
-    {"tile", .map = map_tile},
-    {"transpose", .map = map_transpose},
-    {"unsqueeze", map_with_axes, .core = "unsqueeze"},
+    {"squeeze", map_with_axes, .core = "squeeze", .attributes = "axis"},
+    {"tile", .map = map_tile, .attributes = "repeat_times"},
+    {"transpose", .map = map_transpose, .attributes = "perm"},
+    {"unsqueeze", map_with_axes, .core = "unsqueeze", .attributes = "axis"},
     {.name = NULL},
 };

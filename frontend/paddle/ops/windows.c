@@ -155,15 +155,23 @@ static Value map_max_pool_with_index(PaddleNode *node)
     return pooled(node, paddle_image(node), true);
 }
 
+#define CONV_ATTRIBUTES "strides paddings padding_algorithm dilations groups data_format"
+#define TRANSPOSED_ATTRIBUTES                                                                                \
+    "strides paddings output_padding padding_algorithm groups dilations data_format output_size"
+#define POOL_ATTRIBUTES                                                                                      \
+    "strides paddings ceil_mode exclusive data_format pooling_type global_pooling adaptive "                 \
+    "padding_algorithm kernel_size"
+
 const PaddleOp paddle_window_ops[] = {
-    {"conv2d", .map = map_conv},
-    {"conv2d_transpose", .map = map_conv_transpose},
-    {"conv3d", .map = map_conv},
-    {"conv3d_transpose", .map = map_conv_transpose},
-    {"depthwise_conv2d", .map = map_conv},
-    {"depthwise_conv2d_transpose", .map = map_conv_transpose},
-    {"max_pool2d_with_index", .map = map_max_pool_with_index},
-    {"pool2d", .map = map_pool},
-    {"pool3d", .map = map_pool},
+    {"conv2d", .map = map_conv, .attributes = CONV_ATTRIBUTES},
+    {"conv2d_transpose", .map = map_conv_transpose, .attributes = TRANSPOSED_ATTRIBUTES},
+    {"conv3d", .map = map_conv, .attributes = CONV_ATTRIBUTES},
+    {"conv3d_transpose", .map = map_conv_transpose, .attributes = TRANSPOSED_ATTRIBUTES},
+    {"depthwise_conv2d", .map = map_conv, .attributes = CONV_ATTRIBUTES},
+    {"depthwise_conv2d_transpose", .map = map_conv_transpose, .attributes = TRANSPOSED_ATTRIBUTES},
+    {"max_pool2d_with_index", .map = map_max_pool_with_index,
+     .attributes = "kernel_size strides paddings global_pooling adaptive ceil_mode dilations"},
+    {"pool2d", .map = map_pool, .attributes = POOL_ATTRIBUTES},
+    {"pool3d", .map = map_pool, .attributes = POOL_ATTRIBUTES},
     {.name = NULL},
 };
