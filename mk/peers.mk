@@ -21,7 +21,8 @@ $(PEERS_QUICK_ENV)/ready: tests/peers/requirements.txt
 $(PEERS_FULL_ENV)/ready: tests/peers/requirements-full.txt tests/peers/requirements.txt
 	rm -rf $(@D)
 	if command -v micromamba >/dev/null; then \
-	    micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge python=3.12 pip pytorch-cpu; \
+	    micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge python=3.12 pip pytorch-cpu \
+	        'torchvision=*=*cpu*'; \
 	else python3 -m venv $(@D); fi
 	$(@D)/bin/python -m pip install --quiet -r $<
 	@touch $@

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -71,3 +72,16 @@ class Dimc:
 @pytest.fixture
 def dimc(tmp_path):
     return Dimc(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def install(tmp_path_factory):
+    """Puts packages into a new folder without their dependencies, which would change those of the environment."""
+
+    def into_folder(*packages):
+        folder = tmp_path_factory.mktemp("packages")
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", folder]
+        subprocess.run([*pip, *packages], check=True)
+        return folder
+
+    return into_folder

@@ -182,7 +182,9 @@ def test_after_tools(dimc, name):
 
 
 def built_decoder(folder, precision):
-    command = [sys.executable, "-m", "onnxruntime_genai.models.builder", "-m", "HuggingFaceTB/SmolLM2-135M-Instruct"]
+    """PyTorch is imported first, since conda-forge's build needs a newer C++ library than the builder would load."""
+    script = "import runpy, torch; runpy.run_module('onnxruntime_genai.models.builder', run_name='__main__')"
+    command = [sys.executable, "-c", script, "-m", "HuggingFaceTB/SmolLM2-135M-Instruct"]
     options = ["-o", folder, "-p", precision, "-e", "cpu", "-c", folder.parent / "downloads"]
     subprocess.run([*command, *options, "--extra_options", "hf_token=false"], check=True, capture_output=True)
     return folder / "model.onnx"
