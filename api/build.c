@@ -36,6 +36,27 @@ dimc_value dimc_constant(dimc_graph *graph, const DLTensor *tensor)
     return Constant(graph, &dense);
 }
 
+static Value borrow_constant(dimc_graph *graph, const DLTensor *tensor, Lender *lender)
+{
+    ENTER(context_of(graph), NULL);
+    stamp_origin(graph, "const");
+    Tensor dense;
+    Blob *blob = dlpack_blob(call.env, tensor, "const", &dense, lender);
+    Value constant = ConstantIn(graph, &dense, blob);
+    blob_end(blob);
+    return constant;
+}
+
+dimc_value dimc_constant_borrowed(dimc_graph *graph, const DLTensor *tensor, void (*release)(void *user),
+                                  void *user)
+{
+    Lender lender = {release, user};
+    Value constant = borrow_constant(graph, tensor, &lender);
+    if (lender.release)
+        lender.release(user);
+    return constant;
+}
+
 dimc_value dimc_constant_filled(dimc_graph *graph, dimc_type type, double value)
 {
     ENTER_BUILDING(graph, NULL);
@@ -79,7 +100,7 @@ static Attrs need_attrs(Arena *arena, const Graph *graph, const dimc_attr *attrs
 }
 
 static Values apply(dimc_graph *graph, const char *op, const dimc_value *operands, size_t operand_count,
-                    const dimc_attr *attrs, size_t attr_count, size_t result_count)
+                    const dimc_attr *attrs, size_t attr_count, size_t result_count, bool is_trial)
 {
     ENTER_BUILDING(graph, NO_VALUES);
     need(call.env, op, "the name of an op");
@@ -91,6 +112,8 @@ static Values apply(dimc_graph *graph, const char *op, const dimc_value *operand
     for (int i = 0; i < copies.count; i++)
         if (copies.items[i].kind == ATTR_FUNCTION)
             graph_free((Graph *)copies.items[i].function);
+    if (is_trial) /* which takes back its symbols and constraints */
+        fail_as(call.env, STATUS_CANCELLED, "the op can be applied");
     if (result_count > (size_t)results.count)
         fail_as(call.env, STATUS_USAGE, "%s has no %zu results, only %d", op, result_count, results.count);
     if (definition->in_place && !call.context->rule)
@@ -101,7 +124,7 @@ static Values apply(dimc_graph *graph, const char *op, const dimc_value *operand
 void dimc_apply_many(dimc_graph *graph, const char *op, const dimc_value *operands, size_t operand_count,
                      const dimc_attr *attrs, size_t attr_count, dimc_value *results, size_t result_count)
 {
-    Values built = apply(graph, op, operands, operand_count, attrs, attr_count, result_count);
+    Values built = apply(graph, op, operands, operand_count, attrs, attr_count, result_count, false);
     for (size_t i = 0; results && i < result_count; i++)
         results[i] = built.count ? built.items[i] : NULL;
 }
@@ -112,6 +135,23 @@ dimc_value dimc_apply(dimc_graph *graph, const char *op, const dimc_value *opera
     dimc_value result;
     dimc_apply_many(graph, op, operands, operand_count, attrs, attr_count, &result, 1);
     return result;
+}
+
+bool dimc_has_op(const dimc_context *context, const char *op)
+{
+    return context && context->ir && op && context_find_op(context->ir, op);
+}
+
+dimc_status dimc_can_apply(dimc_graph *graph, const char *op, const dimc_value *operands,
+                           size_t operand_count, const dimc_attr *attrs, size_t attr_count)
+{
+    dimc_context *context = context_of(graph);
+    if (dimc_context_status(context) != DIMC_OK)
+        return dimc_context_status(context);
+    apply(graph, op, operands, operand_count, attrs, attr_count, 0, true);
+    dimc_status status = context->status;
+    dimc_context_clear(context);
+    return status == DIMC_CANCELLED ? DIMC_OK : status;
 }
 
 dimc_value dimc_name(dimc_graph *graph, const char *name, dimc_value value)

@@ -75,6 +75,21 @@ Graph *hand_over_graph(Graph *graph)
     return graph_keep(graph);
 }
 
+dimc_error error_to_host(const Error *error)
+{
+    const Site *site = &error->site;
+    return (dimc_error){.status = (dimc_status)error->status,
+                        .message = error->message,
+                        .notes = *error->notes ? error->notes : NULL,
+                        .file = site->source ? site->source->name : NULL,
+                        .line = site->line,
+                        .column = site->column,
+                        .node = site->node,
+                        .op = site->op,
+                        .value = site->value,
+                        .system_error = error->system_error};
+}
+
 Text begin_printing(dimc_context *context)
 {
     arena_clear(&context->printed);
@@ -100,6 +115,14 @@ int need_list(Env *env, const void *items, size_t count, const char *what)
     if (count && !items)
         fail_as(env, STATUS_USAGE, "the list of %s is NULL", what);
     return (int)count;
+}
+
+NameList need_names(Env *env, const char *const *names, size_t count, const char *what_each_is)
+{
+    NameList list = {names, need_list(env, (const void *)names, count, "names")};
+    for (int i = 0; i < list.count; i++)
+        need(env, names[i], what_each_is);
+    return list;
 }
 
 DType need_dtype(Env *env, dimc_dtype dtype)

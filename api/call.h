@@ -92,12 +92,14 @@ void hand_over(dimc_context *context, void *object, void (*release)(void *object
 bool take_back(dimc_context *context, const void *object);
 Graph *hand_over_graph(Graph *graph); /* takes one as from `graph_begin` */
 
+dimc_error error_to_host(const Error *error);
 Text begin_printing(dimc_context *context);
 void init_host_env(Env *env, const dimc_memory *memory);
 
 /* Checks of the host's arguments. Each fails with STATUS_USAGE. */
 void need(Env *env, const void *argument, const char *what);
 int need_list(Env *env, const void *items, size_t count, const char *what); /* returns the count */
+NameList need_names(Env *env, const char *const *names, size_t count, const char *what_each_is);
 DType need_dtype(Env *env, dimc_dtype dtype);
 Dim need_dim(const Context *context, dimc_dim dim);
 Dims need_dims(const Context *context, const dimc_dim *dims, size_t count);

@@ -59,6 +59,13 @@ const char *dimc_context_error(const dimc_context *context)
     return context->status == DIMC_OK ? "" : context->error;
 }
 
+dimc_error dimc_context_error_parts(const dimc_context *context)
+{
+    if (!context)
+        return (dimc_error){.status = DIMC_NO_MEMORY, .message = "out of memory: cannot make a context"};
+    return context->status == DIMC_OK ? (dimc_error){0} : error_to_host(&context->env.error);
+}
+
 void dimc_context_clear(dimc_context *context)
 {
     if (context)

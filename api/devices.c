@@ -1,5 +1,5 @@
-/* The list of devices. */
-#include "api/call.h"
+/* The list of devices, and memory on one. */
+#include "api/program.h"
 #include "runtime/device/drivers/driver.h"
 
 typedef struct DeviceQuery {
@@ -45,4 +45,34 @@ const char *dimc_print_devices(dimc_context *context)
             print_device(&text, driver, index);
     }
     return text_string(&text);
+}
+
+typedef struct BlockRequest {
+    Env env;
+    const Device *device;
+    size_t size;
+    void *block;
+} BlockRequest;
+
+static void allocate_block(void *argument)
+{
+    BlockRequest *request = argument;
+    request->block = request->device->driver->allocate(&request->env, request->device, MAX(request->size, 1));
+}
+
+void *dimc_program_allocate(const dimc_program *program, size_t size)
+{
+    if (!program || !program->cuda)
+        return NULL;
+    BlockRequest request = {.device = program->cuda, .size = size};
+    env_init(&request.env, &program->allocator, 0);
+    protect(&request.env, allocate_block, &request);
+    env_finish(&request.env);
+    return request.block;
+}
+
+void dimc_program_release(const dimc_program *program, void *block)
+{
+    if (program && program->cuda && block)
+        program->cuda->driver->release(program->cuda, block);
 }

@@ -27,6 +27,7 @@ typedef struct dimc_context dimc_context;
 typedef struct dimc_graph_handle dimc_graph;
 typedef struct dimc_program dimc_program;
 typedef struct dimc_execution dimc_execution;
+typedef struct dimc_pool dimc_pool;
 typedef struct dimc_tensors dimc_tensors;
 
 typedef const struct dimc_dim_handle *dimc_dim;   /* lasts with the context; equal forms are equal pointers */
@@ -47,6 +48,17 @@ typedef enum dimc_status {
     DIMC_NO_MEMORY,
     DIMC_CANCELLED /* a run was cancelled, or took longer than its timeout */
 } dimc_status;
+
+/* An error in its parts. Each text is NULL, and each number 0, where it is unknown. */
+typedef struct dimc_error {
+    dimc_status status;
+    const char *message; /* one line, without the place */
+    const char *notes;   /* whole lines that start with "note:" or "help:" */
+    const char *file;
+    int line, column;
+    const char *node, *op, *value; /* the source model's node or the host's label, its op, and its result */
+    int system_error;              /* the errno, where a file could not be read or written */
+} dimc_error;
 
 /* `allocate` aligns as malloc does, and may return NULL. Zeroed, this stands for malloc without a limit. */
 typedef struct dimc_memory {
@@ -69,6 +81,8 @@ void dimc_context_free(dimc_context *context);
 dimc_status dimc_context_status(const dimc_context *context);
 /* That error in whole lines, with its place and notes; "" if there is none. */
 const char *dimc_context_error(const dimc_context *context);
+/* That error in its parts, which last until it is cleared; zeroed if there is none. */
+dimc_error dimc_context_error_parts(const dimc_context *context);
 /* Forgets the error. Objects that were made before it stay usable, and the call that failed has left no
  * constraint, symbol or update in its graph. */
 void dimc_context_clear(dimc_context *context);
@@ -229,12 +243,30 @@ dimc_context *dimc_graph_context(const dimc_graph *graph);
 dimc_value dimc_input(dimc_graph *graph, const char *name, dimc_type type);
 /* A copy of a tensor in host memory. */
 dimc_value dimc_constant(dimc_graph *graph, const DLTensor *tensor);
+/* The same without the copy, unless the tensor is strided or unaligned. Its data must not change until dimc
+ * calls `release(user)`, which it does once, also after an error: when no graph and no program needs them.
+ * `release` may be NULL, and must not call dimc. */
+dimc_value dimc_constant_borrowed(dimc_graph *graph, const DLTensor *tensor, void (*release)(void *user),
+                                  void *user);
 /* A constant with one value in every element. Its shape may be symbolic. */
 dimc_value dimc_constant_filled(dimc_graph *graph, dimc_type type, double value);
 /* The same for one element of the type's own, so that a 64-bit integer is exact. */
 dimc_value dimc_constant_repeated(dimc_graph *graph, dimc_type type, const void *element);
 /* The i64 vector of these dims. */
 dimc_value dimc_constant_dims(dimc_graph *graph, const dimc_dim *dims, size_t count);
+/* The i64 scalar of this dim. As an output, it returns an integer of either sign. */
+dimc_value dimc_constant_dim(dimc_graph *graph, dimc_dim dim);
+/* Adds an input for one integer of either sign, and returns it as a dim, which types and guards may use. */
+dimc_dim dimc_input_scalar(dimc_graph *graph, const char *name);
+/* What to pass for such an input: an empty tensor that holds the value in `shape`. Any thread. */
+DLTensor dimc_scalar_tensor(int64_t value, int64_t shape[3]);
+/* The one integer in a tensor, of either sign, as a dim. Unless it follows from sizes, it depends on data. */
+dimc_dim dimc_dim_of_value(dimc_graph *graph, dimc_value value);
+/* Whether an op of that name exists. */
+bool dimc_has_op(const dimc_context *context, const char *op);
+/* The status that `dimc_apply` would leave. It changes neither the graph nor the status of the context. */
+dimc_status dimc_can_apply(dimc_graph *graph, const char *op, const dimc_value *operands,
+                           size_t operand_count, const dimc_attr *attrs, size_t attr_count);
 /* Applies an op by its name in `dimc ops`, infers its types, and returns its first result. */
 dimc_value dimc_apply(dimc_graph *graph, const char *op, const dimc_value *operands, size_t operand_count,
                       const dimc_attr *attrs, size_t attr_count);
@@ -373,6 +405,21 @@ const dimc_dim *dimc_value_elements(dimc_value value, size_t *count);
  * last only for the call. */
 typedef void (*dimc_rule)(void *user, dimc_graph *graph, dimc_node node, const dimc_value *operands);
 
+/* One run of a host's kernel. The tensors are dense, and the results come with their shapes and their memory.
+ */
+typedef struct dimc_kernel_call {
+    const DLTensor *operands; /* an absent one has a negative `ndim` */
+    size_t operand_count;
+    const DLTensor *results;
+    size_t result_count;
+    const dimc_attr *attrs; /* in the order of the definition, with integers in place of dims */
+    size_t attr_count;
+    void *stream; /* for tensors on a CUDA device: the execution's. If it is NULL, finish before returning. */
+} dimc_kernel_call;
+
+/* Fills in the results from the operands alone, on the thread of the run. Returns NULL, or why it cannot. */
+typedef const char *(*dimc_kernel)(void *user, const dimc_kernel_call *call);
+
 typedef struct dimc_op_definition {
     size_t size;
     const char *name;
@@ -385,6 +432,8 @@ typedef struct dimc_op_definition {
     dimc_rule shape;            /* calls `dimc_give_type`; if NULL, the decomposition gives the types */
     dimc_rule decompose;        /* if NULL, the op must be kept whole */
     void *user;
+    dimc_kernel kernel;            /* if not NULL, a program keeps the op whole, and calls this as a step */
+    bool kernel_takes_cuda_memory; /* else a device's tensors are copied to the host for it, and back */
 } dimc_op_definition;
 
 /* Adds a composite, which `.ir` text can then use too. Its name must be new. */
@@ -419,6 +468,9 @@ typedef struct dimc_gradient_options {
     size_t wrt_count;
     const char *of;    /* an output; NULL for the first */
     bool with_outputs; /* also return the outputs, ahead of the gradients, and keep the updates */
+    /* In place of `of`: several outputs. The function takes an OF_grad for each, and sums what they give. */
+    const char *const *outputs;
+    size_t output_count;
 } dimc_gradient_options;
 
 /* Adds a pass that `passes` can name. */
@@ -449,12 +501,22 @@ typedef enum dimc_engine {
     DIMC_ENGINE_NONE       /* guards alone, for a host with a back end of its own; it has no outputs */
 } dimc_engine;
 
+/* An input whose value stays the same from run to run. It is packed and folded once, as a constant is. */
+typedef struct dimc_weight {
+    const char *input;
+    const DLTensor *tensor; /* in host memory. Its data must stay as they are while a program has them. */
+} dimc_weight;
+
 typedef struct dimc_program_options {
     size_t size;
     dimc_engine engine;
     bool skip_passes; /* the graph holds only primitives, and is planned as it is */
     const char
         *device; /* "cpu", "opencl" or "cuda", with ":N" for another than the first; NULL for the CPU */
+    const dimc_weight *weights; /* these are then no inputs of the program */
+    size_t weight_count;
+    const char *const *donated; /* the inputs whose memory a run may be given for an output too */
+    size_t donated_count;
 } dimc_program_options;
 
 /* Calls task(argument, i) for each i below `count`, on any threads, and returns when all have. */
@@ -474,6 +536,8 @@ typedef struct dimc_execution_options {
     bool device_outputs; /* they stay in the device's memory, and a run returns before they are computed */
     uint64_t seed;       /* of the random ops. Each run draws new numbers, and a new execution starts over. */
     double timeout;      /* the seconds after which a run ends with DIMC_CANCELLED; 0 for none */
+    dimc_pool *pool;     /* in place of a pool of its own; it must outlast the execution */
+    bool (*should_stop)(void *user); /* asked before each kernel; true ends the run with DIMC_CANCELLED */
 } dimc_execution_options;
 
 typedef struct dimc_kernel_profile {
@@ -493,13 +557,27 @@ const char *dimc_print_devices(dimc_context *context);
 /* Runs the default passes and plans the graph, once for all sizes. A device that is absent is
  * DIMC_UNSUPPORTED. */
 dimc_program *dimc_program_new(const dimc_graph *graph, const dimc_program_options *options);
+/* The program with other tensors for some of its weights, or with the same ones after they were changed. It
+ * is planned and packed again, and needs neither the graph nor the old program. */
+dimc_program *dimc_program_new_rebound(const dimc_program *program, const dimc_weight *weights, size_t count);
 /* Free its executions first. */
 void dimc_program_free(dimc_program *program);
 /* The name of the output at `index`; NULL past the last. The updates follow the graph's outputs, under their
  * inputs' names. Any thread. */
 const char *dimc_program_output_name(const dimc_program *program, size_t index);
+/* Get the name and the type of an input or an output; false past the last. Both may be NULL. Any thread. */
+bool dimc_program_input(const dimc_program *program, size_t index, const char **name, dimc_type *type);
+bool dimc_program_output(const dimc_program *program, size_t index, const char **name, dimc_type *type);
+/* Gets the output that is computed in place if a run is given this donated input's memory for it: its update,
+ * or else what a concat or a scatter makes of it. False if there is none, or if the old elements are read too
+ * late. Any thread. */
+bool dimc_program_donation(const dimc_program *program, size_t input, size_t *output);
 /* Its device in full, such as "cpu" or "cuda:0". Any thread. */
 const char *dimc_program_device(const dimc_program *program);
+/* A block on the program's CUDA device, for a host without an allocator of its own there; NULL if there is no
+ * room, or no such device. Release it before the program is freed, when no work uses it. Any thread. */
+void *dimc_program_allocate(const dimc_program *program, size_t size);
+void dimc_program_release(const dimc_program *program, void *block);
 /* The number of kernels in the plan. Any thread. */
 size_t dimc_program_kernel_count(const dimc_program *program);
 /* The memory that its constants take as they are held: packed, mapped from a file, or on the device. Any
@@ -515,6 +593,11 @@ const char *dimc_print_plan(const dimc_program *program);
  * data. Any thread. */
 bool dimc_program_accepts(const dimc_program *program, const DLTensor *inputs, size_t count);
 
+/* Threads for any number of executions; 0 for one a processor. An execution that finds them busy runs on its
+ * own thread alone. NULL if memory runs out. Any thread. */
+dimc_pool *dimc_pool_new(int threads);
+void dimc_pool_free(dimc_pool *pool);
+
 /* The state of one thread's runs. NULL if memory runs out, or the options are malformed. Any thread. */
 dimc_execution *dimc_execution_new(const dimc_program *program, const dimc_execution_options *options);
 /* Frees it with its outputs. */
@@ -523,6 +606,18 @@ void dimc_execution_free(dimc_execution *execution);
 dimc_status dimc_execution_bind(dimc_execution *execution, const DLTensor *inputs, size_t count);
 /* Runs, and binds first if the shapes are new. The inputs are not written. */
 dimc_status dimc_execution_run(dimc_execution *execution, const DLTensor *inputs, size_t count);
+/* The same with the outputs in the host's tensors, of any strides: one for each output, with a negative
+ * `ndim` where the execution should keep it. They are on the device if and only if `device_outputs` is set. A
+ * tensor may overlap an input, which the run then overwrites; after a failure its elements are unspecified.
+ */
+dimc_status dimc_execution_run_into(dimc_execution *execution, const DLTensor *inputs, size_t count,
+                                    const DLTensor *outputs, size_t output_count);
+/* After a run: copies an output that the execution has kept to such a tensor. */
+dimc_status dimc_execution_copy_output(dimc_execution *execution, size_t index, const DLTensor *to);
+/* Makes the random ops start over, as in a new execution with this seed. */
+void dimc_execution_seed(dimc_execution *execution, uint64_t seed);
+/* Gives back the memory that grows with the sizes, outputs included. The next run takes what it needs. */
+void dimc_execution_trim(dimc_execution *execution);
 /* Ends the current run with DIMC_CANCELLED before its next kernel, or if there is none, the next run. The
  * execution stays usable. Any thread, and a signal handler. */
 void dimc_execution_cancel(dimc_execution *execution);
@@ -531,8 +626,11 @@ void dimc_execution_cancel(dimc_execution *execution);
 dimc_status dimc_execution_wait(dimc_execution *execution);
 /* Why the last bind, run or wait failed, or "". The execution stays usable. */
 const char *dimc_execution_error(const dimc_execution *execution);
+/* That error in its parts, which last until the next call; zeroed if there is none. */
+dimc_error dimc_execution_error_parts(const dimc_execution *execution);
 /* A dense output: its shape after a bind (-1 where it depends on data), and its data after a run, until the
- * next bind or run, of which it may be an input. NULL past the last, and after a failure. */
+ * next bind or run, of which it may be an input. One that went to the host has no data here. NULL past the
+ * last, and after a failure. */
 const DLTensor *dimc_execution_output(const dimc_execution *execution, size_t index);
 /* Gets the input symbol at `index`, with its size after a bind or a run; false past the last, and after a
  * failure. */

@@ -1,6 +1,6 @@
 #include "api/dlpack.h"
 
-#include <string.h>
+#include "runtime/kernel/strided.h"
 
 enum { DLPACK_BOOL = 6 }; /* DLPack 0.6 has no name for it */
 
@@ -73,61 +73,59 @@ size_t dlpack_check(Env *env, const DLTensor *from, DLDevice device, const char 
     return tensor_checked_bytes(env, tensor);
 }
 
-/* The number of elements that lie one after another at the end, and the axis at which they begin. */
-static int64_t dense_tail(const DLTensor *from, int *begin)
+static bool is_dense(const DLTensor *from)
 {
     int64_t count = 1;
-    int axis = from->ndim;
-    while (axis > 0 && (!from->strides || from->shape[axis - 1] == 1 || from->strides[axis - 1] == count))
-        count *= from->shape[--axis];
-    *begin = axis;
-    return count;
+    for (int axis = from->ndim - 1; from->strides && axis >= 0; count *= from->shape[axis--])
+        if (from->shape[axis] != 1 && from->strides[axis] != count)
+            return false;
+    return true;
+}
+
+const int64_t *dlpack_locate(Env *env, const DLTensor *from, const char *name, Tensor *tensor)
+{
+    if (tensor_count(tensor) == 0) {
+        tensor->data = env; /* never read, and unlike NULL it is fit for memcpy */
+        return NULL;
+    }
+    if (!from->data)
+        fail_as(env, STATUS_USAGE, "the tensor '%s' has no data", name);
+    const int64_t *strides = is_dense(from) ? NULL : from->strides;
+    if (strides && dtype_is_packed(tensor->dtype))
+        fail_as(env, STATUS_USAGE, "the tensor '%s' has 4-bit elements, so it must be dense", name);
+    tensor->data = (char *)from->data + from->byte_offset;
+    return strides;
 }
 
 bool dlpack_borrow(Env *env, const DLTensor *from, const char *name, Tensor *tensor)
 {
-    if (tensor_count(tensor) == 0) {
-        tensor->data = env; /* never read, and unlike NULL it is fit for memcpy */
-        return true;
-    }
-    if (!from->data)
-        fail_as(env, STATUS_USAGE, "the tensor '%s' has no data", name);
-    int strided_axes;
-    dense_tail(from, &strided_axes);
-    if (strided_axes && dtype_is_packed(tensor->dtype))
-        fail_as(env, STATUS_USAGE, "the tensor '%s' has 4-bit elements, so it must be dense", name);
-    tensor->data = (char *)from->data + from->byte_offset;
-    return strided_axes == 0 && (uintptr_t)tensor->data % dtype_size(tensor->dtype) == 0;
+    return !dlpack_locate(env, from, name, tensor) &&
+           (uintptr_t)tensor->data % dtype_size(tensor->dtype) == 0;
 }
 
-void dlpack_gather(const DLTensor *from, const Tensor *tensor)
+static void gather(const DLTensor *from, Tensor *tensor, void *to)
 {
-    int strided_axes;
-    int64_t size = (int64_t)dtype_size(tensor->dtype), run = dense_tail(from, &strided_axes);
-    int64_t index[MAX_RANK] = {0}, offset = 0, count = tensor_count(tensor);
-    const char *source = (const char *)from->data + from->byte_offset;
-    for (int64_t done = 0; done < count; done += run) {
-        memcpy((char *)tensor->data + done * size, source + offset * size, (size_t)(run * size));
-        for (int axis = strided_axes - 1; axis >= 0; axis--) {
-            if (++index[axis] < from->shape[axis]) {
-                offset += from->strides[axis];
-                break;
-            }
-            offset -= (from->shape[axis] - 1) * from->strides[axis];
-            index[axis] = 0;
-        }
-    }
+    strided_copy_tensor(tensor, to, NULL, tensor->data, is_dense(from) ? NULL : from->strides);
+    tensor->data = to;
 }
 
 Tensor dlpack_dense(Arena *arena, const DLTensor *from, const char *name)
 {
     Tensor tensor;
     size_t bytes = dlpack_check(arena->env, from, HOST_MEMORY, name, &tensor);
-    if (!dlpack_borrow(arena->env, from, name, &tensor)) {
-        tensor.data = arena_alloc(arena, bytes, 1);
-        dlpack_gather(from, &tensor);
-    }
+    if (!dlpack_borrow(arena->env, from, name, &tensor))
+        gather(from, &tensor, arena_alloc(arena, bytes, 1));
     return tensor;
+}
+
+Blob *dlpack_blob(Env *env, const DLTensor *from, const char *name, Tensor *tensor, Lender *lender)
+{
+    size_t bytes = dlpack_check(env, from, HOST_MEMORY, name, tensor);
+    if (dlpack_borrow(env, from, name, tensor))
+        return blob_begin_borrowed(env, tensor->data, bytes, lender);
+    Blob *blob = blob_begin(env, bytes);
+    gather(from, tensor, blob->data);
+    return blob;
 }
 
 DLTensor dlpack_view(const Tensor *tensor, int64_t *strides)

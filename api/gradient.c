@@ -7,9 +7,12 @@ dimc_graph *dimc_graph_new_gradient(const dimc_graph *graph, const dimc_gradient
     ENTER(context_of(graph), NULL);
     dimc_gradient_options given;
     read_options(call.env, &given, sizeof given, options);
-    NameList wrt = {given.wrt, need_list(call.env, given.wrt, given.wrt_count, "names")};
-    for (int i = 0; i < wrt.count; i++)
-        need(call.env, wrt.items[i], "a name to differentiate by");
+    NameList wrt = need_names(call.env, given.wrt, given.wrt_count, "a name to differentiate by");
+    NameList of = need_names(call.env, given.outputs, given.output_count, "the name of an output");
+    if (given.of && of.count)
+        fail_as(call.env, STATUS_USAGE, "set either `of` or `outputs`");
+    if (given.of)
+        of = (NameList){&given.of, 1};
     graph_require_supported(graph);
-    return hand_over_graph(differentiate(graph, &(GradientRequest){wrt, given.of, given.with_outputs}));
+    return hand_over_graph(differentiate(graph, &(GradientRequest){wrt, of, given.with_outputs}));
 }

@@ -3,6 +3,7 @@
 #define DIMC_API_PROGRAM_H
 
 #include "api/call.h"
+#include "passes/freeze.h"
 #include "runtime/program.h"
 
 struct dimc_program {
@@ -11,8 +12,16 @@ struct dimc_program {
     Program *compiled;
     const Signature *signature;
     char device_name[32];
+    const struct Device *cuda; /* its device, if that is one; the target owns it */
     DLDevice
         memory; /* where a host may have tensors beside its own memory: the CUDA device, or else the CPU */
+    /* What it was made from. Only a program with weights keeps the graph. */
+    Arena arena;
+    Graph *source;
+    dimc_engine engine;
+    bool skip_passes;
+    NameList donated;
+    VEC(Weight) weights;
 };
 
 #endif

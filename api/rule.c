@@ -2,6 +2,7 @@
 #include "api/rule.h"
 
 #include "api/attr.h"
+#include "api/kernel.h"
 
 #include <string.h>
 
@@ -97,7 +98,8 @@ void dimc_register_op(dimc_context *context, const dimc_op_definition *definitio
                 .attrs = attr_specs(ir, &given),
                 .infer = given.shape ? infer_by_host : NULL,
                 .decompose_many = decompose_by_host,
-                .host = host};
+                .host = host,
+                .kernel = kernel_from_host(ir, &given)};
     for (const AttrSpec *spec = op.attrs; spec->fallback.name; spec++)
         require_word(call.env, spec->fallback.name);
     context_add_op(ir, &op);

@@ -48,6 +48,16 @@ Blob *blob_begin_mapped(Env *env, int descriptor, size_t size)
     return blob;
 }
 
+Blob *blob_begin_borrowed(Env *env, void *data, size_t size, Lender *lender)
+{
+    Blob *blob = begin_empty(env, size);
+    blob->data = data;
+    blob->storage = BLOB_BORROWED;
+    blob->lender = *lender;
+    *lender = (Lender){0};
+    return blob;
+}
+
 void blob_end(Blob *blob)
 {
     defer_run(blob->env, &blob->cleanup);
@@ -69,10 +79,12 @@ void blob_release(Blob *blob)
 {
     if (!blob || --blob->references)
         return;
-    if (blob->storage != BLOB_BLOCK)
-        munmap(blob->data, blob->size);
-    else
+    if (blob->storage == BLOB_BLOCK)
         env_free(blob->env, blob->data);
+    else if (blob->storage != BLOB_BORROWED)
+        munmap(blob->data, blob->size);
+    else if (blob->lender.release)
+        blob->lender.release(blob->lender.user);
     env_free(blob->env, blob);
 }
 

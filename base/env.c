@@ -1,5 +1,6 @@
 #include "base/env.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -206,5 +207,13 @@ void fail_as(Env *env, Status status, const char *format, ...)
 void fail(Env *env, const char *format, ...)
 {
     SET_ERROR(env, STATUS_INVALID, format);
+    fail_raise(env);
+}
+
+void fail_on_file(Env *env, const char *action, const char *path)
+{
+    int number = errno;
+    fail_begin(env, STATUS_INVALID, "cannot %s '%.400s': %s", action, path, strerror(number));
+    env->error.system_error = number;
     fail_raise(env);
 }

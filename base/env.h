@@ -96,6 +96,8 @@ void defer_cancel(Env *env, Cleanup *cleanup); /* ends it without running it */
 /* The model or the data is wrong. The message is lower case without a full stop; the place is `env->site`. */
 _Noreturn void fail(Env *env, const char *format, ...) PRINTF_LIKE(2, 3);
 _Noreturn void fail_as(Env *env, Status status, const char *format, ...) PRINTF_LIKE(3, 4);
+/* "cannot ACTION 'PATH': " and the words for errno. */
+_Noreturn void fail_on_file(Env *env, const char *action, const char *path);
 
 /* A failure with notes: `fail_begin`, then `error_note` on `env->error`, then `fail_raise`.
  * After a `protect` that returned false, `fail_raise` passes the error on. */

@@ -54,6 +54,7 @@ void error_set(Error *error, Status status, const Site *site, const char *format
     vsnprintf(raw, sizeof raw, format, arguments);
     error->status = status;
     error->site = *site;
+    error->system_error = 0;
     error->message[0] = error->notes[0] = '\0';
     put_escaped(&(FixedText){error->message, error->message + ERROR_MESSAGE_SIZE}, raw,
                 ERROR_MESSAGE_SIZE - 16);

@@ -39,6 +39,7 @@ typedef struct Error {
     Site site;
     char message[ERROR_MESSAGE_SIZE];
     char notes[ERROR_NOTES_SIZE]; /* whole lines, each with its label */
+    int system_error;             /* the errno behind it, or 0 */
 } Error;
 
 /* Control characters in the formatted text are escaped, so a name from a model cannot forge a line. */

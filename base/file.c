@@ -48,7 +48,7 @@ static void close_descriptor(void *descriptor)
 
 static _Noreturn void fail_to_read(Env *env, const char *path)
 {
-    fail(env, "cannot read '%.400s': %s", path, strerror(errno));
+    fail_on_file(env, "read", path);
 }
 
 static Blob *read_stream(Env *env, int descriptor, const char *path, size_t capacity)

@@ -49,7 +49,7 @@ struct OutputFiles {
 
 static _Noreturn void fail_to_write(const OutputFile *file)
 {
-    fail(file->files->arena.env, "cannot write '%.400s': %s", file->path, strerror(errno));
+    fail_on_file(file->files->arena.env, "write", file->path);
 }
 
 static void take_back(const OutputFile *file)

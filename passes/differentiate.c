@@ -126,6 +126,19 @@ static int chosen_output(const Graph *graph, const char *name)
     fail_unknown(graph->env, STATUS_INVALID, "output", &nearest);
 }
 
+static const int *chosen_outputs(const Graph *graph, Arena *arena, NameList names)
+{
+    int *chosen = NEW_ARRAY(arena, int, MAX(names.count, 1));
+    bool *is_chosen = NEW_ARRAY(arena, bool, graph->outputs.count);
+    for (int i = 0; i < MAX(names.count, 1); i++) {
+        chosen[i] = chosen_output(graph, names.count ? names.items[i] : NULL);
+        if (is_chosen[chosen[i]])
+            fail_as(graph->env, STATUS_USAGE, "the output '%s' is named twice", names.items[i]);
+        is_chosen[chosen[i]] = true;
+    }
+    return chosen;
+}
+
 /* The input that brings the gradient of y. A size that depends on data cannot stand in an input's type, so a
  * new symbol takes its place, and must equal it. */
 static Value add_seed(Graph *graph, const char *name, Value y)
@@ -154,14 +167,6 @@ static const char *gradient_name(Arena *arena, Map *taken, const char *name)
     return chosen;
 }
 
-static const char *seed_name(Arena *arena, const Graph *graph, const char *output)
-{
-    Map taken = {0};
-    for (int i = 0; i < graph->inputs.count; i++)
-        map_put_string(arena, &taken, graph->inputs.items[i]->name, graph->inputs.items[i]);
-    return gradient_name(arena, &taken, output);
-}
-
 static void return_gradients(const Tape *tape, NameList names, const Value *variables)
 {
     Graph *graph = tape->graph;
@@ -178,7 +183,7 @@ Graph *differentiate(const Graph *graph, const GradientRequest *request)
     graph_require_supported(graph);
     Scratch scratch;
     Arena *arena = scratch_begin(graph->env, &scratch);
-    int of = chosen_output(graph, request->of);
+    const int *of = chosen_outputs(graph, arena, request->of);
     Value *variables = chosen_variables(graph, arena, request->wrt);
 
     Graph *primitives = decompose_all(graph);
@@ -188,8 +193,13 @@ Graph *differentiate(const Graph *graph, const GradientRequest *request)
     for (int i = 0; i < request->wrt.count; i++)
         tape.varies[variables[i]->id] = true;
     tape_mark_varying(&tape);
-    Output y = result->outputs.items[of];
-    tape_add_gradient(&tape, y.value, add_seed(result, seed_name(arena, result, y.name), y.value));
+    Map taken = {0};
+    for (int i = 0; i < result->inputs.count; i++)
+        map_put_string(arena, &taken, result->inputs.items[i]->name, result->inputs.items[i]);
+    for (int i = 0; i < MAX(request->of.count, 1); i++) {
+        Output y = result->outputs.items[of[i]];
+        tape_add_gradient(&tape, y.value, add_seed(result, gradient_name(arena, &taken, y.name), y.value));
+    }
     tape_sweep_back(&tape);
 
     if (!request->with_outputs)

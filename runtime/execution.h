@@ -2,6 +2,7 @@
 #ifndef DIMC_RUNTIME_EXECUTION_H
 #define DIMC_RUNTIME_EXECUTION_H
 
+#include "runtime/ports.h"
 #include "runtime/program.h"
 
 typedef struct Execution Execution;
@@ -13,10 +14,15 @@ void execution_free(Execution *execution);
  * no data. A failure names the constraint with its numbers, its op, and the input axis that bound each of its
  * symbols. The execution stays usable after any failure. */
 void execution_bind(Execution *execution, const Tensor *inputs);
-/* Binds first if the shapes are new. The inputs are dense, aligned to their element type, and not written. */
+/* Binds first if the shapes are new. The inputs are dense and in host memory, and are not written. */
 void execution_run(Execution *execution, const Tensor *inputs);
-/* Says where the input will be in the following runs. At first all are in host memory. */
-void execution_locate_input(Execution *execution, int input, InputPlace place);
+/* The same for tensors that may lie anywhere: fill in the ports, and then run. */
+Ports *execution_ports(Execution *execution);
+void execution_run_ports(Execution *execution);
+/* After a run: copies an output that is still in the execution's memory. */
+void execution_copy_output(Execution *execution, int index, const HostTensor *to);
+void execution_seed(Execution *execution, uint64_t seed);
+void execution_trim(Execution *execution); /* frees the memory that grows with the sizes, outputs included */
 /* Waits for a run whose outputs stay on a device, and fails if it has found bad data. */
 void execution_wait(Execution *execution);
 /* Its shape after a bind (-1 where it depends on data), and its data after a run, until the next bind or run.

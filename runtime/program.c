@@ -12,13 +12,18 @@ static void free_parts(void *argument)
 
 Program *program_new(const Graph *graph, Engine engine, Target *target)
 {
+    return program_new_donating(graph, engine, target, (Ints){0});
+}
+
+Program *program_new_donating(const Graph *graph, Engine engine, Target *target, Ints inputs)
+{
     Env *env = graph->env;
     Program parts = {env, target, NULL};
     Cleanup cleanup;
     defer(env, &cleanup, free_parts, &parts);
     graph_require_supported(graph);
     Scratch scratch;
-    parts.plan = plan_graph(graph, target, engine, scratch_begin(env, &scratch));
+    parts.plan = plan_graph(graph, target, engine, inputs, scratch_begin(env, &scratch));
     plan_verify(parts.plan);
     target->compile(target, parts.plan);
     scratch_end(&scratch);

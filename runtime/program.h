@@ -21,6 +21,8 @@ typedef struct Program {
 
 /* The program takes the target over, also if this fails. */
 Program *program_new(const Graph *graph, Engine engine, Target *target);
+/* The same where these inputs may be written in place: see runtime/plan/donation.h. */
+Program *program_new_donating(const Graph *graph, Engine engine, Target *target, Ints inputs);
 void program_free(Program *program);
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/float_text.h"
 #include "runtime/control.h"
 #include "runtime/guard.h"
+#include "runtime/host_op.h"
 
 #include <string.h>
 #include <time.h>
@@ -27,10 +28,7 @@ static Activation activation_new(Arena *arena, const Procedure *procedure)
 void runner_start(Runner *runner, Arena *arena, const Plan *plan, const Target *target,
                   const ExecutionOptions *options)
 {
-    *runner = (Runner){.plan = plan,
-                       .frame = {arena->env, .seed = options->seed},
-                       .cancelled = options->cancelled,
-                       .timeout = options->timeout};
+    *runner = (Runner){.plan = plan, .frame = {arena->env, .seed = options->seed}, .options = *options};
     runner->seconds = options->profile ? NEW_ARRAY(arena, double, plan->steps.count) : NULL;
     runner->frame.slots = NEW_ARRAY(arena, int64_t, plan->sizes.count);
     runner->frame.addresses = NEW_ARRAY(arena, Address, plan->buffers.count);
@@ -45,7 +43,7 @@ void runner_start(Runner *runner, Arena *arena, const Plan *plan, const Target *
     functions->start(runner->executor, target, arena, options);
 }
 
-static void activation_free(Executor *executor, const Activation *activation)
+static void activation_free(Executor *executor, Activation *activation)
 {
     const Procedure *procedure = activation->procedure;
     for (int i = 0; i < procedure->stage_count; i++)
@@ -63,6 +61,15 @@ void runner_stop(Runner *runner)
     for (int i = 0; i < runner->plan->procedures.count; i++)
         activation_free(runner->executor, &runner->activations[i]);
     runner->executor->functions->stop(runner->executor);
+}
+
+void runner_trim(Runner *runner)
+{
+    for (int i = 0; i < runner->plan->procedures.count; i++)
+        activation_free(runner->executor, &runner->activations[i]);
+    runner->executor->functions->trim(runner->executor);
+    runner->is_binding = true;
+    runner_recover(runner);
 }
 
 /* A bind that failed may have left no scratch memory, which every stage counts on. */
@@ -86,20 +93,22 @@ static double now(void)
 
 void runner_start_clock(Runner *runner)
 {
-    runner->deadline = runner->timeout > 0 ? now() + runner->timeout : 0;
+    runner->deadline = runner->options.timeout > 0 ? now() + runner->options.timeout : 0;
 }
 
 void runner_check_cancelled(const Runner *runner)
 {
     Env *env = runner->frame.env;
-    if (runner->cancelled && atomic_load_explicit(runner->cancelled, memory_order_relaxed)) {
-        atomic_store(runner->cancelled, false);
+    if (runner->options.cancelled && atomic_load_explicit(runner->options.cancelled, memory_order_relaxed)) {
+        atomic_store(runner->options.cancelled, false);
         fail_as(env, STATUS_CANCELLED, "the run was cancelled");
     }
+    if (runner->options.should_stop && runner->options.should_stop(runner->options.stop_user))
+        fail_as(env, STATUS_CANCELLED, "the run was cancelled");
     if (runner->deadline > 0 && now() > runner->deadline) {
         char seconds[FLOAT_TEXT_SIZE];
         fail_as(env, STATUS_CANCELLED, "the run took longer than its timeout of %s s",
-                format_float(seconds, runner->timeout, false));
+                format_float(seconds, runner->options.timeout, false));
     }
 }
 
@@ -171,27 +180,52 @@ void activation_bind(Runner *runner, Activation *activation)
     activation->checked = true;
 }
 
+/* An output of the entry that has a destination takes no room in the block. */
+static size_t place_outputs(Runner *runner, const Activation *activation, int stage)
+{
+    if (activation->procedure->number)
+        return activation->stages[stage].needed.output;
+    Section buffers = activation->procedure->stages[stage].buffers;
+    size_t size = 0;
+    for (int i = buffers.begin; i < buffers.end; i++) {
+        if (runner->plan->buffers.items[i].kind != BUFFER_OUTPUT || runner->destinations[i].block)
+            continue;
+        runner->placements[i].offset = size;
+        size += runner->placements[i].size;
+    }
+    return size;
+}
+
 static void locate_buffers(Runner *runner, Activation *activation, int stage)
 {
     const StageState *state = &activation->stages[stage];
     Section buffers = activation->procedure->stages[stage].buffers;
     void *outputs = memory_set_reserve(runner->executor, &activation->sides[activation->side], stage,
-                                       state->needed.output);
+                                       place_outputs(runner, activation, stage));
     for (int i = buffers.begin; i < buffers.end; i++) {
         const Buffer *buffer = &runner->plan->buffers.items[i];
         Address *address = &runner->frame.addresses[i], *destination = &runner->destinations[i];
         switch (buffer->kind) {
         case BUFFER_TEMPORARY:
-            *address = (Address){state->temporary.block, runner->placements[i].offset};
+        case BUFFER_OUTPUT: {
+            void *block = buffer->kind == BUFFER_OUTPUT ? outputs : state->temporary.block;
+            *address = destination->block ? *destination : (Address){block, runner->placements[i].offset};
             break;
-        case BUFFER_OUTPUT:
-            *address = destination->block ? *destination : (Address){outputs, runner->placements[i].offset};
-            break;
+        }
         case BUFFER_CONSTANT: *address = buffer->address; break;
         case BUFFER_INPUT: *address = activation->input_addresses[buffer->input]; break;
         case BUFFER_RESULT: break;
         }
     }
+}
+
+static bool carries_in_place(const Frame *frame, const Kernel *kernel)
+{
+    if (!kernel->is_carry)
+        return false;
+    Address from = frame->addresses[kernel->accesses[0].buffer],
+            to = frame->addresses[kernel->accesses[1].buffer];
+    return from.block == to.block && from.offset == to.offset;
 }
 
 static void run_step(Runner *runner, int index)
@@ -200,8 +234,8 @@ static void run_step(Runner *runner, int index)
     runner->frame.env->site = kernel->site;
     runner_check_cancelled(runner);
     if (kernel->control)
-        control_run(runner, kernel);
-    else
+        (kernel->control->host ? host_op_run : control_run)(runner, kernel);
+    else if (!carries_in_place(&runner->frame, kernel))
         runner->executor->functions->launch(runner->executor, index);
 }
 

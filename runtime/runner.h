@@ -39,12 +39,12 @@ typedef struct Runner {
     Executor *executor;
     Frame frame;
     Placement *placements;   /* by buffer */
-    Address *destinations;   /* by buffer: if its block is set, a loop wants that output of its body there */
+    Address *destinations;   /* by buffer: if its block is set, the host or a loop wants the buffer there */
     Activation *activations; /* by procedure */
     bool is_binding;         /* still set after a bind that failed */
 
-    atomic_bool *cancelled;
-    double timeout, deadline;
+    ExecutionOptions options;
+    double deadline;
     double *seconds; /* by step; NULL without a profile */
     double timed;    /* their sum */
 } Runner;
@@ -53,6 +53,7 @@ typedef struct Runner {
 void runner_start(Runner *runner, Arena *arena, const Plan *plan, const Target *target,
                   const ExecutionOptions *options);
 void runner_stop(Runner *runner);
+void runner_trim(Runner *runner);    /* frees the memory that grows with the sizes */
 void runner_recover(Runner *runner); /* before each use, since the last one may have failed */
 void runner_start_clock(Runner *runner);
 void runner_check_cancelled(const Runner *runner); /* fails if the run is cancelled, or past its timeout */

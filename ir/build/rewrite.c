@@ -183,8 +183,10 @@ static void rewrite_input(Rewriting *rewriting, Value old)
 {
     const Rewrite *how = rewriting->how;
     Dims shape = substituted(rewriting->arena, shape_of(old), how->substitute, how->user);
+    Value replacement = how->input ? how->input(how->user, rewriting->graph, old) : NULL;
     rewriting->new_values[old->id] =
-        graph_add_input(rewriting->graph, old->name, type_with(dtype_of(old), shape));
+        replacement ? replacement
+                    : graph_add_input(rewriting->graph, old->name, type_with(dtype_of(old), shape));
 }
 
 Graph *graph_rewrite(const Graph *old, const Rewrite *rewrite)

@@ -30,6 +30,8 @@ typedef struct Rewrite {
     Facts *facts;            /* what the new graph starts with; NULL for the old graph's */
     Substitution substitute; /* for the inputs' types, with `user`; may be NULL */
     Value *new_values;       /* if not NULL, gets the new value for each old value's id */
+    /* May be NULL. Gives what stands for an input, which is then left out, or NULL to keep it. */
+    Value (*input)(void *user, Graph *graph, Value old);
 } Rewrite;
 
 /* A new graph, as from `graph_begin`, with the same inputs, outputs and updates. Names carry over, and the

@@ -7,19 +7,22 @@
 """
 
 from . import _core
+from .cuda import DeviceTensor
 from .dims import Dim, Predicate, Proof, broadcast, dim, maximum, minimum, prove, select, simplify, symbols
 from .errors import Cancelled, Error, OutOfMemory, Unsupported
 from .graph import Graph
 from .loading import load, parse
 from .model import Constraint, Model
 from .program import Program, devices
-from .rules import define_op, define_pass, op, ops, replace_rule
+from .rules import define_op, define_pass, has_op, op, ops, replace_rule
 from .tensors import TensorType
 from .values import Node, Value
 
 __version__: str = _core.version()
 __all__ = [
-    "Cancelled", "Constraint", "Dim", "Error", "Graph", "Model", "Node", "OutOfMemory", "Predicate", "Program", "Proof",
-    "TensorType", "Unsupported", "Value", "broadcast", "define_op", "define_pass", "devices", "dim", "load", "maximum",
+    "Cancelled", "Constraint", "DeviceTensor",
+    "Dim", "Error", "Graph", "Model", "Node", "OutOfMemory", "Predicate", "Program", "Proof",
+    "TensorType", "Unsupported", "Value", "broadcast",
+    "define_op", "define_pass", "devices", "dim", "has_op", "load", "maximum",
     "minimum", "op", "ops", "parse", "prove", "replace_rule", "select", "simplify", "symbols",
 ]  # fmt: skip

@@ -40,12 +40,16 @@ class Context:
         _contexts.add(self)
 
     def __del__(self) -> None:
-        if self.handle and not self.is_torn:
-            self._free(self.handle)
+        """In a reference cycle this may come before the finalizers of its graphs, which then have nothing to do."""
+        handle, self.handle = self.handle, None
+        if handle and not self.is_torn:
+            self._free(handle)
 
     def locked(self) -> threading.RLock:
         if self.is_torn:
             raise Error("another thread was using this model when the process forked; load it again")
+        if self.handle is None:
+            raise ValueError("the model has been freed")
         return self.lock
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -57,8 +61,8 @@ class Context:
                 if depth == 0 and self._defined < len(definitions):
                     self._catch_up()
                 result = function(*arguments)
-                if status := _core.context_status(self.handle):
-                    raise exception_for(status, _core.context_error(self.handle))
+                if _core.context_status(self.handle):
+                    raise exception_for(_core.context_error(self.handle), _core.context_error_parts(self.handle))
                 return result
             finally:
                 self._depth = depth
@@ -74,7 +78,7 @@ class Context:
     def release(self, free: Callable[[int], None], handle: int) -> None:
         """Frees an object now or after the current call. The garbage collector may come here at any time."""
         self._garbage.append((free, handle))
-        if not self.is_torn and self.lock.acquire(blocking=False):
+        if self.handle and not self.is_torn and self.lock.acquire(blocking=False):
             try:
                 self._collect()
             finally:
@@ -94,7 +98,8 @@ class Owned:
 
     def __del__(self) -> None:
         if hasattr(self, "_free"):
-            self.context.release(self._free, self.handle)
+            handle, self.handle = self.handle, 0
+            self.context.release(self._free, handle)
 
 
 def listed(function: Callable[[int, int], Any], handle: int) -> Iterator[Any]:

@@ -223,6 +223,17 @@ class OwnFacts(Facts):
         super().__init__(context, graph)
         self._owned = Owned(context, graph, _core.graph_free)
 
+    @property
+    def graph(self) -> int:
+        if not self._owned.handle:
+            raise ValueError("the model has been freed")
+        return self._graph
+
+
+def empty_facts(context: Context, name: str | None = None) -> Facts:
+    """Those of a new graph."""
+    return OwnFacts(context, context.call(_core.graph_new, context.handle, name))
+
 
 _scratch = threading.local()
 _USES_OF_A_CONTEXT = 10_000  # a context never forgets a dim
@@ -233,8 +244,7 @@ def _assuming(claims: Claim | Iterable[Claim]) -> Facts:
     _scratch.uses = getattr(_scratch, "uses", 0) + 1
     if _scratch.uses % _USES_OF_A_CONTEXT == 1:
         _scratch.context = Context()
-    context = _scratch.context
-    facts = OwnFacts(context, context.call(_core.graph_new, context.handle, None))
+    facts = empty_facts(_scratch.context)
     texts = claim_texts(claims)
     for text in texts:
         facts.constrain(text, "declared")

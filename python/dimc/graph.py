@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _core, attributes
 from ._context import Context
-from .dims import Claim, Dim, Facts, OwnFacts, SizeLike
+from .dims import Claim, Dim, Facts, Size, SizeLike, empty_facts
 from .errors import Error
 from .model import Model, from_files
 from .tensors import DTYPES, as_array, convert, dtype_name, is_dlpack
@@ -40,7 +40,7 @@ class Graph(Model):
     def __init__(self, name: str = "main", *, beside: Model | None = None) -> None:
         """A graph that will be the function of a call, a branch or a loop is made `beside` the one that holds it."""
         context = Context() if beside is None else beside._facts.context
-        self._facts = OwnFacts(context, context.call(_core.graph_new, context.handle, name))
+        self._facts = empty_facts(context, name)
 
     def _type(self, dtype: Any, shape: Iterable[SizeLike]) -> tuple[int, list[int]]:
         if isinstance(shape, str):
@@ -61,6 +61,16 @@ class Graph(Model):
         """Adds an input. A size is an int, a dim, or its text, such as "N" or "2*N + 1"."""
         return self._add(_core.input, name, self._type(dtype, shape))
 
+    def scalar(self, name: str, signed: bool = True) -> Size:
+        """Adds an input for one Python int, and returns it as a dim, which shapes and constraints may use."""
+        if signed:
+            return self._facts.size(self._facts.call(_core.input_scalar, name))
+        return self.input(name, "bool", [0, self.fresh_symbol()]).shape[1]
+
+    def dim_of(self, value: Value) -> Size:
+        """The one integer in a tensor, of either sign, as a dim. Unless it follows from sizes, it depends on data."""
+        return self._facts.size(self._facts.call(_core.dim_of_value, self._own(value)))
+
     def output(self, name: str, value: Value) -> None:
         """Adds an output."""
         self._facts.call(_core.output, name, self._own(value))
@@ -74,19 +84,23 @@ class Graph(Model):
         self._facts.call(_core.name, name, self._own(value))
         return value
 
-    def constant(self, data: Any, dtype: Any = None) -> Value:
-        """A copy of an array, a DLPack tensor or numbers, converted to `dtype` if that is given."""
+    def constant(self, data: Any, dtype: Any = None, *, borrow: bool = False) -> Value:
+        """A copy of an array, a DLPack tensor or numbers, converted to `dtype` if that is given.
+
+        With `borrow` there is no copy, and the data must not change while this graph or anything from it is in use.
+        """
         name = None if dtype is None else dtype_name(dtype)
-        if name and not is_dlpack(data):
-            data = as_array(data, name)
-        value = self._add(_core.constant, convert(data, name))
+        tensor = convert(as_array(data, name) if name and not is_dlpack(data) else data, name)
+        if borrow:
+            self._facts.context.kept.append(tensor)
+        value = self._add(_core.constant, tensor, bool(borrow))
         return value if name in (None, value.dtype) else self.apply("cast", value, to=name)
 
-    def full(self, shape: Iterable[SizeLike], value: float | Dim, dtype: Any = "f32") -> Value:
+    def full(self, shape: Iterable[SizeLike], value: float | np.generic | Dim, dtype: Any = "f32") -> Value:
         """A constant with one value in every element. The shape and the value may be symbolic."""
         name, sizes = dtype_name(dtype), list(shape)
         if isinstance(value, Dim):
-            scalar = self.apply("reshape", self.dims([value]), shape=[])
+            scalar = self._add(_core.constant_dim, self._facts.dim_handle(value))
             scalar = scalar if name == "i64" else self.apply("cast", scalar, to=name)
             return self.apply("expand", scalar, shape=sizes) if sizes else scalar
         element = as_array(value, name)
@@ -139,16 +153,33 @@ class Graph(Model):
             return from_files(value._files(), context=self._facts.context)
         return value
 
+    def _encoded(self, operands: tuple[Any, ...], attrs: dict[str, Any], function: Callable[..., Any]) -> Any:
+        """Calls the function while the attributes' graphs are alive."""
+        handles = [self._operand(operand, operands) for operand in operands]
+        given = {name: self._attribute(value) for name, value in attrs.items() if value is not None}
+        return function(handles, [attributes.encode(self._facts, name, value) for name, value in given.items()])
+
     def apply(self, op: str, /, *operands: Any, **attrs: Any) -> Value:
         """Applies an op by its name in `dimc.ops()`, and returns its first result.
 
-        An operand is a value, an array, None for an absent one, or a number or a dim, which gets the element type of the
-        first value that is not bool. An attribute that is None keeps its default.
+        An operand is a value, an array, None for an absent one, or a number or a dim, which gets the element type of
+        the first value that is not bool. An attribute that is None keeps its default.
         """
-        handles = [self._operand(operand, operands) for operand in operands]
-        given = {name: self._attribute(value) for name, value in attrs.items() if value is not None}
-        encoded = [attributes.encode(self._facts, name, value) for name, value in given.items()]
-        return self._add(_core.apply, op, handles, encoded)
+        return self._encoded(operands, attrs, lambda *encoded: self._add(_core.apply, op, *encoded, False))
+
+    def can_apply(self, op: str, /, *operands: Any, **attrs: Any) -> bool:
+        """Whether `apply` would succeed. It adds no constraint to the graph."""
+        return self._encoded(operands, attrs, lambda *encoded: self._facts.call(_core.apply, op, *encoded, True)) == 0
+
+    def kernel(self, function: Callable[..., Any], operands: Iterable[Any], types: Iterable[Any]) -> tuple[Value, ...]:
+        """Adds a step that calls `function(*arrays)` in each run. `types` has (dtype, shape) for each of its results.
+
+        Such a graph runs, but cannot be saved and loaded again. `define_op` gives a kernel a name that files can use.
+        """
+        from .rules import define_step
+
+        values = tuple(operands)
+        return self.apply_all(define_step(self._facts.context, function, len(values), list(types)), *values)
 
     def apply_all(self, op: str, /, *operands: Any, **attrs: Any) -> tuple[Value, ...]:
         """As `apply`, and returns all results."""

@@ -68,7 +68,6 @@ def load(source: Any, **options: Any) -> Model:
     """
     fields = load_options(**options)
     if isinstance(source, (str, os.PathLike)):
-        os.stat(source)
         return read(_core.graph_new_from_file, os.fsencode(source), fields)
     if _is_instance(source, "torch.export", "ExportedProgram"):
         source = importlib.import_module("dimc.pytorch.exported").graph_of(source)

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _core
 from ._context import Context, listed
-from .dims import CONSTRAINT_KINDS, Claim, Facts, OwnFacts, Predicate, Proof, Size, SizeLike
+from .dims import CONSTRAINT_KINDS, Claim, Facts, OwnFacts, Predicate, Proof, Size, SizeLike, empty_facts
 from .program import Program
 from .tensors import TensorType
 from .values import Node, Value
@@ -152,8 +152,7 @@ class Model:
 
     def _asked(self) -> Facts:
         """Reading a dim may declare symbols and constrain divisors, so questions go to a graph of their own."""
-        context = self._facts.context
-        facts = OwnFacts(context, context.call(_core.graph_new, context.handle, None))
+        facts = empty_facts(self._facts.context)
         for pred, kind, *_ in self._list(_core.graph_constraint):
             facts.call(_core.constrain, pred, kind, None)
         return facts
@@ -198,7 +197,7 @@ class Model:
         return self._derive(_core.graph_new_compiled, after and after_pass(self._facts.context, after), options)
 
     def rewrite(self, rule: Rewrite) -> Model:
-        """Calls `rule(graph, node, operands)` for each node, which returns its results in `graph`, or None to copy it."""
+        """Calls `rule(graph, node, operands)` for each node. It returns the results in `graph`, or None for a copy."""
         from .rules import rewrite_callback
 
         return self._derive(_core.graph_new_rewritten, rewrite_callback(self._facts.context, rule))
@@ -207,9 +206,13 @@ class Model:
         """The model with sizes in place of input symbols."""
         return self._derive(_core.graph_new_specialised, [(str(k), v) for k, v in {**(sizes or {}), **more}.items()])
 
-    def grad(self, wrt: Names, of: str | None = None, with_outputs: bool = False) -> Model:
-        """The function that takes the inputs and then OF_grad, and returns NAME_grad for each name in `wrt`."""
-        return self._derive(_core.graph_new_gradient, {"wrt": name_list(wrt), "of": of, "with_outputs": with_outputs})
+    def grad(self, wrt: Names, of: Names | None = None, with_outputs: bool = False) -> Model:
+        """The function that takes the inputs and then Y_grad for each output in `of`, by default the first.
+
+        It returns X_grad for each input or named constant in `wrt`, after the model's outputs if `with_outputs` is set.
+        """
+        options = {"wrt": name_list(wrt), "outputs": name_list(of), "with_outputs": with_outputs}
+        return self._derive(_core.graph_new_gradient, options)
 
     def __str__(self) -> str:
         return self._facts.call(_core.print_graph, False)

@@ -2,35 +2,129 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NoReturn
+import operator
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from . import _core
-from ._context import Context, Owned
+from . import _core, cuda
+from ._context import Context, Owned, listed
+from .dims import Facts, empty_facts
 from .errors import Error, exception_for
-from .tensors import TensorType, convert, numpy_dtype
+from .tensors import DTYPES, FOUR_BIT, TensorType, byte_count, convert, is_dlpack, numpy_dtype, unpack
 
 if TYPE_CHECKING:
     from .model import Model
 
 ENGINES = ("fused", "reference")
+Allocate = Callable[[int, tuple[int, ...]], Any]
 
 
-class _Compiled(Owned):
-    """A dimc_program, with what the extension's Runner calls back."""
+class KernelTime(NamedTuple):
+    """The time of one kernel over all runs so far, and the source ops behind it."""
 
-    inputs: list[TensorType]
+    kind: str
+    sources: str
+    seconds: float
 
-    def convert(self, index: int, data: Any) -> Any:
-        return convert(data, self.inputs[index].dtype)
 
-    def fail(self, status: int, text: str) -> NoReturn:
-        raise exception_for(status, text)
+@cache
+def _pool(threads: int) -> int:
+    """All programs with one number of threads share them, for the life of the process."""
+    pool = _core.pool_new(min(threads, 2**16))
+    if pool is None:
+        raise MemoryError("dimc cannot make a thread pool")
+    return pool
+
+
+def _scalar_tensor(name: str, type: TensorType, value: int) -> np.ndarray:
+    """The empty tensor that carries an integer to an input of `Graph.scalar`."""
+    if len(type.shape) == 2 and value < 0:
+        raise Error(f"the input '{name}' cannot be negative, but is {value}")
+    return np.empty([0, max(value, 0), max(-value, 0)][: len(type.shape)], bool)
+
+
+class Compiled(Owned):
+    """A dimc_program, and the methods that the extension's runners call."""
+
+    def __init__(self, context: Context, handle: int, weights: dict[str, Any]) -> None:
+        super().__init__(context, handle, _core.program_free)
+        self.weights = weights  # which the program borrows
+        facts = empty_facts(context)
+        self.inputs, self.outputs = self._ports(facts, _core.program_input), self._ports(facts, _core.program_output)
+        self.device: str = _core.program_device(handle)
+        self.cuda_device = int(self.device[5:]) if self.device.startswith("cuda:") else -1
+
+    def _ports(self, facts: Facts, function: Any) -> list[tuple[str, TensorType]]:
+        ports = listed(function, self.handle)
+        return [(name, TensorType(DTYPES[dtype], tuple(map(facts.size, dims)))) for name, (dtype, dims) in ports]
+
+    def fail(self, text: str, parts: tuple[Any, ...]) -> NoReturn:
+        raise exception_for(text, parts)
+
+    def miscounted(self, what: str, wanted: int, given: int) -> NoReturn:
+        names = ", ".join(name for name, _ in getattr(self, what))
+        raise Error(f"the program has {wanted} {what} ({names}), not {given}")
+
+
+class _Ports:
+    """Converts and allocates the tensors of the runs on one stream."""
+
+    def __init__(self, compiled: Compiled, stream: Any = None, on_device: bool = False) -> None:
+        self.compiled, self.stream, self.on_device = compiled, stream, on_device  # the stream must stay alive
+        self.fail, self.miscounted = compiled.fail, compiled.miscounted
+
+    def convert(self, port: int, data: Any) -> Any:
+        inputs = self.compiled.inputs
+        stream = None if self.stream is None else cuda.stream_address(self.stream)
+        if port >= len(inputs):
+            return self._convert_output(self.compiled.outputs[port - len(inputs)][0], data, stream)
+        name, type = inputs[port]
+        if isinstance(data, (int, np.integer)) and type.dtype == "bool" and list(type.shape[:1]) == [0]:
+            return _scalar_tensor(name, type, int(data))
+        try:
+            return convert(data, type.dtype, stream)
+        except Error as error:
+            raise Error(f"the input '{name}': {error}") from None
+        except (TypeError, ValueError) as error:
+            raise TypeError(f"the input '{name}' is no tensor of {type}: {error}") from None
+
+    def _convert_output(self, name: str, data: Any, stream: int | None) -> Any:
+        if isinstance(data, _Packed):
+            return data
+        if not is_dlpack(data):
+            raise TypeError(f"the output '{name}' needs a DLPack tensor, or an array of its type in native byte order")
+        return convert(data, None, stream, is_written=True)
+
+    def allocate(self, index: int, shape: tuple[int, ...]) -> Any:
+        dtype = self.compiled.outputs[index][1].dtype
+        if self.on_device:
+            return cuda.DeviceTensor(self.compiled, dtype, shape)
+        return _Packed(np.empty(byte_count(dtype, int(np.prod(shape))), np.uint8), DTYPES.index(dtype), shape)
+
+
+class _Packed(NamedTuple):
+    """An output of 4-bit elements, as the extension fills it."""
+
+    data: np.ndarray
+    dtype: int
+    shape: tuple[int, ...]
 
 
 class Program:
-    """A model that is planned for all sizes. Any number of threads may call it at once."""
+    """A model that is planned once for all sizes, from `Model.compile`. Any number of threads may call it at once.
+
+    - `threads`: how many a run may use; by default one a processor. Programs share them.
+    - `device`: "cpu", "opencl" or "cuda", with ":N" for another than the first.
+    - `weights`: {input: tensor}. They are packed once, are no inputs of the program, and are borrowed. See `rebind`.
+    - `donate`: the inputs whose memory `run` may be given for an output too. See `donations`.
+    - `seed`: of the random ops. Each call draws new numbers.
+    - `timeout`: the seconds after which a call raises `Cancelled`.
+    - `engine`: "reference" runs one primitive at a time in plain loops.
+    - `profile`: times each kernel, for `kernel_times`.
+    """
 
     def __init__(
         self,
@@ -38,35 +132,191 @@ class Program:
         *,
         threads: int | None = None,
         device: str | None = None,
-        engine: str = "fused",
+        weights: Mapping[str, Any] | None = None,
+        donate: str | Iterable[str] = (),
         seed: int = 0,
         timeout: float | None = None,
+        engine: str = "fused",
+        profile: bool = False,
     ) -> None:
-        self.inputs = model.inputs
-        self.outputs = model.outputs | {name: value.type for name, value in model.updates.items()}
-        handle = model._facts.call(_core.program_new, {"engine": ENGINES.index(engine), "device": device})
-        self._compiled = _Compiled(model._facts.context, handle, _core.program_free)
-        self._compiled.inputs = list(self.inputs.values())
-        dtypes = tuple(numpy_dtype(output.dtype) for output in self.outputs.values())
-        options = {"threads": threads, "seed": seed, "timeout": timeout}
-        self._runner = _core.Runner(self._compiled, handle, len(self.inputs), dtypes, options)
+        if engine not in ENGINES:
+            raise ValueError(f"the engine is one of {', '.join(ENGINES)}, not {engine!r}")
+        if operator.index(threads or 0) < 0 or not (timeout is None or timeout > 0):
+            raise ValueError("threads cannot be negative, and a timeout must be above 0")
+        self._options = {"pool": _pool(threads or 0), "seed": seed % 2**64, "timeout": timeout, "profile": profile}
+        self._weight_types = {name: type.dtype for name, type in model.inputs.items()} if weights else {}
+        borrowed = self._converted(weights or {})
+        options = {
+            "engine": ENGINES.index(engine),
+            "device": None if device is None else str(device),
+            "weights": list(borrowed.items()),
+            "donated": [donate] if isinstance(donate, str) else list(donate),
+        }
+        self._start(Compiled(model._facts.context, model._facts.call(_core.program_new, options), borrowed))
 
-    def run(self, inputs: list[Any]) -> list[Any]:
-        """The outputs in order, for the inputs in order."""
-        return self._runner.run(list(inputs))
+    def _converted(self, weights: Mapping[str, Any]) -> dict[str, Any]:
+        return {name: convert(tensor, self._weight_types.get(name)) for name, tensor in weights.items()}
 
-    def __call__(self, /, *by_position: Any, **by_name: Any) -> dict[str, np.ndarray]:
-        inputs = [
-            *by_position,
-            *(by_name.pop(name) for name in list(self.inputs)[len(by_position) :] if name in by_name),
-        ]
-        if by_name or len(inputs) != len(self.inputs):
-            raise Error(f"the inputs are {', '.join(self.inputs)}")
-        return dict(zip(self.outputs, self._runner.run(inputs), strict=True))
+    def _new_runner(self, ports: _Ports) -> Any:
+        dtypes = [type.dtype for _, type in ports.compiled.outputs]
+        arrays = tuple(None if ports.on_device or dtype in FOUR_BIT else numpy_dtype(dtype) for dtype in dtypes)
+        stream = None if ports.stream is None else cuda.stream_address(ports.stream)
+        options = self._options | {"stream": stream, "device_outputs": ports.on_device}
+        return _core.Runner(ports, ports.compiled.handle, arrays, options)
+
+    def _start(self, compiled: Compiled) -> None:
+        self._compiled = compiled
+        self._input_names = [name for name, _ in compiled.inputs]
+        self._output_names = [name for name, _ in compiled.outputs]
+        self._has_four_bits = any(type.dtype in FOUR_BIT for _, type in compiled.outputs)
+        self._runner = self._new_runner(_Ports(compiled))
+        self._on_streams: dict[tuple[int, bool], Any] = {}
+        self._is_plain = compiled.cuda_device < 0 and not self._has_four_bits
+
+    @property
+    def inputs(self) -> dict[str, TensorType]:
+        """The type of each input, in order."""
+        return dict(self._compiled.inputs)
+
+    @property
+    def outputs(self) -> dict[str, TensorType]:
+        """The type of each output, in order. The updates follow, under their inputs' names."""
+        return dict(self._compiled.outputs)
+
+    @property
+    def device(self) -> str:
+        """Its device in full, such as "cpu" or "cuda:0"."""
+        return self._compiled.device
+
+    @property
+    def donations(self) -> dict[str, str]:
+        """{input: output} for each donated input that is written in place, if `run` gets one memory for both."""
+        found = ((name, _core.program_donation(self._compiled.handle, i)) for i, name in enumerate(self._input_names))
+        return {name: self._output_names[output] for name, output in found if output is not None}
+
+    @property
+    def fallbacks(self) -> list[str]:
+        """For each kernel that runs on the reference engine, which is slow, the reason."""
+        handle = self._compiled.handle
+        reasons = (_core.program_kernel_fallback(handle, i) for i in range(_core.program_kernel_count(handle)))
+        return [reason for reason in reasons if reason]
+
+    def _in_order(self, by_position: tuple[Any, ...], by_name: Mapping[str, Any]) -> Sequence[Any]:
+        if len(by_position) == 1 and isinstance(by_position[0], Mapping):
+            by_position, by_name = (), {**by_position[0], **by_name}
+        rest = self._input_names[len(by_position) :]
+        if len(by_name) == len(rest) and all(name in by_name for name in rest):
+            return (*by_position, *(by_name[name] for name in rest))
+        for name in by_name:
+            if name not in rest:
+                problem = "is given twice" if name in self._input_names else "does not exist"
+                raise Error(f"the input '{name}' {problem}; the inputs are {', '.join(self._input_names)}")
+        raise Error(f"the input '{next(name for name in rest if name not in by_name)}' is missing")
+
+    def __call__(self, /, *by_position: Any, **by_name: Any) -> dict[str, Any]:
+        """Runs it on inputs by position, by name, or in one dict, and returns new arrays by name.
+
+        An input is a NumPy array or a DLPack tensor of any strides, or Python's numbers, which get the input's type.
+        """
+        inputs = self._in_order(by_position, by_name)
+        return dict(zip(self._output_names, self.run(inputs), strict=True))
+
+    def run(
+        self,
+        inputs: Sequence[Any],
+        out: Sequence[Any] | None = None,
+        *,
+        allocate: Allocate | None = None,
+        seed: int | None = None,
+        stream: Any = None,
+        stop: bytearray | None = None,
+    ) -> list[Any]:
+        """The call with the least overhead: the outputs in order, for the inputs in order.
+
+        - `out` has a tensor of any strides, or None, for each output. It may overlap an input.
+        - `allocate(index, shape)` makes the tensors that `out` lacks, in place of `numpy.empty`.
+        - `seed` makes the random ops start over.
+        - `stream` is the CUDA stream to work on; by default PyTorch's or CuPy's current one.
+        - `stop` is a `bytearray(1)`. Another thread that sets its byte ends the run with `Cancelled`.
+        """
+        if self._is_plain:
+            return self._runner.run(inputs, out, allocate, seed, stop)
+        if self._compiled.cuda_device < 0:
+            results = self._runner.run(inputs, out, allocate, seed, stop)
+        else:
+            results = self._run_on_cuda(inputs, out, allocate, seed, stream, stop)
+        return [unpack(y.data, DTYPES[y.dtype], y.shape) if isinstance(y, _Packed) else y for y in results]
+
+    def _run_on_cuda(self, inputs: Any, out: Any, allocate: Any, seed: Any, stream: Any, stop: Any) -> list[Any]:
+        """The outputs are where `out` is, or else where the inputs are. With a stream, they are on the device."""
+        given = [y for y in out or () if y is not None]
+        on_device = _any_on_cuda(given) if given else stream is not None or _any_on_cuda(inputs)
+        if stream is None and not on_device and not _any_on_cuda(inputs):
+            return self._runner.run(inputs, out, allocate, seed, stop)
+        stream = cuda.current_stream(self._compiled.cuda_device) if stream is None else stream
+        key = cuda.stream_address(stream), on_device
+        runner = self._on_streams.get(key)
+        if runner is None:
+            runner = self._on_streams[key] = self._new_runner(_Ports(self._compiled, stream, on_device))
+        makes_tensors = allocate is None and len(given) < len(self._output_names)
+        return runner.run(inputs, out, allocate, seed, stop, makes_tensors)
+
+    def _runners(self) -> list[Any]:
+        return [self._runner, *self._on_streams.values()]
+
+    def wait(self) -> None:
+        """Waits for the runs into the caller's tensors on a device, and raises what they found, such as a bad index."""
+        for runner in self._runners():
+            runner.wait_for_runs()
+
+    def trim(self) -> None:
+        """Gives back the working memory, which otherwise stays as large as the largest call has needed."""
+        for runner in self._runners():
+            runner.trim()
+
+    def accepts(self, /, *by_position: Any, **by_name: Any) -> bool:
+        """Whether the inputs' types and shapes meet all that can be checked without running."""
+        ports, inputs = _Ports(self._compiled), self._in_order(by_position, by_name)
+        if len(inputs) != len(self._input_names):
+            return False
+        return _core.program_accepts(self._compiled.handle, [ports.convert(i, x) for i, x in enumerate(inputs)])
+
+    def rebind(self, weights: Mapping[str, Any] | None = None) -> None:
+        """Packs the weights again: after they were written, or with other tensors for some of them.
+
+        Calls that are under way end with the old ones.
+        """
+        old, borrowed = self._compiled, self._converted(weights or {})
+        with old.context.locked():
+            old = self._compiled
+            merged = old.weights | borrowed
+            handle = old.context.call(_core.program_new_rebound, old.handle, list(merged.items()))
+            self._start(Compiled(old.context, handle, merged))
+
+    def kernel_times(self) -> list[KernelTime]:
+        """The time of each kernel over all runs so far. It needs `profile=True`."""
+        if not self._options["profile"]:
+            raise Error("the program was compiled without profile=True")
+        count = _core.program_kernel_count(self._compiled.handle)
+        times = [KernelTime(*row) for runner in self._runners() for row in runner.profile()]
+        return [time._replace(seconds=sum(t.seconds for t in times[i::count])) for i, time in enumerate(times[:count])]
 
     def plan(self) -> str:
         """The kernels, as `dimc plan` prints them."""
-        return self._compiled.context.call(_core.print_plan, self._compiled.handle)
+        compiled = self._compiled
+        return compiled.context.call(_core.print_plan, compiled.handle)
+
+    def __repr__(self) -> str:
+        return f"<dimc.Program ({', '.join(self._input_names)}) -> ({', '.join(self._output_names)}) on {self.device}>"
+
+    def __reduce__(self) -> Any:
+        raise TypeError("a Program cannot be pickled or copied; pickle its Model, and compile that")
+
+
+def _any_on_cuda(tensors: Sequence[Any]) -> bool:
+    return _core.any_on_cuda(tensors) or any(
+        tensor.__dlpack_device__()[0] == cuda.DLPACK_CUDA for tensor in tensors if hasattr(tensor, "__dlpack_device__")
+    )
 
 
 def devices() -> str:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import inspect
+import itertools
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+import numpy as np
+
 from . import _context, _core, attributes
 from ._context import Context
-from .dims import Facts, OwnFacts
+from .dims import Facts, empty_facts
 from .errors import Error
 from .graph import Graph
 from .model import Model, from_files
-from .tensors import TensorType
+from .tensors import DTYPES, TensorType, as_array, convert, unpack
 from .values import Node, Value
 
 Results = Value | Sequence[Value]
@@ -79,6 +82,49 @@ def _rule_callback(context: Context, rule: Callable[..., Any] | None, give: Call
     return rule and callback
 
 
+def _result_bytes(result: Any, dtype: str, shape: tuple[int, ...]) -> bytes:
+    array = as_array(result, dtype)
+    if array.shape != shape:
+        raise Error(f"a kernel returned the shape {array.shape}, but its result has {shape}")
+    converted = convert(array, dtype)
+    return (converted if isinstance(converted, np.ndarray) else converted[0]).tobytes()
+
+
+def _kernel_callback(kernel: Callable[..., Any] | None) -> Any:
+    def callback(operands: list[Any], types: list[Any], attrs: list[Any]) -> tuple[bytes, ...]:
+        assert kernel is not None
+        arrays = [operand and unpack(operand[2], DTYPES[operand[0]], operand[1]) for operand in operands]
+        results = kernel(*arrays, **{name: DTYPES[x] if kind == attributes.DTYPE else x for name, kind, x in attrs})
+        results = results if isinstance(results, tuple) else (results,)
+        if len(results) != len(types):
+            raise Error(f"a kernel returned {len(results)} results, but its op has {len(types)}")
+        return tuple(
+            _result_bytes(y, DTYPES[dtype], shape) for y, (dtype, shape, _) in zip(results, types, strict=True)
+        )
+
+    return kernel and callback
+
+
+_step_numbers = itertools.count()
+
+
+def define_step(context: Context, kernel: Callable[..., Any], operand_count: int, types: list[Any]) -> str:
+    """An op for one use in one context. Returns its name."""
+
+    def shape(_graph: Graph, *_operands: Value) -> list[Any]:
+        return types
+
+    callbacks = _rule_callback(context, shape, _give_types), None, _kernel_callback(kernel)
+    fields = {
+        "name": f"python_step_{next(_step_numbers)}",
+        "operands": "x..." if operand_count else "",
+        "results": "y...",
+    }
+    context.kept.append(callbacks)
+    context.call(_core.register_op, context.handle, callbacks, [], fields)
+    return fields["name"]
+
+
 def rewrite_callback(context: Context, rule: Rewrite) -> Callable[..., None]:
     def callback(handle: int, node: int, operands: tuple[int | None, ...]) -> None:
         with _lent(weakref.ref(context), handle, Graph) as graph:
@@ -139,6 +185,7 @@ def define_op(
     decompose: Callable[..., Results] | None = None,
     *,
     shape: Callable[..., TensorType | Sequence[TensorType]] | None = None,
+    kernel: Callable[..., Any] | None = None,
     results: Sequence[str] | None = None,
 ) -> None:
     """Adds an op, which `Graph.apply` and `.ir` text can then use.
@@ -146,6 +193,8 @@ def define_op(
     Both rules are called as `rule(graph, *operands, **attributes)`, and the op's operands and attributes are read off
     that signature: attributes are keyword-only. `decompose` returns values. `shape` returns types, and is needed only
     for an op without a decomposition. `results` names them, if there are several.
+
+    With `kernel(*arrays, **attributes)`, a program keeps the op whole and calls that for its array or tuple of arrays.
     """
     rule = decompose or shape
     if rule is None:
@@ -161,8 +210,9 @@ def define_op(
     }
 
     def definition(context: Context) -> None:
-        facts = OwnFacts(context, context.call(_core.graph_new, context.handle, None))
-        callbacks = _rule_callback(context, shape, _give_types), _rule_callback(context, decompose, _give)
+        facts = empty_facts(context)
+        rules = _rule_callback(context, shape, _give_types), _rule_callback(context, decompose, _give)
+        callbacks = *rules, _kernel_callback(kernel)
         context.kept.append(callbacks)
         context.call(_core.register_op, context.handle, callbacks, [_encode_parameter(facts, p) for p in attrs], fields)
 
@@ -210,6 +260,12 @@ def define_pass(name: str, function: Callable[[Model], Model]) -> None:
         context.call(_core.register_pass, context.handle, name, callback)
 
     _define(definition)
+
+
+def has_op(name: str) -> bool:
+    """Whether an op of that name exists."""
+    context = Context()
+    return bool(context.call(_core.has_op, context.handle, name))
 
 
 def ops(name: str | None = None) -> str:

@@ -58,6 +58,10 @@ def numpy_dtype(dtype: str) -> np.dtype[Any]:
     return np.dtype(_NUMPY_NAMES[dtype[0] + "8" if dtype in FOUR_BIT else dtype])
 
 
+def byte_count(dtype: str, elements: int) -> int:
+    return (elements + 1) // 2 if dtype in FOUR_BIT else elements * numpy_dtype(dtype).itemsize
+
+
 def _round_to_bf16(array: np.ndarray) -> np.ndarray:
     single = array.astype(np.float32)
     bits = single.view(np.uint32).astype(np.uint64)
@@ -73,6 +77,10 @@ def as_array(data: Any, dtype: str) -> np.ndarray:
         return given
     if given.dtype.kind not in "biuf" and given.dtype.name not in _BY_NUMPY_NAME:
         raise TypeError(f"expected numbers that fit {dtype}, not {type(data).__name__} of {given.dtype}")
+    if dtype == "u64" and given.dtype.kind == "f" and not isinstance(data, (np.ndarray, np.generic)):
+        exact = np.array(data, object)  # NumPy makes floats of a list with integers on both sides of 2**63
+        if all(isinstance(number, int) and 0 <= number < 2**64 for number in exact.flat):
+            return exact.astype(wanted)
     with np.errstate(all="ignore"):
         array = _round_to_bf16(given) if dtype == "bf16" else given.astype(wanted, copy=False)
     if wanted.kind in "biu":
@@ -100,17 +108,25 @@ def is_dlpack(data: object) -> bool:
     return type(data).__name__ == "PyCapsule" or (hasattr(data, "__dlpack__") and not isinstance(data, np.ndarray))
 
 
-def convert(data: Any, dtype: str | None, stream: int | None = None) -> Any:
+def _capsule(tensor: Any, stream: int | None, is_written: bool) -> Any:
+    if getattr(tensor, "requires_grad", False):
+        tensor = tensor.detach()
+    if hasattr(tensor, "is_neg") and tensor.is_neg():  # DLPack cannot show PyTorch's lazy negation
+        if is_written:
+            raise ValueError("an output cannot be written to a lazily negated tensor")
+        tensor = tensor.resolve_neg()
+    on_cuda = stream is not None and tensor.__dlpack_device__()[0] == 2
+    options = {"stream": stream} if on_cuda else {}
+    try:
+        return tensor.__dlpack__(max_version=(1, 0), **options)
+    except TypeError:  # a producer from before DLPack 1.0
+        return tensor.__dlpack__(**options)
+
+
+def convert(data: Any, dtype: str | None, stream: int | None = None, is_written: bool = False) -> Any:
     """What the extension can view. Arrays and DLPack tensors keep their type, and other numbers get `dtype`."""
     if is_dlpack(data):
-        if not hasattr(data, "__dlpack__"):
-            return data
-        if getattr(data, "requires_grad", False):
-            data = data.detach()
-        for resolve in ("resolve_conj", "resolve_neg"):  # DLPack cannot show PyTorch's lazy negation
-            data = getattr(data, resolve, lambda same=data: same)()
-        on_cuda = stream is not None and data.__dlpack_device__()[0] == 2
-        return data.__dlpack__(stream=stream) if on_cuda else data.__dlpack__()
+        return _capsule(data, stream, is_written) if hasattr(data, "__dlpack__") else data
     if dtype in FOUR_BIT:
         return _pack(as_array(data, dtype), dtype)
     if dtype and not isinstance(data, np.ndarray) and (isinstance(data, np.generic) or not hasattr(data, "__array__")):

@@ -10,7 +10,7 @@ import numpy as np
 from . import _core, attributes
 from ._context import listed
 from .dims import Dim, Size
-from .tensors import DTYPES, FOUR_BIT, TensorType, numpy_dtype, unpack
+from .tensors import DTYPES, TensorType, byte_count, unpack
 
 if TYPE_CHECKING:
     from .model import Model
@@ -92,8 +92,7 @@ class Value(_Part):
         """Its elements, if they are known before a run. One value that fills a symbolic shape has rank 0."""
         dtype, shape = self.type
         fixed = tuple(size for size in shape if isinstance(size, int))
-        width, count = numpy_dtype(dtype).itemsize, math.prod(fixed)
-        found = self._read(_core.value_data, width, (count + 1) // 2 if dtype in FOUR_BIT else count * width)
+        found = self._read(_core.value_data, byte_count(dtype, 1), min(byte_count(dtype, math.prod(fixed)), 2**62))
         if found is None:
             return None
         data, is_filled = found

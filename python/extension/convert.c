@@ -187,6 +187,13 @@ PyObject *from_type(dimc_type type)
     return Py_BuildValue("iN", (int)type.dtype, from_handles(type.dims, type.rank));
 }
 
+PyObject *from_error(dimc_error error)
+{
+    return Py_BuildValue("iNNNiiNNNi", (int)error.status, from_text(error.message), from_text(error.notes),
+                         from_text(error.file), error.line, error.column, from_text(error.node),
+                         from_text(error.op), from_text(error.value), error.system_error);
+}
+
 static PyObject *attr_value(const dimc_attr *attr)
 {
     switch (attr->kind) {

@@ -22,7 +22,8 @@
 bool has_arguments(Py_ssize_t count, Py_ssize_t wanted);
 
 /* Declares `keep`, a list that holds memory and objects for the arguments until the function returns. */
-#define KEEP __attribute__((cleanup(release_object))) PyObject *keep = PyList_New(0)
+#define KEEP RELEASED PyObject *keep = PyList_New(0)
+#define RELEASED __attribute__((cleanup(release_object))) /* a reference that ends with its scope */
 void release_object(PyObject **object);
 PyObject *keep_object(PyObject *keep, PyObject *object); /* takes the reference, and gives a borrowed one */
 void *keep_array(PyObject *keep, size_t count, size_t size); /* zeroed */
@@ -52,6 +53,7 @@ PyObject *from_text(const char *text); /* bytes that are no UTF-8 become U+FFFD 
 PyObject *from_handles(const void *handles, size_t count);
 PyObject *from_integers(const int64_t *values, size_t count);
 PyObject *from_type(dimc_type type);
-PyObject *from_attr(dimc_attr attr); /* None for one without a name */
+PyObject *from_error(dimc_error error); /* its fields as a tuple */
+PyObject *from_attr(dimc_attr attr);    /* None for one without a name */
 
 #endif

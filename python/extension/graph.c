@@ -14,15 +14,18 @@ FUNCTION(input)
     return PyErr_Occurred() ? NULL : from_handle(dimc_input(graph, name, type));
 }
 
-/* (graph, tensor) */
+/* (graph, tensor, whether it is borrowed) */
 FUNCTION(constant)
 {
-    if (!has_arguments(count, 2))
+    if (!has_arguments(count, 3))
         return NULL;
     KEEP;
     dimc_graph *graph = to_handle(args[0]);
     const DLTensor *tensor = to_tensor(keep, args[1]);
-    return PyErr_Occurred() ? NULL : from_handle(dimc_constant(graph, tensor));
+    if (PyErr_Occurred())
+        return NULL;
+    return from_handle(args[2] == Py_True ? dimc_constant_borrowed(graph, tensor, NULL, NULL)
+                                          : dimc_constant(graph, tensor));
 }
 
 /* (graph, type, tensor of one element) */
@@ -49,10 +52,10 @@ FUNCTION(constant_dims)
     return PyErr_Occurred() ? NULL : from_handle(dimc_constant_dims(graph, dims, length));
 }
 
-/* (graph, op, operands, attrs) */
+/* (graph, op, operands, attrs, whether it is a trial) gives the first result, or a trial's status. */
 FUNCTION(apply)
 {
-    if (!has_arguments(count, 4))
+    if (!has_arguments(count, 5))
         return NULL;
     KEEP;
     size_t operand_count, attr_count;
@@ -60,8 +63,13 @@ FUNCTION(apply)
     const char *op = to_text(args[1]);
     const dimc_value *operands = to_handles(keep, args[2], &operand_count);
     const dimc_attr *attrs = to_attrs(keep, args[3], &attr_count);
-    dimc_value result =
-        PyErr_Occurred() ? NULL : dimc_apply(graph, op, operands, operand_count, attrs, attr_count);
+    if (PyErr_Occurred())
+        return NULL;
+    if (args[4] == Py_True) {
+        dimc_status status = dimc_can_apply(graph, op, operands, operand_count, attrs, attr_count);
+        return PyErr_Occurred() ? NULL : from_integer(status);
+    }
+    dimc_value result = dimc_apply(graph, op, operands, operand_count, attrs, attr_count);
     return PyErr_Occurred() ? NULL : from_handle(result);
 }
 

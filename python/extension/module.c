@@ -2,6 +2,7 @@
  * ABI, so one build serves every Python from 3.10. */
 #include "python/extension/graph.h"
 #include "python/extension/plain.h"
+#include "python/extension/program.h"
 #include "python/extension/rules.h"
 #include "python/extension/runner.h"
 #include "python/extension/tensor.h"
@@ -14,7 +15,8 @@ PyMODINIT_FUNC PyInit__core(void)
     static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "dimc._core", .m_size = -1};
     PyObject *module = PyModule_Create(&definition);
     if (module && (find_numpy() || add_plain_functions(module) || add_graph_functions(module) ||
-                   add_transform_functions(module) || add_rule_functions(module) || add_runner_type(module)))
+                   add_transform_functions(module) || add_rule_functions(module) ||
+                   add_program_functions(module) || add_runner_type(module)))
         Py_CLEAR(module);
     return module;
 }

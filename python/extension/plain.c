@@ -8,6 +8,8 @@
     X1(QUICK, nothing, context_free, handle)                                                                 \
     X1(QUICK, integer, context_status, handle)                                                               \
     X1(QUICK, text, context_error, handle)                                                                   \
+    X1(QUICK, error, context_error_parts, handle)                                                            \
+    X2(QUICK, integer, has_op, handle, text)                                                                 \
     X1(QUICK, nothing, context_clear, handle)                                                                \
     X3(QUICK, nothing, context_fail, handle, integer, text)                                                  \
     X3(QUICK, nothing, context_set_origin, handle, text, integer)                                            \
@@ -23,6 +25,9 @@
     X1(SLOW, nothing, graph_require_consistent, handle)                                                      \
     X2(QUICK, handle, graph_new, handle, text)                                                               \
     X1(QUICK, nothing, graph_free, handle)                                                                   \
+    X2(QUICK, handle, input_scalar, handle, text)                                                            \
+    X2(QUICK, handle, constant_dim, handle, handle)                                                          \
+    X2(QUICK, handle, dim_of_value, handle, handle)                                                          \
     X3(QUICK, handle, name, handle, text, handle)                                                            \
     X3(QUICK, nothing, output, handle, text, handle)                                                         \
     X3(QUICK, nothing, update, handle, handle, handle)                                                       \
@@ -42,7 +47,9 @@
     X2(QUICK, nothing, give, handle, handle)                                                                 \
     X1(SLOW, integer, graph_hash, handle)                                                                    \
     X1(QUICK, nothing, program_free, handle)                                                                 \
-    X2(QUICK, text, program_output_name, handle, integer)                                                    \
+    X1(QUICK, handle, pool_new, integer)                                                                     \
+    X2(SLOW, handle, program_allocate, handle, integer)                                                      \
+    X2(SLOW, nothing, program_release, handle, handle)                                                       \
     X1(QUICK, text, program_device, handle)                                                                  \
     X1(QUICK, integer, program_kernel_count, handle)                                                         \
     X2(QUICK, text, program_kernel_fallback, handle, integer)
@@ -66,6 +73,7 @@ typedef const char *text_argument;
 #define RETURN_integer(how, call) RETURN_AS(how, int64_t, from_integer, (int64_t)(call))
 #define RETURN_text(how, call) RETURN_AS(how, const char *, from_text, call)
 #define RETURN_type(how, call) RETURN_AS(how, dimc_type, from_type, call)
+#define RETURN_error(how, call) RETURN_AS(how, dimc_error, from_error, call)
 #define RETURN_attr(how, call) RETURN_AS(how, dimc_attr, from_attr, call)
 #define RETURN_nothing(how, call)                                                                            \
     how(call);                                                                                               \

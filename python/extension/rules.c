@@ -37,27 +37,82 @@ static dimc_graph *call_pass(void *callable, const dimc_graph *graph)
     return made;
 }
 
-/* The two rules of an op share one `user`, which is a pair of callables. */
-static void call_one_of(PyObject *pair, int index, dimc_graph *graph, dimc_node node,
+/* The callbacks of an op share one `user`: the tuple (shape rule, decomposition, kernel). */
+static void call_one_of(PyObject *callables, int index, dimc_graph *graph, dimc_node node,
                         const dimc_value *operands)
 {
     PyGILState_STATE state = PyGILState_Ensure();
-    call_rule_in_python(PyTuple_GetItem(pair, index), graph, node, operands);
+    call_rule_in_python(PyTuple_GetItem(callables, index), graph, node, operands);
     PyGILState_Release(state);
 }
 
-static void call_shape_rule(void *pair, dimc_graph *graph, dimc_node node, const dimc_value *operands)
+static void call_shape_rule(void *callables, dimc_graph *graph, dimc_node node, const dimc_value *operands)
 {
-    call_one_of(pair, 0, graph, node, operands);
+    call_one_of(callables, 0, graph, node, operands);
 }
 
-static void call_decomposition(void *pair, dimc_graph *graph, dimc_node node, const dimc_value *operands)
+static void call_decomposition(void *callables, dimc_graph *graph, dimc_node node, const dimc_value *operands)
 {
-    call_one_of(pair, 1, graph, node, operands);
+    call_one_of(callables, 1, graph, node, operands);
+}
+
+static Py_ssize_t byte_count(const DLTensor *tensor)
+{
+    Py_ssize_t bits = tensor->dtype.bits;
+    for (int axis = 0; axis < tensor->ndim; axis++)
+        bits *= tensor->shape[axis];
+    return (bits + 7) / 8;
+}
+
+/* A list of (dtype, shape, a copy of the bytes or None), with None for an absent tensor. */
+static PyObject *from_tensors(const DLTensor *tensors, size_t count, bool with_data)
+{
+    PyObject *list = PyList_New(0);
+    for (const DLTensor *tensor = tensors; list && tensor < tensors + count; tensor++) {
+        dimc_dtype dtype = DIMC_BOOL;
+        dimc_dtype_from_dlpack(tensor->dtype, &dtype);
+        PyObject *item =
+            tensor->ndim < 0
+                ? Py_NewRef(Py_None)
+                : Py_BuildValue("iNN", (int)dtype, from_integers(tensor->shape, (size_t)tensor->ndim),
+                                with_data ? PyByteArray_FromStringAndSize(tensor->data, byte_count(tensor))
+                                          : Py_NewRef(Py_None));
+        if (!keep_object(list, item))
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
+static void run_kernel(PyObject *callable, const dimc_kernel_call *call)
+{
+    KEEP;
+    for (size_t i = 0; i < call->attr_count && !PyErr_Occurred(); i++)
+        keep_object(keep, from_attr(call->attrs[i]));
+    RELEASED PyObject *results =
+        CALL(callable, "NNO", from_tensors(call->operands, call->operand_count, true),
+             from_tensors(call->results, call->result_count, false), keep);
+    for (size_t i = 0; i < call->result_count && !PyErr_Occurred(); i++) {
+        PyObject *bytes = item_of(results, (Py_ssize_t)i);
+        if (bytes && PyBytes_Size(bytes) == byte_count(&call->results[i]))
+            memcpy(call->results[i].data, PyBytes_AsString(bytes), (size_t)PyBytes_Size(bytes));
+        else if (!PyErr_Occurred())
+            PyErr_SetString(PyExc_ValueError, "a kernel's result has the wrong size");
+    }
+}
+
+/* callable(operands, results without data, attrs) gives the bytes of each result. It works on copies, since
+ * Python code could keep a view for longer than the call. */
+static const char *call_kernel(void *callables, const dimc_kernel_call *call)
+{
+    PyGILState_STATE state = PyGILState_Ensure();
+    run_kernel(PyTuple_GetItem(callables, 2), call);
+    bool has_raised = PyErr_Occurred();
+    PyGILState_Release(state);
+    return has_raised ? "it raised an exception" : NULL;
 }
 
 #define OPTIONS dimc_op_definition
-/* (context, (shape rule, decomposition), attrs, the other fields) */
+/* (context, (shape rule, decomposition, kernel), attrs, the other fields) */
 FUNCTION(register_op)
 {
     static const Field fields[] = {FIELD(name, read_text),
@@ -74,6 +129,7 @@ FUNCTION(register_op)
     to_options(keep, args[3], fields, &definition, sizeof definition);
     definition.shape = item_of(args[1], 0) == Py_None ? NULL : call_shape_rule;
     definition.decompose = item_of(args[1], 1) == Py_None ? NULL : call_decomposition;
+    definition.kernel = item_of(args[1], 2) == Py_None ? NULL : call_kernel;
     definition.user = args[1];
     definition.attrs = to_attrs(keep, args[2], &definition.attr_count);
     if (PyErr_Occurred())

@@ -97,20 +97,25 @@ static bool is_array(PyObject *object)
     return PyObject_TypeCheck(object, (PyTypeObject *)array_type);
 }
 
+bool read_type_and_shape(PyObject *dtype, PyObject *shape, DLTensor *tensor)
+{
+    tensor->dtype = dimc_dtype_to_dlpack((dimc_dtype)to_integer(dtype));
+    Py_ssize_t rank = PyErr_Occurred() ? 0 : PyTuple_Size(shape);
+    if (rank > MOST_AXES)
+        PyErr_SetString(PyExc_ValueError, "a tensor has too many axes");
+    tensor->ndim = PyErr_Occurred() ? 0 : (int)rank;
+    for (int axis = 0; axis < tensor->ndim; axis++)
+        tensor->shape[axis] = to_integer(item_of(shape, axis));
+    return !PyErr_Occurred();
+}
+
 static bool view_packed(PyObject *triple, DLTensor *tensor, TensorHold *hold)
 {
     PyObject *bytes = item_of(triple, 0), *dtype = item_of(triple, 1), *shape = item_of(triple, 2);
     if (!shape || !view_array(bytes, tensor, hold))
         return false;
-    Py_ssize_t rank = PyTuple_Size(shape);
-    if (rank < 0 || rank > MOST_AXES)
-        return false;
-    tensor->dtype = dimc_dtype_to_dlpack((dimc_dtype)to_integer(dtype));
-    tensor->ndim = (int)rank;
     tensor->strides = NULL;
-    for (int axis = 0; axis < rank; axis++)
-        hold->shape[axis] = to_integer(item_of(shape, axis));
-    return !PyErr_Occurred();
+    return read_type_and_shape(dtype, shape, tensor);
 }
 
 bool view_tensor(PyObject *object, DLTensor *tensor, TensorHold *hold)

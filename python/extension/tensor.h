@@ -24,6 +24,8 @@ bool view_converted(PyObject *object, DLTensor *tensor, TensorHold *hold);
 /* The same as a `to_` function. */
 DLTensor *to_tensor(PyObject *keep, PyObject *object);
 
+/* Sets those fields of a tensor whose `shape` has room for MOST_AXES. Returns whether no error is set. */
+bool read_type_and_shape(PyObject *dtype, PyObject *shape, DLTensor *tensor);
 PyObject *new_array(PyObject *numpy_dtype, int rank, const int64_t *shape); /* numpy.empty */
 
 #endif

@@ -86,19 +86,43 @@ FUNCTION(graph_new_compiled)
 /* (graph, options) */
 FUNCTION(graph_new_gradient)
 {
-    static const Field fields[] = {
-        LIST_FIELD(wrt, wrt_count, read_text), FIELD(of, read_text), FIELD(with_outputs, read_flag), {0}};
+    static const Field fields[] = {LIST_FIELD(wrt, wrt_count, read_text),
+                                   LIST_FIELD(outputs, output_count, read_text),
+                                   FIELD(with_outputs, read_flag),
+                                   {0}};
     TAKE_OPTIONS(2, fields);
     RETURN_MADE(dimc_graph_new_gradient(handle, &options));
 }
 #undef OPTIONS
 
+static void read_weight(PyObject *keep, PyObject *pair, void *item)
+{
+    dimc_weight *weight = item;
+    weight->input = to_text(item_of(pair, 0));
+    weight->tensor = to_tensor(keep, item_of(pair, 1));
+}
+
+/* (program, pairs of a name and a tensor) */
+FUNCTION(program_new_rebound)
+{
+    if (!has_arguments(count, 2))
+        return NULL;
+    KEEP;
+    size_t length;
+    const dimc_program *program = to_handle(args[0]);
+    const dimc_weight *weights = to_array(keep, args[1], read_weight, sizeof *weights, &length);
+    RETURN_MADE(dimc_program_new_rebound(program, weights, length));
+}
+
 #define OPTIONS dimc_program_options
 /* (graph, options) */
 FUNCTION(program_new)
 {
-    static const Field fields[] = {
-        FIELD(engine, read_int), FIELD(skip_passes, read_flag), FIELD(device, read_text), {0}};
+    static const Field fields[] = {FIELD(engine, read_int),
+                                   LIST_FIELD(weights, weight_count, read_weight),
+                                   LIST_FIELD(donated, donated_count, read_text),
+                                   FIELD(device, read_text),
+                                   {0}};
     TAKE_OPTIONS(2, fields);
     RETURN_MADE(dimc_program_new(handle, &options));
 }
@@ -125,9 +149,9 @@ FUNCTION(graph_new_specialised)
 
 int add_transform_functions(PyObject *module)
 {
-    static PyMethodDef functions[] = {NAMED(graph_new_from_file), NAMED(graph_new_from_memory),
-                                      NAMED(graph_new_compiled),  NAMED(graph_new_gradient),
-                                      NAMED(graph_new_rewritten), NAMED(graph_new_specialised),
-                                      NAMED(program_new),         {0}};
+    static PyMethodDef functions[] = {
+        NAMED(graph_new_from_file), NAMED(graph_new_from_memory), NAMED(graph_new_compiled),
+        NAMED(graph_new_gradient),  NAMED(graph_new_rewritten),   NAMED(graph_new_specialised),
+        NAMED(program_new),         NAMED(program_new_rebound),   {0}};
     return PyModule_AddFunctions(module, functions);
 }

@@ -113,6 +113,22 @@ static void copy_out(Executor *executor, Tensor *outputs)
         outputs[i].data = access_pointer(executor->frame, &executor->plan->entry->results[i].access);
 }
 
-const ExecutorFunctions cpu_executor = {
-    sizeof(CpuExecutor), start,      stop,   allocate, release, bind, copy_in, launch,
-    copy_bytes,          read_bytes, finish, copy_out};
+static void trim(Executor *executor)
+{
+    memory_free(executor, &((CpuExecutor *)executor)->scratch);
+}
+
+const ExecutorFunctions cpu_executor = {sizeof(CpuExecutor),
+                                        start,
+                                        stop,
+                                        allocate,
+                                        release,
+                                        bind,
+                                        copy_in,
+                                        launch,
+                                        copy_bytes,
+                                        read_bytes,
+                                        finish,
+                                        copy_out,
+                                        trim,
+                                        .in_host_memory = true};

@@ -71,10 +71,14 @@ static void compile_step(DeviceCompiler *compiler, Step *step)
 static void compile_input_copies(DeviceTarget *target, DeviceCompiler *compiler)
 {
     const Signature *signature = &compiler->plan->entry->signature;
-    target->input_copies = NEW_ARRAY(&compiler->plan->arena, DeviceCode, signature->input_count);
+    target->input_copies = NEW_ARRAY(&compiler->plan->arena, DeviceCode,
+                                     (size_t)signature->input_count + (size_t)signature->output_count);
     for (int i = 0; i < signature->input_count; i++)
         target->input_copies[i] =
             compile_dense_copy(compiler, signature->inputs[i].type.dtype, signature->inputs[i].type.rank);
+    for (int i = 0; i < signature->output_count; i++)
+        target->input_copies[signature->input_count + i] =
+            compile_dense_copy(compiler, signature->outputs[i].type.dtype, signature->outputs[i].type.rank);
 }
 
 typedef struct ConstantUpload {

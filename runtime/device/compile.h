@@ -11,7 +11,7 @@ typedef struct DeviceTarget {
     EntryTable table;
     void *constants; /* one block for all */
     DeviceCode
-        *input_copies; /* by input: makes a strided tensor dense; NULL if hosts cannot pass device tensors */
+        *input_copies; /* by input, then by output: for strided tensors; NULL if hosts have none here */
 } DeviceTarget;
 
 void device_compile(Target *base, Plan *plan);

@@ -93,21 +93,28 @@ static void start(Executor *base, const Target *target, Arena *arena, const Exec
     reserve_zeros(executor, &executor->status, STATUS_BYTES);
 }
 
-static void stop(Executor *base)
+static void trim(Executor *base)
 {
     DeviceExecutor *executor = (DeviceExecutor *)base;
     for (int i = 0; executor->inputs && i < base->plan->entry->signature.input_count; i++)
         memory_free(base, &executor->inputs[i]);
     memory_free(base, &executor->scratch);
     memory_free(base, &executor->mail);
+    env_free(env_of(executor), executor->outputs.bytes);
+    env_free(env_of(executor), executor->operands.bytes);
+    executor->outputs = executor->operands = (HostCopy){NULL, 0};
+}
+
+static void stop(Executor *base)
+{
+    DeviceExecutor *executor = (DeviceExecutor *)base;
+    trim(base);
     memory_free(base, &executor->status);
     if (executor->queue)
         executor->driver->queue_free(executor->queue);
     for (int i = 0; executor->functions && i < executor->target->table.entries.count; i++)
         if (executor->functions[i])
             executor->driver->function_free(env_of(executor), executor->functions[i]);
-    env_free(env_of(executor), executor->outputs.bytes);
-    env_free(env_of(executor), executor->operands.bytes);
 }
 
 static void *allocate(Executor *base, size_t size)
@@ -310,6 +317,20 @@ static void copy_out(Executor *base, Tensor *outputs)
     }
 }
 
+static void write_bytes(Executor *base, Address to, const void *from, size_t size)
+{
+    const DeviceExecutor *executor = (DeviceExecutor *)base;
+    executor->driver->upload(executor->queue, (DeviceAddress){to.block, to.offset}, from, size);
+}
+
+static void copy_output(Executor *base, int output, const Tensor *to, const int64_t *strides, Address from)
+{
+    const DeviceExecutor *executor = (DeviceExecutor *)base;
+    int port = base->plan->entry->signature.input_count + output;
+    DeviceJob job = job_for(executor, &executor->target->input_copies[port]);
+    copy_from_dense(&job, to, strides, (char *)from.block + from.offset);
+}
+
 const ExecutorFunctions device_executor = {sizeof(DeviceExecutor),
                                            start,
                                            stop,
@@ -321,4 +342,8 @@ const ExecutorFunctions device_executor = {sizeof(DeviceExecutor),
                                            copy_bytes,
                                            read_bytes,
                                            finish,
-                                           copy_out};
+                                           copy_out,
+                                           trim,
+                                           false,
+                                           write_bytes,
+                                           copy_output};

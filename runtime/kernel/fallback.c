@@ -44,6 +44,8 @@ void fallback_run(Fallback *fallback, const Frame *frame, void *scratch)
     ReferenceCall *call = &fallback->call;
     call->scratch = scratch;
     call->seed = frame->seed;
+    call->draws = fallback->seedings == frame->seedings ? call->draws : 0;
+    fallback->seedings = frame->seedings;
     bool done = kernel->kind == KERNEL_DENSE
                     ? reference_run(kernel->op, call)
                     : reference_measure(kernel->op, call,

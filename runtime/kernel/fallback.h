@@ -9,6 +9,7 @@ typedef struct Fallback {
     Tensor *tensors; /* one for each access; the target points their data at host memory before a run */
     int64_t *parameters;
     ReferenceCall call;
+    uint64_t seedings; /* the frame's at the last run */
 } Fallback;
 
 /* Marks a step as one that falls back, unless the planner has given a reason already. */

@@ -9,7 +9,8 @@ typedef struct Frame {
     Env *env;
     int64_t *slots;
     Address *addresses;
-    uint64_t seed; /* of the random ops */
+    uint64_t seed;     /* of the random ops */
+    uint64_t seedings; /* counts the new seeds, after each of which the ops count their draws from 0 */
 } Frame;
 
 /* Where its first element is. Only an empty view can start outside its buffer, and then anywhere. */

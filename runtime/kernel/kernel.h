@@ -115,6 +115,7 @@ typedef struct Kernel {
     const Contraction *contraction;
     const DecodedOp *op;
     const struct Control *control;
+    bool is_carry; /* it copies its first access to its second, and is skipped if they have one address */
 } Kernel;
 
 static inline bool has_axis(uint32_t axes, int axis)

@@ -79,8 +79,9 @@ MemorySet memory_set_new(Arena *arena, int count)
     return (MemorySet){blocks, blocks + count, count, true};
 }
 
-void memory_set_free(Executor *executor, const MemorySet *set)
+void memory_set_free(Executor *executor, MemorySet *set)
 {
+    set->sorted = false;
     for (int i = 0; i < set->count; i++)
         memory_free(executor, &set->blocks[i]);
 }

@@ -23,7 +23,7 @@ typedef struct MemorySet {
 } MemorySet;
 
 MemorySet memory_set_new(Arena *arena, int count);
-void memory_set_free(Executor *executor, const MemorySet *set);
+void memory_set_free(Executor *executor, MemorySet *set);
 void *memory_set_reserve(Executor *executor, MemorySet *set, int block, size_t size);
 bool memory_set_holds(MemorySet *set, const void *address);
 

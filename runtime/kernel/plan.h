@@ -92,7 +92,23 @@ typedef struct PlanResult {
     Access access;
     const int *stages; /* for each axis, the first stage that knows its size */
     bool is_omitted;   /* nothing reads this result of a body, so only its shape is computed */
+    bool fills_buffer; /* of the entry: it is all of its buffer, which can therefore be the host's memory */
 } PlanResult;
+
+/* A symbol that no model has, and that a run sets from the strides of the host's tensor. */
+typedef struct SpareRows {
+    Dim symbol;
+    Slot slot;
+} SpareRows;
+
+/* An input whose memory the host may also give for an output. runtime/plan/donation.h explains it. */
+typedef struct Donation {
+    int input, output;    /* the output is -1 if none is made of the input */
+    bool is_in_place;     /* the two may be one memory while the kernels run, */
+    VEC(int) temporaries; /* and these buffers then lie there too */
+    int axis;             /* along which both may have spare rows; 0 if they are dense */
+    SpareRows input_spare, output_spare;
+} Donation;
 
 typedef struct Port {
     const char *name;
@@ -121,6 +137,8 @@ typedef struct Procedure {
     Stage *stages;
     int stage_count;
     PlanResult *results; /* one for each output */
+    Donation *donations; /* of the entry */
+    int donation_count;
 } Procedure;
 
 /* Where a control step finds a data-dependent size. */
@@ -145,6 +163,7 @@ typedef struct Control {
     int *results; /* their buffers; NO_BUFFER for one that nothing reads */
     const Measure *measures;
     int measure_count;
+    const struct HostOpStep *host; /* if not NULL, the step calls the host, and has none of the above */
 } Control;
 
 typedef struct Plan {

@@ -154,6 +154,10 @@ static void print_control_settings(const Notation *notation, const Kernel *kerne
 {
     Text *text = notation->text;
     const Control *control = kernel->control;
+    if (control->host) {
+        text_add(text, " by the host");
+        return;
+    }
     bool is_loop = control->primitive == PRIM_LOOP;
     if (control_has_setting(kernel))
         print_slot(notation, is_loop ? "trips" : "nonzero", kernel->parameters[0]);
@@ -246,7 +250,9 @@ static void print_step(const Notation *notation, int index)
     text_add(text, "\n");
     if (step->fallback)
         text_format(text, "  on the reference engine: %s\n", step->fallback);
-    (kernel->control ? print_control_operands : print_operands)(notation, kernel);
+    if (kernel->is_carry)
+        text_add(text, "  skipped where the input is donated\n");
+    (kernel->control && !kernel->control->host ? print_control_operands : print_operands)(notation, kernel);
     if (kernel->contraction && kernel->formula.count) {
         text_add(text, "  epilogue ");
         print_space(notation, &kernel->formula);

@@ -77,6 +77,25 @@ void strided_copy(const StridedCopy *copy, char *to, const char *from)
     }
 }
 
+void strided_copy_tensor(const Tensor *shape, void *to, const int64_t *to_strides, const void *from,
+                         const int64_t *from_strides)
+{
+    if (tensor_count(shape) == 0)
+        return;
+    if (!to_strides && !from_strides) {
+        memmove(to, from, dtype_bytes(shape->dtype, tensor_count(shape)));
+        return;
+    }
+    StridedCopy copy = {.rank = shape->rank, .element_size = dtype_size(shape->dtype)};
+    int64_t dense = 1;
+    for (int i = shape->rank - 1; i >= 0; dense *= shape->shape[i--]) {
+        copy.shape[i] = shape->shape[i];
+        copy.to_strides[i] = to_strides ? to_strides[i] : dense;
+        copy.from_strides[i] = from_strides ? from_strides[i] : dense;
+    }
+    strided_copy(&copy, to, from);
+}
+
 const char *strided_constant(ConstantBytes bytes, DType dtype, Dims shape, const Dim *strides, Dim offset,
                              StridedCopy *copy)
 {

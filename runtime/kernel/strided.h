@@ -12,6 +12,10 @@ typedef struct StridedCopy {
 } StridedCopy;
 
 void strided_copy(const StridedCopy *copy, char *to, const char *from);
+/* The same for all elements of a tensor with that type and shape. Strides that are NULL are the dense ones.
+ */
+void strided_copy_tensor(const Tensor *shape, void *to, const int64_t *to_strides, const void *from,
+                         const int64_t *from_strides);
 
 /* Describes the copy of a view of a constant to dense memory, and returns the view's first element. Returns
  * NULL if a size is symbolic, or if the view is empty or repeats its elements very often. */

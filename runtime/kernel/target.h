@@ -46,9 +46,12 @@ typedef struct ExecutionOptions {
     uint64_t seed;          /* of the random ops */
     double timeout;         /* of a run, in seconds; 0 for none */
     atomic_bool *cancelled; /* any thread may set it, and the run that it ends clears it; may be NULL */
+    bool (*should_stop)(void *user); /* asked as often as `cancelled` is read; may be NULL */
+    void *stop_user;
+    int cuda_device; /* the target's, counted from 1; 0 if it is none */
 } ExecutionOptions;
 
-/* Where a host has an input. Only one on a device may have strides, which count elements. */
+/* Where a host has a tensor. The strides count elements. An executor gets them only for one on a device. */
 typedef struct InputPlace {
     bool on_device;
     const int64_t *strides; /* NULL if it is dense */
@@ -81,6 +84,13 @@ typedef struct ExecutorFunctions {
     void (*finish)(Executor *executor);
     /* Ends a run: sets the `data` of each output, in place or in a copy. */
     void (*copy_out)(Executor *executor, Tensor *outputs);
+    void (*trim)(
+        Executor *executor); /* frees its own working memory; each step is bound again before it runs */
+    bool in_host_memory;     /* its blocks are; if so, it needs neither of the next two */
+    void (*write)(Executor *executor, Address to, const void *from, size_t size); /* the reverse of `read` */
+    /* Copies the dense tensor at `from` to the host's strided one on the device. */
+    void (*copy_output)(Executor *executor, int output, const Tensor *to, const int64_t *strides,
+                        Address from);
 } ExecutorFunctions;
 
 struct Target {

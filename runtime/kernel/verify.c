@@ -123,6 +123,8 @@ static void verify_instruction(const PlanVerifier *verifier, int position)
 static bool control_has_its_parts(const Kernel *kernel)
 {
     const Control *control = kernel->control;
+    if (control->host)
+        return kernel->access_count > 0;
     bool is_loop = control->primitive == PRIM_LOOP,
          reads_condition = !is_loop && !control_has_setting(kernel);
     bool fits = kernel->access_count == control->argument_count + reads_condition;
@@ -137,7 +139,7 @@ static bool has_its_parts(const Kernel *kernel)
 {
     const Formula *formula = &kernel->formula;
     switch (kernel->kind) {
-    case KERNEL_FORMULA: return formula->count > 0;
+    case KERNEL_FORMULA: return formula->count > 0 && (!kernel->is_carry || formula->count == 2);
     case KERNEL_CONTRACTION:
         return kernel->contraction &&
                kernel->access_count >= 2 + contraction_has_weights(kernel->contraction) &&

@@ -6,8 +6,10 @@
 #include "runtime/plan/constants.h"
 #include "runtime/plan/contraction.h"
 #include "runtime/plan/control.h"
+#include "runtime/plan/donation.h"
 #include "runtime/plan/fuse.h"
 #include "runtime/plan/group.h"
+#include "runtime/plan/host_op.h"
 #include "runtime/plan/location.h"
 #include "runtime/plan/movement.h"
 #include "runtime/plan/schedule.h"
@@ -107,10 +109,14 @@ static void plan_node(Planner *planner, const Node *node)
 {
     Primitive primitive = node->op->primitive;
     begin_node(planner, node);
-    if (primitive == PRIM_NONE)
+    if (plan_donated(planner, node))
+        return;
+    if (primitive == PRIM_NONE && !node->op->kernel)
         fail_as(planner->env, STATUS_UNSUPPORTED,
                 "'%s' is a composite op, and only primitives run: decompose it first", node->op->name);
-    if (primitive == PRIM_CONST)
+    if (node->op->kernel)
+        plan_host_op(planner, node);
+    else if (primitive == PRIM_CONST)
         plan_constant(planner, node);
     else if (primitive_is_control(primitive))
         plan_control(planner, node);
@@ -128,10 +134,12 @@ static Value returned_value(const Graph *graph, int index)
 
 /* An output has a buffer of the execution's, so an input, a constant or a control step's result is copied. So
  * are raw bools, since the copy writes true as 1. */
-static Layout plan_result(Planner *planner, Value value, const char *name)
+static Layout plan_result(Planner *planner, Value value, int index)
 {
     begin_node(planner, value->node);
-    Layout layout = dense_layout_of(planner, value);
+    const char *name = planner->procedure->signature.outputs[index].name;
+    const Layout *roomy = roomy_result(planner, index);
+    Layout layout = roomy ? *roomy : dense_layout_of(planner, value);
     BufferKind kind = layout.buffer->kind;
     if ((kind != BUFFER_TEMPORARY && kind != BUFFER_OUTPUT) || layout.buffer->raw_bools) {
         Layout copy = layout_new(planner, dtype_of(value), shape_of(value), row_major());
@@ -162,6 +170,7 @@ typedef struct ProcedureRequest {
     const PendingKernel *caller; /* the control step that runs it; NULL for the entry */
     Engine engine;
     Planner shared; /* the fields that all procedures of the plan have in common */
+    Ints donated;   /* the entry's inputs */
 } ProcedureRequest;
 
 /* One try at a procedure. */
@@ -169,6 +178,7 @@ typedef struct PlanAttempt {
     Planner planner;
     const PendingKernel *caller;
     Nodes nodes;
+    Ints donated;
 } PlanAttempt;
 
 static void locate_inputs(Planner *planner, const PendingKernel *caller)
@@ -210,6 +220,7 @@ static void walk_graph(void *argument)
     planner->locations = NEW_ARRAY(planner->arena, Location, graph->value_count);
     count_readers(attempt);
     locate_inputs(planner, attempt->caller);
+    pair_donations(planner, attempt->nodes, attempt->donated);
     for (int i = 0; i < attempt->nodes.count; i++) {
         plan_node(planner, attempt->nodes.items[i]);
         store_if_final(planner, attempt->nodes.items[i]->results[0]);
@@ -218,10 +229,11 @@ static void walk_graph(void *argument)
     Layout *results = NEW_ARRAY(planner->arena, Layout, signature->output_count);
     for (int i = 0; i < signature->output_count; i++) {
         Value value = returned_value(graph, i);
-        results[i] = is_wanted(attempt, i) ? plan_result(planner, value, signature->outputs[i].name)
-                                           : shape_only_layout(planner, value);
+        results[i] =
+            is_wanted(attempt, i) ? plan_result(planner, value, i) : shape_only_layout(planner, value);
     }
     schedule(planner, results);
+    settle_donations(planner, results);
 }
 
 /* After a failure, the plan is put back as it was, and the walk starts again with more fallbacks. */
@@ -253,7 +265,7 @@ static const Procedure *plan_procedure(const ProcedureRequest *request)
     blame.fallbacks = NEW_ARRAY(blame.arena, const char *, graph->node_count);
     for (int i = 0; request->engine == ENGINE_REFERENCE && i < graph->node_count; i++)
         blame.fallbacks[i] = "it was asked for";
-    PlanAttempt attempt = {request->shared, request->caller, blame.nodes};
+    PlanAttempt attempt = {request->shared, request->caller, blame.nodes, request->donated};
     Planner *planner = &attempt.planner;
     planner->arena = scratch_begin(graph->env, &scratch);
     planner->graph = graph;
@@ -261,6 +273,7 @@ static const Procedure *plan_procedure(const ProcedureRequest *request)
     planner->fallbacks = blame.fallbacks;
     walk_until_planned(&attempt, &blame);
     ProcedureRequest inner = *request;
+    inner.donated.count = 0;
     inner.shared.evaluation_budget = MIN(planner->evaluation_budget, request->shared.evaluation_budget);
     for (int i = 0; i < planner->kernels.count; i++) {
         inner.caller = planner->kernels.items[i];
@@ -272,7 +285,7 @@ static const Procedure *plan_procedure(const ProcedureRequest *request)
     return planner->procedure;
 }
 
-Plan *plan_graph(const Graph *graph, const Target *target, Engine engine, Arena *constants)
+Plan *plan_graph(const Graph *graph, const Target *target, Engine engine, Ints donated, Arena *constants)
 {
     Site site = graph->env->site;
     Planner shared = {.env = graph->env,
@@ -282,7 +295,7 @@ Plan *plan_graph(const Graph *graph, const Target *target, Engine engine, Arena 
                       .zero = dim_const(graph, 0),
                       .one = dim_const(graph, 1),
                       .evaluation_budget = MAX_FOLDING_WORK};
-    plan_procedure(&(ProcedureRequest){graph, NULL, engine, shared});
+    plan_procedure(&(ProcedureRequest){graph, NULL, engine, shared, donated});
     graph->env->site = site;
     return plan_keep(shared.plan);
 }

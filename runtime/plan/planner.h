@@ -20,6 +20,6 @@ typedef enum Engine { ENGINE_FUSED, ENGINE_REFERENCE } Engine;
 
 /* The bytes of the plan's constants lie in the graph or in `constants`, which starts empty. Both must last
  * until the target has compiled the plan. */
-Plan *plan_graph(const Graph *graph, const Target *target, Engine engine, Arena *constants);
+Plan *plan_graph(const Graph *graph, const Target *target, Engine engine, Ints donated, Arena *constants);
 
 #endif

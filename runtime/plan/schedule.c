@@ -86,6 +86,13 @@ static void add_inputs(Scheduler *scheduler)
     for (int i = 0; i < signature->input_count; i++)
         procedure->input_shapes[i] =
             slots_of(scheduler, (Dims){signature->inputs[i].type.dims, signature->inputs[i].type.rank});
+    for (Donation *donation = procedure->donations;
+         donation && donation < procedure->donations + procedure->donation_count; donation++) {
+        if (!donation->axis)
+            continue;
+        donation->input_spare.slot = slot_of(scheduler, donation->input_spare.symbol);
+        donation->output_spare.slot = slot_of(scheduler, donation->output_spare.symbol);
+    }
 }
 
 static void add_stages(Scheduler *scheduler)

@@ -18,10 +18,11 @@ typedef struct PendingBuffer {
     Dims shape; /* in any order: it gives the size */
     int input;  /* of an input: its index */
     ConstantBytes bytes;
-    bool live;                /* it is an output, or a live kernel reads it */
-    bool raw_bools;           /* its bools were moved as bytes, so true may be any byte but 0 */
-    FusionGroup *last_loader; /* the group that loaded from it last */
-    int number;               /* among the plan's buffers, from 1; 0 until a step uses it */
+    bool live;                           /* it is an output, or a live kernel reads it */
+    bool raw_bools;                      /* its bools were moved as bytes, so true may be any byte but 0 */
+    const struct PendingBuffer *extends; /* a donated input, all of which it holds at the same places */
+    FusionGroup *last_loader;            /* the group that loaded from it last */
+    int number;                          /* among the plan's buffers, from 1; 0 until a step uses it */
 } PendingBuffer;
 
 /* The axes as they are nested in memory, the outermost first. Channels last is {0, 2, 3, 1}. */
@@ -62,10 +63,11 @@ typedef struct PendingKernel {
 typedef struct Location {
     const Layout *layout;
     const FusedValue *fused;
-    const char *missing; /* why a constant is in neither */
-    PendingKernel *sort; /* of an argsort that has a KERNEL_SORT */
-    int readers;         /* the operands in the whole graph that are this value */
-    bool returned;       /* as an output or an update */
+    const char *missing;                    /* why a constant is in neither */
+    PendingKernel *sort;                    /* of an argsort that has a KERNEL_SORT */
+    int readers;                            /* the operands in the whole graph that are this value */
+    bool returned;                          /* as an output or an update */
+    const struct PendingDonation *donation; /* of the input whose elements it may hold; else NULL */
 } Location;
 
 typedef struct Planner {
@@ -78,6 +80,7 @@ typedef struct Planner {
     const Target *target;
     Dim zero, one;
     Location *locations; /* by value */
+    struct PendingDonation *donations;
     VEC(PendingKernel *) kernels;
     int64_t evaluation_budget; /* the elements that may still be read and written to fold constants */
     Map streams;               /* of the random keys so far: how often each has been repeated */

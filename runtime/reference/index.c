@@ -88,7 +88,8 @@ bool reference_scatter_nd(const DecodedOp *op, ReferenceCall *call)
 {
     const Tensor *updates = &call->operands[2];
     Pieces pieces = pieces_of(call, 0);
-    reference_copy(op, call);
+    if (call->result->data != call->operands->data) /* they are one if x is donated */
+        reference_copy(op, call);
     for (int64_t tuple = 0; tuple < pieces.count; tuple++) {
         int64_t start;
         if (!find_piece(call, &pieces, tuple, &start))

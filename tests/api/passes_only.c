@@ -11,7 +11,7 @@ int main(void)
     dimc_output(graph, "y", dimc_apply(graph, "layer_norm", &x, 1, NULL, 0));
     dimc_graph *gradient =
         dimc_graph_new_gradient(graph, &(dimc_gradient_options){sizeof(dimc_gradient_options),
-                                                                (const char *[]){"x"}, 1, NULL, false});
+                                                                (const char *[]){"x"}, .wrt_count = 1});
     dimc_graph *compiled =
         dimc_graph_new_compiled(dimc_graph_new_specialised(gradient, &(dimc_size){"N", 4}, 1), NULL);
 

@@ -19,7 +19,7 @@ static Plan *valid_plan(const char *text)
 {
     Arena *constants = NEW(bench.arena, Arena);
     constants->env = bench.env;
-    Plan *plan = plan_graph(bench_parse(text), cpu_target_new(bench.env), ENGINE_FUSED, constants);
+    Plan *plan = plan_graph(bench_parse(text), cpu_target_new(bench.env), ENGINE_FUSED, (Ints){0}, constants);
     plan_verify(plan);
     return plan;
 }

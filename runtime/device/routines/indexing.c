@@ -120,8 +120,10 @@ static void run_scatter(DeviceJob *job)
     const Access *accesses = job->kernel->accesses;
     DeviceAddress result = job_address(job, &accesses[RESULT]);
     size_t bytes = (size_t)access_count(job->frame, &accesses[RESULT]) * dtype_size(accesses[RESULT].dtype);
-    if (job->queue)
-        job->device->driver->copy(job->queue, result, job_address(job, &accesses[X]), bytes);
+    DeviceAddress x = job_address(job, &accesses[X]);
+    if (job->queue &&
+        (x.block != result.block || x.offset != result.offset)) /* they are one if x is donated */
+        job->device->driver->copy(job->queue, result, x, bytes);
     Indexing indexing = by_tuples(job, 0);
     SortedRows sorted = sort_tuples(job, &indexing);
     int64_t count = indexing.tuples * indexing.piece;

@@ -131,3 +131,42 @@ void copy_to_dense(const DeviceJob *job, DeviceAddress to, const Tensor *from, c
     padding.x = padding.fill = (DeviceAddress){from->data, 0};
     launch_padding(job, &padding, tensor_count(from));
 }
+
+/* The axes by falling stride. One that goes backwards, or has one element, comes first. */
+static void order_by_stride(const Tensor *tensor, const int64_t *strides, int order[MAX_RANK])
+{
+    uint64_t keys[MAX_RANK];
+    for (int axis = 0; axis < tensor->rank; axis++) {
+        keys[axis] = tensor->shape[axis] == 1 ? UINT64_MAX : (uint64_t)strides[axis];
+        int at = axis;
+        for (; at > 0 && keys[order[at - 1]] < keys[axis]; at--)
+            order[at] = order[at - 1];
+        order[at] = axis;
+    }
+}
+
+void copy_from_dense(const DeviceJob *job, const Tensor *to, const int64_t *strides, const char *from)
+{
+    int order[MAX_RANK] = {0}, outer = to->rank;
+    order_by_stride(to, strides, order);
+    int64_t dense[MAX_RANK], from_strides[MAX_RANK], size = (int64_t)dtype_size(to->dtype), count = 1,
+                                                     run = 1;
+    for (int axis = to->rank - 1; axis >= 0; count *= to->shape[axis--])
+        dense[axis] = count;
+    while (outer > 0 && strides[order[outer - 1]] == run)
+        run *= to->shape[order[--outer]];
+    Tensor part = {.dtype = to->dtype, .rank = to->rank};
+    for (int i = 0; i < to->rank; i++) {
+        part.shape[i] = i < outer ? 1 : to->shape[order[i]];
+        from_strides[i] = dense[order[i]];
+    }
+    for (int64_t index = 0; index < count / run; index++) {
+        int64_t to_offset = 0, from_offset = 0, rest = index;
+        for (int i = outer - 1; i >= 0; rest /= to->shape[order[i--]]) {
+            to_offset += rest % to->shape[order[i]] * strides[order[i]];
+            from_offset += rest % to->shape[order[i]] * from_strides[i];
+        }
+        part.data = (char *)from + from_offset * size;
+        copy_to_dense(job, (DeviceAddress){(char *)to->data + to_offset * size, 0}, &part, from_strides);
+    }
+}

@@ -12,5 +12,7 @@ DeviceCode compile_device_pad(DeviceCompiler *compiler,
 /* The code for `copy_to_dense`, which copies a host's strided tensor. The strides count elements. */
 DeviceCode compile_dense_copy(DeviceCompiler *compiler, DType dtype, int rank);
 void copy_to_dense(const DeviceJob *job, DeviceAddress to, const Tensor *from, const int64_t *strides);
+/* The reverse, with the same code. It takes one launch for each part of `to` that has no gaps. */
+void copy_from_dense(const DeviceJob *job, const Tensor *to, const int64_t *strides, const char *from);
 
 #endif
