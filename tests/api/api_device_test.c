@@ -6,7 +6,8 @@
 #include <pthread.h>
 #include <stdio.h>
 
-static const char *const device_names[] = {[TEST_OPENCL] = "opencl", [TEST_CUDA] = "cuda"};
+static const char *const device_names[] = {
+    [TEST_OPENCL] = "opencl", [TEST_CUDA] = "cuda", [TEST_SIMULATED_CUDA] = "cuda"};
 
 static const char lookup[] =
     "func @main(%x: f32[A, B], %i: i64[C]) { %n = neg(%x) %y = gather(%n, %i) return %y }";
@@ -23,7 +24,7 @@ START_TEST(refuses_devices_that_are_unknown_or_absent)
     ck_assert_str_eq(dimc_program_device(program_for(context, lookup, "cpu")), "cpu");
     ck_assert_ptr_null(program_for(context, lookup, "tpu"));
     ck_failed(context, DIMC_USAGE, "unknown device 'tpu'");
-    for (size_t i = 0; i < LENGTH(device_names); i++) {
+    for (size_t i = 0; i < TEST_SIMULATED_CUDA; i++) {
         char name[32];
         (void)snprintf(name, sizeof name, "%s:999", device_names[i]);
         ck_assert_ptr_null(program_for(context, lookup, name));
@@ -214,7 +215,7 @@ static void use_device_tensors(void *argument)
 
 START_TEST(cuda_takes_and_gives_device_tensors)
 {
-    if (!test_device_is_present(TEST_CUDA))
+    if (!test_device_is_present((TestDevice)_i))
         return;
     CudaHost host = {0};
     env_init(&host.env, NULL, 0);
@@ -226,8 +227,8 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, refuses_devices_that_are_unknown_or_absent);
-    tcase_add_loop_test(tests, threads_share_a_program, 0, LENGTH(device_names));
+    tcase_add_loop_test(tests, threads_share_a_program, 0, TEST_SIMULATED_CUDA);
     tcase_add_loop_test(tests, survives_each_failed_allocation, 0, LENGTH(device_names));
     tcase_add_test(tests, opencl_keeps_no_tensors_for_the_host);
-    tcase_add_test(tests, cuda_takes_and_gives_device_tensors);
+    tcase_add_loop_test(tests, cuda_takes_and_gives_device_tensors, TEST_CUDA, TEST_NVRTC);
 }

@@ -81,11 +81,12 @@ static void run_pointwise(TestDevice kind, DType dtype, const Statements *statem
     end_comparison(&comparison);
 }
 
+/* The simulation is left out of this test and the next, since its arithmetic is only the host's. */
 BENCH_TEST(exact_primitives_give_the_same_bits)
 {
     TestDevice kind = (TestDevice)(index / UNPACKED_DTYPE_COUNT);
     DType dtype = (DType)(index % UNPACKED_DTYPE_COUNT);
-    if (!test_device_is_present(kind))
+    if (kind == TEST_SIMULATED_CUDA || !test_device_is_present(kind))
         return;
     Statements statements = {0};
     for (DType to = 0; (int)to < UNPACKED_DTYPE_COUNT; to++)
@@ -117,7 +118,7 @@ BENCH_TEST(exact_primitives_give_the_same_bits)
 BENCH_TEST(functions_are_within_a_few_units)
 {
     TestDevice kind = (TestDevice)(index / (F64 + 1));
-    if (!test_device_is_present(kind))
+    if (kind == TEST_SIMULATED_CUDA || !test_device_is_present(kind))
         return;
     Statements statements = {0};
     add_statements(&statements, "%a",
@@ -128,7 +129,7 @@ BENCH_TEST(functions_are_within_a_few_units)
     run_pointwise(kind, (DType)(index % (F64 + 1)), &statements, 16);
 }
 
-enum { MOST_SIZES = 6, SIMULATED_CASES = 14 /* the first ones */ };
+enum { MOST_SIZES = 6, SIMULATED_CASES = 17 /* the first ones, since the simulation is slow to compile */ };
 
 /* The sizes of A, B, C and D end at a row of zeros. They reach both variants, and rows that are shorter than
  * a warp, that fill a group, and that need a team. */
@@ -316,7 +317,7 @@ static const struct {
 
 static void run_case(TestDevice kind, int index)
 {
-    if (!test_device_is_present(kind))
+    if ((kind == TEST_SIMULATED_CUDA && index >= SIMULATED_CASES) || !test_device_is_present(kind))
         return;
     Comparison comparison =
         compare_on(kind, arena_format(bench.arena, "func @main%s", cases[index].text), cases[index].as_gpu);
@@ -331,11 +332,6 @@ static void run_case(TestDevice kind, int index)
 BENCH_TEST(kernels_agree_with_the_reference)
 {
     run_case((TestDevice)(index / COUNT(cases)), index % COUNT(cases));
-}
-
-BENCH_TEST(cuda_kernels_agree_in_a_simulation)
-{
-    run_case(TEST_SIMULATED_CUDA, index);
 }
 
 BENCH_TEST(a_size_from_the_data_is_measured_on_the_host)
@@ -450,7 +446,6 @@ void add_tests(TCase *tests)
                         TEST_DEVICE_COUNT * UNPACKED_DTYPE_COUNT);
     tcase_add_loop_test(tests, functions_are_within_a_few_units, 0, TEST_DEVICE_COUNT * (F64 + 1));
     tcase_add_loop_test(tests, kernels_agree_with_the_reference, 0, TEST_DEVICE_COUNT * COUNT(cases));
-    tcase_add_loop_test(tests, cuda_kernels_agree_in_a_simulation, 0, SIMULATED_CASES);
     tcase_add_loop_test(tests, a_size_from_the_data_is_measured_on_the_host, 0, TEST_NVRTC);
     tcase_add_loop_test(tests, outputs_hold_true_as_one, 0, TEST_NVRTC);
     tcase_add_loop_test(tests, stays_usable_after_faults, 0, TEST_NVRTC);

@@ -220,7 +220,7 @@ END_TEST
 
 START_TEST(devices_agree_with_reference)
 {
-    if (test_device_is_present((TestDevice)_i))
+    if (_i != TEST_SIMULATED_CUDA && test_device_is_present((TestDevice)_i))
         run_trials(run_trial_on_device, DEVICE_SEEDS, (TestDevice)_i);
 }
 END_TEST

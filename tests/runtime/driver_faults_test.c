@@ -219,8 +219,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, an_absent_device_gives_the_reason, 0, 2);
     tcase_add_test(tests, a_driver_without_devices_says_so);
     tcase_add_test(tests, a_library_may_be_missing_or_old);
-    tcase_add_test(tests, faults_leave_the_device_usable);
-    tcase_add_test(tests, a_source_that_fails_among_several_is_blamed);
+    ADD_WITH_SIMULATION(tests, faults_leave_the_device_usable);
+    ADD_WITH_SIMULATION(tests, a_source_that_fails_among_several_is_blamed);
     tcase_add_test(tests, memory_may_run_out_below_the_devices_size);
     tcase_add_test(tests, each_allocation_may_fail);
 }

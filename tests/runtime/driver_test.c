@@ -196,11 +196,11 @@ BENCH_TEST(nvrtc_compiles_without_a_gpu)
 void add_tests(TCase *tests)
 {
     use_drivers(tests);
-    tcase_add_test(tests, a_kernel_runs);
-    tcase_add_test(tests, blocks_are_aligned);
-    tcase_add_test(tests, empty_work_does_nothing);
-    tcase_add_test(tests, threads_share_a_module);
-    tcase_add_test(tests, a_host_lends_its_stream_and_keeps_its_context);
-    tcase_add_test(tests, resident_groups_wait_for_each_other);
+    ADD_WITH_SIMULATION(tests, a_kernel_runs);
+    ADD_WITH_SIMULATION(tests, blocks_are_aligned);
+    ADD_WITH_SIMULATION(tests, empty_work_does_nothing);
+    ADD_WITH_SIMULATION(tests, threads_share_a_module);
+    ADD_WITH_SIMULATION(tests, a_host_lends_its_stream_and_keeps_its_context);
+    ADD_WITH_SIMULATION(tests, resident_groups_wait_for_each_other);
     tcase_add_test(tests, nvrtc_compiles_without_a_gpu);
 }

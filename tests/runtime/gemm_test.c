@@ -236,5 +236,5 @@ void add_tests(TCase *tests)
     use_drivers(tests);
     tcase_add_test(tests, a_product_becomes_the_same_gemm);
     tcase_add_test(tests, gemm_refuses_what_it_cannot_express);
-    tcase_add_test(tests, the_vendors_library_multiplies);
+    ADD_WITH_SIMULATION(tests, the_vendors_library_multiplies);
 }

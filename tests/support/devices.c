@@ -75,20 +75,25 @@ static const Driver compiling_driver = {.kind = "cuda",
                                         .upload = upload,
                                         .multiply = multiply};
 
+static const Driver *driver_of(TestDevice kind)
+{
+    return driver_at(kind == TEST_OPENCL ? TEST_OPENCL : TEST_CUDA);
+}
+
 bool test_device_is_present(TestDevice kind)
 {
     char problem[DEVICE_TEXT_SIZE];
+    if (kind == TEST_SIMULATED_CUDA)
+        simulate_cuda();
     if (kind == TEST_NVRTC)
         return !test_device_is_present(TEST_CUDA) && nvrtc_is_installed();
-    return kind == TEST_SIMULATED_CUDA || driver_at((int)kind)->count(problem) > 0;
+    return driver_of(kind)->count(problem) > 0;
 }
 
 Device *test_device_open(Env *env, TestDevice kind)
 {
-    if (kind == TEST_SIMULATED_CUDA)
-        return simulated_cuda_open(env);
     if (kind != TEST_NVRTC)
-        return driver_at((int)kind)->open(env, 0);
+        return driver_of(kind)->open(env, 0);
     Device *device = env_alloc(env, sizeof *device);
     *device = (Device){.driver = &compiling_driver,
                        .name = "NVRTC",

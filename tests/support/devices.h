@@ -7,11 +7,12 @@
 typedef enum TestDevice {
     TEST_OPENCL,
     TEST_CUDA,
-    TEST_NVRTC, /* compiles for CUDA and runs nothing, where there is the toolkit but no GPU */
+    TEST_SIMULATED_CUDA, /* see simulated_cuda.h */
+    TEST_NVRTC,          /* compiles for CUDA and runs nothing, where there is the toolkit but no GPU */
     TEST_DEVICE_COUNT,
-    TEST_SIMULATED_CUDA, /* see simulated_cuda.h; it is slow, so a test has to name it */
 } TestDevice;
 
+/* A test asks this first, since it also puts the simulation in place. */
 bool test_device_is_present(TestDevice kind);
 Device *test_device_open(Env *env, TestDevice kind);
 

@@ -1,5 +1,8 @@
 #include "support/drivers.h"
 
+#include "support/devices.h"
+#include "support/simulated_cuda.h"
+
 #include <stdlib.h>
 
 /* y[i] = x[i] * x[i] + (shift >> 32) for i < count. */
@@ -31,14 +34,17 @@ void use_cache(const char *name)
     setenv("DIMC_CACHE", bench_path(name), 1);
 }
 
-void on_each_device(void (*test)(Device *device))
+void on_each_device(void (*test)(Device *device), bool simulated)
 {
+    if (simulated)
+        simulate_cuda();
     const Driver *driver;
-    for (int i = 0; (driver = driver_at(i)); i++) {
+    for (int i = simulated ? TEST_CUDA : 0; (driver = driver_at(i)); i++) {
         char problem[DEVICE_TEXT_SIZE];
         for (int index = 0, count = driver->count(problem); index < count; index++) {
             const char *name = arena_format(bench.arena, "%s:%d", driver->kind, index);
-            use_cache(name);
+            if (!simulated)
+                use_cache(name);
             Device *device = device_open(bench.env, name);
             test(device);
             driver->close(bench.env, device);

@@ -17,12 +17,15 @@
     static void name##_on(Device *device);                                                                   \
     BENCH_TEST(name)                                                                                         \
     {                                                                                                        \
-        on_each_device(name##_on);                                                                           \
+        on_each_device(name##_on, index);                                                                    \
     }                                                                                                        \
     static void name##_on(Device *device)
 
+/* Adds one that also runs on the simulated CUDA device. */
+#define ADD_WITH_SIMULATION(tests, name) tcase_add_loop_test(tests, name, 0, 2)
+
 void use_drivers(TCase *tests);
-void on_each_device(void (*test)(Device *device));
+void on_each_device(void (*test)(Device *device), bool simulated);
 void use_cache(const char *name); /* a folder of the workbench */
 
 extern const char *const square_sources[]; /* by dialect: a kernel named "square" */

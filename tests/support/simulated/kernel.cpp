@@ -1,4 +1,4 @@
-/* Goes in front of a CUDA source, so that a C++ compiler can build it for the CPU: see simulated_cuda.h.
+/* Goes in front of a CUDA source, so that a C++ compiler can build it for the CPU: see ../simulated_cuda.h.
  * The threads of a group are coroutines, which take turns wherever one may wait. In a cooperative launch each
  * group has a thread of the system, so the groups really race. */
 #include <algorithm>
@@ -38,7 +38,7 @@ struct Coordinate {
 };
 
 static thread_local Group group;
-static thread_local Coordinate threadIdx, blockIdx, gridDim;
+static thread_local Coordinate threadIdx, blockIdx, blockDim, gridDim;
 
 static bool take_turns()
 {
@@ -74,7 +74,7 @@ static void run_group(void *entry, const long long *arguments, unsigned number, 
     stacks.resize((size_t)threads * STACK_BYTES);
     group = {entry, arguments, std::vector<ucontext_t>(threads), std::vector<unsigned long long>(threads),
              std::vector<Barrier>(threads / WARP)};
-    blockIdx.x = number, gridDim.x = groups;
+    blockIdx.x = number, blockDim.x = threads, gridDim.x = groups;
     for (unsigned i = 0; i < threads; i++) {
         getcontext(&group.threads[i]);
         group.threads[i].uc_stack = {&stacks[(size_t)i * STACK_BYTES], 0, STACK_BYTES};
@@ -114,8 +114,8 @@ static void convert(float x, unsigned short &bits)
 
 } // namespace simulation
 
-extern "C" void simulate_launch(void *entry, const long long *arguments, unsigned groups, unsigned threads,
-                                bool cooperative)
+static void simulate_launch(void *entry, const long long *arguments, unsigned groups, unsigned threads,
+                            bool cooperative)
 {
     std::vector<std::thread> running;
     for (unsigned number = 0; number < groups; number++) {
@@ -128,7 +128,21 @@ extern "C" void simulate_launch(void *entry, const long long *arguments, unsigne
         thread.join();
 }
 
-using simulation::blockIdx, simulation::gridDim, simulation::threadIdx;
+/* The driver's CUfunction. */
+struct SimulatedKernel {
+    void *entry;
+    const char *parameters;
+    decltype(&simulate_launch) launch;
+};
+
+template <typename... Parameters> static SimulatedKernel describe_kernel(void (*entry)(Parameters...))
+{
+    static const char letters[] = {(std::is_pointer_v<Parameters> ? 'p' : 'n')..., 0};
+    return {(void *)entry, letters, simulate_launch};
+}
+#define DESCRIBE_KERNEL(name) SimulatedKernel simulated_##name = describe_kernel(name);
+
+using simulation::blockDim, simulation::blockIdx, simulation::gridDim, simulation::threadIdx;
 
 struct alignas(8) uint2 {
     unsigned x, y;
@@ -212,7 +226,7 @@ static unsigned atomicInc(unsigned *counter, unsigned last)
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 #define __shared__ static thread_local
-#define __syncthreads() simulation::wait_at(simulation::group.all, THREADS)
+#define __syncthreads() simulation::wait_at(simulation::group.all, blockDim.x)
 #define atomicAdd(counter, more) __atomic_fetch_add(counter, more, __ATOMIC_SEQ_CST)
 #define atomicExch(flag, value) __atomic_exchange_n(flag, value, __ATOMIC_SEQ_CST)
 #define make_uint4(...) (uint4{__VA_ARGS__})
