@@ -4,8 +4,7 @@ void fallback_mark(Plan *plan, Step *step, const char *target)
 {
     const Kernel *kernel = &step->kernel;
     /* The type that matters is the first operand's, but a `where` starts with its condition. */
-    int typed =
-        kernel->kind == KERNEL_DENSE && kernel->access_count > 1 && kernel->op->primitive != PRIM_WHERE;
+    int typed = kernel->access_count > 1 && kernel->accesses->written && kernel->op->primitive != PRIM_WHERE;
     if (!step->fallback)
         step->fallback = arena_format(&plan->arena, "%s has no kernel for this %s of %s", target,
                                       plan->primitives[kernel->op->primitive]->name,
