@@ -1,0 +1,42 @@
+"""The table of ATen ops. Importing a module here enters its lowerings."""
+
+from . import (
+    attention,
+    control,
+    creation,
+    embedding,
+    indexing,
+    movement,
+    norms,
+    ordering,
+    pointwise,
+    pooling,
+    products,
+    random,
+    reductions,
+    sampling,
+    special,
+    views,
+)
+from .table import LOWERINGS, Call
+
+__all__ = [
+    "LOWERINGS",
+    "Call",
+    "attention",
+    "control",
+    "creation",
+    "embedding",
+    "indexing",
+    "movement",
+    "norms",
+    "ordering",
+    "pointwise",
+    "pooling",
+    "products",
+    "random",
+    "reductions",
+    "sampling",
+    "special",
+    "views",
+]
