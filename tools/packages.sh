@@ -15,6 +15,7 @@ entries() {
     test) echo check:check.h g++:c++ locales:/usr/share/i18n/locales/de_DE ;;
     lint) echo clang:clang clang-format:clang-format clang-tidy:clang-tidy python3-venv: ;;
     sanitize) echo clang:clang libclang-rt-dev: ;;
+    python) echo python3-dev: python3-venv: git:git ;;
     deb) echo dpkg-dev:dpkg-shlibdeps ;;
     ci) echo git:git qemu-user:qemu-aarch64 \
         gcc-aarch64-linux-gnu:aarch64-linux-gnu-gcc libc6-dev-arm64-cross: chromium:chromium graphviz:dot \

@@ -6,7 +6,7 @@
 >>> mask = model.compile(threads=2)(image)["mask"]
 """
 
-from . import _core
+from . import _core, capi, session
 from .cuda import DeviceTensor
 from .dims import Dim, Predicate, Proof, broadcast, dim, maximum, minimum, prove, select, simplify, symbols
 from .errors import Cancelled, Error, OutOfMemory, Unsupported
@@ -15,14 +15,15 @@ from .loading import load, parse
 from .model import Constraint, Model
 from .program import Program, devices
 from .rules import define_op, define_pass, has_op, op, ops, replace_rule
+from .session import *  # noqa: F403
 from .tensors import TensorType
 from .values import Node, Value
 
 __version__: str = _core.version()
 __all__ = [
-    "Cancelled", "Constraint", "DeviceTensor",
-    "Dim", "Error", "Graph", "Model", "Node", "OutOfMemory", "Predicate", "Program", "Proof",
-    "TensorType", "Unsupported", "Value", "broadcast",
-    "define_op", "define_pass", "devices", "dim", "has_op", "load", "maximum",
-    "minimum", "op", "ops", "parse", "prove", "replace_rule", "select", "simplify", "symbols",
+    "Cancelled", "Constraint", "DeviceTensor", "Dim", "Error", "Graph", "Model", "Node", "OutOfMemory", "Predicate",
+    "Program", "Proof", "TensorType", "Unsupported", "Value", "broadcast", "capi", "define_op", "define_pass",
+    "devices", "dim", "has_op", "load", "maximum", "minimum", "op", "ops", "parse", "prove", "replace_rule", "select",
+    "simplify", "symbols",
 ]  # fmt: skip
+__all__ += session.__all__

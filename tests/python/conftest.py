@@ -30,3 +30,7 @@ def python():
         return done.stdout.strip()
 
     return run
+
+
+def pytest_addoption(parser):
+    parser.addoption("--wheel", action="store_true", help="the package was installed from the self-contained wheel")

@@ -1,0 +1,14 @@
+"""The names that programs import from the module of this name in `onnxruntime`.
+
+dimc does not sort its errors as ONNX Runtime does, so most of the names catch any `dimc.Error`.
+"""
+
+# Not relative, since a program may have put this package in `sys.modules` under the other name.
+from dimc.errors import Error, Unsupported
+from dimc.session.options import ExecutionMode, ExecutionOrder, GraphOptimizationLevel, RunOptions, SessionOptions
+
+Fail = InvalidArgument = InvalidGraph = InvalidProtobuf = RuntimeException = EngineError = EPFail = Error
+NoSuchFile = FileNotFoundError
+NotImplemented = Unsupported
+
+__all__ = ["ExecutionMode", "ExecutionOrder", "GraphOptimizationLevel", "RunOptions", "SessionOptions"]
