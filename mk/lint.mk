@@ -1,8 +1,9 @@
 # `make lint FILES="a.c b.h"` checks only those C files.
-FILES ?= $(sort $(shell find $(LIB_FOLDERS) cli tests examples bench -name '*.[ch]' -o -name '*.cpp'))
-PYTHON_FILES = $(sort $(shell find $(wildcard tests bench examples tools) -name '*.py'))
+FILES ?= $(sort $(shell find $(LIB_FOLDERS) cli python tests examples bench -name '*.[ch]' -o -name '*.cpp'))
+PYTHON_FILES = setup.py $(sort $(shell find $(wildcard python tests bench examples tools) -name '*.py'))
 PYTHON_SOURCES = $(filter-out tests/%,$(PYTHON_FILES))
 LINT_FLAGS = $(ALL_CPPFLAGS) -Itests -Iapi -std=c11 $(WARNINGS)
+$(BUILD)/lint/python/%: LINT_FLAGS += $(EXTENSION_FLAGS)
 # The analyzer's default budget of 225,000 nodes a function would make the lint take a quarter of an hour.
 ANALYZER_FLAGS := -Xclang -analyzer-config -Xclang max-nodes=10000
 LINT_TOOLS := $(BUILD)/lint-tools

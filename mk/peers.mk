@@ -2,14 +2,14 @@
 # PEERS_PYTHON=... uses one of your own instead; PYTEST_FLAGS="-k export" picks tests.
 PEERS_QUICK_ENV := .venv/peers-quick
 PEERS_FULL_ENV := .venv/peers-full
-PEERS_PYTEST = DIMC=$(abspath $(BUILD)/dimc) $(or $(PEERS_PYTHON),$(1)/bin/python) -m pytest -q \
+PEERS_PYTEST = PYTHONPATH=$(abspath python) DIMC=$(abspath $(BUILD)/dimc) $(or $(PEERS_PYTHON),$(1)/bin/python) -m pytest -q \
     -o cache_dir=$(abspath $(BUILD))/pytest-cache --basetemp=$(BUILD)/peers-tmp tests/peers $(PYTEST_FLAGS)
 
 .PHONY: peers peers-quick
-peers: $(BUILD)/dimc $(if $(PEERS_PYTHON),,$(PEERS_FULL_ENV)/ready) ## compare with ONNX Runtime, PyTorch and Paddle
+peers: $(BUILD)/dimc python $(if $(PEERS_PYTHON),,$(PEERS_FULL_ENV)/ready) ## compare with ONNX Runtime, PyTorch and Paddle
 	$(call PEERS_PYTEST,$(PEERS_FULL_ENV))
 
-peers-quick: $(BUILD)/dimc $(if $(PEERS_PYTHON),,$(PEERS_QUICK_ENV)/ready) ## the short part of that, without PyTorch
+peers-quick: $(BUILD)/dimc python $(if $(PEERS_PYTHON),,$(PEERS_QUICK_ENV)/ready) ## the short part of that, without PyTorch
 	$(call PEERS_PYTEST,$(PEERS_QUICK_ENV)) --quick
 
 $(PEERS_QUICK_ENV)/ready: tests/peers/requirements.txt

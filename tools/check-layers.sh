@@ -16,16 +16,16 @@ allowed() {
     passes) echo "passes runtime/reference $(allowed decomp)" ;;
     export) echo "export frontend/onnx/schema $(allowed ir)" ;;
     api) echo "api runtime frontend export report $(allowed passes)" ;;
-    cli) echo "cli api/dimc.h" ;;
+    cli | python) echo "$1 api/dimc.h" ;;
     esac
 }
 
-layers="base symshape ir decomp runtime passes frontend export report api cli"
+layers="base symshape ir decomp runtime passes frontend export report api cli python"
 status=0
 
 # A line "FILE INCLUDED" for each include of the project's own, even one in angle brackets.
 includes() {
-    grep -rE "^[[:space:]]*#[[:space:]]*include[[:space:]]*(\"[^\"]*|<($(echo "$layers" | tr ' ' '|')))/" "$@" |
+    grep -rIE "^[[:space:]]*#[[:space:]]*include[[:space:]]*(\"[^\"]*|<($(echo "$layers" | tr ' ' '|')))/" "$@" |
         sed 's/:[^"<]*["<]\([^">]*\).*/ \1/'
 }
 

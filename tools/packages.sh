@@ -13,7 +13,7 @@ entries() {
         libjansson-dev:jansson.h libsleef-dev:sleef.h \
         libdlpack-dev:dlpack/dlpack.h libxxhash-dev:xxhash.h zlib1g-dev:zlib.h opencl-c-headers:CL/cl.h ;;
     test) echo check:check.h g++:c++ locales:/usr/share/i18n/locales/de_DE ;;
-    lint) echo clang:clang clang-format:clang-format clang-tidy:clang-tidy python3-venv: ;;
+    lint) echo clang:clang clang-format:clang-format clang-tidy:clang-tidy python3-venv: python3-dev: ;;
     sanitize) echo clang:clang libclang-rt-dev: ;;
     python) echo python3-dev: python3-venv: git:git ;;
     deb) echo dpkg-dev:dpkg-shlibdeps ;;
