@@ -235,10 +235,32 @@ static void print_dim(DimPrinter *printer, Dim dim, Precedence least)
     text_add(printer->text, wrapped ? ")" : "");
 }
 
+/* x*y - 2*x - 3*y == 10 is written (x - 3)*(y - 2) == 16. Returns whether the equation has that form. */
+static bool print_factored(DimPrinter *printer, Dim dim)
+{
+    if (dim->term_count != 3 || !num_is(dim->terms[0].coefficient, 1) ||
+        dim->terms[0].monomial->factors.count != 2)
+        return false;
+    dim = own_copy(printer, dim);
+    const Dim *atoms = dim->terms[0].monomial->factors.items;
+    Dim first = poly_cofactor(dim, atoms[1]), second = poly_cofactor(dim, atoms[0]);
+    Dim product = dim_sub(dim_mul(first, second), dim);
+    if (!dim_is_constant(product))
+        return false;
+    print_dim(printer, first, PRECEDENCE_PRODUCT);
+    text_add(printer->text, "*");
+    print_dim(printer, second, PRECEDENCE_PRODUCT);
+    text_add(printer->text, " == ");
+    print_dim(printer, product, PRECEDENCE_SUM);
+    return true;
+}
+
 /* Each term goes to the side where it is positive, and a side of constants alone is the right one. */
 static void print_comparison(DimPrinter *printer, Pred pred)
 {
     static const char *const operators[] = {" == ", " != ", " >= "};
+    if (pred->kind == PRED_EQ && print_factored(printer, pred->dim))
+        return;
     Dim dim = with_remainders(printer, pred->dim);
     if (pred->kind == PRED_GE && pred->dim->interval.low == -1 && dim->term_count == 1 &&
         dim->terms[0].monomial->kind == NODE_MOD && num_is(dim->terms[0].coefficient, 1) &&
@@ -263,16 +285,16 @@ static void print_comparison(DimPrinter *printer, Pred pred)
         print_constant(printer, dim->constant, -left, printed);
 }
 
-/* Whether it is an OR of equations that differ only in their constants. */
-static bool is_membership(Pred pred)
+/* How many parts from `first` on are equations that differ only in their constants, in an OR. At least 1. */
+static int count_members(Pred pred, int first)
 {
-    for (int i = 0; i < pred->parts.count; i++) {
-        Pred part = pred->parts.items[i];
-        if (part->kind != PRED_EQ || part->dim->constant.big ||
-            !poly_same_terms(part->dim, pred->parts.items[0]->dim, 1))
-            return false;
-    }
-    return pred->kind == PRED_OR;
+    int count = 0;
+    for (const Pred *parts = pred->parts.items + first;
+         pred->kind == PRED_OR && first + count < pred->parts.count; count++)
+        if (parts[count]->kind != PRED_EQ || parts[count]->dim->constant.big ||
+            !poly_same_terms(parts[count]->dim, parts[0]->dim, 1))
+            break;
+    return MAX(count, 1);
 }
 
 static void print_membership(DimPrinter *printer, Preds equations)
@@ -297,14 +319,18 @@ static void print_pred(DimPrinter *printer, Pred pred, bool nested)
         print_comparison(printer, pred);
     } else if (!pred->parts.count) {
         text_add(printer->text, pred_is_true(pred) ? "0 == 0" : "0 == 1");
-    } else if (is_membership(pred)) {
+    } else if (count_members(pred, 0) == pred->parts.count) {
         print_membership(printer, pred->parts);
     } else {
         text_add(printer->text, nested ? "(" : "");
-        for (int i = 0; i < pred->parts.count; i++) {
+        for (int i = 0, members; i < pred->parts.count; i += members) {
             if (i)
                 text_add(printer->text, pred->kind == PRED_AND ? " and " : " or ");
-            print_pred(printer, pred->parts.items[i], true);
+            members = count_members(pred, i);
+            if (members > 1)
+                print_membership(printer, (Preds){pred->parts.items + i, members});
+            else
+                print_pred(printer, pred->parts.items[i], true);
         }
         text_add(printer->text, nested ? ")" : "");
     }

@@ -5,6 +5,7 @@
 #include "symshape/prover/knowledge.h"
 #include "symshape/prover/simplify.h"
 #include "symshape/solved/describe.h"
+#include "symshape/solved/products.h"
 #include "symshape/solved/solve.h"
 
 #include <stdlib.h>
@@ -69,9 +70,13 @@ static bool simplify_in_turn(SolvedForm *form)
     bool changed = false;
     for (int i = 0; i < form->list.count; i++) {
         Pred simpler = prover_simplify_pred(&earlier->prover, form->list.items[i]);
-        changed |= simpler != form->list.items[i];
-        add_conjuncts(form->arena, &result, simpler);
-        facts_suppose(earlier, simpler);
+        PredVec clauses = {0};
+        split_products(earlier, form->arena, simpler, &clauses);
+        for (int k = 0; k < clauses.count; k++) {
+            changed |= clauses.items[k] != form->list.items[i];
+            add_conjuncts(form->arena, &result, clauses.items[k]);
+            facts_suppose(earlier, clauses.items[k]);
+        }
     }
     scratch_facts_end(&scratch);
     form->list = result;
@@ -148,6 +153,28 @@ static void describe_symbols(SolvedForm *form)
     form->list = result;
 }
 
+static bool has_product(Pred pred)
+{
+    for (int i = 0; i < pred->parts.count; i++)
+        if (has_product(pred->parts.items[i]))
+            return true;
+    return pred->dim && pred->symbols.count > 1 && pred->dim->terms[0].monomial->kind == NODE_PRODUCT;
+}
+
+/* A reader would not see that (h // 16)*(w // 16) == 49 says h >= 16, so that bound stays. */
+static bool may_simplify(Pred other, Pred pred)
+{
+    return pred->symbols.count > 1 || pred->kind == PRED_OR || !has_product(other);
+}
+
+/* A comparison in one symbol keeps the form that `describe_values` gave it, but an OR may lose parts. */
+static bool is_improvement(Pred simpler, Pred pred)
+{
+    return pred_is_true(simpler) ||
+           (simpler->size < pred->size &&
+            (pred->symbols.count > 1 || (pred->kind == PRED_OR && simpler->parts.count < pred->parts.count)));
+}
+
 /* Simplifies each predicate under all the others, the largest first. */
 static void simplify_by_the_rest(SolvedForm *form)
 {
@@ -158,11 +185,11 @@ static void simplify_by_the_rest(SolvedForm *form)
         ScratchFacts scratch;
         Facts *rest = scratch_facts_begin(&scratch, form->facts);
         for (int j = 0; j < list->count; j++)
-            if (j < i || (j > i && !list->items[j]->divisor_depth))
+            if ((j < i || (j > i && !list->items[j]->divisor_depth)) && may_simplify(list->items[j], pred))
                 facts_suppose(rest, list->items[j]);
         Pred simpler = prover_simplify_pred(&rest->prover, pred);
         scratch_facts_end(&scratch);
-        if (pred_is_true(simpler) || (simpler->size < pred->size && pred->symbols.count > 1))
+        if (is_improvement(simpler, pred))
             list->items[i] = simpler;
     }
     PredVec result = {0};
@@ -243,4 +270,15 @@ Preds facts_accepts(Facts *facts, Arena *arena)
     within_limits(&facts->prover, solve, &form); /* the list is exact wherever this stops */
     sort_list(&form, true);
     return (Preds){form.list.items, form.list.count};
+}
+
+Pred pred_without_case(Pred pred, Pred unwanted)
+{
+    bool has_it = false;
+    for (int i = 0; pred->kind == PRED_OR && i < pred->parts.count; i++)
+        has_it |= pred->parts.items[i] == unwanted;
+    Pred rest = has_it ? pred_bool(pred->pool, false) : pred;
+    for (int i = 0; has_it && i < pred->parts.count; i++)
+        rest = pred->parts.items[i] == unwanted ? rest : pred_or(rest, pred->parts.items[i]);
+    return rest;
 }

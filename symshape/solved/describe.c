@@ -51,8 +51,8 @@ static Pred describe_remainders(const TruthTable *table, int start, int period)
     return result;
 }
 
-/* The values before `end`, as runs. NULL for too many. */
-static Pred describe_runs(const TruthTable *table, int end)
+/* The values before `end`, as runs. NULL for too many. With `open_below`, the first has no lower bound. */
+static Pred describe_runs(const TruthTable *table, int end, bool open_below)
 {
     Dim x = table->prefix.symbol;
     Pred result = pred_bool(x->pool, false);
@@ -70,9 +70,10 @@ static Pred describe_runs(const TruthTable *table, int end)
             stride = i - last;
             last = i;
         }
-        if (last - first < (stride == 1 ? 2 : 4) * stride)
+        if (last - first < (stride > 1 ? 4 : open_below && !runs ? 1 : 2) * stride)
             last = first;
-        Pred run = between(x, value_at(table, first), value_at(table, last));
+        Dim low = open_below && !runs && last > first ? dim_like(x, 0) : value_at(table, first);
+        Pred run = between(x, low, value_at(table, last));
         if (last > first)
             run = pred_and(run, pred_is(dim_mod(dim_sub(x, value_at(table, first)), dim_like(x, stride)), 0));
         result = pred_or(result, run);
@@ -88,27 +89,39 @@ static bool repeats_after(const bool *holds, int count, int period)
     return count % period == 0 && memcmp(holds, holds + period, (size_t)(count - period)) == 0;
 }
 
+/* Whether the pattern that begins at `start` would add no value between the least one and there. */
+static bool pattern_fits_before(const TruthTable *table, int least, int start, int period)
+{
+    for (int i = least; i < start; i++)
+        if (!table->holds[i] && table->holds[start + (int)wide_mod(i - start, period)])
+            return false;
+    return true;
+}
+
+/* The least value bounds the whole: `x >= 1 and (x <= 4 or x % 32 == 0)`. */
 static Pred describe_prefix(const TruthTable *table)
 {
     const PeriodicPrefix *prefix = &table->prefix;
     const bool *holds = table->holds;
     int start = prefix->count - prefix->period;
     if (!memchr(holds + start, true, (size_t)prefix->period))
-        return describe_runs(table, prefix->count);
+        return describe_runs(table, prefix->count, false);
     int period = 1;
     while (!repeats_after(holds + start, prefix->period, period))
         period++;
     while (start > 0 && holds[start - 1] == holds[start - 1 + period])
         start--;
     Pred pattern = describe_remainders(table, start, period);
-    Pred before = describe_runs(table, start);
+    Pred before = describe_runs(table, start, true);
     if (!pattern || !before)
         return NULL;
-    int first = start;
+    int least = 0, first = start;
+    while (!holds[least])
+        least++;
     while (!holds[first])
         first++;
     Dim x = prefix->symbol;
-    if (start > 0 || prefix->domain.interval.low > 0)
+    if (!pattern_fits_before(table, least, start, period))
         pattern = pred_and(pattern, pred_ge(x, value_at(table, first)));
     if (prefix->domain.interval.high < UNBOUNDED) {
         Wide last = prefix->domain.interval.high;
@@ -116,7 +129,9 @@ static Pred describe_prefix(const TruthTable *table)
             last--;
         pattern = pred_and(pattern, pred_le(x, dim_wide(x->pool, last)));
     }
-    return pred_or(before, pattern);
+    Pred any = pred_or(before, pattern);
+    return start > 0 || prefix->domain.interval.low > 0 ? pred_and(any, pred_ge(x, value_at(table, least)))
+                                                        : any;
 }
 
 static size_t printed_length(Arena *arena, Preds preds)

@@ -17,6 +17,7 @@
 
 #include "symshape/facts/facts.h"
 #include "symshape/solved/accepts.h"
+#include "symshape/solved/blame.h"
 
 /* TRUTH_TRUE: proved. TRUTH_FALSE: refuted, and `counterexample` holds a value for every symbol of the
  * facts and the claim, checked by evaluation. A divisor of 0 never occurs in it. */
@@ -25,17 +26,9 @@ Truth facts_check_claim(Facts *facts, Arena *arena, Pred claim, SymbolSizes *cou
 /* A small accepted size for every input symbol, in order of declaration, above 0 where that is possible.
  * It agrees with `fixed`. Returns false if there is none, or none was found within the budget. */
 bool facts_example(const Facts *facts, Arena *arena, SymbolSizes fixed, SymbolSizes *example);
-
-/* The first constraint that is false at `sizes`, whatever the other symbols are, or NULL. */
-const Fact *facts_first_broken(const Facts *facts, Arena *arena, SymbolSizes sizes);
-
-/* The accepted values of `symbol` that are next to its value in `sizes`, while the other symbols of `sizes`
- * keep theirs and the rest are free. Each is -1 if none was found. */
-typedef struct Neighbours {
-    int64_t below, above;
-} Neighbours;
-
-Neighbours facts_nearest(const Facts *facts, Arena *arena, SymbolSizes sizes, Dim symbol);
+/* The same, which says why there is no example. TRUTH_FALSE: no sizes meet the facts, or the least that were
+ * found pass 64 bits. TRUTH_UNKNOWN: the search gave up. */
+Truth facts_search_example(const Facts *facts, Arena *arena, SymbolSizes fixed, SymbolSizes *example);
 
 /* A minimal set of facts from which `claim` is proved; empty if it needs none, or is not proved.
  * The facts behind a simplification are those behind pred_eq(dim, facts_simplify(facts, dim)). */

@@ -1,7 +1,9 @@
 /* The shape engine on chosen cases: printed forms, proofs, solved forms, explanations and limits. */
 #include "support/workbench.h"
 #include "symshape/expr/evaluator.h"
+#include "symshape/solved/series.h"
 #include "symshape/solved/solve.h"
+#include "symshape/solved/typical.h"
 
 #include <string.h>
 
@@ -179,6 +181,20 @@ static const char *const solved[][2] = {
     {"(h if n == 1 else 3) == 8", "n == 1; h == 8"},
     {"w % 2 == 0 if n >= 5 else w >= 3", "n >= 5 or w >= 3; n <= 4 or w % 2 == 0"},
     {"(a // b if b != 0 else 0) >= 0", ""},
+    {"h >= 4; w >= 4; h*w == 16*(h // 4)*(w // 4)", "h >= 4; h % 4 == 0; w >= 4; w % 4 == 0"},
+    {"h*w == 16*(h // 4)*(w // 4)", "h == 0 or w % 4 == 0; w == 0 or h % 4 == 0"},
+    {"h >= 1; w >= 1; n*h*w == 121*n*(h // 11)*(w // 11)",
+     "h >= 1; w >= 1; n == 0 or h % 11 == 0; n == 0 or w % 11 == 0"},
+    {"a >= 1; b >= 1; c >= 1; a*b*c == 8*(a // 2)*(b // 2)*(c // 2)",
+     "a >= 2; a % 2 == 0; b >= 2; b % 2 == 0; c >= 2; c % 2 == 0"},
+    {"h >= 4; w >= 4; (h - 2)*(w - 2) == 4*((h - 2) // 2)*((w - 2) // 2)",
+     "h >= 4; h % 2 == 0; w >= 4; w % 2 == 0"},
+    /* One factor is larger than its partner and one smaller, so 3 * 4 == 4 * 3 is a solution too. */
+    {"h*w == 4*((h + 1) // 2)*(w // 2)", "h*w == 4*((h + 1) // 2)*(w // 2)"},
+    {"h >= 6; w >= 6; (h // 2 - 2)*(w // 2 - 2) == 2916",
+     "h >= 6; w >= 6; (h // 2 - 2)*(w // 2 - 2) == 2916"},
+    {"h >= 1; h <= 2 or (h + 1) // 2 == 8*((h + 15) // 16)", "h >= 1; h <= 2 or h % 16 in (0, 15)"},
+    {"n == 0 or n >= 4; n > s", "n >= 4; n > s"},
 };
 
 /* The dims that the builder gives to the elements of boolean tensors. */
@@ -262,6 +278,86 @@ BENCH_TEST(a_refused_size_is_explained)
     ck_assert(facts_example(facts, bench.arena, (SymbolSizes){sizes.items, 1}, &example));
     ck_assert(example.count == 2 && example.items[0].value == 20 && example.items[1].value == 24);
     ck_assert(!facts_example(facts, bench.arena, sizes, &example));
+}
+
+BENCH_TEST(the_blame_falls_on_the_symbol_that_can_mend_it)
+{
+    state("h >= 4; w >= 4; n*h*w == 16*n*(h // 4)*(w // 4)");
+    SymbolSizes sizes = {(SymbolSize[]){{dim("n"), 1}, {dim("h"), 32}, {dim("w"), 33}}, 3};
+    Blame blame = facts_blame(facts, bench.arena, sizes, facts_first_broken(facts, bench.arena, sizes));
+    ck_assert(blame.pred == pred("n == 0 or w % 4 == 0") && blame.count == 1 &&
+              blame.culprits[0] == dim("w"));
+    ck_assert(blame.nearest[0].below == 32 && blame.nearest[0].above == 36);
+    ck_assert_int_eq(facts_nearest(facts, bench.arena, (SymbolSizes){sizes.items + 2, 1}, dim("w")).above,
+                     36);
+
+    state("h == 0 or w % 4 == 0; h >= 4");
+    sizes = (SymbolSizes){(SymbolSize[]){{dim("w"), 3}}, 1};
+    const Fact *broken = facts_first_broken(facts, bench.arena, sizes);
+    ck_assert(broken->pred == pred("h == 0 or w % 4 == 0"));
+    blame = facts_blame(facts, bench.arena, sizes, broken);
+    ck_assert(blame.nearest[0].below == -1 && blame.nearest[0].above == 4);
+}
+
+BENCH_TEST(each_solved_predicate_has_a_reason)
+{
+    state("h % 2 == 0; h >= 1; h % 3 == 0");
+    Preds accepts = facts_accepts(facts, bench.arena);
+    ck_assert_str_eq(joined(accepts), "h >= 6; h % 6 == 0");
+    ck_assert(facts_reason_for(facts, bench.arena, accepts, 0) == facts_get(facts, 1));
+    ck_assert(facts_reason_for(facts, bench.arena, accepts, 1) != facts_get(facts, 1));
+}
+
+static const struct {
+    const char *facts;
+    int64_t h, w;
+} typical[] = {
+    {"h >= 1; w <= 8", 256, 8},
+    {"h + w <= 64", 32, 32},
+    {"h % 7 == 0; w >= 1000", 259, 1008},
+    {"(h // 16)*(w // 16) == 196", 224, 224},
+    {"h == 0; w > h", 0, 256},
+};
+
+BENCH_TEST(typical_sizes_are_accepted_and_near_the_wanted_ones)
+{
+    state(typical[index].facts);
+    SymbolSize sizes[] = {{dim("h"), 256}, {dim("w"), 256}};
+    ck_assert(facts_typical(facts, bench.arena, sizes, 2));
+    ck_assert_int_eq(sizes[0].value, typical[index].h);
+    ck_assert_int_eq(sizes[1].value, typical[index].w);
+}
+
+static const char *const series[] = {
+    "s",
+    "s + i",
+    "(s + i)*(s + i)*i",
+    "min(i + 1, s)",
+    "max(s - 2*i, 0)*i",
+    "(i + s) // 3",
+    "i if i > s else 7",
+    "min(i + 1, t) - min(i, t)",
+    "min(i // 2, s)",
+};
+
+static Dim value_of_symbol(void *values, Dim symbol)
+{
+    return dim_like(symbol, ((const int *)values)[symbol == dim("i") ? 0 : symbol == dim("s") ? 1 : 2]);
+}
+
+BENCH_TEST(a_closed_form_equals_its_sum)
+{
+    state("");
+    Dim term = dim(series[index]), formula = facts_sum_over(facts, term, dim("i"), dim("t"));
+    ck_assert_ptr_nonnull(formula);
+    for (int s = 0; s < 9; s++)
+        for (int t = 0; t < 12; t++) {
+            Dim sum = dim("0");
+            for (int i = 0; i < t; i++)
+                sum = dim_add(sum, dim_substitute(term, value_of_symbol, (int[]){i, s, t}));
+            ck_assert(dim_substitute(formula, value_of_symbol, (int[]){-1, s, t}) == sum);
+        }
+    ck_assert_ptr_null(facts_sum_over(facts, dim("s // (i + 1)"), dim("i"), dim("t")));
 }
 
 BENCH_TEST(explanations_hold_only_the_facts_that_matter)
@@ -373,6 +469,10 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_test_for_zero_stays_before_the_division);
     tcase_add_test(tests, a_given_bound_says_nothing_of_the_inputs);
     tcase_add_test(tests, a_refused_size_is_explained);
+    tcase_add_test(tests, the_blame_falls_on_the_symbol_that_can_mend_it);
+    tcase_add_test(tests, each_solved_predicate_has_a_reason);
+    tcase_add_loop_test(tests, typical_sizes_are_accepted_and_near_the_wanted_ones, 0, COUNT(typical));
+    tcase_add_loop_test(tests, a_closed_form_equals_its_sum, 0, COUNT(series));
     tcase_add_test(tests, explanations_hold_only_the_facts_that_matter);
     tcase_add_test(tests, a_counterexample_has_no_divisor_of_zero);
     tcase_add_loop_test(tests, an_easy_question_is_answered_after_hard_ones, 0, COUNT(easy));

@@ -1,0 +1,124 @@
+#include "symshape/solved/series.h"
+
+#include "symshape/expr/poly.h"
+#include "symshape/facts/record.h"
+
+enum { MOST_SPLITS = 3, LONGEST_PERIOD = 8, HIGHEST_DEGREE = 8 };
+
+typedef struct Replacement {
+    Dim old, new;
+} Replacement;
+
+static Dim replace_symbol(void *user, Dim symbol)
+{
+    const Replacement *replacement = user;
+    return symbol == replacement->old ? replacement->new : NULL;
+}
+
+static Dim replace_atom(void *user, Dim atom)
+{
+    const Replacement *replacement = user;
+    return atom == replacement->old ? replacement->new : atom;
+}
+
+static Dim at_index(Dim term, Dim index, Dim value)
+{
+    return dim_substitute(term, replace_symbol, &(Replacement){index, value});
+}
+
+/* Newton's series: the sum of f(i) over i < n is the sum over k of Δᵏf(0) * C(n, k + 1). */
+static Dim sum_polynomial(Dim term, Dim index, Dim count)
+{
+    Dim sum = dim_like(term, 0), falling = count;
+    int64_t factorial = 1;
+    for (int k = 0; !dim_is(term, 0); k++) {
+        if (k > HIGHEST_DEGREE)
+            return NULL;
+        sum = dim_add(
+            sum, dim_floordiv_int(dim_mul(at_index(term, index, dim_like(term, 0)), falling), factorial));
+        term = dim_sub(at_index(term, index, dim_add_int(index, 1)), term);
+        falling = dim_mul(falling, dim_add_int(count, -k - 1));
+        factorial *= k + 2;
+    }
+    return sum;
+}
+
+/* An atom other than the index that changes with it, or NULL. */
+static Dim find_obstacle(Dim term, Dim index)
+{
+    for (int i = 0; i < term->term_count; i++)
+        for (int k = 0; k < term->terms[i].monomial->factors.count; k++) {
+            Dim atom = term->terms[i].monomial->factors.items[k];
+            if (atom != index && symbols_find(atom->symbols, index) >= 0)
+                return atom;
+        }
+    return NULL;
+}
+
+static Dim sum_of(Dim term, Dim index, Dim count, int splits);
+
+/* With i = period*j + r, a division by the period is linear in j. */
+static Dim sum_by_remainders(Dim term, Dim index, Dim count, int64_t period, int splits)
+{
+    Dim sum = dim_like(term, 0);
+    for (int64_t r = 0; r < period && sum; r++) {
+        Dim part = sum_of(at_index(term, index, dim_add_int(dim_mul_int(index, period), r)), index,
+                          dim_floordiv_int(dim_add_int(count, period - 1 - r), period), splits);
+        sum = part ? dim_add(sum, part) : NULL;
+    }
+    return sum;
+}
+
+/* The atom is `early` while `holds`, and `late` from then on. */
+static Dim sum_in_two_ranges(Dim term, Dim index, Dim count, Dim atom, Pred holds, int splits)
+{
+    Dim early = atom->operands.items[0], late = atom->operands.items[1], last;
+    if (!pred_bounds_above(holds, index, &last)) {
+        if (!pred_bounds_above(pred_not(holds), index, &last))
+            return NULL;
+        early = late;
+        late = atom->operands.items[0];
+    }
+    Dim turn = dim_min(dim_max(dim_add_int(last, 1), dim_like(last, 0)), count);
+    early = poly_map_atoms(term->pool, term, replace_atom, &(Replacement){atom, early});
+    late = poly_map_atoms(term->pool, term, replace_atom, &(Replacement){atom, late});
+    Dim before = sum_of(early, index, turn, splits);
+    Dim after = sum_of(at_index(late, index, dim_add(index, turn)), index, dim_sub(count, turn), splits);
+    return before && after ? dim_add(before, after) : NULL;
+}
+
+static Dim sum_of(Dim term, Dim index, Dim count, int splits)
+{
+    Dim atom = find_obstacle(term, index);
+    int64_t period;
+    if (!atom)
+        return sum_polynomial(term, index, count);
+    if (!splits || atom->operands.count != 2)
+        return NULL;
+    Dim a = atom->operands.items[0], b = atom->operands.items[1];
+    if (is_constant_division(atom) && dim_as_int(b, &period) && period <= LONGEST_PERIOD)
+        return sum_by_remainders(term, index, count, period, splits - 1);
+    Pred takes_first = atom->kind == NODE_MIN   ? pred_le(a, b)
+                       : atom->kind == NODE_MAX ? pred_ge(a, b)
+                                                : atom->condition;
+    return takes_first ? sum_in_two_ranges(term, index, count, atom, takes_first, splits - 1) : NULL;
+}
+
+/* Knowing that i < t turns the length of a slice, min(i + 1, t) - min(i, t), into 1. */
+static Dim simplified_in_range(Facts *facts, Dim term, Dim index, Dim count)
+{
+    ScratchFacts scratch;
+    Facts *in_range = scratch_facts_begin(&scratch, facts);
+    facts_suppose(in_range, pred_lt(index, count));
+    Dim simpler = in_range->prover.contradictory ? dim_like(term, 0) : facts_simplify(in_range, term);
+    scratch_facts_end(&scratch);
+    return simpler;
+}
+
+Dim facts_sum_over(Facts *facts, Dim term, Dim index, Dim count)
+{
+    if (find_obstacle(term, index))
+        term = simplified_in_range(facts, term, index, count);
+    Dim sum = sum_of(term, index, count, MOST_SPLITS);
+    return sum ? facts_simplify(facts, sum) : NULL;
+}
