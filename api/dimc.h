@@ -320,7 +320,9 @@ typedef enum dimc_format {
     DIMC_FORMAT_JSON,
     DIMC_FORMAT_DOT,
     DIMC_FORMAT_HTML,
-    DIMC_FORMAT_MARKDOWN
+    DIMC_FORMAT_MARKDOWN,
+    DIMC_FORMAT_SUMMARY, /* of the report on shapes: text that fits one screen */
+    DIMC_FORMAT_COLOUR_SUMMARY
 } dimc_format;
 
 /* Loads `.ir`, ONNX or a Paddle program, told apart by name or content. "-" is standard input. */
@@ -342,7 +344,8 @@ void dimc_graph_require_supported(const dimc_graph *graph);
 
 /* The graph as `.ir`. With `brief`, large constants are left out, and the text does not load. */
 const char *dimc_print_graph(const dimc_graph *graph, bool brief);
-/* The report of `dimc shapes`, in any format but Markdown. `why` is NULL, or names a value or a symbol. */
+/* The report of `dimc shapes`, in any format but Markdown. `why` is NULL, or names a value, a node or a
+ * symbol. */
 const char *dimc_print_shapes(const dimc_graph *graph, dimc_format format, const char *why);
 /* The reference of one op, or of all for NULL, as text or Markdown. */
 const char *dimc_print_ops(dimc_context *context, const char *op, dimc_format format);

@@ -1,5 +1,6 @@
 /* Reading the symbols from the shapes of some inputs, and choosing shapes for the others. */
 #include "api/dlpack.h"
+#include "api/shared_names.h"
 #include "api/sizes.h"
 
 #include <inttypes.h>
@@ -21,6 +22,8 @@ static _Noreturn void refuse_input(Sizes *sizes, Value input, const Tensor *give
                    dim_string(sizes->arena, sizes_get(sizes, symbol)),
                    (const char *)map_get(&sizes->places, symbol));
     }
+    if (dim && dim_symbol_name(input->type.dims[axis]))
+        note_shared_name(sizes->arena, input->name, input->type, axis);
     fail_raise(env);
 }
 
@@ -76,7 +79,15 @@ static void choose_example(Sizes *sizes, const DLTensor *inputs)
         }
     }
     SymbolSizes example;
-    if (!facts_example(facts, sizes->arena, sizes_listed(sizes), &example))
+    Truth exists = facts_search_example(facts, sizes->arena, sizes_listed(sizes), &example);
+    if (exists == TRUTH_UNKNOWN) {
+        fail_begin(graph->env, STATUS_INVALID,
+                   "the search for accepted sizes gave up, though there may be some");
+        error_note(&graph->env->error, "help",
+                   "give sizes with --dim; the report on shapes lists the constraints");
+        fail_raise(graph->env);
+    }
+    if (exists == TRUTH_FALSE)
         fail(graph->env, "found no sizes below 2^63 that meet the constraints, for the inputs that were not "
                          "given; the report on shapes lists the constraints");
     defer_run(graph->env, &cleanup);

@@ -1,6 +1,7 @@
 /* Loading and saving models. */
 #include "api/dlpack.h"
 #include "api/format.h"
+#include "api/shared_names.h"
 #include "api/sizes.h"
 #include "base/loaded.h"
 #include "base/output.h"
@@ -103,6 +104,10 @@ static Graph *load(const PublicCall *call, ModelFile file, const dimc_load_optio
     if (file.path && loading.reader == (path_has_extension(file.path, ".onnx") ? onnx_load : text_load))
         loaded_keeps_format(call->env, file.path);
     if (!protect(call->env, read_model, &loading)) {
+        if (loading.reader != text_load && call->env->error.status == STATUS_INVALID &&
+            call->env->error.site.op)
+            explain_shared_names(call->arena, loading.reader, loading.context, &loading.file,
+                                 loading.options);
         if (loading.options.size_count && call->env->error.status == STATUS_INVALID)
             explain_sizes(call->arena, &loading);
         fail_raise(call->env);

@@ -1,6 +1,9 @@
 #include "api/sizes.h"
 
+#include "api/shared_names.h"
+#include "frontend/common/respell.h"
 #include "ir/bindings.h"
+#include "ir/lists.h"
 
 #include <inttypes.h>
 
@@ -59,44 +62,56 @@ static void note_nearest(Error *error, const char *name, Neighbours nearest)
                    MAX(nearest.below, nearest.above));
 }
 
-static const char *involved_sizes(Sizes *sizes)
+static const char *blamed_sizes(Sizes *sizes, const Blame *blame)
 {
     Text text = {.arena = sizes->arena};
-    for (int i = 0; i < sizes->involved.count; i++) {
-        text_format(&text, "%s%s = ", i ? ", " : "", dim_symbol_name(sizes->involved.items[i]));
-        dim_print(&text, sizes_get(sizes, sizes->involved.items[i]));
+    for (int i = 0; i < blame->count; i++) {
+        text_format(&text, "%s%s = ", i ? ", " : "", dim_symbol_name(blame->culprits[i]));
+        dim_print(&text, sizes_get(sizes, blame->culprits[i]));
     }
     return text_string(&text);
+}
+
+/* A symbol that can only be 0 often stands for two sizes, as `seq` does in seq == 2*seq. Gives the last input
+ * that repeats such a symbol, or NULL. */
+static Value find_shared_name(const Graph *graph, Dim symbol, int *axis)
+{
+    Value last = NULL;
+    int uses = 0;
+    for (int i = 0; i < graph->inputs.count; i++)
+        for (int k = 0; k < rank_of(graph->inputs.items[i]); k++)
+            if (dim_of(graph->inputs.items[i], k) == symbol) {
+                last = graph->inputs.items[i];
+                *axis = k;
+                uses++;
+            }
+    return uses > 1 && facts_prove(graph->facts, pred_is(symbol, 0)) ? last : NULL;
 }
 
 static _Noreturn void refuse(Sizes *sizes, const Fact *broken)
 {
     Env *env = sizes->graph->env;
-    pred_visit_symbols(broken->pred, sizes_note_involved, sizes);
-    Neighbours nearest[MOST_EXPLAINED_SYMBOLS];
-    int64_t least_helpful = 0; /* an empty tensor is suggested only where nothing else helps */
-    for (int i = 0; i < sizes->involved.count; i++) {
-        nearest[i] =
-            facts_nearest(sizes->graph->facts, sizes->arena, sizes_listed(sizes), sizes->involved.items[i]);
-        if (MAX(nearest[i].below, nearest[i].above) > 0)
-            least_helpful = 1;
-    }
+    Blame blame = facts_blame(sizes->graph->facts, sizes->arena, sizes_listed(sizes), broken);
     Text numbers = {.arena = sizes->arena};
-    pred_print_at(&numbers, broken->pred, sizes_listed(sizes));
+    pred_print_at(&numbers, blame.pred, sizes_listed(sizes));
+    const char *culprits = blamed_sizes(sizes, &blame);
+    int axis = 0;
+    Value shared = blame.count ? find_shared_name(sizes->graph, blame.culprits[0], &axis) : NULL;
 
     env->site = broken->origin;
-    fail_begin(env, STATUS_INVALID, "%s breaks the constraint %s: %s is false", involved_sizes(sizes),
-               pred_string(sizes->arena, broken->pred), text_string(&numbers));
+    fail_begin(env, STATUS_INVALID, "%s breaks the constraint %s: %s is false",
+               *culprits ? culprits : "every size", pred_string(sizes->arena, blame.pred),
+               text_string(&numbers));
     note_reason(&env->error, broken);
-    for (int i = 0; i < sizes->involved.count; i++) {
-        const char *place = map_get(&sizes->places, sizes->involved.items[i]);
+    for (int i = 0; i < blame.count; i++) {
+        const char *place = map_get(&sizes->places, blame.culprits[i]);
         if (place)
-            error_note(&env->error, "note", "%s comes from %s", dim_symbol_name(sizes->involved.items[i]),
-                       place);
+            error_note(&env->error, "note", "%s comes from %s", dim_symbol_name(blame.culprits[i]), place);
     }
-    for (int i = 0; i < sizes->involved.count; i++)
-        if (MAX(nearest[i].below, nearest[i].above) >= least_helpful)
-            note_nearest(&env->error, dim_symbol_name(sizes->involved.items[i]), nearest[i]);
+    for (int i = 0; i < blame.count; i++)
+        note_nearest(&env->error, dim_symbol_name(blame.culprits[i]), blame.nearest[i]);
+    if (shared)
+        note_shared_name(sizes->arena, shared->name, shared->type, axis);
     fail_raise(env);
 }
 
@@ -115,7 +130,7 @@ const NamedSize *need_sizes(Arena *arena, const dimc_size *sizes, size_t count)
         need(env, sizes[i].symbol, "the symbol of a size");
         if (sizes[i].size < 0)
             fail(env, "%s cannot be %" PRId64 ": a size is 0 or more", sizes[i].symbol, sizes[i].size);
-        list[i] = (NamedSize){sizes[i].symbol, sizes[i].size};
+        list[i] = (NamedSize){respell_symbol(arena, sizes[i].symbol), sizes[i].size, sizes[i].symbol};
     }
     return list;
 }

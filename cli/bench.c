@@ -112,6 +112,24 @@ static size_t count_host_kernels(const dimc_program *program)
     return count;
 }
 
+/* Those of `--dim` are compiled in, so the execution does not know them. Returns how many it printed. */
+static size_t print_sizes(const Runner *runner, Words fixed, void (*print)(dimc_size size, size_t position))
+{
+    const dimc_size *sizes = read_sizes(fixed);
+    size_t printed = 0;
+    for (size_t i = 0; i < fixed.count; i++) {
+        size_t first = 0;
+        while (strcmp(sizes[first].symbol, sizes[i].symbol) != 0)
+            first++;
+        if (first == i) /* a size may be given twice */
+            print(sizes[i], printed++);
+    }
+    dimc_size size;
+    for (size_t i = 0; dimc_execution_size(runner->execution, i, &size); i++)
+        print(size, printed++);
+    return printed;
+}
+
 static void print_json_size(dimc_size size, size_t position)
 {
     fputs(position ? ", " : "", stdout);
@@ -119,22 +137,9 @@ static void print_json_size(dimc_size size, size_t position)
     printf(": %lld", (long long)size.size);
 }
 
-/* Those of `--dim` are compiled in, so the execution does not know them. */
-static void print_json_sizes(const Runner *runner, Words fixed)
+static void print_text_size(dimc_size size, size_t position)
 {
-    const dimc_size *sizes = read_sizes(fixed);
-    fputs(", \"sizes\": {", stdout);
-    for (size_t i = 0; i < fixed.count; i++) {
-        size_t first = 0;
-        while (strcmp(sizes[first].symbol, sizes[i].symbol) != 0)
-            first++;
-        if (first == i) /* a size may be given twice */
-            print_json_size(sizes[i], i);
-    }
-    dimc_size size;
-    for (size_t i = 0; dimc_execution_size(runner->execution, i, &size); i++)
-        print_json_size(size, fixed.count + i);
-    putchar('}');
+    printf("%s%s = %lld", position ? ", " : "sizes    ", printable(size.symbol), (long long)size.size);
 }
 
 static void print_json(const Runner *runner, Words fixed_sizes, Timing timing, const Kernels *kernels)
@@ -147,7 +152,9 @@ static void print_json(const Runner *runner, Words fixed_sizes, Timing timing, c
     printf(", \"device\": \"%s\", \"host_kernels\": %zu", dimc_program_device(runner->program),
            count_host_kernels(runner->program));
     printf(", \"weight_bytes\": %zu", dimc_program_weight_bytes(runner->program));
-    print_json_sizes(runner, fixed_sizes);
+    fputs(", \"sizes\": {", stdout);
+    print_sizes(runner, fixed_sizes, print_json_size);
+    putchar('}');
     fputs(kernels ? ", \"profile\": [" : "", stdout);
     for (size_t i = 0; kernels && i < kernels->count; i++) {
         printf("%s\n  {\"kind\": \"%s\", \"ms\": %.6f, \"sources\": ", i ? "," : "",
@@ -158,12 +165,14 @@ static void print_json(const Runner *runner, Words fixed_sizes, Timing timing, c
     puts(kernels ? "]}" : "}");
 }
 
-static void print_text(const Runner *runner, Timing timing, const Kernels *kernels)
+static void print_text(const Runner *runner, Words fixed_sizes, Timing timing, const Kernels *kernels)
 {
     printf("compile  %10.3f ms\nbind     %10.3f ms\nmin      %10.3f ms\nmedian   %10.3f ms\n",
            runner->compile_seconds * 1e3, timing.bind * 1e3, timing.least * 1e3, timing.median * 1e3);
     printf("runs     %10zu\nkernels  %10zu\narena    %10zu bytes\n", timing.runs,
            dimc_program_kernel_count(runner->program), dimc_execution_arena_bytes(runner->execution));
+    if (print_sizes(runner, fixed_sizes, print_text_size))
+        putchar('\n');
     if (!kernels)
         return;
     printf("\n%10s %6s  %-10s %s\n", "ms", "share", "kernel", "source ops");
@@ -188,10 +197,8 @@ int command_bench(dimc_context *context, const Arguments *arguments)
     time_runs(&runner, runs, &timing);
     kernels = kernels_since(&runner, kernels, timing.runs);
     const Kernels *shown = option_value(arguments, OPTION_PROFILE) ? &kernels : NULL;
-    if (format_is(arguments, "json"))
-        print_json(&runner, arguments->options[OPTION_DIM], timing, shown);
-    else
-        print_text(&runner, timing, shown);
+    (format_is(arguments, "json") ? print_json : print_text)(&runner, arguments->options[OPTION_DIM], timing,
+                                                             shown);
     dimc_execution_free(runner.execution);
     return 0;
 }

@@ -34,7 +34,10 @@ static dimc_format chosen_format(const Arguments *arguments)
 int command_shapes(dimc_context *context, const Arguments *arguments)
 {
     const dimc_graph *graph = load_model(context, arguments, true);
-    fputs(dimc_print_shapes(graph, chosen_format(arguments), option_value(arguments, OPTION_WHY)), stdout);
+    dimc_format format = chosen_format(arguments);
+    if (format_is(arguments, "text") && !option_value(arguments, OPTION_ALL))
+        format = format == DIMC_FORMAT_COLOUR ? DIMC_FORMAT_COLOUR_SUMMARY : DIMC_FORMAT_SUMMARY;
+    fputs(dimc_print_shapes(graph, format, option_value(arguments, OPTION_WHY)), stdout);
     dimc_graph_require_supported(graph);
     check(context);
     return 0;

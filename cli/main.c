@@ -16,7 +16,7 @@
 
 static const Command commands[] = {
     {"shapes", "MODEL", "Show the shapes, the constraints and the accepted input sizes", 1, 1,
-     LOADING | WITH(FORMAT) | WITH(WHY), "text|json|dot|html", command_shapes},
+     LOADING | WITH(FORMAT) | WITH(ALL) | WITH(WHY), "text|json|dot|html", command_shapes},
     {"compile", "MODEL", "Decompose and simplify a model, and write it as .ir or ONNX", 1, 1,
      LOADING | PASSES | WITH(OUTPUT), NULL, command_compile},
     {"convert", "MODEL", "Write a model as .ir or ONNX, without any pass", 1, 1, LOADING | WITH(OUTPUT), NULL,

@@ -112,6 +112,7 @@ typedef struct SourceValue {
 typedef struct NamedSize {
     const char *symbol;
     int64_t size;
+    const char *spelling; /* the caller's, which may be a model's own name for the symbol; or NULL */
 } NamedSize;
 
 /* Something in the source model that dimc lacks, and how often it occurs. */

@@ -53,7 +53,7 @@ Graph *freeze_inputs(const Graph *graph, const Weight *weights, int count)
             if (!dim_symbol_name(size) || map_get(&fixed, size))
                 continue;
             map_put(arena, &fixed, size, size);
-            PUSH(arena, &sizes, (NamedSize){dim_symbol_name(size), weight->tensor.shape[axis]});
+            PUSH(arena, &sizes, (NamedSize){dim_symbol_name(size), weight->tensor.shape[axis], NULL});
         }
     }
     Graph *sized = sizes.count ? specialise(graph, sizes.items, sizes.count) : NULL;

@@ -1,281 +1,66 @@
-/* FLOPs are counted on the primitives of the decomposed graph, so no composite needs a formula of its own.
- * Parameters and activations are counted on the graph as it was loaded. */
 #include "report/cost.h"
 
-#include "ir/build/builder.h"
-#include "ir/walk.h"
-#include "symshape/expr/evaluator.h"
+#include "ir/lists.h"
+#include "report/activations.h"
+#include "report/bodies.h"
+#include "report/flops.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum { HEAVIEST_SHOWN = 5, MOST_PEAKS = 64, MOST_PEAK_AMOUNTS = 2000, RANKING_SIZE = 256 };
-
-typedef VEC(Dim) DimList;
-
-typedef struct Estimate {
+typedef struct Parameters {
     Arena *arena;
-    const Graph *graph;
-    Decomposer decompose;
-    Map terms; /* the symbolic terms of all the formulas, as a set */
-    Cost cost;
-} Estimate;
+    Map seen;    /* functions, and the bytes of weights */
+    Map by_name; /* the constants so far */
+    int64_t total;
+} Parameters;
 
-/* Adding up n different terms takes quadratic time, so they are counted. */
-static Dim add_term(Estimate *estimate, Dim sum, Dim term)
+/* Constants over the same bytes, as tied embeddings are, count once. So do the copies that bodies get of a
+ * small weight, which keep its name. */
+static bool is_repeated(Parameters *parameters, Value constant)
 {
-    if (!dim_is_constant(term))
-        map_put(estimate->arena, &estimate->terms, term, term);
-    if (estimate->terms.count > MAX_COST_TERMS)
-        fail(estimate->graph->env, "the formulas pass the limit of %d different terms", MAX_COST_TERMS);
-    return dim_add(sum, term);
+    if (constant->known.blob) {
+        if (map_get(&parameters->seen, constant->known.bytes))
+            return true;
+        map_put(parameters->arena, &parameters->seen, constant->known.bytes, constant);
+    }
+    if (!constant->name)
+        return false;
+    Value namesake = map_get_string(&parameters->by_name, constant->name);
+    map_put_string(parameters->arena, &parameters->by_name, constant->name, constant);
+    Tensor shape;
+    return namesake && namesake->graph != constant->graph && type_same(namesake->type, constant->type) &&
+           namesake->known.bytes && constant->known.bytes &&
+           namesake->known.filled == constant->known.filled && type_is_static(constant->type, &shape) &&
+           tensor_count(&shape) <= MAX_KNOWN_ELEMENTS &&
+           memcmp(namesake->known.bytes, constant->known.bytes,
+                  dtype_bytes(shape.dtype, constant->known.filled ? 1 : tensor_count(&shape))) == 0;
 }
 
-/* Marks the values that need no work in a run: those that follow from constants and sizes alone. */
-static bool *find_fixed_values(Arena *arena, const Graph *graph, Nodes order)
+/* Scalars, indices and masks are no parameters, and neither is what an op such as ConstantOfShape fills. */
+static bool is_parameter(const Node *node, Tensor *shape)
 {
-    bool *is_fixed = NEW_ARRAY(arena, bool, graph->value_count);
+    Value value = node->results[0];
+    DType dtype = dtype_unpacked(dtype_of(value));
+    bool is_written = !value->known.filled || (node->site.op && strcmp(node->site.op, "const") == 0);
+    return node->op->primitive == PRIM_CONST && is_written && rank_of(value) &&
+           (dtype_is_float(dtype) || dtype == I8 || dtype == U8) && type_is_static(value->type, shape);
+}
+
+static void count_parameters(Parameters *parameters, const Graph *graph)
+{
+    if (map_get(&parameters->seen, graph))
+        return;
+    map_put(parameters->arena, &parameters->seen, graph, graph);
+    Nodes order = graph_order(graph, parameters->arena);
     for (int at = 0; at < order.count; at++) {
         const Node *node = order.items[at];
-        bool from_constants = node->op->primitive != PRIM_INPUT;
-        for (int i = 0; i < node->operand_count; i++)
-            from_constants &= !node->operands[i] || is_fixed[node->operands[i]->id];
-        for (int i = 0; i < node->result_count; i++) {
-            Value value = node->results[i];
-            Tensor shape;
-            is_fixed[value->id] = node->op->primitive == PRIM_CONST || value->known.elements ||
-                                  (from_constants && type_is_static(value->type, &shape));
-        }
-    }
-    return is_fixed;
-}
-
-/* Each weight is applied at each output position. Along an axis whose input is dilated, as in a transposed
- * convolution, most of those meet a zero, and it is applied to each input position instead. */
-static Dim conv_flops(const Node *node)
-{
-    Value x = node->operands[0], y = node->results[0];
-    Ints dilations = attr_ints(node, "input_dilations"), strides = attr_ints(node, "strides");
-    Dim products = dim_mul(dim_of(x, 0), element_count(node->operands[1]));
-    for (int i = 0; i < dilations.count; i++)
-        products = dim_mul(products, dim_of(dilations.items[i] > strides.items[i] ? x : y, 2 + i));
-    return dim_mul_int(products, 2);
-}
-
-/* One for each arithmetic operation or comparison; moving and converting elements is free. */
-static Dim primitive_flops(const Node *node)
-{
-    Graph *graph = node->graph;
-    Primitive primitive = node->op->primitive;
-    Dim results = element_count(node->results[0]);
-    if (primitive == PRIM_CAST || primitive == PRIM_BITCAST)
-        return dim_const(graph, 0);
-    if (primitive_is_pointwise(primitive))
-        return results;
-    if (primitive_is_reduction(primitive) || (primitive >= PRIM_ARGMAX && primitive <= PRIM_CUMPROD))
-        return element_count(node->operands[0]);
-    switch (primitive) {
-    case PRIM_MATMUL: return dim_mul_int(dim_mul(results, dim_of(node->operands[0], -1)), 2);
-    case PRIM_CONV: return conv_flops(node);
-    case PRIM_WINDOW_MAX:
-    case PRIM_WINDOW_SUM:
-        return dim_mul(results, dim_product(graph->pool, dims_from_ints(graph, attr_ints(node, "window"))));
-    case PRIM_SCATTER_ND:
-        if (strcmp(attr_string(node, "reduction"), "none") != 0)
-            return element_count(node->operands[2]);
-        return dim_const(graph, 0);
-    default: return dim_const(graph, 0);
-    }
-}
-
-typedef struct RankedFormula {
-    int64_t value;
-    int index;
-} RankedFormula;
-
-static int compare_ranked(const void *left, const void *right)
-{
-    const RankedFormula *a = left, *b = right;
-    return a->value != b->value ? (a->value < b->value ? 1 : -1) : a->index - b->index;
-}
-
-/* Orders formulas from the largest down, with every symbol at one large size, or less if that overflows. */
-static const RankedFormula *rank_formulas(Arena *arena, const Facts *facts, DimList formulas)
-{
-    Evaluator *evaluator = evaluator_new(arena);
-    int *symbol_slots = NEW_ARRAY(arena, int, facts_symbol_count(facts));
-    int *formula_slots = NEW_ARRAY(arena, int, formulas.count);
-    for (int i = 0; i < facts_symbol_count(facts); i++)
-        symbol_slots[i] = evaluator_add_dim(evaluator, facts_symbol(facts, i)->dim);
-    for (int i = 0; i < formulas.count; i++)
-        formula_slots[i] = evaluator_add_dim(evaluator, formulas.items[i]);
-    int64_t *slots = NEW_ARRAY(arena, int64_t, evaluator_slot_count(evaluator));
-    for (int64_t size = RANKING_SIZE; size; size /= 4) {
-        for (int i = 0; i < facts_symbol_count(facts); i++)
-            slots[symbol_slots[i]] = size;
-        if (evaluator_run(evaluator, 0, evaluator_position(evaluator), slots))
-            break;
-    }
-    RankedFormula *ranking = NEW_ARRAY(arena, RankedFormula, formulas.count);
-    for (int i = 0; i < formulas.count; i++)
-        ranking[i] = (RankedFormula){slots[formula_slots[i]], i};
-    qsort(ranking, (size_t)formulas.count, sizeof *ranking, compare_ranked);
-    return ranking;
-}
-
-/* The primitives of one source op share the name of its first result, and so one entry. */
-static void count_flops(Estimate *estimate, Arena *scratch, const Graph *graph)
-{
-    Nodes order = graph_order(graph, scratch);
-    const bool *is_fixed = find_fixed_values(scratch, graph, order);
-    const Node **ops = NEW_ARRAY(scratch, const Node *, order.count);
-    DimList by_op = {NEW_ARRAY(scratch, Dim, order.count), 0, order.count};
-    Map entries = {0};
-    Dim total = dim_const(graph, 0);
-    for (int at = 0; at < order.count; at++) {
-        const Node *node = order.items[at];
-        Dim flops =
-            is_fixed[node->results[0]->id] ? NULL : facts_simplify(graph->facts, primitive_flops(node));
-        if (!flops || dim_is(flops, 0))
-            continue;
-        total = add_term(estimate, total, flops);
-        Dim *entry = node->site.value ? map_get_string(&entries, node->site.value) : NULL;
-        if (entry) {
-            *entry = dim_add(*entry, flops);
-            continue;
-        }
-        if (node->site.value)
-            map_put_string(scratch, &entries, node->site.value, &by_op.items[by_op.count]);
-        ops[by_op.count] = node;
-        by_op.items[by_op.count++] = flops;
-    }
-    estimate->cost.flops = total;
-    const RankedFormula *ranking = rank_formulas(scratch, graph->facts, by_op);
-    for (int rank = 0; rank < MIN(HEAVIEST_SHOWN, by_op.count); rank++)
-        PUSH(estimate->arena, &estimate->cost.heaviest,
-             (OpCost){ops[ranking[rank].index]->site, by_op.items[ranking[rank].index]});
-}
-
-/* Scalars, indices and masks are no parameters, and neither is what an op such as ConstantOfShape fills.
- * Constants over the same bytes, as tied embeddings are, count once. */
-static int64_t count_parameters(Arena *arena, const Graph *graph, Nodes order)
-{
-    int64_t total = 0;
-    Map counted = {0};
-    for (int at = 0; at < order.count; at++) {
-        const Node *node = order.items[at];
-        Value value = node->results[0];
-        DType dtype = dtype_of(value);
-        bool is_written = !value->known.filled || (node->site.op && strcmp(node->site.op, "const") == 0);
+        const Graph *functions[MOST_FUNCTIONS];
         Tensor shape;
-        if (node->op->primitive == PRIM_CONST && value->known.blob) {
-            if (map_get(&counted, value->known.bytes))
-                continue;
-            map_put(arena, &counted, value->known.bytes, value);
-        }
-        if (node->op->primitive == PRIM_CONST && is_written && rank_of(value) &&
-            (dtype_is_float(dtype) || dtype_unpacked(dtype) == I8 || dtype_unpacked(dtype) == U8) &&
-            type_is_static(value->type, &shape))
-            total = checked_add(graph->env, total, tensor_count(&shape));
+        if (is_parameter(node, &shape) && !is_repeated(parameters, node->results[0]))
+            parameters->total = checked_add(graph->env, parameters->total, tensor_count(&shape));
+        for (int i = 0, count = node_functions(node, functions); i < count; i++)
+            count_parameters(parameters, functions[i]);
     }
-    return total;
-}
-
-static bool is_view(const Node *node)
-{
-    static const char *const views[] = {"reshape", "bitcast", "identity", "flatten", "squeeze", "unsqueeze"};
-    for (int i = 0; i < COUNT(views); i++)
-        if (strcmp(node->op->name, views[i]) == 0)
-            return true;
-    return false;
-}
-
-/* When each value's memory can be freed, if the ops run one by one. A view holds its operand's memory. */
-typedef struct Lifetimes {
-    const bool *is_fixed;
-    Value *owners; /* by value id */
-    int *ends;     /* by the owner's id: the position of the last node that needs it */
-} Lifetimes;
-
-static Lifetimes find_lifetimes(Arena *arena, const Graph *graph, Nodes order)
-{
-    Lifetimes lives = {find_fixed_values(arena, graph, order), NEW_ARRAY(arena, Value, graph->value_count),
-                       NEW_ARRAY(arena, int, graph->value_count)};
-    for (int at = 0; at < order.count; at++) {
-        const Node *node = order.items[at];
-        for (int i = 0; i < node->operand_count; i++)
-            if (node->operands[i])
-                lives.ends[lives.owners[node->operands[i]->id]->id] = at;
-        for (int i = 0; i < node->result_count; i++)
-            lives.owners[node->results[i]->id] =
-                is_view(node) ? lives.owners[node->operands[0]->id] : node->results[i];
-    }
-    for (int i = 0; i < graph->outputs.count; i++)
-        lives.ends[lives.owners[graph->outputs.items[i].value->id]->id] = order.count;
-    for (int i = 0; i < graph->updates.count; i++)
-        lives.ends[lives.owners[graph->updates.items[i].value->id]->id] = order.count;
-    return lives;
-}
-
-/* While an op runs, its operands, its results and what is read later are held. Lists the distinct amounts
- * that are reached before something is freed. */
-static DimList list_live_bytes(Estimate *estimate, Arena *arena, Nodes order)
-{
-    const Graph *graph = estimate->graph;
-    Lifetimes lives = find_lifetimes(arena, graph, order);
-    Dim live = dim_const(graph, 0), *freed = NEW_ARRAY(arena, Dim, order.count + 1);
-    DimList amounts = {0};
-    Map seen = {0};
-    int last_input = graph->inputs.count - 1;
-    for (int at = 0; at < order.count; at++) {
-        const Node *node = order.items[at];
-        for (int i = 0; i < node->result_count; i++) {
-            Value value = node->results[i];
-            int end = lives.ends[value->id];
-            if (lives.is_fixed[value->id] || lives.owners[value->id] != value || (!end && at > last_input))
-                continue;
-            Dim count = facts_simplify(graph->facts, element_count(value));
-            Dim bytes = dim_ceildiv(dim_mul_int(count, dtype_bits(dtype_of(value))), dim_like(count, 8));
-            end = MAX(end, last_input);
-            live = add_term(estimate, live, bytes);
-            freed[end] = freed[end] ? dim_add(freed[end], bytes) : bytes;
-        }
-        if ((freed[at] || at + 1 == order.count) && !map_get(&seen, live)) {
-            map_put(arena, &seen, live, live);
-            PUSH(arena, &amounts, live);
-        }
-        live = freed[at] ? dim_sub(live, freed[at]) : live;
-    }
-    return amounts;
-}
-
-/* Whether one of the peaks is at least the amount at every size. Only the normal form is asked, since on
- * products of sizes the prover takes long to say that it does not know. */
-static bool is_covered(DimList peaks, Dim amount)
-{
-    for (int i = 0; i < peaks.count; i++)
-        if (pred_ge(peaks.items[i], amount) == pred_bool(dim_pool_of(amount), true))
-            return true;
-    return false;
-}
-
-/* The peak is the largest amount, and which that is may depend on the sizes. The formula takes each that no
- * other covers, from the largest at the ranking size down. If they are too many, it is a lower bound. */
-static void find_peak(Estimate *estimate, Arena *scratch, DimList amounts)
-{
-    const RankedFormula *ranking = rank_formulas(scratch, estimate->graph->facts, amounts);
-    DimList peaks = {0};
-    int tried = 0;
-    for (; tried < MIN(amounts.count, MOST_PEAK_AMOUNTS) && peaks.count < MOST_PEAKS; tried++) {
-        Dim amount = amounts.items[ranking[tried].index];
-        if (!is_covered(peaks, amount))
-            PUSH(estimate->arena, &peaks, amount);
-    }
-    Cost *cost = &estimate->cost;
-    cost->is_lower_bound = tried < amounts.count;
-    if (!peaks.count)
-        PUSH(estimate->arena, &peaks, dim_const(estimate->graph, 0));
-    cost->peaks = (Dims){peaks.items, peaks.count};
 }
 
 static void estimate_all(void *argument)
@@ -284,21 +69,22 @@ static void estimate_all(void *argument)
     const Graph *graph = estimate->graph;
     graph_require_supported(graph);
     Scratch scratch;
-    Arena *arena = scratch_begin(graph->env, &scratch);
-    Nodes order = graph_order(graph, arena);
-    estimate->cost.parameters = count_parameters(arena, graph, order);
-    find_peak(estimate, arena, list_live_bytes(estimate, arena, order));
-    arena_clear(arena);
+    estimate->scratch = scratch_begin(graph->env, &scratch);
+    Parameters parameters = {.arena = estimate->scratch};
+    count_parameters(&parameters, graph);
+    estimate->cost.parameters = parameters.total;
+    find_peak_activations(estimate);
+    arena_clear(estimate->scratch);
     Graph *primitives = estimate->decompose(graph);
-    count_flops(estimate, arena, primitives);
+    count_flops(estimate, primitives);
     graph_free(primitives);
     scratch_end(&scratch);
 }
 
-Cost estimate_cost(Arena *arena, const Graph *graph, Decomposer decompose)
+Cost estimate_cost(Arena *arena, const Graph *graph, SymbolSizes typical, Decomposer decompose)
 {
     Env *env = graph->env;
-    Estimate estimate = {.arena = arena, .graph = graph, .decompose = decompose};
+    Estimate estimate = {.arena = arena, .graph = graph, .typical = typical, .decompose = decompose};
     if (protect(env, estimate_all, &estimate))
         return estimate.cost;
     if (env->error.status == STATUS_NO_MEMORY)

@@ -1,145 +1,44 @@
-/* Lists a model's values, symbols and constraints under their source names. */
 #include "report/inspect.h"
 
 #include "ir/bindings.h"
-#include "ir/build/builder.h"
+#include "ir/lists.h"
+#include "report/values.h"
 #include "report/why.h"
 #include "symshape/solved/solve.h"
+#include "symshape/solved/typical.h"
 
-enum { MOST_SHOWN_ELEMENTS = 32 };
+#include <string.h>
 
-typedef struct Inspector {
-    Arena *arena;
-    const Graph *graph;
-    Inspection *result;
-    ValueRow **rows; /* by value id: the first row of that value */
-    Map by_name;
-    int *visits; /* by value id: 1 + the last row whose search for operands came by */
-    VEC(Value) pending;
-} Inspector;
+enum { MOST_REASONS = 24 };
 
-static Dims simplified(const Inspector *inspector, Dims dims)
+static int count_uses(const Map *uses, Dim symbol)
 {
-    Dim *items = NEW_ARRAY(inspector->arena, Dim, dims.count);
-    for (int i = 0; i < dims.count; i++)
-        items[i] = facts_simplify(inspector->graph->facts, dims.items[i]);
-    return (Dims){items, dims.count};
+    const int *count = map_get(uses, symbol);
+    return count ? *count : 0;
 }
 
-static void push_values(Inspector *inspector, Values values)
+static Map uses_in_inputs(Arena *arena, const Graph *graph)
 {
-    for (int i = values.count - 1; i >= 0; i--)
-        if (values.items[i])
-            PUSH(inspector->arena, &inspector->pending, values.items[i]);
-}
-
-/* An importer may build several nodes for one source op. The search goes through those, up to earlier rows.
- */
-static void find_operands(Inspector *inspector, ValueRow *row, SourceValue source)
-{
-    push_values(inspector, VALUES(source.value));
-    push_values(inspector, source.operands);
-    while (inspector->pending.count) {
-        Value next = inspector->pending.items[--inspector->pending.count];
-        if (inspector->visits[next->id] > row->index)
-            continue;
-        inspector->visits[next->id] = row->index + 1;
-        if (inspector->rows[next->id])
-            PUSH(inspector->arena, &row->operands, inspector->rows[next->id]);
-        else
-            push_values(inspector, (Values){next->node->operands, next->node->operand_count});
-    }
-}
-
-static bool is_small(Value value)
-{
-    Tensor shape;
-    return type_is_static(value->type, &shape) && tensor_count(&shape) <= MOST_SHOWN_ELEMENTS;
-}
-
-static void describe_value(Inspector *inspector, ValueRow *row, Value value)
-{
-    Primitive primitive = value->node->op->primitive;
-    row->is_input = primitive == PRIM_INPUT && !inspector->rows[value->id];
-    row->type =
-        row->is_input ? value->type : type_with(dtype_of(value), simplified(inspector, shape_of(value)));
-    Dims data;
-    if (dtype_is_integer(dtype_of(value)) && is_small(value) && known_dims(value, &data))
-        row->data = simplified(inspector, data);
-    row->is_constant = primitive == PRIM_CONST && (value->known.bytes || value->known.missing);
-    if (!inspector->rows[value->id])
-        inspector->rows[value->id] = row;
-}
-
-static ValueRow *add_row(Inspector *inspector, SourceValue source)
-{
-    ValueRow *row = NEW(inspector->arena, ValueRow);
-    *row = (ValueRow){.name = source.name,
-                      .site = source.site,
-                      .value = source.value,
-                      .index = inspector->result->values.count};
-    find_operands(inspector, row, source);
-    if (source.value)
-        describe_value(inspector, row, source.value);
-    PUSH(inspector->arena, &inspector->result->values, row);
-    map_put_string(inspector->arena, &inspector->by_name, row->name, row);
-    return row;
-}
-
-/* The row of that name if it is this value's, else the value's first one, else a new one. */
-static const ValueRow *row_for(Inspector *inspector, const char *name, Value value)
-{
-    const ValueRow *named = map_get_string(&inspector->by_name, name);
-    if (named && named->value == value)
-        return named;
-    if (value && inspector->rows[value->id])
-        return inspector->rows[value->id];
-    return add_row(inspector, (SourceValue){name, value, value ? value->node->site : (Site){0}, NO_VALUES});
-}
-
-static void list_values(Inspector *inspector)
-{
-    const Graph *graph = inspector->graph;
-    Inspection *result = inspector->result;
-    for (int i = 0; i < graph->inputs.count; i++) {
-        Value input = graph->inputs.items[i];
-        PUSH(inspector->arena, &result->inputs, row_for(inspector, input->name, input));
-    }
-    for (int i = 0; i < graph->source_values.count; i++) {
-        SourceValue source = graph->source_values.items[i];
-        if (!source.value || graph_find_input(graph, source.name) != source.value)
-            add_row(inspector, source);
-    }
-    for (int i = 0; i < graph->outputs.count; i++) {
-        Output output = graph->outputs.items[i];
-        PUSH(inspector->arena, &result->outputs,
-             (OutputRow){output.name, row_for(inspector, output.name, output.value), false});
-    }
-    for (int i = 0; i < graph->updates.count; i++) {
-        Update update = graph->updates.items[i];
-        const ValueRow *row = inspector->rows[update.value->id];
-        PUSH(inspector->arena, &result->outputs,
-             (OutputRow){update.input->name, row ? row : inspector->rows[update.input->id], true});
-    }
-}
-
-static const ValueRow *row_at(const Inspector *inspector, Site site)
-{
-    return site.value ? map_get_string(&inspector->by_name, site.value) : NULL;
+    Map uses = {0};
+    for (int i = 0; i < graph->inputs.count; i++)
+        for (int axis = 0; axis < rank_of(graph->inputs.items[i]); axis++) {
+            Dim dim = dim_of(graph->inputs.items[i], axis);
+            map_put(arena, &uses, dim, COPY_ARRAY(arena, int, &(int){count_uses(&uses, dim) + 1}, 1));
+        }
+    return uses;
 }
 
 /* A symbol that was fixed, or whose input got another type, is declared but no part of the model. */
-static void list_symbols(const Inspector *inspector)
+static void list_symbols(Arena *arena, const Graph *graph, const RowIndex *rows, Inspection *result)
 {
-    Arena *arena = inspector->arena;
-    const Graph *graph = inspector->graph;
-    Inspection *result = inspector->result;
     Binding *bindings;
-    Map binding_of = {0}, example_of = {0};
+    Map binding_of = {0}, example_of = {0}, uses = uses_in_inputs(arena, graph);
     for (int i = graph_bindings(graph, arena, &bindings) - 1; i >= 0; i--)
         map_put(arena, &binding_of, bindings[i].symbol, &bindings[i]);
     SymbolSizes example = {0};
-    result->has_example = facts_example(graph->facts, arena, (SymbolSizes){0}, &example);
+    Truth exists = facts_search_example(graph->facts, arena, (SymbolSizes){0}, &example);
+    result->has_example = exists == TRUTH_TRUE;
+    result->search_gave_up = exists == TRUTH_UNKNOWN;
     for (int i = 0; result->has_example && i < example.count; i++)
         map_put(arena, &example_of, example.items[i].symbol, &example.items[i].value);
 
@@ -150,23 +49,59 @@ static void list_symbols(const Inspector *inspector)
         const Node *definer = graph_definer(graph, symbol->dim);
         if (binding)
             PUSH(arena, &result->symbols,
-                 (SymbolRow){symbol->name, false, result->inputs.items[binding->input], binding->axis,
-                             size ? *size : 1});
+                 (SymbolRow){symbol->name, symbol->dim, FROM_INPUT,
+                             .value = result->inputs.items[binding->input], .axis = binding->axis,
+                             .uses = count_uses(&uses, symbol->dim), .example = size ? *size : 1});
         else if (definer)
             PUSH(arena, &result->symbols,
-                 (SymbolRow){symbol->name, true, row_at(inspector, definer->site), 0, 0});
+                 (SymbolRow){symbol->name, symbol->dim, FROM_DATA, .value = row_at(rows, definer->site)});
     }
 }
 
-static void list_constraints(const Inspector *inspector)
+/* A batch is named so, or is the first axis of an image, or that of a matrix if the model does not name it.
+ */
+static bool is_batch(const SymbolRow *symbol)
 {
-    const Facts *facts = inspector->graph->facts;
+    if (symbol->source != FROM_INPUT)
+        return false;
+    bool is_generated = symbol->name[0] == 'd' && strspn(symbol->name + 1, "0123456789") > 0;
+    return strstr(symbol->name, "batch") || strstr(symbol->name, "Batch") ||
+           (symbol->axis == 0 && symbol->value->type.rank >= (is_generated ? 2 : 4));
+}
+
+static SymbolSizes choose_typical_sizes(Arena *arena, const Graph *graph, Inspection *result)
+{
+    int count = result->symbols.count;
+    SymbolRow *symbols = result->symbols.items;
+    SymbolSize *sizes = NEW_ARRAY(arena, SymbolSize, count);
+    for (int i = 0; i < count; i++)
+        sizes[i] = (SymbolSize){symbols[i].dim, is_batch(&symbols[i]) ? 1 : TYPICAL_SIZE};
+    if (result->has_example && !facts_typical(graph->facts, arena, sizes, count) &&
+        facts_first_broken(graph->facts, arena, (SymbolSizes){sizes, count}))
+        for (int i = 0; i < count; i++)
+            sizes[i].value = symbols[i].source == FROM_INPUT ? symbols[i].example : sizes[i].value;
+    for (int i = 0; i < count; i++)
+        symbols[i].typical = sizes[i].value;
+    return (SymbolSizes){sizes, count};
+}
+
+static void list_constraints(Arena *arena, const Facts *facts, const RowIndex *rows, Inspection *result)
+{
     for (int i = 0; i < facts_count(facts); i++) {
         const Fact *fact = facts_get(facts, i);
         if (fact->kind != FACT_GIVEN)
-            PUSH(inspector->arena, &inspector->result->constraints,
-                 (ConstraintRow){fact, row_at(inspector, fact->origin)});
+            PUSH(arena, &result->constraints, (ConstraintRow){fact, row_at(rows, fact->origin), NULL});
     }
+}
+
+void inspect_reasons(Arena *arena, const Graph *graph, Inspection *inspection)
+{
+    int count = inspection->has_example ? MIN(inspection->accepts.count, MOST_REASONS) : 0;
+    const Fact **reasons = NEW_ARRAY(arena, const Fact *, count);
+    for (int i = 0; i < count; i++)
+        reasons[i] = facts_reason_for(graph->facts, arena, inspection->accepts, i);
+    inspection->reasons = reasons;
+    inspection->reason_count = count;
 }
 
 static const char *model_name(const Graph *graph)
@@ -175,27 +110,21 @@ static const char *model_name(const Graph *graph)
     return source ? source->name : graph->name ? graph->name : "main";
 }
 
-const Inspection *inspect(Arena *arena, const Graph *graph, const char *why, Decomposer decompose)
+Inspection *inspect(Arena *arena, const Graph *graph, const char *why, Decomposer decompose)
 {
     facts_check_consistent(graph->facts);
     Inspection *result = NEW(arena, Inspection);
     result->model = model_name(graph);
     result->unsupported = graph->unsupported.items;
     result->unsupported_count = graph->unsupported.count;
-    Inspector inspector = {
-        .arena = arena,
-        .graph = graph,
-        .result = result,
-        .rows = NEW_ARRAY(arena, ValueRow *, graph->value_count),
-        .visits = NEW_ARRAY(arena, int, graph->value_count),
-    };
-    list_values(&inspector);
-    list_symbols(&inspector);
-    list_constraints(&inspector);
+    const RowIndex *rows = list_values(arena, graph, result);
+    list_symbols(arena, graph, rows, result);
+    list_constraints(arena, graph->facts, rows, result);
     result->accepts = facts_accepts(graph->facts, arena);
+    SymbolSizes typical = choose_typical_sizes(arena, graph, result);
     if (why)
         narrow_to_cause(arena, result, graph, why);
     else
-        result->cost = estimate_cost(arena, graph, decompose);
+        result->cost = estimate_cost(arena, graph, typical, decompose);
     return result;
 }

@@ -43,7 +43,7 @@ static void visit_row(const ValueRow *row, SymbolVisitor visit, void *user)
 {
     for (int axis = 0; axis < row->type.rank; axis++) {
         dim_visit_symbols(row->type.dims[axis], visit, user);
-        dim_visit_symbols(row->value->type.dims[axis], visit, user);
+        dim_visit_symbols(row->inferred.dims[axis], visit, user);
     }
     for (int i = 0; i < row->data.count; i++)
         dim_visit_symbols(row->data.items[i], visit, user);
@@ -85,9 +85,20 @@ static void keep_origins_of_facts(Cause *cause)
     }
 }
 
+static void keep_inner_origins(const Cause *cause)
+{
+    for (int i = 0; i < cause->inspection->inner_constraints.count; i++) {
+        const ConstraintRow *constraint = &cause->inspection->inner_constraints.items[i];
+        SymbolSearch search = {&cause->symbols, false};
+        pred_visit_symbols(constraint->fact->pred, look_for_symbol, &search);
+        if (search.found && constraint->value)
+            cause->rows[constraint->value->index] = true;
+    }
+}
+
 static void explain_symbol(Cause *cause, const SymbolRow *symbol)
 {
-    Dim dim = facts_find_symbol(cause->facts, symbol->name)->dim;
+    Dim dim = symbol->dim;
     keep_symbol(cause, dim);
     keep_facts(cause, facts_about(cause->facts, cause->arena, dim));
     if (symbol->value) {
@@ -98,6 +109,7 @@ static void explain_symbol(Cause *cause, const SymbolRow *symbol)
         if (map_get(&cause->kept_facts, facts_get(cause->facts, i)))
             pred_visit_symbols(facts_get(cause->facts, i)->pred, keep_symbol, cause);
     keep_origins_of_facts(cause);
+    keep_inner_origins(cause);
     keep_ancestors(cause, true);
     keep_givers_of_symbols(cause);
 }
@@ -126,7 +138,7 @@ static void explain_value(Cause *cause, const ValueRow *row)
 {
     cause->rows[row->index] = true;
     for (int axis = 0; axis < row->type.rank; axis++) {
-        Dim inferred = row->value->type.dims[axis];
+        Dim inferred = row->inferred.dims[axis];
         if (inferred != row->type.dims[axis])
             keep_facts(cause,
                        facts_behind(cause->facts, cause->arena, pred_eq(inferred, row->type.dims[axis])));
@@ -140,33 +152,71 @@ static void explain_value(Cause *cause, const ValueRow *row)
     keep_facts_of_rows(cause);
 }
 
+static const SymbolRow *find_symbol(const SymbolRow *symbols, int count, Nearest *nearest)
+{
+    for (int i = 0; i < count; i++) {
+        if (strcmp(symbols[i].name, nearest->wanted) == 0)
+            return &symbols[i];
+        nearest_offer(nearest, symbols[i].name);
+    }
+    return NULL;
+}
+
+static const ValueRow *find_value(const Inspection *inspection, const char *name)
+{
+    const char *bare = name + (*name == '%');
+    for (int i = 0; i < inspection->values.count; i++)
+        if (strcmp(inspection->values.items[i]->name, name) == 0 ||
+            strcmp(inspection->values.items[i]->name, bare) == 0)
+            return inspection->values.items[i];
+    for (int i = 0; i < inspection->outputs.count; i++)
+        if (strcmp(inspection->outputs.items[i].name, bare) == 0)
+            return inspection->outputs.items[i].value;
+    return NULL;
+}
+
+/* A node stands for all its results. */
+static void keep_node(const Cause *cause, const char *name)
+{
+    Inspection *inspection = cause->inspection;
+    for (int i = inspection->values.count - 1; i >= 0 && *name; i--) {
+        const ValueRow *row = inspection->values.items[i];
+        if (row->site.node && strcmp(row->site.node, name) == 0) {
+            cause->rows[i] = true;
+            inspection->value = row;
+        }
+    }
+}
+
+static _Noreturn void fail_absent(const Cause *cause, Nearest *nearest)
+{
+    for (int i = 0; i < cause->inspection->values.count; i++) {
+        const ValueRow *row = cause->inspection->values.items[i];
+        nearest_offer(nearest, row->name);
+        if (row->site.node && *row->site.node)
+            nearest_offer(nearest, row->site.node);
+    }
+    fail_unknown(cause->arena->env, STATUS_INVALID, "value, node or symbol", nearest);
+}
+
 static void explain(Cause *cause, const char *name)
 {
     Inspection *inspection = cause->inspection;
     Nearest nearest = {.wanted = name};
-    for (int i = 0; i < inspection->symbols.count; i++) {
-        if (strcmp(inspection->symbols.items[i].name, name) == 0) {
-            inspection->symbol = COPY_ARRAY(cause->arena, SymbolRow, &inspection->symbols.items[i], 1);
-            explain_symbol(cause, inspection->symbol);
-            return;
-        }
-        nearest_offer(&nearest, inspection->symbols.items[i].name);
-    }
-    const char *bare = name + (*name == '%');
-    for (int i = 0; i < inspection->values.count && !inspection->value; i++)
-        if (strcmp(inspection->values.items[i]->name, name) == 0 ||
-            strcmp(inspection->values.items[i]->name, bare) == 0)
-            inspection->value = inspection->values.items[i];
-    for (int i = 0; i < inspection->outputs.count && !inspection->value; i++)
-        if (strcmp(inspection->outputs.items[i].name, bare) == 0)
-            inspection->value = inspection->outputs.items[i].value;
-    if (inspection->value) {
+    const SymbolRow *symbol = find_symbol(inspection->symbols.items, inspection->symbols.count, &nearest);
+    inspection->value = symbol ? NULL : find_value(inspection, name);
+    if (!symbol && !inspection->value)
+        keep_node(cause, name);
+    if (!symbol && !inspection->value)
+        symbol = find_symbol(inspection->local_symbols.items, inspection->local_symbols.count, &nearest);
+    if (symbol) {
+        inspection->symbol = COPY_ARRAY(cause->arena, SymbolRow, symbol, 1);
+        explain_symbol(cause, symbol);
+    } else if (inspection->value) {
         explain_value(cause, inspection->value);
-        return;
+    } else {
+        fail_absent(cause, &nearest);
     }
-    for (int i = 0; i < inspection->values.count; i++)
-        nearest_offer(&nearest, inspection->values.items[i]->name);
-    fail_unknown(cause->arena->env, STATUS_INVALID, "value or symbol", &nearest);
 }
 
 #define KEEP_IF(vec, i, condition)                                                                           \
@@ -206,6 +256,10 @@ static void drop_facts(Cause *cause)
 {
     Inspection *inspection = cause->inspection;
     KEEP_IF(inspection->constraints, i, map_get(&cause->kept_facts, inspection->constraints.items[i].fact));
+    const ConstraintRow *inner = inspection->inner_constraints.items;
+    KEEP_IF(inspection->inner_constraints, i, inner[i].value && cause->rows[inner[i].value->index]);
+    KEEP_IF(inspection->local_symbols, i,
+            map_get_string(&cause->symbols, inspection->local_symbols.items[i].name));
     narrow_accepts(cause);
     for (int i = 0; i < inspection->constraints.count; i++)
         pred_visit_symbols(inspection->constraints.items[i].fact->pred, keep_symbol, cause);
@@ -218,5 +272,8 @@ void narrow_to_cause(Arena *arena, Inspection *inspection, const Graph *graph, c
     cause.rows = NEW_ARRAY(arena, bool, inspection->values.count);
     explain(&cause, name);
     drop_values(&cause);
+    for (int i = 0; inspection->local_symbols.count && i < inspection->values.count; i++)
+        if (inspection->values.items[i]->is_local)
+            visit_row(inspection->values.items[i], keep_symbol, &cause);
     drop_facts(&cause);
 }

@@ -154,7 +154,7 @@ static bool solve_dim(SizeFinder *finder, Dim dim, int64_t size)
     if (!dim_is(dim_mod(rest, dim_like(rest, coefficient)), 0) ||
         !dim_as_int(dim_floordiv_int(dim_neg(rest), coefficient), &solution) || solution < 0)
         return false;
-    PUSH(finder->arena, finder->sizes, (NamedSize){dim_symbol_name(finder->open), solution});
+    PUSH(finder->arena, finder->sizes, (NamedSize){dim_symbol_name(finder->open), solution, NULL});
     return true;
 }
 

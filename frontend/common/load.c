@@ -1,7 +1,6 @@
 #include "frontend/common/load.h"
 
 #include "base/nearest.h"
-#include "frontend/common/respell.h"
 #include "frontend/syntax/snippet.h"
 #include "ir/bindings.h"
 
@@ -50,6 +49,8 @@ Value load_input(Graph *graph, const LoadOptions *options, const char *name, Typ
     if (written)
         type = text_parse_type(graph->context,
                                (Snippet){"--input", written, graph->facts, true, load_fixed_sizes(options)});
+    if (options->retype)
+        type = options->retype(options->retype_user, graph, name, type);
     Dim *dims = NEW_ARRAY(&graph->arena, Dim, type.rank);
     for (int i = 0; i < type.rank; i++) {
         dim_visit_symbols(type.dims[i], declare, graph->facts);
@@ -74,11 +75,7 @@ static void check_fixed_size(Graph *graph, NamedSize fixed)
 {
     if (facts_find_symbol(graph->facts, fixed.symbol))
         return;
-    Nearest nearest = {.wanted = fixed.symbol};
-    const char *respelled = respell_symbol(builder_arena(graph), fixed.symbol);
-    if (facts_find_symbol(graph->facts, respelled))
-        fail(graph->env, "the model's dim '%.200s' is no valid symbol, so it is spelled %s here",
-             fixed.symbol, respelled);
+    Nearest nearest = {.wanted = fixed.spelling ? fixed.spelling : fixed.symbol};
     for (int i = 0; i < facts_symbol_count(graph->facts); i++)
         nearest_offer(&nearest, facts_symbol(graph->facts, i)->name);
     fail_unknown(graph->env, STATUS_INVALID, "symbol", &nearest);

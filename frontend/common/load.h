@@ -18,6 +18,9 @@ typedef struct LoadOptions {
     const char *const *assumptions; /* predicates as in `.ir` */
     InputValue *values;             /* a reader takes them only once they are fitted */
     int size_count, input_type_count, assumption_count, value_count;
+    Type (*retype)(void *user, Graph *graph, const char *input,
+                   Type type); /* sees each input first; or NULL */
+    void *retype_user;
     struct ValueFitting *fitting; /* set while `load_fit_values` runs the reader */
     bool shapes_only; /* weights may be missing; unsupported ops are noted in the graph and do not fail */
     bool map_files;

@@ -45,8 +45,11 @@ void onnx_run_body(const OnnxNode *node, const GraphProto *body, const Item *inp
     Scratch scratch;
     Scope scope = inner_scope(node, scratch_begin(node->env, &scratch), &body->base,
                               body->n_node + body->n_initializer);
-    for (size_t i = 0; i < body->n_input; i++)
-        scope_define(&scope, body->input[i]->name, inputs[i]);
+    for (size_t i = 0; i < body->n_input; i++) {
+        scope_set_site(&scope, "", "parameter", body->input[i]->name);
+        scope_define_source(&scope, body->input[i]->name, inputs[i]);
+    }
+    node->env->site = site;
     onnx_import_weights(&scope, body);
     onnx_import_nodes(&scope, body->node, body->n_node);
     node->env->site = site;

@@ -6,11 +6,16 @@
 
 #include <string.h>
 
+typedef struct Equation {
+    Dim expression, size;
+} Equation;
+
 typedef struct InputSymbols {
     Importer *importer;
-    Map taken; /* the names of symbols that the model uses */
-    Map bound; /* the symbols that the inputs' sizes give */
-    Map dims;  /* the text of a dim, to what it became */
+    Map taken;           /* the names of symbols that the model uses */
+    Map bound;           /* the symbols that the inputs' sizes give */
+    Map dims;            /* the text of a dim, to what it became */
+    VEC(Equation) fixed; /* the expressions that the caller gives a size */
     int fresh_count;
     bool is_merged_decoder;
 } InputSymbols;
@@ -85,8 +90,11 @@ static void note_dim(InputSymbols *symbols, const char *text)
     if (is_anonymous(text) || map_get_string(&symbols->dims, text))
         return;
     Dim dim = as_expression(importer, text);
-    if (!dim)
-        dim = dim_symbol(importer->graph->pool, respell_symbol(importer->arena, text));
+    Dim name = dim_symbol(importer->graph->pool, respell_symbol(importer->arena, text));
+    Dim size = fixed_size_of(load_fixed_sizes(importer->options), name);
+    if (dim && size)
+        PUSH(importer->arena, &symbols->fixed, (Equation){dim, size});
+    dim = dim && !size ? dim : name;
     if (dim_symbol_name(dim))
         map_put(importer->arena, &symbols->bound, dim, dim);
     dim_visit_symbols(dim, take_symbol, symbols);
@@ -137,6 +145,26 @@ static Dim input_dim(InputSymbols *symbols, const ValueInfoProto *input, size_t 
     }
     map_put(importer->arena, &symbols->bound, symbol, dim);
     return dim;
+}
+
+static Dim fixed_size(void *options, Dim symbol)
+{
+    return fixed_size_of(load_fixed_sizes(options), symbol);
+}
+
+/* With `past + 1` fixed to 9, the `past` of the other inputs must be 8. */
+static void declare_fixed_expressions(const InputSymbols *symbols)
+{
+    Importer *importer = symbols->importer;
+    for (int i = 0; i < symbols->fixed.count; i++) {
+        Equation equation = symbols->fixed.items[i];
+        Dim open, expression = dim_substitute(equation.expression, fixed_size, (void *)importer->options);
+        if (!onnx_unknown_symbols(expression, &symbols->bound, &open))
+            facts_add(importer->graph->facts, pred_eq(expression, equation.size), FACT_DECLARED,
+                      arena_format(importer->arena, "%s is fixed to %s",
+                                   dim_string(importer->arena, equation.expression),
+                                   dim_string(importer->arena, equation.size)));
+    }
 }
 
 typedef struct Input {
@@ -204,5 +232,6 @@ void onnx_import_inputs(Scope *scope, const GraphProto *proto)
         scope_define(scope, input->proto->name, lacking ? unknown_item() : tensor_item(input->value));
     }
     importer->env->site = whole_file;
+    declare_fixed_expressions(&symbols);
     importer->assumptions = load_end_inputs(graph, importer->options);
 }

@@ -21,7 +21,7 @@ from .values import Node, Value
 if TYPE_CHECKING:
     from .rules import Rewrite
 
-FORMATS = {"text": 0, "json": 2, "dot": 3, "html": 4}
+FORMATS = {"text": 0, "json": 2, "dot": 3, "html": 4, "summary": 6}
 Names = str | Iterable[str]
 
 
@@ -158,7 +158,10 @@ class Model:
         return facts
 
     def report(self, format: str = "text", why: str | None = None) -> str:
-        """What `dimc shapes` prints: "text", "json", "dot" or "html". `why` names a value or a symbol to explain."""
+        """What `dimc shapes` prints: "summary", the whole "text", "json", "dot" or "html".
+
+        `why` names a value, a node or a symbol to explain.
+        """
         if format not in FORMATS:
             raise ValueError(f"the format is one of {', '.join(FORMATS)}, not {format!r}")
         return self._facts.call(_core.print_shapes, FORMATS[format], why)

@@ -23,8 +23,8 @@ static void add_edge(Text *text, Arena *arena, const ValueRow *from, char kind, 
 static Map constraint_labels(Arena *arena, const Inspection *inspection)
 {
     Map labels = {0};
-    for (int i = 0; i < inspection->constraints.count; i++) {
-        const ConstraintRow *constraint = &inspection->constraints.items[i];
+    for (int i = 0; i < count_all_constraints(inspection); i++) {
+        const ConstraintRow *constraint = any_constraint(inspection, i);
         if (!constraint->value)
             continue;
         Text *label = map_get(&labels, constraint->value);
@@ -51,6 +51,22 @@ static void add_value(Text *text, Arena *arena, const ValueRow *row, const Text 
                                    : "");
 }
 
+/* A body is a cluster. Its box lies in those of the bodies around it, which may be opened again and again. */
+static void open_clusters(Text *text, Arena *arena, const Body *body, Map *numbers)
+{
+    if (!body)
+        return;
+    open_clusters(text, arena, body->outer, numbers);
+    const int *number = map_get(numbers, body);
+    text_format(text, "  subgraph cluster%d {", number ? *number : (int)numbers->count);
+    if (number)
+        return;
+    map_put(arena, numbers, body, COPY_ARRAY(arena, int, &(int){(int)numbers->count}, 1));
+    text_add(text, " color=gray; label=\"");
+    add_escaped(text, arena, body_string(arena, body));
+    text_add(text, "\";");
+}
+
 void report_dot(Text *text, const Inspection *inspection)
 {
     Scratch scratch;
@@ -61,10 +77,13 @@ void report_dot(Text *text, const Inspection *inspection)
         pred_print(text, inspection->accepts.items[i]);
     }
     text_add(text, "\";\n  node [shape=box, style=filled, fillcolor=white];\n  edge [fontsize=11];\n");
-    Map labels = constraint_labels(arena, inspection), shown = {0};
+    Map labels = constraint_labels(arena, inspection), shown = {0}, clusters = {0};
     for (int i = 0; i < inspection->values.count; i++) {
         const ValueRow *row = inspection->values.items[i];
+        open_clusters(text, arena, row->body, &clusters);
         add_value(text, arena, row, map_get(&labels, row));
+        for (const Body *body = row->body; body; body = body->outer)
+            text_add(text, body->outer ? "  }" : "  }\n");
         map_put(arena, &shown, row, row);
         for (int j = 0; j < row->operands.count; j++)
             if (map_get(&shown, row->operands.items[j]))

@@ -90,7 +90,7 @@ static void add_interface(Text *text, const Inspection *inspection)
         const SymbolRow *symbol = &inspection->symbols.items[i];
         begin_item(text, i);
         add_string(text, "name", symbol->name);
-        text_format(text, ", \"source\": \"%s\"", symbol->from_data ? "data" : "input");
+        text_format(text, ", \"source\": \"%s\"", symbol->source == FROM_DATA ? "data" : "input");
     }
     end_list(text, !inspection->symbols.count);
     begin_list(text, "inputs");
@@ -117,27 +117,66 @@ static void add_outputs(Text *text, const Inspection *inspection, bool updates)
     end_list(text, !count);
 }
 
-static void add_values(Text *text, const Inspection *inspection)
+static void add_body(Text *text, const Body *body)
 {
-    begin_list(text, "values");
+    if (!body)
+        return;
+    text_add(text, ", \"within\": {");
+    add_string(text, "value", body->owner);
+    text_format(text, ", \"role\": \"%s\"}", body->role);
+}
+
+/* The lists that only models with bodies have are left out where they are empty. */
+static void add_values(Text *text, const Inspection *inspection, bool local)
+{
+    int count = 0;
+    if (!local)
+        begin_list(text, "values");
     for (int i = 0; i < inspection->values.count; i++) {
         const ValueRow *row = inspection->values.items[i];
-        begin_item(text, i);
+        if (row->is_local != local)
+            continue;
+        if (local && !count)
+            begin_list(text, "local_values");
+        begin_item(text, count++);
         add_string(text, "name", row->name);
         text_add(text, ", ");
         add_string(text, "op", row_op(row));
         add_type(text, row);
         if (row->data.items)
             add_dims(text, "data", row->data.items, row->data.count);
+        add_body(text, row->body);
     }
-    end_list(text, !inspection->values.count);
+    if (count || !local)
+        end_list(text, !count);
 }
 
-static void add_constraints(Text *text, const Inspection *inspection)
+static void add_local_symbols(Text *text, const Inspection *inspection)
 {
-    begin_list(text, "constraints");
-    for (int i = 0; i < inspection->constraints.count; i++) {
-        const Fact *fact = inspection->constraints.items[i].fact;
+    static const char *const sources[] = {
+        [FROM_DATA] = "data", [FROM_TRIP] = "trip", [FROM_CARRIED] = "carried"};
+    if (!inspection->local_symbols.count)
+        return;
+    begin_list(text, "local_symbols");
+    for (int i = 0; i < inspection->local_symbols.count; i++) {
+        const SymbolRow *symbol = &inspection->local_symbols.items[i];
+        begin_item(text, i);
+        add_string(text, "name", symbol->name);
+        text_format(text, ", \"source\": \"%s\"", sources[symbol->source]);
+        if (symbol->source == FROM_TRIP) {
+            text_add(text, ", \"trips\": ");
+            add_dim(text, symbol->body->trips);
+        }
+        add_body(text, symbol->body);
+    }
+    end_list(text, false);
+}
+
+static void add_constraints(Text *text, const char *key, const ConstraintRow *rows, int count)
+{
+    begin_list(text, key);
+    for (int i = 0; i < count; i++) {
+        const Fact *fact = rows[i].fact;
         begin_item(text, i);
         text_add(text, "\"expr\": ");
         add_pred(text, fact->pred);
@@ -146,8 +185,22 @@ static void add_constraints(Text *text, const Inspection *inspection)
         text_add(text, ", \"origin\": {");
         add_origin(text, fact->origin);
         text_add(text, "}");
+        add_body(text, rows[i].body);
     }
-    end_list(text, !inspection->constraints.count);
+    end_list(text, !count);
+}
+
+static void add_sizes(Text *text, const Inspection *inspection, bool typical)
+{
+    text_format(text, ",\n  \"%s\": %s", typical ? "typical" : "example",
+                inspection->has_example ? "{" : "null");
+    for (int i = 0, shown = 0; i < inspection->symbols.count && inspection->has_example; i++) {
+        const SymbolRow *symbol = &inspection->symbols.items[i];
+        if (symbol->source == FROM_INPUT)
+            text_format(text, "%s\"%s\": %lld", shown++ ? ", " : "", symbol->name,
+                        (long long)(typical ? symbol->typical : symbol->example));
+    }
+    text_add(text, inspection->has_example ? "}" : "");
 }
 
 static void add_accepted_sizes(Text *text, const Inspection *inspection)
@@ -157,18 +210,9 @@ static void add_accepted_sizes(Text *text, const Inspection *inspection)
         text_add(text, i ? ", " : "");
         add_pred(text, inspection->accepts.items[i]);
     }
-    if (!inspection->has_example) {
-        text_add(text, "],\n  \"example\": null");
-        return;
-    }
-    text_add(text, "],\n  \"example\": {");
-    for (int i = 0, shown = 0; i < inspection->symbols.count; i++) {
-        const SymbolRow *symbol = &inspection->symbols.items[i];
-        if (!symbol->from_data)
-            text_format(text, "%s\"%s\": %lld", shown++ ? ", " : "", symbol->name,
-                        (long long)symbol->example);
-    }
-    text_add(text, "}");
+    text_add(text, "]");
+    add_sizes(text, inspection, false);
+    add_sizes(text, inspection, true);
 }
 
 static void add_largest(Text *text, Dims dims)
@@ -194,6 +238,8 @@ static void add_cost(Text *text, const Cost *cost)
     add_dim(text, cost->flops);
     text_format(text, ", \"parameters\": %lld, \"activation_bytes\": ", (long long)cost->parameters);
     add_largest(text, cost->peaks);
+    text_add(text, cost->omits_flops ? ", \"flops_omit_ops\": true" : "");
+    text_add(text, cost->takes_costlier ? ", \"flops_take_costlier_branch\": true" : "");
     text_add(text, cost->is_lower_bound ? ", \"activation_bytes_is_lower_bound\": true}" : "}");
     begin_list(text, "heaviest_ops");
     for (int i = 0; i < cost->heaviest.count; i++) {
@@ -224,8 +270,13 @@ void report_json(Text *text, const Inspection *inspection)
     add_interface(text, inspection);
     add_outputs(text, inspection, false);
     add_outputs(text, inspection, true);
-    add_values(text, inspection);
-    add_constraints(text, inspection);
+    add_values(text, inspection, false);
+    add_local_symbols(text, inspection);
+    add_values(text, inspection, true);
+    add_constraints(text, "constraints", inspection->constraints.items, inspection->constraints.count);
+    if (inspection->inner_constraints.count)
+        add_constraints(text, "inner_constraints", inspection->inner_constraints.items,
+                        inspection->inner_constraints.count);
     add_accepted_sizes(text, inspection);
     add_cost(text, &inspection->cost);
     add_unsupported(text, inspection);

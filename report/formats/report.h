@@ -4,9 +4,9 @@
 
 #include "report/inspection.h"
 
-typedef enum ReportFormat { REPORT_TEXT, REPORT_JSON, REPORT_DOT, REPORT_HTML } ReportFormat;
+typedef enum ReportFormat { REPORT_TEXT, REPORT_SUMMARY, REPORT_JSON, REPORT_DOT, REPORT_HTML } ReportFormat;
 
-/* `colour` adds terminal escapes to REPORT_TEXT. */
+/* `colour` adds terminal escapes to the text and the summary. */
 void report_print(Text *text, const Inspection *inspection, ReportFormat format, bool colour);
 
 #endif

@@ -3,120 +3,71 @@
 
 #include "report/formats/labels.h"
 
-#include <string.h>
+enum { LONGEST_WHOLE_CHAIN = 20, PEAKS_SHOWN = 3, DEEPEST_INDENT = 8 };
 
-enum { COLUMNS = 4, WIDEST_COLUMN = 56, LINE_WIDTH = 100, LONGEST_WHOLE_CHAIN = 20, PEAKS_SHOWN = 3 };
-
-typedef enum Style { PLAIN, BOLD, FAINT, CYAN, YELLOW } Style;
-
-typedef struct Cells {
-    const char *cells[COLUMNS];
-} Cells;
-
-typedef struct Page {
-    Text *text;
-    Arena *arena;
-    const Inspection *inspection;
-    bool colour;
-    size_t start;
-    VEC(Cells) rows; /* of the table that is being filled */
-} Page;
-
-static void add_styled(const Page *page, Style style, const char *string)
+static bool has_input_symbols(const Inspection *inspection)
 {
-    static const char *const codes[] = {[BOLD] = "1", [FAINT] = "2", [CYAN] = "36", [YELLOW] = "33"};
-    if (page->colour && style != PLAIN && *string)
-        text_format(page->text, "\x1b[%sm%s\x1b[0m", codes[style], string);
-    else
-        text_add(page->text, string);
+    for (int i = 0; i < inspection->symbols.count; i++)
+        if (inspection->symbols.items[i].source == FROM_INPUT)
+            return true;
+    return false;
 }
 
-static int width_of(const char *string)
+void add_example_rows(Page *page)
 {
-    int width = 0;
-    for (; *string; string++)
-        width += !continues_character(*string);
-    return width;
-}
-
-#define ADD_ROW(page, ...) PUSH((page)->arena, &(page)->rows, (Cells){{__VA_ARGS__}})
-#define STYLES(...) ((const Style[COLUMNS]){__VA_ARGS__})
-
-/* A cell that is too wide pushes the rest of its own row aside, and no other. */
-static void print_row(const Page *page, const Cells *row, const int *widths, const Style *styles)
-{
-    int position = 0, start = 2;
-    for (int i = 0; i < COLUMNS; start += widths[i++] + 2) {
-        if (!row->cells[i] || !*row->cells[i])
+    const Inspection *inspection = page->inspection;
+    Text example = {.arena = page->arena};
+    const SymbolRow *empty = NULL;
+    if (!inspection->accepts.count)
+        ADD_ROW(page, has_input_symbols(inspection) ? "any size" : "the fixed sizes of its inputs");
+    for (int i = 0, shown = 0; i < inspection->symbols.count && inspection->has_example; i++) {
+        const SymbolRow *symbol = &inspection->symbols.items[i];
+        if (symbol->source != FROM_INPUT)
             continue;
-        int gap = MAX(start - position, 2);
-        text_format(page->text, "%*s", gap, "");
-        add_styled(page, styles[i], row->cells[i]);
-        position += gap + width_of(row->cells[i]);
+        add_wrapped(page, &example,
+                    arena_format(page->arena, "%s%s = %lld", shown++ ? "" : "for example ", symbol->name,
+                                 (long long)symbol->example));
+        empty = !symbol->example && (!empty || symbol->uses > empty->uses) ? symbol : empty;
     }
-    text_add(page->text, "\n");
+    if (has_input_symbols(inspection))
+        ADD_ROW(page, inspection->has_example      ? text_string(&example)
+                      : inspection->search_gave_up ? "the search for an example gave up; --dim can try sizes"
+                                                   : "no example was found");
+    if (empty)
+        ADD_ROW(page,
+                arena_format(page->arena, "no sizes were found at which %s is above 0 too", empty->name));
+    if (empty && empty->uses > 1)
+        ADD_ROW(page, arena_format(page->arena,
+                                   "the model calls several dims %s; if they differ, rename one with --input",
+                                   empty->name));
 }
 
-/* Prints the rows so far under a heading, if there are any. */
-static void end_section(Page *page, const char *heading, const Style *styles)
+const char *accepts_heading(const Inspection *inspection)
 {
-    if (!page->rows.count)
-        return;
-    int widths[COLUMNS] = {0};
-    for (int row = 0; row < page->rows.count; row++)
-        for (int i = 0; i + 1 < COLUMNS && page->rows.items[row].cells[i + 1]; i++) {
-            int width = width_of(page->rows.items[row].cells[i]);
-            widths[i] = width <= WIDEST_COLUMN ? MAX(widths[i], width) : widths[i];
-        }
-    text_add(page->text, page->text->size > page->start ? "\n" : "");
-    add_styled(page, BOLD, heading);
-    text_add(page->text, "\n");
-    for (int row = 0; row < page->rows.count; row++)
-        print_row(page, &page->rows.items[row], widths, styles);
-    page->rows.count = 0;
-}
-
-/* Adds an item to a list that wraps into rows. */
-static void add_wrapped(Page *page, Text *line, const char *item)
-{
-    if (line->size && line->size + strlen(item) > LINE_WIDTH) {
-        text_add(line, ",");
-        ADD_ROW(page, text_string(line));
-        *line = (Text){.arena = page->arena};
-    }
-    text_format(line, "%s%s", line->size ? ", " : "", item);
+    return inspection->unsupported_count ? "Accepts at most" : "Accepts";
 }
 
 static void print_accepts(Page *page)
 {
     const Inspection *inspection = page->inspection;
-    Text line = {.arena = page->arena}, example = {.arena = page->arena};
+    Text line = {.arena = page->arena};
     for (int i = 0; i < inspection->accepts.count; i++)
         add_wrapped(page, &line, pred_string(page->arena, inspection->accepts.items[i]));
-    int open_symbols = 0;
-    for (int i = 0; i < inspection->symbols.count; i++)
-        open_symbols += !inspection->symbols.items[i].from_data;
-    ADD_ROW(page, line.size      ? text_string(&line)
-                  : open_symbols ? "any size"
-                                 : "the fixed sizes of its inputs");
-    for (int i = 0, shown = 0; i < inspection->symbols.count && inspection->has_example; i++) {
-        const SymbolRow *symbol = &inspection->symbols.items[i];
-        if (!symbol->from_data)
-            add_wrapped(page, &example,
-                        arena_format(page->arena, "%s%s = %lld", shown++ ? "" : "for example ", symbol->name,
-                                     (long long)symbol->example));
-    }
-    if (open_symbols)
-        ADD_ROW(page, inspection->has_example ? text_string(&example) : "no example was found");
-    end_section(page, inspection->unsupported_count ? "Accepts at most" : "Accepts", STYLES(YELLOW));
+    if (line.size)
+        ADD_ROW(page, text_string(&line));
+    add_example_rows(page);
+    end_section(page, accepts_heading(inspection), STYLES(YELLOW));
 }
 
-static void print_unsupported(Page *page)
+void print_unsupported(Page *page, int most)
 {
-    for (int i = 0; i < page->inspection->unsupported_count; i++) {
+    int count = page->inspection->unsupported_count;
+    for (int i = 0; i < MIN(count, most); i++) {
         const Unsupported *item = &page->inspection->unsupported[i];
         ADD_ROW(page, shown_name(page->arena, item->what), arena_format(page->arena, "(%d)", item->count));
     }
+    if (count > most)
+        ADD_ROW(page, arena_format(page->arena, "and %d more", count - most));
     end_section(page, "Unsupported, so the shapes and constraints behind these are missing", STYLES(YELLOW));
 }
 
@@ -136,70 +87,62 @@ static void print_interface(Page *page)
     end_section(page, "Outputs", STYLES(PLAIN, CYAN, FAINT));
 }
 
-/* "reshape (patches, line 6)", "Conv (/stem/Conv)", "line 3", "--assume". */
-static const char *site_string(Arena *arena, Site site)
-{
-    const char *name = site.node && *site.node ? site.node : site.value;
-    const char *line = site.line ? arena_format(arena, "line %d", site.line) : NULL;
-    if (!site.op)
-        return line ? line : site.source ? shown_name(arena, site.source->name) : "";
-    const char *op = shown_name(arena, site.op);
-    if (!name && !line)
-        return op;
-    return arena_format(arena, "%s (%s%s%s)", op, name ? shown_name(arena, name) : "",
-                        name && line ? ", " : "", line ? line : "");
-}
-
 static const char *symbol_origin(Arena *arena, const SymbolRow *symbol)
 {
     if (!symbol->value)
-        return "depends on the data";
-    if (symbol->from_data)
-        return arena_format(arena, "depends on the data, in %s", site_string(arena, symbol->value->site));
-    return arena_format(arena, "is bound by axis %d of the input %s", symbol->axis,
-                        shown_name(arena, symbol->value->name));
+        return symbol->source == FROM_DATA ? "depends on the data" : "changes from trip to trip";
+    const char *site = site_string(arena, symbol->value->site);
+    switch (symbol->source) {
+    case FROM_DATA: return arena_format(arena, "depends on the data, in %s", site);
+    case FROM_TRIP: return arena_format(arena, "counts the trips of %s from 0", site);
+    case FROM_CARRIED: return arena_format(arena, "changes from trip to trip, in %s", site);
+    default:
+        return arena_format(arena, "is bound by axis %d of the input %s", symbol->axis,
+                            shown_name(arena, symbol->value->name));
+    }
 }
 
-static void print_data_symbols(Page *page)
+void print_data_symbols(Page *page, int most)
 {
+    int count = 0;
     for (int i = 0; i < page->inspection->symbols.count; i++) {
         const SymbolRow *symbol = &page->inspection->symbols.items[i];
-        if (symbol->from_data)
+        if (symbol->source == FROM_DATA && count++ < most)
             ADD_ROW(page, symbol->name, symbol->value ? site_string(page->arena, symbol->value->site) : NULL);
     }
+    if (count > most)
+        ADD_ROW(page, arena_format(page->arena, "and %d more", count - most));
     end_section(page, "Sizes that depend on the data", STYLES(CYAN));
+}
+
+/* The heading of a loop's body names its trip. */
+static void print_local_symbols(Page *page)
+{
+    for (int i = 0; i < page->inspection->local_symbols.count; i++) {
+        const SymbolRow *symbol = &page->inspection->local_symbols.items[i];
+        if (symbol->source != FROM_TRIP)
+            ADD_ROW(page, symbol->name, symbol_origin(page->arena, symbol));
+    }
+    end_section(page, "Sizes inside branches and loops", STYLES(CYAN));
+}
+
+static void print_constraint_rows(Page *page, const char *heading, const ConstraintRow *rows, int count)
+{
+    Arena *arena = page->arena;
+    for (int i = 0; i < count; i++) {
+        const Fact *fact = rows[i].fact;
+        ADD_ROW(page, pred_string(arena, fact->pred), fact_kind_name(fact->kind),
+                site_string(arena, fact->origin), fact->reason ? shown_name(arena, fact->reason) : NULL);
+    }
+    end_section(page, heading, STYLES(YELLOW, PLAIN, PLAIN, FAINT));
 }
 
 static void print_constraints(Page *page)
 {
-    Arena *arena = page->arena;
-    for (int i = 0; i < page->inspection->constraints.count; i++) {
-        const Fact *fact = page->inspection->constraints.items[i].fact;
-        ADD_ROW(page, pred_string(arena, fact->pred), fact_kind_name(fact->kind),
-                site_string(arena, fact->origin), fact->reason ? shown_name(arena, fact->reason) : NULL);
-    }
-    end_section(page, "Constraints", STYLES(YELLOW, PLAIN, PLAIN, FAINT));
-}
-
-/* A large number is followed by its rough size: "3628146688 (3.6 G)". */
-static const char *amount_string(Arena *arena, int64_t amount)
-{
-    static const char prefixes[] = "kMGTPE";
-    if (amount < 10000)
-        return arena_format(arena, "%lld", (long long)amount);
-    int prefix = 0;
-    int64_t tenth = 100;
-    for (; amount / tenth >= 10000; tenth *= 1000)
-        prefix++;
-    long long tenths = (amount / (tenth / 2) + 1) / 2;
-    return arena_format(arena, "%lld (%lld.%lld %c)", (long long)amount, tenths / 10, tenths % 10,
-                        prefixes[prefix]);
-}
-
-static const char *formula_string(Arena *arena, Dim formula)
-{
-    int64_t amount;
-    return dim_as_int(formula, &amount) ? amount_string(arena, amount) : dim_string(arena, formula);
+    const Inspection *inspection = page->inspection;
+    print_constraint_rows(page, "Constraints", inspection->constraints.items, inspection->constraints.count);
+    print_constraint_rows(page, "Constraints that a branch or a loop checks when it runs",
+                          inspection->inner_constraints.items, inspection->inner_constraints.count);
 }
 
 static void add_peak_rows(Page *page, const Cost *cost)
@@ -223,7 +166,8 @@ static void print_cost(Page *page)
     if (cost->problem) {
         ADD_ROW(page, arena_format(arena, "unknown: %s", cost->problem));
     } else {
-        ADD_ROW(page, "FLOPs", formula_string(arena, cost->flops));
+        ADD_ROW(page, "FLOPs",
+                arena_format(arena, "%s%s", flops_bound(cost), formula_string(arena, cost->flops)));
         ADD_ROW(page, "parameters", amount_string(arena, cost->parameters));
         add_peak_rows(page, cost);
     }
@@ -248,17 +192,39 @@ static const char *data_string(Arena *arena, const ValueRow *row)
     return text_string(&text);
 }
 
-static void add_value_row(Page *page, const ValueRow *row, const char *op)
+static const char *indented(Arena *arena, const Body *body, const char *string)
+{
+    return body ? arena_format(arena, "%*s%s", 2 * MIN(body->depth, DEEPEST_INDENT), "", string) : string;
+}
+
+/* Names each body that the rows enter on their way from `before` to `body`. */
+static void add_body_headings(Page *page, const Body *before, const Body *body)
+{
+    while (before && body && before->depth > body->depth)
+        before = before->outer;
+    if (!body || body == before)
+        return;
+    add_body_headings(page, before, body->outer);
+    ADD_ROW(page, indented(page->arena, body->outer,
+                           arena_format(page->arena, "%s:", body_string(page->arena, body))));
+}
+
+/* `last` is the body of the row before. */
+static void add_value_row(Page *page, const ValueRow *row, const char *op, const Body **last)
 {
     Arena *arena = page->arena;
-    ADD_ROW(page, shown_name(arena, row->name), op, row_type(arena, row), data_string(arena, row));
+    add_body_headings(page, *last, row->body);
+    *last = row->body;
+    ADD_ROW(page, indented(arena, row->body, shown_name(arena, row->name)), op, row_type(arena, row),
+            data_string(arena, row));
 }
 
 static void print_values(Page *page)
 {
+    const Body *last = NULL;
     for (int i = 0; i < page->inspection->values.count; i++) {
         const ValueRow *row = page->inspection->values.items[i];
-        add_value_row(page, row, shown_name(page->arena, row_op(row)));
+        add_value_row(page, row, shown_name(page->arena, row_op(row)), &last);
     }
     end_section(page, "Values", STYLES(PLAIN, PLAIN, CYAN, FAINT));
 }
@@ -289,16 +255,17 @@ static void print_chain(Page *page)
 {
     const Inspection *inspection = page->inspection;
     Map origins = {0};
-    for (int i = 0; i < inspection->constraints.count; i++)
-        if (inspection->constraints.items[i].value)
-            map_put(page->arena, &origins, inspection->constraints.items[i].value, page);
+    for (int i = 0; i < count_all_constraints(inspection); i++)
+        if (any_constraint(inspection, i)->value)
+            map_put(page->arena, &origins, any_constraint(inspection, i)->value, page);
+    const Body *last = NULL;
     bool is_whole = inspection->values.count <= LONGEST_WHOLE_CHAIN;
     int left_out = 0;
     for (int i = 0; i < inspection->values.count; i++) {
         const ValueRow *row = inspection->values.items[i];
         if (is_whole || row == inspection->value || map_get(&origins, row) ||
             !(row->is_constant || repeats_a_shape(row)))
-            add_value_row(page, row, call_string(page->arena, row, is_whole));
+            add_value_row(page, row, call_string(page->arena, row, is_whole), &last);
         else
             left_out++;
     }
@@ -318,6 +285,7 @@ static void print_cause(Page *page)
         text_format(page->text, "%s is %s, from %s\n", shown_name(arena, inspection->value->name),
                     row_type(arena, inspection->value), site_string(arena, inspection->value->site));
     print_chain(page);
+    print_local_symbols(page);
     print_constraints(page);
 }
 
@@ -325,13 +293,14 @@ void report_text(Text *text, const Inspection *inspection, bool colour)
 {
     Scratch scratch;
     Page page = {text, scratch_begin(text->arena->env, &scratch), inspection, colour, text->size, {0}};
-    print_unsupported(&page);
+    print_unsupported(&page, inspection->unsupported_count);
     if (inspection->symbol || inspection->value) {
         print_cause(&page);
     } else {
         print_accepts(&page);
         print_interface(&page);
-        print_data_symbols(&page);
+        print_data_symbols(&page, inspection->symbols.count);
+        print_local_symbols(&page);
         print_constraints(&page);
         print_cost(&page);
         print_values(&page);

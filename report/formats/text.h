@@ -2,8 +2,14 @@
 #ifndef DIMC_REPORT_FORMATS_TEXT_H
 #define DIMC_REPORT_FORMATS_TEXT_H
 
-#include "report/inspection.h"
+#include "report/formats/table.h"
 
 void report_text(Text *text, const Inspection *inspection, bool colour);
+
+/* The parts that the summary shares. Each list ends after `most` rows. */
+const char *accepts_heading(const Inspection *inspection);
+void add_example_rows(Page *page);
+void print_unsupported(Page *page, int most);
+void print_data_symbols(Page *page, int most);
 
 #endif

@@ -380,7 +380,7 @@ START_TEST(keeps_outputs_and_updates_on_request)
 {
     dimc_graph *graph = sample_function("%a: f32[N, 2], %m: f32[2], %v: f32[2]",
                                         "%y, _, _, %mean = batch_norm_(%a, %m, %v) return %y, %mean");
-    dimc_gradient_options options = {sizeof options, by_a, 1, "mean", true};
+    dimc_gradient_options options = {sizeof options, by_a, 1, "mean", .with_outputs = true};
     run_gradient(dimc_graph_new_gradient(graph, &options), 4, 0);
     ck_assert_int_eq(got.count, 5);
     ck_assert_double_eq_tol(got.items[2].at[1], given.items[3].at[1] / 4, 1e-6);

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from onnx_peer import Peer, assert_same, evaluate, model_from
+from onnx_peer import Peer, assert_same, evaluate, exported, model_from
 
 CONSTANTS = """int64 zero = {0}, int64 one = {1}, int64 two = {2}, int64 three = {3}, int64 last = {-1},
     int64[1] first = {0}, int64[1] second = {1}, bool go = {1}, float nought = {0}, float half = {0.5}"""
@@ -383,7 +383,7 @@ def test_same_results_and_refusals(dimc, name):
     model, path = written(dimc, text, opset)
     peer, compiled, compared = Peer(path, optimised=False), dimc.folder / "compiled.ir", 0
     dimc.output("compile", path, "-o", compiled)
-    outputs = dimc.shapes(path)["outputs"]
+    outputs, export = dimc.shapes(path)["outputs"], exported(dimc, "convert", path)
     for run in runs:
         inputs = inputs_for(model, run)
         wanted = peer.attempt(inputs)
@@ -393,6 +393,7 @@ def test_same_results_and_refusals(dimc, name):
         compared += 1
         assert_same(dimc.run(path, inputs), wanted)
         assert_same(dimc.run(compiled, inputs, "--engine", "reference"), wanted)
+        assert_same(export(inputs), wanted)
         for output, shape in zip(outputs, shapes or [], strict=False):
             assert [evaluate(dim, run) for dim in output["shape"]] == [evaluate(dim, run) for dim in shape]
     assert compared >= 2

@@ -117,7 +117,7 @@ def test_program(dimc, name, command):
         got = peer(inputs)
         wanted = dict(zip(got, formula(inputs["x"]), strict=True))
         assert_same(got, wanted)
-        assert_same(dimc.run(model, inputs), wanted)
+        assert_same(dimc.run(model if command == "convert" else dimc.folder / "compile.onnx", inputs), wanted)
 
 
 def test_constraints_of_a_branch_are_in_the_metadata(dimc):

@@ -120,18 +120,57 @@ static int64_t largest(Dims formulas, LoadOptions *options)
 
 BENCH_TEST(formulas_match_a_run)
 {
-    Cost cost = estimate_cost(bench.arena, bench_parse(models[index].text), decompose_all);
+    Cost cost = estimate_cost(bench.arena, bench_parse(models[index].text), (SymbolSizes){0}, decompose_all);
     ck_assert_msg(!cost.problem, "%s", cost.problem);
     ck_assert_int_eq(cost.parameters, models[index].parameters);
     ck_assert(!cost.is_lower_bound);
     for (int n = 1; n < 30; n = 3 * n + 1)
         for (int h = 3; h < 30; h = 2 * h - 1) {
-            LoadOptions options = {.sizes = (NamedSize[]){{"N", n}, {"H", h}}, .size_count = 2};
+            LoadOptions options = {.sizes = (NamedSize[]){{"N", n, NULL}, {"H", h, NULL}}, .size_count = 2};
             Counts counts = run(run_passes(bench_load(bench_path("model.ir"), &options),
                                            &(Pipeline){.passes = NAMES("decompose")}));
             ck_assert_int_eq(evaluate(cost.flops, &options), counts.flops);
             if (models[index].all_primitives)
                 ck_assert_int_eq(largest(cost.peaks, &options), counts.peak_bytes);
+        }
+}
+
+static const struct {
+    const char *functions, *trip_cost; /* the second is the FLOPs of trip i, for i < N */
+} loops[] = {
+    {"%y = exp(%x) return %y }", "H"},
+    {"%p = slice(%x) {axes = [0], starts = [0], ends = [i]} %e = exp(%p) %y = sum(%e) return %y }",
+     "2*min(i, H)"},
+    {"%m = expand(%x) {shape = [i, H]} %t = transpose(%m) {perm = [1, 0]} %p = matmul(%m, %t) %y = sum(%p) "
+     "return %y }",
+     "2*i*i*H + i*i"},
+    {"%k = const() {value = i} : i64[] %h = const() {value = H} : i64[] %c = less(%k, %h)"
+     "  %y = if(%c, %x) {then = @once, else = @twice} return %y }"
+     "func @once(%x: f32[H]) { %y = exp(%x) return %y } func @twice(%x: f32[H]) { %e = exp(%x) %y = neg(%e) "
+     "return %y }",
+     "H if i < H else 2*H"},
+    {"%y = loop(%x) {body = @inner, trips = i, carried = 1} return %y }"
+     "func @inner(%trip: bool[j, 0], %x: f32[H]) { %m = expand(%x) {shape = [j, H]} %y = sum(%m) {axes = "
+     "[0]} return %y }",
+     "H*(i*(i - 1) // 2)"},
+};
+
+BENCH_TEST(a_loop_costs_the_sum_of_its_trips)
+{
+    const Graph *graph = bench_parse(arena_format(
+        bench.arena,
+        "func @main(%%x: f32[H], %%n: f32[N]) { %%y = loop(%%x) {body = @step, trips = N} return %%y }"
+        "func @step(%%trip: bool[i, 0], %%x: f32[H]) { %s",
+        loops[index].functions));
+    Cost cost = estimate_cost(bench.arena, graph, (SymbolSizes){0}, decompose_all);
+    ck_assert(!cost.problem && !cost.omits_flops && !cost.takes_costlier);
+    Dim trip_cost = text_parse_dim(bench.context, (Snippet){.label = "test", .text = loops[index].trip_cost});
+    for (int h = 0; h < 6; h++)
+        for (int64_t n = 0, sum = 0; n < 9; n++) {
+            LoadOptions options = {.sizes = (NamedSize[]){{"N", n, NULL}, {"H", h, NULL}, {"i", n, NULL}},
+                                   .size_count = 3};
+            ck_assert_int_eq(evaluate(cost.flops, &options), sum);
+            sum += evaluate(trip_cost, &options);
         }
 }
 
@@ -142,13 +181,14 @@ BENCH_TEST(too_many_terms_are_a_problem_and_no_failure)
         Dim size = facts_declare_fresh(graph->facts, false);
         graph_add_input(graph, dim_symbol_name(size), (Type){F32, 1, &size});
     }
-    Cost cost = estimate_cost(bench.arena, graph, decompose_all);
+    Cost cost = estimate_cost(bench.arena, graph, (SymbolSizes){0}, decompose_all);
     ck_assert(cost.problem && strstr(cost.problem, "limit") && !cost.flops);
 }
 
 void add_tests(TCase *tests)
 {
     use_workbench(tests);
+    tcase_add_loop_test(tests, a_loop_costs_the_sum_of_its_trips, 0, COUNT(loops));
     tcase_add_test(tests, too_many_terms_are_a_problem_and_no_failure);
     tcase_add_loop_test(tests, formulas_match_a_run, 0, COUNT(models));
 }
