@@ -2,24 +2,6 @@
 
 #include "ir/build/body.h"
 
-typedef struct SymbolSearch {
-    const Facts *facts;
-    bool has_all;
-} SymbolSearch;
-
-static void look_for_symbol(void *user, Dim symbol)
-{
-    SymbolSearch *search = user;
-    search->has_all &= facts_find_symbol(search->facts, dim_symbol_name(symbol)) != NULL;
-}
-
-bool graph_has_symbols_of(const Graph *graph, Dim dim)
-{
-    SymbolSearch search = {graph->facts, true};
-    dim_visit_symbols(dim, look_for_symbol, &search);
-    return search.has_all;
-}
-
 Appended appended_flatten(const Graph *graph, Arena *arena, Graph *body, const Sequence *part,
                           ValueList *tensors)
 {

@@ -22,7 +22,4 @@ Appended appended_flatten(const Graph *graph, Arena *arena, Graph *body, const S
 /* The reverse, after the loop. It takes the joined tensors from `*next` on, and moves that on. */
 Sequence appended_rebuild(Graph *graph, const Appended *appended, const Value **next);
 
-/* Whether a dim of a body in the graph means the same outside that body. */
-bool graph_has_symbols_of(const Graph *graph, Dim dim);
-
 #endif

@@ -1,6 +1,7 @@
 #include "frontend/common/sequence_form.h"
 
 #include "frontend/common/importing.h"
+#include "ir/build/body.h"
 
 /* The sample's sizes never change a result. But where they are those of the later elements, a sequence that
  * starts empty need not be ragged. */

@@ -45,6 +45,7 @@ void onnx_run_body(const OnnxNode *node, const GraphProto *body, const Item *inp
     Scratch scratch;
     Scope scope = inner_scope(node, scratch_begin(node->env, &scratch), &body->base,
                               body->n_node + body->n_initializer);
+    scope.proto = body;
     for (size_t i = 0; i < body->n_input; i++) {
         scope_set_site(&scope, "", "parameter", body->input[i]->name);
         scope_define_source(&scope, body->input[i]->name, inputs[i]);
@@ -66,6 +67,7 @@ void onnx_inline_function(OnnxNode *call, const FunctionProto *function)
     Site site = call->env->site;
     Scope scope = inner_scope(call, call->arena, &function->base, function->n_node);
     scope.outer = NULL;
+    scope.proto = NULL;
     scope_extend_prefix(&scope, call, "");
     scope.call = call;
     scope.function = function;

@@ -1,14 +1,20 @@
 #include "frontend/onnx/choices.h"
 
+#include "frontend/onnx/continuation.h"
 #include "frontend/onnx/scope.h"
 
-enum { MAX_IMPORT_ATTEMPTS = 64 };
+enum {
+    MAX_IMPORT_ATTEMPTS = 64,
+    MAX_CONTINUATIONS = 4, /* each may double the graph */
+};
 
 typedef struct Choice {
     const char *difference; /* between the branches of an If; NULL for a loop */
     Site site;
     bool then_is_meant;
     bool is_flipped;
+    bool carries_on;            /* in each branch */
+    const NodeProto *with_rest; /* made when it first does */
 } Choice;
 
 /* One import of the whole model. */
@@ -31,13 +37,18 @@ struct Choices {
     int64_t nodes; /* of all attempts */
 };
 
-/* The node of a function has a choice for each call, which the name of its value tells apart. */
+/* The node of a function has a choice for each call, which the prefix tells apart. */
+static const char *key_of(Arena *arena, const Scope *scope, const NodeProto *proto)
+{
+    return arena_format(arena, "%p %s", (const void *)proto, scope->prefix);
+}
+
 static Choice *choice_of(const OnnxNode *node, const char *difference)
 {
     Choices *choices = node->scope->importer->choices;
     Arena *arena = choices->blank->arena;
     Site site = node->env->site;
-    const char *key = arena_format(node->arena, "%p %p", (const void *)node->proto, (const void *)site.value);
+    const char *key = key_of(node->arena, node->scope, node->proto);
     Choice *choice = map_get_string(&choices->of_node, key);
     if (!choice) {
         choice =
@@ -53,6 +64,23 @@ bool onnx_chooses_else(const OnnxNode *node, const char *difference, bool then_i
     Choice *choice = choice_of(node, difference);
     choice->then_is_meant = then_is_meant;
     return choice->is_flipped;
+}
+
+const NodeProto *onnx_chosen_continuation(const Scope *scope, Arena *arena, const NodeProto *const *nodes,
+                                          size_t count)
+{
+    Choices *choices = scope->importer->choices;
+    if (!scope->proto || !choices->list.count)
+        return NULL;
+    Choice *choice = map_get_string(&choices->of_node, key_of(arena, scope, nodes[0]));
+    if (!choice || !choice->carries_on)
+        return NULL;
+    if (!choice->with_rest)
+        choice->with_rest = onnx_if_with_rest(choices->blank->arena, scope->proto, nodes, count);
+    for (size_t i = 0; i < choice->with_rest->n_attribute; i++)
+        if (choice->with_rest->attribute[i]->g == scope->proto)
+            return NULL; /* this is the rest itself */
+    return choice->with_rest;
 }
 
 bool onnx_chooses_to_unroll(const OnnxNode *node)
@@ -177,14 +205,31 @@ static bool have_same_output_ranks(const Graph *a, const Graph *b)
     return true;
 }
 
-static void check_settled(Choices *choices, const Attempt *best, Choice *choice)
+static void carry_on_if_possible(Choices *choices, Attempt *best, Choice *choice)
 {
+    choice->carries_on = true;
+    Attempt next = attempt_import(choices);
+    choice->carries_on = is_usable(&next) && have_same_output_ranks(best->graph, next.graph);
+    discard(choice->carries_on ? best : &next);
+    if (choice->carries_on)
+        *best = next;
+}
+
+/* Tries the other branch of an If. If the model works with that too, the assumption must not be arbitrary. */
+static void reconsider(Choices *choices, Attempt *best, Choice *choice, bool may_carry_on)
+{
+    bool must_be_settled = best->lacks_some_rank && !choice->then_is_meant;
+    if (!may_carry_on && !must_be_settled)
+        return;
     choice->is_flipped = !choice->is_flipped;
     Attempt other = attempt_import(choices);
     choice->is_flipped = !choice->is_flipped;
-    bool is_open = !is_better(best, &other) && !have_same_output_ranks(best->graph, other.graph);
+    bool works = is_usable(&other) && !is_better(best, &other);
+    bool agrees = works && have_same_output_ranks(best->graph, other.graph);
     discard(&other);
-    if (!is_open)
+    if (agrees && may_carry_on)
+        carry_on_if_possible(choices, best, choice);
+    if (!works || agrees || !must_be_settled)
         return;
     Env *env = choices->blank->env;
     env->site = choice->site;
@@ -214,10 +259,8 @@ Graph *onnx_settle_choices(const Importer *blank, const ModelProto *model, Impor
         improves(&choices, &best, &choices.unrolls_all);
     if (!best.graph)
         fail_as_attempt(&choices, &best);
-    for (int i = 0; best.lacks_some_rank && is_usable(&best) && i < choices.list.count; i++) {
-        Choice *choice = choices.list.items[i];
-        if (choice->difference && !choice->then_is_meant && may_attempt(&choices))
-            check_settled(&choices, &best, choice);
-    }
+    for (int i = 0, seen = 0; is_usable(&best) && i < choices.list.count && may_attempt(&choices); i++)
+        if (choices.list.items[i]->difference)
+            reconsider(&choices, &best, choices.list.items[i], seen++ < MAX_CONTINUATIONS);
     return best.graph;
 }

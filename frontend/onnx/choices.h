@@ -8,7 +8,8 @@
  *
  * Each choice has a usual way, and nearly every model is imported once. If that import meets trouble, the
  * model is imported again with one choice made the other way, the latest first, for as long as that leads to
- * less trouble or to later trouble. */
+ * less trouble or to later trouble. If the model then works with both branches of an If, it carries on in
+ * each (frontend/onnx/continuation.h), and needs no assumption. */
 #ifndef DIMC_FRONTEND_ONNX_CHOICES_H
 #define DIMC_FRONTEND_ONNX_CHOICES_H
 
@@ -20,6 +21,10 @@ typedef struct Choices Choices;
  * either, and its outputs then differ in rank, it is refused unless `then_is_meant`. */
 bool onnx_chooses_else(const OnnxNode *node, const char *difference, bool then_is_meant);
 bool onnx_chooses_to_unroll(const OnnxNode *node);
+/* The node to import in place of the remaining `nodes` of a scope, if the first is an If that carries on in
+ * each branch. Otherwise NULL. */
+const NodeProto *onnx_chosen_continuation(const struct Scope *scope, Arena *arena,
+                                          const NodeProto *const *nodes, size_t count);
 
 /* Something that the import survives could not be built, at `importer->progress`. */
 void onnx_note_trouble(Importer *importer);

@@ -176,10 +176,12 @@ void onnx_import_nodes(Scope *scope, NodeProto *const *nodes, size_t count)
     scope->step /= (double)count + 1;
     Scratch scratch;
     Arena *arena = scratch_begin(scope->importer->env, &scratch);
-    for (size_t i = 0; i < count; i++) {
+    const NodeProto *with_rest = NULL;
+    for (size_t i = 0; i < count && !with_rest; i++) {
         scope->importer->progress = scope->start;
         scope->importer->fails_whole = false;
-        import_node(scope, arena, sorted[i]);
+        with_rest = onnx_chosen_continuation(scope, arena, sorted + i, count - i);
+        import_node(scope, arena, with_rest ? with_rest : sorted[i]);
         if (!scope->depth)
             assumptions_update(scope->importer->assumptions, NULL);
         scope->start += scope->step;

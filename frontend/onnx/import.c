@@ -71,6 +71,7 @@ static Graph *import_model(Importer *importer, const ModelProto *model)
                    importer->arena,
                    .prefix = "",
                    .step = 1,
+                   .proto = model->graph,
                    .opsets = model->opset_import,
                    .opset_count = model->n_opset_import};
     onnx_import_inputs(&scope, model->graph);

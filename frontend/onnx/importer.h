@@ -40,8 +40,9 @@ typedef struct Importer {
     const ModelFile *file;
     const LoadOptions *options;
     Map ops, functions;
-    Map tensors;     /* TensorProto to Value, so that all uses of a body share its constants */
-    Map used_bodies; /* the GraphProtos and FunctionProtos that have been built */
+    Map tensors;       /* TensorProto to Value, so that all uses of a body share its constants */
+    Map used_bodies;   /* the GraphProtos and FunctionProtos that have been built */
+    Map loop_memories; /* NodeProto to LoopMemory */
     WeightFiles *weight_files;
     int64_t expanded_nodes;
     int lacks;        /* how many uses of something unsupported it has met */

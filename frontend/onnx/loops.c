@@ -204,6 +204,18 @@ static void take_results(Looping *looping, const Value *carried)
     }
 }
 
+static LoopMemory *memory_of(const OnnxNode *node)
+{
+    enum { SHALLOW_NESTING = 3 };
+    Importer *importer = node->scope->importer;
+    if (node->scope->nesting <= SHALLOW_NESTING)
+        return NULL;
+    if (!map_get(&importer->loop_memories, node->proto))
+        map_put(importer->arena, &importer->loop_memories, node->proto,
+                COPY_ARRAY(importer->arena, LoopMemory, &(LoopMemory){.arena = importer->arena}, 1));
+    return map_get(&importer->loop_memories, node->proto);
+}
+
 static void add_loop(void *argument)
 {
     Looping *looping = argument;
@@ -218,7 +230,11 @@ static void add_loop(void *argument)
     }
     looping->initial = (Values){initial.items, initial.count};
     int symbols = facts_symbol_count(node->graph->facts);
-    LoopRule rule = {build_body, looping, .condition = looping->condition, .initial = looping->initial,
+    LoopRule rule = {build_body,
+                     looping,
+                     .memory = memory_of(node),
+                     .condition = looping->condition,
+                     .initial = looping->initial,
                      .trips = looping->limit ? dim_add_int(looping->limit, -looping->unrolled) : NULL};
     take_results(looping, build_loop(node->graph, &rule).items);
     if (looping->sizes_decide && has_limit_up_to(looping, FEW_TRIPS) &&

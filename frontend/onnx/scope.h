@@ -17,7 +17,8 @@ typedef struct Scope {
     double start, step; /* the part of the importer's progress that its current node has */
     OpsetProto *const *opsets;
     size_t opset_count;
-    const OnnxNode *call; /* inside a function, for references to its attributes */
+    const GraphProto *proto; /* NULL in a function */
+    const OnnxNode *call;    /* inside a function, for references to its attributes */
     const FunctionProto *function;
 } Scope;
 

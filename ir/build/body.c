@@ -102,7 +102,10 @@ static Value as_constant(Graph *body, Value outer)
     tensor.data = (void *)known->bytes;
     if (known->bytes)
         return Constant(body, &tensor);
-    return known_dims(outer, &elements) ? ConstantDims(body, outer->type, elements.items) : NULL;
+    if (!known_dims(outer, &elements))
+        return NULL;
+    DType holder = dtype_of(outer) == BOOL ? I64 : dtype_of(outer); /* only integers can hold symbols */
+    return Cast(ConstantDims(body, type_with(holder, shape_of(outer)), elements.items), dtype_of(outer));
 }
 
 /* Whether a float is computed from constants that have no names, so that no gradient can be asked of it. */
@@ -151,23 +154,22 @@ void body_return(Graph *body, Value value)
     graph_add_output(body, name, value);
 }
 
-typedef struct OwnSymbolSearch {
-    const Graph *body;
-    bool found;
-} OwnSymbolSearch;
+typedef struct SymbolSearch {
+    const Facts *facts;
+    bool has_all;
+} SymbolSearch;
 
-static void find_own_symbol(void *user, Dim dim)
+static void look_for_symbol(void *user, Dim symbol)
 {
-    OwnSymbolSearch *search = user;
-    const Symbol *symbol = facts_find_symbol(search->body->facts, dim_symbol_name(dim));
-    search->found |= symbol && symbol->index >= search->body->building->open->outer_symbols;
+    SymbolSearch *search = user;
+    search->has_all &= facts_find_symbol(search->facts, dim_symbol_name(symbol)) != NULL;
 }
 
-bool body_is_outer_dim(const Graph *body, Dim dim)
+bool graph_has_symbols_of(const Graph *graph, Dim dim)
 {
-    OwnSymbolSearch search = {body, false};
-    dim_visit_symbols(dim, find_own_symbol, &search);
-    return !search.found;
+    SymbolSearch search = {graph->facts, true};
+    dim_visit_symbols(dim, look_for_symbol, &search);
+    return search.has_all;
 }
 
 static void note_used(void *user, Dim symbol)

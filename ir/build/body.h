@@ -22,9 +22,11 @@ void body_assume(Graph *body, Pred pred); /* states what holds wherever the body
 /* A parameter that is not captured. These come first. The name is changed if it is taken. */
 Value body_add_parameter(Graph *body, const char *name, Type type);
 void body_drop_parameter(Graph *body, int position); /* one that nothing uses */
-bool body_is_outer_dim(const Graph *body, Dim dim);  /* whether all its symbols are the parent's */
 /* Closes bodies of one parent, so that they take the same captured values, and gives those. The list lies in
  * the parent's builder arena. */
 Values bodies_close(Graph *const *bodies, int count);
+
+/* Whether a dim of a body in the graph, open or not, means the same outside that body. */
+bool graph_has_symbols_of(const Graph *graph, Dim dim);
 
 #endif

@@ -12,9 +12,11 @@ typedef enum Course { COURSE_STEADY, COURSE_GROWING, COURSE_FREE } Course;
 
 typedef struct Track {
     Dim initial; /* NULL for a value that is not known */
+    bool is_dim;
     Course course;
     Dim increment; /* of a growing one */
     int leader;    /* of a free dim: the first track that has always had its size, whose symbol it shares */
+    bool is_recalled;  /* its course is that of an earlier build, and not yet confirmed */
     Dim before, after; /* in the current body: at the start of a trip, and at its end */
 } Track;
 
@@ -60,13 +62,41 @@ static void start_tracks(LoopBuilder *builder)
     for (int i = 0; i < initial.count; i++) {
         builder->first_track[i] = tracks.count;
         for (int axis = 0; axis < rank_of(initial.items[i]); axis++)
-            PUSH(builder->arena, &tracks, (Track){.initial = dim_of(initial.items[i], axis)});
+            PUSH(builder->arena, &tracks, (Track){.initial = dim_of(initial.items[i], axis), .is_dim = true});
         Dim value = known_integer(initial.items[i]);
         PUSH(builder->arena, &tracks,
              (Track){.initial = value, .course = value ? COURSE_STEADY : COURSE_FREE});
     }
     builder->tracks = tracks.items;
     builder->track_count = tracks.count;
+}
+
+/* These are assumptions like any other, so one that no longer holds does no harm. */
+static void recall_tracks(LoopBuilder *builder, const LoopMemory *memory)
+{
+    for (int i = 0; memory->count == builder->track_count && i < memory->count; i++) {
+        Track *track = &builder->tracks[i];
+        const Track *old = &memory->tracks[i];
+        if (!track->initial ||
+            (old->course == COURSE_GROWING && !graph_has_symbols_of(builder->graph, old->increment)))
+            continue;
+        const Track *leader =
+            old->course == COURSE_FREE && old->is_dim ? &builder->tracks[old->leader] : track;
+        bool shares = leader->is_dim && leader->course == COURSE_FREE && leader->initial == track->initial;
+        track->course = old->course;
+        track->increment = old->increment;
+        track->leader = shares ? old->leader : i;
+        track->is_recalled = true;
+    }
+}
+
+static void remember_tracks(const LoopBuilder *builder, LoopMemory *memory)
+{
+    if (memory->count != builder->track_count)
+        memory->tracks = NEW_ARRAY(memory->arena, Track, builder->track_count);
+    memory->count = builder->track_count;
+    for (int i = 0; i < memory->count; i++)
+        memory->tracks[i] = builder->tracks[i];
 }
 
 static Dim after_trips(const Track *track, Dim trips)
@@ -161,10 +191,15 @@ static bool widen_track(const LoopBuilder *builder, Track *track)
     if (track->course == COURSE_FREE ||
         (track->after && facts_equal(facts, track->after, expected_after(builder, track))))
         return false;
+    if (track->is_recalled && track->course == COURSE_GROWING) {
+        *track = (Track){.initial = track->initial, .is_dim = track->is_dim};
+        return true;
+    }
+    track->is_recalled = false;
     bool may_grow = track->course == COURSE_STEADY && track->after;
     track->increment = may_grow ? facts_simplify(facts, dim_sub(track->after, track->before)) : NULL;
     track->course =
-        may_grow && body_is_outer_dim(builder->body, track->increment) ? COURSE_GROWING : COURSE_FREE;
+        may_grow && graph_has_symbols_of(builder->graph, track->increment) ? COURSE_GROWING : COURSE_FREE;
     track->leader = -1;
     return true;
 }
@@ -174,13 +209,11 @@ static bool widen_track(const LoopBuilder *builder, Track *track)
 static bool choose_leaders(LoopBuilder *builder)
 {
     bool changed = false;
-    for (int i = 0; i < builder->rule->initial.count; i++)
-        value_track(builder, i)->before = NULL;
     for (int at = 0; at < builder->track_count; at++) {
         Track *track = &builder->tracks[at], *leader = builder->tracks;
-        if (track->course != COURSE_FREE || !track->before)
+        if (track->course != COURSE_FREE || !track->is_dim)
             continue;
-        while (leader->course != COURSE_FREE || leader->initial != track->initial ||
+        while (!leader->is_dim || leader->course != COURSE_FREE || leader->initial != track->initial ||
                leader->before != track->before || leader->after != track->after)
             leader++;
         changed |= track->leader != leader - builder->tracks;
@@ -192,6 +225,8 @@ static bool choose_leaders(LoopBuilder *builder)
 static void find_fixed_point(LoopBuilder *builder)
 {
     start_tracks(builder);
+    if (builder->rule->memory)
+        recall_tracks(builder, builder->rule->memory);
     for (bool changed = true; changed;) {
         build_body(builder);
         changed = false;
@@ -199,6 +234,8 @@ static void find_fixed_point(LoopBuilder *builder)
             changed |= widen_track(builder, &builder->tracks[i]);
         changed |= choose_leaders(builder);
     }
+    if (builder->rule->memory)
+        remember_tracks(builder, builder->rule->memory);
 }
 
 /* If trip i goes on exactly while i <= last, then a loop that is entered makes max(last + 2, 1) trips. NULL
@@ -212,7 +249,7 @@ static Dim counted_trips(const LoopBuilder *builder)
         return NULL;
     Truth truth = facts_decide(builder->body->facts, goes_on);
     if (truth == TRUTH_UNKNOWN &&
-        !(pred_bounds_above(goes_on, builder->number, &last) && body_is_outer_dim(builder->body, last)))
+        !(pred_bounds_above(goes_on, builder->number, &last) && graph_has_symbols_of(builder->graph, last)))
         return NULL;
     if (truth != TRUTH_TRUE) {
         Dim usual = dim_max(dim_add_int(last, 2), zero);
@@ -223,7 +260,8 @@ static Dim counted_trips(const LoopBuilder *builder)
     return trips ? facts_simplify(facts, dim_select(enters, trips, zero)) : NULL;
 }
 
-/* Knowing that i < trips may make the carried shapes simpler, so they are found again. */
+/* Knowing that i < trips may make the carried shapes simpler, so they are found again, unless builds
+ * of this loop must be few. */
 static void count_if_possible(LoopBuilder *builder)
 {
     require_condition(builder->trip.condition);
@@ -231,12 +269,12 @@ static void count_if_possible(LoopBuilder *builder)
     if (!trips)
         return;
     builder->conditional = false;
-    if (trips == builder->trips) {
+    bool is_final = trips == builder->trips || builder->rule->memory;
+    builder->trips = trips;
+    if (is_final)
         body_drop_parameter(builder->body, CONDITION_PARAMETER);
-    } else {
-        builder->trips = trips;
+    else
         find_fixed_point(builder);
-    }
 }
 
 /* The result gets the very dims that were proved of it, so that the loop's shape rule need not prove them. */

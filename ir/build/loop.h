@@ -29,14 +29,24 @@ typedef struct Trip {
 
 Trip trip_results(Graph *body, Value condition, Values carried, Values stacked); /* copies the lists */
 
+/* A loop inside k others is built again for each body of theirs, which makes about 2^k times. With a memory,
+ * each build starts from the last one's fixed point, and usually needs one body. Its shapes may be less
+ * simple. */
+typedef struct LoopMemory {
+    Arena *arena; /* set by the caller, who leaves the rest zeroed */
+    struct Track *tracks;
+    int count;
+} LoopMemory;
+
 typedef struct LoopRule {
     /* `body` is an open body, or for a loop of exactly one trip, the loop's own graph. */
     Trip (*trip)(void *user, Graph *body, Dim number, Values carried);
     void *user;
-    const char *name; /* of the body; NULL for "step" */
-    Dim trips;        /* the most that it makes, and none if it is negative; NULL for no limit */
-    Value condition;  /* whether to make the first trip; NULL for a loop that only counts */
-    Values initial;   /* of the carried values */
+    const char *name;   /* of the body; NULL for "step" */
+    Dim trips;          /* the most that it makes, and none if it is negative; NULL for no limit */
+    Value condition;    /* whether to make the first trip; NULL for a loop that only counts */
+    Values initial;     /* of the carried values */
+    LoopMemory *memory; /* or NULL */
 } LoopRule;
 
 /* The last carried values, and then the stacked ones, in the builder's arena. Where sizes alone decide the

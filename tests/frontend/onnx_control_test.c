@@ -5,6 +5,7 @@
 #include "support/onnx_wire.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static Wire op(const char *outputs, const char *name, const char *inputs)
 {
@@ -87,6 +88,15 @@ START_TEST(later_ops_choose_between_two_ranks)
     ck_contains(dimc_print_graph(graph, true), "assume(N <= 4)");
 }
 
+START_TEST(the_rest_is_built_in_each_branch_where_both_ranks_work)
+{
+    Wire either = if_of("a", "long", op("y", "Unsqueeze", "x,first"), op("y", "Neg", "x"));
+    dimc_graph *graph = load(WIRES(either, joined("Flatten", "a")));
+    check_output_dims(graph, "1, N");
+    CHECK_RESULT(graph, 1, 2, 3, 4, 5, 6);
+    ck_assert_ptr_null(strstr(dimc_print_graph(graph, true), "assume"));
+}
+
 START_TEST(a_branch_that_cannot_run_becomes_a_constraint)
 {
     dimc_graph *graph = load(if_of("y", "long", op("y", "Neg", "x"), op("y", "Squeeze", "x,first")));
@@ -148,6 +158,25 @@ START_TEST(bodies_nest_up_to_the_limit)
     ck_failed(onnx_context, DIMC_INVALID, "nest deeper than the limit of 32");
 }
 
+/* Each loop needs two bodies to find how its size grows, which must not multiply. */
+START_TEST(deep_loops_keep_exact_shapes)
+{
+    Wire nodes = joined("Concat", "v,x");
+    for (int depth = 1; depth < 24; depth++)
+        nodes = loop_of("y", "two,,v", nodes);
+    check_output_dims(load(WIRES(wire_integers("two", "", "2"), loop_of("y", "two,,x", nodes))),
+                      "16777217*N");
+}
+
+START_TEST(a_condition_from_outside_a_body_prints_so_that_it_reads_back)
+{
+    dimc_graph *graph =
+        load(loop_of("y", "n,,x", if_of("y", "long", op("y", "Add", "v,x"), op("y", "Neg", "v"))));
+    ck_ok(onnx_context);
+    const char *text = dimc_print_graph(graph, true);
+    CHECK_RESULT(dimc_graph_new_from_memory(onnx_context, text, strlen(text), NULL), 7, 14, 21, 28, 35, 42);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, onnx_set_up, onnx_tear_down);
@@ -155,10 +184,13 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_name_in_a_body_may_be_used_again_later);
     tcase_add_test(tests, branches_that_disagree_are_both_named);
     tcase_add_test(tests, later_ops_choose_between_two_ranks);
+    tcase_add_test(tests, the_rest_is_built_in_each_branch_where_both_ranks_work);
+    tcase_add_test(tests, deep_loops_keep_exact_shapes);
     tcase_add_test(tests, a_branch_that_cannot_run_becomes_a_constraint);
     tcase_add_test(tests, a_loop_takes_any_count);
     tcase_add_test(tests, a_constant_count_is_unrolled_where_nothing_else_types_it);
     tcase_add_test(tests, a_sequence_grows_by_parts_of_any_size);
     tcase_add_test(tests, an_axis_may_come_from_data);
+    tcase_add_test(tests, a_condition_from_outside_a_body_prints_so_that_it_reads_back);
     tcase_add_test(tests, bodies_nest_up_to_the_limit);
 }

@@ -214,6 +214,27 @@ case(
     shapes=[["M"]],
 )
 
+SQUEEZE = branch("z", "single", ("float[] a", "a = Squeeze(x, first)"), ("float[] b", "b = Identity(x)"))
+case(
+    "the_rest_works_with_either_rank",
+    f"({X}) => (float[] y, float[] early)",
+    ROWS
+    + "early = Neg(x)\nsingle = Equal(rows, one)\n"
+    + SQUEEZE
+    + "e = Softmax<axis = 0>(z)\ny = Flatten<axis = 0>(e)",
+    MATRICES,
+    shapes=[[1, "M*N"], ["N", "M"]],
+)
+case(
+    "the_rest_of_a_body_works_with_either_rank",
+    f"({X}, int64 n) => {Y}",
+    ROWS
+    + "single = Equal(rows, one)\n"
+    + loop("y", "n, go, x", "float[] v", "float[] w", SQUEEZE + "e = Softmax<axis = 0>(z)\nw = Add(v, e)"),
+    [{**sizes, "n": 2} for sizes in MATRICES],
+    shapes=[["N", "M"]],
+)
+
 EMPTY = ROWS + "empty = SequenceEmpty<dtype = 1>()\n"
 LIST = ("seq(float[]) before", "seq(float[]) after")
 PREFIX = "at = Unsqueeze(i, first)\nto = Add(at, second)\npart = Slice(x, first, to, first)\n"
