@@ -562,7 +562,7 @@ const char *dimc_print_devices(dimc_context *context);
 dimc_program *dimc_program_new(const dimc_graph *graph, const dimc_program_options *options);
 /* The program with other tensors for some of its weights, or with the same ones after they were changed. It
  * is planned and packed again, and needs neither the graph nor the old program. */
-dimc_program *dimc_program_new_rebound(const dimc_program *program, const dimc_weight *weights, size_t count);
+dimc_program *dimc_program_new_rebound(const dimc_program *old, const dimc_weight *weights, size_t count);
 /* Free its executions first. */
 void dimc_program_free(dimc_program *program);
 /* The name of the output at `index`; NULL past the last. The updates follow the graph's outputs, under their

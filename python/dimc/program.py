@@ -195,15 +195,20 @@ class Program:
         return {name: self._output_names[output] for name, output in found if output is not None}
 
     @property
+    def weight_bytes(self) -> int:
+        """The memory that its constants take, as they are held."""
+        return _core.program_weight_bytes(self._compiled.handle)
+
+    @property
     def fallbacks(self) -> list[str]:
         """For each kernel that runs on the reference engine, which is slow, the reason."""
         handle = self._compiled.handle
         reasons = (_core.program_kernel_fallback(handle, i) for i in range(_core.program_kernel_count(handle)))
         return [reason for reason in reasons if reason]
 
-    def _in_order(self, by_position: tuple[Any, ...], by_name: Mapping[str, Any]) -> Sequence[Any]:
-        if len(by_position) == 1 and isinstance(by_position[0], Mapping):
-            by_position, by_name = (), {**by_position[0], **by_name}
+    def _in_order(self, by_position: Sequence[Any], by_name: Mapping[str, Any]) -> Sequence[Any]:
+        if len(by_position) == 1 and isinstance(first := by_position[0], Mapping):
+            by_position, by_name = (), {**first, **by_name}
         rest = self._input_names[len(by_position) :]
         if len(by_name) == len(rest) and all(name in by_name for name in rest):
             return (*by_position, *(by_name[name] for name in rest))

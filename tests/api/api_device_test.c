@@ -168,6 +168,48 @@ static void expect_on_device(const CudaHost *host, const DLTensor *output, const
     ck_floats(got, wanted, LENGTH(got));
 }
 
+static DLTensor view_on_device(const CudaHost *host, size_t offset, int64_t *shape, int64_t *strides)
+{
+    return (DLTensor){host->block, {kDLCUDA, 0}, 2, dimc_dtype_to_dlpack(DIMC_F32), shape, strides, offset};
+}
+
+/* A cache with room for four rows grows in place, and a second output goes to a place of each kind. */
+static void fill_device_tensors(const CudaHost *host, dimc_context *context,
+                                const dimc_execution_options *options)
+{
+    static const char text[] =
+        "func @main(%past: f32[2, P], %new: f32[2, 1]) {"
+        "%present = concat(%past, %new) {axis = 1} %y = neg(%present) return %present, %y }";
+    dimc_program_options donating = {
+        .size = sizeof donating, .device = "cuda", .donated = (const char *[]){"past"}, .donated_count = 1};
+    const dimc_program *program = dimc_program_new(host_load(context, text), &donating);
+    ck_assert(dimc_program_donation(program, 0, NULL));
+    dimc_execution *execution = dimc_execution_new(program, options);
+    int64_t cache[] = {4, 1}, strides[][2] = {{2, 1}, {1, 2}, {3, 1}, {-4, 2}};
+    for (size_t i = 0; i < LENGTH(strides); i++) {
+        float memory[32] = {[0] = 1, [4] = 3}, wanted[32] = {1, 2, 0, 0, 3, 4};
+        put_on_device(host, 0, host_tensor(memory, DIMC_F32, SHAPE(32)), sizeof memory);
+        DLTensor inputs[] = {view_on_device(host, 0, (int64_t[]){2, 1}, cache),
+                             host_tensor((float[]){2, 4}, DIMC_F32, SHAPE(2, 1))};
+        DLTensor outputs[] = {view_on_device(host, 0, (int64_t[]){2, 2}, cache),
+                              view_on_device(host, 20 * sizeof(float), (int64_t[]){2, 2}, strides[i])};
+        ck_assert_msg(dimc_execution_run_into(execution, inputs, 2, outputs, 2) == DIMC_OK, "%s",
+                      dimc_execution_error(execution));
+        for (int k = 0; k < 4; k++)
+            wanted[20 + k / 2 * strides[i][0] + k % 2 * strides[i][1]] = (float)-(k + 1);
+        host->device->driver->download(host->queue, memory, (DeviceAddress){host->block, 0}, sizeof memory);
+        ck_floats(memory, wanted, LENGTH(memory));
+
+        outputs[1] = host_tensor(memory, DIMC_F32, SHAPE(2, 2));
+        ck_assert_int_eq(dimc_execution_run_into(execution, inputs, 2, outputs, 2), DIMC_USAGE);
+        dimc_execution_trim(execution);
+    }
+    dimc_execution_free(execution);
+    void *block = dimc_program_allocate(program, 100);
+    ck_assert_ptr_nonnull(block);
+    dimc_program_release(program, block);
+}
+
 static void use_device_tensors(void *argument)
 {
     CudaHost *host = argument;
@@ -207,6 +249,7 @@ static void use_device_tensors(void *argument)
     ck_assert_int_eq(dimc_execution_run(execution, inputs, 2), DIMC_INVALID);
     ck_contains(dimc_execution_error(execution), "nor on the program's device");
     dimc_execution_free(execution);
+    fill_device_tensors(host, context, &options);
     dimc_context_free(context);
     driver->queue_free(host->queue);
     driver->release(host->device, host->block);

@@ -82,7 +82,8 @@ def test_pickles_with_its_weights():
 def test_shows_its_report_in_a_notebook(pairs):
     frame = pairs._repr_html_()
     assert frame.count("<") == 2 and html.escape(pairs.report("html")) in frame
-    assert "W % 2 == 0" in pairs.report() and pairs.report("dot").startswith("digraph")
+    assert "W % 2 == 0" in pairs.report() and "Accepts" in pairs.report("summary")
+    assert pairs.report("dot").startswith("digraph")
 
 
 def test_transforms_and_walks():
