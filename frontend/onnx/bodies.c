@@ -6,13 +6,23 @@
 #include "frontend/onnx/scope.h"
 #include "frontend/onnx/weights.h"
 
+/* Before version 4 of the format, a graph lists its weights as further inputs. */
+static bool takes_inputs(Arena *arena, const GraphProto *body, size_t count)
+{
+    Map weights = body->n_input > count ? onnx_weight_names(arena, body) : (Map){0};
+    for (size_t i = count; i < body->n_input; i++)
+        if (!map_get_string(&weights, body->input[i]->name))
+            return false;
+    return body->n_input >= count;
+}
+
 const GraphProto *onnx_body(const OnnxNode *node, const char *name, int input_count, int output_count)
 {
     const AttributeProto *attribute = onnx_attribute(node, name, ATTRIBUTE_GRAPH);
     if (!attribute)
         onnx_fail_whole(node->scope->importer, "%s lacks its attribute '%s'", node->op->name, name);
     const GraphProto *body = attribute->g;
-    if (body->n_input != (size_t)input_count || body->n_output < (size_t)output_count)
+    if (!takes_inputs(node->arena, body, (size_t)input_count) || body->n_output < (size_t)output_count)
         onnx_fail_whole(node->scope->importer,
                         "the %s of %s must have %d inputs and %d outputs, not %zu and %zu", name,
                         node->op->name, input_count, output_count, body->n_input, body->n_output);
@@ -39,14 +49,15 @@ static Scope inner_scope(const OnnxNode *node, Arena *arena, const ProtobufCMess
     return scope;
 }
 
-void onnx_run_body(const OnnxNode *node, const GraphProto *body, const Item *inputs, Item *outputs)
+void onnx_run_body(const OnnxNode *node, const GraphProto *body, const Item *inputs, int input_count,
+                   Item *outputs)
 {
     Site site = node->env->site;
     Scratch scratch;
     Scope scope = inner_scope(node, scratch_begin(node->env, &scratch), &body->base,
                               body->n_node + body->n_initializer);
     scope.proto = body;
-    for (size_t i = 0; i < body->n_input; i++) {
+    for (int i = 0; i < input_count; i++) {
         scope_set_site(&scope, "", "parameter", body->input[i]->name);
         scope_define_source(&scope, body->input[i]->name, inputs[i]);
     }

@@ -7,7 +7,8 @@
 /* A body is a graph attribute, which must take that many inputs and give at least that many
  * outputs. */
 const GraphProto *onnx_body(const OnnxNode *node, const char *name, int input_count, int output_count);
-void onnx_run_body(const OnnxNode *node, const GraphProto *body, const Item *inputs, Item *outputs);
+void onnx_run_body(const OnnxNode *node, const GraphProto *body, const Item *inputs, int input_count,
+                   Item *outputs);
 void onnx_inline_function(OnnxNode *call, const FunctionProto *function);
 
 /* The node as it is seen in `graph`, which is its own or an open body in that. It has outputs of its own. */

@@ -1,5 +1,6 @@
 #include "frontend/onnx/import.h"
 
+#include "frontend/common/conditions.h"
 #include "frontend/common/importing.h"
 #include "frontend/onnx/choices.h"
 #include "frontend/onnx/dispatch.h"
@@ -29,8 +30,10 @@ static void import_outputs(const Scope *scope, const GraphProto *proto)
             continue;
         map_put_string(scope->arena, &seen, name, name);
         Item item = scope_look_up(scope, name);
-        if (item.kind == ITEM_SEQUENCE || item.kind == ITEM_ABSENT || item.is_full)
+        if (item.kind == ITEM_SEQUENCE || item.kind == ITEM_ABSENT)
             graph_note_unsupported(graph, "an output that is no tensor");
+        if (item.is_full)
+            assume(graph, pred_all(item.is_full), "an optional output cannot be empty");
         Value updated = item.tensor ? onnx_updated_input(scope->importer, name) : NULL;
         if (updated)
             graph_set_update(graph, updated, item.tensor);

@@ -179,9 +179,9 @@ static Type declared_type(InputSymbols *symbols, const ValueInfoProto *input)
     Env *env = symbols->importer->env;
     if (!input->type)
         fail(env, "the input '%s' has no type", input->name);
-    if (!input->type->tensor_type)
+    if (!onnx_declared_tensor(input))
         fail_as(env, STATUS_UNSUPPORTED, "an input that is no tensor");
-    DType dtype = onnx_dtype_of_code(env, input->type->tensor_type->elem_type);
+    DType dtype = onnx_dtype_of_code(env, onnx_declared_tensor(input)->elem_type);
     const Onnx__Shape *shape = onnx_declared_shape(input);
     if (!shape)
         fail_as(env, STATUS_UNSUPPORTED, "the input '%s' of unknown rank (give its type with --input)",

@@ -14,7 +14,7 @@ UNSUPPORTED = {
     "the element type string": r"equal_string.* regex_.* string_.* strnormalizer_.* ai_onnx_ml_label_encoder_.*",
     "an input that is no tensor": r"""
         identity_(opt|sequence) loop13_seq loop16_seq_none sequence_(insert|map)_.*
-        optional_get_element_(optional_.*|sequence) optional_has_element_(empty_optional|optional|tensor)_input""",
+        optional_get_element_(optional_)?sequence""",
     "an output that is no tensor": r"split_to_sequence_.* if_(opt|seq)",
     "ImageDecoder": r"image_decoder_.*",
     "TfIdfVectorizer": r"tfidfvectorizer_.*",

@@ -1,6 +1,7 @@
 """Importing branches, loops, sequences, optionals and axes that only a run decides, against ONNX Runtime."""
 
 import numpy as np
+import onnx
 import pytest
 from onnx_peer import Peer, assert_same, evaluate, exported, model_from
 
@@ -434,3 +435,25 @@ def test_branches_that_disagree_are_both_named(dimc, condition):
     nodes += branch("y", condition, ("float[] a", "a = Neg(x)"), ("float[] b", otherwise))
     done = dimc.call("compile", written(dimc, f"g ({X}, bool flag) => {Y} <{CONSTANTS}> {{ {nodes} }}")[1])
     assert (done.returncode, [word for word in words if word not in done.stderr]) == (status, []), done.stderr
+
+
+def test_optional_input_and_output(dimc):
+    full, empty = (
+        ("optional(float[N]) a", "a = Identity(x)"),
+        ("optional(float[N]) b", "b = Optional<type = float[N]>()"),
+    )
+    nodes = branch("y", "flag", full, empty)
+    _, path = written(dimc, f"g (optional(float[N]) x, bool flag) => (optional(float[N]) y) {{ {nodes} }}")
+    inputs = {"x": np.arange(3, dtype="f4"), "flag": np.array(True)}
+    assert_same(dimc.run(path, inputs), Peer(path)(inputs))
+    done = dimc.call("run", path, *dimc.input_flags({**inputs, "flag": np.array(False)}))
+    assert (done.returncode, "an optional output cannot be empty" in done.stderr) == (1, True)
+
+
+def test_an_old_body_lists_its_weights_as_inputs(dimc):
+    nodes = loop("y", "n, flag, x", "float[N, M] v, float k", "float[N, M] w", "w = Mul(v, k)")
+    model = model_from(f"g ({X}, int64 n, bool flag) => {Y} {{ {nodes} }}", 9)
+    model.ir_version = 3
+    model.graph.node[0].attribute[0].g.initializer.append(onnx.numpy_helper.from_array(np.array(3, "f4"), "k"))
+    path, inputs = dimc.write("model.onnx", model.SerializeToString()), inputs_for(model, {**COUNTS[1], "flag": True})
+    assert_same(dimc.run(path, inputs), Peer(path)(inputs))

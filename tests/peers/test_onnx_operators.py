@@ -16,6 +16,7 @@ REFUSED = [folder for folder in FOLDERS if expected_refusal(UNSUPPORTED, folder.
 ACCEPTED = [folder for folder in FOLDERS if folder not in REFUSED]
 # dimc must accept these too, but their results are not compared.
 NOT_COMPARED = {
+    "optional_has_element_empty_optional": "dimc needs each input to be given",
     "BFLOAT16": "NumPy lacks the type",
     "bernoulli|training_dropout(?!_zero_ratio)": "the stored result is that of NumPy's generator",
     "FLOAT(16)?_to_U?INT4": "the stored result wraps floats that are out of range, which the specification leaves open",
@@ -24,9 +25,15 @@ NOT_COMPARED = {
 }
 
 
+def stored_tensor(path, info):
+    if info.type.HasField("optional_type"):
+        return onnx.OptionalProto.FromString(path.read_bytes()).tensor_value
+    return onnx.load_tensor(path)
+
+
 def stored(folder, kind, infos):
     paths = [folder / "test_data_set_0" / f"{kind}_{index}.pb" for index in range(len(infos))]
-    arrays = [numpy_helper.to_array(onnx.load_tensor(path)) for path in paths]
+    arrays = [numpy_helper.to_array(stored_tensor(path, info)) for path, info in zip(paths, infos, strict=True)]
     in_files = {"int4": "i1", "uint4": "u1"}
     return {info.name: x.astype(in_files.get(x.dtype.name, x.dtype)) for info, x in zip(infos, arrays, strict=True)}
 

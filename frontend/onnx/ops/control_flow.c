@@ -12,7 +12,7 @@ static void map_branch(OnnxNode *node, bool is_then, const void *user)
     (void)user;
     const GraphProto *body = onnx_body(node, is_then ? "then_branch" : "else_branch", 0, node->output_count);
     Item *outputs = NEW_ARRAY(node->arena, Item, body->n_output);
-    onnx_run_body(node, body, NULL, outputs);
+    onnx_run_body(node, body, NULL, 0, outputs);
     for (int i = 0; i < node->output_count; i++)
         onnx_set_item(node, i, outputs[i]);
 }
@@ -41,7 +41,7 @@ static Value scan_output(const OnnxNode *node, Value stacked, const ValueInfoPro
     int rank = (int)shape->n_dim + 1;
     for (int i = 1; i < rank; i++)
         dims[i] = dim_const(node->graph, MAX(shape->dim[i - 1]->dim_value, 0));
-    DType dtype = onnx_dtype_of_code(node->env, declared->type->tensor_type->elem_type);
+    DType dtype = onnx_dtype_of_code(node->env, onnx_declared_tensor(declared)->elem_type);
     return Full(node->graph, dtype, (Dims){dims, rank}, 0);
 }
 
@@ -53,11 +53,11 @@ typedef struct Body {
 } Body;
 
 /* Gives all the results of the body. */
-static const Item *run_body(const OnnxNode *node, const OnnxTrip *trip, const Item *inputs)
+static const Item *run_body(const OnnxNode *node, const OnnxTrip *trip, const Item *inputs, int input_count)
 {
     const Body *body = trip->user;
     Item *outputs = NEW_ARRAY(node->arena, Item, body->proto->n_output);
-    onnx_run_body(node, body->proto, inputs, outputs);
+    onnx_run_body(node, body->proto, inputs, input_count, outputs);
     const Item *next = outputs + body->proto->n_output - body->carried - body->emitted;
     for (int i = 0; i < body->carried; i++)
         trip->carried[i] = *next++;
@@ -82,7 +82,8 @@ static void map_loop_trip(const OnnxNode *node, const OnnxTrip *trip)
     inputs[1] = as_declared(*trip->goes_on, body->proto->input[1]);
     for (int i = 0; i < body->carried; i++)
         inputs[2 + i] = trip->carried[i];
-    *trip->goes_on = onnx_tensor_of(node, run_body(node, trip, inputs)[0], "the condition");
+    *trip->goes_on =
+        onnx_tensor_of(node, run_body(node, trip, inputs, body->carried + 2)[0], "the condition");
 }
 
 static void map_loop(OnnxNode *node)
@@ -133,7 +134,7 @@ static void map_scan_trip(const OnnxNode *node, const OnnxTrip *trip)
     for (int i = 0; i < body->scanned.count; i++)
         inputs[body->carried + i] =
             tensor_item(Gather(capture(node->graph, body->scanned.items[i]), trip->number, 0));
-    run_body(node, trip, inputs);
+    run_body(node, trip, inputs, body->carried + body->scanned.count);
 }
 
 /* How many of a Scan's operands are carried. The scanned inputs follow them. */

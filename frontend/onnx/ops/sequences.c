@@ -242,7 +242,7 @@ static void map_one_element(const OnnxNode *node, const OnnxTrip *trip)
         Item item = onnx_item(node, i);
         inputs[i] = item.kind == ITEM_SEQUENCE ? tensor_item(element_of_input(node, i, trip->number)) : item;
     }
-    onnx_run_body(node, body, inputs, outputs);
+    onnx_run_body(node, body, inputs, node->input_count, outputs);
     for (int i = 0; i < node->output_count; i++) {
         Value element = onnx_tensor_of(node, outputs[i], "a result of the body");
         Sequence one = sequence_of(node->graph, (Values){&element, 1});

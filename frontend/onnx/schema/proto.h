@@ -37,9 +37,17 @@ enum { DATA_IS_EXTERNAL = 1, NEWEST_OPSET = 29 };
 #define UPDATE_KEY "dimc.update."         /* then an input; the value is the output that updates it */
 #define OUTPUT_KEY "dimc.output."         /* then an output that got a suffix; the value is its own name */
 
+/* Of a tensor or of an optional tensor, and otherwise NULL. */
+static inline const Onnx__TensorType *onnx_declared_tensor(const ValueInfoProto *info)
+{
+    const Onnx__TypeProto *type = info->type;
+    type = type && type->optional_type ? type->optional_type->elem_type : type;
+    return type ? type->tensor_type : NULL;
+}
+
 static inline const Onnx__Shape *onnx_declared_shape(const ValueInfoProto *info) /* or NULL */
 {
-    return info->type && info->type->tensor_type ? info->type->tensor_type->shape : NULL;
+    return onnx_declared_tensor(info) ? onnx_declared_tensor(info)->shape : NULL;
 }
 
 int onnx_type_code(DType dtype);
