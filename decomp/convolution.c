@@ -12,14 +12,7 @@ static Value with_bias(Value y, Value bias)
 
 static Value convolution(Node *node)
 {
-    Value x = node->operands[0], w = node->operands[1];
-    Dims image = spatial_dims(x);
-    SlidingWindow window = window_over(node, spatial_dims(w), image);
-    Value y = Op("conv", VALUES(x, w),
-                 ATTRS(A_INT("groups", attr_int(node, "groups")), A_DIMS("strides", window.strides),
-                       A_DIMS("dilations", window.dilations), A_DIMS("low", window.low),
-                       A_DIMS("high", window.high)));
-    return with_bias(y, node->operands[2]);
+    return with_bias(window_conv(node, node->operands[0], node->operands[1]), node->operands[2]);
 }
 
 /* Crops the full result to `wanted` elements, evenly. What is missing is added at the end. */

@@ -84,63 +84,31 @@ static Values dynamic_quantize(Node *node)
                       VALUES(Op("quantize", VALUES(x, scale, zero_point), NO_ATTRS), scale, zero_point));
 }
 
-/* An 8-bit operand less its zero point, in f32. A vector of zero points runs along `axis`. */
+/* An 8-bit operand less its zero point, in i32. A vector of zero points runs along `axis`. */
 static Value centred(const Node *node, int position, int axis)
 {
     Value x = node->operands[position], zero_point = node->operands[2 + position];
     if ((dtype_of(x) != I8 && dtype_of(x) != U8) || (zero_point && dtype_of(zero_point) != dtype_of(x)))
         fail(node->graph->env, "an operand and its zero point must both be i8 or both be u8");
     if (!zero_point)
-        return Cast(x, F32);
+        return Cast(x, I32);
     if (dim_is(element_count(zero_point), 1))
         zero_point = Reshape(zero_point, NO_DIMS);
     else if (rank_of(zero_point) == 1)
         zero_point = Along(zero_point, rank_of(x), axis);
-    return Sub(Cast(x, F32), Expand(Cast(zero_point, F32), shape_of(x)));
-}
-
-/* f32 holds a sum of this many products of up to 255 * 255 exactly, and has the fast kernels. */
-enum { EXACT_TERMS = 256, MAX_PIECES = 256 };
-
-static Value exact_matmul(Value a, Value b)
-{
-    Graph *graph = a->graph;
-    require_rank(a, 1, MAX_RANK, "a");
-    require_rank(b, 1, MAX_RANK, "b");
-    int a_axis = rank_of(a) - 1, b_axis = MAX(rank_of(b) - 2, 0);
-    Dim inner = require_equal(graph, dim_of(a, a_axis), dim_of(b, b_axis), "matmul needs equal inner sizes");
-    int64_t terms;
-    if (!dim_as_int(inner, &terms) || terms == 0 || terms / EXACT_TERMS > MAX_PIECES)
-        return Cast(Cast(MatMul(Cast(a, F64), Cast(b, F64)), I64), I32);
-    Value sum = NULL;
-    for (int64_t done = 0; done < terms; done += EXACT_TERMS) {
-        Dim start = dim_const(graph, done), count = dim_const(graph, MIN(terms - done, EXACT_TERMS));
-        sum =
-            Accumulate(sum, Cast(MatMul(Take(a, a_axis, start, count), Take(b, b_axis, start, count)), I32));
-    }
-    return sum;
+    return Sub(Cast(x, I32), Expand(Cast(zero_point, I32), shape_of(x)));
 }
 
 static Value integer_matmul(Node *node)
 {
     Value a = centred(node, 0, -2);
-    return exact_matmul(a, centred(node, 1, -1));
+    return MatMul(a, centred(node, 1, -1));
 }
 
-/* A product with the patches of x, since a fast convolution need not be exact. */
 static Value integer_convolution(Node *node)
 {
-    Graph *graph = node->graph;
-    Value x = centred(node, 0, 1), w = centred(node, 1, 0);
-    Dims image = spatial_dims(x);
-    SlidingWindow window = window_over(node, spatial_dims(w), image);
-    Dim groups = dim_const(graph, int_attr_from(node, "groups", 1));
-    require_equal(graph, dim_of(x, 1), dim_mul(dim_of(w, 1), groups),
-                  "x's channels must be w's times the groups");
-    Value columns = SplitAxis(window_columns(&window, x, Like(x, 0)), 1, groups);
-    Value y = exact_matmul(SplitAxis(MergeAxes(w, 1, rank_of(w)), 0, groups), columns);
-    return Reshape(y,
-                   dims_join(graph, DIMS(dim_of(x, 0), dim_of(w, 0)), window_counts(graph, &window, image)));
+    Value x = centred(node, 0, 1);
+    return window_conv(node, x, centred(node, 1, 0));
 }
 
 #define QUANTIZE_SPECS                                                                                       \

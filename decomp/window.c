@@ -115,3 +115,13 @@ Value mirrored_weights(Value w, Dim groups)
         w = Flip(w, axis);
     return w;
 }
+
+Value window_conv(const Node *node, Value x, Value w)
+{
+    Dims image = spatial_dims(x);
+    SlidingWindow window = window_over(node, spatial_dims(w), image);
+    return Op("conv", VALUES(x, w),
+              ATTRS(A_INT("groups", attr_int(node, "groups")), A_DIMS("strides", window.strides),
+                    A_DIMS("dilations", window.dilations), A_DIMS("low", window.low),
+                    A_DIMS("high", window.high)));
+}

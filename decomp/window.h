@@ -24,6 +24,7 @@ SlidingWindow window_as_written(const Node *node, Dims taps);       /* from the 
 SlidingWindow window_over(const Node *node, Dims taps, Dims image); /* with "same" padding worked out */
 Dim window_span(const SlidingWindow *window, int axis);             /* from its first tap to its last */
 Dims window_counts(Graph *graph, const SlidingWindow *window, Dims image); /* of its positions */
+Value window_conv(const Node *node, Value x, Value w); /* with its WINDOW_SPECS and `groups` */
 /* What each tap sees at each position: [N, C, positions, taps, positions, taps, ...]. */
 Value window_patches(const SlidingWindow *window, Value x, Value fill);
 /* The axes of those patches that hold positions (first = 2) or taps (first = 3). */

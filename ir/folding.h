@@ -23,6 +23,7 @@ typedef struct FoldLimits {
     /* A result of up to so many elements is always worth storing. A larger one must not outgrow the constants
      * that it replaces, nor be a view, which can be read in place. */
     int64_t small_elements;
+    bool widens_weights; /* otherwise those of 16 bits or fewer stay as narrow as they are stored */
 } FoldLimits;
 
 /* Decides whether a primitive whose operands are all constant is worth folding. If so, it takes the number of

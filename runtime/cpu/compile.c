@@ -33,7 +33,7 @@ static CpuCode compile_kernel(ContractionCompiler *compiler, const Kernel *kerne
     switch (kernel->kind) {
     case KERNEL_FORMULA: return compile_formula(compiler->plan, kernel, compiler->isa);
     case KERNEL_CONTRACTION:
-        if (kernel->accesses->dtype == F32)
+        if (kernel->accesses->dtype == F32 || is_integer_product(kernel))
             return (CpuCode){&contraction_routine, compile_contraction(compiler, kernel)};
         return (CpuCode){&plain_matmul_routine, ISA_SELECT(compiler->isa, plain_matmuls)};
     case KERNEL_SIZES: return (CpuCode){&sizes_routine, NULL};
@@ -57,6 +57,11 @@ static void note_kernel_needs(BufferNeed *needs, const Kernel *kernel, CpuCode c
     const ContractionCode *contraction = code.detail;
     note_needs(needs, &kernel->accesses[CONTRACTION_X], 1, NEED_ALIGNED);
     note_needs(needs, contraction->weights, 1, NEED_ALIGNED);
+    for (int i = CONTRACTION_WEIGHTS + 1; i < contraction_access_count(kernel->contraction); i++) {
+        Quantization x = kernel->contraction->of_x;
+        if (contraction->weights || i == x.zero || i == x.scale)
+            note_needs(needs, &kernel->accesses[i], 1, NEED_ALIGNED);
+    }
     note_needs(needs, contraction->addend, 1, NEED_ALIGNED);
     if (contraction->epilogue)
         note_needs(needs, contraction->epilogue->accesses,

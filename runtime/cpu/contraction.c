@@ -1,5 +1,5 @@
-/* The routine for a matmul, a conv or a window on f32. It hands the bound sizes and addresses to contract/,
- * and runs the epilogue's loop on each finished block of the result. */
+/* The routine for a matmul, a conv or a window on f32 or on narrow operands. It hands the bound sizes and
+ * addresses to contract/, and runs the epilogue's loop on each finished block of the result. */
 #include "runtime/cpu/epilogue.h"
 #include "runtime/cpu/loop/interpreter.h"
 #include "runtime/cpu/routines.h"
@@ -64,20 +64,50 @@ static float *floats_of(const Job *job, const Access *access)
     return access ? (float *)(void *)access_pointer(job->frame, access) : NULL;
 }
 
+/* The one number of a table of x. */
+static double number_of(const Job *job, int position, double otherwise)
+{
+    const Access *table = &job->kernel->accesses[position];
+    return position ? scalar_cast(scalar_load(table->dtype, access_pointer(job->frame, table), 0),
+                                  table->dtype, F64)
+                          .f
+                    : otherwise;
+}
+
+static void add_quantization(const Job *job, ContractData *data)
+{
+    const ContractionCode *code = job->detail;
+    const Access *accesses = job->kernel->accesses;
+    Quantization x = job->kernel->contraction->of_x, weights = job->kernel->contraction->of_weights;
+    data->x_scales = x.block ? floats_of(job, &accesses[x.scale]) : NULL;
+    data->x_scale = (float)number_of(job, x.block ? 0 : x.scale, 1);
+    data->x_zero = (int)number_of(job, x.zero, 0);
+    data->stores_sums = accesses[CONTRACTION_RESULT].dtype == I32;
+    data->levels = code->levels ? access_pointer(job->frame, code->levels) : NULL;
+    data->level_zero = code->level_zero;
+    if (code->weights && weights.zero) {
+        const Access *zeros = &accesses[weights.zero];
+        data->w_zeros = (LevelTable){access_pointer(job->frame, zeros), zeros->dtype, 0,
+                                     job->frame->slots[zeros->strides[1]]};
+    }
+}
+
 static void run(const Job *job, int64_t begin, int64_t end)
 {
     const ContractionCode *code = job->detail;
     const ContractState *state = job->state;
     ContractData data = {
         .result = floats_of(job, &job->kernel->accesses[CONTRACTION_RESULT]),
-        .x = floats_of(job, &job->kernel->accesses[CONTRACTION_X]),
-        .w = floats_of(job, code->weights),
+        .x = access_pointer(job->frame, &job->kernel->accesses[CONTRACTION_X]),
+        .w = code->weights ? access_pointer(job->frame, code->weights) : NULL,
         .addend = floats_of(job, code->addend),
         .bias = code->bias,
         .clamp = code->clamp,
         .low = code->low,
         .high = code->high,
     };
+    if (is_integer_product(job->kernel))
+        add_quantization(job, &data);
     if (state->epilogue) {
         data.epilogue = run_epilogue;
         data.user =

@@ -24,7 +24,8 @@ typedef struct EpilogueFront {
     ContractionCode *code;
 } EpilogueFront;
 
-/* The instruction that alone reads the result, as `primitive(result, partner)` or the other way round. */
+/* The instruction that alone reads the result, as `primitive(result, partner)`, the other way round, or
+ * without a partner. */
 typedef struct SoleReader {
     int position;
     Primitive primitive; /* PRIM_NONE if there is no such reader, or the partner is no load of f32 */
@@ -43,7 +44,9 @@ static SoleReader find_sole_reader(const EpilogueFront *front)
                 continue;
             readers++;
             const Instruction *partner = &front->instructions[reader->operands[!side]];
-            if (reader->operand_count == 2 && partner->opcode == OP_LOAD && partner->dtype == F32)
+            if (reader->operand_count == 1)
+                found = (SoleReader){i, reader->primitive, true, NULL};
+            else if (reader->operand_count == 2 && partner->opcode == OP_LOAD && partner->dtype == F32)
                 found =
                     (SoleReader){i, reader->primitive, side == 0, &front->kernel->accesses[partner->access]};
         }
@@ -160,6 +163,64 @@ static void take_bound(EpilogueFront *front, Primitive primitive, float *bound)
     }
 }
 
+/* Takes the reader if it is that op, and its partner is one constant, which goes to `number`. */
+static bool take_scalar(EpilogueFront *front, Primitive primitive, double *number)
+{
+    SoleReader reader = find_sole_reader(front);
+    if (reader.primitive != primitive || (reader.partner && !is_constant(front, reader.partner, 0)) ||
+        (primitive == PRIM_DIV && !reader.result_is_first))
+        return false;
+    if (reader.partner)
+        *number = constant_at(front, reader.partner, 0);
+    take(front, reader);
+    return true;
+}
+
+static void divide_columns(EpilogueFront *front, double step)
+{
+    front->scale = per_column(front, front->scale, 1);
+    for (int64_t i = 0; i < front->columns; i++) {
+        front->scale[i] /= step;
+        if (front->bias)
+            front->bias[i] /= step;
+    }
+}
+
+/* Takes all that is left, if that is to store clamp(round(result / step) + zero, low, high) in bytes.
+ * Rounding keeps the order of numbers, so the clamp can come before it. */
+static void take_quantization(EpilogueFront *front)
+{
+    EpilogueFront trial = *front;
+    trial.instructions = COPY_ARRAY(front->arena, Instruction, front->instructions, front->count);
+    const Instruction *store = &trial.instructions[trial.count - 1];
+    double step = 1, zero = 0, low = scalar_cast(scalar_lowest(store->dtype), store->dtype, F64).f,
+           high = low + 255;
+    double least = low, most = high;
+    take_scalar(&trial, PRIM_DIV, &step);
+    bool rounds = take_scalar(&trial, PRIM_ROUND, NULL);
+    take_scalar(&trial, PRIM_ADD, &zero);
+    take_scalar(&trial, PRIM_ROUND, NULL);
+    take_scalar(&trial, PRIM_MAXIMUM, &low);
+    take_scalar(&trial, PRIM_MINIMUM, &high);
+    int stores = 0;
+    for (int i = 0; i < trial.count; i++)
+        stores += trial.instructions[i].opcode == OP_STORE;
+    ContractionCode *code = front->code;
+    const Access *levels = &front->kernel->accesses[store->access];
+    if (!rounds || !take_scalar(&trial, PRIM_CAST, NULL) || store->operands[0] != trial.result ||
+        stores > 1 || (store->dtype != I8 && store->dtype != U8) ||
+        !varies_as_result(front, levels, UINT32_MAX) || code->addend || !(step > 0 && is_tame(step)) ||
+        !(least <= low && low <= high && high <= most) || fabs(zero) > 255 || zero != floor(zero) ||
+        low != floor(low) || high != floor(high))
+        return;
+    divide_columns(front, step);
+    code->low = (float)fmin(fmax(code->low / step, low - zero), high - zero);
+    code->high = (float)fmin(fmax(code->high / step, low - zero), high - zero);
+    code->levels = levels;
+    code->level_zero = (int)zero;
+    front->count = 0;
+}
+
 /* A last store that would write the result onto itself has nothing left to do. */
 static void drop_idle_store(EpilogueFront *front)
 {
@@ -178,7 +239,7 @@ static void take_readers(EpilogueFront *front, const ContractSpec *spec)
         front->columns = 0;
     while (front->result < front->count && front->instructions[front->result].opcode != OP_CONTRACTION)
         front->result++;
-    if (front->result == front->count)
+    if (front->result == front->count || result->dtype != F32)
         return;
     while (take_affine(front)) {
     }
@@ -186,7 +247,10 @@ static void take_readers(EpilogueFront *front, const ContractSpec *spec)
     take_bound(front, PRIM_MAXIMUM, &front->code->low);
     take_bound(front, PRIM_MINIMUM, &front->code->high);
     take_bound(front, PRIM_MAXIMUM, &front->code->low);
-    drop_idle_store(front);
+    if (spec->x_dtype != F32 && !spec->weight_format.block && front->packs && front->columns)
+        take_quantization(front);
+    if (front->count)
+        drop_idle_store(front);
 }
 
 static const float *as_floats(Arena *arena, const double *values, int64_t count)
@@ -231,7 +295,7 @@ static bool find_constant_weights(const Plan *plan, const Access *weights, Contr
                                               : dim_mul(strides[i + 1], shape[i + 1]);
     }
     StridedCopy view;
-    spec->weights = strided_constant(buffer->bytes, F32, (Dims){shape + batch_rank, rank},
+    spec->weights = strided_constant(buffer->bytes, weights->dtype, (Dims){shape + batch_rank, rank},
                                      strides + batch_rank, plan_size(plan, weights->offset), &view);
     if (!spec->weights)
         return false;
@@ -242,10 +306,55 @@ static bool find_constant_weights(const Plan *plan, const Access *weights, Contr
     return true;
 }
 
+/* Returns false unless the table is absent, or a constant. */
+static bool find_table(const Plan *plan, const Kernel *kernel, int position, LevelTable *table)
+{
+    if (!position)
+        return true;
+    const Access *access = &kernel->accesses[position];
+    const Buffer *buffer = plan_buffer(plan, access);
+    int64_t offset;
+    if (buffer->kind != BUFFER_CONSTANT || !dim_as_int(plan_size(plan, access->offset), &offset))
+        return false;
+    table->data = (const char *)buffer->bytes.data + offset * (int64_t)dtype_size(access->dtype);
+    table->dtype = access->dtype;
+    return dim_as_int(plan_size(plan, access->strides[0]), &table->block_stride) &&
+           dim_as_int(plan_size(plan, access->strides[1]), &table->column_stride);
+}
+
+static bool find_weights(const Plan *plan, const Kernel *kernel, ContractSpec *spec)
+{
+    const Access *weights = &kernel->accesses[CONTRACTION_WEIGHTS];
+    Quantization quantization = kernel->contraction->of_weights;
+    WeightFormat *format = &spec->weight_format;
+    *format = (WeightFormat){weights->dtype, .block = quantization.block};
+    return find_table(plan, kernel, quantization.zero, &format->zeros) &&
+           find_table(plan, kernel, quantization.scale, &format->scales) &&
+           find_constant_weights(plan, weights, spec);
+}
+
+/* What has been packed is not read again, unless another kernel shares it. */
+static void rest_narrow_weights(const Plan *plan, const Kernel *kernel)
+{
+    for (int i = CONTRACTION_WEIGHTS; i < contraction_access_count(kernel->contraction); i++) {
+        ConstantBytes bytes = plan_buffer(plan, &kernel->accesses[i])->bytes;
+        blob_rest(bytes.blob, bytes.data, bytes.size);
+    }
+}
+
+static bool same_table(const LevelTable *a, const LevelTable *b)
+{
+    return a->data == b->data && a->dtype == b->dtype && a->block_stride == b->block_stride &&
+           a->column_stride == b->column_stride;
+}
+
 static bool same_weights(const void *a, const void *b)
 {
     const ContractSpec *first = a, *second = b;
-    return first->weights == second->weights &&
+    const WeightFormat *format = &first->weight_format, *other = &second->weight_format;
+    return first->weights == second->weights && first->x_dtype == second->x_dtype &&
+           format->dtype == other->dtype && format->block == other->block &&
+           same_table(&format->zeros, &other->zeros) && same_table(&format->scales, &other->scales) &&
            memcmp(first->weight_layout.shape, second->weight_layout.shape, 2 * sizeof(int64_t)) == 0 &&
            memcmp(first->weight_layout.strides, second->weight_layout.strides, 2 * sizeof(int64_t)) == 0;
 }
@@ -278,6 +387,7 @@ const ContractionCode *compile_contraction(ContractionCompiler *compiler, const 
     ContractionCode *code = NEW(&plan->arena, ContractionCode);
     *code = (ContractionCode){.low = -INFINITY, .high = INFINITY};
     ContractSpec spec = spec_of(kernel->contraction, compiler->isa);
+    spec.x_dtype = kernel->accesses[CONTRACTION_X].dtype;
     Scratch scratch;
     Formula rest = kernel->formula;
     EpilogueFront front = {plan, kernel, scratch_begin(plan->arena.env, &scratch), .count = rest.count,
@@ -285,7 +395,7 @@ const ContractionCode *compile_contraction(ContractionCompiler *compiler, const 
     rest.instructions = front.instructions =
         COPY_ARRAY(front.arena, Instruction, rest.instructions, rest.count);
     if (contraction_has_weights(kernel->contraction)) {
-        front.packs = find_constant_weights(plan, &kernel->accesses[CONTRACTION_WEIGHTS], &spec);
+        front.packs = find_weights(plan, kernel, &spec);
         code->weights = front.packs ? NULL : &kernel->accesses[CONTRACTION_WEIGHTS];
     }
     if (!kernel->contraction->result_is_kept)
@@ -294,6 +404,8 @@ const ContractionCode *compile_contraction(ContractionCompiler *compiler, const 
     code->bias = as_floats(&plan->arena, front.bias, front.columns);
     plan->weight_bytes += code->bias ? (size_t)front.columns * sizeof(float) : 0;
     code->packed = pack(compiler, &spec);
+    if (front.packs && spec.weight_format.dtype != F32)
+        rest_narrow_weights(plan, kernel);
     rest.count = front.count;
     code->epilogue = loop_from_formula(plan, kernel, &rest, compiler->isa);
     scratch_end(&scratch);

@@ -2,7 +2,8 @@
  *
  *     clamp(contraction * scale + bias + addend, low, high)
  *
- * is done in registers, with the scale folded into the packed weights. The rest becomes a loop, which runs on
+ * is done in registers, with the scale folded into the packed weights. An integer product also quantises
+ * its result there. The rest becomes a loop, which runs on
  * each block of the result while that is in the cache. */
 #ifndef DIMC_RUNTIME_CPU_EPILOGUE_H
 #define DIMC_RUNTIME_CPU_EPILOGUE_H
@@ -17,6 +18,8 @@ typedef struct ContractionCode {
     const float *bias;     /* one for each column, or NULL */
     bool clamp;
     float low, high;
+    const Access *levels; /* or NULL; with `level_zero`, as in ContractData */
+    int level_zero;
     const Loop *epilogue; /* or NULL */
 } ContractionCode;
 
@@ -27,6 +30,11 @@ typedef struct ContractionCompiler {
     Arena *temporary;
     Map packed; /* from an access to constant weights, to their PackedContraction */
 } ContractionCompiler;
+
+static inline bool is_integer_product(const Kernel *kernel)
+{
+    return dtype_bits(kernel->accesses[CONTRACTION_X].dtype) == 8;
+}
 
 const ContractionCode *compile_contraction(ContractionCompiler *compiler, const Kernel *kernel);
 

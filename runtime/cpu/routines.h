@@ -8,7 +8,7 @@
 extern const Routine loop_routine;
 /* A formula of one load and one store, of integers. */
 extern const Routine copy_routine;
-/* A contraction on f32. The detail is a ContractionCode. */
+/* A contraction on f32 or on narrow operands. The detail is a ContractionCode. */
 extern const Routine contraction_routine;
 /* A matmul on f64 or on integers. The detail is the PlainMatmuls. */
 extern const Routine plain_matmul_routine;

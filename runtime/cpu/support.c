@@ -42,6 +42,7 @@ Support cpu_support(const Target *target, const Node *node)
     switch (primitive) {
     case PRIM_MATMUL: return plain_matmuls_portable.by_type[dtype] ? SUPPORT_STORED : on_floats;
     case PRIM_WINDOW_MAX:
+        return has_modest_window(node) && fits_f32(dtype) && dtype != BOOL ? SUPPORT_FUSED : SUPPORT_DENSE;
     case PRIM_WINDOW_SUM: return has_modest_window(node) ? on_floats : SUPPORT_DENSE;
     case PRIM_CONV:
     case PRIM_ARGSORT: return on_floats;
@@ -79,10 +80,16 @@ static bool wants_channels_last(const Node *node)
 ContractionFormat cpu_format(const Target *target, const Node *contraction)
 {
     (void)target;
-    DType dtype = dtype_widened(dtype_of(contraction->results[0]));
+    DType dtype = dtype_of(contraction->results[0]);
+    bool narrow = dtype_widened(dtype) == F32 || dtype == I32;
+    dtype = fits_f32(dtype) ? F32 : dtype;
     if (contraction->op->primitive == PRIM_MATMUL)
-        return (ContractionFormat){.dtype = dtype, .dense = dtype != F32};
-    bool planar = suits_planes(contraction);
-    return (ContractionFormat){
-        .dtype = dtype, .channels_last = !planar, .reorders_x = planar || wants_channels_last(contraction)};
+        return (ContractionFormat){.dtype = dtype,
+                                   .dense = dtype != F32,
+                                   .narrow_weights = narrow && rank_of(contraction->operands[1]) > 1};
+    bool planar = dtype == F32 && suits_planes(contraction);
+    return (ContractionFormat){.dtype = dtype,
+                               .channels_last = !planar,
+                               .reorders_x = planar || wants_channels_last(contraction),
+                               .narrow_weights = narrow && !planar};
 }

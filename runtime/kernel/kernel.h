@@ -66,6 +66,23 @@ typedef struct Formula {
 
 enum { MAX_SPATIAL = 3 };
 
+/* An operand of a contraction may be narrower than the result. Its access then holds levels: f16, bf16, or
+ * integers of 8 or 4 bits, each of which stands for (level - zero) * scale.
+ *
+ * Narrow weights are one constant for the whole batch, and their zeros and scales are constants [blocks,
+ * columns]. If x is narrow too, the contraction is an integer product, of one of two forms:
+ *
+ *     8 bits by 8 bits   x has one zero and one scale, and the weights have one block and whole zeros.
+ * Without any scale, the sums wrap as i32, and the weights may be any tensor of a run. i8 by 4 bits       a
+ * matmul. x is dense, without a zero, and has a dense f32 scale for each of its blocks.
+ */
+typedef struct Quantization {
+    int zero, scale; /* their positions among the kernel's accesses, or 0 for none */
+    int64_t block;   /* so many terms of a sum share a zero and a scale; 0 for all */
+} Quantization;
+
+enum { BLOCK_GRANULE = 8 }; /* a block is a multiple of it */
+
 /* A matmul, a conv or a window reduction. Its result can be seen as a matrix: a matmul's columns are its last
  * axis, and with `channels_last` a column is a channel and a row is a position [N, spatial...]. */
 typedef struct Contraction {
@@ -73,6 +90,7 @@ typedef struct Contraction {
     bool channels_last;   /* of the result of a conv or a window, which is otherwise row-major */
     bool result_is_kept;  /* later steps read it; otherwise only the epilogue does, and may overwrite it */
     uint32_t column_axes; /* those of the epilogue's axes that walk along a row of that matrix */
+    Quantization of_x, of_weights;
     /* The rest is not for a matmul. Its parameters are the padding before each spatial axis. */
     int spatial;
     int64_t groups;
@@ -80,7 +98,8 @@ typedef struct Contraction {
 } Contraction;
 
 /* A contraction's accesses. A matmul's operands have their vectors and batches filled up with axes of size 1,
- * to the rank of the result. A window has no weights. The epilogue's accesses follow. */
+ * to the rank of the result. A window has no weights. The zeros and scales follow, and then the
+ * epilogue's accesses. */
 enum { CONTRACTION_RESULT, CONTRACTION_X, CONTRACTION_WEIGHTS };
 
 /* Each kind lists its accesses, and after the semicolon its parameters. */
@@ -126,6 +145,13 @@ static inline bool has_axis(uint32_t axes, int axis)
 static inline bool contraction_has_weights(const Contraction *contraction)
 {
     return contraction->primitive == PRIM_MATMUL || contraction->primitive == PRIM_CONV;
+}
+
+/* The number of its accesses that are not the epilogue's. */
+static inline int contraction_access_count(const Contraction *contraction)
+{
+    Quantization x = contraction->of_x, weights = contraction->of_weights;
+    return 2 + contraction_has_weights(contraction) + !!x.zero + !!x.scale + !!weights.zero + !!weights.scale;
 }
 
 #endif

@@ -221,14 +221,25 @@ static void print_settings(const Notation *notation, const Kernel *kernel)
     }
 }
 
+static const char *role_of(const Kernel *kernel, int access)
+{
+    const Contraction *contraction = kernel->contraction;
+    if (!contraction || access <= CONTRACTION_WEIGHTS)
+        return kernel->accesses[access].written ? "  write " : "  read ";
+    return access == contraction->of_x.zero         ? "  zero of x "
+           : access == contraction->of_x.scale      ? "  scale of x "
+           : access == contraction->of_weights.zero ? "  zero of weights "
+                                                    : "  scale of weights ";
+}
+
 /* The accesses that no instruction shows. */
 static void print_operands(const Notation *notation, const Kernel *kernel)
 {
     int count = kernel->kind == KERNEL_FORMULA ? 0
-                : kernel->contraction          ? 2 + contraction_has_weights(kernel->contraction)
+                : kernel->contraction          ? contraction_access_count(kernel->contraction)
                                                : kernel->access_count;
     for (const Access *access = kernel->accesses; access < kernel->accesses + count; access++) {
-        text_add(notation->text, access->written ? "  write " : "  read ");
+        text_add(notation->text, role_of(kernel, (int)(access - kernel->accesses)));
         print_tensor(notation, access);
         if (kernel->kind == KERNEL_SIZES)
             print_slots(notation, "=", kernel->parameters, kernel->parameter_count);

@@ -108,7 +108,8 @@ const char *strided_constant(ConstantBytes bytes, DType dtype, Dims shape, const
             return NULL;
         copy->to_strides[i] = dense;
         if (__builtin_mul_overflow(dense, copy->shape[i], &dense) || dense == 0 ||
-            (size_t)dense > MAX(bytes.size, (size_t)MAX_KNOWN_ELEMENTS * MAX_KNOWN_ELEMENTS))
+            (size_t)dense > MAX(bytes.size * (1 + dtype_is_packed(dtype)),
+                                (size_t)MAX_KNOWN_ELEMENTS * MAX_KNOWN_ELEMENTS))
             return NULL;
     }
     return (const char *)bytes.data + first * (int64_t)copy->element_size;

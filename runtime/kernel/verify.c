@@ -141,8 +141,7 @@ static bool has_its_parts(const Kernel *kernel)
     switch (kernel->kind) {
     case KERNEL_FORMULA: return formula->count > 0 && (!kernel->is_carry || formula->count == 2);
     case KERNEL_CONTRACTION:
-        return kernel->contraction &&
-               kernel->access_count >= 2 + contraction_has_weights(kernel->contraction) &&
+        return kernel->contraction && kernel->access_count >= contraction_access_count(kernel->contraction) &&
                kernel->parameter_count == kernel->contraction->spatial && !formula->reduced_axes;
     case KERNEL_SIZES: return kernel->access_count == 1;
     case KERNEL_PAD: return kernel->access_count == 3 && kernel->parameter_count == kernel->accesses->rank;

@@ -117,7 +117,7 @@ static bool is_folded_while_planning(Primitive primitive)
 
 static bool pay_for_evaluating(Planner *planner, const Node *node, Tensor *result)
 {
-    static const FoldLimits limits = {.most_elements = INT64_MAX};
+    static const FoldLimits limits = {.most_elements = INT64_MAX, .widens_weights = true};
     if (!is_folded_while_planning(node->op->primitive))
         return false;
     int64_t stored_elements = 0;
@@ -126,7 +126,8 @@ static bool pay_for_evaluating(Planner *planner, const Node *node, Tensor *resul
         StridedCopy view;
         if (!layout || !constant_view(planner, layout, &view))
             return false;
-        stored_elements += (int64_t)(layout->buffer->bytes.size / view.element_size);
+        stored_elements +=
+            (int64_t)(layout->buffer->bytes.size * 8 / (size_t)dtype_bits(layout->buffer->dtype));
     }
     return fold_pay(node, stored_elements, &limits, &planner->evaluation_budget, result);
 }
@@ -137,6 +138,9 @@ static Tensor dense_constant(Planner *planner, Arena *arena, const Layout *layou
     const char *first = constant_view(planner, layout, &view);
     Tensor tensor = {.dtype = layout->buffer->dtype, .rank = view.rank};
     memcpy(tensor.shape, view.shape, sizeof tensor.shape);
+    tensor.data = (void *)first;
+    if (dtype_is_packed(tensor.dtype))
+        return tensor;
     tensor.data = arena_alloc(arena, (size_t)tensor_count(&tensor), view.element_size);
     copy_constant(&view, tensor.data, first, layout->buffer->bytes);
     return tensor;

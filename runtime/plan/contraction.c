@@ -3,6 +3,7 @@
 #include "runtime/plan/constants.h"
 #include "runtime/plan/group.h"
 #include "runtime/plan/location.h"
+#include "runtime/plan/narrow.h"
 
 #include <string.h>
 
@@ -67,8 +68,9 @@ static Layout matrices_of(Planner *planner, Value x, const ContractionFormat *fo
 static void describe_matmul(Planner *planner, const Node *node, const ContractionFormat *format,
                             PendingContraction *pending)
 {
-    Layout x = matrices_of(planner, node->operands[0], format);
-    Layout weights = matrices_of(planner, node->operands[1], format);
+    Layout x = pending->narrow_x.levels, weights = pending->narrow_weights.levels;
+    x = x.buffer ? x : matrices_of(planner, node->operands[0], format);
+    weights = weights.buffer ? weights : matrices_of(planner, node->operands[1], format);
     Layout *result = &pending->result;
     if (weights.shape.count == 1) {
         weights = with_axis_of_one(planner, weights, 1);
@@ -97,6 +99,14 @@ static Layout spatial_input(Planner *planner, Value x, const ContractionFormat *
                     : operand_layout(planner, x, format, order);
 }
 
+static Layout with_channels_last(Planner *planner, const Layout *x)
+{
+    if (x->shape.items[1] == planner->one || layout_strides(planner, x)[1] == planner->one)
+        return *x;
+    return fused_store(planner, fused_load(planner, x), type_with(x->buffer->dtype, x->shape),
+                       channels_last(x->shape.count));
+}
+
 static Layout conv_weights(Planner *planner, Value weights, const ContractionFormat *format)
 {
     Layout layout = operand_layout(planner, weights, format, row_major());
@@ -119,11 +129,14 @@ static void describe_spatial(Planner *planner, const Node *node, const Contracti
     if (contraction->primitive == PRIM_CONV) {
         contraction->groups = attr_int(node, "groups");
         copy_ints(contraction->input_dilations, node, "input_dilations");
-        pending->weights = conv_weights(planner, node->operands[1], format);
+        Layout levels = pending->narrow_weights.levels;
+        pending->weights = levels.buffer ? levels : conv_weights(planner, node->operands[1], format);
     } else {
         copy_ints(contraction->window, node, "window");
     }
-    pending->x = spatial_input(planner, node->operands[0], format, pending->result.order);
+    const Layout *levels = &pending->narrow_x.levels;
+    pending->x = levels->buffer ? with_channels_last(planner, levels)
+                                : spatial_input(planner, node->operands[0], format, pending->result.order);
 }
 
 static bool fits_kernel_ir(const Node *node)
@@ -138,17 +151,34 @@ static bool fits_kernel_ir(const Node *node)
     }
 }
 
+/* An integer product has an epilogue. Where that starts by making floats of the sums, it gives floats itself.
+ */
+static void adapt_to_integers(const Planner *planner, Value y, ContractionFormat *format, Support *support)
+{
+    const Location *location = location_of(planner, y);
+    *support = SUPPORT_FUSED;
+    format->channels_last = y->node->op->primitive == PRIM_CONV;
+    if (location->is_cast_to_f32 && location->readers == 1 && !location->returned)
+        format->dtype = F32;
+}
+
 bool plan_contraction(Planner *planner, const Node *node, Support support)
 {
     if (!fits_kernel_ir(node))
         return false;
     Value y = node->results[0];
     bool is_matmul = node->op->primitive == PRIM_MATMUL;
-    ContractionFormat format = planner->target->format(planner->target, node);
-    Order order = format.channels_last ? channels_last(rank_of(y)) : row_major();
-    Layout result = layout_new(planner, format.dtype, shape_of(y), order);
     PendingContraction *pending = NEW(planner->arena, PendingContraction);
-    *pending = (PendingContraction){{.primitive = node->op->primitive}, node->op->name, .result = result};
+    *pending = (PendingContraction){{.primitive = node->op->primitive}, .name = node->op->name};
+    find_narrow_operands(planner, node, &pending->narrow_x, &pending->narrow_weights);
+    bool is_integer = pending->narrow_x.levels.buffer;
+    if (support == SUPPORT_DENSE && !is_integer)
+        return false;
+    ContractionFormat format = planner->target->format(planner->target, node);
+    if (is_integer)
+        adapt_to_integers(planner, y, &format, &support);
+    Order order = format.channels_last ? channels_last(rank_of(y)) : row_major();
+    Layout result = pending->result = layout_new(planner, format.dtype, shape_of(y), order);
     (is_matmul ? describe_matmul : describe_spatial)(planner, node, &format, pending);
 
     FusedValue fused = *fused_load(planner, &result);
@@ -157,7 +187,8 @@ bool plan_contraction(Planner *planner, const Node *node, Support support)
     pending->operation = fused.operation;
     if (is_matmul ? rank_of(node->operands[1]) > 1 : format.channels_last)
         pending->columns = fused.axes[is_matmul ? rank_of(y) - 1 : 1];
-    fused.operation = add_cast(planner, fused.group, fused.operation, dtype_of(y));
+    if (!is_integer || dtype_of(y) != I32)
+        fused.operation = add_cast(planner, fused.group, fused.operation, dtype_of(y));
     if (support == SUPPORT_FUSED) {
         set_fused(planner, y, fused);
     } else {

@@ -170,6 +170,8 @@ Layout fused_store(Planner *planner, const FusedValue *fused, Type type, Order o
             return layout;
         }
     }
+    if (fused->operation->opcode == OP_POINTWISE && fused->operation->primitive == PRIM_CAST)
+        layout.buffer->cast_from = &fused->operation->operands[0]->dtype;
     add_store(planner, fused, &layout, true);
     return layout;
 }

@@ -28,13 +28,20 @@ typedef struct Store {
     bool owns_buffer; /* it fills a packed buffer that was made for it, and not a part of another */
 } Store;
 
+/* As a Quantization describes it. A zero or a scale without a buffer is absent. */
+typedef struct NarrowOperand {
+    Layout levels, zero, scale;
+    int64_t block;
+} NarrowOperand;
+
 typedef struct PendingContraction {
     Contraction contraction;
     const char *name;
     Layout result, x, weights; /* as kernel.h describes them */
-    Dims low;                  /* the padding before each spatial axis */
-    Operation *operation;      /* that stands for its result */
-    Axis *columns;             /* of the result as a matrix (kernel.h), or NULL */
+    NarrowOperand narrow_x, narrow_weights;
+    Dims low;             /* the padding before each spatial axis */
+    Operation *operation; /* that stands for its result */
+    Axis *columns;        /* of the result as a matrix (kernel.h), or NULL */
 } PendingContraction;
 
 struct FusionGroup {

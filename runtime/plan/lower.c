@@ -244,6 +244,20 @@ static void work_in_place(GroupLowering *lowering)
     }
 }
 
+static int add_table(GroupLowering *lowering, const Layout *table)
+{
+    if (!table->buffer)
+        return 0;
+    add_access(lowering->planner, lowering->pending, table, false);
+    return lowering->pending->accesses.count - 1;
+}
+
+static Quantization lower_quantization(GroupLowering *lowering, const NarrowOperand *operand)
+{
+    int zero = add_table(lowering, &operand->zero);
+    return (Quantization){zero, add_table(lowering, &operand->scale), operand->block};
+}
+
 static void lower_contraction(GroupLowering *lowering)
 {
     Planner *planner = lowering->planner;
@@ -259,6 +273,8 @@ static void lower_contraction(GroupLowering *lowering)
     add_access(planner, pending, &contraction->x, false);
     if (contraction_has_weights(&contraction->contraction))
         add_access(planner, pending, &contraction->weights, false);
+    contraction->contraction.of_x = lower_quantization(lowering, &contraction->narrow_x);
+    contraction->contraction.of_weights = lower_quantization(lowering, &contraction->narrow_weights);
     lowering->columns = leaves_mask(&lowering->space, contraction->columns);
     if (lowering->group->stores.count)
         lower_formula(lowering);

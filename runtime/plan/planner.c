@@ -12,6 +12,7 @@
 #include "runtime/plan/host_op.h"
 #include "runtime/plan/location.h"
 #include "runtime/plan/movement.h"
+#include "runtime/plan/narrow.h"
 #include "runtime/plan/schedule.h"
 
 /* The reference engine writes true as 1, but a device's pad and scatter copy whatever byte they find. */
@@ -91,9 +92,11 @@ static bool plan_fused(Planner *planner, const Node *node)
     if (dtype_is_packed(dtype_of(node->results[0])) ||
         (node->operand_count && dtype_is_packed(dtype_of(node->operands[0])) && !widens))
         return primitive == PRIM_RESHAPE && plan_movement(planner, node);
-    if (!(widens && dtype_is_packed(dtype_of(node->operands[0]))) && plan_by_evaluating(planner, node))
+    if (!is_widened_weight(planner, node->results[0]) && plan_by_evaluating(planner, node))
         return true;
     Support support = planner->target->support(planner->target, node);
+    if (plan_contraction(planner, node, support))
+        return true;
     if (support == SUPPORT_DENSE)
         return false;
     if (primitive_is_pointwise(primitive))
@@ -101,7 +104,7 @@ static bool plan_fused(Planner *planner, const Node *node)
     else if (primitive_is_reduction(primitive))
         plan_reduction(planner, node);
     else
-        return plan_movement(planner, node) || plan_contraction(planner, node, support);
+        return plan_movement(planner, node);
     return true;
 }
 
@@ -206,10 +209,14 @@ static void count_readers(PlanAttempt *attempt)
     Nodes nodes = attempt->nodes;
     for (int i = 0; i < planner->procedure->signature.output_count; i++)
         location_of(planner, returned_value(planner->graph, i))->returned |= is_wanted(attempt, i);
-    for (int i = 0; i < nodes.count; i++)
-        for (int k = 0; k < nodes.items[i]->operand_count; k++)
-            if (nodes.items[i]->operands[k])
-                location_of(planner, nodes.items[i]->operands[k])->readers++;
+    for (int i = 0; i < nodes.count; i++) {
+        const Node *node = nodes.items[i];
+        for (int k = 0; k < node->operand_count; k++)
+            if (node->operands[k])
+                location_of(planner, node->operands[k])->readers++;
+        if (node->op->primitive == PRIM_CAST && dtype_of(node->results[0]) == F32)
+            location_of(planner, node->operands[0])->is_cast_to_f32 = true;
+    }
 }
 
 static void walk_graph(void *argument)
@@ -221,6 +228,7 @@ static void walk_graph(void *argument)
     count_readers(attempt);
     locate_inputs(planner, attempt->caller);
     pair_donations(planner, attempt->nodes, attempt->donated);
+    mark_widened_weights(planner, attempt->nodes);
     for (int i = 0; i < attempt->nodes.count; i++) {
         plan_node(planner, attempt->nodes.items[i]);
         store_if_final(planner, attempt->nodes.items[i]->results[0]);

@@ -20,6 +20,7 @@ typedef struct PendingBuffer {
     ConstantBytes bytes;
     bool live;                           /* it is an output, or a live kernel reads it */
     bool raw_bools;                      /* its bools were moved as bytes, so true may be any byte but 0 */
+    const DType *cast_from;              /* the type that its elements had before a cast, or NULL */
     const struct PendingBuffer *extends; /* a donated input, all of which it holds at the same places */
     FusionGroup *last_loader;            /* the group that loaded from it last */
     int number;                          /* among the plan's buffers, from 1; 0 until a step uses it */
@@ -63,10 +64,12 @@ typedef struct PendingKernel {
 typedef struct Location {
     const Layout *layout;
     const FusedValue *fused;
-    const char *missing;                    /* why a constant is in neither */
-    PendingKernel *sort;                    /* of an argsort that has a KERNEL_SORT */
-    int readers;                            /* the operands in the whole graph that are this value */
-    bool returned;                          /* as an output or an update */
+    const char *missing;  /* why a constant is in neither */
+    PendingKernel *sort;  /* of an argsort that has a KERNEL_SORT */
+    int readers;          /* the operands in the whole graph that are this value */
+    int widening_readers; /* those among them that need it only as narrow weights (narrow.h) */
+    bool is_cast_to_f32;  /* by one of them */
+    bool returned;        /* as an output or an update */
     const struct PendingDonation *donation; /* of the input whose elements it may hold; else NULL */
 } Location;
 

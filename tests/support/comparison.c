@@ -99,7 +99,7 @@ void expect_same(Comparison *comparison, const Tensor *inputs, double units, dou
         for (int64_t k = 0, count = tensor_count(wanted); k < count; k++) {
             Scalar a = scalar_load(got->dtype, got->data, k), b = scalar_load(got->dtype, wanted->data, k);
             if (!is_close(got->dtype, a, b, units, least))
-                ck_abort_msg("%.3000s%s: %s %s[%lld] is %.17g (%llx), not %.17g (%llx)",
+                ck_abort_msg("%.600s\n%s: %s %s[%lld] is %.17g (%llx), not %.17g (%llx)",
                              bench_print(comparison->graph), tensor_type_string(bench.arena, inputs),
                              dtype_name(got->dtype), comparison->graph->outputs.items[i].name, (long long)k,
                              a.f, (unsigned long long)a.u, b.f, (unsigned long long)b.u);

@@ -69,6 +69,33 @@ static int64_t positive_int(const OnnxNode *node, const char *name)
     return value;
 }
 
+/* a[..., k] with zeros up to the length of the weights' rows. */
+static Value filled_up(Value a, Dim k, Dim length)
+{
+    Graph *graph = a->graph;
+    require_rank(a, 1, MAX_RANK, "A");
+    require_equal(graph, dim_of(a, -1), k, "the last axis of A must have the size K");
+    if (length == k)
+        return a;
+    Dims rest = dims_replace(graph, shape_of(a), rank_of(a) - 1, dim_sub(length, k));
+    return Concat(VALUES(a, Full(graph, dtype_of(a), rest, 0)), rank_of(a) - 1);
+}
+
+enum { ACCURACY_OF_8_BITS = 4 };
+
+/* Each block along the last axis, rounded to 127 steps up to its largest magnitude. */
+static Value rounded_in_blocks(Value x, int64_t block)
+{
+    int last = rank_of(x) - 1;
+    Dim size = dim_const(x->graph, block);
+    Value blocks = Reshape(
+        x, dims_join(x->graph, dims_between(x, 0, last), DIMS(dim_floordiv(dim_of(x, last), size), size)));
+    Value largest = Reduce(PRIM_REDUCE_MAX, Abs(blocks), INTS(last + 1), true), most = Like(x, INT8_MAX);
+    Value gain = Where(Equal(largest, Like(x, 0)), largest, Div(most, largest));
+    Value levels = Cast(Round(Mul(blocks, gain)), I8);
+    return Reshape(Mul(Cast(levels, dtype_of(x)), Div(largest, most)), shape_of(x));
+}
+
 /* a times the transpose of a weight [N, K], whose rows are padded to whole blocks. The input `g_idx` names
  * the block of each column, where those are not in order. */
 static Value map_matmul_of_few_bits(OnnxNode *node)
@@ -92,8 +119,11 @@ static Value map_matmul_of_few_bits(OnnxNode *node)
     }
     Value weight =
         dequantized(VALUES(levels, scales, zeros), 1, groups ? 1 : block, dtype_widened(dtype_of(a)));
-    weight = dim_of(weight, 1) == k ? weight : Slice(weight, 1, zero, k, 1);
-    Value y = MatMul(Widened(a), MoveAxis(weight, 0, 1));
+    Value x = filled_up(Widened(a), k, dim_of(weight, 1));
+    bool has_levels = bits == 4 && !groups && !dtype_is_float(dtype_of(zeros));
+    if (onnx_int(node, "accuracy_level", 0) == ACCURACY_OF_8_BITS && has_levels)
+        x = rounded_in_blocks(x, block);
+    Value y = MatMul(x, MoveAxis(weight, 0, 1));
     return Cast(bias ? Add(y, onnx_broadcast_onto(Widened(bias), y)) : y, dtype_of(a));
 }
 
@@ -159,9 +189,8 @@ static Value map_matmul_of_codes(OnnxNode *node)
     return Cast(MatMul(Widened(a), MoveAxis(Reshape(weight, DIMS(n, k)), 0, 1)), dtype_of(a));
 }
 
-/* `accuracy_level` allows a runtime to round the activations, and does not ask it to. */
 const OnnxOp onnx_blocked_weight_ops[] = {
-    {"com.microsoft.MatMulNBits", map_matmul_of_few_bits, .ignored = CHOICES("accuracy_level")},
+    {"com.microsoft.MatMulNBits", .map = map_matmul_of_few_bits},
     {"com.microsoft.GatherBlockQuantized", .map = map_gather_from_blocks},
     {"com.microsoft.MatMulBnb4", map_matmul_of_codes, .ignored = CHOICES("training_mode")},
     {.name = NULL},

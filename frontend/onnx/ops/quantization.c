@@ -53,12 +53,13 @@ static Value unit_of_sums(const OnnxNode *node, Value sums, int a_axis, int b_ax
     return Mul(a_scale, parameter(Cast(onnx_input(node, RIGHT_SCALE), F32), sums, b_axis));
 }
 
-/* round(sums * (unit / y_scale)) + y_zero_point, saturated. The zero point is the input after the scale. */
+/* round(sums * (unit / y_scale)) + y_zero_point, saturated, for sums in f32. The zero point is the input
+ * after the scale. */
 static Value requantized(const OnnxNode *node, Value sums, Value unit, int scale_input, int axis)
 {
     Value gain = Div(unit, parameter(Cast(onnx_input(node, scale_input), F32), sums, axis));
     Value zero_point = parameter(onnx_input(node, scale_input + 1), sums, axis);
-    Value levels = Add(Round(Mul(Cast(sums, F32), gain)), Cast(zero_point, F32));
+    Value levels = Add(Round(Mul(sums, gain)), Cast(zero_point, F32));
     return Op("quantize", VALUES(levels, Like(levels, 1)), ATTRS(A_DTYPE("to", dtype_of(zero_point))));
 }
 
@@ -68,7 +69,7 @@ static Value requantized(const OnnxNode *node, Value sums, Value unit, int scale
 static Value map_qlinear_matmul(OnnxNode *node)
 {
     Value a = onnx_input(node, LEFT), b = onnx_input(node, RIGHT);
-    Value sums = Op("integer_matmul", WITH_ZERO_POINTS(node, a, b), NO_ATTRS);
+    Value sums = Cast(Op("integer_matmul", WITH_ZERO_POINTS(node, a, b), NO_ATTRS), F32);
     return requantized(node, sums, unit_of_sums(node, sums, -2, -1), Y_SCALE, -2);
 }
 
@@ -78,7 +79,8 @@ static Value map_qlinear_conv(OnnxNode *node)
     Value x = onnx_input(node, LEFT), w = onnx_input(node, RIGHT), bias = onnx_optional(node, BIAS);
     x = channels_last ? MoveAxis(x, -1, 1) : x;
     Value sums = onnx_convolved(node, "integer_convolution", WITH_ZERO_POINTS(node, x, w), NO_ATTRS);
-    sums = bias ? Add(sums, Along(bias, rank_of(sums), 1)) : sums;
+    sums = Cast(sums, F32);
+    sums = bias ? Add(sums, Along(Cast(bias, F32), rank_of(sums), 1)) : sums;
     Value y = requantized(node, sums, unit_of_sums(node, sums, 1, 1), Y_SCALE, 1);
     return channels_last ? MoveAxis(y, 1, -1) : y;
 }
@@ -96,12 +98,12 @@ static Value map_quantized_gemm(OnnxNode *node)
     enum { ADDEND = RIGHT_ZERO + 1, RESULT_SCALE };
     Value a = matrix(node, LEFT, "transA"), b = matrix(node, RIGHT, "transB"),
           c = onnx_optional(node, ADDEND);
-    Value sums = Op("integer_matmul", WITH_ZERO_POINTS(node, a, b), NO_ATTRS);
-    sums = c ? Add(sums, onnx_broadcast_onto(c, sums)) : sums;
+    Value sums = Cast(Op("integer_matmul", WITH_ZERO_POINTS(node, a, b), NO_ATTRS), F32);
+    sums = c ? Add(sums, onnx_broadcast_onto(Cast(c, F32), sums)) : sums;
     Value unit = unit_of_sums(node, sums, -2, -1);
     unit = Mul(unit, Like(unit, onnx_float(node, "alpha", 1)));
     return onnx_optional(node, RESULT_SCALE) ? requantized(node, sums, unit, RESULT_SCALE, -2)
-                                             : Mul(Cast(sums, F32), unit);
+                                             : Mul(sums, unit);
 }
 
 Value onnx_float_product(Values operands, Value a_scale, Value b_scale, Value bias)

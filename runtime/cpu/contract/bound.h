@@ -25,6 +25,7 @@ typedef struct BoundContraction {
     const PackedContraction *packed;
     Filter filter;
     bool x_is_empty;
+    int64_t x_extent;              /* the elements from the first of x to its last in memory */
     bool sliding;                  /* a window slides over `axes`; otherwise row r of x is at r * x_stride */
     SpatialAxis axes[MAX_SPATIAL]; /* the last ones, if there are fewer */
     int64_t x_stride;              /* between images if it is sliding, and otherwise between rows */

@@ -4,8 +4,35 @@
 
 #include "runtime/cpu/contract/channelwise.h"
 #include "runtime/cpu/contract/gemm.h"
+#include "runtime/cpu/contract/integer.h"
 #include "runtime/cpu/contract/planar.h"
 #include "runtime/cpu/contract/winograd.h"
+
+static void pack_floats(Arena *arena, PackedContraction *packed)
+{
+    packed->filter = filter_from(&packed->spec, &packed->spec.weight_layout, NULL, 0);
+    if (winograd_suits(&packed->spec, &packed->filter))
+        winograd_pack(arena, packed);
+    else
+        pack_filter(arena, packed);
+}
+
+/* Winograd's method and depthwise convs on floats need f32 weights, but have few. */
+static void pack_narrow(Arena *arena, PackedContraction *packed)
+{
+    packed->filter = filter_from(&packed->spec, &packed->spec.weight_layout, NULL, 0);
+    if (packed->spec.x_dtype != F32 ||
+        (packed->filter.method == METHOD_GEMM && !winograd_suits(&packed->spec, &packed->filter))) {
+        packed->strips = pack_strips(arena, packed);
+        return;
+    }
+    Scratch scratch;
+    ContractSpec widened;
+    widen_weights(scratch_begin(arena->env, &scratch), packed, &widened);
+    packed->spec = widened;
+    pack_floats(arena, packed);
+    scratch_end(&scratch);
+}
 
 const PackedContraction *contraction_new(Arena *arena, const ContractSpec *spec)
 {
@@ -14,19 +41,15 @@ const PackedContraction *contraction_new(Arena *arena, const ContractSpec *spec)
     packed->gemm = ISA_SELECT(spec->isa, gemm_microkernels);
     packed->channelwise = ISA_SELECT(spec->isa, channelwise_microkernels);
     packed->winograd = ISA_SELECT(spec->isa, winograd_microkernels);
-    if (!spec->weights)
-        return packed;
-    packed->filter = filter_from(spec, &spec->weight_layout, NULL, 0);
-    if (winograd_suits(spec, &packed->filter))
-        winograd_pack(arena, packed);
-    else
-        pack_filter(arena, packed);
+    packed->narrow = ISA_SELECT(spec->isa, strip_microkernels);
+    if (spec->weights)
+        (spec->weight_format.dtype == F32 ? pack_floats : pack_narrow)(arena, packed);
     return packed;
 }
 
 size_t contraction_packed_bytes(const PackedContraction *packed)
 {
-    return (size_t)packed->panel_floats * sizeof(float);
+    return packed->strips ? packed->strips->bytes : (size_t)packed->panel_floats * sizeof(float);
 }
 
 ContractInstance contraction_instance_new(Arena *arena, const PackedContraction *packed)
@@ -49,6 +72,14 @@ static int64_t stride_of(const ContractLayout *layout, int axis)
     return layout->shape[axis] == 1 || is_empty(layout) ? 0 : layout->strides[axis];
 }
 
+static int64_t extent_of(const ContractLayout *layout)
+{
+    int64_t extent = !is_empty(layout);
+    for (int axis = 0; axis < layout->rank; axis++)
+        extent += MAX(stride_of(layout, axis), 0) * (layout->shape[axis] - 1);
+    return extent;
+}
+
 /* Batch axes that share their weights and continue the rows in x and in the result become more rows. */
 static void bind_matmul(BoundContraction *bound, const ContractSizes *sizes)
 {
@@ -58,7 +89,7 @@ static void bind_matmul(BoundContraction *bound, const ContractSizes *sizes)
     bound->rows.total = 1;
     for (int axis = row_axis; axis >= 0; axis--) {
         BatchAxis batch = {result->shape[axis], stride_of(x, axis),
-                           axis == row_axis || bound->packed->panels ? 0 : stride_of(&sizes->w, axis),
+                           axis == row_axis || bound->packed->spec.weights ? 0 : stride_of(&sizes->w, axis),
                            result->strides[axis]};
         int64_t rows = bound->rows.total;
         bool continues =
@@ -204,7 +235,8 @@ void contraction_bind(Env *env, ContractInstance *instance, const ContractSizes 
         return;
     *bound =
         (BoundContraction){.packed = packed, .filter = packed->filter, .x_is_empty = is_empty(&sizes->x)};
-    if (!packed->panels)
+    bound->x_extent = extent_of(&sizes->x);
+    if (!packed->spec.weights)
         bound->filter = filter_from(&packed->spec, &sizes->w, sizes->window, sizes->x.shape[1]);
     if (packed->spec.kind == CONTRACT_MATMUL)
         bind_matmul(bound, sizes);
@@ -222,6 +254,10 @@ void contraction_bind(Env *env, ContractInstance *instance, const ContractSizes 
     instance->multiply_adds = (double)MAX(bound->filter.taps * bound->filter.channels, 1);
     for (int axis = 0; axis < sizes->result.rank; axis++)
         instance->multiply_adds *= (double)sizes->result.shape[axis];
+    if (packed->spec.x_dtype != F32) {
+        instance->scratch_bytes = integer_scratch_bytes(bound);
+        return;
+    }
     switch (bound->filter.method) {
     case METHOD_GEMM: instance->scratch_bytes = gemm_scratch_bytes(bound); break;
     case METHOD_CHANNELWISE: instance->scratch_bytes = channelwise_scratch_bytes(bound); break;
@@ -238,7 +274,7 @@ static void place_in_batch(ContractTask *task, int64_t batch)
     const PackedContraction *packed = bound->packed;
     int64_t x_offset = 0, w_offset = 0;
     if (filter->groups > 1) {
-        int64_t group = batch * bound->groups.size;
+        int64_t group = task->first_group = batch * bound->groups.size;
         task->groups = MIN(bound->groups.size, filter->groups - group);
         task->result_offset = task->first_column = group * filter->columns;
         x_offset = group * filter->channels * bound->channel_stride;
@@ -250,15 +286,19 @@ static void place_in_batch(ContractTask *task, int64_t batch)
         int64_t index = batch % axis->size;
         batch /= axis->size;
         x_offset += index * axis->x_stride;
-        w_offset += index * axis->w_stride;
+        task->w_offset += index * axis->w_stride;
         task->result_offset += index * axis->result_stride;
     }
+    task->x_offset = x_offset;
+    w_offset += task->w_offset;
+    if (packed->spec.x_dtype != F32)
+        return;
     /* An empty operand is not read, and may have no address. */
-    task->x = bound->x_is_empty ? task->scratch : task->data->x + x_offset;
+    task->x = bound->x_is_empty ? task->scratch : (const float *)task->data->x + x_offset;
     if (packed->panels)
         task->w = packed->panels + w_offset;
-    else if (packed->spec.kind <= CONTRACT_CONV && filter->taps > 0)
-        task->w = task->data->w + w_offset;
+    else if (!packed->strips && packed->spec.kind <= CONTRACT_CONV && filter->taps > 0)
+        task->w = (const float *)task->data->w + w_offset;
 }
 
 void contraction_run(const ContractInstance *instance, const ContractData *data, int64_t task, void *scratch)
@@ -277,6 +317,10 @@ void contraction_run(const ContractInstance *instance, const ContractData *data,
     part.rows = MIN(rows.size, rows.total - part.row);
     part.columns = MIN(columns.size, columns.total - part.column);
     place_in_batch(&part, task / blocks);
+    if (bound->packed->spec.x_dtype != F32) {
+        integer_run_task(&part);
+        return;
+    }
     switch (bound->filter.method) {
     case METHOD_GEMM: gemm_run_task(&part); break;
     case METHOD_CHANNELWISE: channelwise_run_task(&part); break;

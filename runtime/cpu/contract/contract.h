@@ -1,4 +1,5 @@
-/* Matmul, conv, window_max and window_sum on f32. This folder knows sizes and strides, but no plan.
+/* Matmul, conv, window_max and window_sum, on f32 or on narrow operands. This folder knows sizes and strides,
+ * but no plan.
  *
  * The result of each is seen as a matrix. A matmul's columns are its last axis, and its rows all the others.
  * The other kinds write channels last: a column is a channel, and a row is a position [N, spatial...]. Each
@@ -15,7 +16,8 @@
  *     register tile   6 rows by 2 or 4 vectors of the block, which a microkernel sums over one chunk
  *
  * That is the method of gemm.c. channelwise.c and planar.c are for channels that do not mix, and winograd.c
- * is for 3x3 convs with stride 1.
+ * is for 3x3 convs with stride 1. Narrow weights are packed as strips.h says, and integer.c multiplies them
+ * with a narrow x.
  *
  * A contraction is packed once, bound to each new set of sizes, and run as tasks in any order. Its result is
  * the same for any number of threads. Neither a bind nor a task allocates, and no task fails. */
@@ -42,6 +44,20 @@ typedef struct ContractLayout {
     int64_t shape[MAX_RANK], strides[MAX_RANK];
 } ContractLayout;
 
+/* The zeros or the scales of narrow weights, maybe unaligned. The strides count elements. */
+typedef struct LevelTable {
+    const void *data; /* NULL if there are none */
+    DType dtype;
+    int64_t block_stride, column_stride;
+} LevelTable;
+
+/* What the levels of narrow weights stand for, as a Quantization says. */
+typedef struct WeightFormat {
+    DType dtype; /* F32 if they are not narrow */
+    LevelTable zeros, scales;
+    int64_t block;
+} WeightFormat;
+
 /* What is known of a contraction before its sizes are. */
 typedef struct ContractSpec {
     ContractKind kind;
@@ -53,6 +69,8 @@ typedef struct ContractSpec {
      * seen as one column. Only for a window, or for a conv with one filter a channel, no input dilation and
      * no constant `weights`. */
     bool planar;
+    DType x_dtype;              /* F32, or for an integer product I8 or U8 */
+    WeightFormat weight_format; /* its tables are set only with `weights` */
 
     /* A constant second operand, [K, N] or [M, C / groups, ...], or NULL. It is not read after packing. */
     const void *weights; /* may be unaligned */
@@ -100,12 +118,20 @@ typedef struct ResultBlock {
 
 /* A task computes result = clamp(contraction + bias + addend) in registers, and then calls the epilogue. */
 typedef struct ContractData {
-    const float *x, *w;
+    const void *x, *w;
     float *result;       /* overlaps no operand */
     const float *bias;   /* one a column, or NULL; not if planar */
     const float *addend; /* laid out as the result, or NULL */
     bool clamp;
-    float low, high;                                        /* not NaN; a NaN in the result stays */
+    float low, high; /* not NaN; a NaN in the result stays */
+    /* These are for an integer product. */
+    LevelTable w_zeros;    /* unless the weights were packed */
+    const float *x_scales; /* one for each block of x, or NULL */
+    float x_scale;
+    int x_zero;
+    bool stores_sums; /* as i32; there is then no scale, bias, addend or clamp */
+    char *levels;     /* or NULL: the result is rounded, and goes here as bytes in its own layout */
+    int level_zero;   /* that is added after rounding; the clamp must keep the sum within a byte */
     void (*epilogue)(void *user, const ResultBlock *block); /* or NULL */
     void *user;
 } ContractData;

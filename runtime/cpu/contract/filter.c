@@ -8,7 +8,8 @@ static int64_t even_share(int64_t total, int64_t most)
 
 static void describe_conv(Filter *filter, const ContractSpec *spec, const ContractLayout *w)
 {
-    bool channelwise = spec->groups > 1 && (w->shape[1] == 1 || w->shape[1] == QUAD) &&
+    bool channelwise = spec->groups > 1 &&
+                       (w->shape[1] == 1 || (w->shape[1] == QUAD && spec->x_dtype == F32)) &&
                        w->shape[0] / spec->groups == w->shape[1];
     filter->method = channelwise ? METHOD_CHANNELWISE : METHOD_GEMM;
     filter->groups = channelwise ? 1 : spec->groups;

@@ -52,10 +52,12 @@ struct PackedContraction {
     const GemmMicrokernels *gemm;
     const ChannelwiseMicrokernels *channelwise;
     const WinogradMicrokernels *winograd;
+    const struct StripMicrokernels *narrow;
     /* The rest is only for constant weights. Other weights are packed a chunk at a time, by each task. */
     Filter filter;
     int64_t panel_floats;
-    const float *panels; /* [group][chunk][panel], or as winograd.c lays them out; or NULL */
+    const float *panels;         /* [group][chunk][panel], or as winograd.c lays them out; or NULL */
+    const struct Strips *strips; /* in place of `panels`, for narrow weights */
 };
 
 /* `window` and `channels` are read only for a window, and `w` only for the other kinds. */

@@ -198,6 +198,12 @@ static void multiply_columns(const ContractTask *task, const GemmScratch *scratc
         args->w_later = weights_to_prefetch(
             packed, task->w - packed->panels + next_offset(task, chunk, column + args->columns),
             round_up(args->columns, gemm->panel_width) * chunk.taps * chunk.channels);
+    } else if (packed->strips) {
+        int64_t strip = task_strip_product(task, 0).strip + (column - task->column) / gemm->lanes;
+        args->w = scratch->panels;
+        packed->narrow->widen(packed->strips, strip, args->columns,
+                              chunk.tap * filter->channels + chunk.channel, chunk.taps * chunk.channels,
+                              scratch->panels);
     } else if (suits_dots(task->bound)) {
         args->w = task->w + column * filter->column_stride + chunk.channel;
         args->w_stride = filter->column_stride;
@@ -238,7 +244,9 @@ static void multiply_chunk(const ContractTask *task, const GemmScratch *scratch,
 static void move_to_next_group(ContractTask *task, const GemmScratch *scratch)
 {
     const Filter *filter = &task->bound->filter;
-    task->w += group_stride(task->bound->packed, filter);
+    task->first_group++;
+    if (!task->bound->packed->strips)
+        task->w += group_stride(task->bound->packed, filter);
     task->first_column += filter->columns;
     task->result_offset += filter->columns;
     for (RowTile *tile = scratch->tiles; tile < scratch->tiles + scratch->tile_count; tile++)
@@ -246,8 +254,28 @@ static void move_to_next_group(ContractTask *task, const GemmScratch *scratch)
             tile->rows[i] += filter->channels * tile->channel_stride;
 }
 
+/* For so few rows it does not repay to widen narrow weights into a panel. */
+static bool multiply_few_rows(const ContractTask *task)
+{
+    enum { FEW_ROWS = 2 };
+    const BoundContraction *bound = task->bound;
+    if (!bound->packed->strips || bound->rows.total > FEW_ROWS || bound->sliding ||
+        bound->channel_stride != 1)
+        return false;
+    for (int64_t group = 0; group < task->groups; group++) {
+        StripProduct product = task_strip_product(task, group);
+        product.x = task->x + task->row * bound->x_stride + group * bound->filter.channels;
+        product.x_stride = bound->x_stride;
+        bound->packed->narrow->multiply_floats(&product);
+    }
+    task_finish_rows(task, task->row, task->rows);
+    return true;
+}
+
 void gemm_run_task(const ContractTask *task)
 {
+    if (multiply_few_rows(task))
+        return;
     const BoundContraction *bound = task->bound;
     GemmScratch scratch = carve_scratch(bound, &(Carver){.base = task->scratch});
     lay_out_tiles(task, &scratch);

@@ -54,6 +54,13 @@ INLINE void prefetch(const float *base, int64_t offset)
     __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset * sizeof(float)));
 }
 
+/* The same for the second-level cache. */
+INLINE void prefetch_for_later(const float *base, int64_t offset)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    __builtin_prefetch((const void *)((uintptr_t)base + (uintptr_t)offset * sizeof(float)), 0, 2);
+}
+
 /* Finishes and stores one vector of sums, of which only the first `count` lanes are results. */
 static void store_edge(const Destination *destination, bool is_max, Vec sum, int64_t at, int64_t column,
                        int count)

@@ -68,24 +68,6 @@ void find_taps(const BoundContraction *bound, Chunk chunk, TapTable *table)
     }
 }
 
-/* Adds the offset of the element at a place. Returns false for padding, or for a gap of the dilation. */
-static inline bool add_place(const SpatialAxis *axis, int64_t place, int64_t *offset)
-{
-    if ((uint64_t)place >= (uint64_t)axis->places)
-        return false;
-    if (axis->input_dilation == 2) { /* the usual one, without a division */
-        if (place & 1)
-            return false;
-        place >>= 1;
-    } else if (axis->input_dilation > 2) {
-        if (place % axis->input_dilation != 0)
-            return false;
-        place /= axis->input_dilation;
-    }
-    *offset += place * axis->x_stride;
-    return true;
-}
-
 bool find_sources(const ContractTask *task, const WindowPosition *positions, int64_t spacing, int count,
                   const int64_t reach[MAX_SPATIAL], const float *padding, const float **sources)
 {

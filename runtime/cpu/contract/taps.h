@@ -21,6 +21,24 @@ typedef struct TapTable {
     int64_t offsets[CHUNK_TAPS];            /* in x, for a window that is inside */
 } TapTable;
 
+/* Adds the offset of the element at a place. Returns false for padding, or for a gap of the dilation. */
+static inline bool add_place(const SpatialAxis *axis, int64_t place, int64_t *offset)
+{
+    if ((uint64_t)place >= (uint64_t)axis->places)
+        return false;
+    if (axis->input_dilation == 2) { /* the usual one, without a division */
+        if (place & 1)
+            return false;
+        place >>= 1;
+    } else if (axis->input_dilation > 2) {
+        if (place % axis->input_dilation != 0)
+            return false;
+        place /= axis->input_dilation;
+    }
+    *offset += place * axis->x_stride;
+    return true;
+}
+
 void find_positions(const BoundContraction *bound, int64_t row, int64_t rows, WindowPosition *positions);
 /* Finds a row's position, and moves it to place 0 of the last axis. Returns the place that it had there. */
 int64_t find_line(const BoundContraction *bound, int64_t row, WindowPosition *line);

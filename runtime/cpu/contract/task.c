@@ -13,6 +13,25 @@ Destination task_destination(const ContractTask *task, int64_t row, int64_t colu
                          .high = data->high};
 }
 
+StripProduct task_strip_product(const ContractTask *task, int64_t group)
+{
+    const BoundContraction *bound = task->bound;
+    const Strips *strips = bound->packed->strips;
+    int64_t column = group * bound->filter.columns + task->column;
+    StripProduct product = {strips,
+                            .columns = task->columns,
+                            .rows = task->rows,
+                            .destination = task_destination(task, task->row, column, true, true),
+                            .result_stride = bound->result_stride,
+                            .data = task->data};
+    if (strips)
+        product.strip = (task->first_group + group) * (strips->count / bound->filter.groups) +
+                        task->column / strips->lanes;
+    if (task->data->levels)
+        product.levels = task->data->levels + (product.destination.result - task->data->result);
+    return product;
+}
+
 void task_finish_rows(const ContractTask *task, int64_t row, int64_t rows)
 {
     if (!task->data->epilogue)
