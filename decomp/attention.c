@@ -15,6 +15,13 @@ static Value matmul_grouped(Value a, Value b)
     return Reshape(product, DIMS(dim_of(a, 0), heads, dim_of(a, 2), dim_of(b, 3)));
 }
 
+/* Kept so small that a position less it cannot wrap. */
+static Value window_reach(const Node *node, const char *name)
+{
+    Value reach = DimScalar(node->graph, attr_dim(node, name));
+    return Maximum(Minimum(reach, Like(reach, 0x1p62)), Like(reach, -0x1p62));
+}
+
 /* Which keys each query may see, or NULL for all. The first query stands at `past` among the keys, or else
  * so that the last one stands at the last key that counts. */
 static Value visible_keys(const Node *node, Value scores)
@@ -31,13 +38,13 @@ static Value visible_keys(const Node *node, Value scores)
     }
     if (attr_given(node, "past"))
         first = DimScalar(graph, attr_dim(node, "past"));
-    Value ahead = Sub(key, Add(Positions(scores, 2), first));
+    Value query = Add(Positions(scores, 2), first);
     if (attr_bool(node, "causal"))
-        visible = AndAlso(visible, LessEqual(ahead, Like(ahead, 0)));
+        visible = AndAlso(visible, LessEqual(key, query));
     if (attr_given(node, "after"))
-        visible = AndAlso(visible, LessEqual(ahead, DimScalar(graph, attr_dim(node, "after"))));
+        visible = AndAlso(visible, LessEqual(Sub(key, window_reach(node, "after")), query));
     if (attr_given(node, "before"))
-        visible = AndAlso(visible, LessEqual(Neg(ahead), DimScalar(graph, attr_dim(node, "before"))));
+        visible = AndAlso(visible, LessEqual(Sub(query, window_reach(node, "before")), key));
     return visible;
 }
 

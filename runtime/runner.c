@@ -214,6 +214,7 @@ static void locate_buffers(Runner *runner, Activation *activation, int stage)
         }
         case BUFFER_CONSTANT: *address = buffer->address; break;
         case BUFFER_INPUT: *address = activation->input_addresses[buffer->input]; break;
+        case BUFFER_LOCAL:
         case BUFFER_RESULT: break;
         }
     }

@@ -1,5 +1,6 @@
 #include "runtime/cpu/compile.h"
 
+#include "runtime/cpu/chain.h"
 #include "runtime/cpu/epilogue.h"
 #include "runtime/cpu/loop/translate.h"
 #include "runtime/cpu/plain_matmul.h"
@@ -120,6 +121,9 @@ void cpu_compile(Target *target, Plan *plan)
         if (code.routine == &fallback_routine)
             fallback_mark(plan, step, "the CPU");
         note_kernel_needs(needs, &step->kernel, code);
+        if (step->kernel.chain_length)
+            step->code =
+                COPY_ARRAY(&plan->arena, CpuCode, (CpuCode[]){compile_chain(plan, step, compiler.isa)}, 1);
     }
     env->site = site;
     Map needed_bytes = count_needed_bytes(compiler.temporary, plan, needs);

@@ -1,14 +1,8 @@
 /* The routine for a matmul, a conv or a window on f32 or on narrow operands. It hands the bound sizes and
  * addresses to contract/, and runs the epilogue's loop on each finished block of the result. */
-#include "runtime/cpu/epilogue.h"
-#include "runtime/cpu/loop/interpreter.h"
-#include "runtime/cpu/routines.h"
+#include "runtime/cpu/contraction.h"
 
-typedef struct ContractState {
-    ContractInstance instance;
-    Tiling *epilogue;
-    size_t epilogue_scratch; /* where the interpreter's part of the scratch memory starts */
-} ContractState;
+#include "runtime/cpu/routines.h"
 
 static void *new_state(Arena *arena, const Job *job)
 {
@@ -92,7 +86,7 @@ static void add_quantization(const Job *job, ContractData *data)
     }
 }
 
-static void run(const Job *job, int64_t begin, int64_t end)
+ContractData contraction_data(const Job *job)
 {
     const ContractionCode *code = job->detail;
     const ContractState *state = job->state;
@@ -113,6 +107,13 @@ static void run(const Job *job, int64_t begin, int64_t end)
         data.user =
             interpreter_begin(state->epilogue, job->frame, (char *)job->scratch + state->epilogue_scratch);
     }
+    return data;
+}
+
+static void run(const Job *job, int64_t begin, int64_t end)
+{
+    const ContractState *state = job->state;
+    ContractData data = contraction_data(job);
     for (int64_t task = begin; task < end; task++)
         contraction_run(&state->instance, &data, task, job->scratch);
 }

@@ -17,6 +17,7 @@ Target *cpu_target_new(Env *env)
     Target *target = env_alloc(env, sizeof *target);
     *target = (Target){.support = cpu_support,
                        .loads_packed = true,
+                       .runs_chains = true,
                        .format = cpu_format,
                        .most_operations = MOST_OPERATIONS,
                        .compile = cpu_compile,

@@ -132,6 +132,12 @@ typedef struct Kernel {
     int access_count, parameter_count;
     Formula formula;
     const Contraction *contraction;
+    /* A chain is a matmul, maybe a formula that reduces each row of its result, and a matmul with that as its
+     * x, as in attention. They are steps in a row, and run together on one block of rows after another. So
+     * the matrices between them are never whole: their buffers are BUFFER_LOCAL, and lie dense and row-major.
+     */
+    int chain_length; /* in a chain's last step, whose accesses end with all that the others read; else 0 */
+    bool is_chained;  /* it is one of the others */
     const DecodedOp *op;
     const struct Control *control;
     bool is_carry; /* it copies its first access to its second, and is skipped if they have one address */

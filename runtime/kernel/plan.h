@@ -27,6 +27,7 @@ typedef enum BufferKind {
     BUFFER_OUTPUT, /* of its procedure */
     BUFFER_INPUT,  /* likewise */
     BUFFER_CONSTANT,
+    BUFFER_LOCAL,  /* inside a chain (kernel.h), which has memory for the rows that it is working on */
     BUFFER_RESULT, /* of a control step, which has the memory and gives the address when it has run */
 } BufferKind;
 

@@ -261,6 +261,8 @@ static void print_step(const Notation *notation, int index)
     text_add(text, "\n");
     if (step->fallback)
         text_format(text, "  on the reference engine: %s\n", step->fallback);
+    if (kernel->is_chained)
+        text_add(text, "  by blocks of rows, together with the next kernel\n");
     if (kernel->is_carry)
         text_add(text, "  skipped where the input is donated\n");
     (kernel->control && !kernel->control->host ? print_control_operands : print_operands)(notation, kernel);

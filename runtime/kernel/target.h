@@ -99,6 +99,7 @@ struct Target {
     Support (*support)(const Target *target, const Node *node);
     ContractionFormat (*format)(const Target *target, const Node *contraction);
     bool loads_packed;   /* a formula may load i4 and u4, to cast them */
+    bool runs_chains;    /* as kernel.h describes them */
     int most_operations; /* after so many, or so many views, a fusion group takes no more */
     /* A kernel costs so much to start that a short formula is better repeated in each kernel that broadcasts
      * its result, as in rsqrt(variance + epsilon) over the channels of an image. */

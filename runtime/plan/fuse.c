@@ -3,6 +3,7 @@
  * loaded from memory. */
 #include "runtime/plan/fuse.h"
 
+#include "runtime/plan/chain.h"
 #include "runtime/plan/constants.h"
 #include "runtime/plan/location.h"
 #include "runtime/plan/reload.h"
@@ -201,6 +202,16 @@ static bool merge(Fusion *fusion, int operand)
     return true;
 }
 
+/* A mask of attention would be the one matrix of a chain that is whole in memory. One of floats that many
+ * layers share is stored all the same, since it costs more to repeat. */
+static bool is_mask_of_chain(const Fusion *fusion, Value value)
+{
+    const Planner *planner = fusion->planner;
+    return may_start_chain(planner, fusion->group) && rank_of(value) >= 2 &&
+           dim_of(value, -1) != planner->one && dim_of(value, -2) != planner->one &&
+           (dtype_of(value) == BOOL || location_of(planner, value)->readers == 1);
+}
+
 static Operation *operand_in_group(Fusion *fusion, int operand)
 {
     const FusedValue *fused = fusion->operands[operand];
@@ -208,7 +219,7 @@ static Operation *operand_in_group(Fusion *fusion, int operand)
         return fused->operation;
     Planner *planner = fusion->planner;
     Value value = fusion->node->operands[operand];
-    Operation *repeated = planner->target->repeats_short_formulas
+    Operation *repeated = planner->target->repeats_short_formulas || is_mask_of_chain(fusion, value)
                               ? repeat_broadcast(planner, value, fusion->group, fusion->shape, fusion->axes)
                               : NULL;
     if (repeated)

@@ -1,6 +1,7 @@
 /* The evaluator's code is added in the order in which it can run: the guard's first, then stage by stage. */
 #include "runtime/plan/schedule.h"
 
+#include "runtime/plan/chain.h"
 #include "runtime/plan/lower.h"
 
 typedef struct Scheduler {
@@ -246,7 +247,7 @@ static void add_step(Scheduler *scheduler, const PendingKernel *pending)
         pending->control->results[i] =
             pending->results[i]->live ? buffer_of(scheduler, pending->results[i]) : NO_BUFFER;
     if (kernel.formula.count)
-        kernel.formula.extents = accesses[kernel.access_count - 1].shape;
+        kernel.formula.extents = accesses[kernel.formula.instructions[kernel.formula.count - 1].access].shape;
     kernel.sources = arena_format(scheduler->arena, "%s", kernel.sources ? kernel.sources : "");
     const char *fallback = pending->fallback ? arena_format(scheduler->arena, "%s", pending->fallback) : NULL;
     PUSH(scheduler->arena, &scheduler->plan->steps, (Step){kernel, fallback, NULL});
@@ -291,6 +292,7 @@ void schedule(Planner *planner, const Layout *results)
     procedure->first_slot = plan->sizes.count;
     int result_count = procedure->signature.output_count;
     find_live_kernels(planner);
+    form_chains(planner);
     procedure->evaluator = evaluator_new(scheduler.arena);
     add_inputs(&scheduler);
     add_stages(&scheduler);

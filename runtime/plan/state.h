@@ -22,6 +22,7 @@ typedef struct PendingBuffer {
     bool raw_bools;                      /* its bools were moved as bytes, so true may be any byte but 0 */
     const DType *cast_from;              /* the type that its elements had before a cast, or NULL */
     const struct PendingBuffer *extends; /* a donated input, all of which it holds at the same places */
+    struct BufferUse *use;               /* while chains are formed */
     FusionGroup *last_loader;            /* the group that loaded from it last */
     int number;                          /* among the plan's buffers, from 1; 0 until a step uses it */
 } PendingBuffer;

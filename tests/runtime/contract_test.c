@@ -296,7 +296,9 @@ static void check_values(Problem *p, const float *result, int seed)
 
 static void check_problem(Isa isa, ContractKind kind, int seed)
 {
-    Problem problem = {.seed = (uint64_t)seed * 7919 + kind, .spec = {.kind = kind, .isa = isa, .groups = 1}};
+    Problem problem = {
+        .seed = (uint64_t)seed * 7919 + kind,
+        .spec = {.kind = kind, .isa = isa, .groups = 1, .x_dtype = F32, .weight_format.dtype = F32}};
     Problem *p = &problem;
     env_init(&p->env, NULL, 0);
     p->arena.env = &p->env;

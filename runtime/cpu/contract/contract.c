@@ -251,6 +251,7 @@ void contraction_bind(Env *env, ContractInstance *instance, const ContractSizes 
         batches *= bound->batch[i].size;
     partition_result(bound, batches, sizes->threads);
     instance->task_count = batches * bound->rows.count * bound->columns.count;
+    instance->matrix_rows = bound->rows.total;
     instance->multiply_adds = (double)MAX(bound->filter.taps * bound->filter.channels, 1);
     for (int axis = 0; axis < sizes->result.rank; axis++)
         instance->multiply_adds *= (double)sizes->result.shape[axis];
@@ -326,5 +327,28 @@ void contraction_run(const ContractInstance *instance, const ContractData *data,
     case METHOD_CHANNELWISE: channelwise_run_task(&part); break;
     case METHOD_PLANAR: planar_run_task(&part); break;
     case METHOD_WINOGRAD: winograd_run_task(&part); break;
+    }
+}
+
+void contraction_run_block(const ContractInstance *instance, const ContractData *data, ResultBlock block,
+                           int64_t first, int64_t count, void *scratch)
+{
+    BoundContraction bound = *instance->bound;
+    bound.filter.channels = count;
+    bound.filter.taps = count > 0;
+    for (int64_t row = block.row, rows; row < block.row + block.rows; row += rows) {
+        ContractTask task = {&bound, data, .row = row % bound.rows.total, .groups = 1, .scratch = scratch};
+        rows = task.rows =
+            MIN(MIN(block.row + block.rows - row, bound.rows.total - task.row), bound.rows.size);
+        place_in_batch(&task, row / bound.rows.total);
+        if (count > 0) {
+            task.x += first * bound.channel_stride;
+            task.w += first * bound.filter.channel_stride;
+        }
+        for (task.column = block.column; task.column < block.column + block.columns;
+             task.column += task.columns) {
+            task.columns = MIN(bound.columns.size, block.column + block.columns - task.column);
+            gemm_run_task(&task);
+        }
     }
 }

@@ -103,6 +103,7 @@ typedef struct ContractInstance {
     int64_t task_count;   /* 0 for an empty result */
     size_t scratch_bytes; /* for each task that is running; a few megabytes at most */
     double multiply_adds; /* about their number, to judge whether threads repay */
+    int64_t matrix_rows;  /* of a matmul: so many rows in a row have the same weights */
     struct BoundContraction *bound;
 } ContractInstance;
 
@@ -138,5 +139,9 @@ typedef struct ContractData {
 
 /* `scratch` is aligned to BUFFER_ALIGNMENT, and need not be kept between tasks. */
 void contraction_run(const ContractInstance *instance, const ContractData *data, int64_t task, void *scratch);
+/* In place of the tasks, for a matmul on f32 whose weights are not constant: computes one block of the
+ * result, from the terms [first, first + count) of each sum alone. */
+void contraction_run_block(const ContractInstance *instance, const ContractData *data, ResultBlock block,
+                           int64_t first, int64_t count, void *scratch);
 
 #endif

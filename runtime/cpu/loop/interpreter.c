@@ -28,6 +28,7 @@ struct Interpreter {
     const TileAxis *row_axis, *column_axis;
     int64_t position[MAX_TILE_AXES]; /* of the current tile's first element */
     int64_t rows, columns;           /* of the current tile */
+    int64_t row_end;                 /* along the axis of the rows: where the work ends */
     int64_t invariant_length;        /* in the current task */
     int64_t tile_number;             /* within the current task */
     AccessState *accesses;
@@ -72,6 +73,7 @@ Interpreter *interpreter_begin(const Tiling *tiling, const Frame *frame, void *s
     carve_storage(tiling, &(Carver){scratch, aligned_size(sizeof(Interpreter))}, interpreter);
     interpreter->column_axis = &tiling->axes[tiling->rank - 1];
     interpreter->row_axis = interpreter->column_axis - 1;
+    interpreter->row_end = interpreter->row_axis->size;
     for (int i = 0; i < tiling->loop->storage_counts[STORAGE_ACCESS]; i++) {
         interpreter->accesses[i].base = access_pointer(frame, &tiling->accesses[i]);
         interpreter->accesses[i].element_size = (int64_t)dtype_size(tiling->accesses[i].dtype);
@@ -302,7 +304,7 @@ static void measure_tile(Interpreter *interpreter)
 {
     int last = interpreter->tiling->rank - 1;
     interpreter->rows =
-        MIN(interpreter->row_axis->tile_size, interpreter->row_axis->size - interpreter->position[last - 1]);
+        MIN(interpreter->row_axis->tile_size, interpreter->row_end - interpreter->position[last - 1]);
     interpreter->columns = MIN(interpreter->column_axis->tile_size,
                                interpreter->column_axis->size - interpreter->position[last]);
 }
@@ -417,25 +419,49 @@ static void run_pass(Interpreter *interpreter, const Microprogram *microprogram)
     each_reduction(interpreter, microprogram, finish_totals, finish_typed);
 }
 
-void interpreter_run_tasks(Interpreter *interpreter, int64_t begin, int64_t end)
+static void run_task(Interpreter *interpreter)
 {
     const Loop *loop = interpreter->tiling->loop;
-    seek(interpreter, begin, AXIS_PARALLEL);
-    for (int64_t task = begin; task < end; task++, advance(interpreter, AXIS_PARALLEL)) {
-        measure_tile(interpreter);
-        interpreter->invariant_length = !is_reduced(interpreter->column_axis) ? interpreter->columns
-                                        : !is_reduced(interpreter->row_axis)  ? interpreter->rows
-                                                                              : 1;
-        for (const Microprogram *microprogram = loop->microprograms.items;
-             microprogram < loop->microprograms.items + loop->microprograms.count; microprogram++) {
-            if (microprogram->is_pass)
-                run_pass(interpreter, microprogram);
-            else
-                run_microprogram(interpreter, microprogram);
-        }
+    measure_tile(interpreter);
+    interpreter->invariant_length = !is_reduced(interpreter->column_axis) ? interpreter->columns
+                                    : !is_reduced(interpreter->row_axis)  ? interpreter->rows
+                                                                          : 1;
+    for (const Microprogram *microprogram = loop->microprograms.items;
+         microprogram < loop->microprograms.items + loop->microprograms.count; microprogram++) {
+        if (microprogram->is_pass)
+            run_pass(interpreter, microprogram);
+        else
+            run_microprogram(interpreter, microprogram);
     }
+}
+
+void interpreter_run_tasks(Interpreter *interpreter, int64_t begin, int64_t end)
+{
+    seek(interpreter, begin, AXIS_PARALLEL);
+    for (int64_t task = begin; task < end; task++, advance(interpreter, AXIS_PARALLEL))
+        run_task(interpreter);
     if (interpreter->tiling->streams)
-        loop->vector_loops->finish_streams();
+        interpreter->tiling->loop->vector_loops->finish_streams();
+}
+
+void interpreter_run_rows(Interpreter *interpreter, int64_t row, int64_t rows)
+{
+    const Tiling *tiling = interpreter->tiling;
+    for (int64_t end = row + rows; row < end; row += interpreter->rows) {
+        int64_t rest = row;
+        for (int i = tiling->rank - 2; i >= 0; rest /= tiling->axes[i--].size)
+            interpreter->position[i] = rest % tiling->axes[i].size;
+        interpreter->row_end =
+            MIN(interpreter->row_axis->size, interpreter->position[tiling->rank - 2] + end - row);
+        run_task(interpreter);
+    }
+}
+
+void interpreter_move_buffer(Interpreter *interpreter, int buffer, char *base)
+{
+    for (int i = 0; i < interpreter->tiling->loop->storage_counts[STORAGE_ACCESS]; i++)
+        if (interpreter->tiling->accesses[i].buffer == buffer)
+            interpreter->accesses[i].base = base;
 }
 
 void interpreter_run_block(Interpreter *interpreter, int64_t row, int64_t rows, int64_t column,

@@ -222,6 +222,19 @@ Work tiling_bind(Tiling *tiling, const Frame *frame, int threads)
     return (Work){tiling->task_count, 0, (double)elements * loop->cost + tiles * CYCLES_FOR_A_TILE};
 }
 
+void tiling_bind_rows(Tiling *tiling, const Frame *frame)
+{
+    merge_axes(tiling, frame, tiling->loop->reduced_axes, AXIS_REDUCED, AXIS_PARALLEL);
+    if (tiling->rank == 0 || tiling->axes[tiling->rank - 1].role != AXIS_REDUCED)
+        insert_axis(tiling, tiling->rank, (TileAxis){1, 1, AXIS_REDUCED, -1});
+    choose_rows(tiling, tiling->rank - 2, AXIS_PARALLEL);
+    read_strides(tiling, frame, -1);
+    choose_tile_sizes(tiling, TILE_FLOATS);
+    count_tiles(tiling);
+    tiling->tiles_per_partial = 1;
+    tiling->prefetched_axis = -1;
+}
+
 void tiling_bind_epilogue(Tiling *tiling, const Frame *frame)
 {
     merge_axes(tiling, frame, tiling->loop->column_axes, AXIS_RESULT_COLUMN, AXIS_RESULT_ROW);

@@ -68,6 +68,8 @@ static inline int64_t *tiling_strides(const Tiling *tiling, int access)
 
 Tiling *tiling_new(Arena *arena, const Loop *loop);
 Work tiling_bind(Tiling *tiling, const Frame *frame, int threads); /* leaves `scratch_bytes` at 0 */
+/* For a formula that reduces its last axis alone. The rows that it is given decide its tasks. */
+void tiling_bind_rows(Tiling *tiling, const Frame *frame);
 /* An epilogue has no tasks of its own, and the blocks that it is given decide its tiles. */
 void tiling_bind_epilogue(Tiling *tiling, const Frame *frame);
 

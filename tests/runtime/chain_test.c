@@ -1,0 +1,68 @@
+/* Attention, built in or written out, runs by blocks of rows: it gives the reference engine's results, and
+ * its memory does not grow with the square of the length. */
+#include "runtime/cpu/machine/isa.h"
+#include "support/comparison.h"
+#include "support/workbench.h"
+
+#define SCORES "%t = transpose(%k) {perm = [0, 1, 3, 2]} %s = matmul(%q, %t) "
+#define POSITIONS                                                                                            \
+    "%i = iota() {size = A} %row = reshape(%i) {shape = [A, 1]} %column = iota() {size = B} "                \
+    "%lowest = const() {value = -1e9} : f32[] "
+#define SOFTMAX(x) "%p = softmax(" x ") {axis = 3} %y = matmul(%p, %v)"
+
+static const struct {
+    const char *body;
+    int chains;
+} cases[] = {
+    {"%y = attention(%q, %k, %v)", 1},
+    {"%y = attention(%q, %k, %v) {causal = true, softcap = 3}", 1},
+    {"%y = attention(%q, %k, %v) {causal = true, past = B - A, before = 70}", 1},
+    {"%y = attention(%grouped, %k, %v, %mask) {after = 5}", 1},
+    {SCORES "%r = relu(%s) %y = matmul(%r, %v)", 1},
+    {SCORES
+     "%e = sigmoid(%s) %n = mean(%e) {axes = [3], keepdim = true} %p = sub(%e, %n) %y = matmul(%p, %v)",
+     1},
+    {SCORES POSITIONS "%hidden = less(%row, %column) %m = where(%hidden, %lowest, %s) " SOFTMAX("%m"), 1},
+    {SCORES POSITIONS "%zero = const() {value = 0} : f32[] %seen = less_equal(%column, %row) "
+                      "%bias = where(%seen, %zero, %lowest) %m = add(%s, %bias) " SOFTMAX("%m"),
+     1},
+    /* The scores count also where the `where` does not pick them. */
+    {SCORES POSITIONS
+     "%seen = less_equal(%column, %row) %half = tanh(%s) %m = where(%seen, %s, %half) " SOFTMAX("%m"),
+     1},
+    /* These need whole matrices. */
+    {SCORES "%p = softmax(%s) {axis = 2} %y = matmul(%p, %v)", 0},
+    {SCORES "%p = softmax(%s) {axis = 3} %z = matmul(%p, %v) %n = sum(%p) {axes = [2, 3], keepdim = true} %y "
+            "= add(%z, %n)",
+     0},
+};
+
+BENCH_TEST(agrees_with_the_reference_in_linear_memory)
+{
+    static const int64_t sizes[][3] = {{1, 1, 1}, {1, 200, 2}, {150, 210, 1},
+                                       {5, 3, 3}, {4, 0, 1},   {0, 4, 1}};
+    const char *text =
+        arena_format(bench.arena,
+                     "func @main(%%q: f32[C, 2, A, 8], %%k: f32[C, 2, B, 8], %%v: f32[C, 2, B, 5], "
+                     "%%grouped: f32[C, 4, A, 8], %%mask: bool[B]) { %s return %%y }",
+                     cases[index].body);
+    Comparison comparison;
+    for (Isa isa = 0; isa < ISA_COUNT; isa++) {
+        if (!compare_on_cpu(&comparison, text, isa))
+            continue;
+        int chains = 0;
+        for (int i = 0; i < comparison.program->plan->steps.count; i++)
+            chains += comparison.program->plan->steps.items[i].kernel.chain_length > 0;
+        ck_assert_int_eq(chains, cases[index].chains);
+        for (int i = 0; i < COUNT(sizes); i++)
+            expect_same(&comparison, make_inputs(&comparison, sizes[i], FILL_SMALL), 4096, 1);
+        execution_bind(comparison.fused, make_inputs(&comparison, (int64_t[]){2048, 2048, 1}, FILL_SMALL));
+        ck_assert(!chains || execution_arena_bytes(comparison.fused) < (size_t)2048 * 2048 / 4);
+    }
+}
+
+void add_tests(TCase *tests)
+{
+    use_workbench(tests);
+    tcase_add_loop_test(tests, agrees_with_the_reference_in_linear_memory, 0, COUNT(cases));
+}
