@@ -191,7 +191,8 @@ def built_decoder(folder, precision):
 
 
 def with_float_activations(path):
-    """At accuracy level 4, the builder's default, ONNX Runtime rounds the activations to 8 bits. dimc never does."""
+    """At accuracy level 4, the builder's default, activations are rounded to 8 bits. One that rounds the other way changes all later
+    layers, so only without that can two runtimes agree closely."""
     model = onnx.load(path, load_external_data=False)
     for node in model.graph.node:
         for attribute in node.attribute:
@@ -204,14 +205,15 @@ def with_float_activations(path):
 @pytest.mark.parametrize("precision", ["fp32", "int4"])
 def test_decoder_from_the_builder(dimc, precision):
     path = built_decoder(dimc.folder, precision)
-    peer, exact, dump = Peer(path), Peer(with_float_activations(path)), dimc.shapes(path)
+    unrounded = with_float_activations(path)
+    peer, exact, dump = Peer(path), Peer(unrounded), dimc.shapes(path)
     slots = [f"{layer}.{part}" for layer in range(30) for part in ("key", "value")]
     wanted, length = {f"present.{slot}": np.zeros((1, 3, 0, 64), "f4") for slot in slots}, 0
     for tokens in ([1, 4093, 198, 1780, 314, 260, 3575, 282, 4649, 47, 2, 198, 1, 520, 9531, 198], [504]):
         length += len(tokens)
         inputs = {f"past_key_values.{slot}": wanted[f"present.{slot}"] for slot in slots}
         inputs.update(input_ids=np.array([tokens]), attention_mask=np.ones((1, length), "i8"))
-        got, wanted = dimc.run(path, inputs), exact(inputs)
+        got, wanted = dimc.run(unrounded, inputs), exact(inputs)
         assert_same(got, wanted, 1e-3)
         assert_shapes_are_exact(dump, inputs, wanted)
         logits = peer(inputs)["logits"]
