@@ -76,8 +76,7 @@ static SymbolSizes choose_typical_sizes(Arena *arena, const Graph *graph, Inspec
     SymbolSize *sizes = NEW_ARRAY(arena, SymbolSize, count);
     for (int i = 0; i < count; i++)
         sizes[i] = (SymbolSize){symbols[i].dim, is_batch(&symbols[i]) ? 1 : TYPICAL_SIZE};
-    if (result->has_example && !facts_typical(graph->facts, arena, sizes, count) &&
-        facts_first_broken(graph->facts, arena, (SymbolSizes){sizes, count}))
+    if (result->has_example && !facts_typical(graph->facts, arena, sizes, count))
         for (int i = 0; i < count; i++)
             sizes[i].value = symbols[i].source == FROM_INPUT ? symbols[i].example : sizes[i].value;
     for (int i = 0; i < count; i++)

@@ -14,7 +14,8 @@ Tape tape_new(Arena *arena, const Graph *graph)
                   graph_order(graph, arena),
                   NEW_ARRAY(arena, bool, graph->value_count),
                   NEW_ARRAY(arena, Value, graph->value_count),
-                  NEW_ARRAY(arena, bool, graph->node_count)};
+                  NEW_ARRAY(arena, bool, graph->node_count),
+                  NEW(arena, Map)};
 }
 
 bool tape_wants(const Tape *tape, Value value)
@@ -43,6 +44,7 @@ static bool result_varies(const Tape *tape, int index)
 Tape tape_inside(const Tape *outer, const Node *node, const Graph *function)
 {
     Tape tape = tape_new(outer->arena, function);
+    tape.marked = outer->marked;
     bool is_loop = node->op->primitive == PRIM_LOOP;
     const Value *parameters = function->inputs.items;
     for (int i = !is_loop; i < node->operand_count; i++)
@@ -57,15 +59,32 @@ Tape tape_inside(const Tape *outer, const Node *node, const Graph *function)
     return tape;
 }
 
+/* A loop marks its body again and again, so without this memory nested loops would take exponential time. */
+static const Tape *marked_function(const Tape *tape, const Node *node, const Graph *function)
+{
+    Text key = {.arena = tape->arena};
+    text_format(&key, "%p %d ", (const void *)function,
+                node->op->primitive == PRIM_LOOP ? loop_parts(node).carried : -1);
+    for (int i = 0; i < node->operand_count; i++)
+        text_add(&key, tape->varies[node->operands[i]->id] ? "1" : "0");
+    Tape *inner = map_get_string(tape->marked, text_string(&key));
+    if (!inner) {
+        inner = NEW(tape->arena, Tape);
+        *inner = tape_inside(tape, node, function);
+        map_put_string(tape->arena, tape->marked, text_string(&key), inner);
+    }
+    return inner;
+}
+
 /* Without a trip, a carried result is the operand. */
 static void mark_control(const Tape *tape, const Node *node)
 {
     for (const Attr *attr = node->attrs; attr < node->attrs + node->op->attr_count; attr++) {
         if (attr->kind != ATTR_FUNCTION)
             continue;
-        Tape inner = tape_inside(tape, node, attr->function);
+        const Tape *inner = marked_function(tape, node, attr->function);
         for (int i = 0; i < node->result_count; i++)
-            tape->varies[node->results[i]->id] |= result_varies(&inner, i);
+            tape->varies[node->results[i]->id] |= result_varies(inner, i);
     }
     for (int i = 0; node->op->primitive == PRIM_LOOP && i < loop_parts(node).carried; i++)
         tape->varies[node->results[i]->id] |= tape->varies[node->operands[i]->id];

@@ -22,6 +22,7 @@ typedef struct Tape {
     bool *varies;
     Value *gradients; /* NULL for zero */
     bool *is_cut;     /* the gradient of such a node's result is not passed on to its operands */
+    Map *marked;      /* shared with the tapes inside: the functions whose varying values are known */
 } Tape;
 
 Tape tape_new(Arena *arena, const Graph *graph);

@@ -184,7 +184,7 @@ static void print_ports(Page *page, const PortList *list, const char *heading)
     for (int i = 0; i < list->kinds.count; i++) {
         const Ports *kind = list->kinds.items[i];
         const char *name = tail_of(arena, kind->count > 1 ? kind->pattern : kind->name, NAME_WIDTH);
-        if (i < MOST_ROWS)
+        if (i < MOST_ROWS || list->kinds.count == MOST_ROWS + 1)
             ADD_ROW(page, kind->count > 1 ? arena_format(arena, "%s (%d)", name, kind->count) : name,
                     head_of(arena, kind->type, FORMULA_WIDTH + SITE_WIDTH), kind->note);
         else

@@ -139,13 +139,18 @@ static bool choose_sizes(Choice *choice)
     return true;
 }
 
-bool facts_typical(const Facts *facts, Arena *arena, SymbolSize *sizes, int count)
+/* Chooses either the input symbols, or with those as they are, the data-dependent ones. */
+static bool choose_some(const Facts *facts, Arena *arena, SymbolSize *sizes, int count, bool for_data)
 {
     IsolatedFacts isolated;
     isolated_facts_begin(&isolated, facts, arena->env);
     Prover *prover = &isolated.facts->prover;
+    for (int i = 0; for_data && i < count; i++)
+        if (!count_data_symbols(&facts->prover, sizes[i].symbol->symbols))
+            facts_suppose(isolated.facts, pred_is(dim_import(prover->pool, sizes[i].symbol), sizes[i].value));
     for (int i = 0; i < facts->record.count; i++)
-        isolated_facts_add(&isolated, facts->record.items[i]->pred);
+        if (constrains_inputs(facts, facts->record.items[i]) != for_data)
+            isolated_facts_add(&isolated, facts->record.items[i]->pred);
     Components components = components_of(isolated.facts, isolated.arena);
     Dim *own = NEW_ARRAY(isolated.arena, Dim, count);
     for (int i = 0; i < count && !components.impossible; i++) {
@@ -169,4 +174,20 @@ bool facts_typical(const Facts *facts, Arena *arena, SymbolSize *sizes, int coun
     }
     isolated_facts_end(&isolated);
     return found;
+}
+
+bool facts_typical(const Facts *facts, Arena *arena, SymbolSize *sizes, int count)
+{
+    if (!choose_some(facts, arena, sizes, count, false))
+        return false;
+    SymbolSize *all = COPY_ARRAY(arena, SymbolSize, sizes, count);
+    bool has_data = false;
+    for (int i = 0; i < count; i++)
+        has_data |= count_data_symbols(&facts->prover, sizes[i].symbol->symbols) > 0;
+    if (has_data)
+        choose_some(facts, arena, all, count, true);
+    for (int i = 0; i < count; i++)
+        if (count_data_symbols(&facts->prover, sizes[i].symbol->symbols))
+            sizes[i] = all[i];
+    return true;
 }

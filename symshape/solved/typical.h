@@ -8,8 +8,8 @@
 
 #include "symshape/facts/facts.h"
 
-/* Changes each size, which comes in as the wanted one. Returns false if some had to stay as they were since
- * no accepted ones were found. */
+/* Changes each size, which comes in as the wanted one. Returns false if no accepted input sizes were found. A
+ * data-dependent size follows the inputs, and stays as it is if nothing fits those. */
 bool facts_typical(const Facts *facts, Arena *arena, SymbolSize *sizes, int count);
 
 #endif

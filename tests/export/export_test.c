@@ -83,6 +83,25 @@ START_TEST(primitives_that_onnx_lacks_survive_an_export)
                  3, 5, 7, 9);
 }
 
+/* x is 1, ..., 6. */
+static const char branches_and_loops[] =
+    "func @main(%x: f32[N]) {\n"
+    "  %zero = const() {value = 0.0} : f32[]\n"
+    "  _, %sums, %heads = loop(%zero, %x) {body = @step, trips = N // 2, carried = 1, joined = 1}\n"
+    "  %both = concat(%sums, %heads) {axis = 0}\n"
+    "  %first = sum(%x) %c = less(%zero, %first)\n"
+    "  %y = if(%c, %both) {then = @negated, else = @doubled} return %y }\n"
+    "func @step(%trip: bool[i, 0], %sum: f32[], %x: f32[N]) {\n"
+    "  %at = const() {value = i} : i64[] %item = gather(%x, %at) %next = add(%sum, %item)\n"
+    "  %head = slice(%x) {axes = [0], starts = [0], ends = [i]} return %next, %next as \"row\", %head }\n"
+    "func @negated(%x: f32[K]) { %y = neg(%x) return %y }\n"
+    "func @doubled(%x: f32[K]) { %y = concat(%x, %x) {axis = 0} return %y }";
+
+START_TEST(control_flow_survives_an_export)
+{
+    CHECK_RESULT(through_onnx(branches_and_loops), -1, -3, -6, -1, -1, -2);
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, onnx_set_up, onnx_tear_down);
@@ -91,5 +110,6 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, updates_and_output_names_survive_an_export);
     tcase_add_test(tests, an_export_keeps_a_slice_that_ends_at_the_largest_int32);
     tcase_add_test(tests, every_primitive_has_a_form_in_onnx);
+    tcase_add_test(tests, control_flow_survives_an_export);
     tcase_add_test(tests, primitives_that_onnx_lacks_survive_an_export);
 }

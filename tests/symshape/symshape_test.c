@@ -328,6 +328,13 @@ BENCH_TEST(typical_sizes_are_accepted_and_near_the_wanted_ones)
     ck_assert_int_eq(sizes[1].value, typical[index].w);
 }
 
+BENCH_TEST(a_data_dependent_size_follows_the_typical_inputs)
+{
+    state("n >= 1; k <= n");
+    SymbolSize sizes[] = {{dim("n"), 2}, {dim("k"), 256}};
+    ck_assert(facts_typical(facts, bench.arena, sizes, 2) && sizes[0].value == 2 && sizes[1].value == 2);
+}
+
 static const char *const series[] = {
     "s",
     "s + i",
@@ -470,6 +477,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_given_bound_says_nothing_of_the_inputs);
     tcase_add_test(tests, a_refused_size_is_explained);
     tcase_add_test(tests, the_blame_falls_on_the_symbol_that_can_mend_it);
+    tcase_add_test(tests, a_data_dependent_size_follows_the_typical_inputs);
     tcase_add_test(tests, each_solved_predicate_has_a_reason);
     tcase_add_loop_test(tests, typical_sizes_are_accepted_and_near_the_wanted_ones, 0, COUNT(typical));
     tcase_add_loop_test(tests, a_closed_form_equals_its_sum, 0, COUNT(series));
