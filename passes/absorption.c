@@ -47,6 +47,54 @@ static void rename_weights(Absorption *absorption, const Value *new_values, int 
     }
 }
 
+/* The named float constants of a graph and of its functions. */
+typedef struct Copies {
+    Arena *arena;
+    Map visited, counts; /* functions; a name, to the number of constants that have it */
+    VEC(Value) all;
+} Copies;
+
+static int count_of(const Copies *copies, const char *name)
+{
+    const int *count = map_get_string(&copies->counts, name);
+    return count ? *count : 0;
+}
+
+static void find_copies(Copies *copies, const Graph *graph)
+{
+    if (map_get(&copies->visited, graph))
+        return;
+    map_put(copies->arena, &copies->visited, graph, graph);
+    Nodes order = graph_order(graph, copies->arena);
+    for (int at = 0; at < order.count; at++) {
+        const Node *node = order.items[at];
+        Value value = node->results[0];
+        if (node->op->primitive == PRIM_CONST && value->name && dtype_is_float(value->type.dtype)) {
+            int count = count_of(copies, value->name) + 1;
+            map_put_string(copies->arena, &copies->counts, value->name,
+                           COPY_ARRAY(copies->arena, int, &count, 1));
+            PUSH(copies->arena, &copies->all, value);
+        }
+        for (int i = 0; i < node->op->attr_count; i++)
+            if (node->attrs[i].kind == ATTR_FUNCTION)
+                find_copies(copies, node->attrs[i].function);
+    }
+}
+
+/* A weight may have a copy in each function. If one of them is gone or renamed, the others lack its uses. */
+static void rename_other_copies(Arena *arena, const Graph *old, const Graph *new)
+{
+    Copies before = {.arena = arena}, after = {.arena = arena};
+    find_copies(&before, old);
+    find_copies(&after, new);
+    for (int i = 0; i < after.all.count; i++) {
+        Value copy = after.all.items[i];
+        bool is_new = !map_get(&before.visited, copy->graph);
+        if (is_new && !has_suffix(copy->name) && count_of(&after, copy->name) < count_of(&before, copy->name))
+            copy->name = intern(new->context, arena_format(arena, "%s" ABSORBED_SUFFIX, copy->name));
+    }
+}
+
 Graph *rewrite_absorbing(const Graph *graph, Rewrite rewrite, Absorption *absorption)
 {
     Scratch scratch;
@@ -55,6 +103,8 @@ Graph *rewrite_absorbing(const Graph *graph, Rewrite rewrite, Absorption *absorp
     rewrite.new_values = NEW_ARRAY(arena, Value, graph->value_count);
     Graph *result = graph_rewrite(graph, &rewrite);
     rename_weights(absorption, rewrite.new_values, graph->value_count);
+    if (graph->depth)
+        rename_other_copies(arena, graph, result);
     *absorption = (Absorption){0};
     scratch_end(&scratch);
     return result;

@@ -352,6 +352,12 @@ static const char *const absorbing[] = {
     WEIGHT("w", "2") "%p = pow(%a, %w) %y = add(%p, %w)",
     WEIGHT("w", "1") "%r = reshape(%w) {shape = [1, 2]} %p = div(%a, %r) %y = add(%p, %w)",
     WEIGHT("w", "[2, 3]") WEIGHT("v", "[2, 3]") "%p = mul(%a, %w) %y = mul(%p, %v)",
+    WEIGHT("w", "[2, 3]") "%p = mul(%a, %w) %y = loop(%p) {body = @step, trips = 3, carried = 1}" AND_FUNCTION
+                          "@step(" TRIP
+                          "%x: f64[1, 2]) { " WEIGHT("w", "[2, 3]") "%e = exp(%w) %y = mul(%x, %e) return %y",
+    WEIGHT("w", "[2, 3]") "%e = exp(%w) %p = mul(%a, %e) %y = loop(%p) {body = @step, trips = 3, carried = "
+                          "1}" AND_FUNCTION "@step(" TRIP
+                          "%x: f64[1, 2]) { " WEIGHT("w", "[2, 3]") "%y = mul(%x, %w) return %y",
 };
 
 START_TEST(a_weight_that_a_pass_absorbed_is_refused)
