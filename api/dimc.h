@@ -312,6 +312,14 @@ typedef struct dimc_load_options {
      * place while a graph or a program from it lives: that changes its weights, or raises SIGBUS. Renaming
      * another file over one, as `dimc_graph_save` does, is safe. */
     bool map_files;
+    const dimc_input_type *dynamic; /* as `input_types`, and frees the sizes that an exporter froze */
+    size_t dynamic_count;
+    /* A cut: the values that become the inputs, and the outputs. A node's name stands for its results. */
+    const char *const *from;
+    size_t from_count;
+    const char *const *to;
+    size_t to_count;
+    bool all_values; /* see `dimc_graph_expose_values` */
 } dimc_load_options;
 
 typedef enum dimc_format {
@@ -339,6 +347,15 @@ void dimc_context_check_files(dimc_context *context);
 void dimc_graph_save(const dimc_graph *graph, const char *path);
 /* Makes it an error if the graph was loaded with `shapes_only` and has unsupported ops. */
 void dimc_graph_require_supported(const dimc_graph *graph);
+/* What the load had to say, such as each constant that `dynamic` changed; NULL past the last. */
+const char *dimc_graph_note(const dimc_graph *graph, size_t index);
+/* Makes each value that an op of a loaded model computes an output, under its name and in the model's order.
+ */
+void dimc_graph_expose_values(dimc_graph *graph);
+/* Writes a simplified copy of an ONNX file, in the model's own ops, as `dimc tidy` does. Returns a report for
+ * people, which lasts as the text of `dimc_print_graph` does. After an error, the files are as they were. */
+const char *dimc_tidy(dimc_context *context, const char *path, const char *output_path,
+                      const dimc_load_options *options);
 
 /* The text of each `dimc_print_` function lasts until the context's next one, and is "" after an error. */
 
@@ -658,6 +675,38 @@ void dimc_tensors_save(dimc_context *context, const char *const *paths, const DL
 /* Copies the elements of `from` into the dense `to`, which has as many, in its element type. Floats are
  * rounded. Returns false, which is no error, if the type cannot hold one of them. */
 bool dimc_tensor_convert(dimc_context *context, const DLTensor *from, const DLTensor *to);
+
+/* ---- Comparing values ---- */
+
+typedef struct dimc_named_tensor {
+    const char *name;
+    const DLTensor *tensor; /* in host memory */
+    const char *op;         /* that gave it, for the report; may be NULL */
+} dimc_named_tensor;
+
+typedef struct dimc_value_list {
+    const char *label; /* of the model, the engine or the folder, for the report */
+    const dimc_named_tensor *items;
+    size_t count;
+} dimc_value_list;
+
+/* Floats a and b agree if |a - b| <= atol + rtol * |b|. */
+typedef struct dimc_diff_options {
+    size_t size;
+    const double *atol, *rtol; /* NULL for defaults that suit each value's type and scale */
+    dimc_format format;        /* text or JSON */
+} dimc_diff_options;
+
+typedef struct dimc_difference {
+    size_t compared, departing;
+    const char *first;     /* the name of the first value that departs, or NULL */
+    const char *first_nan; /* of the first on either side that holds a NaN, or NULL */
+} dimc_difference;
+
+/* Compares the values that have a name in both lists, in the order of `a`, and gives the report of `dimc
+ * diff`. `difference` may be NULL. Its names are those of the lists. */
+const char *dimc_print_diff(dimc_context *context, dimc_value_list a, dimc_value_list b,
+                            const dimc_diff_options *options, dimc_difference *difference);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -1,17 +1,21 @@
 /* Loading and saving models. */
-#include "api/dlpack.h"
 #include "api/format.h"
+#include "api/load_options.h"
 #include "api/shared_names.h"
 #include "api/sizes.h"
 #include "base/loaded.h"
 #include "base/output.h"
 #include "base/path.h"
 #include "export/model.h"
+#include "frontend/common/cut.h"
 #include "frontend/onnx/import.h"
+#include "frontend/onnx/tidy/cut.h"
+#include "frontend/onnx/tidy/tidy.h"
 #include "frontend/syntax/syntax.h"
 #include "frontend/text/read.h"
 #include "frontend/text/write.h"
 #include "ir/verify.h"
+#include "passes/specialise.h"
 #include "symshape/solved/solve.h"
 
 #include <string.h>
@@ -25,54 +29,64 @@ typedef struct Loading {
     Graph *graph; /* the result, which a failure no longer frees */
 } Loading;
 
-static InputValue *input_values(Arena *arena, const dimc_input_value *given, size_t count)
+static Graph *read_with(const Loading *loading, const ModelFile *file, LoadOptions *options)
 {
-    Env *env = arena->env;
-    InputValue *values = NEW_ARRAY(arena, InputValue, need_list(env, given, count, "values"));
-    for (size_t i = 0; i < count; i++) {
-        need(env, given[i].input, "the name of an input");
-        if (!given[i].text == !given[i].tensor)
-            fail_as(env, STATUS_USAGE, "the value for '%.200s' needs either a text or a tensor",
-                    given[i].input);
-        values[i] = (InputValue){.input = given[i].input, .text = given[i].text};
-        if (given[i].tensor)
-            values[i].tensor = dlpack_dense(arena, given[i].tensor, given[i].input);
-    }
-    return values;
+    load_fit_values(loading->arena, loading->reader, loading->context, file, options);
+    return loading->reader(loading->context, file, options);
 }
 
-static LoadOptions load_options(Arena *arena, const dimc_load_options *given)
+static Graph *in_place_of(Graph *old, Graph *graph)
 {
-    Env *env = arena->env;
-    LoadOptions options = {
-        .entry = given->entry,
-        .sizes = need_sizes(arena, given->sizes, given->size_count),
-        .size_count = (int)given->size_count,
-        .input_type_count = need_list(env, given->input_types, given->input_type_count, "input types"),
-        .assumption_count = need_list(env, given->assumptions, given->assumption_count, "assumptions"),
-        .assumptions = given->assumptions,
-        .values = input_values(arena, given->values, given->value_count),
-        .value_count = (int)given->value_count,
-        .shapes_only = given->shapes_only,
-        .map_files = given->map_files};
-    InputType *types = NEW_ARRAY(arena, InputType, options.input_type_count);
-    for (int i = 0; i < options.input_type_count; i++) {
-        types[i] = (InputType){given->input_types[i].input, given->input_types[i].type};
-        need(env, types[i].input, "the name of an input");
-        need(env, types[i].type, "the type of an input");
+    graph_free(old);
+    return graph;
+}
+
+static Graph *read_onnx(Loading *loading)
+{
+    Env *env = loading->arena->env;
+    LoadOptions *options = &loading->options;
+    if (options->from.count || options->to.count) {
+        Site outer = env->site;
+        env->site = (Site){.source = context_add_source(loading->context, loading->file.name, NULL, 0)};
+        ModelProto *model = onnx_decode_whole(loading->arena, loading->file.content);
+        onnx_cut(loading->arena, model, loading->context, &loading->file, options);
+        loading->file.decoded = model;
+        env->site = outer;
     }
-    for (int i = 0; i < options.assumption_count; i++)
-        need(env, options.assumptions[i], "an assumption");
-    options.input_types = types;
-    return options;
+    return read_with(loading, &loading->file, options);
+}
+
+/* The model is loaded as it is, and then cut and thawed. The assumptions may be about the freed symbols. */
+static Graph *read_other(Loading *loading)
+{
+    LoadOptions all = loading->options, *options = &loading->options;
+    options->dynamic_count = 0;
+    options->assumption_count = all.dynamic_count ? 0 : all.assumption_count;
+    Graph *graph = read_with(loading, &loading->file, options);
+    if (all.from.count || all.to.count)
+        graph = in_place_of(graph, graph_cut(graph, all.from, all.to));
+    if (!all.dynamic_count)
+        return graph;
+    for (int i = 0; i < all.dynamic_count; i++)
+        load_check_input_name(graph, all.dynamic[i].input);
+    graph = in_place_of(graph, thaw_graph(graph, all.dynamic, all.dynamic_count, all.late_sizes));
+    assumptions_end(assumptions_begin(graph, all.assumptions, all.assumption_count, (FixedSizes){NULL, 0}),
+                    NULL);
+    return graph;
 }
 
 static void read_model(void *argument)
 {
     Loading *loading = argument;
-    load_fit_values(loading->arena, loading->reader, loading->context, &loading->file, &loading->options);
-    Graph *graph = loading->reader(loading->context, &loading->file, &loading->options);
+    const LateSizes *late = loading->options.late_sizes;
+    Graph *graph = loading->reader == onnx_load ? read_onnx(loading) : read_other(loading);
     facts_check_consistent(graph->facts);
+    if (late && late->sizes.count) {
+        check_sizes(loading->arena, graph, late->sizes.items, late->sizes.count);
+        graph = in_place_of(graph, specialise(graph, late->sizes.items, late->sizes.count));
+    }
+    if (loading->options.all_values)
+        graph_expose_values(graph);
     loading->graph = graph_keep(graph);
 }
 
@@ -93,14 +107,9 @@ static _Noreturn void explain_sizes(Arena *arena, Loading *loading)
     fail_raise(env);
 }
 
-static Graph *load(const PublicCall *call, ModelFile file, const dimc_load_options *given)
+static Graph *load(const PublicCall *call, ModelFile file, LoadOptions options)
 {
-    Loading loading = {call->arena,
-                       call->context->ir,
-                       file,
-                       model_reader(call->env, &file),
-                       load_options(call->arena, given),
-                       NULL};
+    Loading loading = {call->arena, call->context->ir, file, model_reader(call->env, &file), options, NULL};
     if (file.path && loading.reader == (path_has_extension(file.path, ".onnx") ? onnx_load : text_load))
         loaded_keeps_format(call->env, file.path);
     if (!protect(call->env, read_model, &loading)) {
@@ -117,19 +126,22 @@ static Graph *load(const PublicCall *call, ModelFile file, const dimc_load_optio
     return hand_over_graph(loading.graph);
 }
 
+static ModelFile read_file(const PublicCall *call, const char *path, bool may_map)
+{
+    need(call->env, path, "the path");
+    path = intern(call->context->ir, model_path(call->arena, path));
+    if (path_has_extension(path, ".ir"))
+        check_text_size(call->env, file_stamp(path).size);
+    return (ModelFile){strcmp(path, "-") == 0 ? "<stdin>" : path, path,
+                       loaded_read(call->env, path, NULL, may_map), NULL};
+}
+
 dimc_graph *dimc_graph_new_from_file(dimc_context *context, const char *path,
                                      const dimc_load_options *options)
 {
     ENTER(context, NULL);
-    need(call.env, path, "the path");
-    path = intern(context->ir, model_path(call.arena, path));
-    dimc_load_options given;
-    read_options(call.env, &given, sizeof given, options);
-    bool is_stream = strcmp(path, "-") == 0;
-    if (path_has_extension(path, ".ir"))
-        check_text_size(call.env, file_stamp(path).size);
-    Blob *content = loaded_read(call.env, path, NULL, given.map_files);
-    return load(&call, (ModelFile){is_stream ? "<stdin>" : path, path, content}, &given);
+    LoadOptions checked = need_load_options(call.arena, options);
+    return load(&call, read_file(&call, path, checked.map_files), checked);
 }
 
 dimc_graph *dimc_graph_new_from_memory(dimc_context *context, const void *bytes, size_t size,
@@ -137,11 +149,9 @@ dimc_graph *dimc_graph_new_from_memory(dimc_context *context, const void *bytes,
 {
     ENTER(context, NULL);
     need(call.env, bytes, "the model");
-    dimc_load_options given;
-    read_options(call.env, &given, sizeof given, options);
     Blob *content = blob_begin(call.env, size);
     memcpy(content->data, bytes, size);
-    return load(&call, (ModelFile){"<memory>", NULL, content}, &given);
+    return load(&call, (ModelFile){"<memory>", NULL, content, NULL}, need_load_options(call.arena, options));
 }
 
 void dimc_context_check_files(dimc_context *context)
@@ -154,6 +164,38 @@ void dimc_graph_require_supported(const dimc_graph *graph)
 {
     ENTER(context_of(graph), NOTHING);
     graph_require_supported(graph);
+}
+
+const char *dimc_graph_note(const dimc_graph *graph, size_t index)
+{
+    ENTER(context_of(graph), NULL);
+    return index < (size_t)graph->provenance.notes.count ? graph->provenance.notes.items[index] : NULL;
+}
+
+void dimc_graph_expose_values(dimc_graph *graph)
+{
+    ENTER(context_of(graph), NOTHING);
+    graph_expose_values(graph);
+}
+
+const char *dimc_tidy(dimc_context *context, const char *path, const char *output_path,
+                      const dimc_load_options *options)
+{
+    ENTER(context, "");
+    need(call.env, output_path, "the path of the output");
+    if (path_has_extension(output_path, ".ir"))
+        fail_as(call.env, STATUS_USAGE, "tidy writes ONNX; `dimc compile` writes .ir");
+    LoadOptions checked = need_load_options(call.arena, options);
+    checked.map_files = true; /* nothing of them outlives the call */
+    ModelFile file = read_file(&call, path, true);
+    if (model_reader(call.env, &file) != onnx_load)
+        fail(call.env, "'%.400s' is no ONNX model; `dimc convert` makes one of it", file.name);
+    if (path_has_extension(file.path, ".onnx"))
+        loaded_keeps_format(call.env, file.path);
+    Text report = begin_printing(context);
+    onnx_tidy(context->ir, &file, checked, output_path, &report);
+    blob_end(file.content);
+    return text_string(&report);
 }
 
 void dimc_graph_save(const dimc_graph *graph, const char *path)

@@ -70,3 +70,17 @@ void text_add_quoted(Text *text, const char *string)
     }
     text_add(text, "\"");
 }
+
+const char *one_line(Arena *arena, const char *string)
+{
+    Text text = {.arena = arena};
+    for (size_t left = strlen(string), length; left; left -= length, string += length) {
+        length = is_control_character(string, left) ? 0 : (size_t)utf8_length(string, left);
+        if (length)
+            text_add_bytes(&text, string, length);
+        else
+            text_format(&text, "\\x%02x", (unsigned char)*string);
+        length += !length;
+    }
+    return text_string(&text);
+}

@@ -28,6 +28,9 @@ static const OptionSpec specs[OPTION_COUNT] = {
     [OPTION_THREADS] = {"threads", 0, "N", "use N threads; one a processor by default"},
     [OPTION_RUNS] = {"runs", 0, "N", "time N runs; as many as fit half a second by default"},
     [OPTION_PROFILE] = {"profile", 0, NULL, "show the time of each kernel, with its source ops"},
+    [OPTION_ATOL] = {"atol", 0, "X", "the absolute tolerance; by default it follows each value's scale"},
+    [OPTION_RTOL] = {"rtol", 0, "X", "the relative tolerance; 1e-3 for f32 by default"},
+    [OPTION_OUTPUTS_ONLY] = {"outputs-only", 0, NULL, "compare just the outputs, fused as in a normal run"},
     [OPTION_WRT] = {"wrt", 0, "A,B", "the inputs and weights to differentiate by"},
     [OPTION_OF] = {"of", 0, "Y", "the output to differentiate; the first by default"},
     [OPTION_WITH_OUTPUTS] = {"with-outputs", 0, NULL,
@@ -45,6 +48,10 @@ static const OptionSpec specs[OPTION_COUNT] = {
     [OPTION_ASSUME] = {"assume", 0, "PREDICATE", "declare a constraint, such as 'H % 8 == 0'"},
     [OPTION_INPUT] = {"input", 0, "NAME=TYPE", "give an input another type, such as 'x=f32[N, 3]'"},
     [OPTION_VALUE] = {"value", 0, "NAME=VALUE", "make an input a constant: 8, true, [1, 2] or FILE.npy"},
+    [OPTION_DYNAMIC] = {"dynamic", 0, "NAME=TYPE", "as --input, and free the sizes that an exporter froze"},
+    [OPTION_FROM] = {"from", 0, "A,B", "cut the model: these values or nodes become its inputs"},
+    [OPTION_TO] = {"to", 0, "A,B", "cut the model: these values or nodes become its outputs"},
+    [OPTION_ALL_VALUES] = {"all-values", 0, NULL, "make every value that an op computes an output"},
     [OPTION_ENTRY] = {"entry", 0, "NAME", "the function to load from a file of several"},
     [OPTION_HELP] = {"help", 'h', NULL, "show this help"},
 };
@@ -204,6 +211,20 @@ double option_seconds(const Arguments *arguments, Option option)
         refuse(arguments->command,
                format_text("--%s takes a number of seconds above 0, not '%s'", specs[option].name, text));
     return seconds;
+}
+
+const double *option_tolerance(const Arguments *arguments, Option option)
+{
+    const char *text = option_value(arguments, option);
+    if (!text)
+        return NULL;
+    char *end;
+    double *tolerance = allocate(1, sizeof *tolerance);
+    *tolerance = strtod(text, &end);
+    if (*end || !(*tolerance >= 0))
+        refuse(arguments->command,
+               format_text("--%s takes a number from 0 up, not '%s'", specs[option].name, text));
+    return tolerance;
 }
 
 bool format_is(const Arguments *arguments, const char *format)

@@ -20,6 +20,9 @@ typedef enum Option {
     OPTION_THREADS,
     OPTION_RUNS,
     OPTION_PROFILE,
+    OPTION_ATOL,
+    OPTION_RTOL,
+    OPTION_OUTPUTS_ONLY,
     OPTION_WRT,
     OPTION_OF,
     OPTION_WITH_OUTPUTS,
@@ -34,7 +37,11 @@ typedef enum Option {
     OPTION_DIM,
     OPTION_ASSUME,
     OPTION_INPUT,
+    OPTION_DYNAMIC,
     OPTION_VALUE,
+    OPTION_FROM,
+    OPTION_TO,
+    OPTION_ALL_VALUES,
     OPTION_ENTRY,
     OPTION_HELP,
     OPTION_COUNT
@@ -68,6 +75,7 @@ const char *option_list(const Arguments *arguments, Option option);  /* all, joi
 uint64_t option_number(const Arguments *arguments, Option option, uint64_t least, uint64_t most,
                        uint64_t fallback);
 double option_seconds(const Arguments *arguments, Option option); /* above 0; or 0 if it is not given */
+const double *option_tolerance(const Arguments *arguments, Option option); /* or NULL */
 bool format_is(const Arguments *arguments, const char *format);
 bool parse_number(const char *text, uint64_t most, uint64_t *number);
 

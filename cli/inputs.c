@@ -60,8 +60,13 @@ static const char *list_inputs(const Gathering *gathering, bool missing_only)
     return *list ? list : "none";
 }
 
-static _Noreturn void refuse_name(const Gathering *gathering, const char *source, const char *name)
+/* The data for a whole model also serves a cut of it, which may need less. */
+static void pass_over_name(const Gathering *gathering, const char *source, const char *name)
 {
+    if (option_value(gathering->arguments, OPTION_FROM) || option_value(gathering->arguments, OPTION_TO)) {
+        fprintf(stderr, "note: the cut has no input '%s'\n", printable(name));
+        return;
+    }
     if (is_made_constant(gathering->arguments, name))
         quit(EXIT_USAGE, "%s names '%s', which --value has made a constant", printable(source),
              printable(name));
@@ -133,8 +138,10 @@ static void give_named(Gathering *gathering, const char *word)
         }
     }
     if (!path)
-        refuse_name(gathering, "-i", format_text("%.*s", (int)(first - word), word));
-    give(gathering, index, pick_tensor(read_file(gathering, path), path, input_name(gathering, index)), path);
+        pass_over_name(gathering, "-i", format_text("%.*s", (int)(first - word), word));
+    else
+        give(gathering, index, pick_tensor(read_file(gathering, path), path, input_name(gathering, index)),
+             path);
 }
 
 static void give_next(Gathering *gathering, const DLTensor *tensor, const char *path)
@@ -157,11 +164,12 @@ static void give_file(Gathering *gathering, const dimc_tensors *file, const char
     for (size_t i = 0; (tensor = dimc_tensors_get(file, i, &name)); i++) {
         size_t index = name ? find_input(gathering, name) : gathering->inputs.count;
         bool is_input = index < gathering->inputs.count;
-        if (name && !is_input && strncmp(name, "arr_", 4) != 0)
-            refuse_name(gathering, format_text("'%s'", path), name);
-        if (is_input && named)
+        bool is_unknown = name && !is_input && strncmp(name, "arr_", 4) != 0;
+        if (is_unknown && named)
+            pass_over_name(gathering, format_text("'%s'", path), name);
+        else if (is_input && named)
             give(gathering, index, tensor, path);
-        else if (!is_input && !named)
+        else if (!is_input && !is_unknown && !named)
             give_next(gathering, tensor, path);
     }
 }
@@ -197,12 +205,18 @@ static Gathering begin_gathering(dimc_graph *graph, const Arguments *arguments)
     return gathering;
 }
 
-Inputs gather_inputs(dimc_graph *graph, const Arguments *arguments, bool random_by_default)
+static Inputs gather(dimc_graph *graph, const Arguments *arguments, bool random_by_default,
+                     dimc_value_list offered)
 {
     uint64_t seed = option_number(arguments, OPTION_RANDOM, 0, UINT64_MAX, 0);
     Gathering gathering = begin_gathering(graph, arguments);
     Inputs *inputs = &gathering.inputs;
     give_files(&gathering);
+    for (size_t i = 0; i < offered.count; i++) {
+        size_t index = find_input(&gathering, offered.items[i].name);
+        if (index < inputs->count && !is_given(&gathering, index))
+            give(&gathering, index, offered.items[i].tensor, offered.label);
+    }
 
     bool *missing = allocate(inputs->count, sizeof(bool));
     for (size_t i = 0; i < inputs->count; i++) {
@@ -221,4 +235,14 @@ Inputs gather_inputs(dimc_graph *graph, const Arguments *arguments, bool random_
         fill_randomly(gathering.context, &inputs->tensors[i], seed + i * 0xD1B54A32D192ED03U);
     }
     return *inputs;
+}
+
+Inputs gather_inputs(dimc_graph *graph, const Arguments *arguments, bool random_by_default)
+{
+    return gather(graph, arguments, random_by_default, (dimc_value_list){0});
+}
+
+Inputs gather_offered_inputs(dimc_graph *graph, const Arguments *arguments, dimc_value_list offered)
+{
+    return gather(graph, arguments, true, offered);
 }

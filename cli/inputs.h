@@ -10,5 +10,7 @@ typedef struct Inputs {
 } Inputs;
 
 Inputs gather_inputs(dimc_graph *graph, const Arguments *arguments, bool random_by_default);
+/* The same with random ones by default, where `offered` gives the inputs that no file gives. */
+Inputs gather_offered_inputs(dimc_graph *graph, const Arguments *arguments, dimc_value_list offered);
 
 #endif

@@ -1,6 +1,7 @@
 /* The dimc command: the table of its commands, and choosing one. It uses the library through dimc.h alone. */
 #include "cli/bench.h"
 #include "cli/describe.h"
+#include "cli/diff.h"
 #include "cli/model.h"
 #include "cli/process.h"
 #include "cli/run.h"
@@ -9,7 +10,9 @@
 #include <string.h>
 
 #define WITH(name) ((uint64_t)1 << OPTION_##name)
-#define LOADING (WITH(DIM) | WITH(ASSUME) | WITH(INPUT) | WITH(VALUE) | WITH(ENTRY))
+#define LOADING                                                                                              \
+    (WITH(DIM) | WITH(ASSUME) | WITH(INPUT) | WITH(DYNAMIC) | WITH(VALUE) | WITH(FROM) | WITH(TO) |          \
+     WITH(ENTRY))
 #define PASSES (WITH(KEEP) | WITH(ONLY) | WITH(PASSES) | WITH(PRINT_AFTER_ALL) | WITH(TIME_PASSES))
 #define RUNNING                                                                                              \
     (WITH(FILE) | WITH(RANDOM) | WITH(SEED) | WITH(TIMEOUT) | WITH(ENGINE) | WITH(DEVICE) | WITH(THREADS))
@@ -18,11 +21,16 @@ static const Command commands[] = {
     {"shapes", "MODEL", "Show the shapes, the constraints and the accepted input sizes", 1, 1,
      LOADING | WITH(FORMAT) | WITH(ALL) | WITH(WHY), "text|json|dot|html", command_shapes},
     {"compile", "MODEL", "Decompose and simplify a model, and write it as .ir or ONNX", 1, 1,
-     LOADING | PASSES | WITH(OUTPUT), NULL, command_compile},
-    {"convert", "MODEL", "Write a model as .ir or ONNX, without any pass", 1, 1, LOADING | WITH(OUTPUT), NULL,
-     command_convert},
+     LOADING | PASSES | WITH(ALL_VALUES) | WITH(OUTPUT), NULL, command_compile},
+    {"convert", "MODEL", "Write a model as .ir or ONNX, without any pass", 1, 1,
+     LOADING | WITH(ALL_VALUES) | WITH(OUTPUT), NULL, command_convert},
+    {"tidy", "MODEL.onnx -o OUT.onnx", "Simplify an ONNX model, and keep its own ops and names", 1, 1,
+     (LOADING & ~WITH(ENTRY)) | WITH(ALL_VALUES) | WITH(OUTPUT), NULL, command_tidy},
     {"run", "MODEL [FILE.npy ...]", "Run a model, and show or save its outputs", 1, SIZE_MAX,
-     LOADING | RUNNING | WITH(FOLDER), NULL, command_run},
+     LOADING | RUNNING | WITH(ALL_VALUES) | WITH(FOLDER), NULL, command_run},
+    {"diff", "A [B] [FILE.npy ...]", "Name the first value in which two models, engines or runs differ", 1,
+     SIZE_MAX, LOADING | RUNNING | WITH(ATOL) | WITH(RTOL) | WITH(OUTPUTS_ONLY) | WITH(FORMAT), "text|json",
+     command_diff},
     {"bench", "MODEL [FILE.npy ...]", "Time steady-state runs of a model, on random inputs by default", 1,
      SIZE_MAX, LOADING | RUNNING | WITH(RUNS) | WITH(PROFILE) | WITH(FORMAT), "text|json", command_bench},
     {"plan", "MODEL", "Show the kernels that a run would execute", 1, 1,

@@ -35,11 +35,11 @@ const dimc_size *read_sizes(Words words)
     return sizes;
 }
 
-static const dimc_input_type *read_input_types(Words words)
+static const dimc_input_type *read_input_types(Words words, const char *usage)
 {
     dimc_input_type *types = allocate(words.count, sizeof *types);
     for (size_t i = 0; i < words.count; i++)
-        types[i].input = split_pair(words.items[i], "--input takes NAME=TYPE", &types[i].type);
+        types[i].input = split_pair(words.items[i], usage, &types[i].type);
     return types;
 }
 
@@ -76,23 +76,67 @@ bool is_made_constant(const Arguments *arguments, const char *input)
     return false;
 }
 
-dimc_graph *load_model(dimc_context *context, const Arguments *arguments, bool shapes_only)
+static Words split_at_commas(const char *list)
+{
+    Words names = {(const char **)allocate(strlen(list) + 1, sizeof(char *)), 0};
+    char *copy = format_text("%s", list), *rest;
+    for (const char *name = strtok_r(copy, ",", &rest); name; name = strtok_r(NULL, ",", &rest))
+        names.items[names.count++] = name + strspn(name, " ");
+    return names;
+}
+
+/* A name that holds a comma is given with \, in its place. */
+static Words read_names(const Arguments *arguments, Option option)
+{
+    const char *list = option_list(arguments, option);
+    char *marked = format_text("%s", list ? list : ""), *end = marked;
+    for (const char *at = marked; *at; at++)
+        *end++ = at[0] == '\\' && at[1] == ',' ? (at++, '\n') : *at;
+    *end = '\0';
+    Words names = split_at_commas(marked);
+    for (size_t i = 0; i < names.count; i++)
+        for (char *at = (char *)names.items[i]; (at = strchr(at, '\n'));)
+            *at = ',';
+    if (list && !names.count)
+        quit(EXIT_USAGE, "--from and --to take names with commas between them");
+    return names;
+}
+
+static dimc_load_options read_load_options(dimc_context *context, const Arguments *arguments,
+                                           bool shapes_only)
 {
     const Words *options = arguments->options;
-    dimc_load_options load = {.size = sizeof load,
-                              .entry = option_value(arguments, OPTION_ENTRY),
-                              .sizes = read_sizes(options[OPTION_DIM]),
-                              .size_count = options[OPTION_DIM].count,
-                              .input_types = read_input_types(options[OPTION_INPUT]),
-                              .input_type_count = options[OPTION_INPUT].count,
-                              .assumptions = options[OPTION_ASSUME].items,
-                              .assumption_count = options[OPTION_ASSUME].count,
-                              .shapes_only = shapes_only,
-                              .map_files = true,
-                              .values = read_values(context, options[OPTION_VALUE]),
-                              .value_count = options[OPTION_VALUE].count};
+    Words from = read_names(arguments, OPTION_FROM), to = read_names(arguments, OPTION_TO);
+    return (dimc_load_options){
+        .size = sizeof(dimc_load_options),
+        .entry = option_value(arguments, OPTION_ENTRY),
+        .sizes = read_sizes(options[OPTION_DIM]),
+        .size_count = options[OPTION_DIM].count,
+        .input_types = read_input_types(options[OPTION_INPUT], "--input takes NAME=TYPE"),
+        .input_type_count = options[OPTION_INPUT].count,
+        .assumptions = options[OPTION_ASSUME].items,
+        .assumption_count = options[OPTION_ASSUME].count,
+        .shapes_only = shapes_only,
+        .map_files = true,
+        .values = read_values(context, options[OPTION_VALUE]),
+        .value_count = options[OPTION_VALUE].count,
+        .dynamic = read_input_types(options[OPTION_DYNAMIC], "--dynamic takes NAME=TYPE"),
+        .dynamic_count = options[OPTION_DYNAMIC].count,
+        .from = from.items,
+        .from_count = from.count,
+        .to = to.items,
+        .to_count = to.count,
+        .all_values = option_value(arguments, OPTION_ALL_VALUES) != NULL};
+}
+
+dimc_graph *load_model(dimc_context *context, const Arguments *arguments, bool shapes_only)
+{
+    dimc_load_options load = read_load_options(context, arguments, shapes_only);
     dimc_graph *graph = dimc_graph_new_from_file(context, arguments->operands.items[0], &load);
     check(context);
+    const char *note;
+    for (size_t i = 0; (note = dimc_graph_note(graph, i)); i++)
+        fprintf(stderr, "note: %s\n", note);
     return graph;
 }
 
@@ -145,13 +189,18 @@ int command_compile(dimc_context *context, const Arguments *arguments)
     return write_model(compile_model(load_model(context, arguments, false), arguments), arguments);
 }
 
-static Words split_at_commas(const char *list)
+int command_tidy(dimc_context *context, const Arguments *arguments)
 {
-    Words names = {(const char **)allocate(strlen(list) + 1, sizeof(char *)), 0};
-    char *copy = format_text("%s", list), *rest;
-    for (const char *name = strtok_r(copy, ",", &rest); name; name = strtok_r(NULL, ",", &rest))
-        names.items[names.count++] = name + strspn(name, " ");
-    return names;
+    const char *path = option_value(arguments, OPTION_OUTPUT);
+    if (!path || strcmp(path, "-") == 0)
+        quit(EXIT_USAGE, "tidy needs -o, with the file to write");
+    dimc_load_options load = read_load_options(context, arguments, false);
+    defer_interrupts(true);
+    const char *report = dimc_tidy(context, arguments->operands.items[0], path, &load);
+    defer_interrupts(false);
+    check(context);
+    fputs(report, stderr);
+    return 0;
 }
 
 int command_grad(dimc_context *context, const Arguments *arguments)

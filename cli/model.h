@@ -13,4 +13,6 @@ int command_convert(dimc_context *context, const Arguments *arguments);
 int command_grad(dimc_context *context, const Arguments *arguments);
 const dimc_size *read_sizes(Words words); /* the values of --dim */
 
+int command_tidy(dimc_context *context, const Arguments *arguments);
+
 #endif

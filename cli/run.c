@@ -36,7 +36,7 @@ int command_plan(dimc_context *context, const Arguments *arguments)
     return 0;
 }
 
-Runner prepare_runner(dimc_context *context, const Arguments *arguments, bool random_by_default)
+Runner start_runner(dimc_graph *graph, Inputs inputs, const Arguments *arguments)
 {
     dimc_execution_options running = {.size = sizeof running,
                                       .threads =
@@ -44,21 +44,30 @@ Runner prepare_runner(dimc_context *context, const Arguments *arguments, bool ra
                                       .profile = option_value(arguments, OPTION_PROFILE) != NULL,
                                       .seed = option_number(arguments, OPTION_SEED, 0, UINT64_MAX, 0),
                                       .timeout = option_seconds(arguments, OPTION_TIMEOUT)};
-
-    double start = seconds_now();
-    dimc_graph *graph = load_model(context, arguments, false);
-    Runner runner = {.compile_seconds = seconds_now() - start};
-    runner.inputs = gather_inputs(graph, arguments, random_by_default);
-
+    Runner runner = {.inputs = inputs};
     while (dimc_graph_update(graph, runner.update_count, NULL))
         runner.update_count++;
-
-    start = seconds_now();
-    runner.program = plan_model(context, graph, arguments);
-    runner.compile_seconds += seconds_now() - start;
+    double start = seconds_now();
+    runner.program = plan_model(dimc_graph_context(graph), graph, arguments);
+    runner.compile_seconds = seconds_now() - start;
     runner.execution = dimc_execution_new(runner.program, &running);
     if (!runner.execution)
         quit(EXIT_INVALID, "out of memory: cannot set up the run and its threads");
+    return runner;
+}
+
+Runner prepare_runner(dimc_context *context, const Arguments *arguments, bool random_by_default)
+{
+    /* A wrong command line is reported ahead of a wrong model. */
+    option_number(arguments, OPTION_THREADS, 1, MOST_THREADS, 0);
+    option_number(arguments, OPTION_SEED, 0, UINT64_MAX, 0);
+    option_seconds(arguments, OPTION_TIMEOUT);
+
+    double start = seconds_now();
+    dimc_graph *graph = load_model(context, arguments, false);
+    double load_seconds = seconds_now() - start;
+    Runner runner = start_runner(graph, gather_inputs(graph, arguments, random_by_default), arguments);
+    runner.compile_seconds += load_seconds;
     return runner;
 }
 

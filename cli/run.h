@@ -13,6 +13,7 @@ typedef struct Runner {
 } Runner;
 
 Runner prepare_runner(dimc_context *context, const Arguments *arguments, bool random_by_default);
+Runner start_runner(dimc_graph *graph, Inputs inputs, const Arguments *arguments); /* frees `graph` */
 void run_once(const Runner *runner);
 
 int command_run(dimc_context *context, const Arguments *arguments);

@@ -21,7 +21,8 @@ typedef struct Equivalent {
     bool (*fits)(const Node *node); /* besides the element type */
     void (*complete)(Writer *writer, const Node *node, PendingNode *pending);
     int opset;
-    bool any_type; /* else for f32 and f16, which all runtimes have kernels for */
+    bool any_type;   /* else for f32 and f16, which all runtimes have kernels for */
+    bool on_request; /* only with `--keep`: runtimes differ from dimc on some empty or extreme input */
 } Equivalent;
 
 static void add_attr(PendingNode *pending, Attr attr)
@@ -243,6 +244,112 @@ static void resize(Writer *writer, const Node *node, PendingNode *pending)
         pending->in[3] = emit_dims(writer, attr_dims(node, "sizes"));
 }
 
+/* Quantisation. */
+
+static bool is_byte(DType dtype)
+{
+    return dtype == I8 || dtype == U8;
+}
+
+static DType level_type(const Node *node)
+{
+    return dtype_of(dtype_is_float(dtype_of(node->results[0])) ? node->operands[0] : node->results[0]);
+}
+
+static bool fits_levels(const Node *node)
+{
+    Value scale = node->operands[1], zero_point = node->operands[2];
+    bool quantises = strcmp(node->op->name, "quantize") == 0;
+    DType levels = level_type(node), reals = dtype_of(quantises ? node->operands[0] : node->results[0]);
+    return reals == F32 && dtype_of(scale) == F32 && rank_of(scale) <= 1 && !attr_int(node, "block") &&
+           (is_byte(levels) || (levels == I32 && !quantises && !zero_point)) &&
+           (!zero_point || type_same(zero_point->type, type_with(levels, shape_of(scale)))) &&
+           (zero_point || !quantises || levels == U8 || rank_of(scale) == 0);
+}
+
+/* Before opset 21, only a zero point can ask for i8. */
+static void add_zero_point(Writer *writer, const Node *node, PendingNode *pending)
+{
+    if (!node->operands[2] && level_type(node) == I8)
+        pending->in[2] = emit_scalar(writer, I8, (Scalar){0});
+}
+
+static bool fits_integer_product(const Node *node)
+{
+    for (int i = 0; i < 2; i++) {
+        Value zero_point = node->operands[i + 2];
+        if (zero_point && (rank_of(zero_point) > 0 || dtype_of(zero_point) != dtype_of(node->operands[i])))
+            return false;
+    }
+    return is_byte(dtype_of(node->operands[0])) && is_byte(dtype_of(node->operands[1]));
+}
+
+static bool fits_integer_convolution(const Node *node)
+{
+    int64_t pads[2 * MAX_RANK];
+    return fits_integer_product(node) && dtype_of(node->operands[0]) == U8 &&
+           dtype_of(node->operands[1]) == U8 && constant_pads(node, pads);
+}
+
+/* Those that are written on request. */
+
+static bool fits_einsum(const Node *node)
+{
+    return is_f32(node) && node->operand_count <= MOST_INPUTS;
+}
+
+static bool is_f32_image(const Node *node)
+{
+    return is_f32(node) && rank_of(node->operands[0]) == 4;
+}
+
+static void block_order(Writer *writer, const Node *node, PendingNode *pending)
+{
+    (void)writer;
+    add_attr(pending, (Attr)A_STRING("mode", attr_bool(node, "channels_outer") ? "CRD" : "DCR"));
+}
+
+static bool fits_space_to_depth(const Node *node)
+{
+    return is_f32_image(node) && !attr_bool(node, "channels_outer");
+}
+
+static bool fits_local_response_norm(const Node *node)
+{
+    return is_f32_image(node) && attr_int(node, "size") % 2;
+}
+
+static bool has_wide_integers(const Node *node)
+{
+    return dtype_of(node->operands[0]) == I32 || dtype_of(node->operands[0]) == I64;
+}
+
+static bool fits_running_sum(const Node *node)
+{
+    return is_f32(node) && attr_is(node, "reduction", "add");
+}
+
+static void axis_as_input(Writer *writer, const Node *node, PendingNode *pending)
+{
+    pending->in[1] = emit_scalar(writer, I64, (Scalar){.i = attr_int(node, "axis")});
+}
+
+static bool fits_border_pad(const Node *node)
+{
+    for (int axis = 0; axis < rank_of(node->operands[0]); axis++)
+        if (!facts_prove(node->graph->facts, pred_at_least(dim_min(attr_dims(node, "low").items[axis],
+                                                                   attr_dims(node, "high").items[axis]),
+                                                           0)))
+            return false;
+    return is_f32(node);
+}
+
+static void amounts_as_input(Writer *writer, const Node *node, PendingNode *pending)
+{
+    pending->in[1] =
+        emit_dims(writer, dims_join(node->graph, attr_dims(node, "low"), attr_dims(node, "high")));
+}
+
 #define SAME(name) name, name
 #define STRIDING SAME("strides"), SAME("dilations")
 
@@ -310,6 +417,23 @@ static const Equivalent equivalents[] = {
      CHOICES(SAME("axes"), SAME("mode"), SAME("antialias"), SAME("exclude_outside"), "cubic_a",
              "cubic_coeff_a"),
      fits_resize, resize, .opset = 19},
+    {"quantize", "QuantizeLinear", CHOICES(SAME("axis")), fits_levels, .complete = add_zero_point},
+    {"dequantize", "DequantizeLinear", CHOICES(SAME("axis")), fits_levels, .any_type = true},
+    {"integer_matmul", "MatMulInteger", .fits = fits_integer_product, .any_type = true, .on_request = true},
+    {"integer_convolution", "ConvInteger", CHOICES(STRIDING, "groups", "group"), fits_integer_convolution,
+     add_pads, .any_type = true, .on_request = true},
+    {"einsum", "Einsum", CHOICES(SAME("equation")), fits_einsum, .on_request = true},
+    {"depth_to_space", "DepthToSpace", CHOICES("block", "blocksize"), is_f32_image, block_order,
+     .on_request = true},
+    {"space_to_depth", "SpaceToDepth", CHOICES("block", "blocksize"), fits_space_to_depth,
+     .on_request = true},
+    {"local_response_norm", "LRN", CHOICES(SAME("size"), SAME("alpha"), SAME("beta"), SAME("bias")),
+     fits_local_response_norm, .on_request = true},
+    {"mod", "Mod", .fits = has_wide_integers, .any_type = true, .on_request = true},
+    {"cumulate", "CumSum", CHOICES(SAME("exclusive"), SAME("reverse")), fits_running_sum, axis_as_input,
+     .on_request = true},
+    {"border_pad", "Pad", CHOICES(SAME("mode")), fits_border_pad, amounts_as_input, .opset = 19,
+     .on_request = true},
 };
 
 static const Equivalent *equivalent_of(const Node *node)
@@ -320,10 +444,10 @@ static const Equivalent *equivalent_of(const Node *node)
     return NULL;
 }
 
-bool onnx_has_composite(const Node *node)
+bool onnx_has_composite(const Node *node, bool is_requested)
 {
     const Equivalent *equivalent = equivalent_of(node);
-    if (!equivalent || node->defines.count)
+    if (!equivalent || node->defines.count || (equivalent->on_request && !is_requested))
         return false;
     DType dtype = dtype_of(node->operands[0]);
     return (equivalent->any_type || dtype == F32 || dtype == F16) &&

@@ -5,7 +5,7 @@
 
 #include "export/writer.h"
 
-bool onnx_has_composite(const Node *node);                    /* whether one ONNX op gives its first result */
+bool onnx_has_composite(const Node *node, bool is_requested); /* whether one ONNX op gives its first result */
 const char *emit_composite(Writer *writer, const Node *node); /* as `emit_primitive` */
 
 #endif

@@ -1,16 +1,14 @@
 #include "export/model.h"
 
-#include "base/path.h"
+#include "export/functions.h"
 #include "export/lower.h"
 #include "export/nodes.h"
+#include "frontend/onnx/schema/save.h"
+#include "ir/provenance.h"
 
 #include <string.h>
 
-enum {
-    OLDEST_OPSET = 18,
-    INLINE_BYTES = 1024,      /* a smaller tensor never goes to the file of weights */
-    EXTERNAL_ALIGNMENT = 4096 /* so that a reader can map each tensor */
-};
+enum { OLDEST_OPSET = 18 };
 
 static void add_inputs(Writer *writer)
 {
@@ -67,68 +65,6 @@ static void connect_outputs(Writer *writer)
     }
 }
 
-/* Moves the large tensors to `file`. Each then names the file through `location`. */
-static void write_external_data(Writer *writer, OutputFile *file, EntryProto *location)
-{
-    static const char padding[EXTERNAL_ALIGNMENT];
-    Arena *arena = writer->arena;
-    size_t offset = 0;
-    for (int i = 0; i < writer->file->initializers.count; i++) {
-        TensorProto *tensor = writer->file->initializers.items[i];
-        size_t size = tensor->raw_data.len, gap = -size % EXTERNAL_ALIGNMENT;
-        if (size < INLINE_BYTES)
-            continue;
-        output_file_write(file, tensor->raw_data.data, size);
-        output_file_write(file, padding, gap);
-        Entries entries = {0};
-        PUSH(arena, &entries, location);
-        add_key_value(arena, &entries, "offset", arena_format(arena, "%zu", offset));
-        add_key_value(arena, &entries, "length", arena_format(arena, "%zu", size));
-        tensor->external_data = entries.items;
-        tensor->n_external_data = (size_t)entries.count;
-        tensor->has_raw_data = false;
-        tensor->has_data_location = true;
-        tensor->data_location = DATA_IS_EXTERNAL;
-        offset += size + gap;
-    }
-}
-
-typedef struct Sink {
-    ProtobufCBuffer buffer;
-    OutputFile *file;
-} Sink;
-
-/* A failure may jump over protobuf-c's frames, which hold nothing while they pack. */
-static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
-{
-    output_file_write(((Sink *)buffer)->file, bytes, size);
-}
-
-static void write_proto(Env *env, const ModelProto *proto, OutputFile *file)
-{
-    if (onnx__model_proto__get_packed_size(proto) > INT32_MAX)
-        fail(env, "the graph passes the limit of 2 GB that ONNX sets");
-    Sink sink = {{append}, file};
-    onnx__model_proto__pack_to_buffer(proto, &sink.buffer);
-}
-
-static void write_with_external_data(Writer *writer, const ModelProto *proto, OutputFile *file,
-                                     const char *path)
-{
-    Arena *arena = writer->arena;
-    const char *data_path = arena_format(arena, "%s.data", path);
-    OutputFile *data = output_weights_open(file, data_path);
-    Entries location = {0};
-    add_key_value(arena, &location, "location", path_base(data_path));
-    write_external_data(writer, data, location.items[0]);
-    write_proto(arena->env, proto, file);
-    StandIn stand_in = output_stand_in(data);
-    if (stand_in.file) {
-        location.items[0]->value = (char *)stand_in.weights_name;
-        write_proto(arena->env, proto, stand_in.file);
-    }
-}
-
 /* The version of the file format that each opset came with. */
 static int ir_version_of(int opset)
 {
@@ -136,13 +72,32 @@ static int ir_version_of(int opset)
     return versions[opset - OLDEST_OPSET];
 }
 
+static void describe_model(Writer *writer, ModelProto *proto)
+{
+    const Provenance *provenance = &writer->graph->provenance;
+    Entries *metadata = &writer->file->metadata;
+    for (int i = 0; i < provenance->properties.count; i++)
+        add_key_value(writer->arena, metadata, provenance->properties.items[i].key,
+                      provenance->properties.items[i].value);
+    proto->metadata_props = metadata->items;
+    proto->n_metadata_props = (size_t)metadata->count;
+    proto->doc_string = (char *)provenance->description;
+    proto->domain = (char *)provenance->domain;
+    proto->has_model_version = provenance->version != 0;
+    proto->model_version = provenance->version;
+    if (provenance->title && *provenance->title)
+        proto->graph->name = (char *)provenance->title;
+}
+
 static void write_model(Writer *writer, OutputFiles *files, const char *path)
 {
     GraphProto *graph = writer_graph(writer);
     graph->initializer = writer->file->initializers.items;
     graph->n_initializer = (size_t)writer->file->initializers.count;
-    OpsetProto opset = ONNX__OPSET__INIT, *opsets[] = {&opset};
-    opset.has_version = true;
+    OpsetProto opset = ONNX__OPSET__INIT, own = ONNX__OPSET__INIT, *opsets[] = {&opset, &own};
+    opset.has_version = own.has_version = true;
+    own.domain = FUNCTION_DOMAIN;
+    own.version = 1;
     opset.version = writer->file->opset;
     ModelProto proto = ONNX__MODEL_PROTO__INIT;
     proto.has_ir_version = true;
@@ -151,18 +106,20 @@ static void write_model(Writer *writer, OutputFiles *files, const char *path)
     proto.producer_version = DIMC_BUILD_VERSION;
     proto.graph = graph;
     proto.opset_import = opsets;
-    proto.n_opset_import = COUNT(opsets);
-    proto.metadata_props = writer->file->metadata.items;
-    proto.n_metadata_props = (size_t)writer->file->metadata.count;
-    OutputFile *file = output_file_open(files, path);
-    if (onnx__model_proto__get_packed_size(&proto) > INT32_MAX)
-        write_with_external_data(writer, &proto, file, path);
-    else
-        write_proto(writer->graph->env, &proto, file);
+    proto.functions = writer->file->functions.items;
+    proto.n_functions = (size_t)writer->file->functions.count;
+    proto.n_opset_import = proto.n_functions ? 2 : 1;
+    for (size_t i = 0; i < proto.n_functions; i++) {
+        proto.functions[i]->opset_import = opsets;
+        proto.functions[i]->n_opset_import = COUNT(opsets);
+    }
+    describe_model(writer, &proto);
+    onnx_save(writer->arena, &proto, files, path, false);
 }
 
 void onnx_write(const Graph *graph, OutputFiles *files, const char *path)
 {
+    graph_require_true_claims(graph);
     Graph *lowered = lower_for_onnx(graph);
     Scratch scratch;
     OnnxFile file = {.opset = OLDEST_OPSET};

@@ -3,9 +3,13 @@
 #include "export/composites.h"
 #include "export/control.h"
 #include "export/dims.h"
+#include "export/functions.h"
+#include "export/layers.h"
 #include "export/primitives.h"
 #include "ir/folding.h"
 #include "ir/walk.h"
+
+#include <string.h>
 
 enum { MOST_SPELLED_OUT = 4096 }; /* elements of a filled constant; a larger one becomes an Expand */
 
@@ -70,14 +74,15 @@ static void declare_result(Writer *writer, Value value)
         add_info(writer, &writer->values, writer->names[value->id], &value->type);
 }
 
-static void add_control(Writer *writer, const Node *node)
+static void add_with_results(Writer *writer, const Node *node,
+                             void (*emit_op)(Writer *writer, const Node *node))
 {
     for (int i = 0; i < node->result_count; i++) {
         const char *name = own_name(writer, node->results[i]);
         writer->names[node->results[i]->id] = name ? name : claim_name(writer, node->op->name);
         declare_result(writer, node->results[i]);
     }
-    emit_control(writer, node);
+    emit_op(writer, node);
 }
 
 static void add_node(Writer *writer, const Node *node)
@@ -87,8 +92,12 @@ static void add_node(Writer *writer, const Node *node)
         need_opset(writer, 21);
     if (node->op->primitive == PRIM_INPUT || add_initializer(writer, value))
         return;
-    if (primitive_is_control(node->op->primitive)) {
-        add_control(writer, node);
+    bool is_call = strcmp(node->op->name, "call") == 0;
+    if (is_call || primitive_is_control(node->op->primitive) || onnx_has_layer(node, true)) {
+        add_with_results(writer, node,
+                         is_call               ? emit_function_call
+                         : node->op->primitive ? emit_control
+                                               : emit_layer);
         return;
     }
     const char *emitted = (node->op->primitive ? emit_primitive : emit_composite)(writer, node);
@@ -108,7 +117,9 @@ void emit_nodes(Writer *writer)
     Nodes order = graph_order(writer->graph, writer->arena);
     for (int i = 0; i < order.count; i++) {
         env->site = order.items[i]->site;
+        int first = writer->nodes.count;
         add_node(writer, order.items[i]);
+        name_nodes(writer, first, order.items[i]->site);
     }
     env->site = outer;
 }

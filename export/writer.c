@@ -33,60 +33,41 @@ GraphProto *writer_graph(const Writer *writer)
 
 /* A function's symbols are its own, but a `dim_param` means one size in the whole file. So an inner graph
  * leaves its symbolic dims open. */
-static Onnx__TypeProto *type_proto(const Writer *writer, Type type)
-{
-    Arena *arena = writer->arena;
-    struct Parts {
-        Onnx__TypeProto type;
-        Onnx__TensorType tensor;
-        Onnx__Shape shape;
-    } *parts = NEW(arena, struct Parts);
-    *parts = (struct Parts){ONNX__TYPE_PROTO__INIT, ONNX__TENSOR_TYPE__INIT, ONNX__SHAPE__INIT};
-    parts->type.tensor_type = &parts->tensor;
-    parts->tensor.has_elem_type = true;
-    parts->tensor.elem_type = onnx_type_code(type.dtype);
-    parts->tensor.shape = &parts->shape;
-    parts->shape.n_dim = (size_t)type.rank;
-    parts->shape.dim = NEW_ARRAY(arena, Onnx__Dimension *, type.rank);
-    for (int i = 0; i < type.rank; i++) {
-        Onnx__Dimension *dim = parts->shape.dim[i] = NEW(arena, Onnx__Dimension);
-        onnx__dimension__init(dim);
-        dim->has_dim_value = dim_as_int(type.dims[i], &dim->dim_value);
-        if (!dim->has_dim_value && !writer->is_inner)
-            dim->dim_param = (char *)dim_string(arena, type.dims[i]);
-    }
-    return &parts->type;
-}
-
 void add_info(Writer *writer, Infos *infos, const char *name, const Type *type)
 {
-    ValueInfoProto *info = NEW(writer->arena, ValueInfoProto);
-    onnx__value_info__init(info);
-    info->name = (char *)name;
-    info->type = type ? type_proto(writer, *type) : NULL;
+    ValueInfoProto *info = onnx_new_info(writer->arena, name, type);
+    for (int axis = 0; type && writer->is_inner && axis < type->rank; axis++)
+        info->type->tensor_type->shape->dim[axis]->dim_param = NULL;
     PUSH(writer->arena, infos, info);
 }
 
-void add_key_value(Arena *arena, Entries *entries, const char *key, const char *value)
+const char *claim_among(Writer *writer, Map *taken, const char *wanted)
 {
-    if (!value)
-        return;
-    EntryProto *entry = NEW(arena, EntryProto);
-    onnx__entry__init(entry);
-    entry->key = (char *)key;
-    entry->value = (char *)value;
-    PUSH(arena, entries, entry);
+    Arena *arena = writer->arena;
+    int *repeats = map_get_string(taken, wanted);
+    const char *name = wanted;
+    while (repeats && map_get_string(taken, name))
+        name = arena_format(arena, "%s_%d", wanted, ++*repeats);
+    map_put_string(arena, taken, name, NEW(arena, int));
+    return name;
 }
 
 const char *claim_name(Writer *writer, const char *wanted)
 {
-    wanted = *wanted ? wanted : "value";
-    int *repeats = map_get_string(&writer->file->taken, wanted);
-    const char *name = wanted;
-    while (repeats && map_get_string(&writer->file->taken, name))
-        name = arena_format(writer->arena, "%s_%d", wanted, ++*repeats);
-    map_put_string(writer->arena, &writer->file->taken, name, NEW(writer->arena, int));
-    return name;
+    return claim_among(writer, &writer->file->taken, *wanted ? wanted : "value");
+}
+
+/* One source node may have become several. The first with its op, or the call of a kept op, gets its name,
+ * and the others NAME/OP. */
+void name_nodes(Writer *writer, int first, Site source)
+{
+    for (int i = first; source.node && i < writer->nodes.count; i++) {
+        NodeProto *node = writer->nodes.items[i];
+        bool is_heir = (source.op && strcmp(node->op_type, source.op) == 0) || *node->domain;
+        const char *name =
+            is_heir ? source.node : arena_format(writer->arena, "%s/%s", source.node, node->op_type);
+        node->name = (char *)claim_among(writer, &writer->file->node_names, name);
+    }
 }
 
 void need_opset(Writer *writer, int opset)
@@ -94,50 +75,12 @@ void need_opset(Writer *writer, int opset)
     writer->file->opset = MAX(writer->file->opset, opset);
 }
 
-static AttributeProto *new_attribute(Arena *arena, const Attr *attr)
-{
-    AttributeProto *proto = NEW(arena, AttributeProto);
-    onnx__attribute__init(proto);
-    proto->name = (char *)attr->name;
-    proto->ref_attr_name = NULL;
-    proto->has_type = true;
-    switch (attr->kind) {
-    case ATTR_FLOAT:
-        proto->type = ATTRIBUTE_FLOAT;
-        proto->has_f = true;
-        proto->f = (float)attr->real;
-        break;
-    case ATTR_STRING:
-        proto->type = ATTRIBUTE_STRING;
-        proto->has_s = true;
-        proto->s = (ProtobufCBinaryData){strlen(attr->string), (uint8_t *)attr->string};
-        break;
-    case ATTR_INTS:
-        proto->type = ATTRIBUTE_INTS;
-        proto->n_ints = (size_t)attr->ints.count;
-        proto->ints = COPY_ARRAY(arena, int64_t, attr->ints.items, attr->ints.count);
-        break;
-    default:
-        proto->type = ATTRIBUTE_INT;
-        proto->has_i = true;
-        proto->i = attr->kind == ATTR_BOOL ? attr->flag : attr->integer;
-        break;
-    }
-    return proto;
-}
-
 const char *emit(Writer *writer, const char *op, OnnxNames inputs, Attrs attrs)
 {
     Arena *arena = writer->arena;
-    NodeProto *node = NEW(arena, NodeProto);
-    onnx__node_proto__init(node);
-    node->op_type = (char *)op;
+    NodeProto *node = onnx_new_node(arena, op, attrs);
     node->n_input = (size_t)inputs.count;
     node->input = COPY_ARRAY(arena, char *, inputs.items, inputs.count);
-    node->attribute = NEW_ARRAY(arena, AttributeProto *, attrs.count);
-    for (int i = 0; i < attrs.count; i++)
-        if (attrs.items[i].name)
-            node->attribute[node->n_attribute++] = new_attribute(arena, &attrs.items[i]);
     node->output = NEW_ARRAY(arena, char *, 2);
     node->output[node->n_output++] = (char *)claim_name(writer, op);
     PUSH(arena, &writer->nodes, node);
@@ -162,7 +105,7 @@ void set_last_outputs(Writer *writer, OnnxNames names)
 void add_graph_attribute(Writer *writer, const char *name, const Writer *inner)
 {
     NodeProto *node = writer->nodes.items[writer->nodes.count - 1];
-    AttributeProto *attribute = new_attribute(writer->arena, &(Attr){.name = name});
+    AttributeProto *attribute = onnx_new_attribute(writer->arena, &(Attr){.name = name});
     attribute->has_i = false;
     attribute->type = ATTRIBUTE_GRAPH;
     attribute->g = writer_graph(inner);
@@ -185,15 +128,7 @@ const char *emit_cast(Writer *writer, const char *x, DType from, DType to)
 
 const char *emit_tensor(Writer *writer, const char *name, const Tensor *tensor)
 {
-    TensorProto *proto = NEW(writer->arena, TensorProto);
-    onnx__tensor_proto__init(proto);
-    proto->name = (char *)name;
-    proto->has_data_type = proto->has_raw_data = true;
-    proto->data_type = onnx_type_code(tensor->dtype);
-    proto->n_dims = (size_t)tensor->rank;
-    proto->dims = COPY_ARRAY(writer->arena, int64_t, tensor->shape, tensor->rank);
-    proto->raw_data.len = tensor_checked_bytes(writer->graph->env, tensor);
-    proto->raw_data.data = proto->raw_data.len ? tensor->data : (void *)"";
+    TensorProto *proto = onnx_new_tensor(writer->arena, name, tensor);
     PUSH(writer->arena, &writer->file->initializers, proto);
     return name;
 }

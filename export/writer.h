@@ -2,7 +2,7 @@
 #ifndef DIMC_EXPORT_WRITER_H
 #define DIMC_EXPORT_WRITER_H
 
-#include "frontend/onnx/schema/proto.h"
+#include "frontend/onnx/schema/messages.h"
 #include "ir/build/shorthands.h"
 
 typedef struct OnnxNames {
@@ -13,15 +13,14 @@ typedef struct OnnxNames {
 #define NAMES(...)                                                                                           \
     ((OnnxNames){(const char *const[]){__VA_ARGS__}, COUNT(((const char *const[]){__VA_ARGS__}))})
 
-typedef VEC(ValueInfoProto *) Infos;
-typedef VEC(EntryProto *) Entries;
-
 /* What the main graph of a file shares with the graphs of its branches and loops. Those see the main graph's
  * initializers, so all weights lie there. */
 typedef struct OnnxFile {
     int opset; /* the oldest that has all the ops so far */
     VEC(TensorProto *) initializers;
-    Map taken; /* a name, to the number of times that it was wanted again */
+    Map taken;                      /* a name, to the number of times that it was wanted again */
+    Map node_names, function_names; /* likewise */
+    VEC(FunctionProto *) functions;
     Entries metadata;
     int inner_constraints; /* how many of the functions' constraints are in the metadata */
 } OnnxFile;
@@ -46,7 +45,6 @@ GraphProto *writer_graph(const Writer *writer); /* what has been written, withou
 
 /* Declares a value in one of the writer's lists. Without a type it gives only the name. */
 void add_info(Writer *writer, Infos *infos, const char *name, const Type *type);
-void add_key_value(Arena *arena, Entries *entries, const char *key, const char *value); /* none for NULL */
 
 static inline const char *operand_name(const Writer *writer, const Node *node, int index)
 {
@@ -63,6 +61,8 @@ static inline bool all_ones(Ints ints)
 
 /* Attributes are integers, floats, strings and lists of integers. */
 const char *claim_name(Writer *writer, const char *wanted); /* `wanted` itself if it is free and not empty */
+const char *claim_among(Writer *writer, Map *taken, const char *wanted);
+void name_nodes(Writer *writer, int first, Site source); /* those from `first` on, after their source node */
 void need_opset(Writer *writer, int opset);
 const char *emit(Writer *writer, const char *op, OnnxNames inputs, Attrs attrs);
 const char *emit_second_output(Writer *writer); /* of the last node */

@@ -121,6 +121,22 @@ typedef struct Unsupported {
     int count;
 } Unsupported;
 
+/* An entry of a model's metadata. */
+typedef struct Property {
+    const char *key, *value;
+} Property;
+
+/* What a model says of itself, and what its load had to say. Each graph that is made of it has the same. The
+ * strings last with the context. */
+typedef struct Provenance {
+    VEC(Property) properties;
+    const char *title, *description, *domain; /* each may be NULL */
+    int64_t version;
+    VEC(const char *) notes;
+    const char *kept; /* the composites that the passes were asked to keep, as ",gelu,lstm,"; or NULL */
+    const char *false_claim; /* why a symbol that `--input` has put in cannot vary, or NULL */
+} Provenance;
+
 struct Graph {
     Context *context;
     Env *env;
@@ -132,8 +148,9 @@ struct Graph {
     VEC(Value) inputs;
     VEC(Output) outputs; /* a value is NULL only if `unsupported` has entries */
     VEC(Update) updates;
-    VEC(SourceValue) source_values; /* in source order; a rewrite keeps none */
+    VEC(SourceValue) source_values; /* in source order; a rewrite keeps them on request */
     VEC(Unsupported) unsupported;
+    Provenance provenance;     /* see ir/provenance.h */
     int depth;                 /* of the functions inside it: 0 if no node has one */
     int64_t function_nodes;    /* the nodes of those functions, counted once for each use */
     bool is_random;            /* some node is */

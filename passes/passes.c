@@ -2,6 +2,7 @@
 #include "passes/passes.h"
 
 #include "ir/build/rewrite.h"
+#include "ir/provenance.h"
 #include "passes/cse.h"
 #include "passes/decompose.h"
 #include "passes/fold.h"
@@ -108,5 +109,7 @@ Graph *run_passes(const Graph *graph, const Pipeline *pipeline)
         if (pipeline->after)
             pipeline->after(pipeline->user, pass, latest, seconds_now() - start);
     }
+    if (latest)
+        graph_note_kept(latest, pipeline->options.keep);
     return latest;
 }

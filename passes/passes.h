@@ -14,11 +14,6 @@
 
 #include "ir/graph.h"
 
-typedef struct NameList {
-    const char *const *items;
-    int count;
-} NameList;
-
 #define NAMES(...)                                                                                           \
     ((NameList){(const char *const[]){__VA_ARGS__}, COUNT(((const char *const[]){__VA_ARGS__}))})
 

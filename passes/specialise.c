@@ -84,7 +84,8 @@ Graph *specialise(const Graph *graph, const NamedSize *sizes, int count)
     Scratch scratch;
     Specialiser specialiser = {.graph = graph};
     read_sizes(&specialiser, scratch_begin(graph->env, &scratch), sizes, count);
-    Rewrite rewrite = {.node = specialise_node, .user = &specialiser, .substitute = size_of_symbol};
+    Rewrite rewrite = {
+        .node = specialise_node, .user = &specialiser, .substitute = size_of_symbol, .keeps_sources = true};
     rewrite.facts = substituted_facts(&specialiser);
     Graph *result = graph_rewrite(graph, &rewrite);
     defer_run(graph->env, &specialiser.cleanup);

@@ -16,12 +16,22 @@ static Dim substitute_fixed(void *options, Dim symbol)
     return fixed_size_of(load_fixed_sizes(options), symbol);
 }
 
+static const char *last_type(const InputType *types, int count, const char *name)
+{
+    for (int i = count - 1; i >= 0; i--)
+        if (strcmp(types[i].input, name) == 0)
+            return types[i].type;
+    return NULL;
+}
+
 const char *load_input_type(const LoadOptions *options, const char *name)
 {
-    for (int i = options->input_type_count - 1; i >= 0; i--)
-        if (strcmp(options->input_types[i].input, name) == 0)
-            return options->input_types[i].type;
-    return NULL;
+    return last_type(options->input_types, options->input_type_count, name);
+}
+
+const char *load_dynamic_type(const LoadOptions *options, const char *name)
+{
+    return last_type(options->dynamic, options->dynamic_count, name);
 }
 
 static const InputValue *find_value(const LoadOptions *options, const char *name)
@@ -61,7 +71,7 @@ Value load_input(Graph *graph, const LoadOptions *options, const char *name, Typ
     return value ? input_value_build(graph, value, type) : graph_add_input(graph, name, type);
 }
 
-static void check_input_name(const Graph *graph, const char *name)
+void load_check_input_name(const Graph *graph, const char *name)
 {
     if (graph_find_input(graph, name))
         return;
@@ -117,7 +127,7 @@ static _Noreturn void fit_and_stop(Graph *graph, ValueFitting *fitting)
     for (int i = 0; i < options->value_count; i++) {
         if (!graph_find_input(graph, options->values[i].input))
             graph_require_supported(graph); /* it may be an input of a type that dimc lacks */
-        check_input_name(graph, options->values[i].input);
+        load_check_input_name(graph, options->values[i].input);
     }
     input_values_fit(graph, fitting->arena, options->values, options->value_count, &fitting->sizes);
     fitting->is_done = true;
@@ -153,7 +163,9 @@ Assumptions *load_end_inputs(Graph *graph, const LoadOptions *options)
     env->site = (Site){.source = site.source};
     for (int i = 0; i < options->input_type_count; i++)
         if (!load_has_value(options, options->input_types[i].input))
-            check_input_name(graph, options->input_types[i].input);
+            load_check_input_name(graph, options->input_types[i].input);
+    for (int i = 0; i < options->dynamic_count; i++)
+        load_check_input_name(graph, options->dynamic[i].input);
     for (int i = 0; i < options->size_count; i++)
         check_fixed_size(graph, options->sizes[i]);
     if (options->fitting)

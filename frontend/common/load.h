@@ -4,12 +4,8 @@
 
 #include "frontend/common/assumptions.h"
 #include "frontend/common/input_values.h"
+#include "frontend/dynamic/graph.h"
 #include "ir/build/builder.h"
-
-typedef struct InputType {
-    const char *input;
-    const char *type; /* as in `.ir` */
-} InputType;
 
 typedef struct LoadOptions {
     const char *entry; /* or NULL */
@@ -24,12 +20,20 @@ typedef struct LoadOptions {
     struct ValueFitting *fitting; /* set while `load_fit_values` runs the reader */
     bool shapes_only; /* weights may be missing; unsupported ops are noted in the graph and do not fail */
     bool map_files;
+    /* Only the ONNX reader takes the rest. For other formats, the caller applies them to the loaded graph. */
+    const InputType *dynamic;
+    int dynamic_count;
+    LateSizes *late_sizes;
+    NameList from, to;
+    bool all_values;
+    const struct OnnxObserver *observer; /* or NULL */
 } LoadOptions;
 
 typedef struct ModelFile {
     const char *name; /* for messages */
     const char *path; /* what weights lie beside; NULL for a model from memory, which can name no file */
     Blob *content;
+    const void *decoded; /* if not NULL, an ONNX model that stands for the content */
 } ModelFile;
 
 /* Each reader has this form: `text_load`, `onnx_load`, `paddle_load`. The graph is as from `graph_begin`. */
@@ -41,7 +45,9 @@ void load_fit_values(Arena *arena, ModelReader reader, Context *context, const M
                      LoadOptions *options);
 
 FixedSizes load_fixed_sizes(const LoadOptions *options);
-const char *load_input_type(const LoadOptions *options, const char *name); /* or NULL */
+const char *load_input_type(const LoadOptions *options, const char *name);   /* or NULL */
+const char *load_dynamic_type(const LoadOptions *options, const char *name); /* likewise */
+void load_check_input_name(const Graph *graph, const char *name);
 bool load_has_value(const LoadOptions *options, const char *name);
 
 /* Adds an input with the type that the options give it, and with their fixed sizes put in. If they give it a

@@ -4,6 +4,8 @@
 #include "frontend/onnx/axes.h"
 #include "frontend/onnx/bodies.h"
 #include "frontend/onnx/choices.h"
+#include "frontend/onnx/dynamic.h"
+#include "frontend/onnx/observer.h"
 #include "frontend/onnx/operands.h"
 #include "frontend/onnx/order.h"
 
@@ -81,6 +83,17 @@ static void call_mapping(OnnxNode *node)
         node->op->map_many(node);
 }
 
+/* Those of a Reshape are about sizes of 0 and -1, with which a model fails or means the same. */
+static void refuse_assumptions(const OnnxNode *node, int first)
+{
+    const Facts *facts = node->graph->facts;
+    for (int i = first; i < facts_count(facts); i++) {
+        const Fact *fact = facts_get(facts, i);
+        if (fact->kind == FACT_ASSUMED && !(fact->origin.op && strcmp(fact->origin.op, "Reshape") == 0))
+            fail_unsupported(node->env, "whose meaning depends on the sizes");
+    }
+}
+
 static void apply_mapping(void *argument)
 {
     OnnxNode *node = argument;
@@ -89,7 +102,11 @@ static void apply_mapping(void *argument)
         fail_unsupported(node->env, "in its form before opset %d", node->op->since);
     if (is_before_opset_7(node) && onnx_has(node, "broadcast") && onnx_has(node, "axis"))
         fail_unsupported(node->env, "with the broadcasting of opsets before 7");
+    const OnnxObserver *observer = node->scope->importer->options->observer;
+    int first_fact = facts_count(node->graph->facts);
     onnx_map_for_any_axes(node, call_mapping);
+    if (observer && observer->refuses_assumptions)
+        refuse_assumptions(node, first_fact);
     check_all_handled(node);
 }
 
@@ -138,6 +155,13 @@ static bool map_node(OnnxNode *node, const char *name)
     return !lacking;
 }
 
+static Item unmapped_output(const Scope *scope, const char *name)
+{
+    const OnnxObserver *observer = scope->importer->options->observer;
+    Value stand_in = observer ? observer->stand_in(observer->user, scope->graph, name) : NULL;
+    return stand_in ? tensor_item(stand_in) : unknown_item();
+}
+
 static void import_node(Scope *scope, Arena *arena, const NodeProto *proto)
 {
     Importer *importer = scope->importer;
@@ -161,12 +185,13 @@ static void import_node(Scope *scope, Arena *arena, const NodeProto *proto)
         operands[i] = node.inputs[i].tensor;
     }
     int lacks = importer->lacks;
-    bool known = map_node(&node, name);
+    bool known = importer->thaw ? onnx_thaw_node(&node, name, map_node) : map_node(&node, name);
     if (!known && (importer->lacks == lacks || !node.op))
         note_lacking_in_bodies(importer, proto);
     int first = node.graph->source_values.count;
     for (int i = 0; i < node.output_count; i++)
-        scope_define_source(scope, proto->output[i], known ? node.outputs[i] : unknown_item());
+        scope_define_source(scope, proto->output[i],
+                            known ? node.outputs[i] : unmapped_output(scope, proto->output[i]));
     graph_note_operands(node.graph, first, (Values){operands, node.input_count});
 }
 

@@ -35,26 +35,26 @@ static bool is_same_hex(const char *given, const char *lower_case)
 }
 
 /* The specification asks for the SHA-1 of the whole file. That of the tensor's own bytes proves as much. */
-static void check_checksum(Importer *importer, const char *checksum, const char *location,
+static void check_checksum(WeightFiles *files, const char *checksum, const char *location,
                            ProtobufCBinaryData bytes)
 {
-    if (!checksum || !*checksum || importer->weight_files->shapes_only)
+    if (!checksum || !*checksum || files->shapes_only)
         return;
-    const char *actual = weight_file_sha1(importer->weight_files, location);
+    const char *actual = weight_file_sha1(files, location);
     if (!is_same_hex(checksum, actual) &&
-        !is_same_hex(checksum, sha1_text(importer->arena, bytes.data, bytes.len)))
-        fail(importer->env,
+        !is_same_hex(checksum, sha1_text(files->arena, bytes.data, bytes.len)))
+        fail(files->arena->env,
              "'%.400s' is damaged, or belongs to another model: its SHA-1 checksum is %s, not %.100s",
              location, actual, checksum);
 }
 
-ExternalData onnx_external_data(Importer *importer, const TensorProto *proto, size_t usual_length)
+ExternalData onnx_external_data(WeightFiles *files, const TensorProto *proto, size_t usual_length)
 {
-    Env *env = importer->env;
+    Env *env = files->arena->env;
     const char *location = external_entry(proto, "location");
     if (!location)
         fail(env, "a tensor's data is external, but it names no file");
-    const WeightFile *file = weight_file_open(importer->weight_files, location);
+    const WeightFile *file = weight_file_open(files, location);
     if (!file->content)
         return (ExternalData){.problem = file->problem};
     size_t offset = external_number(env, proto, "offset"), length = external_number(env, proto, "length");
@@ -62,10 +62,10 @@ ExternalData onnx_external_data(Importer *importer, const TensorProto *proto, si
     length = length ? length : usual_length;
     if (offset <= size && length <= size - offset) {
         ProtobufCBinaryData bytes = {length, (uint8_t *)file->content->data + offset};
-        check_checksum(importer, external_entry(proto, "checksum"), location, bytes);
+        check_checksum(files, external_entry(proto, "checksum"), location, bytes);
         return (ExternalData){file->content, bytes, NULL};
     }
-    return (ExternalData){.problem = arena_format(importer->arena,
+    return (ExternalData){.problem = arena_format(files->arena,
                                                   "'%s' is cut short, or belongs to another model: it has "
                                                   "%zu bytes, and a tensor needs %zu from %zu on",
                                                   location, size, length, offset)};

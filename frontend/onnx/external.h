@@ -2,7 +2,8 @@
 #ifndef DIMC_FRONTEND_ONNX_EXTERNAL_H
 #define DIMC_FRONTEND_ONNX_EXTERNAL_H
 
-#include "frontend/onnx/importer.h"
+#include "frontend/common/weight_files.h"
+#include "frontend/onnx/schema/proto.h"
 
 typedef struct ExternalData {
     Blob *file;
@@ -10,6 +11,6 @@ typedef struct ExternalData {
     const char *problem; /* if not NULL, why there are no bytes */
 } ExternalData;
 
-ExternalData onnx_external_data(Importer *importer, const TensorProto *proto, size_t usual_length);
+ExternalData onnx_external_data(WeightFiles *files, const TensorProto *proto, size_t usual_length);
 
 #endif

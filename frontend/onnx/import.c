@@ -4,8 +4,10 @@
 #include "frontend/common/importing.h"
 #include "frontend/onnx/choices.h"
 #include "frontend/onnx/dispatch.h"
+#include "frontend/onnx/dynamic.h"
 #include "frontend/onnx/inputs.h"
 #include "frontend/onnx/metadata.h"
+#include "frontend/onnx/observer.h"
 #include "frontend/onnx/schema/proto.h"
 #include "frontend/onnx/scope.h"
 #include "frontend/onnx/weights.h"
@@ -68,6 +70,9 @@ static Graph *import_model(Importer *importer, const ModelProto *model)
 {
     importer->graph = import_begin(importer->context, importer->file, importer->options);
     Site whole_file = importer->env->site;
+    const OnnxObserver *observer = importer->options->observer;
+    if (observer)
+        observer->begin(observer->user, importer->graph);
     onnx_read_metadata(importer, model);
     Scope scope = {importer,
                    importer->graph,
@@ -85,6 +90,7 @@ static Graph *import_model(Importer *importer, const ModelProto *model)
     onnx_restore_constraints(&scope, model->graph);
     import_outputs(&scope, model->graph);
     assumptions_end(importer->assumptions, NULL);
+    onnx_check_retyped_inputs(importer, model->graph);
     onnx_note_output_ranks(importer, model->graph);
     return importer->graph;
 }
@@ -100,7 +106,7 @@ Graph *onnx_load(Context *context, const ModelFile *file, const LoadOptions *opt
                       file,    options,    .weight_files = &weight_files};
     weight_files_begin(&weight_files, blank.arena, file, options);
 
-    const ModelProto *model = onnx_decode(blank.arena, file->content);
+    const ModelProto *model = file->decoded ? file->decoded : onnx_decode(blank.arena, file->content);
     list_ops(&blank, model);
     Graph *graph = onnx_settle_choices(&blank, model, import_model);
     if (!options->shapes_only)

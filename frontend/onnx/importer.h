@@ -52,6 +52,7 @@ typedef struct Importer {
     struct Choices *choices;
     struct Metadata *metadata;
     Assumptions *assumptions;
+    Thaw *thaw; /* NULL without `--dynamic` */
 } Importer;
 
 static inline Item tensor_item(Value tensor)

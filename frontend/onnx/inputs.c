@@ -1,6 +1,7 @@
 #include "frontend/onnx/inputs.h"
 
 #include "frontend/common/respell.h"
+#include "frontend/onnx/dynamic.h"
 #include "frontend/onnx/weights.h"
 #include "frontend/syntax/snippet.h"
 
@@ -197,6 +198,11 @@ static void add_input(void *argument)
 {
     Input *input = argument;
     Importer *importer = input->symbols->importer;
+    const char *freed = load_dynamic_type(importer->options, input->proto->name);
+    if (freed) {
+        input->value = onnx_thaw_input(importer, input->proto, freed);
+        return;
+    }
     Type type = input->retyped ? (Type){F32, 0, NULL} : declared_type(input->symbols, input->proto);
     input->value = load_input(importer->graph, importer->options, input->proto->name, type);
 }
@@ -214,7 +220,9 @@ void onnx_import_inputs(Scope *scope, const GraphProto *proto)
     VEC(Input) list = {0};
     for (size_t i = 0; i < proto->n_input; i++) {
         Input input = {&symbols, proto->input[i],
-                       load_input_type(importer->options, proto->input[i]->name) != NULL, NULL};
+                       load_input_type(importer->options, proto->input[i]->name) ||
+                           load_dynamic_type(importer->options, proto->input[i]->name),
+                       NULL};
         if (!input.retyped && !load_has_value(importer->options, input.proto->name) &&
             map_get_string(&weights, input.proto->name))
             continue;

@@ -2,6 +2,7 @@
 
 #include "frontend/onnx/inputs.h"
 #include "frontend/syntax/snippet.h"
+#include "ir/provenance.h"
 
 #include <string.h>
 
@@ -25,11 +26,18 @@ void onnx_read_metadata(Importer *importer, const ModelProto *model)
     for (size_t i = 0; i < model->n_metadata_props; i++) {
         const EntryProto *entry = model->metadata_props[i];
         map_put_string(arena, &metadata->entries, entry->key, entry->value);
+        if (strncmp(entry->key, OWN_KEYS, strlen(OWN_KEYS)) != 0)
+            graph_add_property(importer->graph, entry->key, entry->value);
         if (strncmp(entry->key, UPDATE_KEY, strlen(UPDATE_KEY)) == 0)
             map_put_string(arena, &metadata->updates, entry->value, entry->key + strlen(UPDATE_KEY));
     }
     for (int i = 0; constraint_entry(importer, i, ""); i++)
         PUSH(arena, &metadata->waiting, i);
+    Provenance *provenance = &importer->graph->provenance;
+    provenance->title = intern(importer->context, model->graph->name);
+    provenance->description = intern(importer->context, model->doc_string);
+    provenance->domain = intern(importer->context, model->domain);
+    provenance->version = model->model_version;
 }
 
 const char *onnx_output_name(const Importer *importer, const char *output)

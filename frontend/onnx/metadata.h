@@ -1,4 +1,5 @@
 /* Restores what dimc's own export keeps in `metadata_props`: constraints, updates and the names of outputs.
+ * The rest of a model's metadata goes into the graph's provenance.
  *
  * A constraint is written in the symbols that the exported graph had. Here they may have other names or be
  * fixed, so each is found again as a size of the value that declares it. */

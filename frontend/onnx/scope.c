@@ -2,6 +2,7 @@
 
 #include "frontend/onnx/choices.h"
 #include "frontend/onnx/items.h"
+#include "frontend/onnx/observer.h"
 
 #include <string.h>
 
@@ -30,6 +31,9 @@ void scope_define(Scope *scope, const char *name, Item item)
     if (map_get_string(&scope->items, name))
         onnx_fail_whole(scope->importer, "the value '%s' is defined twice", name);
     map_put_string(scope->arena, &scope->items, name, COPY_ARRAY(scope->arena, Item, &item, 1));
+    const OnnxObserver *observer = scope->importer->options->observer;
+    if (observer && item.kind == ITEM_TENSOR && !item.is_full)
+        observer->defined(observer->user, name, item.tensor);
 }
 
 static const char *source_name(const Scope *scope, const char *name)

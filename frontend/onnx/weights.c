@@ -70,7 +70,8 @@ static Value from_list(Graph *graph, Tensor tensor, const TensorProto *proto)
 static Value from_file(Importer *importer, Tensor tensor, const TensorProto *proto)
 {
     Graph *graph = importer->graph;
-    ExternalData data = onnx_external_data(importer, proto, tensor_checked_bytes(graph->env, &tensor));
+    ExternalData data =
+        onnx_external_data(importer->weight_files, proto, tensor_checked_bytes(graph->env, &tensor));
     if (!data.problem)
         return data.bytes.len ? from_bytes(graph, tensor, data.bytes, data.file)
                               : from_list(graph, tensor, proto);

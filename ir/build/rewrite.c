@@ -3,6 +3,7 @@
 
 #include "ir/build/builder.h"
 #include "ir/building.h"
+#include "ir/provenance.h"
 
 static bool operand_types_same(const Node *old, const Value *operands)
 {
@@ -117,7 +118,8 @@ static void check_type_kept(const Rewriting *rewriting, Value old, Value new)
     Graph *graph = rewriting->graph;
     bool differs =
         !new || new->graph != graph || dtype_of(new) != dtype_of(old) || rank_of(new) != rank_of(old);
-    for (int i = 0; !differs && !rewriting->how->substitute && i < rank_of(old); i++)
+    for (int i = 0; !differs && !rewriting->how->substitute && !rewriting->how->input && i < rank_of(old);
+         i++)
         differs = old->type.dims[i] != new->type.dims[i] &&
                   facts_decide(graph->facts, pred_eq(old->type.dims[i], new->type.dims[i])) == TRUTH_FALSE;
     if (differs)
@@ -198,7 +200,8 @@ Graph *graph_rewrite(const Graph *old, const Rewrite *rewrite)
     Rewriting rewriting = {rewrite, graph, scratch_begin(env, &scratch), rewrite->new_values, {0}, {0}};
     if (!rewriting.new_values)
         rewriting.new_values = NEW_ARRAY(rewriting.arena, Value, old->value_count);
-    Nodes order = graph_order(old, rewriting.arena);
+    graph_inherit(graph, old);
+    Nodes order = (rewrite->keeps_sources ? graph_source_order : graph_order)(old, rewriting.arena);
     Site outer = env->site;
     for (int i = 0; i < order.count; i++) {
         const Node *node = order.items[i];
@@ -217,6 +220,8 @@ Graph *graph_rewrite(const Graph *old, const Rewrite *rewrite)
         graph_set_update(graph, rewritten(&rewriting, update->input), rewritten(&rewriting, update->value));
     }
     env->site = outer;
+    if (rewrite->keeps_sources)
+        graph_carry_sources(graph, old, rewriting.new_values);
     scratch_end(&scratch);
     return graph;
 }

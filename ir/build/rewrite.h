@@ -30,8 +30,10 @@ typedef struct Rewrite {
     Facts *facts;            /* what the new graph starts with; NULL for the old graph's */
     Substitution substitute; /* for the inputs' types, with `user`; may be NULL */
     Value *new_values;       /* if not NULL, gets the new value for each old value's id */
-    /* May be NULL. Gives what stands for an input, which is then left out, or NULL to keep it. */
+    /* May be NULL. Gives what stands for an input, such as a constant or an input of another type, or NULL to
+     * keep it. */
     Value (*input)(void *user, Graph *graph, Value old);
+    bool keeps_sources; /* the source values stay, for reports, and so do the nodes that only they need */
 } Rewrite;
 
 /* A new graph, as from `graph_begin`, with the same inputs, outputs and updates. Names carry over, and the

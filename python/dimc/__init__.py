@@ -17,13 +17,14 @@ from .program import Program, devices
 from .rules import define_op, define_pass, has_op, op, ops, replace_rule
 from .session import *  # noqa: F403
 from .tensors import TensorType
+from .tools import Difference, diff, tidy
 from .values import Node, Value
 
 __version__: str = _core.version()
 __all__ = [
-    "Cancelled", "Constraint", "DeviceTensor", "Dim", "Error", "Graph", "Model", "Node", "OutOfMemory", "Predicate",
-    "Program", "Proof", "TensorType", "Unsupported", "Value", "broadcast", "capi", "define_op", "define_pass",
-    "devices", "dim", "has_op", "load", "maximum", "minimum", "op", "ops", "parse", "prove", "replace_rule", "select",
-    "simplify", "symbols",
+    "Cancelled", "Constraint", "DeviceTensor", "Difference", "Dim", "Error", "Graph", "Model", "Node", "OutOfMemory",
+    "Predicate", "Program", "Proof", "TensorType", "Unsupported", "Value", "broadcast", "capi", "define_op",
+    "define_pass", "devices", "diff", "dim", "has_op", "load", "maximum", "minimum", "op", "ops", "parse", "prove",
+    "replace_rule", "select", "simplify", "symbols", "tidy",
 ]  # fmt: skip
 __all__ += session.__all__

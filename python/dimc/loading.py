@@ -13,7 +13,7 @@ import numpy as np
 
 from . import _core
 from .dims import Claim, claim_texts
-from .model import Model, from_files, read
+from .model import Model, Names, from_files, name_list, read
 from .tensors import TensorType, convert, is_dlpack
 
 
@@ -35,6 +35,10 @@ def load_options(
     assume: Claim | Iterable[Claim] = (),
     input: Mapping[str, str | TensorType] | None = None,
     value: Mapping[str, Any] | None = None,
+    dynamic: Mapping[str, str | TensorType] | None = None,
+    from_: Names = (),
+    to: Names = (),
+    all_values: bool = False,
     shapes_only: bool = False,
 ) -> dict[str, Any]:
     """The fields of dimc_load_options."""
@@ -44,6 +48,10 @@ def load_options(
         "assumptions": claim_texts(assume),
         "input_types": [(name, str(type)) for name, type in dict(input or {}).items()],
         "values": [(name, _value(given)) for name, given in dict(value or {}).items()],
+        "dynamic": [(name, str(type)) for name, type in dict(dynamic or {}).items()],
+        "from": name_list(from_),
+        "to": name_list(to),
+        "all_values": all_values,
         "shapes_only": shapes_only,
     }
 
@@ -63,9 +71,14 @@ def load(source: Any, **options: Any) -> Model:
     - `assume=["H % 32 == 0"]` declares constraints.
     - `input={"x": "f32[N, 3]"}` gives inputs other types.
     - `value={"rate": 16000}` makes inputs constants: numbers, lists, arrays or `.npy` files.
+    - `dynamic={"x": "f32[N, 3]"}` does as `input`, and frees the sizes that an exporter froze. See `Model.notes`.
+    - `from_=["a"], to=["b"]` cut the model at these values or nodes.
+    - `all_values=True` makes every value that an op computes an output.
     - `entry="step"` picks a function of an `.ir` file.
     - `shapes_only=True` loads a model whose weights are missing or whose ops are unsupported, for its report.
     """
+    if "from" in options:
+        options["from_"] = options.pop("from")
     fields = load_options(**options)
     if isinstance(source, (str, os.PathLike)):
         return read(_core.graph_new_from_file, os.fsencode(source), fields)

@@ -138,6 +138,11 @@ class Model:
         ]
 
     @property
+    def notes(self) -> list[str]:
+        """What its load had to say, such as each constant that `dynamic` changed."""
+        return self._list(_core.graph_note)
+
+    @property
     def accepts(self) -> list[Predicate]:
         """The sizes of the inputs that it accepts: the constraints in their solved form."""
         return [Predicate(text) for text in self.dump()["accepts"]]

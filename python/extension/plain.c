@@ -32,6 +32,7 @@
     X3(QUICK, nothing, output, handle, text, handle)                                                         \
     X3(QUICK, nothing, update, handle, handle, handle)                                                       \
     X2(SLOW, nothing, graph_save, handle, text)                                                              \
+    X2(QUICK, text, graph_note, handle, integer)                                                             \
     X2(SLOW, text, print_graph, handle, integer)                                                             \
     X3(SLOW, text, print_shapes, handle, integer, text)                                                      \
     X3(QUICK, text, print_ops, handle, text, integer)                                                        \

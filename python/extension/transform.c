@@ -47,6 +47,10 @@ static const Field load_fields[] = {FIELD(entry, read_text),
                                     LIST_FIELD(assumptions, assumption_count, read_text),
                                     FIELD(shapes_only, read_flag),
                                     LIST_FIELD(values, value_count, read_input_value),
+                                    LIST_FIELD(dynamic, dynamic_count, read_input_type),
+                                    LIST_FIELD(from, from_count, read_text),
+                                    LIST_FIELD(to, to_count, read_text),
+                                    FIELD(all_values, read_flag),
                                     {0}};
 
 /* (context, path, options) */
@@ -66,6 +70,56 @@ FUNCTION(graph_new_from_memory)
     if (!PyErr_Occurred())
         PyBytes_AsStringAndSize(args[1], &bytes, &size);
     RETURN_MADE(dimc_graph_new_from_memory(handle, bytes, (size_t)size, &options));
+}
+
+/* (context, path, path of the output, options) */
+FUNCTION(tidy)
+{
+    TAKE_OPTIONS(4, load_fields);
+    const char *path = to_text(args[1]), *output_path = to_text(args[2]);
+    if (PyErr_Occurred())
+        return NULL;
+    PyThreadState *thread = PyEval_SaveThread();
+    const char *report = dimc_tidy(handle, path, output_path, &options);
+    PyEval_RestoreThread(thread);
+    return from_text(report);
+}
+#undef OPTIONS
+
+static void read_named_tensor(PyObject *keep, PyObject *triple, void *item)
+{
+    *(dimc_named_tensor *)item = (dimc_named_tensor){
+        to_text(item_of(triple, 0)), to_tensor(keep, item_of(triple, 1)), to_text(item_of(triple, 2))};
+}
+
+static dimc_value_list to_value_list(PyObject *keep, PyObject *pair)
+{
+    dimc_value_list list = {.label = to_text(item_of(pair, 0))};
+    list.items = to_array(keep, item_of(pair, 1), read_named_tensor, sizeof *list.items, &list.count);
+    return list;
+}
+
+static void read_tolerance(PyObject *keep, PyObject *object, void *item)
+{
+    double *tolerance = object == Py_None ? NULL : keep_array(keep, 1, sizeof *tolerance);
+    if (tolerance)
+        *tolerance = to_real(object);
+    *(const double **)item = tolerance;
+}
+
+#define OPTIONS dimc_diff_options
+/* (context, twice a label with triples of a name, a tensor and an op, options) */
+FUNCTION(print_diff)
+{
+    static const Field fields[] = {FIELD(atol, read_tolerance), FIELD(rtol, read_tolerance), {0}};
+    TAKE_OPTIONS(4, fields);
+    dimc_value_list a = to_value_list(keep, args[1]), b = to_value_list(keep, args[2]);
+    if (PyErr_Occurred())
+        return NULL;
+    dimc_difference found = {0};
+    const char *report = dimc_print_diff(handle, a, b, &options, &found);
+    return Py_BuildValue("nnzzN", (Py_ssize_t)found.compared, (Py_ssize_t)found.departing, found.first,
+                         found.first_nan, from_text(report));
 }
 #undef OPTIONS
 
@@ -149,9 +203,16 @@ FUNCTION(graph_new_specialised)
 
 int add_transform_functions(PyObject *module)
 {
-    static PyMethodDef functions[] = {
-        NAMED(graph_new_from_file), NAMED(graph_new_from_memory), NAMED(graph_new_compiled),
-        NAMED(graph_new_gradient),  NAMED(graph_new_rewritten),   NAMED(graph_new_specialised),
-        NAMED(program_new),         NAMED(program_new_rebound),   {0}};
+    static PyMethodDef functions[] = {NAMED(graph_new_from_file),
+                                      NAMED(graph_new_from_memory),
+                                      NAMED(graph_new_compiled),
+                                      NAMED(graph_new_gradient),
+                                      NAMED(graph_new_rewritten),
+                                      NAMED(graph_new_specialised),
+                                      NAMED(program_new),
+                                      NAMED(program_new_rebound),
+                                      NAMED(tidy),
+                                      NAMED(print_diff),
+                                      {0}};
     return PyModule_AddFunctions(module, functions);
 }

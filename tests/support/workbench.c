@@ -94,7 +94,7 @@ const char *bench_read(const char *path, size_t *size)
 
 Graph *bench_load(const char *path, const LoadOptions *options)
 {
-    ModelFile file = {path_base(path), path, file_read(&env, path)};
+    ModelFile file = {path_base(path), path, file_read(&env, path), NULL};
     Graph *graph = text_load(bench.context, &file, options ? options : &(LoadOptions){0});
     blob_end(file.content);
     return graph;

@@ -112,7 +112,8 @@ static void check_field(const WireCursor *content, const ProtobufCFieldDescripto
         fail_damaged(content, "a part is there twice");
 }
 
-static void slim_message(Text *slim, WireCursor cursor, const ProtobufCMessageDescriptor *message, int depth)
+static void slim_message(Text *slim, WireCursor cursor, const ProtobufCMessageDescriptor *message, int depth,
+                         bool is_whole)
 {
     if (depth > MAX_NESTING)
         fail(cursor.env, "the file's messages nest deeper than the limit of %d", MAX_NESTING);
@@ -126,6 +127,8 @@ static void slim_message(Text *slim, WireCursor cursor, const ProtobufCMessageDe
         WireCursor content = read_value(&cursor, tag % 8);
         const ProtobufCFieldDescriptor *field =
             protobuf_c_message_descriptor_get_field(message, (unsigned)(tag / 8));
+        if (!field && is_whole)
+            text_add_bytes(slim, start, (size_t)(cursor.next - start));
         if (!field)
             continue;
         uint32_t bit = 1U << (field - message->fields);
@@ -141,7 +144,7 @@ static void slim_message(Text *slim, WireCursor cursor, const ProtobufCMessageDe
         size_t body = begin_length(slim);
         ProtobufCBinaryData place = {(size_t)(content.end - content.next), (uint8_t *)content.next};
         if (field->type == PROTOBUF_C_TYPE_MESSAGE)
-            slim_message(slim, content, field->descriptor, depth + 1);
+            slim_message(slim, content, field->descriptor, depth + 1, is_whole);
         else
             text_add_bytes(slim, &place, sizeof place);
         end_length(slim, body);
@@ -153,6 +156,25 @@ ProtobufCBinaryData onnx_raw_data(const TensorProto *tensor)
     ProtobufCBinaryData place;
     memcpy(&place, tensor->raw_data.data, sizeof place);
     return place;
+}
+
+void onnx_refer_to_raw_data(Arena *arena, TensorProto *tensor)
+{
+    ProtobufCBinaryData *place = COPY_ARRAY(arena, ProtobufCBinaryData, &tensor->raw_data, 1);
+    tensor->raw_data = (ProtobufCBinaryData){sizeof *place, (uint8_t *)place};
+}
+
+size_t onnx_tensor_bytes(Env *env, const TensorProto *tensor)
+{
+    static const int bits[COUNT(lacking_types)] = {
+        [14] = 64, [15] = 128, [17] = 8, [18] = 8, [19] = 8, [20] = 8,
+        [23] = 4,  [24] = 8,   [25] = 2, [26] = 2, [27] = 6, [28] = 6};
+    int code = tensor->data_type;
+    int64_t total =
+        code > 0 && code < COUNT(bits) && bits[code] ? bits[code] : dtype_bits(onnx_dtype_of_code(env, code));
+    for (size_t i = 0; i < tensor->n_dims; i++)
+        total = checked_mul(env, total, MAX(tensor->dims[i], 0));
+    return (size_t)(total / 8 + (total % 8 > 0));
 }
 
 /* A failure may jump over protobuf-c's frames: all that they hold is in the arena. */
@@ -167,7 +189,7 @@ static void release(void *arena, void *block)
     (void)block;
 }
 
-const ModelProto *onnx_decode(Arena *arena, const Blob *file)
+static ModelProto *decode(Arena *arena, const Blob *file, bool is_whole)
 {
     Env *env = arena->env;
     Scratch scratch;
@@ -175,12 +197,22 @@ const ModelProto *onnx_decode(Arena *arena, const Blob *file)
     const uint8_t *bytes = file->data;
     if (file->size)
         slim_message(&slim, (WireCursor){env, bytes, bytes, bytes + file->size},
-                     &onnx__model_proto__descriptor, 0);
+                     &onnx__model_proto__descriptor, 0, is_whole);
     ProtobufCAllocator allocator = {allocate, release, arena};
-    const ModelProto *model = onnx__model_proto__unpack(&allocator, slim.size, (const uint8_t *)slim.bytes);
+    ModelProto *model = onnx__model_proto__unpack(&allocator, slim.size, (const uint8_t *)slim.bytes);
     if (!model || !model->graph)
         fail(env, "this is no ONNX model, or a damaged one: %s",
              model ? "it holds no graph" : "a field is of the wrong kind");
     scratch_end(&scratch);
     return model;
+}
+
+const ModelProto *onnx_decode(Arena *arena, const Blob *file)
+{
+    return decode(arena, file, false);
+}
+
+ModelProto *onnx_decode_whole(Arena *arena, const Blob *file)
+{
+    return decode(arena, file, true);
 }

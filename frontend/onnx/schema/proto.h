@@ -33,6 +33,7 @@ typedef enum AttributeType {
 enum { DATA_IS_EXTERNAL = 1, NEWEST_OPSET = 29 };
 
 /* How dimc's keys in metadata_props begin. */
+#define OWN_KEYS "dimc."
 #define CONSTRAINT_KEY "dimc.constraint." /* then a number */
 #define UPDATE_KEY "dimc.update."         /* then an input; the value is the output that updates it */
 #define OUTPUT_KEY "dimc.output."         /* then an output that got a suffix; the value is its own name */
@@ -55,6 +56,9 @@ DType onnx_dtype_of_code(Env *env, int64_t code); /* a type that dimc lacks fail
 
 /* The bytes of weights are not copied: `raw_data` of a decoded tensor is read through `onnx_raw_data`. */
 const ModelProto *onnx_decode(Arena *arena, const Blob *file);
+ModelProto *onnx_decode_whole(Arena *arena, const Blob *file); /* keeps the fields that the schema lacks */
 ProtobufCBinaryData onnx_raw_data(const TensorProto *tensor);
+void onnx_refer_to_raw_data(Arena *arena, TensorProto *tensor); /* gives a new tensor that form */
+size_t onnx_tensor_bytes(Env *env, const TensorProto *tensor);  /* by its type, which dimc may lack */
 
 #endif

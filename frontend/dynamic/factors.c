@@ -1,0 +1,280 @@
+#include "frontend/dynamic/factors.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { MOST_FACTORS = 64, MOST_STEPS_BACK = 256 };
+
+/* The factors of each axis of a reshape's result; none where it is not merged. */
+typedef struct Merge {
+    Dim dims[MAX_RANK];
+    Dims factors[MAX_RANK];
+} Merge;
+
+bool only_reshapes(const Node *node)
+{
+    const char *op = node->op->name;
+    return node->op->primitive == PRIM_RESHAPE || strcmp(op, "flatten") == 0 || strcmp(op, "squeeze") == 0 ||
+           strcmp(op, "unsqueeze") == 0;
+}
+
+static Value operand_with_dim(const Node *node, Dim dim)
+{
+    for (int i = 0; i < node->operand_count; i++)
+        for (int axis = 0; node->operands[i] && axis < rank_of(node->operands[i]); axis++)
+            if (dim_of(node->operands[i], axis) == dim)
+                return node->operands[i];
+    return NULL;
+}
+
+/* H*W and W*H are one dim, so the axis is traced back to its reshape. Where the trace ends, as at a slice
+ * that drops a class token, the latest merge that gave the dim stands in. */
+Dims axis_factors(const Thaw *thaw, Value x, int axis)
+{
+    Dim dim = dim_of(x, axis);
+    const Dims *latest = map_get(&thaw->latest_merge, dim);
+    if (!latest)
+        return (Dims){&x->type.dims[axis], 1};
+    for (int steps = 0; x && steps < MOST_STEPS_BACK; steps++, x = operand_with_dim(x->node, dim)) {
+        const Merge *merge = map_get(&thaw->merges, x);
+        for (int i = 0; merge && i < MAX_RANK; i++)
+            if (merge->dims[i] == dim)
+                return merge->factors[i];
+    }
+    return *latest;
+}
+
+/* Places in the row of factors are products of frozen sizes: what starts at 6 has 6 as the product of all
+ * that lies before it. */
+typedef struct Factor {
+    Dim dim;
+    int64_t start, size;
+    int owner; /* the axis of the target that gets its symbols */
+} Factor;
+
+typedef struct Alignment {
+    Witness *witness;
+    Dims target;
+    int64_t starts[MAX_RANK + 1]; /* of the target's axes, and the end of the last */
+    Factor factors[MOST_FACTORS];
+    int count;
+} Alignment;
+
+static int64_t axis_size(const Alignment *alignment, int axis)
+{
+    return alignment->starts[axis + 1] / alignment->starts[axis];
+}
+
+/* These two return false where there are no elements, or too many. */
+static bool list_factors(Alignment *alignment, const Thaw *thaw, Value x, int64_t *elements)
+{
+    *elements = 1;
+    for (int axis = 0; axis < rank_of(x); axis++) {
+        Dims factors = axis_factors(thaw, x, axis);
+        for (int i = 0; i < factors.count; i++) {
+            int64_t size = frozen_size(alignment->witness, factors.items[i]);
+            if (alignment->count == MOST_FACTORS || size < 1)
+                return false;
+            alignment->factors[alignment->count++] = (Factor){factors.items[i], *elements, size, -1};
+            if (__builtin_mul_overflow(*elements, size, elements))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool list_starts(Alignment *alignment, int64_t elements)
+{
+    Dims target = alignment->target;
+    int64_t sizes[MAX_RANK], rest = elements;
+    for (int axis = 0; axis < target.count; axis++) {
+        sizes[axis] = frozen_size(alignment->witness, target.items[axis]);
+        if (sizes[axis] == 0 || sizes[axis] < -1)
+            return false;
+        rest /= MAX(sizes[axis], 1);
+    }
+    alignment->starts[0] = 1;
+    for (int axis = 0; axis < target.count; axis++)
+        if (__builtin_mul_overflow(alignment->starts[axis], sizes[axis] < 0 ? rest : sizes[axis],
+                                   &alignment->starts[axis + 1]))
+            return false;
+    return alignment->starts[target.count] == elements;
+}
+
+static void keep_symbol(void *kept, Dim symbol)
+{
+    *(Dim *)kept = symbol;
+}
+
+/* The axis from `first` to `last` whose entry is computed from the factor's symbol already, or -1. */
+static int computed_axis(const Alignment *alignment, const Factor *factor, int first, int last)
+{
+    Dim symbol = NULL;
+    dim_visit_symbols(factor->dim, keep_symbol, (void *)&symbol);
+    for (int axis = first; axis <= last; axis++)
+        if (mentions_symbol(alignment->target.items[axis], symbol))
+            return axis;
+    return -1;
+}
+
+static int owner_of_wide(const Alignment *alignment, const Factor *factor)
+{
+    int first = 0, last = alignment->target.count - 1;
+    while (alignment->starts[first + 1] <= factor->start)
+        first++;
+    while (alignment->starts[last] >= factor->start * factor->size)
+        last--;
+    int computed = computed_axis(alignment, factor, first, last);
+    for (int axis = first; computed < 0 && axis <= last; axis++)
+        if (dim_is(alignment->target.items[axis], -1) && axis_size(alignment, axis) > 1)
+            return axis;
+    return computed < 0 ? first : computed;
+}
+
+static int owner_of_unit(const Alignment *alignment, const Factor *factor)
+{
+    int rank = alignment->target.count, units_from = 0, units_end = 0;
+    while (alignment->starts[units_from] < factor->start)
+        units_from++;
+    if (alignment->starts[units_from] > factor->start)
+        return units_from - 1; /* it lies inside that axis */
+    for (units_end = units_from; units_end < rank && axis_size(alignment, units_end) == 1;)
+        units_end++;
+    int computed = computed_axis(alignment, factor, MAX(units_from - 1, 0), MIN(units_end, rank - 1));
+    if (computed >= 0)
+        return computed;
+    if (units_end == units_from)
+        return units_from > 0 && units_from >= rank - 1 ? units_from - 1 : units_from;
+    int earlier_units = 0;
+    for (const Factor *other = alignment->factors; other < factor; other++)
+        earlier_units += other->start == factor->start;
+    return MIN(units_from + earlier_units, units_end - 1);
+}
+
+static bool align(Alignment *alignment, Thaw *thaw, Value x, Dims target)
+{
+    *alignment = (Alignment){.witness = &thaw->witness, .target = target};
+    int64_t elements;
+    if (!target.count || target.count > MAX_RANK || !list_factors(alignment, thaw, x, &elements) ||
+        !list_starts(alignment, elements))
+        return false;
+    for (Factor *factor = alignment->factors; factor < alignment->factors + alignment->count; factor++)
+        if (!dim_is_constant(factor->dim))
+            factor->owner = (factor->size == 1 ? owner_of_unit : owner_of_wide)(alignment, factor);
+    return true;
+}
+
+/* The part of a factor that lies in an axis: a number, or for its owner what the other parts leave. NULL if
+ * the axis does not cut it evenly. */
+static Dim part_in(const Alignment *alignment, const Factor *factor, int axis)
+{
+    int64_t from = MAX(factor->start, alignment->starts[axis]);
+    int64_t to = MIN(factor->start * factor->size, alignment->starts[axis + 1]);
+    int64_t part = to > from ? to / from : 1;
+    if ((to > from && to % from) || factor->size % part)
+        return NULL;
+    return factor->owner == axis ? dim_floordiv_int(factor->dim, factor->size / part)
+                                 : dim_like(factor->dim, part);
+}
+
+/* Fills in the parts other than 1, and returns their number, or -1 if a cut is uneven. */
+static int parts_in(const Alignment *alignment, int axis, Dim parts[MOST_FACTORS])
+{
+    int count = 0;
+    for (int i = 0; i < alignment->count; i++) {
+        parts[count] = part_in(alignment, &alignment->factors[i], axis);
+        if (!parts[count])
+            return -1;
+        count += !dim_is(parts[count], 1);
+    }
+    return count;
+}
+
+/* After an uneven cut, the entry grows in proportion to the factors that it owns. */
+static Dim thawed_entry(const Alignment *alignment, int axis)
+{
+    Dim parts[MOST_FACTORS], entry = dim_like(alignment->target.items[axis], axis_size(alignment, axis));
+    int count = parts_in(alignment, axis, parts);
+    if (count >= 0)
+        return dim_product(dim_pool_of(entry), (Dims){parts, count});
+    int64_t frozen = 1;
+    for (const Factor *factor = alignment->factors; factor < alignment->factors + alignment->count;
+         factor++) {
+        if (factor->owner == axis) {
+            entry = dim_mul(entry, factor->dim);
+            frozen *= factor->size;
+        }
+    }
+    return dim_floordiv_int(entry, frozen);
+}
+
+/* An entry that is computed may still have a frozen factor, as `1 * windows` has. */
+static bool lacks(const Alignment *alignment, const Factor *factor)
+{
+    Dims target = alignment->target;
+    Dim entry = target.items[factor->owner];
+    if (dim_is_constant(entry))
+        return !dim_is(entry, -1);
+    for (int axis = 0; axis < target.count; axis++)
+        if (dim_is(target.items[axis], -1))
+            return false;
+    return computed_axis(alignment, factor, 0, target.count - 1) < 0;
+}
+
+/* In words, where the frozen numbers alone would fit another reading. */
+static const char *reading_of(Thaw *thaw, const Alignment *alignment, Value x)
+{
+    const char *source = type_string(thaw->arena, x->type);
+    for (const Factor *factor = alignment->factors; factor < alignment->factors + alignment->count;
+         factor++) {
+        if (factor->owner < 0 || factor->size == 1)
+            continue;
+        for (const Factor *other = alignment->factors; other < factor; other++)
+            if (other->owner >= 0 && other->size == factor->size && other->dim != factor->dim)
+                return arena_format(thaw->arena,
+                                    "%s and %s were both %" PRId64 ", and keep the order they have in %s",
+                                    dim_string(thaw->arena, other->dim), dim_string(thaw->arena, factor->dim),
+                                    factor->size, source);
+    }
+    for (const Factor *factor = alignment->factors; factor < alignment->factors + alignment->count; factor++)
+        if (factor->owner >= 0 && factor->size == 1)
+            return arena_format(thaw->arena, "%s was 1, and keeps the place it has in %s",
+                                dim_string(thaw->arena, factor->dim), source);
+    return NULL;
+}
+
+Dims thaw_reshape(Thaw *thaw, Value x, Dims target, const char *constant)
+{
+    Alignment alignment;
+    if (!align(&alignment, thaw, x, target))
+        return target;
+    Dim *entries = COPY_ARRAY(thaw->arena, Dim, target.items, target.count);
+    for (int i = 0; i < alignment.count; i++) {
+        int axis = alignment.factors[i].owner;
+        if (axis >= 0 && is_freed(&thaw->witness, alignment.factors[i].dim) &&
+            lacks(&alignment, &alignment.factors[i]))
+            entries[axis] = thawed_entry(&alignment, axis);
+    }
+    Dims thawed = {entries, target.count};
+    return thaw_note_list(thaw, constant, target, thawed, reading_of(thaw, &alignment, x)) ? thawed : target;
+}
+
+void thaw_see_merges(Thaw *thaw, Value value)
+{
+    Alignment alignment;
+    if (!only_reshapes(value->node) || map_get(&thaw->merges, value) ||
+        !align(&alignment, thaw, value->node->operands[0], shape_of(value)))
+        return;
+    Merge *merge = NEW(thaw->arena, Merge);
+    for (int axis = 0; axis < rank_of(value); axis++) {
+        Dim parts[MOST_FACTORS], dim = dim_of(value, axis);
+        int count = dim_is_constant(dim) ? 0 : parts_in(&alignment, axis, parts);
+        if (count < 2 ||
+            !facts_equal(value->graph->facts, dim_product(value->graph->pool, (Dims){parts, count}), dim))
+            continue;
+        merge->dims[axis] = dim;
+        merge->factors[axis] = (Dims){COPY_ARRAY(thaw->arena, Dim, parts, count), count};
+        map_put(thaw->arena, &thaw->latest_merge, dim, &merge->factors[axis]);
+    }
+    map_put(thaw->arena, &thaw->merges, value, merge);
+}

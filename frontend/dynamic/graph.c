@@ -1,0 +1,134 @@
+#include "frontend/dynamic/graph.h"
+
+#include "frontend/dynamic/bounds.h"
+#include "frontend/dynamic/build.h"
+#include "frontend/dynamic/factors.h"
+#include "frontend/dynamic/indices.h"
+#include "ir/build/rewrite.h"
+
+#include <string.h>
+
+typedef struct Thawing {
+    Arena *arena;
+    const InputType *types;
+    int count;
+    LateSizes *late;
+    Thaw *thaw;
+    Node node; /* a copy of the current one, with thawed attributes */
+    Values results;
+} Thawing;
+
+static Thaw *thaw_of(Thawing *thawing, Graph *graph)
+{
+    if (!thawing->thaw)
+        thawing->thaw = thaw_new(thawing->arena, graph);
+    return thawing->thaw;
+}
+
+static Value add_input(void *user, Graph *graph, Value old)
+{
+    Thawing *thawing = user;
+    int64_t frozen[MAX_RANK];
+    for (int axis = 0; axis < rank_of(old); axis++)
+        if (!dim_as_int(dim_of(old, axis), &frozen[axis]))
+            frozen[axis] = -1;
+    for (int i = thawing->count - 1; i >= 0; i--)
+        if (strcmp(thawing->types[i].input, old->name) == 0)
+            return thaw_add_input(thaw_of(thawing, graph), old->name, thawing->types[i].type,
+                                  (Ints){frozen, rank_of(old)}, thawing->late);
+    return NULL;
+}
+
+static Dims *list_of(Node *node, const char *name)
+{
+    return &node->attrs[op_attr_index(node->graph->env, node->op, name)].dims;
+}
+
+static void thaw_sizes(Thaw *thaw, Node *node, Value x)
+{
+    Dims *sizes = list_of(node, "sizes");
+    Ints given = attr_ints(node, "axes");
+    int64_t axes[MAX_RANK];
+    for (int i = 0; i < sizes->count; i++)
+        axes[i] = given.count ? normal_axis(x->graph, given.items[i], rank_of(x)) : i;
+    *sizes = thaw_resize(thaw, x, (Ints){axes, sizes->count}, *sizes, NULL);
+}
+
+static void thaw_numbers(Thaw *thaw, Node *node, Value *operands)
+{
+    Primitive primitive = node->op->primitive;
+    Value x = node->operand_count ? operands[0] : NULL;
+    if (!x)
+        return;
+    if (primitive == PRIM_RESHAPE)
+        *list_of(node, "shape") = thaw_reshape(thaw, x, attr_dims(node, "shape"), NULL);
+    else if (primitive == PRIM_EXPAND)
+        *list_of(node, "shape") = thaw_expand(thaw, operands, attr_dims(node, "shape"), NULL);
+    else if (primitive == PRIM_GATHER)
+        operands[1] = thaw_index(thaw, x, operands[1], (int)attr_int(node, "axis"));
+    else if (primitive == PRIM_GATHER_ND || primitive == PRIM_SCATTER_ND)
+        operands[1] = thaw_coordinates(thaw, x, operands[1],
+                                       primitive == PRIM_GATHER_ND ? (int)attr_int(node, "batch_dims") : 0);
+    else if (strcmp(node->op->name, "resize") == 0)
+        thaw_sizes(thaw, node, x);
+    if (primitive == PRIM_SLICE) {
+        *list_of(node, "starts") =
+            thaw_slice(thaw, x, attr_ints(node, "axes"), attr_dims(node, "starts"), NULL);
+        *list_of(node, "ends") = thaw_slice(thaw, x, attr_ints(node, "axes"), attr_dims(node, "ends"), NULL);
+    }
+}
+
+static void build_node(void *user, const Value *operands)
+{
+    Thawing *thawing = user;
+    thawing->results = node_substitute(thawing->thaw->graph, &thawing->node, operands, NULL, NULL);
+}
+
+static Values thaw_node(void *user, Graph *graph, const Node *old, const Value *old_operands)
+{
+    Thawing *thawing = user;
+    Thaw *thaw = thaw_of(thawing, graph);
+    Value *operands = COPY_ARRAY(thawing->arena, Value, old_operands, old->operand_count);
+    thawing->node = *old;
+    thawing->node.attrs = COPY_ARRAY(thawing->arena, Attr, old->attrs, old->op->attr_count);
+    thaw_numbers(thaw, &thawing->node, operands);
+    int joined_axis = old->op->primitive == PRIM_CONCAT ? (int)attr_int(old, "axis") : -1;
+    thaw_build(thaw, &(ThawedOp){graph, operands, old->operand_count, joined_axis, build_node, thawing});
+    for (int i = 0; i < thawing->results.count; i++)
+        thaw_see_result(thaw, thawing->results.items[i]);
+    return thawing->results;
+}
+
+/* What the ops know of a data-dependent size holds frozen numbers, as its bound does. They state it anew. */
+static void keep_facts(Facts *facts, const Graph *frozen, bool of_data)
+{
+    Env *env = frozen->env;
+    Site site = env->site;
+    for (int i = 0; i < facts_count(frozen->facts); i++) {
+        const Fact *fact = facts_get(frozen->facts, i);
+        env->site = fact->origin;
+        if (graph_pred_depends_on_data(frozen, fact->pred) == of_data &&
+            (!of_data || fact->kind == FACT_DECLARED))
+            facts_add(facts, fact->pred, fact->kind, fact->reason);
+    }
+    env->site = site;
+}
+
+Graph *thaw_graph(const Graph *frozen, const InputType *types, int count, LateSizes *late)
+{
+    Env *env = frozen->env;
+    Scratch scratch;
+    Thawing thawing = {.arena = scratch_begin(env, &scratch), .types = types, .count = count, .late = late};
+    Cleanup cleanup;
+    Facts *facts = facts_new(frozen->pool);
+    defer(env, &cleanup, release_facts, facts);
+    keep_facts(facts, frozen, false);
+    Graph *graph = graph_rewrite(
+        frozen,
+        &(Rewrite){
+            .node = thaw_node, .input = add_input, .user = &thawing, .facts = facts, .keeps_sources = true});
+    defer_run(env, &cleanup);
+    keep_facts(graph->facts, frozen, true);
+    scratch_end(&scratch);
+    return graph;
+}

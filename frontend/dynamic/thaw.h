@@ -1,0 +1,55 @@
+/* Frees the sizes that an exporter froze into a model, as `--dynamic` does. To thaw a model is to build it
+ * op by op with the new input types, and to put dims in place of the numbers that stood for them:
+ *
+ *     witness.h   which dims a number can stand for, and whether a constraint ties the model to its old sizes
+ *     factors.h   the target of a reshape, from where the axes of its operand come from
+ *     bounds.h    the sizes of expands and resizes, and the bounds of slices and splits
+ *     indices.h   index tensors that walk over a freed axis
+ *     stretch.h   constants, ranges and masks, once an op needs them at a freed size
+ *     build.h     builds one op, and stretches its operands if it would be tied to the old sizes otherwise
+ *
+ * The ONNX importer calls these for each node, so that the shape arithmetic which a model still has keeps its
+ * meaning. Other formats are loaded as they are, and thawed by graph.h. This file has the shared state. */
+#ifndef DIMC_FRONTEND_DYNAMIC_THAW_H
+#define DIMC_FRONTEND_DYNAMIC_THAW_H
+
+#include "frontend/dynamic/witness.h"
+
+/* Sizes that are put in once the model is thawed. The list lives in its arena. */
+typedef struct LateSizes {
+    Arena *arena;
+    VEC(NamedSize) sizes;
+} LateSizes;
+
+typedef struct Thaw {
+    Witness witness;
+    Graph *graph;
+    Arena *arena;
+    VEC(Dims) shapes;         /* those with a freed dim so far; a shape is listed again only after another */
+    Map joined;               /* a dim that a concat gave, to where its parts end, as Dims */
+    Map merges, latest_merge; /* see factors.c */
+    Map stretched;            /* see stretch.c */
+    const char *obstacle;     /* the constant at which the last stretch ended, in words */
+    Map notes;
+    bool has_refused; /* the last error came from `thaw_refuse` */
+} Thaw;
+
+Thaw *thaw_new(Arena *arena, Graph *graph);
+
+/* Adds an input of the type `written`, which had the sizes `frozen`: each is negative where it was not fixed,
+ * and the list is NULL if the rank was unknown. A fixed size in place of another becomes a symbol for now,
+ * and goes to `late`. */
+Value thaw_add_input(Thaw *thaw, const char *name, const char *written, Ints frozen, LateSizes *late);
+
+/* After each op, for each of its results. */
+void thaw_see(Thaw *thaw, Value value);
+
+/* Notes a change at the op of the Env's site. `constant` may be NULL. */
+void thaw_note(Thaw *thaw, const char *constant, const char *format, ...) PRINTF_LIKE(3, 4);
+/* The same for a list, if it differs. `reading` says how an ambiguous number was read, or is NULL. */
+bool thaw_note_list(Thaw *thaw, const char *constant, Dims before, Dims after, const char *reading);
+
+/* The error for a size that the op at the Env's site keeps from being freed. */
+_Noreturn void thaw_refuse(Thaw *thaw, const char *symbols, const char *why);
+
+#endif

@@ -1,0 +1,189 @@
+#include "frontend/dynamic/witness.h"
+
+typedef struct Search {
+    Dim symbol;
+    bool found;
+} Search;
+
+static void compare_symbol(void *user, Dim symbol)
+{
+    Search *search = user;
+    search->found |= symbol == search->symbol;
+}
+
+bool mentions_symbol(Dim dim, Dim symbol)
+{
+    Search search = {symbol, false};
+    dim_visit_symbols(dim, compare_symbol, &search);
+    return search.found;
+}
+
+const FreedSymbol *freed_symbol(const Witness *witness, Dim dim)
+{
+    for (int i = 0; i < witness->freed.count; i++)
+        if (witness->freed.items[i].symbol == dim)
+            return &witness->freed.items[i];
+    return NULL;
+}
+
+bool is_freed(const Witness *witness, Dim dim)
+{
+    for (int i = 0; i < witness->freed.count && !dim_is_constant(dim); i++)
+        if (mentions_symbol(dim, witness->freed.items[i].symbol))
+            return true;
+    return false;
+}
+
+bool mention_same_symbols(const Witness *witness, Dim a, Dim b)
+{
+    for (int i = 0; i < witness->freed.count; i++) {
+        Dim symbol = witness->freed.items[i].symbol;
+        if (mentions_symbol(a, symbol) != mentions_symbol(b, symbol))
+            return false;
+    }
+    return true;
+}
+
+static Dim known_size(void *witness, Dim symbol)
+{
+    return map_get(&((Witness *)witness)->sizes, symbol);
+}
+
+/* A stand-in is a multiple of 64, so that it meets the usual constraints of strides and windows. */
+static Dim size_or_stand_in(void *user, Dim symbol)
+{
+    Witness *witness = user;
+    if (!known_size(witness, symbol))
+        map_put(witness->arena, &witness->sizes, symbol,
+                dim_like(symbol, 64 * (101 + 2 * witness->stand_ins++)));
+    return known_size(witness, symbol);
+}
+
+int64_t frozen_size(Witness *witness, Dim dim)
+{
+    int64_t size;
+    return dim_as_int(dim_substitute(dim, size_or_stand_in, witness), &size) ? size : INT64_MAX;
+}
+
+static void take_symbol(void *last, Dim symbol)
+{
+    *(Dim *)last = symbol;
+}
+
+/* dim = coefficient * symbol + rest gives the one symbol in it that has no size yet. */
+static void solve(Witness *witness, Dim dim, int64_t size, bool is_first_axis)
+{
+    Dim open = dim_substitute(dim, known_size, witness), symbol = NULL, rest;
+    int64_t coefficient, offset;
+    dim_visit_symbols(open, take_symbol, (void *)&symbol);
+    if (!symbol || !dim_linear_in(open, symbol, &coefficient, &rest) || !dim_as_int(rest, &offset) ||
+        __builtin_sub_overflow(size, offset, &size) || coefficient <= 0 || size < 0)
+        return;
+    PUSH(witness->arena, &witness->freed, (FreedSymbol){symbol, size / coefficient, is_first_axis});
+    map_put(witness->arena, &witness->sizes, symbol, dim_like(symbol, size / coefficient));
+}
+
+int witness_add_input(Witness *witness, Type type, const int64_t *frozen)
+{
+    for (int axis = 0; axis < type.rank; axis++)
+        if (frozen[axis] >= 0 && dim_symbol_name(type.dims[axis]))
+            solve(witness, type.dims[axis], frozen[axis], axis == 0);
+    for (int axis = 0; axis < type.rank; axis++) {
+        if (frozen[axis] < 0)
+            continue;
+        solve(witness, type.dims[axis], frozen[axis], false);
+        Dim size = dim_substitute(type.dims[axis], known_size, witness);
+        if (dim_is_constant(size) && !dim_is(size, frozen[axis]))
+            return axis;
+    }
+    return -1;
+}
+
+/* The frozen sizes times `times / parts`, for one symbol or for all. */
+typedef struct Scaling {
+    Witness *witness;
+    int64_t times, parts;
+    Dim only;
+    int64_t more; /* and then so much more */
+} Scaling;
+
+static Dim scaled_size(void *user, Dim symbol)
+{
+    const Scaling *scaling = user;
+    const FreedSymbol *freed = freed_symbol(scaling->witness, symbol);
+    if (!freed || (scaling->times == scaling->parts && !scaling->more) ||
+        (scaling->only && symbol != scaling->only))
+        return size_or_stand_in(scaling->witness, symbol);
+    Dim size = dim_mul_int(dim_like(symbol, MAX(freed->size, 1)), scaling->times);
+    return dim_add_int(dim_floordiv_int(size, scaling->parts), scaling->more);
+}
+
+static bool holds_at(Pred pred, Scaling scaling)
+{
+    return pred_substitute(pred, scaled_size, &scaling) == pred_bool(pred_pool_of(pred), true);
+}
+
+static bool pred_mentions(Pred pred, Dim symbol)
+{
+    Search search = {symbol, false};
+    pred_visit_symbols(pred, compare_symbol, &search);
+    return search.found;
+}
+
+/* An upper bound is no pin if half of the frozen size meets it. Halving to 1 proves nothing, since 1
+ * broadcasts. */
+static bool holds_at_half(Witness *witness, Pred pred)
+{
+    for (int i = 0; i < witness->freed.count; i++) {
+        FreedSymbol freed = witness->freed.items[i];
+        if (freed.size >= 4 && pred_mentions(pred, freed.symbol) &&
+            holds_at(pred, (Scaling){witness, 1, 2, freed.symbol, 0}))
+            return true;
+    }
+    return false;
+}
+
+/* A condition on remainders modulo m holds again at m + 1 times the size. */
+static bool is_pin(Witness *witness, Pred pred)
+{
+    enum { MOST_TIMES = 257 };
+    if (!holds_at(pred, (Scaling){witness, 1, 1, NULL, 0}))
+        return false; /* it is about stand-ins */
+    for (int64_t times = 2; times <= MOST_TIMES; times++)
+        if (holds_at(pred, (Scaling){witness, times, 1, NULL, 0}) ||
+            (times == 2 && holds_at_half(witness, pred)))
+            return false;
+    return true;
+}
+
+const Fact *witness_find_pin(Witness *witness, Facts *facts, int first)
+{
+    for (int i = first; witness->freed.count && i < facts_count(facts); i++) {
+        const Fact *fact = facts_get(facts, i);
+        if (fact->kind != FACT_GIVEN && fact->kind != FACT_DECLARED && is_pin(witness, fact->pred))
+            return fact;
+    }
+    return NULL;
+}
+
+bool witness_narrows(Witness *witness, Pred pred)
+{
+    enum { MOST_MORE = 64 };
+    for (int i = 0; i < witness->freed.count && holds_at(pred, (Scaling){witness, 1, 1, NULL, 0}); i++) {
+        Dim symbol = witness->freed.items[i].symbol;
+        for (int64_t more = 1; more <= MOST_MORE && pred_mentions(pred, symbol); more *= 2)
+            if (!holds_at(pred, (Scaling){witness, 1, 1, symbol, more}))
+                return true;
+    }
+    return false;
+}
+
+const char *pinned_symbols(const Witness *witness, Pred pin)
+{
+    Text text = {.arena = witness->arena};
+    for (int i = 0; i < witness->freed.count; i++)
+        if (pred_mentions(pin, witness->freed.items[i].symbol))
+            text_format(&text, "%s%s", text.size ? " and " : "",
+                        dim_symbol_name(witness->freed.items[i].symbol));
+    return text_string(&text);
+}

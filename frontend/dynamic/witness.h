@@ -1,0 +1,46 @@
+/* The frozen sizes of a model, as the witness for `--dynamic`.
+ *
+ * An input of type f32[1, 3, 96, 128] that gets the type f32[N, 3, H, W] says that the exporter saw N = 1,
+ * H = 96 and W = 128. Every dim of the new graph has a value at those sizes, its frozen size, and that is the
+ * number which the exporter wrote wherever it needed the dim. A number is only ever replaced by a dim that
+ * has it as its frozen size, so at the frozen sizes the new graph equals the old.
+ *
+ * A symbol that the model had already, or that depends on data, has no frozen size. It gets a large stand-in,
+ * which equals no number in the model. */
+#ifndef DIMC_FRONTEND_DYNAMIC_WITNESS_H
+#define DIMC_FRONTEND_DYNAMIC_WITNESS_H
+
+#include "ir/build/shorthands.h"
+
+typedef struct FreedSymbol {
+    Dim symbol;
+    int64_t size;
+    bool is_batch; /* it is the first axis of an input */
+} FreedSymbol;
+
+typedef struct Witness {
+    Graph *graph;
+    Arena *arena;
+    VEC(FreedSymbol) freed;
+    Map sizes; /* any symbol, to its frozen size or its stand-in as a Dim */
+    int stand_ins;
+} Witness;
+
+/* Learns from an input that had the sizes `frozen`, each negative where it was not fixed. Returns an axis
+ * whose new dim cannot have that size, or -1. */
+int witness_add_input(Witness *witness, Type type, const int64_t *frozen);
+
+int64_t frozen_size(Witness *witness, Dim dim);                   /* saturates */
+const FreedSymbol *freed_symbol(const Witness *witness, Dim dim); /* NULL unless it is one, alone */
+bool is_freed(const Witness *witness, Dim dim);                   /* whether it mentions one */
+bool mention_same_symbols(const Witness *witness, Dim a, Dim b);  /* of the freed ones */
+bool mentions_symbol(Dim dim, Dim symbol);
+
+/* The first constraint from number `first` on that ties the model to its frozen sizes, or NULL. With H frozen
+ * at 40, `H // 8 == 5` does, but `H % 8 == 0` and `H <= 64` do not. */
+const Fact *witness_find_pin(Witness *witness, Facts *facts, int first);
+bool witness_narrows(Witness *witness,
+                     Pred pred); /* whether it fails at some size a little above the frozen ones */
+const char *pinned_symbols(const Witness *witness, Pred pin); /* "H and W" */
+
+#endif

@@ -1,0 +1,242 @@
+#include "frontend/onnx/dynamic.h"
+
+#include "frontend/dynamic/bounds.h"
+#include "frontend/dynamic/build.h"
+#include "frontend/dynamic/factors.h"
+#include "frontend/dynamic/indices.h"
+#include "frontend/onnx/attributes.h"
+#include "frontend/onnx/observer.h"
+#include "frontend/onnx/scope.h"
+
+#include <string.h>
+
+static Ints frozen_sizes(Arena *arena, const ValueInfoProto *input)
+{
+    const Onnx__Shape *shape = onnx_declared_shape(input);
+    if (!shape)
+        return NO_INTS;
+    int64_t *sizes = NEW_ARRAY(arena, int64_t, shape->n_dim + 1);
+    for (size_t i = 0; i < shape->n_dim; i++)
+        sizes[i] = shape->dim[i]->has_dim_value ? shape->dim[i]->dim_value : -1;
+    return (Ints){sizes, (int)shape->n_dim};
+}
+
+Value onnx_thaw_input(Importer *importer, const ValueInfoProto *input, const char *written)
+{
+    if (!importer->thaw)
+        importer->thaw = thaw_new(importer->arena, importer->graph);
+    return thaw_add_input(importer->thaw, input->name, written, frozen_sizes(importer->arena, input),
+                          importer->options->late_sizes);
+}
+
+void onnx_check_retyped_inputs(Importer *importer, const GraphProto *proto)
+{
+    Graph *graph = importer->graph;
+    Witness witness = {.graph = graph, .arena = importer->arena};
+    for (size_t i = 0; importer->options->input_type_count && i < proto->n_input; i++) {
+        Value input = graph_find_input(graph, proto->input[i]->name);
+        Ints frozen = frozen_sizes(importer->arena, proto->input[i]);
+        if (input && frozen.items && frozen.count == rank_of(input))
+            witness_add_input(&witness, input->type, frozen.items);
+    }
+    const Fact *pin = witness_find_pin(&witness, graph->facts, 0);
+    if (!pin)
+        return;
+    Site site = pin->origin;
+    const char *place = site.node ? site.node : site.value;
+    graph->provenance.false_claim =
+        intern(graph->context,
+               arena_format(importer->arena, "the model would claim that %s can vary, but %s '%s' needs %s",
+                            pinned_symbols(&witness, pin->pred), site.op ? site.op : "an op",
+                            place ? place : "", pred_string(importer->arena, pin->pred)));
+}
+
+typedef struct Thawing {
+    Thaw *thaw;
+    OnnxNode *node;
+    const char *name;
+    Value *inputs; /* NULL where there is no tensor */
+    bool (*map)(OnnxNode *node, const char *name);
+    bool is_known;
+} Thawing;
+
+static bool known_list(const Thawing *thawing, int input, Dims *list)
+{
+    return input < thawing->node->input_count && thawing->inputs[input] &&
+           rank_of(thawing->inputs[input]) == 1 && known_dims(thawing->inputs[input], list) &&
+           list->count <= MAX_RANK;
+}
+
+static const char *input_name(const Thawing *thawing, int input)
+{
+    return thawing->node->proto->input[input];
+}
+
+static void replace_list(const Thawing *thawing, int input, Dims before, Dims after)
+{
+    if (after.items != before.items)
+        thawing->inputs[input] =
+            ConstantDims(thawing->node->graph, thawing->inputs[input]->type, after.items);
+}
+
+/* `given` counted from 0, or 0 to `count` - 1 if it is empty. False if it has another length. */
+static bool list_axes(const Thawing *thawing, Ints given, int count, Ints *axes)
+{
+    int rank = rank_of(thawing->inputs[0]);
+    if (given.count ? given.count != count : count > rank)
+        return false;
+    int64_t *items = NEW_ARRAY(thawing->node->arena, int64_t, count);
+    for (int i = 0; i < count; i++)
+        items[i] = given.count ? normal_axis(thawing->node->graph, given.items[i], rank) : i;
+    *axes = (Ints){items, count};
+    return true;
+}
+
+/* An entry 0 copies a dim of the operand, and stays 0. */
+static void thaw_target(const Thawing *thawing)
+{
+    Value x = thawing->inputs[0];
+    Dims list;
+    if (!known_list(thawing, 1, &list))
+        return;
+    Dim *entries = COPY_ARRAY(thawing->node->arena, Dim, list.items, list.count);
+    bool copies = !onnx_int(thawing->node, "allowzero", 0);
+    for (int i = 0; copies && i < MIN(list.count, rank_of(x)); i++)
+        entries[i] = dim_is(entries[i], 0) ? dim_of(x, i) : entries[i];
+    Dims thawed = thaw_reshape(thawing->thaw, x, (Dims){entries, list.count}, input_name(thawing, 1));
+    if (thawed.items == entries)
+        return;
+    for (int i = 0; i < list.count; i++)
+        entries[i] = thawed.items[i] == entries[i] ? list.items[i] : thawed.items[i];
+    replace_list(thawing, 1, list, (Dims){entries, list.count});
+}
+
+static void thaw_expanded_sizes(const Thawing *thawing)
+{
+    Dims list;
+    if (known_list(thawing, 1, &list))
+        replace_list(thawing, 1, list,
+                     thaw_expand(thawing->thaw, thawing->inputs, list, input_name(thawing, 1)));
+}
+
+static void thaw_resized_sizes(const Thawing *thawing)
+{
+    Dims list;
+    Ints axes;
+    if (known_list(thawing, 3, &list) &&
+        list_axes(thawing, onnx_ints(thawing->node, "axes"), list.count, &axes))
+        replace_list(thawing, 3, list,
+                     thaw_resize(thawing->thaw, thawing->inputs[0], axes, list, input_name(thawing, 3)));
+}
+
+/* Bounds that an old opset gives as attributes cannot change here. */
+static void refuse_frozen_attribute(const Thawing *thawing, const char *name)
+{
+    OnnxNode *node = thawing->node;
+    Dims list = dims_from_ints(node->graph, onnx_ints(node, name));
+    Ints axes;
+    if (list_axes(thawing, onnx_ints(node, "axes"), list.count, &axes) &&
+        thaw_slice(thawing->thaw, thawing->inputs[0], axes, list, NULL).items != list.items)
+        thaw_refuse(thawing->thaw, "a size", "has it in an attribute, as before opset 10");
+}
+
+static void thaw_bounds(const Thawing *thawing)
+{
+    if (onnx_has(thawing->node, "ends"))
+        refuse_frozen_attribute(thawing, "ends");
+    Ints given = NO_INTS, axes;
+    if (thawing->node->input_count > 3 && thawing->inputs[3] && !known_ints(thawing->inputs[3], &given))
+        return;
+    for (int input = 1; input <= 2; input++) {
+        Dims list;
+        if (known_list(thawing, input, &list) && list_axes(thawing, given, list.count, &axes))
+            replace_list(
+                thawing, input, list,
+                thaw_slice(thawing->thaw, thawing->inputs[0], axes, list, input_name(thawing, input)));
+    }
+}
+
+static void thaw_parts(const Thawing *thawing)
+{
+    Value x = thawing->inputs[0];
+    Dims list;
+    if (known_list(thawing, 1, &list))
+        replace_list(thawing, 1, list,
+                     thaw_split(thawing->thaw, x, onnx_axis(thawing->node, 0, rank_of(x)), list,
+                                input_name(thawing, 1)));
+}
+
+static void thaw_gathered(const Thawing *thawing)
+{
+    Value *inputs = thawing->inputs;
+    if (thawing->node->input_count > 1 && inputs[1] && dtype_is_integer(dtype_of(inputs[1])))
+        inputs[1] =
+            thaw_index(thawing->thaw, inputs[0], inputs[1], onnx_axis(thawing->node, 0, rank_of(inputs[0])));
+}
+
+static void thaw_rows(const Thawing *thawing)
+{
+    Value *inputs = thawing->inputs;
+    int64_t first_axis = onnx_int(thawing->node, "batch_dims", 0);
+    if (thawing->node->input_count > 1 && inputs[1] && dtype_is_integer(dtype_of(inputs[1])) &&
+        first_axis < MAX_RANK)
+        inputs[1] = thaw_coordinates(thawing->thaw, inputs[0], inputs[1], (int)MAX(first_axis, -1));
+}
+
+static void thaw_numbers(const Thawing *thawing)
+{
+    static const struct {
+        const char *op;
+        void (*thaw)(const Thawing *thawing);
+    } rules[] = {
+        {"Reshape", thaw_target}, {"Expand", thaw_expanded_sizes}, {"Resize", thaw_resized_sizes},
+        {"Slice", thaw_bounds},   {"Split", thaw_parts},           {"Gather", thaw_gathered},
+        {"GatherND", thaw_rows},  {"ScatterND", thaw_rows},
+    };
+    for (int i = 0; i < COUNT(rules); i++)
+        if (strcmp(rules[i].op, thawing->name) == 0)
+            rules[i].thaw(thawing);
+}
+
+static void map_with(void *user, const Value *inputs)
+{
+    Thawing *thawing = user;
+    for (int i = 0; i < thawing->node->input_count; i++)
+        if (inputs[i])
+            thawing->node->inputs[i].tensor = inputs[i];
+    thawing->is_known = thawing->map(thawing->node, thawing->name);
+}
+
+static void thaw_and_map(void *argument)
+{
+    Thawing *thawing = argument;
+    OnnxNode *node = thawing->node;
+    Value first = thawing->inputs[0];
+    if (first)
+        thaw_numbers(thawing);
+    int joined_axis = first && strcmp(thawing->name, "Concat") == 0 ? onnx_axis(node, 0, rank_of(first)) : -1;
+    thaw_build(thawing->thaw,
+               &(ThawedOp){node->graph, thawing->inputs, node->input_count, joined_axis, map_with, thawing});
+}
+
+bool onnx_thaw_node(OnnxNode *node, const char *name, bool (*map)(OnnxNode *node, const char *name))
+{
+    Importer *importer = node->scope->importer;
+    Value *frozen = NEW_ARRAY(node->arena, Value, node->input_count + 1);
+    for (int i = 0; i < node->input_count; i++)
+        frozen[i] = node->inputs[i].kind == ITEM_TENSOR ? node->inputs[i].tensor : NULL;
+    Thawing thawing = {
+        importer->thaw, node, name, COPY_ARRAY(node->arena, Value, frozen, node->input_count + 1), map,
+        false};
+    if (!protect(node->env, thaw_and_map, &thawing)) {
+        importer->fails_whole |= importer->thaw->has_refused; /* and not only the branch around it */
+        fail_raise(node->env);
+    }
+    const OnnxObserver *observer = importer->options->observer;
+    for (int i = 0; observer && i < node->input_count; i++)
+        if (thawing.inputs[i] != frozen[i])
+            observer->thawed(observer->user, node->proto->input[i], thawing.inputs[i]);
+    for (int i = 0; thawing.is_known && i < node->output_count; i++)
+        thaw_see_result(thawing.thaw, node->outputs[i].tensor);
+    return thawing.is_known;
+}
