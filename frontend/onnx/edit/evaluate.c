@@ -30,7 +30,7 @@ static bool compute_composite(Evaluation *evaluation, Value value, int depth, Te
 
 static bool compute(Evaluation *evaluation, Value value, int depth, Tensor *result)
 {
-    static const FoldLimits limits = {MOST_ELEMENTS, true, MOST_ELEMENTS};
+    static const FoldLimits limits = {MOST_ELEMENTS, true, MOST_ELEMENTS, true};
     Arena *arena = evaluation->arena;
     const Node *node = value->node;
     if (value->known.bytes && (!value->known.filled || tensor_count(result) <= MAX_FOLDED_ELEMENTS)) {
