@@ -603,6 +603,9 @@ size_t dimc_program_kernel_count(const dimc_program *program);
 /* The memory that its constants take as they are held: packed, mapped from a file, or on the device. Any
  * thread. */
 size_t dimc_program_weight_bytes(const dimc_program *program);
+/* Whether its device checks indices, so that `dimc_execution_wait` may have bad data to report. Any thread.
+ */
+bool dimc_program_checks_late(const dimc_program *program);
 /* Why the kernel at `index` runs on the reference engine, which is slow and on the host; NULL if it does not.
  * Any thread. */
 const char *dimc_program_kernel_fallback(const dimc_program *program, size_t index);

@@ -247,6 +247,11 @@ size_t dimc_program_weight_bytes(const dimc_program *program)
     return program ? program->compiled->plan->weight_bytes : 0;
 }
 
+bool dimc_program_checks_late(const dimc_program *program)
+{
+    return program && program->compiled->plan->checks_indices_late;
+}
+
 const char *dimc_program_kernel_fallback(const dimc_program *program, size_t index)
 {
     return index < dimc_program_kernel_count(program) ? program->compiled->plan->steps.items[index].fallback

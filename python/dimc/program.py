@@ -55,6 +55,7 @@ class Compiled(Owned):
         facts = empty_facts(context)
         self.inputs, self.outputs = self._ports(facts, _core.program_input), self._ports(facts, _core.program_output)
         self.device: str = _core.program_device(handle)
+        self.checks_late = bool(_core.program_checks_late(handle))
         self.cuda_device = int(self.device[5:]) if self.device.startswith("cuda:") else -1
 
     def _ports(self, facts: Facts, function: Any) -> list[tuple[str, TensorType]]:
@@ -273,6 +274,11 @@ class Program:
         """Waits for the runs into the caller's tensors on a device, and raises what they found, such as a bad index."""
         for runner in self._runners():
             runner.wait_for_runs()
+
+    def check(self) -> None:
+        """As `wait`, but only if the program has something that its device could find wrong."""
+        if self._compiled.checks_late:
+            self.wait()
 
     def trim(self) -> None:
         """Gives back the working memory, which otherwise stays as large as the largest call has needed."""

@@ -53,6 +53,7 @@
     X2(SLOW, nothing, program_release, handle, handle)                                                       \
     X1(QUICK, text, program_device, handle)                                                                  \
     X1(QUICK, integer, program_weight_bytes, handle)                                                         \
+    X1(QUICK, integer, program_checks_late, handle)                                                          \
     X1(QUICK, integer, program_kernel_count, handle)                                                         \
     X2(QUICK, text, program_kernel_fallback, handle, integer)
 

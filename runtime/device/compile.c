@@ -13,7 +13,13 @@ static const DeviceCode on_the_host = {.run = NULL};
 
 static DeviceCode compile_dense(DeviceCompiler *compiler, const Kernel *kernel)
 {
-    switch (kernel->op->primitive) {
+    Primitive primitive = kernel->op->primitive;
+    if ((primitive == PRIM_GATHER || primitive == PRIM_GATHER_ND) && tuple_length(compiler->plan, kernel) > 0)
+        return compile_device_gather(compiler, kernel);
+    if (dtype_is_packed(kernel->accesses->dtype))
+        return on_the_host;
+    switch (primitive) {
+    case PRIM_RANDOM_KEY: return compile_device_key(compiler);
     case PRIM_IOTA: return compile_device_iota(compiler, kernel);
     case PRIM_PAD: return compile_device_pad(compiler, kernel);
     case PRIM_ARGMAX:
@@ -63,6 +69,7 @@ static void compile_step(DeviceCompiler *compiler, Step *step)
     require_element_types(compiler, &step->kernel);
     DeviceCode code = step->fallback ? on_the_host : compile_kernel(compiler, &step->kernel);
     step->code = COPY_ARRAY(&plan->arena, DeviceCode, &code, 1);
+    plan->checks_indices_late |= code.checks_indices;
     if (!code.run && !step->kernel.control)
         fallback_mark(plan, step, "the device");
     arena_clear(compiler->text);
@@ -71,6 +78,7 @@ static void compile_step(DeviceCompiler *compiler, Step *step)
 static void compile_input_copies(DeviceTarget *target, DeviceCompiler *compiler)
 {
     const Signature *signature = &compiler->plan->entry->signature;
+    target->small_upload = compile_number_list(compiler);
     target->input_copies = NEW_ARRAY(&compiler->plan->arena, DeviceCode,
                                      (size_t)signature->input_count + (size_t)signature->output_count);
     for (int i = 0; i < signature->input_count; i++)

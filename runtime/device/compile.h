@@ -11,7 +11,8 @@ typedef struct DeviceTarget {
     EntryTable table;
     void *constants; /* one block for all */
     DeviceCode
-        *input_copies; /* by input, then by output: for strided tensors; NULL if hosts have none here */
+        *input_copies;       /* by input, then by output: for strided tensors; NULL if hosts have none here */
+    DeviceCode small_upload; /* where there are those: for an input of a few bytes in host memory */
 } DeviceTarget;
 
 void device_compile(Target *base, Plan *plan);

@@ -30,12 +30,21 @@ static ContractionFormat format(const Target *target, const Node *contraction)
 {
     (void)target;
     DType dtype = dtype_of(contraction->results[0]);
+    bool widens = dtype_widened(dtype) == F32 || dtype == I32;
     if (contraction->op->primitive == PRIM_MATMUL)
-        return (ContractionFormat){.dtype = dtype, .one_batch_axis = true};
+        return (ContractionFormat){.dtype = dtype,
+                                   .one_batch_axis = true,
+                                   .wide_x = true,
+                                   .narrow_weights = widens && rank_of(contraction->operands[1]) > 1};
     int64_t channels;
     bool few = dim_as_int(dim_of(contraction->operands[0], 1), &channels) && channels <= FEW_CHANNELS;
-    return (ContractionFormat){
-        .dtype = dtype, .channels_last = true, .reorders_x = !few, .filters_last = true};
+    return (ContractionFormat){.dtype = dtype,
+                               .channels_last = true,
+                               .reorders_x = !few,
+                               .filters_last = true,
+                               .wide_x = true,
+                               .narrow_weights = widens && contraction->op->primitive == PRIM_CONV &&
+                                                 attr_int(contraction, "groups") == 1};
 }
 
 static void free_target(Target *base, Env *env)
@@ -63,6 +72,7 @@ Target *device_target_new(Env *env, Device *device)
     *target = (DeviceTarget){{.support = support,
                               .format = format,
                               .most_operations = (int)most_operations,
+                              .loads_packed = true,
                               .repeats_short_formulas = true,
                               .compile = device_compile,
                               .free = free_target,

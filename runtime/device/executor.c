@@ -6,6 +6,8 @@
 #include "runtime/kernel/fallback.h"
 #include "runtime/kernel/memory.h"
 
+#include <string.h>
+
 enum { LAPS_OFFSET = 128, STATUS_BYTES = 256 };
 
 /* Host memory that only grows. */
@@ -15,7 +17,7 @@ typedef struct HostCopy {
 } HostCopy;
 
 typedef struct HostStep {
-    Fallback *fallback;
+    Fallback *fallback, *key; /* the second is for a DeviceJob */
     size_t scratch_bytes;
 } HostStep;
 
@@ -69,6 +71,13 @@ static void reserve_zeros(DeviceExecutor *executor, Memory *memory, size_t size)
     memory->capacity = capacity;
 }
 
+static HostStep host_step_for(Arena *arena, const Step *step)
+{
+    const DeviceCode *code = step->code;
+    return (HostStep){.fallback = step->fallback ? fallback_new(arena, &step->kernel) : NULL,
+                      .key = code->draws_key ? fallback_new(arena, &step->kernel) : NULL};
+}
+
 static void start(Executor *base, const Target *target, Arena *arena, const ExecutionOptions *options)
 {
     DeviceExecutor *executor = (DeviceExecutor *)base;
@@ -88,8 +97,7 @@ static void start(Executor *base, const Target *target, Arena *arena, const Exec
     executor->inputs = NEW_ARRAY(arena, Memory, plan->entry->signature.input_count);
     executor->host_steps = NEW_ARRAY(arena, HostStep, plan->steps.count);
     for (int i = 0; i < plan->steps.count; i++)
-        if (plan->steps.items[i].fallback)
-            executor->host_steps[i].fallback = fallback_new(arena, &plan->steps.items[i].kernel);
+        executor->host_steps[i] = host_step_for(arena, &plan->steps.items[i]);
     reserve_zeros(executor, &executor->status, STATUS_BYTES);
 }
 
@@ -161,6 +169,7 @@ static DeviceJob job_of_step(const DeviceExecutor *executor, int index)
     DeviceJob job = job_for(executor, step->code);
     job.kernel = &step->kernel;
     job.step = index;
+    job.key = executor->host_steps[index].key;
     return job;
 }
 
@@ -188,19 +197,45 @@ static void bind(Executor *base, Section steps)
     reserve_zeros(executor, &executor->mail, mail);
 }
 
+/* A run begins with its first input, or without any, with its first step. If the last one failed before it
+ * could look for a fault, that must not count against this one. */
+static void begin_run(DeviceExecutor *executor)
+{
+    if (!executor->may_have_fault || executor->device_outputs)
+        return;
+    clear(executor, executor->status.block, sizeof(IndexFault));
+    executor->may_have_fault = false;
+}
+
+/* An upload waits for the queue. A learning rate or a token must not make the host and the device take turns.
+ */
+static void upload_input(const DeviceExecutor *executor, DeviceAddress to, const void *from, size_t bytes)
+{
+    int64_t numbers[LISTED_NUMBERS] = {0};
+    if (!executor->target->input_copies || bytes == 0 || bytes > sizeof numbers) {
+        executor->driver->upload(executor->queue, to, from, bytes);
+        return;
+    }
+    memcpy(numbers, from, bytes);
+    DeviceJob job = job_for(executor, &executor->target->small_upload);
+    write_numbers(&job, to, numbers, (int)divide_up((int64_t)bytes, sizeof *numbers));
+}
+
 static Address copy_in(Executor *base, int input, const Tensor *tensor, InputPlace place)
 {
     DeviceExecutor *executor = (DeviceExecutor *)base;
+    if (input == 0)
+        begin_run(executor);
     size_t bytes = tensor_checked_bytes(env_of(executor), tensor);
     if (place.on_device && !place.strides && bytes)
         return (Address){tensor->data, 0};
-    memory_reserve(base, &executor->inputs[input], bytes);
+    memory_reserve(base, &executor->inputs[input], aligned_size(bytes));
     DeviceAddress copy = {executor->inputs[input].block, 0};
     if (place.on_device && bytes) {
         DeviceJob job = job_for(executor, &executor->target->input_copies[input]);
         copy_to_dense(&job, copy, tensor, place.strides);
     } else {
-        executor->driver->upload(executor->queue, copy, tensor->data, bytes);
+        upload_input(executor, copy, tensor->data, bytes);
     }
     return (Address){copy.block, 0};
 }
@@ -272,9 +307,8 @@ static void run_on_host(DeviceExecutor *executor, const HostStep *step)
 static void launch(Executor *base, int step)
 {
     DeviceExecutor *executor = (DeviceExecutor *)base;
-    /* The last run failed before it could look for a fault, which must not count against this one. */
-    if (step == 0 && executor->may_have_fault && !executor->device_outputs)
-        clear(executor, executor->status.block, sizeof(IndexFault));
+    if (step == 0)
+        begin_run(executor);
     if (executor->host_steps[step].fallback) {
         run_on_host(executor, &executor->host_steps[step]);
         return;

@@ -70,7 +70,7 @@ bool plan_loads_scalar(const Plan *plan, const Kernel *kernel, const Instruction
     if (instruction->opcode != OP_LOAD)
         return false;
     const Buffer *buffer = plan_buffer(plan, &kernel->accesses[instruction->access]);
-    if (buffer->kind != BUFFER_CONSTANT || buffer->bytes.size != dtype_size(buffer->dtype))
+    if (buffer->kind != BUFFER_CONSTANT || buffer->bytes.size * 8 != (size_t)dtype_bits(buffer->dtype))
         return false;
     *value = scalar_load(buffer->dtype, buffer->bytes.data, 0);
     return true;

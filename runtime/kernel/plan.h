@@ -176,8 +176,9 @@ typedef struct Plan {
     VEC(Procedure *) procedures;
     VEC(Dim) sizes; /* by slot: its dim, or NULL if only an evaluator uses it */
     VEC(Step) steps;
-    VEC(Buffer) buffers; /* in order of first use */
-    size_t weight_bytes; /* the constants as the target holds them; it counts them when it compiles */
+    VEC(Buffer) buffers;      /* in order of first use */
+    size_t weight_bytes;      /* the constants as the target holds them; it counts them when it compiles */
+    bool checks_indices_late; /* a bad index shows only when the host waits for the target */
 } Plan;
 
 /* A plan without procedures. A failure frees it until `plan_keep`. */

@@ -29,7 +29,8 @@ typedef struct ContractionFormat {
     bool channels_last;  /* the order of a conv's or a window's result, and the best one for x */
     bool reorders_x;     /* that order repays a copy of an x that is in memory already */
     bool filters_last;   /* a conv's weights lie as [window..., C, M] */
-    bool narrow_weights; /* it takes those of kernel.h, and integer products */
+    bool narrow_weights; /* it takes those of kernel.h, and integer products, */
+    bool wide_x;         /* unless x must have the type of the result */
     bool one_batch_axis; /* a single stride goes through all the matrices of a matmul's operand */
 } ContractionFormat;
 

@@ -32,26 +32,32 @@ static bool is_narrow_constant(const Planner *planner, Value value)
            (value->node->op->primitive == PRIM_CONST || (given && given->buffer->kind == BUFFER_CONSTANT));
 }
 
-static bool takes_narrow_weights(const Planner *planner, const Node *node)
+/* Weights of fewer bits than this are narrow for the node. It is 0 if the node takes no narrow weights. */
+static int bits_of_wide_weights(const Planner *planner, const Node *node)
 {
     Primitive primitive = node->op->primitive;
-    return (primitive == PRIM_MATMUL || primitive == PRIM_CONV) && !planner->fallbacks[node->id] &&
-           planner->target->format(planner->target, node).narrow_weights;
+    if ((primitive != PRIM_MATMUL && primitive != PRIM_CONV) || planner->fallbacks[node->id])
+        return 0;
+    ContractionFormat format = planner->target->format(planner->target, node);
+    return format.narrow_weights ? dtype_bits(format.dtype) : 0;
 }
 
 void mark_widened_weights(Planner *planner, Nodes nodes)
 {
-    bool *from_levels = NEW_ARRAY(planner->arena, bool, planner->graph->value_count);
+    int *level_bits = NEW_ARRAY(planner->arena, int, planner->graph->value_count); /* or 0 for no levels */
     for (int i = 0; i < nodes.count; i++) {
         Value y = nodes.items[i]->results[0], x = widened_operand(nodes.items[i]);
-        from_levels[y->id] = x ? from_levels[x->id] : is_narrow_constant(planner, y);
+        level_bits[y->id] = x                                ? level_bits[x->id]
+                            : is_narrow_constant(planner, y) ? dtype_bits(dtype_of(y))
+                                                             : 0;
     }
     for (int i = nodes.count - 1; i >= 0; i--) {
         const Node *node = nodes.items[i];
-        Value x = takes_narrow_weights(planner, node)            ? node->operands[1]
-                  : is_widened_weight(planner, node->results[0]) ? widened_operand(node)
-                                                                 : NULL;
-        if (x && from_levels[x->id])
+        int wide_bits = bits_of_wide_weights(planner, node);
+        Value x = wide_bits && level_bits[node->operands[1]->id] < wide_bits ? node->operands[1]
+                  : is_widened_weight(planner, node->results[0])             ? widened_operand(node)
+                                                                             : NULL;
+        if (x && level_bits[x->id])
             location_of(planner, x)->widening_readers++;
     }
 }
@@ -292,17 +298,21 @@ static bool find_integer_x(Planner *planner, const Node *node, const NarrowOpera
 void find_narrow_operands(Planner *planner, const Node *contraction, NarrowOperand *x, NarrowOperand *weights)
 {
     *x = *weights = (NarrowOperand){0};
-    if (!takes_narrow_weights(planner, contraction))
+    int wide_bits = bits_of_wide_weights(planner, contraction);
+    if (!wide_bits)
         return;
     Value w = contraction->operands[1];
     Roles roles =
         contraction->op->primitive == PRIM_CONV ? (Roles){0, -1} : (Roles){rank_of(w) - 1, rank_of(w) - 2};
     Widening widening;
     NarrowOperand found_x = {0}, found_weights = {0};
-    if (!find_widening(planner, w, &widening) || !find_tables(&widening, roles, &found_weights))
+    if (!find_widening(planner, w, &widening) || dtype_bits(widening.levels->dtype) >= wide_bits ||
+        !find_tables(&widening, roles, &found_weights))
         return;
-    bool is_integer = find_integer_x(planner, contraction, &found_weights, &found_x);
-    if (dtype_of(w) == I32 ? !is_integer : !are_constant_weights(planner, contraction, &found_weights))
+    bool wide_x = planner->target->format(planner->target, contraction).wide_x;
+    bool is_integer = !wide_x && find_integer_x(planner, contraction, &found_weights, &found_x);
+    if (dtype_of(w) == I32 && !wide_x ? !is_integer
+                                      : !are_constant_weights(planner, contraction, &found_weights))
         return;
     *weights = found_weights;
     if (is_integer)

@@ -183,7 +183,7 @@ static void fill_device_tensors(const CudaHost *host, dimc_context *context,
     dimc_program_options donating = {
         .size = sizeof donating, .device = "cuda", .donated = (const char *[]){"past"}, .donated_count = 1};
     const dimc_program *program = dimc_program_new(host_load(context, text), &donating);
-    ck_assert(dimc_program_donation(program, 0, NULL));
+    ck_assert(dimc_program_donation(program, 0, NULL) && !dimc_program_checks_late(program));
     dimc_execution *execution = dimc_execution_new(program, options);
     int64_t cache[] = {4, 1}, strides[][2] = {{2, 1}, {1, 2}, {3, 1}, {-4, 2}};
     for (size_t i = 0; i < LENGTH(strides); i++) {
@@ -229,7 +229,7 @@ static void use_device_tensors(void *argument)
         put_on_device(host, 4, host_tensor((float[]){1, 3, 5, 2, 4, 6}, DIMC_F32, SHAPE(3, 2)), 24),
         host_tensor(rows, DIMC_I64, SHAPE(2))};
     inputs[0].strides = (int64_t[]){1, 3};
-    ck_assert(dimc_program_accepts(program, inputs, 2));
+    ck_assert(dimc_program_accepts(program, inputs, 2) && dimc_program_checks_late(program));
     ck_assert_int_eq(dimc_execution_run(execution, inputs, 2), DIMC_OK);
     expect_on_device(host, dimc_execution_output(execution, 0), looked_up);
 

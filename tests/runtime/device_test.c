@@ -1,7 +1,5 @@
 /* Each kind of device kernel against the reference engine, on each device that is present. Where there is the
  * CUDA toolkit but no GPU, the same kernels are compiled. differential_test.c adds random graphs. */
-#include "passes/passes.h"
-#include "runtime/cpu/cpu.h"
 #include "runtime/device/compile.h"
 #include "runtime/execution.h"
 #include "support/comparison.h"
@@ -11,33 +9,6 @@
 
 #include <math.h>
 #include <string.h>
-
-static Execution *start(const Program *program)
-{
-    return execution_new(bench.env, program, &(ExecutionOptions){.threads = 1});
-}
-
-/* The device's `is_cpu` is cleared on request, so that PoCL runs the groups and the chunks of a GPU. */
-static Comparison compare_on(TestDevice kind, const char *text, bool as_gpu)
-{
-    Comparison comparison = {.dice = seeded_dice(0)};
-    comparison.graph = graph_keep(run_passes(bench_parse(text), &(Pipeline){0}));
-    Device *device = test_device_open(bench.env, kind);
-    device->is_cpu &= !as_gpu;
-    comparison.program = program_new(comparison.graph, ENGINE_FUSED, device_target_new(bench.env, device));
-    if (kind != TEST_NVRTC) {
-        comparison.fused = start(comparison.program);
-        comparison.reference =
-            start(program_new(comparison.graph, ENGINE_REFERENCE, cpu_target_new(bench.env)));
-    }
-    return comparison;
-}
-
-static void end_comparison(Comparison *comparison)
-{
-    execution_free(comparison->fused);
-    program_free(comparison->program);
-}
 
 /* Each statement is "op(operands) {attributes}", and gives an output. Their %a is a value of a fusion group,
  * so they share that group's kernel, which spares compiling one for each. */
@@ -73,7 +44,8 @@ static void add_statements(Statements *statements, const char *operands, const c
 
 static void run_pointwise(TestDevice kind, DType dtype, const Statements *statements, double units)
 {
-    Comparison comparison = compare_on(kind, function_of(dtype, statements->items, statements->count), false);
+    Comparison comparison =
+        compare_on_device(kind, function_of(dtype, statements->items, statements->count), false);
     expect_no_fallback(&comparison);
     for (int64_t size = 4096; comparison.fused && size <= 4097; size++) /* both variants */
         expect_same(&comparison, make_inputs(&comparison, &size, FILL_EXTREME), units,
@@ -313,14 +285,20 @@ static const struct {
      {{3, 50}, {9, 8}},
      FILL_SMALL,
      .units = 0},
+    {"(%x: i4[A, 5, B], %i: i32[C], %j: i64[A, C, 1]) { %g = gather(%x, %i) {axis = 1} "
+     "%h = gather_nd(%x, %j) {batch_dims = 1} %y = cast(%g) {to = f16} %z = cast(%h) {to = i32} "
+     "%k = random_key() return %y, %z, %k }",
+     {{3, 7, 5}, {2, 16, 3}, {1, 3, 0}},
+     FILL_SMALL,
+     .units = 0},
 };
 
 static void run_case(TestDevice kind, int index)
 {
     if ((kind == TEST_SIMULATED_CUDA && index >= SIMULATED_CASES) || !test_device_is_present(kind))
         return;
-    Comparison comparison =
-        compare_on(kind, arena_format(bench.arena, "func @main%s", cases[index].text), cases[index].as_gpu);
+    Comparison comparison = compare_on_device(
+        kind, arena_format(bench.arena, "func @main%s", cases[index].text), cases[index].as_gpu);
     expect_no_fallback(&comparison);
     for (int i = 0;
          comparison.fused && i < MOST_SIZES && (cases[index].sizes[i][0] || cases[index].sizes[i][1]); i++)
@@ -338,7 +316,7 @@ BENCH_TEST(a_size_from_the_data_is_measured_on_the_host)
 {
     if (!test_device_is_present((TestDevice)index))
         return;
-    Comparison comparison = compare_on(
+    Comparison comparison = compare_on_device(
         (TestDevice)index,
         "func @main(%x: f32[A]) { %n = neg(%x) %i = nonzero(%n) %y = gather(%n, %i) return %y }", false);
     int on_host = 0;
@@ -354,7 +332,7 @@ BENCH_TEST(outputs_hold_true_as_one)
 {
     if (!test_device_is_present((TestDevice)index))
         return;
-    Comparison comparison = compare_on(
+    Comparison comparison = compare_on_device(
         (TestDevice)index,
         "func @main(%x: bool[4], %u: bool[2], %f: bool[], %i: i64[2, 1]) { %s = scatter_nd(%x, %i, %u) "
         "%p = pad(%x, %f) {interior = [1]} %g = gather_nd(%x, %i) return %s, %p, %g }",
@@ -376,10 +354,10 @@ BENCH_TEST(stays_usable_after_faults)
     if (!test_device_is_present((TestDevice)index))
         return;
     Comparison comparison =
-        compare_on((TestDevice)index,
-                   "func @main(%x: i64[4], %i: i64[A], %e: f32[B, 0]) { %y = gather(%x, %i) "
-                   "%z = expand(%x) {shape = [B, 4]} return %y, %z }",
-                   false);
+        compare_on_device((TestDevice)index,
+                          "func @main(%x: i64[4], %i: i64[A], %e: f32[B, 0]) { %y = gather(%x, %i) "
+                          "%z = expand(%x) {shape = [B, 4]} return %y, %z }",
+                          false);
     Tensor *inputs = make_inputs(&comparison, (int64_t[]){1000, 2}, FILL_SMALL);
     ((int64_t *)inputs[1].data)[777] = -5;
     EXPECT_FAILURE(execution_run(comparison.fused, inputs), "index -5 is out of range for axis 0 of size 4");
@@ -408,13 +386,13 @@ BENCH_TEST(grows_to_sizes_that_only_just_fit)
     if (!test_device_is_present((TestDevice)index))
         return;
     Comparison comparison =
-        compare_on((TestDevice)index, "func @main(%x: f32[A]) { %y = neg(%x) return %y }", false);
+        compare_on_device((TestDevice)index, "func @main(%x: f32[A]) { %y = neg(%x) return %y }", false);
     Device *device = ((DeviceTarget *)comparison.program->target)->device;
     Driver small = *device->driver;
     small.allocate = allocate_little;
     device->driver = &small;
     execution_free(comparison.fused);
-    comparison.fused = start(comparison.program);
+    comparison.fused = execution_new(bench.env, comparison.program, &(ExecutionOptions){.threads = 1});
     expect_same(&comparison, make_inputs(&comparison, (int64_t[]){8}, FILL_SMALL), 0, 0);
     expect_same(&comparison,
                 make_inputs(&comparison, (int64_t[]){SMALL_DEVICE_BYTES / sizeof(float)}, FILL_SMALL), 0, 0);

@@ -14,6 +14,7 @@ typedef struct Case {
     const char *inputs, *body;
     DType x, weights; /* as the contraction reads them */
     double units;
+    bool on_devices;
 } Case;
 
 #define DEQUANTIZED_X(zero)                                                                                  \
@@ -23,67 +24,70 @@ typedef struct Case {
 #define REQUANTIZED(zero) "%ys = const() {value = 512} : f32[] %yz = " zero " %y = quantize(%r, %ys, %yz)"
 
 static const Case cases[] = {
-    {"%x: f16[B, A, 37]", "%w = <f16 37 83> %y = matmul(%x, %w)", F32, F16, 64},
-    {"%x: f32[A, 600]", "%h = <bf16 70 600> %w = cast(%h) {to = f32} " BY_ROWS, F32, BF16, 512},
+    {"%x: f16[B, A, 37]", "%w = <f16 37 83> %y = matmul(%x, %w)", F32, F16, .units = 64},
+    {"%x: f32[A, 600]", "%h = <bf16 70 600> %w = cast(%h) {to = f32} " BY_ROWS, F32, BF16, .units = 512},
     {"%x: f32[A, 531]", "%l = <i8 531 130> %s = <f32+ 130> %w = dequantize(%l, %s) %y = matmul(%x, %w)", F32,
-     I8, 65536},
+     I8, .units = 65536},
     {"%x: f32[B, A, 96]",
      "%l = <u8 67 96> %s = <f32+ 67 3> %z = <u8 67 3> %w = dequantize(%l, %s, %z) {block = 32} " BY_ROWS, F32,
-     U8, 65536},
+     U8, .units = 65536},
     {"%x: f32[A, 320]",
      "%l = <u4 75 320> %s = <f32+ 75 20> %z = <u4 75 20> %w = dequantize(%l, %s, %z) {block = 16} " BY_ROWS,
-     F32, U4, 8192},
+     F32, U4, .units = 8192, .on_devices = true},
     {"%x: f32[A, 45]",
      "%l = <i4 45 19> %s = <f32+> %w = dequantize(%l, %s) %p = matmul(%x, %w) %y = mul(%p, %s)", F32, I4,
-     1024},
+     .units = 1024, .on_devices = true},
     {"%x: f32[B, 6, A, 9]",
      "%l = <i8 20 3 3 2> %s = <f32+ 20> %w = dequantize(%l, %s) {axis = 0} "
      "%y = conv(%x, %w) {groups = 2, low = [1, 1], high = [1, 0]}",
-     F32, I8, 16384},
+     F32, I8, .units = 16384},
     {"%x: f16[B, 16, A, 5]", "%w = <f16 16 16 3 3> %y = conv(%x, %w) {low = [1, 1], high = [1, 1]}", F32, F16,
-     4096},
-    {"%x: f16[B, 19, A]", "%w = <f16 19 1 3> %y = conv(%x, %w) {groups = 19, low = [2]}", F32, F16, 64},
+     .units = 4096},
+    {"%x: f16[B, 19, A]", "%w = <f16 19 1 3> %y = conv(%x, %w) {groups = 19, low = [2]}", F32, F16,
+     .units = 64},
 
-    {"%q: u8[B, A, 1100], %z: u8[]", "%w = <i8 1100 150> %y = integer_matmul(%q, %w, %z)", U8, I8, 0},
+    {"%q: u8[B, A, 1100], %z: u8[]", "%w = <i8 1100 150> %y = integer_matmul(%q, %w, %z)", U8, I8, .units = 0,
+     .on_devices = true},
     {"%q: i8[A, 33]",
      "%w = <u8 33 17> %z = <i8> %v = <u8 17> %p = integer_matmul(%q, %w, %z, %v) %y = cast(%p) {to = f32}",
-     I8, U8, 0},
+     I8, U8, .units = 0},
     {"%q: u8[B, A, 10], %w: u8[B, 10, 70], %z: u8[], %v: u8[70]", "%y = integer_matmul(%q, %w, %z, %v)", U8,
-     U8, 0},
-    {"%q: u8[A, 64]", "%w = <i8/2 64 40> %y = integer_matmul(%q, %w)", U8, I8, 0},
+     U8, .units = 0},
+    {"%q: u8[A, 64]", "%w = <i8/2 64 40> %y = integer_matmul(%q, %w)", U8, I8, .units = 0},
     {"%q: u8[B, 3, A, 21]",
      "%w = <i8 24 3 5 5> %z = <u8> %y = integer_convolution(%q, %w, %z) {strides = [2, 2], low = [2, 2], "
      "high = [2, 1]}",
-     U8, I8, 0},
+     U8, I8, .units = 0},
     {"%q: i8[B, 12, A, 7], %w: i8[6, 4, 2, 3], %z: i8[], %v: i8[6]",
-     "%y = integer_convolution(%q, %w, %z, %v) {groups = 3, dilations = [1, 2], low = [1, 1]}", I8, I8, 0},
+     "%y = integer_convolution(%q, %w, %z, %v) {groups = 3, dilations = [1, 2], low = [1, 1]}", I8, I8,
+     .units = 0},
     {"%q: u8[B, 70, A, 9]",
      "%w = <u8 70 1 3 3> %z = <u8> %v = <u8 70> "
      "%y = integer_convolution(%q, %w, %z, %v) {groups = 70, low = [1, 1], high = [1, 1]}",
-     U8, U8, 0},
+     U8, U8, .units = 0},
     {"%q: u8[B, 40, A, 6]",
      DEQUANTIZED_X(
          "<u8>") "%l = <i8 35 40 3 3> %s = <f32+ 35> %w = dequantize(%l, %s) {axis = 0} %b = <f32+ 35> "
                  "%c = convolution(%x, %w, %b) {low = [1, 1], high = [1, 1]} %r = relu(%c) " REQUANTIZED(
                      "<u8>"),
-     U8, I8, 0},
+     U8, I8, .units = 0, .on_devices = true},
     {"%q: i8[B, 21, A]",
      DEQUANTIZED_X("<i8>") "%l = <i8 21 1 5> %s = <f32+ 21> %w = dequantize(%l, %s) {axis = 0} "
                            "%r = convolution(%x, %w) {groups = 21, low = [4]} " REQUANTIZED("<i8>"),
-     I8, I8, 0},
+     I8, I8, .units = 0},
     {"%q: u8[A, 48], %a: f32[A, 20]",
      DEQUANTIZED_X(
          "<u8>") "%l = <u8 48 20> %s = <f32+> %z = <u8> %w = dequantize(%l, %s, %z) %p = matmul(%x, %w) "
                  "%y = add(%p, %a)",
-     U8, U8, 2},
+     U8, U8, .units = 2},
     {"%q: i8[B, A, 192], %t: f32[B, A, 6]",
      BLOCKS_OF_X(32) "%l = <u4 90 192> %s = <f32+ 90 6> %z = <u4 90 6> %w = dequantize(%l, %s, %z) {block = "
                      "32} " BY_ROWS,
-     I8, U4, 1 << 20},
+     I8, U4, .units = 1 << 20},
     {"%q: i8[B, A, 32], %t: f32[B, A, 2]",
      BLOCKS_OF_X(16) "%l = <i4 32 13> %s = <f32+ 2 13> %w = dequantize(%l, %s) {axis = 0, block = 16} %y = "
                      "matmul(%x, %w)",
-     I8, I4, 1 << 18},
+     I8, I4, .units = 1 << 18},
 };
 
 static void add_element(Text *text, Dice *dice, DType dtype, char kind)
@@ -132,14 +136,19 @@ static const char *text_of(const Case *tested, Dice *dice)
     return text_string(&text);
 }
 
-static void expect_narrow_operands(const Plan *plan, const Case *tested)
+static const Kernel *contraction_of(const Plan *plan)
 {
     const Step *step = plan->steps.items;
     while (!step->kernel.contraction)
         step++;
-    ck_assert_str_eq(dtype_name(step->kernel.accesses[CONTRACTION_X].dtype), dtype_name(tested->x));
-    ck_assert_str_eq(dtype_name(step->kernel.accesses[CONTRACTION_WEIGHTS].dtype),
-                     dtype_name(tested->weights));
+    return &step->kernel;
+}
+
+static void expect_narrow_operands(const Plan *plan, const Case *tested)
+{
+    const Access *accesses = contraction_of(plan)->accesses;
+    ck_assert_str_eq(dtype_name(accesses[CONTRACTION_X].dtype), dtype_name(tested->x));
+    ck_assert_str_eq(dtype_name(accesses[CONTRACTION_WEIGHTS].dtype), dtype_name(tested->weights));
 }
 
 /* Bytes take any value, and floats are small. */
@@ -168,6 +177,32 @@ BENCH_TEST(agrees_with_the_reference)
     }
 }
 
+/* A device is slow to compile, so it gets one case of each kind, unless DIMC_TEST_GRAPHS asks for more. */
+static bool suits_devices(const Case *tested)
+{
+    return tested->on_devices || getenv("DIMC_TEST_GRAPHS");
+}
+
+/* A device widens the weights alone, so it makes floats of x and keeps constant weights as they are stored.
+ */
+BENCH_TEST(devices_agree_with_the_reference)
+{
+    static const int64_t sizes[][2] = {{1, 1}, {3, 1}, {7, 2}, {3, 0}};
+    TestDevice kind = (TestDevice)(index / COUNT(cases));
+    const Case *tested = &cases[index % COUNT(cases)];
+    if (kind == TEST_SIMULATED_CUDA || !suits_devices(tested) || !test_device_is_present(kind))
+        return;
+    Dice dice = seeded_dice(index);
+    Comparison comparison = compare_on_device(kind, text_of(tested, &dice), false);
+    expect_no_fallback(&comparison);
+    if (tested->on_devices)
+        ck_assert_int_eq(contraction_of(comparison.program->plan)->accesses[CONTRACTION_WEIGHTS].dtype,
+                         tested->weights);
+    for (int i = 0; comparison.fused && i < COUNT(sizes); i++)
+        expect_same(&comparison, inputs_at(&comparison, sizes[i]), tested->units, 1);
+    end_comparison(&comparison);
+}
+
 BENCH_TEST(weights_take_little_more_than_their_own_bytes)
 {
     static const Case large = {"%x: f32[A, 512]", .body = "%l = <u4 128 512> %s = <f32+ 128 16> "
@@ -182,5 +217,6 @@ void add_tests(TCase *tests)
 {
     use_workbench(tests);
     tcase_add_loop_test(tests, agrees_with_the_reference, 0, COUNT(cases));
+    tcase_add_loop_test(tests, devices_agree_with_the_reference, 0, TEST_DEVICE_COUNT * COUNT(cases));
     tcase_add_test(tests, weights_take_little_more_than_their_own_bytes);
 }

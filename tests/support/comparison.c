@@ -135,3 +135,29 @@ bool compare_on_cpu(Comparison *comparison, const char *text, int isa)
                                execution_new(bench.env, reference, &team), .dice = seeded_dice(0)};
     return true;
 }
+
+static Execution *start(const Program *program)
+{
+    return execution_new(bench.env, program, &(ExecutionOptions){.threads = 1});
+}
+
+Comparison compare_on_device(TestDevice kind, const char *text, bool as_gpu)
+{
+    Comparison comparison = {.dice = seeded_dice(0)};
+    comparison.graph = graph_keep(run_passes(bench_parse(text), &(Pipeline){0}));
+    Device *device = test_device_open(bench.env, kind);
+    device->is_cpu &= !as_gpu;
+    comparison.program = program_new(comparison.graph, ENGINE_FUSED, device_target_new(bench.env, device));
+    if (kind != TEST_NVRTC) {
+        comparison.fused = start(comparison.program);
+        comparison.reference =
+            start(program_new(comparison.graph, ENGINE_REFERENCE, cpu_target_new(bench.env)));
+    }
+    return comparison;
+}
+
+void end_comparison(Comparison *comparison)
+{
+    execution_free(comparison->fused);
+    program_free(comparison->program);
+}

@@ -3,6 +3,7 @@
 #define DIMC_TESTS_COMPARISON_H
 
 #include "runtime/execution.h"
+#include "support/devices.h"
 #include "support/random_graph.h"
 
 /* Fills a tensor with the values that a test is about. */
@@ -27,5 +28,9 @@ void expect_no_fallback(const Comparison *comparison);
 
 /* Compiles `.ir` text for the CPU in one instruction set. False if the machine lacks that. */
 bool compare_on_cpu(Comparison *comparison, const char *text, int isa);
+/* The same for a device that is present. With `as_gpu`, PoCL runs the groups and the chunks of a GPU.
+ * TEST_NVRTC gives no executions. */
+Comparison compare_on_device(TestDevice kind, const char *text, bool as_gpu);
+void end_comparison(Comparison *comparison); /* closes that device */
 
 #endif

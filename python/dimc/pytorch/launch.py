@@ -118,6 +118,7 @@ class Launcher:
                 allocate=partial(self._allocate, results),
                 seed=draw_seed(self._device) if self._is_random else None,
             )
+            packing.program.check()
         except (dimc.OutOfMemory, dimc.Cancelled):
             raise
         except dimc.Error as error:

@@ -27,7 +27,7 @@ static bool allows_vectors(const DeviceJob *job, const FormulaMapping *mapping, 
         if (is_vector && axis != mapping->vector_axis && extent > 1 && stride % lanes)
             return false;
     }
-    size_t bytes = MIN((size_t)lanes * dtype_size(access->dtype), VECTOR_BYTES);
+    size_t bytes = MIN(dtype_bytes(access->dtype, lanes), VECTOR_BYTES);
     return reach < INT32_MAX && (!is_vector || address_is_aligned(job, job_address(job, access), bytes));
 }
 
@@ -211,15 +211,19 @@ static void run_formula(DeviceJob *job)
         launch_variant(job, mapping, VARIANT_SCALAR);
 }
 
-DeviceCode compile_device_formula(DeviceCompiler *compiler, const Kernel *kernel)
+DeviceCode compile_formula_of(DeviceCompiler *compiler, const Plan *plan, const Kernel *kernel)
 {
-    const FormulaMapping *mapping =
-        map_formula(&compiler->plan->arena, compiler->plan, kernel, compiler->device);
+    const FormulaMapping *mapping = map_formula(&compiler->plan->arena, plan, kernel, compiler->device);
     const char *source = formula_source(compiler->text, mapping, compiler->device->has_f64);
     DeviceCode code = {run_formula, .detail = mapping};
     code.entries[VARIANT_VECTOR] = add_entry(compiler, source, "vector");
     code.entries[VARIANT_SCALAR] = add_entry(compiler, source, "scalar");
     return code;
+}
+
+DeviceCode compile_device_formula(DeviceCompiler *compiler, const Kernel *kernel)
+{
+    return compile_formula_of(compiler, compiler->plan, kernel);
 }
 
 DeviceCode compile_epilogue(DeviceCompiler *compiler, const Kernel *kernel, const char **macros)

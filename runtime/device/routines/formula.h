@@ -5,6 +5,8 @@
 #include "runtime/device/routines/job.h"
 
 DeviceCode compile_device_formula(DeviceCompiler *compiler, const Kernel *kernel);
+/* The same for a kernel whose slots and buffers are those of another plan. */
+DeviceCode compile_formula_of(DeviceCompiler *compiler, const Plan *plan, const Kernel *kernel);
 
 /* A contraction's epilogue runs within the contraction's kernel where both work on vectors, and otherwise as
  * a formula after it. The contraction's code starts as that formula's, so its own entries follow these. The

@@ -2,6 +2,7 @@
 
 #include "runtime/device/routines/sorting.h"
 #include "runtime/device/source/scalar.h"
+#include "runtime/kernel/blocks.h"
 
 enum { RESULT, X, INDEX, UPDATES };
 enum { ENTRY_FIND_PIECES = SORT_ENTRIES, ENTRY_SCATTER };
@@ -13,11 +14,22 @@ typedef struct Indexing {
     bool shares_tuples; /* all batches have the same ones */
 } Indexing;
 
+/* Where the elements are packed, the planner leaves a gather as a KERNEL_DENSE. */
+static bool gathers_along_axis(const Kernel *kernel)
+{
+    return kernel->kind == KERNEL_GATHER || (kernel->op && kernel->op->primitive == PRIM_GATHER);
+}
+
+static int elements_for_a_thread(const Kernel *kernel)
+{
+    return dtype_is_packed(kernel->accesses[RESULT].dtype) ? 2 : 1;
+}
+
 int tuple_length(const Plan *plan, const Kernel *kernel)
 {
     const Access *index = &kernel->accesses[INDEX];
     int64_t length = 1;
-    if (kernel->kind != KERNEL_GATHER)
+    if (!gathers_along_axis(kernel))
         dim_as_int(plan_size(plan, index->shape[index->rank - 1]), &length);
     return (int)length;
 }
@@ -33,6 +45,22 @@ static Indexing along_one_axis(const DeviceJob *job)
                       .piece = kernel_parameter(frame, kernel, GATHER_INNER),
                       .tuples = access_count(frame, &kernel->accesses[INDEX]),
                       .shares_tuples = true};
+}
+
+static Indexing along_dense_axis(const DeviceJob *job)
+{
+    const Access *x = &job->kernel->accesses[X];
+    Indexing indexing = {
+        job->kernel->op->axis, 1,          .batches = 1,
+        .sizes = {1},          .piece = 1, .tuples = access_count(job->frame, &job->kernel->accesses[INDEX]),
+        .shares_tuples = true};
+    for (int axis = 0; axis < x->rank; axis++) {
+        int64_t *part = axis < indexing.first_axis    ? &indexing.batches
+                        : axis == indexing.first_axis ? indexing.sizes
+                                                      : &indexing.piece;
+        *part *= job->frame->slots[x->shape[axis]];
+    }
+    return indexing;
 }
 
 static Indexing by_tuples(const DeviceJob *job, int batch_rank)
@@ -64,12 +92,19 @@ static void add_index(const DeviceJob *job, const Indexing *indexing, LaunchArgu
     add_numbers(arguments, indexing->sizes, indexing->rank);
 }
 
+static Indexing indexing_of_gather(const DeviceJob *job)
+{
+    const Kernel *kernel = job->kernel;
+    if (kernel->kind == KERNEL_DENSE)
+        return gathers_along_axis(kernel) ? along_dense_axis(job) : by_tuples(job, kernel->op->axis);
+    return gathers_along_axis(kernel) ? along_one_axis(job)
+                                      : by_tuples(job, (int)kernel_parameter(job->frame, kernel, 0));
+}
+
 static void run_gather(DeviceJob *job)
 {
     const Kernel *kernel = job->kernel;
-    Indexing indexing = kernel->kind == KERNEL_GATHER
-                            ? along_one_axis(job)
-                            : by_tuples(job, (int)kernel_parameter(job->frame, kernel, 0));
+    Indexing indexing = indexing_of_gather(job);
     bool copies = access_count(job->frame, &kernel->accesses[RESULT]) > 0;
     int64_t piece = copies ? indexing.piece : 1,
             batches = !copies && indexing.shares_tuples ? 1 : indexing.batches;
@@ -83,7 +118,7 @@ static void run_gather(DeviceJob *job)
     add_divisor(&arguments, piece);
     add_divisor(&arguments, indexing.tuples);
     ADD_NUMBERS(&arguments, indexing.shares_tuples ? 0 : indexing.tuples, copies);
-    launch_threads(job, 0, &arguments, count);
+    launch_threads(job, 0, &arguments, divide_up(count, elements_for_a_thread(kernel)));
 }
 
 static int add_index_entry(DeviceCompiler *compiler, const Kernel *kernel, const char *name)
@@ -92,7 +127,8 @@ static int add_index_entry(DeviceCompiler *compiler, const Kernel *kernel, const
     DType dtype = kernel->accesses[RESULT].dtype;
     TemplateSettings settings = {
         combine == PRIM_NONE ? bits_dtype(dtype) : dtype, tuple_length(compiler->plan, kernel), combine,
-        arena_format(compiler->text, "typedef %s IndexType;\n", dtype_name(kernel->accesses[INDEX].dtype))};
+        arena_format(compiler->text, "typedef %s IndexType;\n#define GATHERED %d\n",
+                     dtype_name(kernel->accesses[INDEX].dtype), elements_for_a_thread(kernel))};
     return add_template_entry(compiler, TEMPLATE_INDEX, settings, name);
 }
 

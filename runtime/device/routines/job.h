@@ -21,7 +21,8 @@ typedef struct DeviceCode {
     void (*run)(DeviceJob *job); /* NULL for a step that runs on the host */
     int entries[MOST_ENTRIES];   /* of the plan's EntryTable; each routine says which is which */
     const void *detail;
-    bool checks_indices, has_narrow_tiles;
+    const struct NarrowWeights *narrow_weights; /* of a contraction: see narrow.h */
+    bool checks_indices, draws_key, has_slim_tiles;
 } DeviceCode;
 
 /* What a kernel leaves in the executor's `status` when it finds an index out of range. */
@@ -34,6 +35,7 @@ struct DeviceJob {
     const DeviceCode *code;
     const Frame *frame;
     int step;
+    struct Fallback *key; /* of a step that `draws_key`: the host computes that number */
     const Device *device;
     int group_threads;
     Function *const *functions; /* by entry */

@@ -1,34 +1,61 @@
 #include "runtime/device/routines/movement.h"
 
 #include "runtime/device/source/scalar.h"
+#include "runtime/kernel/fallback.h"
 
-enum { LISTED_NUMBERS = 16 }; /* that one launch writes */
+void write_numbers(const DeviceJob *job, DeviceAddress to, const int64_t numbers[LISTED_NUMBERS], int count)
+{
+    LaunchArguments arguments;
+    clear_arguments(&arguments);
+    add_address(&arguments, to);
+    ADD_NUMBERS(&arguments, count);
+    add_numbers(&arguments, numbers, LISTED_NUMBERS);
+    launch_threads(job, 0, &arguments, LISTED_NUMBERS);
+}
 
 static void run_sizes(DeviceJob *job)
 {
     const Kernel *kernel = job->kernel;
     for (int first = 0; first < kernel->parameter_count; first += LISTED_NUMBERS) {
-        LaunchArguments arguments;
-        clear_arguments(&arguments);
-        add_address(&arguments,
-                    address_plus(job_address(job, kernel->accesses), first, kernel->accesses->dtype));
-        ADD_NUMBERS(&arguments, kernel->parameter_count - first);
-        for (int i = first; i < first + LISTED_NUMBERS; i++)
-            ADD_NUMBERS(&arguments,
-                        i < kernel->parameter_count ? kernel_parameter(job->frame, kernel, i) : 0);
-        launch_threads(job, 0, &arguments, LISTED_NUMBERS);
+        int64_t numbers[LISTED_NUMBERS] = {0};
+        int count = MIN(kernel->parameter_count - first, LISTED_NUMBERS);
+        for (int i = 0; i < count; i++)
+            numbers[i] = kernel_parameter(job->frame, kernel, first + i);
+        write_numbers(job, address_plus(job_address(job, kernel->accesses), first, kernel->accesses->dtype),
+                      numbers, count);
     }
 }
 
-static int add_fill_entry(DeviceCompiler *compiler, const Kernel *kernel, const char *name)
+static int add_fill_entry(DeviceCompiler *compiler, DType dtype, const char *name)
 {
-    TemplateSettings settings = {bits_dtype(kernel->accesses->dtype), .rank = LISTED_NUMBERS};
+    TemplateSettings settings = {bits_dtype(dtype), .rank = LISTED_NUMBERS};
     return add_template_entry(compiler, TEMPLATE_FILL, settings, name);
 }
 
 DeviceCode compile_device_sizes(DeviceCompiler *compiler, const Kernel *kernel)
 {
-    return (DeviceCode){run_sizes, .entries = {add_fill_entry(compiler, kernel, "list")}};
+    return (DeviceCode){run_sizes, .entries = {add_fill_entry(compiler, kernel->accesses->dtype, "list")}};
+}
+
+DeviceCode compile_number_list(DeviceCompiler *compiler)
+{
+    return (DeviceCode){.entries = {add_fill_entry(compiler, I64, "list")}};
+}
+
+static void run_key(DeviceJob *job)
+{
+    if (!job->queue)
+        return;
+    int64_t numbers[LISTED_NUMBERS] = {0};
+    fallback_bind(job->key, job->frame);
+    job->key->tensors->data = numbers;
+    fallback_run(job->key, job->frame, NULL);
+    write_numbers(job, job_address(job, job->kernel->accesses), numbers, 1);
+}
+
+DeviceCode compile_device_key(DeviceCompiler *compiler)
+{
+    return (DeviceCode){run_key, .entries = {add_fill_entry(compiler, I64, "list")}, .draws_key = true};
 }
 
 static void run_iota(DeviceJob *job)
@@ -43,7 +70,7 @@ static void run_iota(DeviceJob *job)
 
 DeviceCode compile_device_iota(DeviceCompiler *compiler, const Kernel *kernel)
 {
-    return (DeviceCode){run_iota, .entries = {add_fill_entry(compiler, kernel, "iota")}};
+    return (DeviceCode){run_iota, .entries = {add_fill_entry(compiler, kernel->accesses->dtype, "iota")}};
 }
 
 /* The lists of pad.cl, with the axes in the order of the result's memory. A scalar gets one axis. */

@@ -5,9 +5,16 @@
 #include "runtime/device/routines/job.h"
 
 DeviceCode compile_device_sizes(DeviceCompiler *compiler, const Kernel *kernel);
+DeviceCode compile_device_key(DeviceCompiler *compiler); /* a random_key */
 DeviceCode compile_device_iota(DeviceCompiler *compiler, const Kernel *kernel);
 DeviceCode compile_device_pad(DeviceCompiler *compiler,
                               const Kernel *kernel); /* also a KERNEL_DENSE of one */
+
+/* The code for `write_numbers` on i64. They travel as the arguments of a launch, so nothing waits for the
+ * device. */
+enum { LISTED_NUMBERS = 16 };
+DeviceCode compile_number_list(DeviceCompiler *compiler);
+void write_numbers(const DeviceJob *job, DeviceAddress to, const int64_t numbers[LISTED_NUMBERS], int count);
 
 /* The code for `copy_to_dense`, which copies a host's strided tensor. The strides count elements. */
 DeviceCode compile_dense_copy(DeviceCompiler *compiler, DType dtype, int rank);

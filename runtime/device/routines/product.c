@@ -1,5 +1,6 @@
 #include "runtime/device/routines/product.h"
 
+#include "runtime/device/routines/narrow.h"
 #include "runtime/device/routines/tiles.h"
 
 enum { RESULT = CONTRACTION_RESULT, LEFT = CONTRACTION_X, RIGHT = CONTRACTION_WEIGHTS, MATRICES };
@@ -92,6 +93,12 @@ static void run_matmul(DeviceJob *job)
         *matrices[i] = (DeviceMatrix){job_address(job, &accesses[i]),
                                       i == RIGHT ? strides[i][last - 1] : rows->strides[i], strides[i][last],
                                       batch->strides[i]};
+    if (job->code->narrow_weights && count == 1 && multiply_few_rows(job, &product)) {
+        launch_epilogue(job);
+        return;
+    }
+    if (job->code->narrow_weights)
+        product.b = widened_weights(job);
     if (!multiply_each(job, product, axes + 2, MAX(count - 2, 0)))
         launch_epilogue(job);
 }

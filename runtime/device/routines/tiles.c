@@ -1,5 +1,6 @@
 #include "runtime/device/routines/tiles.h"
 
+#include "runtime/device/routines/narrow.h"
 #include "runtime/device/source/mapping.h"
 #include "runtime/kernel/blocks.h"
 
@@ -8,7 +9,7 @@
 enum {
     GPU_THREAD_BITS = 8,
     LEAST_THREAD_BITS = 4, /* a tile is then as wide as a vector of bytes */
-    NARROW_COLUMNS = 32,
+    SLIM_COLUMNS = 32,
     /* Moving an element to memory and back takes about as long as the library saves on so many
        multiplications. */
     PRODUCTS_FOR_A_TRIP = 256,
@@ -21,21 +22,21 @@ static int rank_of_windows(const Kernel *kernel)
 
 /* Whether a tile has half the columns and twice the rows, since the product is known to have so few columns.
  */
-static bool is_narrow(const Plan *plan, const Kernel *kernel, const Device *device)
+static bool is_slim(const Plan *plan, const Kernel *kernel, const Device *device)
 {
     const Access *result = &kernel->accesses[CONTRACTION_RESULT];
     int64_t filters;
     return kernel->contraction->primitive == PRIM_CONV && group_thread_bits(device) == GPU_THREAD_BITS &&
            dim_as_int(plan_size(plan, result->shape[1]), &filters) &&
-           filters / kernel->contraction->groups <= NARROW_COLUMNS;
+           filters / kernel->contraction->groups <= SLIM_COLUMNS;
 }
 
-static int add_tiles_entry(DeviceCompiler *compiler, const Kernel *kernel, const char *index_type,
-                           bool narrow, const char *epilogue)
+static int add_tiles_entry(DeviceCompiler *compiler, const Kernel *kernel, const char *index_type, bool slim,
+                           const char *epilogue)
 {
     const char *more =
-        arena_format(compiler->text, "%s#define IS_NARROW %d\n%s",
-                     geometry_definitions(compiler->text, kernel->contraction, index_type), narrow, epilogue);
+        arena_format(compiler->text, "%s#define IS_SLIM %d\n%s",
+                     geometry_definitions(compiler->text, kernel->contraction, index_type), slim, epilogue);
     TemplateSettings settings = {kernel->accesses->dtype, rank_of_windows(kernel), .more = more};
     return add_template_entry(compiler, TEMPLATE_PRODUCT, settings, "product");
 }
@@ -49,11 +50,12 @@ DeviceCode compile_tiles(DeviceCompiler *compiler, const Kernel *kernel, void (*
     const char *epilogue;
     DeviceCode code = compile_epilogue(compiler, kernel, &epilogue);
     code.run = run;
-    code.has_narrow_tiles = is_narrow(compiler->plan, kernel, compiler->device);
+    code.narrow_weights = compile_narrow_weights(compiler, kernel);
+    code.has_slim_tiles = is_slim(compiler->plan, kernel, compiler->device);
     code.entries[ENTRY_PLAIN_TILES] = add_tiles_entry(compiler, kernel, "i64", false, "");
     if (kernel->contraction->primitive == PRIM_CONV ||
         !library_multiplies(compiler->device, kernel->accesses->dtype))
-        code.entries[ENTRY_TILES] = add_tiles_entry(compiler, kernel, "i32", code.has_narrow_tiles, epilogue);
+        code.entries[ENTRY_TILES] = add_tiles_entry(compiler, kernel, "i32", code.has_slim_tiles, epilogue);
     return code;
 }
 
@@ -66,11 +68,11 @@ typedef struct TileGrid {
     int64_t rows, columns; /* in tiles */
 } TileGrid;
 
-static TileGrid tile_grid(const DeviceJob *job, const MatrixProduct *product, bool narrow)
+static TileGrid tile_grid(const DeviceJob *job, const MatrixProduct *product, bool slim)
 {
     int64_t side = INT64_C(1) << bits_to_count(job->group_threads) / 2;
-    return (TileGrid){divide_up(product->rows, 8 * side << narrow),
-                      divide_up(product->columns, 4 * side >> narrow)};
+    return (TileGrid){divide_up(product->rows, 8 * side << slim),
+                      divide_up(product->columns, 4 * side >> slim)};
 }
 
 /* For each multiplication, the library's way takes 1 / columns of an element of x to memory and back if it
@@ -84,7 +86,7 @@ bool library_is_faster(const DeviceJob *job, const MatrixProduct *product, bool 
         return true;
     double trips = must_unfold / (double)product->columns +
                    (job->kernel->formula.count > 0) / (double)MAX(product->depth, 1);
-    TileGrid grid = tile_grid(job, product, job->code->has_narrow_tiles);
+    TileGrid grid = tile_grid(job, product, job->code->has_slim_tiles);
     double busy = MIN((double)(product->batch * grid.rows * grid.columns) / job->device->processors, 1);
     return trips * busy * PRODUCTS_FOR_A_TRIP < 1;
 }
@@ -119,7 +121,7 @@ static void launch_tiles(DeviceJob *job, int entry, const MatrixProduct *product
     const DeviceMatrix *result = &product->result, *a = &product->a, *b = &product->b;
     DeviceAddress whole = job_address(job, &job->kernel->accesses[CONTRACTION_RESULT]);
     int64_t origin = (int64_t)((result->address.offset - whole.offset) / dtype_size(product->dtype));
-    TileGrid grid = tile_grid(job, product, entry == ENTRY_TILES && job->code->has_narrow_tiles);
+    TileGrid grid = tile_grid(job, product, entry == ENTRY_TILES && job->code->has_slim_tiles);
     LaunchArguments arguments;
     clear_arguments(&arguments);
     add_address(&arguments, whole);

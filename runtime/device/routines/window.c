@@ -1,5 +1,6 @@
 #include "runtime/device/routines/window.h"
 
+#include "runtime/device/routines/narrow.h"
 #include "runtime/device/routines/tiles.h"
 #include "runtime/device/source/mapping.h"
 #include "runtime/device/source/scalar.h"
@@ -117,6 +118,8 @@ static void run_as_product(DeviceJob *job)
         .a = {job_address(job, &accesses[CONTRACTION_X]), 0, geometry.channel_stride,
               geometry.channels * geometry.channel_stride},
         .b = {job_address(job, &accesses[CONTRACTION_WEIGHTS]), geometry.filters, 1, columns}};
+    if (job->code->narrow_weights)
+        product.b.address = widened_weights(job).address;
     bool is_matrix = reads_rows_in_place(&geometry, &product.a.row_stride), has_finished = false;
     if (!library_is_faster(job, &product, !is_matrix))
         has_finished = multiply_in_tiles(job, &product, &geometry);

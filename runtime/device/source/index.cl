@@ -17,19 +17,23 @@ FUNCTION i64 find_piece(GLOBAL const char *index, i64 tuple, i64 batch, const i6
 }
 
 /* The result is [batches, tuples, piece]. All batches share their tuples where `batch_tuples` is 0. Without
- * `copies` the result is empty, and the indices are only checked. */
+ * `copies` the result is empty, and the indices are only checked. A thread takes GATHERED elements: one, or the two
+ * that share a byte. */
 KERNEL(1) gather(ADDRESS(result), ADDRESS(x), ADDRESS(index), ADDRESS(status), i64 step, i64 first_axis,
                  LIST(size), i64 count, DIVISOR(piece), DIVISOR(tuples), i64 batch_tuples, i64 copies)
 {
     LOCATE(result); LOCATE(x); LOCATE(index); LOCATE(status);
     const i64 sizes[] = ITEMS(size);
-    i64 at = ELEMENT_OF_THREAD, batch = at;
-    if (at >= count)
-        return;
-    i64 element = TAKE(batch, piece), tuple = TAKE(batch, tuples);
-    i64 found = find_piece(index, batch * batch_tuples + tuple, batch, sizes, first_axis, status, step);
-    if (copies)
-        AT(Bits, result, at) = found < 0 ? (Bits)0 : AT(Bits, x, found * piece + element);
+    const i64 first = ELEMENT_OF_THREAD * GATHERED;
+    Bits bits = 0;
+    for (int i = 0; i < GATHERED && first + i < count; i++) {
+        i64 batch = first + i, element = TAKE(batch, piece), tuple = TAKE(batch, tuples);
+        i64 found = find_piece(index, batch * batch_tuples + tuple, batch, sizes, first_axis, status, step);
+        if (copies && found >= 0)
+            bits |= GATHERED == 1 ? AT(Bits, x, found * piece + element) : PACKED_AT(x, found * piece + element) << 4 * i;
+    }
+    if (copies && first < count)
+        AT(Bits, result, ELEMENT_OF_THREAD) = bits;
 }
 
 /* A scatter applies the updates of one piece in their order, so it sorts them by piece first. These are the

@@ -48,21 +48,33 @@ static bool is_finished_vector(const FormulaWriter *writer, int position)
     return writer->in_contraction && writer->instructions[position].opcode == OP_CONTRACTION;
 }
 
-/* The element that the access has at the counters, or with `in_lane`, in lane j from there. */
-static const char *element_of(const FormulaWriter *writer, int position, bool in_lane)
+/* The number of the element that the access has at the counters, or with `in_lane`, in lane j from there. */
+static const char *index_of(const FormulaWriter *writer, int position, bool in_lane)
 {
     const Access *access = access_of(writer, position);
     Text text = {.arena = writer->text->arena};
-    text_format(&text, "AT(%s%s, p%d, 0", access->written ? "" : "const ", bits_type(access->dtype),
-                pointer_of(writer, position));
+    text_add(&text, "0");
     for (int axis = 0; axis < access->rank; axis++) {
         const char *stride = stride_of(writer, access, axis);
         if (*stride != '0')
             text_format(&text, " + (k%d%s) * %s", axis,
                         in_lane && axis == writer->mapping->vector_axis ? " + j" : "", stride);
     }
-    text_add(&text, ")");
     return text_string(&text);
+}
+
+/* That element. Without `in_lane` it is the start of a vector, which for a packed type is a whole byte. */
+static const char *element_of(const FormulaWriter *writer, int position, bool in_lane)
+{
+    Arena *arena = writer->text->arena;
+    const Access *access = access_of(writer, position);
+    const char *index = index_of(writer, position, in_lane);
+    int pointer = pointer_of(writer, position);
+    if (dtype_is_packed(access->dtype))
+        return arena_format(arena, in_lane ? "PACKED_AT(p%d, %s)" : "AT(const u8, p%d, (%s) >> 1)", pointer,
+                            index);
+    return arena_format(arena, "AT(%s%s, p%d, %s)", access->written ? "" : "const ", bits_type(access->dtype),
+                        pointer, index);
 }
 
 /* How many elements the instruction loads or stores at a time. */
@@ -77,7 +89,7 @@ static int words_of(const FormulaWriter *writer, int position)
 {
     int lanes = lanes_of(writer, position);
     bool is_vector = writer->mapped[position].lanes == LANES_DENSE && lanes > 1;
-    return is_vector ? lanes * (int)dtype_size(writer->instructions[position].dtype) / 4 : 0;
+    return is_vector ? lanes * dtype_bits(writer->instructions[position].dtype) / 32 : 0;
 }
 
 static const char *registers_of(const FormulaWriter *writer, int position)
@@ -141,6 +153,8 @@ static const char *loaded_value(const FormulaWriter *writer, int position)
     if (is_finished_vector(writer, position))
         return value_of_bits(arena, dtype, "LANE(finished, j)");
     const char *registers = registers_of(writer, position);
+    if (dtype_is_packed(dtype) && words_of(writer, position))
+        return value_of_bits(arena, dtype, arena_format(arena, "LANE_PACKED(%s, j)", registers));
     return value_of_bits(
         arena, dtype,
         words_of(writer, position)

@@ -5,7 +5,11 @@ enum {
     ROW_VECTORS = 8,
     POINTWISE_VECTORS = 2,
     POINTWISE_SCALARS = 4,
+    /* While a group combines its totals it moves no memory, so several should share a processor. Four leave a
+     * thread 64 registers, which hold a chunk and a short formula with two totals, as that of a norm is. */
+    RESIDENT_SHORT_REDUCTIONS = 4,
     RESIDENT_REDUCTIONS = 2,
+    SHORT_FORMULA = 32,
     MOST_STAGED_LOADS = 4,
     STAGED_WORDS = 32, /* the registers of a thread that hold a chunk */
     MOST_UNROLLED_VALUES =
@@ -151,7 +155,11 @@ static void size_chunks(FormulaMapping *mapping, Traffic traffic, const Device *
             vectors /= 2;
         mapping->chunk_vectors[variant] = device->is_cpu ? 1 : vectors;
     }
-    mapping->resident_groups = mapping->reducing_passes ? RESIDENT_REDUCTIONS : 1;
+    bool is_short = mapping->kernel->formula.count <= SHORT_FORMULA && mapping->reduction_count <= 2 &&
+                    !mapping->lanes_are_rows;
+    mapping->resident_groups = !mapping->reducing_passes ? 1
+                               : is_short                ? RESIDENT_SHORT_REDUCTIONS
+                                                         : RESIDENT_REDUCTIONS;
 }
 
 const FormulaMapping *map_formula(Arena *arena, const Plan *plan, const Kernel *kernel, const Device *device)

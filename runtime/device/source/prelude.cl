@@ -19,6 +19,11 @@ typedef unsigned u32;
 #define read_f64 DOUBLE_OF
 #define bits_f64 BITS_OF_DOUBLE
 #define read_bf16(bits) FLOAT_OF((u32)(bits) << 16)
+#define read_u4(bits) (u8)(bits)
+#define read_i4(bits) (i8)(((i32)(bits) ^ 8) - 8)
+
+/* An element of four bits. The first of two is in the low half of their byte. */
+#define PACKED_AT(address, index) (AT(const u8, address, (index) >> 1) >> ((index) & 1) * 4 & 15)
 
 #ifndef HAS_BF16
 FUNCTION u32 bits_bf16(float x)
@@ -29,6 +34,7 @@ FUNCTION u32 bits_bf16(float x)
 #endif
 
 /* A vector of elements is kept as 32-bit words, so that narrow ones share a register. */
+#define LANE_PACKED(words, j) (words[(j) / 8] >> (j) % 8 * 4 & 0xFu)
 #define LANE_1(words, j) (words[(j) / 4] >> (j) % 4 * 8 & 0xFFu)
 #define LANE_2(words, j) (words[(j) / 2] >> (j) % 2 * 16 & 0xFFFFu)
 #define LANE_4(words, j) words[j]

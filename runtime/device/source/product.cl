@@ -6,14 +6,14 @@
  * from local memory, the loads of the next are on their way to its registers. A thread sums OWN_ROWS vectors. */
 
 #define SIDE (1 << THREAD_BITS / 2)
-#define TILE_ROWS (8 * SIDE << IS_NARROW)
-#define TILE_COLUMNS (4 * SIDE >> IS_NARROW)
+#define TILE_ROWS (8 * SIDE << IS_SLIM)
+#define TILE_COLUMNS (4 * SIDE >> IS_SLIM)
 #define OWN_ROWS (32 / LANES)
-#define DEEP (SIDE / 2 >> IS_NARROW)  /* the vectors in a row of x's slab */
+#define DEEP (SIDE / 2 >> IS_SLIM)  /* the vectors in a row of x's slab */
 #define ACROSS (TILE_COLUMNS / LANES) /* and in a row of the weights' slab */
 #define SLAB (DEEP * LANES)
 #define X_LOADS 4 /* the vectors of a slab that a thread loads */
-#define WEIGHT_LOADS (2 >> IS_NARROW)
+#define WEIGHT_LOADS (2 >> IS_SLIM)
 
 /* Each row of a slab has a spare vector, so that those below each other lie in different banks. */
 #define X_SLAB(row, vector) x_slab[(row) * (DEEP + 1) + (vector)]

@@ -18,7 +18,7 @@ const char *value_type(DType dtype)
 {
     if (dtype_is_float(dtype))
         return dtype == F64 ? "double" : "float";
-    return dtype == BOOL ? "u32" : dtype_name(dtype);
+    return dtype == BOOL ? "u32" : dtype_name(dtype_unpacked(dtype));
 }
 
 static const char *widest_integer(DType dtype)
@@ -36,7 +36,7 @@ const char *total_type(DType dtype, Primitive combine)
 
 const char *value_of_bits(Arena *arena, DType dtype, const char *bits)
 {
-    if (dtype_is_float(dtype))
+    if (dtype_is_float(dtype) || dtype_is_packed(dtype))
         return arena_format(arena, "read_%s(%s)", dtype_name(dtype), bits);
     return dtype == BOOL ? arena_format(arena, "(u32)(%s != 0)", bits)
                          : arena_format(arena, "(%s)%s", dtype_name(dtype), bits);
