@@ -1,5 +1,6 @@
 #include "runtime/device/compile.h"
 
+#include "runtime/device/routines/chain.h"
 #include "runtime/device/routines/formula.h"
 #include "runtime/device/routines/indexing.h"
 #include "runtime/device/routines/movement.h"
@@ -68,6 +69,7 @@ static void compile_step(DeviceCompiler *compiler, Step *step)
     plan->arena.env->site = step->kernel.site;
     require_element_types(compiler, &step->kernel);
     DeviceCode code = step->fallback ? on_the_host : compile_kernel(compiler, &step->kernel);
+    code.run = step->kernel.chain_length ? run_chain : code.run;
     step->code = COPY_ARRAY(&plan->arena, DeviceCode, &code, 1);
     plan->checks_indices_late |= code.checks_indices;
     if (!code.run && !step->kernel.control)

@@ -73,6 +73,7 @@ Target *device_target_new(Env *env, Device *device)
                               .format = format,
                               .most_operations = (int)most_operations,
                               .loads_packed = true,
+                              .runs_chains = true,
                               .repeats_short_formulas = true,
                               .compile = device_compile,
                               .free = free_target,

@@ -151,7 +151,8 @@ static void release(Executor *base, void *block)
 static DeviceJob job_for(const DeviceExecutor *executor, const DeviceCode *code)
 {
     const Device *device = executor->target->device;
-    return (DeviceJob){.code = code,
+    return (DeviceJob){.plan = executor->base.plan,
+                       .code = code,
                        .frame = executor->base.frame,
                        .device = device,
                        .group_threads = 1 << group_thread_bits(device),
@@ -186,7 +187,7 @@ static void bind(Executor *base, Section steps)
         env->site = job.kernel->site;
         if (on_host->fallback)
             on_host->scratch_bytes = fallback_bind(on_host->fallback, base->frame);
-        else if (!job.kernel->control)
+        else if (!job.kernel->control && !job.kernel->is_chained)
             job.code->run(&job);
         check_scratch_size(env, MAX(job.scratch_used, on_host->scratch_bytes));
         scratch = MAX(scratch, job.scratch_used);
@@ -315,7 +316,8 @@ static void launch(Executor *base, int step)
     }
     DeviceJob job = job_of_step(executor, step);
     executor->may_have_fault |= job.code->checks_indices;
-    job.code->run(&job);
+    if (!job.kernel->is_chained)
+        job.code->run(&job);
 }
 
 static void copy_bytes(Executor *base, Address to, Address from, size_t size)

@@ -19,7 +19,8 @@ bool may_start_chain(const Planner *planner, const FusionGroup *group)
 {
     const PendingContraction *pending = group ? group->contraction : NULL;
     return planner->target->runs_chains && pending && pending->contraction.primitive == PRIM_MATMUL &&
-           pending->x.buffer->dtype == F32 && pending->weights.buffer->dtype == F32 &&
+           dtype_widened(pending->x.buffer->dtype) == F32 &&
+           pending->weights.buffer->dtype == pending->x.buffer->dtype &&
            pending->weights.buffer->kind != BUFFER_CONSTANT;
 }
 

@@ -1,6 +1,7 @@
 /* Attention, built in or written out, runs by blocks of rows: it gives the reference engine's results, and
  * its memory does not grow with the square of the length. */
 #include "runtime/cpu/machine/isa.h"
+#include "runtime/device/compile.h"
 #include "support/comparison.h"
 #include "support/workbench.h"
 
@@ -37,22 +38,32 @@ static const struct {
      0},
 };
 
+static const char *text_of(int index)
+{
+    return arena_format(bench.arena,
+                        "func @main(%%q: f32[C, 2, A, 8], %%k: f32[C, 2, B, 8], %%v: f32[C, 2, B, 5], "
+                        "%%grouped: f32[C, 4, A, 8], %%mask: bool[B]) { %s return %%y }",
+                        cases[index].body);
+}
+
+static int count_chains(const Plan *plan)
+{
+    int chains = 0;
+    for (int i = 0; i < plan->steps.count; i++)
+        chains += plan->steps.items[i].kernel.chain_length > 0;
+    return chains;
+}
+
 BENCH_TEST(agrees_with_the_reference_in_linear_memory)
 {
     static const int64_t sizes[][3] = {{1, 1, 1}, {1, 200, 2}, {150, 210, 1},
                                        {5, 3, 3}, {4, 0, 1},   {0, 4, 1}};
-    const char *text =
-        arena_format(bench.arena,
-                     "func @main(%%q: f32[C, 2, A, 8], %%k: f32[C, 2, B, 8], %%v: f32[C, 2, B, 5], "
-                     "%%grouped: f32[C, 4, A, 8], %%mask: bool[B]) { %s return %%y }",
-                     cases[index].body);
+    const char *text = text_of(index);
     Comparison comparison;
     for (Isa isa = 0; isa < ISA_COUNT; isa++) {
         if (!compare_on_cpu(&comparison, text, isa))
             continue;
-        int chains = 0;
-        for (int i = 0; i < comparison.program->plan->steps.count; i++)
-            chains += comparison.program->plan->steps.items[i].kernel.chain_length > 0;
+        int chains = count_chains(comparison.program->plan);
         ck_assert_int_eq(chains, cases[index].chains);
         for (int i = 0; i < COUNT(sizes); i++)
             expect_same(&comparison, make_inputs(&comparison, sizes[i], FILL_SMALL), 4096, 1);
@@ -61,8 +72,30 @@ BENCH_TEST(agrees_with_the_reference_in_linear_memory)
     }
 }
 
+/* A device is slow to compile, so it gets a row formula, shared keys, and an epilogue. */
+static const int device_cases[] = {1, 3, 4};
+
+/* The device is made too small for a whole matrix of the last sizes. Its blocks are then some whole matrices,
+ * or parts of one, or single rows. */
+BENCH_TEST(devices_work_in_blocks)
+{
+    static const int64_t sizes[][3] = {{1, 1, 1},  {4, 4, 19}, {9, 12, 3},   {24, 40, 2},
+                                       {7, 33, 1}, {4, 0, 1},  {150, 400, 1}};
+    TestDevice kind = (TestDevice)(index / COUNT(device_cases));
+    if (kind == TEST_SIMULATED_CUDA || !test_device_is_present(kind))
+        return;
+    Comparison comparison =
+        compare_on_device(kind, text_of(device_cases[index % COUNT(device_cases)]), false);
+    ck_assert_int_eq(count_chains(comparison.program->plan), 1);
+    ((DeviceTarget *)comparison.program->target)->device->memory_bytes = 400000;
+    for (int i = 0; comparison.fused && i < COUNT(sizes); i++)
+        expect_same(&comparison, make_inputs(&comparison, sizes[i], FILL_SMALL), 4096, 1);
+    end_comparison(&comparison);
+}
+
 void add_tests(TCase *tests)
 {
     use_workbench(tests);
     tcase_add_loop_test(tests, agrees_with_the_reference_in_linear_memory, 0, COUNT(cases));
+    tcase_add_loop_test(tests, devices_work_in_blocks, 0, TEST_DEVICE_COUNT * COUNT(device_cases));
 }

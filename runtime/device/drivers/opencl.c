@@ -294,6 +294,8 @@ static int resident_groups(const Function *function, int group_threads)
 static void *allocate(Env *env, const Device *base, size_t size)
 {
     const OpenClDevice *device = (const OpenClDevice *)base;
+    if (size > base->memory_bytes)
+        fail_device_full(env, base, size);
     if (size > device->largest_block)
         fail_on_device(env, STATUS_NO_MEMORY, base,
                        "out of memory: cannot allocate %zu bytes, as the device allows %llu in one block",

@@ -181,10 +181,24 @@ static void launch_pass(const FormulaLaunch *launch, int first_pass)
     add_addresses(launch, &arguments);
     add_address(&arguments, job->mail);
     add_address(&arguments, job->laps);
-    ADD_NUMBERS(&arguments, grid->rows, grid->length, grid->divisor, grid->bits, grid->low_bits, grid->tiles,
-                grid->teams, grid->members, grid->chunks, first_pass);
+    ADD_NUMBERS(&arguments, grid->rows, grid->length, grid->origin, grid->divisor, grid->bits, grid->low_bits,
+                grid->tiles, grid->teams, grid->members, grid->chunks, first_pass);
     add_sizes(launch, &arguments);
     launch_groups(job, (int)launch->variant, &arguments, grid->teams * grid->members, launch->waits);
+}
+
+/* A formula in a chain either reduces each of the chain's rows, or is an epilogue over all their elements. */
+static void limit_to_rows(FormulaLaunch *launch, RowRange rows)
+{
+    FormulaGrid *grid = &launch->grid;
+    int lanes = launch->mapping->lanes[launch->variant];
+    if (launch->job->kernel->formula.reduced_axes) {
+        grid->origin = rows.first;
+        grid->rows = rows.count;
+    } else {
+        grid->origin = rows.first * rows.length / lanes;
+        grid->length = rows.count * rows.length / lanes;
+    }
 }
 
 static void launch_variant(DeviceJob *job, const FormulaMapping *mapping, Variant variant)
@@ -192,6 +206,8 @@ static void launch_variant(DeviceJob *job, const FormulaMapping *mapping, Varian
     FormulaLaunch launch = {job, mapping, .variant = variant};
     launch.grid.rows = vectors_in(&launch, &mapping->kept);
     launch.grid.length = vectors_in(&launch, &mapping->walked);
+    if (job->rows.count)
+        limit_to_rows(&launch, job->rows);
     if (launch.grid.rows == 0 || (launch.grid.length == 0 && !mapping->stores_rows))
         return;
     deal_rows(&launch);
@@ -206,6 +222,8 @@ static void run_formula(DeviceJob *job)
 {
     const FormulaMapping *mapping = job->code->detail;
     Variant variant = choose_variant(job, mapping, access_count(job->frame, job->kernel->accesses));
+    if ((job->rows.first * job->rows.length | job->rows.count * job->rows.length) % mapping->lanes[variant])
+        variant = VARIANT_SCALAR;
     launch_variant(job, mapping, variant);
     if (!job->queue && variant != VARIANT_SCALAR)
         launch_variant(job, mapping, VARIANT_SCALAR);

@@ -30,11 +30,19 @@ typedef struct IndexFault {
     int64_t found, step, index, axis, size;
 } IndexFault;
 
+/* Some of the rows of a chain's matrices, counted over the whole batch. Zeroed, it stands for all. */
+typedef struct RowRange {
+    int64_t first, count;
+    int64_t length; /* of each */
+} RowRange;
+
 struct DeviceJob {
+    const Plan *plan;
     const Kernel *kernel;
     const DeviceCode *code;
     const Frame *frame;
     int step;
+    RowRange rows;        /* that the step is to compute */
     struct Fallback *key; /* of a step that `draws_key`: the host computes that number */
     const Device *device;
     int group_threads;

@@ -53,53 +53,72 @@ static bool multiply_one(DeviceJob *job, const MatrixProduct *product)
     return multiply_in_tiles(job, product, &rows);
 }
 
-/* A product has one batch axis, so each point of any further ones takes a product of its own. */
-static bool multiply_each(DeviceJob *job, MatrixProduct product, const ProductAxis *axes, int count)
+/* One launch takes the longest batch axis, where the order of the rows does not matter. */
+static void put_longest_batch_first(ProductAxis *axes, int count)
 {
-    if (count == 0)
-        return multiply_one(job, &product);
-    DeviceMatrix *matrices[] = {&product.result, &product.a, &product.b};
-    bool has_finished = false;
-    for (int64_t at = 0; at < (job->queue ? axes->size : 1); at++) {
-        has_finished = multiply_each(job, product, axes + 1, count - 1);
-        for (int i = 0; i < MATRICES; i++)
-            matrices[i]->address = address_plus(matrices[i]->address, axes->strides[i], product.dtype);
+    ProductAxis *batch = axes + 1;
+    for (ProductAxis *axis = axes + 2; axis < axes + count; axis++) {
+        ProductAxis shorter = axis->size > batch->size ? *batch : *axis;
+        *batch = axis->size > batch->size ? *axis : *batch;
+        *axis = shorter;
     }
-    return has_finished;
 }
 
-static void run_matmul(DeviceJob *job)
+/* The largest product that starts at row `first` and ends by row `end`: some whole matrices along the first
+ * batch axis, or else some rows of one matrix. */
+static MatrixProduct part_of(MatrixProduct product, const ProductAxis *axes, int count, int64_t first,
+                             int64_t end)
+{
+    int64_t row = first % product.rows, matrix = first / product.rows % product.batch;
+    product.batch = row ? 1 : MAX(MIN(product.batch - matrix, (end - first) / product.rows), 1);
+    product.rows = MIN(product.rows - row, end - first);
+    DeviceMatrix *matrices[] = {&product.result, &product.a, &product.b};
+    for (const ProductAxis *axis = axes; axis < axes + count; first /= axis++->size)
+        for (int i = 0; i < MATRICES; i++)
+            matrices[i]->address =
+                address_plus(matrices[i]->address, first % axis->size * axis->strides[i], product.dtype);
+    return product;
+}
+
+bool multiply_rows(DeviceJob *job)
 {
     const Access *accesses = job->kernel->accesses;
-    if (access_count(job->frame, &accesses[RESULT]) == 0)
-        return;
-    int64_t strides[MATRICES][MAX_RANK];
+    int64_t elements = access_count(job->frame, &accesses[RESULT]), strides[MATRICES][MAX_RANK];
+    if (elements == 0)
+        return true;
     for (int i = 0; i < MATRICES; i++) {
         access_count(job->frame, &accesses[i]); /* a view may repeat its elements past the limit */
         access_strides(job->frame, &accesses[i], strides[i]);
     }
     ProductAxis axes[MAX_RANK + 1] = {{0}, {.size = 1}}, *rows = axes, *batch = axes + 1;
     int count = merge_axes(job, strides, axes), last = accesses->rank - 1;
-    for (ProductAxis *axis = axes + 2; axis < axes + count; axis++) { /* one launch takes the longest */
-        ProductAxis shorter = axis->size > batch->size ? *batch : *axis;
-        *batch = axis->size > batch->size ? *axis : *batch;
-        *axis = shorter;
-    }
+    int64_t columns = job->frame->slots[accesses[RESULT].shape[last]];
+    int64_t first = job->rows.first, end = job->rows.count ? first + job->rows.count : elements / columns;
+    if (end - first == elements / columns)
+        put_longest_batch_first(axes, count);
     MatrixProduct product = {accesses->dtype, batch->size, rows->size,
-                             job->frame->slots[accesses[LEFT].shape[last]],
-                             .columns = job->frame->slots[accesses[RESULT].shape[last]]};
+                             job->frame->slots[accesses[LEFT].shape[last]], .columns = columns};
     DeviceMatrix *matrices[] = {&product.result, &product.a, &product.b};
     for (int i = 0; i < MATRICES; i++)
         *matrices[i] = (DeviceMatrix){job_address(job, &accesses[i]),
                                       i == RIGHT ? strides[i][last - 1] : rows->strides[i], strides[i][last],
                                       batch->strides[i]};
-    if (job->code->narrow_weights && count == 1 && multiply_few_rows(job, &product)) {
-        launch_epilogue(job);
-        return;
-    }
+    if (job->code->narrow_weights && count == 1 && multiply_few_rows(job, &product))
+        return false;
     if (job->code->narrow_weights)
         product.b = widened_weights(job);
-    if (!multiply_each(job, product, axes + 2, MAX(count - 2, 0)))
+    bool has_finished;
+    do {
+        MatrixProduct part = part_of(product, axes, count, first, end);
+        has_finished = multiply_one(job, &part);
+        first += part.batch * part.rows;
+    } while (job->queue && first < end);
+    return has_finished;
+}
+
+static void run_matmul(DeviceJob *job)
+{
+    if (!multiply_rows(job))
         launch_epilogue(job);
 }
 

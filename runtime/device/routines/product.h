@@ -5,5 +5,7 @@
 #include "runtime/device/routines/job.h"
 
 DeviceCode compile_device_matmul(DeviceCompiler *compiler, const Kernel *kernel);
+/* Computes the job's rows of the product. Returns whether their epilogue has run too. */
+bool multiply_rows(DeviceJob *job);
 
 #endif

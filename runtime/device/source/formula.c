@@ -49,9 +49,11 @@ static void write_parameters(const FormulaWriter *writer, const char *name)
     Text *text = writer->text;
     text_format(text, "KERNEL(%d) %s(", writer->mapping->resident_groups, name);
     write_each_address(writer, "ADDRESS", ", ");
-    text_add(text, "ADDRESS(mail), ADDRESS(laps),\n    i64 rows, i64 length, i64 divisor, i64 bits, i64 "
-                   "low_bits, i64 tiles, "
-                   "i64 teams, i64 members, i64 chunks, i64 first_pass");
+    text_add(
+        text,
+        "ADDRESS(mail), ADDRESS(laps),\n    i64 rows, i64 length, i64 origin, i64 divisor, i64 bits, i64 "
+        "low_bits, i64 tiles, "
+        "i64 teams, i64 members, i64 chunks, i64 first_pass");
     write_size_parameters(writer);
     text_add(text, ")\n{\n");
     write_each_address(writer, "LOCATE", ";\n");
@@ -66,7 +68,7 @@ static void write_thread_position(const FormulaWriter *writer)
     text_format(text, "typedef %s Index;\n", writer->index_type);
     if (!writer->mapping->kernel->formula.reduced_axes) {
         text_add(text, "const int row_bits = THREAD_BITS, place = THREAD;\nconst u32 member = GROUP;\n"
-                       "const Index end = (Index)length;\n{\n");
+                       "const Index end = (Index)(origin + length);\n{\n");
         return;
     }
     text_add(text, "LOCATE(mail);\nLOCATE(laps);\nconst int row_bits = (int)bits, slots = THREADS >> "
@@ -83,7 +85,8 @@ static void write_thread_position(const FormulaWriter *writer)
         "const u32 team = members > 1 ? GROUP / (u32)members : GROUP, member = GROUP - team * (u32)members;\n"
         "FOR_TILES {\n"
         "const bool live = tile * slots + slot < (Index)rows;\n"
-        "const Index row = live ? tile * slots + slot : 0, end = live ? (Index)length : 0;\n");
+        "const Index row = (Index)origin + (live ? tile * slots + slot : 0), end = live ? (Index)length : "
+        "0;\n");
     write_counters(writer, &writer->mapping->kept, "row");
 }
 
@@ -185,7 +188,8 @@ static void write_walk(const FormulaWriter *writer, int pass, const bool *needed
                     pass, pass % 2 ? "(Index)chunks - 1 - turn" : "turn");
     else
         text_add(text, "{\nconst Index chunk = member;\n");
-    text_format(text, "const Index first = (chunk * %d << row_bits) + place;\n", writer->chunk_vectors);
+    text_format(text, "const Index first = (chunk * %d << row_bits) + place%s;\n", writer->chunk_vectors,
+                writer->mapping->kernel->formula.reduced_axes ? "" : " + (Index)origin");
     write_staged_loads(writer, pass, needed, held);
     write_accumulators(writer, pass, 'a');
     begin_chunk_vectors(writer);
