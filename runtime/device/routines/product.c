@@ -90,7 +90,7 @@ bool multiply_rows(DeviceJob *job)
         access_count(job->frame, &accesses[i]); /* a view may repeat its elements past the limit */
         access_strides(job->frame, &accesses[i], strides[i]);
     }
-    ProductAxis axes[MAX_RANK + 1] = {{0}, {.size = 1}}, *rows = axes, *batch = axes + 1;
+    ProductAxis axes[MAX_RANK + 1] = {{.size = 1}, {.size = 1}}, *rows = axes, *batch = axes + 1;
     int count = merge_axes(job, strides, axes), last = accesses->rank - 1;
     int64_t columns = job->frame->slots[accesses[RESULT].shape[last]];
     int64_t first = job->rows.first, end = job->rows.count ? first + job->rows.count : elements / columns;
