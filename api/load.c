@@ -110,8 +110,8 @@ static _Noreturn void explain_sizes(Arena *arena, Loading *loading)
 static Graph *load(const PublicCall *call, ModelFile file, LoadOptions options)
 {
     Loading loading = {call->arena, call->context->ir, file, model_reader(call->env, &file), options, NULL};
-    if (file.path && loading.reader == (path_has_extension(file.path, ".onnx") ? onnx_load : text_load))
-        loaded_keeps_format(call->env, file.path);
+    if (file.path && loading.reader != (path_has_extension(file.path, ".onnx") ? onnx_load : text_load))
+        loaded_has_other_format(call->env, file.path);
     if (!protect(call->env, read_model, &loading)) {
         if (loading.reader != text_load && call->env->error.status == STATUS_INVALID &&
             call->env->error.site.op)
@@ -191,7 +191,7 @@ const char *dimc_tidy(dimc_context *context, const char *path, const char *outpu
     if (model_reader(call.env, &file) != onnx_load)
         fail(call.env, "'%.400s' is no ONNX model; `dimc convert` makes one of it", file.name);
     if (path_has_extension(file.path, ".onnx"))
-        loaded_keeps_format(call.env, file.path);
+        loaded_has_other_format(call.env, file.path);
     Text report = begin_printing(context);
     onnx_tidy(context->ir, &file, checked, output_path, &report);
     blob_end(file.content);

@@ -26,16 +26,17 @@ Blob *loaded_read(Env *env, const char *path, const char *model_path, bool map)
         return content;
     LoadedFile *file = find_file(env, path);
     file = file ? file : new_file(env->loaded, path);
-    *file = (LoadedFile){file->path, find_file(env, model_path), content->storage == BLOB_MAPPED_FILE,
-                         .content = stamp, .name = file_name_stamp(path)};
+    *file = (LoadedFile){file->path,         find_file(env, model_path),
+                         model_path != NULL, content->storage == BLOB_MAPPED_FILE,
+                         .content = stamp,   .name = file_name_stamp(path)};
     return content;
 }
 
-void loaded_keeps_format(Env *env, const char *path)
+void loaded_has_other_format(Env *env, const char *path)
 {
     LoadedFile *file = find_file(env, path);
     if (file)
-        file->keeps_format = true;
+        file->has_other_format = true;
 }
 
 static bool is_named_by(const LoadedFile *file, FileStamp name)
@@ -46,9 +47,10 @@ static bool is_named_by(const LoadedFile *file, FileStamp name)
 /* A model may be saved over itself, and its weights then go with it. */
 static bool may_replace(const LoadedFile *file, const char *path, const char *model_path)
 {
-    if (file->model)
-        return model_path && is_named_by(file->model, file_name_stamp(model_path));
-    return !model_path && file->keeps_format &&
+    if (file->holds_weights)
+        return model_path && file->model &&
+               (strcmp(file->model->path, model_path) == 0 || files_are_one(file->model->path, model_path));
+    return !model_path && !file->has_other_format &&
            path_has_extension(path, ".onnx") == path_has_extension(file->path, ".onnx");
 }
 
@@ -59,10 +61,8 @@ void loaded_check_output(Env *env, const char *path, const char *model_path)
         const LoadedFile *file = env->loaded->all.items[i];
         if (!is_named_by(file, name) || may_replace(file, path, model_path))
             continue;
-        if (file->model)
-            fail_begin(env, STATUS_USAGE,
-                       "cannot write '%.400s': it holds the weights of the source, '%.400s'", path,
-                       file->model->path);
+        if (file->holds_weights)
+            fail_begin(env, STATUS_USAGE, "cannot write '%.400s': it holds the weights of the source", path);
         else
             fail_begin(env, STATUS_USAGE,
                        "cannot write '%.400s': it is the source, and would be replaced by another format",

@@ -8,9 +8,9 @@
 
 typedef struct LoadedFile {
     const char *path;
-    const struct LoadedFile *model; /* whose weights it holds; NULL for the file of a model */
-    bool is_mapped;
-    bool keeps_format;       /* saving to its name writes the format that it has */
+    const struct LoadedFile *model; /* whose weights it holds, unless that came from a stream */
+    bool holds_weights, is_mapped;
+    bool has_other_format;   /* than saving to its name would write */
     FileStamp content, name; /* they differ where the path is a symbolic link */
 } LoadedFile;
 
@@ -23,8 +23,8 @@ typedef struct LoadedFiles {
 /* Reads or maps a file as `file_read` does, and records it in `env->loaded`. `model_path` is NULL, or the
  * model that names this file for its weights. */
 Blob *loaded_read(Env *env, const char *path, const char *model_path, bool map);
-/* Lets a model be saved over the file that it came from. */
-void loaded_keeps_format(Env *env, const char *path);
+/* Keeps a model from being saved over the file that it came from. */
+void loaded_has_other_format(Env *env, const char *path);
 
 /* Fails if a loaded model needs the file at `path`. Where that is to get the weights of a model that is being
  * saved, `model_path` is that model's; otherwise it is NULL. */
