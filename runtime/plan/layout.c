@@ -1,5 +1,7 @@
 #include "runtime/plan/layout.h"
 
+#include "symshape/expr/unwieldy.h"
+
 Order row_major(void)
 {
     Order order;
@@ -101,6 +103,17 @@ bool layout_is_whole(const Layout *layout, Dims shape)
             return false;
     }
     return true;
+}
+
+Dim advanced_offset(Planner *planner, Dim offset, Dim stride, Dim count)
+{
+    if (dim_is_long_sum(offset)) {
+        const char *name = arena_format(planner->arena, "offset.%zu", planner->named_offsets.count);
+        Dim symbol = dim_symbol(planner->graph->pool, name);
+        map_put(planner->arena, &planner->named_offsets, symbol, offset);
+        offset = symbol;
+    }
+    return dim_add(offset, dim_mul(stride, count));
 }
 
 static void multiply_in_place(void *factors)

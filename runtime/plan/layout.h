@@ -17,6 +17,10 @@ bool layout_is_packed(Planner *planner, const Layout *layout, Order order);
 bool layout_is_whole(const Layout *layout, Dims shape); /* it spans that shape without broadcasting */
 Layout layout_broadcast(Planner *planner, const Layout *layout, Dims shape);
 
+/* offset + stride * count. A long sum first gets a name, so that n slices in a row, or the n parts of a
+ * concat, do not have offsets of up to n terms each. */
+Dim advanced_offset(Planner *planner, Dim offset, Dim stride, Dim count);
+
 Dim try_product(const Planner *planner, Dim a, Dim b); /* NULL if it would pass a limit on dims */
 bool same_size(const Planner *planner, Dim a, Dim b);  /* as far as the prover can tell */
 

@@ -104,7 +104,7 @@ static bool plan_slice(Planner *planner, const Node *node)
     Layout layout = layout_of(planner, x);
     Dim *strides = COPY_ARRAY(planner->arena, Dim, layout_strides(planner, &layout), rank_of(x));
     for (int i = 0; i < rank_of(x); i++) {
-        layout.offset = dim_add(layout.offset, dim_mul(strides[i], windows[i].start));
+        layout.offset = advanced_offset(planner, layout.offset, strides[i], windows[i].start);
         strides[i] = dim_mul_int(strides[i], windows[i].step);
     }
     set_layout(planner, y, (Layout){layout.buffer, shape_of(y), strides, layout.offset, layout.order});
@@ -122,7 +122,7 @@ static void plan_concat(Planner *planner, const Node *node)
     for (int i = 0; i < node->operand_count; i++) {
         part.shape = shape_of(node->operands[i]);
         copy_into(planner, node->operands[i], &part);
-        part.offset = dim_add(part.offset, dim_mul(part.strides[axis], part.shape.items[axis]));
+        part.offset = advanced_offset(planner, part.offset, part.strides[axis], part.shape.items[axis]);
     }
     set_layout(planner, y, whole);
 }

@@ -8,10 +8,11 @@ typedef struct Scheduler {
     Planner *planner;
     Plan *plan;
     Procedure *procedure;
-    Stage *stage; /* that is being filled */
-    Map bound;    /* from a dim to the latest stage that has its slot among the `bound_slots` */
-    Arena *arena; /* the plan's */
-    Map symbols;  /* from a dim to its SymbolSource */
+    Stage *stage;        /* that is being filled */
+    Map bound;           /* from a dim to the latest stage that has its slot among the `bound_slots` */
+    Arena *arena;        /* the plan's */
+    Map symbols;         /* from a dim to its SymbolSource */
+    Map defined_offsets; /* the named ones that the evaluator has */
 } Scheduler;
 
 /* A kernel is live if a live one reads what it writes, so this goes backwards. */
@@ -208,12 +209,42 @@ static int buffer_of(Scheduler *scheduler, PendingBuffer *pending)
     return pending->number - 1;
 }
 
+typedef struct NamedOffsets {
+    Scheduler *scheduler;
+    VEC(Dim) missing; /* each is followed by the one that it mentions */
+} NamedOffsets;
+
+static void note_named_offset(void *user, Dim symbol)
+{
+    NamedOffsets *named = user;
+    Planner *planner = named->scheduler->planner;
+    if (map_get(&planner->named_offsets, symbol) && !map_get(&named->scheduler->defined_offsets, symbol))
+        PUSH(planner->arena, &named->missing, symbol);
+}
+
+/* The offsets that it mentions by name come first, the earliest of them before all. */
+static Slot offset_slot(Scheduler *scheduler, Dim offset)
+{
+    const Planner *planner = scheduler->planner;
+    NamedOffsets named = {.scheduler = scheduler};
+    dim_visit_symbols(offset, note_named_offset, &named);
+    for (int i = 0; i < named.missing.count; i++)
+        dim_visit_symbols(map_get(&planner->named_offsets, named.missing.items[i]), note_named_offset,
+                          &named);
+    while (named.missing.count) {
+        Dim symbol = named.missing.items[--named.missing.count];
+        evaluator_define(scheduler->procedure->evaluator, symbol, map_get(&planner->named_offsets, symbol));
+        map_put(planner->arena, &scheduler->defined_offsets, symbol, symbol);
+    }
+    return slot_of(scheduler, offset);
+}
+
 static Access access_of(Scheduler *scheduler, const Layout *layout)
 {
     Access access = {.buffer = buffer_of(scheduler, layout->buffer),
                      .dtype = layout->buffer->dtype,
                      .rank = layout->shape.count};
-    access.offset = slot_of(scheduler, layout->offset);
+    access.offset = offset_slot(scheduler, layout->offset);
     access.shape = bound_slots_of(scheduler, layout->shape);
     access.strides = layout->strides ? bound_slots_of(scheduler, (Dims){layout->strides, access.rank}) : NULL;
     return access;

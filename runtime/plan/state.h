@@ -87,6 +87,7 @@ typedef struct Planner {
     struct PendingDonation *donations;
     VEC(PendingKernel *) kernels;
     int64_t evaluation_budget; /* the elements that may still be read and written to fold constants */
+    Map named_offsets;         /* from a symbol to the offset that it stands for: see `advanced_offset` */
     Map streams;               /* of the random keys so far: how often each has been repeated */
 
     const char *const *fallbacks; /* by node: why it must run on the reference engine, or NULL */

@@ -71,6 +71,12 @@ int evaluator_add_dim(Evaluator *evaluator, Dim dim)
     return slot->index;
 }
 
+void evaluator_define(Evaluator *evaluator, Dim symbol, Dim dim)
+{
+    evaluator_add_dim(evaluator, dim);
+    map_put(evaluator->arena, &evaluator->slots, symbol, map_get(&evaluator->slots, dim));
+}
+
 int evaluator_add_pred(Evaluator *evaluator, Pred pred)
 {
     const NodeSlot *slot = map_get(&evaluator->slots, pred);

@@ -20,6 +20,8 @@ Evaluator *evaluator_new(Arena *arena);
  * missing. No code writes the slot of a symbol: the caller fills it before it runs code that reads it. */
 int evaluator_add_dim(Evaluator *evaluator, Dim dim);
 int evaluator_add_pred(Evaluator *evaluator, Pred pred);
+/* Lets a symbol that was not added yet stand for a dim, whose code this appends. */
+void evaluator_define(Evaluator *evaluator, Dim symbol, Dim dim);
 
 int evaluator_slot_count(const Evaluator *evaluator);
 int evaluator_position(const Evaluator *evaluator); /* the length of the code so far */
