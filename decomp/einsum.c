@@ -73,15 +73,16 @@ typedef struct Equation {
     int uses[LABEL_COUNT]; /* by the output, and by the factors that are still to be contracted */
 } Equation;
 
-static void note_size(Equation *equation, int label, Dim size)
+/* Operands broadcast against each other, but a diagonal needs a square. */
+static void note_size(Equation *equation, Value x, const Labels *labels, int axis)
 {
-    Dim *known = &equation->sizes[label];
-    if (!*known || dim_is(*known, 1))
-        *known = size;
-    else if (label >= LETTERS)
-        *known = broadcast_shapes(equation->graph, DIMS(*known), DIMS(size)).items[0];
-    else if (!dim_is(size, 1))
-        *known = require_equal(equation->graph, *known, size, "the axes of one letter must have one size");
+    int label = labels->items[axis];
+    Dim size = dim_of(x, axis), first = dim_of(x, find_label(labels, label)),
+        *known = &equation->sizes[label];
+    if (!dim_is(size, 1) && !dim_is(first, 1))
+        size = require_equal(equation->graph, first, size,
+                             "the axes of one letter in a term must have one size");
+    *known = *known ? broadcast_shapes(equation->graph, DIMS(*known), DIMS(size)).items[0] : size;
 }
 
 /* Without "->": the axes of "...", then the letters that appear once. */
@@ -111,7 +112,7 @@ static void parse_equation(const Node *node, Equation *equation)
             fail(env, "term %d of the equation has %d axes, but its operand has %d", i + 1, labels.count,
                  rank_of(x));
         for (int axis = 0; axis < labels.count; axis++) {
-            note_size(equation, labels.items[axis], dim_of(x, axis));
+            note_size(equation, x, &labels, axis);
             equation->uses[labels.items[axis]]++;
         }
         equation->factors[i] = (LabelledValue){Widened(x), labels};

@@ -66,9 +66,15 @@ static Value determinant(Node *node)
     return as_first_operand(node, product);
 }
 
+static int64_t determinant_nodes(const Node *node)
+{
+    enum { FOR_A_COLUMN = 28 };
+    return FOR_A_COLUMN * unrolled_if_constant(dim_of(node->operands[0], -1));
+}
+
 const OpDef matrix_ops[] = {
     {"determinant", "x", .summary = "The determinant of each matrix x[..., n, n], for a constant n.",
-     .infer = infer_determinant, .decompose = determinant},
+     .infer = infer_determinant, .decompose = determinant, .least_nodes = determinant_nodes},
     {"bmm", "a, b", .summary = "[B, M, K] times [B, K, N]. The batch does not broadcast.", .decompose = bmm},
     {"triangle", "x, diagonal?",
      .summary = "Keeps the upper or lower triangle of each matrix, up to that diagonal (or 0).",

@@ -35,7 +35,10 @@ static Values top_k(Node *node)
 static Value row_order(const Node *node, Value rows)
 {
     Value order = Iota(node->graph, dim_of(rows, 0));
-    for (int column = unrolled_count(node, dim_of(rows, 1), "the size of a slice") - 1; column >= 0; column--)
+    int columns = unrolled_count(node, dim_of(rows, 1), "the size of a slice");
+    if (builder_is_trying(node->graph) && columns > MAX_KNOWN_ELEMENTS)
+        columns = 1; /* each gives the same types, and no element is followed */
+    for (int column = columns - 1; column >= 0; column--)
         order = Gather(order, ArgSort(Gather(Pick(rows, 1, column), order, 0), 0, false), 0);
     return order;
 }
@@ -70,6 +73,14 @@ static Values unique(Node *node)
     return results_of(node, VALUES(Gather(x, first, axis), first, inverse, counts));
 }
 
+static int64_t unique_nodes(const Node *node)
+{
+    enum { FOR_A_COLUMN = 5 };
+    Graph *graph = node->graph;
+    Dims slice = dims_replace(graph, shape_of(node->operands[0]), axis_attr(node), dim_const(graph, 1));
+    return FOR_A_COLUMN * unrolled_if_constant(dim_product(graph->pool, slice));
+}
+
 const OpDef ordering_ops[] = {
     {"argmin", "x", .summary = "The position of the first least element along the axis, which is dropped.",
      .attrs = SPECS(REQUIRED("axis", ATTR_INT)), .decompose = argmin},
@@ -82,6 +93,7 @@ const OpDef ordering_ops[] = {
     {"unique", "x", "y, first, inverse, counts",
      .summary = "The distinct slices along the axis, sorted or in order of appearance; where each is first, "
                 "where each slice of x is in y, and how often each appears. A slice has a constant size.",
-     .attrs = SPECS(DEFAULT(A_INT("axis", 0)), DEFAULT(A_BOOL("sorted", true))), .decompose_many = unique},
+     .attrs = SPECS(DEFAULT(A_INT("axis", 0)), DEFAULT(A_BOOL("sorted", true))), .decompose_many = unique,
+     .least_nodes = unique_nodes},
     {.name = NULL},
 };

@@ -95,6 +95,12 @@ Dims per_axis_attr(const Node *node, const char *name, int count, int64_t fallba
     return list;
 }
 
+int64_t unrolled_if_constant(Dim iterations)
+{
+    int64_t count;
+    return dim_as_int(iterations, &count) && count <= MAX_UNROLLED_ITERATIONS ? count : 0;
+}
+
 int unrolled_count(const Node *node, Dim iterations, const char *what)
 {
     Graph *graph = node->graph;

@@ -20,6 +20,7 @@ double nonnegative_attr(const Node *node, const char *name); /* a float, and not
 /* A list with one entry an axis; one that is left out stands for `fallback` everywhere. */
 Dims per_axis_attr(const Node *node, const char *name, int count, int64_t fallback);
 /* How often a rule unrolls its loop. `what` names the count, which must be a constant. */
+int64_t unrolled_if_constant(Dim iterations); /* 0 where `unrolled_count` may fail */
 int unrolled_count(const Node *node, Dim iterations, const char *what);
 
 #endif

@@ -1,9 +1,8 @@
 /* Resizing, one axis after another. Each new position maps to a coordinate in the source, and takes the
  * nearest element or a weighted sum of those around it. Coordinates are computed in f32, op by op as ONNX
- * Runtime does, because a rounding there decides which element is nearest. */
+ * Runtime does, because a rounding there decides which element is nearest. Only a coordinate that lies
+ * halfway between two elements is recognised as such, however it was rounded. */
 #include "decomp/interpolation.h"
-
-#include <math.h>
 
 typedef enum Coordinates {
     HALF_PIXEL,
@@ -21,6 +20,7 @@ typedef struct Resizing {
     Interpolation mode;
     Coordinates coordinates;
     Rounding rounding;
+    double shift;
 } Resizing;
 
 typedef struct ResizedAxis {
@@ -28,20 +28,10 @@ typedef struct ResizedAxis {
     Dim from, to;
     int64_t factor;   /* the scale, if that is known to be a whole number; else 0 */
     Value scale;      /* this and the rest are f32 scalars */
-    Value length;     /* from * scale, before it is rounded to `to` */
     Value begin, end; /* of the crop, as fractions */
 } ResizedAxis;
 
 enum { MAX_REPEAT = 64 };
-
-/* The builder turns this into a dim expression wherever one is exact; else the size depends on data. */
-static Dim scaled_size(Dim size, Value scale)
-{
-    Floats known;
-    if (known_floats(scale, &known) && (!(known.items[0] > 0) || isinf(known.items[0])))
-        fail(scale->graph->env, "a scale must be finite and above 0");
-    return SizeFrom(Cast(Mul(DimLike(scale, size), scale), I64));
-}
 
 static int64_t whole_factor(const ResizedAxis *axis, bool scale_given)
 {
@@ -55,20 +45,16 @@ static int64_t whole_factor(const ResizedAxis *axis, bool scale_given)
 }
 
 /* The i-th of `count` axes that are resized. */
-static ResizedAxis read_axis(const Node *node, int index, int i, int count)
+static ResizedAxis read_axis(const Node *node, int index, Dim to, int i, int count)
 {
     Graph *graph = node->graph;
     Value scales = node->operands[1], roi = node->operands[2];
-    ResizedAxis axis = {.index = index, .from = dim_of(node->operands[0], index)};
+    ResizedAxis axis = {.index = index, .from = dim_of(node->operands[0], index), .to = to};
     axis.begin = roi ? Cast(Pick(roi, 0, i), F32) : Number(graph, F32, 0);
     axis.end = roi ? Cast(Pick(roi, 0, count + i), F32) : Number(graph, F32, 1);
     axis.scale = scales ? Cast(Pick(scales, 0, i), F32) : NULL;
-    bool sized = attr_given(node, "sizes");
-    axis.to = sized ? per_axis_attr(node, "sizes", count, 0).items[i] : scaled_size(axis.from, axis.scale);
-    Value from = DimLike(axis.begin, axis.from);
-    axis.length = scales ? Mul(from, axis.scale) : DimLike(from, axis.to);
     if (!scales)
-        axis.scale = Div(axis.length, from);
+        axis.scale = Div(DimLike(axis.begin, axis.to), DimLike(axis.begin, axis.from));
     axis.factor = whole_factor(&axis, scales != NULL);
     return axis;
 }
@@ -83,11 +69,11 @@ static Value symmetric_coordinates(const ResizedAxis *axis)
     return Cast(Plus(Add(Cast(shift, F64), centre), -0.5), F32);
 }
 
-static Value source_coordinates(const Resizing *resizing, const ResizedAxis *axis)
+static Value unshifted_coordinates(const Resizing *resizing, const ResizedAxis *axis)
 {
     Value i = IotaAs(resizing->node->graph, F32, axis->to), from = DimLike(i, axis->from),
           last = Plus(from, -1);
-    Value several = Less(Like(i, 1), DimLike(i, axis->to)), gaps = Plus(axis->length, -1);
+    Value several = Less(Like(i, 1), DimLike(i, axis->to)), gaps = DimLike(i, dim_add_int(axis->to, -1));
     Value centred = Plus(Div(Plus(i, 0.5), axis->scale), -0.5);
     switch (resizing->coordinates) {
     case HALF_PIXEL: return centred;
@@ -101,12 +87,41 @@ static Value source_coordinates(const Resizing *resizing, const ResizedAxis *axi
     return Where(several, spread, Mul(Times(Add(axis->begin, axis->end), 0.5), last));
 }
 
+static Value source_coordinates(const Resizing *resizing, const ResizedAxis *axis)
+{
+    Value coordinate = unshifted_coordinates(resizing, axis);
+    return resizing->shift != 0 ? Plus(coordinate, resizing->shift) : coordinate;
+}
+
+/* Where the scale is a ratio of sizes, the coordinate plus 1/2 is a fraction (slope * i + offset) / divisor
+ * of integers. Its floor rounds a half up. NULL where the coordinates are of another kind. */
+static Value exactly_nearest(const Resizing *resizing, const ResizedAxis *axis)
+{
+    Graph *graph = resizing->node->graph;
+    if (resizing->node->operands[1] || resizing->rounding > HALF_UP || resizing->coordinates == CROP ||
+        (resizing->shift != 0 && resizing->shift != 0.5))
+        return NULL;
+    int corners = resizing->coordinates == ALIGN_CORNERS;
+    Dim from = dim_add_int(axis->from, -corners),
+        to = dim_max(dim_add_int(axis->to, -corners), dim_const(graph, 1));
+    Dim offset = resizing->coordinates <= HALF_PIXEL_SYMMETRIC ? from : to;
+    if (resizing->coordinates == HALF_PIXEL_OR_FIRST)
+        offset = dim_add(to, dim_mul(dim_min(dim_add_int(to, -1), dim_const(graph, 1)), dim_sub(from, to)));
+    offset =
+        dim_add_int(resizing->shift != 0 ? dim_add(offset, to) : offset, -(resizing->rounding == HALF_DOWN));
+    Value top =
+        Add(Mul(Iota(graph, axis->to), DimScalar(graph, dim_mul_int(from, 2))), DimScalar(graph, offset));
+    return Div(top, DimScalar(graph, dim_mul_int(to, 2)));
+}
+
+/* A scale such as 1.2 is only near what its author meant, so a coordinate near a half counts as one. */
 static Value nearest_position(Rounding rounding, Value coordinate, const ResizedAxis *axis)
 {
-    Value below = Floor(coordinate), fraction = Sub(coordinate, below), half = Like(below, 0.5);
+    static const double tolerance = 1e-6;
+    Value below = Floor(coordinate), past_half = Plus(Sub(coordinate, below), -0.5);
     switch (rounding) {
-    case HALF_DOWN: return Add(below, Cast(Less(half, fraction), F32));
-    case HALF_UP: return Add(below, Cast(LessEqual(half, fraction), F32));
+    case HALF_DOWN: return Add(below, Cast(Less(Like(below, tolerance), past_half), F32));
+    case HALF_UP: return Add(below, Cast(LessEqual(Like(below, -tolerance), past_half), F32));
     case FLOOR: return below;
     case CEIL: return Ceil(coordinate);
     default: return Where(Less(axis->scale, Like(below, 1)), Ceil(coordinate), below);
@@ -121,7 +136,7 @@ static Value gather_clamped(Value x, Value position, const ResizedAxis *axis)
 /* Whether every element just appears `factor` times. */
 static bool only_repeats(const Resizing *resizing, const ResizedAxis *axis)
 {
-    if (resizing->mode != NEAREST || !axis->factor)
+    if (resizing->mode != NEAREST || !axis->factor || resizing->shift != 0)
         return false;
     if (resizing->coordinates == ASYMMETRIC)
         return resizing->rounding == FLOOR || resizing->rounding == BY_SCALE;
@@ -189,6 +204,9 @@ static Value resize_axis(const Resizing *resizing, Value x, const ResizedAxis *a
         return repeat(x, axis);
     require(x->graph, pred_or(pred_at_least(axis->from, 1), pred_is(axis->to, 0)),
             "an empty axis cannot be enlarged");
+    Value nearest = resizing->mode == NEAREST ? exactly_nearest(resizing, axis) : NULL;
+    if (nearest)
+        return gather_clamped(x, nearest, axis);
     Value coordinate = source_coordinates(resizing, axis);
     if (resizing->coordinates == CROP) {
         Value beyond = Along(Not(WithinAxis(coordinate, axis->from)), rank_of(x), axis->index);
@@ -206,7 +224,7 @@ static Value resize(Node *node)
 {
     Graph *graph = node->graph;
     Value x = node->operands[0], scales = node->operands[1], roi = node->operands[2], outside = NULL;
-    Resizing resizing = {.node = node, .mode = interpolation_attr(node)};
+    Resizing resizing = {.node = node, .mode = interpolation_attr(node), .shift = attr_float(node, "shift")};
     resizing.coordinates =
         (Coordinates)attr_choice(node, "coordinates",
                                  CHOICES("half_pixel", "half_pixel_or_first", "half_pixel_symmetric",
@@ -222,9 +240,11 @@ static Value resize(Node *node)
         require_shape(scales, DIMS(dim_const(graph, axes.count)), "scales");
     if (roi)
         require_shape(roi, DIMS(dim_const(graph, 2 * (int64_t)axes.count)), "roi");
+    Dims sizes = attr_given(node, "sizes") ? per_axis_attr(node, "sizes", axes.count, 0)
+                                           : ScaledSizes(x, axes, scales);
     /* The last axis is the costly one to gather along, so it goes first, before the others have grown. */
     for (int i = axes.count - 1; i >= 0; i--) {
-        ResizedAxis axis = read_axis(node, (int)axes.items[i], i, axes.count);
+        ResizedAxis axis = read_axis(node, (int)axes.items[i], sizes.items[i], i, axes.count);
         x = resize_axis(&resizing, x, &axis, &outside);
     }
     if (outside)
@@ -241,7 +261,8 @@ const OpDef resize_ops[] = {
          "\"nearest\", \"linear\" or \"cubic\". Position i reads from (i + 1/2) / scale - 1/2 for "
          "\"half_pixel\"; \"half_pixel_or_first\" reads a single position from 0, \"half_pixel_symmetric\" "
          "keeps the centre, \"align_corners\" keeps both ends, \"asymmetric\" reads from i / scale, and "
-         "\"crop\" spans roi (all starts, then all ends, as fractions) with `fill` outside. Nearest "
+         "\"crop\" spans roi (all starts, then all ends, as fractions) with `fill` outside. `shift` is added "
+         "on each axis that changes. Nearest "
          "rounds by \"half_down\", \"half_up\", \"floor\", \"ceil\" or \"by_scale\" (up only when "
          "shrinking). The other modes filter: antialias widens the filter when shrinking, exclude_outside "
          "drops the taps "
@@ -250,7 +271,7 @@ const OpDef resize_ops[] = {
                     DEFAULT(A_STRING("mode", "nearest")), DEFAULT(A_STRING("coordinates", "half_pixel")),
                     DEFAULT(A_STRING("rounding", "half_down")), DEFAULT(A_FLOAT("cubic_a", -0.75)),
                     DEFAULT(A_BOOL("antialias", false)), DEFAULT(A_BOOL("exclude_outside", false)),
-                    DEFAULT(A_FLOAT("fill", 0))),
+                    DEFAULT(A_FLOAT("fill", 0)), ADDED(2, A_FLOAT("shift", 0))),
      .decompose = resize},
     {.name = NULL},
 };

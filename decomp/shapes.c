@@ -3,13 +3,27 @@
 
 #include <string.h>
 
-/* Only a dim's form decides whether its axis goes, never the prover, so that ranks are predictable. */
+/* Whether the author wrote `dim == 1`. The prover is asked first only to spare most dims the search. */
+static bool is_declared_one(Graph *graph, Dim dim)
+{
+    Pred is_one = pred_is(dim, 1);
+    int count = facts_prove(graph->facts, is_one) ? facts_count(graph->facts) : 0;
+    for (int i = 0; i < count; i++)
+        if (facts_get(graph->facts, i)->kind == FACT_DECLARED && facts_get(graph->facts, i)->pred == is_one)
+            return true;
+    return false;
+}
+
+/* Only a dim's form and its declaration decide whether its axis goes, never the prover, so that ranks are
+ * predictable. */
 static bool is_squeezed(Graph *graph, Dim dim, bool listed, bool any_listed)
 {
     if (any_listed && !listed)
         return false;
     if (dim_is_constant(dim))
         return dim_is(dim, 1);
+    if (!listed && is_declared_one(graph, dim))
+        return true;
     if (listed)
         require(graph, pred_is(dim, 1), "squeeze drops this axis, so its size must be 1");
     else
@@ -113,8 +127,9 @@ static Value space_to_depth(Node *node)
 
 const OpDef shape_ops[] = {
     {"squeeze", "x",
-     .summary = "Drops the listed axes, but keeps one whose size is a constant other than 1. Without axes it "
-                "drops the dims that are the constant 1, and assumes that no symbolic dim is 1.",
+     .summary =
+         "Drops the listed axes, but keeps one whose size is a constant other than 1. Without axes it "
+         "drops the dims that are the constant 1 or are declared `== 1`, and assumes that no other dim is 1.",
      .attrs = SPECS({.fallback = {.name = "axes", .kind = ATTR_INTS}}), .operand_attr = "axes",
      .decompose = squeeze},
     {"unsqueeze", "x",

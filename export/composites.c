@@ -2,6 +2,7 @@
 
 #include "export/dims.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { MOST_ATTRS = 8, MOST_INPUTS = 5 };
@@ -117,11 +118,16 @@ static void gelu(Writer *writer, const Node *node, PendingNode *pending)
     add_attr(pending, (Attr)A_STRING("approximate", attr_bool(node, "approximate") ? "tanh" : "none"));
 }
 
+/* ONNX's Clip passes over a bound that is NaN. */
 static bool has_scalar_bounds(const Node *node)
 {
-    for (int i = 1; i < node->operand_count; i++)
-        if (node->operands[i] && rank_of(node->operands[i]))
+    for (int i = 1; i < node->operand_count; i++) {
+        Value bound = node->operands[i];
+        Scalar known;
+        if (bound && (rank_of(bound) ||
+                      (dtype_is_float(dtype_of(bound)) && (!known_uniform(bound, &known) || isnan(known.f)))))
             return false;
+    }
     return true;
 }
 
@@ -224,7 +230,7 @@ static bool fits_resize(const Node *node)
     bool has_one_size = scales ? !attr_given(node, "sizes") && dtype_of(scales) == F32 && rank_of(scales) == 1
                                : attr_given(node, "sizes");
     return has_one_size && is_f32(node) && !node->operands[2] && !attr_is(node, "coordinates", "crop") &&
-           !attr_is(node, "rounding", "by_scale");
+           !attr_is(node, "rounding", "by_scale") && attr_float(node, "shift") == 0;
 }
 
 static void resize(Writer *writer, const Node *node, PendingNode *pending)

@@ -27,6 +27,11 @@ typedef struct Building {
     Map input_of_update;     /* result of an in-place op -> the input that it is the new value of */
     /* These give positions in the graph's lists. An entry counts only if the item is still there. */
     Map input_of_name, output_of_name, update_of_input, unsupported_by_name;
+    Map first_equal, expressions; /* see `first_equal_value` */
+    /* See ir/build/unknowns.c. */
+    Map unknowns, unknown_of_placeholder, symbol_of_form, nonzero_of_value, extent_of_value;
+    Map extent_of_dim; /* the `extent` nodes whose operand is a known dim: see ir/build/opaque.h */
+    Map tried_steps;   /* see `float_steps_first_miss` */
 } Building;
 
 Arena *node_arena(Graph *graph); /* where new nodes lie: with the graph, or with the current trial */

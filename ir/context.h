@@ -15,7 +15,7 @@ typedef struct Context {
     Env *env;
     Arena arena;
     DimPool *pool;
-    Map strings, sources, ops_by_name;
+    Map strings, sources, ops_by_name, float_steps;
     VEC(OpDef *) ops; /* in order of registration */
     const OpDef *primitives[PRIM_COUNT];
     ConstantEvaluator evaluate;

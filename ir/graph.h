@@ -30,12 +30,15 @@
 
 typedef struct Graph Graph;
 
-/* How the known elements of a float tensor may differ from the fractions that stand for them. Zeroed, they
- * are exact. */
+typedef struct FloatSteps FloatSteps; /* see ir/known/float_steps.h */
+
+/* How a known element of a float tensor may differ from the fraction that stands for it. Zeroed, it is exact.
+ */
 typedef struct Deviation {
-    bool inexact; /* the floats are only the nearest to the fractions */
-    bool twice;   /* they may not even be the nearest, since a factor was rounded before the product was */
-    bool floor_differs, ceil_differs; /* at some size, a float's floor or ceiling is not the fraction's */
+    bool inexact;      /* the float is only the nearest to the fraction */
+    bool twice;        /* it may not even be the nearest, since it was rounded more than once */
+    FloatSteps *steps; /* that compute it from `size`, or NULL */
+    Dim size;
 } Deviation;
 
 /* The least and the greatest element of a tensor of indices. For iota(S) + past, they are past and past + S
@@ -61,9 +64,9 @@ typedef struct Known {
     Blob *blob;  /* holds `bytes`, unless the graph's arena does */
     /* The elements of a small tensor as dims, each NULL if unknown. A float is elements[i] / divisors[i]. */
     const Dim *elements, *divisors;
-    Deviation deviation;
-    const IndexRange *range; /* of a tensor of indices, or NULL */
-    const char *missing;     /* in a constant whose bytes were not loaded: why */
+    const Deviation *deviations; /* one for each divisor */
+    const IndexRange *range;     /* of a tensor of indices, or NULL */
+    const char *missing;         /* in a constant whose bytes were not loaded: why */
     bool variable; /* it is, or comes from, a weight that has a gradient, so no pass may rely on its value */
 } Known;
 

@@ -53,6 +53,9 @@ void node_adopt_symbols(Node *node, Dims symbols)
             PUSH(&graph->arena, &building->trial_symbols, symbols.items[i]);
         else
             graph_set_definer(graph, symbols.items[i], node);
+    const Dim *known = node->op->primitive == PRIM_EXTENT ? node->operands[0]->known.elements : NULL;
+    if (known && known[0] && !building->in_trial)
+        map_put(&graph->arena, &building->extent_of_dim, known[0], node);
 }
 
 Dim node_define_symbol(Node *node)

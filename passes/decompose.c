@@ -21,12 +21,24 @@ static bool is_chosen(void *user, const OpDef *op)
 }
 
 /* A short op may unroll into many nodes, and a file may repeat it. */
-static void check_growth(const Graph *graph, const Graph *old)
+static void check_growth(int64_t nodes, const Graph *old)
 {
-    if (graph->node_count - DECOMPOSED_NODES_EACH * (old->node_count + old->function_nodes) >
-        MAX_DECOMPOSED_NODES)
-        fail(graph->env, "decomposing passes the limit of %d nodes, and %d more for each node of the model",
+    if (nodes - DECOMPOSED_NODES_EACH * (old->node_count + old->function_nodes) > MAX_DECOMPOSED_NODES)
+        fail(old->env, "decomposing passes the limit of %d nodes, and %d more for each node of the model",
              MAX_DECOMPOSED_NODES, DECOMPOSED_NODES_EACH);
+}
+
+/* Building that many nodes takes seconds, and counting them does not. */
+static void check_foreseen_growth(void *options, const Graph *graph)
+{
+    Scratch scratch;
+    Nodes order = graph_order(graph, scratch_begin(graph->env, &scratch));
+    int64_t nodes = 0;
+    for (int i = 0; i < order.count; i++)
+        if (order.items[i]->op->least_nodes && is_chosen(options, order.items[i]->op))
+            nodes += order.items[i]->op->least_nodes(order.items[i]);
+    scratch_end(&scratch);
+    check_growth(nodes, graph);
 }
 
 static Values decompose_node(void *options, Graph *graph, const Node *old, const Value *operands)
@@ -36,12 +48,13 @@ static Values decompose_node(void *options, Graph *graph, const Node *old, const
     builder_decompose(graph, is_chosen, options);
     Values results = node_copy(graph, old, operands);
     builder_decompose(graph, NULL, NULL);
-    check_growth(graph, old->graph);
+    check_growth(graph->node_count, old->graph);
     return results;
 }
 
 static Graph *decompose_function(void *options, const Graph *function)
 {
+    check_foreseen_growth(options, function);
     return graph_rewrite(function,
                          &(Rewrite){.node = decompose_node, .function = decompose_function, .user = options});
 }

@@ -30,7 +30,7 @@ Dim list_known_element(Value list, int index)
     Dims known;
     if (known_dims(list, &known))
         return known.items[index];
-    return known_dims(list_element(list, index), &known) ? known.items[0] : NULL;
+    return size_if_known(list_element(list, index));
 }
 
 static Dims elements_as_dims(Value list, Dim (*as_dim)(Value element))

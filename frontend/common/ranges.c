@@ -1,6 +1,14 @@
 #include "frontend/common/ranges.h"
 
+#include "frontend/common/conditions.h"
 #include "frontend/common/lists.h"
+
+static void require_step(Value step, const char *reason)
+{
+    Dim stride = dtype_is_integer(dtype_of(step)) ? list_known_element(step, 0) : NULL;
+    require(step->graph, stride ? pred_not(pred_is(stride, 0)) : pred_all(Not(Equal(step, Like(step, 0)))),
+            reason);
+}
 
 /* max(ceil(distance / step), 0) on integer scalars, for a step of either sign. */
 static Value step_count(Value distance, Value step)
@@ -26,7 +34,6 @@ static Dim integer_range_count(Value start, Value limit, Value step)
         stride = list_known_element(step, 0);
     if (!first || !last || !stride)
         return SizeFrom(step_count(Sub(Cast(limit, I64), Cast(start, I64)), Cast(step, I64)));
-    require(graph, pred_ne(stride, dim_const(graph, 0)), "the step of a range cannot be 0");
     return facts_simplify(graph->facts,
                           dim_max(dim_ceildiv(dim_sub(last, first), stride), dim_const(graph, 0)));
 }
@@ -40,6 +47,7 @@ static Dim float_range_count(Value start, Value limit, Value step, DType quotien
 Value Arange(Value start, Value limit, Value step, DType quotient)
 {
     DType dtype = dtype_of(start);
+    require_step(step, "the step of a range cannot be 0");
     if (!dtype_is_float(dtype))
         return Progression(start, step, integer_range_count(start, limit, step));
     start = Widened(start);
@@ -61,9 +69,7 @@ static Value clamped_bound(Value bound, Value size, Value step)
 Value SliceInRun(Value x, int axis, Value start, Value end, Value step)
 {
     Graph *graph = x->graph;
-    Dim stride = list_known_element(step, 0);
-    if (stride)
-        require(graph, pred_ne(stride, dim_const(graph, 0)), "the step of a slice cannot be 0");
+    require_step(step, "the step of a slice cannot be 0");
     Value size = DimScalar(graph, dim_of(x, axis)), first = clamped_bound(start, size, step);
     Dim length = SizeFrom(step_count(Sub(clamped_bound(end, size, step), first), step));
     return Gather(x, Progression(first, step, dim_min(length, dim_of(x, axis))), axis);

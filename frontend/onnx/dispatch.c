@@ -29,16 +29,18 @@ static int opset_of(const OnnxNode *node)
     const char *domain = node->proto->domain;
     if (scope->opset_count > MAX_ONNX_LIST)
         fail(node->env, "%zu opsets pass the limit of %d", scope->opset_count, MAX_ONNX_LIST);
+    const OpsetProto *highest = NULL; /* a domain may be imported several times */
     for (size_t i = 0; i < scope->opset_count; i++) {
         const OpsetProto *opset = scope->opsets[i];
-        if (is_default_domain(domain) ? !is_default_domain(opset->domain)
-                                      : strcmp(opset->domain, domain) != 0)
-            continue;
-        if (opset->version < 1 || opset->version > NEWEST_OPSET)
-            fail_as(node->env, STATUS_UNSUPPORTED, "opset %lld", (long long)opset->version);
-        return (int)opset->version;
+        bool matches =
+            is_default_domain(domain) ? is_default_domain(opset->domain) : strcmp(opset->domain, domain) == 0;
+        highest = matches && (!highest || opset->version > highest->version) ? opset : highest;
     }
-    fail(node->env, "the model imports no opset for the domain '%s'", *domain ? domain : "ai.onnx");
+    if (!highest)
+        fail(node->env, "the model imports no opset for the domain '%s'", *domain ? domain : "ai.onnx");
+    if (highest->version < 1 || highest->version > NEWEST_OPSET)
+        fail_as(node->env, STATUS_UNSUPPORTED, "opset %lld", (long long)highest->version);
+    return (int)highest->version;
 }
 
 static bool is_listed(const char *name, const char *const *names)

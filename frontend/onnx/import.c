@@ -5,6 +5,7 @@
 #include "frontend/onnx/choices.h"
 #include "frontend/onnx/dispatch.h"
 #include "frontend/onnx/dynamic.h"
+#include "frontend/onnx/expansion.h"
 #include "frontend/onnx/inputs.h"
 #include "frontend/onnx/metadata.h"
 #include "frontend/onnx/observer.h"
@@ -108,6 +109,7 @@ Graph *onnx_load(Context *context, const ModelFile *file, const LoadOptions *opt
 
     const ModelProto *model = file->decoded ? file->decoded : onnx_decode(blank.arena, file->content);
     list_ops(&blank, model);
+    onnx_check_expansion(&blank, model->graph);
     Graph *graph = onnx_settle_choices(&blank, model, import_model);
     if (!options->shapes_only)
         graph_require_supported(graph);

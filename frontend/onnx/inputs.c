@@ -2,6 +2,7 @@
 
 #include "frontend/common/respell.h"
 #include "frontend/onnx/dynamic.h"
+#include "frontend/onnx/input_ranks.h"
 #include "frontend/onnx/weights.h"
 #include "frontend/syntax/snippet.h"
 
@@ -18,6 +19,8 @@ typedef struct InputSymbols {
     Map dims;            /* the text of a dim, to what it became */
     VEC(Equation) fixed; /* the expressions that the caller gives a size */
     int fresh_count;
+    const GraphProto *graph;
+    const Map *implied_ranks; /* once an input has needed them */
     bool is_merged_decoder;
 } InputSymbols;
 
@@ -33,9 +36,14 @@ static void parse_dim(void *argument)
     parse->dim = text_parse_dim(parse->context, (Snippet){.label = "dim_param", .text = parse->text});
 }
 
+/* What exporters write for a size that has no name. Python's tools write "None". */
 static bool is_anonymous(const char *text)
 {
-    return !text || !*text || strcmp(text, "?") == 0 || strcmp(text, "*") == 0 || strcmp(text, "-1") == 0;
+    static const char *const marks[] = {"", "?", "*", "-1", "None", "<unknown>"};
+    for (int i = 0; text && i < COUNT(marks); i++)
+        if (strcmp(text, marks[i]) == 0)
+            return true;
+    return !text;
 }
 
 Dim onnx_parse_dim(Importer *importer, const char *text)
@@ -175,6 +183,24 @@ typedef struct Input {
     Value value;
 } Input;
 
+/* For an input without a shape: a fresh symbol for each axis that its readers demand. */
+static Type implied_type(InputSymbols *symbols, const char *name, DType dtype)
+{
+    Arena *arena = symbols->importer->arena;
+    if (!symbols->implied_ranks) {
+        Map ranks = onnx_implied_ranks(arena, symbols->graph);
+        symbols->implied_ranks = COPY_ARRAY(arena, Map, &ranks, 1);
+    }
+    const int *rank = map_get_string(symbols->implied_ranks, name);
+    if (!rank)
+        fail_as(symbols->importer->env, STATUS_UNSUPPORTED,
+                "the input '%s' of unknown rank (give its type with --input)", name);
+    Dim *dims = NEW_ARRAY(arena, Dim, *rank);
+    for (int i = 0; i < *rank; i++)
+        dims[i] = fresh_symbol(symbols);
+    return (Type){dtype, *rank, dims};
+}
+
 static Type declared_type(InputSymbols *symbols, const ValueInfoProto *input)
 {
     Env *env = symbols->importer->env;
@@ -185,8 +211,7 @@ static Type declared_type(InputSymbols *symbols, const ValueInfoProto *input)
     DType dtype = onnx_dtype_of_code(env, onnx_declared_tensor(input)->elem_type);
     const Onnx__Shape *shape = onnx_declared_shape(input);
     if (!shape)
-        fail_as(env, STATUS_UNSUPPORTED, "the input '%s' of unknown rank (give its type with --input)",
-                input->name);
+        return implied_type(symbols, input->name, dtype);
     check_rank(env, shape->n_dim);
     Dim *dims = NEW_ARRAY(symbols->importer->arena, Dim, shape->n_dim);
     for (size_t i = 0; i < shape->n_dim; i++)
@@ -213,7 +238,7 @@ void onnx_import_inputs(Scope *scope, const GraphProto *proto)
     Importer *importer = scope->importer;
     Graph *graph = importer->graph;
     Site whole_file = importer->env->site;
-    InputSymbols symbols = {.importer = importer};
+    InputSymbols symbols = {.importer = importer, .graph = proto};
     Map weights = onnx_weight_names(importer->arena, proto);
     for (size_t i = 0; i < proto->n_input; i++)
         symbols.is_merged_decoder |= strcmp(proto->input[i]->name, "use_cache_branch") == 0;

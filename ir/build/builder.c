@@ -3,6 +3,8 @@
 #include "ir/build/builder.h"
 
 #include "ir/build/inline.h"
+#include "ir/build/opaque.h"
+#include "ir/build/unknowns.h"
 #include "ir/building.h"
 #include "ir/control.h"
 #include "ir/graph_facts.h"
@@ -146,6 +148,11 @@ static void type_by_trial(Node *node)
     arena_clear(&building->trial);
 }
 
+bool builder_is_trying(const Graph *graph)
+{
+    return graph->building->in_trial;
+}
+
 bool builder_decomposes(const Graph *graph, const OpDef *op)
 {
     const Building *building = graph->building;
@@ -210,7 +217,11 @@ static Values complete(Node *node)
     if (branch)
         return lasting(graph,
                        inline_function(graph, branch, (Values){node->operands + 1, node->operand_count - 1}));
+    Value earlier = earlier_definer(node);
+    if (earlier)
+        return (Values){earlier->node->results, 1};
     check_packed_operands(node);
+    hide_unwieldy_target(node);
     if (node->op->infer)
         node->op->infer(node);
     else
@@ -218,6 +229,8 @@ static Values complete(Node *node)
     if (node->op->primitive && !primitive_is_control(node->op->primitive))
         known_infer(node);
     note_randomness(node);
+    note_definer(node);
+    hide_unwieldy_results(node);
     return (Values){node->results, node->result_count};
 }
 

@@ -3,6 +3,7 @@
 #define DIMC_IR_BUILD_SHORTHANDS_H
 
 #include "ir/build/builder.h"
+#include "ir/build/unknowns.h"
 
 Value Like(Value x, double number); /* a scalar of x's element type */
 Value Number(Graph *graph, DType dtype, double number);
@@ -11,8 +12,7 @@ Value DimScalar(Graph *graph, Dim dim);   /* i64[] */
 Value DimVector(Graph *graph, Dims dims); /* i64[count] */
 Value DimLike(Value x, Dim dim);          /* a scalar of x's element type */
 Value Iota(Graph *graph, Dim size);
-/* An integer tensor of one element as a dim: its known value, or else a new data-dependent symbol (>= 0). */
-Dim SizeFrom(Value n);
+Dims ScaledSizes(Value x, Ints axes, Value scales); /* floor(size * scale) in f32, for each of the axes */
 
 Value Pointwise(Primitive primitive, Values operands);
 Value Neg(Value x);

@@ -69,7 +69,7 @@ static Dim is_zero(Graph *graph, Dim a)
     return dim_sub(dim_const(graph, 1), dim_min(dim_abs(a), dim_const(graph, 1)));
 }
 
-static Dim apply_to_integers(const Node *node, Dim a, Dim b)
+Dim apply_to_integers(const Node *node, Dim a, Dim b)
 {
     Graph *graph = node->graph;
     bool logical = dtype_of(node->operands[0]) == BOOL;
@@ -143,14 +143,18 @@ static Fraction apply(const Node *node, Fraction a, Fraction b)
     return (Fraction){.top = result, .bottom = dim_const(graph, 1)};
 }
 
-/* b + condition * (a - b) */
+/* b + condition * (a - b). Where the condition is b == 1, that is a broadcast, as exports spell it. */
 static Fraction choose(Graph *graph, Dim condition, Fraction a, Fraction b)
 {
     if (condition && dim_is_constant(condition))
         return dim_is(condition, 0) ? b : a;
     if (!condition || !a.top || !b.top || a.deviation.inexact || b.deviation.inexact || a.bottom != b.bottom)
         return (Fraction){0};
-    b.top = facts_simplify(graph->facts, dim_add(b.top, dim_mul(condition, dim_sub(a.top, b.top))));
+    bool broadcasts = condition == facts_simplify(graph->facts, is_zero(graph, dim_add_int(b.top, -1))) &&
+                      facts_prove(graph->facts, pred_and(pred_at_least(a.top, 0), pred_at_least(b.top, 0)));
+    b.top =
+        facts_simplify(graph->facts, broadcasts ? dim_broadcast(b.top, a.top)
+                                                : dim_add(b.top, dim_mul(condition, dim_sub(a.top, b.top))));
     return b;
 }
 
@@ -184,8 +188,9 @@ static void compute_reduction(const Node *node, Fraction *results)
 {
     Value x = node->operands[0];
     Tensor shape;
-    if (dtype_is_float(dtype_of(x)) || !type_is_static(x->type, &shape) ||
-        tensor_count(&shape) > MOST_COMPUTED)
+    if (!type_is_static(x->type, &shape) || tensor_count(&shape) > MOST_COMPUTED)
+        return;
+    if (dtype_is_float(dtype_of(x)) && node->op->primitive == PRIM_MEAN)
         return;
     Tensor kept = shape;
     Ints axes = attr_ints(node, "axes");

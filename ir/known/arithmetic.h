@@ -7,5 +7,6 @@
 /* Sets `known.elements` of a pointwise op, a reduction or a running total whose result has `count` elements.
  */
 void known_compute(Node *primitive, int count);
+Dim apply_to_integers(const Node *node, Dim a, Dim b); /* to one element of each operand; NULL if unknown */
 
 #endif

@@ -1,25 +1,29 @@
-/* A float is exact while it is an integer over a small power of two (and, in f32, below 2^24). One product or
- * quotient of exact floats may be rounded; it can then only be negated, moved, or rounded to an integer. */
+/* A float is exact while it is an integer over a small power of two (and, in f32, below 2^24). One that was
+ * rounded can only be moved, combined with constants, or rounded to an integer. */
 #include "ir/known/fraction.h"
 
 #include "ir/building.h"
+#include "ir/known/float_steps.h"
 #include "ir/lists.h"
+#include "symshape/expr/unwieldy.h"
 
 #include <float.h>
 #include <math.h>
 
-enum { EXACT_DIVISOR = 1024, LARGEST_DIVISOR = 4096, SIZES_TRIED = 1 << 16 };
+enum { EXACT_DIVISOR = 1024, LARGEST_DIVISOR = 4096, LARGEST_SHIFT = 40 };
 
 static const Fraction UNKNOWN = {0};
 
-/* The fraction with the smallest divisor that rounds to `number`. */
+/* The fraction with the smallest divisor that rounds to `number`, or if that is large, the number's own bits.
+ */
 static Fraction simplest_fraction(Graph *graph, double number, DType dtype)
 {
     if (!(fabs(number) < 0x1p40))
         return UNKNOWN;
-    for (int bottom = 1; bottom <= LARGEST_DIVISOR; bottom++) {
-        double top = nearbyint(number * bottom), quotient = top / bottom;
-        if ((dtype == F64 ? quotient : (float)quotient) != number)
+    for (int64_t bottom = 1; bottom <= (int64_t)1 << LARGEST_SHIFT;
+         bottom += bottom < LARGEST_DIVISOR ? 1 : bottom) {
+        double top = nearbyint(number * (double)bottom), quotient = top / (double)bottom;
+        if ((dtype == F64 || bottom > LARGEST_DIVISOR ? quotient : (float)quotient) != number)
             continue;
         bool inexact = EXACT_DIVISOR % bottom != 0 || quotient != number;
         return (Fraction){dim_const(graph, (int64_t)top), dim_const(graph, bottom), {.inexact = inexact}};
@@ -30,40 +34,56 @@ static Fraction simplest_fraction(Graph *graph, double number, DType dtype)
 Fraction fraction_at(Value x, int64_t index)
 {
     const Known *known = &x->known;
+    if (known->divisors)
+        return (Fraction){known->elements[index], known->divisors[index], known->deviations[index]};
     if (known->elements)
-        return (Fraction){known->elements[index],
-                          known->divisors ? known->divisors[index] : dim_const(x->graph, 1),
-                          known->deviation};
+        return (Fraction){.top = known->elements[index], .bottom = dim_const(x->graph, 1)};
     if (!known->bytes || (dtype_of(x) != F32 && dtype_of(x) != F64))
         return UNKNOWN;
     return simplest_fraction(x->graph, scalar_load(dtype_of(x), known->bytes, known->filled ? 0 : index).f,
                              dtype_of(x));
 }
 
-static Deviation worse(Deviation a, Deviation b)
-{
-    return (Deviation){a.inexact || b.inexact, a.twice || b.twice, a.floor_differs || b.floor_differs,
-                       a.ceil_differs || b.ceil_differs};
-}
-
 void fractions_store(Value x, const Fraction *fractions, int count)
 {
     Arena *arena = node_arena(x->graph);
-    bool any = false;
+    bool any = false, is_float = dtype_is_float(dtype_of(x));
     for (int i = 0; i < count; i++)
         any |= fractions[i].top != NULL;
     if (!any)
         return;
-    Dim *tops = NEW_ARRAY(arena, Dim, count);
-    Dim *bottoms = dtype_is_float(dtype_of(x)) ? NEW_ARRAY(arena, Dim, count) : NULL;
+    Dim *tops = NEW_ARRAY(arena, Dim, count), *bottoms = is_float ? NEW_ARRAY(arena, Dim, count) : NULL;
+    Deviation *deviations = is_float ? NEW_ARRAY(arena, Deviation, count) : NULL;
     for (int i = 0; i < count; i++) {
-        tops[i] = fractions[i].top;
-        if (bottoms)
+        tops[i] = fractions[i].top && !dim_is_unwieldy(fractions[i].top) ? fractions[i].top : NULL;
+        if (is_float) {
             bottoms[i] = fractions[i].bottom;
-        x->known.deviation = worse(x->known.deviation, fractions[i].deviation);
+            deviations[i] = fractions[i].deviation;
+        }
     }
     x->known.elements = tops;
     x->known.divisors = bottoms;
+    x->known.deviations = deviations;
+}
+
+/* Whether it is a constant that is the nearest of its type to its fraction. */
+static bool as_constant(Fraction a, int64_t *top, int64_t *bottom)
+{
+    return a.top && !a.deviation.twice && dim_as_int(a.top, top) && dim_as_int(a.bottom, bottom);
+}
+
+/* The fraction 0 does not tell the sign. */
+bool fractions_store_as_bytes(Value x, const Fraction *fractions, int count)
+{
+    int64_t top = 0, bottom = 1;
+    for (int i = 0; i < count; i++)
+        if (!dtype_is_float(dtype_of(x)) || !as_constant(fractions[i], &top, &bottom) || top == 0)
+            return false;
+    void *bytes = arena_alloc(node_arena(x->graph), (size_t)count, dtype_size(dtype_of(x)));
+    for (int i = 0; i < count && as_constant(fractions[i], &top, &bottom); i++)
+        scalar_store(dtype_of(x), bytes, i, (Scalar){.f = (double)top / (double)bottom});
+    x->known.bytes = bytes;
+    return true;
 }
 
 /* The correctly rounded top / bottom. Rounding a quotient of integers never crosses an integer. */
@@ -78,37 +98,102 @@ static Fraction reduced(Graph *graph, Dim top, Dim bottom)
     return (Fraction){facts_simplify(graph->facts, top), bottom, {.inexact = !exact}};
 }
 
-static Fraction negated(Fraction a)
+/* Floats that are rounded on the way. */
+
+static Dim as_zero(void *unused, Dim symbol)
+{
+    (void)unused;
+    return dim_like(symbol, 0);
+}
+
+/* An exact float as steps from a size that is never negative. For (W - 3) / 2, that is W. */
+static Deviation first_steps(Graph *graph, Fraction a)
+{
+    int64_t least = 0, bottom;
+    if (a.deviation.inexact || !dim_as_int(a.bottom, &bottom) ||
+        (!facts_prove(graph->facts, pred_at_least(a.top, 0)) &&
+         !(dim_as_int(dim_substitute(a.top, as_zero, NULL), &least) &&
+           facts_prove(graph->facts, pred_at_least(a.top, least)))))
+        return (Deviation){0};
+    FloatSteps *steps = float_steps_then(graph->context, NULL, (FloatStep){PRIM_ADD, least, 1, F64});
+    if (steps && bottom != 1)
+        steps = float_steps_then(graph->context, steps, (FloatStep){PRIM_DIV, bottom, 1, F64});
+    return (Deviation){.steps = steps, .size = dim_sub(a.top, dim_const(graph, least))};
+}
+
+static Fraction stepped(Graph *graph, Fraction a, FloatStep step)
+{
+    if (!a.top || dim_is_constant(a.top))
+        return UNKNOWN;
+    Deviation before = a.deviation.steps ? a.deviation : first_steps(graph, a);
+    FloatSteps *steps = before.steps ? float_steps_then(graph->context, before.steps, step) : NULL;
+    if (!steps)
+        return UNKNOWN;
+    Line line = float_steps_line(steps);
+    return (Fraction){dim_add_int(dim_mul_int(before.size, line.slope), line.offset),
+                      dim_const(graph, line.divisor),
+                      {.inexact = true, .twice = true, .steps = steps, .size = before.size}};
+}
+
+static Fraction negated(Graph *graph, Fraction a)
 {
     Fraction result = {dim_neg(a.top), a.bottom, a.deviation};
-    result.deviation.floor_differs = a.deviation.ceil_differs;
-    result.deviation.ceil_differs = a.deviation.floor_differs;
+    if (a.deviation.steps)
+        result.deviation.steps =
+            float_steps_then(graph->context, a.deviation.steps, (FloatStep){PRIM_MUL, -1, 1, F64});
     return result;
 }
 
-/* size * factor or size / factor, where the factor is a constant such as 0.7 that its type cannot hold.
- * Whether the result rounds like the fraction depends on the factor's last bit, so it is tried out. */
-static Fraction scaled_inexactly(const Node *node, Fraction size, Fraction factor, bool divide)
+/* A sum, difference, product or quotient of which one side is a constant. */
+static Fraction with_constant(const Node *node, Fraction a, Fraction b)
 {
     Graph *graph = node->graph;
-    bool single = dtype_of(node->results[0]) == F32;
-    int64_t top, bottom;
-    if (size.deviation.inexact || !dim_is(size.bottom, 1) || !dim_as_int(factor.top, &top) ||
-        !dim_as_int(factor.bottom, &bottom) || top < 1 || top > INT32_MAX || factor.deviation.twice ||
-        !facts_prove(graph->facts, pred_at_least(size.top, 0)))
+    Primitive primitive = node->op->primitive;
+    FloatStep step = {primitive == PRIM_SUB ? PRIM_ADD : primitive, .dtype = dtype_of(node->results[0])};
+    if (step.primitive != PRIM_ADD && step.primitive != PRIM_MUL && step.primitive != PRIM_DIV)
         return UNKNOWN;
-    double number = single ? (float)((double)top / (double)bottom) : (double)top / (double)bottom;
-    int64_t times = divide ? bottom : top, over = divide ? top : bottom;
-    Fraction result = {
-        dim_mul_int(size.top, times), dim_const(graph, over), {.inexact = true, .twice = true}};
-    for (int64_t n = 0; n <= SIZES_TRIED; n++) {
-        double actual = divide ? (double)n / number : (double)n * number;
-        actual = single ? (float)actual : actual;
-        result.deviation.floor_differs |= (int64_t)floor(actual) != n * times / over;
-        result.deviation.ceil_differs |= (int64_t)ceil(actual) != (n * times + over - 1) / over;
-    }
-    return result;
+    if (primitive == PRIM_SUB)
+        b = negated(graph, b);
+    if (as_constant(b, &step.top, &step.bottom))
+        return stepped(graph, a, step);
+    return primitive != PRIM_DIV && as_constant(a, &step.top, &step.bottom) ? stepped(graph, b, step)
+                                                                            : UNKNOWN;
 }
+
+static void or_past_horizon(void *claim, Dim symbol)
+{
+    *(Pred *)claim = pred_or(*(Pred *)claim, pred_at_least(symbol, FLOAT_STEPS_HORIZON));
+}
+
+/* The sizes at which the float is known to round to the same integer as its fraction. */
+static Pred where_alike(Graph *graph, Fraction a, ToInteger rounding, int64_t least_miss)
+{
+    if (!a.deviation.inexact || (!a.deviation.twice && rounding == ROUND_DOWN))
+        return pred_bool(graph->pool, true);
+    int64_t miss = a.deviation.steps ? float_steps_first_miss(graph, a.deviation.steps, rounding) : 0;
+    if (miss < least_miss || miss == INT64_MAX)
+        return pred_bool(graph->pool, miss == INT64_MAX);
+    return pred_lt(a.deviation.size, dim_const(graph, miss));
+}
+
+static bool rounds_alike(Graph *graph, Fraction a, ToInteger rounding)
+{
+    Pred claim = where_alike(graph, a, rounding, 1);
+    if (a.deviation.size)
+        dim_visit_symbols(a.deviation.size, or_past_horizon, (void *)&claim);
+    return claim != pred_bool(graph->pool, false) && facts_prove(graph->facts, claim);
+}
+
+Pred fraction_floor_bound(Value x, int64_t least)
+{
+    Fraction a = x->known.divisors ? fraction_at(x, 0) : UNKNOWN;
+    if (!a.top || rounds_alike(x->graph, a, ROUND_DOWN))
+        return NULL;
+    Pred bound = where_alike(x->graph, a, ROUND_DOWN, least);
+    return facts_decide(x->graph->facts, bound) == TRUTH_FALSE ? NULL : bound;
+}
+
+/* Exact floats. */
 
 static Fraction quotient(Graph *graph, Fraction a, Fraction b)
 {
@@ -147,13 +232,16 @@ static Fraction apply_exactly(const Node *node, Fraction a, Fraction b)
     Dim bottom = alike ? a.bottom : dim_mul(a.bottom, b.bottom);
     switch (node->op->primitive) {
     case PRIM_ABS: return reduced(graph, dim_abs(a.top), a.bottom);
+    case PRIM_SUM:
     case PRIM_ADD: return reduced(graph, dim_add(left, right), bottom);
     case PRIM_SUB: return reduced(graph, dim_sub(left, right), bottom);
+    case PRIM_REDUCE_MAX:
     case PRIM_MAXIMUM: return reduced(graph, dim_max(left, right), bottom);
+    case PRIM_REDUCE_MIN:
     case PRIM_MINIMUM: return reduced(graph, dim_min(left, right), bottom);
+    case PRIM_PROD:
     case PRIM_MUL: return reduced(graph, dim_mul(a.top, b.top), dim_mul(a.bottom, b.bottom));
     case PRIM_DIV: return quotient(graph, a, b);
-    case PRIM_ROUND: return nearest_integer(graph, a);
     case PRIM_SQRT: return square_root(graph, a);
     case PRIM_POW: return dim_is(b.top, 1) && dim_is(b.bottom, 2) ? square_root(graph, a) : UNKNOWN;
     default: return UNKNOWN;
@@ -165,20 +253,26 @@ static Fraction apply(const Node *node, Fraction a, Fraction b)
     Graph *graph = node->graph;
     Primitive primitive = node->op->primitive;
     DType dtype = dtype_of(node->results[0]);
+    if (primitive == PRIM_CAST && a.deviation.inexact && dtype != dtype_of(node->operands[0]))
+        return stepped(graph, a, (FloatStep){PRIM_MUL, 1, 1, dtype});
     if (primitive == PRIM_CAST)
-        return a.deviation.inexact && dtype != dtype_of(node->operands[0]) ? UNKNOWN : a;
+        return a;
     if (primitive == PRIM_NEG)
-        return negated(a);
+        return negated(graph, a);
     if (primitive == PRIM_FLOOR)
-        return a.deviation.floor_differs ? UNKNOWN
-                                         : reduced(graph, dim_floordiv(a.top, a.bottom), dim_const(graph, 1));
-    if (!a.deviation.inexact && !b.deviation.inexact)
-        return apply_exactly(node, a, b);
-    if (primitive == PRIM_MUL && a.deviation.inexact)
-        return scaled_inexactly(node, b, a, false);
-    if (primitive == PRIM_MUL || primitive == PRIM_DIV)
-        return scaled_inexactly(node, a, b, primitive == PRIM_DIV);
-    return UNKNOWN;
+        return rounds_alike(graph, a, ROUND_DOWN)
+                   ? reduced(graph, dim_floordiv(a.top, a.bottom), dim_const(graph, 1))
+                   : UNKNOWN;
+    if (primitive == PRIM_ROUND)
+        return rounds_alike(graph, a, ROUND_TO_NEAREST) ? nearest_integer(graph, a) : UNKNOWN;
+    if (a.deviation.inexact || b.deviation.inexact)
+        return with_constant(node, a, b);
+    Fraction result = apply_exactly(node, a, b);
+    if (result.top && result.deviation.inexact) {
+        Deviation traced = with_constant(node, a, b).deviation;
+        result.deviation = (Deviation){.inexact = true, .steps = traced.steps, .size = traced.size};
+    }
+    return result;
 }
 
 /* A size is taken to stay among the integers that the type holds, unless it leaves them even where each
@@ -188,15 +282,19 @@ Fraction fraction_apply(const Node *node, Fraction a, Fraction b)
     DType dtype = dtype_of(node->results[0]);
     Fraction result = dtype == F32 || dtype == F64 ? apply(node, a, b) : UNKNOWN;
     int64_t largest = INT64_C(1) << (dtype == F32 ? FLT_MANT_DIG : DBL_MANT_DIG);
+    if (result.deviation.twice)
+        return result;
     return result.top && dim_fits_at(result.top, 1, -largest, largest) ? result : UNKNOWN;
 }
 
 Dim fraction_truncate(Graph *graph, Fraction a)
 {
     Dim zero = dim_const(graph, 0);
+    if (!rounds_alike(graph, a, ROUND_DOWN))
+        return NULL;
     if (facts_prove(graph->facts, pred_at_least(a.top, 0)))
-        return a.deviation.floor_differs ? NULL : dim_floordiv(a.top, a.bottom);
-    if (a.deviation.floor_differs || a.deviation.ceil_differs)
+        return dim_floordiv(a.top, a.bottom);
+    if (!rounds_alike(graph, negated(graph, a), ROUND_DOWN))
         return NULL;
     if (dim_is(a.bottom, 1))
         return a.top;

@@ -13,7 +13,12 @@ typedef struct Fraction {
 
 Fraction fraction_at(Value x, int64_t index);
 void fractions_store(Value x, const Fraction *fractions, int count); /* as all the elements of x */
-Fraction fraction_apply(const Node *node, Fraction a, Fraction b);   /* a pointwise op with a float result */
-Dim fraction_truncate(Graph *graph, Fraction a); /* a cast to an integer; NULL if unknown */
+/* The same as bytes, if they are float constants. */
+bool fractions_store_as_bytes(Value x, const Fraction *fractions, int count);
+Fraction fraction_apply(const Node *node, Fraction a, Fraction b); /* a pointwise op with a float result */
+Dim fraction_truncate(Graph *graph, Fraction a);                   /* a cast to an integer; NULL if unknown */
+/* For a float scalar whose floor is not followed: a bound on its size, of `least` or more, under which it
+ * would be. Otherwise NULL. */
+Pred fraction_floor_bound(Value x, int64_t least);
 
 #endif

@@ -87,8 +87,10 @@ void known_copy(Value to, Value from)
             arena_copy(arena, known.bytes, dtype_bytes(dtype_of(from), known.filled ? 1 : count), 1);
     if (known.elements)
         known.elements = COPY_ARRAY(arena, Dim, known.elements, count);
-    if (known.divisors)
+    if (known.divisors) {
         known.divisors = COPY_ARRAY(arena, Dim, known.divisors, count);
+        known.deviations = COPY_ARRAY(arena, Deviation, known.deviations, count);
+    }
     known.range = index_range_copy(arena, known.range, rank_of(from));
     if (to->node->op->primitive != PRIM_CONST)
         known.missing = NULL;
@@ -214,39 +216,6 @@ static bool is_index_operand(Primitive primitive, int operand)
     return operand == 1 && primitive >= PRIM_GATHER && primitive <= PRIM_SCATTER_ND;
 }
 
-/* An op that only moves elements is run on their numbers, which says where each one goes. */
-static void infer_moved(const Node *node, int count)
-{
-    Arena *arena = builder_arena(node->graph);
-    Tensor result, *operands = NEW_ARRAY(arena, Tensor, node->operand_count);
-    VEC(Fraction) sources = {0};
-    for (int i = 0; i < node->operand_count; i++) {
-        Value x = node->operands[i];
-        int size = small_count(x->type);
-        bool is_index = is_index_operand(node->op->primitive, i);
-        if (size < 0 || (is_index && !has_bytes_to_fold(x)))
-            return;
-        if (is_index) {
-            operands[i] = fold_dense_tensor(arena, x);
-            continue;
-        }
-        type_is_static(type_with(I64, shape_of(x)), &operands[i]);
-        int64_t *numbers = operands[i].data = NEW_ARRAY(arena, int64_t, size);
-        for (int j = 0; j < size; j++) {
-            numbers[j] = sources.count;
-            PUSH(arena, &sources, fraction_at(x, j));
-        }
-    }
-    type_is_static(type_with(I64, shape_of(node->results[0])), &result);
-    int64_t *numbers = result.data = NEW_ARRAY(arena, int64_t, count);
-    if (!sources.items || !fold_evaluate(node, operands, &result))
-        return;
-    Fraction *moved = NEW_ARRAY(arena, Fraction, count);
-    for (int i = 0; i < count; i++)
-        moved[i] = sources.items[numbers[i]];
-    fractions_store(node->results[0], moved, count);
-}
-
 static bool only_moves(const Node *node)
 {
     Primitive primitive = node->op->primitive;
@@ -255,11 +224,64 @@ static bool only_moves(const Node *node)
     return primitive_only_moves(primitive);
 }
 
+/* The op is run on the numbers of the elements, which says where each one goes. */
+const ElementRef *known_sources(const Node *node)
+{
+    int count = only_moves(node) ? small_count(node->results[0]->type) : -1;
+    if (count <= 0 || !node->graph->context->evaluate)
+        return NULL;
+    Arena *arena = builder_arena(node->graph);
+    Tensor result, *operands = NEW_ARRAY(arena, Tensor, node->operand_count);
+    VEC(ElementRef) places = {0};
+    for (int i = 0; i < node->operand_count; i++) {
+        Value x = node->operands[i];
+        int size = small_count(x->type);
+        bool is_index = is_index_operand(node->op->primitive, i);
+        if (size < 0 || (is_index && !has_bytes_to_fold(x)))
+            return NULL;
+        if (is_index) {
+            operands[i] = fold_dense_tensor(arena, x);
+            continue;
+        }
+        type_is_static(type_with(I64, shape_of(x)), &operands[i]);
+        int64_t *numbers = operands[i].data = NEW_ARRAY(arena, int64_t, size);
+        for (int j = 0; j < size; j++) {
+            numbers[j] = places.count;
+            PUSH(arena, &places, (ElementRef){x, j});
+        }
+    }
+    type_is_static(type_with(I64, shape_of(node->results[0])), &result);
+    int64_t *numbers = result.data = NEW_ARRAY(arena, int64_t, count);
+    if (!places.items || !fold_evaluate(node, operands, &result))
+        return NULL;
+    ElementRef *sources = NEW_ARRAY(arena, ElementRef, count);
+    for (int i = 0; i < count; i++)
+        sources[i] = places.items[numbers[i]];
+    return sources;
+}
+
+static void infer_moved(const Node *node, int count)
+{
+    const ElementRef *sources = known_sources(node);
+    if (!sources)
+        return;
+    Fraction *moved = NEW_ARRAY(builder_arena(node->graph), Fraction, count);
+    for (int i = 0; i < count; i++)
+        moved[i] = fraction_at(sources[i].value, sources[i].index);
+    if (!fractions_store_as_bytes(node->results[0], moved, count))
+        fractions_store(node->results[0], moved, count);
+}
+
+/* A float constant has only bytes, but stays known where it is joined to a few others, as scales are. */
 static bool has_elements(const Node *node)
 {
-    for (int i = 0; i < node->operand_count; i++)
-        if (node->operands[i]->known.elements && !is_index_operand(node->op->primitive, i))
+    int joined = node->op->primitive == PRIM_CONCAT ? small_count(node->results[0]->type) : 0;
+    for (int i = 0; i < node->operand_count; i++) {
+        const Known *known = node->operands[i] ? &node->operands[i]->known : NULL;
+        if (known && (known->elements || (known->bytes && joined > 0 && joined <= 2 * MAX_RANK)) &&
+            !is_index_operand(node->op->primitive, i))
             return true;
+    }
     return false;
 }
 
@@ -282,6 +304,16 @@ static void infer_symbolic(void *argument)
         primitive == PRIM_LESS || primitive == PRIM_LESS_EQUAL ? index_range_compare(node) : TRUTH_UNKNOWN;
     if (truth != TRUTH_UNKNOWN)
         set_filled(y, (Scalar){.u = truth == TRUTH_TRUE});
+}
+
+Dim known_arithmetic(const Node *node, Dim a, Dim b)
+{
+    Primitive primitive = node->op->primitive;
+    bool is_integer_op = dtype_of(node->results[0]) == dtype_of(node->operands[0]);
+    if ((primitive == PRIM_DIV || primitive == PRIM_REM) &&
+        !facts_prove(node->graph->facts, pred_at_least(b, 1)))
+        return NULL;
+    return is_integer_op ? apply_to_integers(node, a, b) : NULL;
 }
 
 void known_infer(Node *primitive)

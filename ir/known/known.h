@@ -26,6 +26,18 @@ bool known_ints(Value x, Ints *elements);
 bool known_floats(Value x, Floats *elements); /* of any type, converted */
 bool known_uniform(Value x, Scalar *element); /* a filled value, or one with a single known element */
 
+/* One element of a tensor. */
+typedef struct ElementRef {
+    Value value;
+    int index; /* row-major */
+} ElementRef;
+
+/* For a small primitive that only moves elements: where each one of its result comes from. Otherwise NULL. */
+const ElementRef *known_sources(const Node *node);
+/* A pointwise primitive on integers, where its operands have these elements. NULL if no dim gives the result.
+ */
+Dim known_arithmetic(const Node *node, Dim a, Dim b);
+
 /* For the builder. */
 void known_infer(Node *primitive);
 void known_complete(Value value); /* fills in `elements` from `bytes`, or the other way round */

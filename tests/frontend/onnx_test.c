@@ -154,6 +154,24 @@ START_TEST(functions_are_inlined_and_cannot_recurse)
     ck_failed(onnx_context, DIMC_INVALID, "nest deeper than the limit");
 }
 
+/* Each function calls the next twice. The last would be an error, were it ever built. */
+START_TEST(functions_that_would_expand_past_the_limit_are_not_begun)
+{
+    Wire model = wire_model(
+        18, WIRES(vector_input(), wire_node("y", "a", "x", wire_text(7, "own")), wire_output("y")));
+    for (char name[] = "a"; *name <= 'z'; ++*name) {
+        Wire call = WIRES(wire_text(4, (char[]){(char)(*name + 1), 0}), wire_text(7, "own"));
+        Wire body = *name == 'z' ? function_node("Add", "undefined", "")
+                                 : WIRES(wire_field(7, WIRES(wire_text(1, "a"), wire_text(2, "h"), call)),
+                                         wire_field(7, WIRES(wire_text(1, "h"), wire_text(2, "b"), call)));
+        model = WIRES(model, wire_field(25, WIRES(wire_text(1, name), wire_text(4, "a"), wire_text(5, "b"),
+                                                  body, wire_text(10, "own"))));
+    }
+    load_with(model, NULL);
+    ck_failed(onnx_context, DIMC_INVALID, "expand past the limit");
+}
+END_TEST
+
 START_TEST(all_that_is_unsupported_is_in_one_message)
 {
     Wire model =
@@ -383,6 +401,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, nodes_may_come_in_any_order);
     tcase_add_test(tests, a_backward_slice_clamps_its_start_to_the_first_element);
     tcase_add_test(tests, functions_are_inlined_and_cannot_recurse);
+    tcase_add_test(tests, functions_that_would_expand_past_the_limit_are_not_begun);
     tcase_add_test(tests, all_that_is_unsupported_is_in_one_message);
     tcase_add_test(tests, external_data_lies_beside_the_model);
     tcase_add_test(tests, a_checksum_of_external_data_is_verified);

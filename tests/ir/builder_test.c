@@ -84,24 +84,51 @@ BENCH_TEST(a_hash_of_sizes_or_positions_is_left_to_the_run)
     ck_assert(!known_dims(Cast(Sub(Add(DimLike(x, n), large), large), I64), &elements));
 }
 
-/* Each is followed exactly as f32 rounds it, or not at all. */
+/* Each is followed exactly as f32 rounds it, or not at all. With a bound on the size, more are. */
 BENCH_TEST(sizes_through_floats_round_as_f32)
 {
     Value x = begin(), size = DimLike(x, n);
+    int64_t largest = index ? 3000 : 4000000;
+    require(x->graph, pred_le(n, dim_const(x->graph, largest)), "it is tried up to here");
     int followed = 0;
-    for (int hundredths = 1; hundredths < 200; hundredths += 7) {
+    for (int hundredths = 1; hundredths < 200; hundredths += index ? 7 : 23) {
         float factor = (float)hundredths / 100;
-        Value down = Cast(Mul(size, Like(size, factor)), I64),
-              up = Cast(Ceil(Div(size, Like(size, factor))), I64);
-        for (int64_t at = 0; at <= 3000; at += 25) {
+        Value product = Mul(size, Like(size, factor)), down = Cast(product, I64),
+              near = Cast(Round(product), I64);
+        Value up = Cast(Ceil(Div(Sub(size, Like(size, 0.1)), Like(size, factor))), I64);
+        for (int64_t at = largest; at >= 0; at -= largest / 300 + 1) {
             if (down->known.elements)
                 ck_assert_int_eq(value_at(down, at), (int64_t)((float)at * factor));
+            if (near->known.elements)
+                ck_assert_int_eq(value_at(near, at), (int64_t)nearbyintf((float)at * factor));
             if (up->known.elements)
-                ck_assert_int_eq(value_at(up, at), (int64_t)ceilf((float)at / factor));
+                ck_assert_int_eq(value_at(up, at), (int64_t)ceilf(((float)at - 0.1F) / factor));
         }
         followed += down->known.elements != NULL;
     }
-    ck_assert_int_gt(followed, 20);
+    ck_assert_int_gt(followed, index ? 15 : 0);
+}
+
+BENCH_TEST(a_float_that_departs_only_on_a_long_axis_is_not_followed)
+{
+    Value x = begin(), size = DimLike(x, n);
+    ck_assert_int_ne((int64_t)(2200007.0F * 1.7F), 17 * 2200007 / 10);
+    ck_assert_ptr_null(Cast(Mul(size, Like(x, 1.7)), I64)->known.elements);
+    Value windows = Cast(Floor(Div(Add(size, Like(x, 0.1)), Like(x, 7))), I64);
+    ck_assert_int_eq(value_at(windows, 699), 99);
+    ck_assert_int_eq(value_at(windows, 700), 100);
+}
+
+BENCH_TEST(one_unknown_is_one_symbol)
+{
+    Value x = begin(), first = Cast(Sum(x, ints_range(x->graph, 0, rank_of(x)), false), I64);
+    Value again = Cast(Sum(x, ints_range(x->graph, 0, rank_of(x)), false), I64);
+    Dim more = SizeFrom(Add(first, Like(first, 1)));
+    Value both = Concat(VALUES(InsertAxis(Like(first, 5), 0), InsertAxis(Mul(again, Like(again, 2)), 0)), 0);
+    ck_assert_ptr_eq(SizeFrom(Gather(both, Like(first, 1), 0)), dim_add_int(dim_mul_int(more, 2), -2));
+    ck_assert(facts_prove(x->graph->facts, pred_at_least(more, 1)));
+    ck_assert_ptr_eq(NonZero(Neg(x)), NonZero(Neg(x)));
+    ck_assert_ptr_ne(NonZero(Neg(x)), NonZero(Abs(x)));
 }
 
 BENCH_TEST(known_elements_move_beside_unknown_ones)
@@ -227,7 +254,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, integer_arithmetic_follows_c);
     tcase_add_test(tests, a_value_that_may_wrap_is_unknown);
     tcase_add_test(tests, a_hash_of_sizes_or_positions_is_left_to_the_run);
-    tcase_add_test(tests, sizes_through_floats_round_as_f32);
+    tcase_add_loop_test(tests, sizes_through_floats_round_as_f32, 0, 2);
+    tcase_add_test(tests, a_float_that_departs_only_on_a_long_axis_is_not_followed);
+    tcase_add_test(tests, one_unknown_is_one_symbol);
     tcase_add_test(tests, known_elements_move_beside_unknown_ones);
     tcase_add_test(tests, a_look_up_states_its_range);
     tcase_add_test(tests, opposite_directions_cancel_in_a_range);

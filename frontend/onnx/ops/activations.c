@@ -1,5 +1,7 @@
 #include "frontend/onnx/ops/activations.h"
 
+#include <math.h>
+
 #include <string.h>
 
 /* Gives the op those of its float attributes that the node has. The defaults are ONNX's. */
@@ -48,18 +50,24 @@ static Value map_gated(OnnxNode *node)
     return Cast(Mul(open, Widened(linear)), dtype_of(gate));
 }
 
-static Value clip_bound(const OnnxNode *node, const char *name, int input)
+/* A bound that is NaN bounds nothing, as `open` does. */
+static Value clip_bound(const OnnxNode *node, const char *name, int input, double open)
 {
-    if (onnx_has(node, name))
-        return Like(onnx_input(node, 0), onnx_float(node, name, 0));
-    Value bound = onnx_optional(node, input);
-    return bound ? Reshape(bound, NO_DIMS) : NULL;
+    Value bound = onnx_has(node, name) ? Like(onnx_input(node, 0), onnx_float(node, name, 0))
+                                       : onnx_optional(node, input);
+    if (!bound)
+        return NULL;
+    bound = Reshape(bound, NO_DIMS);
+    Scalar known;
+    if (!dtype_is_float(dtype_of(bound)) || (known_uniform(bound, &known) && !isnan(known.f)))
+        return bound;
+    return Where(Equal(bound, bound), bound, Like(bound, open));
 }
 
 static Value map_clip(OnnxNode *node)
 {
-    return Op("clip", VALUES(onnx_input(node, 0), clip_bound(node, "min", 1), clip_bound(node, "max", 2)),
-              NO_ATTRS);
+    Value x = onnx_input(node, 0), low = clip_bound(node, "min", 1, -INFINITY);
+    return Op("clip", VALUES(x, low, clip_bound(node, "max", 2, INFINITY)), NO_ATTRS);
 }
 
 /* Before opset 7, a vector of slopes has one for each channel. */

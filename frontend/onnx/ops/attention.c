@@ -53,12 +53,9 @@ static Attr window_side(const OnnxNode *node, const char *onnx_name, const char 
     return (Attr)A_INT(size >= 0 ? name : NULL, size);
 }
 
-/* Opsets 23 and 24 were published with the cap after the mask, and opset 25 with the cap before it. */
 static void map_attention(OnnxNode *node)
 {
-    bool cap_first = node->opset >= 25;
-    const char *score_forms[] = {"product", cap_first ? "capped" : "masked", cap_first ? "masked" : "capped",
-                                 "weights"};
+    static const char *const score_forms[] = {"product", "capped", "masked", "weights"};
     int64_t form = onnx_int(node, "qk_matmul_output_mode", 0);
     if (form < 0 || form >= COUNT(score_forms))
         fail(node->env, "'qk_matmul_output_mode' must be from 0 to 3");
@@ -70,8 +67,7 @@ static void map_attention(OnnxNode *node)
               A_BOOL("causal", onnx_int(node, "is_causal", 0)),
               A_DIM(past ? "past" : NULL, past ? dim_of(past, 2) : NULL),
               A_FLOAT("softcap", MAX(onnx_float(node, "softcap", 0), 0)),
-              A_STRING("scores", score_forms[form]), A_BOOL("cap_first", cap_first),
-              window_side(node, "left_window_size", "before"),
+              A_STRING("scores", score_forms[form]), window_side(node, "left_window_size", "before"),
               window_side(node, "right_window_size", "after")));
     onnx_set_outputs(node, VALUES(join_heads(node, results.items[0]), k, v, results.items[1]));
 }

@@ -105,7 +105,7 @@ static Value map_slice(OnnxNode *node)
                     A_DIMS("ends", ((Dims){slices.ends, n})), A_INTS("steps", ((Ints){slices.steps, n}))));
 }
 
-/* With `num_outputs` the last part may be shorter, but not empty. */
+/* With `num_outputs` the last part may be shorter, or empty. */
 static Dims even_parts(const OnnxNode *node, Dim whole)
 {
     int count = node->output_count;
@@ -116,11 +116,8 @@ static Dims even_parts(const OnnxNode *node, Dim whole)
     Dim *sizes = NEW_ARRAY(node->arena, Dim, count);
     for (int i = 0; i < count; i++)
         sizes[i] = part;
-    if (last_is_shorter) {
+    if (last_is_shorter)
         sizes[count - 1] = dim_sub(whole, dim_mul_int(part, count - 1));
-        require(node->graph, pred_at_least(sizes[count - 1], 1),
-                "the last part of an even split cannot be empty");
-    }
     return (Dims){sizes, count};
 }
 
@@ -145,6 +142,11 @@ static Value map_gather(OnnxNode *node)
 static Value map_gather_nd(OnnxNode *node)
 {
     Value x = onnx_input(node, 0), index = onnx_input(node, 1);
+    require_rank(index, 1, MAX_RANK, "the index");
+    Dim depth = facts_simplify(node->graph->facts, dim_of(index, -1));
+    if (!dim_is_constant(depth))
+        fail_unsupported(node->env, "with an index whose last size is not constant");
+    index = Reshape(index, dims_replace(node->graph, shape_of(index), -1, depth));
     return Op("gather_nd", VALUES(x, index), ATTRS(A_INT("batch_dims", onnx_int(node, "batch_dims", 0))));
 }
 

@@ -19,6 +19,15 @@ static Value pads_of_all_axes(Value x, Value pads, Value axes)
         VALUES(onnx_spread_over_axes(x, axes, sides[0], 0), onnx_spread_over_axes(x, axes, sides[1], 0)), 0);
 }
 
+/* An amount that only a run gives may be negative, but cannot cut more than there is. So what is left after
+ * it is a size, and one symbol gives both. */
+static Dim pad_amount(Value pads, int index, Dim size)
+{
+    Dim known = list_known_element(pads, index);
+    return known ? known
+                 : dim_sub(SizeFrom(Add(list_element(pads, index), DimScalar(pads->graph, size))), size);
+}
+
 static Value map_pad(OnnxNode *node)
 {
     Graph *graph = node->graph;
@@ -28,18 +37,19 @@ static Value map_pad(OnnxNode *node)
         given = pads_of_all_axes(x, given, listed);
         listed = NULL;
     }
-    Dims pads = given ? list_as_signed_dims(given) : dims_from_ints(graph, onnx_ints(node, "pads"));
+    Value pads = given ? given : DimVector(graph, dims_from_ints(graph, onnx_ints(node, "pads")));
     Ints axes = listed ? list_as_ints(listed, "axes") : ints_range(graph, 0, rank_of(x));
-    if (pads.count != 2 * axes.count)
+    if (list_length(pads) != 2 * axes.count)
         fail(node->env, "the pads need a start and an end for each of %d axes, and have %d entries",
-             axes.count, pads.count);
+             axes.count, list_length(pads));
     Dim lows[MAX_RANK], highs[MAX_RANK];
     for (int axis = 0; axis < rank_of(x); axis++)
         lows[axis] = highs[axis] = dim_const(graph, 0);
     for (int i = 0; i < axes.count; i++) {
         int axis = normal_axis(graph, axes.items[i], rank_of(x));
-        lows[axis] = pads.items[i];
-        highs[axis] = pads.items[axes.count + i];
+        Dim size = dim_of(x, axis), known_high = list_known_element(pads, axes.count + i);
+        lows[axis] = pad_amount(pads, i, known_high ? dim_add(size, known_high) : size);
+        highs[axis] = pad_amount(pads, axes.count + i, dim_add(size, lows[axis]));
     }
     Dims low = {lows, rank_of(x)}, high = {highs, rank_of(x)};
     if (onnx_choice(node, "mode", CHOICES("constant", "edge", "reflect", "wrap")) == 0)
@@ -61,17 +71,58 @@ static Value map_gather_elements(OnnxNode *node)
     return Op("gather_elements", onnx_inputs(node), ATTRS(A_INT("axis", onnx_int(node, "axis", 0))));
 }
 
-static Value map_scatter_elements(OnnxNode *node)
+static Value scatter(const OnnxNode *node, Value x, Value index, Value updates, const char *reduction)
 {
-    return Op("scatter_elements", onnx_inputs(node),
-              ATTRS(A_INT("axis", onnx_int(node, "axis", 0)),
-                    A_STRING("reduction", onnx_string(node, "reduction", "none"))));
+    if (!node->op->variant)
+        return ScatterNd(x, index, updates, reduction);
+    return Op("scatter_elements", VALUES(x, index, updates),
+              ATTRS(A_INT("axis", onnx_int(node, "axis", 0)), A_STRING("reduction", reduction)));
 }
 
-static Value map_scatter_nd(OnnxNode *node)
+/* The mean of an element of x and the updates to it. Each is divided by their count first, so that no sum
+ * overflows. Integers round down, and their remainders are added up apart. */
+static Value scatter_mean(const OnnxNode *node, Value x, Value index, Value updates)
 {
-    return ScatterNd(onnx_input(node, 0), onnx_input(node, 1), onnx_input(node, 2),
-                     onnx_string(node, "reduction", "none"));
+    Graph *graph = node->graph;
+    DType dtype = dtype_of(x), wide = dtype_is_float(dtype) ? dtype_of(Widened(x)) : dtype == U64 ? U64 : I64;
+    if (dtype == BOOL || dtype_of(updates) != dtype)
+        fail(node->env, "a mean needs numbers, and updates of their type");
+    Value counts = Cast(
+        scatter(node, Full(graph, I64, shape_of(x), 1), index, Full(graph, I64, shape_of(updates), 1), "add"),
+        wide);
+    Value shares = node->op->variant ? Op("gather_elements", VALUES(counts, index),
+                                          ATTRS(A_INT("axis", onnx_int(node, "axis", 0))))
+                                     : GatherNd(counts, index, 0);
+    x = Cast(x, wide);
+    updates = Cast(updates, wide);
+    Value mean = scatter(node, Div(x, counts), index, Div(updates, shares), "add");
+    if (dtype_is_float(dtype))
+        return Cast(mean, dtype);
+    Value remainders = scatter(node, Rem(x, counts), index, Rem(updates, shares), "add");
+    return Cast(Add(mean, Op("floor_div", VALUES(remainders, counts), NO_ATTRS)), dtype);
+}
+
+/* The ranks tell the number of coordinates, where the index leaves it open. */
+static Value with_constant_depth(Value x, Value index, Value updates)
+{
+    require_rank(index, 1, MAX_RANK, "the index");
+    if (dim_is_constant(dim_of(index, -1)))
+        return index;
+    Dim depth = dim_const(x->graph, rank_of(x) + rank_of(index) - 1 - rank_of(updates));
+    require_equal(x->graph, dim_of(index, -1), depth,
+                  "the index must have a coordinate for each axis that the updates lack");
+    return Reshape(index, dims_replace(x->graph, shape_of(index), -1, depth));
+}
+
+/* The variant tells whether it places single elements along an axis. */
+static Value map_scatter(OnnxNode *node)
+{
+    Value x = onnx_input(node, 0), index = onnx_input(node, 1), updates = onnx_input(node, 2);
+    if (!node->op->variant)
+        index = with_constant_depth(x, index, updates);
+    if (onnx_choice(node, "reduction", CHOICES("none", "mean", "add", "mul", "max", "min")) == 1)
+        return scatter_mean(node, x, index, updates);
+    return scatter(node, x, index, updates, onnx_string(node, "reduction", "none"));
 }
 
 static Value map_tensor_scatter(OnnxNode *node)
@@ -88,12 +139,14 @@ static Value map_reverse_sequence(OnnxNode *node)
                     A_INT("batch_axis", onnx_int(node, "batch_axis", 1))));
 }
 
+/* Unlike the op `compress`, this gives all that one condition selects from the same symbol. */
 static Value map_compress(OnnxNode *node)
 {
     Value x = onnx_input(node, 0);
     if (!onnx_has(node, "axis"))
         x = Reshape(x, DIMS(element_count(x)));
-    return Op("compress", VALUES(x, onnx_input(node, 1)), ATTRS(A_INT("axis", onnx_int(node, "axis", 0))));
+    require_rank(onnx_input(node, 1), 1, 1, "the condition");
+    return Gather(x, RemoveAxis(NonZero(onnx_input(node, 1)), 0), onnx_axis(node, 0, rank_of(x)));
 }
 
 static Value map_one_hot(OnnxNode *node)
@@ -130,9 +183,9 @@ const OnnxOp onnx_rearranging_ops[] = {
     {"Pad", .map = map_pad, .since = 2},
     {"CenterCropPad", .map = map_center_crop_pad},
     {"GatherElements", .map = map_gather_elements},
-    {"Scatter", .map = map_scatter_elements},
-    {"ScatterElements", .map = map_scatter_elements},
-    {"ScatterND", .map = map_scatter_nd},
+    {"Scatter", .map = map_scatter, .variant = true},
+    {"ScatterElements", .map = map_scatter, .variant = true},
+    {"ScatterND", .map = map_scatter},
     {"TensorScatter", .map = map_tensor_scatter},
     {"ReverseSequence", .map = map_reverse_sequence},
     {"Compress", .map = map_compress},

@@ -18,12 +18,27 @@ static Value scales_attribute(const OnnxNode *node)
     return Constant(node->graph, &tensor);
 }
 
+/* The sizes that scales give, if a run must tell one of them. The op could work them out itself, but then
+ * equal ones would get a symbol each. */
+static Attr sizes_in_run(const OnnxNode *node, Value scales, Ints axes)
+{
+    Value x = onnx_input(node, 0);
+    Dims sizes = ScaledSizes(x, axes, scales);
+    bool in_run = false;
+    for (int i = 0; i < axes.count; i++)
+        in_run |=
+            sizes.items[i] != dim_of(x, axes.items[i]) && graph_depends_on_data(node->graph, sizes.items[i]);
+    return (Attr)A_DIMS(in_run ? "sizes" : NULL, sizes);
+}
+
 /* Upsample, and Resize at opset 10. */
 static Value map_upsample(OnnxNode *node)
 {
-    Value scales = onnx_has(node, "scales") ? scales_attribute(node) : onnx_input(node, 1);
-    return Op("resize", VALUES(onnx_input(node, 0), scales),
-              ATTRS(A_STRING("mode", interpolation(node, "nearest")), A_STRING("coordinates", "asymmetric"),
+    Value x = onnx_input(node, 0),
+          scales = onnx_has(node, "scales") ? scales_attribute(node) : onnx_input(node, 1);
+    return Op("resize", VALUES(x, scales),
+              ATTRS(sizes_in_run(node, scales, ints_range(node->graph, 0, rank_of(x))),
+                    A_STRING("mode", interpolation(node, "nearest")), A_STRING("coordinates", "asymmetric"),
                     A_STRING("rounding", "by_scale")));
 }
 
@@ -61,14 +76,14 @@ static Value map_resize(OnnxNode *node)
     if (node->opset < 11)
         return map_upsample(node);
     static const char *const coordinates[] = {"half_pixel",    "half_pixel_or_first", "half_pixel_symmetric",
-                                              "align_corners", "asymmetric",          "crop"};
+                                              "align_corners", "asymmetric",          "crop",
+                                              "half_pixel"};
+    enum { CROPPING = 5, SHIFTED = 6 };
     static const char *const roundings[] = {"half_down", "half_up", "floor", "ceil"};
     int transform =
         onnx_choice(node, "coordinate_transformation_mode",
                     CHOICES("half_pixel", "pytorch_half_pixel", "half_pixel_symmetric", "align_corners",
                             "asymmetric", "tf_crop_and_resize", "tf_half_pixel_for_nn"));
-    if (transform == COUNT(coordinates))
-        fail_unsupported(node->env, "with tf_half_pixel_for_nn");
     int rounding = onnx_choice(node, "nearest_mode",
                                CHOICES("round_prefer_floor", "round_prefer_ceil", "floor", "ceil"));
     int policy =
@@ -76,13 +91,14 @@ static Value map_resize(OnnxNode *node)
     Value x = onnx_input(node, 0), scales = unless_empty(onnx_optional(node, 2)),
           wanted = unless_empty(onnx_optional(node, 3));
     Value roi = unless_empty(onnx_optional(node, 1));
-    bool crops = transform == COUNT(coordinates) - 1;
     Ints axes = onnx_has(node, "axes") ? onnx_ints(node, "axes") : ints_range(node->graph, 0, rank_of(x));
     Dims sizes = wanted ? onnx_sizes(node, wanted) : NO_DIMS;
     if (wanted)
         scales = policy ? keep_aspect_ratio(node, axes, &sizes, policy == 1) : NULL;
-    return Op("resize", VALUES(x, scales, crops ? roi : NULL),
-              ATTRS(A_INTS("axes", axes), A_DIMS(wanted ? "sizes" : NULL, sizes),
+    Attr sized =
+        scales && !wanted ? sizes_in_run(node, scales, axes) : (Attr)A_DIMS(wanted ? "sizes" : NULL, sizes);
+    return Op("resize", VALUES(x, scales, transform == CROPPING ? roi : NULL),
+              ATTRS(A_INTS("axes", axes), sized, A_FLOAT(transform == SHIFTED ? "shift" : NULL, 0.5),
                     A_STRING("mode", interpolation(node, "nearest")),
                     A_STRING("coordinates", coordinates[transform]),
                     A_STRING("rounding", roundings[rounding]),

@@ -83,7 +83,8 @@ static Value map_conv_transpose(OnnxNode *node)
                                 ints_if_present("output_padding", onnx_ints(node, "output_padding"))));
 }
 
-/* A depthwise convolution over the past samples and the new ones. The last of them are the next past. */
+/* A depthwise convolution over the past samples and the new ones. The last of them are the next past. A
+ * convolution needs one whole window, so where there is no new sample, a spare one stands in. */
 static void map_causal_conv(OnnxNode *node)
 {
     Value x = onnx_input(node, 0), w = onnx_input(node, 1), past = onnx_optional(node, 3);
@@ -93,12 +94,18 @@ static void map_causal_conv(OnnxNode *node)
     Dims kept = DIMS(dim_of(x, 0), dim_of(x, 1), dim_mul_int(dim_add_int(dim_of(w, 2), -1), dilation));
     if (past)
         require_shape(past, kept, "the past state");
-    Value samples = Concat(VALUES(past ? past : Full(node->graph, dtype_of(x), kept, 0), x), 2);
+    Graph *graph = node->graph;
+    Dim length = dim_of(x, 2), zero = dim_const(graph, 0);
+    Dim spare = facts_simplify(graph->facts, dim_max(dim_sub(dim_const(graph, 1), length), zero));
+    Value parts[] = {past ? past : Full(graph, dtype_of(x), kept, 0), x,
+                     Full(graph, dtype_of(x), dims_replace(graph, kept, 2, spare), 0)};
+    Value samples = Concat((Values){parts, spare == zero ? 2 : 3}, 2);
     Value y = Op("convolution", VALUES(samples, w, onnx_optional(node, 2)),
                  ATTRS(A_INT("groups", channels), A_INTS("dilations", INTS(dilation))));
+    y = spare == zero ? y : Slice(y, 2, zero, length, 1);
     bool activated = onnx_choice(node, "activation", CHOICES("none", "silu", "swish"));
     onnx_set_output(node, 0, activated ? Op("silu", VALUES(y), NO_ATTRS) : y);
-    onnx_set_output(node, 1, Slice(samples, 2, dim_of(x, 2), dim_of(samples, 2), 1));
+    onnx_set_output(node, 1, Slice(samples, 2, length, dim_add(length, kept.items[2]), 1));
 }
 
 static Value map_deform_conv(OnnxNode *node)

@@ -31,6 +31,8 @@ DType onnx_dtype_of_code(Env *env, int64_t code)
             return (DType)dtype;
     if (code > 0 && code < COUNT(lacking_types))
         fail_as(env, STATUS_UNSUPPORTED, "the element type %s", lacking_types[code]);
+    if (code > 0) /* one that a later version of ONNX may have added */
+        fail_as(env, STATUS_UNSUPPORTED, "the element type number %lld", (long long)code);
     fail(env, "ONNX has no element type %lld", (long long)code);
 }
 
