@@ -9,4 +9,4 @@ test-sanitized: | $(BUILD)/has-sanitize-packages ## run the tests under ASan and
 	$(MAKE) $(IN_SANITIZED_BUILD) test
 
 test-tsan: ## run concurrent hosts under ThreadSanitizer
-	@$(MAKE) --no-print-directory BUILD=$(BUILD)-tsan CFLAGS="-O1 -g -fsanitize=thread" test-api_threads test-api_backend
+	@$(MAKE) --no-print-directory BUILD=$(BUILD)-tsan CFLAGS="-O1 -g -fsanitize=thread" test-api_threads

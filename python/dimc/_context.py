@@ -11,6 +11,7 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from . import _core
@@ -29,6 +30,7 @@ class Context:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.kept: list[object] = []  # what the library points to
+        self.busy: list[int] = []  # the graphs that the library is working on while it calls a rule
         self.is_torn = False  # a fork caught another thread inside it
         self._garbage: list[tuple[Callable[[int], None], int]] = []
         self._depth = 0
@@ -69,6 +71,15 @@ class Context:
                 _core.context_clear(self.handle)
                 if self._garbage:
                     self._collect()
+
+    @contextmanager
+    def working_on(self, graph: int) -> Iterator[None]:
+        with self.locked():
+            self.busy.append(graph)
+            try:
+                yield
+            finally:
+                self.busy.pop()
 
     def _catch_up(self) -> None:
         while self._defined < len(definitions):

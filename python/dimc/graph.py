@@ -47,8 +47,22 @@ class Graph(Model):
             raise TypeError("a shape is a list of ints, dims or their texts")
         return DTYPES.index(dtype_name(dtype)), [self._facts.dim_handle(size) for size in shape]
 
+    def _check_open(self) -> None:
+        if self._facts.graph in self._facts.context.busy:
+            raise Error("a rule may add only to the graph that it is given")
+
+    def _build(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        with self._facts.context.locked():
+            self._check_open()
+            return self._facts.call(function, *arguments)
+
+    def _constrain(self, claim: Claim, kind: str, reason: str | None = None) -> None:
+        with self._facts.context.locked():
+            self._check_open()
+            self._facts.constrain(claim, kind, reason)
+
     def _add(self, function: Callable[..., int], *arguments: Any) -> Value:
-        return Value(self, self._facts.call(function, *arguments))
+        return Value(self, self._build(function, *arguments))
 
     def _own(self, value: Value) -> int:
         if not isinstance(value, Value):
@@ -64,24 +78,24 @@ class Graph(Model):
     def scalar(self, name: str, signed: bool = True) -> Size:
         """Adds an input for one Python int, and returns it as a dim, which shapes and constraints may use."""
         if signed:
-            return self._facts.size(self._facts.call(_core.input_scalar, name))
+            return self._facts.size(self._build(_core.input_scalar, name))
         return self.input(name, "bool", [0, self.fresh_symbol()]).shape[1]
 
     def dim_of(self, value: Value) -> Size:
         """The one integer in a tensor, of either sign, as a dim. Unless it follows from sizes, it depends on data."""
-        return self._facts.size(self._facts.call(_core.dim_of_value, self._own(value)))
+        return self._facts.size(self._build(_core.dim_of_value, self._own(value)))
 
     def output(self, name: str, value: Value) -> None:
         """Adds an output."""
-        self._facts.call(_core.output, name, self._own(value))
+        self._build(_core.output, name, self._own(value))
 
     def update(self, input: Value, value: Value) -> None:
         """Gives the caller a new value for an input when the function returns."""
-        self._facts.call(_core.update, self._own(input), self._own(value))
+        self._build(_core.update, self._own(input), self._own(value))
 
     def name(self, name: str, value: Value) -> Value:
         """Names a value for printing, reports and gradients, and returns it."""
-        self._facts.call(_core.name, name, self._own(value))
+        self._build(_core.name, name, self._own(value))
         return value
 
     def constant(self, data: Any, dtype: Any = None, *, borrow: bool = False) -> Value:
@@ -114,19 +128,19 @@ class Graph(Model):
 
     def fresh_symbol(self) -> Dim:
         """A new symbol. In a shape rule, it is a size that depends on data."""
-        return Dim(str(self._facts.size(self._facts.call(_core.dim_symbol, None))))
+        return Dim(str(self._facts.size(self._build(_core.dim_symbol, None))))
 
     def declare(self, claim: Claim) -> None:
         """Adds a constraint as the author's own, as `where` does in `.ir`."""
-        self._facts.constrain(claim, "declared")
+        self._constrain(claim, "declared")
 
     def require(self, claim: Claim, reason: str | None = None) -> None:
         """Adds a constraint without which an op fails."""
-        self._facts.constrain(claim, "required", reason)
+        self._constrain(claim, "required", reason)
 
     def assume(self, claim: Claim, reason: str | None = None) -> None:
         """Adds a constraint without which an op's rank or meaning would change."""
-        self._facts.constrain(claim, "assumed", reason)
+        self._constrain(claim, "assumed", reason)
 
     def _asked(self) -> Facts:
         """A builder asks often, and the dims that it asks about are about to join the graph anyway."""
@@ -169,7 +183,7 @@ class Graph(Model):
 
     def can_apply(self, op: str, /, *operands: Any, **attrs: Any) -> bool:
         """Whether `apply` would succeed. It adds no constraint to the graph."""
-        return self._encoded(operands, attrs, lambda *encoded: self._facts.call(_core.apply, op, *encoded, True)) == 0
+        return self._encoded(operands, attrs, lambda *encoded: self._build(_core.apply, op, *encoded, True)) == 0
 
     def kernel(self, function: Callable[..., Any], operands: Iterable[Any], types: Iterable[Any]) -> tuple[Value, ...]:
         """Adds a step that calls `function(*arrays)` in each run. `types` has (dtype, shape) for each of its results.

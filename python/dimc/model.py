@@ -78,7 +78,8 @@ class Model:
         return model
 
     def _derive(self, function: Callable[..., int], *arguments: Any) -> Model:
-        return Model._of(OwnFacts(self._facts.context, self._facts.call(function, *arguments)))
+        with self._facts.context.working_on(self._facts.graph):
+            return Model._of(OwnFacts(self._facts.context, self._facts.call(function, *arguments)))
 
     def _function(self, handle: int) -> Model:
         return Model._of(FunctionFacts(self._facts, handle))

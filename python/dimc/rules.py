@@ -40,6 +40,18 @@ _KINDS = {
 }
 
 
+class _RuleGraph(Graph):
+    """The graph that a rule builds in. What the rule builds may be thrown away, so nothing else may point to it."""
+
+    def _check_open(self) -> None:
+        pass
+
+    def _build(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        if function in (_core.input, _core.input_scalar, _core.output, _core.update, _core.name):
+            raise Error("a rule cannot add inputs, outputs, updates or names")
+        return super()._build(function, *arguments)
+
+
 @contextmanager
 def _lent(owner: weakref.ref[Context], handle: int, kind: type[Model]) -> Iterator[Any]:
     """A graph that the library lends to a callback. An `Error` goes back to it, and so gets the place of the op."""
@@ -47,7 +59,8 @@ def _lent(owner: weakref.ref[Context], handle: int, kind: type[Model]) -> Iterat
     assert context is not None  # it is making the call
     facts = Facts(context, handle)
     try:
-        yield kind._of(facts)
+        with context.working_on(handle):
+            yield kind._of(facts)
     except Error as error:
         _core.context_fail(context.handle, error.status, error.message)
     finally:
@@ -72,7 +85,7 @@ def _rule_callback(context: Context, rule: Callable[..., Any] | None, give: Call
     owner = weakref.ref(context)
 
     def callback(handle: int, node: int, operands: tuple[int | None, ...]) -> None:
-        with _lent(owner, handle, Graph) as graph:
+        with _lent(owner, handle, _RuleGraph) as graph:
             assert rule is not None
             results = rule(graph, *_operands(graph, operands), **Node(graph, node).attrs)
             if results is None:
@@ -127,7 +140,7 @@ def define_step(context: Context, kernel: Callable[..., Any], operand_count: int
 
 def rewrite_callback(context: Context, rule: Rewrite) -> Callable[..., None]:
     def callback(handle: int, node: int, operands: tuple[int | None, ...]) -> None:
-        with _lent(weakref.ref(context), handle, Graph) as graph:
+        with _lent(weakref.ref(context), handle, _RuleGraph) as graph:
             results = rule(graph, Node(graph, node), _operands(graph, operands))
             _give(graph, () if results is None else results)
 

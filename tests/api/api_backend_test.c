@@ -3,7 +3,6 @@
 #include "support/host.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 
 static dimc_context *context;
@@ -249,40 +248,54 @@ START_TEST(runs_a_kernel_of_the_hosts_between_its_own)
 }
 END_TEST
 
-typedef struct Worker {
-    dimc_execution *execution;
-    float result[NETWORK_RESULTS];
-} Worker;
-
-static void *work(void *argument)
+/* Weights, a donation and a kernel in one program, which is then rebound. Returns whether all of it went
+ * well. */
+static bool use_everything(Ledger *ledger, int *releases)
 {
-    Worker *worker = argument;
-    for (int i = 0; i < 3; i++)
-        ck_assert_int_eq(host_run_network(worker->execution, LARGEST_NETWORK_SIZE, worker->result), DIMC_OK);
-    return NULL;
+    context = dimc_context_new(&(dimc_context_options){sizeof(dimc_context_options), ledger_memory(ledger)});
+    dimc_attr by = dimc_attr_dim("by", NULL);
+    dimc_op_definition definition = {sizeof definition,  "roll_by",       "x, bias?",
+                                     .attrs = &by,       .attr_count = 1, .required_attr_count = 1,
+                                     .shape = type_roll, .kernel = roll};
+    dimc_register_op(context, &definition);
+    static const char text[] = "func @main(%x: f32[2, P], %w: f32[K]) { %r = roll_by(%w) {by = P}"
+                               "%c = unsqueeze(%r) {axes = [1]} %y = concat(%x, %c) {axis = 1} return %y }";
+    dimc_graph *graph = dimc_graph_new_from_memory(context, text, strlen(text), NULL);
+    float cache[] = {1, 0, 2, 0};
+    DLTensor w = host_tensor((float[]){3, 4}, DIMC_F32, SHAPE(2));
+    dimc_constant_borrowed(graph, &w, count_call, releases);
+    dimc_program_options options = {.size = sizeof options,
+                                    .weights = &(dimc_weight){"w", &w},
+                                    .weight_count = 1,
+                                    .donated = (const char *[]){"x"},
+                                    .donated_count = 1};
+    dimc_program *program = dimc_program_new_rebound(dimc_program_new(graph, &options), NULL, 0);
+    dimc_execution *execution = dimc_execution_new(
+        program, &(dimc_execution_options){sizeof(dimc_execution_options), .memory = ledger_memory(ledger)});
+    DLTensor x = host_tensor(cache, DIMC_F32, SHAPE(2, 1)), y = host_tensor(cache, DIMC_F32, SHAPE(2, 2));
+    x.strides = (int64_t[]){2, 1};
+    dimc_status status = dimc_execution_run_into(execution, &x, 1, &y, 1);
+    if (status == DIMC_OK)
+        ck_floats(cache, (float[]){1, 4, 2, 3}, 4);
+    else
+        ck_assert_int_eq(status, DIMC_NO_MEMORY);
+    dimc_execution_free(execution);
+    stop();
+    return status == DIMC_OK;
 }
 
-START_TEST(executions_share_a_pool)
+START_TEST(each_allocation_can_fail)
 {
-    start();
-    dimc_program *program = dimc_program_new(host_load(context, host_network), NULL);
-    dimc_execution_options options = {.size = sizeof options, .threads = 1};
-    Worker alone = {.execution = dimc_execution_new(program, &options)}, workers[3];
-    work(&alone);
-    options = (dimc_execution_options){.size = sizeof options, .pool = dimc_pool_new(2)};
-    pthread_t threads[LENGTH(workers)];
-    for (size_t i = 0; i < LENGTH(workers); i++) {
-        workers[i].execution = dimc_execution_new(program, &options);
-        ck_assert_int_eq(pthread_create(&threads[i], NULL, work, &workers[i]), 0);
+    for (size_t failing = 1;; failing++) {
+        Ledger ledger = {.failing = failing};
+        int releases = 0;
+        bool went_well = use_everything(&ledger, &releases);
+        ck_assert_msg(ledger.live_bytes == 0 && releases == 1, "allocation %zu", failing);
+        if (ledger.calls < failing) {
+            ck_assert(went_well);
+            break;
+        }
     }
-    for (size_t i = 0; i < LENGTH(workers); i++) {
-        pthread_join(threads[i], NULL);
-        ck_assert_mem_eq(workers[i].result, alone.result, sizeof alone.result);
-        dimc_execution_free(workers[i].execution);
-    }
-    dimc_pool_free(options.pool);
-    dimc_execution_free(alone.execution);
-    stop();
 }
 END_TEST
 
@@ -380,7 +393,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, gives_errors_in_parts);
     tcase_add_test(tests, asks_for_an_op_without_a_trace);
     tcase_add_loop_test(tests, runs_a_kernel_of_the_hosts_between_its_own, 0, 3);
-    tcase_add_test(tests, executions_share_a_pool);
+    tcase_add_test(tests, each_allocation_can_fail);
     tcase_add_test(tests, gives_memory_back);
     tcase_add_test(tests, asks_the_host_whether_to_stop);
     tcase_add_loop_test(tests, a_new_seed_starts_the_random_ops_over, 0, 3);

@@ -113,6 +113,14 @@ static void on_two_threads(void *user, void (*task)(void *argument, size_t index
         pthread_join(helper, NULL);
 }
 
+START_TEST(executions_share_a_pool)
+{
+    dimc_execution_options options = {.size = sizeof options, .pool = dimc_pool_new(3)};
+    check_workers(true, options);
+    dimc_pool_free(options.pool);
+}
+END_TEST
+
 START_TEST(host_brings_its_parallel_for)
 {
     atomic_int loops = 0;
@@ -203,6 +211,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, threads_share_a_program);
     tcase_add_test(tests, threads_have_a_context_each);
     tcase_add_test(tests, executions_have_a_pool_each);
+    tcase_add_test(tests, executions_share_a_pool);
     tcase_add_test(tests, host_brings_its_parallel_for);
     tcase_add_test(tests, a_run_goes_on_where_no_thread_can_start);
 #ifndef __SANITIZE_THREAD__ /* which lets no child of a process with threads start one */

@@ -151,6 +151,20 @@ def test_a_rule_may_refuse_or_raise_and_its_values_do_not_outlive_it():
         _ = leaked[0].node
 
 
+def test_a_rule_cannot_reach_past_its_graph():
+    outer = dimc.Graph()
+    x = outer.input("x", "f32", [2])
+    dimc.define_op("reaches_out", lambda graph, y: outer.op.neg(y))
+    dimc.define_op("adds_an_output", lambda graph, y: graph.output("z", -y))
+    for op in ("reaches_out", "adds_an_output"):
+        with pytest.raises(dimc.Error, match="a rule"):
+            outer.apply(op, x)
+    outer.output("y", -x)
+    with pytest.raises(dimc.Error, match="a rule may add only"):
+        outer.rewrite(lambda graph, node, operands: outer.output("z", x + x))
+    assert list(outer.outputs) == ["y"]
+
+
 def square_as_power(graph, node, operands):
     return operands[0] ** 2 if node.op == "mul" and operands[0] == operands[1] else None
 

@@ -1,4 +1,5 @@
 import copy
+import sys
 import threading
 import time
 import tracemalloc
@@ -226,3 +227,12 @@ def test_an_absent_device_is_unsupported(pairs):
     assert dimc.devices().startswith("cpu")
     with pytest.raises(dimc.Unsupported):
         pairs.compile(device="cuda:999")
+
+
+def test_keeps_no_reference_to_its_arguments(pairs):
+    program, x, y = pairs.compile(), X.copy(), np.empty((6, 4), "f4")
+    before = sys.getrefcount(x), sys.getrefcount(y)
+    program.run([x, 2], [y])
+    with pytest.raises(dimc.Error):
+        program.run([x, x], [y])
+    assert (sys.getrefcount(x), sys.getrefcount(y)) == before

@@ -96,7 +96,7 @@ def test_options_have_their_meaning(tmp_path):
             session = ort.InferenceSession(
                 serialised(AFFINE), options, ["QNNExecutionProvider", "CPUExecutionProvider"]
             )
-        results = session.run(None, {"x": X})
+        results = session.run(None, {"x": ort.OrtValue.ortvalue_from_numpy(X)})
         with open(session.end_profiling()) as trace:
             return session.get_inputs()[0].shape, results, any(event["cat"] == "Node" for event in json.load(trace))
 
@@ -142,3 +142,14 @@ def test_names_what_it_lacks(tmp_path):
     for end in range(0, len(serialised(AFFINE)) - 30, 7):
         with pytest.raises(dimc.Error):
             dimc.InferenceSession(serialised(AFFINE)[:end])
+
+
+@pytest.mark.parametrize("package", ["dimc", "onnxruntime"])
+def test_inner_modules_import_under_either_name(python, package):
+    script = f"""
+import sys
+sys.modules["onnxruntime"] = dimc
+from {package}.capi.onnxruntime_inference_collection import InferenceSession
+from {package}.capi.onnxruntime_pybind11_state import InvalidProtobuf
+print(InferenceSession is dimc.InferenceSession and InvalidProtobuf is dimc.Error)"""
+    assert python(script) == "True"

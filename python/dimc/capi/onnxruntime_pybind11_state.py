@@ -5,10 +5,8 @@ dimc does not sort its errors as ONNX Runtime does, so most of the names catch a
 
 # Not relative, since a program may have put this package in `sys.modules` under the other name.
 from dimc.errors import Error, Unsupported
-from dimc.session.options import ExecutionMode, ExecutionOrder, GraphOptimizationLevel, RunOptions, SessionOptions
+from dimc.session import *  # noqa: F403
 
 Fail = InvalidArgument = InvalidGraph = InvalidProtobuf = RuntimeException = EngineError = EPFail = Error
 NoSuchFile = FileNotFoundError
 NotImplemented = Unsupported
-
-__all__ = ["ExecutionMode", "ExecutionOrder", "GraphOptimizationLevel", "RunOptions", "SessionOptions"]

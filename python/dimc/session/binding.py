@@ -38,6 +38,20 @@ class OrtValue:
     ) -> OrtValue:
         return cls(np.zeros(shape, _numpy_type(element_type)))
 
+    @classmethod
+    def ortvalue_from_numpy_with_onnx_type(cls, array: np.ndarray, /, onnx_element_type: int) -> OrtValue:
+        return cls(array.view(_numpy_type(onnx_element_type)))
+
+    @classmethod
+    def from_dlpack(cls, tensor: Any, /) -> OrtValue:
+        return cls(np.from_dlpack(tensor))
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self._array.__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._array.__dlpack_device__()
+
     def numpy(self) -> np.ndarray:
         return self._array
 
@@ -64,6 +78,12 @@ class OrtValue:
 
     def is_tensor(self) -> bool:
         return True
+
+    def is_sparse_tensor(self) -> bool:
+        return False
+
+    def is_tensor_sequence(self) -> bool:
+        return False
 
     def has_value(self) -> bool:
         return True

@@ -66,8 +66,9 @@ class InferenceSession:
 
     def _start(self, chosen: dict[str, dict[str, str]]) -> None:
         options, seed = self._sess_options, known_providers.seed
+        threads = options.intra_op_num_threads if options.use_per_session_threads else known_providers.shared_threads
         settings = {
-            "threads": max(options.intra_op_num_threads, 0),
+            "threads": max(threads, 0),
             "device": known_providers.device_of(chosen),
             "seed": int.from_bytes(os.urandom(8), "little") if seed is None else seed,
             "profile": self._profiles,
@@ -171,7 +172,8 @@ class InferenceSession:
     def run_with_ort_values(
         self, output_names: Sequence[str] | None, input_dict_ort_values: Mapping[str, OrtValue], run_options: Any = None
     ) -> list[OrtValue]:
-        return [OrtValue(array) for array in self.run(output_names, input_dict_ort_values, run_options)]
+        feeds = {name: value.numpy() for name, value in input_dict_ort_values.items()}
+        return [OrtValue(array) for array in self.run(output_names, feeds, run_options)]
 
     def io_binding(self) -> IOBinding:
         return IOBinding(self)

@@ -31,6 +31,34 @@ class ExecutionOrder(IntEnum):
     MEMORY_EFFICIENT = 2
 
 
+class OrtAllocatorType(IntEnum):
+    """dimc has one allocator."""
+
+    INVALID = -1
+    ORT_DEVICE_ALLOCATOR = 0
+    ORT_ARENA_ALLOCATOR = 1
+
+
+class OrtMemType(IntEnum):
+    """dimc has one allocator."""
+
+    CPU_INPUT = -2
+    CPU_OUTPUT = -1
+    CPU = -1
+    DEFAULT = 0
+
+
+class OrtMemoryInfo:
+    """For `create_and_register_allocator`, which has no effect."""
+
+    def __init__(self, *settings: Any) -> None:
+        self.settings = settings
+
+
+class OrtArenaCfg(OrtMemoryInfo):
+    """For `create_and_register_allocator`, which has no effect."""
+
+
 class SessionOptions:
     """`intra_op_num_threads`, `enable_cpu_mem_arena`, profiling and overrides of sizes and weights take effect."""
 

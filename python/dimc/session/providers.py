@@ -12,6 +12,7 @@ from .. import _core
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 seed: int | None = None
+shared_threads = 0
 
 
 @cache
@@ -90,6 +91,16 @@ def disable_telemetry_events() -> None:
 
 def enable_telemetry_events() -> None:
     """dimc sends nothing."""
+
+
+def create_and_register_allocator(memory_info: Any, arena_config: Any) -> None:
+    """Each session has its own working memory."""
+
+
+def set_global_thread_pool_sizes(intra_op_num_threads: int = 0, inter_op_num_threads: int = 0) -> None:
+    """The threads of later sessions whose options turn `use_per_session_threads` off."""
+    global shared_threads
+    shared_threads = intra_op_num_threads
 
 
 def preload_dlls(*libraries: Any, **options: Any) -> None:
