@@ -2,7 +2,7 @@
 #include "runtime/cpu/plain_matmul.h"
 #include "runtime/cpu/routines.h"
 
-enum { BAND_ROWS = 32 };
+enum { BAND_ROWS = 132 };
 
 static int64_t size_from_end(const Frame *frame, const Access *access, int place)
 {

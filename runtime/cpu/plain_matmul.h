@@ -1,4 +1,4 @@
-/* Matmul on f64 and on integers of 32 and 64 bits. It reads both operands where they lie. */
+/* Matmul on f64 and on integers of 32 and 64 bits. */
 #ifndef DIMC_RUNTIME_CPU_PLAIN_MATMUL_H
 #define DIMC_RUNTIME_CPU_PLAIN_MATMUL_H
 

@@ -4,6 +4,7 @@
 #include "runtime/cpu/contract/contract.h"
 #include "runtime/cpu/loop/translate.h"
 #include "runtime/cpu/plain_matmul.h"
+#include "runtime/kernel/blocks.h"
 
 enum {
     FEW_CHANNELS = 4, /* a conv reads so many well enough in any order */
@@ -77,6 +78,31 @@ static bool wants_channels_last(const Node *node)
             (attr_int(node, "groups") > 1 && (channels == 1 || channels == FEW_CHANNELS)));
 }
 
+/* Whether a conv has few positions in many images, and weights that change. The gradient of a conv's weights
+ * is one: its images are the channels of the forward x, and its window is as large as the forward result. */
+static bool has_few_positions(const Node *node)
+{
+    enum { MOST_POSITIONS = 64, FEWEST_IMAGES = 3 };
+    Value y = node->results[0];
+    int64_t positions, images;
+    if (node->op->primitive != PRIM_CONV)
+        return false;
+    int64_t window = INT64_MAX, length = 0;
+    dim_as_int(dim_of(node->operands[1], -1), &window);
+    bool is_long = dim_as_int(dim_of(y, -1), &length) && window > length;
+    return attr_int(node, "groups") == 1 && dtype_is_float(dtype_of(y)) &&
+           dim_as_int(dim_product(y->graph->pool, dims_between(y, 2, rank_of(y))), &positions) &&
+           dim_as_int(dim_of(y, 0), &images) && images >= FEWEST_IMAGES && positions <= MOST_POSITIONS &&
+           is_long && !node->operands[1]->known.bytes;
+}
+
+/* Whether the last axis is surely too short for vectors to run along it. */
+static bool has_short_lines(const Node *node)
+{
+    int64_t length;
+    return dim_as_int(dim_of(node->results[0], -1), &length) && length < LINE_FLOATS;
+}
+
 ContractionFormat cpu_format(const Target *target, const Node *contraction)
 {
     (void)target;
@@ -87,9 +113,14 @@ ContractionFormat cpu_format(const Target *target, const Node *contraction)
         return (ContractionFormat){.dtype = dtype,
                                    .dense = dtype != F32,
                                    .narrow_weights = narrow && rank_of(contraction->operands[1]) > 1};
+    if (has_few_positions(contraction))
+        return (ContractionFormat){dtype, .channels_last = true, .reorders_x = true, .images_last = true,
+                                   .filters_last = true};
     bool planar = dtype == F32 && suits_planes(contraction);
     return (ContractionFormat){.dtype = dtype,
                                .channels_last = !planar,
                                .reorders_x = planar || wants_channels_last(contraction),
+                               .follows_x =
+                                   contraction->op->primitive != PRIM_CONV && !has_short_lines(contraction),
                                .narrow_weights = narrow && !planar};
 }

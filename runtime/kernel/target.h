@@ -28,6 +28,8 @@ typedef struct ContractionFormat {
     bool dense;          /* the operands are dense and row-major; otherwise any strides will do */
     bool channels_last;  /* the order of a conv's or a window's result, and the best one for x */
     bool reorders_x;     /* that order repays a copy of an x that is in memory already */
+    bool images_last;    /* in place of that order, x has its first axis innermost */
+    bool follows_x;      /* a row-major x is as good, and then gives a row-major result */
     bool filters_last;   /* a conv's weights lie as [window..., C, M] */
     bool narrow_weights; /* it takes those of kernel.h, and integer products, */
     bool wide_x;         /* unless x must have the type of the result */

@@ -93,6 +93,8 @@ static void copy_ints(int64_t *to, const Node *node, const char *name)
 static Layout spatial_input(Planner *planner, Value x, const ContractionFormat *format, Order order)
 {
     const Layout *own = location_of(planner, x)->layout;
+    if (format->images_last)
+        order = order_by((int[MAX_RANK]){1}, rank_of(x));
     bool reorders = !own || (format->reorders_x &&
                              layout_strides(planner, own)[order.axes[rank_of(x) - 1]] != planner->one);
     return reorders ? packed_layout_of(planner, x, format->dtype, order)
@@ -177,6 +179,8 @@ bool plan_contraction(Planner *planner, const Node *node, Support support)
     ContractionFormat format = planner->target->format(planner->target, node);
     if (is_integer)
         adapt_to_integers(planner, y, &format, &support);
+    if (format.follows_x && order_of(planner, node->operands[0]).axes[rank_of(y) - 1] == rank_of(y) - 1)
+        format.channels_last = false;
     Order order = format.channels_last ? channels_last(rank_of(y)) : row_major();
     Layout result = pending->result = layout_new(planner, format.dtype, shape_of(y), order);
     (is_matmul ? describe_matmul : describe_spatial)(planner, node, &format, pending);

@@ -153,9 +153,57 @@ BENCH_TEST(functions_and_sums_of_f64_keep_their_precision)
     expect_same(&comparison, make_inputs(&comparison, (int64_t[]){5, 21, 7}, FILL_SMALL), 16, 0);
 }
 
+BENCH_TEST(a_division_by_one_number_a_row_is_exact)
+{
+    Comparison comparison;
+    if (!compare_on_cpu(&comparison,
+                        "func @main(%x: f32[A, B], %d: f32[A, 1]) { %y = div(%x, %d) return %y }", index))
+        return;
+    Tensor *inputs = make_inputs(&comparison, (int64_t[]){600, 256}, FILL_EXTREME);
+    expect_same(&comparison, inputs, 0, 0);
+    for (int k = 0; k < 2; k++)
+        for (int64_t i = 0; i < tensor_count(&inputs[k]); i++)
+            ((uint32_t *)inputs[k].data)[i] =
+                0x30000000U + (uint32_t)dice_below(&comparison.dice, 0x20000000);
+    expect_same(&comparison, inputs, 0, 0);
+}
+
+BENCH_TEST(plain_matmuls_and_transposed_operands_are_exact)
+{
+    static const char *const dtypes[] = {"f32", "f64", "i32", "u64"};
+    for (int i = 0; i < COUNT(dtypes); i++) {
+        const char *text =
+            arena_format(bench.arena,
+                         "func @main(%%a: %s[B, A], %%b: %s[B, C]) { %%t = transpose(%%a) {perm = [1, 0]} "
+                         "%%y = matmul(%%t, %%b) return %%y }",
+                         dtypes[i], dtypes[i]);
+        Comparison comparison;
+        if (!compare_on_cpu(&comparison, text, index))
+            return;
+        expect_same(&comparison, make_inputs(&comparison, (int64_t[]){139, 30, 70}, FILL_WHOLE), 0, 0);
+        expect_same(&comparison, make_inputs(&comparison, (int64_t[]){8, 800, 9}, FILL_WHOLE), 0, 0);
+    }
+}
+
+/* As the gradient of a conv's weights has them. */
+BENCH_TEST(convs_with_few_positions_are_exact)
+{
+    static const char text[] =
+        "func @main(%x: f32[37, A, 2*B, 2*B], %w: f32[9, A, B, B]) { "
+        "%y = conv(%x, %w) {dilations = [2, 2], low = [1, 1], high = [0, 0]} return %y }";
+    Comparison comparison;
+    if (!compare_on_cpu(&comparison, text, index))
+        return;
+    expect_same(&comparison, make_inputs(&comparison, (int64_t[]){3, 11}, FILL_WHOLE), 0, 0);
+    expect_same(&comparison, make_inputs(&comparison, (int64_t[]){1, 1}, FILL_WHOLE), 0, 0);
+}
+
 void add_tests(TCase *tests)
 {
     use_workbench(tests);
+    tcase_add_loop_test(tests, a_division_by_one_number_a_row_is_exact, 0, ISA_COUNT);
+    tcase_add_loop_test(tests, plain_matmuls_and_transposed_operands_are_exact, 0, ISA_COUNT);
+    tcase_add_loop_test(tests, convs_with_few_positions_are_exact, 0, ISA_COUNT);
     tcase_add_loop_test(tests, random_formulas_give_the_same_bits, 0, ISA_COUNT);
     tcase_add_loop_test(tests, functions_and_sums_of_f64_keep_their_precision, 0, ISA_COUNT);
 }

@@ -28,6 +28,7 @@ typedef struct BoundContraction {
     int64_t x_extent;              /* the elements from the first of x to its last in memory */
     bool sliding;                  /* a window slides over `axes`; otherwise row r of x is at r * x_stride */
     SpatialAxis axes[MAX_SPATIAL]; /* the last ones, if there are fewer */
+    int64_t positions;             /* the rows of one image; 1 unless it is sliding */
     int64_t x_stride;              /* between images if it is sliding, and otherwise between rows */
     int64_t channel_stride;        /* of x */
     int64_t result_stride;         /* between rows */

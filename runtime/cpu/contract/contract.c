@@ -170,7 +170,9 @@ static void bind_sliding(Env *env, BoundContraction *bound, const ContractSizes 
         bound->rows.total *= bound->axes[i].outputs;
     }
     bound->sliding = bound->filter.method != METHOD_GEMM || !is_pointwise(bound, images, &row_stride);
-    if (!bound->sliding)
+    if (bound->sliding)
+        bound->positions = bound->rows.total / images;
+    else
         bound->x_stride = row_stride;
     if (bound->filter.method == METHOD_WINOGRAD)
         bound->rows.total = winograd_square_count(bound, images);
@@ -233,8 +235,8 @@ void contraction_bind(Env *env, ContractInstance *instance, const ContractSizes 
     *instance = (ContractInstance){.bound = bound};
     if (is_empty(&sizes->result))
         return;
-    *bound =
-        (BoundContraction){.packed = packed, .filter = packed->filter, .x_is_empty = is_empty(&sizes->x)};
+    *bound = (BoundContraction){
+        .packed = packed, .filter = packed->filter, .positions = 1, .x_is_empty = is_empty(&sizes->x)};
     bound->x_extent = extent_of(&sizes->x);
     if (!packed->spec.weights)
         bound->filter = filter_from(&packed->spec, &sizes->w, sizes->window, sizes->x.shape[1]);

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { MOST_POSITIONS = 64 };
+
 typedef struct GemmScratch {
     RowTile *tiles;
     WindowPosition *positions;
@@ -14,6 +16,24 @@ typedef struct GemmScratch {
     int64_t row_spacing; /* how many rows of the result apart the rows of a tile are */
 } GemmScratch;
 
+/* Whether x is contiguous from image to image and not along its channels, as it is in the gradient of a
+ * conv's weights. The rows of a matmul count as images of one position, so that holds for a transposed x too.
+ */
+static bool has_images_last(const BoundContraction *bound)
+{
+    return bound->x_stride == 1 && bound->channel_stride != 1 && bound->filter.groups == 1 &&
+           bound->filter.taps > 0 && bound->positions <= MOST_POSITIONS &&
+           bound->rows.total > bound->positions && bound->filter.columns > QUAD;
+}
+
+/* Such an x is gathered as [term][position][image]. An odd number of cache lines spreads the terms over the
+ * sets. */
+static int64_t term_pitch(const BoundContraction *bound)
+{
+    return (divide_up(bound->rows.size + 2 * bound->positions, LINE_FLOATS) + 1) / 2 * 2 * LINE_FLOATS +
+           LINE_FLOATS;
+}
+
 static GemmScratch carve_scratch(const BoundContraction *bound, Carver *carver)
 {
     const Filter *filter = &bound->filter;
@@ -23,7 +43,9 @@ static GemmScratch carve_scratch(const BoundContraction *bound, Carver *carver)
     scratch.positions = carve(carver, bound->sliding ? rows : 0, sizeof(WindowPosition));
     scratch.taps = carve(carver, 1, sizeof(TapTable));
     scratch.offsets = carve(carver, rows * filter->chunk_taps, sizeof(int64_t));
-    scratch.gathered = carve(carver, rows * depth * bound->groups.size, sizeof(float));
+    scratch.gathered =
+        carve(carver, (has_images_last(bound) ? term_pitch(bound) : rows * bound->groups.size) * (depth + 1),
+              sizeof(float));
     scratch.panels = carve(carver, bound->packed->panels ? 0 : CACHED_COLUMNS * depth, sizeof(float));
     return scratch;
 }
@@ -141,6 +163,57 @@ static void gather_tile(const ContractTask *task, const GemmScratch *scratch, Ro
     tile->channel_stride = 1;
 }
 
+static inline void copy_floats(float *to, const float *from, int64_t count)
+{
+    int64_t i = 0;
+    for (; i + QUAD <= count; i += QUAD)
+        memcpy(to + i, from + i, sizeof(float[QUAD]));
+    for (; i < count; i++)
+        to[i] = from[i];
+}
+
+/* One position of some images, for each term of the chunk. */
+static void gather_position(const ContractTask *task, const GemmScratch *scratch, Chunk chunk,
+                            const WindowPosition *position, int64_t images, float *to)
+{
+    const BoundContraction *bound = task->bound;
+    int64_t pitch = term_pitch(bound);
+    for (int tap = 0; tap < chunk.taps; tap++) {
+        const float *from = task->x + position->image;
+        if (bound->sliding)
+            find_sources(task, position, 1, 1, scratch->taps->reach[tap], NULL, &from);
+        for (int64_t channel = chunk.channel; channel < chunk.channel + chunk.channels;
+             channel++, to += pitch) {
+            if (from)
+                copy_floats(to, from + channel * bound->channel_stride, images);
+            else
+                memset(to, 0, (size_t)images * sizeof(float));
+        }
+    }
+}
+
+/* The tiles then have all the terms of the chunk as channels of one tap. */
+static void gather_images(const ContractTask *task, const GemmScratch *scratch, Chunk chunk)
+{
+    const BoundContraction *bound = task->bound;
+    int64_t positions = bound->positions, first = task->row / positions;
+    int64_t images = (task->row + task->rows - 1) / positions + 1 - first;
+    for (int64_t i = 0; i < positions; i++) {
+        WindowPosition position = {.image = first};
+        if (bound->sliding)
+            find_positions(bound, first * positions + i, 1, &position);
+        gather_position(task, scratch, chunk, &position, images, scratch->gathered + i * images);
+    }
+    scratch->taps->offsets[0] = 0;
+    for (RowTile *tile = scratch->tiles; tile < scratch->tiles + scratch->tile_count; tile++) {
+        for (int64_t i = 0, row = task->row + tile->first_row; i < tile->count;
+             i++, row += scratch->row_spacing)
+            tile->rows[i] = scratch->gathered + row % positions * images + (row / positions - first);
+        tile->offsets = scratch->taps->offsets;
+        tile->channel_stride = term_pitch(bound);
+    }
+}
+
 static void prepare_tiles(const ContractTask *task, const GemmScratch *scratch, Chunk chunk)
 {
     enum { NEAR_CHANNELS = 16 };
@@ -152,6 +225,10 @@ static void prepare_tiles(const ContractTask *task, const GemmScratch *scratch, 
     scratch->taps->offsets[0] = 0;
     if (bound->sliding)
         find_taps(bound, chunk, scratch->taps);
+    if (has_images_last(bound)) {
+        gather_images(task, scratch, chunk);
+        return;
+    }
     for (RowTile *tile = scratch->tiles; tile < scratch->tiles + scratch->tile_count; tile++) {
         if (!scattered && point_at_x(task, scratch, tile, chunk.channel))
             continue;
@@ -224,6 +301,7 @@ static void multiply_chunk(const ContractTask *task, const GemmScratch *scratch,
 {
     enum { CACHED_FLOATS = 512 << 10 };
     const BoundContraction *bound = task->bound;
+    bool is_one_tap = has_images_last(bound);
     bool large = bound->rows.total * bound->columns.total > CACHED_FLOATS;
     int64_t end = task->column + task->columns, width = CACHED_COLUMNS;
     if (bound->packed->panels) /* shallow weights leave room for more columns */
@@ -231,8 +309,8 @@ static void multiply_chunk(const ContractTask *task, const GemmScratch *scratch,
     for (int64_t column = task->column; column < end; column += width) {
         GemmArguments args = {.tiles = scratch->tiles,
                               .tile_count = scratch->tile_count,
-                              .taps = chunk.taps,
-                              .channels = chunk.channels,
+                              .taps = is_one_tap ? 1 : chunk.taps,
+                              .channels = is_one_tap ? chunk.taps * chunk.channels : chunk.channels,
                               .columns = MIN(end - column, width),
                               .prefetches_result = large && (chunk.first || chunk.last),
                               .destination =

@@ -19,44 +19,58 @@ static int shift_of(DType dtype)
     return dtype == U8 ? -128 : dtype == I4 ? 8 : 0;
 }
 
-/* The stored bits of one level. */
+/* The stored bits of one integer level. */
 INLINE uint32_t level_at(DType dtype, const void *data, int64_t at)
 {
     const uint8_t *bytes = data;
-    uint16_t half;
     switch (dtype) {
     case I8: return bytes[at];
     case U8: return bytes[at] ^ 0x80U;
     case I4: return (bytes[at >> 1] >> 4 * (at & 1) & 0xF) ^ 8;
-    case U4: return bytes[at >> 1] >> 4 * (at & 1) & 0xF;
-    default: memcpy(&half, bytes + 2 * at, sizeof half); return half;
+    default: return bytes[at >> 1] >> 4 * (at & 1) & 0xF;
     }
 }
 
-/* Puts one term of `count` columns into their vector of words. */
-INLINE void pack_term(DType dtype, const void *data, int64_t at, int64_t stride, int count, int64_t term,
-                      const Strips *strips, uint32_t *strip)
+/* One vector of words, from the terms whose first column lies at those offsets. */
+INLINE void pack_word(DType dtype, const void *data, const int64_t *offsets, int terms, int64_t stride,
+                      int count, int lanes, uint32_t *words)
 {
-    int each = 32 / (dtype == F16 ? 16 : dtype_is_packed(dtype) ? 4 : 8);
-    uint32_t *words = strip + term / each * strips->lanes;
-    for (int lane = 0; lane < count; lane++) {
-        uint32_t level = level_at(dtype, data, at + lane * stride);
-        if (dtype == F16)
-            memcpy((char *)words + (term % 2 * strips->lanes + lane) * 2, &(uint16_t){(uint16_t)level}, 2);
-        else
-            words[lane] |= level << bit_of_term(dtype_is_packed(dtype), term);
+    for (int lane = 0; dtype != F16 && lane < count; lane++) {
+        uint32_t word = 0;
+        _Pragma("GCC unroll 8") for (int term = 0; term < terms; term++) word |=
+            level_at(dtype, data, offsets[term] + lane * stride) << bit_of_term(dtype_is_packed(dtype), term);
+        words[lane] = word;
     }
+    for (int term = 0; dtype == F16 && term < terms; term++)
+        for (int lane = 0; lane < count; lane++)
+            memcpy((char *)words + (ptrdiff_t)(term * lanes + lane) * 2,
+                   (const char *)data + (offsets[term] + lane * stride) * 2, 2);
 }
 
 INLINE void pack_terms(DType dtype, const Levels *levels, int64_t column, int count, const Strips *strips,
-                       uint32_t *strip)
+                       uint32_t *words)
 {
+    enum { AHEAD = 16 }; /* terms; their lines are asked for early, since they may each lie in another page */
     const Filter *filter = levels->filter;
-    for (int64_t tap = 0, term = 0; tap < filter->taps; tap++) {
-        int64_t at = column * filter->column_stride + tap_offset(filter, tap);
-        for (int64_t channel = 0; channel < filter->channels; channel++, at += filter->channel_stride)
-            pack_term(dtype, levels->data, at, filter->column_stride, count, term++, strips, strip);
+    const int each = dtype == F16 ? 2 : dtype_is_packed(dtype) ? 8 : 4;
+    int64_t offsets[8], stride = filter->column_stride;
+    int terms = 0;
+    for (int64_t tap = 0; tap < filter->taps; tap++) {
+        int64_t at = column * stride + tap_offset(filter, tap);
+        for (int64_t channel = 0; channel < filter->channels; channel++, at += filter->channel_stride) {
+            if (channel + AHEAD < filter->channels)
+                __builtin_prefetch((const char *)levels->data +
+                                   (at + AHEAD * filter->channel_stride) * 4 / each);
+            offsets[terms++] = at;
+            if (terms < each)
+                continue;
+            pack_word(dtype, levels->data, offsets, each, stride, count, strips->lanes, words);
+            words += strips->lanes;
+            terms = 0;
+        }
     }
+    if (terms)
+        pack_word(dtype, levels->data, offsets, terms, stride, count, strips->lanes, words);
 }
 
 /* Where a column's 4-bit levels lie in a row, a word only has to change the order of its halves of bytes. */
@@ -123,22 +137,23 @@ static void pack_depthwise(const Levels *levels, int64_t column, int count, cons
     }
 }
 
+/* Of four signed bytes: they are added as unsigned ones, two at a time. */
+static inline uint32_t sum_of_bytes(uint32_t word)
+{
+    uint32_t raised = word ^ 0x80808080, pairs = (raised & 0x00FF00FF) + (raised >> 8 & 0x00FF00FF);
+    return (pairs & 0xFFFF) + (pairs >> 16) - 4 * 0x80;
+}
+
 static void sum_levels(Strips *strips, const Levels *levels, int64_t column, int count, int64_t strip)
 {
     const uint32_t *words = strips->levels + strip * strips->words * strips->lanes;
     uint32_t *sums = memset(strips->sums + strip * strips->lanes, 0, (size_t)strips->lanes * sizeof *sums);
-    bool is_small = true;
-    for (int64_t i = 0; i < strips->words; i++, words += strips->lanes) {
-        for (int lane = 0; lane < count; lane++) {
-            for (int byte = 0; strips->dtype == I8 && byte < 4; byte++) {
-                uint32_t level = ((words[lane] >> 8 * byte & 0xFF) ^ 0x80) - 0x80;
-                sums[lane] += level;
-                is_small &= level + 64 <= 128;
-            }
-            sums[lane] += strips->dtype == I32 ? words[lane] : 0;
-        }
-    }
-    strips->is_small &= is_small;
+    for (int64_t i = 0; i < strips->words; i++, words += strips->lanes)
+        for (int lane = 0; lane < count; lane++)
+            sums[lane] += strips->dtype == I8 ? sum_of_bytes(words[lane]) : words[lane];
+    const int8_t *bytes = (const int8_t *)words;
+    for (int64_t i = 1; strips->is_small && i <= strips->words * strips->lanes * 4; i++)
+        strips->is_small = bytes[-i] >= -64 && bytes[-i] <= 64;
     for (int lane = 0; strips->dtype == I8 && lane < count; lane++)
         sums[lane] -= (uint32_t)strips->terms * (uint32_t)(int)zero_at(levels, 0, column + lane);
 }

@@ -68,6 +68,28 @@ enum { UNROLL = 4 };
 #define EACH(count) UNROLLED for (ptrdiff_t i = 0; i < (count); i++)
 #endif
 
+/* x / b for b from 2^-30 to 2^30 in size, with the bits of a division, which on AVX-512 takes three times as
+ * long. With r = 1 / b and q = x r, it is q + (x - q b) r (Markstein), as long as nothing overflows or
+ * underflows. */
+INLINE void unrolled_divide(Vec *x, Vec b, Vec r, int count)
+{
+#if defined(FOR_AVX512)
+    __mmask16 is_nonzero[UNROLL], extreme = 0;
+    EACH(count) is_nonzero[i] = _mm512_test_epi32_mask((__m512i)x[i], _mm512_set1_epi32(INT32_MAX));
+    /* The two top bits of the exponent differ from 2^-63 up to 2^65. */
+    EACH(count)
+    extreme |= _mm512_mask_testn_epi32_mask(is_nonzero[i], (__m512i)((VecBits)x[i] + 0x20000000),
+                                            _mm512_set1_epi32(0x40000000));
+    if (!extreme) {
+        EACH(count) x[i] = _mm512_mask3_fmadd_ps(vec_fma(-(x[i] * r), b, x[i]), r, x[i] * r, is_nonzero[i]);
+        return;
+    }
+#else
+    (void)r;
+#endif
+    EACH(count) x[i] /= b;
+}
+
 /* The coefficients start with the highest power. */
 INLINE void polynomial(Vec *sum, const Vec *x, int count, const float *coefficients, int length)
 {

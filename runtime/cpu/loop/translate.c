@@ -258,6 +258,20 @@ static bool holds_all_of(DType to, DType from)
            (dtype_bits(to) > dtype_bits(from) && dtype_is_signed(to) >= dtype_is_signed(from));
 }
 
+/* Skips a maximum or a minimum with a bound that a cast to `to` has anyway. */
+static int unclamped(const Translation *translation, int x, DType to)
+{
+    const Instruction *clamp = &translation->instructions[x];
+    Scalar bound;
+    if ((clamp->primitive != PRIM_MAXIMUM && clamp->primitive != PRIM_MINIMUM) || clamp->dtype != F32 ||
+        !plan_loads_scalar(translation->plan, translation->kernel,
+                           &translation->instructions[clamp->operands[1]], &bound))
+        return x;
+    bool is_idle = clamp->primitive == PRIM_MAXIMUM ? bound.f <= (double)scalar_lowest(to).i
+                                                    : bound.f >= (double)scalar_highest(to).u;
+    return is_idle ? unclamped(translation, clamp->operands[0], to) : x;
+}
+
 static Forms translate_cast(Translation *translation, int x, DType from, DType to)
 {
     if (dtype_is_integer(to) && !dtype_is_float(from)) {
@@ -268,7 +282,7 @@ static Forms translate_cast(Translation *translation, int x, DType from, DType t
     }
     if (to != F32 && !fits_f32(from))
         return only(translation, add_cast(translation, wide_form(translation, x), wide_type(from), to));
-    int node = narrow_form(translation, x);
+    int node = narrow_form(translation, dtype_is_integer(to) ? unclamped(translation, x, to) : x);
     if (to == BOOL)
         return only(translation, add_negation(translation, add_negation(translation, node)));
     return only(translation, dtype_widened(to) == F32 ? rounded(translation, node, to)

@@ -101,8 +101,10 @@ typedef struct RowCursor {
     float *data;
     int64_t row_stride;
     bool per_row;
-    bool special; /* of a store: it streams. Of a ratio: `value` is the reciprocal, and is multiplied by. */
-    Vec value;    /* if it is per row: its number in every lane, or a reduction's partial results */
+    bool special;   /* of a store: it streams. Of a ratio: `value` is the reciprocal. Of a division: it is
+                       moderate. */
+    Vec value;      /* if it is per row: its number in every lane, or a reduction's partial results */
+    Vec reciprocal; /* of a moderate divisor */
 } RowCursor;
 
 TEMPLATE RowCursor begin_subtile(MicroOpcode opcode, const Operand *operand, const Subtile *subtile)
@@ -110,10 +112,10 @@ TEMPLATE RowCursor begin_subtile(MicroOpcode opcode, const Operand *operand, con
     if (!uop_has_operand(opcode))
         return (RowCursor){0};
     if (operand->spilled)
-        return (RowCursor){operand->data, subtile->columns, false, false, {0}};
+        return (RowCursor){operand->data, .row_stride = subtile->columns};
     float *data =
         operand->data + subtile->row * operand->row_stride + (operand->per_row ? 0 : subtile->column);
-    return (RowCursor){data, operand->row_stride, operand->per_row, operand->streams, {0}};
+    return (RowCursor){data, operand->row_stride, operand->per_row, .special = operand->streams};
 }
 
 TEMPLATE void begin_row(MicroOpcode opcode, RowCursor *b)
@@ -121,6 +123,10 @@ TEMPLATE void begin_row(MicroOpcode opcode, RowCursor *b)
     if (opcode == UOP_STORE || !uop_has_operand(opcode) || !b->per_row)
         return;
     b->value = uop_reduces(opcode) ? vec_load(b->data) : vec_splat(*b->data);
+    if (opcode == UOP_DIV && VEC_LANES == 16) {
+        b->special = fabsf(*b->data) > 0x1p-30F && fabsf(*b->data) < 0x1p30F;
+        b->reciprocal = vec_splat(1 / *b->data);
+    }
     if (opcode == UOP_RATIO) {
         b->special = fabsf(*b->data) > 0x1p-100F && fabsf(*b->data) < 0x1p100F;
         b->value = b->special ? vec_splat(1 / *b->data) : b->value;
@@ -185,6 +191,8 @@ TEMPLATE void apply(MicroOpcode opcode, Vec *a, RowCursor *b, int64_t column, in
         EACH(count) a[i] = binary(opcode, a[i], load(b->data + column + i * VEC_LANES, tail));
     } else if (opcode == UOP_RATIO && b->special) {
         EACH(count) a[i] *= b->value;
+    } else if (opcode == UOP_DIV && VEC_LANES == 16 && count > 1 && b->special) {
+        unrolled_divide(a, b->value, b->reciprocal, count);
     } else {
         EACH(count) a[i] = binary(opcode, a[i], b->value);
     }

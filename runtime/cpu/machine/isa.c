@@ -6,6 +6,13 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+
+/* Not every compiler's __builtin_cpu_supports knows it. */
+static bool has_f16c(void)
+{
+    unsigned version = 0, brand = 0, features = 0, older_features = 0;
+    return __get_cpuid(1, &version, &brand, &features, &older_features) && (features & bit_F16C);
+}
 #endif
 
 const char *isa_name(Isa isa)
@@ -19,10 +26,11 @@ bool isa_available(Isa isa)
     switch (isa) {
     case ISA_PORTABLE: return true;
 #if defined(__x86_64__)
-    case ISA_AVX2: return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+    case ISA_AVX2: return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && has_f16c();
     case ISA_AVX512:
-        return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-               __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+        return isa_available(ISA_AVX2) && __builtin_cpu_supports("avx512f") &&
+               __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+               __builtin_cpu_supports("avx512vl");
 #endif
 #if defined(__aarch64__)
     default: return isa == ISA_NEON;

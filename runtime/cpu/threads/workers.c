@@ -1,7 +1,8 @@
 /* Workers claim the tasks of a step from atomic counters, on the host's threads or on a pool. */
 #include "runtime/cpu/threads/workers.h"
 
-#include <sched.h>
+#include "runtime/cpu/threads/processors.h"
+
 #include <stdatomic.h>
 
 enum {
@@ -10,12 +11,6 @@ enum {
     CLAIMS_FOR_A_THREAD = 8,
     CACHE_LINE = 64,
 };
-
-static int processor_count(void)
-{
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-}
 
 Workers workers_new(Arena *arena, const ExecutionOptions *options)
 {
