@@ -32,12 +32,12 @@ def norm_and_mlp() -> nn.Module:
 
 
 def resnet18() -> nn.Module:
-    sizes = {"depths": [2, 2, 2, 2], "hidden_sizes": [64, 128, 256, 512], "num_labels": 1000}
+    sizes: dict[str, Any] = {"depths": [2, 2, 2, 2], "hidden_sizes": [64, 128, 256, 512], "num_labels": 1000}
     return transformers.ResNetForImageClassification(transformers.ResNetConfig(layer_type="basic", **sizes))
 
 
 def llama() -> nn.Module:
-    sizes = {"vocab_size": 4096, "hidden_size": 256, "intermediate_size": 688, "num_hidden_layers": 4}
+    sizes: dict[str, Any] = {"vocab_size": 4096, "hidden_size": 256, "intermediate_size": 688, "num_hidden_layers": 4}
     config = transformers.LlamaConfig(num_attention_heads=8, num_key_value_heads=4, use_cache=False, **sizes)
     return transformers.LlamaForCausalLM(config)
 

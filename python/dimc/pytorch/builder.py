@@ -19,9 +19,9 @@ RANDOM_OPS = ("random_uniform", "random_normal", "multinomial")
 class Builder:
     def __init__(self, symbols: Symbols, caller: Builder | None = None, name: str = "main") -> None:
         """With a caller, it is the function of a call, a branch or a loop, and has the caller's symbols and ranges."""
-        self.graph = dimc.Graph(name, beside=caller and caller.graph)
+        self.graph: dimc.Graph = dimc.Graph(name, beside=caller.graph if caller else None)
         self.root: Builder = caller.root if caller else self
-        self.sizes = Sizes(self, symbols, caller and caller.sizes)
+        self.sizes: Sizes = Sizes(self, symbols, caller.sizes if caller else None)
         self.is_random = False
         self._scalars: dict[tuple[str, torch.dtype], Term] = {}
         self._input_count = 0

@@ -80,7 +80,7 @@ def user_input(builder: Builder, name: str, traced: Any) -> Any:
     return term
 
 
-def input_sizes(program: ExportedProgram) -> list[torch.SymInt]:
+def input_sizes(program: ExportedProgram) -> list[Any]:
     tensors = (node.meta.get("val") for node in program.graph.find_nodes(op="placeholder"))
     sizes = (size for tensor in tensors if isinstance(tensor, torch.Tensor) for size in tensor.shape)
     return [size for size in sizes if isinstance(size, torch.SymInt)]
@@ -127,6 +127,8 @@ def output_names(program: ExportedProgram) -> list[str]:
     tree = program.call_spec.out_spec
     if tree is None:
         return [f"output.{i}" for i in range(len(program.graph_signature.user_outputs))]
-    paths = [path for path, _ in tree_flatten_with_path(tree.unflatten([torch.empty(0)] * tree.num_leaves))[0]]
+    paths: list[Any] = [
+        path for path, _ in tree_flatten_with_path(tree.unflatten([torch.empty(0)] * tree.num_leaves))[0]
+    ]
     parts = [[str(astuple(key)[0]) for key in path] for path in paths]
     return [".".join(keys if keys and not keys[0].isdigit() else ["output", *keys]) for keys in parts]

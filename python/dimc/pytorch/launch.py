@@ -91,7 +91,7 @@ class Launcher:
         arguments = {name: i for i, name in enumerate([*region.inputs, *region.carriers, *floats])}
         ports = [region.inputs.get(name) for name in model.inputs]
         self._arguments = [arguments[name] for name in model.inputs]
-        self._orders = [port and reordering(port) for port in ports]
+        self._orders = [reordering(port) if port else None for port in ports]
         candidates = {i: port.order for i, port in enumerate(ports) if port and port.node in fixed}
         self._weights = Weights(model, str(region.device), candidates)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 from functorch.compile import min_cut_rematerialization_partition
+from torch._subclasses import FakeTensor
 from torch.fx import Graph, GraphModule, Node
 
 from .layout import dense_order, is_view
@@ -40,8 +41,8 @@ def partition(joint: GraphModule, inputs: Sequence[Any], *, num_fwd_outputs: int
     for i, node in enumerate(results[num_fwd_outputs:], num_fwd_outputs):
         traced = node.meta.get("val")
         is_internal = node in images and node.name in receivers and node not in results[:num_fwd_outputs]
-        if is_internal and isinstance(traced, torch.Tensor) and traced.is_cpu and is_row_major(traced):
-            with traced.fake_mode, traced.fake_mode.shape_env.suppress_guards():
+        if is_internal and isinstance(traced, FakeTensor) and traced.is_cpu and is_row_major(traced):
+            with traced.fake_mode:
                 stored = traced.new_empty_strided(traced.shape, channels_last_strides(traced.shape))
             results[i] = copy_after(node, torch.channels_last, stored)
             receiver = receivers[node.name]

@@ -25,7 +25,7 @@ class Stamp:
     def __init__(self, tensor: torch.Tensor) -> None:
         self._memory = tensor.untyped_storage()  # so that its address is not given to another tensor
         self._address, self._version = tensor.data_ptr(), tensor._version
-        size = min(tensor.nbytes, self._memory.nbytes() - tensor.storage_offset() * tensor.itemsize)
+        size: Any = min(tensor.nbytes, self._memory.nbytes() - tensor.storage_offset() * tensor.itemsize)
         whole = memoryview((ctypes.c_char * size).from_address(self._address)).cast("B")
         self._sample = whole[:: size // SAMPLED_BYTES | 1]
         self._bytes = self._sample.tobytes()
