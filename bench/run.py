@@ -11,7 +11,7 @@ import models
 import stepwise
 from measure import Bench, copy_ms
 
-TABLES = ("models", "start", "shapes", "norms", "gradients", "stepwise", "device")
+TABLES = ("models", "start", "shapes", "norms", "gradients", "pytorch", "stepwise", "device")
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -46,6 +46,8 @@ def main() -> None:
             panels["Decomposed norms, against the fastest peer"] = importlib.import_module("norms").speed(bench)
         if "gradients" in arguments.tables:
             importlib.import_module("backward").speed(bench)
+        if "pytorch" in arguments.tables:
+            importlib.import_module("compiled").speed(bench)
         if "device" in arguments.tables:
             importlib.import_module("device").speed(bench)
     if drawn := {title: ratios for title, ratios in panels.items() if ratios}:

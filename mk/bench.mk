@@ -1,9 +1,9 @@
 # The benchmarks, in the Python environment of `make peers`. BENCH_FLAGS="--tables models --only Net" picks rows.
 BENCH_MODELS ?= $(BUILD)/bench/models
-BENCH_PYTHON = $(or $(PEERS_PYTHON),$(PEERS_FULL_ENV)/bin/python)
+BENCH_PYTHON = PYTHONPATH=$(abspath python) $(or $(PEERS_PYTHON),$(PEERS_FULL_ENV)/bin/python)
 
 .PHONY: bench bench-growth bench-jit
-bench: $(BUILD)/dimc $(BUILD)/libdimc.so $(BUILD)/bench/peak $(if $(PEERS_PYTHON),,$(BUILD)/bench/ready) ## measure speed and memory against the peers
+bench: $(BUILD)/dimc $(BUILD)/libdimc.so $(BUILD)/bench/peak python $(if $(PEERS_PYTHON),,$(BUILD)/bench/ready) ## measure speed and memory against the peers
 	@$(BENCH_PYTHON) bench/networks.py $(BENCH_MODELS)
 	@$(BENCH_PYTHON) bench/run.py --build $(BUILD) --models $(BENCH_MODELS) $(BENCH_FLAGS)
 

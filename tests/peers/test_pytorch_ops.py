@@ -16,7 +16,10 @@ from torch.testing._internal.common_methods_invocations import op_db  # noqa: E4
 from torch.utils._pytree import tree_leaves, tree_map_only  # noqa: E402
 
 from dimc.pytorch import FallbackWarning, backend  # noqa: E402
+from dimc.pytorch.decompositions import decompositions  # noqa: E402
+from dimc.pytorch.ops import LOWERINGS  # noqa: E402
 
+pytestmark = pytest.mark.slow
 SEED = int(os.environ.get("DIMC_TEST_SEED", 0))
 SAMPLES = int(os.environ.get("DIMC_TEST_SAMPLES", 2))
 # The element type, whether sizes are symbolic, and whether gradients are compared too.
@@ -100,3 +103,17 @@ def test_samples(op, mode, with_gradients):
         pytest.skip("PyTorch cannot compile these samples")
     left = {str(warning.message) for warning in caught if warning.category is FallbackWarning}
     assert not left or op.name.startswith(EXPECTED_FALLBACKS), left
+
+
+def test_core_aten_is_covered():
+    """An op that writes to its argument, or is made of others, never reaches a back end. Sizes are no ops here."""
+    names = (
+        name.removeprefix("aten::").partition(".")
+        for name in torch._C._dispatch_get_all_op_names()
+        if name.startswith("aten::")
+    )
+    ops = [getattr(getattr(torch.ops.aten, name), overload or "default") for name, _, overload in names]
+    core = [op for op in ops if torch.Tag.core in op.tags and not op._schema.is_mutable and "sym_" not in op.name()]
+    left = [op for op in core if op not in LOWERINGS and op not in decompositions()]
+    left = {op.name() for op in left if not op.has_kernel_for_dispatch_key("CompositeImplicitAutograd")}
+    assert left == {"aten::_fft_c2r", "aten::_fft_r2c"}
