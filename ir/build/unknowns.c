@@ -201,7 +201,7 @@ Dim size_if_known(Value n)
     Dims elements;
     if (known_dims(n, &elements) && elements.count == 1)
         return elements.items[0];
-    return n->graph->building->symbol_of_form.count ? resolved(n->graph, traced(n)) : NULL;
+    return resolved(n->graph, traced(n));
 }
 
 Dim SizeFrom(Value n)

@@ -16,6 +16,13 @@ UNSUPPORTED = {
         identity_(opt|sequence) loop13_seq loop16_seq_none sequence_(insert|map)_.*
         optional_get_element_(optional_)?sequence""",
     "an output that is no tensor": r"split_to_sequence_.* if_(opt|seq)",
+    "DequantizePacked": r"dequantizepacked_.*",
+    "FlexAttention": r"flexattention(?!.*_expanded).*",
+    "GroupedMatMul": r"groupedmatmul(?!.*_expanded).*",
+    "LinearAttention": r"linear_attention_(?!.*_expanded).*",
+    "LogCumSumExp": r"logcumsumexp_(?!.*_expanded).*",
+    "Pack": r"pack_(?!.*_expanded).*",
+    "Unpack": r"unpack_(?!.*_expanded).*",
     "ImageDecoder": r"image_decoder_.*",
     "TfIdfVectorizer": r"tfidfvectorizer_.*",
     "ai.onnx.ml.": r"ai_onnx_ml_(array_feature_extractor|binarizer|tree_ensemble_.*)",

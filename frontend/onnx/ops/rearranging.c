@@ -19,13 +19,26 @@ static Value pads_of_all_axes(Value x, Value pads, Value axes)
         VALUES(onnx_spread_over_axes(x, axes, sides[0], 0), onnx_spread_over_axes(x, axes, sides[1], 0)), 0);
 }
 
-/* An amount that only a run gives may be negative, but cannot cut more than there is. So what is left after
- * it is a size, and one symbol gives both. */
-static Dim pad_amount(Value pads, int index, Dim size)
+/* An amount that only a run gives may be negative, but cannot cut more than `size`. So what is left after it
+ * is a size too, and one symbol gives both. */
+static Dim pad_amount(Value amount, Dim size)
 {
-    Dim known = list_known_element(pads, index);
-    return known ? known
-                 : dim_sub(SizeFrom(Add(list_element(pads, index), DimScalar(pads->graph, size))), size);
+    Dim known = size_if_known(amount);
+    return known ? known : dim_sub(SizeFrom(Add(amount, DimScalar(amount->graph, size))), size);
+}
+
+/* Where both are unknown and differ, the first may cut more than the axis has, and the second make up for it.
+ * That leaves only padding, as cutting just the whole axis does. */
+static void pad_amounts(Value before, Value after, Dim size, Dim *low, Dim *high)
+{
+    Dim known_high = size_if_known(after), difference = size_if_known(Sub(before, after));
+    if (known_high || size_if_known(before) || (difference && dim_is(difference, 0))) {
+        *low = pad_amount(before, known_high ? dim_add(size, known_high) : size);
+        *high = pad_amount(after, dim_add(size, *low));
+        return;
+    }
+    *low = pad_amount(Maximum(before, DimScalar(before->graph, dim_neg(size))), size);
+    *high = dim_sub(pad_amount(Add(before, after), size), *low);
 }
 
 static Value map_pad(OnnxNode *node)
@@ -47,9 +60,8 @@ static Value map_pad(OnnxNode *node)
         lows[axis] = highs[axis] = dim_const(graph, 0);
     for (int i = 0; i < axes.count; i++) {
         int axis = normal_axis(graph, axes.items[i], rank_of(x));
-        Dim size = dim_of(x, axis), known_high = list_known_element(pads, axes.count + i);
-        lows[axis] = pad_amount(pads, i, known_high ? dim_add(size, known_high) : size);
-        highs[axis] = pad_amount(pads, axes.count + i, dim_add(size, lows[axis]));
+        pad_amounts(list_element(pads, i), list_element(pads, axes.count + i), dim_of(x, axis), &lows[axis],
+                    &highs[axis]);
     }
     Dims low = {lows, rank_of(x)}, high = {highs, rank_of(x)};
     if (onnx_choice(node, "mode", CHOICES("constant", "edge", "reflect", "wrap")) == 0)
