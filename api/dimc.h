@@ -615,6 +615,9 @@ const char *dimc_print_plan(const dimc_program *program);
 /* The guard: whether the inputs' types and shapes meet all that can be checked before a run. It reads no
  * data. Any thread. */
 bool dimc_program_accepts(const dimc_program *program, const DLTensor *inputs, size_t count);
+/* Makes it an error of its context if the guard refuses the inputs, in the words of `dimc_graph_fit_inputs`.
+ */
+void dimc_program_check_inputs(const dimc_program *program, const DLTensor *inputs, size_t count);
 
 /* Threads for any number of executions; 0 for one a processor. An execution that finds them busy runs on its
  * own thread alone. NULL if memory runs out. Any thread. */

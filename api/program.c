@@ -15,12 +15,18 @@
 
 enum { INPUTS_ON_STACK = 128 };
 
+static Graph *inputs_of(const Graph *graph, Facts *facts)
+{
+    Graph *inputs = graph_begin(graph->context, graph->name, facts);
+    for (int i = 0; i < graph->inputs.count; i++)
+        graph_add_input(inputs, graph->inputs.items[i]->name, graph->inputs.items[i]->type);
+    return inputs;
+}
+
 /* The inputs and the constraints on them, without any op. */
 static Graph *guards_of(const Graph *graph)
 {
-    Graph *guards = graph_begin(graph->context, graph->name, NULL);
-    for (int i = 0; i < graph->inputs.count; i++)
-        graph_add_input(guards, graph->inputs.items[i]->name, graph->inputs.items[i]->type);
+    Graph *guards = inputs_of(graph, NULL);
     for (int i = 0; i < facts_count(graph->facts); i++) {
         const Fact *fact = facts_get(graph->facts, i);
         graph->env->site = fact->origin;
@@ -36,6 +42,8 @@ static void release_program(void *argument)
     dimc_program *program = argument;
     if (program->compiled)
         program_free(program->compiled);
+    if (program->interface)
+        graph_free(program->interface);
     if (program->source)
         graph_free(program->source);
     for (int i = 0; i < program->weights.count; i++)
@@ -133,6 +141,7 @@ static dimc_program *finish_program(const PublicCall *call, Cleanup *cleanup, co
         program_new_donating(graph, program->engine == DIMC_ENGINE_FUSED ? ENGINE_FUSED : ENGINE_REFERENCE,
                              open_target(call->env, program, device), donated);
     program->signature = &program->compiled->plan->entry->signature;
+    program->interface = graph_keep(inputs_of(graph, graph->facts));
     if (prepared)
         graph_free(prepared);
     if (frozen)
@@ -288,4 +297,18 @@ bool dimc_program_accepts(const dimc_program *program, const DLTensor *inputs, s
     bool accepted = accepts(program, inputs, shapes);
     allocator->release(allocator->user, shapes, count * sizeof *shapes);
     return accepted;
+}
+
+void dimc_program_check_inputs(const dimc_program *program, const DLTensor *inputs, size_t count)
+{
+    ENTER(program ? program->context : NULL, NOTHING);
+    DLTensor *shapes = NEW_ARRAY(call.arena, DLTensor, need_list(call.env, inputs, count, "inputs"));
+    for (size_t i = 0; i < count; i++) {
+        const char *name =
+            i < (size_t)program->signature->input_count ? program->signature->inputs[i].name : "";
+        dlpack_check(call.env, &inputs[i], program->memory, name, &(Tensor){0});
+        shapes[i] = inputs[i];
+        shapes[i].device = HOST_MEMORY;
+    }
+    dimc_graph_fit_inputs(program->interface, shapes, count);
 }

@@ -11,6 +11,7 @@ struct dimc_program {
     Allocator allocator; /* the context's, for other threads */
     Program *compiled;
     const Signature *signature;
+    Graph *interface; /* its inputs and its facts, which explain a refusal */
     char device_name[32];
     const struct Device *cuda; /* its device, if that is one; the target owns it */
     DLDevice

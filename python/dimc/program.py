@@ -225,7 +225,24 @@ class Program:
         An input is a NumPy array or a DLPack tensor of any strides, or Python's numbers, which get the input's type.
         """
         inputs = self._in_order(by_position, by_name)
-        return dict(zip(self._output_names, self.run(inputs), strict=True))
+        try:
+            return dict(zip(self._output_names, self.run(inputs), strict=True))
+        except Error as error:
+            raise self._explained(error, inputs) from None
+
+    def _viewable(self, inputs: Sequence[Any]) -> list[Any]:
+        ports = _Ports(self._compiled)
+        return [ports.convert(index, tensor) for index, tensor in enumerate(inputs)]
+
+    def _explained(self, error: Error, inputs: Sequence[Any]) -> Error:
+        """The command says more of a refused size than a run can, such as the nearest ones that are accepted."""
+        compiled = self._compiled
+        if len(inputs) == len(self._input_names) and not compiled.context.is_torn:
+            try:
+                compiled.context.call(_core.program_accepts, compiled.handle, self._viewable(inputs), True)
+            except Error as better:
+                return better
+        return error
 
     def run(
         self,
@@ -287,10 +304,10 @@ class Program:
 
     def accepts(self, /, *by_position: Any, **by_name: Any) -> bool:
         """Whether the inputs' types and shapes meet all that can be checked without running."""
-        ports, inputs = _Ports(self._compiled), self._in_order(by_position, by_name)
+        inputs, compiled = self._in_order(by_position, by_name), self._compiled
         if len(inputs) != len(self._input_names):
             return False
-        return _core.program_accepts(self._compiled.handle, [ports.convert(i, x) for i, x in enumerate(inputs)])
+        return _core.program_accepts(compiled.handle, self._viewable(inputs), False)
 
     def rebind(self, weights: Mapping[str, Any] | None = None) -> None:
         """Packs the weights again: after they were written, or with other tensors for some of them.

@@ -45,16 +45,21 @@ static void read_tensor(PyObject *keep, PyObject *object, void *item)
         *(DLTensor *)item = *tensor;
 }
 
-/* (program, converted tensors) */
+/* (program, converted tensors, whether a refusal becomes the context's error) */
 FUNCTION(program_accepts)
 {
-    if (!has_arguments(count, 2))
+    if (!has_arguments(count, 3))
         return NULL;
     KEEP;
     size_t length;
     const dimc_program *program = to_handle(args[0]);
     const DLTensor *inputs = to_array(keep, args[1], read_tensor, sizeof *inputs, &length);
-    return PyErr_Occurred() ? NULL : PyBool_FromLong(dimc_program_accepts(program, inputs, length));
+    if (PyErr_Occurred())
+        return NULL;
+    bool is_accepted = dimc_program_accepts(program, inputs, length);
+    if (!is_accepted && args[2] == Py_True)
+        dimc_program_check_inputs(program, inputs, length);
+    return PyBool_FromLong(is_accepted);
 }
 
 /* (list) gives whether a capsule among its items is on a CUDA device. */

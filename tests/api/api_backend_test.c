@@ -150,7 +150,8 @@ START_TEST(gives_errors_in_parts)
     static const char text[] =
         "func @main(%x: f32[N]) {\n  %y = reshape(%x) {shape = [-1, 2]}\n  return %y }";
     start();
-    dimc_execution *execution = dimc_execution_new(dimc_program_new(host_load(context, text), NULL), NULL);
+    const dimc_program *program = dimc_program_new(host_load(context, text), NULL);
+    dimc_execution *execution = dimc_execution_new(program, NULL);
     ck_assert_int_eq(dimc_context_error_parts(context).status, DIMC_OK);
     ck_assert_ptr_null(dimc_execution_error_parts(execution).message);
     DLTensor odd = host_tensor(NULL, DIMC_F32, SHAPE(3));
@@ -160,6 +161,11 @@ START_TEST(gives_errors_in_parts)
     ck_assert_str_eq(error.op, "reshape");
     ck_assert_str_eq(error.value, "y");
     ck_contains(error.message, "N % 2 == 0");
+    dimc_program_check_inputs(program, &odd, 1);
+    ck_failed(context, DIMC_INVALID, "nearest accepted sizes are N = 2 and N = 4");
+    odd.shape[0] = 4;
+    dimc_program_check_inputs(program, &odd, 1);
+    ck_ok(context);
     dimc_execution_free(execution);
 
     dimc_graph_new_from_file(context, "tests/api/absent.ir", NULL);

@@ -82,7 +82,7 @@ def test_copies_no_contiguous_input_and_no_output():
 @pytest.mark.parametrize(
     ("arguments", "names", "kind", "words"),
     [
-        ((X[:, :7], 2), {}, dimc.Error, "W"),
+        ((X[:, :7], 2), {}, dimc.Error, "nearest accepted sizes are W = 6 and W = 8"),
         ((X.astype("f8"), 2), {}, dimc.Error, "f64"),
         ((X[0], 2), {}, dimc.Error, "'x'"),
         ((X.astype("c8"), 2), {}, dimc.Error, "'x'.*complex64"),
