@@ -66,6 +66,15 @@ Value PadAxis(Value x, Value fill, int axis, Dim low, Dim high)
     return Pad(x, fill, dims_replace(graph, none, axis, low), dims_replace(graph, none, axis, high));
 }
 
+Value Resized(Value x, int axis, Dim size)
+{
+    Dim zero = dim_const(x->graph, 0), growth = dim_sub(size, dim_of(x, axis));
+    int64_t known;
+    if (dim_as_int(growth, &known) && known <= 0)
+        return known ? Take(x, axis, zero, size) : x;
+    return PadAxis(x, Like(x, 0), axis, zero, growth);
+}
+
 Value ReshapeAxes(Value x, int begin, int end, Dims dims)
 {
     Dims head = dims_join(x->graph, dims_between(x, 0, begin), dims);

@@ -103,6 +103,7 @@ Value Pick(Value x, int axis, int64_t position);     /* without that axis */
 Value Take(Value x, int axis, Dim start, Dim count); /* requires that they all exist */
 Value Flattened(Value x);
 Value PadAxis(Value x, Value fill, int axis, Dim low, Dim high);
+Value Resized(Value x, int axis, Dim size);                /* cut at its end, or padded there with zeros */
 Value ReshapeAxes(Value x, int begin, int end, Dims dims); /* puts dims in place of those axes */
 Value SplitAxis(Value x, int axis, Dim outer); /* into [outer, the rest]; requires that it divides */
 Value MergeAxes(Value x, int begin, int end);

@@ -11,7 +11,6 @@ typedef struct Sampler {
     Interpolation mode;
     Outside outside;
     bool align_corners; /* a reflection turns at the centres of the end pixels, not at their edges */
-    Value (*combine)(Value, Value); /* the weighted taps */
 } Sampler;
 
 typedef struct AxisTaps {
@@ -63,6 +62,12 @@ static Value weighted_corner(Value pixels, Value image, Dims sizes, const AxisTa
     return Mul(inside ? OrZero(InsertAxis(inside, -1), seen) : seen, InsertAxis(weight, -1));
 }
 
+/* All images as one list of pixels: [pixels, C]. */
+static Value pixels_of(Value x)
+{
+    return MergeAxes(MoveAxis(x, 1, rank_of(x) - 1), 0, rank_of(x) - 1);
+}
+
 /* The channels of x at `image` and one coordinate a spatial axis, which all broadcast: [..., C]. */
 static Value sample(const Sampler *sampler, Value image, const Value *coordinates)
 {
@@ -70,7 +75,7 @@ static Value sample(const Sampler *sampler, Value image, const Value *coordinate
     Dims sizes = spatial_dims(x);
     if (sizes.count > MAX_SAMPLED_AXES)
         fail_as(x->graph->env, STATUS_UNSUPPORTED, "sampling along more than %d axes", MAX_SAMPLED_AXES);
-    Value pixels = MergeAxes(MoveAxis(x, 1, rank_of(x) - 1), 0, rank_of(x) - 1);
+    Value pixels = pixels_of(x);
     AxisTaps taps[MAX_SAMPLED_AXES];
     int corners = 1;
     for (int i = 0; i < sizes.count; i++) {
@@ -78,10 +83,8 @@ static Value sample(const Sampler *sampler, Value image, const Value *coordinate
         taps[i] = axis_taps(sampler, coordinates[i], sizes.items[i]);
         corners *= taps[i].count;
     }
-    for (int corner = 0; corner < corners; corner++) {
-        Value term = weighted_corner(pixels, image, sizes, taps, corner);
-        result = result ? sampler->combine(result, term) : term;
-    }
+    for (int corner = 0; corner < corners; corner++)
+        result = Accumulate(result, weighted_corner(pixels, image, sizes, taps, corner));
     return result;
 }
 
@@ -103,7 +106,7 @@ static Value grid_sample(Node *node)
     require_equal(node->graph, dim_of(grid, 0), dim_of(x, 0), "x and grid must have one batch size");
     require_equal(node->graph, dim_of(grid, last), dim_const(node->graph, sizes.count),
                   "grid must have one coordinate for each spatial axis");
-    Sampler sampler = {x, interpolation_attr(node), .combine = Add};
+    Sampler sampler = {x, .mode = interpolation_attr(node)};
     sampler.outside = (Outside)attr_choice(node, "outside", CHOICES("zeros", "edge", "reflect"));
     sampler.align_corners = attr_bool(node, "align_corners");
     Value coordinates[MAX_RANK] = {NULL};
@@ -143,52 +146,55 @@ static Value affine_grid(Node *node)
     return as_first_operand(node, grid);
 }
 
-/* The samples of all regions along one axis, as [R, bins, samples]. */
-typedef struct RegionSamples {
-    Value coordinate, counted, inside, count;
-} RegionSamples;
+/* The two taps of each sample along one axis, as [2 * samples, bins, R]. The regions come last because they
+ * are many, and the other axes are too short for a vector. */
+typedef struct RegionTaps {
+    Value index, weight;
+    Value counted, inside; /* the region has that sample; it lies in the image */
+} RegionTaps;
 
-static RegionSamples region_samples(const Node *node, Value regions, int axis, Dim bins)
+static Value both_taps(Value x, Dims shape)
+{
+    return MergeAxes(Expand(x, shape), 0, 2);
+}
+
+static RegionTaps region_taps(const Node *node, Value regions, int axis, Dim bins, bool averages)
 {
     Graph *graph = node->graph;
+    DType dtype = dtype_of(regions);
     bool half_pixel = attr_bool(node, "half_pixel");
     regions = Plus(Times(regions, attr_float(node, "scale")), half_pixel ? -0.5 : 0);
-    Value start = Along(Pick(regions, 1, 1 - axis), 3, 0),
-          length = Sub(Along(Pick(regions, 1, 3 - axis), 3, 0), start);
+    Value start = Pick(regions, 1, 1 - axis), length = Sub(Pick(regions, 1, 3 - axis), start);
     Value bin = Div(half_pixel ? length : AtLeast(length, 1), DimLike(length, bins));
     Dim most = dim_const(graph, int_attr_from(node, "samples", 0));
     Value count = DimLike(bin, most);
     if (dim_is(most, 0)) {
         count = Ceil(bin);
-        most = SizeFrom(Cast(AtLeast(Reduce(PRIM_REDUCE_MAX, count, INTS(0, 1, 2), false), 1), I64));
+        most = SizeFrom(Cast(AtLeast(Reduce(PRIM_REDUCE_MAX, count, INTS(0), false), 1), I64));
     }
-    Value sample = IotaAs(graph, dtype_of(bin), most),
-          size = DimLike(bin, dim_of(node->operands[0], FIRST_SPATIAL + axis));
-    RegionSamples samples = {.count = AtLeast(count, 1)};
-    Value coordinate = Add(start, Mul(InsertAxis(IotaAs(graph, dtype_of(bin), bins), 1), bin));
-    coordinate = Add(coordinate, Div(Mul(Plus(sample, 0.5), bin), samples.count));
-    samples.counted = Expand(Less(sample, count), shape_of(coordinate));
-    samples.inside = And(LessEqual(Like(bin, -1), coordinate), LessEqual(coordinate, size));
-    samples.coordinate = Minimum(AtLeast(coordinate, 0), Plus(size, -1));
-    return samples;
+    Dim size = dim_of(node->operands[0], FIRST_SPATIAL + axis);
+    require(graph, pred_at_least(size, 1), "an empty image cannot be sampled");
+    Value sample = Along(IotaAs(graph, dtype, most), 3, 0), divisor = AtLeast(count, 1);
+    Value coordinate = Add(start, Mul(InsertAxis(IotaAs(graph, dtype, bins), 1), bin));
+    coordinate = Add(coordinate, Div(Mul(Plus(sample, 0.5), bin), divisor));
+    Value inside = And(LessEqual(Like(bin, -1), coordinate), LessEqual(coordinate, DimLike(bin, size)));
+    coordinate = ClampToAxis(coordinate, size);
+    Value position = Add(Floor(coordinate), Along(IotaAs(graph, dtype, dim_const(graph, 2)), 4, 0));
+    Value weight = interpolation_weight(LINEAR, Sub(position, coordinate), 0);
+    Dims shape = shape_of(position);
+    return (RegionTaps){both_taps(ClampToAxis(Cast(position, I64), size), shape),
+                        both_taps(averages ? Div(weight, divisor) : weight, shape),
+                        both_taps(Less(sample, count), shape), both_taps(inside, shape)};
 }
 
-/* These two spread [R, bins, samples] over [R, rows, samples, columns, samples]. */
-static Value as_rows(Value x)
+/* Combines each tap of the rows with each of the columns, to [R, rows, columns, taps, taps]. */
+static Value crossed(Value (*combine)(Value, Value), Value of_rows, Value of_columns)
 {
-    return InsertAxis(InsertAxis(x, -1), -1);
+    Value both = combine(InsertAxis(InsertAxis(of_rows, 2), 1), InsertAxis(of_columns, 1));
+    return Transpose(both, INTS(4, 2, 3, 0, 1));
 }
 
-static Value as_columns(Value x)
-{
-    return InsertAxis(InsertAxis(x, 1), 1);
-}
-
-static Value where_both(Value rows, Value columns, Value x, Value otherwise)
-{
-    return Where(InsertAxis(And(as_rows(rows), as_columns(columns)), -1), x, otherwise);
-}
-
+/* A bin is one reduction over the weighted pixels of all its taps. */
 static Value roi_align(Node *node)
 {
     Value x = float_operand(node), regions = Widened(node->operands[1]),
@@ -196,19 +202,22 @@ static Value roi_align(Node *node)
     require_rank(x, 4, 4, "x");
     require_rank(image, 1, 1, "images");
     require_shape(regions, DIMS(dim_of(image, 0), dim_const(node->graph, 4)), "regions");
-    bool maximum = attr_choice(node, "reduction", CHOICES("mean", "max"));
+    bool averages = !attr_choice(node, "reduction", CHOICES("mean", "max"));
     Dims bins = per_axis_attr(node, "sizes", 2, 1);
-    RegionSamples rows = region_samples(node, regions, 0, bins.items[0]);
-    RegionSamples columns = region_samples(node, regions, 1, bins.items[1]);
-    Sampler sampler = {x, LINEAR, OUTSIDE_EDGE, .combine = maximum ? Maximum : Add};
-    Value coordinates[MAX_SAMPLED_AXES] = {as_rows(rows.coordinate), as_columns(columns.coordinate)};
-    Value seen = where_both(rows.inside, columns.inside, sample(&sampler, Along(image, 5, 0), coordinates),
-                            Like(x, 0));
-    Value neutral = maximum ? Lowest(node->graph, dtype_of(x)) : Like(x, 0);
-    seen = where_both(rows.counted, columns.counted, seen, neutral);
-    Value y = Reduce(maximum ? PRIM_REDUCE_MAX : PRIM_SUM, seen, INTS(2, 4), false);
-    y = maximum ? OrZero(Less(neutral, y), y) : Div(y, InsertAxis(Mul(rows.count, columns.count), -1));
-    return as_first_operand(node, MoveAxis(y, 3, 1));
+    RegionTaps rows = region_taps(node, regions, 0, bins.items[0], averages);
+    RegionTaps columns = region_taps(node, regions, 1, bins.items[1], averages);
+    Value row_start =
+        Mul(Add(Mul(image, DimLike(image, dim_of(x, 2))), rows.index), DimLike(image, dim_of(x, 3)));
+    Value seen = Gather(pixels_of(x), crossed(Add, row_start, columns.index), 0);
+    seen = Mul(seen, InsertAxis(crossed(Mul, rows.weight, columns.weight), -1));
+    Value used = crossed(And, And(rows.inside, rows.counted), And(columns.inside, columns.counted));
+    seen = OrZero(InsertAxis(used, -1), seen);
+    if (averages)
+        return as_first_operand(node, MoveAxis(Sum(seen, INTS(3, 4), false), 3, 1));
+    Value lowest = Lowest(node->graph, dtype_of(x));
+    seen = Where(InsertAxis(crossed(And, rows.counted, columns.counted), -1), seen, lowest);
+    Value y = Reduce(PRIM_REDUCE_MAX, seen, INTS(3, 4), false);
+    return as_first_operand(node, MoveAxis(OrZero(Less(lowest, y), y), 3, 1));
 }
 
 /* Where each tap of each window lies along one axis before it is moved: [1, taps, positions]. */
@@ -246,7 +255,7 @@ static Value deform_conv(Node *node)
     Value coordinates[MAX_RANK] = {NULL};
     for (int i = 0; i < window.rank; i++)
         coordinates[i] = Add(resting_coordinates(&window, x, i), Pick(offsets, 2, i));
-    Sampler sampler = {MergeAxes(SplitAxis(x, 1, groups), 0, 2), LINEAR, OUTSIDE_ZEROS, .combine = Add};
+    Sampler sampler = {MergeAxes(SplitAxis(x, 1, groups), 0, 2), LINEAR, .outside = OUTSIDE_ZEROS};
     Value seen = MoveAxis(sample(&sampler, Along(Iota(graph, images), 3, 0), coordinates), 3, 1);
     if (mask) {
         require_shape(mask, dims_join(graph, DIMS(batch, dim_mul(groups, taps)), counts), "mask");

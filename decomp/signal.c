@@ -1,6 +1,5 @@
-/* Fourier transforms, their windows and mel filters. A last axis of 2 holds a real and an imaginary part.
- * A transform is a product with its matrix, so its time is quadratic in its length. */
-#include "decomp/reading.h"
+/* Fourier transforms, their windows and mel filters. A last axis of 2 holds a real and an imaginary part. */
+#include "decomp/fourier.h"
 
 #include <math.h>
 
@@ -14,39 +13,48 @@ static Dim half_spectrum(Dim length)
     return dim_add_int(dim_floordiv_int(length, 2), 1);
 }
 
+/* One part of x[..., n, parts], as the columns [length, batch] that are transformed. Where only the real part
+ * of the result is taken, each frequency but the first and the middle one also stands for its mirror image.
+ */
+static Value as_columns(Value x, int part, Transform transform)
+{
+    Graph *graph = x->graph;
+    int axis = rank_of(x) - 2;
+    Value rows = MergeAxes(Pick(x, axis + 1, part), 0, axis);
+    if (transform.inverse && transform.one_sided) {
+        Value frequency = Iota(graph, half_spectrum(transform.length));
+        Value is_single = IsZero(Rem(Times(frequency, 2), DimLike(frequency, transform.length)));
+        rows = Mul(Resized(rows, 1, dim_of(frequency, 0)), Where(is_single, Like(x, 1), Like(x, 2)));
+    }
+    return MoveAxis(Resized(rows, 1, transform.length), 1, 0);
+}
+
+static Value from_columns(Value columns, Dims batch, Transform transform)
+{
+    Graph *graph = columns->graph;
+    Value rows =
+        MoveAxis(transform.inverse ? Div(columns, DimLike(columns, transform.length)) : columns, 0, 1);
+    return Reshape(rows, dims_join(graph, batch, DIMS(dim_of(rows, 1), dim_const(graph, 1))));
+}
+
 /* The transform of x[..., n, 1 or 2] along its last axis but one. */
 static Value fourier(Value x, Transform transform)
 {
     Graph *graph = x->graph;
-    int axis = rank_of(x) - 2;
-    bool complex_input = dim_is(dim_of(x, -1), 2), real_output = transform.inverse && transform.one_sided;
+    bool complex_input = dim_is(dim_of(x, -1), 2);
     if (!complex_input)
         require_equal(graph, dim_of(x, -1), dim_const(graph, 1),
                       "the last axis must be 1 (real) or the constant 2 (complex)");
     require(graph, pred_at_least(transform.length, 1), "a transform must not be empty");
-    Dim length = transform.length,
-        used = dim_min(dim_of(x, axis), real_output ? half_spectrum(length) : length);
-    Dim outputs = transform.one_sided && !transform.inverse ? half_spectrum(length) : length;
-    x = Take(x, axis, dim_const(graph, 0), used);
-
-    Value from = InsertAxis(Iota(graph, used), 1), period = DimScalar(graph, length);
-    Value turns = Div(Cast(Rem(Mul(from, Iota(graph, outputs)), period), F64), Cast(period, F64));
-    Value angle =
-              Cast(Times(Sub(turns, Round(turns)), transform.inverse ? 2 * M_PI : -2 * M_PI), dtype_of(x)),
-          gain = Like(angle, 1);
-    if (real_output) /* every frequency but the first and the middle one also stands for its mirror image */
-        gain = Where(IsZero(Rem(Times(from, 2), period)), gain, Like(angle, 2));
-    gain = transform.inverse ? Div(gain, DimLike(gain, length)) : gain;
-    Value cosine = Mul(Cos(angle), gain), sine = Mul(Sin(angle), gain);
-
-    Value a = Pick(x, axis + 1, 0), real = MatMul(a, cosine), imaginary = MatMul(a, sine);
-    if (complex_input) {
-        Value b = Pick(x, axis + 1, 1);
-        real = Sub(real, MatMul(b, sine));
-        imaginary = Add(imaginary, MatMul(b, cosine));
-    }
-    real = InsertAxis(real, -1);
-    return real_output ? real : Concat(VALUES(real, InsertAxis(imaginary, -1)), axis + 1);
+    Dim wanted =
+        transform.one_sided && !transform.inverse ? half_spectrum(transform.length) : transform.length;
+    Complex z = {as_columns(x, 0, transform), complex_input ? as_columns(x, 1, transform) : NULL};
+    z = fourier_transform(z, wanted, transform.inverse ? 1 : -1);
+    Dims batch = dims_between(x, 0, rank_of(x) - 2);
+    Value real = from_columns(z.real, batch, transform);
+    if (transform.inverse && transform.one_sided)
+        return real;
+    return Concat(VALUES(real, from_columns(z.imaginary, batch, transform)), rank_of(x) - 1);
 }
 
 static Value dft(Node *node)
@@ -125,7 +133,8 @@ const OpDef signal_ops[] = {
      .summary =
          "The discrete Fourier transform along the axis of x[..., 1 or 2] (real, or real and imaginary), "
          "cut or padded to `length`. One-sided, it gives length // 2 + 1 frequencies, and its inverse "
-         "gives a real signal. Time and memory are quadratic in the length.",
+         "gives a real signal. It is a fast transform, and fastest for a constant length without a prime "
+         "factor above 64.",
      .attrs = SPECS(DEFAULT(A_INT("axis", -2)), OPTIONAL("length", ATTR_DIM),
                     DEFAULT(A_BOOL("inverse", false)), DEFAULT(A_BOOL("one_sided", false))),
      .decompose = dft},

@@ -58,7 +58,7 @@ static Formula gate_formula(Arena *arena, const Formula *formula, int where, int
     }
     instructions[count] = (Instruction){OP_POINTWISE, PRIM_CAST, F32, 1, .operands = {last}};
     instructions[count + 1] = (Instruction){OP_STORE, PRIM_NONE, F32, 1, {count}, .access = access};
-    return (Formula){instructions, count + 2, formula->rank, formula->extents, 0};
+    return (Formula){instructions, count + 2, formula->rank, formula->extents, 0, NULL};
 }
 
 static const Loop *compile_gate(Plan *plan, const Kernel *kernel, Isa isa)

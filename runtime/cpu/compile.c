@@ -2,6 +2,7 @@
 
 #include "runtime/cpu/chain.h"
 #include "runtime/cpu/epilogue.h"
+#include "runtime/cpu/lines.h"
 #include "runtime/cpu/loop/translate.h"
 #include "runtime/cpu/plain_matmul.h"
 #include "runtime/cpu/routines.h"
@@ -24,9 +25,35 @@ static void note_needs(BufferNeed *needs, const Access *accesses, int count, Buf
 static CpuCode compile_formula(Plan *plan, const Kernel *kernel, Isa isa)
 {
     const Formula *formula = &kernel->formula;
-    if (formula->count == 2 && dtype_is_integer(formula->instructions->dtype))
+    if (formula->count == 2 && !formula->lookups && dtype_is_integer(formula->instructions->dtype))
         return (CpuCode){&copy_routine, NULL};
     return (CpuCode){&loop_routine, loop_from_formula(plan, kernel, formula, isa)};
+}
+
+static const LineCode *line_code(Plan *plan, Isa isa)
+{
+    LineCode code = {ISA_SELECT(isa, line_loops), ISA_SELECT(isa, tile_copies)};
+    return COPY_ARRAY(&plan->arena, LineCode, &code, 1);
+}
+
+static CpuCode compile_dense(Plan *plan, const Kernel *kernel, Isa isa)
+{
+    for (int i = 0; i < kernel->access_count; i++)
+        if (dtype_is_packed(kernel->accesses[i].dtype))
+            return (CpuCode){&fallback_routine, NULL};
+    switch (kernel->op->primitive) {
+    case PRIM_IOTA: return (CpuCode){&iota_routine, ISA_SELECT(isa, picks)};
+    case PRIM_PAD: return (CpuCode){&pad_routine, NULL};
+    case PRIM_ARGMAX:
+    case PRIM_CUMSUM:
+    case PRIM_CUMPROD: return (CpuCode){&along_axis_routine, line_code(plan, isa)};
+    case PRIM_NONZERO:
+        return (CpuCode){kernel->kind == KERNEL_MEASURE ? &count_nonzero_routine : &nonzero_routine, NULL};
+    case PRIM_EXTENT:
+    case PRIM_RANDOM_KEY:
+    case PRIM_SUPPRESS_BOXES: return (CpuCode){&shared_routine, NULL};
+    default: return (CpuCode){&fallback_routine, NULL};
+    }
 }
 
 static CpuCode compile_kernel(ContractionCompiler *compiler, const Kernel *kernel)
@@ -39,17 +66,31 @@ static CpuCode compile_kernel(ContractionCompiler *compiler, const Kernel *kerne
         return (CpuCode){&plain_matmul_routine, ISA_SELECT(compiler->isa, plain_matmuls)};
     case KERNEL_SIZES: return (CpuCode){&sizes_routine, NULL};
     case KERNEL_PAD: return (CpuCode){&pad_routine, NULL};
-    case KERNEL_GATHER: return (CpuCode){&gather_routine, NULL};
-    case KERNEL_GATHER_ND: return (CpuCode){&gather_nd_routine, NULL};
-    case KERNEL_SORT: return (CpuCode){&sort_routine, NULL};
+    case KERNEL_SCATTER: return (CpuCode){&scatter_routine, ISA_SELECT(compiler->isa, picks)};
+    case KERNEL_SORT: return (CpuCode){&sort_routine, line_code(compiler->plan, compiler->isa)};
     case KERNEL_CONTROL: return (CpuCode){&no_routine, NULL};
-    default: return (CpuCode){&fallback_routine, NULL};
+    default: return compile_dense(compiler->plan, kernel, compiler->isa);
+    }
+}
+
+/* A gather reads its table as bytes, so a large one need not be copied out of its file to align it. */
+static void note_formula_needs(BufferNeed *needs, const Kernel *kernel)
+{
+    for (int i = 0; i < kernel->formula.count; i++) {
+        const Instruction *instruction = &kernel->formula.instructions[i];
+        if (instruction->opcode != OP_POINTWISE && instruction->opcode != OP_REDUCTION)
+            note_needs(needs, &kernel->accesses[instruction->access], 1 + instruction->lookup_count,
+                       instruction->opcode == OP_GATHER ? NEED_BYTES : NEED_ALIGNED);
     }
 }
 
 /* A contraction no longer reads what it has packed or folded. */
 static void note_kernel_needs(BufferNeed *needs, const Kernel *kernel, CpuCode code)
 {
+    if (code.routine == &loop_routine) {
+        note_formula_needs(needs, kernel);
+        return;
+    }
     if (code.routine != &contraction_routine) {
         note_needs(needs, kernel->accesses, kernel->access_count,
                    code.routine->any_alignment ? NEED_BYTES : NEED_ALIGNED);
@@ -116,7 +157,8 @@ void cpu_compile(Target *target, Plan *plan)
     BufferNeed *needs = NEW_ARRAY(compiler.temporary, BufferNeed, plan->buffers.count);
     for (Step *step = plan->steps.items; step && step < plan->steps.items + plan->steps.count; step++) {
         env->site = step->kernel.site;
-        CpuCode code = compile_kernel(&compiler, &step->kernel);
+        CpuCode code =
+            step->fallback ? (CpuCode){&fallback_routine, NULL} : compile_kernel(&compiler, &step->kernel);
         step->code = COPY_ARRAY(&plan->arena, CpuCode, &code, 1);
         if (code.routine == &fallback_routine)
             fallback_mark(plan, step, "the CPU");

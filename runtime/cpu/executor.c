@@ -89,6 +89,8 @@ static void launch(Executor *executor, int step)
     CpuExecutor *cpu = (CpuExecutor *)executor;
     Job job = job_of(cpu, step);
     workers_run(&cpu->workers, &job, &cpu->steps[step].work);
+    if (job.routine->finish)
+        job.routine->finish(&job);
 }
 
 static void read_bytes(Executor *executor, void *to, Address from, size_t size)

@@ -1,5 +1,6 @@
 /* The routines that pass a kernel on: a formula to its loop, and a dense kernel to the reference engine. */
 #include "runtime/cpu/routines.h"
+#include "runtime/cpu/loop/gather.h"
 #include "runtime/cpu/loop/interpreter.h"
 #include "runtime/kernel/fallback.h"
 
@@ -20,7 +21,29 @@ static void run_loop(const Job *job, int64_t begin, int64_t end)
     interpreter_run_tasks(interpreter_begin(job->state, job->frame, job->scratch), begin, end);
 }
 
-const Routine loop_routine = {.new_state = new_tiling, .bind = bind_loop, .run = run_loop};
+/* An empty loop has seen none of its indices. */
+static void finish_loop(const Job *job)
+{
+    const Tiling *tiling = job->state;
+    const Kernel *kernel = job->kernel;
+    if (!kernel->formula.lookups || (!atomic_exchange(tiling->found_bad_index, false) && !tiling->is_empty))
+        return;
+    Env *env = job->frame->env;
+    Site site = env->site;
+    for (const Instruction *gather = kernel->formula.instructions;
+         gather < kernel->formula.instructions + kernel->formula.count; gather++) {
+        for (int i = 0, number = gather->first_lookup; i < gather->lookup_count; i++, number++) {
+            env->site = kernel->formula.lookups[number].site;
+            check_indices(job->frame, &kernel->accesses[gather->access + 1 + i],
+                          kernel->formula.lookups[number].axis,
+                          job_parameter(job, number * LOOKUP_PARAMETERS + LOOKUP_SIZE));
+        }
+    }
+    env->site = site;
+}
+
+const Routine loop_routine = {
+    .new_state = new_tiling, .bind = bind_loop, .run = run_loop, .finish = finish_loop};
 
 static void *new_fallback(Arena *arena, const Job *job)
 {
@@ -42,3 +65,4 @@ static void run_fallback(const Job *job, int64_t begin, int64_t end)
 }
 
 const Routine fallback_routine = {.new_state = new_fallback, .bind = bind_fallback, .run = run_fallback};
+const Routine shared_routine = {.new_state = new_fallback, .bind = bind_fallback, .run = run_fallback};

@@ -12,10 +12,15 @@ extern const Routine copy_routine;
 extern const Routine contraction_routine;
 /* A matmul on f64 or on integers. The detail is the PlainMatmuls. */
 extern const Routine plain_matmul_routine;
-/* The kinds of kernel with these names. */
-extern const Routine sizes_routine, pad_routine, gather_routine, gather_nd_routine, sort_routine;
-/* A KERNEL_DENSE or a KERNEL_MEASURE, on the reference engine. */
-extern const Routine fallback_routine;
+/* The ops with these names. */
+extern const Routine sizes_routine, pad_routine, nonzero_routine, count_nonzero_routine;
+/* Likewise. The detail is the Picks. */
+extern const Routine iota_routine, scatter_routine;
+/* An argsort; and an argmax, a cumsum or a cumprod. The detail is a LineCode. */
+extern const Routine sort_routine, along_axis_routine;
+/* A KERNEL_DENSE or a KERNEL_MEASURE, by the reference engine's function. The second is for the ops where
+ * that is as fast as any, and is not marked as a fallback. */
+extern const Routine fallback_routine, shared_routine;
 
 /* A step's `code`. */
 typedef struct CpuCode {

@@ -1,57 +1,55 @@
-/* The routine for argsort of f32. Each row is a task, and is radix sorted. Where only a small front part of
- * the result is read, as in a top-k, a heap first selects the entries that can be in that part. */
+/* The routine for argsort. Each row is a task. Its elements become unsigned keys, which are radix sorted.
+ * Where only a small front part of the result is read, as in a top-k, the entries so far are sorted now and
+ * then, and cut down to that part. The last of them is a bound, and few later elements get past it. */
+#include "runtime/cpu/lines.h"
 #include "runtime/cpu/routines.h"
 
 #include <math.h>
 #include <string.h>
 
 enum {
-    FEW_ENTRIES = 32,
+    FEW_ENTRIES = 48,
     DIGIT_BITS = 8,
     DIGITS = 1 << DIGIT_BITS,
-    SELECTED_SHARE = 8,
+    SELECTED_SHARE = 4,
+    LEAST_SPARE_ENTRIES = 8, /* of a selection: the room beyond the wanted ones */
     CYCLES_FOR_AN_ENTRY = 20
 };
 
-/* Keys order as the floats do, with both zeros equal and NaN last. */
-static uint32_t key_of(float x)
-{
-    uint32_t bits;
-    x += 0;
-    memcpy(&bits, &x, sizeof bits);
-    return isnan(x) ? UINT32_MAX : bits >> 31 ? ~bits : bits | 1U << 31;
-}
-
 typedef struct SortEntry {
-    uint32_t key;
+    uint64_t key;
     int64_t index;
 } SortEntry;
 
-/* Puts `key` in a heap that has its largest on top, starting from the empty place `at`. */
-static void sift_down(SortEntry *heap, int64_t count, int64_t at, uint32_t key)
+typedef struct Row {
+    const char *elements;
+    DType dtype;
+    int64_t length;
+    bool descends;
+} Row;
+
+/* Keys order as the floats do, with both zeros equal and NaN last. `sign` is the sign's bit. */
+INLINE uint64_t key_of_float(uint64_t bits, uint64_t sign, bool is_nan)
 {
-    for (int64_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && heap[child + 1].key > heap[child].key;
-        if (heap[child].key <= key)
-            break;
-        heap[at].key = heap[child].key;
-    }
-    heap[at].key = key;
+    uint64_t size = bits & (sign - 1);
+    return is_nan ? 2 * sign - 1 : bits & sign ? sign - size : sign + size;
 }
 
-/* Drops the entries that are certainly not among the `wanted` smallest, and returns how many are left. */
-static int64_t keep_smallest(SortEntry *entries, int64_t count, int64_t wanted, SortEntry *heap)
+INLINE uint64_t ascending_key(const Row *row, int64_t at)
 {
-    for (int64_t i = wanted - 1; i >= 0; i--)
-        sift_down(heap, wanted, i, entries[i].key);
-    for (int64_t i = wanted; i < count; i++)
-        if (entries[i].key < heap->key)
-            sift_down(heap, wanted, 0, entries[i].key);
-    int64_t kept = 0;
-    for (int64_t i = 0; i < count; i++)
-        if (entries[i].key <= heap->key)
-            entries[kept++] = entries[i];
-    return kept;
+    if (row->dtype == F32) {
+        uint32_t bits;
+        memcpy(&bits, row->elements + 4 * at, sizeof bits);
+        return key_of_float(bits, 1U << 31, (bits & INT32_MAX) > 0x7F800000);
+    }
+    Scalar x = scalar_load(row->dtype, row->elements, at);
+    return row->dtype == F64 ? key_of_float(x.u, 1ULL << 63, isnan(x.f))
+                             : x.u ^ (uint64_t)dtype_is_signed(row->dtype) << 63;
+}
+
+INLINE SortEntry entry_at(const Row *row, int64_t at)
+{
+    return (SortEntry){row->descends ? ~ascending_key(row, at) : ascending_key(row, at), at};
 }
 
 static void sort_by_insertion(SortEntry *entries, int64_t count)
@@ -65,26 +63,58 @@ static void sort_by_insertion(SortEntry *entries, int64_t count)
     }
 }
 
-static void sort_by_digit(const SortEntry *from, SortEntry *to, int64_t count, int shift)
+static void sort_by_digit(const SortEntry *from, SortEntry *to, int64_t count, uint64_t least, int shift)
 {
     int64_t starts[DIGITS + 1] = {0};
     for (int64_t i = 0; i < count; i++)
-        starts[(from[i].key >> shift) % DIGITS + 1]++;
+        starts[((from[i].key - least) >> shift) % DIGITS + 1]++;
     for (int digit = 0; digit < DIGITS; digit++)
         starts[digit + 1] += starts[digit];
     for (int64_t i = 0; i < count; i++)
-        to[starts[(from[i].key >> shift) % DIGITS]++] = from[i];
+        to[starts[((from[i].key - least) >> shift) % DIGITS]++] = from[i];
 }
 
+/* Only the digits of the keys' range are sorted by, so small integers take one pass or two. */
 static void sort_stably(SortEntry *entries, int64_t count, SortEntry *spare)
 {
     if (count <= FEW_ENTRIES) {
         sort_by_insertion(entries, count);
         return;
     }
-    for (int shift = 0; shift < 32; shift += 2 * DIGIT_BITS) {
-        sort_by_digit(entries, spare, count, shift);
-        sort_by_digit(spare, entries, count, shift + DIGIT_BITS);
+    uint64_t least = UINT64_MAX, most = 0;
+    for (int64_t i = 0; i < count; i++) {
+        least = MIN(least, entries[i].key);
+        most = MAX(most, entries[i].key);
+    }
+    SortEntry *from = entries, *to = spare;
+    for (int shift = 0; shift < 64 && (most - least) >> shift; shift += DIGIT_BITS) {
+        sort_by_digit(from, to, count, least, shift);
+        to = from;
+        from = to == entries ? spare : entries;
+    }
+    if (from != entries)
+        memcpy(entries, from, (size_t)count * sizeof *entries);
+}
+
+/* `entries` holds the first `wanted` elements, sorted. Afterwards it holds the `wanted` first of the row. */
+static void select_from_rest(const LineLoops *loops, const Row *row, SortEntry *entries, int64_t wanted,
+                             SortEntry *spare)
+{
+    const float *floats = row->dtype == F32 ? (const void *)row->elements : NULL;
+    int64_t count = wanted, room = wanted + MAX(wanted, LEAST_SPARE_ENTRIES);
+    for (int64_t at = wanted; at < row->length;) {
+        if (floats)
+            at += loops->skip_within(floats + at, row->length - at, floats[entries[wanted - 1].index],
+                                     !row->descends);
+        uint64_t bound = entries[wanted - 1].key;
+        for (int64_t end = MIN(at + LINE_FLOATS, row->length); at < end; at++) {
+            entries[count] = entry_at(row, at);
+            count += entries[count].key < bound;
+        }
+        if (count >= room || at == row->length) {
+            sort_stably(entries, count, spare);
+            count = wanted;
+        }
     }
 }
 
@@ -97,18 +127,21 @@ static Work bind(const Job *job)
 
 static void run(const Job *job, int64_t begin, int64_t end)
 {
+    const LineCode *code = job->detail;
+    const Access *keys = &job->kernel->accesses[1];
     int64_t length = job_parameter(job, SORT_LENGTH), wanted = job_parameter(job, SORT_WANTED);
-    uint32_t flip = job_parameter(job, SORT_DESCENDS) ? UINT32_MAX : 0;
     int64_t *result = (void *)access_pointer(job->frame, &job->kernel->accesses[0]);
-    const float *x = (void *)access_pointer(job->frame, &job->kernel->accesses[1]);
+    int64_t front = wanted * SELECTED_SHARE <= length ? wanted : length;
     SortEntry *entries = job->scratch, *spare = entries + length;
-    for (int64_t row = begin; wanted && row < end; row++) {
-        for (int64_t i = 0; i < length; i++)
-            entries[i] = (SortEntry){key_of(x[row * length + i]) ^ flip, i};
-        bool selects = wanted * SELECTED_SHARE <= length;
-        sort_stably(entries, selects ? keep_smallest(entries, length, wanted, spare) : length, spare);
+    for (int64_t task = begin; wanted && task < end; task++) {
+        Row row = {access_pointer(job->frame, keys) + task * length * (int64_t)dtype_size(keys->dtype),
+                   keys->dtype, length, job_parameter(job, SORT_DESCENDS)};
+        for (int64_t i = 0; i < front; i++)
+            entries[i] = entry_at(&row, i);
+        sort_stably(entries, front, spare);
+        select_from_rest(code->loops, &row, entries, front, spare);
         for (int64_t i = 0; i < wanted; i++)
-            result[row * length + i] = entries[i].index;
+            result[task * length + i] = entries[i].index;
     }
 }
 

@@ -45,8 +45,7 @@ Support cpu_support(const Target *target, const Node *node)
     case PRIM_WINDOW_MAX:
         return has_modest_window(node) && fits_f32(dtype) && dtype != BOOL ? SUPPORT_FUSED : SUPPORT_DENSE;
     case PRIM_WINDOW_SUM: return has_modest_window(node) ? on_floats : SUPPORT_DENSE;
-    case PRIM_CONV:
-    case PRIM_ARGSORT: return on_floats;
+    case PRIM_CONV: return on_floats;
     default: return primitive_is_reduction(primitive) ? SUPPORT_FUSED : SUPPORT_STORED;
     }
 }

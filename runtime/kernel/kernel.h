@@ -40,6 +40,7 @@ typedef enum Opcode {
     OP_CONTRACTION, /* in an epilogue: the element of the contraction's result, which its access holds */
     OP_POINTWISE,   /* a pointwise primitive; a cast converts to the instruction's type */
     OP_REDUCTION,   /* a reduction primitive, over the reduced axes */
+    OP_GATHER,      /* a load whose element is moved by indices: see Lookup */
 } Opcode;
 
 enum { MAX_OPERANDS = 3 };
@@ -51,8 +52,20 @@ typedef struct Instruction {
     DType dtype;
     int operand_count, operands[MAX_OPERANDS]; /* the positions of earlier instructions */
     int access;                                /* of a load, a store or a contraction: among the kernel's */
-    bool spread; /* it differs along the reduced axes; a reduction's result does not */
+    bool spread;                    /* it differs along the reduced axes; a reduction's result does not */
+    int first_lookup, lookup_count; /* of a gather: among the formula's */
 } Instruction;
+
+/* One index of a gather. It names a position along an axis of the table, and so adds position * stride to the
+ * element of the table's access. `gather %x[64*i0 + 8*%rows[i1] + %columns[i2]]` has two. The accesses of the
+ * indices follow that of the table. Each lookup of a formula has the LookupParameters, one after another.
+ * An index that is out of range is an error, even where the iteration space is empty. */
+typedef struct Lookup {
+    int axis; /* this and the site are for the message */
+    Site site;
+} Lookup;
+
+enum LookupParameters { LOOKUP_SIZE, LOOKUP_STRIDE, LOOKUP_PARAMETERS };
 
 /* Each of its accesses has the shape of the iteration space. The axes are in the order of the memory that
  * they walk, the outermost first. A set of axes is a mask, with bit i for axis i. */
@@ -62,6 +75,7 @@ typedef struct Formula {
     int rank;
     const Slot *extents;
     uint32_t reduced_axes;
+    const Lookup *lookups;
 } Formula;
 
 enum { MAX_SPATIAL = 3 };
@@ -104,12 +118,13 @@ enum { CONTRACTION_RESULT, CONTRACTION_X, CONTRACTION_WEIGHTS };
 
 /* Each kind lists its accesses, and after the semicolon its parameters. */
 typedef enum KernelKind {
-    KERNEL_FORMULA,     /* those of its instructions */
+    KERNEL_FORMULA,     /* those of its instructions; those of its lookups */
     KERNEL_CONTRACTION, /* see above; its formula is an epilogue without reductions, and may be empty */
     KERNEL_SIZES,       /* result; its elements */
     KERNEL_PAD,         /* result, x, fill; the padding before each axis */
     KERNEL_GATHER,      /* result, x, index, each without gaps; the GatherParameters */
     KERNEL_GATHER_ND,   /* result, x, index, all dense; batch_dims */
+    KERNEL_SCATTER,     /* the ScatterAccesses; the primitive that combines, or PRIM_NONE */
     KERNEL_SORT,        /* result, keys, both without gaps and with the axis innermost; the SortParameters */
     KERNEL_DENSE,       /* any one primitive: its result and operands, all dense; those of its `op` */
     KERNEL_MEASURE,     /* finds a data-dependent size: maybe room for the result, then operands; those of its
@@ -119,6 +134,8 @@ typedef enum KernelKind {
 
 /* As x lies in memory, it is [GATHER_OUTER, GATHER_LENGTH, GATHER_INNER]. GATHER_AXIS is for messages. */
 enum GatherParameters { GATHER_OUTER, GATHER_LENGTH, GATHER_INNER, GATHER_AXIS };
+/* The first three are dense. Each coordinate of the index's tuples has an access of its own. */
+enum ScatterAccesses { SCATTER_RESULT, SCATTER_X, SCATTER_UPDATES, SCATTER_COORDINATES };
 /* Only the first SORT_WANTED indices of each row need to be written. */
 enum SortParameters { SORT_LENGTH, SORT_WANTED, SORT_DESCENDS };
 

@@ -120,28 +120,57 @@ static const char *add_sign(Text *text, const char *summand, bool is_first)
     return summand + subtracts;
 }
 
-void notate_element(const Notation *notation, const Formula *formula, const Access *access)
+/* Writes all of the summand stride * x but x. */
+static void add_stride(Text *text, Dim stride, bool is_first)
 {
-    Text *text = notation->text;
+    const char *factor = add_sign(text, dim_string(text->arena, stride), is_first);
+    if (strcmp(factor, "1") != 0)
+        text_format(text, is_product(factor) ? "%s*" : "(%s)*", factor);
+}
+
+/* Writes the buffer, the opening bracket and the counters. Returns whether there were none. */
+static bool begin_element(const Notation *notation, const Formula *formula, const Access *access)
+{
     bool is_first = true;
     notate_buffer(notation, access->buffer);
-    text_add(text, "[");
+    text_add(notation->text, "[");
     for (int axis = 0; axis < access->rank; axis++) {
         Dim stride = plan_size(notation->plan, access->strides[axis]);
         if (dim_is(stride, 0))
             continue;
-        const char *factor = add_sign(text, dim_string(text->arena, stride), is_first);
-        if (strcmp(factor, "1") != 0)
-            text_format(text, is_product(factor) ? "%s*" : "(%s)*", factor);
+        add_stride(notation->text, stride, is_first);
         notate_counter(notation, formula, axis);
         is_first = false;
     }
+    return is_first;
+}
+
+static void end_element(const Notation *notation, const Access *access, bool is_first)
+{
+    Text *text = notation->text;
     Dim offset = plan_size(notation->plan, access->offset);
     if (is_first || !dim_is(offset, 0)) {
         const char *rest = add_sign(text, dim_string(text->arena, offset), is_first);
         text_format(text, *rest == '-' || (!is_first && dim_has_conditional(offset)) ? "(%s)" : "%s", rest);
     }
     text_add(text, "]");
+}
+
+void notate_element(const Notation *notation, const Formula *formula, const Access *access)
+{
+    end_element(notation, access, begin_element(notation, formula, access));
+}
+
+void notate_gathered(const Notation *notation, const Kernel *kernel, const Instruction *gather)
+{
+    const Access *table = &kernel->accesses[gather->access];
+    bool is_first = begin_element(notation, &kernel->formula, table);
+    for (int i = 0; i < gather->lookup_count; i++) {
+        Slot stride = kernel->parameters[(gather->first_lookup + i) * LOOKUP_PARAMETERS + LOOKUP_STRIDE];
+        add_stride(notation->text, plan_size(notation->plan, stride), is_first && i == 0);
+        notate_element(notation, &kernel->formula, table + 1 + i);
+    }
+    end_element(notation, table, false);
 }
 
 void notate_scalar(const Notation *notation, DType dtype, Scalar value)

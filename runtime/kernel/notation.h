@@ -28,6 +28,8 @@ void notate_slots(const Notation *notation, const Slot *slots, int count); /* [N
 void notate_counter(const Notation *notation, const Formula *formula, int axis);
 /* As in %x[64*H*W*i0 + (W + 2)*i1 - r2 + 7]. */
 void notate_element(const Notation *notation, const Formula *formula, const Access *access);
+/* As in %table[i1 + 768*%ids[i0]]. */
+void notate_gathered(const Notation *notation, const Kernel *kernel, const Instruction *gather);
 void notate_scalar(const Notation *notation, DType dtype, Scalar value);
 
 #endif

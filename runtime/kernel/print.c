@@ -17,6 +17,9 @@ static void print_instruction(const Notation *notation, const Kernel *kernel, in
         notate_scalar(notation, instruction->dtype, value);
     } else if (instruction->opcode == OP_POINTWISE || instruction->opcode == OP_REDUCTION) {
         text_add(text, notation->plan->primitives[instruction->primitive]->name);
+    } else if (instruction->opcode == OP_GATHER) {
+        text_add(text, "gather ");
+        notate_gathered(notation, kernel, instruction);
     } else {
         static const char *const verbs[] = {
             [OP_LOAD] = "load ", [OP_STORE] = "store ", [OP_CONTRACTION] = "result "};
@@ -193,6 +196,14 @@ static void print_control_operands(const Notation *notation, const Kernel *kerne
     }
 }
 
+static void print_scatter_settings(const Notation *notation, const Kernel *kernel)
+{
+    int64_t combine = PRIM_NONE;
+    dim_as_int(plan_size(notation->plan, kernel->parameters[0]), &combine);
+    if (combine != PRIM_NONE)
+        text_format(notation->text, " by %s", notation->plan->primitives[combine]->name);
+}
+
 static void print_settings(const Notation *notation, const Kernel *kernel)
 {
     const Slot *parameters = kernel->parameters;
@@ -206,6 +217,7 @@ static void print_settings(const Notation *notation, const Kernel *kernel)
     case KERNEL_PAD: print_slots(notation, "low", parameters, kernel->parameter_count); break;
     case KERNEL_GATHER: print_slot(notation, "axis", parameters[GATHER_AXIS]); break;
     case KERNEL_GATHER_ND: print_slot(notation, "batch_dims", parameters[0]); break;
+    case KERNEL_SCATTER: print_scatter_settings(notation, kernel); break;
     case KERNEL_SORT:
         if (!dim_is(plan_size(notation->plan, parameters[SORT_DESCENDS]), 0))
             text_add(notation->text, " descending");

@@ -101,8 +101,11 @@ struct Target {
     /* Planning. */
     Support (*support)(const Target *target, const Node *node);
     ContractionFormat (*format)(const Target *target, const Node *contraction);
-    bool loads_packed;   /* a formula may load i4 and u4, to cast them */
-    bool runs_chains;    /* as kernel.h describes them */
+    bool loads_packed; /* a formula may load i4 and u4, to cast them */
+    bool runs_chains;  /* as kernel.h describes them */
+    /* Gathers are instructions of formulas, though not of epilogues, and a scatter is a KERNEL_SCATTER.
+     * Otherwise they are a KERNEL_GATHER, a KERNEL_GATHER_ND and a KERNEL_DENSE. */
+    bool strided_indices;
     int most_operations; /* after so many, or so many views, a fusion group takes no more */
     /* A kernel costs so much to start that a short formula is better repeated in each kernel that broadcasts
      * its result, as in rsqrt(variance + epsilon) over the channels of an image. */

@@ -68,6 +68,24 @@ static void verify_memory_instruction(const PlanVerifier *verifier, const Instru
                "an instruction reads a contraction that is not there");
 }
 
+static void verify_gather(const PlanVerifier *verifier, const Instruction *gather)
+{
+    const Kernel *kernel = verifier->kernel;
+    expect(verifier, !kernel->contraction, "an epilogue gathers");
+    expect(verifier,
+           gather->lookup_count > 0 && gather->lookup_count <= MAX_RANK &&
+               (gather->first_lookup + gather->lookup_count) * LOOKUP_PARAMETERS <= kernel->parameter_count &&
+               gather->access + gather->lookup_count < kernel->access_count,
+           "a gather lacks its lookups");
+    verify_memory_instruction(verifier, gather);
+    for (int i = gather->access + 1; i <= gather->access + gather->lookup_count; i++) {
+        Instruction load = {OP_LOAD, .dtype = kernel->accesses[i].dtype, .access = i,
+                            .spread = gather->spread};
+        expect(verifier, dtype_is_integer(load.dtype), "an index is no integer");
+        verify_memory_instruction(verifier, &load);
+    }
+}
+
 static int operand_count_of(const PlanVerifier *verifier, const Instruction *instruction)
 {
     switch (instruction->opcode) {
@@ -79,6 +97,7 @@ static int operand_count_of(const PlanVerifier *verifier, const Instruction *ins
         expect(verifier, verifier->kernel->formula.reduced_axes, "a reduction has no axes");
         expect(verifier, !instruction->spread, "the result of a reduction is spread");
         return 1;
+    case OP_GATHER: verify_gather(verifier, instruction); return 0;
     default: verify_memory_instruction(verifier, instruction); return instruction->opcode == OP_STORE;
     }
 }
@@ -147,6 +166,7 @@ static bool has_its_parts(const Kernel *kernel)
     case KERNEL_PAD: return kernel->access_count == 3 && kernel->parameter_count == kernel->accesses->rank;
     case KERNEL_GATHER: return kernel->access_count == 3 && kernel->parameter_count == GATHER_AXIS + 1;
     case KERNEL_GATHER_ND: return kernel->access_count == 3 && kernel->parameter_count == 1;
+    case KERNEL_SCATTER: return kernel->access_count > SCATTER_COORDINATES && kernel->parameter_count == 1;
     case KERNEL_SORT: return kernel->access_count == 2 && kernel->parameter_count == SORT_DESCENDS + 1;
     case KERNEL_CONTROL: return kernel->control && control_has_its_parts(kernel);
     default:

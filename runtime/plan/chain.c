@@ -81,7 +81,7 @@ static bool hands_all_on(const Chain *chain, const PendingKernel *kernel, const 
 static bool is_row_formula(const Chain *chain, const PendingKernel *kernel)
 {
     const Formula *formula = &kernel->kernel.formula;
-    return kernel->kernel.kind == KERNEL_FORMULA && formula->rank > 0 &&
+    return kernel->kernel.kind == KERNEL_FORMULA && formula->rank > 0 && !formula->lookups &&
            formula->reduced_axes == 1U << (formula->rank - 1) && has_chain_rows(chain, kernel->extents);
 }
 

@@ -122,11 +122,8 @@ static void close_readers(Planner *planner, const PendingBuffer *buffer)
     for (int id = 0; id < planner->graph->value_count; id++) {
         const FusedValue *fused = planner->locations[id].fused;
         FusionGroup *group = fused ? group_of(fused) : NULL;
-        for (int i = 0; group && !group->closed && i < group->operations.count; i++) {
-            const GroupAccess *source = group->operations.items[i]->source;
-            if (source && source->layout.buffer == buffer)
-                group_close(planner, group);
-        }
+        if (group && !group->closed && group_reads(group, buffer))
+            group_close(planner, group);
     }
 }
 

@@ -167,6 +167,8 @@ static bool can_merge(const Fusion *fusion, int operand)
         if (fusion->operands[i] && group_of(fusion->operands[i]) == other &&
             fusion->operands[i]->axes != fused->axes)
             return false;
+    if (fusion->group->contraction && group_gathers(other))
+        return false;
     return !other->closed && priority_of(other) == 0 && !is_broadcast(fusion, operand, fused) &&
            other->operations.count + fusion->group->operations.count <=
                fusion->planner->target->most_operations;

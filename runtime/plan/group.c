@@ -30,6 +30,28 @@ bool group_is_full(const Planner *planner, const FusionGroup *group)
     return group->operations.count > planner->target->most_operations;
 }
 
+bool group_gathers(const FusionGroup *group)
+{
+    for (int i = 0; i < group->operations.count; i++)
+        if (group->operations.items[i]->gather)
+            return true;
+    return false;
+}
+
+bool group_reads(const FusionGroup *group, const PendingBuffer *buffer)
+{
+    for (int i = 0; i < group->operations.count; i++) {
+        const GroupGather *gather = group->operations.items[i]->gather;
+        const GroupAccess *source = gather ? &gather->table : group->operations.items[i]->source;
+        if (source && source->layout.buffer == buffer)
+            return true;
+        for (int k = 0; gather && k < gather->lookup_count; k++)
+            if (gather->lookups[k].index.layout.buffer == buffer)
+                return true;
+    }
+    return false;
+}
+
 void group_close(Planner *planner, FusionGroup *group)
 {
     if (group->closed)

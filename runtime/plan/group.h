@@ -8,6 +8,19 @@
 
 #include "runtime/plan/space.h"
 
+typedef struct GroupLookup {
+    GroupAccess index;
+    Dim size, stride; /* of the table's axis */
+    Lookup lookup;
+} GroupLookup;
+
+/* As kernel.h describes a gather. Each layout has the shape of the gather's result. */
+typedef struct GroupGather {
+    GroupAccess table;
+    const GroupLookup *lookups;
+    int lookup_count;
+} GroupGather;
+
 /* One load or one primitive in a group. It becomes an Instruction if a store that is read depends on it. */
 typedef struct Operation {
     Opcode opcode;
@@ -20,6 +33,7 @@ typedef struct Operation {
     const Node *node;          /* that it was made for */
     bool live;                 /* a store needs it; known once the group is lowered */
     int instruction;           /* its position in the formula, if it is live */
+    const GroupGather *gather; /* of a gather, which has no `source` */
 } Operation;
 
 typedef struct Store {
@@ -67,6 +81,8 @@ FusionGroup *group_of(const FusedValue *fused); /* follows merges */
 /* A new group over that shape. The operation is left to the caller. */
 FusedValue *group_over(Planner *planner, Dims shape, Order order);
 bool group_is_full(const Planner *planner, const FusionGroup *group);
+bool group_gathers(const FusionGroup *group);
+bool group_reads(const FusionGroup *group, const PendingBuffer *buffer);
 void group_close(Planner *planner, FusionGroup *group);
 
 Operation *add_operation(Planner *planner, FusionGroup *group, Operation operation);

@@ -11,6 +11,8 @@ typedef struct GroupLowering {
     int first_access;          /* of the formula, among the kernel's */
     Instruction *instructions;
     int count;
+    VEC(Lookup) lookups;
+    VEC(Dim) lookup_parameters;
 } GroupLowering;
 
 /* Drops the stores that nothing reads, and marks the operations that the others need. */
@@ -73,10 +75,17 @@ static bool same_memory(const Layout *a, const Layout *b)
            memcmp(a->strides, b->strides, (size_t)a->shape.count * sizeof(Dim)) == 0;
 }
 
-static int add_memory_instruction(GroupLowering *lowering, Instruction instruction, const Layout *layout)
+static bool is_spread(const GroupLowering *lowering, const Layout *layout)
 {
     for (int i = 0; i < lowering->space.count; i++)
-        instruction.spread |= has_axis(lowering->reduced, i) && layout->strides[i] != lowering->planner->zero;
+        if (has_axis(lowering->reduced, i) && layout->strides[i] != lowering->planner->zero)
+            return true;
+    return false;
+}
+
+static int add_memory_instruction(GroupLowering *lowering, Instruction instruction, const Layout *layout)
+{
+    instruction.spread |= is_spread(lowering, layout);
     instruction.dtype = layout->buffer->dtype;
     instruction.access = lowering->pending->accesses.count;
     add_access(lowering->planner, lowering->pending, layout, instruction.opcode == OP_STORE);
@@ -94,6 +103,28 @@ static int lower_load(GroupLowering *lowering, const Operation *load)
             return i;
     }
     return add_memory_instruction(lowering, (Instruction){.opcode = load->opcode}, &layout);
+}
+
+static int lower_gather(GroupLowering *lowering, const GroupGather *gather)
+{
+    Planner *planner = lowering->planner;
+    Layout table = layout_in_space(lowering, &gather->table);
+    int position = add_memory_instruction(lowering,
+                                          (Instruction){OP_GATHER, .first_lookup = lowering->lookups.count,
+                                                        .lookup_count = gather->lookup_count},
+                                          &table);
+    for (const GroupLookup *lookup = gather->lookups; lookup < gather->lookups + gather->lookup_count;
+         lookup++) {
+        Layout index = layout_in_space(lowering, &lookup->index);
+        lowering->instructions[position].spread |= is_spread(lowering, &index);
+        add_access(planner, lowering->pending, &index, false);
+        PUSH(&planner->plan->arena, &lowering->lookups, lookup->lookup);
+        PUSH(planner->arena, &lowering->lookup_parameters, lookup->size);
+        PUSH(planner->arena, &lowering->lookup_parameters, lookup->stride);
+    }
+    lowering->pending->parameters =
+        (Dims){lowering->lookup_parameters.items, lowering->lookup_parameters.count};
+    return position;
 }
 
 static int lower_arithmetic(GroupLowering *lowering, const Operation *operation)
@@ -190,7 +221,9 @@ static void lower_formula(GroupLowering *lowering)
     lowering->first_access = lowering->pending->accesses.count;
     for (int i = 0; i < group->operations.count; i++) {
         Operation *operation = group->operations.items[i];
-        if (operation->live)
+        if (operation->live && operation->gather)
+            operation->instruction = lower_gather(lowering, operation->gather);
+        else if (operation->live)
             operation->instruction = (operation->source ? lower_load : lower_arithmetic)(lowering, operation);
     }
     for (int i = 0; i < group->stores.count; i++)
@@ -199,7 +232,11 @@ static void lower_formula(GroupLowering *lowering)
     int count = lowering->count;
     lowering->pending->kernel.formula =
         (Formula){COPY_ARRAY(&lowering->planner->plan->arena, Instruction, lowering->instructions, count),
-                  count, lowering->pending->extents.count, NULL, merged_mask(lowering->reduced, ends)};
+                  count,
+                  lowering->pending->extents.count,
+                  NULL,
+                  merged_mask(lowering->reduced, ends),
+                  lowering->lookups.items};
     if (group->contraction)
         group->contraction->contraction.column_axes = merged_mask(lowering->columns, ends);
 }
@@ -287,6 +324,7 @@ static const char *formula_name(const FusionGroup *group)
 {
     const Operation *stored = group->stores.items[0].operation;
     return group->reduced                                                 ? "reduce"
+           : stored->gather                                               ? stored->node->op->name
            : stored->opcode == OP_LOAD && dtype_is_integer(stored->dtype) ? "copy"
                                                                           : "loop";
 }

@@ -185,6 +185,37 @@ static void plan_sort(Planner *planner, const Node *node)
         add_simple_kernel(planner, KERNEL_SORT, y, order, &keys, NULL, DIMS(length, length, descends));
 }
 
+/* The layout as the dense tensor that it is when its axes are listed in their order in memory. */
+static Layout as_it_lies(Planner *planner, const Layout *packed)
+{
+    Dim *sizes = NEW_ARRAY(planner->arena, Dim, packed->shape.count);
+    for (int i = 0; i < packed->shape.count; i++)
+        sizes[i] = packed->shape.items[packed->order.axes[i]];
+    return (Layout){packed->buffer, {sizes, packed->shape.count}, NULL, packed->offset, row_major()};
+}
+
+/* An argmax or a scan is a dense kernel on x as it lies, so the channels of a conv's result stay last. */
+static void plan_along_axis(Planner *planner, const Node *node)
+{
+    Value x = node->operands[0], y = node->results[0];
+    Order order = result_order(planner, rank_of(y) < rank_of(x) ? x : y, x);
+    Layout operand = packed_layout_of(planner, x, dtype_of(x), order);
+    operand.order = order;
+    DecodedOp *op = reference_decode(&planner->plan->arena, node);
+    int old_depths[MAX_RANK], depths[MAX_RANK];
+    order_depths(order, rank_of(x), old_depths);
+    for (int i = 0; i < rank_of(y); i++)
+        depths[i] = old_depths[i < op->axis ? i : i + rank_of(x) - rank_of(y)];
+    op->axis = old_depths[op->axis];
+    Layout result = layout_new(planner, dtype_of(y), shape_of(y), order_by(depths, rank_of(y)));
+    Layout written = as_it_lies(planner, &result), read = as_it_lies(planner, &operand);
+    PendingKernel *pending = add_kernel(planner, KERNEL_DENSE, node->op->name);
+    pending->kernel.op = op;
+    add_access(planner, pending, &written, true);
+    add_access(planner, pending, &read, false);
+    set_layout(planner, y, result);
+}
+
 bool plan_movement(Planner *planner, const Node *node)
 {
     Value y = node->results[0];
@@ -197,6 +228,9 @@ bool plan_movement(Planner *planner, const Node *node)
     case PRIM_PAD: return plan_pad(planner, node);
     case PRIM_GATHER: plan_gather(planner, node); return true;
     case PRIM_GATHER_ND: return plan_gather_nd(planner, node);
+    case PRIM_ARGMAX:
+    case PRIM_CUMSUM:
+    case PRIM_CUMPROD: plan_along_axis(planner, node); return true;
     case PRIM_ARGSORT: plan_sort(planner, node); return true;
     default: return false;
     }

@@ -10,6 +10,7 @@
 #include "runtime/plan/fuse.h"
 #include "runtime/plan/group.h"
 #include "runtime/plan/host_op.h"
+#include "runtime/plan/indexing.h"
 #include "runtime/plan/location.h"
 #include "runtime/plan/movement.h"
 #include "runtime/plan/narrow.h"
@@ -93,6 +94,8 @@ static bool plan_fused(Planner *planner, const Node *node)
         (node->operand_count && dtype_is_packed(dtype_of(node->operands[0])) && !widens))
         return primitive == PRIM_RESHAPE && plan_movement(planner, node);
     if (!is_widened_weight(planner, node->results[0]) && plan_by_evaluating(planner, node))
+        return true;
+    if (plan_indexing(planner, node))
         return true;
     Support support = planner->target->support(planner->target, node);
     if (plan_contraction(planner, node, support))

@@ -107,12 +107,10 @@ static const struct {
     {"%v: f32[2, 2*@, 3*@]", "%e = exp(%v) %s = sum(%e) {axes = [1]} %y = tanh(%s)", "exp sum ", FACTORS},
     {"%v: f32[2, 2*@, 3*@], %u: f32[2*@, 3*@]", "%t = tanh(%u) %y = add(%v, %t)", "add ", FACTORS},
     {"%v: f32[3*@]", "%c = const() {value = 2} : f32[2, 2*@, 3*@] %y = mul(%c, %v)", "copy mul ", FACTORS},
-    /* Offsets, and the sizes that a gather takes. */
+    /* Offsets. */
     {"%v: f32[2*@, 3*@]", "%s = slice(%v) {axes = [0], starts = [@], ends = [2*@]} %y = exp(%s)", "slice ",
      FACTORS},
     {"%v: f32[2*@, 3*@]", "%e = exp(%v) %c = concat(%e, %v) {axis = 0} %y = neg(%c)", "concat ", FACTORS},
-    {"%v: f32[2*@, 3*@, 2]", "%i = const() {value = [1, 0]} : i64[2] %y = gather(%v, %i) {axis = 2}",
-     "gather ", FACTORS},
     /* An undecided broadcast multiplies a stride by 0 or 1. Here v has one row, and u has three. */
     {"%v: f32[S, 3*^], %u: f32[N, 3*^]", "%a = add(%v, %u) %y = exp(%a)", "add ", FACTORS},
     /* The reshape splits an axis whose stride is large, which shows only when the group is lowered. */
@@ -127,6 +125,8 @@ static const struct {
     {"%v: f32[" TWELVE_AXES ", Q + 1]", "%y = exp(%v)", "", NULL},
     {"%v: f32[2*@, 3*@]", "%y = exp(%v)", "", NULL},
     {"%v: f32[2*@, 3*@], %u: f32[3*@, 2*@]", "%t = transpose(%u) {perm = [1, 0]} %y = add(%v, %t)", "", NULL},
+    {"%v: f32[2*@, 3*@, 2]", "%i = const() {value = [1, 0]} : i64[2] %y = gather(%v, %i) {axis = 2}", "",
+     NULL},
     /* An input that is returned as it is. */
     {"%y: f32[2, 2*@, 3*@]", "", "copy ", FACTORS},
     {"%y: f32[2*@, 3*@]", "", "", NULL},

@@ -3,9 +3,10 @@
 
 #include <stdio.h>
 
-static const char model[] = "func @main(%x: f32[N, 2]) { %w = const() {value = [3, 4]} : f32[2] "
-                            "%h = const() {value = 0.5} : f32[] %m = mul(%x, %w) %a = add(%m, %h) "
-                            "%y = nonzero(%a) : i64[2, K] return %y }";
+static const char model[] =
+    "func @main(%x: f32[N, 2]) { %w = const() {value = [3, 4]} : f32[2] "
+    "%h = const() {value = 0.5} : f32[] %m = mul(%x, %w) %a = add(%m, %h) "
+    "%n = cast(%a) {to = f16} %b = bitcast(%n) {to = i16} %y = bitcast(%b) {to = bf16} return %y }";
 
 /* The graph is gone before the plan is printed. */
 static dimc_program *compile(dimc_context *context, dimc_engine engine)
@@ -32,14 +33,15 @@ START_TEST(marks_what_the_target_lacks)
     const dimc_program *program = compile(context, DIMC_ENGINE_FUSED);
     ck_assert_uint_eq(dimc_program_kernel_count(program), 3);
     ck_assert_ptr_null(dimc_program_kernel_fallback(program, 0));
-    for (size_t i = 1; i < 3; i++)
-        ck_assert_str_eq(dimc_program_kernel_fallback(program, i),
-                         "the CPU has no kernel for this nonzero of f32");
+    ck_assert_str_eq(dimc_program_kernel_fallback(program, 1),
+                     "the CPU has no kernel for this bitcast of f16");
+    ck_assert_str_eq(dimc_program_kernel_fallback(program, 2),
+                     "the CPU has no kernel for this bitcast of i16");
     ck_assert_ptr_null(dimc_program_kernel_fallback(program, 3));
     const char *text = dimc_print_plan(program);
     ck_contains(text, "v1: f32 = load %w[i1]\n");
     ck_contains(text, "v3: f32 = 0.5\n");
-    ck_contains(text, "kernel 2  nonzero    # nonzero\n  on the reference engine: the CPU has no kernel");
+    ck_contains(text, "kernel 2  bitcast    # bitcast\n  on the reference engine: the CPU has no kernel");
     ck_assert_uint_eq(count_marks(text), 2);
     dimc_context_free(context);
 }
@@ -67,9 +69,9 @@ static void check_kind(dimc_dtype dtype, const char *op, const char *wanted)
 
 START_TEST(a_profile_names_what_cannot_fuse_after_its_work)
 {
-    check_kind(DIMC_I64, "add(%x, %x)", "add");
-    check_kind(DIMC_I32, "less(%x, %x)", "less");
-    check_kind(DIMC_F64, "transpose(%x) {perm = [1, 0]}", "copy");
+    check_kind(DIMC_I64, "add(%x, %x)", "loop");
+    check_kind(DIMC_I32, "less(%x, %x)", "loop");
+    check_kind(DIMC_I64, "transpose(%x) {perm = [1, 0]}", "copy");
     check_kind(DIMC_F32, "transpose(%x) {perm = [1, 0]}", "loop");
     check_kind(DIMC_F32, "add(%x, %x)", "loop");
     check_kind(DIMC_I64, "cast(%x) {to = f32}", "loop");
@@ -82,10 +84,10 @@ START_TEST(marks_every_kernel_of_the_reference_engine)
 {
     dimc_context *context = dimc_context_new(NULL);
     const dimc_program *program = compile(context, DIMC_ENGINE_REFERENCE);
-    ck_assert_uint_eq(dimc_program_kernel_count(program), 4);
-    for (size_t i = 0; i < 4; i++)
+    ck_assert_uint_eq(dimc_program_kernel_count(program), 5);
+    for (size_t i = 0; i < 5; i++)
         ck_assert_str_eq(dimc_program_kernel_fallback(program, i), "it was asked for");
-    ck_assert_uint_eq(count_marks(dimc_print_plan(program)), 4);
+    ck_assert_uint_eq(count_marks(dimc_print_plan(program)), 5);
     dimc_context_free(context);
 }
 END_TEST

@@ -15,13 +15,18 @@ static const char products[] = "func @main(%x: f32[N, N]) { %p = matmul(%x, %x) 
 /* A stage that measures, and one with a dense kernel. */
 static const char stages[] = "func @main(%x: f32[N]) { %y = nonzero(%x) : i64[1, K] return %y }";
 
-static Plan *valid_plan(const char *text)
+static Plan *plan_for(const Target *target, const char *text)
 {
     Arena *constants = NEW(bench.arena, Arena);
     constants->env = bench.env;
-    Plan *plan = plan_graph(bench_parse(text), cpu_target_new(bench.env), ENGINE_FUSED, (Ints){0}, constants);
+    Plan *plan = plan_graph(bench_parse(text), target, ENGINE_FUSED, (Ints){0}, constants);
     plan_verify(plan);
     return plan;
+}
+
+static Plan *valid_plan(const char *text)
+{
+    return plan_for(cpu_target_new(bench.env), text);
 }
 
 static Plan *plan;
@@ -140,14 +145,19 @@ BENCH_TEST(checks_element_types)
     EXPECT_FAILURE(plan_verify(plan), message);
 }
 
-BENCH_TEST(checks_the_parts_of_every_kind_of_kernel)
+static const char lacks_parts[] = "the accesses or the parameters do not fit the kind of kernel";
+
+/* Returns the set of the kinds that it has met. */
+static unsigned break_each_kernel(bool strided_indices)
 {
-    const char *message = "the accesses or the parameters do not fit the kind of kernel";
-    plan =
-        valid_plan("func @main(%x: f32[N, N], %i: i64[1, 1], %f: f32[]) { %e = exp(%x) %m = matmul(%x, %x) "
-                   "%s = const() {value = [N]} : i64[1] %p = pad(%x, %f) {low = [1, 1]} %g = gather(%x, %i) "
-                   "%n = gather_nd(%x, %i) "
-                   "%a = argsort(%x) {axis = 1} %z = nonzero(%x) return %e, %m, %s, %p, %g, %n, %a, %z }");
+    const char *message = lacks_parts;
+    Target *target = cpu_target_new(bench.env);
+    target->strided_indices = strided_indices;
+    plan = plan_for(target,
+                    "func @main(%x: f32[N, N], %i: i64[1, 1], %f: f32[]) { %e = exp(%x) %m = matmul(%x, %x) "
+                    "%s = const() {value = [N]} : i64[1] %p = pad(%x, %f) {low = [1, 1]} %g = gather(%x, %i) "
+                    "%n = gather_nd(%x, %i) %c = scatter_nd(%x, %i, %n) "
+                    "%a = argsort(%x) {axis = 1} %z = nonzero(%x) return %e, %m, %s, %p, %g, %c, %a, %z }");
     unsigned kinds = 0;
     for (int step = 0; step < plan->steps.count; step++) {
         Kernel valid = *kernel(step);
@@ -164,7 +174,16 @@ BENCH_TEST(checks_the_parts_of_every_kind_of_kernel)
         EXPECT_FAILURE(plan_verify(plan), message);
         *kernel(step) = valid;
     }
-    ck_assert_uint_eq(kinds, (2U << KERNEL_MEASURE) - 1);
+    return kinds;
+}
+
+BENCH_TEST(checks_the_parts_of_every_kind_of_kernel)
+{
+    const char *message = lacks_parts;
+    ck_assert_uint_eq(break_each_kernel(false) | break_each_kernel(true), (2U << KERNEL_MEASURE) - 1);
+    const char *gather = "func @main(%x: f32[N], %i: i64[K]) { %y = gather(%x, %i) return %y }";
+    EXPECT_REFUSAL(gather, kernel(0)->parameter_count = 0, "a gather lacks its lookups");
+    EXPECT_REFUSAL(gather, access_at(1)->rank = 0, "an access lacks the axes of the iteration space");
     EXPECT_REFUSAL(products, kernel(0)->contraction = NULL, message);
     EXPECT_REFUSAL(products, kernel(0)->formula.reduced_axes = 1, message);
 }

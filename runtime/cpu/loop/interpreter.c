@@ -1,5 +1,6 @@
 #include "runtime/cpu/loop/interpreter.h"
 
+#include "runtime/cpu/loop/gather.h"
 #include "runtime/reference/element.h"
 
 /* An invariant has one number for each row or each column of the tile, whichever is parallel. A reduction
@@ -36,6 +37,8 @@ struct Interpreter {
     Operand *operands;    /* by micro-op */
     float *copies, *spills, *saved;
     Invariant *invariants;
+    const Frame *frame;
+    GatherRoom *gather_room;
 };
 
 static bool is_reduced(const TileAxis *axis)
@@ -53,6 +56,7 @@ static void carve_storage(const Tiling *tiling, Carver *carver, Interpreter *int
     interpreter->spills = carve(carver, loop->storage_counts[STORAGE_SPILL], PADDED_SUBTILE * value_size);
     interpreter->invariants = carve(carver, loop->storage_counts[STORAGE_INVARIANT], sizeof(Invariant));
     interpreter->copies = carve(carver, loop->storage_counts[STORAGE_ACCESS], PADDED_TILE * value_size);
+    interpreter->gather_room = carve(carver, loop->lookups != NULL, sizeof(GatherRoom));
     interpreter->saved =
         carve(carver, loop->storage_counts[STORAGE_SAVED] * tiling->tiles_per_task * tiling->saved_floats,
               value_size);
@@ -69,7 +73,7 @@ size_t interpreter_bytes(const Tiling *tiling)
 Interpreter *interpreter_begin(const Tiling *tiling, const Frame *frame, void *scratch)
 {
     Interpreter *interpreter = scratch;
-    *interpreter = (Interpreter){.tiling = tiling};
+    *interpreter = (Interpreter){.tiling = tiling, .frame = frame};
     carve_storage(tiling, &(Carver){scratch, aligned_size(sizeof(Interpreter))}, interpreter);
     interpreter->column_axis = &tiling->axes[tiling->rank - 1];
     interpreter->row_axis = interpreter->column_axis - 1;
@@ -129,6 +133,50 @@ static StridedTile strided_tile(const Interpreter *interpreter, const MicroOp *m
     };
 }
 
+/* The same with all rows and columns, also where they repeat. */
+static StridedTile whole_tile(const Interpreter *interpreter, int access, bool wide, bool is_pass)
+{
+    return strided_tile(interpreter, &(MicroOp){UOP_STORE, .wide = wide, .index = access}, is_pass);
+}
+
+static void describe_gather(const Interpreter *interpreter, int access, bool wide, bool is_pass,
+                            GatheredTile *tile)
+{
+    LoopLookups lookups = interpreter->tiling->loop->lookups[access];
+    tile->table = whole_tile(interpreter, access, wide, is_pass);
+    tile->lookup_count = lookups.count;
+    for (int i = 0; i < lookups.count; i++, lookups.parameters += LOOKUP_PARAMETERS) {
+        tile->indices[i] = whole_tile(interpreter, access + 1 + i, false, is_pass);
+        tile->sizes[i] = interpreter->frame->slots[lookups.parameters[LOOKUP_SIZE]];
+        tile->strides[i] = interpreter->frame->slots[lookups.parameters[LOOKUP_STRIDE]];
+    }
+}
+
+static void read_copy(const Interpreter *interpreter, const MicroOp *micro_op, bool is_pass, float *values)
+{
+    const Loop *loop = interpreter->tiling->loop;
+    if (!loop_gathers(loop, micro_op->index)) {
+        StridedTile tile = strided_tile(interpreter, micro_op, is_pass);
+        loop->tile_copies->read(&tile, values);
+        return;
+    }
+    GatheredTile tile;
+    describe_gather(interpreter, micro_op->index, micro_op->wide, is_pass, &tile);
+    if (!gather_values(loop, &tile, interpreter->gather_room, values))
+        atomic_store(interpreter->tiling->found_bad_index, true);
+}
+
+/* For a loop that only gathers. Its first access is the table, and its last the result. */
+static void gather_into_result(const Interpreter *interpreter)
+{
+    const Loop *loop = interpreter->tiling->loop;
+    GatheredTile tile;
+    describe_gather(interpreter, 0, false, true, &tile);
+    StridedTile result = whole_tile(interpreter, 1 + tile.lookup_count, false, true);
+    if (!gather_into(loop, &tile, interpreter->gather_room, &result))
+        atomic_store(interpreter->tiling->found_bad_index, true);
+}
+
 static float *copy_of(const Interpreter *interpreter, int access)
 {
     return interpreter->copies + (ptrdiff_t)access * PADDED_TILE * interpreter->tiling->loop->widest;
@@ -152,6 +200,11 @@ static Operand access_operand(const Interpreter *interpreter, const MicroOp *mic
                               const Microprogram *microprogram)
 {
     StridedTile tile = strided_tile(interpreter, micro_op, microprogram->is_pass);
+    if (loop_gathers(interpreter->tiling->loop, micro_op->index))
+        return (Operand){.data = copy_of(interpreter, micro_op->index),
+                         .row_stride =
+                             microprogram->is_pass ? interpreter->columns : interpreter->invariant_length,
+                         .copied = true};
     bool reads = micro_op->opcode != UOP_STORE,
          per_row = reads && tile.column_stride == 0 && !tile.segment_length;
     bool is_native = tile.wide ? dtype_bits(tile.dtype) == 64 : tile.dtype == F32;
@@ -221,8 +274,7 @@ static void point_operands(const Interpreter *interpreter, const Microprogram *m
                 operand->prefetch_distance = prefetch_distance(interpreter, micro_op->index, microprogram);
         } else if (micro_op->storage == STORAGE_ACCESS && micro_op->first_use == i &&
                    micro_op->opcode != UOP_STORE) {
-            StridedTile tile = strided_tile(interpreter, micro_op, microprogram->is_pass);
-            loop->tile_copies->read(&tile, operand->data);
+            read_copy(interpreter, micro_op, microprogram->is_pass, operand->data);
         } else if (micro_op->storage == STORAGE_SAVED) {
             int64_t number = interpreter->tile_number * loop->storage_counts[STORAGE_SAVED] + micro_op->index;
             operand->data = interpreter->saved + number * interpreter->tiling->saved_floats * loop->widest;
@@ -423,6 +475,10 @@ static void run_task(Interpreter *interpreter)
 {
     const Loop *loop = interpreter->tiling->loop;
     measure_tile(interpreter);
+    if (loop->only_gathers) {
+        gather_into_result(interpreter);
+        return;
+    }
     interpreter->invariant_length = !is_reduced(interpreter->column_axis) ? interpreter->columns
                                     : !is_reduced(interpreter->row_axis)  ? interpreter->rows
                                                                           : 1;

@@ -78,6 +78,10 @@ static void classify(LoopCompiler *compiler, int at)
     usage->summed |= node->opcode == UOP_SUM;
     if (node->opcode == UOP_LOAD)
         *usage = (NodeUsage){.spread = usage->spread, .storage = STORAGE_ACCESS, .index = node->access};
+    if (node->opcode == UOP_LOAD && loop_gathers(compiler->loop, node->access)) {
+        usage->cost = MAX_RECOMPUTED_COST;
+        compiler->loop->cost += 1;
+    }
 }
 
 /* Counts one use of a node in the current pass, and the first time also those of its operands. A costly value
@@ -308,6 +312,9 @@ const Loop *loop_compile(Arena *arena, const LoopFormula *formula, Isa isa)
     loop->vector_loops = ISA_SELECT(isa, vector_loops);
     loop->tile_copies = ISA_SELECT(isa, tile_copies);
     loop->typed_loops = ISA_SELECT(isa, typed_loops);
+    loop->picks = ISA_SELECT(isa, picks);
+    loop->lookups = formula->lookups;
+    loop->only_gathers = formula->only_gathers;
     loop->widest = 1;
     loop->accesses = formula->accesses;
     loop->reduced_axes = formula->reduced_axes;

@@ -18,11 +18,13 @@
  *                 selection.c           covers each microprogram with superinstructions
  *     binding     tiling.c              cuts the iteration space into tasks and tiles
  *     running     interpreter.c         points the operands at each tile, and calls the superinstructions
+ *                 gather.c              reads a tile through indices
  *                 vector_loops_simd.c   the superinstructions
  *                 typed_loops_simd.c    the one for wide values */
 #ifndef DIMC_RUNTIME_CPU_LOOP_LOOP_H
 #define DIMC_RUNTIME_CPU_LOOP_LOOP_H
 
+#include "runtime/cpu/loop/picks.h"
 #include "runtime/cpu/loop/selection.h"
 #include "runtime/cpu/loop/tile_copy.h"
 #include "runtime/cpu/loop/typed_loops.h"
@@ -39,19 +41,31 @@ typedef struct LoopNode {
     bool mean;   /* of a sum: it is divided by the number of its summands */
 } LoopNode;
 
+/* The lookups of one access. Only the table of a gather has any, and the accesses of its indices follow it.
+ */
+typedef struct LoopLookups {
+    int count;
+    const Slot *parameters; /* the LookupParameters of each */
+} LoopLookups;
+
 typedef struct LoopFormula {
     const LoopNode *nodes;
     const Access *accesses; /* they must last as long as the loop */
     int count, access_count;
-    uint32_t reduced_axes; /* as in a Formula */
-    uint32_t column_axes;  /* of an epilogue, as in its Contraction */
+    uint32_t reduced_axes;      /* as in a Formula */
+    uint32_t column_axes;       /* of an epilogue, as in its Contraction */
+    const LoopLookups *lookups; /* by access; NULL without a gather */
+    bool only_gathers; /* it stores what it gathers, and so can copy elements of any type as they are */
 } LoopFormula;
 
 typedef struct Loop {
     const VectorLoops *vector_loops;
     const TileCopies *tile_copies;
     const TypedLoops *typed_loops;
+    const Picks *picks;
     const Access *accesses;
+    const LoopLookups *lookups; /* this and the next are as in a LoopFormula */
+    bool only_gathers;
     VEC(Microprogram) microprograms;
     int storage_counts[STORAGE_COUNT]; /* the number of accesses, of spills, and so on */
     int micro_op_count;                /* of all the microprograms */
@@ -62,5 +76,10 @@ typedef struct Loop {
 } Loop;
 
 const Loop *loop_compile(Arena *arena, const LoopFormula *formula, Isa isa);
+
+static inline bool loop_gathers(const Loop *loop, int access)
+{
+    return loop->lookups && loop->lookups[access].count;
+}
 
 #endif

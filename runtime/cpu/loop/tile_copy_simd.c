@@ -141,6 +141,10 @@ INLINE void move_each(bool writes, char *strided, int64_t stride, char *dense, i
 
 INLINE void move_unchanged(bool writes, char *strided, int64_t stride, char *dense, int64_t count, int size)
 {
+    if (stride == 1) {
+        memcpy(writes ? strided : dense, writes ? dense : strided, (size_t)(count * size));
+        return;
+    }
     switch (size) {
     case 1: move_each(writes, strided, stride, dense, count, 1); break;
     case 2: move_each(writes, strided, stride, dense, count, 2); break;

@@ -14,6 +14,7 @@ Tiling *tiling_new(Arena *arena, const Loop *loop)
 {
     Tiling *tiling = NEW(arena, Tiling);
     tiling->loop = loop;
+    tiling->found_bad_index = NEW(arena, atomic_bool);
     tiling->accesses = loop->accesses;
     tiling->strides =
         NEW_ARRAY(arena, int64_t, loop->storage_counts[STORAGE_ACCESS] * (loop->accesses->rank + 3));
@@ -89,7 +90,7 @@ static void choose_rows(Tiling *tiling, int at, AxisRole role)
  * Returns the source of the axis that runs from segment to segment, or -1. */
 static int join_segments(Tiling *tiling)
 {
-    if (tiling->rank < 3)
+    if (tiling->rank < 3 || tiling->loop->lookups)
         return -1;
     TileAxis *inner = &tiling->axes[tiling->rank - 1], *outer = inner - 1;
     if (inner->role != AXIS_REDUCED || outer->role == AXIS_REDUCED || inner->size == 0 ||
@@ -192,6 +193,7 @@ Work tiling_bind(Tiling *tiling, const Frame *frame, int threads)
 {
     const Loop *loop = tiling->loop;
     int64_t elements = access_count(frame, tiling->accesses);
+    tiling->is_empty = elements == 0;
     merge_axes(tiling, frame, loop->reduced_axes, AXIS_REDUCED, AXIS_PARALLEL);
     if (tiling->rank == 0)
         insert_axis(tiling, 0, (TileAxis){1, 1, AXIS_PARALLEL, -1});

@@ -15,6 +15,8 @@
 #include "runtime/cpu/loop/loop.h"
 #include "runtime/cpu/threads/job.h"
 
+#include <stdatomic.h>
+
 enum {
     TILE_FLOATS = 4096,
     SUBTILE_FLOATS = 1024,
@@ -59,6 +61,8 @@ typedef struct Tiling {
     int64_t tiles_per_partial; /* after so many, a reduction's f32 partial results go into its f64 totals */
     int prefetched_axis;       /* the next tile along it is worth prefetching; or -1 */
     bool streams;              /* the loop moves more than the caches hold, so its stores go past them */
+    bool is_empty;
+    atomic_bool *found_bad_index; /* any thread may set it (gather.h) */
 } Tiling;
 
 static inline int64_t *tiling_strides(const Tiling *tiling, int access)

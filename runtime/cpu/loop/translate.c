@@ -101,7 +101,8 @@ static int add_access(Translation *translation, const Instruction *instruction, 
 
 static bool is_load(const Instruction *instruction)
 {
-    return instruction->opcode == OP_LOAD || instruction->opcode == OP_CONTRACTION;
+    return instruction->opcode == OP_LOAD || instruction->opcode == OP_CONTRACTION ||
+           instruction->opcode == OP_GATHER;
 }
 
 /* The value as `cast` makes an f32 of it. A load converts on the way. */
@@ -169,6 +170,14 @@ static int add_negation(Translation *translation, int truth)
     return add_node(translation, UOP_IS_ZERO, truth, -1);
 }
 
+static bool is_plus_zero(const Translation *translation, int at)
+{
+    Scalar known;
+    return plan_loads_scalar(translation->plan, translation->kernel, &translation->instructions[at],
+                             &known) &&
+           known.u == 0;
+}
+
 static int add_on_f32(Translation *translation, const Instruction *instruction)
 {
     int x[MAX_OPERANDS] = {-1, -1, -1};
@@ -178,6 +187,8 @@ static int add_on_f32(Translation *translation, const Instruction *instruction)
     case PRIM_XOR: return add_negation(translation, add_node(translation, UOP_EQUAL, x[0], x[1]));
     case PRIM_WHERE: {
         int chosen = add_node(translation, UOP_KEEP_IF, x[1], x[0]);
+        if (is_plus_zero(translation, instruction->operands[2]))
+            return chosen;
         return add_node(translation, UOP_MERGE, chosen, add_node(translation, UOP_KEEP_UNLESS, x[2], x[0]));
     }
     case PRIM_POW:
@@ -345,21 +356,38 @@ static bool *find_needed_nodes(const Translation *translation)
     return needed;
 }
 
+static LoopLookups lookups_of(const Translation *translation, int access)
+{
+    const Kernel *kernel = translation->kernel;
+    for (int i = 0; kernel->formula.lookups && i < kernel->formula.count; i++) {
+        const Instruction *gather = &kernel->formula.instructions[i];
+        if (gather->opcode == OP_GATHER && gather->access == access)
+            return (LoopLookups){gather->lookup_count,
+                                 kernel->parameters + (ptrdiff_t)gather->first_lookup * LOOKUP_PARAMETERS};
+    }
+    return (LoopLookups){0};
+}
+
 static int count_accesses(const Translation *translation)
 {
     int count = 0;
     for (int i = 0; i < translation->nodes.count; i++)
-        count += translation->nodes.items[i].access >= 0;
+        if (translation->nodes.items[i].access >= 0)
+            count += 1 + lookups_of(translation, translation->nodes.items[i].access).count;
     return count;
 }
 
 /* Moves the needed nodes together, and gives them a list of just their accesses. */
-static LoopFormula keep_needed_nodes(Translation *translation, Access *accesses)
+static LoopFormula keep_needed_nodes(Translation *translation, Arena *lasting)
 {
+    int most = count_accesses(translation);
+    Access *accesses = NEW_ARRAY(lasting, Access, most);
+    LoopLookups *lookups =
+        translation->kernel->formula.lookups ? NEW_ARRAY(lasting, LoopLookups, most) : NULL;
     const bool *needed = find_needed_nodes(translation);
     int *moved_to = NEW_ARRAY(translation->arena, int, translation->nodes.count);
     LoopNode *nodes = translation->nodes.items;
-    LoopFormula formula = {.nodes = nodes, .accesses = accesses};
+    LoopFormula formula = {.nodes = nodes, .accesses = accesses, .lookups = lookups};
     for (int i = 0; i < translation->nodes.count; i++) {
         LoopNode node = nodes[i];
         if (!needed[i])
@@ -367,8 +395,13 @@ static LoopFormula keep_needed_nodes(Translation *translation, Access *accesses)
         node.a = node.a < 0 ? -1 : moved_to[node.a];
         node.b = node.b < 0 ? -1 : moved_to[node.b];
         if (node.access >= 0) {
-            accesses[formula.access_count] = translation->kernel->accesses[node.access];
-            node.access = formula.access_count++;
+            LoopLookups own = lookups_of(translation, node.access);
+            for (int k = 0; k <= own.count; k++)
+                accesses[formula.access_count + k] = translation->kernel->accesses[node.access + k];
+            if (lookups)
+                lookups[formula.access_count] = own;
+            node.access = formula.access_count;
+            formula.access_count += 1 + own.count;
         }
         moved_to[i] = formula.count;
         nodes[formula.count++] = node;
@@ -384,8 +417,10 @@ const Loop *loop_from_formula(Plan *plan, const Kernel *kernel, const Formula *f
     translation.forms = NEW_ARRAY(translation.arena, Forms, formula->count);
     for (int i = 0; i < formula->count; i++)
         translation.forms[i] = translate(&translation, &formula->instructions[i]);
-    LoopFormula translated =
-        keep_needed_nodes(&translation, NEW_ARRAY(&plan->arena, Access, count_accesses(&translation)));
+    LoopFormula translated = keep_needed_nodes(&translation, &plan->arena);
+    /* A store writes true as 1. */
+    translated.only_gathers = formula->lookups && formula->count == 2 && !formula->reduced_axes &&
+                              formula->instructions->dtype != BOOL;
     translated.reduced_axes = formula->reduced_axes;
     translated.column_axes = kernel->contraction ? kernel->contraction->column_axes : 0;
     const Loop *loop = translated.count ? loop_compile(&plan->arena, &translated, isa) : NULL;

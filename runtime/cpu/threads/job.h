@@ -28,7 +28,9 @@ typedef struct Routine {
     Work (*bind)(const Job *job);                     /* reads no data; NULL for one task without scratch */
     /* Runs the tasks from `begin` up to `end`. A single task is on the caller's thread, and may fail. */
     void (*run)(const Job *job, int64_t begin, int64_t end);
-    bool any_alignment; /* it reads its operands as bytes */
+    void (*finish)(
+        const Job *job); /* on the caller's thread, also without tasks; may fail, and may be NULL */
+    bool any_alignment;  /* it reads its operands as bytes */
 } Routine;
 
 static inline int64_t job_parameter(const Job *job, int index)

@@ -75,7 +75,7 @@ static int add_transfer(FormulaBuilder *builder, int buffer, int stored)
                                                   writes,
                                                   {stored},
                                                   builder->accesses.count - 1,
-                                                  spread});
+                                                  .spread = spread});
 }
 
 static int add_conversion(FormulaBuilder *builder, int value, DType to)
