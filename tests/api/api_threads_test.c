@@ -191,7 +191,8 @@ START_TEST(a_child_runs_and_frees_the_executions_of_its_parent)
     pid_t child = fork();
     if (child == 0) {
         int before = count_threads();
-        bool right = runs_to(used, want) && runs_to(used, want) && count_threads() == before + 1;
+        bool right = runs_to(used, want);
+        right = right && runs_to(used, want) && count_threads() == before + 1;
         dimc_execution_free(used);
         dimc_execution_free(unused);
         _exit(!right);
