@@ -95,6 +95,7 @@ void thaw_build(Thaw *thaw, const ThawedOp *op)
     Attempt attempt = {thaw, op, REACH_AS_IT_IS, NULL, NULL, NULL};
     const Error *first = NULL;
     thaw->obstacle = NULL;
+    thaw->stride = NULL;
     thaw->has_refused = false;
     for (; attempt.reach < REACH_COUNT; attempt.reach++) {
         int notes = thaw->graph->provenance.notes.count;

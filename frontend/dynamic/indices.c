@@ -71,7 +71,7 @@ static void add_rows(Walk *walk, Dim batch, Value stride)
               dim_symbol_name(batch));
 }
 
-static void stretch_over(Walk *walk, Dim dim)
+static void stretch_over(Walk *walk, Dim dim, Dim stride)
 {
     Thaw *thaw = walk->thaw;
     if (frozen_size(&thaw->witness, dim) <= 1)
@@ -79,7 +79,9 @@ static void stretch_over(Walk *walk, Dim dim)
     for (int axis = walk->next_axis; axis < walk->rank; axis++) {
         if (!is_frozen_at(thaw, walk->index, axis, dim))
             continue;
+        thaw->stride = stride;
         Value stretched = thaw_stretch(thaw, walk->index, axis, dim);
+        thaw->stride = NULL;
         if (!stretched && baked(walk->index))
             thaw_refuse(thaw, dim_string(thaw->arena, dim), "reads that axis in an order that is no range");
         walk->index = stretched ? stretched : walk->index;
@@ -104,12 +106,14 @@ static Value thawed_position(Thaw *thaw, Value index, Dim whole)
 Value thaw_index(Thaw *thaw, Value x, Value index, int axis)
 {
     Dims factors = axis_factors(thaw, x, axis);
+    if (rank_of(index) == 1 && !dim_is(dim_of(index, 0), 1) && is_frozen_at(thaw, index, 0, dim_of(x, axis)))
+        factors = (Dims){&x->type.dims[axis], 1}; /* it walks over all of them at once */
     Walk walk = {thaw, thawed_position(thaw, index, dim_of(x, axis)), rank_of(index), 0};
     bool lacks_rows = is_freed(&thaw->witness, dim_of(x, axis)) && has_baked_row(index, -1);
     for (int i = 0; i < factors.count; i++) {
         Dim stride = dim_product(x->graph->pool, (Dims){factors.items + i + 1, factors.count - i - 1});
         if (!is_batch_of_one(thaw, factors.items[i]))
-            stretch_over(&walk, factors.items[i]);
+            stretch_over(&walk, factors.items[i], stride);
         else if (lacks_rows && factors.count == 1 && rank_of(index) < 2 && baked(index))
             refuse_pick(thaw, factors.items[i]);
         else if (lacks_rows)
@@ -130,7 +134,7 @@ Value thaw_coordinates(Thaw *thaw, Value x, Value index, int first_axis)
         for (int k = 0; k < count; k++)
             unit[k] = dim_like(dim, k == i);
         if (!is_batch_of_one(thaw, dim))
-            stretch_over(&walk, dim);
+            stretch_over(&walk, dim, dim_like(dim, 1));
         else if (has_baked_row(index, i))
             add_rows(&walk, dim, DimVector(x->graph, (Dims){unit, (int)count}));
     }

@@ -91,40 +91,46 @@ Value repeated_to(Thaw *thaw, Value x, int axis, Dim dim)
     return Expand(is_uniform(&slice) ? first_element(graph, &slice) : Constant(graph, &slice), shape);
 }
 
-static Dim symbol_frozen_at(const Thaw *thaw, int64_t size, Dim except)
-{
-    for (int i = 0; size > 2 && i < thaw->witness.freed.count; i++) {
-        FreedSymbol freed = thaw->witness.freed.items[i];
-        if (freed.size == size && !freed.is_batch && !mentions_symbol(except, freed.symbol))
-            return freed.symbol;
-    }
-    return NULL;
-}
-
 Dim thawed_offset(const Thaw *thaw, int64_t offset, Dim length)
 {
-    Dim symbol = symbol_frozen_at(thaw, offset, length);
-    return symbol ? symbol : dim_like(length, offset);
+    for (int i = 0; offset > 2 && !thaw->stride && i < thaw->witness.freed.count; i++) {
+        FreedSymbol freed = thaw->witness.freed.items[i];
+        if (freed.size == offset && !freed.is_batch && !mentions_symbol(length, freed.symbol))
+            return freed.symbol;
+    }
+    return dim_like(length, offset);
 }
 
-/* The start or the step of a range. */
-static Value coefficient(Thaw *thaw, Value like, const Tensor *slice, Dim length)
+bool is_frozen_stride(Thaw *thaw, double step)
 {
-    if (!is_uniform(slice))
-        return Constant(like->graph, slice);
-    double number = number_at(slice, 0);
-    bool is_size = number == floor(number) && fabs(number) < (double)MAX_TENSOR_BYTES;
-    Dim symbol = is_size ? symbol_frozen_at(thaw, (int64_t)number, length) : NULL;
-    return symbol ? DimLike(like, symbol) : first_element(like->graph, slice);
+    return thaw->stride && step == (double)frozen_size(&thaw->witness, thaw->stride);
+}
+
+static Value first_of_range(Thaw *thaw, Value like, const Tensor *firsts, Dim length)
+{
+    if (!is_uniform(firsts))
+        return Constant(like->graph, firsts);
+    double first = number_at(firsts, 0);
+    bool is_size = first == floor(first) && fabs(first) < (double)MAX_TENSOR_BYTES;
+    Dim offset = is_size ? thawed_offset(thaw, (int64_t)first, length) : NULL;
+    return offset && !dim_is_constant(offset) ? DimLike(like, offset) : first_element(like->graph, firsts);
+}
+
+static Value step_of_range(Thaw *thaw, Value like, const Tensor *steps)
+{
+    if (!is_uniform(steps))
+        return Constant(like->graph, steps);
+    return is_frozen_stride(thaw, number_at(steps, 0)) ? DimLike(like, thaw->stride)
+                                                       : first_element(like->graph, steps);
 }
 
 /* A fraction as a step, as linspace gives, or a negative one, as a flip does, depends on the size. Any two
- * slices make a range, so of two only the steps 0 and 1 and a freed size count. */
-static bool is_step(const Thaw *thaw, const Rows *rows, double step, Dim length)
+ * slices make a range, so of two only the steps 0 and 1 and the stride of an index count. */
+static bool is_step(Thaw *thaw, const Rows *rows, double step)
 {
     if (!(step >= 0 && step < (double)MAX_TENSOR_BYTES) || step != floor(step))
         return false;
-    return rows->size > 2 || step <= 1 || symbol_frozen_at(thaw, (int64_t)step, length);
+    return rows->size > 2 || step <= 1 || is_frozen_stride(thaw, step);
 }
 
 Value counted_to(Thaw *thaw, Value x, int axis, Dim dim)
@@ -136,7 +142,7 @@ Value counted_to(Thaw *thaw, Value x, int axis, Dim dim)
     for (int64_t i = 0; i < rows.outer * rows.inner; i++) {
         double first = number_at(&rows.tensor, place_of(&rows, 0, i));
         double step = number_at(&rows.tensor, place_of(&rows, 1, i)) - first;
-        if (!is_step(thaw, &rows, step, dim))
+        if (!is_step(thaw, &rows, step))
             return NULL;
         for (int64_t at = 2; at < rows.size; at++)
             if (number_at(&rows.tensor, place_of(&rows, at, i)) != first + step * (double)at)
@@ -146,9 +152,9 @@ Value counted_to(Thaw *thaw, Value x, int axis, Dim dim)
     Tensor firsts = first_slice(thaw->arena, &rows);
     Value range = Along(Cast(Iota(x->graph, dim), dtype_of(x)), rank_of(x), axis);
     if (!is_uniform(&steps) || number_at(&steps, 0) != 1)
-        range = Mul(range, coefficient(thaw, x, &steps, dim));
+        range = Mul(range, step_of_range(thaw, x, &steps));
     if (!is_uniform(&firsts) || number_at(&firsts, 0) != 0)
-        range = Add(range, coefficient(thaw, x, &firsts, dim));
+        range = Add(range, first_of_range(thaw, x, &firsts, dim));
     return Expand(range, dims_replace(x->graph, shape_of(x), axis, dim));
 }
 

@@ -89,6 +89,14 @@ static Value through_operand(Demand demand, int operand, int axis)
     return operands[operand] ? rebuilt(demand.x, operands) : NULL;
 }
 
+/* The 7 of an index `rows * 7 + columns` into an axis whose rows were frozen at 7. */
+static bool is_stride(Thaw *thaw, const Node *node, Value operand)
+{
+    Floats known;
+    return node->op->primitive == PRIM_MUL && rank_of(operand) == 0 && known_floats(operand, &known) &&
+           is_frozen_stride(thaw, known.items[0]);
+}
+
 /* Most ops line up the axes of their operands and their result from the end, as broadcasting does. */
 static Value through_aligned(Demand demand)
 {
@@ -97,6 +105,8 @@ static Value through_aligned(Demand demand)
     bool found = false;
     for (int i = 0; i < node->operand_count; i++) {
         int axis = operands[i] ? demand.axis + rank_of(operands[i]) - rank_of(demand.x) : -1;
+        if (axis < 0 && is_stride(demand.thaw, node, operands[i]))
+            operands[i] = DimLike(operands[i], demand.thaw->stride);
         if (axis < 0 || !is_frozen_at(demand.thaw, operands[i], axis, demand.dim))
             continue;
         operands[i] = pass_on(demand, operands[i], axis);

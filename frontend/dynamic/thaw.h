@@ -30,6 +30,7 @@ typedef struct Thaw {
     Map merges, latest_merge; /* see factors.c */
     Map stretched;            /* see stretch.c */
     const char *obstacle;     /* the constant at which the last stretch ended, in words */
+    Dim stride; /* while an index is stretched: that of the axis which it walks over; else NULL */
     Map notes;
     bool has_refused; /* the last error came from `thaw_refuse` */
 } Thaw;

@@ -115,14 +115,40 @@ static void compile_and_run(dimc_context *context, const dimc_graph *graph)
     dimc_context_clear(context);
 }
 
+/* Frees each axis of the first input. */
+static void thaw(dimc_context *context, const char *path, const dimc_graph *frozen)
+{
+    dimc_value input = dimc_graph_input(frozen, 0);
+    if (!input)
+        return;
+    char type[ERROR_SIZE];
+    int length = snprintf(type, sizeof type, "%s[", dimc_dtype_name(dimc_value_type(input).dtype));
+    for (size_t axis = 0; axis < dimc_value_type(input).rank; axis++)
+        length += snprintf(type + length, sizeof type - (size_t)length, "freed%zu,", axis);
+    snprintf(type + length, sizeof type - (size_t)length, "]");
+    dimc_load_options options = {.size = sizeof options,
+                                 .dynamic = &(dimc_input_type){dimc_value_name(input), type},
+                                 .dynamic_count = 1};
+    dimc_graph_free(dimc_graph_new_from_file(context, path, &options));
+    dimc_context_clear(context);
+}
+
+static void tidy(dimc_context *context, const char *path)
+{
+    dimc_tidy(context, path, scratch_path("tidy.onnx"), NULL);
+    dimc_context_clear(context);
+}
+
 void fuzz_model(const char *path)
 {
     dimc_context *context = new_context();
     report(context, path);
+    tidy(context, path);
     dimc_graph *graph = dimc_graph_new_from_file(context, path, NULL);
     if (graph) {
         reread_text(graph);
         reread_export(graph);
+        thaw(context, path, graph);
         compile_and_run(context, graph);
         const char *first = dimc_value_name(dimc_graph_input(graph, 0));
         dimc_gradient_options options = {.size = sizeof options, .wrt = &first, .wrt_count = 1};
