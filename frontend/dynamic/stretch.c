@@ -206,6 +206,11 @@ static Value through_node(Demand demand)
         return through_reshapes(demand);
     switch (node->op->primitive) {
     case PRIM_IOTA: note_constant(demand, "counts on to"); return Iota(node->graph, demand.dim);
+    case PRIM_INPUT:
+        demand.thaw->obstacle =
+            arena_format(demand.thaw->arena,
+                         "the input '%s' still has that size fixed; give it --dynamic too", demand.x->name);
+        return NULL;
     case PRIM_EXPAND: return through_expand(demand);
     case PRIM_SLICE: return through_slice(demand);
     case PRIM_TRANSPOSE: return through_operand(demand, 0, (int)attr_ints(node, "perm").items[demand.axis]);

@@ -324,3 +324,11 @@ def test_a_cut_reads_sizes_off_its_own_inputs(dimc):
     part = {"t": np.ascontiguousarray(inputs["x"].transpose(1, 2, 0))}
     assert_same(Peer(dimc.folder / "tidy.onnx")(part), wanted)
     assert_same(dimc.run(dimc.folder / "source.onnx", part, "--from", "t"), wanted)
+
+
+def test_a_known_op_in_an_unknown_form_is_left_alone(dimc):
+    text = """g (float[N, 2, 3] x) => (float[N, 4, 3] y) <float[N, 4, 3] c> {
+        c = Conv<activation = "Relu">(x, w) y = BatchNormalization(c, scale, bias, mean, variance) }"""
+    source = dimc.write("source.onnx", with_weights(model_from(text), w=[4, 2, 1], **NORM).SerializeToString())
+    dimc.output("tidy", source, "-o", source)
+    assert ops_of(onnx.load(source)) == ["Conv", "BatchNormalization"]

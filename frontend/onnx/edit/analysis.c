@@ -251,6 +251,8 @@ static Value stand_in(void *user, Graph *graph, const char *name)
     for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++) {
         if (onnx_type_code(dtype) != value->declared->type->tensor_type->elem_type)
             continue;
+        value->producer->is_opaque =
+            !doc_node_is(value->producer, "Identity") && !doc_node_is(value->producer, "If");
         Dim dims[MAX_RANK];
         for (size_t axis = 0; axis < shape->n_dim; axis++)
             dims[axis] = declared_dim(watcher, shape->dim[axis]);

@@ -11,7 +11,7 @@ bool doc_is_standard(const DocNode *node)
 
 bool doc_node_is(const DocNode *node, const char *op)
 {
-    return node && strcmp(node->proto->op_type, op) == 0 && doc_is_standard(node);
+    return node && !node->is_opaque && strcmp(node->proto->op_type, op) == 0 && doc_is_standard(node);
 }
 
 DocValue *doc_resolve(DocValue *value)

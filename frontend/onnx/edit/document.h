@@ -49,6 +49,7 @@ struct DocNode {
     DocValues inputs, outputs; /* an absent one is NULL */
     VEC(DocGraph *) bodies;
     bool constrains; /* it accepts fewer sizes than the nodes before it */
+    bool is_opaque;  /* the importer has not checked it, yet it has the types that the model declares */
     bool is_settled; /* if it computes sizes, it does so in the shortest way */
 };
 
@@ -83,8 +84,9 @@ static inline bool lists_weights_as_inputs(const Document *document)
     return document->model->ir_version < 4;
 }
 
-DocValue *doc_resolve(DocValue *value);                /* what stands for it now; takes NULL too */
-bool doc_node_is(const DocNode *node, const char *op); /* of the default domain; takes NULL too */
+DocValue *doc_resolve(DocValue *value); /* what stands for it now; takes NULL too */
+bool doc_node_is(const DocNode *node,
+                 const char *op); /* of the default domain, and not opaque; takes NULL too */
 bool doc_is_standard(const DocNode *node);
 const AttributeProto *doc_attribute(const DocNode *node, const char *name); /* or NULL */
 int64_t doc_int(const DocNode *node, const char *name, int64_t fallback);

@@ -232,7 +232,8 @@ static Text *signature(Arena *arena, const DocNode *node)
  * own. */
 static bool may_merge(const DocNode *node)
 {
-    return doc_is_standard(node) && !node->bodies.count && strncmp(node->proto->op_type, "Random", 6) != 0 &&
+    return doc_is_standard(node) && !node->is_opaque && !node->bodies.count &&
+           strncmp(node->proto->op_type, "Random", 6) != 0 &&
            !is_one_of(node, CHOICES("Bernoulli", "Multinomial", "Dropout", "Constant", "Identity",
                                     "DequantizeLinear"));
 }
