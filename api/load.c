@@ -190,8 +190,6 @@ const char *dimc_tidy(dimc_context *context, const char *path, const char *outpu
     ModelFile file = read_file(&call, path, true);
     if (model_reader(call.env, &file) != onnx_load)
         fail(call.env, "'%.400s' is no ONNX model; `dimc convert` makes one of it", file.name);
-    if (path_has_extension(file.path, ".onnx"))
-        loaded_has_other_format(call.env, file.path);
     Text report = begin_printing(context);
     onnx_tidy(context->ir, &file, checked, output_path, &report);
     blob_end(file.content);

@@ -125,7 +125,8 @@ static int owner_of_wide(const Alignment *alignment, const Factor *factor)
     while (alignment->starts[last] >= factor->start * factor->size)
         last--;
     /* The outer part may have been 1, as the number of windows is in [H // 4, 4] at H = 4. */
-    bool follows_unit = factor > alignment->factors && factor[-1].size == 1 && mention_same_symbols(alignment->witness, factor[-1].dim, factor->dim);
+    bool follows_unit = factor > alignment->factors && factor[-1].size == 1 &&
+                        mention_same_symbols(alignment->witness, factor[-1].dim, factor->dim);
     bool has_unit_part = first > 0 && axis_size(alignment, first - 1) == 1 && !follows_unit;
     int computed = computed_axis(alignment, factor, first - has_unit_part, last);
     for (int axis = first; computed < 0 && axis <= last; axis++)
