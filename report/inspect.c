@@ -1,6 +1,7 @@
 #include "report/inspect.h"
 
 #include "ir/bindings.h"
+#include "ir/build/opaque.h"
 #include "ir/lists.h"
 #include "report/values.h"
 #include "report/why.h"
@@ -54,7 +55,8 @@ static void list_symbols(Arena *arena, const Graph *graph, const RowIndex *rows,
                              .uses = count_uses(&uses, symbol->dim), .example = size ? *size : 1});
         else if (definer)
             PUSH(arena, &result->symbols,
-                 (SymbolRow){symbol->name, symbol->dim, FROM_DATA, .value = row_at(rows, definer->site)});
+                 (SymbolRow){symbol->name, symbol->dim, FROM_DATA, .value = row_at(rows, definer->site),
+                             .definition = opaque_definition(definer)});
     }
 }
 

@@ -44,6 +44,7 @@ typedef struct SymbolRow {
     SymbolSource source;
     const Body *body;      /* of a local one */
     const ValueRow *value; /* the input that binds it, or a result of the op that defines it; may be NULL */
+    Dim definition;        /* of an opaque dim; else NULL */
     int axis, uses;        /* of the input; how many axes of the inputs are this symbol alone */
     int64_t example;       /* for an input symbol, if the inspection has an example */
     int64_t typical;       /* unless it is local */

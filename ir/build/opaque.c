@@ -41,3 +41,9 @@ void hide_unwieldy_results(Node *node)
         if (hide_in_shape(node->graph, shape_of(node->results[i])))
             node->results[i]->known.range = NULL;
 }
+
+Dim opaque_definition(const Node *definer)
+{
+    const Dim *elements = definer->op->primitive == PRIM_EXTENT ? definer->operands[0]->known.elements : NULL;
+    return elements ? elements[0] : NULL;
+}

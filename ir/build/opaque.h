@@ -16,4 +16,6 @@
 void hide_unwieldy_target(Node *node);
 void hide_unwieldy_results(Node *node);
 
+Dim opaque_definition(const Node *definer); /* of the symbol that the node defines; NULL if data give it */
+
 #endif

@@ -91,6 +91,8 @@ static void add_interface(Text *text, const Inspection *inspection)
         begin_item(text, i);
         add_string(text, "name", symbol->name);
         text_format(text, ", \"source\": \"%s\"", symbol->source == FROM_DATA ? "data" : "input");
+        if (symbol->definition)
+            text_format(text, ", \"definition\": \"%s\"", dim_string(text->arena, symbol->definition));
     }
     end_list(text, !inspection->symbols.count);
     begin_list(text, "inputs");

@@ -89,6 +89,8 @@ static void print_interface(Page *page)
 
 static const char *symbol_origin(Arena *arena, const SymbolRow *symbol)
 {
+    if (symbol->definition)
+        return arena_format(arena, "stands for %s", dim_string(arena, symbol->definition));
     if (!symbol->value)
         return symbol->source == FROM_DATA ? "depends on the data" : "changes from trip to trip";
     const char *site = site_string(arena, symbol->value->site);

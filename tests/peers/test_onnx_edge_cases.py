@@ -363,6 +363,10 @@ def test_a_dim_that_doubles_with_each_op_becomes_opaque(dimc, link):
         values = list(itertools.accumulate(sizes, LINKS[link], initial=normal(70, 2)))
         inputs = {"v0": values[0]} | {f"k{i}": normal(size) for i, size in enumerate(sizes)}
         want = {"out": np.maximum(np.concatenate([values[24], values[12]]), 0)}
+        known, dump = {"N": 70} | {f"k{i}": size for i, size in enumerate(sizes)}, dimc.shapes(model)
+        for symbol in dump["symbols"][len(known) :]:
+            known[symbol["name"]] = evaluate(symbol["definition"], known)
+        assert evaluate(dump["outputs"][0]["shape"][0], known) == len(want["out"])
         assert_same(dimc.run(model, inputs), want)
         assert_same(dimc.run(compiled, inputs, "--engine", "reference"), want)
         assert_same(peer(inputs), want)
