@@ -44,12 +44,13 @@ static bool is_named_by(const LoadedFile *file, FileStamp name)
     return stamps_equal(name, file->content) || stamps_equal(name, file->name);
 }
 
-/* A model may be saved over itself, and its weights then go with it. */
+/* A model may be saved over itself, and its weights then go with it. One from a stream may have been any
+ * file. */
 static bool may_replace(const LoadedFile *file, const char *path, const char *model_path)
 {
     if (file->holds_weights)
-        return model_path && file->model &&
-               (strcmp(file->model->path, model_path) == 0 || files_are_one(file->model->path, model_path));
+        return model_path && (!file->model || strcmp(file->model->path, model_path) == 0 ||
+                              files_are_one(file->model->path, model_path));
     return !model_path && !file->has_other_format &&
            path_has_extension(path, ".onnx") == path_has_extension(file->path, ".onnx");
 }
