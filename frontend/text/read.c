@@ -92,7 +92,7 @@ static void check_not_recursive(const FileReader *file, const FileFunction *func
     int depth = 0;
     for (const FileFunction *open = file->current; open; open = open->caller)
         depth++;
-    if (function->is_open) {
+    if (function->is_open && file->current) {
         Text chain = {.arena = file->arena};
         add_chain(&chain, function, file->current);
         fail(file->env, "recursion is not allowed: %s@%.60s", text_string(&chain), function->name);

@@ -21,6 +21,6 @@
 #include "frontend/common/load.h"
 
 /* A ModelReader. The text is UTF-8, or UTF-16 or UTF-32 with a byte order mark. */
-Graph *text_load(Context *context, const ModelFile *file, const LoadOptions *options);
+Graph *text_load(Context *context, const ModelFile *model, const LoadOptions *options);
 
 #endif
