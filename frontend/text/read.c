@@ -82,7 +82,7 @@ static FileFunction *choose_entry(const FileReader *file)
 /* Appends the functions from `first` down to `last`, each of which uses the next. */
 static void add_chain(Text *text, const FileFunction *first, const FileFunction *last)
 {
-    if (last != first)
+    if (last != first && last->caller)
         add_chain(text, first, last->caller);
     text_format(text, "@%.60s uses ", last->name);
 }
