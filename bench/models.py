@@ -1,14 +1,16 @@
-"""Full-size models against ONNX Runtime with all its optimisations. dimc compiles them with symbolic sizes."""
+"""Full-size models against ONNX Runtime and OpenVINO. dimc compiles them with symbolic sizes."""
 
 import json
-import math
-from collections.abc import Iterator
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from measure import Arrays, Bench, best_ms, copy_ms, figure, print_head, print_row, print_summary, process_cost, session
+from measure import Arrays, Bench, copy_ms, figure, print_head, print_row, print_summary, process_cost
 
 THREADS = (1, 2)
 
@@ -20,6 +22,16 @@ class Workload:
     inputs: Arrays
     sizes: dict[str, int]
     streamed_bytes: int = 0  # of weights, where reading them takes longer than the arithmetic
+
+    def exported(self) -> Path:
+        if not self.model.exists():
+            export(self.model.parent, self.model.stem)
+        return self.model
+
+
+def export(folder: Path, *names: str) -> None:
+    """Writes the models of those names, or all, in a process of its own: PyTorch's threads would disturb timings."""
+    subprocess.run([sys.executable, Path(__file__).with_name("networks.py"), folder, *names], check=True)
 
 
 def workloads(folder: Path) -> Iterator[Workload]:
@@ -51,30 +63,31 @@ def share_of_limit(bench: Bench, work: Workload, ms: float, peak: float) -> str:
     return f"{flops / ms / 1e6 / peak:.0%} of peak"
 
 
-def time_workload(bench: Bench, work: Workload, threads: int) -> tuple[float, float]:
-    flags = bench.input_flags(work.inputs)
-    peer = session(work.model, threads)
-    names = [output.name for output in peer.get_outputs()]
-    bench.check(
-        work.model, [*flags, "--threads", str(threads)], dict(zip(names, peer.run(None, work.inputs), strict=True))
-    )
-    ours = theirs = math.inf
-    for _ in range(bench.rounds):
-        ours = min(ours, bench.best_ms(work.model, flags, threads))
-        theirs = min(theirs, best_ms(partial(peer.run, None, work.inputs)))
-    return ours, theirs
+def on_openvino(work: Workload, threads: int) -> Callable[[], Any]:
+    """In f32, and with the sizes fixed, which is its fastest way. It cannot fix a size at 0."""
+    import openvino
+
+    core = openvino.Core()
+    model = core.read_model(work.exported())
+    if all(array.size for array in work.inputs.values()):
+        model.reshape({name: list(array.shape) for name, array in work.inputs.items()})
+    settings = {"INFERENCE_NUM_THREADS": threads, "INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY"}
+    request = core.compile_model(model, "CPU", settings).create_infer_request()
+    return partial(request.infer, work.inputs, share_inputs=True, share_outputs=True)
 
 
 def speed(bench: Bench, folder: Path, peak: float) -> dict[str, list[float]]:
-    """Gives each workload's ratio for each number of threads."""
-    columns = ("ONNX Runtime, ms", "ratio")
+    """Gives each workload's ratio to the faster peer, for each number of threads."""
+    columns = ("ONNX Runtime, ms", "OpenVINO, ms", "ratio")
     print_head("Models", "Model", "1 thread: dimc, ms", *columns, "share", "2 threads: dimc, ms", *columns)
     ratios = {}
     for work in workloads(folder):
         if bench.only in work.name:
-            times = [time_workload(bench, work, threads) for threads in THREADS]
-            ratios[work.name] = [theirs / ours for ours, theirs in times]
-            one, two = ((figure(ours), figure(theirs), f"{theirs / ours:.2f}") for ours, theirs in times)
+            times = [bench.race(work.exported(), work.inputs, n, 1e-4, on_openvino(work, n)) for n in THREADS]
+            ratios[work.name] = [min(theirs) / ours for ours, *theirs in times]
+            one, two = (
+                (*map(figure, row), f"{ratio:.2f}") for row, ratio in zip(times, ratios[work.name], strict=True)
+            )
             print_row(work.name, *one, share_of_limit(bench, work, times[0][0], peak), *two)
     print_summary("One thread", (one for one, _ in ratios.values()))
     print_summary("Two threads", (two for _, two in ratios.values()))
@@ -88,7 +101,7 @@ def start(bench: Bench, folder: Path) -> None:
             continue
         flags = bench.input_flags(work.inputs)
         commands = (
-            ("command", bench.dimc, "run", work.model, *flags, "--threads", 1),
+            ("command", bench.dimc, "run", work.exported(), *flags, "--threads", 1),
             ("onnxruntime", work.model, *(bench.work / f"{name}.npy" for name in work.inputs)),
         )
         rounds = [[process_cost(*command) for command in commands] for _ in range(min(bench.rounds, 2))]

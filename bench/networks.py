@@ -1,6 +1,6 @@
 """The full-size models of the benchmark, exported to ONNX with symbolic sizes.
 
-`python bench/networks.py FOLDER` writes those that the folder lacks. The vision models have seeded random
+`python bench/networks.py FOLDER [NAME...]` writes those that the folder lacks. The vision models have seeded random
 weights, and the language models are downloaded from Hugging Face.
 """
 
@@ -144,11 +144,11 @@ def main() -> None:
     folder.mkdir(parents=True, exist_ok=True)
     warnings.simplefilter("ignore")
     torch.set_grad_enabled(False)
-    for name, write in EXPORTS.items():
+    for name in sys.argv[2:] or EXPORTS:
         if not (folder / f"{name}.onnx").exists():
-            print(f"exporting {name}", flush=True)
+            print(f"exporting {name}", file=sys.stderr)
             torch.manual_seed(0)
-            write(folder / f"{name}.onnx")
+            EXPORTS[name](folder / f"{name}.onnx")
 
 
 if __name__ == "__main__":

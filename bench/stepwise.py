@@ -1,23 +1,19 @@
 """Ops in which each step waits for the one before it: recurrent layers and non-maximum suppression."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
-import onnx
-from measure import Arrays, Bench, best_ms, figure, print_head, print_row, session
-from onnx import helper, numpy_helper
+from measure import Arrays, Bench, figure, print_head, print_row, write_model
 
-Case = tuple[str, onnx.NodeProto, Arrays, Arrays]  # a name, the op, its inputs and its constants
+Case = tuple[str, str, Arrays, Arrays]  # a name, the op, its inputs and its constants
 
 
 def layers(rng: np.random.Generator) -> Iterator[Case]:
-    for op, gates, attributes in ("LSTM", 4, {}), ("GRU", 3, {"linear_before_reset": 1}):
+    for op, gates, attributes in ("LSTM", 4, ""), ("GRU", 3, ", linear_before_reset=1"):
         for batch, hidden in (1, 32), (1, 256), (16, 256):
             shape = (1, gates * hidden, hidden)
             weights = {name: rng.standard_normal(shape, np.float32) / hidden**0.5 for name in "wr"}
-            node = helper.make_node(op, ["x", "w", "r"], ["y"], hidden_size=hidden)
-            node.attribute.extend(helper.make_attribute(*item) for item in attributes.items())
+            node = f"y = {op}<hidden_size={hidden}{attributes}>(x, w, r)"
             x = rng.standard_normal((200, batch, hidden), np.float32)
             yield f"{op}, 200 steps of {batch}×{hidden}", node, {"x": x}, weights
 
@@ -33,7 +29,7 @@ def detections(rng: np.random.Generator, boxes: int, classes: int) -> Arrays:
 
 
 def suppressions(rng: np.random.Generator) -> Iterator[Case]:
-    node = helper.make_node("NonMaxSuppression", ["boxes", "scores", "limit", "overlap", "least"], ["y"])
+    node = "y = NonMaxSuppression(boxes, scores, limit, overlap, least)"
     for boxes, classes, limit, least in (8400, 80, 100, 0.25), (8400, 80, 100, 0.001), (5000, 1, 5000, 0):
         settings = {
             "limit": np.array([limit]),
@@ -43,21 +39,11 @@ def suppressions(rng: np.random.Generator) -> Iterator[Case]:
         yield f"NMS, {boxes} boxes × {classes}, scores above {least}", node, detections(rng, boxes, classes), settings
 
 
-def model_of(node: onnx.NodeProto, inputs: Arrays, constants: Arrays) -> bytes:
-    declared = [helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, x.shape) for name, x in inputs.items()]
-    stored = [numpy_helper.from_array(array, name) for name, array in constants.items()]
-    graph = helper.make_graph([node], "g", declared, [helper.make_empty_tensor_value_info("y")], stored)
-    return helper.make_model(graph, ir_version=10, opset_imports=[helper.make_opsetid("", 18)]).SerializeToString()
-
-
 def speed(bench: Bench) -> None:
     print_head("Recurrent layers and NMS, one thread", "Op", "dimc, ms", "ONNX Runtime, ms", "ratio")
     rng, path = np.random.default_rng(0), bench.work / "stepwise.onnx"
     for name, node, inputs, constants in *layers(rng), *suppressions(rng):
         if bench.only not in name:
             continue
-        path.write_bytes(model_of(node, inputs, constants))
-        run, flags = partial(session(path, 1).run, None, inputs), bench.input_flags(inputs)
-        bench.check(path, flags, {"y": run()[0]})
-        ours, theirs = np.min([(bench.best_ms(path, flags, 1), best_ms(run)) for _ in range(bench.rounds)], axis=0)
+        ours, theirs = bench.race(write_model(path, node, inputs, constants), inputs, threads=1)
         print_row(name, figure(ours), figure(theirs), f"{theirs / ours:.2f}")

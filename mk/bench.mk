@@ -4,7 +4,6 @@ BENCH_PYTHON = PYTHONPATH=$(abspath python) $(or $(PEERS_PYTHON),$(PEERS_FULL_EN
 
 .PHONY: bench bench-growth bench-jit
 bench: $(BUILD)/dimc $(BUILD)/libdimc.so $(BUILD)/bench/peak python $(if $(PEERS_PYTHON),,$(BUILD)/bench/ready) ## measure speed and memory against the peers
-	@$(BENCH_PYTHON) bench/networks.py $(BENCH_MODELS)
 	@$(BENCH_PYTHON) bench/run.py --build $(BUILD) --models $(BENCH_MODELS) $(BENCH_FLAGS)
 
 $(BUILD)/bench/peak: bench/peak.c

@@ -27,7 +27,8 @@ $(PEERS_FULL_ENV)/ready: tests/peers/requirements-full.txt tests/peers/requireme
 	$(@D)/bin/python -m pip install --quiet -r $<
 	@touch $@
 
-# The benchmarks add their packages to the full environment.
+# The benchmarks add their packages to the full environment. OpenVINO's dependencies would add its telemetry.
 $(BUILD)/bench/ready: bench/requirements.txt $(PEERS_FULL_ENV)/ready
 	$(PEERS_FULL_ENV)/bin/python -m pip install --quiet -r $<
+	$(PEERS_FULL_ENV)/bin/python -m pip install --quiet --no-deps openvino
 	@mkdir -p $(@D) && touch $@
