@@ -220,6 +220,12 @@ static Value resize_axis(const Resizing *resizing, Value x, const ResizedAxis *a
     return interpolate(resizing, x, axis, coordinate);
 }
 
+static bool is_known_to_shrink(const ResizedAxis *axis)
+{
+    Floats scale;
+    return known_floats(axis->scale, &scale) && scale.items[0] < 1;
+}
+
 static Value resize(Node *node)
 {
     Graph *graph = node->graph;
@@ -242,11 +248,15 @@ static Value resize(Node *node)
         require_shape(roi, DIMS(dim_const(graph, 2 * (int64_t)axes.count)), "roi");
     Dims sizes = attr_given(node, "sizes") ? per_axis_attr(node, "sizes", axes.count, 0)
                                            : ScaledSizes(x, axes, scales);
-    /* The last axis is the costly one to gather along, so it goes first, before the others have grown. */
-    for (int i = axes.count - 1; i >= 0; i--) {
-        ResizedAxis axis = read_axis(node, (int)axes.items[i], sizes.items[i], i, axes.count);
-        x = resize_axis(&resizing, x, &axis, &outside);
-    }
+    /* The last axis is the costly one to gather along, so it goes after the axes that shrink, and before
+     * those that grow. */
+    ResizedAxis resized[MAX_RANK];
+    for (int i = axes.count - 1; i >= 0; i--)
+        resized[i] = read_axis(node, (int)axes.items[i], sizes.items[i], i, axes.count);
+    for (int i = 0; i < axes.count; i++)
+        x = is_known_to_shrink(&resized[i]) ? resize_axis(&resizing, x, &resized[i], &outside) : x;
+    for (int i = axes.count - 1; i >= 0; i--)
+        x = is_known_to_shrink(&resized[i]) ? x : resize_axis(&resizing, x, &resized[i], &outside);
     if (outside)
         x = Where(outside, Like(x, attr_float(node, "fill")), x);
     bool was_integer = dtype_is_float(dtype_of(x)) && !dtype_is_float(dtype_of(node->operands[0]));

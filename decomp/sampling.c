@@ -58,8 +58,8 @@ static Value weighted_corner(Value pixels, Value image, Dims sizes, const AxisTa
         weight = weight ? Mul(weight, taps[i].weight[tap]) : taps[i].weight[tap];
         inside = AndAlso(inside, taps[i].inside[tap]);
     }
-    Value seen = Gather(pixels, index, 0);
-    return Mul(inside ? OrZero(InsertAxis(inside, -1), seen) : seen, InsertAxis(weight, -1));
+    Value seen = Mul(Gather(pixels, index, 0), InsertAxis(weight, -1));
+    return inside ? OrZero(InsertAxis(inside, -1), seen) : seen;
 }
 
 /* All images as one list of pixels: [pixels, C]. */

@@ -8,8 +8,9 @@
 
 enum {
     TILE_VALUES = 4096,
-    WIDEST_BUNDLE = 256,
-    LONG_LINE = 256, /* from here on an argmax is faster along one line than across several */
+    WIDEST_BUNDLE = 1024,
+    ROWS_IN_PLACE = 8, /* of a tile that is not copied: so many streams are prefetched well */
+    LONG_LINE = 256,   /* from here on an argmax is faster along one line than across several */
 };
 
 typedef struct LineRoom {
@@ -52,29 +53,56 @@ static Work bind(const Job *job)
     bool is_last = lines->step == 1;
     lines->per_block = is_last ? count / lines->length : lines->step;
     lines->spacing = is_last ? lines->length : 1;
-    lines->width = WIDEST_BUNDLE;
+    int64_t blocks = count / lines->length / lines->per_block;
+    int64_t share = divide_up(lines->per_block, divide_up(job->threads, blocks));
+    lines->width = MIN(round_up(share, LINE_FLOATS), WIDEST_BUNDLE);
     if (is_last && lines->length >= LONG_LINE &&
         (op->primitive == PRIM_ARGMAX || lines->values != F32 || lines->per_block < LINE_FLOATS))
         lines->width = 1;
     else if (is_last)
-        lines->width = MIN(MAX(TILE_VALUES / lines->length / LINE_FLOATS, 1) * LINE_FLOATS, WIDEST_BUNDLE);
+        lines->width = MIN(MAX(TILE_VALUES / lines->length / LINE_FLOATS, 1) * LINE_FLOATS, lines->width);
     lines->bundles = divide_up(lines->per_block, lines->width);
-    return (Work){count / lines->length / lines->per_block * lines->bundles, sizeof(LineRoom), (double)count};
+    return (Work){blocks * lines->bundles, sizeof(LineRoom), (double)count};
+}
+
+/* Takes the next rows of a bundle, which lie at `strided` in x and in a scan's result. `positions` are the
+ * results of an argmax, and otherwise NULL. */
+static void run_tile(const Job *job, LineTile *tile, StridedTile strided, int64_t *positions)
+{
+    const Lines *lines = job->state;
+    const LineCode *code = job->detail;
+    LineRoom *room = job->scratch;
+    char *result = access_pointer(job->frame, job->kernel->accesses);
+    int64_t floats = 1 + strided.wide, most_rows = TILE_VALUES / tile->columns;
+    bool in_place = strided.column_stride == 1 && dtype_size(strided.dtype) == dtype_size(tile->dtype);
+    most_rows = in_place ? MAX(most_rows, ROWS_IN_PLACE) : most_rows;
+    strided.rows = tile->rows = MIN(most_rows, lines->length - tile->first_row);
+    tile->row_stride = in_place ? strided.row_stride : tile->columns;
+    tile->values = in_place ? (float *)(void *)strided.data + strided.first * floats : room->values;
+    if (!in_place)
+        code->copies->read(&strided, room->values);
+    if (positions) {
+        code->loops->find_largest(tile, room->totals, positions);
+        return;
+    }
+    tile->results = in_place ? (float *)(void *)result + strided.first * floats : room->values;
+    code->loops->scan(tile, job->kernel->op->primitive == PRIM_CUMPROD, room->totals);
+    strided.data = result;
+    if (!in_place)
+        code->copies->write(&strided, room->values);
 }
 
 static void run_bundle(const Job *job, int64_t block, int64_t line)
 {
     const Lines *lines = job->state;
-    const LineCode *code = job->detail;
     LineRoom *room = job->scratch;
     const Access *result = &job->kernel->accesses[0], *x = result + 1;
     Primitive primitive = job->kernel->op->primitive;
-    LineTile tile = {room->values, lines->values, .columns = MIN(lines->width, lines->per_block - line)};
-    StridedTile strided = {.dtype = x->dtype,
-                           .wide = lines->values != F32,
-                           .columns = tile.columns,
-                           .row_stride = lines->step,
-                           .column_stride = tile.columns == 1 ? lines->step : lines->spacing};
+    LineTile tile = {.dtype = lines->values, .columns = MIN(lines->width, lines->per_block - line)};
+    StridedTile strided = {
+        access_pointer(job->frame, x), x->dtype,
+        .wide = lines->values != F32,  .columns = tile.columns,
+        .row_stride = lines->step,     .column_stride = tile.columns == 1 ? 1 : lines->spacing};
     int64_t *positions = NULL;
     if (primitive == PRIM_ARGMAX)
         positions = (int64_t *)(void *)access_pointer(job->frame, result) + block * lines->per_block + line;
@@ -86,17 +114,8 @@ static void run_bundle(const Job *job, int64_t block, int64_t line)
     for (int64_t i = 0; positions && i < tile.columns; i++)
         positions[i] = 0;
     for (; tile.first_row < lines->length; tile.first_row += tile.rows) {
-        strided.rows = tile.rows = MIN(TILE_VALUES / tile.columns, lines->length - tile.first_row);
         strided.first = (block * lines->length + tile.first_row) * lines->step + line * lines->spacing;
-        strided.data = access_pointer(job->frame, x);
-        code->copies->read(&strided, tile.values);
-        if (positions) {
-            code->loops->find_largest(&tile, room->totals, positions);
-            continue;
-        }
-        code->loops->scan(&tile, primitive == PRIM_CUMPROD, room->totals);
-        strided.data = access_pointer(job->frame, result);
-        code->copies->write(&strided, tile.values);
+        run_tile(job, &tile, strided, positions);
     }
 }
 

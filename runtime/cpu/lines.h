@@ -1,4 +1,4 @@
-/* The inner loops of argmax, cumsum and cumprod. Each goes down the columns of a dense tile, so a column is a
+/* The inner loops of argmax, cumsum and cumprod. Each goes down the columns of a tile, so a column is a
  * part of one line, and vectors run across the lines. The values are those of tile_copy.h: f32 for the type
  * F32, and wide ones for F64, I64 and U64. */
 #ifndef DIMC_RUNTIME_CPU_LINES_H
@@ -8,14 +8,15 @@
 #include "runtime/cpu/loop/tile_copy.h"
 
 typedef struct LineTile {
-    float *values;
+    const float *values;
+    float *results; /* of a scan; they may be the values */
     DType dtype;
-    int64_t rows, columns;
+    int64_t rows, columns, row_stride;
     int64_t first_row; /* its position along the lines */
 } LineTile;
 
 typedef struct LineLoops {
-    /* Replaces each value by the running sum or product. `totals` carries those from tile to tile. */
+    /* Gives the running sums or products. `totals` carries those from tile to tile. */
     void (*scan)(const LineTile *tile, bool multiplies, Scalar *totals);
     /* Keeps each line's largest value so far, and where it first stood. NaN is largest. */
     void (*find_largest)(const LineTile *tile, Scalar *largest, int64_t *positions);

@@ -7,19 +7,19 @@ typedef double Doubles __attribute__((vector_size(4 * VEC_LANES)));
 typedef float HalfVec __attribute__((vector_size(2 * VEC_LANES)));
 
 /* The totals are f64, as on the reference engine. */
-INLINE void scan_vector(float *values, int64_t rows, int64_t columns, bool multiplies, Scalar *totals)
+INLINE void scan_vector(LineTile tile, int64_t column, bool multiplies, Scalar *totals)
 {
     Doubles total[2];
     memcpy(total, totals, sizeof total);
-    for (int64_t r = 0; r < rows; r++, values += columns) {
+    for (int64_t r = 0, at = column; r < tile.rows; r++, at += tile.row_stride) {
         UNROLLED
         for (ptrdiff_t half = 0; half < 2; half++) {
             HalfVec x;
-            memcpy(&x, values + half * VEC_LANES / 2, sizeof x);
+            memcpy(&x, tile.values + at + half * VEC_LANES / 2, sizeof x);
             Doubles wide = __builtin_convertvector(x, Doubles);
             total[half] = multiplies ? total[half] * wide : total[half] + wide;
             x = __builtin_convertvector(total[half], HalfVec);
-            memcpy(values + half * VEC_LANES / 2, &x, sizeof x);
+            memcpy(tile.results + at + half * VEC_LANES / 2, &x, sizeof x);
         }
     }
     memcpy(totals, total, sizeof total);
@@ -39,14 +39,14 @@ INLINE void scan_column(LineTile tile, DType dtype, int64_t column, bool multipl
 {
     double real = totals[column].f;
     uint64_t whole = totals[column].u;
-    for (int64_t at = column; at < tile.rows * tile.columns; at += tile.columns) {
+    for (int64_t at = column; at < tile.rows * tile.row_stride; at += tile.row_stride) {
         Scalar x = value_at(&tile, dtype, at);
         real = multiplies ? real * x.f : real + x.f;
         whole = multiplies ? whole * x.u : whole + x.u;
         if (dtype == F32)
-            tile.values[at] = (float)real;
+            tile.results[at] = (float)real;
         else
-            memcpy(tile.values + 2 * at, dtype == F64 ? (void *)&real : (void *)&whole, sizeof whole);
+            memcpy(tile.results + 2 * at, dtype == F64 ? (void *)&real : (void *)&whole, sizeof whole);
     }
     totals[column] = dtype_is_float(dtype) ? (Scalar){.f = real} : (Scalar){.u = whole};
 }
@@ -55,7 +55,7 @@ INLINE void scan_as(const LineTile *tile, bool multiplies, Scalar *totals)
 {
     int64_t c = 0;
     for (; tile->dtype == F32 && c + VEC_LANES <= tile->columns; c += VEC_LANES)
-        scan_vector(tile->values + c, tile->rows, tile->columns, multiplies, totals + c);
+        scan_vector(*tile, c, multiplies, totals + c);
     for (; c < tile->columns; c++) {
         switch (tile->dtype) {
         case F32: scan_column(*tile, F32, c, multiplies, totals); break;
@@ -104,7 +104,7 @@ static void find_largest_in_vector(const LineTile *tile, int64_t column, Scalar 
     Vec best = __builtin_convertvector(wide, Vec);
     VecInt row = (VecInt){0} - 1;
     for (int32_t r = 0; r < tile->rows; r++) {
-        Vec x = vec_load(tile->values + r * tile->columns + column);
+        Vec x = vec_load(tile->values + r * tile->row_stride + column);
         VecInt wins = ~((x <= best) | vec_is_nan(best));
         best = vec_select(wins, x, best);
         row = (wins & r) | (~wins & row);
@@ -127,11 +127,11 @@ INLINE void find_largest_in_column(LineTile tile, DType dtype, int64_t column, S
                                    int64_t *position)
 {
     Scalar best = *largest;
-    bool skips = dtype == F32 && tile.columns == 1;
+    bool skips = dtype == F32 && tile.row_stride == 1;
     for (int64_t r = 0; r < tile.rows;) {
         r += skips ? skip_within(tile.values + r, tile.rows - r, (float)best.f, false) : 0;
         for (int64_t end = skips ? MIN(r + VEC_LANES, tile.rows) : tile.rows; r < end; r++) {
-            Scalar x = value_at(&tile, dtype, r * tile.columns + column);
+            Scalar x = value_at(&tile, dtype, r * tile.row_stride + column);
             if (is_larger(dtype, x, best)) {
                 best = x;
                 *position = tile.first_row + r;

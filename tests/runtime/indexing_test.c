@@ -37,6 +37,9 @@ static const Case moves[] = {
     {"%x: T[A, B, C], %f: T[]",
      "%y = pad(%x, %f) {low = [1, -1, 3], high = [0, 2, 1], interior = [0, 1, 2]}"},
     {"%x: T[A, B, C]", "%y = transpose(%x) {perm = [2, 0, 1]}"},
+    {"%x: T[A, 2, C, 2]", "%y = transpose(%x) {perm = [1, 3, 0, 2]}"},
+    {"%x: T[A, B, 1, C]", "%y = expand(%x) {shape = [A, B, 3, C]}"},
+    {"%x: T[A, 2*C]", "%y = slice(%x) {axes = [1], starts = [1], ends = [2*C], steps = [2]}"},
     {"%x: T[A, B, C]", "%y = nonzero(%x)"},
 };
 

@@ -101,7 +101,8 @@ static Value map_tile(OnnxNode *node)
     Dims repeats = onnx_sizes(node, onnx_input(node, 1));
     if (repeats.count != rank_of(x))
         fail(node->env, "Tile has %d repeats for an input of rank %d", repeats.count, rank_of(x));
-    for (int axis = 0; axis < repeats.count; axis++)
+    /* The inner axes copy the shortest runs, so they go first, before the others have grown. */
+    for (int axis = repeats.count - 1; axis >= 0; axis--)
         if (!dim_is(repeats.items[axis], 1))
             x = RepeatAxis(x, axis, repeats.items[axis], false);
     return x;

@@ -30,10 +30,38 @@ static bool add_offsets(const Picks *picks, const GatheredTile *tile, int64_t *o
     return true;
 }
 
+/* The usual form of a gather by elements. */
+static bool has_one_dense_index(const GatheredTile *tile, const StridedTile *to)
+{
+    return tile->lookup_count == 1 && variation_of(tile->indices) == ALONG_BOTH &&
+           tile->indices->dtype == I64 && tile->indices->column_stride == 1 &&
+           dtype_bits(tile->table.dtype) == 32 && to->column_stride == 1;
+}
+
+static bool gather_row_by_row(const Picks *picks, const GatheredTile *tile, const StridedTile *to)
+{
+    const StridedTile *table = &tile->table, *index = tile->indices;
+    for (int64_t row = 0; row < table->rows; row++) {
+        IndexRun run = {index->data + 8 * (index->first + row * index->row_stride),
+                        I64,
+                        index->columns,
+                        1,
+                        tile->sizes[0],
+                        tile->strides[0]};
+        const char *from = table->data + 4 * (table->first + row * table->row_stride);
+        if (!picks->pick_row(to->data + 4 * (to->first + row * to->row_stride), from, table->column_stride,
+                             &run, from + 4 * table->row_stride))
+            return false;
+    }
+    return true;
+}
+
 bool gather_into(const Loop *loop, const GatheredTile *tile, GatherRoom *room, const StridedTile *to)
 {
     const Picks *picks = loop->picks;
     const StridedTile *table = &tile->table;
+    if (has_one_dense_index(tile, to))
+        return gather_row_by_row(picks, tile, to);
     Variation most = ALONG_ROWS;
     for (int i = 0; i < tile->lookup_count; i++)
         most = MAX(most, variation_of(&tile->indices[i]));

@@ -3,6 +3,8 @@
 #include "runtime/cpu/loop/gather.h"
 #include "runtime/reference/element.h"
 
+#include <string.h>
+
 /* An invariant has one number for each row or each column of the tile, whichever is parallel. A reduction
  * gets there in two levels: a few tiles add to the f32 partial results, and those to the f64 totals. A typed
  * reduction works on its wide `values` directly. */
@@ -207,6 +209,8 @@ static Operand access_operand(const Interpreter *interpreter, const MicroOp *mic
                          .copied = true};
     bool reads = micro_op->opcode != UOP_STORE,
          per_row = reads && tile.column_stride == 0 && !tile.segment_length;
+    /* A single column is as good as dense, and may then let the tile run as one long row. */
+    per_row &= !microprogram->is_pass || interpreter->columns > 1 || tile.row_stride == 0;
     bool is_native = tile.wide ? dtype_bits(tile.dtype) == 64 : tile.dtype == F32;
     if (is_native && !tile.segment_length && (tile.column_stride == 1 || tile.columns == 1)) {
         bool streams = !reads && micro_op->last_use && microprogram->is_pass && interpreter->tiling->streams;
@@ -323,11 +327,19 @@ static void run_microprogram(Interpreter *interpreter, const Microprogram *micro
     }
 }
 
+/* The axis at that depth of the loops over tiles. */
+static int axis_at_depth(const Tiling *tiling, int depth)
+{
+    int rows = tiling->rank - 2, of_rows = rows - tiling->axes_inside_rows;
+    return depth < of_rows || depth > rows ? depth : depth == of_rows ? rows : depth - 1;
+}
+
 /* Moves to the next tile along the axes with that role. After the last it is back at the first. */
 static void advance(Interpreter *interpreter, AxisRole role)
 {
     const Tiling *tiling = interpreter->tiling;
-    for (int i = tiling->rank - 1; i >= 0; i--) {
+    for (int depth = tiling->rank - 1; depth >= 0; depth--) {
+        int i = axis_at_depth(tiling, depth);
         if (tiling->axes[i].role != role)
             continue;
         interpreter->position[i] += tiling->axes[i].tile_size;
@@ -341,7 +353,8 @@ static void advance(Interpreter *interpreter, AxisRole role)
 static void seek(Interpreter *interpreter, int64_t number, AxisRole role)
 {
     const Tiling *tiling = interpreter->tiling;
-    for (int i = tiling->rank - 1; i >= 0; i--) {
+    for (int depth = tiling->rank - 1; depth >= 0; depth--) {
+        int i = axis_at_depth(tiling, depth);
         const TileAxis *axis = &tiling->axes[i];
         if (axis->role != role)
             continue;
@@ -372,9 +385,21 @@ static bool reduces_in_one_tile(const Interpreter *interpreter)
     return interpreter->tiling->tiles_per_task == 1 && is_reduced(interpreter->column_axis);
 }
 
+/* A reduction down few rows needs no totals either: its partial results are final. */
+static bool needs_totals(const Interpreter *interpreter, const MicroOp *micro_op)
+{
+    const Tiling *tiling = interpreter->tiling;
+    if (is_reduced(interpreter->column_axis))
+        return !reduces_in_one_tile(interpreter);
+    return micro_op->mean || tiling->segment_length || tiling->tiles_per_task == 0 ||
+           tiling->tiles_per_task > tiling->tiles_per_partial;
+}
+
 static void start_totals(Interpreter *interpreter, const MicroOp *micro_op)
 {
-    for (int64_t i = 0; !reduces_in_one_tile(interpreter) && i < interpreter->invariant_length; i++)
+    if (!needs_totals(interpreter, micro_op))
+        return;
+    for (int64_t i = 0; i < interpreter->invariant_length; i++)
         interpreter->invariants[micro_op->index].totals[i] = reduction_identity(micro_op->opcode);
 }
 
@@ -390,11 +415,13 @@ static void add_partials(Interpreter *interpreter, const MicroOp *micro_op)
 {
     const VectorLoops *vector_loops = interpreter->tiling->loop->vector_loops;
     Invariant *invariant = &interpreter->invariants[micro_op->index];
-    bool per_row = is_reduced(interpreter->column_axis), whole = reduces_in_one_tile(interpreter);
+    bool per_row = is_reduced(interpreter->column_axis), whole = !needs_totals(interpreter, micro_op);
     if (per_row)
         vector_loops->collapse(micro_op->opcode, invariant->values, invariant->partials,
                                interpreter->invariant_length,
                                whole ? (float)divisor_of(interpreter, micro_op) : 1);
+    else if (whole)
+        memcpy(invariant->values, invariant->partials, (size_t)interpreter->invariant_length * sizeof(float));
     if (!whole)
         vector_loops->accumulate(micro_op->opcode, invariant->totals,
                                  per_row ? invariant->values : invariant->partials,
@@ -405,8 +432,9 @@ static void finish_totals(Interpreter *interpreter, const MicroOp *micro_op)
 {
     Invariant *invariant = &interpreter->invariants[micro_op->index];
     int64_t segment_length = MAX(interpreter->tiling->segment_length, 1);
-    for (int64_t first = 0; !reduces_in_one_tile(interpreter) && first < interpreter->invariant_length;
-         first += segment_length) {
+    if (!needs_totals(interpreter, micro_op))
+        return;
+    for (int64_t first = 0; first < interpreter->invariant_length; first += segment_length) {
         double total = invariant->totals[first];
         for (int64_t i = 1; i < segment_length; i++)
             total = reduction_combine(micro_op->opcode, total, invariant->totals[first + i]);

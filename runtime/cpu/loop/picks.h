@@ -30,6 +30,10 @@ typedef struct Picks {
     /* Adds to each offset that of its index. Returns false if an index is out of range. */
     bool (*add_offsets)(int64_t *offsets, const IndexRun *indices);
     void (*pick)(const Picking *picking);
+    /* Both at once, for one dense row of 4-byte elements: to[c] = from[c * stride + the offset of index c].
+     * The indices are dense and of i64. `ahead` is where the next row will read, and is fetched into the
+     * cache. */
+    bool (*pick_row)(char *to, const char *from, int64_t stride, const IndexRun *indices, const char *ahead);
 } Picks;
 
 ISA_DECLARE(Picks, picks);

@@ -122,8 +122,8 @@ static void pick_nibbles(Picking p)
 }
 
 #if defined(X86)
-/* The elements that one vector of columns picks often lie within one vector of the table, as they do where an
- * image is padded, flipped or enlarged. They then take one load and one permutation. */
+/* The elements that one vector of columns picks often lie within two vectors of the table, as they do where
+ * an image is padded, flipped or resized. They then take one load and one permutation, or two. */
 typedef struct Window {
     VecInt lanes;
     int64_t first;
@@ -141,7 +141,7 @@ INLINE void find_window(Window *window, const int64_t *offsets)
     Offsets all;
     memcpy(&all, offsets, sizeof all);
     *window = (Window){__builtin_convertvector(all - least, VecInt), least,
-                       most - least < VEC_LANES ? (int)(most - least) + 1 : 0};
+                       (most - least) / 2 < VEC_LANES ? (int)(most - least) + 1 : 0};
 }
 
 INLINE Vec permuted(Vec x, VecInt lanes)
@@ -151,6 +151,15 @@ INLINE Vec permuted(Vec x, VecInt lanes)
 #else
     return _mm256_permutevar8x32_ps(x, (__m256i)lanes);
 #endif
+}
+
+INLINE Vec read_window(const char *row, const Window *window)
+{
+    const float *first = (const void *)(row + 4 * window->first);
+    if (window->length <= VEC_LANES)
+        return permuted(vec_load_part(first, window->length), window->lanes);
+    return vec_select(window->lanes < VEC_LANES, permuted(vec_load_part(first, VEC_LANES), window->lanes),
+                      permuted(vec_load_part(first + VEC_LANES, window->length - VEC_LANES), window->lanes));
 }
 
 /* For the columns from `begin` up to `end`, of 4 bytes. The last vector overlaps the one before it. */
@@ -169,8 +178,7 @@ static void pick_through_windows(Picking p, int64_t begin, int64_t end)
                 pick_each(to, 1, from, p.column_offsets + column, VEC_LANES, 4);
                 continue;
             }
-            Vec x = permuted(vec_load_part((const void *)(from + 4 * window->first), window->length),
-                             window->lanes);
+            Vec x = read_window(from, window);
             memcpy(to, &x, sizeof x);
         }
     }
@@ -200,4 +208,29 @@ static void pick(const Picking *picking)
     }
 }
 
-const Picks ISA_NAME(picks) = {ramp, add_offsets, pick};
+/* In one pass, so that the indices, the table and the result all stream at the same time. */
+static bool pick_row(char *to, const char *from, int64_t stride, const IndexRun *indices, const char *ahead)
+{
+    enum { LINE_WORDS = 16 };
+    IndexRun run = *indices;
+    int64_t spacing = 4 * run.stride;
+    for (int64_t first = 0; first < run.count; first += LINE_WORDS) {
+        __builtin_prefetch(
+            (const char *)((uintptr_t)ahead + 4 * (uintptr_t)first)); /* NOLINT(performance-no-int-to-ptr) */
+        _Pragma("GCC unroll 4") for (int64_t c = first, end = MIN(first + LINE_WORDS, run.count); c < end;
+                                     c++, from += 4 * stride)
+        {
+            int64_t position;
+            memcpy(&position, run.first + 8 * c, sizeof position);
+            if (__builtin_expect((uint64_t)position >= (uint64_t)run.size, 0)) {
+                if (position >= 0 || position < -run.size)
+                    return false;
+                position += run.size;
+            }
+            memcpy(to + 4 * c, from + position * spacing, 4);
+        }
+    }
+    return true;
+}
+
+const Picks ISA_NAME(picks) = {ramp, add_offsets, pick, pick_row};

@@ -161,12 +161,26 @@ static void read_nibbles(const StridedTile *tile, int64_t first, float *values, 
         values[i] = (float)(((bytes[at >> 1] >> 4 * (at & 1) & 0xF) ^ sign) - sign);
 }
 
+/* The last element has no neighbour that is safe to read, and the last vector overlaps the one before it. */
+INLINE void read_evens(const float *elements, float *values, int64_t count)
+{
+    for (int64_t i = 0; i < count - 1; i += VEC_LANES) {
+        int64_t at = MIN(i, count - 1 - VEC_LANES);
+        vec_store(values + at, vec_load_evens(elements + 2 * at));
+    }
+    values[count - 1] = elements[2 * (count - 1)];
+}
+
 /* Moves `count` elements of a row, from the element `first` on. */
 INLINE void move_run(bool writes, const StridedTile *tile, int size, int64_t first, float *values,
                      int64_t count)
 {
     char *elements = tile->data + first * size;
     int64_t stride = tile->column_stride, width = 1 + tile->wide;
+    if (!writes && tile->dtype == F32 && stride == 2 && count > VEC_LANES) {
+        read_evens((const void *)elements, values, count);
+        return;
+    }
     if (tile->wide ? size == 8 : tile->dtype == F32) {
         move_unchanged(writes, elements, stride, (char *)values, count, size);
         return;
@@ -223,6 +237,9 @@ INLINE void move_tile(bool writes, const StridedTile *tile, float *values)
         move_transposed(writes, tile, values);
         return;
     }
+    StridedTile single = *tile; /* a single column is a run along the rows */
+    single.column_stride = tile->row_stride;
+    tile = tile->columns == 1 && !tile->segment_length ? &single : tile;
     int size = (int)dtype_size(tile->dtype);
     bool is_one_run = !tile->segment_length && tile->row_stride == tile->columns * tile->column_stride;
     int64_t rows = is_one_run ? 1 : tile->rows,

@@ -3,6 +3,7 @@
 enum {
     MAX_SEGMENT_LENGTH = 128,
     FEW_COLUMNS = 4,
+    SMALL_TILE = 512,         /* in elements */
     SUMMED_ROWS = 64,         /* about so many rows are added in f32 before they go into an f64 total */
     TRANSPOSED_COLUMNS = 128, /* of a tile that is transposed as it is copied */
     CYCLES_FOR_A_TILE = 100,
@@ -164,6 +165,19 @@ static int transposed_axis(const Tiling *tiling, const Frame *frame)
     return -1;
 }
 
+/* Where the two innermost axes are short, as in a pixel shuffle, a tile would cost more to start than to run.
+ * A longer axis then gives the rows. The short ones that it passes stay inside it, so memory is still walked
+ * once from front to back. Returns the axis of the rows. */
+static int lengthen_rows(Tiling *tiling, int rows)
+{
+    int last = tiling->rank - 1, chosen = rows;
+    for (int i = last - 1; i >= 0 && tiling->axes[chosen].size < SMALL_TILE / MAX(tiling->axes[last].size, 1);
+         i--)
+        chosen = tiling->axes[i].size / 2 >= tiling->axes[chosen].size ? i : chosen;
+    tiling->axes_inside_rows = chosen == rows ? 0 : last - 1 - chosen;
+    return chosen;
+}
+
 /* A task that fits the cache prefetches the next task during its later passes, when the memory would be idle.
  * A larger task prefetches its own next rows. */
 static void choose_caching(Tiling *tiling, int64_t elements)
@@ -203,7 +217,9 @@ Work tiling_bind(Tiling *tiling, const Frame *frame, int threads)
     bool reduces_rows = loop->reduced_axes && tiling->axes[tiling->rank - 1].role == AXIS_PARALLEL;
     int rows =
         reduces_rows ? find_axis(tiling, tiling->rank - 1, AXIS_REDUCED) : transposed_axis(tiling, frame);
-    choose_rows(tiling, rows >= 0 || reduces_rows ? rows : tiling->rank - 2,
+    rows = rows >= 0 || reduces_rows ? rows : tiling->rank - 2;
+    tiling->axes_inside_rows = 0;
+    choose_rows(tiling, rows >= 0 && !loop->reduced_axes ? lengthen_rows(tiling, rows) : rows,
                 reduces_rows ? AXIS_REDUCED : AXIS_PARALLEL);
     bool transposes = read_strides(tiling, frame, segment_source);
     bool has_few_rows = tiling->axes[tiling->rank - 2].size <= FEW_COLUMNS;

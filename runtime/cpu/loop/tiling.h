@@ -61,6 +61,7 @@ typedef struct Tiling {
     int64_t tiles_per_partial; /* after so many, a reduction's f32 partial results go into its f64 totals */
     int prefetched_axis;       /* the next tile along it is worth prefetching; or -1 */
     bool streams;              /* the loop moves more than the caches hold, so its stores go past them */
+    int axes_inside_rows; /* so many axes before that of the rows are gone through before the next rows are */
     bool is_empty;
     atomic_bool *found_bad_index; /* any thread may set it (gather.h) */
 } Tiling;

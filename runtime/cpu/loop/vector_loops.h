@@ -34,6 +34,8 @@ enum { LONGEST_SUPERINSTRUCTION = 5 }; /* in micro-ops, without the load that ea
     X(SUB, RATIO, MUL, STORE, NONE)         /* the gradient of standardize */                                \
     X(SUB, SQUARE, SUM, NONE, NONE)         /* layer_norm */                                                 \
     X(SUB, MUL, SUM, NONE, NONE)            /* the gradient of batch_norm */                                 \
+    X(MUL, KEEP_IF, SUM, NONE, NONE)        /* roi_align */                                                  \
+    X(MUL, KEEP_IF, STORE, NONE, NONE)      /* grid_sample */                                                \
     X(SUB, MUL, STORE, NONE, NONE)          /* batch_norm without a bias */                                  \
     X(MUL, ADD, STORE, NONE, NONE)          /* hard_swish */                                                 \
     X(MUL, MUL, STORE, NONE, NONE)          /* rms_norm */                                                   \
