@@ -147,6 +147,24 @@ static void keep_constant(Plan *plan, Buffer *buffer, BufferNeed need, const Map
     blob_rest(bytes.blob, bytes.data, bytes.size);
 }
 
+/* Of the buffers that have the same bytes, the first takes on the needs of all. */
+static void keep_constants(Arena *arena, Plan *plan, BufferNeed *needs)
+{
+    const int *firsts = plan_first_of_same_bytes(arena, plan);
+    for (int i = 0; i < plan->buffers.count; i++) {
+        BufferNeed need = needs[i];
+        needs[i] = NEED_NOTHING;
+        needs[firsts[i]] = MAX(needs[firsts[i]], need);
+    }
+    Map needed_bytes = count_needed_bytes(arena, plan, needs);
+    Buffer *buffers = plan->buffers.items;
+    for (int i = 0; i < plan->buffers.count; i++)
+        if (firsts[i] != i)
+            buffers[i].address = buffers[firsts[i]].address;
+        else if (buffers[i].kind == BUFFER_CONSTANT && needs[i])
+            keep_constant(plan, &buffers[i], needs[i], &needed_bytes);
+}
+
 void cpu_compile(Target *target, Plan *plan)
 {
     (void)target;
@@ -168,9 +186,6 @@ void cpu_compile(Target *target, Plan *plan)
                 COPY_ARRAY(&plan->arena, CpuCode, (CpuCode[]){compile_chain(plan, step, compiler.isa)}, 1);
     }
     env->site = site;
-    Map needed_bytes = count_needed_bytes(compiler.temporary, plan, needs);
-    for (int i = 0; i < plan->buffers.count; i++)
-        if (plan->buffers.items[i].kind == BUFFER_CONSTANT && needs[i])
-            keep_constant(plan, &plan->buffers.items[i], needs[i], &needed_bytes);
+    keep_constants(compiler.temporary, plan, needs);
     scratch_end(&scratch);
 }

@@ -82,7 +82,7 @@ static void add_quantization(const Job *job, ContractData *data)
     if (code->weights && weights.zero) {
         const Access *zeros = &accesses[weights.zero];
         data->w_zeros = (LevelTable){access_pointer(job->frame, zeros), zeros->dtype, 0,
-                                     job->frame->slots[zeros->strides[1]]};
+                                     .column_stride = job->frame->slots[zeros->strides[1]]};
     }
 }
 

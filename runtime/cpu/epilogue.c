@@ -317,6 +317,7 @@ static bool find_table(const Plan *plan, const Kernel *kernel, int position, Lev
     if (buffer->kind != BUFFER_CONSTANT || !dim_as_int(plan_size(plan, access->offset), &offset))
         return false;
     table->data = (const char *)buffer->bytes.data + offset * (int64_t)dtype_size(access->dtype);
+    table->size = buffer->bytes.size - (size_t)offset * dtype_size(access->dtype);
     table->dtype = access->dtype;
     return dim_as_int(plan_size(plan, access->strides[0]), &table->block_stride) &&
            dim_as_int(plan_size(plan, access->strides[1]), &table->column_stride);
@@ -342,10 +343,12 @@ static void rest_narrow_weights(const Plan *plan, const Kernel *kernel)
     }
 }
 
+/* Each procedure folds a table of its own, as when it casts the zeros. */
 static bool same_table(const LevelTable *a, const LevelTable *b)
 {
-    return a->data == b->data && a->dtype == b->dtype && a->block_stride == b->block_stride &&
-           a->column_stride == b->column_stride;
+    return a->dtype == b->dtype && a->block_stride == b->block_stride &&
+           a->column_stride == b->column_stride && a->size == b->size &&
+           (a->data == b->data || (a->data && b->data && memcmp(a->data, b->data, a->size) == 0));
 }
 
 static bool same_weights(const void *a, const void *b)
@@ -366,7 +369,7 @@ static const PackedContraction *pack_anew(Plan *plan, const ContractSpec *spec)
     return packed;
 }
 
-/* Matmuls that use one constant as it is, as those of a recurrent network do, share its packed form. */
+/* Matmuls that use one constant as it is, as two branches may, share its packed form. */
 static const PackedContraction *pack(ContractionCompiler *compiler, const ContractSpec *spec)
 {
     if (spec->kind != CONTRACT_MATMUL || !spec->weights || spec->column_scale)

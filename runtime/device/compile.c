@@ -105,10 +105,13 @@ static void end_upload(void *argument)
 static void upload_constants(DeviceTarget *target, Plan *plan)
 {
     Env *env = plan->arena.env;
+    Scratch scratch;
+    const int *firsts = plan_first_of_same_bytes(scratch_begin(env, &scratch), plan);
     size_t size = 0;
     for (int i = 0; i < plan->buffers.count; i++) {
-        plan->buffers.items[i].address.offset = size;
-        size += aligned_size(plan->buffers.items[i].bytes.size);
+        Buffer *buffer = &plan->buffers.items[i];
+        buffer->address.offset = firsts[i] == i ? size : plan->buffers.items[firsts[i]].address.offset;
+        size += firsts[i] == i ? aligned_size(buffer->bytes.size) : 0;
     }
     const Driver *driver = target->device->driver;
     target->constants = driver->allocate(env, target->device, MAX(size, 1));
@@ -120,12 +123,15 @@ static void upload_constants(DeviceTarget *target, Plan *plan)
         if (buffer->kind != BUFFER_CONSTANT)
             continue;
         buffer->address.block = target->constants;
+        if (firsts[i] != i)
+            continue;
         plan->weight_bytes += buffer->bytes.size;
         driver->upload(upload.queue, (DeviceAddress){target->constants, buffer->address.offset},
                        buffer->bytes.data, buffer->bytes.size);
         blob_rest(buffer->bytes.blob, buffer->bytes.data, buffer->bytes.size);
     }
     defer_run(env, &cleanup);
+    scratch_end(&scratch);
 }
 
 void device_compile(Target *base, Plan *plan)

@@ -75,3 +75,29 @@ bool plan_loads_scalar(const Plan *plan, const Kernel *kernel, const Instruction
     *value = scalar_load(buffer->dtype, buffer->bytes.data, 0);
     return true;
 }
+
+static bool has_same_bytes(const void *a, const void *b)
+{
+    const Buffer *first = a, *second = b;
+    return first->bytes.data == second->bytes.data && first->bytes.size == second->bytes.size &&
+           first->dtype == second->dtype;
+}
+
+const int *plan_first_of_same_bytes(Arena *arena, const Plan *plan)
+{
+    int *firsts = NEW_ARRAY(arena, int, plan->buffers.count);
+    Map seen = {0};
+    for (int i = 0; i < plan->buffers.count; i++) {
+        const Buffer *buffer = &plan->buffers.items[i];
+        firsts[i] = i;
+        if (buffer->kind != BUFFER_CONSTANT)
+            continue;
+        uint64_t hash = hash_mix(0, (uintptr_t)buffer->bytes.data);
+        const int *first = map_get_hashed(&seen, hash, buffer, has_same_bytes);
+        if (first)
+            firsts[i] = *first;
+        else
+            map_put_hashed(arena, &seen, hash, buffer, has_same_bytes, &firsts[i]);
+    }
+    return firsts;
+}

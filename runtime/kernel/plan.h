@@ -212,4 +212,8 @@ control_has_setting(const Kernel *kernel) /* a condition or a limit, as its firs
 /* Whether the instruction loads a constant of one element, which then goes to `value`. */
 bool plan_loads_scalar(const Plan *plan, const Kernel *kernel, const Instruction *instruction, Scalar *value);
 
+/* A weight that two procedures read, as the branches of a merged decoder do, is a buffer of each. This gives
+ * each buffer the first one that has the same constant bytes and type, or itself. */
+const int *plan_first_of_same_bytes(Arena *arena, const Plan *plan);
+
 #endif

@@ -49,6 +49,7 @@ typedef struct LevelTable {
     const void *data; /* NULL if there are none */
     DType dtype;
     int64_t block_stride, column_stride;
+    size_t size; /* for a constant: its bytes from `data` on */
 } LevelTable;
 
 /* What the levels of narrow weights stand for, as a Quantization says. */

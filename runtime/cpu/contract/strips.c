@@ -253,7 +253,7 @@ void widen_weights(Arena *arena, const PackedContraction *packed, ContractSpec *
         float zero = table_at(&levels.format.zeros, 0, column, 0),
               scale = table_at(&levels.format.scales, 0, column, 1);
         for (int64_t tap = 0; tap < filter->taps; tap++) {
-            LevelTable channels = {levels.data, dtype, filter->channel_stride, 1};
+            LevelTable channels = {levels.data, dtype, filter->channel_stride, .column_stride = 1};
             int64_t first = column * filter->column_stride + tap_offset(filter, tap);
             for (int64_t channel = 0; channel < filter->channels; channel++)
                 next[channel * filter->taps + tap] = (table_at(&channels, channel, first, 0) - zero) * scale;
