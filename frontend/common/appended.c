@@ -2,6 +2,17 @@
 
 #include "ir/build/body.h"
 
+/* -1 unless the elements differ along one axis alone. */
+static int only_varying_axis(const Appended *appended)
+{
+    int found = -1, count = 0;
+    for (int axis = 0; axis < appended->rank; axis++) {
+        found = appended->dims[axis] ? found : axis;
+        count += !appended->dims[axis];
+    }
+    return count == 1 ? found : -1;
+}
+
 Appended appended_flatten(const Graph *graph, Arena *arena, Graph *body, const Sequence *part,
                           ValueList *tensors)
 {
@@ -22,6 +33,10 @@ Appended appended_flatten(const Graph *graph, Arena *arena, Graph *body, const S
         PUSH(arena, tensors, sequence_sizes(&packed, axis));
         PUSH(arena, tensors, Expand(DimScalar(body, dim_of(rows, axis + 1)), DIMS(dim_of(rows, 0))));
     }
+    int varying = only_varying_axis(&appended);
+    appended.has_end_to_end = varying >= 0 && !seen.rows;
+    if (appended.has_end_to_end)
+        PUSH(arena, tensors, MoveAxis(Concat(seen.list, varying), varying, 0));
     return appended;
 }
 
@@ -45,6 +60,7 @@ static Sequence laid_out(Value flat, const Appended *appended, const Value **nex
     Value spare = Full(graph, dtype_of(flat), DIMS(dim_const(graph, 1)), 0);
     positions = Minimum(positions, DimScalar(graph, dim_of(flat, 0)));
     sequence.rows = Gather(Concat(VALUES(flat, spare), 0), positions, 0);
+    sequence.end_to_end = appended->has_end_to_end ? *(*next)++ : NULL;
     return sequence;
 }
 

@@ -2,7 +2,10 @@
  *
  * Each trip gives its elements as rows, and the loop joins those. Where the elements differ in size from trip
  * to trip, rows cannot be joined. A trip then gives them flat, with their sizes, and a gather after the loop
- * lays them out as the padded rows of a packed sequence (frontend/common/sequence.h). */
+ * lays them out as the padded rows of a packed sequence (frontend/common/sequence.h).
+ *
+ * Most such sequences are chunks that will only be concatenated. So the loop also joins them end to end, and
+ * a run computes only the form that is used. */
 #ifndef DIMC_FRONTEND_COMMON_APPENDED_H
 #define DIMC_FRONTEND_COMMON_APPENDED_H
 
@@ -11,7 +14,7 @@
 typedef VEC(Value) ValueList;
 
 typedef struct Appended {
-    bool is_nothing, is_flat;
+    bool is_nothing, is_flat, has_end_to_end;
     int rank;           /* of an element */
     Dim dims[MAX_RANK]; /* NULL for an axis that differs between elements */
 } Appended;

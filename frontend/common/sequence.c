@@ -142,6 +142,8 @@ Value sequence_concatenated(const Sequence *packed, int64_t axis, bool on_new_ax
 {
     Graph *graph = packed->graph;
     int rank = element_rank(packed), along = normal_axis(graph, axis, rank + on_new_axis);
+    if (packed->end_to_end && !on_new_axis && packed->sizes[along])
+        return MoveAxis(packed->end_to_end, 0, along);
     Value rows = packed->rows;
     for (int i = 0; i < rank; i++) {
         if (!packed->sizes[i] || (i == along && !on_new_axis))

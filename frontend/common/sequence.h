@@ -19,6 +19,9 @@ typedef struct Sequence {
     Values list;
     Value rows; /* NULL if it is listed */
     Value sizes[MAX_RANK];
+    /* If only one axis has `sizes`, this may hold the elements concatenated along it, with that axis first.
+     */
+    Value end_to_end;
 } Sequence;
 
 static inline Sequence sequence_of(Graph *graph, Values list)
