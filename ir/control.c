@@ -24,6 +24,11 @@ Dim loop_trips(const Node *loop)
     return parts.conditional ? loop->defines.items[0] : parts.limit;
 }
 
+Dim trip_placeholder(DimPool *pool)
+{
+    return dim_symbol(pool, "#trip");
+}
+
 const Graph *if_branch(const Node *node, bool condition)
 {
     return attr_function(node, condition ? "then" : "else");

@@ -38,6 +38,8 @@ typedef struct LoopParts {
 
 LoopParts loop_parts(const Node *loop);
 Dim loop_trips(const Node *loop); /* how many it makes */
+/* Stands for the number of any trip, outside the body. No model can have a symbol of its name. */
+Dim trip_placeholder(DimPool *pool);
 const Graph *if_branch(const Node *node, bool condition);
 
 /* The sizes at which a condition, which is one bool, is true. NULL if data decide. */

@@ -12,19 +12,9 @@ int node_functions(const Node *node, const Graph *functions[MOST_FUNCTIONS])
     return count;
 }
 
-Dim trip_placeholder(DimPool *pool)
-{
-    return dim_symbol(pool, "#trip");
-}
-
-static Dim replace_placeholder(void *number, Dim symbol)
-{
-    return symbol == trip_placeholder(dim_pool_of(symbol)) ? number : NULL;
-}
-
 Dim in_trip_number(Dim dim, Dim number)
 {
-    return dim_substitute(dim, replace_placeholder, (void *)number);
+    return dim_at(dim, trip_placeholder(dim_pool_of(dim)), number);
 }
 
 Instance sizes_inside(Arena *arena, const Node *node, const Graph *function)

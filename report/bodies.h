@@ -8,9 +8,7 @@ enum { MOST_FUNCTIONS = 2 };
 
 int node_functions(const Node *node, const Graph *functions[MOST_FUNCTIONS]); /* `then` comes first */
 
-/* Stands for the number of a loop's trip. No model can have a symbol of its name. */
-Dim trip_placeholder(DimPool *pool);
-Dim in_trip_number(Dim dim, Dim number); /* with the number in its place */
+Dim in_trip_number(Dim dim, Dim number); /* with the number in place of `trip_placeholder` */
 
 /* The sizes of the function's symbols where it runs. Those that only the run knows, and that no result of the
  * node shows, have none. */

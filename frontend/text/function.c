@@ -190,7 +190,8 @@ static Dims new_symbols(const FunctionReader *reader, const OpDef *op, const Syn
     return (Dims){symbols.items, symbols.count};
 }
 
-/* `?` accepts any dim. A word that the text has not used yet names the dim, if that depends on data. */
+/* `?` accepts any dim. A word that the text has not used yet names the dim, if that depends on data.
+ * It may name any dim of a loop, since the writer may not have known the formula that is found here. */
 static Dim read_result_dim(FunctionReader *reader, const Syntax *syntax, Value value, int axis)
 {
     Dim inferred = value->type.dims[axis];
@@ -199,7 +200,9 @@ static Dim read_result_dim(FunctionReader *reader, const Syntax *syntax, Value v
     if (is_unbound_word(reader, syntax) && is_symbol_name(syntax_string(&reader->resolver, syntax))) {
         const Symbol *generated =
             facts_find_symbol(reader->graph->facts, syntax_string(&reader->resolver, syntax));
-        if (graph_depends_on_data(reader->graph, inferred) && (!generated || generated->from_data))
+        bool can_be_named =
+            graph_depends_on_data(reader->graph, inferred) || value->node->op->primitive == PRIM_LOOP;
+        if (can_be_named && (!generated || generated->from_data))
             bind_symbol(reader, syntax, inferred);
         else if (generated && graph_definer(reader->graph, generated->dim) == value->node)
             fail_at(&reader->resolver, syntax,

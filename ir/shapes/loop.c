@@ -4,16 +4,23 @@
  *     L in trip k = L in trip 0 + 2*k
  *
  * The trip number is regular, and so is a symbol that stays as it is. A size or a constraint of the body that
- * has only regular symbols is known for every trip. Any other size is measured by the run. */
+ * has only regular symbols is known for every trip, and so is the sum of such sizes over the trips. Any other
+ * size is measured by the run. */
 #include "ir/shapes/loop.h"
 
 #include "ir/lists.h"
 #include "ir/node.h"
 #include "ir/require.h"
 #include "ir/shapes/measured.h"
+#include "symshape/expr/turns.h"
+#include "symshape/expr/unwieldy.h"
+#include "symshape/solved/series.h"
 
 /* A measured dim of a carried value is known by its first size, so these stand in for the other results. */
 enum { KEY_OF_STACKED = -1, KEY_OF_JOINED = -2 };
+
+/* Where no formula says which trips settle a constraint, it is required of each, if they are this few. */
+enum { FEW_TRIPS = 64 };
 
 typedef struct Looping {
     Node *node;
@@ -28,6 +35,8 @@ typedef struct Looping {
     Instance next;      /* in the next trip, in the body's own symbols */
     Instance steady;    /* as `first`, for those that never change */
     Instance increment; /* what a trip adds to each regular one, in the caller's symbols */
+    Dim k;              /* the placeholder for the number of a trip */
+    Instance any;       /* in trip k, in the caller's symbols and k */
     Measured measured;
 } Looping;
 
@@ -172,26 +181,45 @@ static Instance in_trip(const Looping *looping, Dim number)
     return instance;
 }
 
-static void require_all(const Looping *looping, Pred taken, const Requirements *requirements)
+/* `requirement` is about trip k, and binds from the trip `start` on. This requires it of one trip. */
+static void require_of_trip(const Looping *looping, Fact requirement, int start, Dim number)
 {
-    for (int i = 0; i < requirements->count; i++)
-        require_where(looping->graph, taken, &requirements->items[i]);
+    Pred is_made = pred_and(pred_at_least(number, start), pred_lt(number, looping->trips));
+    if (is_made == pred_bool(looping->graph->pool, false))
+        return;
+    requirement.pred = pred_at(requirement.pred, looping->k, number);
+    require_where(looping->graph, is_made, &requirement);
 }
 
-/* Requires what trip `number` needs, where it runs: that its arguments fit, and the body's constraints. */
-static void require_later_trip(const Looping *looping, Dim number)
+/* The last trip comes first, since it gives the plainest form: k < M becomes T <= M, which implies the rest.
+ */
+static void require_of_all_trips(const Looping *looping, Fact requirement, int start)
 {
-    Instance trip = in_trip(looping, number), before = in_trip(looping, dim_add_int(number, -1));
-    Requirements requirements = {0};
-    instance_require_facts(&trip, &requirements);
-    require_all(looping, pred_and(pred_at_least(number, 0), pred_lt(number, looping->trips)), &requirements);
-    requirements.count = 0;
-    instance_require_arguments(&looping->next, looping->next_arguments, &requirements);
-    for (Fact *fits = requirements.items; fits && fits < requirements.items + requirements.count; fits++) {
-        fits->pred = facts_prove(looping->facts, fits->pred) ? NULL : instance_pred(&before, fits->pred);
-        if (fits->pred)
-            require_where(looping->graph, pred_and(pred_at_least(number, 1), pred_lt(number, looping->trips)),
-                          fits);
+    Dims turns;
+    bool has_all_turns = pred_find_turns(looping->arena, requirement.pred, looping->k, &turns);
+    require_of_trip(looping, requirement, start, dim_add_int(looping->trips, -1));
+    require_of_trip(looping, requirement, start, dim_like(looping->k, start));
+    for (int i = 0; i < turns.count; i++)
+        require_of_trip(looping, requirement, start, turns.items[i]);
+    int64_t trips, count = dim_as_int(looping->trips, &trips) && trips <= FEW_TRIPS ? trips : 2;
+    for (int64_t number = start + 1; !has_all_turns && number < count; number++)
+        require_of_trip(looping, requirement, start, dim_like(looping->k, number));
+}
+
+/* Each trip must meet the body's constraints, and what it gives must fit the parameters of the next. */
+static void require_of_counted_trips(const Looping *looping)
+{
+    Requirements own = {0}, handed_on = {0};
+    instance_require_facts(&looping->any, &own);
+    for (int i = 0; i < own.count; i++)
+        require_of_all_trips(looping, own.items[i], 0);
+    Instance before = in_trip(looping, dim_add_int(looping->k, -1));
+    instance_require_arguments(&looping->next, looping->next_arguments, &handed_on);
+    for (int i = 0; i < handed_on.count; i++) {
+        Fact fits = handed_on.items[i];
+        fits.pred = facts_prove(looping->facts, fits.pred) ? NULL : instance_pred(&before, fits.pred);
+        if (fits.pred)
+            require_of_all_trips(looping, fits, 1);
     }
 }
 
@@ -204,19 +232,17 @@ static Pred surely_runs(const Looping *looping)
     return entered ? pred_and(runs, entered) : pred_bool(looping->graph->pool, false);
 }
 
-/* A constraint must hold in every trip. The last and the first trip settle a bound such as i < T, and the
- * second a remainder such as (P + i) % 2 == 0. What fails only in between is refused by the body when it
- * runs. */
+/* In the first trip, the symbols that are not regular have known sizes too. What is not required here, the
+ * body refuses when it runs. */
 static void require_trips(const Looping *looping)
 {
     if (!looping->parts.conditional)
-        require_later_trip(looping, dim_add_int(looping->trips, -1));
+        require_of_counted_trips(looping);
     Requirements requirements = {0};
     instance_require_arguments(&looping->first, looping->first_arguments, &requirements);
     instance_require_facts(&looping->first, &requirements);
-    require_all(looping, surely_runs(looping), &requirements);
-    if (!looping->parts.conditional)
-        require_later_trip(looping, dim_like(looping->trips, 1));
+    for (int i = 0; i < requirements.count; i++)
+        require_where(looping->graph, surely_runs(looping), &requirements.items[i]);
 }
 
 static Dim count_trips(Looping *looping)
@@ -235,11 +261,59 @@ static Dim count_trips(Looping *looping)
     return trips;
 }
 
+/* The sum over all trips of a dim of the body, or NULL if there is no short formula for it. */
+static Dim sum_over_trips(const Looping *looping, Dim dim)
+{
+    Dim term = instance_dim(&looping->any, facts_simplify(looping->facts, dim));
+    Dim sum = term ? facts_sum_over(looping->graph->facts, term, looping->k, looping->trips) : NULL;
+    return sum && dim_is_short(sum) ? sum : NULL;
+}
+
+/* For a size L that changes by `step` until it meets a bound, as the min(L + 1, W) of a sliding window does.
+ * The guess is that the bound may as well be applied in the last trip alone. Induction checks it. */
+static Dim bounded_size(const Looping *looping, Dim size, Dim before, Dim after, Dim step)
+{
+    Instance sizes = {looping->parts.body, looping->arena, {0}};
+    const Facts *own = looping->parts.body->facts;
+    for (int i = 0; i < facts_symbol_count(own); i++) {
+        Dim symbol = facts_symbol(own, i)->dim, steady = instance_dim(&looping->steady, symbol);
+        if (steady || symbol == size)
+            map_put(looping->arena, &sizes.sizes, symbol, steady ? steady : looping->k);
+    }
+    Dim k = looping->k, next = instance_dim(&sizes, after); /* with k for the size */
+    step = next ? instance_dim(&looping->steady, step) : NULL;
+    if (!step)
+        return NULL;
+    Dim after_trip = dim_at(next, k, dim_add(before, dim_mul(step, k)));
+    if (!facts_equal(looping->graph->facts, dim_at(next, k, after_trip),
+                     dim_at(after_trip, k, dim_add_int(k, 1))))
+        return NULL;
+    return dim_at(after_trip, k, dim_add_int(looping->trips, -1));
+}
+
+/* The last size of a carried value's axis, where that is the body's symbol `size` and is not regular. */
+static Dim irregular_size(const Looping *looping, Dim size, Dim before, Dim after)
+{
+    enum { FAR = 1 << 30 };
+    Dim growth = dim_sub(after, size), when_empty = dim_at(growth, size, dim_like(size, 0));
+    if (facts_equal(looping->facts, growth, when_empty)) {
+        Dim sum = sum_over_trips(looping, when_empty);
+        return sum ? dim_add(before, sum) : NULL;
+    }
+    Dim growing = bounded_size(looping, size, before, after, when_empty);
+    return growing ? growing
+                   : bounded_size(looping, size, before, after, dim_at(growth, size, dim_like(size, FAR)));
+}
+
 /* The size that the last trip gives, or the operand's where there is no trip. */
-static Dim carried_dim(Looping *looping, const Instance *last, Dim before, Dim after)
+static Dim carried_dim(Looping *looping, const Instance *last, int index, int axis)
 {
     Facts *facts = looping->graph->facts;
-    Dim final = instance_dim(last, after);
+    Dim before = dim_of(looping->node->operands[index], axis);
+    Dim after = dim_of(body_result(looping, index), axis), final = instance_dim(last, after);
+    Dim size = dim_of(looping->parts.body->inputs.items[index + 1], axis);
+    if (!final && dim_symbol_name(size))
+        final = irregular_size(looping, size, before, after);
     if (!final)
         return measured_symbol(&looping->measured, before, after);
     Pred runs = pred_at_least(looping->trips, 1);
@@ -252,13 +326,28 @@ static Dim carried_dim(Looping *looping, const Instance *last, Dim before, Dim a
 
 static void add_carried_result(Looping *looping, const Instance *last, int index)
 {
-    Value before = looping->node->operands[index], after = body_result(looping, index);
+    Value after = body_result(looping, index);
     Dim dims[MAX_RANK];
     for (int axis = 0; axis < rank_of(after); axis++) {
         Dim kept = measured_before(&looping->measured, index, axis);
-        dims[axis] = kept ? kept : carried_dim(looping, last, dim_of(before, axis), dim_of(after, axis));
+        dims[axis] = kept ? kept : carried_dim(looping, last, index, axis);
     }
     node_add_result(looping->node, (Type){dtype_of(after), rank_of(after), dims});
+}
+
+/* A size of the parts that has a formula in k must stay that of the first trip. NULL if it has none. */
+static Dim size_of_first_part(const Looping *looping, Dim row)
+{
+    Dim size = looping->parts.conditional ? NULL : instance_dim(&looping->any, row), none = dim_like(row, 0);
+    if (!size)
+        return NULL;
+    Dim first = dim_at(size, looping->k, none);
+    require_of_all_trips(looping,
+                         (Fact){pred_eq(size, first), FACT_REQUIRED,
+                                "what a loop stacks must have one size in all trips",
+                                looping->graph->env->site},
+                         1);
+    return facts_simplify(looping->graph->facts, dim_select(pred_at_least(looping->trips, 1), first, none));
 }
 
 /* The run checks that a measured size is the same in all trips, and makes it 0 if there are none. Without a
@@ -269,6 +358,8 @@ static Dim stacked_dim(Looping *looping, Dim row)
     Dim steady = instance_dim(&looping->steady, row);
     if (!steady)
         steady = instance_dim(&looping->steady, facts_simplify(looping->facts, row));
+    if (!steady)
+        steady = size_of_first_part(looping, row);
     if (!steady)
         return measured_symbol(&looping->measured, dim_like(row, KEY_OF_STACKED), row);
     return facts_prove(facts, pred_at_least(steady, 0)) ? steady : dim_max(steady, dim_like(steady, 0));
@@ -283,7 +374,10 @@ static Dim joined_length(Looping *looping, int index)
         return kept;
     if (instance_dim(&looping->steady, dim_of(part, 0)))
         return dim_mul(looping->trips, stacked_dim(looping, dim_of(part, 0)));
-    return measured_symbol(&looping->measured, dim_const(looping->graph, KEY_OF_JOINED), dim_of(part, 0));
+    Dim sum = sum_over_trips(looping, dim_of(part, 0));
+    return sum ? sum
+               : measured_symbol(&looping->measured, dim_const(looping->graph, KEY_OF_JOINED),
+                                 dim_of(part, 0));
 }
 
 static void add_collected_result(Looping *looping, int index, bool joined)
@@ -334,6 +428,8 @@ void infer_loop(Node *node)
     Looping looping = follow_symbols(builder_arena(node->graph), node, &cleanup);
     looping.measured = measured_begin(node);
     looping.trips = count_trips(&looping);
+    looping.k = trip_placeholder(node->graph->pool);
+    looping.any = in_trip(&looping, looping.k);
     require_trips(&looping);
     Instance last = in_trip(&looping, dim_add_int(looping.trips, -1));
     for (int i = 0; i < looping.parts.body->outputs.count; i++)

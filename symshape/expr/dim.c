@@ -121,6 +121,17 @@ Dim dim_substitute(Dim dim, Substitution substitution, void *user)
     return replace_in_sum(&(DimSubstitution){dim->pool, substitution, user}, dim);
 }
 
+static Dim replace_one(void *pair, Dim symbol)
+{
+    const Dim *from_to = (const Dim *)pair;
+    return symbol == from_to[0] ? from_to[1] : NULL;
+}
+
+Dim dim_at(Dim dim, Dim symbol, Dim value)
+{
+    return dim_substitute(dim, replace_one, (void *)(Dim[]){symbol, value});
+}
+
 static Dim symbol_in_pool(void *pool, Dim symbol)
 {
     return dim_symbol(pool, symbol->name);

@@ -106,6 +106,7 @@ bool dim_linear_in(Dim dim, Dim symbol, int64_t *coefficient, Dim *rest);
 /* Gives what stands for a symbol, or NULL to keep it. */
 typedef Dim (*Substitution)(void *user, Dim symbol);
 Dim dim_substitute(Dim dim, Substitution substitution, void *user);
+Dim dim_at(Dim dim, Dim symbol, Dim value); /* replaces one symbol */
 
 /* A dim as a tree of binary operations, for code generators. Splitting adds the parts to the pool. A
  * conditional is split into arithmetic that has the same value. */

@@ -29,6 +29,17 @@ Pred pred_substitute(Pred pred, Substitution substitution, void *user)
     return pred_map(pred->pool, pred, substitute_comparison, &(PredSubstitution){substitution, user});
 }
 
+static Pred comparison_at(void *pair, Pred comparison)
+{
+    const Dim *from_to = (const Dim *)pair;
+    return pred_compare(comparison->kind, dim_at(comparison->dim, from_to[0], from_to[1]));
+}
+
+Pred pred_at(Pred pred, Dim symbol, Dim value)
+{
+    return pred_map(pred->pool, pred, comparison_at, (void *)(Dim[]){symbol, value});
+}
+
 static Pred import_comparison(void *pool, Pred comparison)
 {
     return pred_compare(comparison->kind, dim_import(pool, comparison->dim));

@@ -52,6 +52,7 @@ bool pred_bounds_above(Pred pred, Dim symbol, Dim *most);
 uint64_t pred_hash(Pred pred);
 void pred_visit_symbols(Pred pred, SymbolVisitor visit, void *user);
 Pred pred_substitute(Pred pred, Substitution substitution, void *user);
+Pred pred_at(Pred pred, Dim symbol, Dim value); /* replaces one symbol */
 
 /* As a person writes it, and valid both in `.ir` and in Python. */
 void pred_print(Text *text, Pred pred);

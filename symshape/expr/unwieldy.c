@@ -34,3 +34,9 @@ bool dim_is_long_sum(Dim dim)
 {
     return dim->term_count > LONG_SUM;
 }
+
+bool dim_is_short(Dim dim)
+{
+    enum { FEW_PARTS = 40 };
+    return dim->size <= FEW_PARTS;
+}

@@ -14,4 +14,7 @@ int dims_find_unwieldy(Dims shape);
 /* A sum to which it takes noticeably long to add one more term. */
 bool dim_is_long_sum(Dim dim);
 
+/* It fits on a line, and is easier to read and to reason with than a symbol that only a run can measure. */
+bool dim_is_short(Dim dim);
+
 #endif

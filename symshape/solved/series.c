@@ -1,6 +1,7 @@
 #include "symshape/solved/series.h"
 
 #include "symshape/expr/poly.h"
+#include "symshape/expr/turns.h"
 #include "symshape/facts/record.h"
 
 enum { MOST_SPLITS = 3, LONGEST_PERIOD = 8, HIGHEST_DEGREE = 8 };
@@ -9,21 +10,10 @@ typedef struct Replacement {
     Dim old, new;
 } Replacement;
 
-static Dim replace_symbol(void *user, Dim symbol)
-{
-    const Replacement *replacement = user;
-    return symbol == replacement->old ? replacement->new : NULL;
-}
-
 static Dim replace_atom(void *user, Dim atom)
 {
     const Replacement *replacement = user;
     return atom == replacement->old ? replacement->new : atom;
-}
-
-static Dim at_index(Dim term, Dim index, Dim value)
-{
-    return dim_substitute(term, replace_symbol, &(Replacement){index, value});
 }
 
 /* Newton's series: the sum of f(i) over i < n is the sum over k of Δᵏf(0) * C(n, k + 1). */
@@ -34,9 +24,9 @@ static Dim sum_polynomial(Dim term, Dim index, Dim count)
     for (int k = 0; !dim_is(term, 0); k++) {
         if (k > HIGHEST_DEGREE)
             return NULL;
-        sum = dim_add(
-            sum, dim_floordiv_int(dim_mul(at_index(term, index, dim_like(term, 0)), falling), factorial));
-        term = dim_sub(at_index(term, index, dim_add_int(index, 1)), term);
+        sum = dim_add(sum,
+                      dim_floordiv_int(dim_mul(dim_at(term, index, dim_like(term, 0)), falling), factorial));
+        term = dim_sub(dim_at(term, index, dim_add_int(index, 1)), term);
         falling = dim_mul(falling, dim_add_int(count, -k - 1));
         factorial *= k + 2;
     }
@@ -62,7 +52,7 @@ static Dim sum_by_remainders(Dim term, Dim index, Dim count, int64_t period, int
 {
     Dim sum = dim_like(term, 0);
     for (int64_t r = 0; r < period && sum; r++) {
-        Dim part = sum_of(at_index(term, index, dim_add_int(dim_mul_int(index, period), r)), index,
+        Dim part = sum_of(dim_at(term, index, dim_add_int(dim_mul_int(index, period), r)), index,
                           dim_floordiv_int(dim_add_int(count, period - 1 - r), period), splits);
         sum = part ? dim_add(sum, part) : NULL;
     }
@@ -83,7 +73,7 @@ static Dim sum_in_two_ranges(Dim term, Dim index, Dim count, Dim atom, Pred hold
     early = poly_map_atoms(term->pool, term, replace_atom, &(Replacement){atom, early});
     late = poly_map_atoms(term->pool, term, replace_atom, &(Replacement){atom, late});
     Dim before = sum_of(early, index, turn, splits);
-    Dim after = sum_of(at_index(late, index, dim_add(index, turn)), index, dim_sub(count, turn), splits);
+    Dim after = sum_of(dim_at(late, index, dim_add(index, turn)), index, dim_sub(count, turn), splits);
     return before && after ? dim_add(before, after) : NULL;
 }
 
@@ -96,7 +86,9 @@ static Dim sum_of(Dim term, Dim index, Dim count, int splits)
     if (!splits || atom->operands.count != 2)
         return NULL;
     Dim a = atom->operands.items[0], b = atom->operands.items[1];
-    if (is_constant_division(atom) && dim_as_int(b, &period) && period <= LONGEST_PERIOD)
+    if (!is_constant_division(atom) || !dim_as_int(b, &period))
+        period = dim_period_in(atom, index);
+    if (period && period <= LONGEST_PERIOD)
         return sum_by_remainders(term, index, count, period, splits - 1);
     Pred takes_first = atom->kind == NODE_MIN   ? pred_le(a, b)
                        : atom->kind == NODE_MAX ? pred_ge(a, b)
@@ -115,10 +107,24 @@ static Dim simplified_in_range(Facts *facts, Dim term, Dim index, Dim count)
     return simpler;
 }
 
+/* A loop over chunks has a last one that may be shorter: min(3*i + 3, n) - 3*i is 3 for all the others. */
+static Dim sum_with_odd_last(Facts *facts, Dim term, Dim index, Dim count)
+{
+    Dim last = dim_add_int(count, -1), usual = simplified_in_range(facts, term, index, last);
+    Dim others = find_obstacle(usual, index) ? NULL : sum_polynomial(usual, index, last);
+    if (!others)
+        return NULL;
+    Dim sum = dim_add(others, dim_at(term, index, last)), none = dim_like(sum, 0);
+    return facts_prove(facts, pred_or(pred_at_least(count, 1), pred_eq(sum, none)))
+               ? sum
+               : dim_select(pred_at_least(count, 1), sum, none);
+}
+
 Dim facts_sum_over(Facts *facts, Dim term, Dim index, Dim count)
 {
     if (find_obstacle(term, index))
         term = simplified_in_range(facts, term, index, count);
-    Dim sum = sum_of(term, index, count, MOST_SPLITS);
+    Dim sum = find_obstacle(term, index) ? sum_with_odd_last(facts, term, index, count) : NULL;
+    sum = sum ? sum : sum_of(term, index, count, MOST_SPLITS);
     return sum ? facts_simplify(facts, sum) : NULL;
 }

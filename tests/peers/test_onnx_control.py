@@ -383,6 +383,53 @@ case(
     [{"N": 3, "M": 2, "axes": axes} for axes in ([], [1], [0, -1])],
 )
 
+# Loops over the rows of x, with the shape of the result. Each size of a grid is run.
+IN_THREES = "b = Add(a, three)\nu = Unsqueeze(a, first)\nv = Unsqueeze(b, first)\nagain_i = Less(b, rows)\n"
+ROW = "u = Unsqueeze(i, first)\nrow = Gather(x, u)\n"
+THIS_COLUMN = ("float[] p", "u = Unsqueeze(i, first)\nq = Gather<axis = 1>(a, u)\np = Add(a, q)")
+
+
+def over_rows(start, nodes):
+    return loop("y", f"rows, go, {start}", "float[] a", "float[] b", nodes)
+
+
+def in_some_trips(condition):
+    return over_rows("x", condition + "\n" + branch("b", "c", THIS_COLUMN, ("float[] e", "e = Neg(a)")))
+
+
+def in_chunks(result, start, before, after, nodes):
+    operands = ", ".join(filter(None, ['"", some, zero', start]))
+    return loop(f"end, {result}", operands, f"int64 a{before}", f"int64 b, {after}", IN_THREES + nodes)
+
+
+EXACT = {
+    "one_trip_needs_a_column": in_some_trips("c = Equal(i, two)"),
+    "each_third_trip_needs_a_column": in_some_trips("r = Mod(i, three)\nc = Equal(r, two)"),
+    "a_triangle_grows": over_rows(
+        "none", "u = Unsqueeze(i, first)\np = Slice(x, first, u)\nb = Concat<axis = 0>(a, p)"
+    ),
+    "even_rows_are_kept": over_rows(
+        "none",
+        "r = Mod(i, two)\nc = Equal(r, zero)\n"
+        + branch("b", "c", ("float[] p", ROW + "p = Concat<axis = 0>(a, row)"), ("float[] e", "e = Identity(a)")),
+    ),
+    "a_window_slides": over_rows("none", ROW + "p = Concat<axis = 0>(a, row)\nb = Slice(p, back, far)"),
+    "a_queue_runs_empty": "w = Transpose(x)\n" + over_rows("w", "b = Slice(a, second, far)"),
+    "chunks_are_stacked": in_chunks("y", "", "", "float[] s", "s = Slice(x, u, v)"),
+    "chunks_are_concatenated": in_chunks(
+        "y", "none", ", float[] all", "float[] more", "s = Slice(x, u, v)\nmore = Concat<axis = 0>(all, s)"
+    ),
+    "chunks_are_listed": "w = Transpose(x)\nempty = SequenceEmpty()\n"
+    + in_chunks(
+        "list",
+        "empty",
+        ", seq(float[]) all",
+        "seq(float[]) more",
+        "s = Slice(w, u, v, second)\nmore = SequenceInsert(all, s)",
+    )
+    + "y = ConcatFromSequence<axis = 1>(list)",
+}
+
 
 def written(dimc, text, opset=18):
     model = model_from(text, opset)
@@ -419,6 +466,22 @@ def test_same_results_and_refusals(dimc, name):
         for output, shape in zip(outputs, shapes or [], strict=False):
             assert [evaluate(dim, run) for dim in output["shape"]] == [evaluate(dim, run) for dim in shape]
     assert compared >= 2
+
+
+@pytest.mark.parametrize("name", EXACT)
+def test_accepts_and_shapes_are_exact_through_all_trips(dimc, name):
+    constants = f"{CONSTANTS}, int64[1] back = {{-3}}, int64[1] far = {{{2**63 - 1}}}"
+    before = ROWS + "some = Less(zero, rows)\nnone = Slice(x, first, first)\n"
+    model, path = written(dimc, f"g ({X}) => {Y} <{constants}> {{ {before}{EXACT[name]} }}")
+    peer, dump = Peer(path, optimised=False), dimc.shapes(path)
+    for sizes in ({"N": rows, "M": columns} for rows in range(1, 11) for columns in range(1, 8)):
+        inputs = inputs_for(model, sizes)
+        wanted = peer.attempt(inputs)
+        assert all(evaluate(predicate, sizes) for predicate in dump["accepts"]) == (wanted is not None), sizes
+        if wanted is not None:
+            assert tuple(evaluate(dim, sizes) for dim in dump["outputs"][0]["shape"]) == wanted["y"].shape, sizes
+        if wanted is not None and sizes["M"] == 6:
+            assert_same(dimc.run(path, inputs), wanted)
 
 
 DISAGREEING = {
