@@ -56,14 +56,6 @@ static bool stretch_operands(const Attempt *attempt)
     return changed;
 }
 
-/* The frozen file showed no sign of these, and a runtime other than dimc will not check them. */
-static void note_narrowing(Thaw *thaw, const Graph *graph, int first)
-{
-    for (int i = first; graph == thaw->graph && i < facts_count(graph->facts); i++)
-        if (witness_narrows(&thaw->witness, facts_get(graph->facts, i)->pred))
-            thaw_note(thaw, NULL, "needs %s", pred_string(thaw->arena, facts_get(graph->facts, i)->pred));
-}
-
 static void try_building(void *argument)
 {
     Attempt *attempt = argument;
@@ -84,7 +76,7 @@ static void try_building(void *argument)
     }
     if (pin)
         fail(graph->env, "the op is tied to the frozen sizes");
-    note_narrowing(thaw, graph, first);
+    thaw_note_narrowing(thaw, graph, first);
     checkpoint_end(&checkpoint);
     scratch_end(&scratch);
 }

@@ -247,6 +247,47 @@ static const char *reading_of(Thaw *thaw, const Alignment *alignment, Value x)
     return NULL;
 }
 
+/* A factor that the target cuts must divide, which is a plainer constraint than the reshape's own. Where it
+ * is a product whose order is lost, such as H*W from an input, nothing says which part is which. */
+static void check_cut(Thaw *thaw, const Alignment *alignment, const Factor *factor, Graph *graph)
+{
+    Dim entry = alignment->target.items[factor->owner];
+    int64_t own = MIN(factor->start * factor->size, alignment->starts[factor->owner + 1]) /
+                  MAX(factor->start, alignment->starts[factor->owner]);
+    if (own < 1 || own >= factor->size || factor->size % own || dim_is(entry, -1))
+        return;
+    if (dim_is_constant(entry) && count_freed(&thaw->witness, factor->dim) > 1) {
+        thaw->obstacle = NULL;
+        thaw_refuse(thaw, dim_string(thaw->arena, factor->dim),
+                    "splits that size, and nothing shows into which parts");
+    }
+    int first = facts_count(graph->facts);
+    if (dim_is_constant(entry) ||
+        facts_equal(graph->facts, entry, dim_floordiv_int(factor->dim, factor->size / own)))
+        require(graph, pred_is(dim_mod(factor->dim, dim_like(entry, factor->size / own)), 0),
+                "a reshape must split an axis evenly");
+    thaw_note_narrowing(thaw, graph, first);
+}
+
+/* A -1 that would be solved as a quotient, such as 4*N*(H // 4) // H, is written as the factors that it
+ * holds. */
+static void spell_out_rest(const Alignment *alignment, Value x, Dim *entries)
+{
+    Facts *facts = x->graph->facts;
+    Dim others = dim_const(x->graph, 1);
+    int rest = -1;
+    for (int axis = 0; axis < alignment->target.count; axis++)
+        if (dim_is(entries[axis], -1))
+            rest = axis;
+        else
+            others = dim_mul(others, entries[axis]);
+    if (rest < 0 || !is_freed(alignment->witness, others))
+        return;
+    Dim entry = thawed_entry(alignment, rest), elements = element_count(x);
+    if (dim_mul(entry, others) != elements && facts_equal(facts, dim_mul(entry, others), elements))
+        entries[rest] = entry;
+}
+
 Dims thaw_reshape(Thaw *thaw, Value x, Dims target, const char *constant)
 {
     Alignment alignment;
@@ -255,10 +296,13 @@ Dims thaw_reshape(Thaw *thaw, Value x, Dims target, const char *constant)
     Dim *entries = COPY_ARRAY(thaw->arena, Dim, target.items, target.count);
     for (int i = 0; i < alignment.count; i++) {
         int axis = alignment.factors[i].owner;
-        if (axis >= 0 && is_freed(&thaw->witness, alignment.factors[i].dim) &&
-            lacks(&alignment, &alignment.factors[i]))
+        if (axis < 0 || !is_freed(&thaw->witness, alignment.factors[i].dim))
+            continue;
+        check_cut(thaw, &alignment, &alignment.factors[i], x->graph);
+        if (lacks(&alignment, &alignment.factors[i]))
             entries[axis] = thawed_entry(&alignment, axis);
     }
+    spell_out_rest(&alignment, x, entries);
     Dims thawed = {entries, target.count};
     return thaw_note_list(thaw, constant, target, thawed, reading_of(thaw, &alignment, x)) ? thawed : target;
 }

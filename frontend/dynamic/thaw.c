@@ -133,6 +133,13 @@ bool thaw_note_list(Thaw *thaw, const char *constant, Dims before, Dims after, c
     return true;
 }
 
+void thaw_note_narrowing(Thaw *thaw, const Graph *graph, int first)
+{
+    for (int i = first; graph == thaw->graph && i < facts_count(graph->facts); i++)
+        if (witness_narrows(&thaw->witness, facts_get(graph->facts, i)->pred))
+            thaw_note(thaw, NULL, "needs %s", pred_string(thaw->arena, facts_get(graph->facts, i)->pred));
+}
+
 void thaw_refuse(Thaw *thaw, const char *symbols, const char *why)
 {
     thaw->has_refused = true;

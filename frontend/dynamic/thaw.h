@@ -49,6 +49,9 @@ void thaw_see(Thaw *thaw, Value value);
 void thaw_note(Thaw *thaw, const char *constant, const char *format, ...) PRINTF_LIKE(3, 4);
 /* The same for a list, if it differs. `reading` says how an ambiguous number was read, or is NULL. */
 bool thaw_note_list(Thaw *thaw, const char *constant, Dims before, Dims after, const char *reading);
+/* Notes the constraints from number `first` on that rule out sizes near the frozen ones. The frozen file
+ * showed no sign of them, and a runtime other than dimc will not check them. */
+void thaw_note_narrowing(Thaw *thaw, const Graph *graph, int first);
 
 /* The error for a size that the op at the Env's site keeps from being freed. */
 _Noreturn void thaw_refuse(Thaw *thaw, const char *symbols, const char *why);

@@ -26,12 +26,17 @@ const FreedSymbol *freed_symbol(const Witness *witness, Dim dim)
     return NULL;
 }
 
+int count_freed(const Witness *witness, Dim dim)
+{
+    int count = 0;
+    for (int i = 0; i < witness->freed.count && !dim_is_constant(dim); i++)
+        count += mentions_symbol(dim, witness->freed.items[i].symbol);
+    return count;
+}
+
 bool is_freed(const Witness *witness, Dim dim)
 {
-    for (int i = 0; i < witness->freed.count && !dim_is_constant(dim); i++)
-        if (mentions_symbol(dim, witness->freed.items[i].symbol))
-            return true;
-    return false;
+    return count_freed(witness, dim) > 0;
 }
 
 bool mention_same_symbols(const Witness *witness, Dim a, Dim b)
