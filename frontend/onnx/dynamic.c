@@ -183,15 +183,36 @@ static void thaw_rows(const Thawing *thawing)
         inputs[1] = thaw_coordinates(thawing->thaw, inputs[0], inputs[1], (int)MAX(first_axis, -1));
 }
 
+/* TensorFlow's "same" padding and that of windows depend on the size, and mostly show by being uneven. `pads`
+ * holds the starts and then the ends of the last axes. */
+static void warn_of_padding(const Thawing *thawing)
+{
+    Value x = thawing->inputs[0];
+    Ints pads = onnx_ints(thawing->node, "pads");
+    bool is_listed =
+        strcmp(thawing->name, "Pad") == 0 && thawing->node->input_count > 1 && thawing->inputs[1];
+    if (is_listed && !known_ints(thawing->inputs[1], &pads))
+        return;
+    int axes = pads.count / 2;
+    for (int i = 0; axes <= rank_of(x) && i < axes; i++)
+        if (pads.items[i] != pads.items[axes + i] && is_freed(&thawing->thaw->witness, dim_of(x, i - axes))) {
+            thaw_note(thawing->thaw, NULL,
+                      "keeps its uneven padding; if that was computed from the size, other sizes get other "
+                      "results");
+            return;
+        }
+}
+
 static void thaw_numbers(const Thawing *thawing)
 {
     static const struct {
         const char *op;
         void (*thaw)(const Thawing *thawing);
     } rules[] = {
-        {"Reshape", thaw_target}, {"Expand", thaw_expanded_sizes}, {"Resize", thaw_resized_sizes},
-        {"Slice", thaw_bounds},   {"Split", thaw_parts},           {"Gather", thaw_gathered},
-        {"GatherND", thaw_rows},  {"ScatterND", thaw_rows},
+        {"Reshape", thaw_target},  {"Expand", thaw_expanded_sizes}, {"Resize", thaw_resized_sizes},
+        {"Slice", thaw_bounds},    {"Split", thaw_parts},           {"Gather", thaw_gathered},
+        {"GatherND", thaw_rows},   {"ScatterND", thaw_rows},        {"Pad", warn_of_padding},
+        {"Conv", warn_of_padding}, {"MaxPool", warn_of_padding},
     };
     for (int i = 0; i < COUNT(rules); i++)
         if (strcmp(rules[i].op, thawing->name) == 0)
