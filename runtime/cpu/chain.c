@@ -85,7 +85,7 @@ static const Loop *compile_gate(Plan *plan, const Kernel *kernel, Isa isa)
 
 static const Local *find_local(const ChainCode *code, int buffer)
 {
-    for (int i = 0; i < code->locals.count; i++)
+    for (int i = 0; code->locals.items && i < code->locals.count; i++)
         if (code->locals.items[i].buffer == buffer)
             return &code->locals.items[i];
     return NULL;

@@ -414,6 +414,8 @@ const Loop *loop_from_formula(Plan *plan, const Kernel *kernel, const Formula *f
     Scratch scratch;
     Translation translation = {scratch_begin(plan->arena.env, &scratch), plan, kernel,
                                .instructions = formula->instructions};
+    translation.nodes.items =
+        vec_grow(translation.arena, NULL, &translation.nodes.capacity, sizeof(LoopNode));
     translation.forms = NEW_ARRAY(translation.arena, Forms, formula->count);
     for (int i = 0; i < formula->count; i++)
         translation.forms[i] = translate(&translation, &formula->instructions[i]);

@@ -236,12 +236,12 @@ typedef struct TypedCall {
 
 /* Whole vectors go into one of partial results, and its lanes and the rest of the row into the row's total.
  */
-INLINE void reduce_row(Typing typing, const Row *a, float *total, int64_t columns)
+INLINE void reduce_row(Typing typing, const IntegerRange *range, const Row *a, float *total, int64_t columns)
 {
     Words partials = element_identity(typing.primitive, typing.from).i - (Words){0};
     int64_t column = 0;
     for (; column + WORDS <= columns; column += WORDS)
-        partials = apply(typing, NULL, partials, load(a, column, WORDS));
+        partials = apply(typing, range, partials, load(a, column, WORDS));
     Words rest = load(a, column, (int)(columns - column));
     Scalar sum = scalar_load(I64, total, 0);
     for (int i = 0; column && i < WORDS; i++)
@@ -262,7 +262,7 @@ INLINE void run_as(Typing typing, const TypedCall *call)
         const Row a = row_of(call->a, subtile, row), b = row_of(call->b, subtile, row);
         const Row result = row_of(call->result, subtile, row);
         if (may_reduce && result.repeats) {
-            reduce_row(typing, &a, result.data, columns);
+            reduce_row(typing, &range, &a, result.data, columns);
             continue;
         }
         int64_t column = 0;
