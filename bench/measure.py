@@ -52,7 +52,7 @@ class Bench:
         flags, peer = self.input_flags(inputs), session(model, threads)
         expected = dict(zip((output.name for output in peer.get_outputs()), peer.run(None, inputs), strict=True))
         self.check(model, [*flags, "--threads", str(threads)], expected, tolerance)
-        peers = partial(peer.run, None, inputs), *others
+        peers: list[Callable[[], Any]] = [partial(peer.run, None, inputs), *others]
         rounds = [[self.best_ms(model, flags, threads), *map(best_ms, peers)] for _ in range(self.rounds)]
         return [min(times) for times in zip(*rounds, strict=True)]
 

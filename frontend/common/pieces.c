@@ -36,6 +36,28 @@ Value RepeatAxis(Value x, int axis, Dim times, bool interleaved)
     return Reshape(Expand(x, dims_replace(x->graph, shape_of(x), copies, times)), merged);
 }
 
+/* One expand serves all axes, so that x is copied once. Past the limit on ranks, an axis goes on its own. */
+Value Tiled(Value x, Dims times)
+{
+    Dim single[MAX_RANK], copies[MAX_RANK], merged[MAX_RANK];
+    int count = 0;
+    for (int axis = 0; axis < rank_of(x); axis++) {
+        int listed = axis - (rank_of(x) - times.count);
+        bool repeats = listed >= 0 && !dim_is(times.items[listed], 1);
+        merged[axis] = repeats ? dim_mul(times.items[listed], dim_of(x, axis)) : dim_of(x, axis);
+        if (repeats && count + rank_of(x) - axis >= MAX_RANK) {
+            x = RepeatAxis(x, axis, times.items[listed], false);
+        } else if (repeats) {
+            single[count] = dim_const(x->graph, 1);
+            copies[count++] = times.items[listed];
+        }
+        single[count] = copies[count] = dim_of(x, axis);
+        count++;
+    }
+    return Reshape(Expand(Reshape(x, (Dims){single, count}), (Dims){copies, count}),
+                   (Dims){merged, rank_of(x)});
+}
+
 Value PaddedTo(Value x, int axis, Dim size)
 {
     Dim low[MAX_RANK], high[MAX_RANK];

@@ -130,11 +130,14 @@ static void run_pad(const Job *job, int64_t begin, int64_t end)
     const Access *result = &job->kernel->accesses[0], *x = result + 1;
     Padding padding = {.x = access_pointer(frame, x), .fill = access_pointer(frame, x + 1)};
     access_shape(frame, x, padding.shape);
-    access_strides(frame, x, padding.strides);
+    bool is_empty = false; /* its strides may then overflow */
     for (int i = 0; i < x->rank; i++) {
+        is_empty |= padding.shape[i] == 0;
         padding.low[i] = job_parameter(job, i);
         padding.step[i] = (WideInt)(job->kernel->op ? job_parameter(job, PAD_INTERIOR * x->rank + i) : 0) + 1;
     }
+    if (!is_empty)
+        access_strides(frame, x, padding.strides);
     Box box = box_of(frame, result);
     int axis = task_axis(&box.copy);
     if (axis < 0) {

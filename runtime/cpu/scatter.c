@@ -54,7 +54,7 @@ static Work bind(const Job *job)
     scatter->pieces = count > 0;
     for (int i = 0; count && i < scatter->depth; i++)
         scatter->pieces *= scatter->sizes[i];
-    scatter->piece = count ? count / scatter->pieces : 0;
+    scatter->piece = count / MAX(scatter->pieces, 1);
     double cost = ((double)count + (double)scatter->tuples * (double)scatter->piece) *
                   (double)dtype_size(x->dtype) / BYTES_A_CYCLE;
     bool shares = cost > 2.0 * CYCLES_FOR_A_TUPLE * (double)scatter->tuples;

@@ -101,11 +101,7 @@ static Value map_tile(OnnxNode *node)
     Dims repeats = onnx_sizes(node, onnx_input(node, 1));
     if (repeats.count != rank_of(x))
         fail(node->env, "Tile has %d repeats for an input of rank %d", repeats.count, rank_of(x));
-    /* The inner axes copy the shortest runs, so they go first, before the others have grown. */
-    for (int axis = repeats.count - 1; axis >= 0; axis--)
-        if (!dim_is(repeats.items[axis], 1))
-            x = RepeatAxis(x, axis, repeats.items[axis], false);
-    return x;
+    return Tiled(x, repeats);
 }
 
 const OnnxOp onnx_shape_ops[] = {

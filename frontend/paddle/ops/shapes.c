@@ -48,10 +48,7 @@ static Value map_tile(PaddleNode *node)
     Dims times = paddle_sizes(node, 1, "repeat_times");
     while (rank_of(x) < times.count)
         x = InsertAxis(x, 0);
-    for (int i = 0, axis = rank_of(x) - times.count; i < times.count; i++, axis++)
-        if (!dim_is(times.items[i], 1))
-            x = RepeatAxis(x, axis, times.items[i], false);
-    return x;
+    return Tiled(x, times);
 }
 
 /* A -1 keeps the size, which is 1 on a new axis. */
