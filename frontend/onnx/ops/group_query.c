@@ -92,20 +92,33 @@ static Value rotated(const OnnxNode *node, Value x, const NewTokens *tokens)
                    interleaved);
 }
 
-/* Each position takes its row from [zeros, new tokens, past]. The past comes last, so that a position which
- * it lacks is out of range. */
+/* The rows of the new tokens, and zeros after the last. `token` is i64[batch, positions], and counts from the
+ * first new one. */
+static Value fresh_rows(Value fresh, Value token)
+{
+    Graph *graph = fresh->graph;
+    Dim one = dim_const(graph, 1);
+    Value zeros = Full(graph, dtype_of(fresh), dims_replace(graph, shape_of(fresh), 2, one), 0);
+    Value row = InsertAxis(InsertAxis(Minimum(token, DimScalar(graph, dim_of(fresh, 2))), 1), -1);
+    row = Expand(row, DIMS(dim_of(fresh, 0), dim_of(fresh, 1), dim_of(token, 1), one));
+    return GatherNd(Concat(VALUES(fresh, zeros), 2), row, 2);
+}
+
+/* The positions that the past has and those after them are computed apart, so that the past is copied once. A
+ * position before `start` that the past lacks gets a row that is out of range. */
 static Value present(const OnnxNode *node, Value fresh, Value past, const NewTokens *tokens)
 {
     Graph *graph = node->graph;
-    Dim one = dim_const(graph, 1), length = past ? dim_max(dim_of(past, 2), tokens->total) : tokens->total;
-    Value zeros = Full(graph, dtype_of(fresh), dims_replace(graph, shape_of(fresh), 2, one), 0);
-    Value rows = Concat((Values){(Value[]){zeros, fresh, past}, past ? 3 : 2}, 2);
-    Value position = Iota(graph, length), token = Sub(position, tokens->start);
-    Value from_fresh =
-        Where(Less(token, DimScalar(graph, tokens->count)), Add(token, Like(token, 1)), Like(token, 0));
-    Value from_past = Add(position, DimScalar(graph, dim_add(tokens->count, one)));
-    Value row = InsertAxis(InsertAxis(Where(Less(position, tokens->start), from_past, from_fresh), 1), -1);
-    return GatherNd(rows, Expand(row, DIMS(dim_of(fresh, 0), dim_of(fresh, 1), length, one)), 2);
+    Dim kept = past ? dim_of(past, 2) : dim_const(graph, 0);
+    Dim added = dim_sub(dim_max(kept, tokens->total), kept);
+    Value token = Sub(Add(Iota(graph, added), DimScalar(graph, kept)), tokens->start);
+    Value missing = DimScalar(graph, dim_sub(dim_const(graph, -2), tokens->count));
+    Value after = fresh_rows(fresh, Where(Less(token, Like(token, 0)), missing, token));
+    if (!past)
+        return after;
+    token = Sub(Iota(graph, kept), tokens->start);
+    Value is_old = InsertAxis(InsertAxis(Less(token, Like(token, 0)), 1), -1);
+    return Concat(VALUES(Where(is_old, past, fresh_rows(fresh, Maximum(token, Like(token, 0)))), after), 2);
 }
 
 /* bool[batch, 1, queries, total]. A window counts the query's own token. */
