@@ -249,6 +249,36 @@ START_TEST(each_allocation_can_fail)
 }
 END_TEST
 
+/* The node keeps the branches as they were, so the host may free them. */
+START_TEST(a_host_builds_a_branch_from_graphs)
+{
+    context = dimc_context_new(NULL);
+    dimc_graph *twice =
+        host_load(context, "func @main(%x: f32[K]) { %y = concat(%x, %x) {axis = 0} return %y }");
+    dimc_graph *negated = host_load(context, "func @main(%x: f32[K]) { %y = neg(%x) return %y }");
+    dimc_graph *graph = dimc_graph_new(context, NULL);
+    dimc_value operands[] = {dimc_input(graph, "flag", (dimc_type){DIMC_BOOL, 0, NULL}),
+                             host_input(graph, "x", "N", NULL)};
+    dimc_attr branches[] = {dimc_attr_function("then", twice), dimc_attr_function("else", negated)};
+    dimc_output(graph, "y", dimc_apply(graph, "if", operands, 2, branches, 2));
+    dimc_graph_free(twice);
+    dimc_graph_free(negated);
+    program = dimc_program_new(
+        graph, &(dimc_program_options){sizeof(dimc_program_options), .engine = (dimc_engine)_i});
+    ck_ok(context);
+    execution = dimc_execution_new(program, NULL);
+    bool flag = true;
+    DLTensor inputs[] = {host_tensor(&flag, DIMC_BOOL, 0, NULL),
+                         host_tensor((float[]){1, 2}, DIMC_F32, SHAPE(2))};
+    run(inputs, 2);
+    check_output(0, 4, (float[]){1, 2, 1, 2}, 4);
+    flag = false;
+    run(inputs, 2);
+    check_output(0, 2, (float[]){-1, -2}, 2);
+    end();
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     const TTest *const on_both_engines[] = {a_loop_runs_at_sizes_that_grow_and_shrink,
@@ -256,7 +286,8 @@ void add_tests(TCase *tests)
                                             trips_take_no_memory,
                                             an_endless_loop_ends_at_the_timeout,
                                             another_thread_cancels_an_endless_loop,
-                                            only_the_branch_that_is_taken_can_refuse};
+                                            only_the_branch_that_is_taken_can_refuse,
+                                            a_host_builds_a_branch_from_graphs};
     for (size_t i = 0; i < LENGTH(on_both_engines); i++)
         tcase_add_loop_test(tests, on_both_engines[i], DIMC_ENGINE_FUSED, DIMC_ENGINE_NONE);
     tcase_add_test(tests, each_allocation_can_fail);
