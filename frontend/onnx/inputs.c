@@ -78,7 +78,8 @@ static Dim fresh_symbol(InputSymbols *symbols)
 
 /* Optimum gives some dims of a decoder names that are untrue while it reads a prompt. The mask is then longer
  * than the past by more than 1. And a merged decoder, which has one branch for the prompt and one for later
- * tokens, gets a dummy of any length for the cache that the first does not read. */
+ * tokens, gets a dummy of any length for the cache that the first does not read. Its mask may also have
+ * the name that is true in the first branch alone. */
 static const char *meant_text(const InputSymbols *symbols, const ValueInfoProto *input, size_t axis)
 {
     const char *text = onnx_declared_shape(input)->dim[axis]->dim_param;
@@ -88,6 +89,9 @@ static const char *meant_text(const InputSymbols *symbols, const ValueInfoProto 
         return symbols->is_merged_decoder ? NULL : "past_sequence_length + sequence_length";
     if (strcmp(text, "past_decoder_sequence_length + 1") == 0)
         return symbols->is_merged_decoder ? NULL : "past_decoder_sequence_length + decoder_sequence_length";
+    if (symbols->is_merged_decoder && strcmp(input->name, "attention_mask") == 0 &&
+        strcmp(text, "sequence_length") == 0)
+        return "attention_mask_sequence_length";
     bool is_dummy = symbols->is_merged_decoder && strstr(input->name, "past_key_values.");
     return is_dummy && strcmp(text, "encoder_sequence_length") == 0 ? "past_encoder_sequence_length" : text;
 }

@@ -67,6 +67,10 @@ START_TEST(a_decoder_of_optimum_takes_a_prompt)
     dimc_graph *merged = load(WIRES(inputs, wire_input("use_cache_branch", WIRE_BOOL, "1")));
     check_output_dims(merged, "d0, encoder_sequence_length");
     check_dims(merged, dimc_graph_input(merged, 1), "past_sequence_length, past_encoder_sequence_length");
+    merged = load(WIRES(wire_input("y", WIRE_INT64, "sequence_length"),
+                        wire_input("attention_mask", WIRE_INT64, "sequence_length"),
+                        wire_input("use_cache_branch", WIRE_BOOL, "1")));
+    check_dims(merged, dimc_graph_input(merged, 1), "attention_mask_sequence_length");
 }
 
 START_TEST(an_input_with_an_initializer_is_a_weight)
