@@ -6,7 +6,10 @@
 >>> mask = model.compile(threads=2)(image)["mask"]
 """
 
-from . import _core, capi, session
+import sys
+from typing import TYPE_CHECKING
+
+from . import _core, capi, onnxruntime, session
 from .cuda import DeviceTensor
 from .dims import Dim, Predicate, Proof, broadcast, dim, maximum, minimum, prove, select, simplify, symbols
 from .errors import Cancelled, Error, OutOfMemory, Unsupported
@@ -20,7 +23,6 @@ from .tensors import TensorType
 from .tools import Difference, diff, tidy
 from .values import Node, Value
 
-__version__: str = _core.version()
 __all__ = [
     "Cancelled", "Constraint", "DeviceTensor", "Difference", "Dim", "Error", "Graph", "Model", "Node", "OutOfMemory",
     "Predicate", "Program", "Proof", "TensorType", "Unsupported", "Value", "broadcast", "capi", "define_op",
@@ -28,3 +30,16 @@ __all__ = [
     "replace_rule", "select", "simplify", "symbols", "tidy",
 ]  # fmt: skip
 __all__ += session.__all__
+
+
+def _late_attribute(name: str) -> str:
+    """`__version__` is dimc's own, unless this module stands in `sys.modules` as "onnxruntime"."""
+    if name != "__version__":
+        raise AttributeError(f"module 'dimc' has no attribute {name!r}")
+    return onnxruntime.__version__ if sys.modules.get("onnxruntime") is sys.modules[__name__] else _core.version()
+
+
+if TYPE_CHECKING:  # a checker that saw `__getattr__` would accept every misspelt name
+    __version__: str
+else:
+    __getattr__ = _late_attribute

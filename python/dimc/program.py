@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
@@ -37,6 +38,10 @@ def _pool(threads: int) -> int:
     if pool is None:
         raise MemoryError("dimc cannot make a thread pool")
     return pool
+
+
+# A pool that another thread was using stays busy in the child, and so lends no thread.
+os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 def _scalar_tensor(name: str, type: TensorType, value: int) -> np.ndarray:

@@ -19,8 +19,8 @@ typedef struct Call {
     dimc_execution *execution;
     DLTensor *tensors; /* the inputs, and then the outputs */
     TensorHold *holds;
-    PyThreadState *thread;   /* while the GIL is released */
-    const atomic_bool *stop; /* the caller's flag, or NULL */
+    PyThreadState *thread;    /* while the GIL is released */
+    const atomic_uchar *stop; /* the caller's flag, or NULL */
     int64_t check_at;
 } Call;
 
@@ -239,13 +239,14 @@ FUNCTION(run)
     if (!has_length(runner, results, runner->output_count, "outputs"))
         return NULL;
     uint64_t seed = given[SEED] == Py_None ? 0 : PyLong_AsUnsignedLongLongMask(given[SEED]);
+    if (given[STOP] != Py_None && !(PyByteArray_Check(given[STOP]) && PyByteArray_Size(given[STOP]) == 1))
+        PyErr_SetString(PyExc_TypeError, "stop must be a bytearray(1)");
     Call *call = PyErr_Occurred() ? NULL : take_call(runner);
     if (!call)
         return NULL;
     if (given[SEED] != Py_None)
         dimc_execution_seed(call->execution, seed);
-    call->stop =
-        PyByteArray_Check(given[STOP]) ? (const atomic_bool *)PyByteArray_AsString(given[STOP]) : NULL;
+    call->stop = given[STOP] == Py_None ? NULL : (const atomic_uchar *)PyByteArray_AsString(given[STOP]);
     bool is_done = serve(runner, call, inputs, results, given[ALLOCATE]) &&
                    (given[WAIT] != Py_True || wait_without_gil(runner, call));
     put_back(runner, call);

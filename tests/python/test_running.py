@@ -236,3 +236,9 @@ def test_keeps_no_reference_to_its_arguments(pairs):
     with pytest.raises(dimc.Error):
         program.run([x, x], [y])
     assert (sys.getrefcount(x), sys.getrefcount(y)) == before
+
+
+@pytest.mark.parametrize("stop", [True, bytearray(), [0]])
+def test_a_stop_flag_that_could_never_work_is_refused(pairs, stop):
+    with pytest.raises(TypeError, match="bytearray"):
+        pairs.compile().run([[[1, 2]], 1], stop=stop)

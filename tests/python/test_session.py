@@ -2,6 +2,7 @@
 
 import json
 import queue
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -153,3 +154,77 @@ from {package}.capi.onnxruntime_inference_collection import InferenceSession
 from {package}.capi.onnxruntime_pybind11_state import InvalidProtobuf
 print(InferenceSession is dimc.InferenceSession and InvalidProtobuf is dimc.Error)"""
     assert python(script) == "True"
+
+
+@pytest.mark.parametrize(
+    "how", ["from dimc import onnxruntime", 'sys.modules["onnxruntime"] = dimc; import onnxruntime']
+)
+def test_passes_a_check_of_the_version(python, how):
+    script = f"""
+import sys
+own = dimc.__version__
+{how}
+print(tuple(map(int, onnxruntime.__version__.split("."))) >= (1, 16), own in onnxruntime.get_build_info())
+print(onnxruntime.capi.onnxruntime_pybind11_state.InferenceSession is onnxruntime.InferenceSession)"""
+    assert python(script).split() == ["True"] * 3
+
+
+@pytest.mark.parametrize("from_bytes", [False, True])
+def test_writes_the_optimised_model(tmp_path, from_bytes):
+    source = tmp_path / "source.onnx"
+    source.write_bytes(serialised("g (float[n, 3] x) => (float[n, 3] y) { same = Identity(x) y = Neg(same) }"))
+
+    def program(ort):
+        options, path = ort.SessionOptions(), str(tmp_path / f"{ort.__name__}.onnx")
+        options.optimized_model_filepath, options.log_severity_level = path, 4
+        options.add_free_dimension_override_by_name("n", 2)
+        ort.InferenceSession(source.read_bytes() if from_bytes else source, options)
+        saved = onnxruntime.InferenceSession(path)
+        return saved.run(None, {"x": X}), saved.get_inputs()[0].shape, len(onnx.load(path).graph.node)
+
+    agree(program)
+
+
+@pytest.mark.parametrize("spoil", [Path.unlink, lambda path: path.write_bytes(b"other")])
+def test_outlives_its_file(tmp_path, spoil):
+    def program(ort):
+        path = tmp_path / "passing.onnx"
+        path.write_bytes(serialised("g (float[] x) => (float[] y) { y = Neg(x) }"))
+        session = ort.InferenceSession(path)
+        spoil(path)
+        return session.run(None, {"x": X})
+
+    agree(program)
+
+
+def test_a_size_may_decide_a_rank():
+    def program(ort):
+        session = ort.InferenceSession(serialised("g (float[n, 3] x, int64[k] s) => (float[] y) { y = Reshape(x, s) }"))
+        return [session.run(None, {"x": X, "s": np.array(shape)}) for shape in ([6], [3, 2], [1, -1, 2], [2, 3])]
+
+    agree(program)
+
+
+def test_has_what_programs_reach_for():
+    def program(ort):
+        session = ort.InferenceSession(serialised(AFFINE))
+        names = {arg: arg.name for arg in (*session._inputs_meta, *session._outputs_meta)}
+        return list(names.values()), session._model_meta.graph_name
+
+    agree(program)
+
+
+@pytest.mark.parametrize("batch", ["batch", "?"])
+def test_squeezes_an_open_axis_that_can_only_be_one(batch):
+    graph = f"""g (float[n, {batch}] x, float[1, 1] h) => (float[] y, float[] z) {{
+        z = MatMul(x, h)
+        y = Squeeze(x)
+    }}"""
+    with pytest.raises(dimc.Error, match="squeeze without axes"):
+        dimc.load(serialised(graph))
+
+    def program(ort):
+        session = ort.InferenceSession(serialised(graph))
+        return [session.run(None, {"x": X.reshape(6, 1)[:n], "h": X[:1, :1]}) for n in (3, 6, 1)]
+
+    agree(program)

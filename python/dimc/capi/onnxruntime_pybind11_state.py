@@ -8,5 +8,6 @@ from dimc.errors import Error, Unsupported
 from dimc.session import *  # noqa: F403
 
 Fail = InvalidArgument = InvalidGraph = InvalidProtobuf = RuntimeException = EngineError = EPFail = Error
+DeviceReset = ModelLoadCanceled = ModelLoaded = ModelRequiresCompilation = NoModel = NotFound = Error
 NoSuchFile = FileNotFoundError
 NotImplemented = Unsupported

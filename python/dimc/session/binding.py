@@ -100,9 +100,8 @@ def _at_address(device_type: str, element_type: Any, shape: Sequence[int], addre
         return np.empty(shape, dtype)
     if not address:
         raise Error("a tensor is bound to the address 0")
-    return np.frombuffer((ctypes.c_char * (math.prod(shape) * dtype.itemsize)).from_address(address), dtype).reshape(
-        shape
-    )
+    memory = (ctypes.c_char * (math.prod(shape) * dtype.itemsize)).from_address(address)
+    return np.frombuffer(memoryview(memory), dtype).reshape(shape)
 
 
 class IOBinding:

@@ -49,7 +49,7 @@ ELEMENT_TYPES = {
 TYPE_NAMES = {dtype: f"tensor({name})" for name, dtype in ELEMENT_TYPES.values()}
 
 
-@dataclass
+@dataclass(eq=False)
 class NodeArg:
     """An input or an output."""
 

@@ -50,6 +50,8 @@ class InferenceSession:
         self._profiles = self._sess_options.enable_profiling
         self._profiling_start = time.time_ns()
         self.set_providers(providers, provider_options)
+        if self._sess_options.optimized_model_filepath:
+            self._variants.save(self._sess_options.optimized_model_filepath)
 
     def set_providers(
         self, providers: Sequence[Any] | None = None, provider_options: Sequence[Mapping[str, Any]] | None = None
@@ -78,6 +80,9 @@ class InferenceSession:
         self._variants, self._providers, self._description = variants, chosen, variants.description
         self._input_names = [arg.name for arg in self._description.inputs]
         self._output_names = [arg.name for arg in self._description.outputs]
+        # Private in ONNX Runtime, but programs read them.
+        self._inputs_meta, self._outputs_meta = self.get_inputs(), self.get_outputs()
+        self._model_meta = self.get_modelmeta()
         self._program = program
         self._keeps_memory = options.enable_cpu_mem_arena
         if program:

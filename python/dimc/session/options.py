@@ -60,7 +60,8 @@ class OrtArenaCfg(OrtMemoryInfo):
 
 
 class SessionOptions:
-    """`intra_op_num_threads`, `enable_cpu_mem_arena`, profiling and overrides of sizes and weights take effect."""
+    """`intra_op_num_threads`, `enable_cpu_mem_arena`, `optimized_model_filepath`, profiling, and the overrides of sizes
+    and weights take effect."""
 
     def __init__(self) -> None:
         self.intra_op_num_threads = 0

@@ -68,8 +68,8 @@ def set_seed(value: int) -> None:
 
 
 def get_version_string() -> str:
-    """dimc's version."""
-    return _core.version()
+    """The release of ONNX Runtime that a session follows. Programs compare it with the one that they need."""
+    return "1.32.0"
 
 
 def get_build_info() -> str:

@@ -7,6 +7,7 @@ feeds that this refuses only for such a reason, it compiles a variant.
 
 from __future__ import annotations
 
+import contextlib
 import mmap
 import os
 import threading
@@ -20,10 +21,12 @@ from ..loading import load
 from ..model import Model
 from ..program import Program
 from ..tensors import dtype_name
+from ..tools import tidy
 from .description import TYPE_NAMES, Description, ModelMetadata, NodeArg, describe, with_initializers_as_inputs
 from .options import SessionOptions
 
 MOST_VARIANTS = 8  # each has packed weights of its own
+LARGEST_KEPT_FILE = 32 << 20  # in bytes. Variants of a larger model need its file to stay as it was.
 
 
 class Signature(NamedTuple):
@@ -54,12 +57,21 @@ def _stamp(path: str) -> tuple[int, ...]:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
+def _bytes_of(source: str | bytes) -> memoryview:
+    if isinstance(source, bytes):
+        return memoryview(source)
+    with open(source, "rb") as file:
+        return memoryview(mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) if os.path.getsize(source) else b"")
+
+
 class Variants:
     """Loads a session's model, and compiles it for each signature that the feeds call for."""
 
     def __init__(self, source: str | bytes, options: SessionOptions, settings: dict[str, Any]) -> None:
         self._source = os.path.abspath(source) if isinstance(source, str) else source
         self._stamp = _stamp(source) if isinstance(source, str) else ()
+        is_small_file = isinstance(source, str) and self._stamp[1] <= LARGEST_KEPT_FILE
+        self._kept = bytes(_bytes_of(source)) if is_small_file else None
         self._settings = settings
         self._initializers = {name: np.asarray(value) for name, value in options._initializers.items()}
         self._programs: dict[Signature, Program] = {}
@@ -68,15 +80,18 @@ class Variants:
         self.description = self._describe()
         self._fixed = self._fix_sizes(options)
 
-    def _bytes(self) -> memoryview:
-        if isinstance(self._source, bytes):
-            return memoryview(self._source)
-        with open(self._source, "rb") as file:
-            return memoryview(mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) if self._stamp[1] else b"")
+    def _unchanged_source(self) -> str | bytes:
+        """Programs often delete a temporary file as soon as they have its session."""
+        source = self._source
+        if isinstance(source, bytes) or (os.path.exists(source) and _stamp(source) == self._stamp):
+            return source
+        if self._kept is None:
+            raise Error(f"these inputs need '{source}' to be loaded again, but it has changed or is gone")
+        return self._kept
 
     def _describe(self) -> Description:
         try:
-            description = describe(self._bytes())
+            description = describe(_bytes_of(self._source))
             if description.outputs:
                 return description
         except Error:
@@ -96,15 +111,22 @@ class Variants:
                 arg.sizes, types[arg.name] = shape, _type_text(arg.dtype, shape)
         return types
 
-    def _compile(self, signature: Signature) -> Program:
-        if isinstance(self._source, str) and _stamp(self._source) != self._stamp:
-            raise Error(f"these inputs need '{self._source}' to be loaded again, but it has changed")
+    def _source_and_options(self, signature: Signature) -> tuple[str | bytes, dict[str, Any]]:
+        source = self._unchanged_source()
         values = {name: array for name, array in self._initializers.items() if name not in signature.overridden}
         types = {name: _type_text(dtype_name(array.dtype), array.shape) for name, array in values.items()}
         freed = {*signature.overridden, *values}
-        source = with_initializers_as_inputs(self._bytes(), freed) if freed else self._source
-        model = load(source, input=self._fixed | types | dict(signature.types), value=values)
-        return model.compile(**self._settings)
+        source = with_initializers_as_inputs(_bytes_of(source), freed) if freed else source
+        return source, {"input": self._fixed | types | dict(signature.types), "value": values}
+
+    def _compile(self, signature: Signature) -> Program:
+        source, options = self._source_and_options(signature)
+        return load(source, **options).compile(**self._settings)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model as `dimc tidy` does, with the overrides of sizes and weights in it."""
+        source, options = self._source_and_options(Signature())
+        tidy(source, path, **options)
 
     def program(self, signature: Signature) -> Program:
         if self._process != os.getpid():  # a fork may have caught the lock held
@@ -120,16 +142,45 @@ class Variants:
         return list(self._programs.values())
 
     def first(self) -> Program | None:
-        """The program for the declared types, or None if only the feeds can tell their ranks."""
+        """The program for the declared types, or None if only the feeds can tell the ranks in the model."""
         inputs = self.description.inputs
         if not all(arg.has_rank or arg.dtype is None for arg in inputs):
             return None
         try:
             return self.program(Signature())
+        except Unsupported:
+            if self._compiles_at_fixed_sizes():
+                return None
+            raise
         except Error as error:
-            if isinstance(error, Unsupported) or not self._shares_names():
+            if "squeeze without axes" in error.message:
+                return self._with_a_size_of_one()
+            if not self._shares_names():
                 raise
         return self.program(Signature(tuple((arg.name, _type_text(arg.dtype, arg.shape)) for arg in inputs)))
+
+    def _with_a_size_of_one(self) -> Program | None:
+        """A Squeeze assumes that an open size is not 1, but the model works only at 1. This tries each name."""
+        inputs = self.description.inputs
+        for name in dict.fromkeys(size for arg in inputs for size in arg.shape if isinstance(size, str)):
+            types = [(arg.name, _type_text(arg.dtype, [1 if n == name else n for n in arg.shape])) for arg in inputs]
+            with contextlib.suppress(Error):
+                return self.program(Signature(tuple(types)))
+        return None
+
+    def _compiles_at_fixed_sizes(self) -> bool:
+        """A rank may depend on a size, as where the target of a Reshape is an input of open length."""
+        inputs = self.description.inputs
+        if all(isinstance(size, int) for arg in inputs for size in arg.shape):
+            return False
+        types = [
+            (arg.name, _type_text(arg.dtype, [n if isinstance(n, int) else 1 for n in arg.shape])) for arg in inputs
+        ]
+        try:
+            self._compile(Signature(tuple(types)))
+        except Error:
+            return False
+        return True
 
     def _shares_names(self) -> bool:
         names = [size for arg in self.description.inputs for size in arg.shape if isinstance(size, str)]
