@@ -191,8 +191,8 @@ def built_decoder(folder, precision):
 
 
 def with_float_activations(path):
-    """At accuracy level 4, the builder's default, activations are rounded to 8 bits. One that rounds the other way changes all later
-    layers, so only without that can two runtimes agree closely."""
+    """At accuracy level 4, the builder's default, activations are rounded to 8 bits. One that rounds the other way
+    changes all later layers, so only without that can two runtimes agree closely."""
     model = onnx.load(path, load_external_data=False)
     for node in model.graph.node:
         for attribute in node.attribute:
