@@ -160,7 +160,7 @@ static void plan_carrying_concat(Planner *planner, const Node *node, const Pendi
             close_readers(planner, parts[i].buffer);
         fused_store_into(planner, fused_load(planner, &parts[i]), &to);
         planner->kernels.items[planner->kernels.count - 1]->kernel.is_carry = is_carry;
-        to.offset = dim_add(to.offset, dim_mul(to.strides[axis], to.shape.items[axis]));
+        to.offset = advanced_offset(planner, to.offset, to.strides[axis], to.shape.items[axis]);
     }
     set_layout(planner, y, whole);
 }

@@ -7,6 +7,7 @@ enum { COUNT = 3000, BYTES_FOR_AN_OP = 30000 };
 
 static dimc_context *context;
 static dimc_graph *graph;
+static dimc_program_options options;
 static float numbers[2 * COUNT];
 
 static void set_up(void)
@@ -14,6 +15,7 @@ static void set_up(void)
     dimc_context_options limited = {.size = sizeof limited, .memory.limit = (size_t)COUNT * BYTES_FOR_AN_OP};
     context = dimc_context_new(&limited);
     graph = dimc_graph_new(context, NULL);
+    options = (dimc_program_options){.size = sizeof options};
     for (size_t i = 0; i < LENGTH(numbers); i++)
         numbers[i] = (float)i;
 }
@@ -27,7 +29,7 @@ static void tear_down(void)
 static void check_run(dimc_value y, const DLTensor *inputs, size_t input_count, int64_t first, int64_t count)
 {
     dimc_output(graph, "y", y);
-    dimc_program *program = dimc_program_new(graph, NULL);
+    dimc_program *program = dimc_program_new(graph, &options);
     ck_ok(context);
     dimc_execution *execution = dimc_execution_new(program, NULL);
     ck_assert_int_eq(dimc_execution_run(execution, inputs, input_count), DIMC_OK);
@@ -61,6 +63,7 @@ START_TEST(a_chain_of_slices)
 }
 END_TEST
 
+/* The second time, its first operand is donated. */
 START_TEST(a_concat_of_many_sizes)
 {
     static dimc_value parts[COUNT];
@@ -72,6 +75,9 @@ START_TEST(a_concat_of_many_sizes)
         inputs[i] = host_tensor(numbers + total, DIMC_F32, 1, &sizes[i]);
         total += sizes[i] = i % 3;
     }
+    static const char *const donated[] = {"k0"};
+    options.donated = donated;
+    options.donated_count = (size_t)_i;
     dimc_attr axis = dimc_attr_int("axis", 0);
     check_run(dimc_apply(graph, "concat", parts, COUNT, &axis, 1), inputs, COUNT, 0, total);
 }
@@ -101,6 +107,6 @@ void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, a_chain_of_slices);
-    tcase_add_test(tests, a_concat_of_many_sizes);
+    tcase_add_loop_test(tests, a_concat_of_many_sizes, 0, 2);
     tcase_add_test(tests, a_chain_of_tails);
 }
