@@ -33,7 +33,7 @@ Dim list_known_element(Value list, int index)
     return size_if_known(list_element(list, index));
 }
 
-static Dims elements_as_dims(Value list, Dim (*as_dim)(Value element))
+Dims list_as_dims(Value list)
 {
     int length = list_length(list);
     Dims known;
@@ -43,26 +43,31 @@ static Dims elements_as_dims(Value list, Dim (*as_dim)(Value element))
     for (int i = 0; i < length; i++) {
         dims[i] = list_known_element(list, i);
         if (!dims[i])
-            dims[i] = as_dim(list_element(list, i));
+            dims[i] = SizeFrom(list_element(list, i));
     }
     return (Dims){dims, length};
 }
 
-Dims list_as_dims(Value list)
+/* An amount that only a run gives may be negative, but cannot cut more than `size`. So what is left after it
+ * is a size too, and one symbol gives both. */
+static Dim pad_amount(Value amount, Dim size)
 {
-    return elements_as_dims(list, SizeFrom);
+    Dim known = size_if_known(amount);
+    return known ? known : dim_sub(SizeFrom(Add(amount, DimScalar(amount->graph, size))), size);
 }
 
-/* Symbols are never negative, so n is max(n, 0) - max(-n, 0). */
-static Dim signed_size_from(Value n)
+/* Where both are unknown and differ, the first may cut more than the axis has, and the second make up for it.
+ * That leaves only padding, as cutting just the whole axis does. */
+void pad_amounts(Value before, Value after, Dim size, Dim *low, Dim *high)
 {
-    Dim above = SizeFrom(Maximum(n, Like(n, 0)));
-    return dim_sub(above, SizeFrom(Maximum(Neg(n), Like(n, 0))));
-}
-
-Dims list_as_signed_dims(Value list)
-{
-    return elements_as_dims(list, signed_size_from);
+    Dim known_high = size_if_known(after), difference = size_if_known(Sub(before, after));
+    if (known_high || size_if_known(before) || (difference && dim_is(difference, 0))) {
+        *low = pad_amount(before, known_high ? dim_add(size, known_high) : size);
+        *high = pad_amount(after, dim_add(size, *low));
+        return;
+    }
+    *low = pad_amount(Maximum(before, DimScalar(before->graph, dim_neg(size))), size);
+    *high = dim_sub(pad_amount(Add(before, after), size), *low);
 }
 
 Ints list_as_ints(Value list, const char *name)

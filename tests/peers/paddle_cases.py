@@ -176,6 +176,7 @@ def add_edge_cases():
     case("in_place-where", chosen_in_place, ROWS)
     case("index-negative", lambda x, i: (x[:, :, i], x[:, :, i:], x[:, size(x, 0) - 2]), ROWS, indices([], 0, -3))
     case("amounts-negative", lambda x, i: x.roll([i], [2]), ROWS, indices([], 0, -3))
+    case("amounts-padded", lambda x, i: F.pad(x, i.cast("int32"), "reflect", data_format="NCL"), ROWS, indices([2], 4))
     bounds = (1.0, 1.3, 0.1), (0.0, 2.1, 0.7), (0.0, 0.9, 0.3)
     case(
         "arange-rounding",

@@ -72,6 +72,12 @@ def test_op(dimc, name):
         assert_agree(dimc.run(dimc.folder / "inference.json", arrays), eager_results(function, arrays), 2e-5)
 
 
+@pytest.mark.parametrize(("name", "symbols"), [("amounts-negative", 0), ("amounts-padded", 2)])
+def test_an_amount_from_a_run_takes_one_symbol_at_most(dimc, name, symbols):
+    save_function(*CASES[name], dimc.folder)
+    assert sum(symbol["source"] == "data" for symbol in dimc.shapes(dimc.folder)["symbols"]) == symbols
+
+
 def test_rms_norm(dimc):
     """Paddle saves no op that lacks a CPU kernel. So a saved layer norm becomes one, with the names that Paddle's own
     table of ops gives, and the formula in Paddle's other ops stands in for the kernel."""

@@ -19,28 +19,6 @@ static Value pads_of_all_axes(Value x, Value pads, Value axes)
         VALUES(onnx_spread_over_axes(x, axes, sides[0], 0), onnx_spread_over_axes(x, axes, sides[1], 0)), 0);
 }
 
-/* An amount that only a run gives may be negative, but cannot cut more than `size`. So what is left after it
- * is a size too, and one symbol gives both. */
-static Dim pad_amount(Value amount, Dim size)
-{
-    Dim known = size_if_known(amount);
-    return known ? known : dim_sub(SizeFrom(Add(amount, DimScalar(amount->graph, size))), size);
-}
-
-/* Where both are unknown and differ, the first may cut more than the axis has, and the second make up for it.
- * That leaves only padding, as cutting just the whole axis does. */
-static void pad_amounts(Value before, Value after, Dim size, Dim *low, Dim *high)
-{
-    Dim known_high = size_if_known(after), difference = size_if_known(Sub(before, after));
-    if (known_high || size_if_known(before) || (difference && dim_is(difference, 0))) {
-        *low = pad_amount(before, known_high ? dim_add(size, known_high) : size);
-        *high = pad_amount(after, dim_add(size, *low));
-        return;
-    }
-    *low = pad_amount(Maximum(before, DimScalar(before->graph, dim_neg(size))), size);
-    *high = dim_sub(pad_amount(Add(before, after), size), *low);
-}
-
 static Value map_pad(OnnxNode *node)
 {
     Graph *graph = node->graph;

@@ -11,10 +11,10 @@ static Value map_flip(PaddleNode *node)
 }
 
 /* Element i comes from (i - shift) mod size. */
-static Value rolled(Value x, int axis, Dim shift)
+static Value rolled(Value x, int axis, Value shift)
 {
     Dim size = dim_of(x, axis), one = dim_like(size, 1);
-    Value from = Sub(Iota(x->graph, size), DimScalar(x->graph, shift));
+    Value from = Sub(Iota(x->graph, size), shift);
     return Gather(x, Op("mod", VALUES(from, DimScalar(x->graph, dim_max(size, one))), NO_ATTRS), axis);
 }
 
@@ -22,13 +22,13 @@ static Value map_roll(PaddleNode *node)
 {
     Value x = paddle_input(node, 0);
     Ints axes = paddle_ints(node, "axis");
-    Dims shifts = list_as_signed_dims(paddle_integers(node, 1, "shifts"));
-    if (shifts.count != MAX(axes.count, 1))
+    Value shifts = paddle_integers(node, 1, "shifts");
+    if (list_length(shifts) != MAX(axes.count, 1))
         fail(node->env, "roll needs one shift for each axis");
     if (axes.count == 0)
-        return Reshape(rolled(Reshape(x, DIMS(element_count(x))), 0, shifts.items[0]), shape_of(x));
+        return Reshape(rolled(Reshape(x, DIMS(element_count(x))), 0, list_element(shifts, 0)), shape_of(x));
     for (int i = 0; i < axes.count; i++)
-        x = rolled(x, normal_axis(node->graph, axes.items[i], rank_of(x)), shifts.items[i]);
+        x = rolled(x, normal_axis(node->graph, axes.items[i], rank_of(x)), list_element(shifts, i));
     return x;
 }
 
@@ -67,12 +67,20 @@ static Value map_pad(PaddleNode *node)
 static Value map_pad3d(PaddleNode *node)
 {
     Value x = paddle_image(node);
-    Dims amounts = list_as_signed_dims(paddle_integers(node, 1, "paddings"));
-    if (amounts.count != 2 * MOST_SPATIAL)
-        fail(node->env, "pad3d needs six amounts, not %d", amounts.count);
-    Dim zero = dim_const(node->graph, 0);
-    Dims low = DIMS(zero, zero, amounts.items[4], amounts.items[2], amounts.items[0]);
-    Dims high = DIMS(zero, zero, amounts.items[5], amounts.items[3], amounts.items[1]);
+    Value amounts = paddle_integers(node, 1, "paddings");
+    if (list_length(amounts) != 2 * MOST_SPATIAL)
+        fail(node->env, "pad3d needs six amounts, not %d", list_length(amounts));
+    if (rank_of(x) != FIRST_SPATIAL + MOST_SPATIAL)
+        fail(node->env, "pad3d needs five axes, not %d", rank_of(x));
+    Dim lows[MAX_RANK], highs[MAX_RANK];
+    for (int axis = 0; axis < FIRST_SPATIAL; axis++)
+        lows[axis] = highs[axis] = dim_const(node->graph, 0);
+    for (int i = 0; i < MOST_SPATIAL; i++) {
+        int axis = rank_of(x) - 1 - i;
+        pad_amounts(list_element(amounts, 2 * i), list_element(amounts, 2 * i + 1), dim_of(x, axis),
+                    &lows[axis], &highs[axis]);
+    }
+    Dims low = {lows, rank_of(x)}, high = {highs, rank_of(x)};
     if (paddle_string_is(node, "mode", "constant"))
         return paddle_in_layout(node, Pad(x, Like(x, paddle_float(node, "pad_value", 0)), low, high));
     const char *mode = paddle_string_is(node, "mode", "replicate")  ? "edge"
