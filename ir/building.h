@@ -29,7 +29,7 @@ typedef struct Building {
     Map input_of_name, output_of_name, update_of_input, unsupported_by_name;
     Map first_equal, expressions; /* see `first_equal_value` */
     /* See ir/build/unknowns.c. */
-    Map unknowns, unknown_of_placeholder, symbol_of_form, nonzero_of_value, extent_of_value;
+    Map unknowns, unknown_of_placeholder, symbol_of_form, nonzero_of_value, unique_of_value, extent_of_value;
     Map extent_of_dim; /* the `extent` nodes whose operand is a known dim: see ir/build/opaque.h */
     Map tried_steps;   /* see `float_steps_first_miss` */
 } Building;

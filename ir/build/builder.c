@@ -217,9 +217,9 @@ static Values complete(Node *node)
     if (branch)
         return lasting(graph,
                        inline_function(graph, branch, (Values){node->operands + 1, node->operand_count - 1}));
-    Value earlier = earlier_definer(node);
+    const Node *earlier = earlier_definer(node);
     if (earlier)
-        return (Values){earlier->node->results, 1};
+        return (Values){earlier->results, earlier->result_count};
     check_packed_operands(node);
     hide_unwieldy_target(node);
     if (node->op->infer)

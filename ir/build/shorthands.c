@@ -61,11 +61,17 @@ static Dim scaled_size(Dim size, Value scale)
     return SizeFrom(is_followed ? scaled : Where(Less(Like(scale, 0), scale), scaled, Like(scaled, -1)));
 }
 
+void assume_exact_floor(Value x, int64_t index)
+{
+    Pred bound = x->known.divisors ? fraction_floor_bound(x->graph, fraction_at(x, index)) : NULL;
+    if (bound)
+        assume(x->graph, bound, "f32 rounds the scaled size of a longer axis in another way");
+}
+
 /* With a scale such as 1.7, f32 gives 17*W // 10 only below some million. A signal can be that long, so its
  * new size is left to the run. No side of an image is, and there the expression is worth an assumption. */
 Dims ScaledSizes(Value x, Ints axes, Value scales)
 {
-    enum { LONGEST_SIDE = 1 << 16 };
     Graph *graph = x->graph;
     require_shape(scales, DIMS(dim_const(graph, axes.count)), "scales");
     check_rank(graph->env, (uint64_t)axes.count);
@@ -80,11 +86,8 @@ Dims ScaledSizes(Value x, Ints axes, Value scales)
     Dim *sizes = NEW_ARRAY(builder_arena(graph), Dim, axes.count);
     for (int i = 0; i < axes.count; i++) {
         Dim size = dim_of(x, axes.items[i]);
-        Pred bound = open_sides > 1
-                         ? fraction_floor_bound(Mul(DimLike(factors[i], size), factors[i]), LONGEST_SIDE)
-                         : NULL;
-        if (bound)
-            assume(graph, bound, "f32 rounds the scaled size of a longer axis in another way");
+        if (open_sides > 1)
+            assume_exact_floor(Mul(DimLike(factors[i], size), factors[i]), 0);
         sizes[i] = scaled_size(size, factors[i]);
     }
     return (Dims){sizes, axes.count};

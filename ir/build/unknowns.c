@@ -25,7 +25,7 @@ typedef struct Unknown {
 
 static bool still_defines(const Node *node)
 {
-    return node && graph_definer(node->graph, node->defines.items[0]) == node;
+    return node && node->defines.count && graph_definer(node->graph, node->defines.items[0]) == node;
 }
 
 static Dim found_dim(const Finding *finding)
@@ -227,16 +227,23 @@ static Map *definers_like(const Node *node)
     Building *building = node->graph->building;
     if (!may_share_symbols(node->graph, 1))
         return NULL;
+    if (strcmp(node->op->name, "unique") == 0)
+        return &building->unique_of_value;
     return node->op->primitive == PRIM_NONZERO  ? &building->nonzero_of_value
            : node->op->primitive == PRIM_EXTENT ? &building->extent_of_value
                                                 : NULL;
 }
 
-Value earlier_definer(const Node *node)
+const Node *earlier_definer(const Node *node)
 {
     const Map *definers = definers_like(node);
     const Node *earlier = definers ? map_get(definers, first_equal_value(node->operands[0])) : NULL;
-    return still_defines(earlier) ? earlier->results[0] : NULL;
+    if (!still_defines(earlier))
+        return NULL;
+    for (int i = 0; i < node->op->attr_count; i++)
+        if (!attr_equal(&earlier->attrs[i], &node->attrs[i]))
+            return NULL;
+    return earlier;
 }
 
 void note_definer(const Node *node)

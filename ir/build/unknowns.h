@@ -18,8 +18,8 @@ Dim SizeFrom(Value n);
 /* The same of either sign, but NULL where it would need a new symbol. */
 Dim size_if_known(Value n);
 
-/* For the builder: the result of an earlier `nonzero` or `extent` of the same value as this one, or NULL. */
-Value earlier_definer(const Node *node);
+/* For the builder: an earlier `nonzero`, `unique` or `extent` that computes the same as this one, or NULL. */
+const Node *earlier_definer(const Node *node);
 void note_definer(const Node *node);
 
 #endif

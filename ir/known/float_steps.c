@@ -75,6 +75,26 @@ Line float_steps_line(const FloatSteps *steps)
     return steps->line;
 }
 
+static double constant_of(const FloatStep *step)
+{
+    double constant = (double)step->top / (double)step->bottom;
+    return step->dtype == F32 ? (float)constant : constant;
+}
+
+/* Rounding an f64 sum, product or quotient of two f32 numbers to f32 gives what f32 arithmetic does. */
+static double take_step(const FloatStep *step, double constant, double x)
+{
+    x = step->primitive == PRIM_ADD   ? x + constant
+        : step->primitive == PRIM_MUL ? x * constant
+                                      : x / constant;
+    return step->dtype == F32 ? (float)x : x;
+}
+
+double float_step_apply(FloatStep step, double x)
+{
+    return take_step(&step, constant_of(&step), x);
+}
+
 /* The steps in order, as a run takes them. */
 typedef struct Replay {
     FloatStep steps[MOST_STEPS];
@@ -87,24 +107,18 @@ static Replay replay_of(const FloatSteps *steps)
 {
     Replay replay = {.count = steps->count};
     for (; steps; steps = steps->before) {
-        double constant = (double)steps->last.top / (double)steps->last.bottom;
         replay.steps[steps->count - 1] = steps->last;
-        replay.constants[steps->count - 1] = steps->last.dtype == F32 ? (float)constant : constant;
+        replay.constants[steps->count - 1] = constant_of(&steps->last);
         replay.has_f32 |= steps->last.dtype == F32;
     }
     return replay;
 }
 
-/* Rounding an f64 sum, product or quotient of two f32 numbers to f32 gives what f32 arithmetic does. */
 static double replay_at(const Replay *replay, int64_t size)
 {
     double x = (double)size;
-    for (int i = 0; i < replay->count; i++) {
-        Primitive primitive = replay->steps[i].primitive;
-        double constant = replay->constants[i];
-        x = primitive == PRIM_ADD ? x + constant : primitive == PRIM_MUL ? x * constant : x / constant;
-        x = replay->steps[i].dtype == F32 ? (float)x : x;
-    }
+    for (int i = 0; i < replay->count; i++)
+        x = take_step(&replay->steps[i], replay->constants[i], x);
     return x;
 }
 

@@ -22,6 +22,8 @@ typedef struct FloatStep {
     DType dtype;         /* F32 or F64 */
 } FloatStep;
 
+double float_step_apply(FloatStep step, double x);
+
 typedef enum ToInteger { ROUND_DOWN, ROUND_TO_NEAREST, TO_INTEGER_COUNT } ToInteger;
 
 /* The steps `before`, or the size itself for NULL, and then one more. Equal steps are one pointer, which

@@ -144,6 +144,13 @@ static Fraction negated(Graph *graph, Fraction a)
     return result;
 }
 
+/* The step from the constant top / bottom, as a run takes it. A shape often holds one beside its symbols. */
+static Fraction stepped_constant(Graph *graph, int64_t top, int64_t bottom, FloatStep step)
+{
+    double x = (double)top / (double)bottom;
+    return simplest_fraction(graph, float_step_apply(step, step.dtype == F32 ? (float)x : x), step.dtype);
+}
+
 /* A sum, difference, product or quotient of which one side is a constant. */
 static Fraction with_constant(const Node *node, Fraction a, Fraction b)
 {
@@ -154,8 +161,10 @@ static Fraction with_constant(const Node *node, Fraction a, Fraction b)
         return UNKNOWN;
     if (primitive == PRIM_SUB)
         b = negated(graph, b);
+    int64_t top, bottom;
     if (as_constant(b, &step.top, &step.bottom))
-        return stepped(graph, a, step);
+        return as_constant(a, &top, &bottom) ? stepped_constant(graph, top, bottom, step)
+                                             : stepped(graph, a, step);
     return primitive != PRIM_DIV && as_constant(a, &step.top, &step.bottom) ? stepped(graph, b, step)
                                                                             : UNKNOWN;
 }
@@ -184,13 +193,13 @@ static bool rounds_alike(Graph *graph, Fraction a, ToInteger rounding)
     return claim != pred_bool(graph->pool, false) && facts_prove(graph->facts, claim);
 }
 
-Pred fraction_floor_bound(Value x, int64_t least)
+Pred fraction_floor_bound(Graph *graph, Fraction a)
 {
-    Fraction a = x->known.divisors ? fraction_at(x, 0) : UNKNOWN;
-    if (!a.top || rounds_alike(x->graph, a, ROUND_DOWN))
+    enum { LONGEST_SIDE = 1 << 16 };
+    if (!a.top || rounds_alike(graph, a, ROUND_DOWN))
         return NULL;
-    Pred bound = where_alike(x->graph, a, ROUND_DOWN, least);
-    return facts_decide(x->graph->facts, bound) == TRUTH_FALSE ? NULL : bound;
+    Pred bound = where_alike(graph, a, ROUND_DOWN, LONGEST_SIDE);
+    return facts_decide(graph->facts, bound) == TRUTH_FALSE ? NULL : bound;
 }
 
 /* Exact floats. */
@@ -224,6 +233,13 @@ static Fraction square_root(Graph *graph, Fraction a)
     return reduced(graph, dim_abs(left), a.bottom);
 }
 
+/* Of a size by a positive number, both over `bottom`. */
+static Fraction size_remainder(Graph *graph, Dim left, Dim right, Dim bottom)
+{
+    bool has_signs = facts_prove(graph->facts, pred_and(pred_at_least(left, 0), pred_at_least(right, 1)));
+    return has_signs ? reduced(graph, dim_mod(left, right), bottom) : UNKNOWN;
+}
+
 static Fraction apply_exactly(const Node *node, Fraction a, Fraction b)
 {
     Graph *graph = node->graph;
@@ -242,6 +258,7 @@ static Fraction apply_exactly(const Node *node, Fraction a, Fraction b)
     case PRIM_PROD:
     case PRIM_MUL: return reduced(graph, dim_mul(a.top, b.top), dim_mul(a.bottom, b.bottom));
     case PRIM_DIV: return quotient(graph, a, b);
+    case PRIM_REM: return size_remainder(graph, left, right, bottom);
     case PRIM_SQRT: return square_root(graph, a);
     case PRIM_POW: return dim_is(b.top, 1) && dim_is(b.bottom, 2) ? square_root(graph, a) : UNKNOWN;
     default: return UNKNOWN;

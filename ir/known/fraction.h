@@ -17,8 +17,8 @@ void fractions_store(Value x, const Fraction *fractions, int count); /* as all t
 bool fractions_store_as_bytes(Value x, const Fraction *fractions, int count);
 Fraction fraction_apply(const Node *node, Fraction a, Fraction b); /* a pointwise op with a float result */
 Dim fraction_truncate(Graph *graph, Fraction a);                   /* a cast to an integer; NULL if unknown */
-/* For a float scalar whose floor is not followed: a bound on its size, of `least` or more, under which it
- * would be. Otherwise NULL. */
-Pred fraction_floor_bound(Value x, int64_t least);
+/* For a float whose floor is not followed: a bound on its size under which it would be, and which every side
+ * of an image meets. Otherwise NULL. */
+Pred fraction_floor_bound(Graph *graph, Fraction a);
 
 #endif

@@ -136,6 +136,7 @@ THROUGH_FLOATS = [
     "a = Sub(w, three) b = Div(a, three) c = Add(b, one) r = Floor(c)",
     "a = Div(w, seven) b = Round(a) r = Mul(b, seven)",
     "a = Div(w, fourteen) b = Floor(a) c = Add(b, tenth) d = Div(c, grid) r = Mul(grid, d)",
+    "a = Mod<fmod = 1>(w, seven) r = Sub(w, a)",
     "m = ReduceMax(both) a = Div(m, fourteen) b = Ceil(a) r = Mul(b, fourteen)",
     "m = ReduceMin(both) s = ReduceSum(both) a = Add(m, s) r = Div(a, three)",
 ]
@@ -155,6 +156,24 @@ def test_sizes_through_floats_are_expressions(dimc, body):
         assert evaluate(size, {"H": 2, "W": width}) == len(peer({"x": np.zeros((2, width), "u1")})["y"])
 
 
+@pytest.mark.parametrize("rounding", ["Floor", "Ceil", "Identity"])
+def test_the_sides_of_an_image_scaled_in_floats_are_expressions(dimc, rounding):
+    def scaling(shape):
+        return saved(
+            dimc,
+            f"""g (uint8[{shape}] x) => (float[] y) <float[2] s = {{0.7, 0.9}}> {{ sides = Shape<start = 2>(x)
+                a = Cast<to = 1>(sides) b = Mul(a, s) r = {rounding}(b)
+                n = Cast<to = 7>(r) y = ConstantOfShape(n) }}""",
+        )
+
+    assert data_symbols(dimc, scaling("N, 1, 1, W")) == 1  # it may be a long signal
+    check(dimc, scaling("N, 1, 90, W"), {"x": np.zeros((1, 1, 90, 10), "u1")})
+    image = scaling("N, 1, H, W")
+    assert data_symbols(dimc, image) == 0
+    check(dimc, image, *({"x": np.zeros((1, 1, h, w), "u1")} for h, w in ((90, 10), (13, 171))))
+    assert "f32 rounds" in refusal(dimc, image, {"x": np.zeros((1, 1, 8000000, 0), "u1")})
+
+
 # One unknown is one symbol.
 
 FILL = "ConstantOfShape"
@@ -169,6 +188,7 @@ ONE_SYMBOL = [
     "a, i = TopK(x, n) b, j = TopK<largest = 0>(x, n) y = Sub(a, b)",
     "s = Concat<axis = 0>(n, less) a = Reshape(x, s) z = Neg(x) b = Reshape(z, s) y = Mul(a, b)",
     "c = Less(x, none) d = Less(x, none) a = Compress(x, c) z = Neg(x) b = Compress(z, d) y = Mul(a, b)",
+    "a = Unique(x) b, i = Unique(x) y = Add(a, b)",
     "s = Cast<to = 1>(n) a = Resize(x, , s) z = Neg(x) b = Resize(z, , s) y = Mul(a, b)",
 ]
 

@@ -1,4 +1,5 @@
 /* ONNX's constants and casts, and the pointwise ops that map to one primitive, or nearly so. */
+#include "frontend/common/image_sides.h"
 #include "frontend/onnx/mapping.h"
 #include "frontend/onnx/weights.h"
 
@@ -47,7 +48,10 @@ static Value map_constant_of_shape(OnnxNode *node)
 
 static Value map_cast(OnnxNode *node)
 {
-    return Cast(onnx_input(node, 0), onnx_dtype_of_code(node->env, onnx_required_int(node, "to")));
+    DType to = onnx_dtype_of_code(node->env, onnx_required_int(node, "to"));
+    if (dtype_is_integer(to))
+        bound_image_sides(onnx_input(node, 0));
+    return Cast(onnx_input(node, 0), to);
 }
 
 static Value map_cast_like(OnnxNode *node)
@@ -64,6 +68,21 @@ static Value map_bit_cast(OnnxNode *node)
 static Value map_pointwise(OnnxNode *node)
 {
     return Pointwise((Primitive)node->op->variant, onnx_inputs(node));
+}
+
+static Value map_floor(OnnxNode *node)
+{
+    bound_image_sides(onnx_input(node, 0));
+    return map_pointwise(node);
+}
+
+/* ceil(x) is -floor(-x). */
+static Value map_ceil(OnnxNode *node)
+{
+    Value x = onnx_input(node, 0);
+    if (x->known.divisors)
+        bound_image_sides(Neg(x));
+    return onnx_map_directly(node);
 }
 
 /* a > b is b < a. */
@@ -143,7 +162,7 @@ const OnnxOp onnx_elementary_ops[] = {
     {"Sigmoid", map_pointwise, .variant = PRIM_SIGMOID},
     {"Sin", map_pointwise, .variant = PRIM_SIN},
     {"Cos", map_pointwise, .variant = PRIM_COS},
-    {"Floor", map_pointwise, .variant = PRIM_FLOOR},
+    {"Floor", map_floor, .variant = PRIM_FLOOR},
     {"Round", map_pointwise, .variant = PRIM_ROUND},
     {"Not", map_pointwise, .variant = PRIM_NOT},
     {"Add", map_pointwise, .variant = PRIM_ADD},
@@ -167,7 +186,7 @@ const OnnxOp onnx_elementary_ops[] = {
     {"Min", map_variadic, .variant = PRIM_MINIMUM},
     {"Sum", map_variadic, .variant = PRIM_ADD},
     {"Mean", map_mean, .variant = PRIM_ADD},
-    {"Ceil", onnx_map_directly, .core = "ceil"},
+    {"Ceil", map_ceil, .core = "ceil"},
     {"Erf", .map = map_erf},
     {"Pow", .map = map_pow},
     {"Mod", .map = map_mod},
