@@ -11,7 +11,6 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from . import _core
@@ -55,9 +54,9 @@ class Context:
         return self.lock
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Calls a function of the library, and raises its error."""
+        """Calls a function of the library, and raises its error. What that adds to `busy` lasts for the call."""
         with self.locked():
-            depth = self._depth
+            depth, busy = self._depth, len(self.busy)
             try:
                 self._depth = depth + 1
                 if depth == 0 and self._defined < len(definitions):
@@ -68,18 +67,10 @@ class Context:
                 return result
             finally:
                 self._depth = depth
+                del self.busy[busy:]
                 _core.context_clear(self.handle)
                 if self._garbage:
                     self._collect()
-
-    @contextmanager
-    def working_on(self, graph: int) -> Iterator[None]:
-        with self.locked():
-            self.busy.append(graph)
-            try:
-                yield
-            finally:
-                self.busy.pop()
 
     def _catch_up(self) -> None:
         while self._defined < len(definitions):
@@ -89,10 +80,17 @@ class Context:
     def release(self, free: Callable[[int], None], handle: int) -> None:
         """Frees an object now or after the current call. The garbage collector may come here at any time."""
         self._garbage.append((free, handle))
-        if self.handle and not self.is_torn and self.lock.acquire(blocking=False):
-            try:
+        if not self.handle or self.is_torn:
+            return
+        # Ctrl-C can come between a call and the use of its result, and would then leave the lock held for good. So the
+        # lock is tried, and the answer stored, within one call into C.
+        answer: list[bool] = []
+        try:
+            answer.extend(map(self.lock.acquire, [False]))
+            if answer == [True]:
                 self._collect()
-            finally:
+        finally:
+            if answer == [True]:
                 self.lock.release()
 
     def _collect(self) -> None:

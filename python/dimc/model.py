@@ -78,8 +78,13 @@ class Model:
         return model
 
     def _derive(self, function: Callable[..., int], *arguments: Any) -> Model:
-        with self._facts.context.working_on(self._facts.graph):
-            return Model._of(OwnFacts(self._facts.context, self._facts.call(function, *arguments)))
+        context = self._facts.context
+
+        def work_on(graph: int) -> int:
+            context.busy.append(graph)
+            return function(graph, *arguments)
+
+        return Model._of(OwnFacts(context, self._facts.call(work_on)))
 
     def _function(self, handle: int) -> Model:
         return Model._of(FunctionFacts(self._facts, handle))

@@ -58,13 +58,15 @@ def _lent(owner: weakref.ref[Context], handle: int, kind: type[Model]) -> Iterat
     context = owner()
     assert context is not None  # it is making the call
     facts = Facts(context, handle)
+    busy = len(context.busy)
     try:
-        with context.working_on(handle):
-            yield kind._of(facts)
+        context.busy.append(handle)
+        yield kind._of(facts)
     except Error as error:
         _core.context_fail(context.handle, error.status, error.message)
     finally:
         facts.is_alive = False
+        del context.busy[busy:]
 
 
 def _give(graph: Graph, results: Any) -> None:

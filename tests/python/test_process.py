@@ -96,6 +96,28 @@ print("leaving")"""
     assert python(script) == "leaving"
 
 
+def test_ctrl_c_at_any_moment_leaves_the_model_to_other_threads(python):
+    script = """
+import signal, sys, threading
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+sys.unraisablehook = lambda _: None  # Python drops an interrupt that comes inside a finalizer
+model, kept = dimc.parse(PAIRS), []
+for turn in range(1, 2000):
+    try:
+        try:
+            signal.setitimer(signal.ITIMER_REAL, turn * 3e-7 + 1e-6)
+            for _ in range(10):
+                model.rewrite(lambda *_: None).specialise(N=1)
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+    except KeyboardInterrupt as interrupt:
+        kept.append(interrupt)  # with its frames, as a notebook does
+thread = threading.Thread(target=lambda: print(len(kept) > 0, model.compile()([[1, 2]], 2)["y"]), daemon=True)
+thread.start()
+thread.join(30)"""
+    assert python(script) == "True [[6.]]"
+
+
 def test_wrong_arguments_raise(python):
     script = """
 import inspect, itertools
