@@ -350,9 +350,28 @@ static bool multiply_few_rows(const ContractTask *task)
     return true;
 }
 
+/* For so small a matmul, to lay out tiles and pack the weights would take longer than to multiply. */
+static bool multiply_small(const ContractTask *task)
+{
+    enum { MOST_PRODUCTS = 8 << 10 };
+    const BoundContraction *bound = task->bound;
+    const Filter *filter = &bound->filter;
+    if (bound->packed->spec.kind != CONTRACT_MATMUL || bound->packed->spec.weights ||
+        filter->column_stride != 1 || filter->taps == 0 || filter->channels > CHUNK_DEPTH ||
+        bound->rows.total <= 2 ||
+        bound->rows.total * round_up(filter->columns, LINE_FLOATS) * filter->channels > MOST_PRODUCTS)
+        return false;
+    bound->packed->gemm->multiply_small(&(SmallProduct){
+        task->x + task->row * bound->x_stride, task->w + task->column, task->rows, filter->channels,
+        task->columns, bound->x_stride, bound->channel_stride, filter->channel_stride, bound->result_stride,
+        task_destination(task, task->row, task->column, true, true)});
+    task_finish_rows(task, task->row, task->rows);
+    return true;
+}
+
 void gemm_run_task(const ContractTask *task)
 {
-    if (multiply_few_rows(task))
+    if (multiply_few_rows(task) || multiply_small(task))
         return;
     const BoundContraction *bound = task->bound;
     GemmScratch scratch = carve_scratch(bound, &(Carver){.base = task->scratch});

@@ -186,4 +186,28 @@ static void dot(const GemmArguments *args)
             }
 }
 
-const GemmMicrokernels ISA_NAME(gemm_microkernels) = {VEC_LANES, PANEL, pack, multiply, dot};
+/* A tile at the end repeats its last row. */
+static void multiply_small(const SmallProduct *product)
+{
+    enum { ROWS = 4 };
+    for (int64_t column = 0; column < product->columns; column += VEC_LANES) {
+        int count = lanes_in(product->columns - column);
+        for (int64_t row = 0; row < product->rows; row += ROWS) {
+            const float *x[ROWS];
+            Vec sums[ROWS] = {{0}};
+            FOR_EACH_SUM (ROWS, 1)
+                x[i] = product->x + MIN(row + i, product->rows - 1) * product->x_stride;
+            for (int64_t k = 0; k < product->depth; k++) {
+                Vec w = vec_load_part(product->w + k * product->w_stride + column, count);
+                FOR_EACH_SUM (ROWS, 1)
+                    sums[i] = vec_fma(vec_splat(x[i][k * product->channel_stride]), w, sums[i]);
+            }
+            FOR_EACH_SUM (ROWS, 1)
+                if (row + i < product->rows)
+                    store_edge(&product->destination, false, sums[i],
+                               (row + i) * product->result_stride + column, column, count);
+        }
+    }
+}
+
+const GemmMicrokernels ISA_NAME(gemm_microkernels) = {VEC_LANES, PANEL, pack, multiply, dot, multiply_small};

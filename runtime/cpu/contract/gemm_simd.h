@@ -38,12 +38,21 @@ typedef struct PackArguments {
     int64_t first, depth;
 } PackArguments;
 
+/* Two small matrices as they lie. The columns of w are dense, and the other strides count floats. */
+typedef struct SmallProduct {
+    const float *x, *w;
+    int64_t rows, depth, columns;
+    int64_t x_stride, channel_stride, w_stride, result_stride;
+    Destination destination;
+} SmallProduct;
+
 typedef struct GemmMicrokernels {
     int lanes, panel_width; /* in floats */
     void (*pack)(const PackArguments *args);
     void (*multiply)(const GemmArguments *args);
     /* The same by dot products, for one tap and dense channels. Column j lies dense at w + j * w_stride. */
     void (*dot)(const GemmArguments *args);
+    void (*multiply_small)(const SmallProduct *product);
 } GemmMicrokernels;
 
 ISA_DECLARE(GemmMicrokernels, gemm_microkernels);
