@@ -2,6 +2,7 @@
  * its memory does not grow with the square of the length. */
 #include "runtime/cpu/machine/isa.h"
 #include "runtime/device/compile.h"
+#include "runtime/device/routines/product.h"
 #include "support/comparison.h"
 #include "support/workbench.h"
 
@@ -73,7 +74,8 @@ BENCH_TEST(agrees_with_the_reference_in_linear_memory)
 }
 
 /* A device is slow to compile, so it gets a row formula, shared keys, and an epilogue. */
-static const int device_cases[] = {1, 3, 4};
+enum { ONLY_EPILOGUE = 4 };
+static const int device_cases[] = {1, 3, ONLY_EPILOGUE};
 
 /* The device is made too small for a whole matrix of the last sizes. Its blocks are then some whole matrices,
  * or parts of one, or single rows. */
@@ -84,9 +86,11 @@ BENCH_TEST(devices_work_in_blocks)
     TestDevice kind = (TestDevice)(index / COUNT(device_cases));
     if (kind == TEST_SIMULATED_CUDA || !test_device_is_present(kind))
         return;
-    Comparison comparison =
-        compare_on_device(kind, text_of(device_cases[index % COUNT(device_cases)]), false);
-    ck_assert_int_eq(count_chains(comparison.program->plan), 1);
+    int chosen = device_cases[index % COUNT(device_cases)];
+    Comparison comparison = compare_on_device(kind, text_of(chosen), false);
+    /* A product of cuBLAS has no epilogue, and a formula without a reduction is no part of a chain. */
+    bool has_cublas = library_multiplies(((DeviceTarget *)comparison.program->target)->device, F32);
+    ck_assert_int_eq(count_chains(comparison.program->plan), chosen != ONLY_EPILOGUE || !has_cublas);
     ((DeviceTarget *)comparison.program->target)->device->memory_bytes = 400000;
     for (int i = 0; comparison.fused && i < COUNT(sizes); i++)
         expect_same(&comparison, make_inputs(&comparison, sizes[i], FILL_SMALL), 4096, 1);
