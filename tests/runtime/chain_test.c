@@ -2,7 +2,7 @@
  * its memory does not grow with the square of the length. */
 #include "runtime/cpu/machine/isa.h"
 #include "runtime/device/compile.h"
-#include "runtime/device/routines/product.h"
+#include "runtime/device/routines/tiles.h"
 #include "support/comparison.h"
 #include "support/workbench.h"
 
