@@ -11,9 +11,13 @@ linalg.det linalg.slogdet linalg.cond linalg.matrix_ linalg.householder linalg.t
 # An entry whose name starts with one of these may leave an op to PyTorch. For any other, that fails the test.
 EXPECTED_FALLBACKS = tuple(
     """
-_segment_reduce _upsample_bilinear2d_aa as_strided_scatter hash_tensor histogram igamma lu
+_segment_reduce _upsample_bilinear2d_aa as_strided_scatter gcd hash_tensor histogram igamma lcm lu
 nn.functional.ctc_loss nn.functional.fractional_max_pool nn.functional.linear_cross_entropy norm special.airy
 special.bessel special.chebyshev special.hermite special.laguerre special.legendre special.modified_bessel_k
 special.scaled_modified special.shifted_chebyshev special.spherical special.zeta
 """.split()
 )
+
+# These are not run in a type with few values. Which of equal elements they pick is unspecified, or eager PyTorch rounds
+# each step of them to bf16.
+NEED_FINE_VALUES = ("sort", "argsort", "topk", "kthvalue", "addbmm", "grid_sampler", "nn.functional.grid_sample")

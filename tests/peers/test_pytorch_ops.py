@@ -11,7 +11,7 @@ import warnings
 import pytest
 
 torch = pytest.importorskip("torch")
-from pytorch_fallbacks import EXPECTED_FALLBACKS, UNCOMPARABLE  # noqa: E402
+from pytorch_fallbacks import EXPECTED_FALLBACKS, NEED_FINE_VALUES, UNCOMPARABLE  # noqa: E402
 from torch.testing._internal.common_methods_invocations import op_db  # noqa: E402
 from torch.utils._pytree import tree_leaves, tree_map_only  # noqa: E402
 
@@ -85,6 +85,7 @@ def cases():
             is_wanted = not any(word in op.name for word in UNCOMPARABLE) and (
                 op.supports_autograd or mode != "gradient"
             )
+            is_wanted &= dtype in (torch.float32, torch.float64) or not op.name.startswith(NEED_FINE_VALUES)
             if is_wanted and dtype in op.supported_dtypes("cpu"):
                 yield pytest.param(op, mode, with_gradients and op.supports_autograd, id=f"{mode}-{op.formatted_name}")
 

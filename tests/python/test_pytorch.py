@@ -194,6 +194,57 @@ def test_dropout_follows_the_seed_and_its_gradient_the_mask(device):
     assert_close(torch.autograd.grad(first.sum(), x)[0], first)
 
 
+def test_a_checkpoint_draws_the_same_dropout_again(device):
+    def block(x):
+        return functional.dropout(x.exp(), 0.5)
+
+    x = torch.randn(64, device=device, requires_grad=True)
+    y = torch.utils.checkpoint.checkpoint(compiled(block), x, use_reentrant=False)
+    assert_close(torch.autograd.grad(y.sum(), x)[0], y)
+
+
+def test_gradients_through_a_size_that_depends_on_data(device):
+    x = torch.randn(9, device=device, requires_grad=True)
+    y = compiled(lambda x: x[x > 0].square().sum())(x)
+    assert_close(torch.autograd.grad(y, x)[0], 2 * x.relu())
+
+
+def test_a_check_alone_is_made(device):
+    def checked(x):
+        torch._assert_async((x > 0).all(), "x must be positive")
+        return x
+
+    compiled(checked)(torch.ones(2, device=device))
+    with pytest.raises(RuntimeError, match="x must be positive"):
+        compiled(checked)(torch.zeros(2, device=device))
+
+
+def test_groups_that_follow_from_a_size(device):
+    def blur(x):
+        return functional.conv1d(x, x.new_ones(x.shape[1], 1, 3), groups=x.shape[1])
+
+    check(blur, (torch.randn(2, 3, 8, device=device),), (torch.randn(2, 5, 9, device=device),), dynamic=True)
+
+
+def test_autocast_and_inference_mode(device):
+    with torch.inference_mode(), torch.autocast(device, torch.bfloat16):
+        network, x = convolutional().to(device).eval(), torch.randn(2, 3, 12, 12, device=device)
+        assert_close(compiled(network)(x), network(x), rtol=0.05, atol=0.05)
+
+
+def test_an_optimiser_step(device):
+    def trained(wrap):
+        weight = nn.Parameter(torch.arange(6.0, device=device))
+        optimiser = torch.optim.AdamW([weight], lr=0.1, foreach=True)
+        step = wrap(lambda: optimiser.step())
+        for _ in range(3):
+            weight.grad = weight.detach().cos()
+            step()
+        return weight
+
+    assert_close(trained(lambda step: compiled(step, fullgraph=False)), trained(lambda step: step))
+
+
 @torch.library.custom_op("dimc_tests::doubled", mutates_args=())
 def doubled(x: torch.Tensor) -> torch.Tensor:
     return x * 2

@@ -121,9 +121,9 @@ def unique_consecutive(call: Call, x: Term, return_inverse: bool, return_counts:
     starts_run = rows.ne(previous).any(range(1, rows.rank)) | position.eq(0)
     values, run = rows.op("compress", starts_run), starts_run.to(torch.int64).op("cumsum", axis=0) - 1
     counts = call.builder.full(values.shape[:1], 0, torch.int64).scatter([run], run.like(1), "add")
-    if dim is None:
-        run = run.reshape(x.shape)
-    return [values.from_front([dim or 0]), run if return_inverse else None, counts if return_counts else None]
+    if dim is not None:
+        return [values.from_front([dim]), run, counts]
+    return [values, run.reshape(x.shape) if return_inverse else None, counts if return_counts else None]
 
 
 @lowers(aten.repeat_interleave.Tensor)

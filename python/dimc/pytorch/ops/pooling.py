@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+import torch
+
 from ..gradient import pullback
 from ..term import Size, Term
 from .table import Call, aten, lowers, per_axis
@@ -48,7 +50,7 @@ def average(
 
 
 def avg_pool(axes: int, call: Call, x: Term, *options: Any) -> Term:
-    return average(axes, call.shape, x, *options)
+    return average(axes, call.shape, x if x.dtype.is_floating_point else x.to(torch.float64), *options)
 
 
 def avg_pool_backward(axes: int, call: Call, grad: Term, x: Term, *options: Any) -> Term:
