@@ -1,11 +1,13 @@
 """`torch.compile(backend="dimc")` against eager PyTorch and Inductor, for inference and for a training step."""
 
 import copy
+import ctypes
 import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
 
@@ -114,9 +116,17 @@ def measure(bench: Bench, workload: Workload, training: bool) -> Row:
     return Row(best, first_calls, sum(own))
 
 
+def let_inductor_vectorise() -> None:
+    """Its vector code calls SLEEF, and in conda-forge's build is not linked with it. Its probe for vector instructions
+    then fails in silence. So the probe is skipped, and the SLEEF that PyTorch has loaded is made visible."""
+    ctypes.CDLL(str(Path(torch.__file__).parent / "lib/libtorch_cpu.so"), ctypes.RTLD_GLOBAL)
+    torch._inductor.config.cpp.vec_isa_ok = True
+
+
 def speed(bench: Bench) -> None:
     torch.set_num_threads(1)
     torch.manual_seed(0)
+    let_inductor_vectorise()
     rows = {}
     print_head("PyTorch", "Network", "dimc, ms", "eager, ms", "ratio", "Inductor, ms", "ratio")
     for workload in WORKLOADS:

@@ -18,13 +18,25 @@ $(PEERS_QUICK_ENV)/ready: tests/peers/requirements.txt
 	@touch $@
 
 # PyPI's build of PyTorch brings gigabytes of GPU libraries, so conda-forge's is taken where it can be.
+MAKE_PYTORCH_ENV = rm -rf $(@D) && if command -v micromamba >/dev/null; then \
+    micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge python=3.12 pip pytorch-cpu $(1); \
+    else python3 -m venv $(@D); fi
+
 $(PEERS_FULL_ENV)/ready: tests/peers/requirements-full.txt tests/peers/requirements.txt
-	rm -rf $(@D)
-	if command -v micromamba >/dev/null; then \
-	    micromamba create --quiet --yes --prefix $(abspath $(@D)) --channel conda-forge python=3.12 pip pytorch-cpu \
-	        'torchvision=*=*cpu*'; \
-	else python3 -m venv $(@D); fi
+	$(call MAKE_PYTORCH_ENV,'torchvision=*=*cpu*')
 	$(@D)/bin/python -m pip install --quiet -r $<
+	@touch $@
+
+PYTORCH_ENV := .venv/pytorch
+
+.PHONY: test-pytorch
+test-pytorch: python $(if $(PEERS_PYTHON),,$(PYTORCH_ENV)/ready) ## the short tests of the back end for torch.compile
+	PYTHONPATH=$(abspath python) $(or $(PEERS_PYTHON),$(PYTORCH_ENV)/bin/python) -m pytest -q \
+	    -o cache_dir=$(abspath $(BUILD))/pytest-cache tests/python/test_pytorch.py $(PYTEST_FLAGS)
+
+$(PYTORCH_ENV)/ready:
+	$(call MAKE_PYTORCH_ENV)
+	$(@D)/bin/python -m pip install --quiet torch numpy pytest
 	@touch $@
 
 # The benchmarks add their packages to the full environment. OpenVINO's dependencies would add its telemetry.
