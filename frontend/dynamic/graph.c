@@ -4,6 +4,7 @@
 #include "frontend/dynamic/build.h"
 #include "frontend/dynamic/factors.h"
 #include "frontend/dynamic/indices.h"
+#include "frontend/dynamic/padding.h"
 #include "ir/build/rewrite.h"
 
 #include <string.h>
@@ -39,9 +40,14 @@ static Value add_input(void *user, Graph *graph, Value old)
     return NULL;
 }
 
+static Attr *attr_of(Node *node, const char *name)
+{
+    return &node->attrs[op_attr_index(node->graph->env, node->op, name)];
+}
+
 static Dims *list_of(Node *node, const char *name)
 {
-    return &node->attrs[op_attr_index(node->graph->env, node->op, name)].dims;
+    return &attr_of(node, name)->dims;
 }
 
 static void thaw_sizes(Thaw *thaw, Node *node, Value x)
@@ -52,6 +58,27 @@ static void thaw_sizes(Thaw *thaw, Node *node, Value x)
     for (int i = 0; i < sizes->count; i++)
         axes[i] = given.count ? normal_axis(x->graph, given.items[i], rank_of(x)) : i;
     *sizes = thaw_resize(thaw, x, (Ints){axes, sizes->count}, *sizes, NULL);
+}
+
+static bool has_window(const Node *node)
+{
+    for (const char *const *name = CHOICES("convolution", "max_pool", "avg_pool"); *name; name++)
+        if (strcmp(node->op->name, *name) == 0)
+            return strcmp(attr_string(node, "padding"), "explicit") == 0;
+    return false;
+}
+
+static void thaw_padding(Thaw *thaw, Node *node, Value *operands)
+{
+    Dims taps = node->operand_count > 1 ? dims_between(operands[1], 2, rank_of(operands[1]))
+                                        : dims_from_ints(thaw->graph, attr_ints(node, "window"));
+    FrozenWindow window = {taps, attr_dims(node, "low"), attr_dims(node, "high"), attr_ints(node, "strides"),
+                           attr_ints(node, "dilations")};
+    if (!thaw_window(thaw, operands, window))
+        return;
+    attr_of(node, "low")->given = attr_of(node, "high")->given = false;
+    attr_of(node, "padding")->given = true;
+    attr_of(node, "padding")->string = "same_upper";
 }
 
 static void thaw_numbers(Thaw *thaw, Node *node, Value *operands)
@@ -71,6 +98,10 @@ static void thaw_numbers(Thaw *thaw, Node *node, Value *operands)
                                        primitive == PRIM_GATHER_ND ? (int)attr_int(node, "batch_dims") : 0);
     else if (strcmp(node->op->name, "resize") == 0)
         thaw_sizes(thaw, node, x);
+    else if (primitive == PRIM_PAD)
+        thaw_warn_of_padding(thaw, x, attr_dims(node, "low"), attr_dims(node, "high"));
+    else if (has_window(node))
+        thaw_padding(thaw, node, operands);
     if (primitive == PRIM_SLICE) {
         *list_of(node, "starts") =
             thaw_slice(thaw, x, attr_ints(node, "axes"), attr_dims(node, "starts"), NULL);

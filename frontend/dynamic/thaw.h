@@ -5,6 +5,7 @@
  *     factors.h   the target of a reshape, from where the axes of its operand come from
  *     bounds.h    the sizes of expands and resizes, and the bounds of slices and splits
  *     indices.h   index tensors that walk over a freed axis
+ *     padding.h   the padding of a strided convolution or pooling that was computed from the size
  *     stretch.h   constants, ranges and masks, once an op needs them at a freed size
  *     build.h     builds one op, and stretches its operands if it would be tied to the old sizes otherwise
  *
@@ -32,7 +33,9 @@ typedef struct Thaw {
     const char *obstacle;     /* the constant at which the last stretch ended, in words */
     Dim stride; /* while an index is stretched: that of the axis which it walks over; else NULL */
     Map notes;
-    bool has_refused; /* the last error came from `thaw_refuse` */
+    Map padding_notes; /* a value that gets uneven padding, to the note which says so */
+    bool pads_same;    /* an op has shown that the model pads as TensorFlow does */
+    bool has_refused;  /* the last error came from `thaw_refuse` */
 } Thaw;
 
 Thaw *thaw_new(Arena *arena, Graph *graph);

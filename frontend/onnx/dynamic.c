@@ -4,8 +4,10 @@
 #include "frontend/dynamic/build.h"
 #include "frontend/dynamic/factors.h"
 #include "frontend/dynamic/indices.h"
+#include "frontend/dynamic/padding.h"
 #include "frontend/onnx/attributes.h"
 #include "frontend/onnx/observer.h"
+#include "frontend/onnx/schema/messages.h"
 #include "frontend/onnx/scope.h"
 
 #include <string.h>
@@ -183,24 +185,53 @@ static void thaw_rows(const Thawing *thawing)
         inputs[1] = thaw_coordinates(thawing->thaw, inputs[0], inputs[1], (int)MAX(first_axis, -1));
 }
 
-/* TensorFlow's "same" padding and that of windows depend on the size, and mostly show by being uneven. `pads`
- * holds the starts and then the ends of the last axes. */
+/* ONNX lists all starts, and then all ends. */
+static Dims half_of(const Thawing *thawing, Ints pads, int half)
+{
+    int count = pads.count / 2;
+    return dims_from_ints(thawing->node->graph,
+                          (Ints){count && half ? pads.items + count : pads.items, count});
+}
+
 static void warn_of_padding(const Thawing *thawing)
 {
-    Value x = thawing->inputs[0];
     Ints pads = onnx_ints(thawing->node, "pads");
-    bool is_listed =
-        strcmp(thawing->name, "Pad") == 0 && thawing->node->input_count > 1 && thawing->inputs[1];
-    if (is_listed && !known_ints(thawing->inputs[1], &pads))
-        return;
-    int axes = pads.count / 2;
-    for (int i = 0; axes <= rank_of(x) && i < axes; i++)
-        if (pads.items[i] != pads.items[axes + i] && is_freed(&thawing->thaw->witness, dim_of(x, i - axes))) {
-            thaw_note(thawing->thaw, NULL,
-                      "keeps its uneven padding; if that was computed from the size, other sizes get other "
-                      "results");
-            return;
-        }
+    if (thawing->node->input_count < 2 || !thawing->inputs[1] || known_ints(thawing->inputs[1], &pads))
+        thaw_warn_of_padding(thawing->thaw, thawing->inputs[0], half_of(thawing, pads, 0),
+                             half_of(thawing, pads, 1));
+}
+
+/* The mapping sees a copy of the node, in which `auto_pad` has the place of the old one, or else of `pads`.
+ */
+static void set_same_padding(OnnxNode *node)
+{
+    const OnnxObserver *observer = node->scope->importer->options->observer;
+    if (observer)
+        observer->pads_same(observer->user, onnx_first_output(node->proto));
+    const char *replaced = onnx_has(node, "auto_pad") ? "auto_pad" : "pads";
+    NodeProto *copy = COPY_ARRAY(node->arena, NodeProto, node->proto, 1);
+    copy->attribute = COPY_ARRAY(node->arena, AttributeProto *, copy->attribute, copy->n_attribute);
+    for (size_t i = 0; i < copy->n_attribute; i++)
+        if (strcmp(copy->attribute[i]->name, replaced) == 0)
+            copy->attribute[i] = onnx_new_attribute(node->arena, &(Attr)A_STRING("auto_pad", "SAME_UPPER"));
+    node->proto = copy;
+}
+
+static void thaw_padding(const Thawing *thawing)
+{
+    OnnxNode *node = thawing->node;
+    Ints pads = onnx_ints(node, "pads");
+    FrozenWindow window = {dims_from_ints(node->graph, onnx_ints(node, "kernel_shape")),
+                           half_of(thawing, pads, 0), half_of(thawing, pads, 1), onnx_ints(node, "strides"),
+                           onnx_ints(node, "dilations")};
+    int weights_at = strcmp(thawing->name, "QLinearConv") == 0 ? 3 : 1;
+    Value weights = weights_at < node->input_count ? thawing->inputs[weights_at] : NULL;
+    if (weights && rank_of(weights) > 2)
+        window.taps = dims_between(weights, 2, rank_of(weights));
+    const char *automatic = onnx_string(node, "auto_pad", "");
+    if (strncmp(automatic, "SAME", strlen("SAME")) != 0 &&
+        thaw_window(thawing->thaw, thawing->inputs, window))
+        set_same_padding(node);
 }
 
 static void thaw_numbers(const Thawing *thawing)
@@ -212,7 +243,8 @@ static void thaw_numbers(const Thawing *thawing)
         {"Reshape", thaw_target},  {"Expand", thaw_expanded_sizes}, {"Resize", thaw_resized_sizes},
         {"Slice", thaw_bounds},    {"Split", thaw_parts},           {"Gather", thaw_gathered},
         {"GatherND", thaw_rows},   {"ScatterND", thaw_rows},        {"Pad", warn_of_padding},
-        {"Conv", warn_of_padding}, {"MaxPool", warn_of_padding},
+        {"Conv", thaw_padding},    {"ConvInteger", thaw_padding},   {"QLinearConv", thaw_padding},
+        {"MaxPool", thaw_padding}, {"AveragePool", thaw_padding},
     };
     for (int i = 0; i < COUNT(rules); i++)
         if (strcmp(rules[i].op, thawing->name) == 0)

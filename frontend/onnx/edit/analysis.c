@@ -32,7 +32,7 @@ typedef struct Attempt {
     Graph *graph;
     VEC(Finding *) findings;
     Map latest; /* a DocValue, to its finding */
-    Map thawed, declared_symbols;
+    Map thawed, pads_same, declared_symbols;
     Evaluation evaluation;
     int fact_count;
     bool distrusts_sizes; /* the model declares a size that is not fixed, as after an edit of its inputs */
@@ -190,6 +190,12 @@ static void see_thawed(void *user, const char *input, Value value)
     if (value->graph != attempt->graph)
         value = ConstantDims(attempt->graph, value->type, elements.items);
     map_put(arena, &attempt->thawed, input, value);
+}
+
+static void see_same_padding(void *user, const char *output)
+{
+    Watcher *watcher = user;
+    map_put(watcher->document->arena, &watcher->attempt->pads_same, output, output);
 }
 
 typedef struct DeclaredDim {
@@ -357,7 +363,8 @@ Analysis document_analyse(Document *document, Context *context, const ModelFile 
     decoded.decoded = computes ? without_defaults(document) : document->model;
     options.shapes_only = true;
     load_fit_values(document->arena, onnx_load, context, &decoded, &options);
-    options.observer = &(OnnxObserver){&watcher, begin_attempt, see_value, see_thawed, stand_in, computes};
+    options.observer =
+        &(OnnxObserver){&watcher, begin_attempt, see_value, see_thawed, see_same_padding, stand_in, computes};
     Graph *graph = onnx_load(context, &decoded, &options);
     const Attempt *attempt = watcher.attempt;
     while (attempt->graph != graph)
@@ -366,5 +373,5 @@ Analysis document_analyse(Document *document, Context *context, const ModelFile 
         apply(document->arena, graph, attempt->findings.items[i]);
     for (int i = 0; i < document->graph->inputs.count; i++)
         read_input(document, &options, document->graph->inputs.items[i]);
-    return (Analysis){graph, attempt->thawed};
+    return (Analysis){graph, attempt->thawed, attempt->pads_same};
 }

@@ -63,6 +63,17 @@ static DocValue *write_slice(Writing *writing, Value value)
     return add_node(editor, "Slice", inputs, NO_ATTRS, &value->type);
 }
 
+static DocValue *write_pad(Writing *writing, Value value)
+{
+    Editor *editor = writing->editor;
+    const Node *node = value->node;
+    DocValues inputs = DOC_VALUES(write_value(writing, node->operands[0]), NULL, NULL);
+    inputs.items[1] =
+        add_sizes(editor, dims_join(value->graph, attr_dims(node, "low"), attr_dims(node, "high")), 1);
+    inputs.items[2] = write_value(writing, node->operands[1]);
+    return add_node(editor, "Pad", inputs, NO_ATTRS, &value->type);
+}
+
 static DocValue *write_node(Writing *writing, Value value)
 {
     /* These have the same operands and attributes in both. */
@@ -101,6 +112,8 @@ static DocValue *write_node(Writing *writing, Value value)
     }
     if (node->op->primitive == PRIM_SLICE && editor->document->opset >= 10)
         return write_slice(writing, value);
+    if (node->op->primitive == PRIM_PAD && editor->document->opset >= 11)
+        return write_pad(writing, value);
     if (node->op->primitive == PRIM_IOTA && editor->document->opset >= 11) {
         DocValues bounds = DOC_VALUES(add_ints(editor, INTS(0), 0), NULL, NULL);
         bounds.items[1] = add_sizes(editor, shape_of(value), 0);
@@ -147,5 +160,9 @@ void put_thawed_inputs(Editor *editor, Thawed *thawed, DocNode *node)
         Value value = map_get(&thawed->analysis->thawed, node->proto->input[i]);
         if (value)
             set_input(editor, node, (int)i, write_value(&writing, value));
+    }
+    if (node->proto->n_output && map_get(&thawed->analysis->pads_same, node->proto->output[0])) {
+        doc_drop_attribute(node, "pads");
+        doc_set_attribute(editor->document, node, (Attr)A_STRING("auto_pad", "SAME_UPPER"));
     }
 }
