@@ -23,7 +23,7 @@ static const Command commands[] = {
     {"compile", "MODEL", "Decompose and simplify a model, and write it as .ir or ONNX", 1, 1,
      LOADING | PASSES | WITH(ALL_VALUES) | WITH(OUTPUT), NULL, command_compile},
     {"convert", "MODEL", "Write a model as .ir or ONNX, without any pass", 1, 1,
-     LOADING | WITH(ALL_VALUES) | WITH(OUTPUT), NULL, command_convert},
+     LOADING | WITH(ALL_VALUES) | WITH(OUTPUT) | WITH(KEEP), NULL, command_convert},
     {"tidy", "MODEL.onnx -o OUT.onnx", "Simplify an ONNX model, and keep its own ops and names", 1, 1,
      (LOADING & ~WITH(ENTRY)) | WITH(ALL_VALUES) | WITH(OUTPUT), NULL, command_tidy},
     {"run", "MODEL [FILE.npy ...]", "Run a model, and show or save its outputs", 1, SIZE_MAX,

@@ -179,9 +179,17 @@ static int write_model(const dimc_graph *graph, const Arguments *arguments)
     return 0;
 }
 
+/* The ONNX writer decomposes what ONNX has no op for, unless a compilation has marked it as kept. */
 int command_convert(dimc_context *context, const Arguments *arguments)
 {
-    return write_model(load_model(context, arguments, false), arguments);
+    dimc_graph *graph = load_model(context, arguments, false);
+    dimc_pass_options options = {
+        .size = sizeof options, .passes = "dce", .keep = option_list(arguments, OPTION_KEEP)};
+    if (options.keep) {
+        graph = dimc_graph_new_compiled(graph, &options);
+        check(context);
+    }
+    return write_model(graph, arguments);
 }
 
 int command_compile(dimc_context *context, const Arguments *arguments)
