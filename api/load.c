@@ -29,10 +29,11 @@ typedef struct Loading {
     Graph *graph; /* the result, which a failure no longer frees */
 } Loading;
 
-static Graph *read_with(const Loading *loading, const ModelFile *file, LoadOptions *options)
+static Graph *read_with(const Loading *loading, ModelReader reader, const ModelFile *file,
+                        LoadOptions *options)
 {
-    load_fit_values(loading->arena, loading->reader, loading->context, file, options);
-    return loading->reader(loading->context, file, options);
+    load_fit_values(loading->arena, reader, loading->context, file, options);
+    return reader(loading->context, file, options);
 }
 
 static Graph *in_place_of(Graph *old, Graph *graph)
@@ -53,7 +54,7 @@ static Graph *read_onnx(Loading *loading)
         loading->file.decoded = model;
         env->site = outer;
     }
-    return read_with(loading, &loading->file, options);
+    return read_with(loading, onnx_load, &loading->file, options);
 }
 
 /* The model is loaded as it is, and then cut and thawed. The assumptions may be about the freed symbols. */
@@ -62,9 +63,10 @@ static Graph *read_other(Loading *loading)
     LoadOptions all = loading->options, *options = &loading->options;
     options->dynamic_count = 0;
     options->assumption_count = all.dynamic_count ? 0 : all.assumption_count;
-    Graph *graph = read_with(loading, &loading->file, options);
+    LoadOptions of_part = cut_take_options(loading->arena, options);
+    Graph *graph = read_with(loading, loading->reader, &loading->file, options);
     if (all.from.count || all.to.count)
-        graph = in_place_of(graph, graph_cut(graph, all.from, all.to));
+        graph = in_place_of(graph, read_with(loading, cut_load, &(ModelFile){.decoded = graph}, &of_part));
     if (!all.dynamic_count)
         return graph;
     for (int i = 0; i < all.dynamic_count; i++)
@@ -90,9 +92,12 @@ static void read_model(void *argument)
     loading->graph = graph_keep(graph);
 }
 
-/* A load with fixed sizes failed. If the model loads without them, its constraints say why. */
-static _Noreturn void explain_sizes(Arena *arena, Loading *loading)
+/* A load with fixed sizes failed. If the model loads without them, its constraints say why. This
+ * always fails, with the better error. */
+static void explain_sizes(void *argument)
 {
+    Loading *loading = argument;
+    Arena *arena = loading->arena;
     Env *env = arena->env;
     const Error *first = COPY_ARRAY(arena, Error, &env->error, 1);
     int count = loading->options.size_count;
@@ -113,12 +118,14 @@ static Graph *load(const PublicCall *call, ModelFile file, LoadOptions options)
     if (file.path && loading.reader != (path_has_extension(file.path, ".onnx") ? onnx_load : text_load))
         loaded_has_other_format(call->env, file.path);
     if (!protect(call->env, read_model, &loading)) {
-        if (loading.reader != text_load && call->env->error.status == STATUS_INVALID &&
-            call->env->error.site.op)
+        const Error *error = &call->env->error;
+        bool may_be_names = loading.reader != text_load && error->status == STATUS_INVALID && error->site.op;
+        Loading without_sizes = loading;
+        if (loading.options.size_count && error->status == STATUS_INVALID)
+            protect(call->env, explain_sizes, &without_sizes);
+        if (may_be_names && error->status == STATUS_INVALID)
             explain_shared_names(call->arena, loading.reader, loading.context, &loading.file,
                                  loading.options);
-        if (loading.options.size_count && call->env->error.status == STATUS_INVALID)
-            explain_sizes(call->arena, &loading);
         fail_raise(call->env);
     }
     blob_end(file.content);

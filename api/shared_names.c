@@ -2,16 +2,21 @@
 
 #include "ir/graph_facts.h"
 
+#include <string.h>
+
 enum { MOST_TIES = 1024 };
+
+#define ADVICE "if they differ, rename one: --input"
 
 void note_shared_name(Arena *arena, const char *input, Type type, int axis)
 {
+    if (strstr(arena->env->error.notes, ADVICE))
+        return;
     const char *name = dim_symbol_name(type.dims[axis]);
     Dim *dims = COPY_ARRAY(arena, Dim, type.dims, type.rank);
     dims[axis] = dim_symbol(dim_pool_of(dims[axis]), arena_format(arena, "%s_2", name));
     type.dims = dims;
-    error_note(&arena->env->error, "help",
-               "the model calls several dims %.100s; if they differ, rename one: --input '%.200s=%.400s'",
+    error_note(&arena->env->error, "help", "the model calls several dims %.100s; " ADVICE " '%.200s=%.400s'",
                name, input, type_string(arena, type));
 }
 
@@ -59,7 +64,9 @@ static void find_impossible_tie(void *argument)
     Graph *graph = untying->reader(untying->context, untying->file, &untying->options);
     for (int i = 0; i < untying->ties.count && !untying->impossible; i++) {
         const Tie *tie = &untying->ties.items[i];
-        Pred equal = pred_eq(tie->own, tie->type.dims[tie->axis]);
+        Dim shared = tie->type.dims[tie->axis],
+            fixed = fixed_size_of(load_fixed_sizes(&untying->options), shared);
+        Pred equal = pred_eq(tie->own, fixed ? fixed : shared);
         if (facts_decide(graph->facts, pred_and(equal, pred_at_least(tie->own, 1))) == TRUTH_FALSE)
             untying->impossible = tie;
         else
@@ -76,7 +83,7 @@ void explain_shared_names(Arena *arena, ModelReader reader, Context *context, co
     Untying untying = {arena, reader, context, file, .options = options};
     untying.options.retype = untie;
     untying.options.retype_user = &untying;
-    untying.options.size_count = untying.options.value_count = 0;
+    untying.options.value_count = 0;
     untying.options.shapes_only = true;
     if (!protect(env, find_impossible_tie, &untying) && env->error.status == STATUS_NO_MEMORY)
         fail_raise(env);

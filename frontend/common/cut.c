@@ -26,6 +26,7 @@ typedef VEC(SourceValue) Sources;
 typedef struct Cut {
     Arena *arena;
     const Graph *old;
+    const LoadOptions *options;
     Graph *graph;
     Value *new_values; /* by the id of an old value */
     bool *is_needed;   /* by the id of an old node */
@@ -90,9 +91,11 @@ static void add_input(Cut *cut, const char *name, Value old, bool is_new, Map *f
                         dim_symbol(cut->graph->pool, arena_format(cut->arena, "cut%zu", fresh->count)));
             dims[axis] = map_get(fresh, dim);
         }
-        dim_visit_symbols(dims[axis], know_symbol, cut);
     }
-    cut->new_values[old->id] = graph_add_input(cut->graph, name, (Type){dtype_of(old), rank_of(old), dims});
+    Value input = load_input(cut->graph, cut->options, name, (Type){dtype_of(old), rank_of(old), dims});
+    for (int axis = 0; axis < rank_of(input); axis++)
+        dim_visit_symbols(dim_of(input, axis), know_symbol, cut);
+    cut->new_values[old->id] = input;
 }
 
 static void need_value(Cut *cut, Value value)
@@ -138,6 +141,11 @@ static void mark_needed(Cut *cut, Nodes order)
     }
 }
 
+static Dim fixed_size(void *cut, Dim symbol)
+{
+    return fixed_size_of(load_fixed_sizes(((Cut *)cut)->options), symbol);
+}
+
 static void copy_node(Cut *cut, const Node *old)
 {
     Value *operands = NEW_ARRAY(cut->arena, Value, old->operand_count);
@@ -145,7 +153,7 @@ static void copy_node(Cut *cut, const Node *old)
         operands[i] = old->operands[i] ? cut->new_values[old->operands[i]->id] : NULL;
     cut->graph->env->site = old->site;
     builder_name_symbols(cut->graph, old->defines);
-    Values results = node_substitute(cut->graph, old, operands, NULL, NULL);
+    Values results = node_substitute(cut->graph, old, operands, fixed_size, cut);
     builder_name_symbols(cut->graph, NO_DIMS);
     for (int i = 0; i < results.count; i++)
         if (!cut->new_values[old->results[i]->id])
@@ -180,7 +188,8 @@ static void keep_constraints(Cut *cut)
         pred_visit_symbols(fact->pred, check_known, &check);
         cut->graph->env->site = fact->origin;
         if (check.all_known && (!origin || cut->is_needed[origin->node->id]))
-            graph_add_fact(cut->graph, fact->pred, fact->kind, fact->reason);
+            graph_add_fact(cut->graph, pred_substitute(fact->pred, fixed_size, cut), fact->kind,
+                           fact->reason);
     }
 }
 
@@ -199,14 +208,19 @@ static void add_old_inputs(Cut *cut, bool may_add)
         cut_refuse_missing(cut->arena, (NameList){cut->missing.items, cut->missing.count});
 }
 
-Graph *graph_cut(const Graph *old, NameList from, NameList to)
+Graph *cut_load(Context *context, const ModelFile *file, const LoadOptions *options)
 {
+    const Graph *old = file->decoded;
+    NameList from = options->from, to = options->to;
     Env *env = old->env;
     Site site = env->site;
     graph_require_supported(old);
     Scratch scratch;
     Arena *arena = scratch_begin(env, &scratch);
-    Cut cut = {arena, old, graph_begin(old->context, old->name, NULL),
+    Cut cut = {arena,
+               old,
+               options,
+               graph_begin(context, old->name, NULL),
                NEW_ARRAY(arena, Value, old->value_count),
                .is_needed = NEW_ARRAY(arena, bool, old->node_count)};
     Sources inputs = find_all(&cut, from), outputs = find_all(&cut, to);
@@ -216,6 +230,10 @@ Graph *graph_cut(const Graph *old, NameList from, NameList to)
     Map fresh = {0}, returned = {0};
     for (const SourceValue *input = inputs.items; input && input < inputs.items + inputs.count; input++)
         add_input(&cut, input->name, input->value, input->value->node->op->primitive != PRIM_INPUT, &fresh);
+    if (from.count)
+        assumptions_end(load_end_inputs(cut.graph, options), NULL);
+    for (int i = 0; i < options->size_count; i++)
+        know_symbol(&cut, dim_symbol(cut.graph->pool, options->sizes[i].symbol));
     for (int i = 0; i < outputs.count; i++)
         need_value(&cut, outputs.items[i].value);
     Nodes order = graph_source_order(old, arena);
@@ -236,6 +254,38 @@ Graph *graph_cut(const Graph *old, NameList from, NameList to)
     }
     scratch_end(&scratch);
     return cut.graph;
+}
+
+static bool is_listed(NameList names, const char *name)
+{
+    for (int i = 0; i < names.count; i++)
+        if (strcmp(names.items[i], name) == 0)
+            return true;
+    return false;
+}
+
+LoadOptions cut_take_options(Arena *arena, LoadOptions *options)
+{
+    VEC(InputType) types[2] = {{0}}; /* of the whole model, and of the part */
+    VEC(InputValue) values[2] = {{0}};
+    for (int i = 0; i < options->input_type_count; i++) {
+        int side = is_listed(options->from, options->input_types[i].input);
+        PUSH(arena, &types[side], options->input_types[i]);
+    }
+    for (int i = 0; i < options->value_count; i++) {
+        int side = is_listed(options->from, options->values[i].input);
+        PUSH(arena, &values[side], options->values[i]);
+    }
+    options->input_types = types[0].items;
+    options->input_type_count = types[0].count;
+    options->values = values[0].items;
+    options->value_count = values[0].count;
+    return (LoadOptions){.from = options->from,
+                         .to = options->to,
+                         .input_types = types[1].items,
+                         .input_type_count = types[1].count,
+                         .values = values[1].items,
+                         .value_count = values[1].count};
 }
 
 static bool is_computed(SourceValue source)

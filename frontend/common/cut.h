@@ -5,9 +5,12 @@
 
 #include "frontend/common/load.h"
 
-/* A new graph, as from `graph_begin`, with the source values `from` as its inputs and `to` as its outputs. An
- * empty list stands for the old ones, as far as they are needed. */
-Graph *graph_cut(const Graph *old, NameList from, NameList to);
+/* The options for `cut_load`. The types and values for the inputs of the cut move there from `*options`. */
+LoadOptions cut_take_options(Arena *arena, LoadOptions *options);
+
+/* A ModelReader whose `file->decoded` is the graph of the whole model. The part has the source values `from`
+ * as its inputs and `to` as its outputs. An empty list stands for the old ones, as far as they are needed. */
+Graph *cut_load(Context *context, const ModelFile *file, const LoadOptions *options);
 
 /* Makes each source value that an op computes an output, in the order of the source. */
 void graph_expose_values(Graph *graph);

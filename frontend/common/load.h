@@ -33,7 +33,7 @@ typedef struct ModelFile {
     const char *name; /* for messages */
     const char *path; /* what weights lie beside; NULL for a model from memory, which can name no file */
     Blob *content;
-    const void *decoded; /* if not NULL, an ONNX model that stands for the content */
+    const void *decoded; /* if not NULL, it stands for the content: an ONNX model, or a graph to cut */
 } ModelFile;
 
 /* Each reader has this form: `text_load`, `onnx_load`, `paddle_load`. The graph is as from `graph_begin`. */

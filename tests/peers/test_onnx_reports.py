@@ -42,13 +42,14 @@ def test_a_name_for_two_sizes_points_to_the_option(dimc):
     model = saved(dimc, DECODER)
     assert advice in dimc.call("run", model, *dimc.input_flags(inputs)).stderr
     assert dimc.run(model, inputs, "--input", "mask=f32[batch, seq_2]")["y"].shape == (2, 5)
+    assert advice in dimc.call("shapes", model, "--dim", "seq=2", "--dim", "past=3").stderr
 
     model = saved(dimc, DECODER.replace("past]", "4]"))  # no size fits
     assert advice in dimc.call("shapes", model).stderr
 
     model = saved(dimc, DECODER.replace("[batch, past]", "[batch, seq]"))  # only 0 fits
     assert "rename one with --input" in dimc.output("shapes", model)
-    assert advice in dimc.call("shapes", model, "--dim", "seq=2").stderr
+    assert dimc.call("shapes", model, "--dim", "seq=2").stderr.count(advice) == 1
 
 
 def test_the_values_of_a_loop_keep_their_names(dimc):
