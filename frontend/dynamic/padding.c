@@ -42,9 +42,10 @@ static bool reads_as_same(Thaw *thaw, Value x, FrozenWindow window, Dims low, Di
     }
     thaw->pads_same |= varies && is_uneven;
     if (varies && thaw->pads_same)
-        thaw_note(thaw, NULL,
-                  "its padding equals TensorFlow's \"same\" at the frozen size, and now follows the size as "
-                  "that does");
+        thaw_note(
+            thaw, NULL,
+            "its padding is TensorFlow's \"same\" at the frozen size, and now follows the size; if it was "
+            "meant to be fixed, use only sizes with the same remainder by the stride");
     return varies && thaw->pads_same;
 }
 
