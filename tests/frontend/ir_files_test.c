@@ -49,7 +49,8 @@ static SymbolSizes pick_sizes(const Graph *graph)
     return sizes;
 }
 
-/* Floats from 0 to 2, so that variances and roots are defined; other types 0 or 1. */
+/* Floats from 0 to 2, so that variances and roots are defined; other types 0 or 1. A flag stays
+ * false: the sizes need not suit a branch that data choose. */
 static Tensor *make_inputs(const Graph *graph)
 {
     SymbolSizes sizes = pick_sizes(graph);
@@ -61,7 +62,8 @@ static Tensor *make_inputs(const Graph *graph)
         for (int axis = 0; axis < type.rank; axis++)
             ck_assert(dim_as_int(dim_substitute(type.dims[axis], size_of, &sizes), &input->shape[axis]));
         input->data = arena_alloc(bench.arena, tensor_checked_bytes(bench.env, input), 1);
-        for (int64_t at = 0; at < tensor_count(input); at++) {
+        bool is_flag = type.dtype == BOOL && type.rank == 0;
+        for (int64_t at = 0; !is_flag && at < tensor_count(input); at++) {
             Scalar element = {.f = (double)(frozen_mix((uint64_t)i + 1, (uint64_t)at) % 2000) / 1000};
             scalar_store(type.dtype, input->data, at, scalar_cast(element, F64, type.dtype));
         }

@@ -164,7 +164,7 @@ static const struct {
     const char *inputs, *block;
     int most_walks;
 } chains[] = {
-    {"%v0: f32[" TWELVE_AXES ", Q + 1, R + 1]", "%v+ = cos(%v#)", 2},
+    {"%v0: f32[2, @, 3*@]", "%v+ = cos(%v#)", 2},
     {"%v0: f32[@, 3*@]",
      "%c# = pad(%v#, %f) {low = [@, 0]} %v+ = slice(%c#) {axes = [0], starts = [@], ends = [2*@]}", 30},
     {"%v0: f32[2*@, 2]",
