@@ -277,6 +277,7 @@ def test_a_known_op_on_an_unknown_type_runs_in_pytorch():
     [
         lambda network: network[0].weight.mul_(2),
         lambda network: network[0].weight.data.mul_(2),
+        lambda network: network[-1].weight.data[0, 1].add_(4),
         lambda network: network[1].running_var.add_(1),
         lambda network: setattr(network[-1], "weight", nn.Parameter(torch.randn(4, 6))),
     ],

@@ -12,14 +12,16 @@ import torch
 import dimc
 
 SAMPLED_BYTES = 16
+LARGEST_COMPARED_WHOLE = 16 << 10  # in bytes
 CALLS_PER_PACKING = 16  # a weight that changes more often than this costs more to pack than packing saves
 
 
 class Stamp:
     """Tells whether a tensor still holds what it did.
 
-    Each op that writes to a tensor raises its version, unless it writes through `.data` or NumPy. For those cases a few
-    bytes from all over the tensor are compared, which shows an update of the whole, but not one of single elements.
+    Each op that writes to a tensor raises its version, unless it writes through `.data` or NumPy. For those cases its
+    bytes are compared. Of a large tensor these are only a few from all over it, which show an update of the whole, but
+    not one of single elements.
     """
 
     def __init__(self, tensor: torch.Tensor) -> None:
@@ -27,7 +29,7 @@ class Stamp:
         self._address, self._version = tensor.data_ptr(), tensor._version
         size: Any = min(tensor.nbytes, self._memory.nbytes() - tensor.storage_offset() * tensor.itemsize)
         whole = memoryview((ctypes.c_char * size).from_address(self._address)).cast("B")
-        self._sample = whole[:: size // SAMPLED_BYTES | 1]
+        self._sample = whole if size <= LARGEST_COMPARED_WHOLE else whole[:: size // SAMPLED_BYTES | 1]
         self._bytes = self._sample.tobytes()
 
     def matches(self, tensor: torch.Tensor) -> bool:
