@@ -35,8 +35,8 @@ test-pytorch: python $(if $(PEERS_PYTHON),,$(PYTORCH_ENV)/ready) ## the short te
 	    -o cache_dir=$(abspath $(BUILD))/pytest-cache tests/python/test_pytorch.py $(PYTEST_FLAGS)
 
 $(PYTORCH_ENV)/ready:
-	$(call MAKE_PYTORCH_ENV)
-	$(@D)/bin/python -m pip install --quiet torch numpy pytest
+	$(call MAKE_PYTORCH_ENV,'pytorch=2.13')
+	$(@D)/bin/python -m pip install --quiet 'torch==2.13.*' numpy pytest
 	@touch $@
 
 # The benchmarks add their packages to the full environment. OpenVINO's dependencies would add its telemetry.
