@@ -209,6 +209,9 @@ static void partition_result(BoundContraction *bound, int64_t batches, int threa
 {
     enum { GEMM_ROWS = 144, WINOGRAD_ROWS = 24, BLOCK_FLOATS = 36 << 10, CHANNEL_FLOATS = 8 << 10 };
     int64_t rows = bound->rows.total, columns = bound->filter.columns;
+    /* Each task packs weights that are not constant for itself, and may gather x, so it takes more of both.
+     */
+    int64_t gain = bound->filter.method == METHOD_GEMM && !bound->packed->spec.weights ? 2 : 1;
     if (bound->filter.method == METHOD_CHANNELWISE) {
         int64_t fitting = MIN(MAX(CHANNEL_FLOATS / columns, 4 * (int64_t)TILE_ROWS), 2 * (int64_t)GEMM_ROWS);
         int64_t line = bound->axes[LAST_AXIS].outputs, granule = line <= 2 * fitting ? line : DEPTHWISE_ROWS;
@@ -219,9 +222,9 @@ static void partition_result(BoundContraction *bound, int64_t batches, int threa
         bound->rows = partition_evenly(rows, CHANNEL_FLOATS, line <= CHANNEL_FLOATS ? line : LINE_FLOATS);
     } else {
         bound->rows = partition_evenly(
-            rows, bound->filter.method == METHOD_WINOGRAD ? WINOGRAD_ROWS : GEMM_ROWS, TILE_ROWS);
+            rows, bound->filter.method == METHOD_WINOGRAD ? WINOGRAD_ROWS : gain * GEMM_ROWS, TILE_ROWS);
     }
-    int64_t most = MIN(columns, BLOCK_FLOATS / bound->rows.size);
+    int64_t most = MIN(columns, gain * gain * BLOCK_FLOATS / bound->rows.size);
     int64_t wanted = threads > 1 ? divide_up(4 * (int64_t)threads, batches * bound->rows.count) : 1;
     if (bound->filter.method == METHOD_WINOGRAD) /* each part of the columns transforms the input again */
         wanted = MIN(wanted, threads);

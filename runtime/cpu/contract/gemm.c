@@ -177,6 +177,7 @@ static void gather_position(const ContractTask *task, const GemmScratch *scratch
                             const WindowPosition *position, int64_t images, float *to)
 {
     const BoundContraction *bound = task->bound;
+    enum { AHEAD = 4 }; /* terms, whose lines are asked for early */
     int64_t pitch = term_pitch(bound);
     for (int tap = 0; tap < chunk.taps; tap++) {
         const float *from = task->x + position->image;
@@ -184,6 +185,9 @@ static void gather_position(const ContractTask *task, const GemmScratch *scratch
             find_sources(task, position, 1, 1, scratch->taps->reach[tap], NULL, &from);
         for (int64_t channel = chunk.channel; channel < chunk.channel + chunk.channels;
              channel++, to += pitch) {
+            for (int64_t i = 0; from && channel + AHEAD < bound->filter.channels && i < images;
+                 i += LINE_FLOATS)
+                __builtin_prefetch(from + (channel + AHEAD) * bound->channel_stride + i);
             if (from)
                 copy_floats(to, from + channel * bound->channel_stride, images);
             else
@@ -254,6 +258,23 @@ static int64_t next_offset(const ContractTask *task, Chunk chunk, int64_t column
     return packed_offset(task->bound->packed->gemm, filter, chunk, column);
 }
 
+/* The part of a matmul's weights that the task packs after the columns before `column`, if it lies in runs.
+ */
+static Runs unpacked_after(const ContractTask *task, Chunk chunk, int64_t column)
+{
+    const Filter *filter = &task->bound->filter;
+    int64_t end = task->column + task->columns;
+    if (filter->taps != 1 || (column == end && !next_chunk(filter, &chunk)))
+        return (Runs){0};
+    column = column == end ? task->column : column;
+    int64_t columns = MIN(end - column, CACHED_COLUMNS);
+    const float *first = task->w + column * filter->column_stride + chunk.channel * filter->channel_stride;
+    if (filter->column_stride == 1)
+        return (Runs){first, chunk.channels, columns, filter->channel_stride};
+    return filter->channel_stride == 1 ? (Runs){first, columns, chunk.channels, filter->column_stride}
+                                       : (Runs){0};
+}
+
 /* A matrix times a vector, either way round, where both operands are dense along the sum. */
 static bool suits_dots(const BoundContraction *bound)
 {
@@ -291,6 +312,7 @@ static void multiply_columns(const ContractTask *task, const GemmScratch *scratc
         args->w_stride = filter->channel_stride;
     } else if (chunk.taps > 0) {
         args->w = scratch->panels;
+        args->unpacked_later = unpacked_after(task, chunk, column + args->columns);
         pack_chunk(gemm, filter, chunk, task->w + column * filter->column_stride, args->columns, NULL,
                    scratch->panels);
     }

@@ -131,6 +131,15 @@ INLINE void prefetch_result(const Destination *destination, const RowTile *tile,
         }
 }
 
+/* Each tile asks for its share of the runs. */
+INLINE void prefetch_runs(const Runs *runs, unsigned tile, unsigned tiles)
+{
+    unsigned count = (unsigned)runs->count;
+    for (unsigned run = tile * count / tiles; run < (tile + 1) * count / tiles; run++)
+        for (int64_t at = 0; at < runs->length; at += LINE_FLOATS)
+            prefetch_for_later(runs->first, run * runs->stride + at);
+}
+
 static void multiply(const GemmArguments *args)
 {
     static TileMicrokernel *const by_shape[] = {ALL_TILES(TILE_NAME)};
@@ -141,6 +150,8 @@ static void multiply(const GemmArguments *args)
     for (unsigned i = 0; i < tiles; i++) {
         const RowTile *tile = &args->tiles[i];
         int64_t column = 0;
+        if (args->unpacked_later.count)
+            prefetch_runs(&args->unpacked_later, i, tiles);
         for (; tile->count == 1 && column + ROW_PANELS <= args->columns; column += ROW_PANELS)
             multiply_1_8(args, tile, column, (PrefetchCursor){0, 0});
         for (; column < args->columns; column += PANEL) {

@@ -17,6 +17,12 @@ typedef struct RowTile {
     int64_t result_offset, result_stride; /* of its first row from the destination, and between its rows */
 } RowTile;
 
+/* Evenly spaced runs of floats. */
+typedef struct Runs {
+    const float *first;
+    int64_t count, length, stride;
+} Runs;
+
 /* Some row tiles times a few panels of weights, over one chunk. */
 typedef struct GemmArguments {
     const RowTile *tiles;
@@ -25,6 +31,7 @@ typedef struct GemmArguments {
     const float *w;
     int64_t w_stride;       /* 0 for panels; otherwise `w` is a row-major matrix of whole vectors */
     const float *w_later;   /* as many weights again, to be prefetched meanwhile; or NULL */
+    Runs unpacked_later;    /* or the weights that are packed next */
     bool prefetches_result; /* ahead of each tile, because the result is too large for the cache */
     Destination destination;
 } GemmArguments;
