@@ -3,13 +3,13 @@
  *     clamp(contraction * scale + bias + addend, low, high)
  *
  * is done in registers, with the scale folded into the packed weights. An integer product also quantises
- * its result there. The rest becomes a loop, which runs on
- * each block of the result while that is in the cache. */
+ * its result there. The rest becomes a loop, which runs on each block of the result while that is in the
+ * cache. */
 #ifndef DIMC_RUNTIME_CPU_EPILOGUE_H
 #define DIMC_RUNTIME_CPU_EPILOGUE_H
 
-#include "runtime/cpu/contract/contract.h"
 #include "runtime/cpu/loop/loop.h"
+#include "runtime/cpu/weights.h"
 
 typedef struct ContractionCode {
     const PackedContraction *packed;
@@ -22,14 +22,6 @@ typedef struct ContractionCode {
     int level_zero;
     const Loop *epilogue; /* or NULL */
 } ContractionCode;
-
-/* What the contractions of one plan share while they are compiled. */
-typedef struct ContractionCompiler {
-    Plan *plan;
-    Isa isa;
-    Arena *temporary;
-    Map packed; /* from an access to constant weights, to their PackedContraction */
-} ContractionCompiler;
 
 static inline bool is_integer_product(const Kernel *kernel)
 {
