@@ -19,7 +19,7 @@ static bool operands_fit(const Node *node, const FoldLimits *limits)
     return true;
 }
 
-/* Scales and zero points are mostly vectors, and weights are not. An integer conv is fast only on 8 bits. */
+/* Scales and zero points are mostly vectors, and weights are not. */
 static bool widens_a_weight(const Node *node, int64_t elements)
 {
     enum { FEWEST_WEIGHTS = 32 };
@@ -27,13 +27,12 @@ static bool widens_a_weight(const Node *node, int64_t elements)
         return false;
     DType from = dtype_of(node->operands[0]);
     bool is_narrow = dtype_bits(from) <= (dtype_is_float(from) ? 16 : 8) && from != BOOL;
-    bool is_filter = dtype_of(node->results[0]) == I32 && rank_of(node->results[0]) >= 3;
     int long_axes = 0;
     for (int axis = 0; axis < rank_of(node->results[0]); axis++)
         long_axes += !dim_is(dim_of(node->results[0], axis), 1);
     return is_narrow && dtype_bits(dtype_of(node->results[0])) > dtype_bits(from) &&
-           !node->operands[0]->known.filled &&
-           (is_filter || ((dtype_is_packed(from) || long_axes >= 2) && elements >= FEWEST_WEIGHTS));
+           !node->operands[0]->known.filled && (dtype_is_packed(from) || long_axes >= 2) &&
+           elements >= FEWEST_WEIGHTS;
 }
 
 static bool is_worth_storing(const Node *node, int64_t elements, int64_t replaced, const FoldLimits *limits)

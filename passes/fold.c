@@ -49,12 +49,23 @@ static Value constant_from_operands(Folder *folder, Graph *graph, const Node *no
     return value;
 }
 
+/* `cast(levels) - zero` in i32. An integer conv is fast only on 8 bits, so even the smallest filter stays so.
+ */
+static bool widens_an_integer_filter(const Node *node)
+{
+    const Node *cast = node->op->primitive == PRIM_SUB ? node->operands[0]->node : node;
+    if (cast->op->primitive != PRIM_CAST || dtype_of(cast->results[0]) != I32)
+        return false;
+    Value levels = cast->operands[0];
+    return (dtype_of(levels) == I8 || dtype_of(levels) == U8) && rank_of(levels) >= 3;
+}
+
 static Values fold_node(void *user, Graph *graph, const Node *old, const Value *operands)
 {
     Folder *folder = user;
     Primitive primitive = old->op->primitive;
     if (primitive == PRIM_NONE || primitive == PRIM_CONST || primitive_is_control(primitive) ||
-        old->defines.count || old->results[0]->known.variable)
+        old->defines.count || old->results[0]->known.variable || widens_an_integer_filter(old))
         return node_copy(graph, old, operands);
     Value constant = constant_from_known(graph, old->results[0]);
     if (!constant)

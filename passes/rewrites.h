@@ -4,11 +4,19 @@
 
 #include "ir/build/rewrite.h"
 #include "ir/equal_nodes.h"
+#include "ir/lists.h"
 
 /* The answer of a RewriteNode that replaces a node of one result by `value`. */
 static inline Values only_result(Value value)
 {
     return (Values){&value->node->results[value->index], 1};
+}
+
+/* Whether the operand x is the same all along that axis of the result y. */
+static inline bool is_broadcast_along(Value x, Value y, int axis)
+{
+    int own = axis - rank_of(y) + rank_of(x);
+    return own < 0 || dim_is(dim_of(x, own), 1);
 }
 
 #endif

@@ -5,6 +5,8 @@
 
 #include "ir/build/shorthands.h"
 #include "passes/absorption.h"
+#include "passes/lookups.h"
+#include "passes/repeats.h"
 #include "passes/rewrites.h"
 
 #include <math.h>
@@ -123,6 +125,12 @@ static Value gather_as_slice(const Candidate *c)
     return dim_is(dim_of(row, axis), 1) ? Reshape(row, c->shape) : NULL;
 }
 
+static Value simplify_gather(const Candidate *c)
+{
+    Value rows = gather_before_widening(c->x, c->operands[1], (int)attr_int(c->node, "axis"), c->shape);
+    return rows ? rows : gather_as_slice(c);
+}
+
 /* A cast to a wider float loses nothing, so a later cast can start from its operand. */
 static Value merge_casts(const Candidate *c)
 {
@@ -207,9 +215,10 @@ static Value replacement(const Candidate *c)
     case PRIM_TRANSPOSE: return merge_transposes(c);
     case PRIM_EXPAND: return merge_expands(c);
     case PRIM_SLICE: return drop_whole_slice(c);
-    case PRIM_GATHER: return gather_as_slice(c);
+    case PRIM_GATHER: return simplify_gather(c);
     case PRIM_PAD: return drop_empty_pad(c);
     case PRIM_CONCAT: return drop_lone_concat(c);
+    case PRIM_MATMUL: return matmul_without_repeats(c->x, c->operands[1], c->shape);
     default: return primitive_is_pointwise(c->node->op->primitive) ? simplify_pointwise(c) : NULL;
     }
 }

@@ -86,9 +86,9 @@ enum { MAX_SPATIAL = 3 };
  * Narrow weights are one constant for the whole batch, and their zeros and scales are constants [blocks,
  * columns]. If x is narrow too, the contraction is an integer product, of one of two forms:
  *
- *     8 bits by 8 bits   x has one zero and one scale, and the weights have one block and whole zeros.
- * Without any scale, the sums wrap as i32, and the weights may be any tensor of a run. i8 by 4 bits       a
- * matmul. x is dense, without a zero, and has a dense f32 scale for each of its blocks.
+ * - 8 bits by 8 bits: x has one zero and one scale, and the weights have one block and whole zeros. Without
+ *   any scale, the sums wrap as i32, and the weights may be any tensor of a run.
+ * - i8 by 4 bits, in a matmul: x is dense, without a zero, and has a dense f32 scale for each of its blocks.
  */
 typedef struct Quantization {
     int zero, scale; /* their positions among the kernel's accesses, or 0 for none */

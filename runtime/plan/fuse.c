@@ -6,6 +6,7 @@
 #include "runtime/plan/chain.h"
 #include "runtime/plan/constants.h"
 #include "runtime/plan/location.h"
+#include "runtime/plan/narrow.h"
 #include "runtime/plan/reload.h"
 
 /* A pointwise op on its way into a group. */
@@ -221,9 +222,10 @@ static Operation *operand_in_group(Fusion *fusion, int operand)
         return fused->operation;
     Planner *planner = fusion->planner;
     Value value = fusion->node->operands[operand];
-    Operation *repeated = planner->target->repeats_short_formulas || is_mask_of_chain(fusion, value)
-                              ? repeat_broadcast(planner, value, fusion->group, fusion->shape, fusion->axes)
-                              : NULL;
+    bool repeats = planner->target->repeats_short_formulas || is_mask_of_chain(fusion, value) ||
+                   is_widened_weight(planner, value);
+    Operation *repeated =
+        repeats ? repeat_broadcast(planner, value, fusion->group, fusion->shape, fusion->axes) : NULL;
     if (repeated)
         return repeated;
     Layout own = layout_of(planner, value);

@@ -42,6 +42,25 @@ static int bits_of_wide_weights(const Planner *planner, const Node *node)
     return format.narrow_weights ? dtype_bits(format.dtype) : 0;
 }
 
+static Value under_views(Value value)
+{
+    while (value->node->op->primitive == PRIM_RESHAPE || value->node->op->primitive == PRIM_TRANSPOSE)
+        value = value->node->operands[0];
+    return value;
+}
+
+/* Zeros and scales that are just cast from a narrow constant are read as they lie too. As f32 they would be
+ * half as large as 4-bit weights in blocks of 32. */
+static void mark_narrow_table(Planner *planner, const Node *node, Value levels)
+{
+    if (node->op->primitive != PRIM_SUB && node->op->primitive != PRIM_MUL)
+        return;
+    Value table = node->operands[node->operands[0] == levels];
+    const Node *maker = under_views(table)->node;
+    if (maker->op->primitive == PRIM_CAST && is_narrow_constant(planner, under_views(maker->operands[0])))
+        location_of(planner, table)->widening_readers++;
+}
+
 void mark_widened_weights(Planner *planner, Nodes nodes)
 {
     int *level_bits = NEW_ARRAY(planner->arena, int, planner->graph->value_count); /* or 0 for no levels */
@@ -57,8 +76,10 @@ void mark_widened_weights(Planner *planner, Nodes nodes)
         Value x = wide_bits && level_bits[node->operands[1]->id] < wide_bits ? node->operands[1]
                   : is_widened_weight(planner, node->results[0])             ? widened_operand(node)
                                                                              : NULL;
-        if (x && level_bits[x->id])
+        if (x && level_bits[x->id]) {
             location_of(planner, x)->widening_readers++;
+            mark_narrow_table(planner, node, x);
+        }
     }
 }
 
@@ -117,7 +138,9 @@ static bool find_widening(Planner *planner, Value value, Widening *widening)
         return find_centred(widening, operation);
     for (int side = 0; side < 2; side++) {
         widening->scale = load_under(operation->operands[!side]);
-        if (widening->scale && find_centred(widening, operation->operands[side]))
+        /* Of an f16 and an integer, the f16 is the scale, whichever comes first. */
+        if (widening->scale && find_centred(widening, operation->operands[side]) &&
+            (dtype_is_float(widening->scale->dtype) || !dtype_is_float(widening->levels->dtype)))
             return true;
     }
     return false;

@@ -29,6 +29,8 @@ typedef struct Case {
 
 #define X "%x: f64[N, M]"
 #define K(number) "%k = const() {value = " #number "} : f64[] "
+#define HEADS "%q: f64[6, 2, M], %h: f64[2, 1, N, M]"
+#define REPEATED "%e = expand(%h) {shape = [2, 3, N, M]} %r = reshape(%e) {shape = [6, N, M]} "
 
 static const Case cases[] = {
     {X, "%r = reshape(%x) {shape = [M, N]} %y = reshape(%r) {shape = [N * M]}", "reshape "},
@@ -65,6 +67,20 @@ static const Case cases[] = {
     {X, "%unused = reshape(%x) {shape = [2, -1]} %y = exp(%x)", "exp "},
     {X, "%s = shape(%x) %p = mul(%s, %s) %y = concat(%s, %p) {axis = 0}", ""},
     {X, "%i = iota() {size = 600} %f = cast(%i) {to = f64} %r = sqrt(%f) %y = cumsum(%r) {axis = 0}", ""},
+    /* Heads that share a matrix: each of two has three copies in a row. */
+    {HEADS, REPEATED K(3.0) "%t = transpose(%r) {perm = [0, 2, 1]} %s = mul(%k, %t) %y = matmul(%q, %s)",
+     "reshape reshape transpose mul matmul reshape "},
+    {"%q: f64[6, 2, N], %h: f64[N, 2, 1, M]",
+     "%e = expand(%h) {shape = [N, 2, 3, M]} %r = reshape(%e) {shape = [N, 6, M]} "
+     "%t = transpose(%r) {perm = [1, 0, 2]} %y = matmul(%q, %t)",
+     "reshape reshape transpose matmul reshape "},
+    /* The copies take turns, or differ by the time that they are multiplied. */
+    {"%q: f64[6, 2, N], %h: f64[1, 2, N, M]",
+     "%e = expand(%h) {shape = [3, 2, N, M]} %r = reshape(%e) {shape = [6, N, M]} %y = matmul(%q, %r)",
+     "expand reshape matmul "},
+    {HEADS ", %b: f64[6, 1, 1]",
+     REPEATED "%s = add(%r, %b) %t = transpose(%s) {perm = [0, 2, 1]} %y = matmul(%q, %t)",
+     "expand reshape add transpose matmul "},
 };
 
 START_TEST(a_rewrite_keeps_results_and_sizes)

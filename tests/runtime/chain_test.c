@@ -11,6 +11,10 @@
     "%i = iota() {size = A} %row = reshape(%i) {shape = [A, 1]} %column = iota() {size = B} "                \
     "%lowest = const() {value = -1e9} : f32[] "
 #define SOFTMAX(x) "%p = softmax(" x ") {axis = 3} %y = matmul(%p, %v)"
+#define REPEAT(x, depth)                                                                                     \
+    x "_one = reshape(" x ") {shape = [C, 2, 1, B, " depth "]} " x "_two = expand(" x                        \
+      "_one) {shape = [C, 2, 2, B, " depth "]} " x "_all = reshape(" x "_two) {shape = [C, 4, B, " depth     \
+      "]} "
 
 static const struct {
     const char *body;
@@ -32,6 +36,8 @@ static const struct {
     {SCORES POSITIONS
      "%seen = less_equal(%column, %row) %half = tanh(%s) %m = where(%seen, %s, %half) " SOFTMAX("%m"),
      1},
+    /* Grouped heads, as exporters write them. */
+    {REPEAT("%k", "8") REPEAT("%v", "5") "%y = attention(%grouped, %k_all, %v_all) {causal = true}", 1},
     /* These need whole matrices. */
     {SCORES "%p = softmax(%s) {axis = 2} %y = matmul(%p, %v)", 0},
     {SCORES "%p = softmax(%s) {axis = 3} %z = matmul(%p, %v) %n = sum(%p) {axes = [2, 3], keepdim = true} %y "

@@ -1,5 +1,7 @@
 /* Contractions on narrow weights, and integer products: each takes its operands as they are stored, and gives
  * the reference engine's results in every instruction set. */
+#include "passes/passes.h"
+#include "runtime/cpu/cpu.h"
 #include "runtime/cpu/machine/isa.h"
 #include "support/comparison.h"
 #include "support/workbench.h"
@@ -34,6 +36,9 @@ static const Case cases[] = {
     {"%x: f32[A, 320]",
      "%l = <u4 75 320> %s = <f32+ 75 20> %z = <u4 75 20> %w = dequantize(%l, %s, %z) {block = 16} " BY_ROWS,
      F32, U4, .units = 8192, .on_devices = true},
+    {"%x: f16[A, 24]",
+     "%l = <i8 24 19> %s = <f16+ 19> %c = cast(%l) {to = f16} %w = mul(%s, %c) %y = matmul(%x, %w)", F32, I8,
+     .units = 64},
     {"%x: f32[A, 45]",
      "%l = <i4 45 19> %s = <f32+> %w = dequantize(%l, %s) %p = matmul(%x, %w) %y = mul(%p, %s)", F32, I4,
      .units = 1024, .on_devices = true},
@@ -58,6 +63,9 @@ static const Case cases[] = {
      "%w = <i8 24 3 5 5> %z = <u8> %y = integer_convolution(%q, %w, %z) {strides = [2, 2], low = [2, 2], "
      "high = [2, 1]}",
      U8, I8, .units = 0},
+    {"%q: u8[B, 1, A]",
+     "%w = <u8 1 1 3> %z = <u8> %y = integer_convolution(%q, %w, %z, %z) {low = [1], high = [1]}", U8, U8,
+     .units = 0},
     {"%q: i8[B, 12, A, 7], %w: i8[6, 4, 2, 3], %z: i8[], %v: i8[6]",
      "%y = integer_convolution(%q, %w, %z, %v) {groups = 3, dilations = [1, 2], low = [1, 1]}", I8, I8,
      .units = 0},
@@ -213,10 +221,43 @@ BENCH_TEST(weights_take_little_more_than_their_own_bytes)
     ck_assert_uint_eq(comparison.program->plan->weight_bytes, 128 * (512 / 2 + 16 * sizeof(float)));
 }
 
+/* A table that is looked up, and maybe is the weights of a product too. */
+static const struct {
+    const char *body;
+    size_t most_bytes;
+} tables[] = {
+    {"%l = <u4 160 128> %s = <f16+ 160 4> %z = <u4 160 4> %w = dequantize(%l, %s, %z) {block = 32} %y = "
+     "gather(%w, %i)",
+     160 * (64 + 8 + 2)},
+    {"%l = <i8 128 160> %s = <f32+ 128> %w = dequantize(%l, %s) {axis = 0} %y = gather(%w, %i) {axis = 1}",
+     128 * (160 + 4)},
+    {"%l = <u8 160 128> %s = <f32+ 160> %w = dequantize(%l, %s) {axis = 0} %x = gather(%w, %i) " BY_ROWS,
+     2 * 160 * (128 + 4)},
+};
+
+BENCH_TEST(a_table_is_not_widened_for_a_lookup)
+{
+    Dice dice = seeded_dice(index);
+    const char *text = text_of(&(Case){"%i: i64[B, A]", .body = tables[index].body}, &dice);
+    Comparison comparison;
+    ck_assert(compare_on_cpu(&comparison, text, ISA_PORTABLE));
+    expect_no_fallback(&comparison);
+    ck_assert_uint_le(comparison.program->plan->weight_bytes, tables[index].most_bytes);
+    /* The oracle widens the whole table. */
+    Graph *plain = graph_keep(
+        run_passes(bench_parse(text), &(Pipeline){.passes = {(const char *const[]){"decompose"}, 1}}));
+    comparison.reference =
+        execution_new(bench.env, program_new(plain, ENGINE_REFERENCE, cpu_target_new(bench.env)),
+                      &(ExecutionOptions){.threads = 1});
+    for (int64_t rows = 0; rows < 3; rows++)
+        expect_same(&comparison, inputs_at(&comparison, (int64_t[]){5, rows}), 1 << 16, 1);
+}
+
 void add_tests(TCase *tests)
 {
     use_workbench(tests);
     tcase_add_loop_test(tests, agrees_with_the_reference, 0, COUNT(cases));
     tcase_add_loop_test(tests, devices_agree_with_the_reference, 0, TEST_DEVICE_COUNT * COUNT(cases));
+    tcase_add_loop_test(tests, a_table_is_not_widened_for_a_lookup, 0, COUNT(tables));
     tcase_add_test(tests, weights_take_little_more_than_their_own_bytes);
 }

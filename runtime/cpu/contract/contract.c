@@ -196,7 +196,7 @@ static Partition partition_evenly(int64_t total, int64_t most, int64_t granule)
     return (Partition){total, MIN(size, total), divide_up(total, size)};
 }
 
-/* Narrow groups share a task, and with it the multiply_adds of finding their taps. */
+/* Narrow groups share a task, and with it the work of finding their taps. */
 static Partition partition_groups(const Filter *filter)
 {
     bool shares = filter->taps > 0 && first_chunk(filter).last;

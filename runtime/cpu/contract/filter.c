@@ -118,9 +118,10 @@ void release_weights(const ContractSpec *spec, int64_t first, int64_t count, int
 {
     if (!spec->weight_blob || stride <= 0)
         return;
-    const char *start = (const char *)spec->weights + first * stride * (int64_t)sizeof(float);
+    int bits = dtype_bits(spec->weight_format.dtype);
+    const char *start = (const char *)spec->weights + first * stride * bits / 8;
     size_t left = spec->weight_blob->size - (size_t)(start - (const char *)spec->weight_blob->data);
-    blob_rest(spec->weight_blob, start, MIN((size_t)(count * stride) * sizeof(float), left));
+    blob_rest(spec->weight_blob, start, MIN((size_t)(count * stride * bits / 8), left));
 }
 
 /* Goes through the weights in the order in which they lie, so that few of their pages are held at a time. */

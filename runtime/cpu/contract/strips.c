@@ -228,6 +228,23 @@ static Levels constant_levels(const PackedContraction *packed)
                     packed->spec.column_scale};
 }
 
+/* Where each column lies in one piece, the file's pages are given back slab by slab. So a table that is most
+ * of its file is never held twice. */
+static void pack_group(const PackedContraction *packed, Strips *strips, int64_t group)
+{
+    enum { SLAB_LEVELS = 1 << 20 };
+    const Filter *filter = &packed->filter;
+    Levels levels = constant_levels(packed);
+    int64_t slab = round_up(divide_up(SLAB_LEVELS, MAX(strips->terms, 1)), strips->lanes);
+    for (int64_t column = 0; column < filter->columns; column += slab) {
+        int64_t first = group * filter->columns + column, count = MIN(slab, filter->columns - column);
+        fill_strips(strips, &levels, first, count,
+                    group * strips->count / filter->groups + column / strips->lanes);
+        if (filter->groups == 1 && filter->column_stride >= strips->terms)
+            release_weights(&packed->spec, first, count, filter->column_stride);
+    }
+}
+
 const Strips *pack_strips(Arena *arena, const PackedContraction *packed)
 {
     const Filter *filter = &packed->filter;
@@ -237,8 +254,7 @@ const Strips *pack_strips(Arena *arena, const PackedContraction *packed)
     *strips = carve_strips(packed, &levels, filter->groups, filter->columns,
                            &(Carver){.base = arena_alloc_buffer(arena, bytes)});
     for (int64_t group = 0; group < filter->groups; group++)
-        fill_strips(strips, &levels, group * filter->columns, filter->columns,
-                    group * strips->count / filter->groups);
+        pack_group(packed, strips, group);
     return strips;
 }
 
