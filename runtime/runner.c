@@ -215,6 +215,8 @@ static void locate_buffers(Runner *runner, Activation *activation, int stage)
         case BUFFER_CONSTANT: *address = buffer->address; break;
         case BUFFER_INPUT: *address = activation->input_addresses[buffer->input]; break;
         case BUFFER_LOCAL:
+            *address = (Address){state->temporary.block, 0};
+            break; /* until its chain moves it */
         case BUFFER_RESULT: break;
         }
     }

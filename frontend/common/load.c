@@ -6,11 +6,6 @@
 
 #include <string.h>
 
-FixedSizes load_fixed_sizes(const LoadOptions *options)
-{
-    return (FixedSizes){options->sizes, options->size_count};
-}
-
 static Dim substitute_fixed(void *options, Dim symbol)
 {
     return fixed_size_of(load_fixed_sizes(options), symbol);

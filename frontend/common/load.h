@@ -44,7 +44,11 @@ typedef Graph *(*ModelReader)(Context *context, const ModelFile *file, const Loa
 void load_fit_values(Arena *arena, ModelReader reader, Context *context, const ModelFile *file,
                      LoadOptions *options);
 
-FixedSizes load_fixed_sizes(const LoadOptions *options);
+static inline FixedSizes load_fixed_sizes(const LoadOptions *options)
+{
+    return (FixedSizes){options->sizes, options->size_count};
+}
+
 const char *load_input_type(const LoadOptions *options, const char *name);   /* or NULL */
 const char *load_dynamic_type(const LoadOptions *options, const char *name); /* likewise */
 void load_check_input_name(const Graph *graph, const char *name);
