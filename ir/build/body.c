@@ -145,6 +145,13 @@ Value capture(Graph *graph, Value value)
     return inner;
 }
 
+Value before_capture(Value value)
+{
+    const OpenBody *open = value->graph->building->open;
+    Value outer = open ? map_get(&open->outer_of, value) : NULL;
+    return outer ? before_capture(outer) : value;
+}
+
 void body_return(Graph *body, Value value)
 {
     value = capture(body, value);
@@ -290,14 +297,34 @@ static void take_captures(Graph *body, Arena *arena, const Captures *captures)
         move_parameter(body, parameters[i], first + i);
 }
 
+/* A constant that was captured and then not read would still be saved with the model. */
+static void drop_unread_constants(Graph *body, Arena *arena)
+{
+    bool *is_read = NEW_ARRAY(arena, bool, body->value_count);
+    Nodes nodes = graph_source_order(body, arena);
+    for (int i = 0; i < nodes.count; i++)
+        for (int k = 0; k < nodes.items[i]->operand_count; k++)
+            if (nodes.items[i]->operands[k])
+                is_read[nodes.items[i]->operands[k]->id] = true;
+    for (int i = 0; i < body->outputs.count; i++)
+        is_read[body->outputs.items[i].value->id] = true;
+    for (int i = body->inputs.count - 1; i >= 0; i--) {
+        Value parameter = body->inputs.items[i], origin = before_capture(parameter);
+        if (!is_read[parameter->id] && origin->node->op->primitive == PRIM_CONST)
+            body_drop_parameter(body, i);
+    }
+}
+
 Values bodies_close(Graph *const *bodies, int count)
 {
     Graph *parent = bodies[0]->building->open->parent;
     Scratch scratch;
     Arena *arena = scratch_begin(parent->env, &scratch);
     Captures captures = {0};
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
+        drop_unread_constants(bodies[i], arena);
         collect_captures(bodies[i], arena, &captures);
+    }
     for (int i = 0; i < count; i++) {
         take_captures(bodies[i], arena, &captures);
         find_used_symbols(bodies[i], arena);

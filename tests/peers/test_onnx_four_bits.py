@@ -37,3 +37,27 @@ def test_same_results(dimc, name, dtype, listed):
     assert re.search(r"key = .* : [iu]4\[", (dimc.folder / "model.ir").read_text())
     assert_same(dimc.run(dimc.folder / "model.ir", given), wanted)
     assert_same(exported(dimc, "compile", path)(given), wanted)
+
+
+def test_branches_read_packed_weights_as_they_lie(dimc):
+    """A merged decoder has its weights outside the `If`, and its products inside."""
+    product = "com.microsoft.MatMulNBits<K = 64, N = 48, block_size = 32>"
+    model = model_from(
+        f"""g (float[N, 64] x, bool flag) => (y) {{
+            y = If<then_branch = a () => (p) {{ p = {product}(x, w, s) }},
+                   else_branch = b () => (q) {{ n = Neg(x) q = {product}(n, w, s) }}>(flag) }}""",
+        21,
+    )
+    if "com.microsoft" not in [opset.domain for opset in model.opset_import]:
+        model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
+    weights = {"w": GENERATOR.integers(0, 256, (48, 2, 16), "u1"), "s": GENERATOR.random(96, "f4")}
+    model.graph.initializer.extend(numpy_helper.from_array(array, key) for key, array in weights.items())
+    path = dimc.write("model.onnx", model.SerializeToString())
+    assert len(re.findall(r"read .*: u4\[", dimc.output("plan", path))) == 2
+    dimc.output("compile", path, "-o", dimc.folder / "model.ir")
+    assert "u8[48, 2, 16]" not in (dimc.folder / "model.ir").read_text()
+    for flag in (False, True):
+        given = {"x": GENERATOR.random((3, 64), "f4"), "flag": np.array(flag)}
+        wanted = Peer(path, optimised=False)(given)
+        assert_same(dimc.run(path, given), wanted, 1e-4)
+        assert_same(dimc.run(dimc.folder / "model.ir", given), wanted, 1e-4)

@@ -1,6 +1,7 @@
 /* ONNX Runtime's ops on weights of few bits, with a scale for each block. Each is a `dequantize` beside a
  * float op. Weights of four bits become constants of type u4 over the file's own bytes. */
 #include "frontend/onnx/mapping.h"
+#include "ir/build/body.h"
 
 static int bits_of(const OnnxNode *node)
 {
@@ -10,9 +11,11 @@ static int bits_of(const OnnxNode *node)
     return (int)bits;
 }
 
-/* The same bytes as a constant of u4, or NULL if only a run gives them. */
-static Value as_nibbles(Value bytes, Dims shape)
+/* The same bytes as a constant of u4, or NULL if only a run gives them. The branches of a merged decoder
+ * capture their weights, and then the new constant is captured from the same graph. */
+static Value as_nibbles(Value given, Dims shape)
 {
+    Value bytes = before_capture(given);
     Tensor tensor;
     Value nibbles;
     if (bytes->known.missing)
@@ -23,7 +26,7 @@ static Value as_nibbles(Value bytes, Dims shape)
     } else
         return NULL;
     nibbles->name = bytes->name;
-    return nibbles;
+    return capture(given->graph, nibbles);
 }
 
 /* Reads bytes as numbers of `bits` bits in the given shape. The lowest bits of a byte come first, and each
