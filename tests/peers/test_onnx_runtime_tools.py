@@ -36,6 +36,12 @@ def assert_shapes_are_exact(dump, inputs, outputs):
         assert tuple(evaluate(dim, sizes) for dim in item["shape"]) == outputs[item["name"]].shape
 
 
+def ties_of_sum(node, values):
+    """Where the exact result of a QLinearAdd lies halfway between two levels. Adding a constant can put many there."""
+    a, a_scale, a_zero, b, b_scale, b_zero, scale = (values[name].astype("f8") for name in node.input[:7])
+    return np.abs(((a - a_zero) * a_scale + (b - b_zero) * b_scale) / scale % 1 - 0.5) < 1e-4
+
+
 def assert_each_node_agrees(dimc, path, inputs):
     """Cuts every edge, and gives each node the values that it gets in ONNX Runtime."""
     model = onnx.load(path)
@@ -44,6 +50,8 @@ def assert_each_node_agrees(dimc, path, inputs):
     del graph.output[:], graph.value_info[:]
     graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
     wanted = Peer(dimc.write("all.onnx", model.SerializeToString()), optimised=False)(inputs)
+    values = {item.name: numpy_helper.to_array(item) for item in graph.initializer} | wanted
+    ties = {node.output[0]: ties_of_sum(node, values) for node in graph.node if node.op_type == "QLinearAdd"}
     for node in graph.node:
         node.input[:] = [f"{name}.given" if name in wanted else name for name in node.input]
     graph.initializer.extend(numpy_helper.from_array(wanted[name], f"{name}.given") for name in names)
@@ -52,7 +60,7 @@ def assert_each_node_agrees(dimc, path, inputs):
         assert (got[name].dtype, got[name].shape) == (want.dtype, want.shape), name
         if want.dtype in (np.int8, np.uint8):  # a tie may be rounded either way
             errors = np.abs(got[name].astype(int) - want)
-            assert errors.max() <= 1 and errors.mean() < 0.02, name
+            assert errors.max() <= 1 and np.where(ties.get(name, False), 0, errors).mean() < 0.02, name
         else:
             assert_same({name: got[name]}, {name: want}, 1e-3)
 
@@ -77,6 +85,11 @@ def transformer_optimiser(multi_head):
         model.save_model_to_file(str(result))
 
     return apply
+
+
+def newer_opset(source, result, _):
+    """The quantisers write ops of later opsets than the published model has, and do not convert its other ops."""
+    onnx.save(onnx.version_converter.convert_version(onnx.load(source), 21), result)
 
 
 FLOATS = {"DefaultTensorType": onnx.TensorProto.FLOAT}
@@ -147,9 +160,9 @@ CASES = {
     "bert-dynamic-session": (bert, [dynamic, session_optimiser], "DynamicQuantizeMatMul MatMulIntegerToFloat", True),
     "bert-fused-dynamic": (bert, [FUSED, dynamic], "QAttention", True),
     "bert-operators": (bert, [static(OPERATORS)], "QLinearMatMul QLinearAdd QLinearMul QLinearSoftmax", True),
-    "bert-qdq": (bert, [static(QDQ)], "QuantizeLinear", True),
-    "bert-qdq-session": (bert, [static(QDQ), session_optimiser], "QLinearMatMul QLinearAdd", True),
-    "bert-four-bits": (bert, [four_bits(OPERATORS)], "MatMulNBits GatherBlockQuantized", False),
+    "bert-qdq": (bert, [newer_opset, static(QDQ)], "QuantizeLinear", True),
+    "bert-qdq-session": (bert, [newer_opset, static(QDQ), session_optimiser], "QLinearMatMul QLinearAdd", True),
+    "bert-four-bits": (bert, [newer_opset, four_bits(OPERATORS)], "MatMulNBits GatherBlockQuantized", False),
     "cnn-session": (cnn, [session_optimiser], "FusedConv", False),
     "cnn-dynamic": (cnn, [dynamic], "ConvInteger", True),
     "cnn-operators": (cnn, [static(OPERATORS)], "QLinearConv QLinearAdd QLinearGlobalAveragePool QGemm", True),

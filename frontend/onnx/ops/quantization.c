@@ -2,6 +2,8 @@
 
 #include "frontend/onnx/ops/windows.h"
 
+#include <stdlib.h>
+
 static Value map_quantize(OnnxNode *node)
 {
     Value scale = onnx_input(node, 1), zero_point = onnx_optional(node, 2);
@@ -73,14 +75,33 @@ static Value map_qlinear_matmul(OnnxNode *node)
     return requantized(node, sums, unit_of_sums(node, sums, -2, -1), Y_SCALE, -2);
 }
 
+static bool is_exact_in_f32(Value bias)
+{
+    Tensor tensor;
+    if (dtype_of(bias) != I32 || !bias->known.bytes || !type_is_static(bias->type, &tensor))
+        return false;
+    for (int64_t i = 0; i < (bias->known.filled ? 1 : tensor_count(&tensor)); i++)
+        if (llabs(scalar_load(I32, bias->known.bytes, i).i) > 1 << 24)
+            return false;
+    return true;
+}
+
+/* The i32 sums plus `spread`, which is a view of the bias, in f32. A target can add a float within the
+ * product, but a large bias is added as an integer, which wraps. */
+static Value biased_sums(Value sums, Value bias, Value spread)
+{
+    if (bias && is_exact_in_f32(bias))
+        return Add(Cast(sums, F32), Cast(spread, F32));
+    return Cast(bias ? Add(sums, spread) : sums, F32);
+}
+
 static Value map_qlinear_conv(OnnxNode *node)
 {
     bool channels_last = onnx_int(node, "channels_last", 0);
     Value x = onnx_input(node, LEFT), w = onnx_input(node, RIGHT), bias = onnx_optional(node, BIAS);
     x = channels_last ? MoveAxis(x, -1, 1) : x;
     Value sums = onnx_convolved(node, "integer_convolution", WITH_ZERO_POINTS(node, x, w), NO_ATTRS);
-    sums = Cast(sums, F32);
-    sums = bias ? Add(sums, Along(Cast(bias, F32), rank_of(sums), 1)) : sums;
+    sums = biased_sums(sums, bias, bias ? Along(bias, rank_of(sums), 1) : NULL);
     Value y = requantized(node, sums, unit_of_sums(node, sums, 1, 1), Y_SCALE, 1);
     return channels_last ? MoveAxis(y, 1, -1) : y;
 }
@@ -98,8 +119,8 @@ static Value map_quantized_gemm(OnnxNode *node)
     enum { ADDEND = RIGHT_ZERO + 1, RESULT_SCALE };
     Value a = matrix(node, LEFT, "transA"), b = matrix(node, RIGHT, "transB"),
           c = onnx_optional(node, ADDEND);
-    Value sums = Cast(Op("integer_matmul", WITH_ZERO_POINTS(node, a, b), NO_ATTRS), F32);
-    sums = c ? Add(sums, onnx_broadcast_onto(Cast(c, F32), sums)) : sums;
+    Value sums = Op("integer_matmul", WITH_ZERO_POINTS(node, a, b), NO_ATTRS);
+    sums = biased_sums(sums, c, c ? onnx_broadcast_onto(c, sums) : NULL);
     Value unit = unit_of_sums(node, sums, -2, -1);
     unit = Mul(unit, Like(unit, onnx_float(node, "alpha", 1)));
     return onnx_optional(node, RESULT_SCALE) ? requantized(node, sums, unit, RESULT_SCALE, -2)
