@@ -47,7 +47,7 @@ static void take_value(void *user, Arena *arena, const Syntax *items)
     ValueReader *reader = user;
     Tensor *tensor = &reader->tensor;
     reader->resolver.arena = arena;
-    const Syntax *value = items->count == 1 ? items->first : items;
+    const Syntax *value = items->count == 1 && items->first ? items->first : items;
     for (const Syntax *list = value; list && list->kind == SYNTAX_LIST; list = list->first) {
         if (tensor->rank == MAX_RANK)
             fail_at(&reader->resolver, list, "the lists nest past the limit of %d on a rank", MAX_RANK);
@@ -164,7 +164,7 @@ static void solve_shape(SizeFinder *finder, const InputValue *value, Type type)
     Dim dims[MAX_RANK];
     for (int axis = 0; axis < type.rank; axis++)
         dims[axis] = dim_substitute(type.dims[axis], found_size, finder);
-    for (int axis = 0; axis < value->tensor.rank; axis++)
+    for (int axis = 0; axis < type.rank && axis < value->tensor.rank; axis++)
         if (!solve_dim(finder, dims[axis], value->tensor.shape[axis]))
             fail_misfit(finder->arena, value, (Type){type.dtype, type.rank, dims});
 }
