@@ -161,10 +161,10 @@ static bool solve_dim(SizeFinder *finder, Dim dim, int64_t size)
 /* An error shows the sizes that were fixed before. */
 static void solve_shape(SizeFinder *finder, const InputValue *value, Type type)
 {
-    Dim dims[MAX_RANK];
+    Dim dims[MAX_RANK] = {NULL};
     for (int axis = 0; axis < type.rank; axis++)
         dims[axis] = dim_substitute(type.dims[axis], found_size, finder);
-    for (int axis = 0; axis < type.rank && axis < value->tensor.rank; axis++)
+    for (int axis = 0; axis < value->tensor.rank; axis++)
         if (!solve_dim(finder, dims[axis], value->tensor.shape[axis]))
             fail_misfit(finder->arena, value, (Type){type.dtype, type.rank, dims});
 }

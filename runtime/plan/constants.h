@@ -10,7 +10,7 @@ Layout scalar_layout(Planner *planner, DType dtype, Scalar value);
 /* Makes `*layout` a constant that is packed in that order. Returns false if that is left to the run. */
 bool pack_constant(Planner *planner, Layout *layout, Order order);
 
-Layout repeated_element(Planner *planner, Value y, ConstantBytes element); /* in y's shape */
-void add_folding_budget(Planner *planner, int64_t elements);               /* for a constant of that size */
+Layout repeated_element(Planner *planner, Value y, ConstantBytes bytes); /* in y's shape */
+void add_folding_budget(Planner *planner, int64_t elements);             /* for a constant of that size */
 
 #endif

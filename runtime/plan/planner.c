@@ -217,7 +217,7 @@ static void count_readers(PlanAttempt *attempt)
         for (int k = 0; k < node->operand_count; k++)
             if (node->operands[k])
                 location_of(planner, node->operands[k])->readers++;
-        if (node->op->primitive == PRIM_CAST && dtype_of(node->results[0]) == F32)
+        if (node->op->primitive == PRIM_CAST && node->operands[0] && dtype_of(node->results[0]) == F32)
             location_of(planner, node->operands[0])->is_cast_to_f32 = true;
     }
 }
