@@ -20,7 +20,7 @@ typedef struct Estimate {
 } Estimate;
 
 struct ErrorBounds {
-    dimc_graph *graph; /* with one more output for each node, after the first `output_count` */
+    dimc_graph *graph; /* with one more output for each value, after the first `output_count` */
     size_t output_count;
     const dimc_node *nodes;
     size_t node_count;
@@ -197,7 +197,8 @@ static double conv(const Application *op)
 typedef struct Rule {
     const char *ops; /* each with a space on both sides */
     double (*error)(const Application *op);
-    enum { SELECTS, SAME_BITS, APPROXIMATES } kind; /* SAME_BITS rounds, but alike on both engines */
+    /* SAME_BITS rounds, but alike on both engines. The walk does not enter bodies. */
+    enum { SELECTS, SAME_BITS, APPROXIMATES, HAS_BODIES } kind;
 } Rule;
 
 static const Rule rules[] = {
@@ -221,6 +222,7 @@ static const Rule rules[] = {
     {" matmul ", matmul, APPROXIMATES},
     {" conv ", conv, APPROXIMATES},
     {" atan2 bitcast cumprod ", unbounded, APPROXIMATES},
+    {" if loop ", unbounded, HAS_BODIES},
 };
 
 /* An op without a rule, such as `less` or `floor`, must give equal results for equal operands. */
@@ -237,11 +239,6 @@ static const Rule *rule_of(dimc_node node)
 
 /* The walk. */
 
-static dimc_value result_of(dimc_node node)
-{
-    return dimc_node_results(node, NULL)[0];
-}
-
 static bool is_float(dimc_value value)
 {
     return dimc_value_type(value).dtype <= DIMC_F64;
@@ -254,18 +251,21 @@ static Estimate *estimate_of(const ErrorBounds *bounds, dimc_value value)
 
 static void note_exactness(ErrorBounds *bounds, dimc_node node)
 {
-    size_t count, symbol_count;
+    size_t count, result_count, symbol_count;
     const dimc_value *operands = dimc_node_operands(node, &count);
-    bool is_exact = !count || !is_float(operands[0]) || rule_of(node)->kind != APPROXIMATES;
+    const dimc_value *results = dimc_node_results(node, &result_count);
+    bool has_bodies = rule_of(node)->kind == HAS_BODIES;
+    bool is_exact = !has_bodies && (!count || rule_of(node)->kind != APPROXIMATES || !is_float(operands[0]));
     for (size_t i = 0; i < count; i++)
-        is_exact &= estimate_of(bounds, operands[i])->is_exact;
-    estimate_of(bounds, result_of(node))->is_exact = is_exact;
+        is_exact &= !operands[i] || estimate_of(bounds, operands[i])->is_exact;
+    for (size_t i = 0; i < result_count; i++)
+        estimate_of(bounds, results[i])->is_exact = is_exact;
 
     dimc_node_symbols(node, &symbol_count);
     bool takes_index = strstr(dimc_node_op(node), "gather") || strstr(dimc_node_op(node), "scatter");
     bounds->may_change_sizes |= symbol_count && !is_exact;
-    bounds->may_change_status |=
-        bounds->may_change_sizes || (takes_index && !estimate_of(bounds, operands[1])->is_exact);
+    bounds->may_change_status |= bounds->may_change_sizes || has_bodies ||
+                                 (takes_index && !estimate_of(bounds, operands[1])->is_exact);
 }
 
 static void measure(Estimate *estimate, const DLTensor *tensor)
@@ -288,20 +288,24 @@ static double rounded(double error, const Estimate *y, dimc_dtype dtype)
     return y->most + error < (dtype == DIMC_F16 ? 65504 : LARGEST) ? error : INFINITY;
 }
 
-static double error_of(const ErrorBounds *bounds, dimc_node node)
+static double error_of(const ErrorBounds *bounds, dimc_value y)
 {
     size_t count;
+    dimc_node node = dimc_value_node(y);
+    const Rule *rule = rule_of(node);
+    if (rule->kind == HAS_BODIES)
+        return INFINITY;
     const dimc_value *operands = dimc_node_operands(node, &count);
-    dimc_value y = result_of(node);
-    Application op = {node, estimate_of(bounds, operands[0]), estimate_of(bounds, operands[count > 1]),
-                      estimate_of(bounds, y), 0};
+    Application op = {node, estimate_of(bounds, operands[0]),
+                      estimate_of(bounds, operands[count > 1 && operands[1]]), estimate_of(bounds, y), 0};
     for (size_t i = 0; i < count; i++) {
+        if (!operands[i])
+            continue;
         const Estimate *operand = estimate_of(bounds, operands[i]);
         op.worst = operand->most + operand->error < LARGEST ? fmax(op.worst, operand->error) : INFINITY;
     }
     if (!is_float(y) || isinf(op.worst))
         return INFINITY;
-    const Rule *rule = rule_of(node);
     return rule->kind == SELECTS ? rule->error(&op)
                                  : rounded(rule->error(&op), op.y, dimc_value_type(y).dtype);
 }
@@ -318,12 +322,15 @@ static size_t expose_values(ErrorBounds *bounds)
     while (dimc_graph_output(bounds->graph, bounds->output_count, NULL))
         bounds->output_count++;
     bounds->nodes = dimc_graph_nodes(bounds->graph, &bounds->node_count);
-    for (size_t i = 0; i < bounds->node_count; i++) {
-        char name[64];
-        dimc_value value = result_of(bounds->nodes[i]);
-        snprintf(name, sizeof name, "value %zu of the error bounds", i);
-        dimc_output(bounds->graph, name, value);
-        id_count = dimc_value_id(value) < id_count ? id_count : dimc_value_id(value) + 1;
+    for (size_t i = 0, count; i < bounds->node_count; i++) {
+        const dimc_value *results = dimc_node_results(bounds->nodes[i], &count);
+        for (size_t k = 0; k < count; k++) {
+            char name[64];
+            size_t id = dimc_value_id(results[k]);
+            snprintf(name, sizeof name, "value %zu of the error bounds", id);
+            dimc_output(bounds->graph, name, results[k]);
+            id_count = id < id_count ? id_count : id + 1;
+        }
     }
     return id_count;
 }
@@ -373,10 +380,11 @@ bool error_bounds_run(ErrorBounds *bounds, const DLTensor *inputs, size_t count)
 {
     if (dimc_execution_run(bounds->execution, inputs, count) != DIMC_OK)
         return false;
-    for (size_t i = 0; i < bounds->node_count; i++) {
-        Estimate *estimate = estimate_of(bounds, result_of(bounds->nodes[i]));
-        measure(estimate, dimc_execution_output(bounds->execution, bounds->output_count + i));
-        estimate->error = estimate->is_exact ? 0 : error_of(bounds, bounds->nodes[i]);
+    dimc_value value;
+    for (size_t i = bounds->output_count; (value = dimc_graph_output(bounds->graph, i, NULL)); i++) {
+        Estimate *estimate = estimate_of(bounds, value);
+        measure(estimate, dimc_execution_output(bounds->execution, i));
+        estimate->error = estimate->is_exact ? 0 : error_of(bounds, value);
     }
     return true;
 }

@@ -76,7 +76,8 @@ typedef struct Engines {
 
 static bool hit_a_limit(const dimc_execution *execution, dimc_status status)
 {
-    return status == DIMC_NO_MEMORY || strstr(dimc_execution_error(execution), "limit") != NULL;
+    return status == DIMC_NO_MEMORY || status == DIMC_CANCELLED ||
+           strstr(dimc_execution_error(execution), "limit") != NULL;
 }
 
 /* Binds or runs on both engines, and returns whether both succeed. They need different amounts of memory, so
@@ -200,8 +201,9 @@ static bool has_symbolic_input(const dimc_graph *graph)
     return false;
 }
 
+/* The timeout ends a loop whose condition stays true. */
 static const dimc_execution_options running = {
-    .size = sizeof running, .memory.limit = RUN_MEMORY_LIMIT, .threads = 1};
+    .size = sizeof running, .memory.limit = RUN_MEMORY_LIMIT, .threads = 1, .timeout = 2};
 
 static dimc_execution *new_execution(const dimc_graph *graph, dimc_engine engine)
 {

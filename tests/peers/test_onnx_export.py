@@ -80,7 +80,7 @@ COMPOSITES = {
     "hard_sigmoid(%x) {beta = 0.1}": "HardSigmoid",
     "shrink(%x) {bias = 0.2}": "Shrink",
     "prelu(%x, %v)": "PRelu",
-    "clip(%x, none, %k)": "Clip",
+    "clip(%x, none, %k)": "Min",  # the bound may be NaN, which ONNX's Clip passes over
     "triangle(%x) {upper = false}": "Trilu",
     "squeeze(%mask) {axes = [1]}": "Squeeze",
     "unsqueeze(%x) {axes = [2, 0, -2]}": "Unsqueeze",
@@ -122,6 +122,12 @@ def check_export(dimc, command, model, all_sizes=SIZES, tolerance=1e-4):
 def test_primitive(dimc, call, dtype):
     model = write_function(dimc, f"%y = {call}\nreturn %y", dtype)
     check_export(dimc, "convert", model, tolerance=1e-2 if dtype == "f16" else 1e-4)
+
+
+def test_clip_with_a_constant_bound(dimc):
+    model = write_function(dimc, "%top = const() {value = 0.5} : f32[]\n%y = clip(%x, none, %top)\nreturn %y")
+    check_export(dimc, "convert", model, SIZES[:3])
+    assert onnx.load(dimc.folder / "convert.onnx").graph.node[-1].op_type == "Clip"
 
 
 @pytest.mark.parametrize("call", COMPOSITES)
