@@ -39,7 +39,7 @@ INLINE void scan_column(LineTile tile, DType dtype, int64_t column, bool multipl
 {
     double real = totals[column].f;
     uint64_t whole = totals[column].u;
-    for (int64_t at = column; at < tile.rows * tile.row_stride; at += tile.row_stride) {
+    for (int64_t r = 0, at = column; r < tile.rows; r++, at += tile.row_stride) {
         Scalar x = value_at(&tile, dtype, at);
         real = multiplies ? real * x.f : real + x.f;
         whole = multiplies ? whole * x.u : whole + x.u;

@@ -90,8 +90,8 @@ static void draw_indices(Comparison *comparison, Tensor *inputs, int size)
 /* The large sizes are left to some of the types, which keeps the test short. */
 static void compare_cases(const Case *cases, int count, int type_count, int isa, Filling filling)
 {
-    static const int64_t sizes[][3] = {{19, 7, 37}, {1, 1, 1},    {70, 40, 3},
-                                       {0, 3, 5},   {35, 9, 300}, {2, 3, 4500}};
+    static const int64_t sizes[][3] = {{19, 7, 37}, {1, 1, 1},  {70, 40, 3},  {0, 3, 5},
+                                       {21, 5, 1},  {5, 1, 18}, {35, 9, 300}, {2, 3, 4500}};
     Comparison comparison;
     for (int i = 0; i < count; i++) {
         for (int dtype = 0; dtype < type_count; dtype++) {
