@@ -57,14 +57,6 @@ static _Noreturn void fail_unknown_symbol(const Resolver *resolver, const Syntax
     fail_unknown(resolver->context->env, STATUS_INVALID, "symbol", &nearest);
 }
 
-Dim fixed_size_of(FixedSizes fixed, Dim symbol)
-{
-    for (int i = fixed.count - 1; i >= 0; i--)
-        if (strcmp(fixed.items[i].symbol, dim_symbol_name(symbol)) == 0)
-            return dim_like(symbol, fixed.items[i].size);
-    return NULL;
-}
-
 static Dim fixed_or_itself(const Resolver *resolver, Dim symbol)
 {
     Dim fixed = fixed_size_of(resolver->fixed, symbol);

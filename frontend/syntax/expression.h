@@ -2,17 +2,9 @@
 #ifndef DIMC_FRONTEND_SYNTAX_EXPRESSION_H
 #define DIMC_FRONTEND_SYNTAX_EXPRESSION_H
 
+#include "frontend/syntax/fixed_sizes.h"
 #include "frontend/syntax/syntax.h"
 #include "ir/graph.h"
-
-/* Numbers that the caller puts in place of symbols, as `--dim N=4` does. Of two for one symbol, the later
- * counts. */
-typedef struct FixedSizes {
-    const NamedSize *items;
-    int count;
-} FixedSizes;
-
-Dim fixed_size_of(FixedSizes fixed, Dim symbol); /* NULL if the symbol stays */
 
 /* Resolves the words in an expression to dims, and says where its errors and constraints go. */
 typedef struct Resolver {
