@@ -159,7 +159,7 @@ static void convolve_depthwise(const DepthwiseArguments *args)
         convolve_with_width(args, 7);
 }
 
-/* A vector of positions at the edge of a line, or with any stride. */
+/* A vector of positions with any stride. */
 INLINE Vec gather_places(const PlanarArguments *args, const float *line, int64_t place, int count,
                          float padding)
 {
@@ -169,6 +169,17 @@ INLINE Vec gather_places(const PlanarArguments *args, const float *line, int64_t
         if ((uint64_t)place < (uint64_t)args->places)
             lanes[i] = line[place * args->element_stride];
     return vec_load(lanes);
+}
+
+/* A vector of positions at the edge of a dense line, with a stride of 1 or 2. */
+INLINE Vec load_at_edge(const PlanarArguments *args, const float *line, int64_t place, int stride,
+                        Vec padding)
+{
+    if (place >= args->places)
+        return padding;
+    Vec low = vec_load_padded(line, args->places, place, padding);
+    return stride == 1 ? low
+                       : vec_evens(low, vec_load_padded(line, args->places, place + VEC_LANES, padding));
 }
 
 INLINE Vec combine_weighted(ContractKind kind, Vec sum, Vec x, float weight)
@@ -190,7 +201,8 @@ INLINE void combine_positions(const PlanarArguments *args, ContractKind kind, in
         int64_t place = tap->first + shift;
         bool loads = inside || (stride && place >= 0 && place <= args->places - span);
         FOR_EACH_SUM (1, vectors) {
-            Vec x = !loads        ? gather_places(args, tap->line, place, count, neutral(kind))
+            Vec x = !stride       ? gather_places(args, tap->line, place, count, neutral(kind))
+                    : !loads      ? load_at_edge(args, tap->line, place, stride, vec_splat(neutral(kind)))
                     : stride == 1 ? vec_load(tap->line + place + v * span)
                                   : vec_load_evens(tap->line + place + v * span);
             sums[i][v] = combine_weighted(kind, sums[i][v], x, tap->weight);

@@ -87,6 +87,26 @@ INLINE Vec vec_load_part(const float *from, int count)
 #endif
 }
 
+/* The vector at `place` of a line of `length` floats, with `padding` in the lanes that lie outside the line.
+ */
+INLINE Vec vec_load_padded(const float *line, int64_t length, int64_t place, Vec padding)
+{
+    if (place <= -VEC_LANES || place >= length)
+        return padding;
+    int first = place < 0 ? (int)-place : 0;
+    int end = place > length - VEC_LANES ? (int)(length - place) : VEC_LANES;
+#if defined(FOR_AVX512)
+    return _mm512_mask_loadu_ps(padding, (__mmask16)((1U << end) - (1U << first)), line + place);
+#elif defined(FOR_AVX2)
+    VecInt inside = vec_first_lanes(end) & ~vec_first_lanes(first);
+    return _mm256_blendv_ps(padding, _mm256_maskload_ps(line + place, (__m256i)inside), (Vec)inside);
+#else
+    for (int i = first; i < end; i++)
+        padding[i] = line[place + i];
+    return padding;
+#endif
+}
+
 INLINE void vec_store_part(float *to, Vec v, int count)
 {
 #if defined(FOR_AVX512)
@@ -225,9 +245,14 @@ INLINE Vec vec_spread_in_quads(Vec x, int k)
 }
 
 /* Elements 0, 2, 4, ... of two vectors. */
+INLINE Vec vec_evens(Vec low, Vec high)
+{
+    return __builtin_shufflevector(low, high, EACH_QUAD(SPACED_LANES, 2));
+}
+
 INLINE Vec vec_load_evens(const float *from)
 {
-    return __builtin_shufflevector(vec_load(from), vec_load(from + VEC_LANES), EACH_QUAD(SPACED_LANES, 2));
+    return vec_evens(vec_load(from), vec_load(from + VEC_LANES));
 }
 
 /* Transposes a square of VEC_LANES vectors. Each round interleaves row i with row i + VEC_LANES / 2. */
