@@ -60,7 +60,7 @@ static void allocate_block(void *argument)
     request->block = request->device->driver->allocate(&request->env, request->device, MAX(request->size, 1));
 }
 
-void *dimc_program_allocate(const dimc_program *program, size_t size)
+void *dimc_device_block_new(const dimc_program *program, size_t size)
 {
     if (!program || !program->cuda)
         return NULL;
@@ -71,7 +71,7 @@ void *dimc_program_allocate(const dimc_program *program, size_t size)
     return request.block;
 }
 
-void dimc_program_release(const dimc_program *program, void *block)
+void dimc_device_block_free(const dimc_program *program, void *block)
 {
     if (program && program->cuda && block)
         program->cuda->driver->release(program->cuda, block);

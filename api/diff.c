@@ -9,7 +9,7 @@ static double need_tolerance(Env *env, const double *given)
     return given ? *given : -1;
 }
 
-static Map by_name(Arena *arena, dimc_value_list list)
+static Map by_name(Arena *arena, dimc_tensor_list list)
 {
     Map map = {0};
     for (int i = 0, count = need_list(arena->env, list.items, list.count, "values"); i < count; i++) {
@@ -21,7 +21,7 @@ static Map by_name(Arena *arena, dimc_value_list list)
     return map;
 }
 
-static Difference compare_lists(Arena *arena, dimc_value_list a, dimc_value_list b,
+static Difference compare_lists(Arena *arena, dimc_tensor_list a, dimc_tensor_list b,
                                 const dimc_diff_options *options)
 {
     double atol = need_tolerance(arena->env, options->atol), rtol = need_tolerance(arena->env, options->rtol);
@@ -48,7 +48,7 @@ static Difference compare_lists(Arena *arena, dimc_value_list a, dimc_value_list
     return found;
 }
 
-const char *dimc_print_diff(dimc_context *context, dimc_value_list a, dimc_value_list b,
+const char *dimc_print_diff(dimc_context *context, dimc_tensor_list a, dimc_tensor_list b,
                             const dimc_diff_options *options, dimc_difference *difference)
 {
     ENTER(context, "");

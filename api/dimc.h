@@ -4,12 +4,14 @@
  *             borrowed, and lasts as long as the object it came from. Arguments are copied or only read.
  * Errors.     The first error sticks to the context. Calls then do nothing and return NULL, 0 or false, and
  *             all take NULL handles. So check `dimc_context_status` once, at the end.
+ *             A function with `_require_` in its name only makes an error where something does not hold.
  * Threads.    A context and all that is made in it belong to one thread at a time. The exceptions are marked
  *             "Any thread". An execution belongs to one thread at a time, and has errors of its own.
  * Options.    Zero an options struct and set its `size` to its sizeof. NULL stands for the defaults.
  * Callbacks.  They must return: no exception and no longjmp may leave them.
  *
- * Later versions only add to this header: functions, enumerators, and fields at the end of options. */
+ * Later versions only add to this header: functions, enumerators, and fields at the end of options (the
+ * structs that start with their `size`). */
 #ifndef DIMC_H
 #define DIMC_H
 
@@ -250,7 +252,7 @@ dimc_value dimc_constant_borrowed(dimc_graph *graph, const DLTensor *tensor, voi
                                   void *user);
 /* A constant with one value in every element. Its shape may be symbolic. */
 dimc_value dimc_constant_filled(dimc_graph *graph, dimc_type type, double value);
-/* The same for one element of the type's own, so that a 64-bit integer is exact. */
+/* The same from the bytes of one element of that type, so that a 64-bit integer is exact. */
 dimc_value dimc_constant_repeated(dimc_graph *graph, dimc_type type, const void *element);
 /* The i64 vector of these dims. */
 dimc_value dimc_constant_dims(dimc_graph *graph, const dimc_dim *dims, size_t count);
@@ -319,7 +321,7 @@ typedef struct dimc_load_options {
     size_t from_count;
     const char *const *to;
     size_t to_count;
-    bool all_values; /* see `dimc_graph_expose_values` */
+    bool all_values; /* as `dimc_graph_expose_values` after the load */
 } dimc_load_options;
 
 typedef enum dimc_format {
@@ -340,17 +342,16 @@ dimc_graph *dimc_graph_new_from_file(dimc_context *context, const char *path,
 dimc_graph *dimc_graph_new_from_memory(dimc_context *context, const void *bytes, size_t size,
                                        const dimc_load_options *options);
 /* Makes it an error if a file that was loaded with `map_files` has been written in place since. */
-void dimc_context_check_files(dimc_context *context);
+void dimc_context_require_unchanged_files(dimc_context *context);
 /* Writes ONNX where the path ends in ".onnx", else `.ir` with the large constants in a file beside it.
  * After an error, the files are as they were. It refuses to replace the weights of a model that the context
  * has loaded, or such a model with another format. */
 void dimc_graph_save(const dimc_graph *graph, const char *path);
 /* Makes it an error if the graph was loaded with `shapes_only` and has unsupported ops. */
 void dimc_graph_require_supported(const dimc_graph *graph);
-/* What the load had to say, such as each constant that `dynamic` changed; NULL past the last. */
+/* The note at `index` that the load left, such as a constant that `dynamic` changed; NULL past the last. */
 const char *dimc_graph_note(const dimc_graph *graph, size_t index);
-/* Makes each value that an op of a loaded model computes an output, under its name and in the model's order.
- */
+/* Makes an output of each value that a loaded model's ops compute, under its name, in the model's order. */
 void dimc_graph_expose_values(dimc_graph *graph);
 /* Writes a simplified copy of an ONNX file, in the model's own ops, as `dimc tidy` does. Returns a report for
  * people, which lasts as the text of `dimc_print_graph` does. After an error, the files are as they were. */
@@ -425,8 +426,8 @@ const dimc_dim *dimc_value_elements(dimc_value value, size_t *count);
  * last only for the call. */
 typedef void (*dimc_rule)(void *user, dimc_graph *graph, dimc_node node, const dimc_value *operands);
 
-/* One run of a host's kernel. The tensors are dense, and the results come with their shapes and their memory.
- */
+/* One run of a host's kernel, which lasts for the call. The tensors are dense, and the results come with
+ * their shapes and their memory. */
 typedef struct dimc_kernel_call {
     const DLTensor *operands; /* an absent one has a negative `ndim` */
     size_t operand_count;
@@ -437,7 +438,8 @@ typedef struct dimc_kernel_call {
     void *stream; /* for tensors on a CUDA device: the execution's. If it is NULL, finish before returning. */
 } dimc_kernel_call;
 
-/* Fills in the results from the operands alone, on the thread of the run. Returns NULL, or why it cannot. */
+/* Fills in the results from the operands alone, on the thread of the run. Returns NULL, or a text that says
+ * why it cannot. dimc copies that text after the return, and does not free it. */
 typedef const char *(*dimc_kernel)(void *user, const dimc_kernel_call *call);
 
 typedef struct dimc_op_definition {
@@ -489,8 +491,8 @@ typedef struct dimc_gradient_options {
     const char *of;    /* an output; NULL for the first */
     bool with_outputs; /* also return the outputs, ahead of the gradients, and keep the updates */
     /* In place of `of`: several outputs. The function takes an OF_grad for each, and sums what they give. */
-    const char *const *outputs;
-    size_t output_count;
+    const char *const *of_many;
+    size_t of_count;
 } dimc_gradient_options;
 
 /* Adds a pass that `passes` can name. */
@@ -531,8 +533,8 @@ typedef struct dimc_program_options {
     size_t size;
     dimc_engine engine;
     bool skip_passes; /* the graph holds only primitives, and is planned as it is */
-    const char
-        *device; /* "cpu", "opencl" or "cuda", with ":N" for another than the first; NULL for the CPU */
+    /* "cpu", "opencl" or "cuda", with ":N" for another than the first; NULL for the CPU. */
+    const char *device;
     const dimc_weight *weights; /* these are then no inputs of the program */
     size_t weight_count;
     const char *const *donated; /* the inputs whose memory a run may be given for an output too */
@@ -543,12 +545,18 @@ typedef struct dimc_program_options {
 typedef void (*dimc_parallel_for)(void *user, void (*task)(void *argument, size_t index), void *argument,
                                   size_t count);
 
+typedef struct dimc_pool_options {
+    size_t size;
+    dimc_memory memory;
+    int threads; /* 0 for one a processor */
+} dimc_pool_options;
+
 typedef struct dimc_execution_options {
     size_t size;
     dimc_memory memory;
     dimc_parallel_for parallel_for; /* NULL for a pool of its own */
-    void *user;
-    int threads; /* 0 for one a processor */
+    void *user;                     /* for `parallel_for` and `should_stop` */
+    int threads;                    /* 0 for one a processor */
     bool profile;
     /* For a CUDA device. All work goes to this CUstream, in order with the host's own; NULL for a stream of
      * the execution's own. The default stream is CU_STREAM_LEGACY. */
@@ -556,7 +564,7 @@ typedef struct dimc_execution_options {
     bool device_outputs; /* they stay in the device's memory, and a run returns before they are computed */
     uint64_t seed;       /* of the random ops. Each run draws new numbers, and a new execution starts over. */
     double timeout;      /* the seconds after which a run ends with DIMC_CANCELLED; 0 for none */
-    dimc_pool *pool;     /* in place of a pool of its own; it must outlast the execution */
+    dimc_pool *pool;     /* in place of a pool of its own, unless `parallel_for` is set */
     bool (*should_stop)(void *user); /* asked before each kernel; true ends the run with DIMC_CANCELLED */
 } dimc_execution_options;
 
@@ -594,17 +602,17 @@ bool dimc_program_output(const dimc_program *program, size_t index, const char *
 bool dimc_program_donation(const dimc_program *program, size_t input, size_t *output);
 /* Its device in full, such as "cpu" or "cuda:0". Any thread. */
 const char *dimc_program_device(const dimc_program *program);
-/* A block on the program's CUDA device, for a host without an allocator of its own there; NULL if there is no
- * room, or no such device. Release it before the program is freed, when no work uses it. Any thread. */
-void *dimc_program_allocate(const dimc_program *program, size_t size);
-void dimc_program_release(const dimc_program *program, void *block);
+/* Memory on the program's CUDA device, for a host without an allocator of its own there; NULL if there is no
+ * room, or no such device. Any thread. */
+void *dimc_device_block_new(const dimc_program *program, size_t size);
+/* Free it before the program, and when no work uses it. Any thread. */
+void dimc_device_block_free(const dimc_program *program, void *block);
 /* The number of kernels in the plan. Any thread. */
 size_t dimc_program_kernel_count(const dimc_program *program);
 /* The memory that its constants take as they are held: packed, mapped from a file, or on the device. Any
  * thread. */
 size_t dimc_program_weight_bytes(const dimc_program *program);
-/* Whether its device checks indices, so that `dimc_execution_wait` may have bad data to report. Any thread.
- */
+/* Whether its device checks indices, so that `dimc_execution_wait` may report bad data. Any thread. */
 bool dimc_program_checks_late(const dimc_program *program);
 /* Why the kernel at `index` runs on the reference engine, which is slow and on the host; NULL if it does not.
  * Any thread. */
@@ -615,13 +623,13 @@ const char *dimc_print_plan(const dimc_program *program);
 /* The guard: whether the inputs' types and shapes meet all that can be checked before a run. It reads no
  * data. Any thread. */
 bool dimc_program_accepts(const dimc_program *program, const DLTensor *inputs, size_t count);
-/* Makes it an error of its context if the guard refuses the inputs, in the words of `dimc_graph_fit_inputs`.
- */
-void dimc_program_check_inputs(const dimc_program *program, const DLTensor *inputs, size_t count);
+/* Makes it an error of its context if the guard refuses them, in the words of `dimc_graph_fit_inputs`. */
+void dimc_program_require_accepted(const dimc_program *program, const DLTensor *inputs, size_t count);
 
-/* Threads for any number of executions; 0 for one a processor. An execution that finds them busy runs on its
- * own thread alone. NULL if memory runs out. Any thread. */
-dimc_pool *dimc_pool_new(int threads);
+/* Threads for any number of executions. An execution that finds them busy runs on its own thread alone. NULL
+ * if memory runs out, or the options are malformed. Any thread. */
+dimc_pool *dimc_pool_new(const dimc_pool_options *options);
+/* Free the executions that use it first. Any thread. */
 void dimc_pool_free(dimc_pool *pool);
 
 /* The state of one thread's runs. NULL if memory runs out, or the options are malformed. Any thread. */
@@ -641,7 +649,7 @@ dimc_status dimc_execution_run_into(dimc_execution *execution, const DLTensor *i
 /* After a run: copies an output that the execution has kept to such a tensor. */
 dimc_status dimc_execution_copy_output(dimc_execution *execution, size_t index, const DLTensor *to);
 /* Makes the random ops start over, as in a new execution with this seed. */
-void dimc_execution_seed(dimc_execution *execution, uint64_t seed);
+void dimc_execution_set_seed(dimc_execution *execution, uint64_t seed);
 /* Gives back the memory that grows with the sizes, outputs included. The next run takes what it needs. */
 void dimc_execution_trim(dimc_execution *execution);
 /* Ends the current run with DIMC_CANCELLED before its next kernel, or if there is none, the next run. The
@@ -682,7 +690,7 @@ void dimc_tensors_save(dimc_context *context, const char *const *paths, const DL
  * rounded. Returns false, which is no error, if the type cannot hold one of them. */
 bool dimc_tensor_convert(dimc_context *context, const DLTensor *from, const DLTensor *to);
 
-/* ---- Comparing values ---- */
+/* ---- Comparing tensors ---- */
 
 typedef struct dimc_named_tensor {
     const char *name;
@@ -690,11 +698,11 @@ typedef struct dimc_named_tensor {
     const char *op;         /* that gave it, for the report; may be NULL */
 } dimc_named_tensor;
 
-typedef struct dimc_value_list {
+typedef struct dimc_tensor_list {
     const char *label; /* of the model, the engine or the folder, for the report */
     const dimc_named_tensor *items;
     size_t count;
-} dimc_value_list;
+} dimc_tensor_list;
 
 /* Floats a and b agree if |a - b| <= atol + rtol * |b|. */
 typedef struct dimc_diff_options {
@@ -709,9 +717,9 @@ typedef struct dimc_difference {
     const char *first_nan; /* of the first on either side that holds a NaN, or NULL */
 } dimc_difference;
 
-/* Compares the values that have a name in both lists, in the order of `a`, and gives the report of `dimc
- * diff`. `difference` may be NULL. Its names are those of the lists. */
-const char *dimc_print_diff(dimc_context *context, dimc_value_list a, dimc_value_list b,
+/* Compares the tensors that have a name in both lists, in the order of `a`, and gives the report that the
+ * command `diff` prints. `difference` may be NULL. Its names are borrowed from `a`. */
+const char *dimc_print_diff(dimc_context *context, dimc_tensor_list a, dimc_tensor_list b,
                             const dimc_diff_options *options, dimc_difference *difference);
 
 #pragma GCC visibility pop

@@ -211,7 +211,7 @@ dimc_status dimc_execution_copy_output(dimc_execution *execution, size_t index, 
     return attempt(execution, copy_output, &(CopyRequest){execution, index, to});
 }
 
-void dimc_execution_seed(dimc_execution *execution, uint64_t seed)
+void dimc_execution_set_seed(dimc_execution *execution, uint64_t seed)
 {
     if (!execution)
         return;

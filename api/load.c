@@ -161,7 +161,7 @@ dimc_graph *dimc_graph_new_from_memory(dimc_context *context, const void *bytes,
     return load(&call, (ModelFile){"<memory>", NULL, content, NULL}, need_load_options(call.arena, options));
 }
 
-void dimc_context_check_files(dimc_context *context)
+void dimc_context_require_unchanged_files(dimc_context *context)
 {
     ENTER(context, NOTHING);
     loaded_check_unchanged(call.env);

@@ -31,14 +31,6 @@ static const InputType *input_types(Arena *arena, const dimc_input_type *given, 
     return types;
 }
 
-static NameList texts(Env *env, const char *const *given, size_t count, const char *all, const char *one)
-{
-    NameList list = {given, need_list(env, (const void *)given, count, all)};
-    for (int i = 0; i < list.count; i++)
-        need(env, given[i], one);
-    return list;
-}
-
 /* A symbol must be freed before it can be fixed. */
 static void postpone_sizes(Arena *arena, LoadOptions *options)
 {
@@ -60,16 +52,15 @@ LoadOptions need_load_options(Arena *arena, const dimc_load_options *options)
         .input_types = input_types(arena, given.input_types, given.input_type_count),
         .input_type_count = (int)given.input_type_count,
         .assumptions = given.assumptions,
-        .assumption_count =
-            texts(env, given.assumptions, given.assumption_count, "assumptions", "an assumption").count,
+        .assumption_count = need_names(env, given.assumptions, given.assumption_count, "an assumption").count,
         .values = input_values(arena, given.values, given.value_count),
         .value_count = (int)given.value_count,
         .shapes_only = given.shapes_only,
         .map_files = given.map_files,
         .dynamic = input_types(arena, given.dynamic, given.dynamic_count),
         .dynamic_count = (int)given.dynamic_count,
-        .from = texts(env, given.from, given.from_count, "inputs of the cut", "the name of a value"),
-        .to = texts(env, given.to, given.to_count, "outputs of the cut", "the name of a value"),
+        .from = need_names(env, given.from, given.from_count, "an input of the cut"),
+        .to = need_names(env, given.to, given.to_count, "an output of the cut"),
         .all_values = given.all_values};
     for (int i = 0; i < checked.dynamic_count; i++)
         if (load_input_type(&checked, checked.dynamic[i].input) ||

@@ -15,14 +15,18 @@ static void start_workers(void *argument)
     pool->workers = workers_new(&pool->arena, &(ExecutionOptions){.threads = pool->workers.count});
 }
 
-dimc_pool *dimc_pool_new(int threads)
+dimc_pool *dimc_pool_new(const dimc_pool_options *options)
 {
+    dimc_pool_options given;
+    if (!copy_options(&given, sizeof given, options))
+        return NULL;
     Env env;
-    env_init(&env, NULL, 0);
+    init_host_env(&env, &given.memory);
     dimc_pool *pool = env_try_alloc(&env, sizeof *pool);
     if (!pool)
         return NULL;
-    *pool = (dimc_pool){.env = env, .arena = {.env = &pool->env}, .workers = {.count = threads}};
+    *pool =
+        (dimc_pool){.env = env, .arena = {.env = &pool->env}, .workers = {.count = MAX(given.threads, 0)}};
     if (protect(&pool->env, start_workers, pool))
         return pool;
     dimc_pool_free(pool);

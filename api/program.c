@@ -299,7 +299,7 @@ bool dimc_program_accepts(const dimc_program *program, const DLTensor *inputs, s
     return accepted;
 }
 
-void dimc_program_check_inputs(const dimc_program *program, const DLTensor *inputs, size_t count)
+void dimc_program_require_accepted(const dimc_program *program, const DLTensor *inputs, size_t count)
 {
     ENTER(program ? program->context : NULL, NOTHING);
     DLTensor *shapes = NEW_ARRAY(call.arena, DLTensor, need_list(call.env, inputs, count, "inputs"));

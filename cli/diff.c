@@ -15,7 +15,7 @@ typedef struct Side {
     Arguments arguments; /* with its own model as the first operand */
     dimc_graph *graph;   /* NULL for stored values */
     Words input_names, output_names;
-    dimc_value_list inputs, values;
+    dimc_tensor_list inputs, values;
     dimc_execution *execution;
 } Side;
 
@@ -84,13 +84,13 @@ static Side open_side(dimc_context *context, const Arguments *arguments, const c
     return side;
 }
 
-static void run_side(Side *side, dimc_value_list offered)
+static void run_side(Side *side, dimc_tensor_list offered)
 {
     Inputs inputs = gather_offered_inputs(side->graph, &side->arguments, offered);
     dimc_named_tensor *named = allocate(inputs.count, sizeof *named);
     for (size_t i = 0; i < inputs.count; i++)
         named[i] = (dimc_named_tensor){side->input_names.items[i], &inputs.tensors[i], NULL};
-    side->inputs = (dimc_value_list){side->path, named, inputs.count};
+    side->inputs = (dimc_tensor_list){side->path, named, inputs.count};
 
     Words names = list_outputs(side->graph);
     dimc_named_tensor *values = allocate(names.count, sizeof *values);
@@ -108,7 +108,7 @@ static void run_side(Side *side, dimc_value_list offered)
 }
 
 /* `own` are the names of some of the values, and `others` those of their counterparts. */
-static void rename_values(dimc_value_list list, Words own, Words others)
+static void rename_values(dimc_tensor_list list, Words own, Words others)
 {
     dimc_named_tensor *items = (dimc_named_tensor *)list.items;
     for (size_t i = 0; i < list.count; i++) {
@@ -140,7 +140,7 @@ static void run_models(Side *a, Side *b, bool is_one_model)
         a->values.label = engine_label(&a->arguments);
         b->values.label = engine_label(&b->arguments);
     }
-    run_side(a, (dimc_value_list){0});
+    run_side(a, (dimc_tensor_list){0});
     b->arguments.operands.count = 1;
     b->arguments.options[OPTION_FILE].count = 0;
     rename_values(a->inputs, a->input_names, b->input_names);
@@ -171,14 +171,14 @@ static void run_beside_stored(Side *model, const Side *stored)
 }
 
 /* Stored inputs are no values of the model, and so do not count as left out. */
-static dimc_value_list without_inputs(dimc_value_list list, const Side *model)
+static dimc_tensor_list without_inputs(dimc_tensor_list list, const Side *model)
 {
     dimc_named_tensor *items = allocate(list.count, sizeof *items);
     size_t count = 0;
     for (size_t i = 0; i < list.count; i++)
         if (position_of(model->input_names, list.items[i].name) == model->input_names.count)
             items[count++] = list.items[i];
-    return (dimc_value_list){list.label, items, count};
+    return (dimc_tensor_list){list.label, items, count};
 }
 
 int command_diff(dimc_context *context, const Arguments *arguments)

@@ -206,7 +206,7 @@ static Gathering begin_gathering(dimc_graph *graph, const Arguments *arguments)
 }
 
 static Inputs gather(dimc_graph *graph, const Arguments *arguments, bool random_by_default,
-                     dimc_value_list offered)
+                     dimc_tensor_list offered)
 {
     uint64_t seed = option_number(arguments, OPTION_RANDOM, 0, UINT64_MAX, 0);
     Gathering gathering = begin_gathering(graph, arguments);
@@ -239,10 +239,10 @@ static Inputs gather(dimc_graph *graph, const Arguments *arguments, bool random_
 
 Inputs gather_inputs(dimc_graph *graph, const Arguments *arguments, bool random_by_default)
 {
-    return gather(graph, arguments, random_by_default, (dimc_value_list){0});
+    return gather(graph, arguments, random_by_default, (dimc_tensor_list){0});
 }
 
-Inputs gather_offered_inputs(dimc_graph *graph, const Arguments *arguments, dimc_value_list offered)
+Inputs gather_offered_inputs(dimc_graph *graph, const Arguments *arguments, dimc_tensor_list offered)
 {
     return gather(graph, arguments, true, offered);
 }

@@ -11,6 +11,6 @@ typedef struct Inputs {
 
 Inputs gather_inputs(dimc_graph *graph, const Arguments *arguments, bool random_by_default);
 /* The same with random ones by default, where `offered` gives the inputs that no file gives. */
-Inputs gather_offered_inputs(dimc_graph *graph, const Arguments *arguments, dimc_value_list offered);
+Inputs gather_offered_inputs(dimc_graph *graph, const Arguments *arguments, dimc_tensor_list offered);
 
 #endif

@@ -92,7 +92,7 @@ int main(int argc, char **argv)
     process_begin(context);
     check(context);
     int status = dispatch(context, argv + 1, argc > 0 ? (size_t)argc - 1 : 0);
-    dimc_context_check_files(context);
+    dimc_context_require_unchanged_files(context);
     check(context);
     process_end(status);
 }

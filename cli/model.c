@@ -167,7 +167,7 @@ dimc_graph *compile_model(dimc_graph *graph, const Arguments *arguments)
 static int write_model(const dimc_graph *graph, const Arguments *arguments)
 {
     const char *path = option_value(arguments, OPTION_OUTPUT);
-    dimc_context_check_files(dimc_graph_context(graph));
+    dimc_context_require_unchanged_files(dimc_graph_context(graph));
     if (path && strcmp(path, "-") != 0) {
         defer_interrupts(true);
         dimc_graph_save(graph, path);

@@ -146,7 +146,7 @@ int command_run(dimc_context *context, const Arguments *arguments)
 {
     Runner runner = prepare_runner(context, arguments, false);
     run_once(&runner);
-    dimc_context_check_files(context);
+    dimc_context_require_unchanged_files(context);
     check(context);
     size_t count = 0;
     for (const char *name; (name = dimc_program_output_name(runner.program, count)); count++)

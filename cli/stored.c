@@ -53,7 +53,7 @@ static const char *value_name(const char *file)
     return name;
 }
 
-dimc_value_list read_values_of(dimc_context *context, const char *path)
+dimc_tensor_list read_values_of(dimc_context *context, const char *path)
 {
     const char **files = NULL;
     size_t count = list_npy_files(path, &files);
@@ -71,5 +71,5 @@ dimc_value_list read_values_of(dimc_context *context, const char *path)
             dimc_tensors_new_from_file(context, format_text("%s/%s", path, files[i])), 0, NULL);
     }
     check(context);
-    return (dimc_value_list){path, items, count};
+    return (dimc_tensor_list){path, items, count};
 }

@@ -7,6 +7,6 @@
 
 bool has_extension(const char *path, const char *extension);
 bool holds_values(const char *path);
-dimc_value_list read_values_of(dimc_context *context, const char *path);
+dimc_tensor_list read_values_of(dimc_context *context, const char *path);
 
 #endif

@@ -38,13 +38,13 @@ class DeviceTensor:
 
     def __init__(self, program: Compiled, dtype: str, shape: tuple[int, ...]) -> None:
         self.dtype, self.shape, self._program = dtype, shape, program
-        self._address = _core.program_allocate(program.handle, byte_count(dtype, math.prod(shape)))
+        self._address = _core.device_block_new(program.handle, byte_count(dtype, math.prod(shape)))
         if self._address is None:
             raise OutOfMemory(f"the device has no room for a tensor of shape {shape}")
 
     def __del__(self) -> None:
         if getattr(self, "_address", None) and self._program.handle:
-            _core.program_release(self._program.handle, self._address)
+            _core.device_block_free(self._program.handle, self._address)
 
     def __reduce__(self) -> Any:
         raise TypeError("a DeviceTensor cannot be copied or pickled; take it with from_dlpack first")

@@ -225,7 +225,7 @@ class Model:
 
         It returns X_grad for each input or named constant in `wrt`, after the model's outputs if `with_outputs` is set.
         """
-        options = {"wrt": name_list(wrt), "outputs": name_list(of), "with_outputs": with_outputs}
+        options = {"wrt": name_list(wrt), "of_many": name_list(of), "with_outputs": with_outputs}
         return self._derive(_core.graph_new_gradient, options)
 
     def __str__(self) -> str:

@@ -48,9 +48,8 @@
     X2(QUICK, nothing, give, handle, handle)                                                                 \
     X1(SLOW, integer, graph_hash, handle)                                                                    \
     X1(QUICK, nothing, program_free, handle)                                                                 \
-    X1(QUICK, handle, pool_new, integer)                                                                     \
-    X2(SLOW, handle, program_allocate, handle, integer)                                                      \
-    X2(SLOW, nothing, program_release, handle, handle)                                                       \
+    X2(SLOW, handle, device_block_new, handle, integer)                                                      \
+    X2(SLOW, nothing, device_block_free, handle, handle)                                                     \
     X1(QUICK, text, program_device, handle)                                                                  \
     X1(QUICK, integer, program_weight_bytes, handle)                                                         \
     X1(QUICK, integer, program_checks_late, handle)                                                          \

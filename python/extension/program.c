@@ -58,8 +58,17 @@ FUNCTION(program_accepts)
         return NULL;
     bool is_accepted = dimc_program_accepts(program, inputs, length);
     if (!is_accepted && args[2] == Py_True)
-        dimc_program_check_inputs(program, inputs, length);
+        dimc_program_require_accepted(program, inputs, length);
     return PyBool_FromLong(is_accepted);
+}
+
+/* (threads) */
+FUNCTION(pool_new)
+{
+    if (!has_arguments(count, 1))
+        return NULL;
+    dimc_pool_options options = {.size = sizeof options, .threads = (int)to_integer(args[0])};
+    return PyErr_Occurred() ? NULL : from_handle(dimc_pool_new(&options));
 }
 
 /* (list) gives whether a capsule among its items is on a CUDA device. */
@@ -123,12 +132,8 @@ FUNCTION(cuda_capsule)
 
 int add_program_functions(PyObject *module)
 {
-    static PyMethodDef functions[] = {NAMED(program_input),
-                                      NAMED(program_output),
-                                      NAMED(program_donation),
-                                      NAMED(program_accepts),
-                                      NAMED(any_on_cuda),
-                                      NAMED(cuda_capsule),
-                                      {0}};
+    static PyMethodDef functions[] = {
+        NAMED(program_input), NAMED(program_output), NAMED(program_donation), NAMED(program_accepts),
+        NAMED(pool_new),      NAMED(any_on_cuda),    NAMED(cuda_capsule),     {0}};
     return PyModule_AddFunctions(module, functions);
 }

@@ -245,7 +245,7 @@ FUNCTION(run)
     if (!call)
         return NULL;
     if (given[SEED] != Py_None)
-        dimc_execution_seed(call->execution, seed);
+        dimc_execution_set_seed(call->execution, seed);
     call->stop = given[STOP] == Py_None ? NULL : (const atomic_uchar *)PyByteArray_AsString(given[STOP]);
     bool is_done = serve(runner, call, inputs, results, given[ALLOCATE]) &&
                    (given[WAIT] != Py_True || wait_without_gil(runner, call));

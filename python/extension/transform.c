@@ -92,9 +92,9 @@ static void read_named_tensor(PyObject *keep, PyObject *triple, void *item)
         to_text(item_of(triple, 0)), to_tensor(keep, item_of(triple, 1)), to_text(item_of(triple, 2))};
 }
 
-static dimc_value_list to_value_list(PyObject *keep, PyObject *pair)
+static dimc_tensor_list to_tensor_list(PyObject *keep, PyObject *pair)
 {
-    dimc_value_list list = {.label = to_text(item_of(pair, 0))};
+    dimc_tensor_list list = {.label = to_text(item_of(pair, 0))};
     list.items = to_array(keep, item_of(pair, 1), read_named_tensor, sizeof *list.items, &list.count);
     return list;
 }
@@ -113,7 +113,7 @@ FUNCTION(print_diff)
 {
     static const Field fields[] = {FIELD(atol, read_tolerance), FIELD(rtol, read_tolerance), {0}};
     TAKE_OPTIONS(4, fields);
-    dimc_value_list a = to_value_list(keep, args[1]), b = to_value_list(keep, args[2]);
+    dimc_tensor_list a = to_tensor_list(keep, args[1]), b = to_tensor_list(keep, args[2]);
     if (PyErr_Occurred())
         return NULL;
     dimc_difference found = {0};
@@ -141,7 +141,7 @@ FUNCTION(graph_new_compiled)
 FUNCTION(graph_new_gradient)
 {
     static const Field fields[] = {LIST_FIELD(wrt, wrt_count, read_text),
-                                   LIST_FIELD(outputs, output_count, read_text),
+                                   LIST_FIELD(of_many, of_count, read_text),
                                    FIELD(with_outputs, read_flag),
                                    {0}};
     TAKE_OPTIONS(2, fields);

@@ -161,10 +161,10 @@ START_TEST(gives_errors_in_parts)
     ck_assert_str_eq(error.op, "reshape");
     ck_assert_str_eq(error.value, "y");
     ck_contains(error.message, "N % 2 == 0");
-    dimc_program_check_inputs(program, &odd, 1);
+    dimc_program_require_accepted(program, &odd, 1);
     ck_failed(context, DIMC_INVALID, "nearest accepted sizes are N = 2 and N = 4");
     odd.shape[0] = 4;
-    dimc_program_check_inputs(program, &odd, 1);
+    dimc_program_require_accepted(program, &odd, 1);
     ck_ok(context);
     dimc_execution_free(execution);
 
@@ -360,7 +360,7 @@ START_TEST(a_new_seed_starts_the_random_ops_over)
     dimc_execution *fresh = dimc_execution_new(program, &options), *used = run(program, NULL, 0);
     ck_assert_int_eq(dimc_execution_run(fresh, NULL, 0), DIMC_OK);
     ck_assert_mem_ne(output(used, 0), output(fresh, 0), 8);
-    dimc_execution_seed(used, 9);
+    dimc_execution_set_seed(used, 9);
     ck_assert_int_eq(dimc_execution_run(used, NULL, 0), DIMC_OK);
     ck_assert_mem_eq(output(used, 0), output(fresh, 0), 8);
     dimc_execution_free(fresh);
@@ -375,7 +375,7 @@ START_TEST(sums_the_gradients_of_several_outputs)
     dimc_graph *graph = host_load(
         context, "func @main(%x: f32[2]) { %a = mul(%x, %x) %b = sum(%a) %c = neg(%x) return %a, %b, %c }");
     dimc_gradient_options options = {sizeof options, (const char *[]){"x"}, 1,
-                                     .outputs = (const char *[]){"b", "a"}, .output_count = 2};
+                                     .of_many = (const char *[]){"b", "a"}, .of_count = 2};
     DLTensor inputs[] = {host_tensor((float[]){3, 4}, DIMC_F32, SHAPE(2)),
                          host_tensor(&(float){10}, DIMC_F32, 0, NULL),
                          host_tensor((float[]){1, 2}, DIMC_F32, SHAPE(2))};
@@ -383,7 +383,7 @@ START_TEST(sums_the_gradients_of_several_outputs)
         run(dimc_program_new(dimc_graph_new_gradient(graph, &options), NULL), inputs, 3);
     ck_floats(output(execution, 0), (float[]){2 * 3 * 11, 2 * 4 * 12}, 2);
     dimc_execution_free(execution);
-    options.outputs = (const char *[]){"a", "a"};
+    options.of_many = (const char *[]){"a", "a"};
     dimc_graph_new_gradient(graph, &options);
     ck_failed(context, DIMC_USAGE, "'a' is named twice");
     stop();

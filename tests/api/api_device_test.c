@@ -205,9 +205,9 @@ static void fill_device_tensors(const CudaHost *host, dimc_context *context,
         dimc_execution_trim(execution);
     }
     dimc_execution_free(execution);
-    void *block = dimc_program_allocate(program, 100);
+    void *block = dimc_device_block_new(program, 100);
     ck_assert_ptr_nonnull(block);
-    dimc_program_release(program, block);
+    dimc_device_block_free(program, block);
 }
 
 static void use_device_tensors(void *argument)

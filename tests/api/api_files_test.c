@@ -178,7 +178,7 @@ START_TEST(a_loaded_model_outlives_its_files)
     dimc_program *program = dimc_program_new(dimc_graph_new_from_file(context, "m.onnx", NULL), NULL);
     const DLTensor *tensor = dimc_tensors_get(dimc_tensors_new_from_file(context, "m.safetensors"), 0, NULL);
     ck_assert(truncate("m.safetensors", 0) == 0 && truncate("m.onnx", 0) == 0);
-    dimc_context_check_files(context);
+    dimc_context_require_unchanged_files(context);
     ck_assert_float_eq(mark_of(dimc_program_new(graph, NULL)), 1);
     ck_assert_float_eq(mark_of(program), 2);
     ck_assert_float_eq(((const float *)tensor->data)[WEIGHTS - 1], WEIGHTS);
@@ -192,11 +192,11 @@ START_TEST(a_mapped_file_may_be_saved_over_but_not_written)
     save("m.ir", 1);
     dimc_graph *graph = dimc_graph_new_from_file(context, "m.ir", &mapping);
     save("m.ir", 2);
-    dimc_context_check_files(context);
+    dimc_context_require_unchanged_files(context);
     ck_assert_float_eq(mark_of(dimc_program_new(graph, NULL)), 1);
     dimc_graph_new_from_file(context, "m.ir", &mapping);
     ck_assert_int_eq(truncate("m.safetensors", 10), 0);
-    dimc_context_check_files(context);
+    dimc_context_require_unchanged_files(context);
     ck_failed(context, DIMC_INVALID, "m.safetensors' was overwritten");
 }
 END_TEST

@@ -115,7 +115,8 @@ static void on_two_threads(void *user, void (*task)(void *argument, size_t index
 
 START_TEST(executions_share_a_pool)
 {
-    dimc_execution_options options = {.size = sizeof options, .pool = dimc_pool_new(3)};
+    dimc_pool_options three = {.size = sizeof three, .threads = 3};
+    dimc_execution_options options = {.size = sizeof options, .pool = dimc_pool_new(&three)};
     check_workers(true, options);
     dimc_pool_free(options.pool);
 }
