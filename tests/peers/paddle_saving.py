@@ -3,6 +3,7 @@
 import numpy as np
 import paddle
 from paddle import inference
+from paddle.jit.dy2static.parameter_recorder import _global_inplace_map
 
 
 def dynamic(shape):
@@ -27,6 +28,8 @@ def save_function(function, inputs, folder):
             results = list(results) if isinstance(results, list | tuple) else [results]
             paddle.static.save_inference_model(str(folder / "inference"), feeds, results, paddle.static.Executor())
     finally:
+        # Paddle notes each write in place under the program's id, which a later program may get again.
+        _global_inplace_map.params_dict.clear()
         paddle.disable_static()
 
 
