@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 
+#include <string.h>
+
 void check_rank(Env *env, uint64_t rank)
 {
     if (rank > MAX_RANK)
@@ -32,6 +34,12 @@ int64_t tensor_count(const Tensor *tensor)
     for (int i = 0; i < tensor->rank; i++)
         count *= tensor->shape[i];
     return count;
+}
+
+bool tensor_same_type(const Tensor *a, const Tensor *b)
+{
+    return a->dtype == b->dtype && a->rank == b->rank &&
+           memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape) == 0;
 }
 
 void tensor_strides(const Tensor *tensor, int64_t strides[MAX_RANK])

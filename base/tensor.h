@@ -20,6 +20,7 @@ void check_rank(Env *env, uint64_t rank); /* fails past MAX_RANK */
  * they are multiplied, so that afterwards every stride and partial product fits, even in an empty tensor. */
 size_t tensor_checked_bytes(Env *env, const Tensor *tensor);
 int64_t tensor_count(const Tensor *tensor);
+bool tensor_same_type(const Tensor *a, const Tensor *b);              /* the element type and the shape */
 void tensor_strides(const Tensor *tensor, int64_t strides[MAX_RANK]); /* in elements */
 const char *tensor_type_string(Arena *arena, const Tensor *tensor);   /* "f32[2, 3]" */
 

@@ -2,7 +2,7 @@
 #ifndef DIMC_DECOMP_READING_H
 #define DIMC_DECOMP_READING_H
 
-#include "decomp/idioms.h"
+#include "ir/build/idioms.h"
 
 #define REDUCTION_SPECS OPTIONAL("axes", ATTR_INTS), DEFAULT(A_BOOL("keepdim", false))
 

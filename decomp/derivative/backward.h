@@ -2,7 +2,7 @@
 #ifndef DIMC_DECOMP_DERIVATIVE_BACKWARD_H
 #define DIMC_DECOMP_DERIVATIVE_BACKWARD_H
 
-#include "decomp/idioms.h"
+#include "ir/build/idioms.h"
 
 /* The way backwards through one node y = op(a, b, ...), where g is the gradient of y. */
 typedef struct Backward {

@@ -1,8 +1,8 @@
 #include "decomp/derivative/history.h"
 
 #include "decomp/derivative/tape.h"
-#include "decomp/idioms.h"
 #include "ir/build/body.h"
+#include "ir/build/idioms.h"
 #include "ir/build/rewrite.h"
 #include "ir/shapes/loop.h"
 

@@ -1,7 +1,7 @@
 #include "decomp/derivative/loop.h"
 
 #include "decomp/derivative/history.h"
-#include "decomp/idioms.h"
+#include "ir/build/idioms.h"
 #include "ir/build/inline.h"
 #include "ir/build/loop.h"
 #include "ir/build/rewrite.h"

@@ -3,7 +3,7 @@
 #include "decomp/derivative/branch.h"
 #include "decomp/derivative/derivative.h"
 #include "decomp/derivative/loop.h"
-#include "decomp/idioms.h"
+#include "ir/build/idioms.h"
 #include "ir/control.h"
 #include "ir/graph_facts.h"
 

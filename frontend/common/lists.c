@@ -11,9 +11,8 @@ int list_length(Value list)
              type_string(builder_arena(graph), list->type));
     if (!dim_as_int(facts_simplify(graph->facts, element_count(list)), &length))
         fail_unsupported(graph->env, "with a list of sizes whose length is not constant");
-    if (length > MAX_UNROLLED_ITERATIONS)
-        fail(graph->env, "a list of %lld sizes passes the limit of %d", (long long)length,
-             MAX_UNROLLED_ITERATIONS);
+    if (length > MAX_LIST_LENGTH)
+        fail(graph->env, "a list of %lld sizes passes the limit of %d", (long long)length, MAX_LIST_LENGTH);
     return (int)length;
 }
 

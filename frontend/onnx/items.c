@@ -19,7 +19,7 @@ Item sequence_item(const OnnxNode *node, Sequence sequence)
 {
     Importer *importer = node->scope->importer;
     Values *list = &sequence.list;
-    if (list->count > MAX_UNROLLED_ITERATIONS)
+    if (list->count > MAX_LIST_LENGTH)
         sequence = sequence_packed(&sequence);
     count_expansion(node->env, &importer->expanded_nodes, list->count / ELEMENTS_A_NODE);
     list->items = COPY_ARRAY(importer->arena, Value, list->items, list->count);

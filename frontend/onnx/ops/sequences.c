@@ -166,8 +166,7 @@ static Value map_concat_from_sequence(OnnxNode *node)
 
 static bool is_listable(const OnnxNode *node, Dim count, int64_t *length)
 {
-    return dim_as_int(facts_simplify(node->graph->facts, count), length) &&
-           *length <= MAX_UNROLLED_ITERATIONS;
+    return dim_as_int(facts_simplify(node->graph->facts, count), length) && *length <= MAX_LIST_LENGTH;
 }
 
 static Sequence listed_parts(const OnnxNode *node, Value x, int axis, Dims sizes)

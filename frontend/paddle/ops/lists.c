@@ -47,9 +47,9 @@ static Value map_stack(PaddleNode *node)
 
 static Dims repeated(const PaddleNode *node, Dim size, int64_t count)
 {
-    if (count < 1 || count > MAX_UNROLLED_ITERATIONS)
-        fail(node->env, "the number of parts must be from 1 up to the limit of %d, not %lld",
-             MAX_UNROLLED_ITERATIONS, (long long)count);
+    if (count < 1 || count > MAX_LIST_LENGTH)
+        fail(node->env, "the number of parts must be from 1 up to the limit of %d, not %lld", MAX_LIST_LENGTH,
+             (long long)count);
     count_expansion(node->env, node->expanded_nodes, count);
     Dim *sizes = NEW_ARRAY(node->arena, Dim, count);
     for (int i = 0; i < count; i++)

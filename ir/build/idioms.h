@@ -1,6 +1,6 @@
-/* Short-hands that many rules share. */
-#ifndef DIMC_DECOMP_IDIOMS_H
-#define DIMC_DECOMP_IDIOMS_H
+/* Short formulas over the primitives, which rules, importers and the exporter share. */
+#ifndef DIMC_IR_BUILD_IDIOMS_H
+#define DIMC_IR_BUILD_IDIOMS_H
 
 #include "ir/build/shorthands.h"
 

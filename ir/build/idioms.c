@@ -1,5 +1,4 @@
-/* Short-hands that many rules share. */
-#include "decomp/idioms.h"
+#include "ir/build/idioms.h"
 
 #include <math.h>
 
