@@ -161,7 +161,8 @@ dimc_dim dimc_dim_binary(dimc_graph *graph, dimc_dim left, dimc_dim_op op, dimc_
 dimc_dim dimc_dim_parse(dimc_graph *graph, const char *text);
 /* The simplest form found that is equal wherever the graph's constraints hold. */
 dimc_dim dimc_dim_simplify(dimc_graph *graph, dimc_dim dim);
-/* The top of a dim as a binary tree. The sides of a leaf are NULL. */
+/* The top of a dim as a binary tree. The sides of a leaf are NULL. `a if P else b` comes as arithmetic of the
+ * same value. */
 dimc_dim_op dimc_dim_split(const dimc_graph *graph, dimc_dim dim, dimc_dim *left, dimc_dim *right);
 /* Whether it is a constant that fits `value`. Any thread. */
 bool dimc_dim_as_int(dimc_dim dim, int64_t *value);

@@ -5,6 +5,7 @@
 #include "cli/process.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -178,6 +179,26 @@ const char *option_list(const Arguments *arguments, Option option)
     return list;
 }
 
+Words option_names(const Arguments *arguments, Option option)
+{
+    const char *list = option_list(arguments, option);
+    if (!list)
+        return (Words){NULL, 0};
+    Words names = {(const char **)allocate(strlen(list), sizeof(char *)), 0};
+    char *end = allocate(strlen(list) + 1, 1);
+    for (const char *at = list; *(at += strspn(at, ", ")); end++) {
+        names.items[names.count++] = end;
+        while (*at && *at != ',') {
+            at += at[0] == '\\' && at[1] == ',';
+            *end++ = *at++;
+        }
+    }
+    if (!names.count)
+        refuse(arguments->command,
+               format_text("--%s takes names with commas between them", specs[option].name));
+    return names;
+}
+
 bool parse_number(const char *text, uint64_t most, uint64_t *number)
 {
     *number = 0;
@@ -200,14 +221,19 @@ uint64_t option_number(const Arguments *arguments, Option option, uint64_t least
     return number;
 }
 
+/* NaN if it is none. */
+static double parse_real(const char *text)
+{
+    char *end;
+    double real = strtod(text, &end);
+    return *end ? NAN : real;
+}
+
 double option_seconds(const Arguments *arguments, Option option)
 {
     const char *text = option_value(arguments, option);
-    if (!text)
-        return 0;
-    char *end;
-    double seconds = strtod(text, &end);
-    if (*end || !(seconds > 0))
+    double seconds = text ? parse_real(text) : 0;
+    if (text && !(seconds > 0))
         refuse(arguments->command,
                format_text("--%s takes a number of seconds above 0, not '%s'", specs[option].name, text));
     return seconds;
@@ -218,10 +244,9 @@ const double *option_tolerance(const Arguments *arguments, Option option)
     const char *text = option_value(arguments, option);
     if (!text)
         return NULL;
-    char *end;
     double *tolerance = allocate(1, sizeof *tolerance);
-    *tolerance = strtod(text, &end);
-    if (*end || !(*tolerance >= 0))
+    *tolerance = parse_real(text);
+    if (!(*tolerance >= 0))
         refuse(arguments->command,
                format_text("--%s takes a number from 0 up, not '%s'", specs[option].name, text));
     return tolerance;

@@ -72,6 +72,7 @@ Arguments parse_arguments(const Command *command, char **words, size_t count);
 void print_command_help(const Command *command);
 const char *option_value(const Arguments *arguments, Option option); /* the last one, or NULL */
 const char *option_list(const Arguments *arguments, Option option);  /* all, joined by commas, or NULL */
+Words option_names(const Arguments *arguments, Option option); /* that list apart; \, is a comma in a name */
 uint64_t option_number(const Arguments *arguments, Option option, uint64_t least, uint64_t most,
                        uint64_t fallback);
 double option_seconds(const Arguments *arguments, Option option); /* above 0; or 0 if it is not given */

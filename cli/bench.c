@@ -1,9 +1,9 @@
-/* dimc bench */
 #include "cli/bench.h"
 
-#include "cli/model.h"
+#include "cli/load.h"
 #include "cli/process.h"
-#include "cli/run.h"
+#include "cli/progress.h"
+#include "cli/runner.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,11 +44,14 @@ static void time_runs(const Runner *runner, size_t wanted, Timing *timing)
 {
     size_t most = wanted ? wanted : MOST_RUNS, runs = 0;
     double *times = allocate(most, sizeof *times), total = 0;
+    progress_begin_steps("timing", "run", wanted ? wanted : LEAST_RUNS);
     while (runs < most && (wanted || runs < LEAST_RUNS || total < budget_seconds)) {
+        progress_step();
         double start = seconds_now();
         run_once(runner);
         total += times[runs++] = seconds_now() - start;
     }
+    progress_end();
     qsort(times, runs, sizeof *times, ascending);
     timing->runs = runs;
     timing->least = times[0];
@@ -188,6 +191,7 @@ int command_bench(dimc_context *context, const Arguments *arguments)
 {
     size_t runs = (size_t)option_number(arguments, OPTION_RUNS, 1, MOST_RUNS, 0);
     Runner runner = prepare_runner(context, arguments, true);
+    progress_begin("warming up");
     double start = seconds_now();
     check_execution(runner.execution,
                     dimc_execution_bind(runner.execution, runner.inputs.tensors, runner.inputs.count));

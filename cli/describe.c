@@ -1,19 +1,19 @@
 /* The commands that answer a question: shapes, devices, ops, prove and simplify. */
 #include "cli/describe.h"
 
-#include "cli/model.h"
+#include "cli/load.h"
 #include "cli/process.h"
+#include "cli/progress.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 static bool wants_colour(void)
 {
-    const char *refused = getenv("NO_COLOR"), *terminal = getenv("TERM");
-    return isatty(STDOUT_FILENO) && !(refused && *refused) && !(terminal && strcmp(terminal, "dumb") == 0);
+    const char *refused = getenv("NO_COLOR");
+    return takes_escapes(STDOUT_FILENO) && !(refused && *refused);
 }
 
 static dimc_format chosen_format(const Arguments *arguments)
@@ -37,7 +37,8 @@ int command_shapes(dimc_context *context, const Arguments *arguments)
     dimc_format format = chosen_format(arguments);
     if (format_is(arguments, "text") && !option_value(arguments, OPTION_ALL))
         format = format == DIMC_FORMAT_COLOUR ? DIMC_FORMAT_COLOUR_SUMMARY : DIMC_FORMAT_SUMMARY;
-    fputs(dimc_print_shapes(graph, format, option_value(arguments, OPTION_WHY)), stdout);
+    progress_begin("solving the constraints");
+    print_result(dimc_print_shapes(graph, format, option_value(arguments, OPTION_WHY)));
     dimc_graph_require_supported(graph);
     check(context);
     return 0;

@@ -2,12 +2,12 @@
  * inputs as in `dimc run`, or from the stored values, and the second gets those of the first. */
 #include "cli/diff.h"
 
-#include "cli/model.h"
+#include "cli/load.h"
 #include "cli/process.h"
-#include "cli/run.h"
+#include "cli/progress.h"
+#include "cli/runner.h"
 #include "cli/stored.h"
 
-#include <stdio.h>
 #include <string.h>
 
 typedef struct Side {
@@ -96,8 +96,8 @@ static void run_side(Side *side, dimc_tensor_list offered)
     dimc_named_tensor *values = allocate(names.count, sizeof *values);
     for (size_t i = 0; i < names.count; i++)
         values[i].op = copy_of(dimc_node_op(dimc_value_node(dimc_graph_output(side->graph, i, NULL))));
-    Runner runner = start_runner(side->graph, inputs, &side->arguments);
-    run_once(&runner);
+    Runner runner = start_runner(side->graph, inputs, &side->arguments, false);
+    run_with_progress(&runner);
     for (size_t i = 0; i < names.count; i++) {
         values[i].name = names.items[i];
         values[i].tensor = dimc_execution_output(runner.execution, i);
@@ -206,7 +206,8 @@ int command_diff(dimc_context *context, const Arguments *arguments)
         b.values = without_inputs(b.values, &a);
     }
     dimc_difference difference = {0};
-    fputs(dimc_print_diff(context, a.values, b.values, &options, &difference), stdout);
+    progress_begin("comparing");
+    print_result(dimc_print_diff(context, a.values, b.values, &options, &difference));
     dimc_execution_free(a.execution);
     dimc_execution_free(b.execution);
     check(context);

@@ -1,6 +1,6 @@
 #include "cli/inputs.h"
 
-#include "cli/model.h"
+#include "cli/load.h"
 #include "cli/process.h"
 #include "cli/random.h"
 #include "cli/tensor.h"

@@ -1,8 +1,8 @@
 /* The dimc command: the table of its commands, and choosing one. It uses the library through dimc.h alone. */
 #include "cli/bench.h"
+#include "cli/compile.h"
 #include "cli/describe.h"
 #include "cli/diff.h"
-#include "cli/model.h"
 #include "cli/process.h"
 #include "cli/run.h"
 

@@ -1,12 +1,13 @@
 #include "cli/process.h"
 
+#include "cli/progress.h"
+
 #include <errno.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { ALIGNMENT = 64 }; /* a cache line, which suits the engine's vector loads */
@@ -37,12 +38,19 @@ void process_begin(dimc_context *context)
 /* A reader that has closed the pipe wants no more, which is no error. */
 void flush_output(void)
 {
+    progress_end();
     if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE) {
         clearerr(stdout);
         return;
     }
     fprintf(stderr, "error: cannot write to standard output: %s\n", strerror(errno));
     exit(EXIT_INVALID);
+}
+
+void print_result(const char *text)
+{
+    progress_end();
+    fputs(text, stdout);
 }
 
 void process_end(int status)
@@ -144,11 +152,4 @@ void defer_interrupts(bool deferred)
         sigaction(numbers[i], deferred ? &waiting : &before[i], deferred ? &before[i] : NULL);
     if (!deferred && pending_signal)
         raise(pending_signal);
-}
-
-double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }

@@ -16,8 +16,8 @@ void check_execution(const dimc_execution *execution, dimc_status status);
 void *allocate(size_t count, size_t size); /* zeroed; lasts until the process ends */
 char *format_text(const char *format, ...) __attribute__((format(printf, 1, 2)));
 const char *printable(const char *name); /* with its control characters escaped */
+void print_result(const char *text);     /* of long work: it ends the line of progress first */
 void flush_output(void);
 void defer_interrupts(bool deferred); /* while files are written, a signal waits until they are whole */
-double seconds_now(void);
 
 #endif

@@ -1,11 +1,17 @@
 #include "cli/stored.h"
 
+#include "cli/arguments.h"
 #include "cli/process.h"
 
 #include <ctype.h>
 #include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 bool has_extension(const char *path, const char *extension)
 {
@@ -72,4 +78,49 @@ dimc_tensor_list read_values_of(dimc_context *context, const char *path)
     }
     check(context);
     return (dimc_tensor_list){path, items, count};
+}
+
+/* Percent-encoded, so that no name leaves the folder. */
+const char *stored_path(const char *folder, const char *name)
+{
+    static const char plain[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_.~-";
+    char *encoded = allocate(strlen(name) + 1, 3), *end = encoded;
+    for (const char *at = name; *at; at++)
+        end += snprintf(end, 4, strchr(plain, *at) ? "%c" : "%%%02X", (unsigned char)*at);
+    size_t most = NAME_MAX - strlen(".npy");
+    if (strlen(encoded) > most)
+        quit(EXIT_INVALID,
+             "the name of the output '%s' takes %zu bytes when it is encoded, past the limit of %zu for a "
+             "file\n"
+             "help: `dimc convert` the model to .ir, and give the output a shorter name with `as`",
+             printable(name), strlen(encoded), most);
+    return format_text("%s/%s.npy", folder, encoded);
+}
+
+/* As `mkdir -p`. Returns the folders that it made, outermost first, and leaves any error on the context. */
+static Words make_folders(dimc_context *context, const char *path)
+{
+    Words made = {(const char **)allocate(strlen(path), sizeof(char *)), 0};
+    for (size_t length = 1; path[length - 1]; length++) {
+        if (path[length] && path[length] != '/')
+            continue;
+        const char *folder = format_text("%.*s", (int)length, path);
+        if (mkdir(folder, 0777) == 0)
+            made.items[made.count++] = folder;
+        else if (errno != EEXIST)
+            dimc_context_fail(context, DIMC_INVALID,
+                              format_text("cannot make the folder '%s': %s", folder, strerror(errno)));
+    }
+    return made;
+}
+
+void store_values(dimc_context *context, const char *folder, const char *const *paths,
+                  const DLTensor *tensors, size_t count)
+{
+    defer_interrupts(true);
+    Words made = make_folders(context, folder);
+    dimc_tensors_save(context, paths, tensors, count);
+    while (dimc_context_status(context) != DIMC_OK && made.count)
+        rmdir(made.items[--made.count]);
+    defer_interrupts(false);
 }
