@@ -16,7 +16,7 @@ from .errors import Cancelled, Error, OutOfMemory, Unsupported
 from .graph import Graph
 from .loading import load, parse
 from .model import Constraint, Model
-from .program import Program, devices
+from .program import KernelTime, Program, devices
 from .rules import define_op, define_pass, has_op, op, ops, replace_rule
 from .session import *  # noqa: F403
 from .tensors import TensorType
@@ -24,10 +24,10 @@ from .tools import Difference, diff, tidy
 from .values import Node, Value
 
 __all__ = [
-    "Cancelled", "Constraint", "DeviceTensor", "Difference", "Dim", "Error", "Graph", "Model", "Node", "OutOfMemory",
-    "Predicate", "Program", "Proof", "TensorType", "Unsupported", "Value", "broadcast", "capi", "define_op",
-    "define_pass", "devices", "diff", "dim", "has_op", "load", "maximum", "minimum", "op", "ops", "parse", "prove",
-    "replace_rule", "select", "simplify", "symbols", "tidy",
+    "Cancelled", "Constraint", "DeviceTensor", "Difference", "Dim", "Error", "Graph", "KernelTime", "Model", "Node",
+    "OutOfMemory", "Predicate", "Program", "Proof", "TensorType", "Unsupported", "Value", "broadcast", "capi",
+    "define_op", "define_pass", "devices", "diff", "dim", "has_op", "load", "maximum", "minimum", "op", "ops", "parse",
+    "prove", "replace_rule", "select", "simplify", "symbols", "tidy",
 ]  # fmt: skip
 __all__ += session.__all__
 

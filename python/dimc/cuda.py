@@ -11,7 +11,7 @@ from .errors import OutOfMemory
 from .tensors import DTYPES, byte_count
 
 if TYPE_CHECKING:
-    from .program import Compiled
+    from ._ports import Compiled
 
 DLPACK_CUDA = 2
 LEGACY_STREAM = 1  # the default stream, as both CUDA and DLPack name it

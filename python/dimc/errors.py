@@ -13,7 +13,7 @@ class Error(Exception):
     The attributes give its parts, and are None where they are unknown.
     """
 
-    status = INVALID
+    _status = INVALID  # its dimc_status
     notes: str | None = None
     file: str | None = None
     line: int | None = None
@@ -30,19 +30,19 @@ class Error(Exception):
 class Unsupported(Error):
     """The model is valid, but uses something that dimc lacks."""
 
-    status = UNSUPPORTED
+    _status = UNSUPPORTED
 
 
 class OutOfMemory(Error, MemoryError):
     """An allocation failed."""
 
-    status = NO_MEMORY
+    _status = NO_MEMORY
 
 
 class Cancelled(Error):
     """A run was stopped, or took longer than its timeout."""
 
-    status = CANCELLED
+    _status = CANCELLED
 
 
 def exception_for(text: str, parts: tuple[Any, ...]) -> Exception:

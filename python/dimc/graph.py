@@ -190,7 +190,7 @@ class Graph(Model):
 
         Such a graph runs, but cannot be saved and loaded again. `define_op` gives a kernel a name that files can use.
         """
-        from .rules import define_step
+        from ._callbacks import define_step
 
         values = tuple(operands)
         return self.apply_all(define_step(self._facts.context, function, len(values), list(types)), *values)

@@ -19,7 +19,7 @@ from .tensors import TensorType
 from .values import Node, Value
 
 if TYPE_CHECKING:
-    from .rules import Rewrite
+    from ._callbacks import Rewrite
 
 FORMATS = {"text": 0, "json": 2, "dot": 3, "html": 4, "summary": 6}
 Names = str | Iterable[str]
@@ -205,14 +205,14 @@ class Model:
 
         `only` decomposes just those ops. `after(name, model, seconds)` sees the result of each pass.
         """
-        from .rules import after_pass
+        from ._callbacks import after_pass
 
         options = {"passes": _joined(passes), "keep": _joined(keep), "only": _joined(only)}
         return self._derive(_core.graph_new_compiled, after and after_pass(self._facts.context, after), options)
 
     def rewrite(self, rule: Rewrite) -> Model:
         """Calls `rule(graph, node, operands)` for each node. It returns the results in `graph`, or None for a copy."""
-        from .rules import rewrite_callback
+        from ._callbacks import rewrite_callback
 
         return self._derive(_core.graph_new_rewritten, rewrite_callback(self._facts.context, rule))
 

@@ -6,15 +6,13 @@ import operator
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
-
-import numpy as np
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _core, cuda
-from ._context import Context, Owned, listed
-from .dims import Facts, empty_facts
-from .errors import Error, exception_for
-from .tensors import DTYPES, FOUR_BIT, TensorType, byte_count, convert, is_dlpack, numpy_dtype, unpack
+from ._context import Context
+from ._ports import Compiled, Packed, Ports
+from .errors import Error
+from .tensors import DTYPES, FOUR_BIT, TensorType, convert, numpy_dtype, unpack
 
 if TYPE_CHECKING:
     from .model import Model
@@ -42,81 +40,6 @@ def _pool(threads: int) -> int:
 
 # A pool that another thread was using stays busy in the child, and so lends no thread.
 os.register_at_fork(after_in_child=_pool.cache_clear)
-
-
-def _scalar_tensor(name: str, type: TensorType, value: int) -> np.ndarray:
-    """The empty tensor that carries an integer to an input of `Graph.scalar`."""
-    if len(type.shape) == 2 and value < 0:
-        raise Error(f"the input '{name}' cannot be negative, but is {value}")
-    return np.empty([0, max(value, 0), max(-value, 0)][: len(type.shape)], bool)
-
-
-class Compiled(Owned):
-    """A dimc_program, and the methods that the extension's runners call."""
-
-    def __init__(self, context: Context, handle: int, weights: dict[str, Any]) -> None:
-        super().__init__(context, handle, _core.program_free)
-        self.weights = weights  # which the program borrows
-        facts = empty_facts(context)
-        self.inputs, self.outputs = self._ports(facts, _core.program_input), self._ports(facts, _core.program_output)
-        self.device: str = _core.program_device(handle)
-        self.checks_late = bool(_core.program_checks_late(handle))
-        self.cuda_device = int(self.device[5:]) if self.device.startswith("cuda:") else -1
-
-    def _ports(self, facts: Facts, function: Any) -> list[tuple[str, TensorType]]:
-        ports = listed(function, self.handle)
-        return [(name, TensorType(DTYPES[dtype], tuple(map(facts.size, dims)))) for name, (dtype, dims) in ports]
-
-    def fail(self, text: str, parts: tuple[Any, ...]) -> NoReturn:
-        raise exception_for(text, parts)
-
-    def miscounted(self, what: str, wanted: int, given: int) -> NoReturn:
-        names = ", ".join(name for name, _ in getattr(self, what))
-        raise Error(f"the program has {wanted} {what} ({names}), not {given}")
-
-
-class _Ports:
-    """Converts and allocates the tensors of the runs on one stream."""
-
-    def __init__(self, compiled: Compiled, stream: Any = None, on_device: bool = False) -> None:
-        self.compiled, self.stream, self.on_device = compiled, stream, on_device  # the stream must stay alive
-        self.fail, self.miscounted = compiled.fail, compiled.miscounted
-
-    def convert(self, port: int, data: Any) -> Any:
-        inputs = self.compiled.inputs
-        stream = None if self.stream is None else cuda.stream_address(self.stream)
-        if port >= len(inputs):
-            return self._convert_output(self.compiled.outputs[port - len(inputs)][0], data, stream)
-        name, type = inputs[port]
-        if isinstance(data, (int, np.integer)) and type.dtype == "bool" and list(type.shape[:1]) == [0]:
-            return _scalar_tensor(name, type, int(data))
-        try:
-            return convert(data, type.dtype, stream)
-        except Error as error:
-            raise Error(f"the input '{name}': {error}") from None
-        except (TypeError, ValueError) as error:
-            raise TypeError(f"the input '{name}' is no tensor of {type}: {error}") from None
-
-    def _convert_output(self, name: str, data: Any, stream: int | None) -> Any:
-        if isinstance(data, _Packed):
-            return data
-        if not is_dlpack(data):
-            raise TypeError(f"the output '{name}' needs a DLPack tensor, or an array of its type in native byte order")
-        return convert(data, None, stream, is_written=True)
-
-    def allocate(self, index: int, shape: tuple[int, ...]) -> Any:
-        dtype = self.compiled.outputs[index][1].dtype
-        if self.on_device:
-            return cuda.DeviceTensor(self.compiled, dtype, shape)
-        return _Packed(np.empty(byte_count(dtype, int(np.prod(shape))), np.uint8), DTYPES.index(dtype), shape)
-
-
-class _Packed(NamedTuple):
-    """An output of 4-bit elements, as the extension fills it."""
-
-    data: np.ndarray
-    dtype: int
-    shape: tuple[int, ...]
 
 
 class Program:
@@ -163,7 +86,7 @@ class Program:
     def _converted(self, weights: Mapping[str, Any]) -> dict[str, Any]:
         return {name: convert(tensor, self._weight_types.get(name)) for name, tensor in weights.items()}
 
-    def _new_runner(self, ports: _Ports) -> Any:
+    def _new_runner(self, ports: Ports) -> Any:
         dtypes = [type.dtype for _, type in ports.compiled.outputs]
         arrays = tuple(None if ports.on_device or dtype in FOUR_BIT else numpy_dtype(dtype) for dtype in dtypes)
         stream = None if ports.stream is None else cuda.stream_address(ports.stream)
@@ -175,7 +98,7 @@ class Program:
         self._input_names = [name for name, _ in compiled.inputs]
         self._output_names = [name for name, _ in compiled.outputs]
         self._has_four_bits = any(type.dtype in FOUR_BIT for _, type in compiled.outputs)
-        self._runner = self._new_runner(_Ports(compiled))
+        self._runner = self._new_runner(Ports(compiled))
         self._on_streams: dict[tuple[int, bool], Any] = {}
         self._is_plain = compiled.cuda_device < 0 and not self._has_four_bits
 
@@ -236,7 +159,7 @@ class Program:
             raise self._explained(error, inputs) from None
 
     def _viewable(self, inputs: Sequence[Any]) -> list[Any]:
-        ports = _Ports(self._compiled)
+        ports = Ports(self._compiled)
         return [ports.convert(index, tensor) for index, tensor in enumerate(inputs)]
 
     def _explained(self, error: Error, inputs: Sequence[Any]) -> Error:
@@ -273,7 +196,7 @@ class Program:
             results = self._runner.run(inputs, out, allocate, seed, stop)
         else:
             results = self._run_on_cuda(inputs, out, allocate, seed, stream, stop)
-        return [unpack(y.data, DTYPES[y.dtype], y.shape) if isinstance(y, _Packed) else y for y in results]
+        return [unpack(y.data, DTYPES[y.dtype], y.shape) if isinstance(y, Packed) else y for y in results]
 
     def _run_on_cuda(self, inputs: Any, out: Any, allocate: Any, seed: Any, stream: Any, stop: Any) -> list[Any]:
         """The outputs are where `out` is, or else where the inputs are. With a stream, they are on the device."""
@@ -285,7 +208,7 @@ class Program:
         key = cuda.stream_address(stream), on_device
         runner = self._on_streams.get(key)
         if runner is None:
-            runner = self._on_streams[key] = self._new_runner(_Ports(self._compiled, stream, on_device))
+            runner = self._on_streams[key] = self._new_runner(Ports(self._compiled, stream, on_device))
         makes_tensors = allocate is None and len(given) < len(self._output_names)
         return runner.run(inputs, out, allocate, seed, stop, makes_tensors)
 

@@ -3,25 +3,17 @@
 from __future__ import annotations
 
 import inspect
-import itertools
 import weakref
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-import numpy as np
-
 from . import _context, _core, attributes
+from ._callbacks import Results, give_results, give_types, kernel_callback, lent, rule_callback
 from ._context import Context
 from .dims import Facts, empty_facts
-from .errors import Error
-from .graph import Graph
 from .model import Model, from_files
-from .tensors import DTYPES, TensorType, as_array, convert, unpack
-from .values import Node, Value
+from .tensors import TensorType
 
-Results = Value | Sequence[Value]
-Rewrite = Callable[[Graph, Node, tuple[Value | None, ...]], Results | None]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _KINDS = {
@@ -38,123 +30,6 @@ _KINDS = {
     "list[float]": attributes.FLOATS,
     "Model": attributes.FUNCTION,
 }
-
-
-class _RuleGraph(Graph):
-    """The graph that a rule builds in. What the rule builds may be thrown away, so nothing else may point to it."""
-
-    def _check_open(self) -> None:
-        pass
-
-    def _build(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        if function in (_core.input, _core.input_scalar, _core.output, _core.update, _core.name):
-            raise Error("a rule cannot add inputs, outputs, updates or names")
-        return super()._build(function, *arguments)
-
-
-@contextmanager
-def _lent(owner: weakref.ref[Context], handle: int, kind: type[Model]) -> Iterator[Any]:
-    """A graph that the library lends to a callback. An `Error` goes back to it, and so gets the place of the op."""
-    context = owner()
-    assert context is not None  # it is making the call
-    facts = Facts(context, handle)
-    busy = len(context.busy)
-    try:
-        context.busy.append(handle)
-        yield kind._of(facts)
-    except Error as error:
-        _core.context_fail(context.handle, error.status, error.message)
-    finally:
-        facts.is_alive = False
-        del context.busy[busy:]
-
-
-def _give(graph: Graph, results: Any) -> None:
-    for result in [results] if isinstance(results, Value) else results:
-        graph._facts.call(_core.give, graph._own(result))
-
-
-def _give_types(graph: Graph, types: Any) -> None:
-    for dtype, shape in [types] if isinstance(types, TensorType) else types:
-        graph._facts.call(_core.give_type, graph._type(dtype, shape))
-
-
-def _operands(graph: Graph, handles: tuple[int | None, ...]) -> tuple[Value | None, ...]:
-    return tuple(None if handle is None else Value(graph, handle) for handle in handles)
-
-
-def _rule_callback(context: Context, rule: Callable[..., Any] | None, give: Callable[[Graph, Any], None]) -> Any:
-    owner = weakref.ref(context)
-
-    def callback(handle: int, node: int, operands: tuple[int | None, ...]) -> None:
-        with _lent(owner, handle, _RuleGraph) as graph:
-            assert rule is not None
-            results = rule(graph, *_operands(graph, operands), **Node(graph, node).attrs)
-            if results is None:
-                raise TypeError(f"the rule {rule.__name__} returned nothing")
-            give(graph, results)
-
-    return rule and callback
-
-
-def _result_bytes(result: Any, dtype: str, shape: tuple[int, ...]) -> bytes:
-    array = as_array(result, dtype)
-    if array.shape != shape:
-        raise Error(f"a kernel returned the shape {array.shape}, but its result has {shape}")
-    converted = convert(array, dtype)
-    return (converted if isinstance(converted, np.ndarray) else converted[0]).tobytes()
-
-
-def _kernel_callback(kernel: Callable[..., Any] | None) -> Any:
-    def callback(operands: list[Any], types: list[Any], attrs: list[Any]) -> tuple[bytes, ...]:
-        assert kernel is not None
-        arrays = [operand and unpack(operand[2], DTYPES[operand[0]], operand[1]) for operand in operands]
-        results = kernel(*arrays, **{name: DTYPES[x] if kind == attributes.DTYPE else x for name, kind, x in attrs})
-        results = results if isinstance(results, tuple) else (results,)
-        if len(results) != len(types):
-            raise Error(f"a kernel returned {len(results)} results, but its op has {len(types)}")
-        return tuple(
-            _result_bytes(y, DTYPES[dtype], shape) for y, (dtype, shape, _) in zip(results, types, strict=True)
-        )
-
-    return kernel and callback
-
-
-_step_numbers = itertools.count()
-
-
-def define_step(context: Context, kernel: Callable[..., Any], operand_count: int, types: list[Any]) -> str:
-    """An op for one use in one context. Returns its name."""
-
-    def shape(_graph: Graph, *_operands: Value) -> list[Any]:
-        return types
-
-    callbacks = _rule_callback(context, shape, _give_types), None, _kernel_callback(kernel)
-    fields = {
-        "name": f"python_step_{next(_step_numbers)}",
-        "operands": "x..." if operand_count else "",
-        "results": "y...",
-    }
-    context.kept.append(callbacks)
-    context.call(_core.register_op, context.handle, callbacks, [], fields)
-    return fields["name"]
-
-
-def rewrite_callback(context: Context, rule: Rewrite) -> Callable[..., None]:
-    def callback(handle: int, node: int, operands: tuple[int | None, ...]) -> None:
-        with _lent(weakref.ref(context), handle, _RuleGraph) as graph:
-            results = rule(graph, Node(graph, node), _operands(graph, operands))
-            _give(graph, () if results is None else results)
-
-    return callback
-
-
-def after_pass(context: Context, after: Callable[[str, Model, float], object]) -> Callable[..., None]:
-    def callback(name: str, handle: int, seconds: float) -> None:
-        with _lent(weakref.ref(context), handle, Model) as model:
-            after(name, model._copy(), seconds)
-
-    return callback
 
 
 def _define(definition: Callable[[Context], None]) -> None:
@@ -226,8 +101,8 @@ def define_op(
 
     def definition(context: Context) -> None:
         facts = empty_facts(context)
-        rules = _rule_callback(context, shape, _give_types), _rule_callback(context, decompose, _give)
-        callbacks = *rules, _kernel_callback(kernel)
+        rules = rule_callback(context, shape, give_types), rule_callback(context, decompose, give_results)
+        callbacks = *rules, kernel_callback(kernel)
         context.kept.append(callbacks)
         context.call(_core.register_op, context.handle, callbacks, [_encode_parameter(facts, p) for p in attrs], fields)
 
@@ -249,7 +124,7 @@ def replace_rule(op: str, decompose: Callable[..., Results]) -> None:
     """Gives a composite another decomposition, which is called as in `define_op`."""
 
     def definition(context: Context) -> None:
-        context.kept.append(callback := _rule_callback(context, decompose, _give))
+        context.kept.append(callback := rule_callback(context, decompose, give_results))
         context.call(_core.replace_rule, context.handle, op, callback)
 
     _define(definition)
@@ -262,7 +137,7 @@ def define_pass(name: str, function: Callable[[Model], Model]) -> None:
         owner = weakref.ref(context)
 
         def callback(handle: int) -> int | None:
-            with _lent(owner, handle, Model) as model:
+            with lent(owner, handle, Model) as model:
                 result = function(model)
                 if not isinstance(result, Model):
                     raise TypeError(f"the pass '{name}' returned {type(result).__name__}, not a model")

@@ -29,7 +29,6 @@ def tidy(source: Any, output: str | os.PathLike[str], **options: Any) -> str:
             path = Path(folder, "model.onnx")
             path.write_bytes(source.SerializeToString() if hasattr(source, "SerializeToString") else source)
             return tidy(path, output, **options)
-    os.stat(source)
     context = Context()
     return context.call(_core.tidy, context.handle, os.fsencode(source), os.fsencode(output), load_options(**options))
 
@@ -54,8 +53,12 @@ class Difference:
 def _stored_values(side: Any) -> Mapping[str, Any] | None:
     if isinstance(side, Mapping):
         return side
-    files = sorted(Path(side).glob("*.npy")) if isinstance(side, (str, os.PathLike)) else []
-    return {unquote(file.stem): np.load(file) for file in files} or None
+    if not isinstance(side, (str, os.PathLike)):
+        return None
+    if Path(side).suffix.lower() == ".npz":
+        with np.load(side) as archive:
+            return dict(archive)
+    return {unquote(file.stem): np.load(file) for file in sorted(Path(side).glob("*.npy"))} or None
 
 
 def diff(
@@ -70,7 +73,8 @@ def diff(
     """Names the first value of `a` that departs from the one of the same name in `b`.
 
     Each side is a source for `load`, which gets `options` and runs on `inputs`; a `Model`, of which the outputs are
-    compared; a dict of arrays; or a folder of `.npy` files. Without `inputs`, the stored values must hold them.
+    compared; a dict of arrays; an `.npz` file; or a folder of `.npy` files. Without `inputs`, the stored values must
+    hold them.
     """
     stored = [_stored_values(side) for side in (a, b)]
     given = {**(stored[0] or {}), **(stored[1] or {}), **(inputs or {})}

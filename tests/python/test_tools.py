@@ -46,3 +46,13 @@ def test_diff(frozen):
     assert (found.first, found.first_nan, found.compared, found.departing) == ("root", "y", 2, 2)
     assert "the most at [0, 1, 1]" in str(found)
     assert dimc.diff(frozen, stored, atol=0.5).first == "y"
+
+
+def test_diff_reads_an_archive(frozen, tmp_path):
+    np.savez(tmp_path / "stored.npz", x=X[:1], y=np.array([[3, 8]], np.float32))
+    assert dimc.diff(frozen, tmp_path / "stored.npz").first == "y"
+
+
+def test_tidy_of_a_missing_file(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        dimc.tidy(tmp_path / "missing.onnx", tmp_path / "tidy.onnx")

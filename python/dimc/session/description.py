@@ -6,27 +6,18 @@ reads them from the wire format, and skips the nodes and the weights without tou
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..errors import Error
+from .wire import Message, encoded, split_fields
 
 # The numbers of fields, from onnx.proto.
-MODEL_IR_VERSION, MODEL_PRODUCER, MODEL_DOMAIN, MODEL_VERSION, MODEL_DOC, MODEL_GRAPH, MODEL_PROPS = (
-    1,
-    2,
-    4,
-    5,
-    6,
-    7,
-    14,
-)
+MODEL_IR_VERSION, MODEL_PRODUCER, MODEL_DOMAIN, MODEL_VERSION = 1, 2, 4, 5
+MODEL_DOC, MODEL_GRAPH, MODEL_PROPS = 6, 7, 14
 GRAPH_NAME, GRAPH_INITIALIZER, GRAPH_DOC, GRAPH_INPUT, GRAPH_OUTPUT, GRAPH_SPARSE = 2, 5, 10, 11, 12, 15
 TENSOR_TYPE, TENSOR_NAME = 2, 8
 TYPE_TENSOR, TYPE_SEQUENCE, TYPE_MAP, TYPE_OPTIONAL = 1, 4, 5, 9
-VARINT, FIXED64, BYTES, FIXED32 = 0, 1, 2, 5
 
 # ONNX's number of an element type: ONNX Runtime's name, and dimc's.
 ELEMENT_TYPES = {
@@ -90,66 +81,14 @@ class Description:
     overridable: list[NodeArg]  # the inputs that have an initializer as their default
 
 
-def _varint(data: memoryview, at: int) -> tuple[int, int]:
-    value = 0
-    for shift, byte in enumerate(data[at : at + 10]):
-        value |= (byte & 127) << 7 * shift
-        if byte < 128:
-            return value - (value >> 63 << 64), at + shift + 1
-    raise Error("the model is no ONNX file, or is cut short")
-
-
-def _fields(data: memoryview) -> Iterator[tuple[int, Any, memoryview]]:
-    """The number, the value and all the bytes of each field of a message."""
-    at = 0
-    while at < len(data):
-        start = at
-        tag, at = _varint(data, at)
-        if tag & 7 == VARINT:
-            value, at = _varint(data, at)
-            yield tag >> 3, value, data[start:at]
-            continue
-        size, at = _varint(data, at) if tag & 7 == BYTES else ({FIXED64: 8, FIXED32: 4}.get(tag & 7, -1), at)
-        if not 0 <= size <= len(data) - at:
-            raise Error("the model is no ONNX file, or is cut short")
-        at += size
-        yield tag >> 3, data[at - size : at], data[start:at]
-
-
-class _Message:
-    """Parts of a message that stand twice are merged, and of a plain field the last counts."""
-
-    def __init__(self, *parts: Any) -> None:
-        self.fields: defaultdict[int, list[Any]] = defaultdict(list)
-        for part in parts:
-            for number, value, _ in _fields(part) if isinstance(part, memoryview) else ():
-                self.fields[number].append(value)
-
-    def has(self, number: int) -> bool:
-        return bool(self.fields[number])
-
-    def integer(self, number: int, default: int = 0) -> int:
-        return next((value for value in reversed(self.fields[number]) if isinstance(value, int)), default)
-
-    def text(self, number: int) -> str:
-        texts = (value for value in reversed(self.fields[number]) if isinstance(value, memoryview))
-        return str(next(texts, b""), "utf-8", "replace")
-
-    def message(self, number: int) -> _Message:
-        return _Message(*self.fields[number])
-
-    def messages(self, number: int) -> list[_Message]:
-        return [_Message(part) for part in self.fields[number]]
-
-
-def _type_name(type: _Message, depth: int = 0) -> str:
+def _type_name(type: Message, depth: int = 0) -> str:
     for number, name in ((TYPE_SEQUENCE, "seq"), (TYPE_OPTIONAL, "optional")):
         if type.has(number) and depth < 8:
             return f"{name}({_type_name(type.message(number).message(1), depth + 1)})"
     return f"tensor({ELEMENT_TYPES.get(type.message(TYPE_TENSOR).integer(1), ('undefined',))[0]})"
 
 
-def _node_arg(info: _Message) -> NodeArg:
+def _node_arg(info: Message) -> NodeArg:
     type = info.message(2)
     tensor = type.message(TYPE_TENSOR)
     dims = tensor.message(2).messages(1)
@@ -160,7 +99,7 @@ def _node_arg(info: _Message) -> NodeArg:
 
 def describe(data: memoryview) -> Description:
     """Reads a serialised ModelProto."""
-    model = _Message(data)
+    model = Message(data)
     graph = model.message(MODEL_GRAPH)
     metadata = ModelMetadata(
         model.text(MODEL_PRODUCER),
@@ -179,29 +118,18 @@ def describe(data: memoryview) -> Description:
     return Description(metadata, [arg for arg in inputs if arg.name not in initialized], outputs, overridable)
 
 
-def _encoded(number: int, value: int | bytes) -> bytes:
-    numbers = [number << 3, value] if isinstance(value, int) else [number << 3 | BYTES, len(value)]
-    head = bytearray()
-    for rest in numbers:
-        while rest >= 128:
-            head.append(rest & 127 | 128)
-            rest >>= 7
-        head.append(rest)
-    return bytes(head) + (b"" if isinstance(value, int) else value)
-
-
 def with_initializers_as_inputs(data: memoryview, names: Collection[str]) -> bytes:
     """The model in which these initializers are inputs without a default, of any shape."""
     kept, parts, inputs = [], [], []
-    for number, graph, whole in _fields(data):
+    for number, graph, whole in split_fields(data):
         if number != MODEL_GRAPH:
             kept.append(whole)
             continue
-        for inner, value, part in _fields(graph):
+        for inner, value, part in split_fields(graph):
             name_field = {GRAPH_INITIALIZER: TENSOR_NAME, GRAPH_INPUT: 1}.get(inner)
-            if name_field is None or (message := _Message(value)).text(name_field) not in names:
+            if name_field is None or (message := Message(value)).text(name_field) not in names:
                 parts.append(part)
             elif inner == GRAPH_INITIALIZER:
-                type = _encoded(TYPE_TENSOR, _encoded(1, message.integer(TENSOR_TYPE)))
-                inputs.append(_encoded(GRAPH_INPUT, _encoded(1, message.text(name_field).encode()) + _encoded(2, type)))
-    return b"".join([*kept, _encoded(MODEL_GRAPH, b"".join([*parts, *inputs]))])
+                type = encoded(TYPE_TENSOR, encoded(1, message.integer(TENSOR_TYPE)))
+                inputs.append(encoded(GRAPH_INPUT, encoded(1, message.text(name_field).encode()) + encoded(2, type)))
+    return b"".join([*kept, encoded(MODEL_GRAPH, b"".join([*parts, *inputs]))])
