@@ -2,10 +2,12 @@
 .PHONY: test-compat
 test: test-compat
 
-test-compat: $(BUILD)/dimc $(BUILD)/tests/compat/v1/host $(BUILD)/tests/compat/covers
-	@export BUILD=$(abspath $(BUILD)) && $(CONSOLE) tests/compat/v1/commands.md tests/compat/v2/commands.md
+COMPAT_HOSTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/compat/v*/host.c))
 
-$(BUILD)/tests/compat/v1/host: %: %.o $(BUILD)/libdimc.so
+test-compat: $(BUILD)/dimc $(COMPAT_HOSTS) $(BUILD)/tests/compat/covers
+	@export BUILD=$(abspath $(BUILD)) && $(CONSOLE) $(wildcard tests/compat/v*/commands.md)
+
+$(COMPAT_HOSTS): %: %.o $(BUILD)/libdimc.so
 	$(CC) $(CFLAGS) $< $(SHARED_LIBS) -o $@
 
 $(BUILD)/tests/compat/covers: %: %.o
