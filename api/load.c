@@ -9,6 +9,7 @@
 #include "export/model.h"
 #include "frontend/common/cut.h"
 #include "frontend/onnx/import.h"
+#include "frontend/onnx/schema/decode.h"
 #include "frontend/onnx/tidy/cut.h"
 #include "frontend/onnx/tidy/tidy.h"
 #include "frontend/syntax/syntax.h"

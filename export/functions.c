@@ -18,7 +18,10 @@ void emit_function_call(Writer *writer, const Node *call)
         PUSH(arena, &arguments, operand_name(writer, call, i));
     }
     int first = file->initializers.count;
+    Map weights = file->weights;
+    file->weights = (Map){0};
     emit_nodes(&body);
+    file->weights = weights;
     for (int i = first; i < file->initializers.count; i++) {
         PUSH(arena, &parameters, file->initializers.items[i]->name);
         PUSH(arena, &arguments, file->initializers.items[i]->name);
@@ -30,7 +33,7 @@ void emit_function_call(Writer *writer, const Node *call)
     }
     FunctionProto *function = NEW(arena, FunctionProto);
     onnx__function_proto__init(function);
-    function->name = (char *)claim_among(writer, &file->function_names, body.graph->name);
+    function->name = (char *)onnx_unique_name(writer->arena, &file->function_names, body.graph->name);
     function->domain = FUNCTION_DOMAIN;
     function->input = (char **)parameters.items;
     function->n_input = (size_t)parameters.count;

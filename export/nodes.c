@@ -46,19 +46,33 @@ static void *plain_bools(Arena *arena, const Tensor *tensor)
     return bools;
 }
 
-static bool add_initializer(Writer *writer, Value value)
+static const char *add_initializer(Writer *writer, Value value)
 {
-    Tensor tensor;
-    if (value->node->op->primitive != PRIM_CONST || !value->known.bytes ||
-        !type_is_static(value->type, &tensor) ||
-        (value->known.filled && tensor_count(&tensor) > MOST_SPELLED_OUT))
-        return false;
-    tensor = fold_dense_tensor(writer->arena, value);
+    Tensor tensor = fold_dense_tensor(writer->arena, value);
     if (tensor.dtype == BOOL)
         tensor.data = plain_bools(writer->arena, &tensor);
-    writer->names[value->id] =
-        emit_tensor(writer, claim_name(writer, value->name ? value->name : "constant"), &tensor);
-    return true;
+    return emit_tensor(writer, claim_name(writer, value->name ? value->name : "constant"), &tensor);
+}
+
+/* A weight may be a constant several times, as when each branch of a decoder reads its bytes as u4. */
+static const char *initializer_for(Writer *writer, Value value)
+{
+    if (!value->name || value->known.filled)
+        return add_initializer(writer, value);
+    Map *weights = &writer->file->weights;
+    const char *key = arena_format(writer->arena, "%p %s %s", value->known.bytes,
+                                   type_string(writer->arena, value->type), value->name);
+    if (!map_get_string(weights, key))
+        map_put_string(writer->arena, weights, key, add_initializer(writer, value));
+    return map_get_string(weights, key);
+}
+
+static bool is_initializer(Value value)
+{
+    Tensor tensor;
+    return value->node->op->primitive == PRIM_CONST && value->known.bytes &&
+           type_is_static(value->type, &tensor) &&
+           (!value->known.filled || tensor_count(&tensor) <= MOST_SPELLED_OUT);
 }
 
 /* NULL for a value that the model does not name. */
@@ -90,8 +104,12 @@ static void add_node(Writer *writer, const Node *node)
     Value value = node->results[0];
     if (dtype_is_packed(dtype_of(value)))
         need_opset(writer, 21);
-    if (node->op->primitive == PRIM_INPUT || add_initializer(writer, value))
+    if (node->op->primitive == PRIM_INPUT)
         return;
+    if (is_initializer(value)) {
+        writer->names[value->id] = initializer_for(writer, value);
+        return;
+    }
     bool is_call = strcmp(node->op->name, "call") == 0;
     if (is_call || primitive_is_control(node->op->primitive) || onnx_has_layer(node, true)) {
         add_with_results(writer, node,

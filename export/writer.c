@@ -41,20 +41,9 @@ void add_info(Writer *writer, Infos *infos, const char *name, const Type *type)
     PUSH(writer->arena, infos, info);
 }
 
-const char *claim_among(Writer *writer, Map *taken, const char *wanted)
-{
-    Arena *arena = writer->arena;
-    int *repeats = map_get_string(taken, wanted);
-    const char *name = wanted;
-    while (repeats && map_get_string(taken, name))
-        name = arena_format(arena, "%s_%d", wanted, ++*repeats);
-    map_put_string(arena, taken, name, NEW(arena, int));
-    return name;
-}
-
 const char *claim_name(Writer *writer, const char *wanted)
 {
-    return claim_among(writer, &writer->file->taken, *wanted ? wanted : "value");
+    return onnx_unique_name(writer->arena, &writer->file->taken, *wanted ? wanted : "value");
 }
 
 /* One source node may have become several. The first with its op, or the call of a kept op, gets its name,
@@ -66,7 +55,7 @@ void name_nodes(Writer *writer, int first, Site source)
         bool is_heir = (source.op && strcmp(node->op_type, source.op) == 0) || *node->domain;
         const char *name =
             is_heir ? source.node : arena_format(writer->arena, "%s/%s", source.node, node->op_type);
-        node->name = (char *)claim_among(writer, &writer->file->node_names, name);
+        node->name = (char *)onnx_unique_name(writer->arena, &writer->file->node_names, name);
     }
 }
 
@@ -109,10 +98,7 @@ void add_graph_attribute(Writer *writer, const char *name, const Writer *inner)
     attribute->has_i = false;
     attribute->type = ATTRIBUTE_GRAPH;
     attribute->g = writer_graph(inner);
-    AttributeProto **attributes = NEW_ARRAY(writer->arena, AttributeProto *, node->n_attribute + 1);
-    memcpy((void *)attributes, (const void *)node->attribute, node->n_attribute * sizeof(AttributeProto *));
-    attributes[node->n_attribute++] = attribute;
-    node->attribute = attributes;
+    onnx_add_attribute(writer->arena, node, attribute);
 }
 
 void rename_last_output(Writer *writer, const char *name)

@@ -18,7 +18,8 @@ typedef struct OnnxNames {
 typedef struct OnnxFile {
     int opset; /* the oldest that has all the ops so far */
     VEC(TensorProto *) initializers;
-    Map taken;                      /* a name, to the number of times that it was wanted again */
+    Map weights; /* the address, type and name of a weight, to the name of its initializer */
+    Map taken;   /* the names of values: see `onnx_take_name` */
     Map node_names, function_names; /* likewise */
     VEC(FunctionProto *) functions;
     Entries metadata;
@@ -61,7 +62,6 @@ static inline bool all_ones(Ints ints)
 
 /* Attributes are integers, floats, strings and lists of integers. */
 const char *claim_name(Writer *writer, const char *wanted); /* `wanted` itself if it is free and not empty */
-const char *claim_among(Writer *writer, Map *taken, const char *wanted);
 void name_nodes(Writer *writer, int first, Site source); /* those from `first` on, after their source node */
 void need_opset(Writer *writer, int opset);
 const char *emit(Writer *writer, const char *op, OnnxNames inputs, Attrs attrs);

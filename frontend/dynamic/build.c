@@ -41,6 +41,18 @@ static Dim partner_dim(const Attempt *attempt, Value x, int axis)
     return NULL;
 }
 
+/* An axis that matches one in another place may do so by chance, as 16 features match 16 tokens. So a
+ * constant that stops such a stretch is not blamed, unless the operand has no freed axis at all. */
+static Value stretch_to(const Attempt *attempt, Value x, int axis, Dim dim)
+{
+    Thaw *thaw = attempt->thaw;
+    const char *obstacle = thaw->obstacle;
+    Value stretched = thaw_stretch(thaw, x, axis, dim);
+    if (attempt->reach >= REACH_ANYWHERE && has_freed_dim(&thaw->witness, x))
+        thaw->obstacle = obstacle;
+    return stretched;
+}
+
 /* Returns whether an operand has changed. */
 static bool stretch_operands(const Attempt *attempt)
 {
@@ -48,7 +60,7 @@ static bool stretch_operands(const Attempt *attempt)
     for (Value *x = attempt->operands; x < attempt->operands + attempt->op->operand_count; x++) {
         for (int axis = 0; *x && axis < rank_of(*x); axis++) {
             Dim dim = axis == attempt->op->joined_axis ? NULL : partner_dim(attempt, *x, axis);
-            Value stretched = dim ? thaw_stretch(attempt->thaw, *x, axis, dim) : NULL;
+            Value stretched = dim ? stretch_to(attempt, *x, axis, dim) : NULL;
             *x = stretched ? stretched : *x;
             changed |= stretched != NULL;
         }

@@ -49,7 +49,8 @@ Dims axis_factors(const Thaw *thaw, Value x, int axis)
 typedef struct Factor {
     Dim dim;
     int64_t start, size;
-    int owner; /* the axis of the target that gets its symbols */
+    int source; /* the axis of the operand that it lies in */
+    int owner;  /* the axis of the target that gets its symbols */
 } Factor;
 
 typedef struct Alignment {
@@ -75,7 +76,7 @@ static bool list_factors(Alignment *alignment, const Thaw *thaw, Value x, int64_
             int64_t size = frozen_size(alignment->witness, factors.items[i]);
             if (alignment->count == MOST_FACTORS || size < 1)
                 return false;
-            alignment->factors[alignment->count++] = (Factor){factors.items[i], *elements, size, -1};
+            alignment->factors[alignment->count++] = (Factor){factors.items[i], *elements, size, axis, -1};
             if (__builtin_mul_overflow(*elements, size, elements))
                 return false;
         }
@@ -135,6 +136,17 @@ static int owner_of_wide(const Alignment *alignment, const Factor *factor)
     return computed < 0 ? first : computed;
 }
 
+/* Whether a factor is the outer part of an axis that is wider than 1, as H // 4 is in [H // 4, 4] at H = 4.
+ */
+static bool leads_wide_axis(const Alignment *alignment, const Factor *factor)
+{
+    const Factor *end = alignment->factors + alignment->count, *next = factor + 1;
+    while (next < end && next->size == 1)
+        next++;
+    return (factor == alignment->factors || factor[-1].source != factor->source) && next < end &&
+           next->source == factor->source;
+}
+
 static int owner_of_unit(const Alignment *alignment, const Factor *factor)
 {
     int rank = alignment->target.count, units_from = 0, units_end = 0;
@@ -152,7 +164,9 @@ static int owner_of_unit(const Alignment *alignment, const Factor *factor)
     int earlier_units = 0;
     for (const Factor *other = alignment->factors; other < factor; other++)
         earlier_units += other->start == factor->start;
-    return MIN(units_from + earlier_units, units_end - 1);
+    if (units_from + earlier_units < units_end)
+        return units_from + earlier_units;
+    return leads_wide_axis(alignment, factor) ? units_end : units_end - 1;
 }
 
 static bool align(Alignment *alignment, Thaw *thaw, Value x, Dims target)

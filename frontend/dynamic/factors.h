@@ -7,9 +7,13 @@
  *     operand    [N, 8, 2*H*W]       its factors   N | 8 | 2   H   W
  *     target     [1, 16, 12, 12]     their places  N | 8   2 | H | W       so it becomes [N, 16, H, W]
  *
- * Two cases need a rule. A factor that the target cuts stays symbolic in the part that is -1, or else in the
- * outer part, as in [H // 4, 4]. A factor that was frozen at 1 takes an axis of size 1 at its place, or else
- * joins the next axis, or the previous one if the next is the last, which holds the features. */
+ * Two cases need a rule:
+ *
+ *   - A factor that the target cuts stays symbolic in the part that is -1, or else in the outer part, as in
+ *     [H // 4, 4].
+ *   - A factor that was frozen at 1 takes an axis of size 1 at its place. If there is none, it joins the next
+ *     axis, or the previous one if the next is the last, which holds the features. If earlier factors have
+ * taken them all, it stays with the rest of its own axis, or else shares the last of them. */
 #ifndef DIMC_FRONTEND_DYNAMIC_FACTORS_H
 #define DIMC_FRONTEND_DYNAMIC_FACTORS_H
 

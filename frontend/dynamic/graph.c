@@ -14,6 +14,7 @@ typedef struct Thawing {
     const InputType *types;
     int count;
     LateSizes *late;
+    bool pads_same;
     Thaw *thaw;
     Node node; /* a copy of the current one, with thawed attributes */
     Values results;
@@ -22,7 +23,7 @@ typedef struct Thawing {
 static Thaw *thaw_of(Thawing *thawing, Graph *graph)
 {
     if (!thawing->thaw)
-        thawing->thaw = thaw_new(thawing->arena, graph);
+        thawing->thaw = thaw_new(thawing->arena, graph, thawing->pads_same);
     return thawing->thaw;
 }
 
@@ -145,21 +146,32 @@ static void keep_facts(Facts *facts, const Graph *frozen, bool of_data)
     env->site = site;
 }
 
-Graph *thaw_graph(const Graph *frozen, const InputType *types, int count, LateSizes *late)
+static Graph *thaw_once(Thawing *thawing, const Graph *frozen)
 {
-    Env *env = frozen->env;
-    Scratch scratch;
-    Thawing thawing = {.arena = scratch_begin(env, &scratch), .types = types, .count = count, .late = late};
     Cleanup cleanup;
     Facts *facts = facts_new(frozen->pool);
-    defer(env, &cleanup, release_facts, facts);
+    defer(frozen->env, &cleanup, release_facts, facts);
     keep_facts(facts, frozen, false);
+    thawing->thaw = NULL;
     Graph *graph = graph_rewrite(
         frozen,
         &(Rewrite){
-            .node = thaw_node, .input = add_input, .user = &thawing, .facts = facts, .keeps_sources = true});
-    defer_run(env, &cleanup);
+            .node = thaw_node, .input = add_input, .user = thawing, .facts = facts, .keeps_sources = true});
+    defer_run(frozen->env, &cleanup);
     keep_facts(graph->facts, frozen, true);
+    return graph;
+}
+
+Graph *thaw_graph(const Graph *frozen, const InputType *types, int count, LateSizes *late)
+{
+    Scratch scratch;
+    Thawing thawing = {scratch_begin(frozen->env, &scratch), types, count, .late = late};
+    Graph *graph = thaw_once(&thawing, frozen);
+    if (thawing.thaw && thaw_has_missed_padding(thawing.thaw)) {
+        graph_free(graph);
+        thawing.pads_same = true;
+        graph = thaw_once(&thawing, frozen);
+    }
     scratch_end(&scratch);
     return graph;
 }

@@ -40,13 +40,21 @@ static bool reads_as_same(Thaw *thaw, Value x, FrozenWindow window, Dims low, Di
         varies |= at >= 0 && is_freed(&thaw->witness, same_total(x, window, axis));
         is_uneven |= total % 2 != 0;
     }
-    thaw->pads_same |= varies && is_uneven;
-    if (varies && thaw->pads_same)
+    if (!varies)
+        return false;
+    thaw->pads_same |= is_uneven;
+    if (thaw->pads_same)
         thaw_note(
             thaw, NULL,
             "its padding is TensorFlow's \"same\" at the frozen size, and now follows the size; if it was "
             "meant to be fixed, use only sizes with the same remainder by the stride");
-    return varies && thaw->pads_same;
+    else if (!thaw->kept_padding)
+        thaw_note(
+            thaw, NULL,
+            "keeps its even padding, as later ops do; if that was TensorFlow's \"same\", export the model at "
+            "a size that the strides divide");
+    thaw->kept_padding |= !thaw->pads_same;
+    return thaw->pads_same;
 }
 
 static bool pads_nothing(Dims low, Dims high)
@@ -123,4 +131,9 @@ void thaw_warn_of_padding(Thaw *thaw, Value x, Dims low, Dims high)
     }
     if (provenance->notes.count > first)
         map_put(thaw->arena, &thaw->padding_notes, x, provenance->notes.items[first]);
+}
+
+bool thaw_has_missed_padding(const Thaw *thaw)
+{
+    return thaw->kept_padding && thaw->pads_same;
 }

@@ -7,10 +7,11 @@
 #include <stdio.h>
 #include <string.h>
 
-Thaw *thaw_new(Arena *arena, Graph *graph)
+Thaw *thaw_new(Arena *arena, Graph *graph, bool pads_same)
 {
     Thaw *thaw = NEW(arena, Thaw);
-    *thaw = (Thaw){.witness = {.graph = graph, .arena = arena}, .graph = graph, .arena = arena};
+    *thaw = (Thaw){
+        .witness = {.graph = graph, .arena = arena}, .graph = graph, .arena = arena, .pads_same = pads_same};
     return thaw;
 }
 
@@ -79,10 +80,7 @@ static void see_concat(Thaw *thaw, const Node *node)
 
 void thaw_see(Thaw *thaw, Value value)
 {
-    bool has_freed = false;
-    for (int axis = 0; axis < rank_of(value); axis++)
-        has_freed |= is_freed(&thaw->witness, dim_of(value, axis));
-    if (!has_freed)
+    if (!has_freed_dim(&thaw->witness, value))
         return;
     if (value->node->op->primitive == PRIM_CONCAT)
         see_concat(thaw, value->node);

@@ -34,11 +34,12 @@ typedef struct Thaw {
     Dim stride; /* while an index is stretched: that of the axis which it walks over; else NULL */
     Map notes;
     Map padding_notes; /* a value that gets uneven padding, to the note which says so */
-    bool pads_same;    /* an op has shown that the model pads as TensorFlow does */
+    bool pads_same;    /* the model is known to pad as TensorFlow does */
+    bool kept_padding; /* before that was known, an op kept padding that may be "same" */
     bool has_refused;  /* the last error came from `thaw_refuse` */
 } Thaw;
 
-Thaw *thaw_new(Arena *arena, Graph *graph);
+Thaw *thaw_new(Arena *arena, Graph *graph, bool pads_same);
 
 /* Adds an input of the type `written`, which had the sizes `frozen`: each is negative where it was not fixed,
  * and the list is NULL if the rank was unknown. A fixed size in place of another becomes a symbol for now,

@@ -39,6 +39,14 @@ bool is_freed(const Witness *witness, Dim dim)
     return count_freed(witness, dim) > 0;
 }
 
+bool has_freed_dim(const Witness *witness, Value x)
+{
+    for (int axis = 0; axis < x->type.rank; axis++)
+        if (is_freed(witness, x->type.dims[axis]))
+            return true;
+    return false;
+}
+
 bool mention_same_symbols(const Witness *witness, Dim a, Dim b)
 {
     for (int i = 0; i < witness->freed.count; i++) {

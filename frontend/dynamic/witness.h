@@ -33,8 +33,9 @@ int witness_add_input(Witness *witness, Type type, const int64_t *frozen);
 int64_t frozen_size(Witness *witness, Dim dim);                   /* saturates */
 const FreedSymbol *freed_symbol(const Witness *witness, Dim dim); /* NULL unless it is one, alone */
 bool is_freed(const Witness *witness, Dim dim);                   /* whether it mentions one */
-bool mention_same_symbols(const Witness *witness, Dim a, Dim b);  /* of the freed ones */
-int count_freed(const Witness *witness, Dim dim);                 /* that it mentions */
+bool has_freed_dim(const Witness *witness, Value x);
+bool mention_same_symbols(const Witness *witness, Dim a, Dim b); /* of the freed ones */
+int count_freed(const Witness *witness, Dim dim);                /* that it mentions */
 bool mentions_symbol(Dim dim, Dim symbol);
 
 /* The first constraint from number `first` on that ties the model to its frozen sizes, or NULL. With H frozen

@@ -60,16 +60,11 @@ static bool holds_type(const AttributeProto *attribute, AttributeType type)
     }
 }
 
-const char *onnx_label_of(const OnnxNode *node)
-{
-    return node->op ? node->op->name : node->proto->op_type;
-}
-
 const AttributeProto *onnx_attribute(const OnnxNode *node, const char *name, AttributeType type)
 {
     const AttributeProto *attribute = find_attribute(node, name);
     if (attribute && !holds_type(attribute, type))
-        fail(node->env, "the attribute '%s' of %s has the wrong type", name, onnx_label_of(node));
+        fail(node->env, "the attribute '%s' of %s has the wrong type", name, node->op->name);
     return attribute;
 }
 
@@ -87,7 +82,7 @@ int64_t onnx_int(const OnnxNode *node, const char *name, int64_t fallback)
 int64_t onnx_required_int(const OnnxNode *node, const char *name)
 {
     if (!onnx_has(node, name))
-        fail(node->env, "%s lacks its attribute '%s'", onnx_label_of(node), name);
+        fail(node->env, "%s lacks its attribute '%s'", node->op->name, name);
     return onnx_int(node, name, 0);
 }
 

@@ -21,7 +21,4 @@ int onnx_axis(const OnnxNode *node, int64_t fallback, int rank); /* the attribut
 /* The attribute as it is stored, or NULL. */
 const AttributeProto *onnx_attribute(const OnnxNode *node, const char *name, AttributeType type);
 
-/* For messages. `--dynamic` reads a node before its mapping, `op`, is looked up. */
-const char *onnx_label_of(const OnnxNode *node);
-
 #endif

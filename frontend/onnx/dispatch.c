@@ -1,5 +1,6 @@
 #include "frontend/onnx/dispatch.h"
 
+#include "frontend/common/words.h"
 #include "frontend/onnx/attributes.h"
 #include "frontend/onnx/axes.h"
 #include "frontend/onnx/bodies.h"
@@ -11,14 +12,9 @@
 
 #include <string.h>
 
-static bool is_default_domain(const char *domain)
-{
-    return !*domain || strcmp(domain, "ai.onnx") == 0;
-}
-
 const char *onnx_full_name(Arena *arena, const char *domain, const char *name, const char *overload)
 {
-    if (is_default_domain(domain) && !*overload)
+    if (onnx_is_default_domain(domain) && !*overload)
         return name;
     return arena_format(arena, "%s.%s%s%s", domain, name, *overload ? ":" : "", overload);
 }
@@ -29,13 +25,7 @@ static int opset_of(const OnnxNode *node)
     const char *domain = node->proto->domain;
     if (scope->opset_count > MAX_ONNX_LIST)
         fail(node->env, "%zu opsets pass the limit of %d", scope->opset_count, MAX_ONNX_LIST);
-    const OpsetProto *highest = NULL; /* a domain may be imported several times */
-    for (size_t i = 0; i < scope->opset_count; i++) {
-        const OpsetProto *opset = scope->opsets[i];
-        bool matches =
-            is_default_domain(domain) ? is_default_domain(opset->domain) : strcmp(opset->domain, domain) == 0;
-        highest = matches && (!highest || opset->version > highest->version) ? opset : highest;
-    }
+    const OpsetProto *highest = onnx_find_opset(scope->opsets, scope->opset_count, domain);
     if (!highest)
         fail(node->env, "the model imports no opset for the domain '%s'", *domain ? domain : "ai.onnx");
     if (highest->version < 1 || highest->version > NEWEST_OPSET)
@@ -43,24 +33,16 @@ static int opset_of(const OnnxNode *node)
     return (int)highest->version;
 }
 
-static bool is_listed(const char *name, const char *const *names)
-{
-    for (; names && *names; names++)
-        if (strcmp(*names, name) == 0)
-            return true;
-    return false;
-}
-
 static bool is_before_opset_7(const OnnxNode *node)
 {
-    return is_default_domain(node->proto->domain) && node->opset < 7;
+    return onnx_is_default_domain(node->proto->domain) && node->opset < 7;
 }
 
 /* Tools keep their own notes under "__". Before opset 7 there are hints for memory and for broadcasting. */
 static bool may_ignore(const OnnxNode *node, const char *attribute)
 {
-    return is_listed(attribute, node->op->ignored) || strncmp(attribute, "__", 2) == 0 ||
-           (is_before_opset_7(node) && is_listed(attribute, CHOICES("consumed_inputs", "broadcast")));
+    return has_word(node->op->ignored, attribute) || strncmp(attribute, "__", 2) == 0 ||
+           (is_before_opset_7(node) && has_word("consumed_inputs broadcast", attribute));
 }
 
 static void check_all_handled(const OnnxNode *node)
@@ -85,7 +67,8 @@ static void call_mapping(OnnxNode *node)
         node->op->map_many(node);
 }
 
-/* Those of a Reshape are about sizes of 0 and -1, with which a model fails or means the same. */
+/* The assumptions of a Reshape pass. They are about sizes of 0 and -1, with which a model fails or means the
+ * same. */
 static void refuse_assumptions(const OnnxNode *node, int first)
 {
     const Facts *facts = node->graph->facts;
@@ -137,7 +120,18 @@ static bool has_unknown_input(const OnnxNode *node)
     return false;
 }
 
-/* Returns false if the outputs stay unknown. */
+/* These two return false if the outputs stay unknown. */
+static bool try_mapping(OnnxNode *node)
+{
+    Importer *importer = node->scope->importer;
+    int lacks = importer->lacks;
+    const char *lacking = import_attempt(node->graph, apply_mapping, node);
+    /* A body that met something unsupported has named the cause already. */
+    if (lacking && importer->lacks == lacks)
+        onnx_note_unsupported(importer, lacking);
+    return !lacking;
+}
+
 static bool map_node(OnnxNode *node, const char *name)
 {
     Importer *importer = node->scope->importer;
@@ -147,14 +141,11 @@ static bool map_node(OnnxNode *node, const char *name)
         return true;
     }
     node->op = map_get_string(&importer->ops, name);
-    if (node->op && has_unknown_input(node))
+    if (!node->op)
+        onnx_note_unsupported(importer, name);
+    if (!node->op || has_unknown_input(node))
         return false;
-    int lacks = importer->lacks;
-    const char *lacking = node->op ? import_attempt(node->graph, apply_mapping, node) : name;
-    /* A body that met something unsupported has named the cause already. */
-    if (lacking && importer->lacks == lacks)
-        onnx_note_unsupported(importer, lacking);
-    return !lacking;
+    return importer->thaw ? onnx_thaw_node(node, try_mapping) : try_mapping(node);
 }
 
 static Item unmapped_output(const Scope *scope, const char *name)
@@ -187,7 +178,7 @@ static void import_node(Scope *scope, Arena *arena, const NodeProto *proto)
         operands[i] = node.inputs[i].tensor;
     }
     int lacks = importer->lacks;
-    bool known = importer->thaw ? onnx_thaw_node(&node, name, map_node) : map_node(&node, name);
+    bool known = map_node(&node, name);
     if (!known && (importer->lacks == lacks || !node.op))
         note_lacking_in_bodies(importer, proto);
     int first = node.graph->source_values.count;

@@ -12,53 +12,11 @@
 
 #include <string.h>
 
-static Ints frozen_sizes(Arena *arena, const ValueInfoProto *input)
-{
-    const Onnx__Shape *shape = onnx_declared_shape(input);
-    if (!shape)
-        return NO_INTS;
-    int64_t *sizes = NEW_ARRAY(arena, int64_t, shape->n_dim + 1);
-    for (size_t i = 0; i < shape->n_dim; i++)
-        sizes[i] = shape->dim[i]->has_dim_value ? shape->dim[i]->dim_value : -1;
-    return (Ints){sizes, (int)shape->n_dim};
-}
-
-Value onnx_thaw_input(Importer *importer, const ValueInfoProto *input, const char *written)
-{
-    if (!importer->thaw)
-        importer->thaw = thaw_new(importer->arena, importer->graph);
-    return thaw_add_input(importer->thaw, input->name, written, frozen_sizes(importer->arena, input),
-                          importer->options->late_sizes);
-}
-
-void onnx_check_retyped_inputs(Importer *importer, const GraphProto *proto)
-{
-    Graph *graph = importer->graph;
-    Witness witness = {.graph = graph, .arena = importer->arena};
-    for (size_t i = 0; importer->options->input_type_count && i < proto->n_input; i++) {
-        Value input = graph_find_input(graph, proto->input[i]->name);
-        Ints frozen = frozen_sizes(importer->arena, proto->input[i]);
-        if (input && frozen.items && frozen.count == rank_of(input))
-            witness_add_input(&witness, input->type, frozen.items);
-    }
-    const Fact *pin = witness_find_pin(&witness, graph->facts, 0);
-    if (!pin)
-        return;
-    Site site = pin->origin;
-    const char *place = site.node ? site.node : site.value;
-    graph->provenance.false_claim =
-        intern(graph->context,
-               arena_format(importer->arena, "the model would claim that %s can vary, but %s '%s' needs %s",
-                            pinned_symbols(&witness, pin->pred), site.op ? site.op : "an op",
-                            place ? place : "", pred_string(importer->arena, pin->pred)));
-}
-
 typedef struct Thawing {
     Thaw *thaw;
     OnnxNode *node;
-    const char *name;
     Value *inputs; /* NULL where there is no tensor */
-    bool (*map)(OnnxNode *node, const char *name);
+    bool (*map)(OnnxNode *node);
     bool is_known;
 } Thawing;
 
@@ -144,8 +102,8 @@ static void refuse_frozen_attribute(const Thawing *thawing, const char *name)
 
 static void thaw_bounds(const Thawing *thawing)
 {
-    if (onnx_has(thawing->node, "ends"))
-        refuse_frozen_attribute(thawing, "ends");
+    refuse_frozen_attribute(thawing, "starts");
+    refuse_frozen_attribute(thawing, "ends");
     Ints given = NO_INTS, axes;
     if (thawing->node->input_count > 3 && thawing->inputs[3] && !known_ints(thawing->inputs[3], &given))
         return;
@@ -205,9 +163,6 @@ static void warn_of_padding(const Thawing *thawing)
  */
 static void set_same_padding(OnnxNode *node)
 {
-    const OnnxObserver *observer = node->scope->importer->options->observer;
-    if (observer)
-        observer->pads_same(observer->user, onnx_first_output(node->proto));
     const char *replaced = onnx_has(node, "auto_pad") ? "auto_pad" : "pads";
     NodeProto *copy = COPY_ARRAY(node->arena, NodeProto, node->proto, 1);
     copy->attribute = COPY_ARRAY(node->arena, AttributeProto *, copy->attribute, copy->n_attribute);
@@ -224,7 +179,7 @@ static void thaw_padding(const Thawing *thawing)
     FrozenWindow window = {dims_from_ints(node->graph, onnx_ints(node, "kernel_shape")),
                            half_of(thawing, pads, 0), half_of(thawing, pads, 1), onnx_ints(node, "strides"),
                            onnx_ints(node, "dilations")};
-    int weights_at = strcmp(thawing->name, "QLinearConv") == 0 ? 3 : 1;
+    int weights_at = strcmp(node->op->name, "QLinearConv") == 0 ? 3 : 1;
     Value weights = weights_at < node->input_count ? thawing->inputs[weights_at] : NULL;
     if (weights && rank_of(weights) > 2)
         window.taps = dims_between(weights, 2, rank_of(weights));
@@ -247,7 +202,7 @@ static void thaw_numbers(const Thawing *thawing)
         {"MaxPool", thaw_padding}, {"AveragePool", thaw_padding},
     };
     for (int i = 0; i < COUNT(rules); i++)
-        if (strcmp(rules[i].op, thawing->name) == 0)
+        if (strcmp(rules[i].op, thawing->node->op->name) == 0)
             rules[i].thaw(thawing);
 }
 
@@ -257,7 +212,7 @@ static void map_with(void *user, const Value *inputs)
     for (int i = 0; i < thawing->node->input_count; i++)
         if (inputs[i])
             thawing->node->inputs[i].tensor = inputs[i];
-    thawing->is_known = thawing->map(thawing->node, thawing->name);
+    thawing->is_known = thawing->map(thawing->node);
 }
 
 static void thaw_and_map(void *argument)
@@ -267,28 +222,42 @@ static void thaw_and_map(void *argument)
     Value first = thawing->inputs[0];
     if (first)
         thaw_numbers(thawing);
-    int joined_axis = first && strcmp(thawing->name, "Concat") == 0 ? onnx_axis(node, 0, rank_of(first)) : -1;
+    int joined_axis =
+        first && strcmp(node->op->name, "Concat") == 0 ? onnx_axis(node, 0, rank_of(first)) : -1;
     thaw_build(thawing->thaw,
                &(ThawedOp){node->graph, thawing->inputs, node->input_count, joined_axis, map_with, thawing});
 }
 
-bool onnx_thaw_node(OnnxNode *node, const char *name, bool (*map)(OnnxNode *node, const char *name))
+/* `proto` and `frozen` are the node and its inputs as they were. */
+static void tell_observer(const Thawing *thawing, const NodeProto *proto, const Value *frozen)
+{
+    const OnnxNode *node = thawing->node;
+    const OnnxObserver *observer = node->scope->importer->options->observer;
+    Value *changed = NEW_ARRAY(node->arena, Value, node->input_count);
+    ThawedNode thawed = {proto, changed, .pads_same = node->proto != proto, node->scope->function != NULL};
+    bool has_changed = thawed.pads_same;
+    for (int i = 0; i < node->input_count; i++) {
+        changed[i] = thawing->inputs[i] != frozen[i] ? thawing->inputs[i] : NULL;
+        has_changed |= changed[i] != NULL;
+    }
+    if (observer && has_changed)
+        observer->thawed(observer->user, &thawed);
+}
+
+bool onnx_thaw_node(OnnxNode *node, bool (*map)(OnnxNode *node))
 {
     Importer *importer = node->scope->importer;
+    const NodeProto *proto = node->proto;
     Value *frozen = NEW_ARRAY(node->arena, Value, node->input_count + 1);
     for (int i = 0; i < node->input_count; i++)
-        frozen[i] = node->inputs[i].kind == ITEM_TENSOR ? node->inputs[i].tensor : NULL;
-    Thawing thawing = {
-        importer->thaw, node, name, COPY_ARRAY(node->arena, Value, frozen, node->input_count + 1), map,
-        false};
+        frozen[i] = node->inputs[i].tensor;
+    Thawing thawing = {importer->thaw, node, COPY_ARRAY(node->arena, Value, frozen, node->input_count + 1),
+                       map, false};
     if (!protect(node->env, thaw_and_map, &thawing)) {
         importer->fails_whole |= importer->thaw->has_refused; /* and not only the branch around it */
         fail_raise(node->env);
     }
-    const OnnxObserver *observer = importer->options->observer;
-    for (int i = 0; observer && i < node->input_count; i++)
-        if (thawing.inputs[i] != frozen[i])
-            observer->thawed(observer->user, node->proto->input[i], thawing.inputs[i]);
+    tell_observer(&thawing, proto, frozen);
     for (int i = 0; thawing.is_known && i < node->output_count; i++)
         thaw_see_result(thawing.thaw, node->outputs[i].tensor);
     return thawing.is_known;

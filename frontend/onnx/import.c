@@ -2,13 +2,14 @@
 
 #include "frontend/common/conditions.h"
 #include "frontend/common/importing.h"
+#include "frontend/dynamic/padding.h"
 #include "frontend/onnx/choices.h"
 #include "frontend/onnx/dispatch.h"
-#include "frontend/onnx/dynamic.h"
 #include "frontend/onnx/expansion.h"
 #include "frontend/onnx/inputs.h"
 #include "frontend/onnx/metadata.h"
 #include "frontend/onnx/observer.h"
+#include "frontend/onnx/schema/decode.h"
 #include "frontend/onnx/schema/proto.h"
 #include "frontend/onnx/scope.h"
 #include "frontend/onnx/weights.h"
@@ -67,7 +68,7 @@ const char *onnx_op_name(int index)
     return NULL;
 }
 
-static Graph *import_model(Importer *importer, const ModelProto *model)
+static Graph *import_once(Importer *importer, const ModelProto *model)
 {
     importer->graph = import_begin(importer->context, importer->file, importer->options);
     Site whole_file = importer->env->site;
@@ -94,6 +95,18 @@ static Graph *import_model(Importer *importer, const ModelProto *model)
     onnx_check_retyped_inputs(importer, model->graph);
     onnx_note_output_ranks(importer, model->graph);
     return importer->graph;
+}
+
+static Graph *import_model(Importer *importer, const ModelProto *model)
+{
+    Importer fresh = *importer;
+    Graph *graph = import_once(importer, model);
+    if (!importer->thaw || !thaw_has_missed_padding(importer->thaw))
+        return graph;
+    graph_free(graph);
+    *importer = fresh;
+    importer->pads_same = true;
+    return import_once(importer, model);
 }
 
 Graph *onnx_load(Context *context, const ModelFile *file, const LoadOptions *options)

@@ -52,7 +52,8 @@ typedef struct Importer {
     struct Choices *choices;
     struct Metadata *metadata;
     Assumptions *assumptions;
-    Thaw *thaw; /* NULL without `--dynamic` */
+    Thaw *thaw;     /* NULL without `--dynamic` */
+    bool pads_same; /* for `thaw_new` */
 } Importer;
 
 static inline Item tensor_item(Value tensor)

@@ -1,5 +1,6 @@
 #include "frontend/onnx/input_ranks.h"
 
+#include "frontend/common/words.h"
 #include "frontend/onnx/order.h"
 
 #include <string.h>
@@ -9,23 +10,6 @@ typedef struct Ranks {
     Map of_value;
     Map constants; /* the TensorProto of each initializer and Constant */
 } Ranks;
-
-/* Whether `word` is one of the words of `list`, which has a space before and after each. */
-static bool is_among(const char *word, const char *list)
-{
-    for (const char *at = list; *word && (at = strstr(at + 1, word));)
-        if (at[-1] == ' ' && at[strlen(word)] == ' ')
-            return true;
-    return false;
-}
-
-static const AttributeProto *attribute_of(const NodeProto *node, const char *name)
-{
-    for (size_t i = 0; i < node->n_attribute; i++)
-        if (strcmp(node->attribute[i]->name, name) == 0)
-            return node->attribute[i];
-    return NULL;
-}
 
 static int rank_named(const Ranks *ranks, const char *name)
 {
@@ -54,7 +38,7 @@ static void set_constant(Ranks *ranks, const char *name, const TensorProto *tens
 /* The length of a list that is an attribute or a constant input, or -1 if it is absent or empty. */
 static int64_t list_length(const Ranks *ranks, const NodeProto *node, const char *name, size_t input)
 {
-    const AttributeProto *attribute = attribute_of(node, name);
+    const AttributeProto *attribute = onnx_find_attribute(node, name);
     const TensorProto *tensor =
         input < node->n_input ? map_get_string(&ranks->constants, node->input[input]) : NULL;
     int64_t length = attribute                       ? (int64_t)(attribute->n_ints + attribute->n_floats)
@@ -65,7 +49,7 @@ static int64_t list_length(const Ranks *ranks, const NodeProto *node, const char
 
 static int64_t einsum_rank(const NodeProto *node, size_t input)
 {
-    const AttributeProto *equation = attribute_of(node, "equation");
+    const AttributeProto *equation = onnx_find_attribute(node, "equation");
     int64_t letters = 0;
     for (size_t at = 0, term = 0; equation && at < equation->s.len && equation->s.data[at] != '-'; at++) {
         char character = (char)equation->s.data[at];
@@ -79,20 +63,22 @@ static int64_t einsum_rank(const NodeProto *node, size_t input)
 
 static bool is_elementwise(const char *op)
 {
-    return is_among(op, " Add Sub Mul Div Pow Max Min Sum Mean Mod Where And Or Xor Equal Less Greater "
-                        "LessOrEqual GreaterOrEqual ");
+    return has_word("Add Sub Mul Div Pow Max Min Sum Mean Mod Where And Or Xor Equal Less Greater "
+                    "LessOrEqual GreaterOrEqual",
+                    op);
 }
 
 /* Whether the first output has the rank of the first input. */
 static bool keeps_rank(const char *op)
 {
-    return is_among(
-        op, " Abs AveragePool BatchNormalization Cast CastLike Ceil Clip Concat Conv ConvInteger "
-            "ConvTranspose Cos CumSum DequantizeLinear Dropout DynamicQuantizeLinear Elu Erf Exp Floor Gelu "
-            "GlobalAveragePool GlobalMaxPool GroupNormalization HardSigmoid HardSwish Identity "
-            "InstanceNormalization LayerNormalization LeakyRelu Log LogSoftmax LpNormalization LpPool LRN "
-            "MaxPool Mish Neg Not Pad PRelu QLinearConv QuantizeLinear Reciprocal Relu Resize Round Selu "
-            "Sigmoid Sign Sin Slice Softmax Softplus Split Sqrt Tanh Tile Transpose Upsample ");
+    return has_word(
+        "Abs AveragePool BatchNormalization Cast CastLike Ceil Clip Concat Conv ConvInteger "
+        "ConvTranspose Cos CumSum DequantizeLinear Dropout DynamicQuantizeLinear Elu Erf Exp Floor Gelu "
+        "GlobalAveragePool GlobalMaxPool GroupNormalization HardSigmoid HardSwish Identity "
+        "InstanceNormalization LayerNormalization LeakyRelu Log LogSoftmax LpNormalization LpPool LRN "
+        "MaxPool Mish Neg Not Pad PRelu QLinearConv QuantizeLinear Reciprocal Relu Resize Round Selu "
+        "Sigmoid Sign Sin Slice Softmax Softplus Split Sqrt Tanh Tile Transpose Upsample",
+        op);
 }
 
 /* What the op's own settings say of its first input, or -1. */
@@ -103,18 +89,18 @@ static int64_t rank_from_settings(const Ranks *ranks, const NodeProto *node)
             pads = list_length(ranks, node, "pads", 1);
     if (window > 0)
         return window + 2;
-    if (is_among(op, " Conv ConvTranspose ConvInteger DeformConv GatherElements ScatterElements "))
+    if (has_word("Conv ConvTranspose ConvInteger DeformConv GatherElements ScatterElements", op))
         return rank_of_input(ranks, node, 1);
-    if (is_among(op, " QLinearConv "))
+    if (has_word("QLinearConv", op))
         return rank_of_input(ranks, node, 3);
-    if (is_among(op, " Transpose Tile Upsample "))
+    if (has_word("Transpose Tile Upsample", op))
         return MAX(list_length(ranks, node, "perm", 1), list_length(ranks, node, "scales", 1));
-    if (is_among(op, " Resize ") && !attribute_of(node, "axes"))
+    if (has_word("Resize", op) && !onnx_find_attribute(node, "axes"))
         return node->n_input == 2 ? list_length(ranks, node, "", 1)
                                   : MAX(list_length(ranks, node, "", 2), list_length(ranks, node, "", 3));
-    if (is_among(op, " Pad ") && pads > 0 && (node->n_input < 4 || !*node->input[3]))
+    if (has_word("Pad", op) && pads > 0 && (node->n_input < 4 || !*node->input[3]))
         return pads / 2;
-    return is_among(op, " DepthToSpace SpaceToDepth RoiAlign ") ? 4 : -1;
+    return has_word("DepthToSpace SpaceToDepth RoiAlign", op) ? 4 : -1;
 }
 
 /* The greatest rank among the other inputs, or -1. `all_known` is cleared if that of one is open. */
@@ -139,27 +125,26 @@ static int64_t demanded_rank(const Ranks *ranks, const NodeProto *node, size_t i
     int result = rank_named(ranks, node->output[0]);
     bool all_known;
     int others = rank_of_others(ranks, node, input, &all_known);
-    if (is_among(op, " Einsum "))
+    if (has_word("Einsum", op))
         return einsum_rank(node, input);
-    if (is_among(op, " Gemm "))
+    if (has_word("Gemm", op))
         return input < 2 ? 2 : -1;
-    if (is_among(op, " NonMaxSuppression "))
+    if (has_word("NonMaxSuppression", op))
         return input < 2 ? 3 : -1;
-    if (is_among(op, " RNN GRU LSTM ")) /* the lengths, then the bias and the peepholes */
+    if (has_word("RNN GRU LSTM", op)) /* the lengths, then the bias and the peepholes */
         return input == 4 ? 1 : input == 3 || input == 7 ? 2 : 3;
-    if (is_among(op, " Concat "))
+    if (has_word("Concat", op))
         return MAX(others, result);
     if (is_elementwise(op))
         return all_known && others < result ? result : -1;
     if (input == 0)
         return MAX(rank_from_settings(ranks, node), keeps_rank(op) ? result : -1);
-    return input == 1 && is_among(op, " Conv ConvTranspose ConvInteger ") ? rank_of_input(ranks, node, 0)
-                                                                          : -1;
+    return input == 1 && has_word("Conv ConvTranspose ConvInteger", op) ? rank_of_input(ranks, node, 0) : -1;
 }
 
 static bool is_standard(const NodeProto *node)
 {
-    return node->n_output && (!*node->domain || strcmp(node->domain, "ai.onnx") == 0);
+    return node->n_output && onnx_is_default_domain(node->domain);
 }
 
 /* Ranks go forwards from the weights, as through a DequantizeLinear, and then backwards from the readers. */
@@ -173,7 +158,7 @@ Map onnx_implied_ranks(Arena *arena, const GraphProto *graph)
             set_rank(&ranks, graph->input[i]->name, (int64_t)onnx_declared_shape(graph->input[i])->n_dim);
     const NodeProto **nodes = onnx_sorted_nodes(arena, graph->node, graph->n_node);
     for (size_t i = 0; i < graph->n_node; i++) {
-        const AttributeProto *value = attribute_of(nodes[i], "value");
+        const AttributeProto *value = onnx_find_attribute(nodes[i], "value");
         if (is_standard(nodes[i]) && strcmp(nodes[i]->op_type, "Constant") == 0 && value && value->t)
             set_constant(&ranks, nodes[i]->output[0], value->t);
         else if (is_standard(nodes[i]) && keeps_rank(nodes[i]->op_type))

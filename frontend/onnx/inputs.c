@@ -1,10 +1,9 @@
 #include "frontend/onnx/inputs.h"
 
 #include "frontend/common/respell.h"
-#include "frontend/onnx/dynamic.h"
+#include "frontend/onnx/dim_params.h"
 #include "frontend/onnx/input_ranks.h"
 #include "frontend/onnx/weights.h"
-#include "frontend/syntax/snippet.h"
 
 #include <string.h>
 
@@ -23,43 +22,6 @@ typedef struct InputSymbols {
     const Map *implied_ranks; /* once an input has needed them */
     bool is_merged_decoder;
 } InputSymbols;
-
-typedef struct Parse {
-    Context *context;
-    const char *text;
-    Dim dim;
-} Parse;
-
-static void parse_dim(void *argument)
-{
-    Parse *parse = argument;
-    parse->dim = text_parse_dim(parse->context, (Snippet){.label = "dim_param", .text = parse->text});
-}
-
-/* What exporters write for a size that has no name. Python's tools write "None". */
-static bool is_anonymous(const char *text)
-{
-    static const char *const marks[] = {"", "?", "*", "-1", "None", "<unknown>"};
-    for (int i = 0; text && i < COUNT(marks); i++)
-        if (strcmp(text, marks[i]) == 0)
-            return true;
-    return !text;
-}
-
-Dim onnx_parse_dim(Importer *importer, const char *text)
-{
-    Parse parse = {importer->graph->context, text, NULL};
-    if (!protect(importer->env, parse_dim, &parse) && importer->env->error.status == STATUS_NO_MEMORY)
-        fail_raise(importer->env);
-    return strchr(text, '#') ? NULL : parse.dim;
-}
-
-/* NULL if the text is a name. "batch-size" is one: a difference has spaces around its sign. */
-static Dim as_expression(Importer *importer, const char *text)
-{
-    Dim dim = strpbrk(text, "+*/%(") || strstr(text, " - ") ? onnx_parse_dim(importer, text) : NULL;
-    return dim && !dim_is_constant(dim) ? dim : NULL;
-}
 
 static void take_symbol(void *user, Dim symbol)
 {
@@ -100,9 +62,9 @@ static const char *meant_text(const InputSymbols *symbols, const ValueInfoProto 
 static void note_dim(InputSymbols *symbols, const char *text)
 {
     Importer *importer = symbols->importer;
-    if (is_anonymous(text) || map_get_string(&symbols->dims, text))
+    if (onnx_dim_is_unnamed(text) || map_get_string(&symbols->dims, text))
         return;
-    Dim dim = as_expression(importer, text);
+    Dim dim = onnx_dim_expression(importer->context, text);
     Dim name = dim_symbol(importer->graph->pool, respell_symbol(importer->arena, text));
     Dim size = fixed_size_of(load_fixed_sizes(importer->options), name);
     if (dim && size)
@@ -114,29 +76,6 @@ static void note_dim(InputSymbols *symbols, const char *text)
     map_put_string(importer->arena, &symbols->dims, text, dim);
 }
 
-typedef struct Unknown {
-    const Map *known;
-    Dim symbol;
-    int count;
-} Unknown;
-
-static void count_unknown(void *user, Dim symbol)
-{
-    Unknown *unknown = user;
-    if (!map_get(unknown->known, symbol)) {
-        unknown->symbol = symbol;
-        unknown->count++;
-    }
-}
-
-int onnx_unknown_symbols(Dim dim, const Map *known, Dim *symbol)
-{
-    Unknown unknown = {.known = known};
-    dim_visit_symbols(dim, count_unknown, &unknown);
-    *symbol = unknown.symbol;
-    return unknown.count;
-}
-
 /* An expression stays if the sizes give all its symbols, or all but one in which it is linear. */
 static Dim input_dim(InputSymbols *symbols, const ValueInfoProto *input, size_t axis)
 {
@@ -145,7 +84,7 @@ static Dim input_dim(InputSymbols *symbols, const ValueInfoProto *input, size_t 
     Importer *importer = symbols->importer;
     if (proto->has_dim_value && proto->dim_value >= 0)
         return dim_const(importer->graph, proto->dim_value);
-    if (is_anonymous(text))
+    if (onnx_dim_is_unnamed(text))
         return fresh_symbol(symbols);
     Dim dim = map_get_string(&symbols->dims, text), symbol, rest;
     int unbound = onnx_unknown_symbols(dim, &symbols->bound, &symbol);
@@ -223,13 +162,32 @@ static Type declared_type(InputSymbols *symbols, const ValueInfoProto *input)
     return (Type){dtype, (int)shape->n_dim, dims};
 }
 
+static Ints frozen_sizes(Arena *arena, const ValueInfoProto *input)
+{
+    const Onnx__Shape *shape = onnx_declared_shape(input);
+    if (!shape)
+        return NO_INTS;
+    int64_t *sizes = NEW_ARRAY(arena, int64_t, shape->n_dim + 1);
+    for (size_t i = 0; i < shape->n_dim; i++)
+        sizes[i] = shape->dim[i]->has_dim_value ? shape->dim[i]->dim_value : -1;
+    return (Ints){sizes, (int)shape->n_dim};
+}
+
+static Value thawed_input(Importer *importer, const ValueInfoProto *input, const char *written)
+{
+    if (!importer->thaw)
+        importer->thaw = thaw_new(importer->arena, importer->graph, importer->pads_same);
+    return thaw_add_input(importer->thaw, input->name, written, frozen_sizes(importer->arena, input),
+                          importer->options->late_sizes);
+}
+
 static void add_input(void *argument)
 {
     Input *input = argument;
     Importer *importer = input->symbols->importer;
     const char *freed = load_dynamic_type(importer->options, input->proto->name);
     if (freed) {
-        input->value = onnx_thaw_input(importer, input->proto, freed);
+        input->value = thawed_input(importer, input->proto, freed);
         return;
     }
     Type type = input->retyped ? (Type){F32, 0, NULL} : declared_type(input->symbols, input->proto);
@@ -271,4 +229,26 @@ void onnx_import_inputs(Scope *scope, const GraphProto *proto)
     importer->env->site = whole_file;
     declare_fixed_expressions(&symbols);
     importer->assumptions = load_end_inputs(graph, importer->options);
+}
+
+void onnx_check_retyped_inputs(Importer *importer, const GraphProto *proto)
+{
+    Graph *graph = importer->graph;
+    Witness witness = {.graph = graph, .arena = importer->arena};
+    for (size_t i = 0; importer->options->input_type_count && i < proto->n_input; i++) {
+        Value input = graph_find_input(graph, proto->input[i]->name);
+        Ints frozen = frozen_sizes(importer->arena, proto->input[i]);
+        if (input && frozen.items && frozen.count == rank_of(input))
+            witness_add_input(&witness, input->type, frozen.items);
+    }
+    const Fact *pin = witness_find_pin(&witness, graph->facts, 0);
+    if (!pin)
+        return;
+    Site site = pin->origin;
+    const char *place = site.node ? site.node : site.value;
+    graph->provenance.false_claim =
+        intern(graph->context,
+               arena_format(importer->arena, "the model would claim that %s can vary, but %s '%s' needs %s",
+                            pinned_symbols(&witness, pin->pred), site.op ? site.op : "an op",
+                            place ? place : "", pred_string(importer->arena, pin->pred)));
 }

@@ -6,8 +6,8 @@
 #include "frontend/onnx/scope.h"
 
 void onnx_import_inputs(Scope *scope, const GraphProto *proto); /* those that are not weights */
-Dim onnx_parse_dim(Importer *importer, const char *text);       /* NULL if it is no dim expression */
-/* The symbols of `dim` that are no key of `known`: how many, and one of them. */
-int onnx_unknown_symbols(Dim dim, const Map *known, Dim *symbol);
+/* After the last node. If `--input` has put a symbol where the model needs its old size, the graph's
+ * provenance gets a message that says so. */
+void onnx_check_retyped_inputs(Importer *importer, const GraphProto *proto);
 
 #endif

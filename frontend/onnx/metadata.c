@@ -1,6 +1,6 @@
 #include "frontend/onnx/metadata.h"
 
-#include "frontend/onnx/inputs.h"
+#include "frontend/onnx/dim_params.h"
 #include "frontend/syntax/snippet.h"
 #include "ir/provenance.h"
 
@@ -84,8 +84,8 @@ static void find_symbols(const Scope *scope, ValueInfoProto *const *infos, size_
             const char *text = shape->dim[axis]->dim_param;
             if (!text || is_symbol_name(text) != alone)
                 continue;
-            Dim written =
-                alone ? dim_symbol(item->tensor->graph->pool, text) : onnx_parse_dim(scope->importer, text);
+            Dim written = alone ? dim_symbol(item->tensor->graph->pool, text)
+                                : onnx_parse_dim(scope->importer->context, text);
             if (written)
                 solve_for_symbol(scope->importer, written, dim_of(item->tensor, axis));
         }

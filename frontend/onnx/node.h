@@ -13,12 +13,12 @@ typedef struct OnnxOp {
     Value (*map)(OnnxNode *node);     /* gives the only output */
     void (*map_many)(OnnxNode *node); /* calls `onnx_set_output` for each output that is wanted */
     /* For a function that serves several ops. */
-    const char *core;           /* the name of the op of dimc that it builds */
-    int variant;                /* any other number, such as a Primitive */
-    int axes_input;             /* if not 0, the input with axes that a run may give (frontend/onnx/axes.h) */
-    bool inserts_axes;          /* they count in the result */
-    int since;                  /* if not 0, older opsets have another form of the op, which is unsupported */
-    const char *const *ignored; /* attributes that may stay unread, as CHOICES(...) */
+    const char *core;    /* the name of the op of dimc that it builds */
+    int variant;         /* any other number, such as a Primitive */
+    int axes_input;      /* if not 0, the input with axes that a run may give (frontend/onnx/axes.h) */
+    bool inserts_axes;   /* they count in the result */
+    int since;           /* if not 0, older opsets have another form of the op, which is unsupported */
+    const char *ignored; /* attributes that may stay unread, with spaces between them */
 } OnnxOp;
 
 /* What the mapping of a node has dealt with, a flag for each. Anything else would be silently ignored. */

@@ -3,14 +3,22 @@
 #ifndef DIMC_FRONTEND_ONNX_OBSERVER_H
 #define DIMC_FRONTEND_ONNX_OBSERVER_H
 
+#include "frontend/onnx/schema/proto.h"
 #include "ir/graph.h"
+
+/* A node that `--dynamic` has changed. */
+typedef struct ThawedNode {
+    const NodeProto *proto;
+    const Value *inputs; /* the new ones, and NULL for each that stays */
+    bool pads_same;      /* it has got "same" padding */
+    bool is_in_function;
+} ThawedNode;
 
 typedef struct OnnxObserver {
     void *user;
     void (*begin)(void *user, Graph *graph); /* of each attempt at the model */
     void (*defined)(void *user, const char *name, Value value);
-    void (*thawed)(void *user, const char *input, Value value); /* `--dynamic` has replaced a node's input */
-    void (*pads_same)(void *user, const char *output);          /* and here has given a node "same" padding */
+    void (*thawed)(void *user, const ThawedNode *node);
     /* What stands for the output of a node that dimc cannot map, or NULL. */
     Value (*stand_in)(void *user, Graph *graph, const char *name);
     bool refuses_assumptions; /* a node that needs one counts as unsupported, unless it is about size 0 */

@@ -17,7 +17,7 @@ Value onnx_tensor_of(const OnnxNode *node, Item item, const char *what)
     if (item.kind == ITEM_UNKNOWN)
         fail_unsupported(node->env, "whose body is unsupported");
     if (item.kind != ITEM_TENSOR)
-        fail(node->env, "%s of %s must be a tensor", what, onnx_label_of(node));
+        fail(node->env, "%s of %s must be a tensor", what, node->op->name);
     return item.tensor;
 }
 
@@ -31,7 +31,7 @@ Value onnx_input(const OnnxNode *node, int index)
 {
     Value input = onnx_optional(node, index);
     if (!input)
-        fail(node->env, "%s lacks its input number %d", onnx_label_of(node), index + 1);
+        fail(node->env, "%s lacks its input number %d", node->op->name, index + 1);
     return input;
 }
 

@@ -1,6 +1,7 @@
 #include "frontend/onnx/weights.h"
 
 #include "frontend/onnx/external.h"
+#include "frontend/onnx/schema/decode.h"
 
 static Tensor shaped(Env *env, DType dtype, const int64_t *dims, size_t rank)
 {

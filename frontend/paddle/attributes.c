@@ -1,6 +1,7 @@
 #include "frontend/paddle/attributes.h"
 
 #include "base/float_text.h"
+#include "frontend/common/words.h"
 #include "frontend/paddle/mapping.h"
 #include "frontend/paddle/program.h"
 
@@ -24,16 +25,6 @@ static const char COMMON_ATTRIBUTES[] =
     "onednn_data_type "
     "op_callstack op_device op_dist_attr op_namescope op_role op_role_var origin_id persistable place "
     "scheduling_priority stop_gradient struct_name sym_shape_str trainable use_cudnn use_mkldnn use_onednn";
-
-static bool has_word(const char *words, const char *word)
-{
-    for (size_t length; words && *words; words += length + (words[length] == ' ')) {
-        length = strcspn(words, " ");
-        if (length == strlen(word) && strncmp(words, word, length) == 0)
-            return true;
-    }
-    return false;
-}
 
 void paddle_check_attributes(const PaddleNode *node)
 {

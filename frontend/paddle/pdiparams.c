@@ -99,17 +99,11 @@ static Tensor take_description(WeightCursor *cursor)
     return stored;
 }
 
-bool same_tensor_type(const Tensor *a, const Tensor *b)
-{
-    return a->dtype == b->dtype && a->rank == b->rank &&
-           memcmp(a->shape, b->shape, (size_t)a->rank * sizeof(int64_t)) == 0;
-}
-
 static void read_parameter(WeightCursor *cursor, Parameter *parameter)
 {
     cursor->name = parameter->name;
     Tensor stored = take_description(cursor), *wanted = &parameter->tensor;
-    if (!same_tensor_type(&stored, wanted)) {
+    if (!tensor_same_type(&stored, wanted)) {
         Scratch scratch;
         Arena *arena = scratch_begin(cursor->env, &scratch);
         fail_mismatch(cursor,

@@ -12,8 +12,6 @@ typedef struct Parameter {
 /* The path of the weights beside a program, whether or not they exist. */
 const char *paddle_weights_path(Arena *arena, const char *program);
 
-bool same_tensor_type(const Tensor *a, const Tensor *b);
-
 /* Sorts the parameters, checks each against the file, and points its data into `file`. */
 void paddle_read_weights(Env *env, const char *path, const Blob *file, Parameter **parameters, int count);
 

@@ -18,7 +18,7 @@ static void declare_parameter(void *argument)
                           paddle_stored_tensor(&declaration->node)};
     tensor_checked_bytes(importer->env, &declared.tensor);
     Parameter *parameter = map_get_string(&importer->parameters_by_name, declared.name);
-    if (parameter && !same_tensor_type(&parameter->tensor, &declared.tensor))
+    if (parameter && !tensor_same_type(&parameter->tensor, &declared.tensor))
         fail(importer->env, "the weight '%.200s' is declared with two types", declared.name);
     if (parameter)
         return;

@@ -119,10 +119,14 @@ static void print_element(Text *text, DType dtype, const void *elements, int64_t
     }
 }
 
-static bool same_shape(const Tensor *a, const Tensor *b)
+/* Whether a constant can be read from a stored one with the same data. One of 4 bits reads any tensor of
+ * bytes. */
+static bool may_share(const GraphPrinter *printer, int stored, const Tensor *tensor)
 {
-    return a->dtype == b->dtype && a->rank == b->rank &&
-           memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape) == 0;
+    const Tensor *first = &printer->file->weights.items[stored].tensor;
+    if (dtype_is_packed(tensor->dtype) && first->dtype == U8)
+        return dtype_bytes(tensor->dtype, tensor_count(tensor)) == (size_t)tensor_count(first);
+    return stored < printer->first_weight && tensor_same_type(first, tensor);
 }
 
 /* A weight that several functions have is stored once. */
@@ -130,8 +134,7 @@ static const char *store_weight(const GraphPrinter *printer, Value value, Tensor
 {
     FilePrinter *file = printer->file;
     const int *earlier = map_get(&file->weight_of_bytes, tensor.data);
-    if (earlier && *earlier < printer->first_weight &&
-        same_shape(&file->weights.items[*earlier].tensor, &tensor))
+    if (earlier && may_share(printer, *earlier, &tensor))
         return file->weights.items[*earlier].name;
     const char *key = unused_name(&file->keys, name_of(printer, value));
     if (!earlier)

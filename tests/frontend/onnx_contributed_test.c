@@ -2,11 +2,7 @@
 #include "support/onnx_host.h"
 #include "support/onnx_wire.h"
 
-enum { WIRE_UINT8 = 2, RAW_DATA = 9, NODE_DOMAIN = 7, OPSET_IMPORT = 8 };
-
-#define RAW(type, ...)                                                                                       \
-    wire_field(RAW_DATA,                                                                                     \
-               (Wire){(const uint8_t *)(const type[]){__VA_ARGS__}, sizeof((const type[]){__VA_ARGS__})})
+enum { WIRE_UINT8 = 2, NODE_DOMAIN = 7 };
 
 static Wire contributed(const char *outputs, const char *op, const char *inputs, Wire attributes)
 {
@@ -16,7 +12,7 @@ static Wire contributed(const char *outputs, const char *op, const char *inputs,
 static dimc_graph *load(Wire body, const char *output)
 {
     Wire model = WIRES(wire_model(21, WIRES(wire_input("x", WIRE_FLOAT, "6"), body, wire_output(output))),
-                       wire_field(OPSET_IMPORT, WIRES(wire_text(1, "com.microsoft"), wire_number(2, 1))));
+                       wire_opset("com.microsoft", 1));
     return dimc_graph_new_from_memory(onnx_context, model.bytes, model.size, NULL);
 }
 
@@ -26,8 +22,8 @@ START_TEST(four_bit_weights_start_in_the_low_half_of_a_byte)
     Wire attributes =
         WIRES(wire_int_attribute("K", 6), wire_int_attribute("N", 1), wire_int_attribute("block_size", 4));
     dimc_graph *graph =
-        load(WIRES(wire_weight("w", WIRE_UINT8, "1,2,2", RAW(uint8_t, 0x9A, 0x7B, 0xC8, 0xFF)),
-                   wire_weight("scales", WIRE_FLOAT, "2", RAW(float, 1, 0.5F)),
+        load(WIRES(wire_weight("w", WIRE_UINT8, "1,2,2", WIRE_RAW(uint8_t, 0x9A, 0x7B, 0xC8, 0xFF)),
+                   wire_weight("scales", WIRE_FLOAT, "2", WIRE_RAW(float, 1, 0.5F)),
                    contributed("y", "MatMulNBits", "x,w,scales", attributes)),
              "y");
     CHECK_RESULT(graph, 2 + 2 + 9 - 4 + (0 + 24) * 0.5F);
@@ -41,8 +37,8 @@ START_TEST(a_new_token_goes_to_its_place_in_the_cache)
     Wire body =
         WIRES(wire_integers("shape", "3", "1,1,6"), wire_integers("last", "1", "1"),
               wire_integers("total", "", "2"),
-              wire_weight("keys", WIRE_FLOAT, "1,1,3,2", RAW(float, 3, 4, 9, 9, 9, 9)),
-              wire_weight("values", WIRE_FLOAT, "1,1,3,2", RAW(float, 1, 2, 9, 9, 9, 9)),
+              wire_weight("keys", WIRE_FLOAT, "1,1,3,2", WIRE_RAW(float, 3, 4, 9, 9, 9, 9)),
+              wire_weight("values", WIRE_FLOAT, "1,1,3,2", WIRE_RAW(float, 1, 2, 9, 9, 9, 9)),
               wire_node("qkv", "Reshape", "x,shape", NO_WIRE),
               contributed("y,all_keys,all_values", "GroupQueryAttention", "qkv,,,keys,values,last,total",
                           WIRES(wire_int_attribute("num_heads", 1), wire_int_attribute("kv_num_heads", 1))));
@@ -53,9 +49,9 @@ START_TEST(a_new_token_goes_to_its_place_in_the_cache)
 /* ((x - 1) * 4)^2 + 1, up to 255. */
 START_TEST(a_quantised_product_saturates)
 {
-    Wire body = WIRES(wire_weight("four", WIRE_FLOAT, "", RAW(float, 4)),
-                      wire_weight("unit", WIRE_FLOAT, "", RAW(float, 1)),
-                      wire_weight("one", WIRE_UINT8, "", RAW(uint8_t, 1)),
+    Wire body = WIRES(wire_weight("four", WIRE_FLOAT, "", WIRE_RAW(float, 4)),
+                      wire_weight("unit", WIRE_FLOAT, "", WIRE_RAW(float, 1)),
+                      wire_weight("one", WIRE_UINT8, "", WIRE_RAW(uint8_t, 1)),
                       wire_node("a", "Cast", "x", wire_int_attribute("to", WIRE_UINT8)),
                       contributed("q", "QLinearMul", "a,four,one,a,four,one,unit,one", NO_WIRE),
                       wire_node("y", "Cast", "q", wire_int_attribute("to", WIRE_FLOAT)));

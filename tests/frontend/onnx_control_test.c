@@ -4,7 +4,6 @@
 #include "support/onnx_host.h"
 #include "support/onnx_wire.h"
 
-#include <stdio.h>
 #include <string.h>
 
 static Wire op(const char *outputs, const char *name, const char *inputs)
@@ -22,13 +21,9 @@ static dimc_graph *load_assuming(Wire nodes, const char *assumption)
                        op("long", "Greater", "n,four"), op("x0", "Gather", "x,zero"),
                        op("x1", "Gather", "x,one"), op("rises", "Less", "x0,x1"));
     Wire model = wire_model(18, WIRES(start, nodes, wire_output("y")));
-    FILE *file = fopen(onnx_path("model.onnx"), "wb");
-    ck_assert_ptr_nonnull(file);
-    ck_assert_uint_eq(fwrite(model.bytes, 1, model.size, file), model.size);
-    ck_assert_int_eq(fclose(file), 0);
     dimc_load_options options = {
         .size = sizeof options, .assumptions = &assumption, .assumption_count = assumption != NULL};
-    return dimc_graph_new_from_file(onnx_context, onnx_path("model.onnx"), &options);
+    return dimc_graph_new_from_file(onnx_context, onnx_write_file("model.onnx", model), &options);
 }
 
 static dimc_graph *load(Wire nodes)

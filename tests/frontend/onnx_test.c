@@ -8,18 +8,9 @@
 
 static const dimc_load_options shapes_only = {.size = sizeof shapes_only, .shapes_only = true};
 
-static const char *write_file(const char *name, Wire content)
-{
-    FILE *file = fopen(onnx_path(name), "wb");
-    ck_assert_ptr_nonnull(file);
-    ck_assert_uint_eq(fwrite(content.bytes, 1, content.size, file), content.size);
-    ck_assert_int_eq(fclose(file), 0);
-    return onnx_path(name);
-}
-
 static dimc_graph *load_with(Wire model, const dimc_load_options *options)
 {
-    return dimc_graph_new_from_file(onnx_context, write_file("model.onnx", model), options);
+    return dimc_graph_new_from_file(onnx_context, onnx_write_file("model.onnx", model), options);
 }
 
 static dimc_graph *load(Wire graph)
@@ -249,14 +240,14 @@ START_TEST(every_op_withstands_missing_and_unfitting_inputs)
     const char *inputs = odd_inputs[_i / LENGTH(odd_outputs)],
                *outputs = odd_outputs[_i % LENGTH(odd_outputs)];
     const char *const vendor = "com.microsoft";
-    Wire vendor_opset = wire_field(8, WIRES(wire_text(1, vendor), wire_number(2, 1)));
+    Wire vendor_opset = wire_opset(vendor, 1);
     for (int op = 0; onnx_op_name(op); op++) {
         const char *dot = strrchr(onnx_op_name(op), '.');
         Wire node =
             wire_node(outputs, dot ? dot + 1 : onnx_op_name(op), inputs, wire_text(7, dot ? vendor : ""));
         Wire graph = WIRES(vector_input(), wire_integers("k", "", "2"), node, wire_output("y"));
         dimc_context *own = dimc_context_new(NULL);
-        const char *path = write_file("model.onnx", WIRES(wire_model(23, graph), vendor_opset));
+        const char *path = onnx_write_file("model.onnx", WIRES(wire_model(23, graph), vendor_opset));
         ck_assert(dimc_graph_new_from_file(own, path, NULL) || strstr(dimc_context_error(own), "error"));
         dimc_context_free(own);
     }
@@ -303,7 +294,7 @@ START_TEST(external_data_lies_beside_the_model)
     check_output_dims(load_with(with_external_weight("weights", "4"), &shapes_only), "N");
 
     const float weights[] = {7, -2};
-    write_file("weights", (Wire){(const uint8_t *)weights, sizeof weights});
+    onnx_write_file("weights", (Wire){(const uint8_t *)weights, sizeof weights});
     CHECK_RESULT(load_with(with_external_weight("weights", "4"), NULL), -2, -4, -6, -8, -10, -12);
     check_output_dims(load_with(with_external_weight("weights", "5"), &shapes_only), "N");
     load_with(with_external_weight("weights", "5"), NULL);
@@ -315,7 +306,7 @@ START_TEST(external_data_lies_beside_the_model)
 static dimc_graph *load_with_checksum(const char *checksum)
 {
     const float weights[] = {7, -2};
-    write_file("weights", (Wire){(const uint8_t *)weights, sizeof weights});
+    onnx_write_file("weights", (Wire){(const uint8_t *)weights, sizeof weights});
     Wire data =
         WIRES(wire_field(13, WIRES(wire_text(1, "location"), wire_text(2, "weights"))),
               wire_field(13, WIRES(wire_text(1, "checksum"), wire_text(2, checksum))), wire_number(14, 1));

@@ -4,31 +4,17 @@
 
 #include <stdio.h>
 
-enum {
-    RAW_DATA = 9,
-    NODE_NAME = 3,
-    NODE_DOC = 6,
-    NODE_DOMAIN = 7,
-    VALUE_INFO = 13,
-    OPSET_IMPORT = 8,
-    METADATA = 14
-};
-
-#define FLOATS_OF(...)                                                                                       \
-    wire_field(RAW_DATA,                                                                                     \
-               (Wire){(const uint8_t *)(const float[]){__VA_ARGS__}, sizeof((const float[]){__VA_ARGS__})})
-
-static void write_model(Wire model)
-{
-    FILE *file = fopen(onnx_path("model.onnx"), "wb");
-    ck_assert(file && fwrite(model.bytes, 1, model.size, file) == model.size && fclose(file) == 0);
-}
+enum { NODE_NAME = 3, NODE_DOC = 6, NODE_DOMAIN = 7, VALUE_INFO = 13, METADATA = 14, FUNCTIONS = 25 };
 
 static Wire model_of(Wire graph)
 {
-    return WIRES(wire_model(18, graph),
-                 wire_field(OPSET_IMPORT, WIRES(wire_text(1, "acme"), wire_number(2, 1))),
+    return WIRES(wire_model(18, graph), wire_opset("acme", 1),
                  wire_field(METADATA, WIRES(wire_text(1, "labels"), wire_text(2, "cat,dog"))));
+}
+
+static void write_model(Wire model)
+{
+    onnx_write_file("model.onnx", model);
 }
 
 static const char *tidy_in_place(dimc_context *context, const dimc_load_options *options)
@@ -59,11 +45,11 @@ static Wire convolution_and_norm(void)
 {
     return WIRES(wire_input("x", WIRE_FLOAT, "6"), wire_integers("shape", "3", "1,2,3"),
                  wire_integers("pads", "6", "0,0,1,0,0,0"),
-                 wire_weight("w", WIRE_FLOAT, "2,2,1", FLOATS_OF(1, 0, 1, 1)),
-                 wire_weight("scale", WIRE_FLOAT, "2", FLOATS_OF(4, -2)),
-                 wire_weight("bias", WIRE_FLOAT, "2", FLOATS_OF(1, 0)),
-                 wire_weight("mean", WIRE_FLOAT, "2", FLOATS_OF(0, 5)),
-                 wire_weight("variance", WIRE_FLOAT, "2", FLOATS_OF(4 - 1e-5F, 4 - 1e-5F)),
+                 wire_weight("w", WIRE_FLOAT, "2,2,1", WIRE_RAW(float, 1, 0, 1, 1)),
+                 wire_weight("scale", WIRE_FLOAT, "2", WIRE_RAW(float, 4, -2)),
+                 wire_weight("bias", WIRE_FLOAT, "2", WIRE_RAW(float, 1, 0)),
+                 wire_weight("mean", WIRE_FLOAT, "2", WIRE_RAW(float, 0, 5)),
+                 wire_weight("variance", WIRE_FLOAT, "2", WIRE_RAW(float, 4 - 1e-5F, 4 - 1e-5F)),
                  wire_node("wide", "Cast", "x", wire_int_attribute("to", 11)),
                  wire_node("same", "Cast", "wide", wire_int_attribute("to", 1)),
                  wire_node("image", "Reshape", "same,shape", NO_WIRE),
@@ -130,12 +116,71 @@ START_TEST(an_unknown_op_passes_through)
 {
     write_model(model_of(behind_an_unknown_op(NO_WIRE)));
     ck_contains(tidy_in_place(onnx_context, NULL), "3 nodes became 3\n");
-    Wire input = wire_input("u", WIRE_FLOAT, "6"); /* its content is that of a value_info */
-    write_model(model_of(behind_an_unknown_op(
-        WIRES((Wire){(const uint8_t[]){VALUE_INFO << 3 | 2}, 1}, (Wire){input.bytes + 1, input.size - 1}))));
+    write_model(model_of(behind_an_unknown_op(wire_value_info("u", WIRE_FLOAT, "6"))));
     ck_assert_str_eq(tidy_in_place(onnx_context, NULL),
                      "note: left as it is: acme.Mystery\n3 nodes became 2\n");
     ck_assert(file_has("Mystery") && !file_has("Reshape"));
+}
+
+/* d is the shape of u's transpose less that of u. It is a constant only if u is square. */
+START_TEST(declared_sizes_without_a_name_need_not_be_equal)
+{
+    for (int is_named = 0; is_named < 2; is_named++) {
+        write_model(model_of(WIRES(
+            wire_input("x", WIRE_FLOAT, "6"), wire_node("u", "Mystery", "x", wire_text(NODE_DOMAIN, "acme")),
+            wire_value_info("u", WIRE_FLOAT, is_named ? "K,K" : "None,None"),
+            wire_node("t", "Transpose", "u", NO_WIRE), wire_node("y", "Shape", "t", NO_WIRE),
+            wire_node("z", "Shape", "u", NO_WIRE), wire_node("d", "Sub", "y,z", NO_WIRE), wire_output("d"))));
+        tidy_in_place(onnx_context, NULL);
+        ck_ok(onnx_context);
+        ck_assert_int_eq(file_has("Mystery"), !is_named);
+    }
+}
+
+START_TEST(an_unknown_op_may_declare_an_optional)
+{
+    enum { TENSOR_TYPE = 1, OPTIONAL_TYPE = 9 };
+    Wire scalar = wire_field(TENSOR_TYPE, WIRES(wire_number(1, WIRE_FLOAT), wire_field(2, NO_WIRE)));
+    Wire type = wire_field(2, wire_field(OPTIONAL_TYPE, wire_field(1, scalar)));
+    write_model(model_of(WIRES(wire_input("x", WIRE_FLOAT, "6"),
+                               wire_node("u", "Mystery", "x", wire_text(NODE_DOMAIN, "acme")),
+                               wire_field(VALUE_INFO, WIRES(wire_text(1, "u"), type)),
+                               wire_node("y", "OptionalHasElement", "u", NO_WIRE), wire_output("y"))));
+    ck_contains(tidy_in_place(onnx_context, NULL), "2 nodes became 2\n");
+}
+
+static void expect_dynamic_is_refused(Wire model, const char *cause)
+{
+    dimc_load_options options = {
+        .size = sizeof options, .dynamic = &(dimc_input_type){"x", "f32[N]"}, .dynamic_count = 1};
+    write_model(model);
+    check_output_dims(load(NULL), "6");
+    check_output_dims(load(&options), "N");
+    tidy_in_place(onnx_context, &options);
+    ck_failed(onnx_context, DIMC_UNSUPPORTED, cause);
+}
+
+START_TEST(a_frozen_size_that_tidy_cannot_reach_is_refused)
+{
+    enum { FUNCTION_INPUT = 4, FUNCTION_OUTPUT = 5, FUNCTION_NODE = 7, FUNCTION_DOMAIN = 10 };
+    Wire x = wire_input("x", WIRE_FLOAT, "6"),
+         table = wire_weight("w", WIRE_FLOAT, "6", WIRE_RAW(float, 2, 2, 2, 2, 2, 2));
+    Wire add = WIRES(wire_text(1, "a"), wire_text(1, "b"), wire_text(2, "c"), wire_text(4, "Add"));
+    Wire function = WIRES(wire_text(1, "f"), wire_text(FUNCTION_INPUT, "a"), wire_text(FUNCTION_INPUT, "b"),
+                          wire_text(FUNCTION_OUTPUT, "c"), wire_field(FUNCTION_NODE, add),
+                          wire_text(FUNCTION_DOMAIN, "acme"));
+    expect_dynamic_is_refused(
+        WIRES(model_of(WIRES(x, table, wire_node("y", "f", "x,w", wire_text(NODE_DOMAIN, "acme")),
+                             wire_output("y"))),
+              wire_field(FUNCTIONS, function)),
+        "a node of a local function");
+
+    Wire branch = WIRES(wire_node("r", "Add", "x,w", NO_WIRE), wire_output("r"));
+    Wire branches =
+        WIRES(wire_graph_attribute("then_branch", branch), wire_graph_attribute("else_branch", branch));
+    expect_dynamic_is_refused(model_of(WIRES(x, wire_input("c", WIRE_BOOL, ""), table,
+                                             wire_node("y", "If", "c", branches), wire_output("y"))),
+                              "a constant of a branch or a loop");
 }
 
 START_TEST(a_cut_leaves_out_an_unknown_op)
@@ -189,6 +234,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, an_export_keeps_metadata_and_names);
     tcase_add_test(tests, shape_arithmetic_and_a_decided_branch_go);
     tcase_add_test(tests, an_unknown_op_passes_through);
+    tcase_add_test(tests, declared_sizes_without_a_name_need_not_be_equal);
+    tcase_add_test(tests, an_unknown_op_may_declare_an_optional);
+    tcase_add_test(tests, a_frozen_size_that_tidy_cannot_reach_is_refused);
     tcase_add_test(tests, a_cut_leaves_out_an_unknown_op);
     tcase_add_test(tests, a_failure_leaves_the_file);
     tcase_add_test(tests, each_allocation_may_fail);

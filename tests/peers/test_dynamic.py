@@ -12,9 +12,13 @@ pytest.importorskip("transformers")
 from frozen_networks import NETWORKS, eager, export, inputs_at  # noqa: E402
 
 # Those that are tied to the image size or the length, mostly by a baked table. Their batch is free all the same.
-BAKED = {"vit", "hf_swin", "llama", "t5", "swin-dynamo", "bert-dynamo", "bert_of_two-dynamo"}
+BAKED = {"vit", "llama", "t5", "swin-dynamo", "bert-dynamo", "bert_of_two-dynamo"}
 # Those in which it drops a crop or a padding that did nothing, so that only some sizes are accepted.
-NARROWED = {"swin-traced": {"height": 48, "width": 64}, "segmenter-dynamo": {"height": 46, "width": 58}}
+NARROWED = {
+    "hf_swin-traced": {"height": 64, "width": 96},
+    "swin-traced": {"height": 48, "width": 64},
+    "segmenter-dynamo": {"height": 46, "width": 58},
+}
 UNEXPORTABLE = {"hf_swin-dynamo", "t5-dynamo"}
 EXPORTS = [f"{name}-{exporter}" for name in NETWORKS for exporter in ("traced", "dynamo")]
 

@@ -56,8 +56,14 @@ def test_branches_read_packed_weights_as_they_lie(dimc):
     assert len(re.findall(r"read .*: u4\[", dimc.output("plan", path))) == 2
     dimc.output("compile", path, "-o", dimc.folder / "model.ir")
     assert "u8[48, 2, 16]" not in (dimc.folder / "model.ir").read_text()
+    for name in ("whole.ir", "whole.onnx"):
+        dimc.output("convert", path, "-o", dimc.folder / name)
+    for name in ("whole.safetensors", "whole.onnx"):
+        assert (dimc.folder / name).read_bytes().count(weights["w"].tobytes()) == 1
     for flag in (False, True):
         given = {"x": GENERATOR.random((3, 64), "f4"), "flag": np.array(flag)}
         wanted = Peer(path, optimised=False)(given)
         assert_same(dimc.run(path, given), wanted, 1e-4)
         assert_same(dimc.run(dimc.folder / "model.ir", given), wanted, 1e-4)
+        assert_same(dimc.run(dimc.folder / "whole.ir", given), wanted, 1e-4)
+        assert_same(Peer(dimc.folder / "whole.onnx")(given), wanted, 1e-4)

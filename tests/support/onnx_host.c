@@ -21,6 +21,15 @@ const char *onnx_path(const char *name)
     return path;
 }
 
+const char *onnx_write_file(const char *name, Wire content)
+{
+    FILE *file = fopen(onnx_path(name), "wb");
+    ck_assert_ptr_nonnull(file);
+    ck_assert_uint_eq(fwrite(content.bytes, 1, content.size, file), content.size);
+    ck_assert_int_eq(fclose(file), 0);
+    return onnx_path(name);
+}
+
 void onnx_tear_down(void)
 {
     dimc_context_free(onnx_context);

@@ -75,10 +75,20 @@ static Wire as_dimension(int field, Wire word)
     return wire_field(field, is_number ? wire_number(1, size) : wire_field(2, word));
 }
 
-Wire wire_input(const char *name, int type, const char *dims)
+static Wire declaration(const char *name, int type, const char *dims)
 {
     Wire tensor_type = WIRES(wire_number(1, type), wire_field(2, each_word(1, dims, as_dimension)));
-    return wire_field(11, WIRES(wire_text(1, name), wire_field(2, wire_field(1, tensor_type))));
+    return WIRES(wire_text(1, name), wire_field(2, wire_field(1, tensor_type)));
+}
+
+Wire wire_input(const char *name, int type, const char *dims)
+{
+    return wire_field(11, declaration(name, type, dims));
+}
+
+Wire wire_value_info(const char *name, int type, const char *dims)
+{
+    return wire_field(13, declaration(name, type, dims));
 }
 
 Wire wire_output(const char *name)
@@ -116,4 +126,9 @@ Wire wire_graph_attribute(const char *name, Wire graph)
 Wire wire_model(int opset, Wire graph)
 {
     return WIRES(wire_number(1, 8), wire_field(7, graph), wire_field(8, wire_number(2, opset)));
+}
+
+Wire wire_opset(const char *domain, int version)
+{
+    return wire_field(8, WIRES(wire_text(1, domain), wire_number(2, version)));
 }

@@ -1,14 +1,12 @@
 #include "frontend/onnx/edit/analysis.h"
 
-#include "frontend/common/respell.h"
+#include "frontend/common/words.h"
+#include "frontend/onnx/dim_params.h"
 #include "frontend/onnx/edit/evaluate.h"
+#include "frontend/onnx/edit/stand_ins.h"
 #include "frontend/onnx/import.h"
 #include "frontend/onnx/observer.h"
-#include "frontend/syntax/snippet.h"
 #include "ir/build/shorthands.h"
-#include "ir/graph_facts.h"
-
-#include <string.h>
 
 enum {
     MOST_GROWTH = 1 << 20,     /* the bytes that a constant may have beyond those that it replaces */
@@ -32,10 +30,11 @@ typedef struct Attempt {
     Graph *graph;
     VEC(Finding *) findings;
     Map latest; /* a DocValue, to its finding */
-    Map thawed, pads_same, declared_symbols;
+    Map thawed, pads_same;
+    const char *unwritable;
+    StandIns stand_ins;
     Evaluation evaluation;
     int fact_count;
-    bool distrusts_sizes; /* the model declares a size that is not fixed, as after an edit of its inputs */
 } Attempt;
 
 typedef struct Watcher {
@@ -49,17 +48,15 @@ static void begin_attempt(void *user, Graph *graph)
     Watcher *watcher = user;
     Arena *arena = watcher->document->arena;
     Attempt attempt = {watcher->attempt, graph, .evaluation = {arena, .work = MOST_WORK},
-                       .distrusts_sizes = watcher->has_new_types};
+                       .stand_ins = {arena, graph, .distrusts_numbers = watcher->has_new_types}};
     watcher->attempt = COPY_ARRAY(arena, Attempt, &attempt, 1);
 }
 
 static bool has_quantised_input(const Attempt *attempt, const DocNode *node)
 {
-    if (strcmp(node->proto->op_type, "QuantizeLinear") == 0 ||
-        strcmp(node->proto->op_type, "DequantizeLinear") == 0)
+    if (has_word("QuantizeLinear DequantizeLinear", node->proto->op_type))
         return true;
-    for (int i = 0; i < node->inputs.count && !doc_node_is(node, "Shape") && !doc_node_is(node, "Size");
-         i++) {
+    for (int i = 0; i < node->inputs.count && !doc_node_is(node, "Shape Size"); i++) {
         const Finding *input =
             node->inputs.items[i] ? map_get(&attempt->latest, node->inputs.items[i]) : NULL;
         if (input && input->is_quantised)
@@ -88,7 +85,7 @@ static void find_constant(Watcher *watcher, Finding *finding, Value value)
     Attempt *attempt = watcher->attempt;
     const DocNode *node = finding->value->producer;
     Tensor tensor;
-    if (finding->value->sparse || (node && doc_attribute(node, "sparse_value")) ||
+    if (finding->value->sparse || (node && onnx_find_attribute(node->proto, "sparse_value")) ||
         !type_is_static(value->type, &tensor))
         return;
     if (node && !doc_node_is(node, "Constant")) {
@@ -115,15 +112,6 @@ static void find_constant(Watcher *watcher, Finding *finding, Value value)
         finding->tensor = *found;
     if (found && value->graph != attempt->graph && found->data == value->known.bytes)
         finding->tensor.data = (void *)ConstantIn(attempt->graph, found, value->known.blob)->known.bytes;
-}
-
-static bool contradicts(const ValueInfoProto *declared, Type type)
-{
-    const Onnx__Shape *shape = declared ? onnx_declared_shape(declared) : NULL;
-    for (int axis = 0; shape && shape->n_dim == (size_t)type.rank && axis < type.rank; axis++)
-        if (shape->dim[axis]->has_dim_value && !dim_is(type.dims[axis], shape->dim[axis]->dim_value))
-            return true;
-    return false;
 }
 
 static Dim large_size(void *graph, Dim symbol)
@@ -174,97 +162,46 @@ static void see_value(void *user, const char *name, Value value)
     if (!finding->tensor.data && !finding->is_quantised && known_dims(value, &elements))
         finding->elements = COPY_ARRAY(arena, Dim, elements.items, elements.count);
     attempt->fact_count = facts_count(value->graph->facts);
-    attempt->distrusts_sizes |= !defined->graph->outer && contradicts(defined->declared, value->type);
+    if (!defined->graph->outer)
+        stand_ins_check_declaration(&attempt->stand_ins, defined->declared, value->type);
     map_put(arena, &attempt->latest, defined, finding);
     PUSH(arena, &attempt->findings, finding);
 }
 
-static void see_thawed(void *user, const char *input, Value value)
+static void see_thawed(void *user, const ThawedNode *node)
 {
     Watcher *watcher = user;
     Arena *arena = watcher->document->arena;
     Attempt *attempt = watcher->attempt;
-    Dims elements;
-    if (value->graph != attempt->graph && !known_dims(value, &elements))
-        fail_as(arena->env, STATUS_UNSUPPORTED, "a constant that --dynamic stretches inside a body");
-    if (value->graph != attempt->graph)
-        value = ConstantDims(attempt->graph, value->type, elements.items);
-    map_put(arena, &attempt->thawed, input, value);
+    if (node->is_in_function)
+        attempt->unwritable = "a node of a local function";
+    if (node->pads_same)
+        map_put(arena, &attempt->pads_same, node->proto, node->proto);
+    for (size_t i = 0; i < node->proto->n_input; i++) {
+        Value value = node->inputs[i];
+        Dims elements;
+        if (!value)
+            continue;
+        if (value->graph != attempt->graph && known_dims(value, &elements))
+            value = ConstantDims(attempt->graph, value->type, elements.items);
+        if (value->graph != attempt->graph)
+            attempt->unwritable = "a constant of a branch or a loop";
+        map_put(arena, &attempt->thawed, node->proto->input[i], value);
+    }
 }
 
-static void see_same_padding(void *user, const char *output)
-{
-    Watcher *watcher = user;
-    map_put(watcher->document->arena, &watcher->attempt->pads_same, output, output);
-}
-
-typedef struct DeclaredDim {
-    Watcher *watcher;
-    const char *text;
-    Dim dim;
-} DeclaredDim;
-
-static void check_input_symbol(void *user, Dim symbol)
-{
-    DeclaredDim *declared = user;
-    const Symbol *known =
-        facts_find_symbol(declared->watcher->attempt->graph->facts, dim_symbol_name(symbol));
-    if (!known || known->from_data)
-        declared->dim = NULL;
-}
-
-static void parse_declared(void *argument)
-{
-    DeclaredDim *declared = argument;
-    Graph *graph = declared->watcher->attempt->graph;
-    declared->dim = text_parse_dim(graph->context, (Snippet){.label = "dim_param", .text = declared->text});
-    dim_visit_symbols(declared->dim, check_input_symbol, declared);
-}
-
-/* A name or an expression in the inputs' symbols means just that. Any other name is a symbol of its own. */
-static Dim declared_dim(Watcher *watcher, const Onnx__Dimension *proto)
-{
-    Attempt *attempt = watcher->attempt;
-    Graph *graph = attempt->graph;
-    Arena *arena = watcher->document->arena;
-    const char *text = proto->dim_param;
-    if (proto->has_dim_value && proto->dim_value >= 0 && !attempt->distrusts_sizes)
-        return dim_const(graph, proto->dim_value);
-    if (!text || !text[strspn(text, "?*-1")])
-        return graph_declare_fresh(graph, false);
-    DeclaredDim declared = {watcher, text, map_get_string(&attempt->declared_symbols, text)};
-    if (declared.dim)
-        return declared.dim;
-    if (!protect(graph->env, parse_declared, &declared) && graph->env->error.status == STATUS_NO_MEMORY)
-        fail_raise(graph->env);
-    if (declared.dim && !dim_is_constant(declared.dim))
-        return declared.dim;
-    const char *name = respell_symbol(arena, text);
-    const Symbol *taken = facts_find_symbol(graph->facts, name);
-    Dim symbol =
-        taken && taken->from_data ? graph_declare_fresh(graph, false) : graph_declare(graph, name, false);
-    map_put_string(arena, &attempt->declared_symbols, text, symbol);
-    return symbol;
-}
-
+/* An optional gets none, since a run may leave it empty. */
 static Value stand_in(void *user, Graph *graph, const char *name)
 {
     Watcher *watcher = user;
     const DocValue *value = map_get(&watcher->document->definitions, name);
-    const Onnx__Shape *shape = value && value->declared ? onnx_declared_shape(value->declared) : NULL;
-    if (!shape || shape->n_dim > MAX_RANK || graph != watcher->attempt->graph)
+    const ValueInfoProto *declared = value ? value->declared : NULL;
+    if (!declared || !declared->type || !declared->type->tensor_type || graph != watcher->attempt->graph)
         return NULL;
-    for (DType dtype = 0; dtype < DTYPE_COUNT; dtype++) {
-        if (onnx_type_code(dtype) != value->declared->type->tensor_type->elem_type)
-            continue;
-        value->producer->is_opaque =
-            !doc_node_is(value->producer, "Identity") && !doc_node_is(value->producer, "If");
-        Dim dims[MAX_RANK];
-        for (size_t axis = 0; axis < shape->n_dim; axis++)
-            dims[axis] = declared_dim(watcher, shape->dim[axis]);
-        return graph_add_input(graph, name, (Type){dtype, (int)shape->n_dim, dims});
-    }
-    return NULL;
+    Value input = stand_in_add(&watcher->attempt->stand_ins, name, declared);
+    if (input)
+        value->producer->is_opaque = !doc_node_is(value->producer, "Identity If");
+    return input;
 }
 
 /* The main graph's facts say nothing of a symbol that a branch defines, even if one has the same name. */
@@ -324,8 +261,7 @@ static void read_input(Document *document, const LoadOptions *options, DocValue 
     for (int axis = 0; is_as_declared && axis < input->type.rank; axis++) {
         const Onnx__Dimension *declared = shape->dim[axis];
         Dim dim = input->type.dims[axis];
-        if (dim_symbol_name(dim) && declared->dim_param &&
-            declared->dim_param[strspn(declared->dim_param, "?*-1")])
+        if (dim_symbol_name(dim) && !onnx_dim_is_unnamed(declared->dim_param))
             map_put(document->arena, &document->spellings, dim, declared->dim_param);
         input->is_retyped |= options->size_count && dim_is_constant(dim) &&
                              !(declared->has_dim_value && declared->dim_value >= 0);
@@ -363,8 +299,7 @@ Analysis document_analyse(Document *document, Context *context, const ModelFile 
     decoded.decoded = computes ? without_defaults(document) : document->model;
     options.shapes_only = true;
     load_fit_values(document->arena, onnx_load, context, &decoded, &options);
-    options.observer =
-        &(OnnxObserver){&watcher, begin_attempt, see_value, see_thawed, see_same_padding, stand_in, computes};
+    options.observer = &(OnnxObserver){&watcher, begin_attempt, see_value, see_thawed, stand_in, computes};
     Graph *graph = onnx_load(context, &decoded, &options);
     const Attempt *attempt = watcher.attempt;
     while (attempt->graph != graph)
@@ -373,5 +308,5 @@ Analysis document_analyse(Document *document, Context *context, const ModelFile 
         apply(document->arena, graph, attempt->findings.items[i]);
     for (int i = 0; i < document->graph->inputs.count; i++)
         read_input(document, &options, document->graph->inputs.items[i]);
-    return (Analysis){graph, attempt->thawed, attempt->pads_same};
+    return (Analysis){graph, attempt->thawed, attempt->pads_same, attempt->unwritable};
 }

@@ -13,7 +13,8 @@
 typedef struct Analysis {
     Graph *graph;  /* as from `graph_begin`; the document's constants lie in it */
     Map thawed;    /* the address of a node's input name, to the Value that `--dynamic` has put there */
-    Map pads_same; /* the address of the first output name of each node that it has given "same" padding */
+    Map pads_same; /* the NodeProtos that it has given "same" padding */
+    const char *unwritable; /* something that it has changed and that a document cannot hold, or NULL */
 } Analysis;
 
 /* With `computes`, it also computes the large constants that are worth storing. */

@@ -1,17 +1,14 @@
 #include "frontend/onnx/edit/document.h"
 
+#include "frontend/common/words.h"
 #include "frontend/onnx/order.h"
 
 #include <string.h>
 
-bool doc_is_standard(const DocNode *node)
+bool doc_node_is(const DocNode *node, const char *ops)
 {
-    return !*node->proto->domain || strcmp(node->proto->domain, "ai.onnx") == 0;
-}
-
-bool doc_node_is(const DocNode *node, const char *op)
-{
-    return node && !node->is_opaque && strcmp(node->proto->op_type, op) == 0 && doc_is_standard(node);
+    return node && !node->is_opaque && has_word(ops, node->proto->op_type) &&
+           onnx_is_default_domain(node->proto->domain);
 }
 
 DocValue *doc_resolve(DocValue *value)
@@ -21,17 +18,9 @@ DocValue *doc_resolve(DocValue *value)
     return value;
 }
 
-const AttributeProto *doc_attribute(const DocNode *node, const char *name)
-{
-    for (size_t i = 0; i < node->proto->n_attribute; i++)
-        if (strcmp(node->proto->attribute[i]->name, name) == 0)
-            return node->proto->attribute[i];
-    return NULL;
-}
-
 int64_t doc_int(const DocNode *node, const char *name, int64_t fallback)
 {
-    const AttributeProto *attribute = doc_attribute(node, name);
+    const AttributeProto *attribute = onnx_find_attribute(node->proto, name);
     return attribute ? attribute->i : fallback;
 }
 
@@ -47,30 +36,8 @@ void doc_drop_attribute(DocNode *node, const char *name)
 
 void doc_set_attribute(Document *document, DocNode *node, Attr attr)
 {
-    NodeProto *proto = node->proto;
     doc_drop_attribute(node, attr.name);
-    AttributeProto **attributes = NEW_ARRAY(document->arena, AttributeProto *, proto->n_attribute + 1);
-    for (size_t i = 0; i < proto->n_attribute; i++)
-        attributes[i] = proto->attribute[i];
-    attributes[proto->n_attribute++] = onnx_new_attribute(document->arena, &attr);
-    proto->attribute = attributes;
-}
-
-static void count_name(Arena *arena, Map *names, const char *name)
-{
-    if (!map_get_string(names, name))
-        map_put_string(arena, names, name, NEW(arena, int));
-    ++*(int *)map_get_string(names, name);
-}
-
-const char *doc_unique_name(Document *document, Map *taken, const char *wanted)
-{
-    int *count = map_get_string(taken, wanted);
-    const char *name = wanted;
-    while (count && map_get_string(taken, name))
-        name = arena_format(document->arena, "%s_%d", wanted, (*count)++);
-    count_name(document->arena, taken, name);
-    return name;
+    onnx_add_attribute(document->arena, node->proto, onnx_new_attribute(document->arena, &attr));
 }
 
 int doc_count_nodes(const DocGraph *graph)
@@ -93,7 +60,7 @@ static DocValue *define(Document *document, DocGraph *graph, const char *name)
     *value = (DocValue){.name = name, .graph = graph};
     map_put_string(arena, &graph->values, name, value);
     map_put(arena, &document->definitions, name, value);
-    count_name(arena, &document->names, name);
+    onnx_take_name(arena, &document->names, name);
     return value;
 }
 
@@ -125,7 +92,7 @@ static DocNode *read_node(Document *document, DocGraph *graph, NodeProto *proto)
     Arena *arena = document->arena;
     DocNode *node = NEW(arena, DocNode);
     node->proto = proto;
-    count_name(arena, &document->node_names, proto->name);
+    onnx_take_name(arena, &document->node_names, proto->name);
     for (size_t i = 0; i < proto->n_input; i++)
         PUSH(arena, &node->inputs, *proto->input[i] ? look_up(document, graph, proto->input[i]) : NULL);
     bool repeats = graph->repeats || !doc_node_is(node, "If");
@@ -186,13 +153,9 @@ static DocGraph *read_graph(Document *document, GraphProto *proto, DocGraph *out
 
 Document *document_read(Arena *arena, ModelProto *model)
 {
+    const OpsetProto *opset = onnx_find_opset(model->opset_import, model->n_opset_import, "");
     Document *document = NEW(arena, Document);
-    *document = (Document){.arena = arena, .model = model};
-    for (size_t i = 0; i < model->n_opset_import; i++) {
-        const OpsetProto *opset = model->opset_import[i];
-        if (!*opset->domain || strcmp(opset->domain, "ai.onnx") == 0)
-            document->opset = (int)MIN(MAX(opset->version, 0), INT32_MAX);
-    }
+    *document = (Document){arena, model, .opset = opset ? (int)MIN(MAX(opset->version, 0), INT32_MAX) : 0};
     document->graph = read_graph(document, model->graph, NULL, false);
     return document;
 }

@@ -85,14 +85,11 @@ static inline bool lists_weights_as_inputs(const Document *document)
 }
 
 DocValue *doc_resolve(DocValue *value); /* what stands for it now; takes NULL too */
-bool doc_node_is(const DocNode *node,
-                 const char *op); /* of the default domain, and not opaque; takes NULL too */
-bool doc_is_standard(const DocNode *node);
-const AttributeProto *doc_attribute(const DocNode *node, const char *name); /* or NULL */
+/* Whether it is one of those ops of the default domain, as in "Add Sub", and not opaque. Takes NULL too. */
+bool doc_node_is(const DocNode *node, const char *ops);
 int64_t doc_int(const DocNode *node, const char *name, int64_t fallback);
 void doc_set_attribute(Document *document, DocNode *node, Attr attr);
 void doc_drop_attribute(DocNode *node, const char *name);
-const char *doc_unique_name(Document *document, Map *taken, const char *wanted);
 int doc_count_nodes(const DocGraph *graph); /* those of its bodies too */
 
 #endif

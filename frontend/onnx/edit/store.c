@@ -1,5 +1,7 @@
 #include "frontend/onnx/edit/store.h"
 
+#include "frontend/onnx/schema/decode.h"
+
 /* The old declaration gives the doc string and whatever else it has. */
 static ValueInfoProto *declaration(const Document *document, const DocValue *value, const ValueInfoProto *old)
 {

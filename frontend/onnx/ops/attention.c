@@ -118,10 +118,9 @@ static Value map_contributed_rotary(OnnxNode *node)
 }
 
 const OnnxOp onnx_attention_ops[] = {
-    {"Attention", .map_many = map_attention,
-     .ignored = CHOICES("softmax_precision", "q_num_heads", "kv_num_heads")},
-    {"RotaryEmbedding", .map = map_rotary_embedding, .ignored = CHOICES("num_heads")},
+    {"Attention", .map_many = map_attention, .ignored = "softmax_precision q_num_heads kv_num_heads"},
+    {"RotaryEmbedding", .map = map_rotary_embedding, .ignored = "num_heads"},
     {"com.microsoft.RotaryEmbedding", map_contributed_rotary,
-     .ignored = CHOICES("num_heads", "scale", "is_packed_batching")},
+     .ignored = "num_heads scale is_packed_batching"},
     {.name = NULL},
 };

@@ -195,6 +195,6 @@ static Value map_matmul_of_codes(OnnxNode *node)
 const OnnxOp onnx_blocked_weight_ops[] = {
     {"com.microsoft.MatMulNBits", .map = map_matmul_of_few_bits},
     {"com.microsoft.GatherBlockQuantized", .map = map_gather_from_blocks},
-    {"com.microsoft.MatMulBnb4", map_matmul_of_codes, .ignored = CHOICES("training_mode")},
+    {"com.microsoft.MatMulBnb4", map_matmul_of_codes, .ignored = "training_mode"},
     {.name = NULL},
 };

@@ -214,8 +214,8 @@ static void map_scan(OnnxNode *node)
 }
 
 const OnnxOp onnx_control_flow_ops[] = {
-    {"If", .map_many = map_if, .ignored = CHOICES("then_branch", "else_branch")},
+    {"If", .map_many = map_if, .ignored = "then_branch else_branch"},
     {"Loop", .map_many = map_loop},
-    {"Scan", .map_many = map_scan, .ignored = CHOICES("scan_output_axes", "scan_output_directions")},
+    {"Scan", .map_many = map_scan, .ignored = "scan_output_axes scan_output_directions"},
     {.name = NULL},
 };

@@ -148,8 +148,8 @@ static Value map_gelu(OnnxNode *node)
 const OnnxOp onnx_elementary_ops[] = {
     {"Constant", .map = map_constant},
     {"ConstantOfShape", .map = map_constant_of_shape},
-    {"Cast", .map = map_cast, .ignored = CHOICES("saturate", "round_mode"), .since = 6},
-    {"CastLike", .map = map_cast_like, .ignored = CHOICES("saturate", "round_mode")},
+    {"Cast", .map = map_cast, .ignored = "saturate round_mode", .since = 6},
+    {"CastLike", .map = map_cast_like, .ignored = "saturate round_mode"},
     {"BitCast", .map = map_bit_cast},
     {"Neg", map_pointwise, .variant = PRIM_NEG},
     {"Abs", map_pointwise, .variant = PRIM_ABS},

@@ -162,10 +162,8 @@ static void map_multi_head_attention(OnnxNode *node)
 }
 
 const OnnxOp onnx_fused_attention_ops[] = {
-    {"com.microsoft.Attention", .map_many = map_projected_attention,
-     .ignored = CHOICES("rotary_embedding_dim")},
+    {"com.microsoft.Attention", .map_many = map_projected_attention, .ignored = "rotary_embedding_dim"},
     {"com.microsoft.QAttention", .map_many = map_quantized_attention},
-    {"com.microsoft.MultiHeadAttention", .map_many = map_multi_head_attention,
-     .ignored = CHOICES("num_heads")},
+    {"com.microsoft.MultiHeadAttention", .map_many = map_multi_head_attention, .ignored = "num_heads"},
     {.name = NULL},
 };

@@ -194,6 +194,6 @@ static void map_group_query_attention(OnnxNode *node)
 
 const OnnxOp onnx_group_query_ops[] = {
     {"com.microsoft.GroupQueryAttention", .map_many = map_group_query_attention,
-     .ignored = CHOICES("qk_output", "k_quant_type", "v_quant_type", "kv_cache_bit_width")},
+     .ignored = "qk_output k_quant_type v_quant_type kv_cache_bit_width"},
     {.name = NULL},
 };

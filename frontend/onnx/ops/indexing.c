@@ -158,7 +158,7 @@ static Value map_non_zero(OnnxNode *node)
 }
 
 const OnnxOp onnx_indexing_ops[] = {
-    {"Range", .map = map_range, .ignored = CHOICES("stash_type")},
+    {"Range", .map = map_range, .ignored = "stash_type"},
     {"Slice", .map = map_slice},
     {"Split", .map_many = map_split, .since = 2},
     {"Gather", .map = map_gather},

@@ -152,7 +152,7 @@ static Value map_dynamic_matmul(OnnxNode *node)
 }
 
 const OnnxOp onnx_quantization_ops[] = {
-    {"QuantizeLinear", .map = map_quantize, .ignored = CHOICES("saturate")},
+    {"QuantizeLinear", .map = map_quantize, .ignored = "saturate"},
     {"DequantizeLinear", .map = map_dequantize},
     {"DynamicQuantizeLinear", .map_many = map_dynamic_quantize},
     {"MatMulInteger", onnx_map_directly, .core = "integer_matmul"},

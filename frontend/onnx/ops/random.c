@@ -87,6 +87,6 @@ const OnnxOp onnx_random_ops[] = {
     {"RandomNormalLike", map_normal, .core = "random_normal", .variant = true},
     {"Bernoulli", .map = map_bernoulli},
     {"Multinomial", .map = map_multinomial},
-    {"Dropout", .map_many = map_dropout, .ignored = CHOICES("seed")},
+    {"Dropout", .map_many = map_dropout, .ignored = "seed"},
     {.name = NULL},
 };

@@ -160,10 +160,9 @@ static void map_recurrent(OnnxNode *node)
 }
 
 const OnnxOp onnx_recurrent_ops[] = {
-    {"RNN", .map_many = map_recurrent, .core = "rnn", .variant = RNN, .ignored = CHOICES("output_sequence")},
-    {"GRU", .map_many = map_recurrent, .core = "gru", .variant = GRU, .ignored = CHOICES("output_sequence")},
-    {"LSTM", .map_many = map_recurrent, .core = "lstm", .variant = LSTM,
-     .ignored = CHOICES("output_sequence")},
+    {"RNN", .map_many = map_recurrent, .core = "rnn", .variant = RNN, .ignored = "output_sequence"},
+    {"GRU", .map_many = map_recurrent, .core = "gru", .variant = GRU, .ignored = "output_sequence"},
+    {"LSTM", .map_many = map_recurrent, .core = "lstm", .variant = LSTM, .ignored = "output_sequence"},
     {"com.microsoft.DynamicQuantizeLSTM", .map_many = map_recurrent, .core = "quantized_lstm",
      .variant = LSTM},
     {.name = NULL},

@@ -148,7 +148,7 @@ const OnnxOp onnx_reduction_ops[] = {
     {"ReduceLogSum", .map = map_log_sum, .axes_input = 1},
     {"ArgMax", map_arg_extreme, .core = "argmax"},
     {"ArgMin", map_arg_extreme, .core = "argmin"},
-    {"TopK", .map_many = map_top_k, .ignored = CHOICES("sorted")},
+    {"TopK", .map_many = map_top_k, .ignored = "sorted"},
     {"Unique", .map_many = map_unique},
     {"NonMaxSuppression", .map = map_non_max_suppression},
     {"CumSum", map_cumulate, .variant = PRIM_CUMSUM, .axes_input = 1},

@@ -294,7 +294,7 @@ static void map_get_element(OnnxNode *node)
 }
 
 const OnnxOp onnx_sequence_ops[] = {
-    {"SequenceEmpty", .map_many = map_construct, .ignored = CHOICES("dtype")},
+    {"SequenceEmpty", .map_many = map_construct, .ignored = "dtype"},
     {"SequenceConstruct", .map_many = map_construct},
     {"SequenceInsert", .map_many = map_insert},
     {"SequenceErase", .map_many = map_erase},
@@ -304,7 +304,7 @@ const OnnxOp onnx_sequence_ops[] = {
     {"ConcatFromSequence", .map = map_concat_from_sequence},
     {"SplitToSequence", .map_many = map_split_to_sequence},
     {"Identity", .map_many = map_pass_on},
-    {"Optional", .map_many = map_pass_on, .ignored = CHOICES("type")},
+    {"Optional", .map_many = map_pass_on, .ignored = "type"},
     {"OptionalHasElement", .map = map_has_element},
     {"OptionalGetElement", .map_many = map_get_element},
     {.name = NULL},

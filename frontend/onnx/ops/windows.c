@@ -223,7 +223,7 @@ const OnnxOp onnx_window_ops[] = {
     {"Col2Im", .map = map_col2im},
     {"AveragePool", .map = map_average_pool},
     {"LpPool", .map = map_lp_pool, .since = 2},
-    {"MaxPool", .map_many = map_max_pool, .ignored = CHOICES("storage_order")},
+    {"MaxPool", .map_many = map_max_pool, .ignored = "storage_order"},
     {"MaxUnpool", .map = map_max_unpool},
     {"GlobalAveragePool", map_global_pool, .variant = PRIM_MEAN},
     {"GlobalMaxPool", map_global_pool, .variant = PRIM_REDUCE_MAX},
@@ -231,6 +231,6 @@ const OnnxOp onnx_window_ops[] = {
     {"com.microsoft.FusedConv", .map = map_fused_conv},
     {"com.microsoft.NhwcConv", .map = map_channels_last_conv},
     {"com.microsoft.NhwcMaxPool", .map = map_channels_last_max_pool},
-    {"com.microsoft.CausalConvWithState", .map_many = map_causal_conv, .ignored = CHOICES("ndim")},
+    {"com.microsoft.CausalConvWithState", .map_many = map_causal_conv, .ignored = "ndim"},
     {.name = NULL},
 };

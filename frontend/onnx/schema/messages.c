@@ -56,6 +56,15 @@ NodeProto *onnx_new_node(Arena *arena, const char *op, Attrs attrs)
     return node;
 }
 
+void onnx_add_attribute(Arena *arena, NodeProto *node, AttributeProto *attribute)
+{
+    AttributeProto **attributes = NEW_ARRAY(arena, AttributeProto *, node->n_attribute + 1);
+    for (size_t i = 0; i < node->n_attribute; i++)
+        attributes[i] = node->attribute[i];
+    attributes[node->n_attribute++] = attribute;
+    node->attribute = attributes;
+}
+
 TensorProto *onnx_new_tensor(Arena *arena, const char *name, const Tensor *tensor)
 {
     TensorProto *proto = NEW(arena, TensorProto);
@@ -101,4 +110,21 @@ ValueInfoProto *onnx_new_info(Arena *arena, const char *name, const Type *type)
     info->name = (char *)name;
     info->type = type ? type_proto(arena, *type) : NULL;
     return info;
+}
+
+void onnx_take_name(Arena *arena, Map *taken, const char *name)
+{
+    if (!map_get_string(taken, name))
+        map_put_string(arena, taken, name, NEW(arena, int));
+    ++*(int *)map_get_string(taken, name);
+}
+
+const char *onnx_unique_name(Arena *arena, Map *taken, const char *wanted)
+{
+    int *count = map_get_string(taken, wanted);
+    const char *name = wanted;
+    while (count && map_get_string(taken, name))
+        name = arena_format(arena, "%s_%d", wanted, (*count)++);
+    onnx_take_name(arena, taken, name);
+    return name;
 }

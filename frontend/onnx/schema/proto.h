@@ -1,4 +1,4 @@
-/* The messages of an ONNX file, the values of its enumerations, and decoding. */
+/* The messages of an ONNX file, the values of its enumerations, and looking things up in them. */
 #ifndef DIMC_FRONTEND_ONNX_SCHEMA_PROTO_H
 #define DIMC_FRONTEND_ONNX_SCHEMA_PROTO_H
 
@@ -52,13 +52,14 @@ static inline const Onnx__Shape *onnx_declared_shape(const ValueInfoProto *info)
 }
 
 int onnx_type_code(DType dtype);
+bool onnx_find_dtype(int64_t code, DType *dtype);
 DType onnx_dtype_of_code(Env *env, int64_t code); /* a type that dimc lacks fails as unsupported */
 
-/* The bytes of weights are not copied: `raw_data` of a decoded tensor is read through `onnx_raw_data`. */
-const ModelProto *onnx_decode(Arena *arena, const Blob *file);
-ModelProto *onnx_decode_whole(Arena *arena, const Blob *file); /* keeps the fields that the schema lacks */
-ProtobufCBinaryData onnx_raw_data(const TensorProto *tensor);
-void onnx_refer_to_raw_data(Arena *arena, TensorProto *tensor); /* gives a new tensor that form */
-size_t onnx_tensor_bytes(Env *env, const TensorProto *tensor);  /* by its type, which dimc may lack */
+size_t onnx_tensor_bytes(Env *env, const TensorProto *tensor); /* by its type, which dimc may lack */
+
+bool onnx_is_default_domain(const char *domain);
+/* Of a domain that is imported several times, the highest version. NULL if it is not imported. */
+const OpsetProto *onnx_find_opset(OpsetProto *const *opsets, size_t count, const char *domain);
+const AttributeProto *onnx_find_attribute(const NodeProto *node, const char *name); /* or NULL */
 
 #endif

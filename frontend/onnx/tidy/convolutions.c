@@ -18,7 +18,7 @@ static bool is_float_list(const DocValue *value, int64_t count)
 /* scale * (x - mean) / sqrt(variance + epsilon) + bias, which needs the running statistics. */
 static bool map_of_batch_norm(const Editor *editor, const DocNode *node, ChannelMap map)
 {
-    const AttributeProto *epsilon = doc_attribute(node, "epsilon");
+    const AttributeProto *epsilon = onnx_find_attribute(node->proto, "epsilon");
     if (node->outputs.count != 1 || doc_int(node, "training_mode", 0) || !doc_int(node, "spatial", 1) ||
         (editor->document->opset < 7 && !doc_int(node, "is_test", 0)))
         return false;
@@ -97,7 +97,7 @@ static bool apply_map(Editor *editor, DocNode *conv, ChannelMap map, bool scales
 /* The convolution whose result only this node needs, if its weights are its own and not quantised. */
 static DocNode *foldable_producer(const Editor *editor, const DocValue *x, int64_t *channels)
 {
-    DocNode *conv = producer_if(x, "Conv") ? x->producer : producer_if(x, "ConvTranspose");
+    DocNode *conv = producer_if(x, "Conv ConvTranspose");
     if (!conv || x->uses != 1 || x->graph != editor->graph || !x->has_type || x->type.rank < 3 ||
         !dim_as_int(x->type.dims[1], channels))
         return NULL;
@@ -111,7 +111,7 @@ static DocNode *foldable_producer(const Editor *editor, const DocValue *x, int64
 bool fold_into_weights(Editor *editor, DocNode *node)
 {
     bool is_norm = doc_node_is(node, "BatchNormalization");
-    if (!is_norm && (editor->document->opset < 7 || !(doc_node_is(node, "Mul") || doc_node_is(node, "Add"))))
+    if (!is_norm && (editor->document->opset < 7 || !doc_node_is(node, "Mul Add")))
         return false;
     int side = !is_norm && input_of(node, 0) && input_of(node, 0)->is_constant;
     DocValue *x = input_of(node, side), *y = only_output(node);
@@ -133,7 +133,7 @@ bool fold_into_weights(Editor *editor, DocNode *node)
 
 static bool has_string(const DocNode *node, const char *name, const char *usual)
 {
-    const AttributeProto *attribute = doc_attribute(node, name);
+    const AttributeProto *attribute = onnx_find_attribute(node->proto, name);
     return !attribute ||
            (attribute->s.len == strlen(usual) && memcmp(attribute->s.data, usual, strlen(usual)) == 0);
 }
@@ -141,7 +141,8 @@ static bool has_string(const DocNode *node, const char *name, const char *usual)
 /* The amounts of a Pad with zeros on all axes, the starts and then the ends. */
 static bool zero_padding(const Editor *editor, const DocNode *pad, Ints *amounts)
 {
-    const AttributeProto *listed = doc_attribute(pad, "pads"), *fill = doc_attribute(pad, "value");
+    const AttributeProto *listed = onnx_find_attribute(pad->proto, "pads"),
+                         *fill = onnx_find_attribute(pad->proto, "value");
     if (!has_string(pad, "mode", "constant") || input_of(pad, 3) || (fill && fill->f != 0) ||
         (input_of(pad, 2) && !is_filled_with(input_of(pad, 2), 0)))
         return false;
@@ -157,7 +158,7 @@ bool fold_padding(Editor *editor, DocNode *node)
     if (!pad || !input_of(pad, 0) || !has_string(node, "auto_pad", "NOTSET") ||
         !zero_padding(editor, pad, &amounts))
         return false;
-    const AttributeProto *own = doc_attribute(node, "pads");
+    const AttributeProto *own = onnx_find_attribute(node->proto, "pads");
     int rank = amounts.count / 2, count = 0;
     int64_t pads[2 * MAX_RANK];
     if (rank < 3 || rank > MAX_RANK || amounts.count % 2 || (own && own->n_ints != (size_t)amounts.count - 4))

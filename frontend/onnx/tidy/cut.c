@@ -148,7 +148,7 @@ static DocValue *as_input(Document *document, DocValue *value, const LoadOptions
     input->is_constant = false;
     input->is_input = input->is_retyped = true;
     value->replacement = input;
-    value->name = doc_unique_name(document, &document->names, value->name);
+    value->name = onnx_unique_name(document->arena, &document->names, value->name);
     return input;
 }
 

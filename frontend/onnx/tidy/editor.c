@@ -17,9 +17,9 @@ DocValue *only_output(const DocNode *node)
     return node->outputs.count ? node->outputs.items[0] : NULL;
 }
 
-DocNode *producer_if(const DocValue *value, const char *op)
+DocNode *producer_if(const DocValue *value, const char *ops)
 {
-    return value && doc_node_is(value->producer, op) ? value->producer : NULL;
+    return value && doc_node_is(value->producer, ops) ? value->producer : NULL;
 }
 
 bool constant_ints(const Editor *editor, const DocValue *value, Ints *ints)
@@ -72,7 +72,7 @@ DimPool *editor_pool(const Editor *editor)
 static DocValue *new_value(Editor *editor, const char *name, const Type *type)
 {
     DocValue *value = NEW(editor->arena, DocValue);
-    *value = (DocValue){.name = doc_unique_name(editor->document, &editor->document->names, name),
+    *value = (DocValue){.name = onnx_unique_name(editor->arena, &editor->document->names, name),
                         .graph = editor->graph,
                         .is_new = true,
                         .has_type = type != NULL};
@@ -101,9 +101,7 @@ static size_t bytes_of(const Tensor *tensor)
 static bool same_tensor(const void *stored, const void *wanted)
 {
     const Tensor *a = stored, *b = wanted;
-    return a->dtype == b->dtype && a->rank == b->rank &&
-           memcmp(a->shape, b->shape, (size_t)a->rank * sizeof(int64_t)) == 0 &&
-           memcmp(a->data, b->data, bytes_of(a)) == 0;
+    return tensor_same_type(a, b) && memcmp(a->data, b->data, bytes_of(a)) == 0;
 }
 
 DocValue *shared_constant(Editor *editor, DocValue *constant)
@@ -140,8 +138,8 @@ DocValue *add_node(Editor *editor, const char *op, DocValues inputs, Attrs attrs
     Document *document = editor->document;
     DocNode *node = NEW(editor->arena, DocNode);
     node->proto = onnx_new_node(editor->arena, op, attrs);
-    node->proto->name =
-        (char *)doc_unique_name(document, &document->node_names, arena_format(editor->arena, "tidy_%s", op));
+    node->proto->name = (char *)onnx_unique_name(document->arena, &document->node_names,
+                                                 arena_format(editor->arena, "tidy_%s", op));
     node->is_settled = true;
     set_inputs(editor, node, inputs);
     DocValue *value = new_value(editor, arena_format(editor->arena, "%s_output", node->proto->name), type);

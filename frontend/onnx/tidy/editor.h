@@ -27,7 +27,7 @@ typedef bool (*Rule)(Editor *editor, DocNode *node);
 
 DocValue *input_of(const DocNode *node, int index); /* NULL if it is absent */
 DocValue *only_output(const DocNode *node);         /* NULL unless it is the first, and no other is used */
-DocNode *producer_if(const DocValue *value, const char *op); /* or NULL */
+DocNode *producer_if(const DocValue *value, const char *ops); /* or NULL */
 bool constant_ints(const Editor *editor, const DocValue *value,
                    Ints *ints); /* a short list; takes NULL too */
 double constant_element(const DocValue *constant, int64_t index);

@@ -1,16 +1,9 @@
 #include "frontend/onnx/tidy/needless.h"
 
+#include "frontend/onnx/schema/decode.h"
 #include "ir/node.h"
 
 #include <string.h>
-
-static bool is_one_of(const DocNode *node, const char *const *ops)
-{
-    for (; *ops; ops++)
-        if (doc_node_is(node, *ops))
-            return true;
-    return false;
-}
 
 /* Learned vectors stay apart even if they are equal, so that each keeps its name. */
 static bool may_share(const DocValue *value)
@@ -37,7 +30,7 @@ bool fold_constant(Editor *editor, DocNode *node)
         DocValue *value = node->outputs.items[i];
         if (!value || !value->is_constant || !value->uses)
             continue;
-        if (value->is_output && is_one_of(node, CHOICES("Constant", "Identity")))
+        if (value->is_output && doc_node_is(node, "Constant Identity"))
             return true;
         DocValue *by = doc_node_is(node, "Identity") && input_of(node, 0)->is_constant
                            ? input_of(node, 0)
@@ -49,15 +42,9 @@ bool fold_constant(Editor *editor, DocNode *node)
 
 /* No-ops. */
 
-static bool has_only_ints(const Editor *editor, const DocValue *list, int64_t number)
-{
-    Ints ints;
-    return constant_ints(editor, list, &ints) && is_filled_with(list, (double)number);
-}
-
 static bool is_identity_permutation(const DocNode *node)
 {
-    const AttributeProto *perm = doc_attribute(node, "perm");
+    const AttributeProto *perm = onnx_find_attribute(node->proto, "perm");
     for (size_t i = 0; perm && i < perm->n_ints; i++)
         if (perm->ints[i] != (int64_t)i)
             return false;
@@ -104,16 +91,16 @@ static DocValue *beside_neutral(const DocNode *node)
 }
 
 /* The input that the node gives back, provided that the shapes agree. */
-static DocValue *kept_input(const Editor *editor, const DocNode *node, const DocValue *y)
+static DocValue *kept_input(const DocNode *node, const DocValue *y)
 {
     DocValue *x = input_of(node, 0);
-    if (is_one_of(node, CHOICES("Reshape", "Expand", "Flatten", "Squeeze", "Tile", "Split")))
+    if (doc_node_is(node, "Reshape Expand Flatten Squeeze Tile Split"))
         return node->constrains ? NULL : x;
     if (doc_node_is(node, "Slice"))
-        return !input_of(node, 4) || has_only_ints(editor, input_of(node, 4), 1) ? x : NULL;
+        return !input_of(node, 4) || is_filled_with(input_of(node, 4), 1) ? x : NULL;
     if (doc_node_is(node, "Pad"))
-        return has_only_ints(editor, input_of(node, 1), 0) ? x : NULL;
-    if (is_one_of(node, CHOICES("Cast", "CastLike")))
+        return is_filled_with(input_of(node, 1), 0) ? x : NULL;
+    if (doc_node_is(node, "Cast CastLike"))
         return x && x->has_type && x->type.dtype == y->type.dtype ? x : NULL;
     return doc_node_is(node, "Concat") ? only_part(node) : beside_neutral(node);
 }
@@ -125,7 +112,7 @@ static bool always_keeps_input(const Editor *editor, const DocNode *node)
     if (doc_node_is(node, "Transpose"))
         return is_identity_permutation(node);
     return doc_node_is(node, "Identity") ||
-           (node->inputs.count == 1 && is_one_of(node, CHOICES("Concat", "Sum", "Max", "Min")));
+           (node->inputs.count == 1 && doc_node_is(node, "Concat Sum Max Min"));
 }
 
 bool drop_no_op(Editor *editor, DocNode *node)
@@ -135,7 +122,7 @@ bool drop_no_op(Editor *editor, DocNode *node)
         return false;
     if (always_keeps_input(editor, node))
         return replace_value(editor, y, input_of(node, 0));
-    DocValue *x = y->has_type ? kept_input(editor, node, y) : NULL;
+    DocValue *x = y->has_type ? kept_input(node, y) : NULL;
     return have_one_shape(x, y) && (!doc_node_is(node, "Split") || node->outputs.count == 1) &&
            replace_value(editor, y, x);
 }
@@ -146,7 +133,7 @@ bool drop_no_op(Editor *editor, DocNode *node)
 static const char *name_outside(Document *document, Map *taken, const char *name)
 {
     const int *count = map_get_string(taken, name);
-    return *name && count && *count > 1 ? doc_unique_name(document, taken, name) : name;
+    return *name && count && *count > 1 ? onnx_unique_name(document->arena, taken, name) : name;
 }
 
 static void move_out(Editor *editor, DocValue *value)
@@ -164,7 +151,7 @@ bool inline_branch(Editor *editor, DocNode *node)
     if (!condition || !condition->is_constant || tensor_count(&condition->tensor) != 1)
         return false;
     const AttributeProto *taken =
-        doc_attribute(node, is_filled_with(condition, 0) ? "else_branch" : "then_branch");
+        onnx_find_attribute(node->proto, is_filled_with(condition, 0) ? "else_branch" : "then_branch");
     DocGraph *branch = NULL;
     for (int i = 0; taken && i < node->bodies.count; i++)
         branch = node->bodies.items[i]->proto == taken->g ? node->bodies.items[i] : branch;
@@ -232,10 +219,9 @@ static Text *signature(Arena *arena, const DocNode *node)
  * own. */
 static bool may_merge(const DocNode *node)
 {
-    return doc_is_standard(node) && !node->is_opaque && !node->bodies.count &&
+    return onnx_is_default_domain(node->proto->domain) && !node->is_opaque && !node->bodies.count &&
            strncmp(node->proto->op_type, "Random", 6) != 0 &&
-           !is_one_of(node, CHOICES("Bernoulli", "Multinomial", "Dropout", "Constant", "Identity",
-                                    "DequantizeLinear"));
+           !doc_node_is(node, "Bernoulli Multinomial Dropout Constant Identity DequantizeLinear");
 }
 
 bool merge_doubled(Editor *editor, DocNode *node)

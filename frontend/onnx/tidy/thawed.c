@@ -14,6 +14,14 @@ typedef struct Writing {
 
 static DocValue *write_value(Writing *writing, Value value);
 
+void refuse_thawed(Env *env, const char *what)
+{
+    fail_begin(env, STATUS_UNSUPPORTED, "--dynamic must change %s, which tidy cannot write in this model",
+               what);
+    error_note(&env->error, "help", "use `dimc convert --dynamic`, and tidy its result");
+    fail_raise(env);
+}
+
 static DocValue *write_op(Writing *writing, const char *op, Value value, Values operands, Attrs attrs)
 {
     DocValues inputs = {0};
@@ -124,10 +132,8 @@ static DocValue *write_node(Writing *writing, Value value)
         if (strcmp(ops[i].own, node->op->name) == 0 && editor->document->opset >= ops[i].since)
             return write_op(writing, ops[i].onnx, value, operands,
                             (Attrs){node->attrs, node->op->attr_count});
-    fail_begin(editor->arena->env, STATUS_UNSUPPORTED,
-               "tidy cannot write the %s that --dynamic needs in this model", node->op->name);
-    error_note(&editor->arena->env->error, "help", "use `dimc convert --dynamic`, and tidy its result");
-    fail_raise(editor->arena->env);
+    refuse_thawed(editor->arena->env,
+                  arena_format(editor->arena, "a constant with the op %s", node->op->name));
 }
 
 static DocValue *write_value(Writing *writing, Value value)
@@ -161,7 +167,7 @@ void put_thawed_inputs(Editor *editor, Thawed *thawed, DocNode *node)
         if (value)
             set_input(editor, node, (int)i, write_value(&writing, value));
     }
-    if (node->proto->n_output && map_get(&thawed->analysis->pads_same, node->proto->output[0])) {
+    if (map_get(&thawed->analysis->pads_same, node->proto)) {
         doc_drop_attribute(node, "pads");
         doc_set_attribute(editor->document, node, (Attr)A_STRING("auto_pad", "SAME_UPPER"));
     }

@@ -13,5 +13,6 @@ typedef struct Thawed {
 
 void offer_thawed(Editor *editor, Thawed *thawed, DocValues values); /* of the document, as they are passed */
 void put_thawed_inputs(Editor *editor, Thawed *thawed, DocNode *node);
+_Noreturn void refuse_thawed(Env *env, const char *what);
 
 #endif

@@ -3,6 +3,7 @@
 #include "frontend/common/weight_files.h"
 #include "frontend/onnx/edit/store.h"
 #include "frontend/onnx/external.h"
+#include "frontend/onnx/schema/decode.h"
 #include "frontend/onnx/schema/save.h"
 #include "frontend/onnx/tidy/convolutions.h"
 #include "frontend/onnx/tidy/cut.h"
@@ -74,6 +75,8 @@ static Graph *thaw_model(Arena *arena, ModelProto *model, Context *context, cons
 {
     Document *document = read_document(arena, model);
     Analysis analysis = document_analyse(document, context, file, *options, false);
+    if (analysis.unwritable)
+        refuse_thawed(arena->env, analysis.unwritable);
     run_round(document, &analysis, true);
     document_store(document);
     options->dynamic_count = options->value_count = options->input_type_count = 0;
@@ -180,6 +183,8 @@ static void report_notes(Text *report, const Graph *graph)
 {
     for (int i = 0; i < graph->provenance.notes.count; i++)
         text_format(report, "note: %s\n", graph->provenance.notes.items[i]);
+    if (graph->unsupported.count)
+        text_add(report, "note: behind an op that is left as it is, frozen sizes may remain\n");
 }
 
 void onnx_tidy(Context *context, const ModelFile *file, LoadOptions options, const char *path, Text *report)

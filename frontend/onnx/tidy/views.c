@@ -4,8 +4,7 @@
 
 static bool is_reshaping(const DocNode *node)
 {
-    return doc_node_is(node, "Reshape") || doc_node_is(node, "Flatten") || doc_node_is(node, "Squeeze") ||
-           doc_node_is(node, "Unsqueeze");
+    return doc_node_is(node, "Reshape Flatten Squeeze Unsqueeze");
 }
 
 /* The axis of the node's own target that is -1, or -1. */
@@ -36,11 +35,11 @@ static bool constant_target(const Editor *editor, const DocNode *node, const Doc
         solved = copies ? solved : axis;
     }
     int solved_before = solved_axis(editor, node, type.rank);
-    for (int axis = 0; solved >= 0 && solved != solved_before && axis < type.rank; axis++)
-        if (axis != solved && axis != solved_before && solved_before >= 0)
-            continue; /* it lay beside the old -1 too */
-        else if (axis != solved && !editor_proves(editor, pred_at_least(type.dims[axis], 1)))
+    for (int axis = 0; solved >= 0 && axis < type.rank; axis++) {
+        bool was_beside_solved = solved_before >= 0 && axis != solved_before;
+        if (axis != solved && !was_beside_solved && !editor_proves(editor, pred_at_least(type.dims[axis], 1)))
             return false;
+    }
     return true;
 }
 
@@ -130,7 +129,7 @@ bool drop_gather(Editor *editor, DocNode *node)
 
 static bool permutation_of(const DocNode *node, int64_t *perm, int *rank)
 {
-    const AttributeProto *attribute = node ? doc_attribute(node, "perm") : NULL;
+    const AttributeProto *attribute = node ? onnx_find_attribute(node->proto, "perm") : NULL;
     if (!attribute || attribute->n_ints > MAX_RANK || !input_of(node, 0))
         return false;
     *rank = (int)attribute->n_ints;
@@ -291,12 +290,7 @@ static bool broadcasts_alike(const DocNode *node, int index, const DocValue *x)
 
 static bool broadcasts(const DocNode *node)
 {
-    for (const char *const *op = CHOICES("Add", "Sub", "Mul", "Div", "And", "Or", "Where", "Equal", "Less",
-                                         "Greater", "LessOrEqual", "GreaterOrEqual");
-         *op; op++)
-        if (doc_node_is(node, *op))
-            return true;
-    return false;
+    return doc_node_is(node, "Add Sub Mul Div And Or Where Equal Less Greater LessOrEqual GreaterOrEqual");
 }
 
 /* A size that the input has already may as well be 1. */
