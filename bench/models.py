@@ -34,6 +34,10 @@ def export(folder: Path, *names: str) -> None:
     subprocess.run([sys.executable, Path(__file__).with_name("networks.py"), folder, *names], check=True)
 
 
+def normal(rng: np.random.Generator, *shape: int) -> np.ndarray:
+    return rng.standard_normal(shape, np.float32)
+
+
 def workloads(folder: Path) -> Iterator[Workload]:
     rng = np.random.default_rng(0)
     for name, file, side in (
@@ -42,17 +46,24 @@ def workloads(folder: Path) -> Iterator[Workload]:
         ("ConvNeXt-T", "convnext_t", 224),
         ("U-Net", "unet", 128),
     ):
-        image = rng.standard_normal((1, 3, side, side), np.float32)
+        image = normal(rng, 1, 3, side, side)
         yield Workload(f"{name}, {side}×{side}", folder / f"{file}.onnx", {"image": image}, dict(N=1, H=side, W=side))
-    for length in (16, 256):
+    yield Workload("Swin-T, 224×224", folder / "swin_t.onnx", {"image": normal(rng, 1, 3, 224, 224)}, dict(N=1))
+    features = {"features": normal(rng, 1, 80, 3000)}
+    yield Workload("Whisper-tiny's encoder, 30 s", folder / "whisper_encoder.onnx", features, dict(N=1))
+    for name, file, length in ("MiniLM-L6", "minilm", 16), ("MiniLM-L6", "minilm", 256), ("BERT-base", "bert", 512):
         ids = rng.integers(1000, 20000, (1, length))
         inputs: Arrays = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        yield Workload(f"MiniLM-L6, {length} tokens", folder / "minilm.onnx", inputs, dict(N=1, S=length))
-    decoder_bytes = 4 * 768 * (6 * 12 * 768 + 50257)
-    for name, length, past, streamed in (("64-token prompt", 64, 0, 0), ("1 token after 64", 1, 64, decoder_bytes)):
-        inputs = {"input_ids": rng.integers(0, 50000, (1, length))}
-        inputs |= {f"past{i}": rng.standard_normal((1, 12, past, 64), np.float32) for i in range(12)}
-        yield Workload(f"distilgpt2, {name}", folder / "distilgpt2.onnx", inputs, dict(N=1, S=length, P=past), streamed)
+        yield Workload(f"{name}, {length} tokens", folder / f"{file}.onnx", inputs, dict(N=1, S=length))
+    for name, file, layers, key_heads, weights in (
+        ("distilgpt2", "distilgpt2", 6, 12, 768 * (6 * 12 * 768 + 50257)),
+        ("135M Llama", "llama", 30, 3, 576 * (30 * (2 * 576 + 2 * 192 + 3 * 1536) + 49152)),
+    ):
+        for what, length, past in ("64-token prompt", 64, 0), ("1 token after 64", 1, 64):
+            inputs = {"input_ids": rng.integers(0, 49000, (1, length))}
+            inputs |= {f"past{i}": normal(rng, 1, key_heads, past, 64) for i in range(2 * layers)}
+            streamed = 4 * weights if length == 1 else 0
+            yield Workload(f"{name}, {what}", folder / f"{file}.onnx", inputs, dict(N=1, S=length, P=past), streamed)
 
 
 def share_of_limit(bench: Bench, work: Workload, ms: float, peak: float) -> str:

@@ -1,13 +1,14 @@
 """The full-size models of the benchmark, exported to ONNX with symbolic sizes.
 
-`python bench/networks.py FOLDER [NAME...]` writes those that the folder lacks. The vision models have seeded random
-weights, and the language models are downloaded from Hugging Face.
+`python bench/networks.py FOLDER [NAME...]` writes those that the folder lacks. The vision models and the Llama have
+seeded random weights, and the others are downloaded from Hugging Face.
 """
 
 import sys
 import warnings
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
@@ -84,32 +85,40 @@ class UNet(nn.Module):
         return self.head(x)
 
 
+def export_swin(path: Path) -> None:
+    """Its windows and masks are computed in Python, so only the batch is symbolic."""
+    config = transformers.SwinConfig(num_labels=1000, attn_implementation="eager")
+    model = settle_norms(transformers.AutoModelForImageClassification.from_config(config))
+    export(model, {"image": (torch.randn(2, 3, 224, 224), {0: "N"})}, ["y"], path)
+
+
+def export_whisper_encoder(path: Path) -> None:
+    model = transformers.WhisperModel.from_pretrained("openai/whisper-tiny", attn_implementation="eager")
+    export(model.encoder, {"features": (torch.randn(2, 80, 3000), {0: "N"})}, ["hidden"], path)
+
+
 class Encoder(nn.Module):
-    def __init__(self) -> None:
+    def __init__(self, name: str) -> None:
         super().__init__()
-        self.model = transformers.AutoModel.from_pretrained(
-            "sentence-transformers/all-MiniLM-L6-v2", attn_implementation="eager"
-        )
+        self.model = transformers.AutoModel.from_pretrained(name, attn_implementation="eager")
 
     def forward(self, input_ids: Tensor, attention_mask: Tensor, token_type_ids: Tensor) -> Tensor:
         mask = (1 - attention_mask[:, None, None, :].float()) * torch.finfo(torch.float32).min
         return self.model(input_ids, attention_mask=mask, token_type_ids=token_type_ids).last_hidden_state
 
 
-def export_minilm(path: Path) -> None:
+def export_encoder(name: str, path: Path) -> None:
     names = ("input_ids", "attention_mask", "token_type_ids")
-    inputs = {name: (torch.ones(2, 5, dtype=torch.int64), {0: "N", 1: "S"}) for name in names}
-    export(Encoder(), inputs, ["hidden"], path)
+    inputs = dict.fromkeys(names, (torch.ones(2, 5, dtype=torch.int64), {0: "N", 1: "S"}))
+    export(Encoder(name), inputs, ["hidden"], path)
 
 
 class CachedDecoder(nn.Module):
     """Takes and gives the keys and values of each layer as flat lists."""
 
-    def __init__(self) -> None:
+    def __init__(self, model: nn.Module) -> None:
         super().__init__()
-        self.model = transformers.AutoModelForCausalLM.from_pretrained(
-            "distilbert/distilgpt2", attn_implementation="eager"
-        )
+        self.model = model
 
     def forward(self, input_ids: Tensor, *past: Tensor) -> tuple[Tensor, ...]:
         cache = transformers.DynamicCache()
@@ -123,10 +132,23 @@ class CachedDecoder(nn.Module):
         return result.logits, *(part for layer in cache.layers for part in (layer.keys, layer.values))
 
 
-def export_distilgpt2(path: Path) -> None:
+def export_decoder(model: nn.Module, layers: int, key_heads: int, path: Path) -> None:
     inputs = {"input_ids": (torch.ones(2, 5, dtype=torch.int64), {0: "N", 1: "S"})}
-    inputs |= {f"past{i}": (torch.zeros(2, 12, 3, 64), {0: "N", 2: "P"}) for i in range(12)}
-    export(CachedDecoder(), inputs, ["logits", *(f"present{i}" for i in range(12))], path)
+    inputs |= {f"past{i}": (torch.zeros(2, key_heads, 3, 64), {0: "N", 2: "P"}) for i in range(2 * layers)}
+    export(CachedDecoder(model), inputs, ["logits", *(f"present{i}" for i in range(2 * layers))], path)
+
+
+def export_distilgpt2(path: Path) -> None:
+    model = transformers.AutoModelForCausalLM.from_pretrained("distilbert/distilgpt2", attn_implementation="eager")
+    export_decoder(model, 6, 12, path)
+
+
+def export_llama(path: Path) -> None:
+    """It has the sizes of SmolLM2-135M."""
+    sizes: dict[str, Any] = {"vocab_size": 49152, "hidden_size": 576, "intermediate_size": 1536}
+    sizes |= {"num_hidden_layers": 30, "num_attention_heads": 9, "num_key_value_heads": 3}
+    config = transformers.LlamaConfig(tie_word_embeddings=True, attn_implementation="eager", **sizes)
+    export_decoder(transformers.LlamaForCausalLM(config), 30, 3, path)
 
 
 EXPORTS: dict[str, Callable[[Path], None]] = {
@@ -134,8 +156,12 @@ EXPORTS: dict[str, Callable[[Path], None]] = {
     "mobilenet_v2": lambda path: export_classifier(transformers.MobileNetV2Config(tf_padding=False), path),
     "convnext_t": lambda path: export_classifier(transformers.ConvNextConfig(), path),
     "unet": lambda path: export_vision(UNet(), path),
-    "minilm": export_minilm,
+    "swin_t": export_swin,
+    "whisper_encoder": export_whisper_encoder,
+    "minilm": lambda path: export_encoder("sentence-transformers/all-MiniLM-L6-v2", path),
+    "bert": lambda path: export_encoder("google-bert/bert-base-uncased", path),
     "distilgpt2": export_distilgpt2,
+    "llama": export_llama,
 }
 
 

@@ -2,7 +2,6 @@
 
 #include "runtime/cpu/contract/microkernel.h"
 #include "runtime/cpu/contraction.h"
-#include "runtime/cpu/loop/translate.h"
 
 #include <string.h>
 
@@ -61,11 +60,11 @@ static Formula gate_formula(Arena *arena, const Formula *formula, int where, int
     return (Formula){instructions, count + 2, formula->rank, formula->extents, 0, NULL};
 }
 
-static const Loop *compile_gate(Plan *plan, const Kernel *kernel, Isa isa)
+static const Loop *compile_gate(CpuCompiler *compiler, const Kernel *kernel)
 {
     const Formula *formula = &kernel->formula;
     Scratch scratch;
-    Arena *arena = scratch_begin(plan->arena.env, &scratch);
+    Arena *arena = scratch_begin(compiler->temporary->env, &scratch);
     bool *depends = NEW_ARRAY(arena, bool, formula->count);
     const Loop *gate = NULL;
     for (int i = 0, access = -1; !gate && !kernel->contraction->result_is_kept && i < formula->count; i++) {
@@ -76,7 +75,7 @@ static const Loop *compile_gate(Plan *plan, const Kernel *kernel, Isa isa)
             if (gate || bypasses(formula, depends, i, operand) || depends[instruction->operands[0]])
                 continue;
             Formula picks = gate_formula(arena, formula, i, operand, access);
-            gate = loop_from_formula(plan, kernel, &picks, isa);
+            gate = compile_loop(compiler, kernel, &picks);
         }
     }
     scratch_end(&scratch);
@@ -306,8 +305,9 @@ static Work bind_nothing(const Job *job)
 static const Routine chain_routine = {.new_state = new_state, .bind = bind, .run = run_tasks};
 static const Routine idle_routine = {.bind = bind_nothing};
 
-CpuCode compile_chain(Plan *plan, Step *last, Isa isa)
+CpuCode compile_chain(CpuCompiler *compiler, Step *last)
 {
+    Plan *plan = compiler->plan;
     static const CpuCode idle = {&idle_routine, NULL};
     ChainCode *code = NEW(&plan->arena, ChainCode);
     Step *steps[PART_COUNT] = {last - (last->kernel.chain_length - 1), last - 1, last};
@@ -320,6 +320,6 @@ CpuCode compile_chain(Plan *plan, Step *last, Isa isa)
         if (part != LAST)
             add_locals(plan, code, code->kernels[part]);
     }
-    code->gate = compile_gate(plan, code->kernels[FIRST], isa);
+    code->gate = compile_gate(compiler, code->kernels[FIRST]);
     return (CpuCode){&chain_routine, code};
 }

@@ -7,10 +7,11 @@
 #ifndef DIMC_RUNTIME_CPU_CHAIN_H
 #define DIMC_RUNTIME_CPU_CHAIN_H
 
+#include "runtime/cpu/compiler.h"
 #include "runtime/cpu/machine/isa.h"
 #include "runtime/cpu/routines.h"
 
 /* The steps have their own code by now. Returns the code of the last one, and makes the others idle. */
-CpuCode compile_chain(Plan *plan, Step *last, Isa isa);
+CpuCode compile_chain(CpuCompiler *compiler, Step *last);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include "runtime/cpu/chain.h"
 #include "runtime/cpu/epilogue.h"
+#include "runtime/cpu/generate/generate.h"
 #include "runtime/cpu/lines.h"
-#include "runtime/cpu/loop/translate.h"
 #include "runtime/cpu/plain_matmul.h"
 #include "runtime/cpu/routines.h"
 #include "runtime/kernel/fallback.h"
@@ -22,12 +22,12 @@ static void note_needs(BufferNeed *needs, const Access *accesses, int count, Buf
 }
 
 /* A loop would widen integers only to narrow them again. */
-static CpuCode compile_formula(Plan *plan, const Kernel *kernel, Isa isa)
+static CpuCode compile_formula(CpuCompiler *compiler, const Kernel *kernel)
 {
     const Formula *formula = &kernel->formula;
     if (formula->count == 2 && !formula->lookups && dtype_is_integer(formula->instructions->dtype))
         return (CpuCode){&copy_routine, NULL};
-    return (CpuCode){&loop_routine, loop_from_formula(plan, kernel, formula, isa)};
+    return (CpuCode){&loop_routine, compile_loop(compiler, kernel, formula)};
 }
 
 static const LineCode *line_code(Plan *plan, Isa isa)
@@ -56,10 +56,10 @@ static CpuCode compile_dense(Plan *plan, const Kernel *kernel, Isa isa)
     }
 }
 
-static CpuCode compile_kernel(ContractionCompiler *compiler, const Kernel *kernel)
+static CpuCode compile_kernel(CpuCompiler *compiler, const Kernel *kernel)
 {
     switch (kernel->kind) {
-    case KERNEL_FORMULA: return compile_formula(compiler->plan, kernel, compiler->isa);
+    case KERNEL_FORMULA: return compile_formula(compiler, kernel);
     case KERNEL_CONTRACTION:
         if (kernel->accesses->dtype == F32 || is_integer_product(kernel))
             return (CpuCode){&contraction_routine, compile_contraction(compiler, kernel)};
@@ -171,7 +171,7 @@ void cpu_compile(Target *target, Plan *plan)
     Env *env = plan->arena.env;
     Site site = env->site;
     Scratch scratch;
-    ContractionCompiler compiler = {plan, isa_choose(), .temporary = scratch_begin(env, &scratch)};
+    CpuCompiler compiler = {plan, isa_choose(), .temporary = scratch_begin(env, &scratch)};
     BufferNeed *needs = NEW_ARRAY(compiler.temporary, BufferNeed, plan->buffers.count);
     for (Step *step = plan->steps.items; step && step < plan->steps.items + plan->steps.count; step++) {
         env->site = step->kernel.site;
@@ -182,10 +182,10 @@ void cpu_compile(Target *target, Plan *plan)
             fallback_mark(plan, step, "the CPU");
         note_kernel_needs(needs, &step->kernel, code);
         if (step->kernel.chain_length)
-            step->code =
-                COPY_ARRAY(&plan->arena, CpuCode, (CpuCode[]){compile_chain(plan, step, compiler.isa)}, 1);
+            step->code = COPY_ARRAY(&plan->arena, CpuCode, (CpuCode[]){compile_chain(&compiler, step)}, 1);
     }
     env->site = site;
+    generate_machine_code(plan, compiler.loops.items, compiler.loops.count, compiler.isa);
     keep_constants(compiler.temporary, plan, needs);
     scratch_end(&scratch);
 }

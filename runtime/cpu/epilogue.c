@@ -1,7 +1,5 @@
 #include "runtime/cpu/epilogue.h"
 
-#include "runtime/cpu/loop/translate.h"
-
 #include <math.h>
 #include <string.h>
 
@@ -277,7 +275,7 @@ static ContractSpec spec_of(const Contraction *contraction, Isa isa)
     return spec;
 }
 
-const ContractionCode *compile_contraction(ContractionCompiler *compiler, const Kernel *kernel)
+const ContractionCode *compile_contraction(CpuCompiler *compiler, const Kernel *kernel)
 {
     Plan *plan = compiler->plan;
     ContractionCode *code = NEW(&plan->arena, ContractionCode);
@@ -301,7 +299,7 @@ const ContractionCode *compile_contraction(ContractionCompiler *compiler, const 
     plan->weight_bytes += code->bias ? (size_t)front.columns * sizeof(float) : 0;
     code->packed = pack_contraction(compiler, kernel, &spec);
     rest.count = front.count;
-    code->epilogue = loop_from_formula(plan, kernel, &rest, compiler->isa);
+    code->epilogue = compile_loop(compiler, kernel, &rest);
     scratch_end(&scratch);
     return code;
 }

@@ -28,6 +28,6 @@ static inline bool is_integer_product(const Kernel *kernel)
     return dtype_bits(kernel->accesses[CONTRACTION_X].dtype) == 8;
 }
 
-const ContractionCode *compile_contraction(ContractionCompiler *compiler, const Kernel *kernel);
+const ContractionCode *compile_contraction(CpuCompiler *compiler, const Kernel *kernel);
 
 #endif

@@ -95,7 +95,7 @@ static const PackedContraction *pack_anew(Plan *plan, const ContractSpec *spec)
 }
 
 /* Matmuls that use one constant as it is, as two branches may, share its packed form. */
-static const PackedContraction *pack_or_share(ContractionCompiler *compiler, const ContractSpec *spec)
+static const PackedContraction *pack_or_share(CpuCompiler *compiler, const ContractSpec *spec)
 {
     if (spec->kind != CONTRACT_MATMUL || !spec->weights || spec->column_scale)
         return pack_anew(compiler->plan, spec);
@@ -109,7 +109,7 @@ static const PackedContraction *pack_or_share(ContractionCompiler *compiler, con
     return packed;
 }
 
-const PackedContraction *pack_contraction(ContractionCompiler *compiler, const Kernel *kernel,
+const PackedContraction *pack_contraction(CpuCompiler *compiler, const Kernel *kernel,
                                           const ContractSpec *spec)
 {
     const PackedContraction *packed = pack_or_share(compiler, spec);

@@ -2,22 +2,14 @@
 #ifndef DIMC_RUNTIME_CPU_WEIGHTS_H
 #define DIMC_RUNTIME_CPU_WEIGHTS_H
 
+#include "runtime/cpu/compiler.h"
 #include "runtime/cpu/contract/contract.h"
-#include "runtime/kernel/plan.h"
-
-/* What the contractions of one plan share while they are compiled. */
-typedef struct ContractionCompiler {
-    Plan *plan;
-    Isa isa;
-    Arena *temporary;
-    Map packed; /* from an access to constant weights, to their PackedContraction */
-} ContractionCompiler;
 
 /* Gives the spec the format of the kernel's weights. If they, their zeros and their scales are constants that
  * can be packed, it also gets their place, and the result is true. */
 bool find_constant_weights(const Plan *plan, const Kernel *kernel, ContractSpec *spec);
 /* Packs the weights that were found, if any. */
-const PackedContraction *pack_contraction(ContractionCompiler *compiler, const Kernel *kernel,
+const PackedContraction *pack_contraction(CpuCompiler *compiler, const Kernel *kernel,
                                           const ContractSpec *spec);
 
 #endif

@@ -6,6 +6,7 @@
 #include "runtime/program.h"
 #include "support/workbench.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define NAMES_OF(a, b, c, d, e) {#a, #b, #c, #d, #e},
@@ -72,6 +73,7 @@ static const char *const documented[] = {"examples/batch_norm_layer.ir", "exampl
 
 BENCH_TEST(the_docs_show_the_real_micro_ops)
 {
+    setenv("DIMC_MACHINE_CODE", "off", true);
     const Plan *plan = plan_of(bench_load(documented[index], NULL));
     ck_assert_int_eq(plan->steps.count, 1);
     const char *block = arena_format(bench.arena, "```\n%s```\n", listing(plan, loop_of(plan->steps.items)));

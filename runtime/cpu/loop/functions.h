@@ -1,10 +1,12 @@
 /* Elementary functions of f32 vectors.
  *
- * Activations spend their time in exp, tanh and erf, so those are short approximations of our own, fitted for
- * the least relative error; tests/runtime/engine_test.c bounds it. The others are SLEEF's or libm's. */
+ * Activations spend their time in exp, tanh and erf, so those are short approximations of our own
+ * (approximations.h). The others are SLEEF's or libm's. */
 #ifndef DIMC_RUNTIME_CPU_LOOP_FUNCTIONS_H
 #define DIMC_RUNTIME_CPU_LOOP_FUNCTIONS_H
 
+#include "base/env.h"
+#include "runtime/cpu/loop/approximations.h"
 #include "runtime/cpu/machine/vector.h"
 
 #include <stddef.h>
@@ -90,7 +92,6 @@ INLINE void unrolled_divide(Vec *x, Vec b, Vec r, int count)
     EACH(count) x[i] /= b;
 }
 
-/* The coefficients start with the highest power. */
 INLINE void polynomial(Vec *sum, const Vec *x, int count, const float *coefficients, int length)
 {
     EACH(count) sum[i] = vec_splat(coefficients[0]);
@@ -99,20 +100,15 @@ INLINE void polynomial(Vec *sum, const Vec *x, int count, const float *coefficie
         EACH(count) sum[i] = vec_fma(sum[i], x[i], vec_splat(coefficients[k]));
 }
 
-/* exp(x) = 2^(n - 1) * 2 exp(r), where x = n ln 2 + r. The power is built from its bits, which give 0 for
- * n = -126 and infinity for n = 129. So results below 2e-38 are 0. */
 INLINE void unrolled_exp(Vec *x, int count)
 {
-    static const float twice_exp[] = {
-        0.00276292039F, 0.0167374307F, 0.0833367758F, 0.333330413F, 0.999999869F, 2, 2};
-    const float shift = 0x1.8p23F + 126; /* rounds, and leaves n + 126 in the low bits */
     Vec shifted[UNROLL], n[UNROLL], sum[UNROLL];
-    EACH(count) x[i] = vec_at_most(vec_at_least(x[i], vec_splat(-87.5F)), vec_splat(89.5F));
-    EACH(count) shifted[i] = vec_fma(x[i], vec_splat(1.44269504F), vec_splat(shift));
-    EACH(count) n[i] = shifted[i] - shift;
-    EACH(count) x[i] = vec_fma(n[i], vec_splat(-0.693359375F), x[i]);
-    EACH(count) x[i] = vec_fma(n[i], vec_splat(2.12194440e-4F), x[i]);
-    polynomial(sum, x, count, twice_exp, 7);
+    EACH(count) x[i] = vec_at_most(vec_at_least(x[i], vec_splat(EXP_FIT.low)), vec_splat(EXP_FIT.high));
+    EACH(count) shifted[i] = vec_fma(x[i], vec_splat(EXP_FIT.log2_e), vec_splat(EXP_FIT.shift));
+    EACH(count) n[i] = shifted[i] - EXP_FIT.shift;
+    EACH(count) x[i] = vec_fma(n[i], vec_splat(EXP_FIT.minus_ln2[0]), x[i]);
+    EACH(count) x[i] = vec_fma(n[i], vec_splat(EXP_FIT.minus_ln2[1]), x[i]);
+    polynomial(sum, x, count, EXP_FIT.twice_exp_of, COUNT(EXP_FIT.twice_exp_of));
     EACH(count) x[i] = sum[i] * (Vec)((VecBits)shifted[i] << 23);
 }
 
@@ -123,31 +119,15 @@ INLINE void unrolled_sigmoid(Vec *x, int count)
     EACH(count) x[i] = 1 / (1 + x[i]);
 }
 
-/* An odd function that is x P(x^2) / Q(x^2), up to where that passes 1. At `limit` it certainly has. */
-INLINE void saturating(Vec *x, int count, float limit, const float *p, const float *q, int length)
+INLINE void unrolled_saturating(Vec *x, int count, const SaturatingFit *fit)
 {
     Vec square[UNROLL], sum[UNROLL];
-    EACH(count) x[i] = vec_at_most(vec_at_least(x[i], vec_splat(-limit)), vec_splat(limit));
+    EACH(count) x[i] = vec_at_most(vec_at_least(x[i], vec_splat(-fit->limit)), vec_splat(fit->limit));
     EACH(count) square[i] = x[i] * x[i];
-    polynomial(sum, square, count, p, length);
+    polynomial(sum, square, count, fit->p, fit->length);
     EACH(count) x[i] *= sum[i];
-    polynomial(sum, square, count, q, length);
+    polynomial(sum, square, count, fit->q, fit->length);
     EACH(count) x[i] = vec_at_most(vec_at_least(x[i] / sum[i], vec_splat(-1)), vec_splat(1));
-}
-
-INLINE void unrolled_tanh(Vec *x, int count)
-{
-    static const float p[] = {1.34198249e-08F, 2.06612646e-05F, 0.0034989962F, 0.133839804F, 1};
-    static const float q[] = {7.80473057e-07F, 0.000329103858F, 0.0258902068F, 0.467173019F, 1};
-    saturating(x, count, 12, p, q, 5);
-}
-
-INLINE void unrolled_erf(Vec *x, int count)
-{
-    static const float p[] = {2.05388278e-06F, 0.000284339354F, 0.00374284802F,
-                              0.0526793382F,   0.189879742F,    1.12837917F};
-    static const float q[] = {3.81022737e-05F, 0.00115693381F, 0.0149240245F, 0.113891472F, 0.501609482F, 1};
-    saturating(x, count, 5, p, q, 6);
 }
 
 #endif

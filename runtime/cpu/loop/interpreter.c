@@ -184,16 +184,22 @@ static float *copy_of(const Interpreter *interpreter, int access)
     return interpreter->copies + (ptrdiff_t)access * PADDED_TILE * interpreter->tiling->loop->widest;
 }
 
-/* The distance from the access's current tile to the one that is worth prefetching, or 0. */
-static int32_t prefetch_distance(const Interpreter *interpreter, int access, const Microprogram *microprogram)
+/* Points at the tiles that a microprogram prefetches, and returns their number. */
+static int find_prefetched(const Interpreter *interpreter, const Microprogram *microprogram, Operand *tiles)
 {
     const Tiling *tiling = interpreter->tiling;
     int axis = tiling->prefetched_axis;
-    if (axis < 0 || !(microprogram->rereads || is_reduced(&tiling->axes[axis])) ||
-        interpreter->position[axis] + tiling->axes[axis].tile_size >= tiling->axes[axis].size)
+    if (axis < 0 || interpreter->position[axis] + tiling->axes[axis].tile_size >= tiling->axes[axis].size)
         return 0;
-    int64_t distance = tiling_strides(tiling, access)[axis] * tiling->axes[axis].tile_size;
-    return distance > 0 && distance <= INT32_MAX ? (int32_t)distance : 0;
+    const Prefetches *prefetches = &tiling->prefetches[microprogram - tiling->loop->microprograms.items];
+    for (int i = 0; i < prefetches->count; i++) {
+        int access = prefetches->accesses[i];
+        const int64_t *strides = tiling_strides(tiling, access);
+        int64_t next = offset_of_tile(interpreter, access) + strides[axis] * tiling->axes[axis].tile_size;
+        tiles[i] = (Operand){(float *)(void *)interpreter->accesses[access].base + next,
+                             .row_stride = strides[tiling->rank - 2]};
+    }
+    return prefetches->count;
 }
 
 /* An access is used in place if it has dense columns of the machine's values, and otherwise through a copy.
@@ -273,9 +279,6 @@ static void point_operands(const Interpreter *interpreter, const Microprogram *m
             const AccessState *access = &interpreter->accesses[micro_op->index];
             operand->data = (float *)(void *)(access->base + offset_of_tile(interpreter, micro_op->index) *
                                                                  access->element_size);
-            if (microprogram->is_pass && micro_op->opcode == UOP_LOAD && micro_op->first_use == i &&
-                !operand->per_row)
-                operand->prefetch_distance = prefetch_distance(interpreter, micro_op->index, microprogram);
         } else if (micro_op->storage == STORAGE_ACCESS && micro_op->first_use == i &&
                    micro_op->opcode != UOP_STORE) {
             read_copy(interpreter, micro_op, microprogram->is_pass, operand->data);
@@ -286,7 +289,21 @@ static void point_operands(const Interpreter *interpreter, const Microprogram *m
     }
 }
 
-/* A single superinstruction spills nothing, so it needs no subtiles. */
+static void run_dispatches(const Microprogram *microprogram, const Operand *operands, Subtile subtile)
+{
+    for (const Dispatch *dispatch = microprogram->dispatches.items;
+         dispatch < microprogram->dispatches.items + microprogram->dispatches.count; dispatch++) {
+        int prefetched = dispatch->generated ? subtile.prefetch_count : MIN(subtile.prefetch_count, 1);
+        if (dispatch->generated)
+            run_generated(dispatch->generated, operands + dispatch->first_micro_op, &subtile);
+        else
+            dispatch->run(operands + dispatch->first_micro_op, &subtile);
+        subtile.prefetched += prefetched;
+        subtile.prefetch_count -= prefetched;
+    }
+}
+
+/* A single dispatch spills nothing for another, so it needs no subtiles. */
 static void run_superinstructions(const Interpreter *interpreter, const Microprogram *microprogram,
                                   int64_t rows, int64_t columns)
 {
@@ -294,14 +311,14 @@ static void run_superinstructions(const Interpreter *interpreter, const Micropro
     bool whole = microprogram->dispatches.count == 1 || rows * columns <= SUBTILE_FLOATS;
     int64_t most_columns = whole ? columns : MIN(columns, SUBTILE_FLOATS),
             most_rows = whole ? rows : SUBTILE_FLOATS / most_columns;
-    Subtile subtile;
+    Operand prefetched[MOST_PREFETCHES];
+    Subtile subtile = {.prefetched = prefetched,
+                       .prefetch_count = find_prefetched(interpreter, microprogram, prefetched)};
     for (subtile.row = 0; subtile.row < rows; subtile.row += most_rows) {
         subtile.rows = MIN(most_rows, rows - subtile.row);
         for (subtile.column = 0; subtile.column < columns; subtile.column += most_columns) {
             subtile.columns = MIN(most_columns, columns - subtile.column);
-            for (const Dispatch *dispatch = microprogram->dispatches.items;
-                 dispatch < microprogram->dispatches.items + microprogram->dispatches.count; dispatch++)
-                dispatch->run(operands + dispatch->first_micro_op, &subtile);
+            run_dispatches(microprogram, operands, subtile);
         }
     }
 }

@@ -126,8 +126,6 @@ static void count_uses(LoopCompiler *compiler, int pass)
 
 static void append(LoopCompiler *compiler, MicroOp micro_op)
 {
-    if (compiler->is_pass)
-        compiler->loop->cost += cost_of(micro_op.opcode, micro_op.typing) / 8.0;
     PUSH(compiler->temporary, &compiler->code, micro_op);
 }
 
@@ -267,10 +265,13 @@ static void begin_microprogram(LoopCompiler *compiler, bool is_pass)
     compiler->accumulated = -1;
 }
 
-static void end_microprogram(LoopCompiler *compiler, bool rereads)
+static void end_microprogram(LoopCompiler *compiler)
 {
     Loop *loop = compiler->loop;
-    Microprogram microprogram = {.is_pass = compiler->is_pass, .rereads = rereads};
+    Microprogram microprogram = {.is_pass = compiler->is_pass};
+    for (int i = 0; compiler->is_pass && i < compiler->code.count; i++)
+        microprogram.cost += cost_of(compiler->code.items[i].opcode, compiler->code.items[i].typing) / 8.0;
+    loop->cost += microprogram.cost;
     select_superinstructions(compiler->arena, &microprogram, compiler->code.items, compiler->code.count);
     for (int i = 0; i < microprogram.dispatches.count; i++) {
         Superinstruction chosen = microprogram.dispatches.items[i].superinstruction;
@@ -295,16 +296,16 @@ static void emit_microprograms(LoopCompiler *compiler, int pass)
         if (!compiler->usages[i].spread && compiler->usages[i].passes_before == pass &&
             !compiler->usages[i].storage && !stays_in_accumulator(compiler, i))
             emit(compiler, i);
-    end_microprogram(compiler, false);
+    end_microprogram(compiler);
     begin_microprogram(compiler, true);
     count_uses(compiler, pass);
     for (int i = 0; i < compiler->count; i++)
         if (is_root_of_pass(compiler, i, pass))
             emit(compiler, i);
-    end_microprogram(compiler, pass > 0);
+    end_microprogram(compiler);
 }
 
-const Loop *loop_compile(Arena *arena, const LoopFormula *formula, Isa isa)
+Loop *loop_compile(Arena *arena, const LoopFormula *formula, Isa isa)
 {
     Scratch scratch;
     Arena *temporary = scratch_begin(arena->env, &scratch);

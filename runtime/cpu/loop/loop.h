@@ -1,5 +1,6 @@
-/* A Loop is the CPU's code for a formula. No machine code is generated: a small accumulator machine
- * interprets the formula, and each of its micro-ops works on a whole tile, so that dispatch costs little.
+/* A Loop is the CPU's code for a formula. It is code for a small accumulator machine, each of whose
+ * micro-ops works on a whole tile, so that dispatch costs little. On x86-64, machine code then takes the
+ * place of most micro-ops on f32 (runtime/cpu/generate/).
  *
  * A reduction must see all its elements before anything can use its result. So a loop makes several passes
  * over the reduced axes, and between them computes the invariants: the values that are the same all along
@@ -18,6 +19,7 @@
  *                 selection.c           covers each microprogram with superinstructions
  *     binding     tiling.c              cuts the iteration space into tasks and tiles
  *     running     interpreter.c         points the operands at each tile, and calls the superinstructions
+ *                 generated.c           calls machine code in their place
  *                 gather.c              reads a tile through indices
  *                 vector_loops_simd.c   the superinstructions
  *                 typed_loops_simd.c    the one for wide values */
@@ -75,7 +77,7 @@ typedef struct Loop {
     double cost;            /* about the cycles for one element */
 } Loop;
 
-const Loop *loop_compile(Arena *arena, const LoopFormula *formula, Isa isa);
+Loop *loop_compile(Arena *arena, const LoopFormula *formula, Isa isa);
 
 static inline bool loop_gathers(const Loop *loop, int access)
 {

@@ -69,7 +69,7 @@ void select_superinstructions(Arena *arena, Microprogram *microprogram, const Mi
         }
         Superinstruction superinstruction = choose_superinstruction(code + at, count - at, &length);
         PUSH(arena, &microprogram->dispatches,
-             (Dispatch){superinstruction, microprogram->micro_ops.count, NULL});
+             (Dispatch){superinstruction, .first_micro_op = microprogram->micro_ops.count});
         PUSH(arena, &microprogram->micro_ops, source);
         for (int i = at; i < at + length; i++) {
             PUSH(arena, &microprogram->micro_ops, code[i]);

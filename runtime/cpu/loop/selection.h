@@ -8,19 +8,20 @@
 #define DIMC_RUNTIME_CPU_LOOP_SELECTION_H
 
 #include "base/arena.h"
-#include "runtime/cpu/loop/vector_loops.h"
+#include "runtime/cpu/loop/generated.h"
 
 /* One call of a superinstruction. */
 typedef struct Dispatch {
     Superinstruction superinstruction;
     int first_micro_op;                                           /* the position of its load */
     void (*run)(const Operand *operands, const Subtile *subtile); /* for the loop's instruction set */
+    const GeneratedCode *generated; /* runs in its place, and in that of those that followed it; or NULL */
 } Dispatch;
 
 /* Straight-line code for the accumulator machine. */
 typedef struct Microprogram {
     bool is_pass; /* it runs on each tile of a task; otherwise it runs once a task, and computes invariants */
-    bool rereads; /* it is a pass after the first, so it mostly works from the cache */
+    double cost;  /* of a pass: about the cycles for one element */
     VEC(MicroOp) micro_ops;
     VEC(Dispatch) dispatches;
     int first_operand; /* the number of micro-ops in the loop's earlier microprograms */

@@ -1,5 +1,7 @@
 #include "runtime/cpu/loop/tiling.h"
 
+#include <string.h>
+
 enum {
     MAX_SEGMENT_LENGTH = 128,
     FEW_COLUMNS = 4,
@@ -17,6 +19,7 @@ Tiling *tiling_new(Arena *arena, const Loop *loop)
     tiling->loop = loop;
     tiling->found_bad_index = NEW(arena, atomic_bool);
     tiling->accesses = loop->accesses;
+    tiling->prefetches = NEW_ARRAY(arena, Prefetches, loop->microprograms.count);
     tiling->strides =
         NEW_ARRAY(arena, int64_t, loop->storage_counts[STORAGE_ACCESS] * (loop->accesses->rank + 3));
     return tiling;
@@ -178,18 +181,66 @@ static int lengthen_rows(Tiling *tiling, int rows)
     return chosen;
 }
 
-/* A task that fits the cache prefetches the next task during its later passes, when the memory would be idle.
- * A larger task prefetches its own next rows. */
-static void choose_caching(Tiling *tiling, int64_t elements)
+static bool uses(const Microprogram *pass, int access)
 {
-    bool small_tasks = tiling->tiles_per_task * TILE_FLOATS <= MAX_PREFETCHED_FLOATS;
+    for (const MicroOp *use = pass->micro_ops.items; use < pass->micro_ops.items + pass->micro_ops.count;
+         use++)
+        if (use->storage == STORAGE_ACCESS && use->index == access)
+            return pass->is_pass;
+    return false;
+}
+
+static bool is_worth_prefetching(const Tiling *tiling, int access)
+{
+    const int64_t *strides = tiling_strides(tiling, access);
+    return tiling->accesses[access].dtype == F32 && strides[tiling->rank - 1] == 1 &&
+           strides[tiling->prefetched_axis] > 0 && !loop_gathers(tiling->loop, access) &&
+           !(tiling->streams && tiling->accesses[access].written);
+}
+
+/* The one with the most time for each access that it would then prefetch. */
+static int least_burdened_pass(const Tiling *tiling)
+{
+    int best = 0;
+    double most = 0;
+    for (int i = 0; i < tiling->loop->microprograms.count; i++) {
+        double time = tiling->loop->microprograms.items[i].cost / (tiling->prefetches[i].count + 1);
+        best = time > most ? i : best;
+        most = MAX(most, time);
+    }
+    return best;
+}
+
+/* In a task that fits the cache, most passes leave the memory idle, so they share out the next task's
+ * accesses. In a larger task, each pass asks for its own next rows. */
+static void choose_prefetches(Tiling *tiling)
+{
+    const Loop *loop = tiling->loop;
     int rows = tiling->rank - 2;
-    tiling->prefetched_axis = small_tasks ? find_axis(tiling, tiling->rank, AXIS_PARALLEL)
-                              : tiling->axes[rows].role == AXIS_REDUCED ? rows
-                                                                        : -1;
-    /* At least as much is read as is written. */
+    bool small_tasks = tiling->tiles_per_task * TILE_FLOATS <= MAX_PREFETCHED_FLOATS;
+    int axis = small_tasks                               ? find_axis(tiling, tiling->rank, AXIS_PARALLEL)
+               : tiling->axes[rows].role == AXIS_REDUCED ? rows
+                                                         : -1;
+    tiling->prefetched_axis =
+        loop->reduced_axes && tiling->task_count * tiling->tiles_per_task > 1 ? axis : -1;
+    memset(tiling->prefetches, 0, (size_t)loop->microprograms.count * sizeof(Prefetches));
+    for (int access = 0; tiling->prefetched_axis >= 0 && access < loop->storage_counts[STORAGE_ACCESS];
+         access++) {
+        int chosen = least_burdened_pass(tiling);
+        for (int i = 0; is_worth_prefetching(tiling, access) && i < loop->microprograms.count; i++) {
+            Prefetches *own = &tiling->prefetches[i];
+            if ((small_tasks ? i == chosen : uses(&loop->microprograms.items[i], access)) &&
+                own->count < MOST_PREFETCHES)
+                own->accesses[own->count++] = access;
+        }
+    }
+}
+
+/* At least as much is read as is written. */
+static bool passes_the_caches(int64_t elements)
+{
     int64_t bytes = 2 * elements * (int64_t)sizeof(float);
-    tiling->streams = bytes > SMALLEST_SHARED_CACHE && bytes > shared_cache_bytes();
+    return bytes > SMALLEST_SHARED_CACHE && bytes > shared_cache_bytes();
 }
 
 static void count_tiles(Tiling *tiling)
@@ -235,7 +286,8 @@ Work tiling_bind(Tiling *tiling, const Frame *frame, int threads)
     /* Over no elements, only the stores of invariants are left to do, such as a sum of 0. */
     if (elements == 0 && (tiling->task_count == 0 || !loop->stores_invariants))
         return (Work){.tasks = 0};
-    choose_caching(tiling, elements);
+    tiling->streams = passes_the_caches(elements);
+    choose_prefetches(tiling);
     double tiles = (double)tiling->task_count * (double)tiling->tiles_per_task;
     return (Work){tiling->task_count, 0, (double)elements * loop->cost + tiles * CYCLES_FOR_A_TILE};
 }

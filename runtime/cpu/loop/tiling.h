@@ -44,6 +44,11 @@ typedef struct TileAxis {
     int source; /* the formula's axis that has its strides; -1 for an added axis of size 1 */
 } TileAxis;
 
+/* The accesses whose next tile one pass asks for. */
+typedef struct Prefetches {
+    int count, accesses[MOST_PREFETCHES];
+} Prefetches;
+
 typedef struct Tiling {
     const Loop *loop;
     const Access *accesses;
@@ -60,6 +65,7 @@ typedef struct Tiling {
     int64_t saved_floats;      /* the room for one saved value of one tile */
     int64_t tiles_per_partial; /* after so many, a reduction's f32 partial results go into its f64 totals */
     int prefetched_axis;       /* the next tile along it is worth prefetching; or -1 */
+    Prefetches *prefetches;    /* by microprogram */
     bool streams;              /* the loop moves more than the caches hold, so its stores go past them */
     int axes_inside_rows; /* so many axes before that of the rows are gone through before the next rows are */
     bool is_empty;

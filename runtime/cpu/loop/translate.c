@@ -409,7 +409,7 @@ static LoopFormula keep_needed_nodes(Translation *translation, Arena *lasting)
     return formula;
 }
 
-const Loop *loop_from_formula(Plan *plan, const Kernel *kernel, const Formula *formula, Isa isa)
+Loop *loop_from_formula(Plan *plan, const Kernel *kernel, const Formula *formula, Isa isa)
 {
     Scratch scratch;
     Translation translation = {scratch_begin(plan->arena.env, &scratch), plan, kernel,
@@ -425,7 +425,7 @@ const Loop *loop_from_formula(Plan *plan, const Kernel *kernel, const Formula *f
                               formula->instructions->dtype != BOOL;
     translated.reduced_axes = formula->reduced_axes;
     translated.column_axes = kernel->contraction ? kernel->contraction->column_axes : 0;
-    const Loop *loop = translated.count ? loop_compile(&plan->arena, &translated, isa) : NULL;
+    Loop *loop = translated.count ? loop_compile(&plan->arena, &translated, isa) : NULL;
     scratch_end(&scratch);
     return loop;
 }

@@ -11,6 +11,6 @@
 bool loop_has(Primitive primitive, DType operands, DType result);
 /* `formula` is the kernel's, or what is left of its epilogue. Instructions that no store needs are dropped,
  * and the result is NULL if that leaves nothing. */
-const Loop *loop_from_formula(Plan *plan, const Kernel *kernel, const Formula *formula, Isa isa);
+Loop *loop_from_formula(Plan *plan, const Kernel *kernel, const Formula *formula, Isa isa);
 
 #endif

@@ -14,6 +14,7 @@
 #include "runtime/cpu/loop/micro_op.h"
 #include "runtime/cpu/machine/isa.h"
 
+enum { MOST_PREFETCHES = 4 };
 enum { LONGEST_SUPERINSTRUCTION = 5 }; /* in micro-ops, without the load that each starts with */
 
 /* The micro-ops of each superinstruction after its load. The first that matches is taken, so the longest come
@@ -65,9 +66,8 @@ typedef enum Superinstruction { SUPERINSTRUCTIONS(SUPER_NAME) SUPER_GENERIC, SUP
 /* Where the operand of one micro-op lies for the current tile. Its columns are dense, or it has only one. */
 typedef struct Operand {
     float *data;
-    int64_t row_stride;        /* in values, which may be wide */
-    int32_t prefetch_distance; /* of a load: how far on the elements lie that are needed next, or 0 */
-    const MicroOp *micro_op;   /* that it belongs to */
+    int64_t row_stride;      /* in values, which may be wide */
+    const MicroOp *micro_op; /* that it belongs to */
     bool per_row; /* it is one number a row; a reduction's is one vector of partial results a row */
     bool spilled; /* it holds only the current subtile */
     bool streams; /* it is stored past the caches */
@@ -78,6 +78,10 @@ typedef struct Operand {
  * It is so small that the spills stay in the first-level cache. */
 typedef struct Subtile {
     int64_t row, rows, column, columns;
+    /* Tiles that are needed later, whose same part is asked for meanwhile. A superinstruction asks for one.
+     */
+    const Operand *prefetched;
+    int prefetch_count;
 } Subtile;
 
 typedef struct VectorLoops {

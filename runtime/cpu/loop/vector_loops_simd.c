@@ -167,9 +167,9 @@ TEMPLATE void apply(MicroOpcode opcode, Vec *a, RowCursor *b, int64_t column, in
     } else if (opcode == UOP_SIGMOID) {
         unrolled_sigmoid(a, count);
     } else if (opcode == UOP_TANH) {
-        unrolled_tanh(a, count);
+        unrolled_saturating(a, count, &TANH_FIT);
     } else if (opcode == UOP_ERF) {
-        unrolled_erf(a, count);
+        unrolled_saturating(a, count, &ERF_FIT);
     } else if (!uop_has_operand(opcode)) {
         EACH(count) a[i] = unary(opcode, a[i]);
     } else if (opcode == UOP_STORE) {
@@ -214,10 +214,16 @@ TEMPLATE void apply(MicroOpcode opcode, Vec *a, RowCursor *b, int64_t column, in
 INLINED_OPCODES(DEFINE_APPLY)
 /* clang-format on */
 
-INLINE void prefetch(const float *from, int64_t distance)
+INLINE RowCursor begin_prefetch(const Subtile *subtile)
 {
-    if (distance)
-        EACH(UNROLL * VEC_LANES / LINE_FLOATS) __builtin_prefetch(from + distance + i * LINE_FLOATS, 0, 2);
+    return subtile->prefetch_count ? begin_subtile(UOP_LOAD, subtile->prefetched, subtile) : (RowCursor){0};
+}
+
+INLINE void prefetch(const RowCursor *ahead, int64_t row, int64_t column)
+{
+    if (ahead->data)
+        EACH(UNROLL * VEC_LANES / LINE_FLOATS)
+    __builtin_prefetch(ahead->data + row * ahead->row_stride + column + i * LINE_FLOATS, 0, 2);
 }
 
 /* Streamed vectors must be aligned, so the elements before the first aligned one are peeled off the row. */
@@ -245,15 +251,16 @@ TEMPLATE int64_t peeled_count(MicroOpcode opcode, const RowCursor *b)
 #define DEFINE_SUPERINSTRUCTION(a, b, c, d, e)                                                               \
     static void run_##a##_##b##_##c##_##d##_##e(const Operand *operands, const Subtile *subtile)             \
     {                                                                                                        \
-        const int64_t columns = subtile->columns, distance = operands->prefetch_distance;                    \
+        const int64_t rows = subtile->rows, columns = subtile->columns;                                      \
+        const RowCursor ahead = begin_prefetch(subtile);                                                     \
         FOR_MICRO_OPS(BEGIN_SUBTILE, a, b, c, d, e)                                                          \
-        for (int64_t rows = subtile->rows; rows > 0; rows--) {                                               \
+        for (int64_t row = 0; row < rows; row++) {                                                           \
             int64_t column = 0, peeled = 0;                                                                  \
             FOR_MICRO_OPS(BEGIN_ROW, a, b, c, d, e)                                                          \
             for (int64_t end = peeled && peeled < columns ? peeled : columns; column < columns;              \
                  end = columns) {                                                                            \
                 while (end - column >= (int64_t)UNROLL * VEC_LANES) {                                        \
-                    prefetch(cursor0.data + column, distance);                                               \
+                    prefetch(&ahead, row, column);                                                           \
                     RUN_VECTORS(UNROLL, 0, a, b, c, d, e)                                                    \
                 }                                                                                            \
                 while (end - column >= VEC_LANES)                                                            \
