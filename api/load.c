@@ -7,6 +7,7 @@
 #include "base/output.h"
 #include "base/path.h"
 #include "export/model.h"
+#include "frontend/common/all_values.h"
 #include "frontend/common/cut.h"
 #include "frontend/onnx/import.h"
 #include "frontend/onnx/schema/decode.h"

@@ -2,6 +2,7 @@
 #include "frontend/tensors/tensors.h"
 #include "api/dlpack.h"
 #include "base/output.h"
+#include "frontend/tensors/convert.h"
 #include "frontend/tensors/npy.h"
 #include "frontend/tensors/shards.h"
 

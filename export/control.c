@@ -67,20 +67,20 @@ static void emit_if(Writer *writer, const Node *node)
 }
 
 /* How a result leaves ONNX's Loop, which can carry and stack, but not join. */
-typedef enum Way {
-    WAY_CARRIED,
-    WAY_STACKED,
+typedef enum Exit {
+    EXIT_CARRIED,
+    EXIT_STACKED,
     /* Stacked, and then reshaped. That joins parts of one length. It also restores the sizes that a runtime
      * cannot know if no trip is made. */
-    WAY_RESHAPED,
-    WAY_LISTED, /* parts of any length, in a carried sequence that is joined afterwards */
-} Way;
+    EXIT_RESHAPED,
+    EXIT_LISTED, /* parts of any length, in a carried sequence that is joined afterwards */
+} Exit;
 
 typedef struct LoopWriter {
     Writer *outer, body;
     const Node *node;
     LoopParts parts;
-    Way *ways;               /* for each result */
+    Exit *exits;             /* for each result */
     const char **given;      /* for each result: the tensor or the sequence that the Loop gives */
     NameVec inputs, outputs; /* of the Loop */
 } LoopWriter;
@@ -90,29 +90,29 @@ static bool surely_runs(const LoopWriter *loop)
     return facts_prove(loop->outer->graph->facts, pred_at_least(loop_trips(loop->node), 1));
 }
 
-static Way way_of(const LoopWriter *loop, int index)
+static Exit exit_of(const LoopWriter *loop, int index)
 {
     Value part = loop->parts.body->outputs.items[index].value;
     Tensor fixed;
     int result, axis;
     if (index < loop->parts.carried)
-        return WAY_CARRIED;
+        return EXIT_CARRIED;
     if (index < loop->parts.carried + loop->parts.stacked)
-        return type_is_static(part->type, &fixed) || surely_runs(loop) ? WAY_STACKED : WAY_RESHAPED;
-    /* A measured dim is read from the first result that has it. The length of parts that are all alike is not
-     * measured. */
+        return type_is_static(part->type, &fixed) || surely_runs(loop) ? EXIT_STACKED : EXIT_RESHAPED;
+    /* A size that the loop measures in the run is read from the first result that has it. Parts that are all
+     * alike have no such size. */
     for (int i = 0; i < loop->node->defines.count; i++)
         if (node_find_axis(loop->node, loop->node->defines.items[i], &result, &axis) && result == index &&
             axis > 0)
-            return WAY_LISTED;
+            return EXIT_LISTED;
     Instance steady = loop_steady_sizes(loop->outer->arena, loop->node);
-    return instance_dim(&steady, dim_of(part, 0)) ? WAY_RESHAPED : WAY_LISTED;
+    return instance_dim(&steady, dim_of(part, 0)) ? EXIT_RESHAPED : EXIT_LISTED;
 }
 
 static void add_loop_output(LoopWriter *loop, int index)
 {
     Writer *outer = loop->outer;
-    bool is_final = loop->ways[index] == WAY_CARRIED || loop->ways[index] == WAY_STACKED;
+    bool is_final = loop->exits[index] == EXIT_CARRIED || loop->exits[index] == EXIT_STACKED;
     loop->given[index] = is_final ? outer->names[loop->node->results[index]->id] : claim_name(outer, "Loop");
     PUSH(outer->arena, &loop->outputs, loop->given[index]);
 }
@@ -228,11 +228,11 @@ static void finish_results(LoopWriter *loop)
     Writer *outer = loop->outer;
     const Node *node = loop->node;
     for (int i = 0; i < node->result_count; i++)
-        if (loop->ways[i] == WAY_LISTED)
+        if (loop->exits[i] == EXIT_LISTED)
             join_list(loop, i);
     note_defined_symbols(outer, node, loop->given);
     for (int i = 0; i < node->result_count; i++) {
-        if (loop->ways[i] != WAY_RESHAPED)
+        if (loop->exits[i] != EXIT_RESHAPED)
             continue;
         emit_reshape(outer, loop->given[i], shape_of(node->results[i]));
         rename_last_output(outer, outer->names[node->results[i]->id]);
@@ -244,22 +244,22 @@ static void emit_loop(Writer *writer, const Node *node)
 {
     LoopWriter loop = {.outer = writer, .node = node, .parts = loop_parts(node)};
     loop.body = writer_inside(writer, loop.parts.body);
-    loop.ways = NEW_ARRAY(writer->arena, Way, node->result_count);
+    loop.exits = NEW_ARRAY(writer->arena, Exit, node->result_count);
     loop.given = NEW_ARRAY(writer->arena, const char *, node->result_count);
     const char *number = begin_body(&loop);
     for (int i = 0; i < node->result_count; i++) {
-        loop.ways[i] = way_of(&loop, i);
-        if (loop.ways[i] == WAY_CARRIED) {
+        loop.exits[i] = exit_of(&loop, i);
+        if (loop.exits[i] == EXIT_CARRIED) {
             return_result(&loop.body, i);
             add_loop_output(&loop, i);
-        } else if (loop.ways[i] == WAY_LISTED) {
+        } else if (loop.exits[i] == EXIT_LISTED) {
             carry_list(&loop, i);
         }
     }
     if (loop.parts.conditional)
         note_size(writer, loop_trips(node), carry_count(&loop, number));
     for (int i = 0; i < node->result_count; i++) {
-        if (loop.ways[i] == WAY_STACKED || loop.ways[i] == WAY_RESHAPED) {
+        if (loop.exits[i] == EXIT_STACKED || loop.exits[i] == EXIT_RESHAPED) {
             return_result(&loop.body, i);
             add_loop_output(&loop, i);
         }

@@ -15,7 +15,7 @@ static bool every_op(void *user, const OpDef *op)
     return true;
 }
 
-/* The function of a call has been through this rewrite, so its composites stay. */
+/* Inlines a call, and decomposes nothing else: its function has been through this rewrite already. */
 static bool is_call(void *user, const OpDef *op)
 {
     (void)user;

@@ -3,6 +3,7 @@
 #include "export/decompose.h"
 #include "export/lower_pointwise.h"
 #include "export/lower_windows.h"
+#include "ir/build/idioms.h"
 #include "ir/build/rewrite.h"
 
 /* ONNX leaves the mean of nothing undefined. */
@@ -22,12 +23,14 @@ static Value lower_mean(const Node *old, Value x)
 /* Runtimes disagree on the maximum of no integers, so an axis that may be empty gets a neutral element. */
 static Value lower_extremum(const Node *old, Value x)
 {
+    Graph *graph = x->graph;
     Ints axes = attr_ints(old, "axes");
-    Dim zero = dim_const(x->graph, 0), one = dim_const(x->graph, 1);
-    for (int i = 0; i < axes.count && !dtype_is_float(dtype_of(x)); i++)
-        if (!facts_prove(x->graph->facts, pred_at_least(dim_of(x, axes.items[i]), 1)))
-            x = Pad(x, extreme_like(x, old->op->primitive == PRIM_REDUCE_MAX), pads_on_axis(x, 0, zero),
-                    pads_on_axis(x, (int)axes.items[i], one));
+    DType dtype = dtype_of(x);
+    Scalar neutral = old->op->primitive == PRIM_REDUCE_MAX ? scalar_lowest(dtype) : scalar_highest(dtype);
+    for (int i = 0; i < axes.count && !dtype_is_float(dtype); i++)
+        if (!facts_prove(graph->facts, pred_at_least(dim_of(x, axes.items[i]), 1)))
+            x = PadAxis(x, ConstantFilled(graph, type_with(dtype, NO_DIMS), neutral), (int)axes.items[i],
+                        dim_const(graph, 0), dim_const(graph, 1));
     return Reduce(old->op->primitive, x, axes, attr_bool(old, "keepdim"));
 }
 
@@ -48,7 +51,7 @@ static Value lower_cumprod(Value x, int axis)
          reach < MAX_TENSOR_BYTES && !facts_prove(x->graph->facts, pred_le(size, dim_like(size, reach)));
          reach *= 2) {
         Dim shift = dim_min(dim_like(size, reach), size);
-        Value later = Pad(x, Like(x, 1), pads_on_axis(x, axis, shift), pads_on_axis(x, axis, zero));
+        Value later = PadAxis(x, Like(x, 1), axis, shift, zero);
         x = Mul(x, Slice(later, axis, zero, size, 1));
     }
     return x;

@@ -1,5 +1,7 @@
 #include "export/lower_pointwise.h"
 
+#include "ir/build/idioms.h"
+
 #include <math.h>
 
 /* Kahan's trick: near 0, the rounding error of u cancels between the two factors. */
@@ -17,7 +19,7 @@ static Value lower_expm1(Value x)
 
 static Value lower_log1p(Value x)
 {
-    Value u = Add(x, Like(x, 1));
+    Value u = Plus(x, 1);
     return accurate_near_zero(x, u, Log(u), Sub(u, Like(x, 1)));
 }
 
@@ -30,7 +32,7 @@ static Value has_minus_sign(Value x)
 /* atan(y / x), and half a turn more or less where x is negative. */
 static Value lower_atan2(Value y, Value x)
 {
-    Value angle = Atan2(Where(Equal(y, Like(y, 0)), y, Div(y, x)), Like(y, 1));
+    Value angle = Atan2(Where(IsZero(y), y, Div(y, x)), Like(y, 1));
     Value half_turn = Where(has_minus_sign(y), Like(y, -M_PI), Like(y, M_PI));
     return Where(has_minus_sign(x), Add(angle, half_turn), angle);
 }
@@ -38,7 +40,7 @@ static Value lower_atan2(Value y, Value x)
 /* cos x = 1 - 2 sin²(x/2), since ONNX Runtime has only the sine in f64. */
 static Value lower_cos(Value x)
 {
-    Value sine = Sin(Mul(x, Like(x, 0.5)));
+    Value sine = Sin(Times(x, 0.5));
     return Sub(Like(x, 1), Mul(Mul(sine, sine), Like(x, 2)));
 }
 
@@ -48,9 +50,8 @@ static Value lower_cast(Value x, DType to)
 {
     if (!dtype_is_float(dtype_of(x)) || !dtype_is_integer(dtype_unpacked(to)) || dtype_size(to) > 2)
         return NULL;
-    x = Widened(x);
-    Value above = Maximum(x, Like(x, scalar_cast(scalar_lowest(to), to, F64).f));
-    Value within = Minimum(above, Like(x, scalar_cast(scalar_highest(to), to, F64).f));
+    Value above = AtLeast(Widened(x), scalar_cast(scalar_lowest(to), to, F64).f);
+    Value within = AtMost(above, scalar_cast(scalar_highest(to), to, F64).f);
     return Cast(Cast(within, dtype_unpacked(to)), to);
 }
 
@@ -60,7 +61,7 @@ static Value integer_quotient(Value a, Value b)
     Scalar constant;
     if (known_uniform(b, &constant) && constant.i > 0)
         return Div(a, b);
-    Value special = Equal(b, Like(b, 0));
+    Value special = IsZero(b);
     if (dtype_is_signed(dtype_of(b)))
         special = Or(special, Equal(b, Like(b, -1)));
     return Where(special, Mul(a, b), Div(a, Where(special, Like(b, 1), b)));
@@ -72,7 +73,7 @@ static Value lower_shift(Primitive primitive, Value x, Value count)
 {
     Value bits = Cast(x, I64), places = Cast(count, U64);
     bool extends_sign = primitive == PRIM_SHIFT_RIGHT && dtype_is_signed(dtype_of(x));
-    Value flip = extends_sign ? Neg(Cast(Less(bits, Like(bits, 0)), I64)) : Like(bits, 0);
+    Value flip = extends_sign ? Neg(Cast(IsNegative(bits), I64)) : Like(bits, 0);
     Value unsigned_bits = Cast(Pointwise(PRIM_XOR, VALUES(bits, flip)), U64), most = Like(places, 63);
     Value shifted = Cast(Pointwise(primitive, VALUES(unsigned_bits, Minimum(places, most))), I64);
     shifted = Where(LessEqual(places, most), shifted, Like(bits, 0));

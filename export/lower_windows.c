@@ -1,21 +1,7 @@
 #include "export/lower_windows.h"
 
 #include "export/writer.h"
-
-Dims pads_on_axis(Value x, int axis, Dim amount)
-{
-    Dim *dims = NEW_ARRAY(builder_arena(x->graph), Dim, rank_of(x));
-    for (int i = 0; i < rank_of(x); i++)
-        dims[i] = i == axis ? amount : dim_like(amount, 0);
-    return (Dims){dims, rank_of(x)};
-}
-
-Value extreme_like(Value x, bool lowest)
-{
-    DType dtype = dtype_of(x);
-    return ConstantFilled(x->graph, type_with(dtype, NO_DIMS),
-                          lowest ? scalar_lowest(dtype) : scalar_highest(dtype));
-}
+#include "ir/build/idioms.h"
 
 /* `gap` copies of `fill` between the elements along an axis. */
 static Value spread(Value x, Value fill, int axis, int64_t gap)
@@ -25,8 +11,7 @@ static Value spread(Value x, Value fill, int axis, int64_t gap)
     Graph *graph = x->graph;
     Value apart = InsertAxis(x, axis + 1);
     Dim zero = dim_const(graph, 0), length = dim_mul_int(dim_of(x, axis), gap + 1);
-    apart =
-        Pad(apart, fill, pads_on_axis(apart, 0, zero), pads_on_axis(apart, axis + 1, dim_const(graph, gap)));
+    apart = PadAxis(apart, fill, axis + 1, zero, dim_const(graph, gap));
     apart = Reshape(apart, dims_replace(graph, shape_of(x), axis, length));
     return Slice(apart, axis, zero, dim_max(dim_add_int(length, -gap), zero), 1);
 }
@@ -97,8 +82,7 @@ static Value conv_as_matmul(const Node *old, Value x, Value w)
     Graph *graph = x->graph;
     for (int axis = 2; axis < rank_of(w); axis++) {
         Value windows = MoveAxis(windows_along(old, x, axis, axis - 2, dim_of(w, axis)), axis + 1, 2);
-        Dims merged = DIMS(dim_of(x, 0), dim_mul(dim_of(x, 1), dim_of(w, axis)));
-        x = Reshape(windows, dims_join(graph, merged, dims_between(windows, 3, rank_of(windows))));
+        x = MergeAxes(windows, 1, 3);
     }
     Dim groups = dim_const(graph, attr_int(old, "groups"));
     Dim depth = dim_product(graph->pool, dims_between(w, 1, rank_of(w)));
@@ -134,7 +118,7 @@ Value lower_window(const Node *old, Value x)
     Ints window = attr_ints(old, "window");
     if (is_pool && has_plain_pads(old, window))
         return NULL;
-    Value fill = sums ? Like(x, 0) : extreme_like(x, true);
+    Value fill = sums ? Like(x, 0) : Lowest(x->graph, dtype_of(x));
     x = padded(x, fill, attr_dims(old, "low"), attr_dims(old, "high"));
     if (is_pool)
         return without_pads(old, VALUES(x), *node_attr(old, "window"));

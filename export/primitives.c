@@ -157,7 +157,8 @@ static bool fits_as_bound(Dim bound)
     return !dim_is_constant(bound) || dim_as_int(bound, &value);
 }
 
-/* Runtimes take an end of 2^31 - 1 for the end of the axis. On a longer axis it is counted from behind. */
+/* Runtimes take an end of 2^31 - 1 for the end of the axis. So this gives the size for an axis up to that
+ * long, and for a longer one the same end, counted from behind. */
 static Dim unmistakable_end(Graph *graph, Dim end, Dim size)
 {
     if (!dim_is(end, INT32_MAX))
@@ -287,14 +288,14 @@ static const char *suppress_boxes(const PrimitiveCall *call)
                 ATTRS(A_INT("center_point_box", attr_bool(node, "centred"))));
 }
 
-typedef struct OnnxForm {
+typedef struct Emitter {
     const char *op;
     const char *(*emit)(const PrimitiveCall *call);
     unsigned types; /* a bit for each element type that needs no cast around the ONNX op */
-} OnnxForm;
+} Emitter;
 
 /* expm1, log1p and cumprod never get here, nor do an input and control flow. */
-static const OnnxForm forms[PRIM_COUNT] = {
+static const Emitter emitters[PRIM_COUNT] = {
     [PRIM_CONST] = {NULL, constant, STORED},
     [PRIM_IOTA] = {NULL, iota, ALL},
     [PRIM_RANDOM_KEY] = {NULL, random_key, ALL},
@@ -379,7 +380,7 @@ static DType operand_type(const PrimitiveCall *call, int index)
 
 bool onnx_has_primitive(Primitive primitive)
 {
-    return forms[primitive].emit;
+    return emitters[primitive].emit;
 }
 
 const char *emit_primitive(Writer *writer, const Node *node)
@@ -387,14 +388,14 @@ const char *emit_primitive(Writer *writer, const Node *node)
     Primitive primitive = node->op->primitive;
     if (!onnx_has_primitive(primitive))
         fail_as(writer->graph->env, STATUS_UNSUPPORTED, "%s has no form in ONNX", node->op->name);
-    const OnnxForm *form = &forms[primitive];
+    const Emitter *emitter = &emitters[primitive];
     DType result = dtype_of(node->results[0]);
     DType data = node->operand_count ? dtype_of(node->operands[primitive == PRIM_WHERE]) : result;
     const char **in = NEW_ARRAY(writer->arena, const char *, node->operand_count);
-    PrimitiveCall call = {writer, node, form->op, computed_as(data, form->types), {in, 0}};
+    PrimitiveCall call = {writer, node, emitter->op, computed_as(data, emitter->types), {in, 0}};
     for (int i = 0; i < node->operand_count && node->operands[i]; i++)
         in[call.in.count++] = emit_cast(writer, operand_name(writer, node, i), dtype_of(node->operands[i]),
                                         operand_type(&call, i));
-    const char *name = form->emit(&call);
+    const char *name = emitter->emit(&call);
     return result == data ? emit_cast(writer, name, call.dtype, result) : name;
 }

@@ -52,9 +52,9 @@ void name_nodes(Writer *writer, int first, Site source)
 {
     for (int i = first; source.node && i < writer->nodes.count; i++) {
         NodeProto *node = writer->nodes.items[i];
-        bool is_heir = (source.op && strcmp(node->op_type, source.op) == 0) || *node->domain;
+        bool takes_its_name = (source.op && strcmp(node->op_type, source.op) == 0) || *node->domain;
         const char *name =
-            is_heir ? source.node : arena_format(writer->arena, "%s/%s", source.node, node->op_type);
+            takes_its_name ? source.node : arena_format(writer->arena, "%s/%s", source.node, node->op_type);
         node->name = (char *)onnx_unique_name(writer->arena, &writer->file->node_names, name);
     }
 }

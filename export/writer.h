@@ -60,18 +60,19 @@ static inline bool all_ones(Ints ints)
     return true;
 }
 
-/* Attributes are integers, floats, strings and lists of integers. */
-const char *claim_name(Writer *writer, const char *wanted); /* `wanted` itself if it is free and not empty */
+/* `wanted` itself if it is free and not empty, and otherwise a name like it. */
+const char *claim_name(Writer *writer, const char *wanted);
 void name_nodes(Writer *writer, int first, Site source); /* those from `first` on, after their source node */
 void need_opset(Writer *writer, int opset);
+/* Adds a node, and gives the name of its output. For the attributes, see `onnx_new_attribute`. */
 const char *emit(Writer *writer, const char *op, OnnxNames inputs, Attrs attrs);
 const char *emit_second_output(Writer *writer); /* of the last node */
 void set_last_outputs(Writer *writer, OnnxNames names);
 void add_graph_attribute(Writer *writer, const char *name, const Writer *inner); /* to the last node */
 void rename_last_output(Writer *writer, const char *name);
 const char *emit_cast(Writer *writer, const char *x, DType from, DType to);
-const char *emit_tensor(Writer *writer, const char *name,
-                        const Tensor *tensor); /* keeps the data's address */
+/* Adds an initializer, which keeps the data's address. */
+const char *emit_tensor(Writer *writer, const char *name, const Tensor *tensor);
 const char *emit_scalar(Writer *writer, DType dtype, Scalar value);
 
 #endif

@@ -26,7 +26,7 @@ Appended appended_flatten(const Graph *graph, Arena *arena, Graph *body, const S
         appended.dims[axis] = !packed.sizes[axis] && graph_has_symbols_of(graph, dim) ? dim : NULL;
         appended.is_flat |= !appended.dims[axis];
     }
-    PUSH(arena, tensors, appended.is_flat ? Reshape(rows, DIMS(element_count(rows))) : rows);
+    PUSH(arena, tensors, appended.is_flat ? Flattened(rows) : rows);
     for (int axis = appended.rank - 1; axis >= 0; axis--) {
         if (appended.dims[axis])
             continue;

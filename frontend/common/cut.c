@@ -28,38 +28,54 @@ typedef struct Cut {
     const Graph *old;
     const LoadOptions *options;
     Graph *graph;
-    Value *new_values; /* by the id of an old value */
-    bool *is_needed;   /* by the id of an old node */
-    Map known;         /* the symbols that the new graph has */
-    Map asked;         /* the symbols that an op has needed so far */
+    Value *new_values;   /* by the id of an old value */
+    bool *is_needed;     /* by the id of an old node */
+    Map known;           /* the symbols that the new graph has */
+    Map fresh;           /* a dim of a new input, to the symbol that takes its place */
+    Map input_of_symbol; /* in the old graph: the first input that gives it */
+    Map asked;           /* the symbols that an op has needed so far */
     VEC(const char *) missing;
 } Cut;
+
+static _Noreturn void fail_unknown_name(const Graph *graph, const char *name)
+{
+    Nearest nearest = {.wanted = name};
+    for (int i = 0; i < graph->source_values.count; i++) {
+        SourceValue source = graph->source_values.items[i];
+        nearest_offer(&nearest, source.name);
+        if (source.site.node)
+            nearest_offer(&nearest, source.site.node);
+    }
+    fail_unknown(graph->env, STATUS_INVALID, "value or node", &nearest);
+}
+
+static Value value_named(const Graph *graph, const char *name)
+{
+    Value value = graph_find_input(graph, name);
+    for (int i = 0; !value && i < graph->source_values.count; i++)
+        if (strcmp(graph->source_values.items[i].name, name) == 0)
+            value = graph->source_values.items[i].value;
+    for (int i = 0; !value && i < graph->outputs.count; i++)
+        if (strcmp(graph->outputs.items[i].name, name) == 0)
+            value = graph->outputs.items[i].value;
+    return value;
+}
 
 /* The value of that name, or else the results of the node of that name. */
 static void find_sources(const Cut *cut, const char *name, Sources *found)
 {
     const Graph *graph = cut->old;
-    Nearest nearest = {.wanted = name};
+    Value value = value_named(graph, name);
     int first = found->count;
-    if (graph_find_input(graph, name)) {
-        PUSH(cut->arena, found, (SourceValue){.name = name, .value = graph_find_input(graph, name)});
-        return;
+    if (value)
+        PUSH(cut->arena, found, (SourceValue){.name = name, .value = value});
+    for (int i = 0; !value && i < graph->source_values.count; i++) {
+        SourceValue source = graph->source_values.items[i];
+        if (source.site.node && strcmp(source.site.node, name) == 0)
+            PUSH(cut->arena, found, source);
     }
-    for (int by_node = 0; by_node < 2 && found->count == first; by_node++) {
-        for (int i = 0; i < graph->source_values.count; i++) {
-            SourceValue source = graph->source_values.items[i];
-            const char *own = by_node ? source.site.node : source.name;
-            if (own && strcmp(own, name) == 0 && (by_node || found->count == first))
-                PUSH(cut->arena, found, source);
-            if (own)
-                nearest_offer(&nearest, own);
-        }
-    }
-    for (int i = 0; i < graph->outputs.count && found->count == first; i++)
-        if (strcmp(graph->outputs.items[i].name, name) == 0)
-            PUSH(cut->arena, found, (SourceValue){.name = name, .value = graph->outputs.items[i].value});
     if (found->count == first)
-        fail_unknown(graph->env, STATUS_INVALID, "value or node", &nearest);
+        fail_unknown_name(graph, name);
 }
 
 static Sources find_all(const Cut *cut, NameList names)
@@ -76,21 +92,30 @@ static void know_symbol(void *user, Dim symbol)
     map_put(cut->arena, &cut->known, symbol, symbol);
 }
 
-/* A dim that no input size would give, such as H // 2, becomes a symbol of its own. */
-static void add_input(Cut *cut, const char *name, Value old, bool is_new, Map *fresh)
+/* The model may come from a cut itself, and then has such names already. */
+static Dim fresh_symbol_for(Cut *cut, Dim dim)
+{
+    for (size_t number = cut->fresh.count; !map_get(&cut->fresh, dim); number++) {
+        const char *name = arena_format(cut->arena, "cut%zu", number);
+        Dim symbol = dim_symbol(cut->graph->pool, name);
+        if (facts_find_symbol(cut->old->facts, name) || map_get(&cut->known, symbol))
+            continue;
+        know_symbol(cut, symbol);
+        map_put(cut->arena, &cut->fresh, dim, symbol);
+    }
+    return map_get(&cut->fresh, dim);
+}
+
+/* In a new input, a dim that no input size would give, such as H // 2, becomes a symbol of its own. */
+static void add_input(Cut *cut, const char *name, Value old)
 {
     if (cut->new_values[old->id])
         return;
     Dim *dims = COPY_ARRAY(cut->arena, Dim, old->type.dims, rank_of(old));
-    for (int axis = 0; axis < rank_of(old); axis++) {
-        Dim dim = dims[axis];
-        if (is_new && !dim_is_constant(dim) &&
-            (!dim_symbol_name(dim) || graph_depends_on_data(cut->old, dim))) {
-            if (!map_get(fresh, dim))
-                map_put(cut->arena, fresh, dim,
-                        dim_symbol(cut->graph->pool, arena_format(cut->arena, "cut%zu", fresh->count)));
-            dims[axis] = map_get(fresh, dim);
-        }
+    for (int axis = 0; old->node->op->primitive != PRIM_INPUT && axis < rank_of(old); axis++) {
+        bool is_input_symbol = dim_symbol_name(dims[axis]) && !graph_depends_on_data(cut->old, dims[axis]);
+        if (!dim_is_constant(dims[axis]) && !is_input_symbol)
+            dims[axis] = fresh_symbol_for(cut, dims[axis]);
     }
     Value input = load_input(cut->graph, cut->options, name, (Type){dtype_of(old), rank_of(old), dims});
     for (int axis = 0; axis < rank_of(input); axis++)
@@ -114,11 +139,8 @@ static void need_symbol(void *user, Dim symbol)
     const Node *definer = graph_definer(cut->old, symbol);
     if (definer)
         cut->is_needed[definer->id] = true;
-    Binding *bindings;
-    int count = definer || map_get(&cut->known, symbol) ? 0 : graph_bindings(cut->old, cut->arena, &bindings);
-    for (int i = 0; i < count; i++)
-        if (bindings[i].symbol == symbol)
-            need_value(cut, cut->old->inputs.items[bindings[i].input]);
+    else if (!map_get(&cut->known, symbol))
+        need_value(cut, map_get(&cut->input_of_symbol, symbol));
 }
 
 /* The types of results follow from the operands, so only attributes and constants can need a size. */
@@ -131,6 +153,10 @@ static void need_sizes(Cut *cut, const Node *node)
 
 static void mark_needed(Cut *cut, Nodes order)
 {
+    Binding *bindings;
+    for (int i = 0, count = graph_bindings(cut->old, cut->arena, &bindings); i < count; i++)
+        map_put(cut->arena, &cut->input_of_symbol, bindings[i].symbol,
+                cut->old->inputs.items[bindings[i].input]);
     for (int i = order.count - 1; i >= 0; i--) {
         const Node *node = order.items[i];
         if (!cut->is_needed[node->id] || node->op->primitive == PRIM_INPUT)
@@ -141,11 +167,6 @@ static void mark_needed(Cut *cut, Nodes order)
     }
 }
 
-static Dim fixed_size(void *cut, Dim symbol)
-{
-    return fixed_size_of(load_fixed_sizes(((Cut *)cut)->options), symbol);
-}
-
 static void copy_node(Cut *cut, const Node *old)
 {
     Value *operands = NEW_ARRAY(cut->arena, Value, old->operand_count);
@@ -153,7 +174,7 @@ static void copy_node(Cut *cut, const Node *old)
         operands[i] = old->operands[i] ? cut->new_values[old->operands[i]->id] : NULL;
     cut->graph->env->site = old->site;
     builder_name_symbols(cut->graph, old->defines);
-    Values results = node_substitute(cut->graph, old, operands, fixed_size, cut);
+    Values results = node_substitute(cut->graph, old, operands, load_fixed_size, (void *)cut->options);
     builder_name_symbols(cut->graph, NO_DIMS);
     for (int i = 0; i < results.count; i++)
         if (!cut->new_values[old->results[i]->id])
@@ -188,8 +209,8 @@ static void keep_constraints(Cut *cut)
         pred_visit_symbols(fact->pred, check_known, &check);
         cut->graph->env->site = fact->origin;
         if (check.all_known && (!origin || cut->is_needed[origin->node->id]))
-            graph_add_fact(cut->graph, pred_substitute(fact->pred, fixed_size, cut), fact->kind,
-                           fact->reason);
+            graph_add_fact(cut->graph, pred_substitute(fact->pred, load_fixed_size, (void *)cut->options),
+                           fact->kind, fact->reason);
     }
 }
 
@@ -200,12 +221,44 @@ static void add_old_inputs(Cut *cut, bool may_add)
         if (!cut->is_needed[input->node->id])
             continue;
         if (may_add)
-            add_input(cut, input->name, input, false, NULL);
+            add_input(cut, input->name, input);
         else
             PUSH(cut->arena, &cut->missing, input->name);
     }
     if (cut->missing.count)
         cut_refuse_missing(cut->arena, (NameList){cut->missing.items, cut->missing.count});
+}
+
+/* The input of the cut that an old update still applies to, or NULL. `--to` leaves no update. */
+static Value updated_input(const Cut *cut, Update update)
+{
+    Value input = cut->options->to.count ? NULL : cut->new_values[update.input->id];
+    return input && input->node->op->primitive == PRIM_INPUT ? input : NULL;
+}
+
+static void need_results(Cut *cut, Sources outputs)
+{
+    for (int i = 0; i < outputs.count; i++)
+        need_value(cut, outputs.items[i].value);
+    for (int i = 0; i < cut->old->updates.count; i++)
+        if (updated_input(cut, cut->old->updates.items[i]))
+            need_value(cut, cut->old->updates.items[i].value);
+}
+
+static void add_results(Cut *cut, Sources outputs)
+{
+    Map added = {0};
+    for (int i = 0; i < outputs.count; i++) {
+        SourceValue output = outputs.items[i];
+        if (!map_get_string(&added, output.name))
+            graph_add_output(cut->graph, output.name, cut->new_values[output.value->id]);
+        map_put_string(cut->arena, &added, output.name, output.value);
+    }
+    for (int i = 0; i < cut->old->updates.count; i++) {
+        Update update = cut->old->updates.items[i];
+        if (updated_input(cut, update))
+            graph_set_update(cut->graph, updated_input(cut, update), cut->new_values[update.value->id]);
+    }
 }
 
 Graph *cut_load(Context *context, const ModelFile *file, const LoadOptions *options)
@@ -227,15 +280,13 @@ Graph *cut_load(Context *context, const ModelFile *file, const LoadOptions *opti
     for (int i = 0; i < old->outputs.count && !to.count; i++)
         PUSH(arena, &outputs,
              (SourceValue){.name = old->outputs.items[i].name, .value = old->outputs.items[i].value});
-    Map fresh = {0}, returned = {0};
-    for (const SourceValue *input = inputs.items; input && input < inputs.items + inputs.count; input++)
-        add_input(&cut, input->name, input->value, input->value->node->op->primitive != PRIM_INPUT, &fresh);
+    for (int i = 0; i < inputs.count; i++)
+        add_input(&cut, inputs.items[i].name, inputs.items[i].value);
     if (from.count)
         assumptions_end(load_end_inputs(cut.graph, options), NULL);
     for (int i = 0; i < options->size_count; i++)
         know_symbol(&cut, dim_symbol(cut.graph->pool, options->sizes[i].symbol));
-    for (int i = 0; i < outputs.count; i++)
-        need_value(&cut, outputs.items[i].value);
+    need_results(&cut, outputs);
     Nodes order = graph_source_order(old, arena);
     mark_needed(&cut, order);
     add_old_inputs(&cut, !from.count);
@@ -246,12 +297,7 @@ Graph *cut_load(Context *context, const ModelFile *file, const LoadOptions *opti
     env->site = site;
     graph_carry_sources(cut.graph, old, cut.new_values);
     graph_inherit(cut.graph, old);
-    for (const SourceValue *output = outputs.items; output && output < outputs.items + outputs.count;
-         output++) {
-        if (!map_get_string(&returned, output->name))
-            graph_add_output(cut.graph, output->name, cut.new_values[output->value->id]);
-        map_put_string(arena, &returned, output->name, output);
-    }
+    add_results(&cut, outputs);
     scratch_end(&scratch);
     return cut.graph;
 }
@@ -286,46 +332,4 @@ LoadOptions cut_take_options(Arena *arena, LoadOptions *options)
                          .input_type_count = types[1].count,
                          .values = values[1].items,
                          .value_count = values[1].count};
-}
-
-static bool is_computed(SourceValue source)
-{
-    Primitive primitive = source.value ? source.value->node->op->primitive : PRIM_INPUT;
-    const char *op = source.site.op ? source.site.op : "input";
-    if (primitive == PRIM_INPUT)
-        return source.value && strcmp(source.name, source.value->name) != 0;
-    return primitive != PRIM_CONST || (strcmp(op, "Constant") != 0 && strcmp(op, "const") != 0 &&
-                                       strcmp(op, "input") != 0 && !source.value->known.blob);
-}
-
-void graph_expose_values(Graph *graph)
-{
-    Scratch scratch;
-    Arena *arena = scratch_begin(graph->env, &scratch);
-    int count = graph->outputs.count;
-    Output *outputs = COPY_ARRAY(arena, Output, graph->outputs.items, count);
-    Map own = {0}, listed = {0};
-    for (int i = 0; i < count; i++)
-        map_put_string(arena, &own, outputs[i].name, &outputs[i]);
-    int capacity = graph->source_values.count + count;
-    Output *exposed = NEW_ARRAY(arena, Output, capacity);
-    int length = 0;
-    for (int i = 0; i < capacity; i++) {
-        int at = i - graph->source_values.count;
-        SourceValue source = at < 0 ? graph->source_values.items[i] : (SourceValue){.name = outputs[at].name};
-        const Output *output = map_get_string(&own, source.name);
-        if (map_get_string(&listed, source.name) || (!output && !is_computed(source)))
-            continue;
-        map_put_string(arena, &listed, source.name, graph);
-        exposed[length++] = (Output){source.name, output ? output->value : source.value};
-    }
-    Checkpoint checkpoint;
-    graph_checkpoint(graph, &checkpoint, arena);
-    CHECKPOINT_SAVE(graph->facts, graph->outputs);
-    graph->outputs.items = NULL;
-    graph->outputs.count = graph->outputs.capacity = 0;
-    for (int i = 0; i < length; i++)
-        graph_add_output(graph, exposed[i].name, exposed[i].value);
-    checkpoint_end(&checkpoint);
-    scratch_end(&scratch);
 }

@@ -1,5 +1,5 @@
-/* `--from` and `--to` on a graph that is loaded, and `--all-values`. ONNX files are cut before they are
- * imported, by frontend/onnx/tidy/cut.h. */
+/* `--from` and `--to` on a graph that is loaded. ONNX files are cut before they are imported, by
+ * frontend/onnx/tidy/cut.h. */
 #ifndef DIMC_FRONTEND_COMMON_CUT_H
 #define DIMC_FRONTEND_COMMON_CUT_H
 
@@ -12,10 +12,7 @@ LoadOptions cut_take_options(Arena *arena, LoadOptions *options);
  * as its inputs and `to` as its outputs. An empty list stands for the old ones, as far as they are needed. */
 Graph *cut_load(Context *context, const ModelFile *file, const LoadOptions *options);
 
-/* Makes each source value that an op computes an output, in the order of the source. */
-void graph_expose_values(Graph *graph);
-
-_Noreturn void cut_refuse_missing(Arena *arena,
-                                  NameList inputs); /* which the outputs need, and the cut lacks */
+/* The error for old inputs that the outputs need, and the cut lacks. */
+_Noreturn void cut_refuse_missing(Arena *arena, NameList inputs);
 
 #endif

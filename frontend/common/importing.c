@@ -51,11 +51,22 @@ void fail_unsupported(Env *env, const char *format, ...)
     fail_as(env, STATUS_UNSUPPORTED, "%s %s", env->site.op, use);
 }
 
-void count_expansion(Env *env, int64_t *total, int64_t nodes)
+void fail_whole(ImportState *state, const char *format, ...)
 {
-    *total += nodes;
-    if (*total > MAX_EXPANDED_NODES)
-        fail(env, "loops, lists and functions expand past the limit of %d nodes", MAX_EXPANDED_NODES);
+    Env *env = state->arena->env;
+    va_list arguments;
+    va_start(arguments, format);
+    error_set(&env->error, STATUS_INVALID, &env->site, format, arguments);
+    va_end(arguments);
+    state->fails_whole = true;
+    fail_raise(env);
+}
+
+void pass_on_whole_failure(const ImportState *state)
+{
+    Env *env = state->arena->env;
+    if (env->error.status != STATUS_INVALID || state->fails_whole)
+        fail_raise(env);
 }
 
 const char *failure_as_reason(Arena *arena, const char *body)
@@ -64,4 +75,28 @@ const char *failure_as_reason(Arena *arena, const char *body)
     return arena_format(arena, "%s cannot run, since the %.60s of '%.100s' fails: %.600s", body,
                         error->site.op ? error->site.op : "op", error->site.value ? error->site.value : "",
                         error->message);
+}
+
+void check_nesting(ImportState *state, int nesting)
+{
+    if (nesting >= MAX_FUNCTION_DEPTH)
+        fail_whole(state, "branches and loops nest deeper than the limit of %d", MAX_FUNCTION_DEPTH);
+}
+
+LoopMemory *loop_memory_of(ImportState *state, const void *loop, int nesting)
+{
+    enum { SHALLOW_NESTING = 3 };
+    if (nesting <= SHALLOW_NESTING)
+        return NULL;
+    if (!map_get(&state->loop_memories, loop))
+        map_put(state->arena, &state->loop_memories, loop,
+                COPY_ARRAY(state->arena, LoopMemory, &(LoopMemory){.arena = state->arena}, 1));
+    return map_get(&state->loop_memories, loop);
+}
+
+void count_expansion(ImportState *state, int64_t nodes)
+{
+    state->expanded_nodes += nodes;
+    if (state->expanded_nodes > MAX_EXPANDED_NODES)
+        fail_whole(state, "loops, lists and functions expand past the limit of %d nodes", MAX_EXPANDED_NODES);
 }

@@ -1,7 +1,7 @@
 #include "frontend/common/input_values.h"
 
 #include "frontend/syntax/element.h"
-#include "frontend/tensors/tensors.h"
+#include "frontend/tensors/convert.h"
 #include "ir/build/builder.h"
 
 #include <string.h>
@@ -158,7 +158,7 @@ static bool solve_dim(SizeFinder *finder, Dim dim, int64_t size)
     return true;
 }
 
-/* An error shows the sizes that were fixed before. */
+/* A misfit is reported with the sizes that earlier values have fixed. */
 static void solve_shape(SizeFinder *finder, const InputValue *value, Type type)
 {
     Dim dims[MAX_RANK] = {NULL};

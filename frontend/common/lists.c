@@ -1,6 +1,7 @@
 #include "frontend/common/lists.h"
 
 #include "frontend/common/importing.h"
+#include "ir/build/idioms.h"
 
 int list_length(Value list)
 {
@@ -19,7 +20,7 @@ int list_length(Value list)
 Value list_element(Value list, int index)
 {
     Graph *graph = list->graph;
-    Value flat = Reshape(list, DIMS(element_count(list)));
+    Value flat = Flattened(list);
     return Cast(Reshape(Slice(flat, 0, dim_const(graph, index), dim_const(graph, index + 1), 1), NO_DIMS),
                 I64);
 }
@@ -47,8 +48,8 @@ Dims list_as_dims(Value list)
     return (Dims){dims, length};
 }
 
-/* An amount that only a run gives may be negative, but cannot cut more than `size`. So what is left after it
- * is a size too, and one symbol gives both. */
+/* An amount that only a run gives may be negative, and a symbol cannot be. But it cannot cut more than
+ * `size`, so `size + amount` becomes the symbol. */
 static Dim pad_amount(Value amount, Dim size)
 {
     Dim known = size_if_known(amount);
@@ -56,7 +57,8 @@ static Dim pad_amount(Value amount, Dim size)
 }
 
 /* Where both are unknown and differ, the first may cut more than the axis has, and the second make up for it.
- * That leaves only padding, as cutting just the whole axis does. */
+ * The result is then all padding. So the first is clamped to cut just the whole axis, and the second gets the
+ * rest. */
 void pad_amounts(Value before, Value after, Dim size, Dim *low, Dim *high)
 {
     Dim known_high = size_if_known(after), difference = size_if_known(Sub(before, after));

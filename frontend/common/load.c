@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-static Dim substitute_fixed(void *options, Dim symbol)
+Dim load_fixed_size(void *options, Dim symbol)
 {
     return fixed_size_of(load_fixed_sizes(options), symbol);
 }
@@ -59,7 +59,7 @@ Value load_input(Graph *graph, const LoadOptions *options, const char *name, Typ
     Dim *dims = NEW_ARRAY(&graph->arena, Dim, type.rank);
     for (int i = 0; i < type.rank; i++) {
         dim_visit_symbols(type.dims[i], declare, graph->facts);
-        dims[i] = dim_substitute(type.dims[i], substitute_fixed, (void *)options);
+        dims[i] = dim_substitute(type.dims[i], load_fixed_size, (void *)options);
     }
     type.dims = dims;
     const InputValue *value = options->fitting ? NULL : find_value(options, name);
@@ -115,7 +115,7 @@ typedef struct ValueFitting {
     bool is_done;
 } ValueFitting;
 
-/* The reader's work ends here, and a failure is what frees all that it holds. */
+/* Fits the values, and then leaves the reader by a failure, since that frees all that the reader holds. */
 static _Noreturn void fit_and_stop(Graph *graph, ValueFitting *fitting)
 {
     const LoadOptions *options = &fitting->options;

@@ -14,8 +14,8 @@ typedef struct LoadOptions {
     const char *const *assumptions; /* predicates as in `.ir` */
     InputValue *values;             /* a reader takes them only once they are fitted */
     int size_count, input_type_count, assumption_count, value_count;
-    Type (*retype)(void *user, Graph *graph, const char *input,
-                   Type type); /* sees each input first; or NULL */
+    /* If not NULL, may give each input another type. */
+    Type (*retype)(void *user, Graph *graph, const char *input, Type type);
     void *retype_user;
     struct ValueFitting *fitting; /* set while `load_fit_values` runs the reader */
     bool shapes_only; /* weights may be missing; unsupported ops are noted in the graph and do not fail */
@@ -49,6 +49,7 @@ static inline FixedSizes load_fixed_sizes(const LoadOptions *options)
     return (FixedSizes){options->sizes, options->size_count};
 }
 
+Dim load_fixed_size(void *options, Dim symbol); /* a Substitution that puts them in */
 const char *load_input_type(const LoadOptions *options, const char *name);   /* or NULL */
 const char *load_dynamic_type(const LoadOptions *options, const char *name); /* likewise */
 void load_check_input_name(const Graph *graph, const char *name);

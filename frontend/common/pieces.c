@@ -57,12 +57,3 @@ Value Tiled(Value x, Dims times)
     return Reshape(Expand(Reshape(x, (Dims){single, count}), (Dims){copies, count}),
                    (Dims){merged, rank_of(x)});
 }
-
-Value PaddedTo(Value x, int axis, Dim size)
-{
-    Dim low[MAX_RANK], high[MAX_RANK];
-    for (int i = 0; i < rank_of(x); i++)
-        low[i] = high[i] = dim_const(x->graph, 0);
-    high[axis] = dim_sub(size, dim_of(x, axis));
-    return dim_is(high[axis], 0) ? x : Pad(x, Like(x, 0), (Dims){low, rank_of(x)}, (Dims){high, rank_of(x)});
-}

@@ -6,8 +6,7 @@
 static void require_step(Value step, const char *reason)
 {
     Dim stride = dtype_is_integer(dtype_of(step)) ? list_known_element(step, 0) : NULL;
-    require(step->graph, stride ? pred_not(pred_is(stride, 0)) : pred_all(Not(Equal(step, Like(step, 0)))),
-            reason);
+    require(step->graph, stride ? pred_not(pred_is(stride, 0)) : pred_all(Not(IsZero(step))), reason);
 }
 
 /* max(ceil(distance / step), 0) on integer scalars, for a step of either sign. */
@@ -41,7 +40,7 @@ static Dim integer_range_count(Value start, Value limit, Value step)
 static Dim float_range_count(Value start, Value limit, Value step, DType quotient)
 {
     Value count = Cast(Ceil(Div(Cast(Sub(limit, start), quotient), Cast(step, quotient))), I64);
-    return SizeFrom(Maximum(count, Like(count, 0)));
+    return SizeFrom(AtLeast(count, 0));
 }
 
 Value Arange(Value start, Value limit, Value step, DType quotient)
@@ -55,17 +54,20 @@ Value Arange(Value start, Value limit, Value step, DType quotient)
     return Cast(Progression(start, step, float_range_count(start, Widened(limit), step, quotient)), dtype);
 }
 
-/* A negative bound counts from the end. It then lies from 0 to size, or going backwards from -1 to size - 1.
- */
+Value FromFront(Value position, Value length)
+{
+    return Where(IsNegative(position), Add(position, length), position);
+}
+
+/* Clamps to the range from 0 to size, or for a negative step from -1 to size - 1. */
 static Value clamped_bound(Value bound, Value size, Value step)
 {
-    Value shift = Cast(Less(step, Like(step, 0)), I64);
-    Value position = Where(Less(bound, Like(bound, 0)), Add(bound, size), bound);
+    Value shift = Cast(IsNegative(step), I64);
+    Value position = FromFront(bound, size);
     return Maximum(Minimum(position, Sub(size, shift)), Neg(shift));
 }
 
-/* It is a gather of a data-dependent length. The `min` tells the prover that it is no longer than its axis.
- */
+/* A gather of a data-dependent length. The `min` tells the prover that it is no longer than its axis. */
 Value SliceInRun(Value x, int axis, Value start, Value end, Value step)
 {
     Graph *graph = x->graph;

@@ -1,6 +1,7 @@
 #include "frontend/common/reshape.h"
 
 #include "frontend/common/lists.h"
+#include "ir/build/idioms.h"
 
 typedef struct NewShape {
     Value x, list;
@@ -46,7 +47,7 @@ static Value sizes_in_run(const NewShape *wanted, int length)
         Dim copied[MAX_RANK];
         for (int i = 0; i < length; i++)
             copied[i] = i < rank_of(wanted->x) ? dim_of(wanted->x, i) : dim_const(graph, 0);
-        sizes = Where(Equal(sizes, Like(sizes, 0)), DimVector(graph, (Dims){copied, length}), sizes);
+        sizes = Where(IsZero(sizes), DimVector(graph, (Dims){copied, length}), sizes);
     }
     if (wanted->has_rest)
         return sizes;

@@ -43,7 +43,7 @@ static Value pad_alike(Sequence *parts, int count, int axis)
     }
     Dim greatest = dim_greatest((Dims){padded, count});
     for (int i = 0; i < count; i++)
-        parts[i].rows = PaddedTo(parts[i].rows, axis + 1, greatest);
+        parts[i].rows = Resized(parts[i].rows, axis + 1, greatest);
     return Concat((Values){sizes, count}, 0);
 }
 
@@ -101,11 +101,25 @@ Sequence sequence_joined(const Sequence *first, const Sequence *second)
         return sequence_is_empty_list(first) ? *second : *first;
     if (first->rows || second->rows)
         return join_packed((Sequence[]){sequence_packed(first), sequence_packed(second)}, 2);
-    int before = first->list.count, count = before + second->list.count;
-    Value *list = NEW_ARRAY(builder_arena(first->graph), Value, count);
+    return sequence_spliced(first, first->list.count, 0, second->list);
+}
+
+Sequence sequence_spliced(const Sequence *listed, int at, int removed, Values inserted)
+{
+    Values old = listed->list;
+    int count = old.count - removed + inserted.count, after = at + inserted.count;
+    Value *list = NEW_ARRAY(builder_arena(listed->graph), Value, count);
     for (int i = 0; i < count; i++)
-        list[i] = i < before ? first->list.items[i] : second->list.items[i - before];
-    return sequence_of(first->graph, (Values){list, count});
+        list[i] = i < at      ? old.items[i]
+                  : i < after ? inserted.items[i - at]
+                              : old.items[i - inserted.count + removed];
+    return sequence_of(listed->graph, (Values){list, count});
+}
+
+Sequence sequence_without(const Sequence *packed, Value position)
+{
+    Value places = Iota(packed->graph, dim_add_int(sequence_length(packed), -1));
+    return sequence_picked(packed, Add(places, Cast(LessEqual(position, places), I64)));
 }
 
 Sequence sequence_picked(const Sequence *packed, Value positions)
@@ -138,7 +152,7 @@ Value greatest_size(Value sizes)
 }
 
 /* The rows are laid end to end along the axis, and a gather then leaves out their padding. */
-Value sequence_concatenated(const Sequence *packed, int64_t axis, bool on_new_axis)
+static Value concatenated_rows(const Sequence *packed, int64_t axis, bool on_new_axis)
 {
     Graph *graph = packed->graph;
     int rank = element_rank(packed), along = normal_axis(graph, axis, rank + on_new_axis);
@@ -155,13 +169,22 @@ Value sequence_concatenated(const Sequence *packed, int64_t axis, bool on_new_ax
     rows = MoveAxis(rows, 0, along);
     if (on_new_axis)
         return rows;
-    Dim padded = dim_of(rows, along + 1), all = dim_mul(dim_of(rows, along), padded);
-    Dims before = dims_join(graph, dims_between(rows, 0, along), DIMS(all));
-    Value joined = Reshape(rows, dims_join(graph, before, dims_between(rows, along + 2, rank + 1)));
+    Dim padded = dim_of(rows, along + 1);
+    Value joined = MergeAxes(rows, along, along + 2);
     if (!packed->sizes[along])
         return joined;
     Value is_element = Less(Iota(graph, padded), InsertAxis(packed->sizes[along], 1));
-    return Gather(joined, RemoveAxis(NonZero(Reshape(is_element, DIMS(all))), 0), along);
+    return Gather(joined, RemoveAxis(NonZero(Reshape(is_element, DIMS(dim_of(joined, along)))), 0), along);
+}
+
+Value sequence_concatenated(const Sequence *sequence, int64_t axis, bool on_new_axis)
+{
+    Values list = sequence->list;
+    if (list.count)
+        return on_new_axis ? Stack(list, axis)
+                           : Concat(list, normal_axis(sequence->graph, axis, rank_of(list.items[0])));
+    Sequence packed = sequence_packed(sequence);
+    return concatenated_rows(&packed, axis, on_new_axis);
 }
 
 Sequence sequence_of_chunks(Value x, int axis, Dim part)
@@ -170,9 +193,8 @@ Sequence sequence_of_chunks(Value x, int axis, Dim part)
     Dim whole = dim_of(x, axis), count = facts_simplify(graph->facts, dim_ceildiv(whole, part));
     bool is_even = facts_equal(graph->facts, dim_mul(count, part), whole);
     if (!is_even)
-        x = PaddedTo(x, axis, dim_mul(count, part));
-    Dims before = dims_join(graph, dims_between(x, 0, axis), DIMS(count, part));
-    x = Reshape(x, dims_join(graph, before, dims_between(x, axis + 1, rank_of(x))));
+        x = Resized(x, axis, dim_mul(count, part));
+    x = ReshapeAxes(x, axis, axis + 1, DIMS(count, part));
     Sequence chunks = {.graph = graph, .rows = MoveAxis(x, axis, 0)};
     Value size = DimScalar(graph, part);
     if (!is_even)

@@ -12,15 +12,14 @@
 #ifndef DIMC_FRONTEND_COMMON_SEQUENCE_H
 #define DIMC_FRONTEND_COMMON_SEQUENCE_H
 
-#include "ir/build/shorthands.h"
+#include "ir/build/idioms.h"
 
 typedef struct Sequence {
     Graph *graph; /* of its values */
     Values list;
     Value rows; /* NULL if it is listed */
     Value sizes[MAX_RANK];
-    /* If only one axis has `sizes`, this may hold the elements concatenated along it, with that axis first.
-     */
+    /* Optional where just one axis has `sizes`: the elements concatenated along it, with that axis first. */
     Value end_to_end;
 } Sequence;
 
@@ -41,9 +40,12 @@ Value sequence_sizes(const Sequence *packed, int axis);      /* also where they 
 Value greatest_size(Value sizes);                            /* 0 of none */
 
 Sequence sequence_joined(const Sequence *first, const Sequence *second);
+/* A listed sequence with `removed` elements from `at` on replaced by `inserted`. */
+Sequence sequence_spliced(const Sequence *listed, int at, int removed, Values inserted);
+Sequence sequence_without(const Sequence *packed, Value position); /* which counts from 0 */
 Sequence sequence_picked(const Sequence *packed, Value positions);
 Value sequence_element(const Sequence *packed, Value position);
-Value sequence_concatenated(const Sequence *packed, int64_t axis, bool on_new_axis);
+Value sequence_concatenated(const Sequence *sequence, int64_t axis, bool on_new_axis);
 
 /* The parts of x along an axis: of the size `part` but for a shorter last one, or of the given sizes. */
 Sequence sequence_of_chunks(Value x, int axis, Dim part);

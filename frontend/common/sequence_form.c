@@ -3,8 +3,9 @@
 #include "frontend/common/importing.h"
 #include "ir/build/body.h"
 
-/* The sample's sizes never change a result. But where they are those of the later elements, a sequence that
- * starts empty need not be ragged. */
+/* Takes the type of an element from the first one that the form meets. An empty sequence is packed with those
+ * sizes. They never change a result, but if the later elements have them too, the sequence need not be
+ * ragged. */
 void sequence_form_sample(const Graph *graph, SequenceForm *form, Value x, int skipped_axes)
 {
     if (form->has_sample)

@@ -20,8 +20,7 @@ typedef struct WeightFiles {
     Arena *arena;
     const char *model_path; /* NULL for a model from memory */
     bool shapes_only, map_files;
-    /* If not NULL, reads the table of contents of each file. A file on which it fails counts as unreadable.
-     */
+    /* If not NULL, reads the table of contents of each file. If it fails, the file is unreadable. */
     const void *(*read_index)(const struct WeightFiles *files, const WeightFile *file, const Blob *content);
     const Source *model_text; /* for `read_index` */
     Map by_name;

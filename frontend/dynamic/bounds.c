@@ -12,7 +12,7 @@ static Dims noted(Thaw *thaw, const char *constant, Dims before, const Dim *afte
 
 static bool stands_for(Thaw *thaw, Dim number, Dim dim)
 {
-    return is_freed(&thaw->witness, dim) && dim_is(number, frozen_size(&thaw->witness, dim));
+    return is_freed(&thaw->frozen, dim) && dim_is(number, frozen_size(&thaw->frozen, dim));
 }
 
 Dims thaw_expand(Thaw *thaw, Value *x, Dims sizes, const char *constant)
@@ -30,15 +30,15 @@ Dims thaw_expand(Thaw *thaw, Value *x, Dims sizes, const char *constant)
     return noted(thaw, constant, sizes, entries, NULL);
 }
 
-/* The entries that are not NULL yet must all be sizes of `shape`, and one of them freed. */
+/* Fills the entries that are still NULL from `shape`, if it has those frozen sizes and one is freed. */
 static bool take_sizes_from(Thaw *thaw, Dims shape, Ints axes, Dims sizes, Dim *entries)
 {
     bool has_freed = false;
     for (int i = 0; i < sizes.count; i++) {
         Dim dim = shape.items[axes.items[i]];
-        if (!entries[i] && !dim_is(sizes.items[i], frozen_size(&thaw->witness, dim)))
+        if (!entries[i] && !dim_is(sizes.items[i], frozen_size(&thaw->frozen, dim)))
             return false;
-        has_freed |= !entries[i] && is_freed(&thaw->witness, dim);
+        has_freed |= !entries[i] && is_freed(&thaw->frozen, dim);
     }
     for (int i = 0; has_freed && i < sizes.count; i++)
         entries[i] = entries[i] ? entries[i] : shape.items[axes.items[i]];
@@ -47,7 +47,7 @@ static bool take_sizes_from(Thaw *thaw, Dims shape, Ints axes, Dims sizes, Dim *
 
 static Dim multiple_of(Thaw *thaw, Dim dim, int64_t size)
 {
-    int64_t from = frozen_size(&thaw->witness, dim);
+    int64_t from = frozen_size(&thaw->frozen, dim);
     if (from < 1 || size < 1 || (size % from && from % size))
         return NULL;
     return size >= from ? dim_mul_int(dim, size / from) : dim_floordiv_int(dim, from / size);
@@ -60,7 +60,7 @@ Dims thaw_resize(Thaw *thaw, Value x, Ints axes, Dims sizes, const char *constan
         Dim dim = dim_of(x, axes.items[i]);
         if (!dim_is_constant(sizes.items[i]))
             entries[i] = sizes.items[i];
-        else if (dim_is(sizes.items[i], frozen_size(&thaw->witness, dim)) &&
+        else if (dim_is(sizes.items[i], frozen_size(&thaw->frozen, dim)) &&
                  (axes.items[i] < 2 || !dim_is(dim, 1)))
             entries[i] = dim;
     }
@@ -71,9 +71,9 @@ Dims thaw_resize(Thaw *thaw, Value x, Ints axes, Dims sizes, const char *constan
                          "these are the sizes of the latest tensor that had them");
     for (int i = 0; i < sizes.count; i++) {
         Dim dim = dim_of(x, axes.items[i]);
-        int64_t size = frozen_size(&thaw->witness, sizes.items[i]);
+        int64_t size = frozen_size(&thaw->frozen, sizes.items[i]);
         entries[i] = entries[i] ? entries[i] : multiple_of(thaw, dim, size);
-        if (!entries[i] && is_freed(&thaw->witness, dim))
+        if (!entries[i] && is_freed(&thaw->frozen, dim))
             thaw_note(thaw, constant, "keeps its size %lld, which no tensor has", (long long)size);
         entries[i] = entries[i] ? entries[i] : sizes.items[i];
     }
@@ -84,7 +84,7 @@ static Dim end_of_part(Thaw *thaw, Dim whole, Dim bound)
 {
     const Dims *ends = map_get(&thaw->joined, whole);
     for (int i = 0; ends && i < ends->count - 1; i++)
-        if (dim_is(bound, frozen_size(&thaw->witness, ends->items[i])))
+        if (dim_is(bound, frozen_size(&thaw->frozen, ends->items[i])))
             return ends->items[i];
     return NULL;
 }
@@ -99,7 +99,7 @@ static Dim earlier_size(Thaw *thaw, Value x, int axis, Dim bound)
             if (*dim == whole || dim_is_constant(*dim) || map_get(&tried, *dim))
                 continue;
             map_put(thaw->arena, &tried, *dim, *dim);
-            if (stands_for(thaw, bound, *dim) && mention_same_symbols(&thaw->witness, *dim, whole) &&
+            if (stands_for(thaw, bound, *dim) && mention_same_symbols(&thaw->frozen, *dim, whole) &&
                 facts_prove(x->graph->facts, pred_le(*dim, whole)))
                 return *dim;
         }
@@ -110,8 +110,8 @@ static Dim earlier_size(Thaw *thaw, Value x, int axis, Dim bound)
 static Dim thawed_bound(Thaw *thaw, Value x, int axis, Dim bound)
 {
     Dim whole = dim_of(x, axis);
-    int64_t at, size = frozen_size(&thaw->witness, whole);
-    if (!is_freed(&thaw->witness, whole) || !dim_as_int(bound, &at) || at <= 0 || at > size)
+    int64_t at, size = frozen_size(&thaw->frozen, whole);
+    if (!is_freed(&thaw->frozen, whole) || !dim_as_int(bound, &at) || at <= 0 || at > size)
         return bound;
     Dim found = end_of_part(thaw, whole, bound);
     if (!found && at > size / 2 && size > 1)
@@ -134,7 +134,7 @@ Dims thaw_split(Thaw *thaw, Value x, int axis, Dims sizes, const char *constant)
     Dim whole = dim_of(x, axis), frozen_end = dim_like(whole, 0), end = frozen_end;
     bool are_equal = true;
     for (int i = 0; i < sizes.count; i++) {
-        if (!dim_is_constant(sizes.items[i]) || !is_freed(&thaw->witness, whole))
+        if (!dim_is_constant(sizes.items[i]) || !is_freed(&thaw->frozen, whole))
             return sizes;
         are_equal &= sizes.items[i] == sizes.items[0];
     }

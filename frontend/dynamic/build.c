@@ -19,7 +19,7 @@ typedef struct Attempt {
     const ThawedOp *op;
     Reach reach;
     Value *operands;
-    const char *symbols, *why; /* of the first tie */
+    const char *symbols, *why; /* of the first pin */
 } Attempt;
 
 static Dim partner_dim(const Attempt *attempt, Value x, int axis)
@@ -48,7 +48,7 @@ static Value stretch_to(const Attempt *attempt, Value x, int axis, Dim dim)
     Thaw *thaw = attempt->thaw;
     const char *obstacle = thaw->obstacle;
     Value stretched = thaw_stretch(thaw, x, axis, dim);
-    if (attempt->reach >= REACH_ANYWHERE && has_freed_dim(&thaw->witness, x))
+    if (attempt->reach >= REACH_ANYWHERE && has_freed_dim(&thaw->frozen, x))
         thaw->obstacle = obstacle;
     return stretched;
 }
@@ -80,9 +80,9 @@ static void try_building(void *argument)
     if (attempt->reach != REACH_AS_IT_IS && !stretch_operands(attempt))
         fail(graph->env, "there is nothing to stretch");
     attempt->op->build(attempt->op->user, attempt->operands);
-    const Fact *pin = witness_find_pin(&thaw->witness, graph->facts, first);
+    const Fact *pin = find_pin(&thaw->frozen, graph->facts, first);
     if (pin && !attempt->why) {
-        attempt->symbols = pinned_symbols(&thaw->witness, pin->pred);
+        attempt->symbols = pinned_symbols(&thaw->frozen, pin->pred);
         attempt->why = arena_format(thaw->arena, "needs %s%s%s", pred_string(thaw->arena, pin->pred),
                                     pin->reason ? ", since " : "", pin->reason ? pin->reason : "");
     }

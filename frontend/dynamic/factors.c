@@ -54,7 +54,7 @@ typedef struct Factor {
 } Factor;
 
 typedef struct Alignment {
-    Witness *witness;
+    FrozenSizes *frozen;
     Dims target;
     int64_t starts[MAX_RANK + 1]; /* of the target's axes, and the end of the last */
     Factor factors[MOST_FACTORS];
@@ -73,7 +73,7 @@ static bool list_factors(Alignment *alignment, const Thaw *thaw, Value x, int64_
     for (int axis = 0; axis < rank_of(x); axis++) {
         Dims factors = axis_factors(thaw, x, axis);
         for (int i = 0; i < factors.count; i++) {
-            int64_t size = frozen_size(alignment->witness, factors.items[i]);
+            int64_t size = frozen_size(alignment->frozen, factors.items[i]);
             if (alignment->count == MOST_FACTORS || size < 1)
                 return false;
             alignment->factors[alignment->count++] = (Factor){factors.items[i], *elements, size, axis, -1};
@@ -89,7 +89,7 @@ static bool list_starts(Alignment *alignment, int64_t elements)
     Dims target = alignment->target;
     int64_t sizes[MAX_RANK], rest = elements;
     for (int axis = 0; axis < target.count; axis++) {
-        sizes[axis] = frozen_size(alignment->witness, target.items[axis]);
+        sizes[axis] = frozen_size(alignment->frozen, target.items[axis]);
         if (sizes[axis] == 0 || sizes[axis] < -1)
             return false;
         rest /= MAX(sizes[axis], 1);
@@ -118,6 +118,7 @@ static int computed_axis(const Alignment *alignment, const Factor *factor, int f
     return -1;
 }
 
+/* The axis of the target that gets the symbols of a factor whose frozen size is above 1. */
 static int owner_of_wide(const Alignment *alignment, const Factor *factor)
 {
     int first = 0, last = alignment->target.count - 1;
@@ -127,7 +128,7 @@ static int owner_of_wide(const Alignment *alignment, const Factor *factor)
         last--;
     /* The outer part may have been 1, as the number of windows is in [H // 4, 4] at H = 4. */
     bool follows_unit = factor > alignment->factors && factor[-1].size == 1 &&
-                        mention_same_symbols(alignment->witness, factor[-1].dim, factor->dim);
+                        mention_same_symbols(alignment->frozen, factor[-1].dim, factor->dim);
     bool has_unit_part = first > 0 && axis_size(alignment, first - 1) == 1 && !follows_unit;
     int computed = computed_axis(alignment, factor, first - has_unit_part, last);
     for (int axis = first; computed < 0 && axis <= last; axis++)
@@ -136,8 +137,7 @@ static int owner_of_wide(const Alignment *alignment, const Factor *factor)
     return computed < 0 ? first : computed;
 }
 
-/* Whether a factor is the outer part of an axis that is wider than 1, as H // 4 is in [H // 4, 4] at H = 4.
- */
+/* Whether a factor of size 1 is the outer part of a longer axis, as H // 4 is in (H // 4) * 4 at H = 4. */
 static bool leads_wide_axis(const Alignment *alignment, const Factor *factor)
 {
     const Factor *end = alignment->factors + alignment->count, *next = factor + 1;
@@ -147,6 +147,8 @@ static bool leads_wide_axis(const Alignment *alignment, const Factor *factor)
            next->source == factor->source;
 }
 
+/* The same for a factor of size 1. The axes from `units_from` to `units_end` are those of size 1 at its
+ * place. */
 static int owner_of_unit(const Alignment *alignment, const Factor *factor)
 {
     int rank = alignment->target.count, units_from = 0, units_end = 0;
@@ -171,7 +173,7 @@ static int owner_of_unit(const Alignment *alignment, const Factor *factor)
 
 static bool align(Alignment *alignment, Thaw *thaw, Value x, Dims target)
 {
-    *alignment = (Alignment){.witness = &thaw->witness, .target = target};
+    *alignment = (Alignment){.frozen = &thaw->frozen, .target = target};
     int64_t elements;
     if (!target.count || target.count > MAX_RANK || !list_factors(alignment, thaw, x, &elements) ||
         !list_starts(alignment, elements))
@@ -226,8 +228,9 @@ static Dim thawed_entry(const Alignment *alignment, int axis)
     return dim_floordiv_int(entry, frozen);
 }
 
-/* An entry that is computed may still have a frozen factor, as `1 * windows` has. */
-static bool lacks(const Alignment *alignment, const Factor *factor)
+/* Whether the target's entry must change to take in the factor. One that the model computes may still have a
+ * frozen factor, as the batch is in `1 * windows`. */
+static bool is_missing_from_target(const Alignment *alignment, const Factor *factor)
 {
     Dims target = alignment->target;
     Dim entry = target.items[factor->owner];
@@ -270,7 +273,7 @@ static void check_cut(Thaw *thaw, const Alignment *alignment, const Factor *fact
                   MAX(factor->start, alignment->starts[factor->owner]);
     if (own < 1 || own >= factor->size || factor->size % own || dim_is(entry, -1))
         return;
-    if (dim_is_constant(entry) && count_freed(&thaw->witness, factor->dim) > 1) {
+    if (dim_is_constant(entry) && count_freed(&thaw->frozen, factor->dim) > 1) {
         thaw->obstacle = NULL;
         thaw_refuse(thaw, dim_string(thaw->arena, factor->dim),
                     "splits that size, and nothing shows into which parts");
@@ -295,7 +298,7 @@ static void spell_out_rest(const Alignment *alignment, Value x, Dim *entries)
             rest = axis;
         else
             others = dim_mul(others, entries[axis]);
-    if (rest < 0 || !is_freed(alignment->witness, others))
+    if (rest < 0 || !is_freed(alignment->frozen, others))
         return;
     Dim entry = thawed_entry(alignment, rest), elements = element_count(x);
     if (dim_mul(entry, others) != elements && facts_equal(facts, dim_mul(entry, others), elements))
@@ -310,10 +313,10 @@ Dims thaw_reshape(Thaw *thaw, Value x, Dims target, const char *constant)
     Dim *entries = COPY_ARRAY(thaw->arena, Dim, target.items, target.count);
     for (int i = 0; i < alignment.count; i++) {
         int axis = alignment.factors[i].owner;
-        if (axis < 0 || !is_freed(&thaw->witness, alignment.factors[i].dim))
+        if (axis < 0 || !is_freed(&thaw->frozen, alignment.factors[i].dim))
             continue;
         check_cut(thaw, &alignment, &alignment.factors[i], x->graph);
-        if (lacks(&alignment, &alignment.factors[i]))
+        if (is_missing_from_target(&alignment, &alignment.factors[i]))
             entries[axis] = thawed_entry(&alignment, axis);
     }
     spell_out_rest(&alignment, x, entries);

@@ -4,7 +4,7 @@
 #include "frontend/dynamic/stretch.h"
 
 /* Whether it follows from numbers and sizes alone, and has no range over a symbol. */
-static bool is_baked(Value x, int *budget)
+static bool is_baked_within(Value x, int *budget)
 {
     const Node *node = x->node;
     Dims elements;
@@ -15,14 +15,14 @@ static bool is_baked(Value x, int *budget)
     if (node->op->primitive == PRIM_IOTA)
         return dim_is_constant(dim_of(x, 0));
     for (int i = 0; i < node->operand_count; i++)
-        if (node->operands[i] && !is_baked(node->operands[i], budget))
+        if (node->operands[i] && !is_baked_within(node->operands[i], budget))
             return false;
     return true;
 }
 
-static bool baked(Value x)
+static bool is_baked(Value x)
 {
-    return is_baked(x, &(int){MAX_NESTING});
+    return is_baked_within(x, &(int){MAX_NESTING});
 }
 
 /* Whether the index has a baked part where the row of the batch belongs: a term of a flat index, or the
@@ -33,10 +33,10 @@ static bool has_baked_row(Value index, int coordinate)
         index = index->node->operands[0];
     const Node *node = index->node;
     if (coordinate < 0 && node->op->primitive == PRIM_ADD)
-        return baked(node->operands[0]) || baked(node->operands[1]);
+        return is_baked(node->operands[0]) || is_baked(node->operands[1]);
     if (coordinate >= 0 && node->op->primitive == PRIM_CONCAT && coordinate < node->operand_count)
-        return baked(node->operands[coordinate]);
-    return baked(index);
+        return is_baked(node->operands[coordinate]);
+    return is_baked(index);
 }
 
 /* An index, and the axes of it that count positions. */
@@ -48,7 +48,7 @@ typedef struct Walk {
 
 static bool is_batch_of_one(const Thaw *thaw, Dim dim)
 {
-    const FreedSymbol *freed = freed_symbol(&thaw->witness, dim);
+    const FreedSymbol *freed = freed_symbol(&thaw->frozen, dim);
     return freed && freed->is_batch && freed->size == 1;
 }
 
@@ -71,10 +71,11 @@ static void add_rows(Walk *walk, Dim batch, Value stride)
               dim_symbol_name(batch));
 }
 
+/* Stretches the next axis of the index that has the frozen size of `dim`, a dim of x with that stride. */
 static void stretch_over(Walk *walk, Dim dim, Dim stride)
 {
     Thaw *thaw = walk->thaw;
-    if (frozen_size(&thaw->witness, dim) <= 1)
+    if (frozen_size(&thaw->frozen, dim) <= 1)
         return;
     for (int axis = walk->next_axis; axis < walk->rank; axis++) {
         if (!is_frozen_at(thaw, walk->index, axis, dim))
@@ -82,7 +83,7 @@ static void stretch_over(Walk *walk, Dim dim, Dim stride)
         thaw->stride = stride;
         Value stretched = thaw_stretch(thaw, walk->index, axis, dim);
         thaw->stride = NULL;
-        if (!stretched && baked(walk->index))
+        if (!stretched && is_baked(walk->index))
             thaw_refuse(thaw, dim_string(thaw->arena, dim), "reads that axis in an order that is no range");
         walk->index = stretched ? stretched : walk->index;
         walk->next_axis = axis + 1;
@@ -93,10 +94,10 @@ static void stretch_over(Walk *walk, Dim dim, Dim stride)
 /* x[size - 1] is the last, where the axis is too long for that to be chance. */
 static Value thawed_position(Thaw *thaw, Value index, Dim whole)
 {
-    int64_t size = frozen_size(&thaw->witness, whole);
+    int64_t size = frozen_size(&thaw->frozen, whole);
     Dims known;
     if (rank_of(index) > 1 || !known_dims(index, &known) || known.count != 1 || size < 5 ||
-        !is_freed(&thaw->witness, whole) || !dim_is(known.items[0], size - 1))
+        !is_freed(&thaw->frozen, whole) || !dim_is(known.items[0], size - 1))
         return index;
     Dim last = dim_like(whole, -1);
     thaw_note_list(thaw, index->name, known, DIMS(last), "it was the last position");
@@ -109,12 +110,12 @@ Value thaw_index(Thaw *thaw, Value x, Value index, int axis)
     if (rank_of(index) == 1 && !dim_is(dim_of(index, 0), 1) && is_frozen_at(thaw, index, 0, dim_of(x, axis)))
         factors = (Dims){&x->type.dims[axis], 1}; /* it walks over all of them at once */
     Walk walk = {thaw, thawed_position(thaw, index, dim_of(x, axis)), rank_of(index), 0};
-    bool lacks_rows = is_freed(&thaw->witness, dim_of(x, axis)) && has_baked_row(index, -1);
+    bool lacks_rows = is_freed(&thaw->frozen, dim_of(x, axis)) && has_baked_row(index, -1);
     for (int i = 0; i < factors.count; i++) {
         Dim stride = dim_product(x->graph->pool, (Dims){factors.items + i + 1, factors.count - i - 1});
         if (!is_batch_of_one(thaw, factors.items[i]))
             stretch_over(&walk, factors.items[i], stride);
-        else if (lacks_rows && factors.count == 1 && rank_of(index) < 2 && baked(index))
+        else if (lacks_rows && factors.count == 1 && rank_of(index) < 2 && is_baked(index))
             refuse_pick(thaw, factors.items[i]);
         else if (lacks_rows)
             add_rows(&walk, factors.items[i], DimScalar(x->graph, stride));

@@ -33,11 +33,11 @@ static bool reads_as_same(Thaw *thaw, Value x, FrozenWindow window, Dims low, Di
         int at = axis - FIRST_SPATIAL_AXIS;
         if (at >= 0 && (step_at(window.strides, at) < 1 || step_at(window.dilations, at) != 1))
             return false;
-        int64_t total = at < 0 ? 0 : frozen_size(&thaw->witness, same_total(x, window, axis));
+        int64_t total = at < 0 ? 0 : frozen_size(&thaw->frozen, same_total(x, window, axis));
         if (!dim_is(amount_at(x, low, axis), total / 2) ||
             !dim_is(amount_at(x, high, axis), total - total / 2))
             return false;
-        varies |= at >= 0 && is_freed(&thaw->witness, same_total(x, window, axis));
+        varies |= at >= 0 && is_freed(&thaw->frozen, same_total(x, window, axis));
         is_uneven |= total % 2 != 0;
     }
     if (!varies)
@@ -124,7 +124,7 @@ void thaw_warn_of_padding(Thaw *thaw, Value x, Dims low, Dims high)
     for (int axis = 0; axis < rank_of(x); axis++) {
         Dim start = amount_at(x, low, axis), end = amount_at(x, high, axis);
         if (start != end && dim_is_constant(start) && dim_is_constant(end) &&
-            is_freed(&thaw->witness, dim_of(x, axis)))
+            is_freed(&thaw->frozen, dim_of(x, axis)))
             thaw_note(thaw, NULL,
                       "keeps its uneven padding; if that was computed from the size, other sizes get other "
                       "results");

@@ -93,8 +93,8 @@ Value repeated_to(Thaw *thaw, Value x, int axis, Dim dim)
 
 Dim thawed_offset(const Thaw *thaw, int64_t offset, Dim length)
 {
-    for (int i = 0; offset > 2 && !thaw->stride && i < thaw->witness.freed.count; i++) {
-        FreedSymbol freed = thaw->witness.freed.items[i];
+    for (int i = 0; offset > 2 && !thaw->stride && i < thaw->frozen.freed.count; i++) {
+        FreedSymbol freed = thaw->frozen.freed.items[i];
         if (freed.size == offset && !freed.is_batch && !mentions_symbol(length, freed.symbol))
             return freed.symbol;
     }
@@ -103,7 +103,7 @@ Dim thawed_offset(const Thaw *thaw, int64_t offset, Dim length)
 
 bool is_frozen_stride(Thaw *thaw, double step)
 {
-    return thaw->stride && step == (double)frozen_size(&thaw->witness, thaw->stride);
+    return thaw->stride && step == (double)frozen_size(&thaw->frozen, thaw->stride);
 }
 
 static Value first_of_range(Thaw *thaw, Value like, const Tensor *firsts, Dim length)

@@ -26,8 +26,8 @@ static Value stretch(Demand demand);
 
 bool is_frozen_at(Thaw *thaw, Value x, int axis, Dim dim)
 {
-    return axis >= 0 && axis < rank_of(x) && is_freed(&thaw->witness, dim) &&
-           dim_is(dim_of(x, axis), frozen_size(&thaw->witness, dim));
+    return axis >= 0 && axis < rank_of(x) && is_freed(&thaw->frozen, dim) &&
+           dim_is(dim_of(x, axis), frozen_size(&thaw->frozen, dim));
 }
 
 static Value pass_on(Demand demand, Value x, int axis)
@@ -119,7 +119,7 @@ static Value through_aligned(Demand demand)
 
 static int64_t frozen_elements_before(Thaw *thaw, Value x, int axis)
 {
-    return frozen_size(&thaw->witness, dim_product(x->graph->pool, dims_between(x, 0, axis)));
+    return frozen_size(&thaw->frozen, dim_product(x->graph->pool, dims_between(x, 0, axis)));
 }
 
 /* The axis is one of the first operand in a row of reshapes that has it at the same place. */
@@ -231,7 +231,7 @@ static Value tile_over_batch(Demand demand)
     Thaw *thaw = demand.thaw;
     const Dims *factors = map_get(&thaw->latest_merge, demand.dim);
     Value x = demand.x;
-    if (!factors || frozen_size(&thaw->witness, factors->items[0]) != 1 || rank_of(x) == MAX_RANK)
+    if (!factors || frozen_size(&thaw->frozen, factors->items[0]) != 1 || rank_of(x) == MAX_RANK)
         return NULL;
     Dim each = dim_product(x->graph->pool, (Dims){factors->items + 1, factors->count - 1});
     if (!dim_is_constant(each))

@@ -11,7 +11,7 @@ Thaw *thaw_new(Arena *arena, Graph *graph, bool pads_same)
 {
     Thaw *thaw = NEW(arena, Thaw);
     *thaw = (Thaw){
-        .witness = {.graph = graph, .arena = arena}, .graph = graph, .arena = arena, .pads_same = pads_same};
+        .frozen = {.graph = graph, .arena = arena}, .graph = graph, .arena = arena, .pads_same = pads_same};
     return thaw;
 }
 
@@ -25,8 +25,8 @@ static Dim symbol_for_now(Thaw *thaw, int64_t from, int64_t to, LateSizes *late)
 
 static void warn_of_size_one(Thaw *thaw, int first)
 {
-    for (int i = first; i < thaw->witness.freed.count; i++) {
-        FreedSymbol freed = thaw->witness.freed.items[i];
+    for (int i = first; i < thaw->frozen.freed.count; i++) {
+        FreedSymbol freed = thaw->frozen.freed.items[i];
         if (freed.size <= 1 && !freed.is_batch)
             thaw_note(thaw, NULL,
                       "%s was frozen at %" PRId64 ", where a table that was baked for it cannot be "
@@ -51,13 +51,13 @@ Value thaw_add_input(Thaw *thaw, const char *name, const char *written, Ints fro
             dims[axis] = symbol_for_now(thaw, frozen.items[axis], size, late);
     }
     type.dims = dims;
-    int first = thaw->witness.freed.count, axis = witness_add_input(&thaw->witness, type, frozen.items);
+    int first = thaw->frozen.freed.count, axis = learn_frozen_sizes(&thaw->frozen, type, frozen.items);
     if (axis >= 0) {
         fail_begin(graph->env, STATUS_INVALID,
                    "--dynamic calls axis %d of '%s' %s, but that axis was frozen at %" PRId64
                    ", and %s at %" PRId64,
                    axis, name, dim_string(thaw->arena, dims[axis]), frozen.items[axis],
-                   dim_string(thaw->arena, dims[axis]), frozen_size(&thaw->witness, dims[axis]));
+                   dim_string(thaw->arena, dims[axis]), frozen_size(&thaw->frozen, dims[axis]));
         error_note(&graph->env->error, "help", "give axes of different sizes different symbols");
         fail_raise(graph->env);
     }
@@ -80,7 +80,7 @@ static void see_concat(Thaw *thaw, const Node *node)
 
 void thaw_see(Thaw *thaw, Value value)
 {
-    if (!has_freed_dim(&thaw->witness, value))
+    if (!has_freed_dim(&thaw->frozen, value))
         return;
     if (value->node->op->primitive == PRIM_CONCAT)
         see_concat(thaw, value->node);
@@ -134,7 +134,7 @@ bool thaw_note_list(Thaw *thaw, const char *constant, Dims before, Dims after, c
 void thaw_note_narrowing(Thaw *thaw, const Graph *graph, int first)
 {
     for (int i = first; graph == thaw->graph && i < facts_count(graph->facts); i++)
-        if (witness_narrows(&thaw->witness, facts_get(graph->facts, i)->pred))
+        if (fails_near_frozen_sizes(&thaw->frozen, facts_get(graph->facts, i)->pred))
             thaw_note(thaw, NULL, "needs %s", pred_string(thaw->arena, facts_get(graph->facts, i)->pred));
 }
 

@@ -1,20 +1,20 @@
 /* Frees the sizes that an exporter froze into a model, as `--dynamic` does. To thaw a model is to build it
  * op by op with the new input types, and to put dims in place of the numbers that stood for them:
  *
- *     witness.h   which dims a number can stand for, and whether a constraint ties the model to its old sizes
- *     factors.h   the target of a reshape, from where the axes of its operand come from
- *     bounds.h    the sizes of expands and resizes, and the bounds of slices and splits
- *     indices.h   index tensors that walk over a freed axis
- *     padding.h   the padding of a strided convolution or pooling that was computed from the size
- *     stretch.h   constants, ranges and masks, once an op needs them at a freed size
- *     build.h     builds one op, and stretches its operands if it would be tied to the old sizes otherwise
+ *     frozen_sizes.h   which dims a number can stand for, and which constraints pin the model to them
+ *     factors.h        the target of a reshape, from where the axes of its operand come from
+ *     bounds.h         the sizes of expands and resizes, and the bounds of slices and splits
+ *     indices.h        index tensors that walk over a freed axis
+ *     padding.h        the padding of a strided convolution or pooling that was computed from the size
+ *     stretch.h        constants, ranges and masks, once an op needs them at a freed size
+ *     build.h          builds one op, and stretches its operands if it would pin the model otherwise
  *
  * The ONNX importer calls these for each node, so that the shape arithmetic which a model still has keeps its
  * meaning. Other formats are loaded as they are, and thawed by graph.h. This file has the shared state. */
 #ifndef DIMC_FRONTEND_DYNAMIC_THAW_H
 #define DIMC_FRONTEND_DYNAMIC_THAW_H
 
-#include "frontend/dynamic/witness.h"
+#include "frontend/dynamic/frozen_sizes.h"
 
 /* Sizes that are put in once the model is thawed. The list lives in its arena. */
 typedef struct LateSizes {
@@ -23,7 +23,7 @@ typedef struct LateSizes {
 } LateSizes;
 
 typedef struct Thaw {
-    Witness witness;
+    FrozenSizes frozen;
     Graph *graph;
     Arena *arena;
     VEC(Dims) shapes;         /* those with a freed dim so far; a shape is listed again only after another */

@@ -5,6 +5,7 @@
 #include "frontend/onnx/branches.h"
 #include "frontend/onnx/operands.h"
 #include "ir/build/body.h"
+#include "ir/build/idioms.h"
 
 enum { MAX_AXIS_SETS = 256 };
 
@@ -25,7 +26,7 @@ bool onnx_axes_are_constant(Value axes)
 static Value as_list(Value x)
 {
     require_integers(x, "a list of axes or of their settings");
-    return Cast(Reshape(x, DIMS(element_count(x))), I64);
+    return Cast(Flattened(x), I64);
 }
 
 /* Row i has a 1 at the axis that entry i names. */

@@ -14,8 +14,8 @@
 void onnx_map_for_any_axes(OnnxNode *node, void (*map)(OnnxNode *node));
 
 bool onnx_axes_are_constant(Value axes); /* also where they are absent */
-/* An i64 vector with an entry for each axis of x: that of `settings` where `axes` lists it, or else `usual`.
- */
+/* An i64 vector with an entry for each axis of x. An axis in `axes` gets its entry of `settings`, and any
+ * other gets `usual`. */
 Value onnx_spread_over_axes(Value x, Value axes, Value settings, int64_t usual);
 
 #endif

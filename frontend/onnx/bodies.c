@@ -20,18 +20,16 @@ const GraphProto *onnx_body(const OnnxNode *node, const char *name, int input_co
 {
     const AttributeProto *attribute = onnx_attribute(node, name, ATTRIBUTE_GRAPH);
     if (!attribute)
-        onnx_fail_whole(node->scope->importer, "%s lacks its attribute '%s'", node->op->name, name);
+        fail_whole(node->state, "%s lacks its attribute '%s'", node->op->name, name);
     const GraphProto *body = attribute->g;
     if (!takes_inputs(node->arena, body, (size_t)input_count) || body->n_output < (size_t)output_count)
-        onnx_fail_whole(node->scope->importer,
-                        "the %s of %s must have %d inputs and %d outputs, not %zu and %zu", name,
-                        node->op->name, input_count, output_count, body->n_input, body->n_output);
+        fail_whole(node->state, "the %s of %s must have %d inputs and %d outputs, not %zu and %zu", name,
+                   node->op->name, input_count, output_count, body->n_input, body->n_output);
     return body;
 }
 
-/* A further use of a body counts by its bytes too, so that a few huge nodes or names cannot be repeated
- * without end.
- */
+/* Each use of a body after the first also counts by its bytes. Otherwise a few huge nodes or names could be
+ * repeated without ever reaching the limit on nodes. */
 static Scope inner_scope(const OnnxNode *node, Arena *arena, const ProtobufCMessage *body, size_t node_count)
 {
     enum { BYTES_A_NODE = 256 };
@@ -44,8 +42,8 @@ static Scope inner_scope(const OnnxNode *node, Arena *arena, const ProtobufCMess
     scope.outer = node->scope;
     scope.items = (Map){0};
     if (++scope.depth > MAX_RULE_DEPTH)
-        onnx_fail_whole(importer, "bodies and functions nest deeper than the limit of %d", MAX_RULE_DEPTH);
-    count_expansion(importer->env, &importer->expanded_nodes, (int64_t)node_count + 1);
+        fail_whole(&importer->state, "bodies and functions nest deeper than the limit of %d", MAX_RULE_DEPTH);
+    count_expansion(&importer->state, (int64_t)node_count + 1);
     return scope;
 }
 
@@ -106,17 +104,10 @@ OnnxNode onnx_node_in(const OnnxNode *node, Graph *graph)
     return inner;
 }
 
-void onnx_check_nesting(const OnnxNode *node)
-{
-    if (node->scope->nesting >= MAX_FUNCTION_DEPTH)
-        onnx_fail_whole(node->scope->importer, "branches and loops nest deeper than the limit of %d",
-                        MAX_FUNCTION_DEPTH);
-}
-
 bool onnx_try_body(const OnnxNode *node, void (*action)(void *argument), void *argument)
 {
     if (protect(node->env, action, argument))
         return true;
-    onnx_pass_on_whole_failure(node->scope->importer);
+    pass_on_whole_failure(node->state);
     return false;
 }

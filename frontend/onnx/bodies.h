@@ -13,7 +13,6 @@ void onnx_inline_function(OnnxNode *call, const FunctionProto *function);
 
 /* The node as it is seen in `graph`, which is its own or an open body in that. It has outputs of its own. */
 OnnxNode onnx_node_in(const OnnxNode *node, Graph *graph);
-void onnx_check_nesting(const OnnxNode *node); /* before it opens a body */
 
 /* Returns false if building a body fails in a way that binds only the runs that reach it. */
 bool onnx_try_body(const OnnxNode *node, void (*action)(void *argument), void *argument);

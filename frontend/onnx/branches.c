@@ -74,7 +74,7 @@ static void compare_tensors(const OnnxNode *node, int output, Merged *merged)
                          a.dtype == b.dtype ? "rank" : "element type", node->proto->output[output],
                          type_string(node->arena, a), type_string(node->arena, b));
         if (a.dtype != b.dtype)
-            onnx_fail_whole(node->scope->importer, "the %s", difference);
+            fail_whole(node->state, "the %s", difference);
         const char *lacking = arena_format(node->arena, "%s whose %s", node->op->name, difference);
         merged->difference = arena_format(node->arena, "the %s", difference);
         merged->unknown = (Item){.kind = ITEM_UNKNOWN, .lacking = intern(node->graph->context, lacking)};
@@ -90,10 +90,10 @@ static Merged merge_output(const Branching *branching, int output)
         return (Merged){.unknown = a.kind == ITEM_UNKNOWN ? a : b};
     if (merged.needs_start)
         a.needs_start = b.needs_start = NULL;
-    form_widen(node, &merged.form, a);
-    form_widen(node, &merged.form, b);
-    form_flatten(&branching->then, &merged.form, a, &merged.then);
-    form_flatten(&branching->otherwise, &merged.form, b, &merged.otherwise);
+    onnx_form_widen(node, &merged.form, a);
+    onnx_form_widen(node, &merged.form, b);
+    onnx_form_flatten(&branching->then, &merged.form, a, &merged.then);
+    onnx_form_flatten(&branching->otherwise, &merged.form, b, &merged.otherwise);
     compare_tensors(node, output, &merged);
     return merged;
 }
@@ -121,7 +121,7 @@ static void add_if(const Branching *branching, const Merged *merged)
     for (int i = 0; i < node->output_count; i++) {
         Item item = merged[i].unknown;
         if (item.kind != ITEM_UNKNOWN)
-            item = form_rebuild(node, &merged[i].form, &next);
+            item = onnx_form_rebuild(node, &merged[i].form, &next);
         item.needs_start = merged[i].needs_start;
         onnx_set_item(node, i, item);
     }
@@ -154,7 +154,7 @@ void onnx_branch(OnnxNode *node, Value condition, const OnnxBranches *branches)
         branches->build(node, truth == TRUTH_TRUE, branches->user);
         return;
     }
-    onnx_check_nesting(node);
+    check_nesting(node->state, node->scope->nesting);
     if (!onnx_try_body(node, build_then, &branching)) {
         take_the_only_possible(&branching, false);
     } else if (!onnx_try_body(node, build_else, &branching)) {

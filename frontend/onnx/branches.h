@@ -11,8 +11,7 @@
 #include "frontend/onnx/node.h"
 
 typedef struct OnnxBranches {
-    /* Sets the outputs of the node, which it gets as the branch sees it. It may be called twice for one side.
-     */
+    /* Gets the node as one branch sees it, and sets its outputs. It may be called twice for a branch. */
     void (*build)(OnnxNode *node, bool is_then, const void *user);
     const void *user;
     bool then_is_meant; /* see `onnx_chooses_else` */

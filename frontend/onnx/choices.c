@@ -98,7 +98,7 @@ void onnx_note_trouble(Importer *importer)
 void onnx_note_unsupported(Importer *importer, const char *what)
 {
     graph_note_unsupported(importer->graph, what);
-    importer->lacks++;
+    importer->unsupported_uses++;
     onnx_note_trouble(importer);
 }
 
@@ -146,7 +146,7 @@ static Attempt attempt_import(Choices *choices)
     }
     choices->current = NULL;
     choices->attempts++;
-    choices->nodes += attempt.importer.expanded_nodes + (int64_t)choices->model->graph->n_node;
+    choices->nodes += attempt.importer.state.expanded_nodes + (int64_t)choices->model->graph->n_node;
     return attempt;
 }
 
@@ -215,7 +215,9 @@ static void carry_on_if_possible(Choices *choices, Attempt *best, Choice *choice
         *best = next;
 }
 
-/* Tries the other branch of an If. If the model works with that too, the assumption must not be arbitrary. */
+/* Tries the other branch of an If. If the model works with that too, then assuming one would be arbitrary. So
+ * the model carries on in each, or is refused if even its outputs differ in rank and it does not say which it
+ * means. */
 static void reconsider(Choices *choices, Attempt *best, Choice *choice, bool may_carry_on)
 {
     bool must_be_settled = best->lacks_some_rank && !choice->then_is_meant;

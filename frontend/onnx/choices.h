@@ -28,8 +28,8 @@ const NodeProto *onnx_chosen_continuation(const struct Scope *scope, Arena *aren
 
 /* Something that the import survives could not be built, at `importer->progress`. */
 void onnx_note_trouble(Importer *importer);
-void onnx_note_unsupported(Importer *importer,
-                           const char *what); /* such trouble, which the graph lists too */
+/* The same for something that dimc lacks, which the graph lists too. */
+void onnx_note_unsupported(Importer *importer, const char *what);
 /* The ranks that a model declares for its outputs are a hint for the choices, and nothing more. */
 void onnx_note_output_ranks(Importer *importer, const GraphProto *proto);
 

@@ -106,7 +106,7 @@ static void note_lacking_in_bodies(Importer *importer, const NodeProto *node)
                 onnx_full_name(importer->arena, inner->domain, inner->op_type, inner->overload);
             if (!map_get_string(&importer->ops, name) && !map_get_string(&importer->functions, name))
                 graph_note_unsupported(importer->graph, name);
-            count_expansion(importer->env, &importer->expanded_nodes, 1);
+            count_expansion(&importer->state, 1);
             note_lacking_in_bodies(importer, inner);
         }
     }
@@ -124,10 +124,10 @@ static bool has_unknown_input(const OnnxNode *node)
 static bool try_mapping(OnnxNode *node)
 {
     Importer *importer = node->scope->importer;
-    int lacks = importer->lacks;
+    int unsupported_uses = importer->unsupported_uses;
     const char *lacking = import_attempt(node->graph, apply_mapping, node);
     /* A body that met something unsupported has named the cause already. */
-    if (lacking && importer->lacks == lacks)
+    if (lacking && importer->unsupported_uses == unsupported_uses)
         onnx_note_unsupported(importer, lacking);
     return !lacking;
 }
@@ -163,6 +163,7 @@ static void import_node(Scope *scope, Arena *arena, const NodeProto *proto)
     OnnxNode node = {.graph = scope->graph,
                      .env = importer->env,
                      .arena = arena,
+                     .state = &importer->state,
                      .input_count = (int)proto->n_input,
                      .output_count = (int)proto->n_output,
                      .scope = scope,
@@ -177,9 +178,9 @@ static void import_node(Scope *scope, Arena *arena, const NodeProto *proto)
         node.inputs[i] = scope_look_up(scope, proto->input[i]);
         operands[i] = node.inputs[i].tensor;
     }
-    int lacks = importer->lacks;
+    int unsupported_uses = importer->unsupported_uses;
     bool known = map_node(&node, name);
-    if (!known && (importer->lacks == lacks || !node.op))
+    if (!known && (importer->unsupported_uses == unsupported_uses || !node.op))
         note_lacking_in_bodies(importer, proto);
     int first = node.graph->source_values.count;
     for (int i = 0; i < node.output_count; i++)
@@ -197,7 +198,7 @@ void onnx_import_nodes(Scope *scope, NodeProto *const *nodes, size_t count)
     const NodeProto *with_rest = NULL;
     for (size_t i = 0; i < count && !with_rest; i++) {
         scope->importer->progress = scope->start;
-        scope->importer->fails_whole = false;
+        scope->importer->state.fails_whole = false;
         with_rest = onnx_chosen_continuation(scope, arena, sorted + i, count - i);
         import_node(scope, arena, with_rest ? with_rest : sorted[i]);
         if (!scope->depth)

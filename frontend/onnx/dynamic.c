@@ -159,8 +159,7 @@ static void warn_of_padding(const Thawing *thawing)
                              half_of(thawing, pads, 1));
 }
 
-/* The mapping sees a copy of the node, in which `auto_pad` has the place of the old one, or else of `pads`.
- */
+/* The mapping gets a copy of the node. Its new `auto_pad` replaces the old one, or else `pads`. */
 static void set_same_padding(OnnxNode *node)
 {
     const char *replaced = onnx_has(node, "auto_pad") ? "auto_pad" : "pads";
@@ -254,7 +253,7 @@ bool onnx_thaw_node(OnnxNode *node, bool (*map)(OnnxNode *node))
     Thawing thawing = {importer->thaw, node, COPY_ARRAY(node->arena, Value, frozen, node->input_count + 1),
                        map, false};
     if (!protect(node->env, thaw_and_map, &thawing)) {
-        importer->fails_whole |= importer->thaw->has_refused; /* and not only the branch around it */
+        importer->state.fails_whole |= importer->thaw->has_refused; /* and not only the branch around it */
         fail_raise(node->env);
     }
     tell_observer(&thawing, proto, frozen);

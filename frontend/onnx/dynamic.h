@@ -1,5 +1,4 @@
-/* `--dynamic` for ONNX: thaws the inputs of each node before its mapping sees them (frontend/dynamic/thaw.h).
- */
+/* `--dynamic` for ONNX: thaws the inputs of a node before its mapping sees them. See frontend/dynamic/. */
 #ifndef DIMC_FRONTEND_ONNX_DYNAMIC_H
 #define DIMC_FRONTEND_ONNX_DYNAMIC_H
 

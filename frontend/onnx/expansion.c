@@ -5,8 +5,8 @@
 
 typedef struct Counter {
     const Importer *importer;
-    Map of_function; /* its count; 0 while that is being worked out, since recursion has an error of its own
-                      */
+    /* The nodes of each function. That is 0 while they are counted: recursion is refused elsewhere. */
+    Map of_function;
 } Counter;
 
 static int64_t inlined_in(Counter *counter, NodeProto *const *nodes, size_t count, int depth);
@@ -54,6 +54,6 @@ static int64_t inlined_in(Counter *counter, NodeProto *const *nodes, size_t coun
 void onnx_check_expansion(const Importer *importer, const GraphProto *graph)
 {
     if (importer->functions.count)
-        count_expansion(importer->env, &(int64_t){0},
+        count_expansion(&(ImportState){.arena = importer->arena},
                         inlined_in(&(Counter){.importer = importer}, graph->node, graph->n_node, 0));
 }

@@ -4,7 +4,7 @@
 #include "frontend/onnx/scope.h"
 #include "ir/build/body.h"
 
-bool form_widen(const OnnxNode *node, Form *form, Item item)
+bool onnx_form_widen(const OnnxNode *node, Form *form, Item item)
 {
     if (item.kind == ITEM_UNKNOWN)
         fail_unsupported(node->env, "whose body is unsupported");
@@ -15,8 +15,7 @@ bool form_widen(const OnnxNode *node, Form *form, Item item)
         changed = true;
     }
     if (item.kind != ITEM_ABSENT && item.kind != form->kind)
-        onnx_fail_whole(node->scope->importer, "a result of %s cannot be both a tensor and a sequence",
-                        node->op->name);
+        fail_whole(node->state, "a result of %s cannot be both a tensor and a sequence", node->op->name);
     if (item.kind == ITEM_TENSOR)
         sequence_form_sample(node->graph, &form->content, item.tensor, 0);
     if (item.kind == ITEM_SEQUENCE)
@@ -24,7 +23,7 @@ bool form_widen(const OnnxNode *node, Form *form, Item item)
     return set_flag(&form->content.is_packed, form->is_optional && form->content.length) || changed;
 }
 
-void form_flatten(const OnnxNode *node, const Form *form, Item item, ValueList *tensors)
+void onnx_form_flatten(const OnnxNode *node, const Form *form, Item item, ValueList *tensors)
 {
     Graph *graph = node->graph;
     item = item_in(graph, item);
@@ -43,7 +42,7 @@ void form_flatten(const OnnxNode *node, const Form *form, Item item, ValueList *
         PUSH(node->arena, tensors, item_is_full(graph, item));
 }
 
-Item form_rebuild(const OnnxNode *node, const Form *form, const Value **next)
+Item onnx_form_rebuild(const OnnxNode *node, const Form *form, const Value **next)
 {
     if (form->kind == ITEM_ABSENT)
         return tensor_item(NULL);

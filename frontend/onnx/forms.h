@@ -2,8 +2,7 @@
  *
  *     a tensor                 itself
  *     a sequence               see frontend/common/sequence_form.h
- *     an optional              its content, or zeros if it is empty, and then whether it is full
- */
+ *     an optional              its content, or zeros if it is empty, and then whether it is full */
 #ifndef DIMC_FRONTEND_ONNX_FORMS_H
 #define DIMC_FRONTEND_ONNX_FORMS_H
 
@@ -18,10 +17,10 @@ typedef struct Form {
 } Form;
 
 /* Makes the form fit an item of the node's graph or of a body in it. Returns whether its tensors changed. */
-bool form_widen(const OnnxNode *node, Form *form, Item item);
+bool onnx_form_widen(const OnnxNode *node, Form *form, Item item);
 /* Adds the tensors for an item to a list, as values of the node's graph. */
-void form_flatten(const OnnxNode *node, const Form *form, Item item, ValueList *tensors);
+void onnx_form_flatten(const OnnxNode *node, const Form *form, Item item, ValueList *tensors);
 /* The reverse. It takes tensors from `*next` on, and moves that on. */
-Item form_rebuild(const OnnxNode *node, const Form *form, const Value **next);
+Item onnx_form_rebuild(const OnnxNode *node, const Form *form, const Value **next);
 
 #endif

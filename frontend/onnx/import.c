@@ -118,6 +118,7 @@ Graph *onnx_load(Context *context, const ModelFile *file, const LoadOptions *opt
     WeightFiles weight_files;
     Importer blank = {context, .env = env, scratch_begin(env, &scratch),
                       file,    options,    .weight_files = &weight_files};
+    blank.state.arena = blank.arena;
     weight_files_begin(&weight_files, blank.arena, file, options);
 
     const ModelProto *model = file->decoded ? file->decoded : onnx_decode(blank.arena, file->content);

@@ -19,17 +19,19 @@ typedef struct Item {
     Value tensor;
     const struct Sequence *sequence;
     Value is_full; /* a bool scalar, if it is an optional and only a run tells */
-    /* A loop's body first gets an empty sequence in place of a carried one, so that it gives just what one
-     * trip appends. Such an end of a sequence has this flag of the loop, for an op that needs more. */
+    /* Set where this is only the end of a sequence. A loop's body first gets an empty sequence in place of a
+     * carried one, so that it gives just what one trip appends. An op that needs the earlier elements too
+     * sets the flag, and the loop is then built again with the whole sequence. */
     bool *needs_start;
     const char *lacking; /* of an unknown weight or result: what to report if it is used */
 } Item;
 
-/* What an import has survived but could not build as the model means it. See frontend/onnx/choices.h. */
+/* What an import has survived, but could not build as the model means it: unsupported ops, and branches or
+ * bodies that cannot run. Two imports are compared by these (frontend/onnx/choices.h). */
 typedef struct Troubles {
     int count;
-    double progress; /* the sum over them */
-    int suspects;    /* how many choices had been met at the last of them */
+    double progress; /* the sum of their places in the file, each from 0 to 1; later ones are better */
+    int suspects;    /* how many choices came before the last of them, and so may have caused it */
 } Troubles;
 
 typedef struct Importer {
@@ -40,14 +42,12 @@ typedef struct Importer {
     const ModelFile *file;
     const LoadOptions *options;
     Map ops, functions;
-    Map tensors;       /* TensorProto to Value, so that all uses of a body share its constants */
-    Map used_bodies;   /* the GraphProtos and FunctionProtos that have been built */
-    Map loop_memories; /* NodeProto to LoopMemory */
+    Map tensors;     /* TensorProto to Value, so that all uses of a body share its constants */
+    Map used_bodies; /* the GraphProtos and FunctionProtos that have been built */
     WeightFiles *weight_files;
-    int64_t expanded_nodes;
-    int lacks;        /* how many uses of something unsupported it has met */
-    double progress;  /* where the current node lies in the file, from 0 to 1 */
-    bool fails_whole; /* see `onnx_fail_whole` */
+    ImportState state;
+    int unsupported_uses; /* how many uses of something unsupported it has met */
+    double progress;      /* where the current node lies in the file, from 0 to 1 */
     Troubles troubles;
     struct Choices *choices;
     struct Metadata *metadata;

@@ -99,18 +99,14 @@ static Dim input_dim(InputSymbols *symbols, const ValueInfoProto *input, size_t 
     return dim;
 }
 
-static Dim fixed_size(void *options, Dim symbol)
-{
-    return fixed_size_of(load_fixed_sizes(options), symbol);
-}
-
 /* With `past + 1` fixed to 9, the `past` of the other inputs must be 8. */
 static void declare_fixed_expressions(const InputSymbols *symbols)
 {
     Importer *importer = symbols->importer;
     for (int i = 0; i < symbols->fixed.count; i++) {
         Equation equation = symbols->fixed.items[i];
-        Dim open, expression = dim_substitute(equation.expression, fixed_size, (void *)importer->options);
+        Dim open,
+            expression = dim_substitute(equation.expression, load_fixed_size, (void *)importer->options);
         if (!onnx_unknown_symbols(expression, &symbols->bound, &open))
             facts_add(importer->graph->facts, pred_eq(expression, equation.size), FACT_DECLARED,
                       arena_format(importer->arena, "%s is fixed to %s",
@@ -162,7 +158,7 @@ static Type declared_type(InputSymbols *symbols, const ValueInfoProto *input)
     return (Type){dtype, (int)shape->n_dim, dims};
 }
 
-static Ints frozen_sizes(Arena *arena, const ValueInfoProto *input)
+static Ints declared_sizes(Arena *arena, const ValueInfoProto *input)
 {
     const Onnx__Shape *shape = onnx_declared_shape(input);
     if (!shape)
@@ -177,7 +173,7 @@ static Value thawed_input(Importer *importer, const ValueInfoProto *input, const
 {
     if (!importer->thaw)
         importer->thaw = thaw_new(importer->arena, importer->graph, importer->pads_same);
-    return thaw_add_input(importer->thaw, input->name, written, frozen_sizes(importer->arena, input),
+    return thaw_add_input(importer->thaw, input->name, written, declared_sizes(importer->arena, input),
                           importer->options->late_sizes);
 }
 
@@ -234,14 +230,14 @@ void onnx_import_inputs(Scope *scope, const GraphProto *proto)
 void onnx_check_retyped_inputs(Importer *importer, const GraphProto *proto)
 {
     Graph *graph = importer->graph;
-    Witness witness = {.graph = graph, .arena = importer->arena};
+    FrozenSizes frozen = {.graph = graph, .arena = importer->arena};
     for (size_t i = 0; importer->options->input_type_count && i < proto->n_input; i++) {
         Value input = graph_find_input(graph, proto->input[i]->name);
-        Ints frozen = frozen_sizes(importer->arena, proto->input[i]);
-        if (input && frozen.items && frozen.count == rank_of(input))
-            witness_add_input(&witness, input->type, frozen.items);
+        Ints sizes = declared_sizes(importer->arena, proto->input[i]);
+        if (input && sizes.items && sizes.count == rank_of(input))
+            learn_frozen_sizes(&frozen, input->type, sizes.items);
     }
-    const Fact *pin = witness_find_pin(&witness, graph->facts, 0);
+    const Fact *pin = find_pin(&frozen, graph->facts, 0);
     if (!pin)
         return;
     Site site = pin->origin;
@@ -249,6 +245,6 @@ void onnx_check_retyped_inputs(Importer *importer, const GraphProto *proto)
     graph->provenance.false_claim =
         intern(graph->context,
                arena_format(importer->arena, "the model would claim that %s can vary, but %s '%s' needs %s",
-                            pinned_symbols(&witness, pin->pred), site.op ? site.op : "an op",
+                            pinned_symbols(&frozen, pin->pred), site.op ? site.op : "an op",
                             place ? place : "", pred_string(importer->arena, pin->pred)));
 }

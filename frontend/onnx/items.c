@@ -21,7 +21,7 @@ Item sequence_item(const OnnxNode *node, Sequence sequence)
     Values *list = &sequence.list;
     if (list->count > MAX_LIST_LENGTH)
         sequence = sequence_packed(&sequence);
-    count_expansion(node->env, &importer->expanded_nodes, list->count / ELEMENTS_A_NODE);
+    count_expansion(node->state, list->count / ELEMENTS_A_NODE);
     list->items = COPY_ARRAY(importer->arena, Value, list->items, list->count);
     return (Item){.kind = ITEM_SEQUENCE, .sequence = COPY_ARRAY(importer->arena, Sequence, &sequence, 1)};
 }
@@ -39,5 +39,5 @@ const Sequence *item_read(const OnnxNode *node, Item sequence)
     if (!sequence.needs_start)
         return sequence.sequence;
     *sequence.needs_start = true;
-    onnx_fail_whole(node->scope->importer, "the loop must carry the whole sequence");
+    fail_whole(node->state, "the loop must carry the whole sequence");
 }

@@ -1,5 +1,4 @@
-/* Working with what a name in an ONNX graph stands for, where that is more than a tensor of the same graph.
- */
+/* Items (importer.h) that are no plain tensor of the same graph: sequences, optionals, outer values. */
 #ifndef DIMC_FRONTEND_ONNX_ITEMS_H
 #define DIMC_FRONTEND_ONNX_ITEMS_H
 

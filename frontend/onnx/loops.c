@@ -15,12 +15,12 @@
 enum { FEW_TRIPS = 64 };
 
 /* How one carried item passes through a `loop` of the IR. */
-typedef struct Slot {
+typedef struct Variable {
     bool only_grows;  /* it is taken for a sequence that the body only appends to */
     bool needs_start; /* the body has shown that it is not */
     Appended appended;
     Form form; /* of any other item */
-} Slot;
+} Variable;
 
 typedef struct Looping {
     const OnnxNode *node;
@@ -32,7 +32,7 @@ typedef struct Looping {
     Item *carried;
     ValueList *emitted; /* for each, the parts so far, with the trips as their first axis */
     /* The `loop` for the other trips. */
-    Slot *slots;
+    Variable *variables;
     Values initial;
     Troubles troubles;       /* before its body was built */
     bool is_widened;         /* a form was too narrow */
@@ -83,10 +83,10 @@ static Pred next_trip_is_made(const Looping *looping)
 static Value run_trip(const Looping *looping, const OnnxNode *node, Dim number, Item *carried, Value *emitted)
 {
     Value goes_on = Number(node->graph, BOOL, 1);
-    int lacks = node->scope->importer->lacks;
+    int unsupported_uses = node->scope->importer->unsupported_uses;
     looping->loop->build_trip(
         node, &(OnnxTrip){looping->loop->user, DimScalar(node->graph, number), &goes_on, carried, emitted});
-    if (node->scope->importer->lacks != lacks)
+    if (node->scope->importer->unsupported_uses != unsupported_uses)
         fail_unsupported(node->env, "whose body is unsupported");
     return as_condition(goes_on);
 }
@@ -108,31 +108,31 @@ static void unroll_trip(Looping *looping)
 
 static _Noreturn void abandon_body(const Looping *looping)
 {
-    onnx_fail_whole(looping->node->scope->importer, "the loop must be built in another way");
+    fail_whole(looping->node->state, "the loop must be built in another way");
 }
 
 static Item *items_before_trip(const Looping *looping, const OnnxNode *inner, const Value *parameters)
 {
     Item *items = NEW_ARRAY(inner->arena, Item, looping->loop->carried_count);
     for (int i = 0; i < looping->loop->carried_count; i++) {
-        Slot *slot = &looping->slots[i];
-        items[i] = slot->only_grows ? sequence_item(inner, sequence_of(inner->graph, NO_VALUES))
-                                    : form_rebuild(inner, &slot->form, &parameters);
-        items[i].needs_start = slot->only_grows ? &slot->needs_start : NULL;
+        Variable *variable = &looping->variables[i];
+        items[i] = variable->only_grows ? sequence_item(inner, sequence_of(inner->graph, NO_VALUES))
+                                        : onnx_form_rebuild(inner, &variable->form, &parameters);
+        items[i].needs_start = variable->only_grows ? &variable->needs_start : NULL;
     }
     return items;
 }
 
-static void check_slots_fit(Looping *looping, const Item *items)
+static void check_variables_fit(Looping *looping, const Item *items)
 {
     bool fit = true;
     for (int i = 0; i < looping->loop->carried_count; i++) {
-        Slot *slot = &looping->slots[i];
-        if (slot->only_grows)
-            slot->needs_start = items[i].needs_start != &slot->needs_start;
+        Variable *variable = &looping->variables[i];
+        if (variable->only_grows)
+            variable->needs_start = items[i].needs_start != &variable->needs_start;
         else
-            looping->is_widened |= form_widen(looping->node, &slot->form, items[i]);
-        fit &= !slot->only_grows || !slot->needs_start;
+            looping->is_widened |= onnx_form_widen(looping->node, &variable->form, items[i]);
+        fit &= !variable->only_grows || !variable->needs_start;
     }
     if (!fit || looping->is_widened)
         abandon_body(looping);
@@ -150,7 +150,7 @@ static void check_types_stay(Looping *looping, const ValueList *carried)
                          before.dtype == after.dtype ? "rank" : "element type",
                          type_string(node->arena, before), type_string(node->arena, after));
         if (before.dtype != after.dtype)
-            onnx_fail_whole(node->scope->importer, "the body %s", change);
+            fail_whole(node->state, "the body %s", change);
         looping->rank_change = change;
         abandon_body(looping);
     }
@@ -167,18 +167,18 @@ static Trip build_body(void *user, Graph *body, Dim number, Values parameters)
     Value *emitted = NEW_ARRAY(inner.arena, Value, loop->emitted_count);
     Value goes_on = run_trip(looping, &inner, dim_add_int(number, looping->unrolled), items, emitted);
     looping->sizes_decide = condition_pred(goes_on) != NULL;
-    check_slots_fit(looping, items);
+    check_variables_fit(looping, items);
 
     ValueList carried = {0}, collected = {0};
     for (int i = 0; i < loop->emitted_count; i++)
         PUSH(inner.arena, &collected, emitted[i]);
     for (int i = 0; i < loop->carried_count; i++) {
-        Slot *slot = &looping->slots[i];
-        if (slot->only_grows)
-            slot->appended =
+        Variable *variable = &looping->variables[i];
+        if (variable->only_grows)
+            variable->appended =
                 appended_flatten(looping->node->graph, inner.arena, body, items[i].sequence, &collected);
         else
-            form_flatten(&inner, &slot->form, items[i], &carried);
+            onnx_form_flatten(&inner, &variable->form, items[i], &carried);
     }
     check_types_stay(looping, &carried);
     return (Trip){goes_on,
@@ -194,26 +194,14 @@ static void take_results(Looping *looping, const Value *carried)
     for (int i = 0; i < looping->loop->emitted_count; i++)
         PUSH(node->arena, &looping->emitted[i], *collected++);
     for (int i = 0; i < looping->loop->carried_count; i++) {
-        const Slot *slot = &looping->slots[i];
-        if (slot->only_grows) {
-            Sequence more = appended_rebuild(node->graph, &slot->appended, &collected);
+        const Variable *variable = &looping->variables[i];
+        if (variable->only_grows) {
+            Sequence more = appended_rebuild(node->graph, &variable->appended, &collected);
             looping->carried[i] = item_extended(node, looping->carried[i], &more);
         } else {
-            looping->carried[i] = form_rebuild(node, &slot->form, &carried);
+            looping->carried[i] = onnx_form_rebuild(node, &variable->form, &carried);
         }
     }
-}
-
-static LoopMemory *memory_of(const OnnxNode *node)
-{
-    enum { SHALLOW_NESTING = 3 };
-    Importer *importer = node->scope->importer;
-    if (node->scope->nesting <= SHALLOW_NESTING)
-        return NULL;
-    if (!map_get(&importer->loop_memories, node->proto))
-        map_put(importer->arena, &importer->loop_memories, node->proto,
-                COPY_ARRAY(importer->arena, LoopMemory, &(LoopMemory){.arena = importer->arena}, 1));
-    return map_get(&importer->loop_memories, node->proto);
 }
 
 static void add_loop(void *argument)
@@ -222,17 +210,17 @@ static void add_loop(void *argument)
     const OnnxNode *node = looping->node;
     ValueList initial = {0};
     for (int i = 0; i < looping->loop->carried_count; i++) {
-        Slot *slot = &looping->slots[i];
-        if (slot->only_grows)
+        Variable *variable = &looping->variables[i];
+        if (variable->only_grows)
             continue;
-        form_widen(node, &slot->form, looping->carried[i]);
-        form_flatten(node, &slot->form, looping->carried[i], &initial);
+        onnx_form_widen(node, &variable->form, looping->carried[i]);
+        onnx_form_flatten(node, &variable->form, looping->carried[i], &initial);
     }
     looping->initial = (Values){initial.items, initial.count};
     int symbols = facts_symbol_count(node->graph->facts);
     LoopRule rule = {build_body,
                      looping,
-                     .memory = memory_of(node),
+                     .memory = loop_memory_of(node->state, node->proto, node->scope->nesting),
                      .condition = looping->condition,
                      .initial = looping->initial,
                      .trips = looping->limit ? dim_add_int(looping->limit, -looping->unrolled) : NULL};
@@ -242,15 +230,15 @@ static void add_loop(void *argument)
         onnx_note_trouble(node->scope->importer);
 }
 
-/* Whether a body was abandoned because the slots must change. If so, they now have. */
-static bool adapt_slots(Looping *looping)
+/* Whether a body was abandoned because the variables must change. If so, they now have. */
+static bool adapt_variables(Looping *looping)
 {
     bool changed = looping->is_widened;
     looping->is_widened = false;
     for (int i = 0; i < looping->loop->carried_count; i++) {
-        Slot *slot = &looping->slots[i];
-        changed |= slot->only_grows && slot->needs_start;
-        slot->only_grows &= !slot->needs_start;
+        Variable *variable = &looping->variables[i];
+        changed |= variable->only_grows && variable->needs_start;
+        variable->only_grows &= !variable->needs_start;
     }
     return changed;
 }
@@ -262,16 +250,16 @@ static bool try_loop(Looping *looping)
     Importer *importer = node->scope->importer;
     looping->rank_change = NULL;
     looping->troubles = importer->troubles;
-    looping->slots = NEW_ARRAY(node->arena, Slot, looping->loop->carried_count);
+    looping->variables = NEW_ARRAY(node->arena, Variable, looping->loop->carried_count);
     for (int i = 0; i < looping->loop->carried_count; i++)
-        looping->slots[i].only_grows =
+        looping->variables[i].only_grows =
             looping->carried[i].kind == ITEM_SEQUENCE && !looping->carried[i].is_full;
     while (!protect(node->env, add_loop, looping)) {
-        if (!adapt_slots(looping) && !looping->rank_change) {
-            onnx_pass_on_whole_failure(importer);
+        if (!adapt_variables(looping) && !looping->rank_change) {
+            pass_on_whole_failure(&importer->state);
             return false;
         }
-        importer->fails_whole = false;
+        importer->state.fails_whole = false;
         importer->troubles = looping->troubles;
         if (looping->rank_change)
             return false;
@@ -284,7 +272,7 @@ static void build_other_trips(Looping *looping)
     const OnnxNode *node = looping->node;
     if (makes_next_trip(looping) == TRUTH_FALSE)
         return;
-    onnx_check_nesting(node);
+    check_nesting(node->state, node->scope->nesting);
     if (try_loop(looping))
         return;
     if (looping->rank_change && looping->unrolled)

@@ -30,6 +30,7 @@ struct OnnxNode {
     Graph *graph;
     Env *env;
     Arena *arena; /* lasts until the node is mapped */
+    ImportState *state;
     const OnnxOp *op;
     int opset;                     /* of the op's domain */
     int input_count, output_count; /* absent ones included */

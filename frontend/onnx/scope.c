@@ -6,30 +6,12 @@
 
 #include <string.h>
 
-void onnx_fail_whole(Importer *importer, const char *format, ...)
-{
-    Env *env = importer->env;
-    va_list arguments;
-    va_start(arguments, format);
-    error_set(&env->error, STATUS_INVALID, &env->site, format, arguments);
-    va_end(arguments);
-    importer->fails_whole = true;
-    fail_raise(env);
-}
-
-void onnx_pass_on_whole_failure(const Importer *importer)
-{
-    if (importer->env->error.status != STATUS_INVALID || importer->fails_whole ||
-        importer->expanded_nodes > MAX_EXPANDED_NODES)
-        fail_raise(importer->env);
-}
-
 void scope_define(Scope *scope, const char *name, Item item)
 {
     if (!*name)
         return;
     if (map_get_string(&scope->items, name))
-        onnx_fail_whole(scope->importer, "the value '%s' is defined twice", name);
+        fail_whole(&scope->importer->state, "the value '%s' is defined twice", name);
     map_put_string(scope->arena, &scope->items, name, COPY_ARRAY(scope->arena, Item, &item, 1));
     const OnnxObserver *observer = scope->importer->options->observer;
     if (observer && item.kind == ITEM_TENSOR && !item.is_full)
@@ -63,7 +45,7 @@ Item scope_look_up(const Scope *scope, const char *name)
         if (item)
             return item->lacking ? unknown_item() : item_in(scope->graph, *item);
     }
-    onnx_fail_whole(importer, "the value '%s' is used, but nothing defines it before", name);
+    fail_whole(&importer->state, "the value '%s' is used, but nothing defines it before", name);
 }
 
 void scope_set_site(const Scope *scope, const char *node, const char *op, const char *value)

@@ -11,10 +11,10 @@ typedef struct Scope {
     Arena *arena;
     const struct Scope *outer; /* whose names it sees too */
     Map items;
-    const char *prefix; /* of its values' names in dimc: "y/2/" in iteration 2 of the loop that gives y */
+    const char *prefix; /* of its values' names in dimc: "y/2/" in trip 2 of the loop that gives y */
     int depth;          /* of bodies and functions */
     int nesting;        /* of the branches and loops that were built for them */
-    double start, step; /* the part of the importer's progress that its current node has */
+    double start, step; /* where its current node lies in the file, from 0 to 1, and how far to the next */
     OpsetProto *const *opsets;
     size_t opset_count;
     const GraphProto *proto; /* NULL in a function */
@@ -29,12 +29,5 @@ Item scope_look_up(const Scope *scope, const char *name); /* as the scope's grap
 void scope_set_site(const Scope *scope, const char *node, const char *op, const char *value);
 void scope_extend_prefix(Scope *scope, const OnnxNode *node, const char *suffix);
 const char *onnx_first_output(const NodeProto *node); /* or "" */
-
-/* A failure in a body usually binds only the runs that reach it. This one, as of a malformed file, is passed
- * on by each branch and loop around it. */
-_Noreturn void onnx_fail_whole(Importer *importer, const char *format, ...) PRINTF_LIKE(2, 3);
-/* After a `protect` that returned false: raises the error again, unless it binds only the runs that reach it.
- */
-void onnx_pass_on_whole_failure(const Importer *importer);
 
 #endif

@@ -86,7 +86,7 @@ Value onnx_weight(Importer *importer, const TensorProto *proto)
     if (value)
         return value;
     Env *env = importer->env;
-    importer->fails_whole = true; /* a damaged or missing weight does, also in a body */
+    importer->state.fails_whole = true; /* a damaged or missing weight does, also in a body */
     Tensor tensor = shaped(env, onnx_dtype_of_code(env, proto->data_type), proto->dims, proto->n_dims);
     if (proto->data_location == DATA_IS_EXTERNAL)
         value = from_file(importer, tensor, proto);
@@ -94,7 +94,7 @@ Value onnx_weight(Importer *importer, const TensorProto *proto)
         value = from_bytes(importer->graph, tensor, onnx_raw_data(proto), importer->file->content);
     else
         value = from_list(importer->graph, tensor, proto);
-    importer->fails_whole = false;
+    importer->state.fails_whole = false;
     map_put(importer->arena, &importer->tensors, proto, value);
     return value;
 }

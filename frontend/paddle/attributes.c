@@ -46,8 +46,7 @@ static const json_t *untagged(const json_t *item)
     return json_is_object(item) ? json_object_get(item, "D") : item;
 }
 
-/* JSON has no infinity or NaN, so they come as text under "VD". A scalar attribute is [its type, its value].
- */
+/* JSON has no infinity or NaN, so those are text under "VD". A scalar attribute is [type, value]. */
 static Scalar number_of(const PaddleNode *node, const char *name, const json_t *item, DType dtype)
 {
     const char *special = json_string_value(json_object_get(item, "VD"));

@@ -16,8 +16,7 @@ PaddleNode paddle_enter_node(Scope *scope, const json_t *op)
     Site *site = &importer->env->site;
     *site = (Site){.source = site->source};
     site->op = intern(context, program_op_name(arena, op));
-    PaddleNode node = {scope->graph, importer->env, arena, .expanded_nodes = &importer->expanded_nodes,
-                       .json = op,   .scope = scope};
+    PaddleNode node = {scope->graph, importer->env, arena, &importer->state, .json = op, .scope = scope};
     while (program_output(op, node.output_count))
         node.output_count++;
     if (node.output_count)
@@ -62,13 +61,13 @@ static bool look_up_inputs(PaddleNode *node)
             continue;
         const Item *item = node->inputs[i] = paddle_scope_find(node->scope, name);
         if (!item)
-            fail(node->env, "the value %s is used, but nothing defines it before", name);
+            fail_whole(node->state, "the value %s is used, but nothing defines it before", name);
         if (item->lacking)
             paddle_scope_note_lacking(node->scope, item->lacking);
         if (item->list.count > MAX_RANK) /* each use may build a node for each of its tensors */
-            count_expansion(node->env, node->expanded_nodes, item->list.count);
+            count_expansion(node->state, item->list.count);
         if (item->array)
-            count_expansion(node->env, node->expanded_nodes, item->array->end.list.count / ELEMENTS_A_NODE);
+            count_expansion(node->state, item->array->end.list.count / ELEMENTS_A_NODE);
         known &= item_is_known(item);
     }
     return known;
@@ -179,10 +178,11 @@ static void read_yield(Scope *scope, const json_t *op, Item *yielded, int count)
         look_up_inputs(&yield);
     }
     if (yield.input_count != count)
-        fail(scope->graph->env, "the block must yield %d values, not %d", count, yield.input_count);
+        fail_whole(&scope->importer->state, "the block must yield %d values, not %d", count,
+                   yield.input_count);
     for (int i = 0; i < count; i++) {
         if (!yield.inputs[i])
-            fail(yield.env, "input number %d cannot be absent", i + 1);
+            fail_whole(yield.state, "input number %d cannot be absent", i + 1);
         yielded[i] = *yield.inputs[i];
     }
 }
@@ -193,7 +193,7 @@ void paddle_import_block(Scope *scope, const json_t *block, Item *yielded, int c
     Importer *importer = scope->importer;
     Site site = importer->env->site;
     const json_t *ops = json_object_get(block, "ops"), *op;
-    count_expansion(importer->env, &importer->expanded_nodes, (int64_t)json_array_size(ops) + 1);
+    count_expansion(&importer->state, (int64_t)json_array_size(ops) + 1);
     for (size_t i = 0; (op = json_array_get(ops, i)) && !program_is_yield(importer->arena, op); i++)
         paddle_import_node(scope, op);
     read_yield(scope, op, yielded, count);

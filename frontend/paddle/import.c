@@ -31,6 +31,7 @@ Graph *paddle_load(Context *context, const ModelFile *file, const LoadOptions *o
     Importer importer = {graph, env, scratch_begin(env, &scratch), file, .options = options};
     Scope top = {&importer, .graph = graph};
     importer.top = &top;
+    importer.state.arena = importer.arena;
     Cleanup cleanup;
     json_t *root = program_parse(env, &cleanup, file->content);
     weight_files_begin(&importer.weight_files, importer.arena, file, options);

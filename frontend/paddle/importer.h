@@ -19,7 +19,7 @@ typedef struct Importer {
     WeightFiles weight_files;
     Blob *weights; /* or NULL, and then the next says why */
     const char *why_no_weights;
-    int64_t expanded_nodes;
+    ImportState state;
     Assumptions *assumptions;
 } Importer;
 

@@ -47,9 +47,9 @@ struct PaddleNode {
     Graph *graph;
     Env *env;
     Arena *arena; /* lasts for the import */
+    ImportState *state;
     const PaddleOp *op;
     int input_count, output_count; /* absent ones included */
-    int64_t *expanded_nodes;       /* for `count_expansion` */
     /* The importer's own. */
     const struct json_t *json;
     Item **inputs, **outputs;

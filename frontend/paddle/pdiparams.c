@@ -1,6 +1,9 @@
-/* Each tensor is: u32 0, u64 levels, for each level (u64 n, n bytes), u32 0, i32 n, a TensorDesc of n bytes,
- * data. A TensorDesc is a protobuf message of varints: field 1 is the element type, and each field 2 a size.
- */
+/* The file is one tensor after another, and each of those is
+ *
+ *     u32 0     u64 count, and so many times: u64 n, n bytes     u32 0     i32 n, n bytes     its elements
+ *     version   the offsets of ragged levels, which are skipped  version   its description
+ *
+ * The description is a protobuf message of varints: field 1 is the element type, and each field 2 a size. */
 #include "frontend/paddle/pdiparams.h"
 
 #include "base/file.h"

@@ -5,7 +5,7 @@
 Scope *paddle_scope_inside(Scope *parent, Graph *graph)
 {
     Scope *scope = NEW(parent->importer->arena, Scope);
-    *scope = (Scope){parent->importer, graph, .parent = parent};
+    *scope = (Scope){parent->importer, graph, parent, .nesting = parent->nesting + (graph != parent->graph)};
     return scope;
 }
 
@@ -39,7 +39,7 @@ Item *paddle_scope_find(Scope *scope, const char *name)
 void paddle_scope_define(Scope *scope, const char *name, Item *item)
 {
     if (map_get_string(&scope->items, name))
-        fail(scope->graph->env, "the value %s is defined twice", name);
+        fail_whole(&scope->importer->state, "the value %s is defined twice", name);
     map_put_string(scope->importer->arena, &scope->items, name, item);
 }
 

@@ -11,6 +11,7 @@ struct Scope {
     Importer *importer;
     Graph *graph;  /* where the block's ops are built: an open body, or the graph of the block around it */
     Scope *parent; /* NULL at the top level */
+    int nesting;   /* how many open bodies lie around the block's ops */
     Map items;     /* by name; a value's name is its number */
     Map copies;    /* from an item of the parent to this block's copy */
 };

@@ -100,8 +100,7 @@ static const char *advice_for(const Scanner *scanner, const char *const *expecte
     return NULL;
 }
 
-/* A bracket that stays open at the end of a line shows only at the next statement, but belongs to its line.
- */
+/* A bracket that stays open shows only at the next statement, but the error belongs to its own line. */
 static Token blamed_token(const Scanner *scanner, const char *const *expected, int count)
 {
     Token token = scanner->token, previous = scanner->previous;

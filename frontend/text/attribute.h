@@ -4,8 +4,8 @@
 
 #include "frontend/syntax/expression.h"
 
-Attr read_attr(Resolver *resolver, const Syntax *attribute,
-               const Attr *spec); /* of the spec's name and kind */
+/* The result has the name and the kind of `spec`. */
+Attr read_attr(Resolver *resolver, const Syntax *attribute, const Attr *spec);
 
 /* Finds the attributes with these names in a list, where no other may stand. The names end with NULL. */
 void match_attributes(const Resolver *resolver, const Syntax *list, const char *const *names,

@@ -72,8 +72,7 @@ static void declare_input_symbols(FunctionReader *reader, const Syntax *syntax)
         declare_input_symbols(reader, child);
 }
 
-/* Where the caller gives an input another type, a symbol that only its old type held stands for the new dim.
- */
+/* If the caller gives an input another type, a symbol that only its old type held stands for the new dim. */
 static void keep_replaced_symbols(FunctionReader *reader, const Syntax *old, Type type)
 {
     int axis = 0;

@@ -1,8 +1,8 @@
 /* Prints a graph as `.ir` text that reads back to the same graph.
  *
  * Constraints stand ahead of the ops that need them: at the top, or right after the last definer of their
- * data-dependent symbols. So the reader finds each op's needs proved, and every constraint keeps its origin.
- */
+ * data-dependent symbols. The reader then finds what each op requires already proved, and so every constraint
+ * keeps its origin. */
 #ifndef DIMC_FRONTEND_TEXT_PRINT_H
 #define DIMC_FRONTEND_TEXT_PRINT_H
 

@@ -227,6 +227,9 @@ START_TEST(nothing_of_a_node_is_ignored)
         wire_model(6, WIRES(vector_input(), wire_node("y", "Dropout", "x", NO_WIRE), wire_output("y"))),
         NULL);
     ck_assert_uint_eq(host_count_ops(training, "dropout"), 1);
+    load(WIRES(vector_input(), wire_integers("pads", "4", "1,2,3,4"), wire_integers("axes", "2", "0,-1"),
+               wire_node("y", "Pad", "x,pads,,axes", NO_WIRE)));
+    ck_failed(onnx_context, DIMC_INVALID, "Pad lists an axis twice");
     load(WIRES(wire_integers("y", "", "1"), wire_integers("y", "", "2")));
     ck_failed(onnx_context, DIMC_INVALID, "defined twice");
 }

@@ -1,6 +1,6 @@
-/* Programs that Paddle saved give the results that Paddle gave. tests/peers/record_paddle.py made the files.
- */
+/* Reading Paddle programs. tests/peers/record_paddle.py made the recorded ones, with Paddle's results. */
 #include "api/dimc.h"
+#include "base/limits.h"
 #include "frontend/paddle/table.h"
 #include "support/unit.h"
 
@@ -114,19 +114,20 @@ START_TEST(every_op_withstands_missing_and_unfitting_inputs)
 }
 END_TEST
 
-/* The message for a program that has x as value 1, then these ops, and fetches value 2. */
-static void expect_unsupported(const char *ops, const char *words)
+/* The program has x: f32[-1] as value 1 and a bool as value 9, then these ops, and fetches value 2. */
+static void expect_status(const char *ops, dimc_status status, const char *words)
 {
-    char program[2000];
-    int size =
-        snprintf(program, sizeof program,
-                 "{\"base_code\": {\"magic\": \"pir\"}, \"program\": {\"regions\": [{\"blocks\": [{\"ops\": ["
-                 "{\"#\": \"1.data\", %s, \"O\": [%s]}, %s, {\"#\": \"1.fetch\", %s, \"I\": [%s]}]}]}]}}",
-                 NAMED("x"), TENSOR(1, "f32", "1"), ops, NAMED("y"), NUMBER(2));
+    static char program[1 << 15];
+    int size = snprintf(
+        program, sizeof program,
+        "{\"base_code\": {\"magic\": \"pir\"}, \"program\": {\"regions\": [{\"blocks\": [{\"ops\": ["
+        "{\"#\": \"1.data\", %s, \"O\": [%s]}, {\"#\": \"1.data\", %s, \"O\": [%s]}, %s,"
+        "{\"#\": \"1.fetch\", %s, \"I\": [%s]}]}]}]}}",
+        NAMED("x"), TENSOR(1, "f32", "-1"), NAMED("c"), TENSOR(9, "bool", ""), ops, NAMED("y"), NUMBER(2));
     dimc_context *context = dimc_context_new(NULL);
-    ck_assert_ptr_null(dimc_graph_new_from_memory(context, program, (size_t)size, NULL));
-    ck_assert_int_eq(dimc_context_status(context), DIMC_UNSUPPORTED);
-    ck_assert_msg(strstr(dimc_context_error(context), words), "%s", dimc_context_error(context));
+    dimc_graph_new_from_memory(context, program, (size_t)size, NULL);
+    ck_assert_msg(dimc_context_status(context) == status && strstr(dimc_context_error(context), words), "%s",
+                  dimc_context_error(context));
     dimc_context_free(context);
 }
 
@@ -135,8 +136,8 @@ static void expect_unsupported(const char *ops, const char *words)
 
 START_TEST(an_unknown_attribute_is_refused_by_name)
 {
-    expect_unsupported(OP("1.relu", NUMBER(1), NUMBER(2), ", \"A\": [{\"N\": \"cap\", \"AT\": {\"D\": 6}}]"),
-                       "relu with the attribute 'cap'");
+    expect_status(OP("1.relu", NUMBER(1), NUMBER(2), ", \"A\": [{\"N\": \"cap\", \"AT\": {\"D\": 6}}]"),
+                  DIMC_UNSUPPORTED, "relu with the attribute 'cap'");
 }
 END_TEST
 
@@ -144,8 +145,52 @@ START_TEST(one_message_lists_the_unsupported_ops_of_all_blocks)
 {
 #define THEN BLOCK(OP("1.qr", NUMBER(1), NUMBER(3), ""), 3)
 #define ELSE BLOCK(OP("1.svd", NUMBER(1), NUMBER(4), ""), 4)
-    expect_unsupported(OP("1.if", NUMBER(1), NUMBER(2), ", \"regions\": [" THEN "," ELSE "]"),
-                       "qr (1), svd (1)");
+    expect_status(OP("1.if", NUMBER(9), NUMBER(2), ", \"regions\": [" THEN "," ELSE "]"), DIMC_UNSUPPORTED,
+                  "qr (1), svd (1)");
+}
+END_TEST
+
+START_TEST(a_malformed_branch_is_an_error_and_no_constraint)
+{
+#define SOUND BLOCK(OP("1.relu", NUMBER(1), NUMBER(3), ""), 3)
+#define BROKEN BLOCK(OP("1.relu", NUMBER(7), NUMBER(4), ""), 4)
+    expect_status(OP("1.if", NUMBER(9), NUMBER(2), ", \"regions\": [" SOUND "," BROKEN "]"), DIMC_INVALID,
+                  "the value 7 is used");
+}
+END_TEST
+
+/* Puts the ops that give value 2 inside `depth` copies of `around`, at its "@". */
+static const char *nested(const char *ops, const char *around, int depth)
+{
+    static char texts[2][1 << 14];
+    int head = (int)strcspn(around, "@");
+    for (int i = 0; i < depth; i++) {
+        int size = snprintf(texts[i % 2], sizeof texts[0], "%.*s%s%s", head, around, ops, around + head + 1);
+        ck_assert_uint_lt(size, sizeof texts[0]);
+        ops = texts[i % 2];
+    }
+    return ops;
+}
+
+START_TEST(branches_nest_up_to_the_limit)
+{
+    const char *branch = OP("1.if", NUMBER(9), NUMBER(2), ", \"regions\": [" BLOCK("@", 2) "," SOUND "]");
+    const char *relu = OP("1.relu", NUMBER(1), NUMBER(2), "");
+    expect_status(nested(relu, branch, MAX_FUNCTION_DEPTH), DIMC_OK, "");
+    expect_status(nested(relu, branch, MAX_FUNCTION_DEPTH + 1), DIMC_INVALID, "nest deeper than the limit");
+}
+END_TEST
+
+/* Each loop calls its carried value 1 too. It needs two bodies to find that the size changes, which must not
+ * multiply. */
+START_TEST(deep_loops_are_built_a_few_times_each)
+{
+#define YIELD OP("2.yield", NUMBER(9) "," NUMBER(2), "", "")
+#define BODY ", \"regions\": [{\"blocks\": [{\"args\": [{\"#\": 1}], \"ops\": [@," YIELD "]}]}]"
+#define AXIS ", \"A\": [{\"N\": \"axis\", \"AT\": {\"D\": 0}}]"
+    const char *doubled = OP("0.combine", NUMBER(1) "," NUMBER(1), NUMBER(3),
+                             "") "," OP("1.concat", NUMBER(3), NUMBER(2), AXIS);
+    expect_status(nested(doubled, OP("1.while", NUMBER(9) "," NUMBER(1), NUMBER(2), BODY), 24), DIMC_OK, "");
 }
 END_TEST
 
@@ -172,5 +217,8 @@ void add_tests(TCase *tests)
                         COUNT(odd_inputs) * COUNT(odd_outputs));
     tcase_add_test(tests, an_unknown_attribute_is_refused_by_name);
     tcase_add_test(tests, one_message_lists_the_unsupported_ops_of_all_blocks);
+    tcase_add_test(tests, a_malformed_branch_is_an_error_and_no_constraint);
+    tcase_add_test(tests, branches_nest_up_to_the_limit);
+    tcase_add_test(tests, deep_loops_are_built_a_few_times_each);
     tcase_add_test(tests, the_manual_lists_every_op);
 }

@@ -14,6 +14,7 @@ enum {
     MOST_WORK = (1 << 29) - 1, /* elements that are read and written for one model */
 };
 
+/* What one import has found for one value. It is applied only if that import is the one that is kept. */
 typedef struct Finding {
     DocValue *value;
     Type type;
@@ -99,8 +100,7 @@ static void find_constant(Watcher *watcher, Finding *finding, Value value)
         if (!value->known.bytes && !(has_constant_inputs && watcher->computes))
             return;
     }
-    /* The values of a body may be freed before the import ends, so what was computed for them is forgotten.
-     */
+    /* A body may be freed before the import ends, so what is computed for its values is not kept. */
     Evaluation *evaluation = &attempt->evaluation;
     Map done = evaluation->done;
     if (value->graph != attempt->graph)
@@ -120,7 +120,8 @@ static Dim large_size(void *graph, Dim symbol)
     return dim_like(symbol, 1009 + 2 * (known ? known->index : 0));
 }
 
-/* Whether the facts from `first` on ask for more than sizes that are not too small. */
+/* Whether the facts from `first` on ask for more than a least size. `H >= 3` holds at a large size, but `H %
+ * 2 == 0` and `H == W` do not, since each symbol gets an odd size of its own. */
 static bool adds_constraint(const Graph *graph, int first)
 {
     for (int i = first; i < facts_count(graph->facts); i++)

@@ -10,8 +10,7 @@ typedef struct StandIns {
     Arena *arena;
     Graph *graph;
     Map symbols; /* the text of a dim, to the symbol that was declared for it */
-    /* Some declared size has proved stale, as after an edit of the inputs. So no declared number is believed.
-     */
+    /* A declared size has proved stale, as after an edit of the inputs, so none is believed. */
     bool distrusts_numbers;
 } StandIns;
 

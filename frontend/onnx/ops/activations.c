@@ -29,7 +29,7 @@ enum { QUICK = 1, APPROXIMATE };
 /* x * sigmoid(alpha * x) */
 static Value swish(const OnnxNode *node, Value x, double usual_alpha)
 {
-    return Mul(x, Sigmoid(Mul(x, Like(x, onnx_float(node, "alpha", usual_alpha)))));
+    return Mul(x, Sigmoid(Times(x, onnx_float(node, "alpha", usual_alpha))));
 }
 
 static Value map_swish(OnnxNode *node)

@@ -91,8 +91,7 @@ static Value rounded_in_blocks(Value x, int64_t block)
 {
     int last = rank_of(x) - 1;
     Dim size = dim_const(x->graph, block);
-    Value blocks = Reshape(
-        x, dims_join(x->graph, dims_between(x, 0, last), DIMS(dim_floordiv(dim_of(x, last), size), size)));
+    Value blocks = ReshapeAxes(x, last, last + 1, DIMS(dim_floordiv(dim_of(x, last), size), size));
     Value largest = Reduce(PRIM_REDUCE_MAX, Abs(blocks), INTS(last + 1), true), most = Like(x, INT8_MAX);
     Value gain = Where(Equal(largest, Like(x, 0)), largest, Div(most, largest));
     Value levels = Cast(Round(Mul(blocks, gain)), I8);
@@ -158,8 +157,8 @@ static Value map_gather_from_blocks(OnnxNode *node)
     return dequantized((Values){parts, COUNT(parts)}, blocked, block, dtype_of(scales));
 }
 
-/* What each code of bitsandbytes stands for: its 4-bit float over the largest one, and the quantiles of NF4.
- */
+/* The number that a 4-bit code of bitsandbytes stands for. In FP4 that is a float, divided by the largest
+ * one. In NF4 it is a quantile of the normal distribution. */
 static float code_value(bool is_nf4, int code)
 {
     static const float magnitudes[] = {0, 0.0625F, 8, 12, 4, 6, 2, 3};
@@ -186,7 +185,7 @@ static Value map_matmul_of_codes(OnnxNode *node)
     Value a = onnx_input(node, 0),
           numbers =
               Gather(Constant(graph, &(Tensor){F32, 2, {COUNT(pairs), 2}, pairs}), onnx_input(node, 1), 0);
-    numbers = Slice(Reshape(numbers, DIMS(element_count(numbers))), 0, dim_const(graph, 0), dim_mul(n, k), 1);
+    numbers = Slice(Flattened(numbers), 0, dim_const(graph, 0), dim_mul(n, k), 1);
     Value weight = dequantized(VALUES(numbers, onnx_input(node, 2)), 0, positive_int(node, "block_size"),
                                dtype_widened(dtype_of(a)));
     return Cast(MatMul(Widened(a), MoveAxis(Reshape(weight, DIMS(n, k)), 0, 1)), dtype_of(a));

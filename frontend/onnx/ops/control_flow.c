@@ -110,19 +110,19 @@ static int64_t scan_setting(const OnnxNode *node, const char *name, int index)
     return index < settings.count ? settings.items[index] : 0;
 }
 
-/* The scanned inputs with the scanned axis first, in the order of the iterations. */
-static Value *scan_sequences(const OnnxNode *node, const Value *given, int count)
+/* The scanned inputs with the scanned axis first, in the order of the trips. */
+static Value *scanned_inputs(const OnnxNode *node, const Value *given, int count)
 {
-    Value *sequences = NEW_ARRAY(node->arena, Value, count);
+    Value *scanned = NEW_ARRAY(node->arena, Value, count);
     for (int i = 0; i < count; i++) {
         int axis = normal_axis(node->graph, scan_setting(node, "scan_input_axes", i), rank_of(given[i]));
-        sequences[i] = MoveAxis(given[i], axis, 0);
+        scanned[i] = MoveAxis(given[i], axis, 0);
         if (scan_setting(node, node->opset < 9 ? "directions" : "scan_input_directions", i))
-            sequences[i] = Flip(sequences[i], 0);
-        require_equal(node->graph, dim_of(sequences[0], 0), dim_of(sequences[i], 0),
+            scanned[i] = Flip(scanned[i], 0);
+        require_equal(node->graph, dim_of(scanned[0], 0), dim_of(scanned[i], 0),
                       "scanned inputs must have one length");
     }
-    return sequences;
+    return scanned;
 }
 
 static void map_scan_trip(const OnnxNode *node, const OnnxTrip *trip)
@@ -152,7 +152,7 @@ static Values scan(const OnnxNode *node, Values operands)
     int carried = carried_by_scan(node, operands.count), scanned = operands.count - carried;
     const GraphProto *proto = onnx_body(node, "body", operands.count, MAX(node->output_count, carried));
     Body body = {proto, carried, (int)proto->n_output - carried,
-                 (Values){scan_sequences(node, operands.items + carried, scanned), scanned}};
+                 (Values){scanned_inputs(node, operands.items + carried, scanned), scanned}};
     Item *initial = NEW_ARRAY(node->arena, Item, carried);
     for (int i = 0; i < carried; i++)
         initial[i] = tensor_item(operands.items[i]);
@@ -187,7 +187,7 @@ static void map_row_of_batch(const OnnxNode *node, const OnnxTrip *trip)
     }
     Values results = scan(node, (Values){operands, count});
     for (int i = 0; i < node->output_count; i++)
-        trip->emitted[i] = i < carried ? results.items[i] : PaddedTo(results.items[i], 0, longest);
+        trip->emitted[i] = i < carried ? results.items[i] : Resized(results.items[i], 0, longest);
 }
 
 static void map_batched_scan(OnnxNode *node)

@@ -41,8 +41,7 @@ static Value mask_as_bias(const OnnxNode *node, Value mask, Value k)
     return Where(seen, zero, hidden);
 }
 
-/* Joins the past to the keys and values in `operands`. Gives y with its heads side by side, and the scores.
- */
+/* Puts the past before the keys and values in `operands`. Gives y, with joined heads, and the scores. */
 static Values attend(const OnnxNode *node, AttentionOperands *operands)
 {
     Value *qkv = operands->qkv, past = operands->past[K];
@@ -134,7 +133,7 @@ static void add_biases(const OnnxNode *node, Value *qkv, Value bias)
     Dim widths[3];
     for (int i = Q; i <= V; i++)
         widths[i] = dim_mul(dim_of(qkv[i], 1), dim_of(qkv[i], 3));
-    const Value *biases = SplitInto(Reshape(bias, DIMS(element_count(bias))), 0, (Dims){widths, 3});
+    const Value *biases = SplitInto(Flattened(bias), 0, (Dims){widths, 3});
     for (int i = Q; i <= (key && rank_of(key) == 4 ? Q : V); i++)
         qkv[i] = Add(qkv[i], Reshape(biases[i],
                                      DIMS(dim_of(qkv[i], 1), dim_const(node->graph, 1), dim_of(qkv[i], 3))));

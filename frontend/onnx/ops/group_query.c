@@ -49,7 +49,7 @@ static NewTokens locate_tokens(const OnnxNode *node, Value query)
     require(graph, pred_le(tokens.count, tokens.total), "the total length includes the new tokens");
     Value last =
         Cast(Reshape(onnx_input(node, LAST_POSITIONS), DIMS(dim_of(query, 0), dim_const(graph, 1))), I64);
-    tokens.end = Add(last, Like(last, 1));
+    tokens.end = Plus(last, 1);
     tokens.start = Maximum(Sub(tokens.end, DimScalar(graph, tokens.count)), Like(last, 0));
     tokens.positions = Add(tokens.start, Iota(graph, tokens.count));
     return tokens;
@@ -71,7 +71,7 @@ static Value given_positions(Value given, const NewTokens *tokens)
     Graph *graph = given->graph;
     require_rank(given, 2, 2, "position_ids");
     given = Cast(given, I64);
-    Value first = Gather(Reshape(given, DIMS(element_count(given))), Like(given, 0), 0);
+    Value first = Gather(Flattened(given), Like(given, 0), 0);
     Value is_first_prompt = Equal(DimScalar(graph, tokens->count), DimScalar(graph, tokens->total));
     return Where(is_first_prompt, Add(first, tokens->positions), given);
 }
@@ -113,12 +113,12 @@ static Value present(const OnnxNode *node, Value fresh, Value past, const NewTok
     Dim added = dim_sub(dim_max(kept, tokens->total), kept);
     Value token = Sub(Add(Iota(graph, added), DimScalar(graph, kept)), tokens->start);
     Value missing = DimScalar(graph, dim_sub(dim_const(graph, -2), tokens->count));
-    Value after = fresh_rows(fresh, Where(Less(token, Like(token, 0)), missing, token));
+    Value after = fresh_rows(fresh, Where(IsNegative(token), missing, token));
     if (!past)
         return after;
     token = Sub(Iota(graph, kept), tokens->start);
-    Value is_old = InsertAxis(InsertAxis(Less(token, Like(token, 0)), 1), -1);
-    return Concat(VALUES(Where(is_old, past, fresh_rows(fresh, Maximum(token, Like(token, 0)))), after), 2);
+    Value is_old = InsertAxis(InsertAxis(IsNegative(token), 1), -1);
+    return Concat(VALUES(Where(is_old, past, fresh_rows(fresh, AtLeast(token, 0))), after), 2);
 }
 
 /* bool[batch, 1, queries, total]. A window counts the query's own token. */

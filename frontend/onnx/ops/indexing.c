@@ -44,8 +44,7 @@ static Value slice_in_run(Value x, int axis, Value start, Value end, Value step)
     Dim size = dim_of(x, axis);
     Value is_open =
         Or(Equal(end, Like(end, INT32_MAX)), Equal(end, DimScalar(graph, dim_const(graph, INT64_MAX))));
-    end =
-        Where(And(is_open, Less(step, Like(step, 0))), DimScalar(graph, dim_add_int(dim_neg(size), -1)), end);
+    end = Where(And(is_open, IsNegative(step)), DimScalar(graph, dim_add_int(dim_neg(size), -1)), end);
     return SliceInRun(x, axis, Maximum(start, DimScalar(graph, dim_neg(size))), end, step);
 }
 

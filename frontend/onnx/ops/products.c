@@ -17,7 +17,7 @@ static Value scaled(Value x, double factor)
     if (factor == 1)
         return x;
     Value wide = dtype_is_float(dtype_of(x)) ? x : Cast(x, F64);
-    return Cast(Mul(wide, Like(wide, factor)), dtype_of(x));
+    return Cast(Times(wide, factor), dtype_of(x));
 }
 
 /* y = alpha * A B + beta * C */

@@ -48,8 +48,7 @@ static Value map_softmax(OnnxNode *node)
     Value x = real_operand(node, 0), scale = onnx_input(node, INPUTS_OF_AN_OPERAND);
     bool joins_axes = onnx_required_int(node, "opset") < 13;
     int axis = onnx_axis(node, -1, rank_of(x));
-    Dim rest = dim_product(node->graph->pool, dims_between(x, axis, rank_of(x)));
-    Value rows = joins_axes ? Reshape(x, dims_join(node->graph, dims_between(x, 0, axis), DIMS(rest))) : x;
+    Value rows = joins_axes ? MergeAxes(x, axis, rank_of(x)) : x;
     Value y = Reshape(Op("softmax", VALUES(rows), ATTRS(A_INT("axis", axis))), shape_of(x));
     scale = Reshape(scale, NO_DIMS);
     return unary_result(node, Mul(y, Mul(Floor(Div(Like(scale, 1), scale)), scale)));
@@ -74,9 +73,11 @@ static Value map_concat(OnnxNode *node)
     return quantized(node, Concat((Values){parts.items, parts.count}, axis), 0, FIRST_OPERAND);
 }
 
+enum { GLOBAL = 1 };
+
 static Value map_average_pool(OnnxNode *node)
 {
-    bool channels_last = onnx_int(node, "channels_last", 0), is_global = node->op->variant;
+    bool channels_last = onnx_int(node, "channels_last", 0), is_global = node->op->variant == GLOBAL;
     Value x = real_operand(node, 0);
     require_rank(x, 3, MAX_RANK, "x");
     x = channels_last ? MoveAxis(x, -1, 1) : x;
@@ -102,7 +103,7 @@ const OnnxOp onnx_qlinear_ops[] = {
     {"com.microsoft.QLinearWhere", .map = map_where},
     {"com.microsoft.QLinearConcat", .map = map_concat},
     {"com.microsoft.QLinearAveragePool", .map = map_average_pool},
-    {"com.microsoft.QLinearGlobalAveragePool", map_average_pool, .variant = true},
+    {"com.microsoft.QLinearGlobalAveragePool", map_average_pool, .variant = GLOBAL},
     {"com.microsoft.QLinearReduceMean", .map = map_reduce_mean},
     {.name = NULL},
 };

@@ -86,8 +86,8 @@ static bool is_exact_in_f32(Value bias)
     return true;
 }
 
-/* The i32 sums plus `spread`, which is a view of the bias, in f32. A target can add a float within the
- * product, but a large bias is added as an integer, which wraps. */
+/* The i32 sums plus `spread`, which is the bias in a shape that broadcasts, as f32. A target can add a float
+ * within the product. A bias that f32 would round is added as an integer instead. */
 static Value biased_sums(Value sums, Value bias, Value spread)
 {
     if (bias && is_exact_in_f32(bias))
@@ -122,7 +122,7 @@ static Value map_quantized_gemm(OnnxNode *node)
     Value sums = Op("integer_matmul", WITH_ZERO_POINTS(node, a, b), NO_ATTRS);
     sums = biased_sums(sums, c, c ? onnx_broadcast_onto(c, sums) : NULL);
     Value unit = unit_of_sums(node, sums, -2, -1);
-    unit = Mul(unit, Like(unit, onnx_float(node, "alpha", 1)));
+    unit = Times(unit, onnx_float(node, "alpha", 1));
     return onnx_optional(node, RESULT_SCALE) ? requantized(node, sums, unit, RESULT_SCALE, -2)
                                              : Mul(sums, unit);
 }

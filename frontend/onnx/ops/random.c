@@ -12,10 +12,12 @@ static Attr seed_of(const OnnxNode *node, bool is_integer)
     return (Attr)A_INT("seed", (double)whole.i == seed.f ? whole.i : seed.i);
 }
 
+enum { LIKE_INPUT = 1 };
+
 /* The shape is an attribute, or that of the input. */
 static Value drawn(const OnnxNode *node, Attr first, Attr second)
 {
-    Value like = node->op->variant ? onnx_input(node, 0) : NULL;
+    Value like = node->op->variant == LIKE_INPUT ? onnx_input(node, 0) : NULL;
     Dims shape = like ? shape_of(like) : dims_from_ints(node->graph, onnx_ints(node, "shape"));
     Attrs attrs = ATTRS(A_DIMS("shape", shape),
                         A_DTYPE("dtype", onnx_dtype(node, "dtype", like ? dtype_of(like) : F32)), first,
@@ -82,9 +84,9 @@ static void map_dropout(OnnxNode *node)
 
 const OnnxOp onnx_random_ops[] = {
     {"RandomUniform", map_uniform, .core = "random_uniform"},
-    {"RandomUniformLike", map_uniform, .core = "random_uniform", .variant = true},
+    {"RandomUniformLike", map_uniform, .core = "random_uniform", .variant = LIKE_INPUT},
     {"RandomNormal", map_normal, .core = "random_normal"},
-    {"RandomNormalLike", map_normal, .core = "random_normal", .variant = true},
+    {"RandomNormalLike", map_normal, .core = "random_normal", .variant = LIKE_INPUT},
     {"Bernoulli", .map = map_bernoulli},
     {"Multinomial", .map = map_multinomial},
     {"Dropout", .map_many = map_dropout, .ignored = "seed"},

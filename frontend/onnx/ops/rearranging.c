@@ -14,7 +14,7 @@ static Value pad_value(const OnnxNode *node, Value x)
 static Value pads_of_all_axes(Value x, Value pads, Value axes)
 {
     Dim count = element_count(axes);
-    Value *sides = SplitInto(Reshape(pads, DIMS(element_count(pads))), 0, DIMS(count, count));
+    Value *sides = SplitInto(Flattened(pads), 0, DIMS(count, count));
     return Concat(
         VALUES(onnx_spread_over_axes(x, axes, sides[0], 0), onnx_spread_over_axes(x, axes, sides[1], 0)), 0);
 }
@@ -34,10 +34,14 @@ static Value map_pad(OnnxNode *node)
         fail(node->env, "the pads need a start and an end for each of %d axes, and have %d entries",
              axes.count, list_length(pads));
     Dim lows[MAX_RANK], highs[MAX_RANK];
+    bool is_listed[MAX_RANK] = {false};
     for (int axis = 0; axis < rank_of(x); axis++)
         lows[axis] = highs[axis] = dim_const(graph, 0);
     for (int i = 0; i < axes.count; i++) {
         int axis = normal_axis(graph, axes.items[i], rank_of(x));
+        if (is_listed[axis])
+            fail(node->env, "Pad lists an axis twice");
+        is_listed[axis] = true;
         pad_amounts(list_element(pads, i), list_element(pads, axes.count + i), dim_of(x, axis), &lows[axis],
                     &highs[axis]);
     }
@@ -61,9 +65,12 @@ static Value map_gather_elements(OnnxNode *node)
     return Op("gather_elements", onnx_inputs(node), ATTRS(A_INT("axis", onnx_int(node, "axis", 0))));
 }
 
+/* A scatter places slices at rows of coordinates, or single elements along one axis. */
+enum { BY_COORDINATES, ALONG_AXIS };
+
 static Value scatter(const OnnxNode *node, Value x, Value index, Value updates, const char *reduction)
 {
-    if (!node->op->variant)
+    if (node->op->variant == BY_COORDINATES)
         return ScatterNd(x, index, updates, reduction);
     return Op("scatter_elements", VALUES(x, index, updates),
               ATTRS(A_INT("axis", onnx_int(node, "axis", 0)), A_STRING("reduction", reduction)));
@@ -80,9 +87,9 @@ static Value scatter_mean(const OnnxNode *node, Value x, Value index, Value upda
     Value counts = Cast(
         scatter(node, Full(graph, I64, shape_of(x), 1), index, Full(graph, I64, shape_of(updates), 1), "add"),
         wide);
-    Value shares = node->op->variant ? Op("gather_elements", VALUES(counts, index),
-                                          ATTRS(A_INT("axis", onnx_int(node, "axis", 0))))
-                                     : GatherNd(counts, index, 0);
+    Value shares = node->op->variant == ALONG_AXIS ? Op("gather_elements", VALUES(counts, index),
+                                                        ATTRS(A_INT("axis", onnx_int(node, "axis", 0))))
+                                                   : GatherNd(counts, index, 0);
     x = Cast(x, wide);
     updates = Cast(updates, wide);
     Value mean = scatter(node, Div(x, counts), index, Div(updates, shares), "add");
@@ -104,11 +111,10 @@ static Value with_constant_depth(Value x, Value index, Value updates)
     return Reshape(index, dims_replace(x->graph, shape_of(index), -1, depth));
 }
 
-/* The variant tells whether it places single elements along an axis. */
 static Value map_scatter(OnnxNode *node)
 {
     Value x = onnx_input(node, 0), index = onnx_input(node, 1), updates = onnx_input(node, 2);
-    if (!node->op->variant)
+    if (node->op->variant == BY_COORDINATES)
         index = with_constant_depth(x, index, updates);
     if (onnx_choice(node, "reduction", CHOICES("none", "mean", "add", "mul", "max", "min")) == 1)
         return scatter_mean(node, x, index, updates);
@@ -129,12 +135,12 @@ static Value map_reverse_sequence(OnnxNode *node)
                     A_INT("batch_axis", onnx_int(node, "batch_axis", 1))));
 }
 
-/* Unlike the op `compress`, this gives all that one condition selects from the same symbol. */
+/* This is not dimc's op `compress`, so that all tensors that one condition selects from get the same size. */
 static Value map_compress(OnnxNode *node)
 {
     Value x = onnx_input(node, 0);
     if (!onnx_has(node, "axis"))
-        x = Reshape(x, DIMS(element_count(x)));
+        x = Flattened(x);
     require_rank(onnx_input(node, 1), 1, 1, "the condition");
     return Gather(x, RemoveAxis(NonZero(onnx_input(node, 1)), 0), onnx_axis(node, 0, rank_of(x)));
 }
@@ -173,8 +179,8 @@ const OnnxOp onnx_rearranging_ops[] = {
     {"Pad", .map = map_pad, .since = 2},
     {"CenterCropPad", .map = map_center_crop_pad},
     {"GatherElements", .map = map_gather_elements},
-    {"Scatter", .map = map_scatter, .variant = true},
-    {"ScatterElements", .map = map_scatter, .variant = true},
+    {"Scatter", .map = map_scatter, .variant = ALONG_AXIS},
+    {"ScatterElements", .map = map_scatter, .variant = ALONG_AXIS},
     {"ScatterND", .map = map_scatter},
     {"TensorScatter", .map = map_tensor_scatter},
     {"ReverseSequence", .map = map_reverse_sequence},

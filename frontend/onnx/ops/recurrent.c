@@ -1,5 +1,4 @@
-/* ONNX's RNN, GRU and LSTM, and ONNX Runtime's DynamicQuantizeLSTM, as one layer of dimc for each direction.
- */
+/* ONNX's RNN, GRU and LSTM, and ONNX Runtime's DynamicQuantizeLSTM. Each direction is one op of dimc. */
 #include "frontend/onnx/mapping.h"
 
 #include <string.h>
@@ -89,7 +88,7 @@ static Value checked_lengths(const OnnxNode *node, Dim steps)
     require_rank(lengths, 1, 1, "sequence_lens");
     lengths = Cast(lengths, I64);
     Dim choices = dim_add_int(steps, 1);
-    Value index = Where(Less(lengths, Like(lengths, 0)), Sub(lengths, DimLike(lengths, choices)), lengths);
+    Value index = Where(IsNegative(lengths), Sub(lengths, DimLike(lengths, choices)), lengths);
     return Gather(Iota(node->graph, choices), index, 0);
 }
 
@@ -131,7 +130,7 @@ static Values run_direction(const OnnxNode *node, Value x, Value lengths, int di
 /* The last state of an empty sequence is zeros, as in ONNX Runtime; the specification does not say. */
 static Value last_state(Value state, Value lengths)
 {
-    return lengths ? Where(Along(Equal(lengths, Like(lengths, 0)), 2, 0), Like(state, 0), state) : state;
+    return lengths ? Where(Along(IsZero(lengths), 2, 0), Like(state, 0), state) : state;
 }
 
 static void map_recurrent(OnnxNode *node)

@@ -44,7 +44,7 @@ static Value map_sum_square(OnnxNode *node)
 
 static Value map_log_sum(OnnxNode *node)
 {
-    Value x = onnx_input(node, 0), wide = dtype_is_float(dtype_of(x)) ? Widened(x) : Cast(x, F64);
+    Value x = onnx_input(node, 0), wide = AsFloat(x);
     return Cast(Log(Sum(wide, reduced_axes(node), keeps_dims(node))), dtype_of(x));
 }
 
@@ -72,7 +72,7 @@ static void map_unique(OnnxNode *node)
 {
     Value x = onnx_input(node, 0);
     if (!onnx_has(node, "axis"))
-        x = Reshape(x, DIMS(element_count(x)));
+        x = Flattened(x);
     onnx_set_outputs(node, build(node->graph, "unique", VALUES(x),
                                  ATTRS(A_INT("axis", onnx_int(node, "axis", 0)),
                                        A_BOOL("sorted", onnx_int(node, "sorted", 1)))));

@@ -33,11 +33,6 @@ static Dim length_of_input(const OnnxNode *node, int index)
     return sequence->rows ? dim_of(capture(node->graph, sequence->rows), 0) : sequence_length(sequence);
 }
 
-static void count_nodes(const OnnxNode *node, int count)
-{
-    count_expansion(node->env, &node->scope->importer->expanded_nodes, count);
-}
-
 static void set_sequence(OnnxNode *node, Sequence sequence)
 {
     onnx_set_item(node, 0, sequence_item(node, sequence));
@@ -70,19 +65,13 @@ static Value position_in_run(const OnnxNode *node, Value position, bool inserts)
     Value length = DimScalar(node->graph, length_of_input(node, 0));
     require_all(And(LessEqual(Neg(length), position), (inserts ? LessEqual : Less)(position, length)),
                 "the position must lie within the sequence");
-    return Where(Less(position, Like(position, 0)), Add(position, length), position);
+    return FromFront(position, length);
 }
 
-/* The first input, which is listed, with `removed` elements from `at` on replaced by `inserted`. */
 static Sequence spliced(const OnnxNode *node, int at, int removed, Values inserted)
 {
-    Values old = sequence_in(node->graph, sequence_input(node, 0)).list;
-    int count = old.count - removed + inserted.count, after = at + inserted.count;
-    Value *values = NEW_ARRAY(node->arena, Value, count);
-    for (int i = 0; i < count; i++)
-        values[i] =
-            i >= at && i < after ? inserted.items[i - at] : old.items[i < at ? i : i - after + at + removed];
-    return sequence_of(node->graph, (Values){values, count});
+    Sequence listed = sequence_in(node->graph, sequence_input(node, 0));
+    return sequence_spliced(&listed, at, removed, inserted);
 }
 
 static void map_construct(OnnxNode *node)
@@ -118,9 +107,7 @@ static void map_erase(OnnxNode *node)
         return;
     }
     Sequence all = packed_input(node, 0);
-    position = position_in_run(node, position, false);
-    Value places = Iota(node->graph, dim_add_int(sequence_length(&all), -1));
-    set_sequence(node, sequence_picked(&all, Add(places, Cast(LessEqual(position, places), I64))));
+    set_sequence(node, sequence_without(&all, position_in_run(node, position, false)));
 }
 
 static Value element_of_input(const OnnxNode *node, int index, Value position)
@@ -129,7 +116,7 @@ static Value element_of_input(const OnnxNode *node, int index, Value position)
     int64_t at;
     if (!sequence->rows && is_constant_int(position, &at) && at >= 0 && at < sequence->list.count)
         return capture(node->graph, sequence->list.items[at]);
-    count_nodes(node, sequence->list.count);
+    count_expansion(node->state, sequence->list.count);
     Sequence packed = packed_input(node, index);
     return sequence_element(&packed, position);
 }
@@ -156,12 +143,8 @@ static Value map_concat_from_sequence(OnnxNode *node)
     bool on_new_axis = onnx_int(node, "new_axis", 0);
     require(node->graph, pred_at_least(sequence_length(&parts), 1),
             "an empty sequence cannot be concatenated");
-    if (parts.rows)
-        return sequence_concatenated(&parts, axis, on_new_axis);
-    count_nodes(node, parts.list.count);
-    if (on_new_axis)
-        return Stack(parts.list, axis);
-    return Concat(parts.list, normal_axis(node->graph, axis, rank_of(parts.list.items[0])));
+    count_expansion(node->state, parts.list.count);
+    return sequence_concatenated(&parts, axis, on_new_axis);
 }
 
 static bool is_listable(const OnnxNode *node, Dim count, int64_t *length)
@@ -171,7 +154,7 @@ static bool is_listable(const OnnxNode *node, Dim count, int64_t *length)
 
 static Sequence listed_parts(const OnnxNode *node, Value x, int axis, Dims sizes)
 {
-    count_nodes(node, sizes.count);
+    count_expansion(node->state, sizes.count);
     return sequence_of(node->graph, (Values){SplitInto(x, axis, sizes), sizes.count});
 }
 

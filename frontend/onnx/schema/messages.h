@@ -1,5 +1,4 @@
-/* Making the messages of an ONNX file. Each keeps the addresses of the names and the data that it is given.
- */
+/* Making the messages of an ONNX file. Each points to the names and the data that it is given. */
 #ifndef DIMC_FRONTEND_ONNX_SCHEMA_MESSAGES_H
 #define DIMC_FRONTEND_ONNX_SCHEMA_MESSAGES_H
 

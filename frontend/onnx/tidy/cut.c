@@ -117,16 +117,11 @@ static Graph *find_types(Document *document, Context *context, const ModelFile *
     return typing.graph;
 }
 
-static Dim fixed_size(void *options, Dim symbol)
-{
-    return fixed_size_of(load_fixed_sizes(options), symbol);
-}
-
 static void fix_sizes(Arena *arena, DocValue *input, const LoadOptions *options)
 {
     Dim *dims = COPY_ARRAY(arena, Dim, input->type.dims, input->type.rank);
     for (int axis = 0; axis < input->type.rank; axis++)
-        dims[axis] = dim_substitute(dims[axis], fixed_size, (void *)options);
+        dims[axis] = dim_substitute(dims[axis], load_fixed_size, (void *)options);
     input->type.dims = dims;
 }
 
@@ -170,7 +165,8 @@ static bool is_gone(const Map *gone, const char *name)
     return map_get_string(gone, name) != NULL;
 }
 
-/* `had` flags the sizes whose symbols the whole model has. */
+/* Drops the options for inputs and symbols that the cut has lost. `had` flags each `--dim` whose symbol the
+ * whole model has. Any other stays, and is then refused as unknown. */
 static void drop_options(Document *document, LoadOptions *options, const Map *gone, const bool *had)
 {
     Arena *arena = document->arena;

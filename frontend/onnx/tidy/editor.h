@@ -28,8 +28,8 @@ typedef bool (*Rule)(Editor *editor, DocNode *node);
 DocValue *input_of(const DocNode *node, int index); /* NULL if it is absent */
 DocValue *only_output(const DocNode *node);         /* NULL unless it is the first, and no other is used */
 DocNode *producer_if(const DocValue *value, const char *ops); /* or NULL */
-bool constant_ints(const Editor *editor, const DocValue *value,
-                   Ints *ints); /* a short list; takes NULL too */
+/* The elements of a short constant list. False for any other value, and for NULL. */
+bool constant_ints(const Editor *editor, const DocValue *value, Ints *ints);
 double constant_element(const DocValue *constant, int64_t index);
 bool is_filled_with(const DocValue *value, double number);
 bool have_one_shape(const DocValue *a, const DocValue *b);

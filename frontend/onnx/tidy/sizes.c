@@ -248,8 +248,8 @@ static int formula_cost(const Editor *editor, Dim dim, int most)
     return 1 + formula_cost(editor, a, most - 1) + formula_cost(editor, b, most - 1);
 }
 
-/* A size that went through floats, as the padding of TensorFlow's "same" does, has taken two casts and more.
- */
+/* A size that went through floats, as TensorFlow's "same" padding does, has cost two casts and at least one
+ * op. So a formula in integers of that many nodes is no longer. */
 static bool has_shorter_formula(const Editor *editor, const DocNode *node, Dim dim)
 {
     enum { MOST_NODES = 3 };

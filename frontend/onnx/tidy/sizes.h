@@ -8,8 +8,8 @@
 #include "frontend/onnx/tidy/editor.h"
 
 bool shorten_sizes(Editor *editor, DocNode *node);
-bool holds_sizes(const DocValue *value,
-                 Dims *dims); /* an i64 scalar or list of dims, not all of them numbers */
+/* Whether it is an i64 scalar or list of known dims, not all of them numbers. */
+bool holds_sizes(const DocValue *value, Dims *dims);
 void offer_sizes(Editor *editor, DocValue *value); /* a value that later sizes may be read from */
 
 /* An i64 list, or a scalar for the rank 0. It computes dims that no tensor has, and fails on a symbol that

@@ -7,8 +7,7 @@
 
 typedef struct Thawed {
     const Analysis *analysis;
-    Map written; /* a Value of the analysis, to the value of the document that has been computed for it so far
-                  */
+    Map written; /* a Value of the analysis, to the DocValue that holds it */
 } Thawed;
 
 void offer_thawed(Editor *editor, Thawed *thawed, DocValues values); /* of the document, as they are passed */

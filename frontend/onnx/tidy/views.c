@@ -19,8 +19,9 @@ static int solved_axis(const Editor *editor, const DocNode *node, int rank)
     return -1;
 }
 
-/* A target for x that gives the node's result at every size. A -1 cannot be solved beside a size that is 0,
- * so it needs a proof, or that the node has had it there all along. */
+/* A constant target that gives the node's result from x at every size, with 0 for a dim that x has in the
+ * same place and -1 for one other. A -1 cannot be solved beside a size of 0, so each other size must be
+ * proved positive, unless it stood beside a -1 in the node's own target already. */
 static bool constant_target(const Editor *editor, const DocNode *node, const DocValue *x, int64_t *target)
 {
     Type type = node->outputs.items[0]->type;

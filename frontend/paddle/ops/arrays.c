@@ -98,13 +98,10 @@ static Sequence written(const PaddleNode *node, const TensorArray *array, Value 
     int place;
     if (known && facts_equal(node->graph->facts, known, array_length(array)))
         return with_one_more(node, &array->end, x);
-    if (!find_in_list(array, position, &place)) {
-        Sequence whole = array_whole(node->graph, array);
-        return written_anywhere(node, &whole, x, position);
-    }
-    Value *list = COPY_ARRAY(node->arena, Value, array->end.list.items, array->end.list.count);
-    list[place] = x;
-    return sequence_of(node->graph, (Values){list, array->end.list.count});
+    if (find_in_list(array, position, &place))
+        return sequence_spliced(&array->end, place, 1, VALUES(x));
+    Sequence whole = array_whole(node->graph, array);
+    return written_anywhere(node, &whole, x, position);
 }
 
 static Value map_write(PaddleNode *node)
@@ -117,21 +114,13 @@ static Value map_write(PaddleNode *node)
 
 static Sequence without(const PaddleNode *node, const TensorArray *array, Value position)
 {
-    Graph *graph = node->graph;
     int place;
-    if (find_in_list(array, position, &place)) {
-        Values old = array->end.list;
-        Value *list = NEW_ARRAY(node->arena, Value, old.count);
-        for (int i = 0; i < old.count - 1; i++)
-            list[i] = old.items[i < place ? i : i + 1];
-        return sequence_of(graph, (Values){list, old.count - 1});
-    }
+    if (find_in_list(array, position, &place))
+        return sequence_spliced(&array->end, place, 1, NO_VALUES);
     Sequence packed = packed_whole(node, array);
     Dim length = sequence_length(&packed);
-    require(graph, pred_at_least(length, 1), "an empty array has no element");
-    Value places = Iota(graph, dim_add_int(length, -1));
-    Value gone = Where(Less(position, Like(position, 0)), Add(position, DimScalar(graph, length)), position);
-    return sequence_picked(&packed, Add(places, Cast(LessEqual(gone, places), I64)));
+    require(node->graph, pred_at_least(length, 1), "an empty array has no element");
+    return sequence_without(&packed, FromFront(position, DimScalar(node->graph, length)));
 }
 
 static Value map_pop(PaddleNode *node)
@@ -157,12 +146,7 @@ static Value map_slice(PaddleNode *node)
 static Value map_to_tensor(PaddleNode *node)
 {
     Sequence whole = array_whole(node->graph, array_input(node));
-    int64_t axis = paddle_int(node, "axis", 0);
-    bool stacks = paddle_bool(node, "use_stack", false);
-    if (whole.list.count)
-        return stacks ? Stack(whole.list, axis) : Op("concat", whole.list, ATTRS(A_INT("axis", axis)));
-    whole = sequence_packed(&whole);
-    return sequence_concatenated(&whole, axis, stacks);
+    return sequence_concatenated(&whole, paddle_int(node, "axis", 0), paddle_bool(node, "use_stack", false));
 }
 
 const PaddleOp paddle_array_ops[] = {

@@ -91,8 +91,7 @@ static Value box_row(const PaddleNode *node, Value image, Value label, Value box
 
 static Value boxes_at(Value boxes, Value rows)
 {
-    return Gather(Reshape(boxes, DIMS(dim_mul(dim_of(boxes, 0), dim_of(boxes, 1)), dim_of(boxes, 2))), rows,
-                  0);
+    return Gather(MergeAxes(boxes, 0, 2), rows, 0);
 }
 
 /* Only the nms_top_k best boxes of a class take part. So each class of each image gets boxes of its own, and

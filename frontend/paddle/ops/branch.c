@@ -2,8 +2,8 @@
 #include "ir/build/branch.h"
 #include "frontend/common/conditions.h"
 #include "frontend/paddle/dispatch.h"
+#include "frontend/paddle/forms.h"
 #include "frontend/paddle/mapping.h"
-#include "frontend/paddle/passing.h"
 #include "ir/control.h"
 
 typedef struct Side {
@@ -33,6 +33,7 @@ static void import_side(Side *side, Graph *graph)
 static void open_side(void *argument)
 {
     Side *side = argument;
+    check_nesting(side->node->state, side->node->scope->nesting);
     import_side(side, branch_begin(side->condition, side->is_then, side->is_then ? "then" : "else"));
 }
 
@@ -49,8 +50,7 @@ static bool try_side(Side *side)
     Site site = env->site;
     if (protect(env, open_side, side))
         return true;
-    if (env->error.status != STATUS_INVALID)
-        fail_raise(env);
+    pass_on_whole_failure(side->node->state);
     env->site = site;
     return false;
 }
@@ -62,11 +62,11 @@ static void take_the_only_possible(Side *side)
     take_only(side);
 }
 
-static void return_all(const Side *side, const Passage *passages)
+static void return_all(const Side *side, const Form *forms)
 {
     ValueList tensors = {0};
     for (int i = 0; i < result_count(side->node); i++)
-        passage_flatten(side->node, side->graph, &passages[i], &side->results[i], &tensors);
+        paddle_form_flatten(side->node, side->graph, &forms[i], &side->results[i], &tensors);
     if (!tensors.count) /* an `if` needs a result, and its constraints count even if nothing reads that */
         PUSH(side->node->arena, &tensors, Number(side->graph, BOOL, side->is_then));
     for (int i = 0; i < tensors.count; i++)
@@ -76,22 +76,22 @@ static void return_all(const Side *side, const Passage *passages)
 static void merge_sides(const Side *then, const Side *otherwise)
 {
     PaddleNode *node = then->node;
-    Passage *passages = NEW_ARRAY(node->arena, Passage, result_count(node));
+    Form *forms = NEW_ARRAY(node->arena, Form, result_count(node));
     for (int i = 0; i < result_count(node); i++) {
         const Item *a = &then->results[i], *b = &otherwise->results[i];
-        passages[i] = passage_for(node, a);
-        passage_widen(node, &passages[i], b);
+        forms[i] = paddle_form_for(node, a);
+        paddle_form_widen(node, &forms[i], b);
         if (a->tensor && rank_of(a->tensor) != rank_of(b->tensor))
             fail_unsupported(node->env, "whose branches disagree in a rank: %.200s against %.200s",
                              type_string(node->arena, a->tensor->type),
                              type_string(node->arena, b->tensor->type));
     }
-    return_all(then, passages);
-    return_all(otherwise, passages);
+    return_all(then, forms);
+    return_all(otherwise, forms);
     const Value *next = build_if(then->condition, then->graph, otherwise->graph).items;
     Item *results = NEW_ARRAY(node->arena, Item, result_count(node));
     for (int i = 0; i < result_count(node); i++)
-        results[i] = passage_rebuild(node, node->graph, &passages[i], &next);
+        results[i] = paddle_form_rebuild(node, node->graph, &forms[i], &next);
     paddle_set_results(node, results);
 }
 

@@ -1,4 +1,4 @@
-/* Paddle's casts, pointwise arithmetic and matrix products. */
+/* Paddle's casts and pointwise arithmetic, and `bmm`, which promotes its operands as those do. */
 #include "frontend/paddle/mapping.h"
 
 #include <math.h>
@@ -25,7 +25,7 @@ static Value map_rounding(PaddleNode *node)
 static Value map_truncation(PaddleNode *node)
 {
     Value x = paddle_input(node, 0);
-    return dtype_is_float(dtype_of(x)) ? Where(Less(x, Like(x, 0)), Ceil(x), Floor(x)) : x;
+    return dtype_is_float(dtype_of(x)) ? Where(IsNegative(x), Ceil(x), Floor(x)) : x;
 }
 
 static Value map_logarithm_2(PaddleNode *node)
@@ -159,13 +159,13 @@ static Value map_scale(PaddleNode *node)
     if (bias == 0)
         return Mul(y, factor);
     return paddle_bool(node, "bias_after_scale", true) ? Add(Mul(y, factor), Like(y, bias))
-                                                       : Mul(Add(y, Like(y, bias)), factor);
+                                                       : Mul(Plus(y, bias), factor);
 }
 
 static Value map_increment(PaddleNode *node)
 {
     Value x = paddle_input(node, 0);
-    return Add(x, Like(x, paddle_float(node, "value", 1)));
+    return Plus(x, paddle_float(node, "value", 1));
 }
 
 static Value map_clip(PaddleNode *node)
@@ -177,44 +177,12 @@ static Value map_clip(PaddleNode *node)
         NO_ATTRS);
 }
 
-static Value matrix_operand(const PaddleNode *node, int index, const char *transposed)
-{
-    Value x = paddle_input(node, index);
-    return paddle_bool(node, transposed, false) && rank_of(x) > 1 ? MoveAxis(x, -1, -2) : x;
-}
-
-static Value map_matmul(PaddleNode *node)
-{
-    return MatMul(matrix_operand(node, 0, "transpose_x"), matrix_operand(node, 1, "transpose_y"));
-}
-
-static Value map_addmm(PaddleNode *node)
-{
-    Value addend = paddle_input(node, 0), product = MatMul(paddle_input(node, 1), paddle_input(node, 2));
-    return Add(Mul(product, Like(product, paddle_float(node, "alpha", 1))),
-               Mul(addend, Like(addend, paddle_float(node, "beta", 1))));
-}
-
-static Value map_dot(PaddleNode *node)
-{
-    Value a = paddle_input(node, 0), b = paddle_input(node, 1);
-    require_type(b, a->type, "the second operand");
-    return Sum(Mul(Widened(a), Widened(b)), INTS(-1), false);
-}
-
-static Value map_einsum(PaddleNode *node)
-{
-    return Op("einsum", paddle_list(node, 0),
-              ATTRS(A_STRING("equation", paddle_string(node, "equation", NULL))));
-}
-
 const PaddleOp paddle_elementary_ops[] = {
     {"abs", paddle_map_directly, .core = "abs"},
     {"acos", map_real_function, .core = "acos"},
     {"acosh", map_real_function, .core = "acosh"},
     {"add", map_arithmetic, .core = "add"},
     {"add_n", .map = map_add_n},
-    {"addmm", .map = map_addmm, .attributes = "beta alpha"},
     {"asin", map_real_function, .core = "asin"},
     {"asinh", map_real_function, .core = "asinh"},
     {"assign", .map = map_same},
@@ -233,8 +201,6 @@ const PaddleOp paddle_elementary_ops[] = {
     {"cos", map_real_function, .core = "cos"},
     {"cosh", map_real_function, .core = "cosh"},
     {"divide", map_real_binary, .core = "div"},
-    {"dot", .map = map_dot},
-    {"einsum", .map = map_einsum, .attributes = "equation"},
     {"elementwise_pow", map_binary, .core = "pow"},
     {"equal", map_binary, .core = "equal"},
     {"erf", map_real_function, .core = "erf"},
@@ -262,7 +228,6 @@ const PaddleOp paddle_elementary_ops[] = {
     {"logical_or", map_logical, .core = "logical_or"},
     {"logical_xor", map_logical, .core = "logical_xor"},
     {"logit", .map = map_logit, .attributes = "eps"},
-    {"matmul", .map = map_matmul, .attributes = "transpose_x transpose_y"},
     {"maximum", map_arithmetic, .core = "maximum"},
     {"memcpy", .map = map_same, .attributes = "dst_place_type"},
     {"memcpy_d2h", .map = map_same, .attributes = "dst_place_type"},

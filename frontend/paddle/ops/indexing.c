@@ -110,13 +110,12 @@ static Value assigned(Value value, DType dtype, Dims place)
 static Value set_slice(const PaddleNode *node, Value value, int first_bound)
 {
     Value x = paddle_input(node, 0);
-    Dim count = element_count(x);
     uint32_t dropped = axis_set(node, "decrease_axes", rank_of(x));
-    Value places = sliced(node, Reshape(Iota(node->graph, count), shape_of(x)), first_bound, dropped);
+    Value places = sliced(node, Numbered(node->graph, shape_of(x)), first_bound, dropped);
     places = with_axes_changed(places, dropped, paddle_ints(node, "none_axes"));
     value = assigned(value, dtype_of(x), shape_of(places));
     if (paddle_ints(node, "axes").count > 0)
-        value = ScatterNd(Reshape(x, DIMS(count)), InsertAxis(places, -1), value, "none");
+        value = ScatterNd(Flattened(x), InsertAxis(places, -1), value, "none");
     return Reshape(value, shape_of(x));
 }
 
@@ -162,8 +161,7 @@ static Value map_take_along_axis(PaddleNode *node)
 
 static Value map_index_sample(PaddleNode *node)
 {
-    return Op("gather_elements", VALUES(paddle_input(node, 0), paddle_input(node, 1)),
-              ATTRS(A_INT("axis", 1)));
+    return GatherElements(paddle_input(node, 0), paddle_input(node, 1), 1);
 }
 
 /* Updates may be longer than what the index asks for, and then the first ones count. */

@@ -50,7 +50,7 @@ static Dims repeated(const PaddleNode *node, Dim size, int64_t count)
     if (count < 1 || count > MAX_LIST_LENGTH)
         fail(node->env, "the number of parts must be from 1 up to the limit of %d, not %lld", MAX_LIST_LENGTH,
              (long long)count);
-    count_expansion(node->env, node->expanded_nodes, count);
+    count_expansion(node->state, count);
     Dim *sizes = NEW_ARRAY(node->arena, Dim, count);
     for (int i = 0; i < count; i++)
         sizes[i] = size;
@@ -69,7 +69,7 @@ static Value map_split(PaddleNode *node)
             open = i;
         else
             rest = dim_sub(rest, sizes.items[i]);
-    count_expansion(node->env, node->expanded_nodes, sizes.count);
+    count_expansion(node->state, sizes.count);
     sizes = open < 0 ? sizes : dims_replace(node->graph, sizes, open, rest);
     return paddle_set_list(node, 0, (Values){SplitInto(x, axis, sizes), sizes.count});
 }

@@ -4,28 +4,29 @@
 
 #include "frontend/common/conditions.h"
 #include "frontend/paddle/dispatch.h"
+#include "frontend/paddle/forms.h"
 #include "frontend/paddle/mapping.h"
-#include "frontend/paddle/passing.h"
 #include "ir/control.h"
 
 /* How much of an item the loop carries. An array starts with the least, and gets more if its body needs that.
  * With the first two, the loop also carries the length, and collects what each trip appends. */
 typedef enum Carried { CARRIES_NO_ELEMENT, CARRIES_LAST_ELEMENT, CARRIES_ALL } Carried;
 
-typedef struct Slot {
+/* An item that goes from trip to trip. */
+typedef struct Variable {
     Item item; /* before the loop */
     Carried carried;
     bool needs_more;
-    Passage passage;   /* if it carries all */
+    Form form;         /* if it carries all */
     Appended appended; /* if not */
-} Slot;
+} Variable;
 
 typedef struct Looping {
     PaddleNode *node;
-    Slot *slots; /* for the node's outputs, and then for the items that it changes */
-    int slot_count;
+    Variable *variables; /* for the node's outputs, and then for the items that it changes */
+    int variable_count;
     Values initial;
-    bool is_widened; /* the body was abandoned, since a passage was too narrow */
+    bool is_widened; /* the body was abandoned, since a form was too narrow */
 } Looping;
 
 /* The loop follows the sizes of what it carries, so a length is the shape of an empty tensor. */
@@ -34,37 +35,37 @@ static Value length_tensor(Graph *graph, const TensorArray *array)
     return Full(graph, BOOL, DIMS(array_length(array), dim_const(graph, 0)), 0);
 }
 
-static void flatten_slot(const Looping *looping, Graph *graph, const Slot *slot, const Item *item,
-                         ValueList *tensors)
+static void flatten_variable(const Looping *looping, Graph *graph, const Variable *variable, const Item *item,
+                             ValueList *tensors)
 {
     const PaddleNode *node = looping->node;
-    if (slot->carried == CARRIES_ALL) {
-        passage_flatten(node, graph, &slot->passage, item, tensors);
+    if (variable->carried == CARRIES_ALL) {
+        paddle_form_flatten(node, graph, &variable->form, item, tensors);
         return;
     }
     Values list = item->array->end.list;
     PUSH(node->arena, tensors, length_tensor(graph, item->array));
-    if (slot->carried == CARRIES_LAST_ELEMENT)
+    if (variable->carried == CARRIES_LAST_ELEMENT)
         PUSH(node->arena, tensors, capture(graph, list.items[list.count - 1]));
 }
 
-static Item item_in_trip(const Looping *looping, Graph *body, Slot *slot, const Value **next)
+static Item item_in_trip(const Looping *looping, Graph *body, Variable *variable, const Value **next)
 {
-    if (slot->carried == CARRIES_ALL)
-        return passage_rebuild(looping->node, body, &slot->passage, next);
+    if (variable->carried == CARRIES_ALL)
+        return paddle_form_rebuild(looping->node, body, &variable->form, next);
     Dim length = dim_of(*(*next)++, 0);
-    Values last = {*next, slot->carried == CARRIES_LAST_ELEMENT};
+    Values last = {*next, variable->carried == CARRIES_LAST_ELEMENT};
     *next += last.count;
-    TensorArray array = {.hidden = dim_add_int(length, -last.count), .needs_more = &slot->needs_more};
+    TensorArray array = {.hidden = dim_add_int(length, -last.count), .needs_more = &variable->needs_more};
     return (Item){.array = array_with_end(looping->node->arena, &array, sequence_of(body, last))};
 }
 
 /* What a trip has appended to the array `before`. It must have done nothing else. */
-static Sequence appended_by_trip(Slot *slot, const Item *before, const Item *after)
+static Sequence appended_by_trip(Variable *variable, const Item *before, const Item *after)
 {
     Values kept = before->array->end.list;
     Graph *body = before->array->end.graph;
-    bool only_grew = after->array && after->array->needs_more == &slot->needs_more;
+    bool only_grew = after->array && after->array->needs_more == &variable->needs_more;
     if (only_grew && kept.count)
         only_grew = after->array->end.list.count && after->array->end.list.items[0] == kept.items[0];
     if (!only_grew)
@@ -73,7 +74,7 @@ static Sequence appended_by_trip(Slot *slot, const Item *before, const Item *aft
     return kept.count ? sequence_of(body, (Values){end.list.items + 1, end.list.count - 1}) : end;
 }
 
-/* Gives the condition and then the slots' items, as they are after a trip. */
+/* Gives the condition and then the variables' items, as they are after a trip. */
 static Item *import_trip(const Looping *looping, Graph *body, const Item *before)
 {
     const PaddleNode *node = looping->node;
@@ -85,7 +86,7 @@ static Item *import_trip(const Looping *looping, Graph *body, const Item *before
     for (int i = 0; i < node->changed.count; i++)
         map_put(node->arena, &scope->copies, node->changed.items[i],
                 COPY_ARRAY(node->arena, Item, &before[node->output_count + i], 1));
-    Item *after = NEW_ARRAY(node->arena, Item, looping->slot_count + 1);
+    Item *after = NEW_ARRAY(node->arena, Item, looping->variable_count + 1);
     paddle_import_block(scope, block, after, node->output_count + 1);
     for (int i = 0; i < node->changed.count; i++)
         after[node->output_count + 1 + i] = *paddle_scope_copy(scope, node->changed.items[i]);
@@ -110,24 +111,24 @@ static Trip build_trip(void *user, Graph *body, Dim number, Values parameters)
     (void)number;
     Looping *looping = user;
     const PaddleNode *node = looping->node;
-    Item *before = NEW_ARRAY(node->arena, Item, looping->slot_count);
-    for (int i = 0; i < looping->slot_count; i++)
-        before[i] = item_in_trip(looping, body, &looping->slots[i], &parameters.items);
+    Item *before = NEW_ARRAY(node->arena, Item, looping->variable_count);
+    for (int i = 0; i < looping->variable_count; i++)
+        before[i] = item_in_trip(looping, body, &looping->variables[i], &parameters.items);
     const Item *condition = import_trip(looping, body, before), *after = condition + 1;
     ValueList carried = {0}, collected = {0};
-    for (int i = 0; i < looping->slot_count; i++) {
-        Slot *slot = &looping->slots[i];
-        if (slot->carried == CARRIES_ALL) {
-            looping->is_widened |= passage_widen(node, &slot->passage, &after[i]);
+    for (int i = 0; i < looping->variable_count; i++) {
+        Variable *variable = &looping->variables[i];
+        if (variable->carried == CARRIES_ALL) {
+            looping->is_widened |= paddle_form_widen(node, &variable->form, &after[i]);
         } else {
-            Sequence more = appended_by_trip(slot, &before[i], &after[i]);
-            slot->appended = appended_flatten(node->graph, node->arena, body, &more, &collected);
+            Sequence more = appended_by_trip(variable, &before[i], &after[i]);
+            variable->appended = appended_flatten(node->graph, node->arena, body, &more, &collected);
         }
     }
     if (looping->is_widened)
         fail_as(node->env, STATUS_UNSUPPORTED, "the loop must carry an array in another form");
-    for (int i = 0; i < looping->slot_count; i++)
-        flatten_slot(looping, body, &looping->slots[i], &after[i], &carried);
+    for (int i = 0; i < looping->variable_count; i++)
+        flatten_variable(looping, body, &looping->variables[i], &after[i], &carried);
     check_ranks_stay(looping, &carried);
     return (Trip){as_condition(condition->tensor),
                   {carried.items, carried.count},
@@ -135,15 +136,15 @@ static Trip build_trip(void *user, Graph *body, Dim number, Values parameters)
                   collected.count};
 }
 
-static Item item_after_loop(const PaddleNode *node, const Slot *slot, const Value **carried,
+static Item item_after_loop(const PaddleNode *node, const Variable *variable, const Value **carried,
                             const Value **collected)
 {
-    if (slot->carried == CARRIES_ALL)
-        return passage_rebuild(node, node->graph, &slot->passage, carried);
-    *carried += slot->carried == CARRIES_LAST_ELEMENT ? 2 : 1;
-    Sequence start = sequence_in(node->graph, &slot->item.array->end);
-    Sequence more = appended_rebuild(node->graph, &slot->appended, collected);
-    return (Item){.array = array_with_end(node->arena, slot->item.array, sequence_joined(&start, &more))};
+    if (variable->carried == CARRIES_ALL)
+        return paddle_form_rebuild(node, node->graph, &variable->form, carried);
+    *carried += variable->carried == CARRIES_LAST_ELEMENT ? 2 : 1;
+    Sequence start = sequence_in(node->graph, &variable->item.array->end);
+    Sequence more = appended_rebuild(node->graph, &variable->appended, collected);
+    return (Item){.array = array_with_end(node->arena, variable->item.array, sequence_joined(&start, &more))};
 }
 
 static void add_loop(void *argument)
@@ -151,29 +152,31 @@ static void add_loop(void *argument)
     Looping *looping = argument;
     PaddleNode *node = looping->node;
     ValueList initial = {0};
-    for (int i = 0; i < looping->slot_count; i++)
-        flatten_slot(looping, node->graph, &looping->slots[i], &looping->slots[i].item, &initial);
+    for (int i = 0; i < looping->variable_count; i++)
+        flatten_variable(looping, node->graph, &looping->variables[i], &looping->variables[i].item, &initial);
     looping->initial = (Values){initial.items, initial.count};
     LoopRule rule = {build_trip, looping, .condition = as_condition(paddle_input(node, 0)),
-                     .initial = looping->initial};
+                     .initial = looping->initial,
+                     .memory = loop_memory_of(node->state, node->json, node->scope->nesting)};
     const Value *carried = build_loop(node->graph, &rule).items, *collected = carried + initial.count;
-    Item *results = NEW_ARRAY(node->arena, Item, looping->slot_count);
-    for (int i = 0; i < looping->slot_count; i++)
-        results[i] = item_after_loop(node, &looping->slots[i], &carried, &collected);
+    Item *results = NEW_ARRAY(node->arena, Item, looping->variable_count);
+    for (int i = 0; i < looping->variable_count; i++)
+        results[i] = item_after_loop(node, &looping->variables[i], &carried, &collected);
     paddle_set_results(node, results);
 }
 
-/* Whether the body was abandoned because a slot must change. If so, it now has. */
-static bool adapt_slots(Looping *looping)
+/* Whether the body was abandoned because a variable must change. If so, it now has. */
+static bool adapt_variables(Looping *looping)
 {
     bool changed = looping->is_widened;
     looping->is_widened = false;
-    for (Slot *slot = looping->slots; slot < looping->slots + looping->slot_count; slot++) {
-        if (!slot->needs_more)
+    for (Variable *variable = looping->variables; variable < looping->variables + looping->variable_count;
+         variable++) {
+        if (!variable->needs_more)
             continue;
-        bool has_last = slot->carried == CARRIES_NO_ELEMENT && slot->item.array->end.list.count;
-        slot->carried = has_last ? CARRIES_LAST_ELEMENT : CARRIES_ALL;
-        slot->needs_more = false;
+        bool has_last = variable->carried == CARRIES_NO_ELEMENT && variable->item.array->end.list.count;
+        variable->carried = has_last ? CARRIES_LAST_ELEMENT : CARRIES_ALL;
+        variable->needs_more = false;
         changed = true;
     }
     return changed;
@@ -183,24 +186,24 @@ static Looping looping_of(PaddleNode *node)
 {
     if (!program_block(node->json, 0) || node->input_count != node->output_count + 1)
         fail(node->env, "while needs a block, a condition, and an input for each output");
-    Looping looping = {node, .slot_count = node->output_count + node->changed.count};
-    looping.slots = NEW_ARRAY(node->arena, Slot, looping.slot_count);
-    for (int i = 0; i < looping.slot_count; i++) {
+    Looping looping = {node, .variable_count = node->output_count + node->changed.count};
+    looping.variables = NEW_ARRAY(node->arena, Variable, looping.variable_count);
+    for (int i = 0; i < looping.variable_count; i++) {
         const Item *item =
             i < node->output_count ? node->inputs[i + 1] : node->changed.items[i - node->output_count];
         if (!item)
             fail(node->env, "input number %d cannot be absent", i + 2);
-        looping.slots[i] =
-            (Slot){*item, item->array ? CARRIES_NO_ELEMENT : CARRIES_ALL, .passage = passage_for(node, item)};
+        looping.variables[i] = (Variable){*item, item->array ? CARRIES_NO_ELEMENT : CARRIES_ALL,
+                                          .form = paddle_form_for(node, item)};
     }
     return looping;
 }
 
 static void skip_loop(const Looping *looping)
 {
-    Item *results = NEW_ARRAY(looping->node->arena, Item, looping->slot_count);
-    for (int i = 0; i < looping->slot_count; i++)
-        results[i] = looping->slots[i].item;
+    Item *results = NEW_ARRAY(looping->node->arena, Item, looping->variable_count);
+    for (int i = 0; i < looping->variable_count; i++)
+        results[i] = looping->variables[i].item;
     paddle_set_results(looping->node, results);
 }
 
@@ -212,8 +215,9 @@ static Value map_while(PaddleNode *node)
         skip_loop(&looping);
         return NULL;
     }
+    check_nesting(node->state, node->scope->nesting);
     while (!protect(node->env, add_loop, &looping)) {
-        if (!adapt_slots(&looping))
+        if (!adapt_variables(&looping))
             fail_raise(node->env);
         node->env->site = site;
     }

@@ -77,8 +77,7 @@ static Value map_layer_norm(PaddleNode *node)
                   ATTRS(A_INT("begin_norm_axis", paddle_int(node, "begin_norm_axis", 1)), epsilon_of(node))));
 }
 
-/* The plain form, (x, scale) {normalized_shape}. Paddle 3.0 gives the name to a fused op with more operands.
- */
+/* The plain form, (x, scale) {normalized_shape}. In Paddle 3.0 it is a fused op with more operands. */
 static Value map_rms_norm(PaddleNode *node)
 {
     if (node->input_count > 2)

@@ -35,7 +35,7 @@ static Value map_randint(PaddleNode *node)
     if (high <= low)
         fail(node->env, "'low' must be below 'high'");
     Value unit = UnitUniform(node->graph, F64, paddle_sizes(node, 0, "shape"), seed_of(node));
-    return Add(Floor(Mul(unit, Like(unit, high - low))), Like(unit, low));
+    return Add(Floor(Times(unit, high - low)), Like(unit, low));
 }
 
 static Value map_randperm(PaddleNode *node)

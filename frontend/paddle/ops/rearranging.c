@@ -15,7 +15,7 @@ static Value rolled(Value x, int axis, Value shift)
 {
     Dim size = dim_of(x, axis), one = dim_like(size, 1);
     Value from = Sub(Iota(x->graph, size), shift);
-    return Gather(x, Op("mod", VALUES(from, DimScalar(x->graph, dim_max(size, one))), NO_ATTRS), axis);
+    return Gather(x, FloorMod(from, DimScalar(x->graph, dim_max(size, one))), axis);
 }
 
 static Value map_roll(PaddleNode *node)
@@ -26,7 +26,7 @@ static Value map_roll(PaddleNode *node)
     if (list_length(shifts) != MAX(axes.count, 1))
         fail(node->env, "roll needs one shift for each axis");
     if (axes.count == 0)
-        return Reshape(rolled(Reshape(x, DIMS(element_count(x))), 0, list_element(shifts, 0)), shape_of(x));
+        return Reshape(rolled(Flattened(x), 0, list_element(shifts, 0)), shape_of(x));
     for (int i = 0; i < axes.count; i++)
         x = rolled(x, normal_axis(node->graph, axes.items[i], rank_of(x)), list_element(shifts, i));
     return x;
@@ -103,8 +103,8 @@ static Value map_sequence_mask(PaddleNode *node)
     Value lengths = Cast(paddle_input(node, 0), I64), size = paddle_number(node, 1, "max_len", I64);
     Dim width = list_known_element(size, 0);
     if (!width || !facts_prove(node->graph->facts, pred_at_least(width, 0))) {
-        Value longest = greatest_size(Reshape(lengths, DIMS(element_count(lengths))));
-        width = SizeFrom(Where(Less(size, Like(size, 0)), longest, size));
+        Value longest = greatest_size(Flattened(lengths));
+        width = SizeFrom(Where(IsNegative(size), longest, size));
     }
     return Less(Iota(node->graph, width), InsertAxis(lengths, -1));
 }

@@ -37,7 +37,7 @@ static Value flattened_on_request(const PaddleNode *node, Value x, int *axis)
 {
     if (paddle_bool(node, "flatten", false) || rank_of(x) == 0) {
         *axis = 0;
-        return Reshape(x, DIMS(element_count(x)));
+        return Flattened(x);
     }
     *axis = normal_axis(node->graph, paddle_one_setting(node, 1, "axis"), rank_of(x));
     return x;
@@ -86,8 +86,7 @@ static Value map_argsort(PaddleNode *node)
     Value x = paddle_input(node, 0);
     int axis = normal_axis(node->graph, paddle_int(node, "axis", -1), rank_of(x));
     Value order = ArgSort(x, axis, paddle_bool(node, "descending", false));
-    return paddle_set_outputs(
-        node, VALUES(Op("gather_elements", VALUES(x, order), ATTRS(A_INT("axis", axis))), order));
+    return paddle_set_outputs(node, VALUES(GatherElements(x, order, axis), order));
 }
 
 const PaddleOp paddle_reduction_ops[] = {

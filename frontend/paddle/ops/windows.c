@@ -110,8 +110,8 @@ static void assume_no_empty_window(Graph *graph, Value x, const PaddleWindow *wi
     }
 }
 
-/* Paddle counts as much padding at the end of an axis as at its start. That much becomes part of the image.
- */
+/* An average that counts padding counts only as much at the end of an axis as at its start. So that much is
+ * added to the image, and the window keeps the rest. */
 static Value with_counted_padding(const PaddleNode *node, Value x, PaddleWindow *window)
 {
     Graph *graph = node->graph;

@@ -1,0 +1,203 @@
+#include "frontend/dynamic/frozen_sizes.h"
+
+typedef struct Search {
+    Dim symbol;
+    bool found;
+} Search;
+
+static void compare_symbol(void *user, Dim symbol)
+{
+    Search *search = user;
+    search->found |= symbol == search->symbol;
+}
+
+bool mentions_symbol(Dim dim, Dim symbol)
+{
+    Search search = {symbol, false};
+    dim_visit_symbols(dim, compare_symbol, &search);
+    return search.found;
+}
+
+const FreedSymbol *freed_symbol(const FrozenSizes *frozen, Dim dim)
+{
+    for (int i = 0; i < frozen->freed.count; i++)
+        if (frozen->freed.items[i].symbol == dim)
+            return &frozen->freed.items[i];
+    return NULL;
+}
+
+int count_freed(const FrozenSizes *frozen, Dim dim)
+{
+    int count = 0;
+    for (int i = 0; i < frozen->freed.count && !dim_is_constant(dim); i++)
+        count += mentions_symbol(dim, frozen->freed.items[i].symbol);
+    return count;
+}
+
+bool is_freed(const FrozenSizes *frozen, Dim dim)
+{
+    return count_freed(frozen, dim) > 0;
+}
+
+bool has_freed_dim(const FrozenSizes *frozen, Value x)
+{
+    for (int axis = 0; axis < x->type.rank; axis++)
+        if (is_freed(frozen, x->type.dims[axis]))
+            return true;
+    return false;
+}
+
+bool mention_same_symbols(const FrozenSizes *frozen, Dim a, Dim b)
+{
+    for (int i = 0; i < frozen->freed.count; i++) {
+        Dim symbol = frozen->freed.items[i].symbol;
+        if (mentions_symbol(a, symbol) != mentions_symbol(b, symbol))
+            return false;
+    }
+    return true;
+}
+
+static Dim known_size(void *frozen, Dim symbol)
+{
+    return map_get(&((FrozenSizes *)frozen)->sizes, symbol);
+}
+
+/* A stand-in is a multiple of 64, so that it meets the usual constraints of strides and windows. */
+static Dim size_or_stand_in(void *user, Dim symbol)
+{
+    FrozenSizes *frozen = user;
+    if (!known_size(frozen, symbol))
+        map_put(frozen->arena, &frozen->sizes, symbol,
+                dim_like(symbol, 64 * (101 + 2 * frozen->stand_ins++)));
+    return known_size(frozen, symbol);
+}
+
+int64_t frozen_size(FrozenSizes *frozen, Dim dim)
+{
+    int64_t size;
+    return dim_as_int(dim_substitute(dim, size_or_stand_in, frozen), &size) ? size : INT64_MAX;
+}
+
+static void take_symbol(void *last, Dim symbol)
+{
+    *(Dim *)last = symbol;
+}
+
+/* dim = coefficient * symbol + rest gives the one symbol in it that has no size yet. */
+static void solve(FrozenSizes *frozen, Dim dim, int64_t size, bool is_first_axis)
+{
+    Dim open = dim_substitute(dim, known_size, frozen), symbol = NULL, rest;
+    int64_t coefficient, offset;
+    dim_visit_symbols(open, take_symbol, (void *)&symbol);
+    if (!symbol || !dim_linear_in(open, symbol, &coefficient, &rest) || !dim_as_int(rest, &offset) ||
+        __builtin_sub_overflow(size, offset, &size) || coefficient <= 0 || size < 0)
+        return;
+    PUSH(frozen->arena, &frozen->freed, (FreedSymbol){symbol, size / coefficient, is_first_axis});
+    map_put(frozen->arena, &frozen->sizes, symbol, dim_like(symbol, size / coefficient));
+}
+
+int learn_frozen_sizes(FrozenSizes *frozen, Type type, const int64_t *sizes)
+{
+    for (int axis = 0; axis < type.rank; axis++)
+        if (sizes[axis] >= 0 && dim_symbol_name(type.dims[axis]))
+            solve(frozen, type.dims[axis], sizes[axis], axis == 0);
+    for (int axis = 0; axis < type.rank; axis++) {
+        if (sizes[axis] < 0)
+            continue;
+        solve(frozen, type.dims[axis], sizes[axis], false);
+        Dim size = dim_substitute(type.dims[axis], known_size, frozen);
+        if (dim_is_constant(size) && !dim_is(size, sizes[axis]))
+            return axis;
+    }
+    return -1;
+}
+
+/* The frozen sizes times `times / parts`, for one symbol or for all. */
+typedef struct Scaling {
+    FrozenSizes *frozen;
+    int64_t times, parts;
+    Dim only;
+    int64_t more; /* and then so much more */
+} Scaling;
+
+static Dim scaled_size(void *user, Dim symbol)
+{
+    const Scaling *scaling = user;
+    const FreedSymbol *freed = freed_symbol(scaling->frozen, symbol);
+    if (!freed || (scaling->times == scaling->parts && !scaling->more) ||
+        (scaling->only && symbol != scaling->only))
+        return size_or_stand_in(scaling->frozen, symbol);
+    Dim size = dim_mul_int(dim_like(symbol, MAX(freed->size, 1)), scaling->times);
+    return dim_add_int(dim_floordiv_int(size, scaling->parts), scaling->more);
+}
+
+static bool holds_at(Pred pred, Scaling scaling)
+{
+    return pred_substitute(pred, scaled_size, &scaling) == pred_bool(pred_pool_of(pred), true);
+}
+
+static bool pred_mentions(Pred pred, Dim symbol)
+{
+    Search search = {symbol, false};
+    pred_visit_symbols(pred, compare_symbol, &search);
+    return search.found;
+}
+
+/* An upper bound is no pin if half of the frozen size meets it. Halving to 1 proves nothing, since 1
+ * broadcasts. */
+static bool holds_at_half(FrozenSizes *frozen, Pred pred)
+{
+    for (int i = 0; i < frozen->freed.count; i++) {
+        FreedSymbol freed = frozen->freed.items[i];
+        if (freed.size >= 4 && pred_mentions(pred, freed.symbol) &&
+            holds_at(pred, (Scaling){frozen, 1, 2, freed.symbol, 0}))
+            return true;
+    }
+    return false;
+}
+
+/* A pin holds at the frozen sizes, but at no multiple of them. Many multiples are tried, since a condition on
+ * remainders modulo m may hold again only at m + 1 times the size. */
+static bool is_pin(FrozenSizes *frozen, Pred pred)
+{
+    enum { MOST_TIMES = 257 };
+    if (!holds_at(pred, (Scaling){frozen, 1, 1, NULL, 0}))
+        return false; /* it is about stand-ins */
+    for (int64_t times = 2; times <= MOST_TIMES; times++)
+        if (holds_at(pred, (Scaling){frozen, times, 1, NULL, 0}) ||
+            (times == 2 && holds_at_half(frozen, pred)))
+            return false;
+    return true;
+}
+
+const Fact *find_pin(FrozenSizes *frozen, Facts *facts, int first)
+{
+    for (int i = first; frozen->freed.count && i < facts_count(facts); i++) {
+        const Fact *fact = facts_get(facts, i);
+        if (fact->kind != FACT_GIVEN && fact->kind != FACT_DECLARED && is_pin(frozen, fact->pred))
+            return fact;
+    }
+    return NULL;
+}
+
+bool fails_near_frozen_sizes(FrozenSizes *frozen, Pred pred)
+{
+    enum { MOST_MORE = 64 };
+    for (int i = 0; i < frozen->freed.count && holds_at(pred, (Scaling){frozen, 1, 1, NULL, 0}); i++) {
+        Dim symbol = frozen->freed.items[i].symbol;
+        for (int64_t more = 1; more <= MOST_MORE && pred_mentions(pred, symbol); more *= 2)
+            if (!holds_at(pred, (Scaling){frozen, 1, 1, symbol, more}))
+                return true;
+    }
+    return false;
+}
+
+const char *pinned_symbols(const FrozenSizes *frozen, Pred pin)
+{
+    Text text = {.arena = frozen->arena};
+    for (int i = 0; i < frozen->freed.count; i++)
+        if (pred_mentions(pin, frozen->freed.items[i].symbol))
+            text_format(&text, "%s%s", text.size ? " and " : "",
+                        dim_symbol_name(frozen->freed.items[i].symbol));
+    return text_string(&text);
+}
