@@ -50,7 +50,8 @@ void dimc_register_pass(dimc_context *context, const char *name, dimc_pass pass,
     Arena *arena = &context->ir->arena;
     HostPass *host = NEW(arena, HostPass);
     *host = (HostPass){pass, user};
-    PUSH(arena, &context->passes, (Pass){intern(context->ir, name), run_host_pass, host});
+    PUSH(arena, &context->passes,
+         (Pass){.name = intern(context->ir, name), .run = run_host_pass, .host = host});
 }
 
 static NameList split_names(Arena *arena, const char *list, const char *what)

@@ -113,7 +113,7 @@ static Ints donated_inputs(Arena *arena, const Graph *graph, NameList names)
     VEC(int64_t) inputs = {0};
     Map donated = {0};
     for (int i = 0; i < names.count; i++) {
-        Value input = input_named(graph, names.items[i]);
+        Value input = graph_input(graph, names.items[i]);
         map_put(arena, &donated, input, input);
     }
     for (int i = 0; i < graph->inputs.count; i++)

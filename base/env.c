@@ -27,7 +27,7 @@ static void system_release(void *user, void *block, size_t size)
 
 void env_init(Env *env, const Allocator *allocator, size_t limit)
 {
-    *env = (Env){.allocator = {system_allocate, system_release, NULL}, .limit = limit};
+    *env = (Env){.allocator = {.allocate = system_allocate, .release = system_release}, .limit = limit};
     if (allocator)
         env->allocator = *allocator;
 }
@@ -149,6 +149,15 @@ bool protect(Env *env, void (*body)(void *argument), void *argument)
     body(argument);
     handler_leave(env, &handler);
     return true;
+}
+
+bool protect_from_invalid(Env *env, void (*body)(void *argument), void *argument)
+{
+    if (protect(env, body, argument))
+        return true;
+    if (env->error.status != STATUS_INVALID)
+        fail_raise(env);
+    return false;
 }
 
 void defer(Env *env, Cleanup *cleanup, void (*run)(void *argument), void *argument)

@@ -79,8 +79,11 @@ int64_t checked_mul(Env *env, int64_t a, int64_t b);
 
 /* Runs `body`, and returns false if it failed; `env->error` then says why, and `env->site` is restored. */
 bool protect(Env *env, void (*body)(void *argument), void *argument);
+/* The same for work that may be given up, as when an expression grows past a limit. Only STATUS_INVALID makes
+ * it return false; any other failure is passed on. */
+bool protect_from_invalid(Env *env, void (*body)(void *argument), void *argument);
 
-/* The same without a callback:
+/* `protect` without a callback:
  *     if (setjmp(*handler_enter(env, &handler)) == 0) { ...; handler_leave(env, &handler); } else { ... } */
 jmp_buf *handler_enter(Env *env, Handler *handler);
 void handler_leave(Env *env, Handler *handler);

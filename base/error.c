@@ -26,19 +26,13 @@ static void put_string(FixedText *out, const char *text)
     put(out, text, strlen(text));
 }
 
-/* The length of the character at `text`, or 0 if it is malformed or one that a terminal obeys. */
-static size_t plain_length(const char *text, size_t size)
-{
-    return is_control_character(text, size) ? 0 : (size_t)utf8_length(text, size);
-}
-
 /* Writes about `most` bytes of untrusted text, with control characters and malformed bytes as "\xNN". */
 static void put_escaped(FixedText *out, const char *text, size_t most)
 {
     const char *start = out->at, *end = text + strlen(text);
     while (text < end && (size_t)(out->at - start) < most) {
         char escape[8];
-        size_t length = plain_length(text, (size_t)(end - text));
+        size_t length = printable_length(text, (size_t)(end - text));
         if (length)
             put(out, text, length);
         else
@@ -98,7 +92,7 @@ static void put_excerpt(FixedText *out, const Site *site)
     int first = site->column > EXCERPT_WIDTH ? site->column - EXCERPT_LEAD : 1, column = 0, bytes = 0;
     put_string(out, first > 1 ? "..." : "");
     for (size_t length; at < end && *at != '\n' && *at != '\r'; at += length ? length : 1) {
-        length = plain_length(at, (size_t)(end - at));
+        length = printable_length(at, (size_t)(end - at));
         column += !continues_character(*at);
         if (column >= first + EXCERPT_WIDTH || bytes > 3 * EXCERPT_WIDTH) {
             put_string(out, "...");

@@ -9,7 +9,7 @@ enum {
     MAX_NESTING = 200,              /* of expressions, lists and messages in a file */
     MAX_RULE_DEPTH = 64,            /* of composites inside composites */
     MAX_FUNCTION_DEPTH = 32,        /* of calls, branches and loops inside each other */
-    MAX_UNROLLED_ITERATIONS = 4096, /* of one loop */
+    MAX_UNROLLED_ITERATIONS = 4096, /* of an imported loop that cannot stay a loop */
     MAX_LIST_LENGTH = 4096,         /* of a list of sizes or of tensors that an importer holds item by item */
     MAX_DECOMPOSED_NODES = 1 << 21, /* built for the composites of one model, */
     DECOMPOSED_NODES_EACH = 64,     /* and so many more for each node that it had */

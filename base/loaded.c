@@ -26,9 +26,12 @@ Blob *loaded_read(Env *env, const char *path, const char *model_path, bool map)
         return content;
     LoadedFile *file = find_file(env, path);
     file = file ? file : new_file(env->loaded, path);
-    *file = (LoadedFile){file->path,         find_file(env, model_path),
-                         model_path != NULL, content->storage == BLOB_MAPPED_FILE,
-                         .content = stamp,   .name = file_name_stamp(path)};
+    *file = (LoadedFile){.path = file->path,
+                         .model = find_file(env, model_path),
+                         .holds_weights = model_path != NULL,
+                         .is_mapped = content->storage == BLOB_MAPPED_FILE,
+                         .content = stamp,
+                         .name = file_name_stamp(path)};
     return content;
 }
 

@@ -53,6 +53,16 @@ void map_put(Arena *arena, Map *map, const void *key, const void *value)
     map_put_hashed(arena, map, hash_mix(0, (uintptr_t)key), key, NULL, value);
 }
 
+int *map_number(Arena *arena, Map *map, const void *key, int initial)
+{
+    int *number = map_get(map, key);
+    if (!number) {
+        number = COPY_ARRAY(arena, int, &initial, 1);
+        map_put(arena, map, key, number);
+    }
+    return number;
+}
+
 static bool strings_equal(const void *stored, const void *wanted)
 {
     return strcmp(stored, wanted) == 0;

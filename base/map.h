@@ -14,6 +14,8 @@ typedef struct Map {
 /* Keys compared by address. */
 void *map_get(const Map *map, const void *key);
 void map_put(Arena *arena, Map *map, const void *key, const void *value);
+/* For a map whose values are numbers, such as counts: the key's number, which starts as `initial`. */
+int *map_number(Arena *arena, Map *map, const void *key, int initial);
 
 /* Strings. */
 void *map_get_string(const Map *map, const char *key);

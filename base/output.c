@@ -20,6 +20,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* Past MOST_OPEN files, earlier ones get their temporary names and are closed, to spare descriptors. */
 enum { MOST_OPEN = 128, NEW_FILE_MODE = 0666 };
 
 /* The order in which files take their places. */
@@ -36,7 +37,7 @@ struct OutputFile {
     const char *temporary;    /* its name until it takes its place, once it has one */
     const char *earlier;      /* during the commit, the second name of the file that it replaces */
     int descriptor;           /* -1 while it is closed */
-    bool direct;
+    bool is_stream;
     bool is_new; /* during the commit: it is in its place, where there was no file */
 };
 
@@ -116,7 +117,7 @@ static void give_temporary_name(OutputFile *file)
 /* EINVAL comes from a file system that has nothing to sync. */
 static void sync_content(const OutputFile *file)
 {
-    if (file->descriptor >= 0 && !file->direct && fsync(file->descriptor) != 0 && errno != EINVAL)
+    if (file->descriptor >= 0 && !file->is_stream && fsync(file->descriptor) != 0 && errno != EINVAL)
         fail_to_write(file);
 }
 
@@ -124,7 +125,7 @@ static void name_and_close(OutputFile *file)
 {
     if (file->descriptor < 0)
         return;
-    if (!file->direct && !file->temporary)
+    if (!file->is_stream && !file->temporary)
         give_temporary_name(file);
     int descriptor = file->descriptor;
     file->descriptor = -1;
@@ -134,7 +135,7 @@ static void name_and_close(OutputFile *file)
 
 static void open_to_append(OutputFile *file)
 {
-    file->descriptor = open(file->direct ? file->path : file->temporary, O_WRONLY | O_APPEND | O_CLOEXEC);
+    file->descriptor = open(file->is_stream ? file->path : file->temporary, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (file->descriptor < 0)
         fail_to_write(file);
 }
@@ -181,7 +182,8 @@ static OutputFile *open_output(OutputFiles *files, const char *path, Turn turn, 
         name_and_close(files->list.items[files->list.count - MOST_OPEN]);
     }
     OutputFile *file = NEW(arena, OutputFile);
-    *file = (OutputFile){files, folder_of(files, path), NULL, turn, model, .descriptor = -1};
+    *file = (OutputFile){
+        .files = files, .folder = folder_of(files, path), .turn = turn, .model = model, .descriptor = -1};
     file->path = arena_string(arena, path, strlen(path));
     PUSH(arena, &files->list, file);
 
@@ -189,8 +191,8 @@ static OutputFile *open_output(OutputFiles *files, const char *path, Turn turn, 
     bool exists = stat(path, &earlier) == 0;
     if (!exists && (errno != ENOENT || !*path))
         fail_to_write(file);
-    file->direct = exists && (!S_ISREG(earlier.st_mode) || is_link_to_standard_stream(path, &earlier));
-    if (file->direct) {
+    file->is_stream = exists && (!S_ISREG(earlier.st_mode) || is_link_to_standard_stream(path, &earlier));
+    if (file->is_stream) {
         open_to_append(file);
         return file;
     }
@@ -214,7 +216,7 @@ OutputFile *output_weights_open(OutputFile *model, const char *path)
 
 StandIn output_stand_in(OutputFile *weights)
 {
-    if (weights->direct || weights->model->direct || !file_exists(weights->path))
+    if (weights->is_stream || weights->model->is_stream || !file_exists(weights->path))
         return (StandIn){0};
     OutputFile *file = open_output(weights->files, weights->model->path, TURN_OF_STAND_INS, NULL);
     file->weights = weights;
@@ -236,7 +238,7 @@ void output_file_write(OutputFile *file, const void *bytes, size_t size)
 
 bool output_file_is_stream(const OutputFile *file)
 {
-    return file->direct;
+    return file->is_stream;
 }
 
 /* The commit. */
@@ -271,7 +273,7 @@ static void put_all_in_place(const OutputFiles *files)
 {
     for (int turn = 0; turn < TURN_COUNT; turn++)
         for (int i = 0; i < files->list.count; i++)
-            if (files->list.items[i]->turn == (Turn)turn && !files->list.items[i]->direct)
+            if (files->list.items[i]->turn == (Turn)turn && !files->list.items[i]->is_stream)
                 put_in_place(files->list.items[i]);
 }
 
@@ -305,8 +307,7 @@ void output_files_commit(OutputFiles *files)
     pthread_sigmask(SIG_BLOCK, &all, &before);
     Cleanup holding;
     defer(env, &holding, restore_signals, &before);
-    /* A failure runs the newest cleanup first, and the files must be put back while signals are still held.
-     */
+    /* A failure runs the newest cleanup first, and must put the files back while signals are held. */
     defer_cancel(env, &files->cleanup);
     defer(env, &files->cleanup, discard, files);
     for (int i = 0; i < files->list.count; i++)

@@ -75,7 +75,7 @@ const char *one_line(Arena *arena, const char *string)
 {
     Text text = {.arena = arena};
     for (size_t left = strlen(string), length; left; left -= length, string += length) {
-        length = is_control_character(string, left) ? 0 : (size_t)utf8_length(string, left);
+        length = printable_length(string, left);
         if (length)
             text_add_bytes(&text, string, length);
         else

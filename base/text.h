@@ -18,8 +18,8 @@ void text_add_bytes(Text *text, const void *bytes, size_t size);
 void text_format(Text *text, const char *format, ...) PRINTF_LIKE(2, 3);
 void text_add_quoted(Text *text, const char *string); /* as a JSON string; bad UTF-8 becomes U+FFFD */
 const char *text_string(const Text *text);
-const char *one_line(Arena *arena,
-                     const char *string); /* with control characters as "\xNN", for a terminal */
+/* A copy that is safe on a terminal, with control characters and malformed bytes as "\xNN". */
+const char *one_line(Arena *arena, const char *string);
 
 typedef struct NameList {
     const char *const *items;

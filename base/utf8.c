@@ -26,3 +26,8 @@ bool is_control_character(const char *bytes, size_t size)
     const unsigned char *at = (const unsigned char *)bytes;
     return at[0] < ' ' || at[0] == 0x7F || (at[0] == 0xC2 && size > 1 && at[1] >= 0x80 && at[1] < 0xA0);
 }
+
+size_t printable_length(const char *bytes, size_t size)
+{
+    return is_control_character(bytes, size) ? 0 : (size_t)utf8_length(bytes, size);
+}

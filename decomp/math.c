@@ -55,7 +55,7 @@ static Value on_dims(Value a, Value b, Dim (*combine)(Graph *, Dim, Dim))
 {
     Graph *graph = a->graph;
     Dims left, right;
-    if (dtype_of(a) != dtype_of(b) || (dtype_of(a) != I64 && dtype_of(a) != I32) || !known_dims(a, &left) ||
+    if (dtype_of(a) != dtype_of(b) || !dtype_holds_sizes(dtype_of(a)) || !known_dims(a, &left) ||
         !known_dims(b, &right) || (a->known.bytes && b->known.bytes))
         return NULL;
     Dims shape = broadcast_shapes(graph, shape_of(a), shape_of(b));
@@ -138,8 +138,7 @@ static Value cosh_rule(Node *node)
 /* Past this size asinh x and acosh x are log 2x to the last bit. */
 #define LARGE 1e9
 
-/* For f = asinh or acosh: f(x) = f(min(x, LARGE)) + log(max(x, LARGE) / LARGE), in which no square overflows.
- */
+/* For f = asinh or acosh, f(x) = f(min(x, LARGE)) + log(max(x, LARGE) / LARGE), so no square overflows. */
 static Value with_logarithmic_tail(Value head, Value x)
 {
     return Add(head, Log(AtLeast(Over(x, LARGE), 1)));

@@ -1,5 +1,6 @@
 /* Ops on the matrices in the last two axes. */
 #include "decomp/reading.h"
+#include "ir/build/loop.h"
 
 static Value bmm(Node *node)
 {
@@ -34,7 +35,7 @@ static Value eye_like(Node *node)
     return Equal(diagonal_numbers(x), DimScalar(node->graph, diagonal));
 }
 
-/* The shape holds for any size, also where the elimination cannot be unrolled. */
+/* The decomposition would give the same type, but would have to build a loop for it. */
 static void infer_determinant(Node *node)
 {
     Value x = node->operands[0];
@@ -44,37 +45,46 @@ static void infer_determinant(Node *node)
     node_add_result(node, type_with(dtype_of(x), dims_between(x, 0, rank_of(x) - 2)));
 }
 
-/* Gaussian elimination with partial pivoting, unrolled over the columns. */
-static Value determinant(Node *node)
+/* One step of Gaussian elimination with partial pivoting. It carries the matrices x[rows, columns, batch] and
+ * the product of their pivots so far. Row k is not read again, so it only moves to the place of the best. */
+static Trip eliminate_column(void *unused, Graph *body, Dim k, Values carried)
 {
-    Value x = float_operand(node);
-    int rows = rank_of(x) - 2, columns = rows + 1;
-    Dim zero = dim_const(node->graph, 0), one = dim_const(node->graph, 1);
-    Value product = Full(node->graph, dtype_of(x), dims_between(x, 0, rows), 1);
-    for (int left = unrolled_count(node, dim_of(x, rows), "the size of the matrix"); left > 0; left--) {
-        Dim rest = dim_const(node->graph, left - 1);
-        Value best = ArgMax(Abs(Pick(x, columns, 0)), rows), chosen = InsertAxis(InsertAxis(best, -1), -1);
-        Value is_chosen = Equal(Positions(x, rows), chosen);
-        Value pivot_row = Sum(OrZero(is_chosen, x), INTS(rows), true),
-              pivot = Take(pivot_row, columns, zero, one);
-        Value factor = Reshape(pivot, shape_of(product));
-        product = Mul(product, Where(IsZero(best), factor, Neg(factor)));
-        Value others = Take(Where(is_chosen, Take(x, rows, zero, one), x), rows, one, rest);
-        Value ratios = Div(Take(others, columns, zero, one), WithoutZeros(pivot));
-        x = Take(Sub(others, Mul(ratios, pivot_row)), columns, one, rest);
-    }
-    return as_first_operand(node, product);
+    (void)unused;
+    Value x = carried.items[0], row = Positions(x, 0), here = DimScalar(body, k);
+    Value best = ArgMax(Where(Less(row, here), Like(x, -1), Abs(Slice(x, 1, k, dim_add_int(k, 1), 1))), 0);
+    Value is_best = Equal(row, best), pivot_row = Sum(OrZero(is_best, x), INTS(0), false);
+    Value pivot = PickAt(pivot_row, 0, k);
+    Value product = Mul(carried.items[1], Where(Equal(RemoveAxis(best, 0), here), pivot, Neg(pivot)));
+
+    Value top = PickAt(x, 0, k);
+    Value column = Where(is_best, PickAt(top, 0, k), Slice(x, 1, k, dim_add_int(k, 1), 1));
+    Value ratios = Div(OrZero(Less(here, row), column), WithoutZeros(pivot));
+    return trip_results(body, NULL, VALUES(Sub(Where(is_best, top, x), Mul(ratios, pivot_row)), product),
+                        NO_VALUES);
 }
 
-static int64_t determinant_nodes(const Node *node)
+/* The batch goes last, since matrices are mostly many and small. */
+static Value determinant(Node *node)
 {
-    enum { FOR_A_COLUMN = 28 };
-    return FOR_A_COLUMN * unrolled_if_constant(dim_of(node->operands[0], -1));
+    Graph *graph = node->graph;
+    Value x = float_operand(node);
+    Dims batch = dims_between(x, 0, rank_of(x) - 2);
+    Dim size = dim_of(x, -1), count = dim_product(graph->pool, batch);
+    Value product = Full(graph, dtype_of(x), DIMS(count), 1);
+    if (!facts_prove(graph->facts, pred_is(size, 0))) {
+        Value matrices = MoveAxis(Reshape(x, DIMS(count, size, size)), 0, 2);
+        LoopRule rule = {.trip = eliminate_column,
+                         .name = "eliminate",
+                         .trips = size,
+                         .initial = VALUES(matrices, product)};
+        product = build_loop(graph, &rule).items[1];
+    }
+    return as_first_operand(node, Reshape(product, batch));
 }
 
 const OpDef matrix_ops[] = {
-    {"determinant", "x", .summary = "The determinant of each matrix x[..., n, n], for a constant n.",
-     .infer = infer_determinant, .decompose = determinant, .least_nodes = determinant_nodes},
+    {"determinant", "x", .summary = "The determinant of each matrix x[..., n, n].",
+     .infer = infer_determinant, .decompose = determinant},
     {"bmm", "a, b", .summary = "[B, M, K] times [B, K, N]. The batch does not broadcast.", .decompose = bmm},
     {"triangle", "x, diagonal?",
      .summary = "Keeps the upper or lower triangle of each matrix, up to that diagonal (or 0).",

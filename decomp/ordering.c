@@ -1,5 +1,6 @@
 /* Ops that depend on the order of values: extremes, the largest few, and distinct values. */
 #include "decomp/reading.h"
+#include "ir/build/loop.h"
 
 /* Reverses the order of values. Negation would wrap on integers. */
 static Value mirrored(Value x)
@@ -31,16 +32,23 @@ static Values top_k(Node *node)
     return results_of(node, VALUES(GatherElements(x, index, axis), index));
 }
 
-/* The stable order of the rows of a matrix: by the last column first, and by the first column last. */
-static Value row_order(const Node *node, Value rows)
+static Trip sort_by_column(void *rows, Graph *body, Dim trip, Values carried)
 {
-    Value order = Iota(node->graph, dim_of(rows, 0));
-    int columns = unrolled_count(node, dim_of(rows, 1), "the size of a slice");
-    if (builder_is_trying(node->graph) && columns > MAX_KNOWN_ELEMENTS)
-        columns = 1; /* each gives the same types, and no element is followed */
-    for (int column = columns - 1; column >= 0; column--)
-        order = Gather(order, ArgSort(Gather(Pick(rows, 1, column), order, 0), 0, false), 0);
-    return order;
+    Value order = carried.items[0];
+    Value column = PickAt(capture(body, rows), 1, dim_sub(dim_add_int(dim_of(rows, 1), -1), trip));
+    order = Gather(order, ArgSort(Gather(column, order, 0), 0, false), 0);
+    return trip_results(body, NULL, VALUES(order), NO_VALUES);
+}
+
+/* The stable order of the rows of a matrix. It sorts by the last column first, and by the first one last. */
+static Value row_order(Value rows)
+{
+    LoopRule rule = {.trip = sort_by_column,
+                     .user = rows,
+                     .name = "sort",
+                     .trips = dim_of(rows, 1),
+                     .initial = VALUES(Iota(rows->graph, dim_of(rows, 0)))};
+    return build_loop(rows->graph, &rule).items[0];
 }
 
 static Value inverse_permutation(Value order)
@@ -55,7 +63,7 @@ static Values unique(Node *node)
     Value x = node->operands[0];
     int axis = axis_attr(node);
     Value rows = MergeAxes(MoveAxis(x, axis, 0), 1, rank_of(x));
-    Value order = row_order(node, rows), place = Positions(order, 0), sorted = Gather(rows, order, 0);
+    Value order = row_order(rows), place = Positions(order, 0), sorted = Gather(rows, order, 0);
     Value changes = Cast(Not(Equal(sorted, Gather(sorted, AtLeast(Plus(place, -1), 0), 0))), I64);
     Value opens = Or(IsZero(place), Not(IsZero(Sum(changes, INTS(1), false))));
     Value starts = RemoveAxis(NonZero(opens), 0);
@@ -73,14 +81,6 @@ static Values unique(Node *node)
     return results_of(node, VALUES(Gather(x, first, axis), first, inverse, counts));
 }
 
-static int64_t unique_nodes(const Node *node)
-{
-    enum { FOR_A_COLUMN = 5 };
-    Graph *graph = node->graph;
-    Dims slice = dims_replace(graph, shape_of(node->operands[0]), axis_attr(node), dim_const(graph, 1));
-    return FOR_A_COLUMN * unrolled_if_constant(dim_product(graph->pool, slice));
-}
-
 const OpDef ordering_ops[] = {
     {"argmin", "x", .summary = "The position of the first least element along the axis, which is dropped.",
      .attrs = SPECS(REQUIRED("axis", ATTR_INT)), .decompose = argmin},
@@ -92,8 +92,7 @@ const OpDef ordering_ops[] = {
      .decompose_many = top_k},
     {"unique", "x", "y, first, inverse, counts",
      .summary = "The distinct slices along the axis, sorted or in order of appearance; where each is first, "
-                "where each slice of x is in y, and how often each appears. A slice has a constant size.",
-     .attrs = SPECS(DEFAULT(A_INT("axis", 0)), DEFAULT(A_BOOL("sorted", true))), .decompose_many = unique,
-     .least_nodes = unique_nodes},
+                "where each slice of x is in y, and how often each appears.",
+     .attrs = SPECS(DEFAULT(A_INT("axis", 0)), DEFAULT(A_BOOL("sorted", true))), .decompose_many = unique},
     {.name = NULL},
 };

@@ -94,22 +94,3 @@ Dims per_axis_attr(const Node *node, const char *name, int count, int64_t fallba
              list.count);
     return list;
 }
-
-int64_t unrolled_if_constant(Dim iterations)
-{
-    int64_t count;
-    return dim_as_int(iterations, &count) && count <= MAX_UNROLLED_ITERATIONS ? count : 0;
-}
-
-int unrolled_count(const Node *node, Dim iterations, const char *what)
-{
-    Graph *graph = node->graph;
-    int64_t count;
-    if (!dim_as_int(facts_simplify(graph->facts, iterations), &count))
-        fail_as(graph->env, STATUS_UNSUPPORTED, "%s is unrolled, so %s must be a constant, not %s",
-                node->op->name, what, dim_string(builder_arena(graph), iterations));
-    if (count > MAX_UNROLLED_ITERATIONS)
-        fail_as(graph->env, STATUS_UNSUPPORTED, "%s is %" PRId64 ", past the limit of %d unrolled steps",
-                what, count, MAX_UNROLLED_ITERATIONS);
-    return (int)MAX(count, 0);
-}

@@ -19,8 +19,4 @@ Dim dim_attr_from(const Node *node, const char *name, int64_t least);
 double nonnegative_attr(const Node *node, const char *name); /* a float, and not NaN */
 /* A list with one entry an axis; one that is left out stands for `fallback` everywhere. */
 Dims per_axis_attr(const Node *node, const char *name, int count, int64_t fallback);
-/* How often a rule unrolls its loop. `what` names the count, which must be a constant. */
-int64_t unrolled_if_constant(Dim iterations); /* 0 where `unrolled_count` may fail */
-int unrolled_count(const Node *node, Dim iterations, const char *what);
-
 #endif

@@ -73,12 +73,17 @@ static Value gates(const Layer *layer, Value x, int first, int count)
     return Take(x, rank_of(x) - 1, dim_mul_int(layer->hidden, first), dim_mul_int(layer->hidden, count));
 }
 
+static bool is_quantized(const Node *node)
+{
+    return node->operand_count > W_SCALE;
+}
+
 /* x times transposed weights. Where those are quantised, x is too, over its whole range. */
 static Value product(const Node *node, Value x, Value weights, int scale_operand)
 {
     Graph *graph = x->graph;
     weights = capture(graph, weights);
-    if (node->operand_count <= scale_operand)
+    if (!is_quantized(node))
         return MatMul(x, weights);
     const Value *levels = build(graph, "dynamic_quantize", VALUES(x), NO_ATTRS).items;
     Value scale = Widened(capture(graph, node->operands[scale_operand]));
@@ -136,16 +141,6 @@ static State lstm_cell(const Layer *layer, Value input, State state)
     return (State){Mul(lstm_gate(layer, sums, LSTM_OUTPUT, c), activate(node, OUTPUT, c)), c};
 }
 
-static bool is_quantized(const Node *node)
-{
-    return node->operand_count > W_SCALE;
-}
-
-static Value row_at(Graph *body, Value x, Dim step)
-{
-    return RemoveAxis(Slice(capture(body, x), 0, step, dim_add_int(step, 1), 1), 0);
-}
-
 /* Past its length a sequence keeps its state and gives zeros. A quantised layer feeds those zeros back, so
  * that a sequence which has ended does not widen the range of the others. */
 static Trip run_step(void *user, Graph *body, Dim trip, Values carried)
@@ -157,10 +152,10 @@ static Trip run_step(void *user, Graph *body, Dim trip, Values carried)
         Value lengths = Cast(capture(body, layer->node->operands[LENGTHS]), I64);
         fed.h = OrZero(InsertAxis(LessEqual(DimScalar(body, step), lengths), 1), state.h);
     }
-    State next = layer->cell(layer, row_at(body, layer->inputs, step), fed);
+    State next = layer->cell(layer, PickAt(capture(body, layer->inputs), 0, step), fed);
     Value y = next.h;
     if (layer->running) {
-        Value running = row_at(body, layer->running, step);
+        Value running = PickAt(capture(body, layer->running), 0, step);
         y = OrZero(running, next.h);
         next = (State){Where(running, next.h, state.h), next.c ? Where(running, next.c, state.c) : NULL};
     }
@@ -188,7 +183,8 @@ static Value transposed_weights(const Node *node, int position)
 
 static Layer prepare_layer(const Node *node, Cell cell, Value x, Value lengths)
 {
-    Layer layer = {node, cell, dim_of(node->operands[R], 1), .r = transposed_weights(node, R)};
+    Layer layer = {
+        .node = node, .cell = cell, .hidden = dim_of(node->operands[R], 1), .r = transposed_weights(node, R)};
     if (cell == gru_cell && !attr_bool(node, "reset_after")) {
         layer.candidate_r = gates(&layer, layer.r, GRU_CANDIDATE, 1);
         layer.r = gates(&layer, layer.r, 0, GRU_CANDIDATE);
@@ -227,7 +223,11 @@ static Values run_layer(const Node *node, Cell cell)
     int states = cell == lstm_cell ? 2 : 1;
     Value first[] = {first_state(node, FIRST_H, shape),
                      states > 1 ? first_state(node, FIRST_C, shape) : NULL};
-    LoopRule rule = {run_step, &layer, node->op->name, .trips = dim_of(x, 0), .initial = {first, states}};
+    LoopRule rule = {.trip = run_step,
+                     .user = &layer,
+                     .name = node->op->name,
+                     .trips = dim_of(x, 0),
+                     .initial = {first, states}};
     const Value *last = build_loop(node->graph, &rule).items;
     Value y = start_together ? reversed_within(last[states], lengths)
               : reverse      ? Flip(last[states], 0)

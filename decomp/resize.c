@@ -3,6 +3,7 @@
  * Runtime does, because a rounding there decides which element is nearest. Only a coordinate that lies
  * halfway between two elements is recognised as such, however it was rounded. */
 #include "decomp/interpolation.h"
+#include "ir/build/scaled_sizes.h"
 
 typedef enum Coordinates {
     HALF_PIXEL,

@@ -47,8 +47,8 @@ static AxisTaps axis_taps(const Sampler *sampler, Value coordinate, Dim size)
     return taps;
 }
 
-/* The digits of `corner` choose one tap on each axis. A weight of 0 would not hide a pixel that is infinite.
- */
+/* The digits of `corner` choose one tap on each axis. Taps outside are masked, since a weight of 0 would not
+ * hide a pixel that is infinite. */
 static Value weighted_corner(Value pixels, Value image, Dims sizes, const AxisTaps *taps, int corner)
 {
     Value index = image, weight = NULL, inside = NULL;

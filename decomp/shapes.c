@@ -131,15 +131,17 @@ const OpDef shape_ops[] = {
          "Drops the listed axes, but keeps one whose size is a constant other than 1. Without axes it "
          "drops the dims that are the constant 1 or are declared `== 1`, and assumes that no other dim is 1.",
      .attrs = SPECS({.fallback = {.name = "axes", .kind = ATTR_INTS}}), .operand_attr = "axes",
-     .decompose = squeeze},
+     .decompose = squeeze, .only_reshapes = true},
     {"unsqueeze", "x",
      .summary = "Inserts axes of size 1 in turn, each counted in the rank so far. -1 appends.",
-     .attrs = SPECS(REQUIRED("axes", ATTR_INTS)), .operand_attr = "axes", .decompose = unsqueeze},
+     .attrs = SPECS(REQUIRED("axes", ATTR_INTS)), .operand_attr = "axes", .decompose = unsqueeze,
+     .only_reshapes = true},
     {"flatten", "x",
      .summary = "Merges the axes from `start_axis` to `stop_axis`, both included. A scalar becomes [1].",
-     .attrs = SPECS(DEFAULT(A_INT("start_axis", 0)), DEFAULT(A_INT("stop_axis", -1))), .decompose = flatten},
+     .attrs = SPECS(DEFAULT(A_INT("start_axis", 0)), DEFAULT(A_INT("stop_axis", -1))), .decompose = flatten,
+     .only_reshapes = true},
     {"shape", "x", .summary = "The sizes of x, as i64[rank].", .decompose = shape},
-    {"identity", "x", .summary = "x itself.", .decompose = identity},
+    {"identity", "x", .summary = "x itself.", .decompose = identity, .only_reshapes = true},
     {"depth_to_space", "x",
      .summary =
          "[N, block * block * C, H, W] as [N, C, H * block, W * block]. With channels_outer, axis 1 is "

@@ -3,7 +3,7 @@
 #include "export/dims.h"
 #include "export/nodes.h"
 #include "ir/control.h"
-#include "ir/shapes/loop.h"
+#include "ir/shapes/trips.h"
 #include "ir/walk.h"
 
 typedef VEC(const char *) NameVec;

@@ -4,8 +4,7 @@
 typedef struct InputAxis {
     int input, axis;
     Dim dim;
-    VEC(Dim) symbols;
-    int unbound; /* how many of them */
+    int unbound; /* how many of its symbols */
 } InputAxis;
 
 typedef struct SymbolUses {
@@ -21,25 +20,28 @@ typedef struct Binder {
     VEC(Binding) bindings;
 } Binder;
 
-static void note_use(void *user, Dim symbol)
+static void add_axis(Binder *binder, int input, int position, Dim dim)
 {
-    Binder *binder = user;
-    InputAxis *axis = binder->axes.items[binder->axes.count - 1];
-    SymbolUses *uses = map_get(&binder->uses, symbol);
-    if (!uses) {
-        uses = NEW(binder->arena, SymbolUses);
-        map_put(binder->arena, &binder->uses, symbol, uses);
+    Dims symbols = dim_symbols(dim);
+    InputAxis *axis = NEW(binder->arena, InputAxis);
+    *axis = (InputAxis){.input = input, .axis = position, .dim = dim, .unbound = symbols.count};
+    PUSH(binder->arena, &binder->axes, axis);
+    for (int i = 0; i < symbols.count; i++) {
+        SymbolUses *uses = map_get(&binder->uses, symbols.items[i]);
+        if (!uses) {
+            uses = NEW(binder->arena, SymbolUses);
+            map_put(binder->arena, &binder->uses, symbols.items[i], uses);
+        }
+        PUSH(binder->arena, &uses->axes, axis);
     }
-    PUSH(binder->arena, &uses->axes, axis);
-    PUSH(binder->arena, &axis->symbols, symbol);
-    axis->unbound++;
 }
 
 static Dim first_unbound(const Binder *binder, const InputAxis *axis)
 {
-    for (int i = 0; i < axis->symbols.count; i++)
-        if (!((SymbolUses *)map_get(&binder->uses, axis->symbols.items[i]))->bound)
-            return axis->symbols.items[i];
+    Dims symbols = dim_symbols(axis->dim);
+    for (int i = 0; i < symbols.count; i++)
+        if (!((SymbolUses *)map_get(&binder->uses, symbols.items[i]))->bound)
+            return symbols.items[i];
     return NULL;
 }
 
@@ -74,12 +76,8 @@ int graph_bindings(const Graph *graph, Arena *arena, Binding **bindings)
     Binder binder = {.arena = scratch_begin(graph->env, &scratch)};
     for (int i = 0; i < graph->inputs.count; i++) {
         Type type = graph->inputs.items[i]->type;
-        for (int j = 0; j < type.rank; j++) {
-            InputAxis *axis = NEW(binder.arena, InputAxis);
-            *axis = (InputAxis){.input = i, .axis = j, .dim = type.dims[j]};
-            PUSH(binder.arena, &binder.axes, axis);
-            dim_visit_symbols(axis->dim, note_use, &binder);
-        }
+        for (int j = 0; j < type.rank; j++)
+            add_axis(&binder, i, j, type.dims[j]);
     }
     /* An axis that is a bare symbol binds it first. Each binding may leave other axes with one unbound
      * symbol. */

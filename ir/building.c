@@ -1,5 +1,4 @@
-/* Where a graph keeps its nodes, the bytes of its constants, its functions, and the definers of its symbols.
- */
+/* Where a graph keeps its nodes, its constants, its functions, and the definers of its symbols. */
 #include "ir/building.h"
 
 #include "symshape/facts/checkpoint.h"

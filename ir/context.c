@@ -116,15 +116,20 @@ OpDef *context_find_op(const Context *context, const char *name)
     return map_get_string(&context->ops_by_name, name);
 }
 
-OpDef *context_op(const Context *context, const char *name)
+void fail_unknown_op(const Context *context, Status status, const char *name)
 {
-    OpDef *op = context_find_op(context, name);
-    if (op)
-        return op;
     Nearest nearest = {.wanted = name};
     for (int i = 0; i < context->ops.count; i++)
         nearest_offer(&nearest, context->ops.items[i]->name);
-    fail_unknown(context->env, STATUS_INVALID, "op", &nearest);
+    fail_unknown(context->env, status, "op", &nearest);
+}
+
+OpDef *context_op(const Context *context, const char *name)
+{
+    OpDef *op = context_find_op(context, name);
+    if (!op)
+        fail_unknown_op(context, STATUS_INVALID, name);
+    return op;
 }
 
 int op_attr_index(Env *env, const OpDef *op, const char *name)

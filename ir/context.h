@@ -37,5 +37,6 @@ void context_add_ops(Context *context, const OpDef *ops);
 OpDef *context_find_op(const Context *context, const char *name); /* or NULL */
 OpDef *context_op(const Context *context, const char *name);      /* or fails, naming the nearest */
 int op_attr_index(Env *env, const OpDef *op, const char *name);   /* likewise */
+_Noreturn void fail_unknown_op(const Context *context, Status status, const char *name);
 
 #endif

@@ -100,42 +100,28 @@ Dim instance_symbol(void *instance, Dim symbol)
     return map_get(&((const Instance *)instance)->sizes, symbol);
 }
 
-typedef struct SizeSearch {
-    const Instance *instance;
-    bool missed;
-} SizeSearch;
-
-static void look_for_size(void *user, Dim symbol)
-{
-    SizeSearch *search = user;
-    search->missed |= !map_get(&search->instance->sizes, symbol);
-}
-
 Dim instance_dim(const Instance *instance, Dim dim)
 {
-    SizeSearch search = {instance, false};
-    dim_visit_symbols(dim, look_for_size, &search);
-    return search.missed ? NULL : dim_substitute(dim, instance_symbol, (void *)instance);
+    bool has_sizes = dims_all_in(dim_symbols(dim), &instance->sizes);
+    return has_sizes ? dim_substitute(dim, instance_symbol, (void *)instance) : NULL;
 }
 
 Pred instance_pred(const Instance *instance, Pred pred)
 {
-    SizeSearch search = {instance, false};
-    pred_visit_symbols(pred, look_for_size, &search);
-    return search.missed ? NULL : pred_substitute(pred, instance_symbol, (void *)instance);
+    bool has_sizes = dims_all_in(pred_symbols(pred), &instance->sizes);
+    return has_sizes ? pred_substitute(pred, instance_symbol, (void *)instance) : NULL;
 }
 
 /* Every symbol is from 0 up, so the parameter f32[K + 1] takes no empty tensor. */
 static Pred argument_fits(const Instance *instance, Dim parameter, Dim argument)
 {
     Pred fits = pred_eq(instance_dim(instance, parameter), argument);
-    const Facts *facts = instance->function->facts;
-    for (int i = 0;
-         !dim_symbol_name(parameter) && !dim_is_constant(parameter) && i < facts_symbol_count(facts); i++) {
-        Dim symbol = facts_symbol(facts, i)->dim, rest;
+    Dims symbols = dim_symbol_name(parameter) ? NO_DIMS : dim_symbols(parameter);
+    for (int i = 0; i < symbols.count; i++) {
         int64_t coefficient;
-        if (dim_linear_in(parameter, symbol, &coefficient, &rest))
-            fits = pred_and(fits, pred_at_least(instance_dim(instance, symbol), 0));
+        Dim rest;
+        if (dim_linear_in(parameter, symbols.items[i], &coefficient, &rest))
+            fits = pred_and(fits, pred_at_least(instance_dim(instance, symbols.items[i]), 0));
     }
     return fits;
 }

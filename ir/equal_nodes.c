@@ -10,9 +10,8 @@ enum { COMPARED_BYTES = 4096 };
 
 size_t known_size(Value value)
 {
-    Tensor tensor;
-    bool whole = !value->known.filled && type_is_static(value->type, &tensor);
-    return dtype_bytes(value->type.dtype, whole ? tensor_count(&tensor) : 1);
+    int64_t count = value->known.filled ? -1 : type_static_count(value->type);
+    return dtype_bytes(dtype_of(value), count < 0 ? 1 : count);
 }
 
 static size_t symbolic_element_count(Value constant)
@@ -35,7 +34,7 @@ static uint64_t hash_constant(Value constant)
                                  : hash_bytes(hash, known->bytes, size);
 }
 
-static bool same_constant(Value a, Value b)
+bool same_constant(Value a, Value b)
 {
     if (!type_same(a->type, b->type) || a->known.filled != b->known.filled ||
         !a->known.bytes != !b->known.bytes)

@@ -12,6 +12,7 @@ typedef struct Expression {
 
 uint64_t hash_expression(const Expression *expression);
 bool same_expression(const void *stored, const void *wanted);
+bool same_constant(Value a, Value b); /* large ones count as the same only if they share their bytes */
 
 /* Whether its op, attributes and operands do not tell what it gives. Two weights that were not loaded may
  * differ, two that have gradients need one each, and two random ops draw different numbers. */

@@ -11,9 +11,8 @@ static bool operands_fit(const Node *node, const FoldLimits *limits)
     Primitive primitive = node->op->primitive;
     bool picks = limits->picks_from_any_size && (primitive == PRIM_SLICE || primitive == PRIM_GATHER);
     for (int i = 0; i < node->operand_count; i++) {
-        Tensor operand;
-        if (!type_is_static(node->operands[i]->type, &operand) ||
-            (tensor_count(&operand) > limits->most_elements && !(picks && i == 0)))
+        int64_t count = type_static_count(node->operands[i]->type);
+        if (count < 0 || (count > limits->most_elements && !(picks && i == 0)))
             return false;
     }
     return true;
@@ -54,13 +53,7 @@ static Dim reads_per_element(const Node *node)
     case PRIM_MATMUL: return dim_of(node->operands[0], -1);
     case PRIM_CONV: return dim_product(pool, dims_between(node->operands[1], 1, rank_of(node->operands[1])));
     case PRIM_WINDOW_MAX:
-    case PRIM_WINDOW_SUM: {
-        Ints window = attr_ints(node, "window");
-        Dim taps = dim_int(pool, 1);
-        for (int i = 0; i < window.count; i++)
-            taps = dim_mul_int(taps, window.items[i]);
-        return taps;
-    }
+    case PRIM_WINDOW_SUM: return dim_product(pool, dims_from_ints(node->graph, attr_ints(node, "window")));
     default: return NULL;
     }
 }
@@ -74,11 +67,8 @@ static bool pay(const Node *node, int64_t elements, const FoldLimits *limits, in
         __builtin_mul_overflow(elements, reads, &cost) || cost > *budget)
         return false;
     cost += elements;
-    for (int i = 0; i < node->operand_count && cost <= *budget; i++) {
-        Tensor operand;
-        type_is_static(node->operands[i]->type, &operand);
-        cost += tensor_count(&operand);
-    }
+    for (int i = 0; i < node->operand_count && cost <= *budget; i++)
+        cost += type_static_count(node->operands[i]->type);
     if (cost > *budget)
         return false;
     *budget -= cost;
@@ -88,7 +78,7 @@ static bool pay(const Node *node, int64_t elements, const FoldLimits *limits, in
 bool fold_pay(const Node *node, int64_t stored_elements, const FoldLimits *limits, int64_t *budget,
               Tensor *result)
 {
-    if (!node->graph->context->evaluate || node->is_random)
+    if (node->is_random)
         return false;
     if (!type_is_static(node->results[0]->type, result) || !operands_fit(node, limits))
         return false;
@@ -106,9 +96,8 @@ int64_t fold_stored_elements(Values operands)
 {
     int64_t elements = 0;
     for (int i = 0; i < operands.count; i++) {
-        Tensor tensor;
-        bool whole = !operands.items[i]->known.filled && type_is_static(operands.items[i]->type, &tensor);
-        elements += whole ? tensor_count(&tensor) : 1;
+        int64_t count = operands.items[i]->known.filled ? -1 : type_static_count(operands.items[i]->type);
+        elements += count < 0 ? 1 : count;
     }
     return elements;
 }

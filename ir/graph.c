@@ -1,8 +1,10 @@
 /* The life of a graph, and its inputs, outputs, updates and source values. */
 #include "ir/graph.h"
 
+#include "base/nearest.h"
 #include "ir/building.h"
 #include "ir/graph_facts.h"
+#include "ir/lists.h"
 #include "ir/node.h"
 #include "ir/require.h"
 
@@ -119,23 +121,24 @@ Value graph_find_input(const Graph *graph, const char *name)
     return input && strcmp(input->name, name) == 0 ? input : NULL;
 }
 
-/* Maps hold positions in growing arrays, since the items move. */
-static int *position_in(Graph *graph, Map *map, const void *key, int next)
+Value graph_input(const Graph *graph, const char *name)
 {
-    int *position = map_get(map, key);
-    if (!position) {
-        position = COPY_ARRAY(&graph->arena, int, &next, 1);
-        map_put(&graph->arena, map, key, position);
-    }
-    return position;
+    Value input = graph_find_input(graph, name);
+    if (input)
+        return input;
+    Nearest nearest = {.wanted = name};
+    for (int i = 0; i < graph->inputs.count; i++)
+        nearest_offer(&nearest, graph->inputs.items[i]->name);
+    fail_unknown(graph->env, STATUS_USAGE, "input", &nearest);
 }
 
-/* A position is stale if the item was dropped since, by a checkpoint or by `differentiate`. */
+/* The maps hold positions, since the items move as a list grows. A position is stale if the item was dropped
+ * since, by a checkpoint or by `differentiate`. */
 void graph_add_output(Graph *graph, const char *name, Value value)
 {
     refuse_in_trial(graph, "output");
     name = intern(graph->context, name);
-    int *position = position_in(graph, &graph->building->output_of_name, name, graph->outputs.count);
+    int *position = map_number(&graph->arena, &graph->building->output_of_name, name, graph->outputs.count);
     Output earlier = *position < graph->outputs.count ? graph->outputs.items[*position] : (Output){0};
     if (earlier.name == name && earlier.value != value)
         fail(graph->env, "two outputs have the name '%.200s'", name);
@@ -151,7 +154,7 @@ void graph_set_update(Graph *graph, Value input, Value value)
     if (input->node->op->primitive != PRIM_INPUT)
         fail(graph->env, "only an input can be updated");
     require_type(value, input->type, "the new value");
-    int *position = position_in(graph, &graph->building->update_of_input, input, graph->updates.count);
+    int *position = map_number(&graph->arena, &graph->building->update_of_input, input, graph->updates.count);
     if (*position >= graph->updates.count || graph->updates.items[*position].input != input) {
         *position = graph->updates.count;
         CHECKPOINT_SAVE(graph->facts, graph->updates);
@@ -194,7 +197,7 @@ void graph_name_value(Graph *graph, const char *name, Value value)
 
 void graph_note_operands(Graph *graph, int first, Values operands)
 {
-    operands.items = COPY_ARRAY(&graph->arena, Value, operands.items, operands.count);
+    operands = values_copy(&graph->arena, operands);
     for (int i = first; i < graph->source_values.count; i++)
         graph->source_values.items[i].operands = operands;
 }
@@ -202,7 +205,8 @@ void graph_note_operands(Graph *graph, int first, Values operands)
 void graph_note_unsupported(Graph *graph, const char *what)
 {
     what = intern(graph->context, what);
-    int position = *position_in(graph, &graph->building->unsupported_by_name, what, graph->unsupported.count);
+    int position =
+        *map_number(&graph->arena, &graph->building->unsupported_by_name, what, graph->unsupported.count);
     if (position == graph->unsupported.count)
         PUSH(&graph->arena, &graph->unsupported, (Unsupported){what, 0});
     graph->unsupported.items[position].count++;
@@ -229,27 +233,20 @@ Node *graph_definer(const Graph *graph, Dim symbol)
     return cell ? *cell : NULL;
 }
 
-typedef struct DataSearch {
-    const Graph *graph;
-    bool found;
-} DataSearch;
-
-static void find_data_symbol(void *user, Dim symbol)
+static bool any_has_definer(const Graph *graph, Dims symbols)
 {
-    DataSearch *search = user;
-    search->found |= graph_definer(search->graph, symbol) != NULL;
+    for (int i = 0; i < symbols.count; i++)
+        if (graph_definer(graph, symbols.items[i]))
+            return true;
+    return false;
 }
 
 bool graph_depends_on_data(const Graph *graph, Dim dim)
 {
-    DataSearch search = {graph, false};
-    dim_visit_symbols(dim, find_data_symbol, &search);
-    return search.found;
+    return any_has_definer(graph, dim_symbols(dim));
 }
 
 bool graph_pred_depends_on_data(const Graph *graph, Pred pred)
 {
-    DataSearch search = {graph, false};
-    pred_visit_symbols(pred, find_data_symbol, &search);
-    return search.found;
+    return any_has_definer(graph, pred_symbols(pred));
 }

@@ -32,8 +32,7 @@ typedef struct Graph Graph;
 
 typedef struct FloatSteps FloatSteps; /* see ir/known/float_steps.h */
 
-/* How a known element of a float tensor may differ from the fraction that stands for it. Zeroed, it is exact.
- */
+/* How a known float may differ from the fraction that stands for it. Zeroed, it is exact. */
 typedef struct Deviation {
     bool inexact;      /* the float is only the nearest to the fraction */
     bool twice;        /* it may not even be the nearest, since it was rounded more than once */
@@ -41,24 +40,21 @@ typedef struct Deviation {
     Dim size;
 } Deviation;
 
-/* The least and the greatest element of a tensor of indices. For iota(S) + past, they are past and past + S
- * - 1. */
+/* The least and the greatest element of a tensor of indices: past and past + S - 1 for iota(S) + past. */
 typedef struct IndexRange {
     Dim low, high; /* both occur in the tensor, unless it is empty */
-    /* If `strides` is not NULL, the element at (i, j, ...) is first + i * strides[0] + j * strides[1] + ...
-     */
+    /* Unless this is NULL, the element at (i, j, ...) is first + i * strides[0] + j * strides[1] + ... */
     const Dim *strides;
     Dim first;
-    bool may_wrap; /* it overflows at ordinary sizes, so it still bounds a look-up, but decides no comparison
-                    */
+    /* It overflows at ordinary sizes, so it still bounds a look-up, but decides no comparison. */
+    bool may_wrap;
 } IndexRange;
 
 /* What is known of a value's elements at compile time; ir/known/known.h explains how it is inferred.
  * A constant has `bytes`, or else `missing`, or else `elements` that hold symbols. The last is for integer
  * types only, and may be of any length. */
 typedef struct Known {
-    /* All the elements, row-major and maybe unaligned: those of a constant, or those folded for a small
-     * tensor. */
+    /* All the elements of a constant or of a small folded tensor, row-major and maybe unaligned. */
     const void *bytes;
     bool filled; /* `bytes` is one element that stands for all; only then may the shape be symbolic */
     Blob *blob;  /* holds `bytes`, unless the graph's arena does */
@@ -175,6 +171,7 @@ Arena *builder_arena(Graph *graph);
 /* Declares the symbols in its type as input symbols, where they are new. A repeated name fails. */
 Value graph_add_input(Graph *graph, const char *name, Type type);
 Value graph_find_input(const Graph *graph, const char *name); /* or NULL */
+Value graph_input(const Graph *graph, const char *name);      /* or fails, naming the nearest */
 void graph_add_output(Graph *graph, const char *name, Value value);
 void graph_set_update(Graph *graph, Value input, Value value); /* replaces an earlier one */
 /* For a front end, after an op with `in_place`: updates each input that such an operand stands for. */

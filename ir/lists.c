@@ -25,6 +25,11 @@ Dim element_count(Value x)
     return dim_product(x->graph->pool, shape_of(x));
 }
 
+Values values_copy(Arena *arena, Values values)
+{
+    return (Values){COPY_ARRAY(arena, Value, values.items, values.count), values.count};
+}
+
 Dims dims_join(Graph *graph, Dims a, Dims b)
 {
     Dim *joined = NEW_ARRAY(builder_arena(graph), Dim, a.count + b.count);

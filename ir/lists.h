@@ -30,6 +30,8 @@ static inline Dim dim_const(const Graph *graph, int64_t value)
     return dim_int(graph->pool, value);
 }
 
+Values values_copy(Arena *arena, Values values);
+
 /* Lists in the builder's arena. */
 Dims dims_join(Graph *graph, Dims a, Dims b);
 Dims dims_replace(Graph *graph, Dims dims, int at, Dim dim);

@@ -34,7 +34,8 @@ Value node_add_result(Node *node, Type type)
     }
     Value value = NEW(arena, struct ValueDef);
     type.dims = COPY_ARRAY(arena, Dim, type.dims, type.rank);
-    *value = (struct ValueDef){graph, node, count, graph->value_count++, type, NULL, {0}};
+    *value = (struct ValueDef){
+        .graph = graph, .node = node, .index = count, .id = graph->value_count++, .type = type};
     node->results[node->result_count++] = value;
     return value;
 }
@@ -77,8 +78,7 @@ Dim node_define_symbol(Node *node)
 
 Values results_of(const Node *node, Values results)
 {
-    return (Values){COPY_ARRAY(builder_arena(node->graph), Value, results.items, results.count),
-                    results.count};
+    return values_copy(builder_arena(node->graph), results);
 }
 
 void node_set_attr(Node *node, Attr attr)

@@ -53,8 +53,8 @@ typedef struct OpDef {
      * yet. */
     Value (*decompose)(Node *node);
     Values (*decompose_many)(Node *node); /* return `results_of(node, VALUES(...))` */
-    /* For a composite that unrolls: a lower bound on the nodes that it decomposes into. May be NULL. */
-    int64_t (*least_nodes)(const Node *node);
+
+    bool only_reshapes;              /* its result has the elements of its operand, in their order */
     uint32_t in_place;               /* bit i: result i is the new value of operand i */
     void *host;                      /* for the hooks of an op that a host registered */
     const struct HostKernel *kernel; /* the host's, with which a program runs the op whole; or NULL */

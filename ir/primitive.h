@@ -76,10 +76,10 @@ typedef enum Primitive {
     PRIM_PAD,       /* (x, scalar fill) {low, high, interior}, one an axis; low and high may be negative */
 
     /* Indices are of any integer type. A negative one wraps once, and one out of range is an error. */
-    PRIM_GATHER,     /* (x, index) {axis}: x.shape[:axis] + index.shape + x.shape[axis + 1:] */
-    PRIM_GATHER_ND,  /* (x, index) {batch_dims} */
-    PRIM_SCATTER_ND, /* (x, index, updates) {reduction: "none", "add", "mul", "max", "min"}, in row-major
-                        order */
+    PRIM_GATHER,    /* (x, index) {axis}: x.shape[:axis] + index.shape + x.shape[axis + 1:] */
+    PRIM_GATHER_ND, /* (x, index) {batch_dims} */
+    /* (x, index, updates) {reduction: "none", "add", "mul", "max", "min"}, applied in row-major order */
+    PRIM_SCATTER_ND,
 
     PRIM_MATMUL, /* as NumPy, vectors and broadcast batches included */
     /* (x[N, C, ...], w[M, C / groups, ...]) {groups, and one a spatial axis: strides, dilations,
@@ -91,10 +91,9 @@ typedef enum Primitive {
 
     /* Each defines one data-dependent symbol. */
     PRIM_NONZERO, /* i64[rank, d] */
-    PRIM_EXTENT,  /* (n), one integer: bool[d, 0] with d = n, which turns a value into a size; n < 0 is an
-                     error */
-    /* (SuppressOperand) {centred, inclusive, decay}: i64[d, 3], the boxes that non-maximum suppression keeps
-     */
+    /* (n), one integer from 0 up: bool[d, 0] with d = n, which turns a value into a size */
+    PRIM_EXTENT,
+    /* (SuppressOperand) {centred, inclusive, decay}: i64[d, 3], from non-maximum suppression */
     PRIM_SUPPRESS_BOXES,
 
     /* Control flow, with any number of results: see ir/control.h. */

@@ -36,9 +36,9 @@ static void add_requirement(void *argument)
 /* Returns false if the facts refute it. The error, with its notes, is then the Env's last. */
 static bool try_require(Graph *graph, Pred pred, const char *reason)
 {
-    if (protect(graph->env, add_requirement, &(Requirement){graph, pred, reason}))
+    if (protect_from_invalid(graph->env, add_requirement, &(Requirement){graph, pred, reason}))
         return true;
-    if (graph->env->error.status != STATUS_INVALID || facts_decide(graph->facts, pred) != TRUTH_FALSE)
+    if (facts_decide(graph->facts, pred) != TRUTH_FALSE)
         fail_raise(graph->env);
     return false;
 }

@@ -9,8 +9,8 @@
  * or its meaning would change. */
 void require(Graph *graph, Pred pred, const char *reason);
 void assume(Graph *graph, Pred pred, const char *reason);
-void guarantee(Graph *graph, Pred pred,
-               const char *reason); /* it holds by construction, and is not checked */
+/* What holds by construction, and is never checked. */
+void guarantee(Graph *graph, Pred pred, const char *reason);
 /* Requires a == b, and returns the simpler. A failure shows both after the reason. */
 Dim require_equal(Graph *graph, Dim a, Dim b, const char *reason);
 void require_sides(Graph *graph, Pred pred, const char *reason, Dim a, Dim b); /* a failure shows a and b */

@@ -36,6 +36,12 @@ bool type_is_static(Type type, Tensor *shape)
     return true;
 }
 
+int64_t type_static_count(Type type)
+{
+    Tensor shape;
+    return type_is_static(type, &shape) ? tensor_count(&shape) : -1;
+}
+
 void type_check(Env *env, Type type)
 {
     check_rank(env, type.rank);

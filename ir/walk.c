@@ -28,12 +28,11 @@ void node_visit_symbols(const Node *node, SymbolVisitor visit, void *user)
     }
     for (int i = 0; i < node->result_count; i++) {
         Value result = node->results[i];
-        Tensor shape;
         for (int j = 0; j < rank_of(result); j++)
             dim_visit_symbols(result->type.dims[j], visit, user);
-        if (result->known.bytes || !result->known.elements || !type_is_static(result->type, &shape))
+        if (result->known.bytes || !result->known.elements)
             continue;
-        for (int64_t j = 0; j < tensor_count(&shape); j++)
+        for (int64_t j = 0, count = type_static_count(result->type); j < count; j++)
             if (result->known.elements[j])
                 dim_visit_symbols(result->known.elements[j], visit, user);
     }
@@ -112,4 +111,33 @@ Nodes graph_order(const Graph *graph, Arena *arena)
 Nodes graph_source_order(const Graph *graph, Arena *arena)
 {
     return order_from_roots(graph, arena, graph->source_values.count);
+}
+
+typedef struct AllNodes {
+    Arena *arena;
+    Map visited; /* graphs */
+    VEC(Node *) list;
+} AllNodes;
+
+static void add_all_nodes(AllNodes *all, const Graph *graph)
+{
+    if (map_get(&all->visited, graph))
+        return;
+    map_put(all->arena, &all->visited, graph, graph);
+    Nodes order = graph_order(graph, all->arena);
+    for (int at = 0; at < order.count; at++)
+        PUSH(all->arena, &all->list, order.items[at]);
+    for (int at = 0; at < order.count; at++)
+        for (int i = 0; i < order.items[at]->op->attr_count; i++)
+            if (order.items[at]->attrs[i].kind == ATTR_FUNCTION)
+                add_all_nodes(all, order.items[at]->attrs[i].function);
+}
+
+Nodes graph_all_nodes(const Graph *graph, Arena *arena)
+{
+    if (!graph->depth)
+        return graph_order(graph, arena);
+    AllNodes all = {.arena = arena};
+    add_all_nodes(&all, graph);
+    return (Nodes){all.list.items, all.list.count};
 }

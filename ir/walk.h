@@ -14,6 +14,9 @@ typedef struct Nodes {
 Nodes graph_order(const Graph *graph, Arena *arena);
 /* The same with the source values as the first roots, so that unused ones stay. */
 Nodes graph_source_order(const Graph *graph, Arena *arena);
+/* The nodes of the graph in order, and then likewise those of each function inside it, at any depth. A
+ * function that is used several times comes once. */
+Nodes graph_all_nodes(const Graph *graph, Arena *arena);
 
 /* The symbols in a node's attributes, result types and known elements; one may come several times. */
 void node_visit_symbols(const Node *node, SymbolVisitor visit, void *user);

@@ -47,50 +47,29 @@ static void rename_weights(Absorption *absorption, const Value *new_values, int 
     }
 }
 
-/* The named float constants of a graph and of its functions. */
-typedef struct Copies {
-    Arena *arena;
-    Map visited, counts; /* functions; a name, to the number of constants that have it */
-    VEC(Value) all;
-} Copies;
-
-static int count_of(const Copies *copies, const char *name)
+static bool is_weight(const Node *node)
 {
-    const int *count = map_get_string(&copies->counts, name);
-    return count ? *count : 0;
-}
-
-static void find_copies(Copies *copies, const Graph *graph)
-{
-    if (map_get(&copies->visited, graph))
-        return;
-    map_put(copies->arena, &copies->visited, graph, graph);
-    Nodes order = graph_order(graph, copies->arena);
-    for (int at = 0; at < order.count; at++) {
-        const Node *node = order.items[at];
-        Value value = node->results[0];
-        if (node->op->primitive == PRIM_CONST && value->name && dtype_is_float(value->type.dtype)) {
-            int count = count_of(copies, value->name) + 1;
-            map_put_string(copies->arena, &copies->counts, value->name,
-                           COPY_ARRAY(copies->arena, int, &count, 1));
-            PUSH(copies->arena, &copies->all, value);
-        }
-        for (int i = 0; i < node->op->attr_count; i++)
-            if (node->attrs[i].kind == ATTR_FUNCTION)
-                find_copies(copies, node->attrs[i].function);
-    }
+    Value value = node->results[0];
+    return node->op->primitive == PRIM_CONST && value->name && dtype_is_float(value->type.dtype);
 }
 
 /* A weight may have a copy in each function. If one of them is gone or renamed, the others lack its uses. */
 static void rename_other_copies(Arena *arena, const Graph *old, const Graph *new)
 {
-    Copies before = {.arena = arena}, after = {.arena = arena};
-    find_copies(&before, old);
-    find_copies(&after, new);
-    for (int i = 0; i < after.all.count; i++) {
-        Value copy = after.all.items[i];
-        bool is_new = !map_get(&before.visited, copy->graph);
-        if (is_new && !has_suffix(copy->name) && count_of(&after, copy->name) < count_of(&before, copy->name))
+    Nodes before = graph_all_nodes(old, arena), after = graph_all_nodes(new, arena);
+    Map old_graphs = {0}, lost = {0}; /* the second is by name: how many fewer weights have it now */
+    for (int i = 0; i < before.count; i++) {
+        map_put(arena, &old_graphs, before.items[i]->graph, old);
+        if (is_weight(before.items[i]))
+            ++*map_number(arena, &lost, before.items[i]->results[0]->name, 0);
+    }
+    for (int i = 0; i < after.count; i++)
+        if (is_weight(after.items[i]))
+            --*map_number(arena, &lost, after.items[i]->results[0]->name, 0);
+    for (int i = 0; i < after.count; i++) {
+        Value copy = after.items[i]->results[0];
+        if (is_weight(copy->node) && !map_get(&old_graphs, copy->graph) && !has_suffix(copy->name) &&
+            *map_number(arena, &lost, copy->name, 0) > 0)
             copy->name = intern(new->context, arena_format(arena, "%s" ABSORBED_SUFFIX, copy->name));
     }
 }

@@ -28,10 +28,9 @@ static Values merge_node(void *user, Graph *graph, const Node *old, const Value 
     if (!found) {
         Values results = node_copy(graph, old, operands);
         found = NEW(arena, Merged);
-        found->expression.node = old;
-        found->expression.operands = COPY_ARRAY(arena, Value, (const void *)operands, old->operand_count);
-        found->results.items = COPY_ARRAY(arena, Value, (const void *)results.items, results.count);
-        found->results.count = results.count;
+        found->expression =
+            (Expression){old, values_copy(arena, (Values){operands, old->operand_count}).items};
+        found->results = values_copy(arena, results);
         map_put_hashed(arena, &merger->expressions, hash, &found->expression, same_expression, found);
     } else if (old->op->primitive == PRIM_CONST) {
         absorb(&merger->absorption, old->results[0]);

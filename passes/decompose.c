@@ -20,25 +20,12 @@ static bool is_chosen(void *user, const OpDef *op)
     return !is_among(op->name, options->keep) && (!options->only.count || is_among(op->name, options->only));
 }
 
-/* A short op may unroll into many nodes, and a file may repeat it. */
+/* A short op, such as a cubic `grid_sample`, may become thousands of nodes, and a file may repeat it. */
 static void check_growth(int64_t nodes, const Graph *old)
 {
     if (nodes - DECOMPOSED_NODES_EACH * (old->node_count + old->function_nodes) > MAX_DECOMPOSED_NODES)
         fail(old->env, "decomposing passes the limit of %d nodes, and %d more for each node of the model",
              MAX_DECOMPOSED_NODES, DECOMPOSED_NODES_EACH);
-}
-
-/* Building that many nodes takes seconds, and counting them does not. */
-static void check_foreseen_growth(void *options, const Graph *graph)
-{
-    Scratch scratch;
-    Nodes order = graph_order(graph, scratch_begin(graph->env, &scratch));
-    int64_t nodes = 0;
-    for (int i = 0; i < order.count; i++)
-        if (order.items[i]->op->least_nodes && is_chosen(options, order.items[i]->op))
-            nodes += order.items[i]->op->least_nodes(order.items[i]);
-    scratch_end(&scratch);
-    check_growth(nodes, graph);
 }
 
 static Values decompose_node(void *options, Graph *graph, const Node *old, const Value *operands)
@@ -54,7 +41,6 @@ static Values decompose_node(void *options, Graph *graph, const Node *old, const
 
 static Graph *decompose_function(void *options, const Graph *function)
 {
-    check_foreseen_growth(options, function);
     return graph_rewrite(function,
                          &(Rewrite){.node = decompose_node, .function = decompose_function, .user = options});
 }

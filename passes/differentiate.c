@@ -21,7 +21,6 @@ static bool is_constant(Value value)
 typedef struct Variables {
     Map by_name;
     VEC(const char *) names;
-    Map visited; /* functions */
 } Variables;
 
 static void add_variable(Arena *arena, Variables *variables, const char *name, Value value)
@@ -32,23 +31,14 @@ static void add_variable(Arena *arena, Variables *variables, const char *name, V
     PUSH(arena, &variables->names, name);
 }
 
-static void add_constants(Arena *arena, Variables *variables, const Graph *graph)
+/* A constant may have several names in the source, and has only the first of them itself. */
+static void add_source_names(Arena *arena, Variables *variables, const Graph *graph)
 {
-    if (map_get(&variables->visited, graph))
-        return;
-    map_put(arena, &variables->visited, graph, graph);
-    for (int i = 0; i < graph->source_values.count; i++)
-        if (is_constant(graph->source_values.items[i].value))
-            add_variable(arena, variables, graph->source_values.items[i].name,
-                         graph->source_values.items[i].value);
-    Nodes order = graph_order(graph, arena);
-    for (int i = 0; i < order.count; i++)
-        if (order.items[i]->op->primitive == PRIM_CONST)
-            add_variable(arena, variables, order.items[i]->results[0]->name, order.items[i]->results[0]);
-    for (int i = 0; i < order.count; i++)
-        for (int k = 0; k < order.items[i]->op->attr_count; k++)
-            if (order.items[i]->attrs[k].kind == ATTR_FUNCTION)
-                add_constants(arena, variables, order.items[i]->attrs[k].function);
+    for (int i = 0; i < graph->source_values.count; i++) {
+        SourceValue source = graph->source_values.items[i];
+        if (is_constant(source.value))
+            add_variable(arena, variables, source.name, source.value);
+    }
 }
 
 static Variables variables_of(const Graph *graph, Arena *arena)
@@ -56,7 +46,14 @@ static Variables variables_of(const Graph *graph, Arena *arena)
     Variables variables = {0};
     for (int i = 0; i < graph->inputs.count; i++)
         add_variable(arena, &variables, graph->inputs.items[i]->name, graph->inputs.items[i]);
-    add_constants(arena, &variables, graph);
+    Nodes nodes = graph_all_nodes(graph, arena);
+    for (int i = 0; i < nodes.count; i++) {
+        const Node *node = nodes.items[i];
+        if (i == 0 || node->graph != nodes.items[i - 1]->graph)
+            add_source_names(arena, &variables, node->graph);
+        if (node->op->primitive == PRIM_CONST)
+            add_variable(arena, &variables, node->results[0]->name, node->results[0]);
+    }
     return variables;
 }
 
@@ -110,30 +107,33 @@ static Value *chosen_variables(const Graph *graph, Arena *arena, NameList wrt)
     return chosen;
 }
 
-static int chosen_output(const Graph *graph, const char *name)
+static _Noreturn void fail_unknown_output(const Graph *graph, const char *name)
 {
-    if (graph->outputs.count == 0)
-        fail(graph->env, "the function has no output to differentiate");
     Nearest nearest = {.wanted = name};
-    for (int i = 0; i < graph->outputs.count; i++) {
-        Output output = graph->outputs.items[i];
-        if (!name || strcmp(output.name, name) == 0) {
-            check_float(output.value, output.name);
-            return i;
-        }
-        nearest_offer(&nearest, output.name);
-    }
+    for (int i = 0; i < graph->outputs.count; i++)
+        nearest_offer(&nearest, graph->outputs.items[i].name);
     fail_unknown(graph->env, STATUS_INVALID, "output", &nearest);
 }
 
+/* Their positions. */
 static const int *chosen_outputs(const Graph *graph, Arena *arena, NameList names)
 {
+    if (graph->outputs.count == 0)
+        fail(graph->env, "the function has no output to differentiate");
+    Map by_name = {0};
+    for (int i = graph->outputs.count - 1; i >= 0; i--)
+        map_put_string(arena, &by_name, graph->outputs.items[i].name, &graph->outputs.items[i]);
     int *chosen = NEW_ARRAY(arena, int, MAX(names.count, 1));
     bool *is_chosen = NEW_ARRAY(arena, bool, graph->outputs.count);
     for (int i = 0; i < MAX(names.count, 1); i++) {
-        chosen[i] = chosen_output(graph, names.count ? names.items[i] : NULL);
+        const char *name = names.count ? names.items[i] : graph->outputs.items[0].name;
+        const Output *output = map_get_string(&by_name, name);
+        if (!output)
+            fail_unknown_output(graph, name);
+        check_float(output->value, name);
+        chosen[i] = (int)(output - graph->outputs.items);
         if (is_chosen[chosen[i]])
-            fail_as(graph->env, STATUS_USAGE, "the output '%s' is named twice", names.items[i]);
+            fail_as(graph->env, STATUS_USAGE, "the output '%s' is named twice", name);
         is_chosen[chosen[i]] = true;
     }
     return chosen;

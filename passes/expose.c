@@ -5,17 +5,16 @@
 
 #include <string.h>
 
-typedef struct Weight {
+typedef struct ExposedWeight {
     Value source;
     bool is_passed; /* some function has it, so all get it as a parameter */
-} Weight;
+} ExposedWeight;
 
 typedef struct Weights {
     Arena *arena;
-    Weight *items;
+    ExposedWeight *items;
     int count;
-    Map by_name; /* the name of a constant, to its Weight */
-    Map visited; /* functions */
+    Map by_name; /* the name of a constant, to its ExposedWeight */
 } Weights;
 
 /* The rewrite of one function. */
@@ -34,44 +33,35 @@ static bool same_elements(Value a, Value b)
            (a->known.bytes == b->known.bytes || memcmp(a->known.bytes, b->known.bytes, known_size(a)) == 0);
 }
 
-static Weight *weight_of(const Weights *weights, const Node *node)
+static ExposedWeight *weight_of(const Weights *weights, const Node *node)
 {
     Value value = node->results[0];
     bool is_named = node->op->primitive == PRIM_CONST && value->name;
-    Weight *weight = is_named ? map_get_string(&weights->by_name, value->name) : NULL;
+    ExposedWeight *weight = is_named ? map_get_string(&weights->by_name, value->name) : NULL;
     if (!weight || !same_elements(weight->source, value))
         return NULL;
-    Tensor shape;
-    bool is_static = type_is_static(value->type, &shape) && type_is_static(weight->source->type, &shape);
+    bool is_static = type_static_count(value->type) >= 0 && type_static_count(weight->source->type) >= 0;
     return !is_static || type_same(value->type, weight->source->type) ? weight : NULL;
 }
 
 /* A function has symbols of its own, so the same dim need not be the same size there. */
 static void check_static(Value weight)
 {
-    Tensor shape;
-    if (!type_is_static(weight->type, &shape))
+    if (type_static_count(weight->type) < 0)
         fail_as(weight->graph->env, STATUS_UNSUPPORTED,
                 "a gradient by '%.200s', which has a symbolic shape and is used in @%.200s", weight->name,
                 weight->graph->name);
 }
 
-static void find_passed_weights(Weights *weights, const Graph *graph, bool is_entry)
+static void find_passed_weights(const Weights *weights, const Graph *entry)
 {
-    if (map_get(&weights->visited, graph))
-        return;
-    map_put(weights->arena, &weights->visited, graph, graph);
-    Nodes order = graph_order(graph, weights->arena);
-    for (int n = 0; n < order.count; n++) {
-        const Node *node = order.items[n];
-        Weight *weight = is_entry ? NULL : weight_of(weights, node);
+    Nodes nodes = graph_all_nodes(entry, weights->arena);
+    for (int i = 0; i < nodes.count; i++) {
+        ExposedWeight *weight = nodes.items[i]->graph == entry ? NULL : weight_of(weights, nodes.items[i]);
         if (weight) {
-            check_static(node->results[0]);
+            check_static(nodes.items[i]->results[0]);
             weight->is_passed = true;
         }
-        for (int i = 0; i < node->op->attr_count; i++)
-            if (node->attrs[i].kind == ATTR_FUNCTION)
-                find_passed_weights(weights, node->attrs[i].function, false);
     }
 }
 
@@ -126,7 +116,7 @@ static Values expose_node(void *user, Graph *graph, const Node *old, const Value
 {
     Exposure *exposure = user;
     add_weights(exposure, graph);
-    const Weight *weight = weight_of(exposure->weights, old);
+    const ExposedWeight *weight = weight_of(exposure->weights, old);
     if (weight) {
         Value value = exposure->values[weight - exposure->weights->items];
         if (!type_same(value->type, old->results[0]->type))
@@ -160,11 +150,11 @@ Graph *expose_variables(const Graph *primitives, const Graph *source, Value *var
 {
     Scratch scratch;
     Arena *arena = scratch_begin(source->env, &scratch);
-    Weights weights = {.arena = arena, .items = NEW_ARRAY(arena, Weight, count)};
+    Weights weights = {.arena = arena, .items = NEW_ARRAY(arena, ExposedWeight, count)};
     int *positions = NEW_ARRAY(arena, int, count);
     for (int i = 0; i < count; i++) {
         bool is_constant = variables[i]->node->op->primitive == PRIM_CONST;
-        Weight *weight = is_constant ? map_get_string(&weights.by_name, variables[i]->name) : NULL;
+        ExposedWeight *weight = is_constant ? map_get_string(&weights.by_name, variables[i]->name) : NULL;
         if (variables[i]->graph != source)
             check_static(variables[i]);
         if (!weight) {
@@ -175,7 +165,7 @@ Graph *expose_variables(const Graph *primitives, const Graph *source, Value *var
             map_put_string(arena, &weights.by_name, variables[i]->name, weight);
         positions[i] = (int)(weight - weights.items);
     }
-    find_passed_weights(&weights, primitives, true);
+    find_passed_weights(&weights, primitives);
     Exposure entry = {.weights = &weights, .is_entry = true};
     Graph *result = expose(&entry, primitives);
     for (int i = 0; i < count; i++)

@@ -12,26 +12,6 @@ typedef struct Folder {
     Absorption absorption;
 } Folder;
 
-static Value constant_from_known(Graph *graph, Value old)
-{
-    const Known *known = &old->known;
-    Tensor tensor;
-    if (known->bytes && known->filled)
-        return ConstantFilled(graph, old->type, scalar_load(dtype_of(old), known->bytes, 0));
-    if (!type_is_static(old->type, &tensor) || tensor_count(&tensor) > MAX_KNOWN_ELEMENTS)
-        return NULL;
-    if (known->bytes) {
-        tensor.data = (void *)known->bytes;
-        return Constant(graph, &tensor);
-    }
-    if (!known->elements || !dtype_is_integer(tensor.dtype))
-        return NULL;
-    for (int64_t i = 0; i < tensor_count(&tensor); i++)
-        if (!known->elements[i])
-            return NULL;
-    return ConstantDims(graph, old->type, known->elements);
-}
-
 static Value constant_from_operands(Folder *folder, Graph *graph, const Node *node, Values operands)
 {
     static const FoldLimits limits = {.most_elements = MAX_FOLDED_ELEMENTS,
@@ -49,8 +29,8 @@ static Value constant_from_operands(Folder *folder, Graph *graph, const Node *no
     return value;
 }
 
-/* `cast(levels) - zero` in i32. An integer conv is fast only on 8 bits, so even the smallest filter stays so.
- */
+/* Whether it is `cast(levels)` or `cast(levels) - zero` in i32. An integer conv is fast only on a filter of 8
+ * bits, so that is never folded, however small it is. */
 static bool widens_an_integer_filter(const Node *node)
 {
     const Node *cast = node->op->primitive == PRIM_SUB ? node->operands[0]->node : node;
@@ -67,7 +47,7 @@ static Values fold_node(void *user, Graph *graph, const Node *old, const Value *
     if (primitive == PRIM_NONE || primitive == PRIM_CONST || primitive_is_control(primitive) ||
         old->defines.count || old->results[0]->known.variable || widens_an_integer_filter(old))
         return node_copy(graph, old, operands);
-    Value constant = constant_from_known(graph, old->results[0]);
+    Value constant = ConstantFromKnown(graph, old->results[0]);
     if (!constant)
         constant = constant_from_operands(folder, graph, old, (Values){operands, old->operand_count});
     if (!constant)

@@ -1,25 +1,13 @@
 #include "passes/freeze.h"
 
-#include "base/nearest.h"
 #include "ir/build/rewrite.h"
 #include "ir/build/shorthands.h"
 #include "ir/verify.h"
 #include "passes/specialise.h"
 
-Value input_named(const Graph *graph, const char *name)
-{
-    Value input = graph_find_input(graph, name);
-    if (input)
-        return input;
-    Nearest nearest = {.wanted = name};
-    for (int i = 0; i < graph->inputs.count; i++)
-        nearest_offer(&nearest, graph->inputs.items[i]->name);
-    fail_unknown(graph->env, STATUS_USAGE, "input", &nearest);
-}
-
 static Value weight_input(const Graph *graph, const char *name)
 {
-    Value input = input_named(graph, name);
+    Value input = graph_input(graph, name);
     for (int i = 0; i < graph->updates.count; i++)
         if (graph->updates.items[i].input == input)
             fail_as(graph->env, STATUS_USAGE, "the input '%.200s' is updated, so it cannot be a weight",
@@ -58,8 +46,7 @@ Graph *freeze_inputs(const Graph *graph, const Weight *weights, int count)
     }
     Graph *sized = sizes.count ? specialise(graph, sizes.items, sizes.count) : NULL;
     Graph *frozen = graph_rewrite(sized ? sized : graph, &(Rewrite){.input = constant_for, .user = &by_name});
-    if (sized)
-        graph_free(sized);
+    graph_free(sized);
     graph_verify(frozen);
     scratch_end(&scratch);
     return frozen;

@@ -10,7 +10,6 @@ typedef struct Weight {
     Blob *blob; /* holds its data */
 } Weight;
 
-Value input_named(const Graph *graph, const char *name); /* or fails, naming the nearest */
 /* A new graph without those inputs. Their shapes fix the symbols that stand alone in their types. */
 Graph *freeze_inputs(const Graph *graph, const Weight *weights, int count);
 

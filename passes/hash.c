@@ -1,5 +1,4 @@
-/* The structural hash. A value's hash is that of its op, its attributes, its type and its operands' hashes.
- */
+/* A value's hash is that of its op, its attributes, its type and its operands' hashes. */
 #include "passes/hash.h"
 
 #include "ir/build/builder.h"

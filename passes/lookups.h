@@ -1,7 +1,6 @@
 /* Looks rows up in a narrow table before they are widened, so that the table is never widened as a whole:
  *
- *     gather((cast(levels) - zero) * scale, index) = (cast(gather(levels, index)) - zero) * gather(scale,
- * index)
+ *     gather((cast(levels) - zero) * scale, i)  =  (cast(gather(levels, i)) - zero) * gather(scale, i)
  *
  * Each operand that varies along the gathered axis is gathered, as `scale` is here. */
 #ifndef DIMC_PASSES_LOOKUPS_H

@@ -8,10 +8,10 @@
 #include "passes/fold.h"
 #include "passes/simplify.h"
 
+#include "base/clock.h"
 #include "base/nearest.h"
 
 #include <string.h>
-#include <time.h>
 
 static Graph *run_decompose(const Pass *pass, const Graph *graph, const PassOptions *options)
 {
@@ -44,9 +44,9 @@ WITHOUT_OPTIONS(merge_duplicates)
 WITHOUT_OPTIONS(drop_dead_code)
 
 static const Pass passes[] = {
-    {"decompose", run_decompose, NULL}, {"simplify", run_simplify_graph, NULL},
-    {"fold", run_fold_constants, NULL}, {"cse", run_merge_duplicates, NULL},
-    {"dce", run_drop_dead_code, NULL},  {0},
+    {.name = "decompose", .run = run_decompose}, {.name = "simplify", .run = run_simplify_graph},
+    {.name = "fold", .run = run_fold_constants}, {.name = "cse", .run = run_merge_duplicates},
+    {.name = "dce", .run = run_drop_dead_code},  {.name = NULL},
 };
 
 static const char *const default_passes[] = {"decompose", "simplify", "fold", "cse"};
@@ -71,21 +71,9 @@ static const Pass *find_pass(Env *env, const Pipeline *pipeline, const char *nam
 
 static void check_op_names(const Context *context, NameList names)
 {
-    for (int i = 0; i < names.count; i++) {
-        if (context_find_op(context, names.items[i]))
-            continue;
-        Nearest nearest = {.wanted = names.items[i]};
-        for (int op = 0; op < context->ops.count; op++)
-            nearest_offer(&nearest, context->ops.items[op]->name);
-        fail_unknown(context->env, STATUS_USAGE, "op", &nearest);
-    }
-}
-
-static double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+    for (int i = 0; i < names.count; i++)
+        if (!context_find_op(context, names.items[i]))
+            fail_unknown_op(context, STATUS_USAGE, names.items[i]);
 }
 
 Graph *run_passes(const Graph *graph, const Pipeline *pipeline)
@@ -100,14 +88,13 @@ Graph *run_passes(const Graph *graph, const Pipeline *pipeline)
     Graph *latest = NULL;
     for (int i = 0; i < names.count; i++) {
         const Pass *pass = find_pass(graph->env, pipeline, names.items[i]);
-        double start = seconds_now();
+        double start = monotonic_seconds();
         Graph *next = graph_keep(pass->run(pass, latest ? latest : graph, &pipeline->options));
-        if (latest)
-            graph_free(latest);
+        graph_free(latest);
         latest = next;
         graph_hold(latest);
         if (pipeline->after)
-            pipeline->after(pipeline->user, pass, latest, seconds_now() - start);
+            pipeline->after(pipeline->user, pass, latest, monotonic_seconds() - start);
     }
     if (latest)
         graph_note_kept(latest, pipeline->options.keep);

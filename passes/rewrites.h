@@ -6,12 +6,6 @@
 #include "ir/equal_nodes.h"
 #include "ir/lists.h"
 
-/* The answer of a RewriteNode that replaces a node of one result by `value`. */
-static inline Values only_result(Value value)
-{
-    return (Values){&value->node->results[value->index], 1};
-}
-
 /* Whether the operand x is the same all along that axis of the result y. */
 static inline bool is_broadcast_along(Value x, Value y, int axis)
 {

@@ -228,8 +228,11 @@ static Values simplify_node(void *absorption, Graph *graph, const Node *old, con
     if (old->op->primitive == PRIM_NONE || primitive_is_control(old->op->primitive) ||
         old->operand_count == 0)
         return node_copy(graph, old, operands);
-    Value value =
-        replacement(&(Candidate){old, operands, operands[0], shape_of(old->results[0]), absorption});
+    Value value = replacement(&(Candidate){.node = old,
+                                           .operands = operands,
+                                           .x = operands[0],
+                                           .shape = shape_of(old->results[0]),
+                                           .absorption = absorption});
     if (value && type_same(value->type, old->results[0]->type))
         return only_result(value);
     return node_copy(graph, old, operands);

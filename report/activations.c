@@ -3,20 +3,14 @@
 #include "ir/lists.h"
 #include "report/bodies.h"
 
-#include <string.h>
-
 enum { MOST_PEAKS = 64, MOST_PEAK_AMOUNTS = 2000, MOST_INNER_PEAKS = 8 };
 
-static bool is_view(const Node *node)
+static bool shares_memory(const Node *node)
 {
-    static const char *const views[] = {"reshape", "bitcast", "identity", "flatten", "squeeze", "unsqueeze"};
-    for (int i = 0; i < COUNT(views); i++)
-        if (strcmp(node->op->name, views[i]) == 0)
-            return true;
-    return false;
+    return node->op->only_reshapes || node->op->primitive == PRIM_BITCAST;
 }
 
-/* When each value's memory can be freed, if the ops run one by one. A view holds its operand's memory. */
+/* When each value's memory can be freed, if the ops run one by one. A reshape holds its operand's. */
 typedef struct Lifetimes {
     const bool *is_fixed;
     Value *owners; /* by value id */
@@ -33,8 +27,9 @@ static Lifetimes find_lifetimes(Arena *arena, const Graph *graph, Nodes order)
             if (node->operands[i])
                 lives.ends[lives.owners[node->operands[i]->id]->id] = at;
         for (int i = 0; i < node->result_count; i++)
-            lives.owners[node->results[i]->id] =
-                is_view(node) && node->operands[0] ? lives.owners[node->operands[0]->id] : node->results[i];
+            lives.owners[node->results[i]->id] = shares_memory(node) && node->operands[0]
+                                                     ? lives.owners[node->operands[0]->id]
+                                                     : node->results[i];
     }
     for (int i = 0; i < graph->outputs.count; i++)
         lives.ends[lives.owners[graph->outputs.items[i].value->id]->id] = order.count;

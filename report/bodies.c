@@ -1,7 +1,7 @@
 #include "report/bodies.h"
 
 #include "ir/lists.h"
-#include "ir/shapes/loop.h"
+#include "ir/shapes/trips.h"
 
 int node_functions(const Node *node, const Graph *functions[MOST_FUNCTIONS])
 {

@@ -12,20 +12,12 @@
 
 enum { MOST_REASONS = 24 };
 
-static int count_uses(const Map *uses, Dim symbol)
-{
-    const int *count = map_get(uses, symbol);
-    return count ? *count : 0;
-}
-
 static Map uses_in_inputs(Arena *arena, const Graph *graph)
 {
     Map uses = {0};
     for (int i = 0; i < graph->inputs.count; i++)
-        for (int axis = 0; axis < rank_of(graph->inputs.items[i]); axis++) {
-            Dim dim = dim_of(graph->inputs.items[i], axis);
-            map_put(arena, &uses, dim, COPY_ARRAY(arena, int, &(int){count_uses(&uses, dim) + 1}, 1));
-        }
+        for (int axis = 0; axis < rank_of(graph->inputs.items[i]); axis++)
+            ++*map_number(arena, &uses, dim_of(graph->inputs.items[i], axis), 0);
     return uses;
 }
 
@@ -52,7 +44,7 @@ static void list_symbols(Arena *arena, const Graph *graph, const RowIndex *rows,
             PUSH(arena, &result->symbols,
                  (SymbolRow){symbol->name, symbol->dim, FROM_INPUT,
                              .value = result->inputs.items[binding->input], .axis = binding->axis,
-                             .uses = count_uses(&uses, symbol->dim), .example = size ? *size : 1});
+                             .uses = *map_number(arena, &uses, symbol->dim, 0), .example = size ? *size : 1});
         else if (definer)
             PUSH(arena, &result->symbols,
                  (SymbolRow){symbol->name, symbol->dim, FROM_DATA, .value = row_at(rows, definer->site),
@@ -60,8 +52,7 @@ static void list_symbols(Arena *arena, const Graph *graph, const RowIndex *rows,
     }
 }
 
-/* A batch is named so, or is the first axis of an image, or that of a matrix if the model does not name it.
- */
+/* A batch is named so, or is the first axis of an image, or an unnamed first axis of a matrix. */
 static bool is_batch(const SymbolRow *symbol)
 {
     if (symbol->source != FROM_INPUT)

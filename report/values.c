@@ -6,24 +6,24 @@
 enum { MOST_SHOWN_ELEMENTS = 32 };
 
 /* The entry function, or one use of another. */
-typedef struct Frame {
+typedef struct FunctionUse {
     RowIndex *index;
     const Graph *graph;
     const Body *body;
-    struct Frame *outer;
-    const Node *node;   /* of the outer frame */
+    struct FunctionUse *outer;
+    const Node *node;   /* of the outer use */
     const char *prefix; /* for a name that is taken */
     Instance sizes;     /* of its symbols, in those of the report */
     Pred path;          /* what is known of the sizes where it runs */
     ValueRow **rows;    /* by value id: the first row of that value */
     int *visits;        /* by value id: the last search that came by */
-    Map inner;          /* a node, to the frames of its functions */
-} Frame;
+    Map inner;          /* a node, to the uses of its functions */
+} FunctionUse;
 
-typedef struct Place {
-    Frame *frame;
+typedef struct UsedValue {
+    FunctionUse *use;
     Value value;
-} Place;
+} UsedValue;
 
 struct RowIndex {
     Arena *arena;
@@ -34,7 +34,7 @@ struct RowIndex {
     Map locals, suffixes; /* the local symbols as a set; a name, to the last number that was put behind it */
     VEC(Site) local_sites;
     int searches;
-    VEC(Place) pending;
+    VEC(UsedValue) pending;
 };
 
 static const char *site_key(Arena *arena, Site site)
@@ -61,149 +61,132 @@ static const char *numbered(RowIndex *index, const char *stem)
     return arena_format(index->arena, "%s_%d", stem, ++*last);
 }
 
-static Dim add_local_symbol(const Frame *frame, Dim own, SymbolSource source, Site site)
+static Dim add_local_symbol(const FunctionUse *use, Dim own, SymbolSource source, Site site)
 {
-    RowIndex *index = frame->index;
+    RowIndex *index = use->index;
     Dim symbol = own;
     while (facts_find_symbol(index->facts, dim_symbol_name(symbol)) || map_get(&index->locals, symbol))
-        symbol = dim_symbol(frame->graph->pool, numbered(index, dim_symbol_name(own)));
+        symbol = dim_symbol(use->graph->pool, numbered(index, dim_symbol_name(own)));
     map_put(index->arena, &index->locals, symbol, symbol);
     PUSH(index->arena, &index->result->local_symbols,
-         (SymbolRow){dim_symbol_name(symbol), symbol, source, .body = frame->body});
+         (SymbolRow){dim_symbol_name(symbol), symbol, source, .body = use->body});
     PUSH(index->arena, &index->local_sites, site);
     return symbol;
 }
 
 static Dim reported_symbol(void *user, Dim own)
 {
-    Frame *frame = user;
-    Dim size = instance_symbol(&frame->sizes, own);
-    if (size || !frame->outer)
+    FunctionUse *use = user;
+    Dim size = instance_symbol(&use->sizes, own);
+    if (size || !use->outer)
         return size;
-    const Node *definer = graph_definer(frame->graph, own);
-    size = add_local_symbol(frame, own, definer ? FROM_DATA : FROM_CARRIED,
-                            (definer ? definer : frame->node)->site);
-    map_put(frame->index->arena, &frame->sizes.sizes, own, size);
+    const Node *definer = graph_definer(use->graph, own);
+    size =
+        add_local_symbol(use, own, definer ? FROM_DATA : FROM_CARRIED, (definer ? definer : use->node)->site);
+    map_put(use->index->arena, &use->sizes.sizes, own, size);
     return size;
 }
 
-static Dims reported(Frame *frame, Dims dims, bool simplify)
+static Dims reported(FunctionUse *use, Dims dims, bool simplify)
 {
-    Dim *items = COPY_ARRAY(frame->index->arena, Dim, dims.items, dims.count);
+    Dim *items = COPY_ARRAY(use->index->arena, Dim, dims.items, dims.count);
     for (Dim *dim = items; dim < items + dims.count; dim++) {
-        if (frame->outer)
-            *dim = dim_substitute(simplify ? facts_simplify(frame->graph->facts, *dim) : *dim,
-                                  reported_symbol, frame);
-        *dim = simplify ? facts_simplify(frame->index->facts, *dim) : *dim;
+        if (use->outer)
+            *dim = dim_substitute(simplify ? facts_simplify(use->graph->facts, *dim) : *dim, reported_symbol,
+                                  use);
+        *dim = simplify ? facts_simplify(use->index->facts, *dim) : *dim;
     }
     return (Dims){items, dims.count};
 }
 
-static void push_values(Frame *frame, Values values)
+static void push_values(FunctionUse *use, Values values)
 {
     for (int i = values.count - 1; i >= 0; i--)
         if (values.items[i])
-            PUSH(frame->index->arena, &frame->index->pending, (Place){frame, values.items[i]});
+            PUSH(use->index->arena, &use->index->pending, (UsedValue){use, values.items[i]});
 }
 
-/* A value without a row is passed through: to its operands, into the functions of its op, or out of its own.
- */
-static void push_sources(Frame *frame, Value value)
+/* The search goes on past a value without a row: to its operands, into the functions of its op, or from a
+ * parameter to its argument. */
+static void push_sources(FunctionUse *use, Value value)
 {
     const Node *node = value->node;
-    Frame **inner = (Frame **)map_get(&frame->inner, node);
+    FunctionUse **inner = (FunctionUse **)map_get(&use->inner, node);
     for (int i = MOST_FUNCTIONS - 1; inner && i >= 0; i--)
         if (inner[i])
             push_values(inner[i], VALUES(inner[i]->graph->outputs.items[value->index].value));
-    push_values(frame, (Values){node->operands, node->operand_count});
-    if (!frame->outer || node->op->primitive != PRIM_INPUT)
+    push_values(use, (Values){node->operands, node->operand_count});
+    if (!use->outer || node->op->primitive != PRIM_INPUT)
         return;
-    const Node *caller = frame->node;
-    int skipped = frame->graph->inputs.count - caller->operand_count;
-    for (int i = MAX(skipped, 0); i < frame->graph->inputs.count; i++)
-        if (frame->graph->inputs.items[i] == value)
-            push_values(frame->outer, VALUES(caller->operands[i - skipped]));
+    const Node *caller = use->node;
+    int skipped = use->graph->inputs.count - caller->operand_count;
+    for (int i = MAX(skipped, 0); i < use->graph->inputs.count; i++)
+        if (use->graph->inputs.items[i] == value)
+            push_values(use->outer, VALUES(caller->operands[i - skipped]));
 }
 
-/* The next value that the current search has not seen. Its frame is NULL at the end. */
-static Place next_place(RowIndex *index)
+/* The next value that the current search has not seen. Its use is NULL at the end. */
+static UsedValue next_place(RowIndex *index)
 {
     while (index->pending.count) {
-        Place place = index->pending.items[--index->pending.count];
-        if (place.frame->visits[place.value->id] == index->searches)
+        UsedValue place = index->pending.items[--index->pending.count];
+        if (place.use->visits[place.value->id] == index->searches)
             continue;
-        place.frame->visits[place.value->id] = index->searches;
+        place.use->visits[place.value->id] = index->searches;
         return place;
     }
-    return (Place){0};
+    return (UsedValue){0};
 }
 
-static void begin_search(Frame *frame, SourceValue source)
+static void begin_search(FunctionUse *use, SourceValue source)
 {
-    frame->index->searches++;
-    push_values(frame, VALUES(source.value));
-    push_values(frame, source.operands);
+    use->index->searches++;
+    push_values(use, VALUES(source.value));
+    push_values(use, source.operands);
 }
 
-/* An importer may build several nodes for one source op. The search goes through those, up to earlier rows.
- */
-static void find_operands(Frame *frame, ValueRow *row, SourceValue source)
+/* An importer may build several nodes for one source op. The search passes those, up to earlier rows. */
+static void find_operands(FunctionUse *use, ValueRow *row, SourceValue source)
 {
-    RowIndex *index = frame->index;
-    begin_search(frame, source);
-    for (Place place = next_place(index); place.frame; place = next_place(index)) {
-        if (place.frame->rows[place.value->id])
-            PUSH(index->arena, &row->operands, place.frame->rows[place.value->id]);
+    RowIndex *index = use->index;
+    begin_search(use, source);
+    for (UsedValue place = next_place(index); place.use; place = next_place(index)) {
+        if (place.use->rows[place.value->id])
+            PUSH(index->arena, &row->operands, place.use->rows[place.value->id]);
         else
-            push_sources(place.frame, place.value);
+            push_sources(place.use, place.value);
     }
-}
-
-static bool is_small(Value value)
-{
-    Tensor shape;
-    return type_is_static(value->type, &shape) && tensor_count(&shape) <= MOST_SHOWN_ELEMENTS;
-}
-
-typedef struct LocalSearch {
-    const Map *locals;
-    bool found;
-} LocalSearch;
-
-static void look_for_local(void *user, Dim symbol)
-{
-    LocalSearch *search = user;
-    search->found |= map_get(search->locals, symbol) != NULL;
 }
 
 static bool has_local(const RowIndex *index, Dims dims)
 {
-    LocalSearch search = {&index->locals, false};
-    for (int i = 0; index->locals.count && i < dims.count; i++)
-        dim_visit_symbols(dims.items[i], look_for_local, &search);
-    return search.found;
+    for (int i = 0; i < dims.count; i++)
+        if (dims_any_in(dim_symbols(dims.items[i]), &index->locals))
+            return true;
+    return false;
 }
 
-static void describe_value(Frame *frame, ValueRow *row, Value value)
+static void describe_value(FunctionUse *use, ValueRow *row, Value value)
 {
     Primitive primitive = value->node->op->primitive;
-    row->is_input = primitive == PRIM_INPUT && !frame->outer && !frame->rows[value->id];
-    Dims shape = reported(frame, shape_of(value), !row->is_input), data;
+    row->is_input = primitive == PRIM_INPUT && !use->outer && !use->rows[value->id];
+    Dims shape = reported(use, shape_of(value), !row->is_input), data;
     row->type = type_with(dtype_of(value), shape);
-    row->inferred = frame->outer ? row->type : value->type;
-    if (dtype_is_integer(dtype_of(value)) && is_small(value) && known_dims(value, &data))
-        row->data = reported(frame, data, true);
-    row->is_local = frame->outer && (has_local(frame->index, shape) || has_local(frame->index, row->data));
+    row->inferred = use->outer ? row->type : value->type;
+    if (dtype_is_integer(dtype_of(value)) && type_static_count(value->type) <= MOST_SHOWN_ELEMENTS &&
+        known_dims(value, &data))
+        row->data = reported(use, data, true);
+    row->is_local = use->outer && (has_local(use->index, shape) || has_local(use->index, row->data));
     row->is_constant = primitive == PRIM_CONST && (value->known.bytes || value->known.missing);
-    if (!frame->rows[value->id])
-        frame->rows[value->id] = row;
+    if (!use->rows[value->id])
+        use->rows[value->id] = row;
 }
 
-static const char *free_name(const Frame *frame, const char *wanted)
+static const char *free_name(const FunctionUse *use, const char *wanted)
 {
-    RowIndex *index = frame->index;
+    RowIndex *index = use->index;
     if (map_get_string(&index->names, wanted))
-        wanted = arena_format(index->arena, "%s%s", frame->prefix, wanted);
+        wanted = arena_format(index->arena, "%s%s", use->prefix, wanted);
     const char *name = wanted;
     while (map_get_string(&index->names, name))
         name = numbered(index, wanted);
@@ -211,61 +194,61 @@ static const char *free_name(const Frame *frame, const char *wanted)
     return name;
 }
 
-static void list_bodies(Frame *frame, SourceValue source);
+static void list_bodies(FunctionUse *use, SourceValue source);
 
-static ValueRow *add_row(Frame *frame, SourceValue source)
+static ValueRow *add_row(FunctionUse *use, SourceValue source)
 {
-    RowIndex *index = frame->index;
-    if (frame->graph->depth)
-        list_bodies(frame, source);
+    RowIndex *index = use->index;
+    if (use->graph->depth)
+        list_bodies(use, source);
     ValueRow *row = NEW(index->arena, ValueRow);
-    *row = (ValueRow){.name = frame->outer ? free_name(frame, source.name) : source.name,
+    *row = (ValueRow){.name = use->outer ? free_name(use, source.name) : source.name,
                       .site = source.site,
                       .value = source.value,
-                      .body = frame->body,
+                      .body = use->body,
                       .index = index->result->values.count};
-    find_operands(frame, row, source);
+    find_operands(use, row, source);
     if (source.value)
-        describe_value(frame, row, source.value);
+        describe_value(use, row, source.value);
     PUSH(index->arena, &index->result->values, row);
     map_put_string(index->arena, &index->by_name, row->name, row);
-    const char *key = frame->outer && row->site.value ? site_key(index->arena, row->site) : NULL;
+    const char *key = use->outer && row->site.value ? site_key(index->arena, row->site) : NULL;
     if (key && !map_get_string(&index->by_site, key))
         map_put_string(index->arena, &index->by_site, key, row);
     return row;
 }
 
-static Frame *frame_new(RowIndex *index, const Graph *graph)
+static FunctionUse *use_new(RowIndex *index, const Graph *graph)
 {
-    Frame *frame = NEW(index->arena, Frame);
-    *frame = (Frame){index,
-                     graph,
-                     .prefix = "",
-                     .sizes = {graph, index->arena, {0}},
-                     .path = pred_bool(graph->pool, true),
-                     .rows = NEW_ARRAY(index->arena, ValueRow *, graph->value_count),
-                     .visits = NEW_ARRAY(index->arena, int, graph->value_count)};
-    return frame;
+    FunctionUse *use = NEW(index->arena, FunctionUse);
+    *use = (FunctionUse){.index = index,
+                         .graph = graph,
+                         .prefix = "",
+                         .sizes = {graph, index->arena, {0}},
+                         .path = pred_bool(graph->pool, true),
+                         .rows = NEW_ARRAY(index->arena, ValueRow *, graph->value_count),
+                         .visits = NEW_ARRAY(index->arena, int, graph->value_count)};
+    return use;
 }
 
-/* Says when the body runs. For a loop, the outer frame learns what the placeholder of the trip stands for. */
-static void describe_path(Frame *frame, Body *body, bool is_first)
+/* Says when the body runs. For a loop, the outer use learns what the placeholder of the trip stands for. */
+static void describe_path(FunctionUse *use, Body *body, bool is_first)
 {
-    Frame *outer = frame->outer;
-    const Node *node = frame->node;
+    FunctionUse *outer = use->outer;
+    const Node *node = use->node;
     Pred taken = node->op->primitive == PRIM_IF ? condition_pred(node->operands[0]) : NULL;
     if (taken)
         taken = body->condition = pred_substitute(is_first ? taken : pred_not(taken), reported_symbol, outer);
     if (node->op->primitive == PRIM_LOOP) {
         body->trips = reported(outer, DIMS(loop_trips(node)), true).items[0];
-        body->trip = add_local_symbol(frame, dim_of(frame->graph->inputs.items[0], 0), FROM_TRIP, node->site);
-        map_put(frame->index->arena, &outer->sizes.sizes, trip_placeholder(frame->graph->pool), body->trip);
+        body->trip = add_local_symbol(use, dim_of(use->graph->inputs.items[0], 0), FROM_TRIP, node->site);
+        map_put(use->index->arena, &outer->sizes.sizes, trip_placeholder(use->graph->pool), body->trip);
         taken = pred_lt(body->trip, body->trips);
     }
-    frame->path = taken ? pred_and(outer->path, taken) : outer->path;
+    use->path = taken ? pred_and(outer->path, taken) : outer->path;
 }
 
-static Frame *enter_function(Frame *outer, const Node *node, const Graph *function, bool is_first)
+static FunctionUse *enter_function(FunctionUse *outer, const Node *node, const Graph *function, bool is_first)
 {
     Arena *arena = outer->index->arena;
     Primitive primitive = node->op->primitive;
@@ -276,73 +259,73 @@ static Frame *enter_function(Frame *outer, const Node *node, const Graph *functi
     const char *owner = node->site.value ? node->site.value : function->name;
     Body *body = NEW(arena, Body);
     *body = (Body){owner, role, outer->body, .depth = outer->body ? outer->body->depth + 1 : 1};
-    Frame *frame = frame_new(outer->index, function);
-    frame->body = body;
-    frame->outer = outer;
-    frame->node = node;
-    frame->prefix = primitive == PRIM_IF ? arena_format(arena, "%.400s%s/%s/", outer->prefix, owner, role)
-                                         : arena_format(arena, "%.400s%s/", outer->prefix, owner);
-    describe_path(frame, body, is_first);
+    FunctionUse *use = use_new(outer->index, function);
+    use->body = body;
+    use->outer = outer;
+    use->node = node;
+    use->prefix = primitive == PRIM_IF ? arena_format(arena, "%.400s%s/%s/", outer->prefix, owner, role)
+                                       : arena_format(arena, "%.400s%s/", outer->prefix, owner);
+    describe_path(use, body, is_first);
     Instance own = sizes_inside(arena, node, function);
     for (int i = 0; i < facts_symbol_count(function->facts); i++) {
         Dim symbol = facts_symbol(function->facts, i)->dim, size = instance_symbol(&own, symbol);
         if (size)
-            map_put(arena, &frame->sizes.sizes, symbol, dim_substitute(size, reported_symbol, outer));
+            map_put(arena, &use->sizes.sizes, symbol, dim_substitute(size, reported_symbol, outer));
     }
-    return frame;
+    return use;
 }
 
 /* Those that the model's own constraints do not already ensure. */
-static void list_inner_constraints(Frame *frame)
+static void list_inner_constraints(FunctionUse *use)
 {
-    RowIndex *index = frame->index;
-    for (int i = 0; i < facts_count(frame->graph->facts); i++) {
-        Fact fact = *facts_get(frame->graph->facts, i);
+    RowIndex *index = use->index;
+    for (int i = 0; i < facts_count(use->graph->facts); i++) {
+        Fact fact = *facts_get(use->graph->facts, i);
         if (fact.kind != FACT_REQUIRED && fact.kind != FACT_ASSUMED)
             continue;
-        fact.pred = pred_substitute(fact.pred, reported_symbol, frame);
-        if (!facts_prove(index->facts, pred_or(pred_not(frame->path), fact.pred)))
+        fact.pred = pred_substitute(fact.pred, reported_symbol, use);
+        if (!facts_prove(index->facts, pred_or(pred_not(use->path), fact.pred)))
             PUSH(index->arena, &index->result->inner_constraints,
                  (ConstraintRow){COPY_ARRAY(index->arena, Fact, &fact, 1), row_at(index, fact.origin),
-                                 frame->body});
+                                 use->body});
     }
 }
 
-static void list_functions(Frame *frame, const Node *node)
+static void list_functions(FunctionUse *use, const Node *node)
 {
     const Graph *functions[MOST_FUNCTIONS];
-    Frame **inner = NEW_ARRAY(frame->index->arena, Frame *, MOST_FUNCTIONS);
+    FunctionUse **inner = NEW_ARRAY(use->index->arena, FunctionUse *, MOST_FUNCTIONS);
     for (int i = 0, count = node_functions(node, functions); i < count; i++) {
-        inner[i] = enter_function(frame, node, functions[i], i == 0);
+        inner[i] = enter_function(use, node, functions[i], i == 0);
         for (int k = 0; k < functions[i]->source_values.count; k++)
             add_row(inner[i], functions[i]->source_values.items[k]);
         list_inner_constraints(inner[i]);
     }
-    map_put(frame->index->arena, &frame->inner, node, (void *)inner);
+    map_put(use->index->arena, &use->inner, node, (void *)inner);
 }
 
 /* Lists the functions of the nodes that were built for this source value. */
-static void list_bodies(Frame *frame, SourceValue source)
+static void list_bodies(FunctionUse *use, SourceValue source)
 {
-    RowIndex *index = frame->index;
+    RowIndex *index = use->index;
     VEC(const Node *) found = {0};
     const Graph *functions[MOST_FUNCTIONS];
-    begin_search(frame, source);
-    for (Place place = next_place(index); place.frame; place = next_place(index)) {
+    begin_search(use, source);
+    for (UsedValue place = next_place(index); place.use; place = next_place(index)) {
         const Node *node = place.value->node;
-        if (frame->rows[place.value->id])
+        if (use->rows[place.value->id])
             continue;
         if (node_functions(node, functions))
             PUSH(index->arena, &found, node);
-        push_values(frame, (Values){node->operands, node->operand_count});
+        push_values(use, (Values){node->operands, node->operand_count});
     }
     for (int i = found.count - 1; i >= 0; i--)
-        if (!map_get(&frame->inner, found.items[i]))
-            list_functions(frame, found.items[i]);
+        if (!map_get(&use->inner, found.items[i]))
+            list_functions(use, found.items[i]);
 }
 
 /* The row of that name if it is this value's, else the value's first one, else a new one. */
-static const ValueRow *row_for(Frame *entry, const char *name, Value value)
+static const ValueRow *row_for(FunctionUse *entry, const char *name, Value value)
 {
     const ValueRow *named = map_get_string(&entry->index->by_name, name);
     if (named && named->value == value)
@@ -362,7 +345,7 @@ static void reserve_names(RowIndex *index, const Graph *graph)
         map_put_string(index->arena, &index->names, graph->outputs.items[i].name, graph);
 }
 
-static void list_outputs(Frame *entry)
+static void list_outputs(FunctionUse *entry)
 {
     const Graph *graph = entry->graph;
     Arena *arena = entry->index->arena;
@@ -384,7 +367,7 @@ const RowIndex *list_values(Arena *arena, const Graph *graph, Inspection *result
 {
     RowIndex *index = NEW(arena, RowIndex);
     *index = (RowIndex){.arena = arena, .facts = graph->facts, .result = result};
-    Frame *entry = frame_new(index, graph);
+    FunctionUse *entry = use_new(index, graph);
     if (graph->depth)
         reserve_names(index, graph);
     for (int i = 0; i < graph->inputs.count; i++)

@@ -13,7 +13,7 @@ typedef struct Cause {
     Inspection *inspection;
     Facts *facts;
     bool *rows;              /* by index: whether it is kept */
-    Map kept_facts, symbols; /* sets; the symbols by name */
+    Map kept_facts, symbols; /* sets */
 } Cause;
 
 static void keep_facts(Cause *cause, FactList list)
@@ -25,35 +25,37 @@ static void keep_facts(Cause *cause, FactList list)
 static void keep_symbol(void *user, Dim symbol)
 {
     Cause *cause = user;
-    map_put_string(cause->arena, &cause->symbols, dim_symbol_name(symbol), symbol);
+    map_put(cause->arena, &cause->symbols, symbol, symbol);
 }
 
-typedef struct SymbolSearch {
-    const Map *symbols;
-    bool found;
-} SymbolSearch;
-
-static void look_for_symbol(void *user, Dim symbol)
-{
-    SymbolSearch *search = user;
-    search->found |= map_get_string(search->symbols, dim_symbol_name(symbol)) != NULL;
-}
-
-static void visit_row(const ValueRow *row, SymbolVisitor visit, void *user)
+static void keep_symbols_of_row(Cause *cause, const ValueRow *row)
 {
     for (int axis = 0; axis < row->type.rank; axis++) {
-        dim_visit_symbols(row->type.dims[axis], visit, user);
-        dim_visit_symbols(row->inferred.dims[axis], visit, user);
+        dim_visit_symbols(row->type.dims[axis], keep_symbol, cause);
+        dim_visit_symbols(row->inferred.dims[axis], keep_symbol, cause);
     }
     for (int i = 0; i < row->data.count; i++)
-        dim_visit_symbols(row->data.items[i], visit, user);
+        dim_visit_symbols(row->data.items[i], keep_symbol, cause);
 }
 
-static bool mentions_kept_symbol(const Cause *cause, const ValueRow *row)
+static bool pred_has_kept_symbol(const Cause *cause, Pred pred)
 {
-    SymbolSearch search = {&cause->symbols, false};
-    visit_row(row, look_for_symbol, &search);
-    return search.found;
+    return dims_any_in(pred_symbols(pred), &cause->symbols);
+}
+
+static bool dims_have_kept_symbol(const Cause *cause, const Dim *dims, int count)
+{
+    for (int i = 0; i < count; i++)
+        if (dims_any_in(dim_symbols(dims[i]), &cause->symbols))
+            return true;
+    return false;
+}
+
+static bool row_has_kept_symbol(const Cause *cause, const ValueRow *row)
+{
+    return dims_have_kept_symbol(cause, row->type.dims, row->type.rank) ||
+           dims_have_kept_symbol(cause, row->inferred.dims, row->inferred.rank) ||
+           dims_have_kept_symbol(cause, row->data.items, row->data.count);
 }
 
 /* Operands come before their readers, so one sweep from the end finds all ancestors. */
@@ -62,7 +64,7 @@ static void keep_ancestors(const Cause *cause, bool only_with_symbols)
     for (int i = cause->inspection->values.count - 1; i >= 0; i--) {
         const ValueRow *row = cause->inspection->values.items[i];
         for (int j = 0; cause->rows[i] && j < row->operands.count; j++)
-            if (!only_with_symbols || mentions_kept_symbol(cause, row->operands.items[j]))
+            if (!only_with_symbols || row_has_kept_symbol(cause, row->operands.items[j]))
                 cause->rows[row->operands.items[j]->index] = true;
     }
 }
@@ -71,7 +73,7 @@ static void keep_givers_of_symbols(const Cause *cause)
 {
     for (int i = 0; i < cause->inspection->symbols.count; i++) {
         const SymbolRow *symbol = &cause->inspection->symbols.items[i];
-        if (symbol->value && map_get_string(&cause->symbols, symbol->name))
+        if (symbol->value && map_get(&cause->symbols, symbol->dim))
             cause->rows[symbol->value->index] = true;
     }
 }
@@ -89,9 +91,7 @@ static void keep_inner_origins(const Cause *cause)
 {
     for (int i = 0; i < cause->inspection->inner_constraints.count; i++) {
         const ConstraintRow *constraint = &cause->inspection->inner_constraints.items[i];
-        SymbolSearch search = {&cause->symbols, false};
-        pred_visit_symbols(constraint->fact->pred, look_for_symbol, &search);
-        if (search.found && constraint->value)
+        if (constraint->value && pred_has_kept_symbol(cause, constraint->fact->pred))
             cause->rows[constraint->value->index] = true;
     }
 }
@@ -124,12 +124,8 @@ static void keep_facts_of_rows(Cause *cause)
     }
     for (int i = 0; i < facts_count(cause->facts); i++) {
         const Fact *fact = facts_get(cause->facts, i);
-        SymbolSearch search = {&cause->symbols, false};
-        if (fact->origin.value)
-            search.found = map_get_string(&ops, fact->origin.value) != NULL;
-        else
-            pred_visit_symbols(fact->pred, look_for_symbol, &search);
-        if (search.found)
+        if (fact->origin.value ? map_get_string(&ops, fact->origin.value) != NULL
+                               : pred_has_kept_symbol(cause, fact->pred))
             keep_facts(cause, (FactList){&fact, 1});
     }
 }
@@ -143,12 +139,12 @@ static void explain_value(Cause *cause, const ValueRow *row)
             keep_facts(cause,
                        facts_behind(cause->facts, cause->arena, pred_eq(inferred, row->type.dims[axis])));
     }
-    visit_row(row, keep_symbol, cause);
+    keep_symbols_of_row(cause, row);
     keep_givers_of_symbols(cause);
     keep_ancestors(cause, false);
     for (int i = 0; i < cause->inspection->values.count; i++)
         if (cause->rows[i])
-            visit_row(cause->inspection->values.items[i], keep_symbol, cause);
+            keep_symbols_of_row(cause, cause->inspection->values.items[i]);
     keep_facts_of_rows(cause);
 }
 
@@ -233,12 +229,9 @@ static void narrow_accepts(Cause *cause)
 {
     Preds all = cause->inspection->accepts;
     VEC(Pred) kept = {0};
-    for (int i = 0; i < all.count; i++) {
-        SymbolSearch search = {&cause->symbols, false};
-        pred_visit_symbols(all.items[i], look_for_symbol, &search);
-        if (search.found)
+    for (int i = 0; i < all.count; i++)
+        if (pred_has_kept_symbol(cause, all.items[i]))
             PUSH(cause->arena, &kept, all.items[i]);
-    }
     for (int i = 0; i < kept.count; i++)
         pred_visit_symbols(kept.items[i], keep_symbol, cause);
     cause->inspection->accepts = (Preds){kept.items, kept.count};
@@ -258,12 +251,11 @@ static void drop_facts(Cause *cause)
     KEEP_IF(inspection->constraints, i, map_get(&cause->kept_facts, inspection->constraints.items[i].fact));
     const ConstraintRow *inner = inspection->inner_constraints.items;
     KEEP_IF(inspection->inner_constraints, i, inner[i].value && cause->rows[inner[i].value->index]);
-    KEEP_IF(inspection->local_symbols, i,
-            map_get_string(&cause->symbols, inspection->local_symbols.items[i].name));
+    KEEP_IF(inspection->local_symbols, i, map_get(&cause->symbols, inspection->local_symbols.items[i].dim));
     narrow_accepts(cause);
     for (int i = 0; i < inspection->constraints.count; i++)
         pred_visit_symbols(inspection->constraints.items[i].fact->pred, keep_symbol, cause);
-    KEEP_IF(inspection->symbols, i, map_get_string(&cause->symbols, inspection->symbols.items[i].name));
+    KEEP_IF(inspection->symbols, i, map_get(&cause->symbols, inspection->symbols.items[i].dim));
 }
 
 void narrow_to_cause(Arena *arena, Inspection *inspection, const Graph *graph, const char *name)
@@ -274,6 +266,6 @@ void narrow_to_cause(Arena *arena, Inspection *inspection, const Graph *graph, c
     drop_values(&cause);
     for (int i = 0; inspection->local_symbols.count && i < inspection->values.count; i++)
         if (inspection->values.items[i]->is_local)
-            visit_row(inspection->values.items[i], keep_symbol, &cause);
+            keep_symbols_of_row(&cause, inspection->values.items[i]);
     drop_facts(&cause);
 }

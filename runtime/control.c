@@ -1,6 +1,5 @@
 /* A loop's body writes its outputs to one side of its memory, and reads the carried values from the other.
- * The sides change places after each trip, so nothing is copied, and the memory does not grow with the trips.
- */
+ * The sides change places after each trip, so nothing is copied, and memory does not grow with the trips. */
 #include "runtime/control.h"
 
 /* One run of a control step. */
@@ -8,7 +7,7 @@ typedef struct ControlRun {
     Runner *runner;
     const Kernel *kernel;
     const Control *control;
-    Activation *body;
+    ProcedureState *body;
     int64_t trip, limit;
 } ControlRun;
 
@@ -20,11 +19,11 @@ static Address describe(const Frame *frame, const Access *access, Tensor *shape)
     return access_address(frame, access);
 }
 
-static void pass(const ControlRun *run, int parameter, const Access *argument)
+static void pass_argument(const ControlRun *run, int parameter, const Access *argument)
 {
     Tensor shape;
     run->body->input_addresses[parameter] = describe(&run->runner->frame, argument, &shape);
-    activation_set_shape(run->body, parameter, &shape);
+    procedure_set_shape(run->body, parameter, &shape);
 }
 
 static bool read_condition(const ControlRun *run, Address address)
@@ -57,9 +56,9 @@ static void run_branch(void *argument)
     const Control *control = run->control;
     const Frame *frame = &run->runner->frame;
     for (int i = 0; i < control->argument_count; i++)
-        pass(run, i, &run->kernel->accesses[i]);
-    activation_bind(run->runner, run->body);
-    activation_run(run->runner, run->body);
+        pass_argument(run, i, &run->kernel->accesses[i]);
+    procedure_bind(run->runner, run->body);
+    procedure_run(run->runner, run->body);
     for (int i = 0; i < control->result_count; i++)
         give_result(run, i, access_address(frame, output_of(run, i)));
     for (int i = 0; i < control->measure_count; i++)
@@ -142,22 +141,22 @@ static void collect(const ControlRun *run, int result)
 static void run_trip(const ControlRun *run)
 {
     const Control *control = run->control;
-    Activation *body = run->body;
+    ProcedureState *body = run->body;
     runner_check_cancelled(run->runner);
     Tensor number;
     number.dtype = BOOL;
     number.rank = 2;
     number.shape[0] = run->trip;
     number.shape[1] = 0;
-    activation_set_shape(body, 0, &number);
-    activation_bind(run->runner, body);
+    procedure_set_shape(body, 0, &number);
+    procedure_bind(run->runner, body);
     for (int i = control->carried; i < control->carried + control->stacked; i++)
         aim_at_stack(run, i);
     body->side ^= 1;
-    activation_run(run->runner, body);
+    procedure_run(run->runner, body);
     for (int i = 0; i < control->result_count; i++)
         if (i < control->carried)
-            pass(run, i + 1, output_of(run, i));
+            pass_argument(run, i + 1, output_of(run, i));
         else
             collect(run, i);
 }
@@ -198,12 +197,12 @@ static void run_loop(void *argument)
 {
     ControlRun *run = argument;
     const Control *control = run->control;
-    Activation *body = run->body;
+    ProcedureState *body = run->body;
     run->limit =
         control_has_setting(run->kernel) ? kernel_parameter(&run->runner->frame, run->kernel, 0) : INT64_MAX;
     body->input_addresses[0] = run->runner->frame.addresses[0]; /* any will do for an empty tensor */
     for (int i = 0; i < control->argument_count; i++)
-        pass(run, i + 1, &run->kernel->accesses[i]);
+        pass_argument(run, i + 1, &run->kernel->accesses[i]);
     for (int i = 0; i < control->result_count; i++) {
         const Access *output = output_of(run, i);
         body->collections[i].used = 0;
@@ -234,7 +233,7 @@ void control_run(Runner *runner, const Kernel *kernel)
     Env *env = runner->frame.env;
     ControlRun run = {.runner = runner, .kernel = kernel, .control = kernel->control};
     const Procedure *body = chosen_body(&run);
-    run.body = &runner->activations[body->number];
+    run.body = &runner->procedures[body->number];
     bool is_loop = run.control->primitive == PRIM_LOOP;
     if (protect(env, is_loop ? run_loop : run_branch, &run))
         return;

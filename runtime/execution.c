@@ -13,7 +13,7 @@ struct Execution {
     Arena arena;
     Cleanup cleanup;
     Runner runner;
-    Activation *entry;
+    ProcedureState *entry;
     Ports ports;
     DenseCopy *copies; /* by input */
     Tensor *outputs;
@@ -34,7 +34,7 @@ Execution *execution_new(Env *env, const Program *program, const ExecutionOption
     execution->copies = NEW_ARRAY(&execution->arena, DenseCopy, signature->input_count);
     execution->outputs = NEW_ARRAY(&execution->arena, Tensor, signature->output_count);
     runner_start(&execution->runner, &execution->arena, program->plan, program->target, options);
-    execution->entry = execution->runner.activations;
+    execution->entry = execution->runner.procedures;
     defer_cancel(env, &execution->cleanup);
     return execution;
 }
@@ -82,7 +82,7 @@ static void describe_outputs(Execution *execution, int stage)
 static void bind_inputs(Execution *execution)
 {
     runner_recover(&execution->runner);
-    activation_bind(&execution->runner, execution->entry);
+    procedure_bind(&execution->runner, execution->entry);
     describe_outputs(execution, 0);
 }
 
@@ -90,7 +90,7 @@ static void bind_inputs(Execution *execution)
 void execution_bind(Execution *execution, const Tensor *inputs)
 {
     for (int i = 0; i < execution->entry->procedure->signature.input_count; i++)
-        activation_set_shape(execution->entry, i, &inputs[i]);
+        procedure_set_shape(execution->entry, i, &inputs[i]);
     bind_inputs(execution);
 }
 
@@ -109,7 +109,7 @@ static void gather_input(Env *env, DenseCopy *copy, Tensor *input, const int64_t
 static void copy_inputs_in(Execution *execution)
 {
     Executor *executor = execution->runner.executor;
-    Activation *entry = execution->entry;
+    ProcedureState *entry = execution->entry;
     bool reads_own_outputs = false;
     for (int i = 0; i < entry->procedure->signature.input_count; i++) {
         const HostTensor *host = &execution->ports.inputs[i];
@@ -190,12 +190,12 @@ void execution_run_ports(Execution *execution)
     const Procedure *entry = execution->entry->procedure;
     runner_start_clock(runner);
     for (int i = 0; i < entry->signature.input_count; i++)
-        activation_set_shape(execution->entry, i, &ports->inputs[i].tensor);
+        procedure_set_shape(execution->entry, i, &ports->inputs[i].tensor);
     ports_place(ports, runner);
     bind_inputs(execution);
     check_given_outputs(execution);
     copy_inputs_in(execution);
-    activation_run(runner, execution->entry);
+    procedure_run(runner, execution->entry);
     describe_outputs(execution, entry->stage_count);
     runner->executor->functions->copy_out(runner->executor, execution->outputs);
     if (entry->stage_count > 1)

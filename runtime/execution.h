@@ -31,7 +31,7 @@ const Tensor *execution_output(const Execution *execution, int index);
 /* The value that the last bind gave the symbol of one of the signature's bindings. */
 int64_t execution_input_size(const Execution *execution, int binding);
 size_t execution_arena_bytes(const Execution *execution);
-double execution_step_seconds(const Execution *execution,
-                              int step); /* over all runs so far, with `profile` */
+/* With `profile`: over all runs so far. */
+double execution_step_seconds(const Execution *execution, int step);
 
 #endif

@@ -111,19 +111,12 @@ static void note_symbol(Env *env, const Procedure *procedure, const SymbolSource
                    symbol->site.op ? symbol->site.op : "an op");
 }
 
-typedef struct Mention {
-    Env *env;
-    const Procedure *procedure;
-    const int64_t *slots;
-} Mention;
-
-static void note_input_symbol(void *user, Dim symbol)
+static void note_input_symbols(Env *env, const Procedure *procedure, Dims symbols, const int64_t *slots)
 {
-    const Mention *mention = user;
-    const Procedure *procedure = mention->procedure;
-    for (int i = 0; i < procedure->signature.binding_count; i++)
-        if (procedure->input_symbols[i].binding->symbol == symbol)
-            note_symbol(mention->env, procedure, &procedure->input_symbols[i], mention->slots);
+    for (int i = 0; i < symbols.count; i++)
+        for (int k = 0; k < procedure->signature.binding_count; k++)
+            if (procedure->input_symbols[k].binding->symbol == symbols.items[i])
+                note_symbol(env, procedure, &procedure->input_symbols[k], slots);
 }
 
 _Noreturn static void fail_too_large(Env *env)
@@ -154,7 +147,7 @@ void check_inputs(Env *env, const Procedure *procedure, const Tensor *inputs, in
              refusal.axis);
     fail_begin(env, STATUS_INVALID, "%s: axis %d has size %lld, not %lld", problem, refusal.axis, size,
                (long long)slots[procedure->input_shapes[refusal.input][refusal.axis]]);
-    dim_visit_symbols(dim, note_input_symbol, &(Mention){env, procedure, slots});
+    note_input_symbols(env, procedure, dim_symbols(dim), slots);
     fail_raise(env);
 }
 

@@ -54,13 +54,13 @@ void host_op_run(Runner *runner, const Kernel *kernel)
         tensors[count] = count < step->operand_count && step->is_absent[count]
                              ? (Tensor){.rank = -1}
                              : tensor_of(runner, arena, &kernel->accesses[next++], is_in_place);
-    HostCall call = {arena,
-                     tensors,
-                     step->operand_count,
-                     count - step->operand_count,
-                     with_sizes(arena, &runner->frame, kernel),
-                     cuda_device,
-                     cuda_device < 0 ? NULL : runner->options.stream};
+    HostCall call = {.arena = arena,
+                     .tensors = tensors,
+                     .operand_count = step->operand_count,
+                     .result_count = count - step->operand_count,
+                     .attrs = with_sizes(arena, &runner->frame, kernel),
+                     .cuda_device = cuda_device,
+                     .stream = cuda_device < 0 ? NULL : runner->options.stream};
     step->kernel->run(step->kernel, &call);
     for (int i = 1; !is_in_place && i <= call.result_count; i++)
         executor->functions->write(

@@ -23,8 +23,7 @@ static bool is_reachable(const Runner *runner, const HostTensor *host)
            (uintptr_t)host->tensor.data % dtype_size(host->tensor.dtype) == 0;
 }
 
-/* The number of unused rows after the last one along the axis, if the tensor is dense but for them; else -1.
- */
+/* The unused rows after the last one along the axis, if the tensor is dense but for them; else -1. */
 static int64_t spare_rows(const HostTensor *host, int axis)
 {
     const Tensor *tensor = &host->tensor;
@@ -141,7 +140,7 @@ static void withdraw_overlapping(const Ports *ports, const Procedure *entry)
 static void set_spare_rows(Runner *runner, SpareRows spare, const HostTensor *host, int axis)
 {
     int64_t rows = host->is_in_place ? spare_rows(host, axis) : 0;
-    runner->activations->checked &= runner->frame.slots[spare.slot] == rows;
+    runner->procedures->checked &= runner->frame.slots[spare.slot] == rows;
     runner->frame.slots[spare.slot] = rows;
 }
 

@@ -21,8 +21,7 @@ typedef struct Ports {
 } Ports;
 
 Ports ports_new(Arena *arena, const Signature *signature);
-/* Sets `is_in_place`, the runner's destinations, and the spare rows of donations. It comes before the bind.
- */
+/* Before the bind: sets `is_in_place`, the runner's destinations, and the spare rows of donations. */
 void ports_place(const Ports *ports, Runner *runner);
 
 #endif

@@ -1,28 +1,28 @@
 /* Memory only grows, so a run at known sizes allocates nothing. */
 #include "runtime/runner.h"
 
+#include "base/clock.h"
 #include "base/float_text.h"
 #include "runtime/control.h"
 #include "runtime/guard.h"
 #include "runtime/host_op.h"
 
 #include <string.h>
-#include <time.h>
 
-static Activation activation_new(Arena *arena, const Procedure *procedure)
+static ProcedureState procedure_state_new(Arena *arena, const Procedure *procedure)
 {
     const Signature *signature = &procedure->signature;
-    Activation activation = {
+    ProcedureState state = {
         .procedure = procedure,
         .inputs = NEW_ARRAY(arena, Tensor, signature->input_count),
         .input_addresses = NEW_ARRAY(arena, Address, signature->input_count),
         .stages = NEW_ARRAY(arena, StageState, procedure->stage_count),
         .collections = NEW_ARRAY(arena, Collection, procedure->number ? signature->output_count : 0)};
-    for (int side = 0; side < COUNT(activation.sides); side++)
-        activation.sides[side] = memory_set_new(arena, procedure->stage_count);
+    for (int side = 0; side < COUNT(state.sides); side++)
+        state.sides[side] = memory_set_new(arena, procedure->stage_count);
     for (int i = 0; i < procedure->stage_count; i++)
-        activation.stages[i].sizes = NEW_ARRAY(arena, int64_t, procedure->stages[i].bound_slots.count);
-    return activation;
+        state.stages[i].sizes = NEW_ARRAY(arena, int64_t, procedure->stages[i].bound_slots.count);
+    return state;
 }
 
 void runner_start(Runner *runner, Arena *arena, const Plan *plan, const Target *target,
@@ -34,24 +34,24 @@ void runner_start(Runner *runner, Arena *arena, const Plan *plan, const Target *
     runner->frame.addresses = NEW_ARRAY(arena, Address, plan->buffers.count);
     runner->destinations = NEW_ARRAY(arena, Address, plan->buffers.count);
     runner->placements = NEW_ARRAY(arena, Placement, plan->buffers.count);
-    runner->activations = NEW_ARRAY(arena, Activation, plan->procedures.count);
+    runner->procedures = NEW_ARRAY(arena, ProcedureState, plan->procedures.count);
     for (int i = 0; i < plan->procedures.count; i++)
-        runner->activations[i] = activation_new(arena, plan->procedures.items[i]);
+        runner->procedures[i] = procedure_state_new(arena, plan->procedures.items[i]);
     const ExecutorFunctions *functions = target->executor;
     runner->executor = arena_alloc(arena, 1, functions->size);
     *runner->executor = (Executor){functions, plan, &runner->frame};
     functions->start(runner->executor, target, arena, options);
 }
 
-static void activation_free(Executor *executor, Activation *activation)
+static void procedure_free_memory(Executor *executor, ProcedureState *state)
 {
-    const Procedure *procedure = activation->procedure;
+    const Procedure *procedure = state->procedure;
     for (int i = 0; i < procedure->stage_count; i++)
-        memory_free(executor, &activation->stages[i].temporary);
-    for (int side = 0; side < COUNT(activation->sides); side++)
-        memory_set_free(executor, &activation->sides[side]);
+        memory_free(executor, &state->stages[i].temporary);
+    for (int side = 0; side < COUNT(state->sides); side++)
+        memory_set_free(executor, &state->sides[side]);
     for (int i = 0; procedure->number && i < procedure->signature.output_count; i++)
-        memory_free(executor, &activation->collections[i].memory);
+        memory_free(executor, &state->collections[i].memory);
 }
 
 void runner_stop(Runner *runner)
@@ -59,14 +59,14 @@ void runner_stop(Runner *runner)
     if (!runner->executor)
         return;
     for (int i = 0; i < runner->plan->procedures.count; i++)
-        activation_free(runner->executor, &runner->activations[i]);
+        procedure_free_memory(runner->executor, &runner->procedures[i]);
     runner->executor->functions->stop(runner->executor);
 }
 
 void runner_trim(Runner *runner)
 {
     for (int i = 0; i < runner->plan->procedures.count; i++)
-        activation_free(runner->executor, &runner->activations[i]);
+        procedure_free_memory(runner->executor, &runner->procedures[i]);
     runner->executor->functions->trim(runner->executor);
     runner->is_binding = true;
     runner_recover(runner);
@@ -76,24 +76,17 @@ void runner_trim(Runner *runner)
 void runner_recover(Runner *runner)
 {
     for (int i = 0; runner->is_binding && i < runner->plan->procedures.count; i++) {
-        Activation *activation = &runner->activations[i];
-        activation->checked = false;
-        for (int stage = 0; stage < activation->procedure->stage_count; stage++)
-            activation->stages[stage].bound = false;
+        ProcedureState *state = &runner->procedures[i];
+        state->checked = false;
+        for (int stage = 0; stage < state->procedure->stage_count; stage++)
+            state->stages[stage].bound = false;
     }
     runner->is_binding = false;
 }
 
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 void runner_start_clock(Runner *runner)
 {
-    runner->deadline = runner->options.timeout > 0 ? now() + runner->options.timeout : 0;
+    runner->deadline = runner->options.timeout > 0 ? monotonic_seconds() + runner->options.timeout : 0;
 }
 
 void runner_check_cancelled(const Runner *runner)
@@ -105,7 +98,7 @@ void runner_check_cancelled(const Runner *runner)
     }
     if (runner->options.should_stop && runner->options.should_stop(runner->options.stop_user))
         fail_as(env, STATUS_CANCELLED, "the run was cancelled");
-    if (runner->deadline > 0 && now() > runner->deadline) {
+    if (runner->deadline > 0 && monotonic_seconds() > runner->deadline) {
         char seconds[FLOAT_TEXT_SIZE];
         fail_as(env, STATUS_CANCELLED, "the run took longer than its timeout of %s s",
                 format_float(seconds, runner->options.timeout, false));
@@ -116,76 +109,76 @@ size_t runner_arena_bytes(const Runner *runner)
 {
     size_t bytes = 0;
     for (int number = 0; number < runner->plan->procedures.count; number++) {
-        const Activation *activation = &runner->activations[number];
-        size_t sides = activation->sides[1].blocks->block && number ? 2 : 1;
-        for (int i = 0; i < activation->procedure->stage_count; i++)
-            bytes += activation->stages[i].needed.temporary + sides * activation->stages[i].needed.output;
-        for (int i = 0; number && i < activation->procedure->signature.output_count; i++)
-            bytes += activation->collections[i].used;
+        const ProcedureState *state = &runner->procedures[number];
+        size_t sides = state->sides[1].blocks->block && number ? 2 : 1;
+        for (int i = 0; i < state->procedure->stage_count; i++)
+            bytes += state->stages[i].needed.temporary + sides * state->stages[i].needed.output;
+        for (int i = 0; number && i < state->procedure->signature.output_count; i++)
+            bytes += state->collections[i].used;
     }
     return bytes;
 }
 
-void activation_set_shape(Activation *activation, int input, const Tensor *shape)
+void procedure_set_shape(ProcedureState *state, int input, const Tensor *shape)
 {
-    Tensor *kept = &activation->inputs[input];
+    Tensor *kept = &state->inputs[input];
     size_t size = (size_t)shape->rank * sizeof *shape->shape;
     if (kept->dtype == shape->dtype && kept->rank == shape->rank &&
         memcmp(kept->shape, shape->shape, size) == 0)
         return;
-    activation->checked = false;
+    state->checked = false;
     kept->dtype = shape->dtype;
     kept->rank = shape->rank;
     memcpy(kept->shape, shape->shape, size);
 }
 
 /* Notes the sizes that the stage now has, and returns whether it is bound to them already. */
-static bool keeps_its_sizes(const Stage *stage, StageState *state, const int64_t *slots)
+static bool keeps_its_sizes(const Stage *stage, StageState *stage_state, const int64_t *slots)
 {
     for (int i = 0; i < stage->bound_slots.count; i++) {
-        state->bound &= state->sizes[i] == slots[stage->bound_slots.items[i]];
-        state->sizes[i] = slots[stage->bound_slots.items[i]];
+        stage_state->bound &= stage_state->sizes[i] == slots[stage->bound_slots.items[i]];
+        stage_state->sizes[i] = slots[stage->bound_slots.items[i]];
     }
-    return state->bound;
+    return stage_state->bound;
 }
 
 /* A trip that only reads another row changes offsets alone, so it costs no bind. */
-static void bind_stage(Runner *runner, Activation *activation, int index)
+static void bind_stage(Runner *runner, ProcedureState *state, int index)
 {
-    const Stage *stage = &activation->procedure->stages[index];
-    StageState *state = &activation->stages[index];
+    const Stage *stage = &state->procedure->stages[index];
+    StageState *stage_state = &state->stages[index];
     Env *env = runner->frame.env;
-    check_stage(env, activation->procedure, stage, runner->frame.slots);
-    if (keeps_its_sizes(stage, state, runner->frame.slots))
+    check_stage(env, state->procedure, stage, runner->frame.slots);
+    if (keeps_its_sizes(stage, stage_state, runner->frame.slots))
         return;
     Site site = env->site;
-    state->needed = place_buffers(runner->plan, stage, &runner->frame, runner->placements);
+    stage_state->needed = place_buffers(runner->plan, stage, &runner->frame, runner->placements);
     env->site = site;
     runner->is_binding = true;
     runner->executor->functions->bind(runner->executor, stage->steps);
-    memory_reserve(runner->executor, &state->temporary, state->needed.temporary);
+    memory_reserve(runner->executor, &stage_state->temporary, stage_state->needed.temporary);
     runner->is_binding = false;
-    state->bound = true;
+    stage_state->bound = true;
 }
 
-void activation_bind(Runner *runner, Activation *activation)
+void procedure_bind(Runner *runner, ProcedureState *state)
 {
-    if (activation->checked)
+    if (state->checked)
         return;
-    const Procedure *procedure = activation->procedure;
-    check_inputs(runner->frame.env, procedure, activation->inputs, runner->frame.slots);
+    const Procedure *procedure = state->procedure;
+    check_inputs(runner->frame.env, procedure, state->inputs, runner->frame.slots);
     for (int i = 0; procedure->number == 0 && i < procedure->signature.input_count; i++)
-        tensor_checked_bytes(runner->frame.env, &activation->inputs[i]);
-    bind_stage(runner, activation, 0);
-    activation->checked = true;
+        tensor_checked_bytes(runner->frame.env, &state->inputs[i]);
+    bind_stage(runner, state, 0);
+    state->checked = true;
 }
 
 /* An output of the entry that has a destination takes no room in the block. */
-static size_t place_outputs(Runner *runner, const Activation *activation, int stage)
+static size_t place_outputs(Runner *runner, const ProcedureState *state, int stage)
 {
-    if (activation->procedure->number)
-        return activation->stages[stage].needed.output;
-    Section buffers = activation->procedure->stages[stage].buffers;
+    if (state->procedure->number)
+        return state->stages[stage].needed.output;
+    Section buffers = state->procedure->stages[stage].buffers;
     size_t size = 0;
     for (int i = buffers.begin; i < buffers.end; i++) {
         if (runner->plan->buffers.items[i].kind != BUFFER_OUTPUT || runner->destinations[i].block)
@@ -196,27 +189,28 @@ static size_t place_outputs(Runner *runner, const Activation *activation, int st
     return size;
 }
 
-static void locate_buffers(Runner *runner, Activation *activation, int stage)
+static void locate_buffers(Runner *runner, ProcedureState *state, int stage)
 {
-    const StageState *state = &activation->stages[stage];
-    Section buffers = activation->procedure->stages[stage].buffers;
-    void *outputs = memory_set_reserve(runner->executor, &activation->sides[activation->side], stage,
-                                       place_outputs(runner, activation, stage));
+    const StageState *stage_state = &state->stages[stage];
+    Section buffers = state->procedure->stages[stage].buffers;
+    void *outputs = memory_set_reserve(runner->executor, &state->sides[state->side], stage,
+                                       place_outputs(runner, state, stage));
     for (int i = buffers.begin; i < buffers.end; i++) {
         const Buffer *buffer = &runner->plan->buffers.items[i];
         Address *address = &runner->frame.addresses[i], *destination = &runner->destinations[i];
         switch (buffer->kind) {
         case BUFFER_TEMPORARY:
         case BUFFER_OUTPUT: {
-            void *block = buffer->kind == BUFFER_OUTPUT ? outputs : state->temporary.block;
+            void *block = buffer->kind == BUFFER_OUTPUT ? outputs : stage_state->temporary.block;
             *address = destination->block ? *destination : (Address){block, runner->placements[i].offset};
             break;
         }
         case BUFFER_CONSTANT: *address = buffer->address; break;
-        case BUFFER_INPUT: *address = activation->input_addresses[buffer->input]; break;
+        case BUFFER_INPUT: *address = state->input_addresses[buffer->input]; break;
         case BUFFER_LOCAL:
-            *address = (Address){state->temporary.block, 0};
-            break; /* until its chain moves it */
+            /* It lies there until its chain moves it. */
+            *address = (Address){stage_state->temporary.block, 0};
+            break;
         case BUFFER_RESULT: break;
         }
     }
@@ -245,23 +239,23 @@ static void run_step(Runner *runner, int index)
 /* A control step's own time leaves out that of the steps inside it. */
 static void time_step(Runner *runner, int index)
 {
-    double start = now(), timed = runner->timed;
+    double start = monotonic_seconds(), timed = runner->timed;
     run_step(runner, index);
     runner->executor->functions->finish(runner->executor);
-    double own = now() - start - (runner->timed - timed);
+    double own = monotonic_seconds() - start - (runner->timed - timed);
     runner->seconds[index] += own;
     runner->timed += own;
 }
 
-void activation_run(Runner *runner, Activation *activation)
+void procedure_run(Runner *runner, ProcedureState *state)
 {
-    const Procedure *procedure = activation->procedure;
+    const Procedure *procedure = state->procedure;
     Env *env = runner->frame.env;
     Site site = env->site;
     for (int stage = 0; stage < procedure->stage_count; stage++) {
         if (stage > 0)
-            bind_stage(runner, activation, stage);
-        locate_buffers(runner, activation, stage);
+            bind_stage(runner, state, stage);
+        locate_buffers(runner, state, stage);
         for (int i = procedure->stages[stage].steps.begin; i < procedure->stages[stage].steps.end; i++)
             (runner->seconds ? time_step : run_step)(runner, i);
         env->site = site;

@@ -1,7 +1,7 @@
 /* Runs the procedures of a plan: binds their stages, gives their buffers memory, and launches their steps.
  *
- * There is no recursion among procedures, and each belongs to one control step. So one Activation holds all
- * the state of a procedure, and keeps its memory from trip to trip and from run to run. */
+ * There is no recursion among procedures, and each belongs to one control step. So a procedure needs only one
+ * ProcedureState, which keeps its memory from trip to trip and from run to run. */
 #ifndef DIMC_RUNTIME_RUNNER_H
 #define DIMC_RUNTIME_RUNNER_H
 
@@ -22,7 +22,7 @@ typedef struct Collection {
     Tensor shape;
 } Collection;
 
-typedef struct Activation {
+typedef struct ProcedureState {
     const Procedure *procedure;
     bool checked; /* the inputs' shapes have passed the guard, and the first stage is bound to them */
     Tensor *inputs;
@@ -32,16 +32,16 @@ typedef struct Activation {
     MemorySet sides[2];
     int side;
     Collection *collections; /* by result, for a body */
-} Activation;
+} ProcedureState;
 
 typedef struct Runner {
     const Plan *plan;
     Executor *executor;
     Frame frame;
-    Placement *placements;   /* by buffer */
-    Address *destinations;   /* by buffer: if its block is set, the host or a loop wants the buffer there */
-    Activation *activations; /* by procedure */
-    bool is_binding;         /* still set after a bind that failed */
+    Placement *placements; /* by buffer */
+    Address *destinations; /* by buffer: if its block is set, the host or a loop wants the buffer there */
+    ProcedureState *procedures;
+    bool is_binding; /* still set after a bind that failed */
 
     ExecutionOptions options;
     double deadline;
@@ -59,9 +59,9 @@ void runner_start_clock(Runner *runner);
 void runner_check_cancelled(const Runner *runner); /* fails if the run is cancelled, or past its timeout */
 size_t runner_arena_bytes(const Runner *runner);
 
-void activation_set_shape(Activation *activation, int input, const Tensor *shape);
-void activation_bind(Runner *runner,
-                     Activation *activation); /* checks the inputs, and binds the first stage */
-void activation_run(Runner *runner, Activation *activation); /* after a bind */
+void procedure_set_shape(ProcedureState *state, int input, const Tensor *shape);
+/* Checks the inputs, and binds the first stage. */
+void procedure_bind(Runner *runner, ProcedureState *state);
+void procedure_run(Runner *runner, ProcedureState *state); /* after a bind */
 
 #endif

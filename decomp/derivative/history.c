@@ -4,7 +4,7 @@
 #include "ir/build/body.h"
 #include "ir/build/idioms.h"
 #include "ir/build/rewrite.h"
-#include "ir/shapes/loop.h"
+#include "ir/shapes/trips.h"
 
 bool history_is_steady(const History *history, Value value)
 {
@@ -70,7 +70,9 @@ static Graph *recording_body(const History *history, LoopParts parts, int *posit
 History history_record(Arena *arena, const Node *loop)
 {
     LoopParts parts = loop_parts(loop);
-    History history = {loop, arena, loop_steady_sizes(arena, loop),
+    History history = {.loop = loop,
+                       .arena = arena,
+                       .steady = loop_steady_sizes(arena, loop),
                        .carried = NEW_ARRAY(arena, Value, parts.carried)};
     choose_kept_dims(&history, parts);
     if (!parts.carried && !history.kept.count)
@@ -92,9 +94,11 @@ History history_record(Arena *arena, const Node *loop)
 
 PastTrip history_trip(const History *history, Graph *graph, Dim number)
 {
-    return (PastTrip){history, graph, DimScalar(graph, number),
-                      loop_sizes_in_trip(history->arena, history->loop, number),
-                      NEW_ARRAY(history->arena, Dim, history->kept.count)};
+    return (PastTrip){.history = history,
+                      .graph = graph,
+                      .number = DimScalar(graph, number),
+                      .regular = loop_sizes_in_trip(history->arena, history->loop, number),
+                      .sizes = NEW_ARRAY(history->arena, Dim, history->kept.count)};
 }
 
 static Value row_of(const PastTrip *trip, Value stacked)

@@ -66,7 +66,7 @@ static Values slice_as_gather(void *user, Graph *graph, const Node *old, const V
         if (axes.items[i] != moving)
             y = Slice(y, (int)axes.items[i], attr_dims(old, "starts").items[i],
                       attr_dims(old, "ends").items[i], attr_ints(old, "steps").items[i]);
-    return (Values){&y->node->results[y->index], 1};
+    return only_result(y);
 }
 
 /* Rows at constant positions are better summed in place. */
@@ -154,11 +154,11 @@ static Trip reverse_trip(void *user, Graph *body, Dim step, Values sums)
     }
     Values pulled = inline_function(body, reversal->pullback, (Values){arguments, (int)(next - arguments)});
     Value *results = COPY_ARRAY(reversal->outer->arena, Value, pulled.items, pulled.count);
-    int count = pulled.count;
+    int joined = pulled.count - sums.count;
     for (int i = reversal->carried; i < sums.count; i++)
         results[i] = Add(sums.items[i], results[i]);
     return (Trip){
-        NULL, {results, sums.count}, {results + sums.count, count - sums.count}, count - sums.count};
+        .carried = {results, sums.count}, .stacked = {results + sums.count, joined}, .joined = joined};
 }
 
 static void add_rows(const Reversal *reversal, RowRead read, Value index, Value rows)
@@ -181,9 +181,12 @@ static void build_reverse_loop(Reversal *reversal)
                          ? tape_gradient(tape, node->results[at])
                          : Full(tape->graph, dtype_of(node->operands[at]), shape_of(node->operands[at]), 0);
     }
-    Values built = build_loop(tape->graph, &(LoopRule){reverse_trip, reversal, reversal->pullback->name,
-                                                       reversal->parts.limit, .initial = {initial, count}});
-    const Value *results = COPY_ARRAY(tape->arena, Value, built.items, built.count);
+    LoopRule rule = {.trip = reverse_trip,
+                     .user = reversal,
+                     .name = reversal->pullback->name,
+                     .trips = reversal->parts.limit,
+                     .initial = {initial, count}};
+    const Value *results = values_copy(tape->arena, build_loop(tape->graph, &rule)).items;
     for (int i = 0; i < count; i++)
         tape_add_gradient(tape, node->operands[reversal->summed.items[i]], results[i]);
     for (int i = 0; i < reversal->reads.count; i++)

@@ -9,13 +9,13 @@
 
 Tape tape_new(Arena *arena, const Graph *graph)
 {
-    return (Tape){(Graph *)graph,
-                  arena,
-                  graph_order(graph, arena),
-                  NEW_ARRAY(arena, bool, graph->value_count),
-                  NEW_ARRAY(arena, Value, graph->value_count),
-                  NEW_ARRAY(arena, bool, graph->node_count),
-                  NEW(arena, Map)};
+    return (Tape){.graph = (Graph *)graph,
+                  .arena = arena,
+                  .order = graph_order(graph, arena),
+                  .varies = NEW_ARRAY(arena, bool, graph->value_count),
+                  .gradients = NEW_ARRAY(arena, Value, graph->value_count),
+                  .is_cut = NEW_ARRAY(arena, bool, graph->node_count),
+                  .marked = NEW(arena, Map)};
 }
 
 bool tape_wants(const Tape *tape, Value value)
@@ -145,9 +145,12 @@ static void backpropagate(const Tape *tape, const Node *node)
         error_note(&env->error, "help", "draw them outside, and pass them in as an operand");
         fail_raise(env);
     }
-    (primitive == PRIM_IF     ? derive_branch
-     : primitive == PRIM_LOOP ? derive_loop
-                              : derive_primitive)(tape, node);
+    if (primitive == PRIM_IF)
+        derive_branch(tape, node);
+    else if (primitive == PRIM_LOOP)
+        derive_loop(tape, node);
+    else
+        derive_primitive(tape, node);
 }
 
 void tape_sweep_back(const Tape *tape)

@@ -1,5 +1,6 @@
 #include "frontend/common/image_sides.h"
 
+#include "ir/build/scaled_sizes.h"
 #include "ir/build/shorthands.h"
 
 enum { LEAST_IMAGE_RANK = 4 };

@@ -90,32 +90,25 @@ static Value as_parameter(Graph *body, Value outer)
  * is passed whatever its size. */
 static Value as_constant(Graph *body, Value outer)
 {
-    const Known *known = &outer->known;
-    Tensor tensor;
+    if (outer->known.variable)
+        return NULL;
+    Value constant = ConstantFromKnown(body, outer);
     Dims elements;
-    if (known->variable)
-        return NULL;
-    if (known->bytes && known->filled)
-        return ConstantFilled(body, outer->type, scalar_load(dtype_of(outer), known->bytes, 0));
-    if (!type_is_static(outer->type, &tensor) || tensor_count(&tensor) > MAX_KNOWN_ELEMENTS)
-        return NULL;
-    tensor.data = (void *)known->bytes;
-    if (known->bytes)
-        return Constant(body, &tensor);
-    if (!known_dims(outer, &elements))
-        return NULL;
-    DType holder = dtype_of(outer) == BOOL ? I64 : dtype_of(outer); /* only integers can hold symbols */
-    return Cast(ConstantDims(body, type_with(holder, shape_of(outer)), elements.items), dtype_of(outer));
+    if (constant || dtype_of(outer) != BOOL || known_small_count(outer->type) < 0 ||
+        !known_dims(outer, &elements))
+        return constant;
+    /* Only integers can hold symbols. */
+    return Cast(ConstantDims(body, type_with(I64, shape_of(outer)), elements.items), BOOL);
 }
 
 /* Whether a float is computed from constants that have no names, so that no gradient can be asked of it. */
-static bool is_nameless(Value x, int *budget)
+static bool is_from_unnamed_constants(Value x, int *budget)
 {
     if (!x || !dtype_is_float(dtype_of(x)))
         return true;
     bool nameless = --*budget >= 0 && !(x->node->op->primitive == PRIM_CONST && x->name);
     for (int i = 0; nameless && i < x->node->operand_count; i++)
-        nameless = is_nameless(x->node->operands[i], budget);
+        nameless = is_from_unnamed_constants(x->node->operands[i], budget);
     return nameless;
 }
 
@@ -124,7 +117,7 @@ static bool is_nameless(Value x, int *budget)
 static bool may_copy(Value outer)
 {
     int budget = MOST_TRACED_NODES;
-    return outer->node->op->primitive == PRIM_CONST || is_nameless(outer, &budget);
+    return outer->node->op->primitive == PRIM_CONST || is_from_unnamed_constants(outer, &budget);
 }
 
 Value capture(Graph *graph, Value value)
@@ -145,6 +138,14 @@ Value capture(Graph *graph, Value value)
     return inner;
 }
 
+Values capture_all(Graph *graph, Values values)
+{
+    Value *items = NEW_ARRAY(builder_arena(graph), Value, values.count);
+    for (int i = 0; i < values.count; i++)
+        items[i] = capture(graph, values.items[i]);
+    return (Values){items, values.count};
+}
+
 Value before_capture(Value value)
 {
     const OpenBody *open = value->graph->building->open;
@@ -161,22 +162,13 @@ void body_return(Graph *body, Value value)
     graph_add_output(body, name, value);
 }
 
-typedef struct SymbolSearch {
-    const Facts *facts;
-    bool has_all;
-} SymbolSearch;
-
-static void look_for_symbol(void *user, Dim symbol)
-{
-    SymbolSearch *search = user;
-    search->has_all &= facts_find_symbol(search->facts, dim_symbol_name(symbol)) != NULL;
-}
-
 bool graph_has_symbols_of(const Graph *graph, Dim dim)
 {
-    SymbolSearch search = {graph->facts, true};
-    dim_visit_symbols(dim, look_for_symbol, &search);
-    return search.has_all;
+    Dims symbols = dim_symbols(dim);
+    for (int i = 0; i < symbols.count; i++)
+        if (!facts_find_symbol(graph->facts, dim_symbol_name(symbols.items[i])))
+            return false;
+    return true;
 }
 
 static void note_used(void *user, Dim symbol)
@@ -194,17 +186,6 @@ static void find_used_symbols(Graph *body, Arena *arena)
         pred_visit_symbols(facts_get(body->facts, i)->pred, note_used, body);
 }
 
-typedef struct SymbolSetTest {
-    const Map *set;
-    bool outside;
-} SymbolSetTest;
-
-static void test_symbol(void *user, Dim symbol)
-{
-    SymbolSetTest *test = user;
-    test->outside |= !map_get(test->set, symbol);
-}
-
 /* Whether a parameter's dim gives the symbol: alone, or as P in P + i where the rest is bound. */
 static bool is_bound(const Graph *body, const Map *bound, Dim symbol)
 {
@@ -212,11 +193,8 @@ static bool is_bound(const Graph *body, const Map *bound, Dim symbol)
         for (int axis = 0; axis < rank_of(body->inputs.items[i]); axis++) {
             int64_t coefficient;
             Dim rest;
-            if (!dim_linear_in(dim_of(body->inputs.items[i], axis), symbol, &coefficient, &rest))
-                continue;
-            SymbolSetTest test = {bound, false};
-            dim_visit_symbols(rest, test_symbol, &test);
-            if (!test.outside)
+            if (dim_linear_in(dim_of(body->inputs.items[i], axis), symbol, &coefficient, &rest) &&
+                dims_all_in(dim_symbols(rest), bound))
                 return true;
         }
     return false;
@@ -259,10 +237,8 @@ static void keep_own_facts(Graph *body)
     Site site = body->env->site;
     for (int i = 0; i < facts_count(all); i++) {
         const Fact *fact = facts_get(all, i);
-        SymbolSetTest test = {&open->used, false};
-        pred_visit_symbols(fact->pred, test_symbol, &test);
         body->env->site = fact->origin;
-        if (!test.outside)
+        if (dims_all_in(pred_symbols(fact->pred), &open->used))
             facts_add(body->facts, fact->pred, i < open->outer_facts ? FACT_DECLARED : fact->kind,
                       fact->reason);
     }
@@ -338,8 +314,8 @@ Values bodies_close(Graph *const *bodies, int count)
         bodies[i]->building->open = NULL;
         builder_decompose(bodies[i], NULL, NULL);
     }
-    int total = captures.values.count;
-    Values operands = {COPY_ARRAY(builder_arena(parent), Value, captures.values.items, total), total};
+    Values operands =
+        values_copy(builder_arena(parent), (Values){captures.values.items, captures.values.count});
     scratch_end(&scratch);
     return operands;
 }

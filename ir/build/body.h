@@ -14,6 +14,7 @@
 /* What stands for `value` in `graph`, which is the value's own graph or an open body inside it, at any depth.
  * A small constant or a known shape is copied, so that it stays known. NULL stays NULL. */
 Value capture(Graph *graph, Value value);
+Values capture_all(Graph *graph, Values values); /* the list lies in the graph's builder arena */
 /* The outermost value that a parameter of an open body was captured from, or else the value itself. */
 Value before_capture(Value value);
 void body_return(Graph *body, Value value); /* captures it, and adds it to the results */

@@ -5,7 +5,7 @@
 
 Values branch_results(Graph *branch, Values results)
 {
-    return (Values){COPY_ARRAY(builder_arena(branch), Value, results.items, results.count), results.count};
+    return values_copy(builder_arena(branch), results);
 }
 
 Graph *branch_begin(Value condition, bool value, const char *name)
@@ -52,9 +52,5 @@ Values If(Value condition, BranchRule rule, void *user)
         Graph *then = build_branch(condition, true, rule, user);
         return build_if(condition, then, build_branch(condition, false, rule, user));
     }
-    Values results = rule(user, graph, truth == TRUTH_TRUE);
-    Value *captured = NEW_ARRAY(builder_arena(graph), Value, results.count);
-    for (int i = 0; i < results.count; i++)
-        captured[i] = capture(graph, results.items[i]);
-    return (Values){captured, results.count};
+    return capture_all(graph, rule(user, graph, truth == TRUTH_TRUE));
 }

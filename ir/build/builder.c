@@ -8,6 +8,7 @@
 #include "ir/building.h"
 #include "ir/control.h"
 #include "ir/graph_facts.h"
+#include "ir/known/infer.h"
 
 void builder_decompose(Graph *graph, OpTest test, void *user)
 {
@@ -148,11 +149,6 @@ static void type_by_trial(Node *node)
     arena_clear(&building->trial);
 }
 
-bool builder_is_trying(const Graph *graph)
-{
-    return graph->building->in_trial;
-}
-
 bool builder_decomposes(const Graph *graph, const OpDef *op)
 {
     const Building *building = graph->building;
@@ -201,22 +197,19 @@ static void note_randomness(Node *node)
     node->graph->is_random |= node->is_random;
 }
 
-static Values lasting(Graph *graph, Values values)
-{
-    return (Values){COPY_ARRAY(node_arena(graph), Value, values.items, values.count), values.count};
-}
-
 static Values complete(Node *node)
 {
     Graph *graph = node->graph;
     if (builder_decomposes(graph, node->op))
-        return lasting(graph, node->op->infer ? decompose_checked(node) : run_decomposition(node));
+        return values_copy(node_arena(graph),
+                           node->op->infer ? decompose_checked(node) : run_decomposition(node));
     if (!graph->building->in_trial)
         graph_count_functions(node);
     const Graph *branch = decided_branch(node);
     if (branch)
-        return lasting(graph,
-                       inline_function(graph, branch, (Values){node->operands + 1, node->operand_count - 1}));
+        return values_copy(
+            node_arena(graph),
+            inline_function(graph, branch, (Values){node->operands + 1, node->operand_count - 1}));
     const Node *earlier = earlier_definer(node);
     if (earlier)
         return (Values){earlier->results, earlier->result_count};

@@ -30,8 +30,7 @@ Value Op(const char *op, Values operands, Attrs attrs);
 /* From now on, a composite for which `test` holds is built as its decomposition, at any depth. */
 void builder_decompose(Graph *graph, OpTest test, void *user);
 bool builder_decomposes(const Graph *graph, const OpDef *op); /* whether that is so now, or a trial runs */
-bool builder_is_trying(
-    const Graph *graph); /* whether a trial runs, which keeps only types and known elements */
+
 /* The next data-dependent symbols get these names, in order, not fresh ones. NO_DIMS drops the rest. */
 void builder_name_symbols(Graph *graph, Dims symbols);
 

@@ -66,7 +66,7 @@ static void require_fits(Graph *graph, Dim element, DType dtype)
         if (!dim_as_int(element, &number) || number < lowest || number > highest)
             fail(graph->env, "%.200s does not fit in %s", dim_string(builder_arena(graph), element),
                  dtype_name(dtype));
-    } else if (dtype != I64 && dtype != I32) {
+    } else if (!dtype_holds_sizes(dtype)) {
         Pred above = pred_at_least(element, lowest), below = pred_le(element, dim_const(graph, highest));
         require(graph, dtype == U64 ? above : pred_and(above, below), "a constant must fit its element type");
     }
@@ -74,13 +74,12 @@ static void require_fits(Graph *graph, Dim element, DType dtype)
 
 Value ConstantDims(Graph *graph, Type type, const Dim *elements)
 {
-    Tensor shape;
     Value value = new_constant(graph, type);
-    if (dtype_is_float(type.dtype) || !type_is_static(type, &shape))
+    int64_t count = type_static_count(type);
+    if (dtype_is_float(type.dtype) || count < 0)
         fail(graph->env, "a constant that holds dims needs an integer type and a constant shape");
     if (dtype_is_packed(type.dtype))
         fail(graph->env, "a constant of type %s cannot hold symbols", dtype_name(type.dtype));
-    int64_t count = tensor_count(&shape);
     for (int64_t i = 0; i < count; i++)
         require_fits(graph, elements[i], type.dtype);
     value->known.elements = COPY_ARRAY(node_arena(graph), Dim, elements, count);
@@ -93,4 +92,19 @@ Value ConstantMissing(Graph *graph, Type type, const char *why)
     Value value = new_constant(graph, type);
     value->known.missing = intern(graph->context, why);
     return value;
+}
+
+Value ConstantFromKnown(Graph *graph, Value x)
+{
+    const Known *known = &x->known;
+    if (known->bytes && known->filled)
+        return ConstantFilled(graph, x->type, scalar_load(dtype_of(x), known->bytes, 0));
+    Tensor tensor = {.data = (void *)known->bytes};
+    if (!type_is_static(x->type, &tensor) || tensor_count(&tensor) > MAX_KNOWN_ELEMENTS)
+        return NULL;
+    if (known->bytes)
+        return Constant(graph, &tensor);
+    Dims elements;
+    bool has_dims = known->elements && dtype_is_integer(tensor.dtype) && known_dims(x, &elements);
+    return has_dims ? ConstantDims(graph, x->type, elements.items) : NULL;
 }

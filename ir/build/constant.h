@@ -10,4 +10,8 @@ Value ConstantFilled(Graph *graph, Type type, Scalar value);
 Value ConstantDims(Graph *graph, Type type, const Dim *elements); /* an integer type with a constant shape */
 Value ConstantMissing(Graph *graph, Type type, const char *why);  /* a weight that was not loaded */
 
+/* A constant in `graph` with the type and the elements of x, which may lie in another graph. NULL unless x is
+ * filled, or is small and all its elements are known as bytes or as dims of an integer type. */
+Value ConstantFromKnown(Graph *graph, Value x);
+
 #endif

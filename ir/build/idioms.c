@@ -37,6 +37,16 @@ Value Pick(Value x, int axis, int64_t position)
     return RemoveAxis(Take(x, axis, dim_const(x->graph, position), dim_const(x->graph, 1)), axis);
 }
 
+/* A loop over an empty axis makes no trip, but its body still needs types. */
+Value PickAt(Value x, int axis, Dim position)
+{
+    Graph *graph = x->graph;
+    if (!facts_prove(graph->facts, pred_is(dim_of(x, axis), 0)))
+        return RemoveAxis(Slice(x, axis, position, dim_add_int(position, 1), 1), axis);
+    Dims others = dims_join(graph, dims_between(x, 0, axis), dims_between(x, axis + 1, rank_of(x)));
+    return Full(graph, dtype_of(x), others, 0);
+}
+
 Value Flattened(Value x)
 {
     return Reshape(x, DIMS(element_count(x)));

@@ -100,6 +100,7 @@ Value IotaAs(Graph *graph, DType dtype, Dim size);
 Value Positions(Value x, int axis);                  /* 0, 1, ... along that axis, to broadcast against x */
 Value Numbered(Graph *graph, Dims shape);            /* each element's row-major position */
 Value Pick(Value x, int axis, int64_t position);     /* without that axis */
+Value PickAt(Value x, int axis, Dim position);       /* the same in a loop along that axis */
 Value Take(Value x, int axis, Dim start, Dim count); /* requires that they all exist */
 Value Flattened(Value x);
 Value PadAxis(Value x, Value fill, int axis, Dim low, Dim high);

@@ -6,8 +6,9 @@
 
 enum { CONDITION_PARAMETER = 1 }; /* its position; the body never reads it, since it is true in every trip */
 
-/* What is assumed of one number in a carried value: a dim, or the value of an integer. An assumption that the
- * trip breaks gives way to the next. */
+/* A track follows one number of a carried value from trip to trip: a dim, or the value of an integer. Its
+ * course is what is assumed of that number: it stays as it is, it grows by the same amount in each trip, or
+ * it is free to be anything. A course that the trip breaks gives way to the next. */
 typedef enum Course { COURSE_STEADY, COURSE_GROWING, COURSE_FREE } Course;
 
 typedef struct Track {
@@ -37,16 +38,14 @@ typedef struct LoopBuilder {
 Trip trip_results(Graph *body, Value condition, Values carried, Values stacked)
 {
     Arena *arena = builder_arena(body);
-    carried.items = COPY_ARRAY(arena, Value, carried.items, carried.count);
-    stacked.items = COPY_ARRAY(arena, Value, stacked.items, stacked.count);
-    return (Trip){condition, carried, stacked, 0};
+    return (Trip){condition, values_copy(arena, carried), values_copy(arena, stacked), 0};
 }
 
 static Dim known_integer(Value x)
 {
     Dims elements;
-    bool is_index = dtype_of(x) == I64 || dtype_of(x) == I32;
-    return is_index && dim_is(element_count(x), 1) && known_dims(x, &elements) ? elements.items[0] : NULL;
+    bool is_size = dtype_holds_sizes(dtype_of(x)) && dim_is(element_count(x), 1);
+    return is_size && known_dims(x, &elements) ? elements.items[0] : NULL;
 }
 
 static Track *value_track(const LoopBuilder *builder, int carried)
@@ -58,17 +57,18 @@ static void start_tracks(LoopBuilder *builder)
 {
     Values initial = builder->rule->initial;
     builder->first_track = NEW_ARRAY(builder->arena, int, initial.count);
-    VEC(Track) tracks = {0};
+    builder->track_count = 0;
     for (int i = 0; i < initial.count; i++) {
-        builder->first_track[i] = tracks.count;
-        for (int axis = 0; axis < rank_of(initial.items[i]); axis++)
-            PUSH(builder->arena, &tracks, (Track){.initial = dim_of(initial.items[i], axis), .is_dim = true});
-        Dim value = known_integer(initial.items[i]);
-        PUSH(builder->arena, &tracks,
-             (Track){.initial = value, .course = value ? COURSE_STEADY : COURSE_FREE});
+        builder->first_track[i] = builder->track_count;
+        builder->track_count += rank_of(initial.items[i]) + 1;
     }
-    builder->tracks = tracks.items;
-    builder->track_count = tracks.count;
+    Track *track = builder->tracks = NEW_ARRAY(builder->arena, Track, builder->track_count);
+    for (int i = 0; i < initial.count; i++) {
+        for (int axis = 0; axis < rank_of(initial.items[i]); axis++)
+            *track++ = (Track){.initial = dim_of(initial.items[i], axis), .is_dim = true};
+        Dim value = known_integer(initial.items[i]);
+        *track++ = (Track){.initial = value, .course = value ? COURSE_STEADY : COURSE_FREE};
+    }
 }
 
 /* These are assumptions like any other, so one that no longer holds does no harm. */
@@ -132,19 +132,11 @@ static Dim declare_trip_number(Graph *body)
     return graph_declare(body, name, false);
 }
 
-static Values captured(Graph *body, Values values)
-{
-    Value *items = NEW_ARRAY(builder_arena(body), Value, values.count);
-    for (int i = 0; i < values.count; i++)
-        items[i] = capture(body, values.items[i]);
-    return (Values){items, values.count};
-}
-
 static Trip run_rule(const LoopRule *rule, Graph *body, Dim number, Values carried)
 {
     Trip trip = rule->trip(rule->user, body, number, carried);
-    trip = (Trip){capture(body, trip.condition), captured(body, trip.carried), captured(body, trip.stacked),
-                  trip.joined};
+    trip = (Trip){capture(body, trip.condition), capture_all(body, trip.carried),
+                  capture_all(body, trip.stacked), trip.joined};
     for (int i = 0; i < carried.count; i++) {
         Type before = rule->initial.items[i]->type, after = trip.carried.items[i]->type;
         if (before.dtype != after.dtype || before.rank != after.rank)
@@ -317,10 +309,9 @@ static Node *add_node(LoopBuilder *builder)
                     A_INT(builder->trip.joined ? "joined" : NULL, builder->trip.joined),
                     A_DIM(builder->trips ? "trips" : NULL, builder->trips),
                     A_BOOL(builder->conditional ? "conditional" : NULL, true)};
-    return build_op(graph, graph->context->primitives[PRIM_LOOP], (Values){operands.items, operands.count},
-                    (Attrs){attrs, COUNT(attrs)})
-        .items[0]
-        ->node;
+    Values results = build_op(graph, graph->context->primitives[PRIM_LOOP],
+                              (Values){operands.items, operands.count}, (Attrs){attrs, COUNT(attrs)});
+    return results.items[0]->node;
 }
 
 static Values results_of_loop(const LoopBuilder *builder, const Node *node)

@@ -1,5 +1,4 @@
-/* Building a `loop` from a function that builds one trip. This sums the rows of x, and stacks the sums so
- * far:
+/* Building a `loop` from a function that builds one trip. This stacks the running sums of the rows of x:
  *
  *     static Trip add_row(void *x, Graph *body, Dim number, Values carried)
  *     {
@@ -7,7 +6,7 @@
  *         return trip_results(body, NULL, VALUES(sum), VALUES(sum));
  *     }
  *
- *     LoopRule rule = {add_row, x, .trips = dim_of(x, 0), .initial = VALUES(zeros)};
+ *     LoopRule rule = {.trip = add_row, .user = x, .trips = dim_of(x, 0), .initial = VALUES(zeros)};
  *     Values sums = build_loop(graph, &rule);
  *
  * The types of the carried values are found by iterating to a fixed point, so the function may be called

@@ -66,7 +66,7 @@ static Values substitute_constant(Graph *graph, const Node *old, Substitution su
         result = ConstantDims(graph, type, substituted(&graph->arena, elements, substitute, user).items);
     else
         return clone(graph, old, NULL);
-    return (Values){result->node->results, 1};
+    return only_result(result);
 }
 
 Values node_substitute(Graph *graph, const Node *old, const Value *operands, Substitution substitute,
@@ -197,7 +197,10 @@ Graph *graph_rewrite(const Graph *old, const Rewrite *rewrite)
     graph_require_supported(old);
     Graph *graph = graph_begin(old->context, old->name, rewrite->facts ? rewrite->facts : old->facts);
     Scratch scratch;
-    Rewriting rewriting = {rewrite, graph, scratch_begin(env, &scratch), rewrite->new_values, {0}, {0}};
+    Rewriting rewriting = {.how = rewrite,
+                           .graph = graph,
+                           .arena = scratch_begin(env, &scratch),
+                           .new_values = rewrite->new_values};
     if (!rewriting.new_values)
         rewriting.new_values = NEW_ARRAY(rewriting.arena, Value, old->value_count);
     graph_inherit(graph, old);

@@ -4,7 +4,7 @@
  *     static Values drop_neg_neg(void *user, Graph *graph, const Node *old, const Value *operands)
  *     {
  *         if (old->op->primitive == PRIM_NEG && operands[0]->node->op->primitive == PRIM_NEG)
- *             return (Values){operands[0]->node->operands, 1};
+ *             return only_result(operands[0]->node->operands[0]);
  *         return node_copy(graph, old, operands);
  *     }
  *
@@ -39,6 +39,12 @@ typedef struct Rewrite {
 /* A new graph, as from `graph_begin`, with the same inputs, outputs and updates. Names carry over, and the
  * nodes built for an old one reuse its data-dependent symbols. Fails if a result's type provably changes. */
 Graph *graph_rewrite(const Graph *old, const Rewrite *rewrite);
+
+/* The answer of a RewriteNode that replaces a node of one result by `value`. */
+static inline Values only_result(Value value)
+{
+    return (Values){&value->node->results[value->index], 1};
+}
 
 /* The same op on these operands. The shape rule runs only if their types differ from the old ones. */
 Values node_copy(Graph *graph, const Node *old, const Value *operands);

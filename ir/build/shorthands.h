@@ -12,10 +12,6 @@ Value DimScalar(Graph *graph, Dim dim);   /* i64[] */
 Value DimVector(Graph *graph, Dims dims); /* i64[count] */
 Value DimLike(Value x, Dim dim);          /* a scalar of x's element type */
 Value Iota(Graph *graph, Dim size);
-Dims ScaledSizes(Value x, Ints axes, Value scales); /* floor(size * scale) in f32, for each of the axes */
-/* Where an element of x is a size times a float such as 1.7, and its floor is an expression for all but very
- * long axes, assumes that the axis is shorter. */
-void assume_exact_floor(Value x, int64_t index);
 
 Value Pointwise(Primitive primitive, Values operands);
 Value Neg(Value x);

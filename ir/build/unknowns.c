@@ -3,6 +3,8 @@
 #include "ir/build/shorthands.h"
 #include "ir/building.h"
 #include "ir/equal_nodes.h"
+#include "ir/known/arithmetic.h"
+#include "ir/known/infer.h"
 
 #include <string.h>
 
@@ -14,9 +16,8 @@ typedef struct Finding {
     const Node *definer;
 } Finding;
 
-/* An element that cannot be traced further. Until a symbol gives its value, a placeholder stands for it. That
- * is a symbol of no graph, and unlike the others it may be negative, so it appears only in sums and products.
- */
+/* An element that cannot be traced further. Until a symbol gives its value, a placeholder stands for it: a
+ * symbol of no graph. Unlike the others it may be negative, so it appears only in sums and products. */
 typedef struct Unknown {
     ElementRef place;
     Dim placeholder;
@@ -64,23 +65,19 @@ static Unknown *unknown_at(ElementRef place)
 }
 
 typedef struct Placeholders {
-    const Graph *graph;
     Unknown *last;
     int count;
 } Placeholders;
 
-static void count_placeholder(void *user, Dim symbol)
-{
-    Placeholders *found = user;
-    Unknown *unknown = map_get(&found->graph->building->unknown_of_placeholder, symbol);
-    found->last = unknown ? unknown : found->last;
-    found->count += unknown != NULL;
-}
-
 static Placeholders placeholders_in(const Graph *graph, Dim dim)
 {
-    Placeholders found = {.graph = graph};
-    dim_visit_symbols(dim, count_placeholder, &found);
+    Placeholders found = {0};
+    Dims symbols = dim_symbols(dim);
+    for (int i = 0; i < symbols.count; i++) {
+        Unknown *unknown = map_get(&graph->building->unknown_of_placeholder, symbols.items[i]);
+        if (unknown)
+            found = (Placeholders){unknown, found.count + 1};
+    }
     return found;
 }
 
@@ -94,20 +91,11 @@ typedef struct Trace {
 
 static Dim trace(Trace *tracing, ElementRef place);
 
-static bool is_wide_integer(Value x)
-{
-    return dtype_of(x) == I64 || dtype_of(x) == I32;
-}
-
 /* Whether it gives the elements of its operand in their order. */
 static bool keeps_elements(const Node *node)
 {
-    static const char *const composites[] = {"identity", "squeeze", "unsqueeze", "flatten"};
-    for (int i = 0; i < COUNT(composites); i++)
-        if (strcmp(node->op->name, composites[i]) == 0)
-            return true;
-    return node->op->primitive == PRIM_RESHAPE ||
-           (node->op->primitive == PRIM_CAST && is_wide_integer(node->operands[0]));
+    return node->op->only_reshapes ||
+           (node->op->primitive == PRIM_CAST && dtype_holds_sizes(dtype_of(node->operands[0])));
 }
 
 /* NULL if the operand is broadcast, other than from one element. */
@@ -144,14 +132,14 @@ static Dim trace(Trace *tracing, ElementRef place)
         return x->known.elements[place.index];
     const Unknown *unknown = unknown_at(place);
     Dim dim = found_dim(&unknown->value);
-    if (dim || !is_wide_integer(x) || tracing->budget-- <= 0)
+    if (dim || !dtype_holds_sizes(dtype_of(x)) || tracing->budget-- <= 0)
         return dim ? dim : unknown->placeholder;
     if (keeps_elements(node))
         return trace(tracing, (ElementRef){node->operands[0], place.index});
     const ElementRef *sources = known_sources(node);
     if (sources)
         return trace(tracing, sources[place.index]);
-    if (primitive_is_pointwise(node->op->primitive) && is_wide_integer(node->operands[0]))
+    if (primitive_is_pointwise(node->op->primitive) && dtype_holds_sizes(dtype_of(node->operands[0])))
         dim = trace_arithmetic(tracing, place);
     return dim ? dim : unknown->placeholder;
 }
@@ -165,12 +153,11 @@ static void trace_start(void *argument)
 /* The element as a dim over symbols and placeholders, or NULL. */
 static Dim traced(Value n)
 {
-    Env *env = n->graph->env;
     Trace tracing = {n, MOST_TRACED, NULL};
     if (!may_share_symbols(n->graph, 0) || !dtype_is_integer(dtype_of(n)) || !dim_is(element_count(n), 1))
         return NULL;
-    if (!protect(env, trace_start, &tracing) && env->error.status != STATUS_INVALID)
-        fail_raise(env); /* an expression past a limit just stays unknown */
+    protect_from_invalid(n->graph->env, trace_start,
+                         &tracing); /* an expression past a limit just stays unknown */
     return tracing.result;
 }
 

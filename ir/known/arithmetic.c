@@ -39,7 +39,7 @@ static Dim power(Dim base, Dim exponent)
 /* a * 2^count or a // 2^count, for a constant count within the type's width. */
 static Dim shifted(const Node *node, Dim a, Dim count)
 {
-    int64_t bits, width = 8 * (int64_t)dtype_size(dtype_of(node->results[0]));
+    int64_t bits, width = dtype_bits(dtype_of(node->results[0]));
     if (!dim_as_int(count, &bits) || bits < 0 || bits >= MIN(width, 31))
         return NULL;
     Dim factor = dim_like(a, INT64_C(1) << bits);
@@ -69,7 +69,8 @@ static Dim is_zero(Graph *graph, Dim a)
     return dim_sub(dim_const(graph, 1), dim_min(dim_abs(a), dim_const(graph, 1)));
 }
 
-Dim apply_to_integers(const Node *node, Dim a, Dim b)
+/* To one element of each operand. NULL if the result is unknown. */
+static Dim apply_to_integers(const Node *node, Dim a, Dim b)
 {
     Graph *graph = node->graph;
     bool logical = dtype_of(node->operands[0]) == BOOL;
@@ -110,11 +111,21 @@ Dim apply_to_integers(const Node *node, Dim a, Dim b)
     }
 }
 
+Dim known_arithmetic(const Node *node, Dim a, Dim b)
+{
+    Primitive primitive = node->op->primitive;
+    bool is_integer_op = dtype_of(node->results[0]) == dtype_of(node->operands[0]);
+    if ((primitive == PRIM_DIV || primitive == PRIM_REM) &&
+        !facts_prove(node->graph->facts, pred_at_least(b, 1)))
+        return NULL;
+    return is_integer_op ? apply_to_integers(node, a, b) : NULL;
+}
+
 /* A size is taken not to wrap in i32 or i64, unless it does so already where each symbol is SMALL_SIZE.
  * A narrower or unsigned type keeps only what provably does not wrap. */
 static Dim if_it_fits(Graph *graph, Dim a, DType dtype)
 {
-    if (dtype == I64 || dtype == I32)
+    if (dtype_holds_sizes(dtype))
         return dim_fits_at(a, SMALL_SIZE, scalar_lowest(dtype).i, scalar_highest(dtype).i) ? a : NULL;
     Pred above = pred_at_least(a, scalar_lowest(dtype).i);
     Pred fits = dtype == U64 ? above : pred_and(above, pred_le(a, dim_const(graph, scalar_highest(dtype).i)));

@@ -4,9 +4,10 @@
 
 #include "ir/graph.h"
 
-/* Sets `known.elements` of a pointwise op, a reduction or a running total whose result has `count` elements.
- */
+/* Sets the `count` known elements of the result of a pointwise op, a reduction or a running total. */
 void known_compute(Node *primitive, int count);
-Dim apply_to_integers(const Node *node, Dim a, Dim b); /* to one element of each operand; NULL if unknown */
+
+/* One element of a pointwise primitive on integers, from those of its operands. NULL if no dim gives it. */
+Dim known_arithmetic(const Node *node, Dim a, Dim b);
 
 #endif

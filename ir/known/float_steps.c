@@ -7,7 +7,7 @@
 
 enum {
     MOST_STEPS = 12,
-    MOST_TRIALS = 64, /* of one graph, since one may take some tens of milliseconds */
+    MOST_SEARCHES = 64, /* for a first miss, in one graph, since one may take some tens of milliseconds */
     /* These are tried whatever the result. They are enough for f64, which errs only where the line meets an
      * integer. */
     ORDINARY_SIZES = 1 << 16,
@@ -24,11 +24,6 @@ struct FloatSteps {
     int64_t first_miss[TO_INTEGER_COUNT];
 };
 
-static Wide common_divisor(Wide a, Wide b)
-{
-    return b ? common_divisor(b, a % b) : MAX(a, -a);
-}
-
 /* Returns false if its numbers are too large. */
 static bool line_after(Line line, FloatStep step, Line *result)
 {
@@ -38,7 +33,7 @@ static bool line_after(Line line, FloatStep step, Line *result)
     Wide numbers[] = {line.slope * times, line.offset * times + added, line.divisor * over};
     if (numbers[2] == 0)
         return false;
-    Wide common = common_divisor(common_divisor(numbers[0], numbers[1]), numbers[2]) * (over < 0 ? -1 : 1);
+    Wide common = wide_gcd(wide_gcd(numbers[0], numbers[1]), numbers[2]) * (over < 0 ? -1 : 1);
     for (int i = 0; i < COUNT(numbers); i++) {
         numbers[i] /= common;
         if (numbers[i] > LARGEST_NUMBER || numbers[i] < -LARGEST_NUMBER)
@@ -166,7 +161,7 @@ static int64_t find_first_miss(const FloatSteps *steps, bool to_nearest)
 int64_t float_steps_first_miss(Graph *graph, FloatSteps *steps, ToInteger rounding)
 {
     Map *tried = &graph->building->tried_steps;
-    if (!map_get(tried, steps) && tried->count >= MOST_TRIALS)
+    if (!map_get(tried, steps) && tried->count >= MOST_SEARCHES)
         return 0;
     map_put(&graph->arena, tried, steps, steps);
     if (!steps->is_tried[rounding])

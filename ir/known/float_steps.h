@@ -32,7 +32,7 @@ FloatSteps *float_steps_then(Context *context, FloatSteps *before, FloatStep ste
 Line float_steps_line(const FloatSteps *steps);
 
 /* The first size at which the float and the line round to different integers. INT64_MAX if none does within
- * the horizon, and 0 once the graph has used up its trials. */
+ * the horizon, and 0 once the graph has used up its searches. */
 int64_t float_steps_first_miss(Graph *graph, FloatSteps *steps, ToInteger rounding);
 
 #endif

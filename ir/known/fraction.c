@@ -14,8 +14,7 @@ enum { EXACT_DIVISOR = 1024, LARGEST_DIVISOR = 4096, LARGEST_SHIFT = 40 };
 
 static const Fraction UNKNOWN = {0};
 
-/* The fraction with the smallest divisor that rounds to `number`, or if that is large, the number's own bits.
- */
+/* The fraction with the least divisor that rounds to `number`. If that is large, the exact number. */
 static Fraction simplest_fraction(Graph *graph, double number, DType dtype)
 {
     if (!(fabs(number) < 0x1p40))
@@ -169,11 +168,6 @@ static Fraction with_constant(const Node *node, Fraction a, Fraction b)
                                                                             : UNKNOWN;
 }
 
-static void or_past_horizon(void *claim, Dim symbol)
-{
-    *(Pred *)claim = pred_or(*(Pred *)claim, pred_at_least(symbol, FLOAT_STEPS_HORIZON));
-}
-
 /* The sizes at which the float is known to round to the same integer as its fraction. */
 static Pred where_alike(Graph *graph, Fraction a, ToInteger rounding, int64_t least_miss)
 {
@@ -188,8 +182,9 @@ static Pred where_alike(Graph *graph, Fraction a, ToInteger rounding, int64_t le
 static bool rounds_alike(Graph *graph, Fraction a, ToInteger rounding)
 {
     Pred claim = where_alike(graph, a, rounding, 1);
-    if (a.deviation.size)
-        dim_visit_symbols(a.deviation.size, or_past_horizon, (void *)&claim);
+    Dims symbols = a.deviation.size ? dim_symbols(a.deviation.size) : NO_DIMS;
+    for (int i = 0; i < symbols.count; i++)
+        claim = pred_or(claim, pred_at_least(symbols.items[i], FLOAT_STEPS_HORIZON));
     return claim != pred_bool(graph->pool, false) && facts_prove(graph->facts, claim);
 }
 

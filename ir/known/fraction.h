@@ -1,5 +1,5 @@
-/* Sizes that pass through floats, followed as fractions of dims: float(H) * 0.5 is H / 2, and its floor is H
- * // 2. */
+/* Sizes that pass through floats are followed as fractions of dims.
+ * So float(H) * 0.5 is H / 2, and its floor is H // 2. */
 #ifndef DIMC_IR_KNOWN_FRACTION_H
 #define DIMC_IR_KNOWN_FRACTION_H
 

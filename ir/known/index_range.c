@@ -92,7 +92,7 @@ static const IndexRange *range_of_elements(Value x, int64_t start, int64_t strid
 {
     Tensor shape;
     Dims elements;
-    if (dtype_of(x) != I64 && dtype_of(x) != I32)
+    if (!dtype_holds_sizes(dtype_of(x)))
         return NULL;
     if (x->known.filled)
         return affine_range(x, dim_const(x->graph, scalar_load(dtype_of(x), x->known.bytes, 0).i),
@@ -350,7 +350,7 @@ const IndexRange *index_range_infer(const Node *primitive)
 {
     enum { USUAL_SIZE = 1024 };
     DType dtype = dtype_of(primitive->results[0]);
-    const IndexRange *range = dtype == I64 || dtype == I32 ? range_of_result(primitive) : NULL;
+    const IndexRange *range = dtype_holds_sizes(dtype) ? range_of_result(primitive) : NULL;
     if (!range || !fits_at(range, dtype, SMALL_SIZE))
         return NULL;
     IndexRange *result = COPY_ARRAY(builder_arena(primitive->graph), IndexRange, range, 1);

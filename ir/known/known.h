@@ -1,4 +1,4 @@
-/* Infers the elements of small tensors while a graph is built. Models compute their shapes with ordinary ops,
+/* What is known of the elements of tensors while a graph is built. Models compute shapes with ordinary ops,
  * so a type often depends on the values in a tensor. With x: f32[N, C, H], this follows
  *
  *     %s = shape(%x)                      [N, C, H]
@@ -13,7 +13,7 @@
  *     fractions     the same for floats, as in floor(float(H) * 0.5)                       fraction.h
  *     index range   the least and the greatest element of an index tensor of any size      index_range.h
  *
- * What cannot be followed is just unknown, and is computed by the run. */
+ * infer.h chooses among them. What cannot be followed is just unknown, and is computed by the run. */
 #ifndef DIMC_IR_KNOWN_KNOWN_H
 #define DIMC_IR_KNOWN_KNOWN_H
 
@@ -26,20 +26,9 @@ bool known_ints(Value x, Ints *elements);
 bool known_floats(Value x, Floats *elements); /* of any type, converted */
 bool known_uniform(Value x, Scalar *element); /* a filled value, or one with a single known element */
 
-/* One element of a tensor. */
-typedef struct ElementRef {
-    Value value;
-    int index; /* row-major */
-} ElementRef;
-
-/* For a small primitive that only moves elements: where each one of its result comes from. Otherwise NULL. */
-const ElementRef *known_sources(const Node *node);
-/* A pointwise primitive on integers, where its operands have these elements. NULL if no dim gives the result.
- */
-Dim known_arithmetic(const Node *node, Dim a, Dim b);
+int known_small_count(Type type); /* the number of elements, or -1 if symbolic or past MAX_KNOWN_ELEMENTS */
 
 /* For the builder. */
-void known_infer(Node *primitive);
 void known_complete(Value value); /* fills in `elements` from `bytes`, or the other way round */
 void known_copy(Value to, Value from);
 

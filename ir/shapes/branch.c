@@ -131,13 +131,12 @@ static Dim measured_dim(Branching *branching, Dim then, Dim otherwise)
 /* A branch often computes a shape, which later ops need to know. */
 static void merge_elements(const Branching *branching, Value result, Value then, Value otherwise)
 {
-    Tensor shape;
+    int64_t count = type_static_count(result->type);
     if (dtype_is_float(dtype_of(result)) || !then->known.elements || !otherwise->known.elements ||
-        !type_same(then->type, otherwise->type) || !type_is_static(result->type, &shape) ||
-        tensor_count(&shape) > MAX_RANK)
+        !type_same(then->type, otherwise->type) || count < 0 || count > MAX_RANK)
         return;
-    Dim *elements = NEW_ARRAY(node_arena(branching->graph), Dim, tensor_count(&shape));
-    for (int64_t i = 0; i < tensor_count(&shape); i++)
+    Dim *elements = NEW_ARRAY(node_arena(branching->graph), Dim, count);
+    for (int64_t i = 0; i < count; i++)
         if (then->known.elements[i] && otherwise->known.elements[i])
             elements[i] = merged(branching, then->known.elements[i], otherwise->known.elements[i]);
     result->known.elements = elements;

@@ -1,22 +1,18 @@
-/* Each trip binds the body's symbols anew, from what the trip before it gave. A body that takes f32[L] and
- * gives f32[L + 2] thus adds 2 to L. A symbol whose increment never changes is regular:
- *
- *     L in trip k = L in trip 0 + 2*k
- *
- * The trip number is regular, and so is a symbol that stays as it is. A size or a constraint of the body that
- * has only regular symbols is known for every trip, and so is the sum of such sizes over the trips. Any other
- * size is measured by the run. */
+/* A size or a constraint of the body that has only regular symbols (ir/shapes/trips.h) is known for every
+ * trip, and so is the sum of such sizes over the trips. Any other size is measured by the run. */
 #include "ir/shapes/loop.h"
 
 #include "ir/lists.h"
 #include "ir/node.h"
 #include "ir/require.h"
 #include "ir/shapes/measured.h"
+#include "ir/shapes/trips.h"
 #include "symshape/expr/turns.h"
 #include "symshape/expr/unwieldy.h"
 #include "symshape/solved/series.h"
 
-/* A measured dim of a carried value is known by its first size, so these stand in for the other results. */
+/* Measured dims share a symbol if they come from the same pair of dims. For a carried value the first of the
+ * pair is its size before the loop. The other results have no such size, and use these instead. */
 enum { KEY_OF_STACKED = -1, KEY_OF_JOINED = -2 };
 
 /* Where no formula says which trips settle a constraint, it is required of each, if they are this few. */
@@ -27,16 +23,10 @@ typedef struct Looping {
     Graph *graph;
     Arena *arena;
     LoopParts parts;
+    TripSizes sizes;
     Dim trips;
-    Facts *facts; /* the body's, and that its trip is below the limit */
-    const Type *first_arguments, *next_arguments;
-    /* These give the body's symbols their sizes. */
-    Instance first;     /* in trip 0, in the caller's symbols */
-    Instance next;      /* in the next trip, in the body's own symbols */
-    Instance steady;    /* as `first`, for those that never change */
-    Instance increment; /* what a trip adds to each regular one, in the caller's symbols */
-    Dim k;              /* the placeholder for the number of a trip */
-    Instance any;       /* in trip k, in the caller's symbols and k */
+    Dim k;        /* the placeholder for the number of a trip */
+    Instance any; /* the sizes of the regular symbols in trip k */
     Measured measured;
 } Looping;
 
@@ -75,112 +65,6 @@ static void check_attributes(const Node *node)
     }
 }
 
-static void check_carried(const Looping *looping, int index)
-{
-    Type before = looping->node->operands[index]->type, after = body_result(looping, index)->type;
-    if (before.dtype != after.dtype || before.rank != after.rank)
-        fail(looping->graph->env,
-             "carried value %d must keep its element type and rank, but enters as %.300s, "
-             "and @%.200s gives %.300s",
-             index + 1, type_string(looping->arena, before), looping->parts.body->name,
-             type_string(looping->arena, after));
-}
-
-static Type trip_type(const Looping *looping, Dim number)
-{
-    return (Type){BOOL, 2, COPY_ARRAY(looping->arena, Dim, DIMS(number, dim_like(number, 0)).items, 2)};
-}
-
-static void bind_first_and_next(Looping *looping)
-{
-    const Graph *body = looping->parts.body;
-    int count = looping->node->operand_count + 1;
-    Type *first = NEW_ARRAY(looping->arena, Type, count);
-    first[0] = trip_type(looping, dim_const(body, 0));
-    for (int i = 1; i < count; i++)
-        first[i] = looping->node->operands[i - 1]->type;
-    looping->first_arguments = first;
-    looping->first = instance_new(looping->arena, body, first, count);
-
-    Type *next = types_of(looping->arena, (Values){body->inputs.items, count});
-    next[0] = trip_type(looping, dim_add_int(next[0].dims[0], 1));
-    for (int i = 0; i < looping->parts.carried; i++) {
-        check_carried(looping, i);
-        next[i + 1] = body_result(looping, i)->type;
-    }
-    looping->next_arguments = next;
-    looping->next = instance_new(looping->arena, body, next, count);
-}
-
-static void find_steady_symbols(Looping *looping, Facts *facts)
-{
-    const Graph *body = looping->parts.body;
-    looping->steady = (Instance){body, looping->arena, {0}};
-    for (int i = 0; i < facts_symbol_count(body->facts); i++) {
-        Dim symbol = facts_symbol(body->facts, i)->dim, next = instance_dim(&looping->next, symbol);
-        if (next && facts_equal(facts, next, symbol))
-            map_put(looping->arena, &looping->steady.sizes, symbol, instance_dim(&looping->first, symbol));
-    }
-}
-
-/* A body that slices row i of its f32[T, 4] need not say that i < T, if the loop's limit is that T. */
-static Pred trip_is_in_range(const Looping *looping)
-{
-    const Graph *body = looping->parts.body;
-    Dim limit = looping->parts.limit, trip = dim_of(body->inputs.items[0], 0);
-    if (limit && dim_is_constant(limit))
-        return pred_lt(trip, limit);
-    for (int i = 0; limit && i < facts_symbol_count(body->facts); i++) {
-        Dim symbol = facts_symbol(body->facts, i)->dim, size = instance_dim(&looping->steady, symbol);
-        if (size && dim_is_constant(dim_sub(limit, size)))
-            return pred_lt(trip, dim_add(symbol, dim_sub(limit, size)));
-    }
-    return NULL;
-}
-
-/* `cleanup` releases the facts. */
-static void learn_trip_range(Looping *looping, Cleanup *cleanup)
-{
-    Facts *own = looping->parts.body->facts;
-    find_steady_symbols(looping, own);
-    Pred in_range = trip_is_in_range(looping);
-    bool is_news = in_range && facts_decide(own, in_range) == TRUTH_UNKNOWN;
-    looping->facts = is_news ? facts_clone(own) : facts_retain(own);
-    defer(looping->graph->env, cleanup, release_facts, looping->facts);
-    if (!is_news)
-        return;
-    facts_add(looping->facts, in_range, FACT_GIVEN, "a trip is below the loop's limit");
-    find_steady_symbols(looping, looping->facts);
-}
-
-static void find_regular_symbols(Looping *looping)
-{
-    const Graph *body = looping->parts.body;
-    looping->increment = (Instance){body, looping->arena, {0}};
-    for (int i = 0; i < facts_symbol_count(body->facts); i++) {
-        Dim symbol = facts_symbol(body->facts, i)->dim, next = instance_dim(&looping->next, symbol);
-        Dim added =
-            instance_dim(&looping->steady, symbol) ? dim_const(body, 0)
-            : next ? instance_dim(&looping->steady, facts_simplify(looping->facts, dim_sub(next, symbol)))
-                   : NULL;
-        if (added)
-            map_put(looping->arena, &looping->increment.sizes, symbol, added);
-    }
-}
-
-static Instance in_trip(const Looping *looping, Dim number)
-{
-    const Graph *body = looping->parts.body;
-    Instance instance = {body, looping->arena, {0}};
-    for (int i = 0; i < facts_symbol_count(body->facts); i++) {
-        Dim symbol = facts_symbol(body->facts, i)->dim, added = instance_dim(&looping->increment, symbol);
-        if (added)
-            map_put(looping->arena, &instance.sizes, symbol,
-                    dim_add(instance_dim(&looping->first, symbol), dim_mul(added, number)));
-    }
-    return instance;
-}
-
 /* `requirement` is about trip k, and binds from the trip `start` on. This requires it of one trip. */
 static void require_of_trip(const Looping *looping, Fact requirement, int start, Dim number)
 {
@@ -191,8 +75,7 @@ static void require_of_trip(const Looping *looping, Fact requirement, int start,
     require_where(looping->graph, is_made, &requirement);
 }
 
-/* The last trip comes first, since it gives the plainest form: k < M becomes T <= M, which implies the rest.
- */
+/* The last trip comes first, for the plainest form: k < M becomes T <= M, which implies the rest. */
 static void require_of_all_trips(const Looping *looping, Fact requirement, int start)
 {
     Dims turns;
@@ -213,11 +96,11 @@ static void require_of_counted_trips(const Looping *looping)
     instance_require_facts(&looping->any, &own);
     for (int i = 0; i < own.count; i++)
         require_of_all_trips(looping, own.items[i], 0);
-    Instance before = in_trip(looping, dim_add_int(looping->k, -1));
-    instance_require_arguments(&looping->next, looping->next_arguments, &handed_on);
+    Instance before = sizes_in_trip(&looping->sizes, dim_add_int(looping->k, -1));
+    instance_require_arguments(&looping->sizes.next, looping->sizes.next_arguments, &handed_on);
     for (int i = 0; i < handed_on.count; i++) {
         Fact fits = handed_on.items[i];
-        fits.pred = facts_prove(looping->facts, fits.pred) ? NULL : instance_pred(&before, fits.pred);
+        fits.pred = facts_prove(looping->sizes.facts, fits.pred) ? NULL : instance_pred(&before, fits.pred);
         if (fits.pred)
             require_of_all_trips(looping, fits, 1);
     }
@@ -239,10 +122,11 @@ static void require_trips(const Looping *looping)
     if (!looping->parts.conditional)
         require_of_counted_trips(looping);
     Requirements requirements = {0};
-    instance_require_arguments(&looping->first, looping->first_arguments, &requirements);
-    instance_require_facts(&looping->first, &requirements);
+    instance_require_arguments(&looping->sizes.first, looping->sizes.first_arguments, &requirements);
+    instance_require_facts(&looping->sizes.first, &requirements);
+    Pred runs = surely_runs(looping);
     for (int i = 0; i < requirements.count; i++)
-        require_where(looping->graph, surely_runs(looping), &requirements.items[i]);
+        require_where(looping->graph, runs, &requirements.items[i]);
 }
 
 static Dim count_trips(Looping *looping)
@@ -264,7 +148,7 @@ static Dim count_trips(Looping *looping)
 /* The sum over all trips of a dim of the body, or NULL if there is no short formula for it. */
 static Dim sum_over_trips(const Looping *looping, Dim dim)
 {
-    Dim term = instance_dim(&looping->any, facts_simplify(looping->facts, dim));
+    Dim term = instance_dim(&looping->any, facts_simplify(looping->sizes.facts, dim));
     Dim sum = term ? facts_sum_over(looping->graph->facts, term, looping->k, looping->trips) : NULL;
     return sum && dim_is_short(sum) ? sum : NULL;
 }
@@ -276,12 +160,12 @@ static Dim bounded_size(const Looping *looping, Dim size, Dim before, Dim after,
     Instance sizes = {looping->parts.body, looping->arena, {0}};
     const Facts *own = looping->parts.body->facts;
     for (int i = 0; i < facts_symbol_count(own); i++) {
-        Dim symbol = facts_symbol(own, i)->dim, steady = instance_dim(&looping->steady, symbol);
+        Dim symbol = facts_symbol(own, i)->dim, steady = instance_dim(&looping->sizes.steady, symbol);
         if (steady || symbol == size)
             map_put(looping->arena, &sizes.sizes, symbol, steady ? steady : looping->k);
     }
     Dim k = looping->k, next = instance_dim(&sizes, after); /* with k for the size */
-    step = next ? instance_dim(&looping->steady, step) : NULL;
+    step = next ? instance_dim(&looping->sizes.steady, step) : NULL;
     if (!step)
         return NULL;
     Dim after_trip = dim_at(next, k, dim_add(before, dim_mul(step, k)));
@@ -296,7 +180,7 @@ static Dim irregular_size(const Looping *looping, Dim size, Dim before, Dim afte
 {
     enum { FAR = 1 << 30 };
     Dim growth = dim_sub(after, size), when_empty = dim_at(growth, size, dim_like(size, 0));
-    if (facts_equal(looping->facts, growth, when_empty)) {
+    if (facts_equal(looping->sizes.facts, growth, when_empty)) {
         Dim sum = sum_over_trips(looping, when_empty);
         return sum ? dim_add(before, sum) : NULL;
     }
@@ -355,9 +239,9 @@ static Dim size_of_first_part(const Looping *looping, Dim row)
 static Dim stacked_dim(Looping *looping, Dim row)
 {
     Facts *facts = looping->graph->facts;
-    Dim steady = instance_dim(&looping->steady, row);
+    Dim steady = instance_dim(&looping->sizes.steady, row);
     if (!steady)
-        steady = instance_dim(&looping->steady, facts_simplify(looping->facts, row));
+        steady = instance_dim(&looping->sizes.steady, facts_simplify(looping->sizes.facts, row));
     if (!steady)
         steady = size_of_first_part(looping, row);
     if (!steady)
@@ -372,7 +256,7 @@ static Dim joined_length(Looping *looping, int index)
     Dim kept = measured_before(&looping->measured, index, 0);
     if (kept)
         return kept;
-    if (instance_dim(&looping->steady, dim_of(part, 0)))
+    if (instance_dim(&looping->sizes.steady, dim_of(part, 0)))
         return dim_mul(looping->trips, stacked_dim(looping, dim_of(part, 0)));
     Dim sum = sum_over_trips(looping, dim_of(part, 0));
     return sum ? sum
@@ -395,47 +279,22 @@ static void add_collected_result(Looping *looping, int index, bool joined)
     node_add_result(looping->node, (Type){dtype_of(part), rank, dims});
 }
 
-/* `cleanup` releases the facts. */
-static Looping follow_symbols(Arena *arena, const Node *node, Cleanup *cleanup)
-{
-    Looping looping = {.node = (Node *)node, .graph = node->graph, .arena = arena, .parts = loop_parts(node)};
-    bind_first_and_next(&looping);
-    learn_trip_range(&looping, cleanup);
-    find_regular_symbols(&looping);
-    return looping;
-}
-
-Instance loop_steady_sizes(Arena *arena, const Node *loop)
-{
-    Cleanup cleanup;
-    Looping looping = follow_symbols(arena, loop, &cleanup);
-    defer_run(loop->graph->env, &cleanup);
-    return looping.steady;
-}
-
-Instance loop_sizes_in_trip(Arena *arena, const Node *loop, Dim number)
-{
-    Cleanup cleanup;
-    Looping looping = follow_symbols(arena, loop, &cleanup);
-    defer_run(loop->graph->env, &cleanup);
-    return in_trip(&looping, number);
-}
-
 void infer_loop(Node *node)
 {
     check_attributes(node);
-    Cleanup cleanup;
-    Looping looping = follow_symbols(builder_arena(node->graph), node, &cleanup);
+    Looping looping = {
+        .node = node, .graph = node->graph, .arena = builder_arena(node->graph), .parts = loop_parts(node)};
+    trip_sizes_begin(&looping.sizes, looping.arena, node);
     looping.measured = measured_begin(node);
     looping.trips = count_trips(&looping);
     looping.k = trip_placeholder(node->graph->pool);
-    looping.any = in_trip(&looping, looping.k);
+    looping.any = sizes_in_trip(&looping.sizes, looping.k);
     require_trips(&looping);
-    Instance last = in_trip(&looping, dim_add_int(looping.trips, -1));
+    Instance last = sizes_in_trip(&looping.sizes, dim_add_int(looping.trips, -1));
     for (int i = 0; i < looping.parts.body->outputs.count; i++)
         if (i < looping.parts.carried)
             add_carried_result(&looping, &last, i);
         else
             add_collected_result(&looping, i, i >= looping.parts.carried + looping.parts.stacked);
-    defer_run(node->graph->env, &cleanup);
+    trip_sizes_end(&looping.sizes);
 }

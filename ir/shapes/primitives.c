@@ -154,6 +154,7 @@ const OpDef PRIMITIVE_OPS[] = {
      .primitive = PRIM_RESHAPE,
      .operands = "x",
      .infer = infer_reshape,
+     .only_reshapes = true,
      .attrs = SHAPE_ATTRS,
      .operand_attr = "shape",
      .summary = "The same elements in another shape. One -1 is solved, and 0 means zero."},

@@ -1,5 +1,4 @@
-/* The report as a Graphviz graph: a box for each value's op, with its constraints, and shapes on the edges.
- */
+/* Each value has a box with its op and the op's constraints. The edges show the shapes. */
 #include "report/formats/dot.h"
 
 #include "report/formats/labels.h"
@@ -57,11 +56,10 @@ static void open_clusters(Text *text, Arena *arena, const Body *body, Map *numbe
     if (!body)
         return;
     open_clusters(text, arena, body->outer, numbers);
-    const int *number = map_get(numbers, body);
-    text_format(text, "  subgraph cluster%d {", number ? *number : (int)numbers->count);
-    if (number)
+    int next = (int)numbers->count, number = *map_number(arena, numbers, body, next);
+    text_format(text, "  subgraph cluster%d {", number);
+    if (number != next)
         return;
-    map_put(arena, numbers, body, COPY_ARRAY(arena, int, &(int){(int)numbers->count}, 1));
     text_add(text, " color=gray; label=\"");
     add_escaped(text, arena, body_string(arena, body));
     text_add(text, "\";");

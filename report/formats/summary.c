@@ -40,10 +40,10 @@ static const char *short_site(Arena *arena, Site site, int width)
     return site_string(arena, site);
 }
 
-static void add_rest(Page *page, int count)
+static void add_rest(Sheet *sheet, int count)
 {
     if (count > 0)
-        ADD_ROW(page, arena_format(page->arena, "and %d more", count));
+        ADD_ROW(sheet, arena_format(sheet->arena, "and %d more", count));
 }
 
 typedef struct Exemptions {
@@ -66,15 +66,15 @@ static Pred without_empty_cases(const Exemptions *exemptions, Pred pred)
     return pred;
 }
 
-static void add_exemptions(Page *page, const Exemptions *exemptions)
+static void add_exemptions(Sheet *sheet, const Exemptions *exemptions)
 {
-    Text names = {.arena = page->arena};
-    for (int i = 0; i < page->inspection->symbols.count; i++)
+    Text names = {.arena = sheet->arena};
+    for (int i = 0; i < sheet->inspection->symbols.count; i++)
         if (exemptions->is_exempt[i])
-            text_format(&names, "%s%s", names.size ? " or " : "", page->inspection->symbols.items[i].name);
+            text_format(&names, "%s%s", names.size ? " or " : "", sheet->inspection->symbols.items[i].name);
     if (names.size)
-        ADD_ROW(page, arena_format(page->arena, "and more where %s is 0",
-                                   head_of(page->arena, text_string(&names), FORMULA_WIDTH)));
+        ADD_ROW(sheet, arena_format(sheet->arena, "and more where %s is 0",
+                                    head_of(sheet->arena, text_string(&names), FORMULA_WIDTH)));
 }
 
 static bool same_words(const char *a, const char *b)
@@ -93,49 +93,49 @@ static bool same_reason(const Fact *a, const Fact *b)
 }
 
 /* One row: the predicate at `first`, and later ones for the same reason as far as they fit. */
-static void add_accepts_row(Page *page, const Exemptions *exemptions, int first, bool *is_shown)
+static void add_accepts_row(Sheet *sheet, const Exemptions *exemptions, int first, bool *is_shown)
 {
-    Arena *arena = page->arena;
-    const Inspection *inspection = page->inspection;
+    Arena *arena = sheet->arena;
+    const Inspection *inspection = sheet->inspection;
     const Fact *reason = reason_of(inspection, first);
     Text preds = {.arena = arena};
     for (int i = first; i < inspection->accepts.count && preds.size < ACCEPTS_WIDTH; i++) {
         if (is_shown[i] || !same_reason(reason, reason_of(inspection, i)))
             continue;
-        Exemptions trial = {inspection,
-                            COPY_ARRAY(arena, bool, exemptions->is_exempt, inspection->symbols.count)};
-        const char *pred = pred_string(arena, without_empty_cases(&trial, inspection->accepts.items[i]));
+        Exemptions tentative = {inspection,
+                                COPY_ARRAY(arena, bool, exemptions->is_exempt, inspection->symbols.count)};
+        const char *pred = pred_string(arena, without_empty_cases(&tentative, inspection->accepts.items[i]));
         if (i > first && preds.size + strlen(pred) > ACCEPTS_WIDTH)
             break;
-        memcpy(exemptions->is_exempt, trial.is_exempt, (size_t)inspection->symbols.count);
+        memcpy(exemptions->is_exempt, tentative.is_exempt, (size_t)inspection->symbols.count);
         text_format(&preds, "%s%s", i > first ? ", " : "", pred);
         is_shown[i] = true;
     }
-    ADD_ROW(page, head_of(arena, text_string(&preds), 2 * FORMULA_WIDTH),
+    ADD_ROW(sheet, head_of(arena, text_string(&preds), 2 * FORMULA_WIDTH),
             reason ? short_site(arena, reason->origin, SITE_WIDTH * 3 / 4) : NULL,
             reason ? head_of(arena, shown_name(arena, constraint_reason(reason)), REASON_WIDTH) : NULL);
 }
 
-static void print_accepts(Page *page)
+static void print_accepts(Sheet *sheet)
 {
-    const Inspection *inspection = page->inspection;
-    Exemptions exemptions = {inspection, NEW_ARRAY(page->arena, bool, inspection->symbols.count)};
-    bool *is_shown = NEW_ARRAY(page->arena, bool, inspection->accepts.count);
+    const Inspection *inspection = sheet->inspection;
+    Exemptions exemptions = {inspection, NEW_ARRAY(sheet->arena, bool, inspection->symbols.count)};
+    bool *is_shown = NEW_ARRAY(sheet->arena, bool, inspection->accepts.count);
     int hidden = 0;
     for (int i = 0; i < inspection->accepts.count; i++) {
-        if (!is_shown[i] && page->rows.count < MOST_ROWS)
-            add_accepts_row(page, &exemptions, i, is_shown);
+        if (!is_shown[i] && sheet->rows.count < MOST_ROWS)
+            add_accepts_row(sheet, &exemptions, i, is_shown);
         hidden += !is_shown[i];
     }
-    add_rest(page, hidden);
-    add_exemptions(page, &exemptions);
-    int most_rows = page->rows.count + 4;
-    add_example_rows(page);
-    if (page->rows.count > most_rows) {
-        page->rows.count = most_rows - 1;
-        ADD_ROW(page, "and so on");
+    add_rest(sheet, hidden);
+    add_exemptions(sheet, &exemptions);
+    int most_rows = sheet->rows.count + 4;
+    add_example_rows(sheet);
+    if (sheet->rows.count > most_rows) {
+        sheet->rows.count = most_rows - 1;
+        ADD_ROW(sheet, "and so on");
     }
-    end_section(page, accepts_heading(inspection), STYLES(YELLOW, PLAIN, FAINT));
+    end_section(sheet, accepts_heading(inspection), STYLES(YELLOW, PLAIN, FAINT));
 }
 
 /* Inputs or outputs of one type whose names differ only in their numbers, as the caches of a decoder's layers
@@ -177,37 +177,37 @@ static void add_port(Arena *arena, PortList *list, const char *name, const Value
     kind->count++;
 }
 
-static void print_ports(Page *page, const PortList *list, const char *heading)
+static void print_ports(Sheet *sheet, const PortList *list, const char *heading)
 {
-    Arena *arena = page->arena;
+    Arena *arena = sheet->arena;
     int hidden = 0;
     for (int i = 0; i < list->kinds.count; i++) {
         const Ports *kind = list->kinds.items[i];
         const char *name = tail_of(arena, kind->count > 1 ? kind->pattern : kind->name, NAME_WIDTH);
         if (i < MOST_ROWS || list->kinds.count == MOST_ROWS + 1)
-            ADD_ROW(page, kind->count > 1 ? arena_format(arena, "%s (%d)", name, kind->count) : name,
+            ADD_ROW(sheet, kind->count > 1 ? arena_format(arena, "%s (%d)", name, kind->count) : name,
                     head_of(arena, kind->type, FORMULA_WIDTH + SITE_WIDTH), kind->note);
         else
             hidden += kind->count;
     }
-    add_rest(page, hidden);
-    end_section(page, heading, STYLES(PLAIN, CYAN, FAINT));
+    add_rest(sheet, hidden);
+    end_section(sheet, heading, STYLES(PLAIN, CYAN, FAINT));
 }
 
-static void print_interface(Page *page)
+static void print_interface(Sheet *sheet)
 {
-    const Inspection *inspection = page->inspection;
+    const Inspection *inspection = sheet->inspection;
     PortList inputs = {0}, outputs = {0};
     for (int i = 0; i < inspection->inputs.count; i++)
-        add_port(page->arena, &inputs, inspection->inputs.items[i]->name, inspection->inputs.items[i], NULL,
+        add_port(sheet->arena, &inputs, inspection->inputs.items[i]->name, inspection->inputs.items[i], NULL,
                  inspection->inputs.count > MOST_ROWS);
-    print_ports(page, &inputs, "Inputs");
+    print_ports(sheet, &inputs, "Inputs");
     for (int i = 0; i < inspection->outputs.count; i++) {
         const OutputRow *output = &inspection->outputs.items[i];
-        add_port(page->arena, &outputs, output->name, output->value,
+        add_port(sheet->arena, &outputs, output->name, output->value,
                  output->is_update ? "updates the input" : NULL, inspection->outputs.count > MOST_ROWS);
     }
-    print_ports(page, &outputs, "Outputs");
+    print_ports(sheet, &outputs, "Outputs");
 }
 
 static Dim typical_size(void *sizes, Dim symbol)
@@ -216,17 +216,17 @@ static Dim typical_size(void *sizes, Dim symbol)
 }
 
 /* Without an example no sizes are known to be accepted, and the formulas stay as they are. */
-static const char *cost_heading(const Page *page, Map *sizes)
+static const char *cost_heading(const Sheet *sheet, Map *sizes)
 {
-    const Inspection *inspection = page->inspection;
-    Text heading = {.arena = page->arena};
+    const Inspection *inspection = sheet->inspection;
+    Text heading = {.arena = sheet->arena};
     text_add(&heading, "Cost");
     for (int i = 0; i < inspection->symbols.count && inspection->has_example; i++) {
         const SymbolRow *symbol = &inspection->symbols.items[i];
-        map_put(page->arena, sizes, symbol->dim, dim_like(symbol->dim, symbol->typical));
+        map_put(sheet->arena, sizes, symbol->dim, dim_like(symbol->dim, symbol->typical));
         text_format(&heading, "%s%s = %lld", i ? ", " : " at ", symbol->name, (long long)symbol->typical);
     }
-    return head_of(page->arena, text_string(&heading), 2 * FORMULA_WIDTH);
+    return head_of(sheet->arena, text_string(&heading), 2 * FORMULA_WIDTH);
 }
 
 static const char *short_formula(Arena *arena, Dim formula)
@@ -234,16 +234,16 @@ static const char *short_formula(Arena *arena, Dim formula)
     return head_of(arena, formula_string(arena, formula), FORMULA_WIDTH);
 }
 
-static void add_total(Page *page, const char *name, const char *bound, Dim amount, Dim formula)
+static void add_total(Sheet *sheet, const char *name, const char *bound, Dim amount, Dim formula)
 {
-    ADD_ROW(page, name, arena_format(page->arena, "%s%s", bound, short_formula(page->arena, amount)),
-            formula && formula != amount ? short_formula(page->arena, formula) : NULL);
+    ADD_ROW(sheet, name, arena_format(sheet->arena, "%s%s", bound, short_formula(sheet->arena, amount)),
+            formula && formula != amount ? short_formula(sheet->arena, formula) : NULL);
 }
 
-static void print_heaviest(Page *page, Map *sizes, Dim total)
+static void print_heaviest(Sheet *sheet, Map *sizes, Dim total)
 {
-    Arena *arena = page->arena;
-    const Cost *cost = &page->inspection->cost;
+    Arena *arena = sheet->arena;
+    const Cost *cost = &sheet->inspection->cost;
     bool has_shares = dim_is_constant(total) && !dim_is(total, 0);
     for (int i = 0; i < cost->heaviest_kinds.count; i++) {
         const OpCost *kind = &cost->heaviest_kinds.items[i];
@@ -252,36 +252,36 @@ static void print_heaviest(Page *page, Map *sizes, Dim total)
         if (has_shares)
             share = dim_string(arena,
                                dim_floordiv(dim_add(dim_mul_int(flops, 200), total), dim_mul_int(total, 2)));
-        ADD_ROW(page, share ? arena_format(arena, "%3s%%", share) : "",
+        ADD_ROW(sheet, share ? arena_format(arena, "%3s%%", share) : "",
                 kind->count > 1 ? arena_format(arena, "%d like %s", kind->count, site) : site,
                 head_of(arena, formula_string(arena, kind->flops), NAME_WIDTH));
     }
-    end_section(page,
+    end_section(sheet,
                 cost->takes_costlier ? "Heaviest ops, in FLOPs, on either side of a branch"
                                      : "Heaviest ops, in FLOPs",
                 STYLES(PLAIN, PLAIN, CYAN));
 }
 
-static void print_cost(Page *page)
+static void print_cost(Sheet *sheet)
 {
-    const Cost *cost = &page->inspection->cost;
+    const Cost *cost = &sheet->inspection->cost;
     if (cost->problem) {
-        ADD_ROW(page, arena_format(page->arena, "unknown: %s",
-                                   head_of(page->arena, cost->problem, FORMULA_WIDTH + SITE_WIDTH)));
-        end_section(page, "Cost", STYLES(PLAIN));
+        ADD_ROW(sheet, arena_format(sheet->arena, "unknown: %s",
+                                    head_of(sheet->arena, cost->problem, FORMULA_WIDTH + SITE_WIDTH)));
+        end_section(sheet, "Cost", STYLES(PLAIN));
         return;
     }
     Map sizes = {0};
-    const char *heading = cost_heading(page, &sizes);
+    const char *heading = cost_heading(sheet, &sizes);
     Dim flops = dim_substitute(cost->flops, typical_size, &sizes);
-    add_total(page, "FLOPs", flops_bound(cost), flops, cost->flops);
-    ADD_ROW(page, "parameters", amount_string(page->arena, cost->parameters));
+    add_total(sheet, "FLOPs", flops_bound(cost), flops, cost->flops);
+    ADD_ROW(sheet, "parameters", amount_string(sheet->arena, cost->parameters));
     Dim peak = cost->peaks.items[0]; /* the largest at these sizes */
-    add_total(page, "activation bytes",
+    add_total(sheet, "activation bytes",
               cost->is_lower_bound || (!sizes.count && cost->peaks.count > 1) ? "at least " : "",
               dim_substitute(peak, typical_size, &sizes), cost->peaks.count == 1 ? peak : NULL);
-    end_section(page, heading, STYLES(PLAIN, CYAN, FAINT));
-    print_heaviest(page, &sizes, flops);
+    end_section(sheet, heading, STYLES(PLAIN, CYAN, FAINT));
+    print_heaviest(sheet, &sizes, flops);
 }
 
 static bool fits_a_screen(Arena *arena, const Inspection *inspection)
@@ -299,15 +299,19 @@ static bool fits_a_screen(Arena *arena, const Inspection *inspection)
 void report_summary(Text *text, const Inspection *inspection, bool colour)
 {
     Scratch scratch;
-    Page page = {text, scratch_begin(text->arena->env, &scratch), inspection, colour, text->size, {0}};
-    if (inspection->symbol || inspection->value || fits_a_screen(page.arena, inspection)) {
+    Sheet sheet = {.text = text,
+                   .arena = scratch_begin(text->arena->env, &scratch),
+                   .inspection = inspection,
+                   .colour = colour,
+                   .start = text->size};
+    if (inspection->symbol || inspection->value || fits_a_screen(sheet.arena, inspection)) {
         report_text(text, inspection, colour);
     } else {
-        print_unsupported(&page, MOST_ROWS);
-        print_accepts(&page);
-        print_interface(&page);
-        print_data_symbols(&page, MOST_DATA_SYMBOLS);
-        print_cost(&page);
+        print_unsupported(&sheet, MOST_ROWS);
+        print_accepts(&sheet);
+        print_interface(&sheet);
+        print_data_symbols(&sheet, MOST_DATA_SYMBOLS);
+        print_cost(&sheet);
         int constraints = count_all_constraints(inspection);
         text_format(
             text,

@@ -4,13 +4,13 @@
 
 enum { WIDEST_COLUMN = 56, LINE_WIDTH = 100 };
 
-static void add_styled(const Page *page, Style style, const char *string)
+static void add_styled(const Sheet *sheet, Style style, const char *string)
 {
     static const char *const codes[] = {[BOLD] = "1", [FAINT] = "2", [CYAN] = "36", [YELLOW] = "33"};
-    if (page->colour && style != PLAIN && *string)
-        text_format(page->text, "\x1b[%sm%s\x1b[0m", codes[style], string);
+    if (sheet->colour && style != PLAIN && *string)
+        text_format(sheet->text, "\x1b[%sm%s\x1b[0m", codes[style], string);
     else
-        text_add(page->text, string);
+        text_add(sheet->text, string);
 }
 
 int width_of(const char *string)
@@ -22,44 +22,44 @@ int width_of(const char *string)
 }
 
 /* A cell that is too wide pushes the rest of its own row aside, and no other. */
-static void print_row(const Page *page, const Cells *row, const int *widths, const Style *styles)
+static void print_row(const Sheet *sheet, const Cells *row, const int *widths, const Style *styles)
 {
     int position = 0, start = 2;
     for (int i = 0; i < COLUMNS; start += widths[i++] + 2) {
         if (!row->cells[i] || !*row->cells[i])
             continue;
         int gap = MAX(start - position, 2);
-        text_format(page->text, "%*s", gap, "");
-        add_styled(page, styles[i], row->cells[i]);
+        text_format(sheet->text, "%*s", gap, "");
+        add_styled(sheet, styles[i], row->cells[i]);
         position += gap + width_of(row->cells[i]);
     }
-    text_add(page->text, "\n");
+    text_add(sheet->text, "\n");
 }
 
-void end_section(Page *page, const char *heading, const Style *styles)
+void end_section(Sheet *sheet, const char *heading, const Style *styles)
 {
-    if (!page->rows.count)
+    if (!sheet->rows.count)
         return;
     int widths[COLUMNS] = {0};
-    for (int row = 0; row < page->rows.count; row++)
-        for (int i = 0; i + 1 < COLUMNS && page->rows.items[row].cells[i + 1]; i++) {
-            int width = width_of(page->rows.items[row].cells[i]);
+    for (int row = 0; row < sheet->rows.count; row++)
+        for (int i = 0; i + 1 < COLUMNS && sheet->rows.items[row].cells[i + 1]; i++) {
+            int width = width_of(sheet->rows.items[row].cells[i]);
             widths[i] = width <= WIDEST_COLUMN ? MAX(widths[i], width) : widths[i];
         }
-    text_add(page->text, page->text->size > page->start ? "\n" : "");
-    add_styled(page, BOLD, heading);
-    text_add(page->text, "\n");
-    for (int row = 0; row < page->rows.count; row++)
-        print_row(page, &page->rows.items[row], widths, styles);
-    page->rows.count = 0;
+    text_add(sheet->text, sheet->text->size > sheet->start ? "\n" : "");
+    add_styled(sheet, BOLD, heading);
+    text_add(sheet->text, "\n");
+    for (int row = 0; row < sheet->rows.count; row++)
+        print_row(sheet, &sheet->rows.items[row], widths, styles);
+    sheet->rows.count = 0;
 }
 
-void add_wrapped(Page *page, Text *line, const char *item)
+void add_wrapped(Sheet *sheet, Text *line, const char *item)
 {
     if (line->size && line->size + strlen(item) > LINE_WIDTH) {
         text_add(line, ",");
-        ADD_ROW(page, text_string(line));
-        *line = (Text){.arena = page->arena};
+        ADD_ROW(sheet, text_string(line));
+        *line = (Text){.arena = sheet->arena};
     }
     text_format(line, "%s%s", line->size ? ", " : "", item);
 }

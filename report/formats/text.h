@@ -8,8 +8,8 @@ void report_text(Text *text, const Inspection *inspection, bool colour);
 
 /* The parts that the summary shares. Each list ends after `most` rows. */
 const char *accepts_heading(const Inspection *inspection);
-void add_example_rows(Page *page);
-void print_unsupported(Page *page, int most);
-void print_data_symbols(Page *page, int most);
+void add_example_rows(Sheet *sheet);
+void print_unsupported(Sheet *sheet, int most);
+void print_data_symbols(Sheet *sheet, int most);
 
 #endif

@@ -49,7 +49,7 @@ bool reference_pointwise(const DecodedOp *op, ReferenceCall *call)
     return true;
 }
 
-/* All the 4-bit weights of a model pass through here in every run, so they get a loop of their own. */
+/* A 4-bit weight that no kernel reads in place is widened here in every run, so it gets a loop of its own. */
 static void unpack_floats(const Tensor *x, char *result)
 {
     float pairs[UINT8_MAX + 1][2];

@@ -145,12 +145,12 @@ static int64_t heap_of_candidates(const Search *search, int64_t row)
     return count;
 }
 
-static void search_class(Search *search, int64_t image, int64_t class)
+static void search_class(Search *search, int64_t image, int64_t category)
 {
-    int64_t left = heap_of_candidates(search, image * search->scores->shape[1] + class), kept = 0;
+    int64_t left = heap_of_candidates(search, image * search->scores->shape[1] + category), kept = 0;
     double most_overlap = search->most_overlap, decay = search->settings->decay;
     while (left > 0 && kept < search->limit) {
-        int64_t row[] = {image, class, search->heap->box};
+        int64_t row[] = {image, category, search->heap->box};
         left--;
         sift_down(search->heap, left, 0, search->heap[left]);
         Box box = box_at(search, image * search->box_count + row[2]);
@@ -168,10 +168,10 @@ static void search_class(Search *search, int64_t image, int64_t class)
 bool search_boxes(const DecodedOp *op, ReferenceCall *call, int64_t *count)
 {
     const Tensor *operands = call->operands, *scores = &operands[SUPPRESS_SCORES];
-    Search search = {&op->boxes,
-                     &operands[SUPPRESS_BOXES],
-                     scores,
-                     call->result,
+    Search search = {.settings = &op->boxes,
+                     .boxes = &operands[SUPPRESS_BOXES],
+                     .scores = scores,
+                     .result = call->result,
                      .limit = scalar_load(I64, operands[SUPPRESS_LIMIT].data, 0).i,
                      .box_count = scores->shape[2],
                      .most_overlap = float_at(&operands[SUPPRESS_MOST_OVERLAP], 0),
@@ -189,8 +189,8 @@ bool search_boxes(const DecodedOp *op, ReferenceCall *call, int64_t *count)
     int64_t images = search.limit > 0 && tensor_count(scores) ? scores->shape[0] : 0;
     search.kept = images ? (Box *)(search.heap + search.box_count) : NULL;
     for (int64_t image = 0; image < images; image++)
-        for (int64_t class = 0; class < scores->shape[1]; class ++)
-            search_class(&search, image, class);
+        for (int64_t category = 0; category < scores->shape[1]; category++)
+            search_class(&search, image, category);
     *count = search.kept_count;
     return true;
 }

@@ -1,5 +1,4 @@
-/* Non-maximum suppression: the best of the boxes that a detector proposes, without those that overlap them.
- */
+/* Non-maximum suppression: the best of a detector's boxes, without those that overlap them. */
 #ifndef DIMC_RUNTIME_REFERENCE_BOXES_H
 #define DIMC_RUNTIME_REFERENCE_BOXES_H
 

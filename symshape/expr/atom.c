@@ -1,4 +1,5 @@
 /* The normal forms of floor division, min, max and broadcast. */
+#include "symshape/expr/conditional.h"
 #include "symshape/expr/poly.h"
 
 /* Operands are compared in pairs only while there are few of them. */
@@ -218,6 +219,18 @@ Dim dim_apply(NodeKind kind, Dims operands)
         return dim_choice(kind, operands);
     return dim_is(operands.items[1], 0) ? operands.items[1]
                                         : dim_floordiv(operands.items[0], operands.items[1]);
+}
+
+Dim atom_map(DimPool *pool, Dim atom, DimMap map, void *user)
+{
+    if (atom->condition)
+        return conditional_map(pool, atom, map, user);
+    Dim buffer[INLINE_OPERANDS];
+    Dims operands = {map_operands(pool->arena, atom, map, user, buffer), atom->operands.count};
+    for (int i = 0; i < operands.count; i++)
+        if (operands.items[i] != atom->operands.items[i])
+            return dim_apply(atom->kind, operands);
+    return atom;
 }
 
 Dim dim_min(Dim a, Dim b)

@@ -30,22 +30,10 @@ Pred pred_first_condition(Pred pred)
     return found;
 }
 
-typedef struct DimMapping {
-    DimMap map;
-    void *user;
-} DimMapping;
-
-static Pred map_comparison(void *user, Pred comparison)
-{
-    const DimMapping *mapping = user;
-    Dim dim = mapping->map(mapping->user, comparison->dim);
-    return dim == comparison->dim ? comparison : pred_compare(comparison->kind, dim);
-}
-
 Dim conditional_map(DimPool *pool, Dim conditional, DimMap map, void *user)
 {
     const Dim *cases = conditional->operands.items;
-    Pred condition = pred_map(pool, conditional->condition, map_comparison, &(DimMapping){map, user});
+    Pred condition = pred_map_dims(pool, conditional->condition, map, user);
     if (!condition->symbols.count)
         return map(user, cases[pred_is_false(condition)]);
     Dim a = map(user, cases[0]), b = map(user, cases[1]);
@@ -66,15 +54,10 @@ static Dim atom_in_case(void *user, Dim atom)
     Pred known = *(const Pred *)user;
     if (!atom->has_conditional)
         return atom;
-    if (!atom->condition) {
-        Dim buffer[INLINE_OPERANDS];
-        Dim *operands = map_operands(atom->pool->arena, atom, sum_in_case, user, buffer);
-        return dim_apply(atom->kind, (Dims){operands, atom->operands.count});
-    }
-    for (int i = 0; i < 2; i++)
+    for (int i = 0; atom->condition && i < 2; i++)
         if (plainly_implies(known, pred_choice_takes(atom, i)))
             return sum_in_case(user, atom->operands.items[i]);
-    return conditional_map(atom->pool, atom, sum_in_case, user);
+    return atom_map(atom->pool, atom, sum_in_case, user);
 }
 
 /* The conditionals that are left may merge into one that is decided too. */
@@ -91,7 +74,7 @@ Dim dim_in_case(Dim dim, Pred known)
 
 Pred pred_in_case(Pred pred, Pred known)
 {
-    return pred_map(pred->pool, pred, map_comparison, &(DimMapping){sum_in_case, (void *)&known});
+    return pred_map_dims(pred->pool, pred, sum_in_case, (void *)&known);
 }
 
 /* Of a condition and its negation, the normal form keeps the one that comes first in this list: n == 1,

@@ -63,6 +63,27 @@ Dim dim_sum(Dims dims)
     return dim_add(head, dim_sum((Dims){dims.items + half, dims.count - half}));
 }
 
+Dims dim_symbols(Dim dim)
+{
+    return dim->symbols;
+}
+
+bool dims_any_in(Dims dims, const Map *set)
+{
+    for (int i = 0; i < dims.count; i++)
+        if (map_get(set, dims.items[i]))
+            return true;
+    return false;
+}
+
+bool dims_all_in(Dims dims, const Map *set)
+{
+    for (int i = 0; i < dims.count; i++)
+        if (!map_get(set, dims.items[i]))
+            return false;
+    return true;
+}
+
 void dim_visit_symbols(Dim dim, SymbolVisitor visit, void *user)
 {
     for (int i = 0; i < dim->symbols.count; i++)
@@ -75,7 +96,7 @@ bool dim_linear_in(Dim dim, Dim symbol, int64_t *coefficient, Dim *rest)
     for (int i = 0; i < dim->term_count; i++) {
         if (dim->terms[i].monomial == symbol)
             at = i;
-        else if (dims_find(dim->terms[i].monomial->symbols, symbol) >= 0)
+        else if (dim_mentions(dim->terms[i].monomial, symbol))
             return false;
     }
     if (at < 0 || dim->terms[at].coefficient.big)
@@ -96,19 +117,10 @@ static Dim replace_in_sum(void *how, Dim dim);
 static Dim replace_in_atom(void *user, Dim atom)
 {
     const DimSubstitution *how = user;
-    if (atom->kind == NODE_SYMBOL) {
-        Dim replaced = how->substitution(how->user, atom);
-        return replaced ? replaced : atom;
-    }
-    if (atom->condition)
-        return conditional_map(how->pool, atom, replace_in_sum, user);
-    Dim buffer[INLINE_OPERANDS];
-    Dims operands = {map_operands(how->pool->arena, atom, replace_in_sum, user, buffer),
-                     atom->operands.count};
-    for (int i = 0; i < operands.count; i++)
-        if (operands.items[i] != atom->operands.items[i])
-            return dim_apply(atom->kind, operands);
-    return atom;
+    if (atom->kind != NODE_SYMBOL)
+        return atom_map(how->pool, atom, replace_in_sum, user);
+    Dim replaced = how->substitution(how->user, atom);
+    return replaced ? replaced : atom;
 }
 
 static Dim replace_in_sum(void *how, Dim dim)

@@ -21,6 +21,7 @@
 #ifndef DIMC_SYMSHAPE_DIM_H
 #define DIMC_SYMSHAPE_DIM_H
 
+#include "base/map.h"
 #include "base/text.h"
 
 typedef struct DimPool DimPool;
@@ -95,7 +96,12 @@ Dim dim_broadcast_all(Dims dims);
 /* Whether it lies from `least` to `most` when every symbol has the value `size`. */
 bool dim_fits_at(Dim dim, int64_t size, int64_t least, int64_t most);
 
-/* Calls `visit` once for each symbol in `dim`. */
+/* The symbols in `dim`, each once, in the order of their names. It takes constant time. */
+Dims dim_symbols(Dim dim);
+bool dims_any_in(Dims dims, const Map *set);
+bool dims_all_in(Dims dims, const Map *set);
+
+/* Calls `visit` for each of those symbols. */
 typedef void (*SymbolVisitor)(void *user, Dim symbol);
 void dim_visit_symbols(Dim dim, SymbolVisitor visit, void *user);
 

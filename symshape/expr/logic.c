@@ -6,10 +6,32 @@ uint64_t pred_hash(Pred pred)
     return pred->hash;
 }
 
+Dims pred_symbols(Pred pred)
+{
+    return pred->symbols;
+}
+
 void pred_visit_symbols(Pred pred, SymbolVisitor visit, void *user)
 {
     for (int i = 0; i < pred->symbols.count; i++)
         visit(user, pred->symbols.items[i]);
+}
+
+typedef struct DimMapping {
+    DimMap map;
+    void *user;
+} DimMapping;
+
+static Pred map_comparison(void *user, Pred comparison)
+{
+    const DimMapping *mapping = user;
+    Dim dim = mapping->map(mapping->user, comparison->dim);
+    return dim == comparison->dim ? comparison : pred_compare(comparison->kind, dim);
+}
+
+Pred pred_map_dims(DimPool *pool, Pred pred, DimMap map, void *user)
+{
+    return pred_map(pool, pred, map_comparison, &(DimMapping){map, user});
 }
 
 typedef struct PredSubstitution {
@@ -17,37 +39,36 @@ typedef struct PredSubstitution {
     void *user;
 } PredSubstitution;
 
-static Pred substitute_comparison(void *user, Pred comparison)
+static Dim substitute_in_dim(void *user, Dim dim)
 {
     const PredSubstitution *how = user;
-    Dim dim = dim_substitute(comparison->dim, how->substitution, how->user);
-    return dim == comparison->dim ? comparison : pred_compare(comparison->kind, dim);
+    return dim_substitute(dim, how->substitution, how->user);
 }
 
 Pred pred_substitute(Pred pred, Substitution substitution, void *user)
 {
-    return pred_map(pred->pool, pred, substitute_comparison, &(PredSubstitution){substitution, user});
+    return pred_map_dims(pred->pool, pred, substitute_in_dim, &(PredSubstitution){substitution, user});
 }
 
-static Pred comparison_at(void *pair, Pred comparison)
+static Dim replace_in_dim(void *pair, Dim dim)
 {
     const Dim *from_to = (const Dim *)pair;
-    return pred_compare(comparison->kind, dim_at(comparison->dim, from_to[0], from_to[1]));
+    return dim_at(dim, from_to[0], from_to[1]);
 }
 
 Pred pred_at(Pred pred, Dim symbol, Dim value)
 {
-    return pred_map(pred->pool, pred, comparison_at, (void *)(Dim[]){symbol, value});
+    return pred_map_dims(pred->pool, pred, replace_in_dim, (void *)(Dim[]){symbol, value});
 }
 
-static Pred import_comparison(void *pool, Pred comparison)
+static Dim import_dim(void *pool, Dim dim)
 {
-    return pred_compare(comparison->kind, dim_import(pool, comparison->dim));
+    return dim_import(pool, dim);
 }
 
 Pred pred_import(DimPool *pool, Pred pred)
 {
-    return pred_map(pool, pred, import_comparison, pool);
+    return pred_map_dims(pool, pred, import_dim, pool);
 }
 
 Interval pred_bound(Pred pred, Dim *bounded)
@@ -154,17 +175,9 @@ Pred pred_choice_takes(Dim atom, int operand)
     return condition;
 }
 
-static Dim swap_atom(void *pair, Dim atom)
-{
-    const Dim *from_to = (const Dim *)pair;
-    return atom == from_to[0] ? from_to[1] : atom;
-}
-
 Pred pred_with_atom(Pred comparison, Dim atom, Dim value)
 {
-    Dim from_to[] = {atom, value};
-    return pred_compare(comparison->kind,
-                        poly_map_atoms(atom->pool, comparison->dim, swap_atom, (void *)from_to));
+    return pred_compare(comparison->kind, poly_with_atom(comparison->dim, atom, value));
 }
 
 /* Where the sum is monotone in the atom, the cases need no conditions:

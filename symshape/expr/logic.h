@@ -23,6 +23,7 @@ static inline Preds pred_conjuncts(const Pred *pred)
 /* The predicate with each comparison replaced, in `pool`. */
 typedef Pred (*ComparisonMap)(void *user, Pred comparison);
 Pred pred_map(DimPool *pool, Pred pred, ComparisonMap map, void *user);
+Pred pred_map_dims(DimPool *pool, Pred pred, DimMap map, void *user); /* the dim of each comparison */
 Pred pred_import(DimPool *pool, Pred pred);
 
 /* Reads an equation or an inequality as bounds on a normalised sum (see `poly_normalised_sum`):

@@ -139,8 +139,8 @@ void symbols_add(Arena *arena, SymbolUnion *all, Dims symbols)
         all->largest = symbols;
         symbols = smaller;
     }
-    for (int i = 0, at = -1; i < symbols.count;
-         i++) { /* the next entry often matches, which saves a search */
+    /* The entry after the last match often matches too, which saves a search. */
+    for (int i = 0, at = -1; i < symbols.count; i++) {
         bool is_next = at + 1 < all->largest.count && all->largest.items[at + 1] == symbols.items[i];
         at = is_next ? at + 1 : symbols_find(all->largest, symbols.items[i]);
         if (at < 0)

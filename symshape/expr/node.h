@@ -98,6 +98,11 @@ int dims_find(Dims dims, Dim dim);           /* its position, or -1 */
 /* The position of a symbol in a sorted list, or -1. */
 int symbols_find(Dims symbols, Dim symbol);
 
+static inline bool dim_mentions(Dim dim, Dim symbol)
+{
+    return symbols_find(dim->symbols, symbol) >= 0;
+}
+
 /* The union of sorted lists of symbols. Often one list contains all the others, and it is then shared. */
 typedef struct SymbolUnion {
     Dims largest;

@@ -371,6 +371,28 @@ Dim poly_map_atoms(DimPool *pool, Dim dim, DimMap map, void *user)
     return changed ? sum_finish(&sum) : dim;
 }
 
+static Dim swap_atom(void *pair, Dim atom)
+{
+    const Dim *from_to = (const Dim *)pair;
+    return atom == from_to[0] ? from_to[1] : atom;
+}
+
+Dim poly_with_atom(Dim dim, Dim atom, Dim value)
+{
+    return poly_map_atoms(dim->pool, dim, swap_atom, (void *)(Dim[]){atom, value});
+}
+
+Dim poly_atom_around(Dim dim, Dim symbol)
+{
+    for (int i = 0; i < dim->term_count; i++) {
+        Dims factors = dim->terms[i].monomial->factors;
+        for (int j = 0; j < factors.count; j++)
+            if (factors.items[j] != symbol && dim_mentions(factors.items[j], symbol))
+                return factors.items[j];
+    }
+    return NULL;
+}
+
 Dim *map_operands(Arena *arena, Dim atom, DimMap map, void *user, Dim buffer[INLINE_OPERANDS])
 {
     int count = atom->operands.count;

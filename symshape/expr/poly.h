@@ -55,6 +55,14 @@ Dim poly_find_factor(Dim dim);
 /* The sum with each of its atoms replaced, in `pool`. */
 typedef Dim (*DimMap)(void *user, Dim dim);
 Dim poly_map_atoms(DimPool *pool, Dim dim, DimMap map, void *user);
+/* The dim with `value` wherever `atom` is a factor of one of its terms. */
+Dim poly_with_atom(Dim dim, Dim atom, Dim value);
+/* The first factor of a term that holds `symbol` and is not the symbol itself, or NULL. */
+Dim poly_atom_around(Dim dim, Dim symbol);
+
+/* The normal form of an atom with its operands, and the dims of its condition, replaced, in `pool`. A symbol
+ * stays as it is. */
+Dim atom_map(DimPool *pool, Dim atom, DimMap map, void *user);
 
 /* The operands of an atom, each replaced, in `buffer` if they fit and else in `arena`. */
 enum { INLINE_OPERANDS = 8 };

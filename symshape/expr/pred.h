@@ -50,6 +50,7 @@ bool pred_has_conditional(Pred pred);
 bool pred_bounds_above(Pred pred, Dim symbol, Dim *most);
 
 uint64_t pred_hash(Pred pred);
+Dims pred_symbols(Pred pred); /* as `dim_symbols` */
 void pred_visit_symbols(Pred pred, SymbolVisitor visit, void *user);
 Pred pred_substitute(Pred pred, Substitution substitution, void *user);
 Pred pred_at(Pred pred, Dim symbol, Dim value); /* replaces one symbol */

@@ -26,18 +26,6 @@ static void add_linear_turn(TurnSearch *search, Dim original, PredKind kind, int
         add_turn(search, original, dim_add_int(root, kind != PRED_NE));
 }
 
-/* A factor of a term that holds k, and is not k itself. */
-static Dim atom_around(Dim dim, Dim k)
-{
-    for (int i = 0; i < dim->term_count; i++) {
-        Dims factors = dim->terms[i].monomial->factors;
-        for (int j = 0; j < factors.count; j++)
-            if (factors.items[j] != k && symbols_find(factors.items[j]->symbols, k) >= 0)
-                return factors.items[j];
-    }
-    return NULL;
-}
-
 static bool search_comparisons(TurnSearch *search, Pred pred, Dim original)
 {
     if (symbols_find(pred->symbols, search->k) < 0)
@@ -51,7 +39,7 @@ static bool search_comparisons(TurnSearch *search, Pred pred, Dim original)
     if (search->pieces_left-- <= 0)
         return false;
     int64_t slope;
-    Dim rest, atom = atom_around(pred->dim, search->k);
+    Dim rest, atom = poly_atom_around(pred->dim, search->k);
     if (dim_linear_in(pred->dim, search->k, &slope, &rest)) {
         add_linear_turn(search, original, pred->kind, slope, rest);
         return true;
@@ -67,7 +55,7 @@ int64_t dim_period_in(Dim dim, Dim k)
     int64_t period = 0, slope;
     for (int i = 0; !period && i < dim->term_count; i++) {
         Dim rest, atom = dim->terms[i].monomial;
-        if (symbols_find(atom->symbols, k) < 0)
+        if (!dim_mentions(atom, k))
             continue;
         if (is_constant_division(atom) && dim_linear_in(atom->operands.items[0], k, &slope, &rest))
             return dim_as_int(atom->operands.items[1], &period) ? period : 0;

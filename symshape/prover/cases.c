@@ -6,7 +6,7 @@
 
 enum { LARGEST_CASE_SPLIT = 256, MOST_MINMAX_SPLITS = 256 };
 
-static Dim simplest_in_case(Prover *prover, Dim dim, Pred known)
+static Dim simplest_dim_in_case(Prover *prover, Dim dim, Pred known)
 {
     Supposition supposition;
     supposition_begin(&supposition, prover, known);
@@ -39,7 +39,7 @@ static Dim common_terms(Dim a, Dim b)
 static Dim split_on(Prover *prover, Dim dim, Pred condition)
 {
     Pred negation = pred_not(condition);
-    Dim a = simplest_in_case(prover, dim, condition), b = simplest_in_case(prover, dim, negation);
+    Dim a = simplest_dim_in_case(prover, dim, condition), b = simplest_dim_in_case(prover, dim, negation);
     Dim common = common_terms(a, b);
     Pred plain = prover_simplify_pred(prover, condition);
     plain = plain->size <= condition->size ? plain : condition;
@@ -65,9 +65,7 @@ static Dim simplify_atom(void *prover, Dim atom)
         return atom;
     if (atom->condition)
         return smaller(split_on(prover, atom, atom->condition), atom);
-    Dim buffer[INLINE_OPERANDS];
-    Dim *operands = map_operands(&((Prover *)prover)->arena, atom, simplify_atoms, prover, buffer);
-    return dim_apply(atom->kind, (Dims){operands, atom->operands.count});
+    return atom_map(atom->pool, atom, simplify_atoms, prover);
 }
 
 static Dim simplify_atoms(void *prover, Dim dim)
@@ -89,7 +87,7 @@ Dim simplify_dim_by_cases(Prover *prover, Dim dim)
     return smaller(split_on(prover, dim, dim_first_condition(dim)), dim);
 }
 
-static Pred plainest_in_case(Prover *prover, Pred pred, Pred known)
+static Pred simplest_pred_in_case(Prover *prover, Pred pred, Pred known)
 {
     Supposition supposition;
     supposition_begin(&supposition, prover, known);
@@ -103,8 +101,8 @@ Pred comparison_by_cases(Prover *prover, Pred comparison)
     if (comparison->size > LARGEST_CASE_SPLIT || !may_suppose(prover))
         return NULL;
     Pred condition = pred_first_condition(comparison);
-    Pred a = plainest_in_case(prover, comparison, condition);
-    Pred b = plainest_in_case(prover, comparison, pred_not(condition));
+    Pred a = simplest_pred_in_case(prover, comparison, condition);
+    Pred b = simplest_pred_in_case(prover, comparison, pred_not(condition));
     Pred cases = pred_select(prover_simplify_pred(prover, condition), a, b);
     return cases->size <= 2 * comparison->size + 2 ? cases : NULL;
 }

@@ -137,10 +137,9 @@ static Pred split_product_choices(void *splits_left, Pred comparison)
     return comparison;
 }
 
-static Pred reduce_comparison(void *prover, Pred comparison)
+static Dim reduce_dim(void *prover, Dim dim)
 {
-    Dim reduced = reduce_by_equations(prover, comparison->dim);
-    return reduced == comparison->dim ? comparison : pred_compare(comparison->kind, reduced);
+    return reduce_by_equations(prover, dim);
 }
 
 static Pred refute_by_dominance(void *prover, Pred comparison)
@@ -156,7 +155,7 @@ static bool refutes_by_algebra(Prover *prover, Pred pred)
 {
     if (pred_is_false(rewrite_pred(prover, pred, REWRITE_EXPANDED)))
         return true;
-    pred = pred_map(pred->pool, pred, reduce_comparison, prover);
+    pred = pred_map_dims(pred->pool, pred, reduce_dim, prover);
     return refutes_quickly(prover, pred_map(pred->pool, pred, refute_by_dominance, prover));
 }
 

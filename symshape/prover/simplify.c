@@ -1,6 +1,6 @@
 #include "symshape/prover/simplify.h"
 
-#include "symshape/expr/conditional.h"
+#include "symshape/expr/logic.h"
 #include "symshape/expr/minmax.h"
 #include "symshape/prover/cases.h"
 #include "symshape/prover/knowledge.h"
@@ -34,13 +34,7 @@ static Dim collapse(void *prover, Dim dim);
 
 static Dim collapse_operands(void *prover, Dim atom)
 {
-    if (atom->kind == NODE_SYMBOL)
-        return atom;
-    if (atom->condition)
-        return conditional_map(atom->pool, atom, collapse, prover);
-    Dim buffer[INLINE_OPERANDS];
-    Dim *operands = map_operands(&((Prover *)prover)->arena, atom, collapse, prover, buffer);
-    return dim_apply(atom->kind, (Dims){operands, atom->operands.count});
+    return atom_map(atom->pool, atom, collapse, prover);
 }
 
 static Dim collapse(void *prover, Dim dim)

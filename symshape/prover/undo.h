@@ -10,8 +10,8 @@ typedef struct UndoEntry UndoEntry;
 typedef struct UndoLog {
     Arena *arena; /* holds the entries; while it is NULL, nothing is logged */
     const UndoEntry *latest;
-    uint64_t
-        generation; /* grows with each point to undo to. A place needs saving only once in a generation. */
+    /* It grows with each point to undo to. A place needs saving only once in a generation. */
+    uint64_t generation;
 } UndoLog;
 
 void undo_save(UndoLog *log, void *place, size_t size);

@@ -91,8 +91,7 @@ Neighbours facts_nearest(const Facts *facts, Arena *arena, SymbolSizes sizes, Di
     for (int i = 0; i < facts->record.count; i++) {
         const Fact *fact = facts->record.items[i];
         Pred pred = constrains_inputs(facts, fact) ? at_sizes(&isolated, fact->pred, &values) : NULL;
-        /* A constraint that only the other sizes break is left out, since no value of this symbol mends it.
-         */
+        /* No value of this symbol mends a constraint that only the other sizes break. */
         if (pred && (pred->symbols.count || symbols_find(fact->pred->symbols, symbol) >= 0))
             facts_suppose(isolated.facts, pred);
     }

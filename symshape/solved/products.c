@@ -9,11 +9,6 @@ typedef struct Products {
     Dim own[2], rest[2];
 } Products;
 
-static bool mentions(Dim dim, Dim symbol)
-{
-    return symbols_find(dim->symbols, symbol) >= 0;
-}
-
 /* Whether `symbol` occurs in exactly two atoms, and those have no other symbol. */
 static bool find_two_atoms(Dim dim, Dim symbol, Dim atoms[2])
 {
@@ -21,7 +16,7 @@ static bool find_two_atoms(Dim dim, Dim symbol, Dim atoms[2])
     for (int i = 0; i < dim->term_count; i++)
         for (int k = 0; k < dim->terms[i].monomial->factors.count; k++) {
             Dim atom = dim->terms[i].monomial->factors.items[k];
-            if (!mentions(atom, symbol) || dims_find((Dims){atoms, count}, atom) >= 0)
+            if (!dim_mentions(atom, symbol) || dims_find((Dims){atoms, count}, atom) >= 0)
                 continue;
             if (count == 2 || atom->symbols.count > 1)
                 return false;
@@ -58,7 +53,7 @@ static bool find_products(Dim dim, Dim symbol, Products *products)
     Dim v = poly_cofactor(dim, atoms[0]), w = poly_cofactor(dim, atoms[1]);
     Dim free = dim_sub(dim, dim_add(dim_mul(atoms[0], v), dim_mul(atoms[1], w)));
     Dim a = multiple_of(free, v, w), b = multiple_of(free, w, v);
-    if (mentions(v, symbol) || mentions(w, symbol) || free != dim_add(dim_mul(a, v), dim_mul(b, w)))
+    if (dim_mentions(v, symbol) || dim_mentions(w, symbol) || free != dim_add(dim_mul(a, v), dim_mul(b, w)))
         return false;
     int sign = poly_leads_negative(v) ? -1 : 1;
     *products = (Products){{dim_add(atoms[0], a), dim_add(atoms[1], b)},

@@ -6,16 +6,6 @@
 
 enum { MOST_SPLITS = 3, LONGEST_PERIOD = 8, HIGHEST_DEGREE = 8 };
 
-typedef struct Replacement {
-    Dim old, new;
-} Replacement;
-
-static Dim replace_atom(void *user, Dim atom)
-{
-    const Replacement *replacement = user;
-    return atom == replacement->old ? replacement->new : atom;
-}
-
 /* Newton's series: the sum of f(i) over i < n is the sum over k of Δᵏf(0) * C(n, k + 1). */
 static Dim sum_polynomial(Dim term, Dim index, Dim count)
 {
@@ -31,18 +21,6 @@ static Dim sum_polynomial(Dim term, Dim index, Dim count)
         factorial *= k + 2;
     }
     return sum;
-}
-
-/* An atom other than the index that changes with it, or NULL. */
-static Dim find_obstacle(Dim term, Dim index)
-{
-    for (int i = 0; i < term->term_count; i++)
-        for (int k = 0; k < term->terms[i].monomial->factors.count; k++) {
-            Dim atom = term->terms[i].monomial->factors.items[k];
-            if (atom != index && symbols_find(atom->symbols, index) >= 0)
-                return atom;
-        }
-    return NULL;
 }
 
 static Dim sum_of(Dim term, Dim index, Dim count, int splits);
@@ -69,17 +47,18 @@ static Dim sum_in_two_ranges(Dim term, Dim index, Dim count, Dim atom, Pred hold
         early = late;
         late = atom->operands.items[0];
     }
-    Dim turn = dim_min(dim_max(dim_add_int(last, 1), dim_like(last, 0)), count);
-    early = poly_map_atoms(term->pool, term, replace_atom, &(Replacement){atom, early});
-    late = poly_map_atoms(term->pool, term, replace_atom, &(Replacement){atom, late});
-    Dim before = sum_of(early, index, turn, splits);
-    Dim after = sum_of(dim_at(late, index, dim_add(index, turn)), index, dim_sub(count, turn), splits);
+    Dim early_count = dim_min(dim_max(dim_add_int(last, 1), dim_like(last, 0)), count);
+    early = poly_with_atom(term, atom, early);
+    late = poly_with_atom(term, atom, late);
+    Dim before = sum_of(early, index, early_count, splits);
+    Dim after =
+        sum_of(dim_at(late, index, dim_add(index, early_count)), index, dim_sub(count, early_count), splits);
     return before && after ? dim_add(before, after) : NULL;
 }
 
 static Dim sum_of(Dim term, Dim index, Dim count, int splits)
 {
-    Dim atom = find_obstacle(term, index);
+    Dim atom = poly_atom_around(term, index);
     int64_t period;
     if (!atom)
         return sum_polynomial(term, index, count);
@@ -111,7 +90,7 @@ static Dim simplified_in_range(Facts *facts, Dim term, Dim index, Dim count)
 static Dim sum_with_odd_last(Facts *facts, Dim term, Dim index, Dim count)
 {
     Dim last = dim_add_int(count, -1), usual = simplified_in_range(facts, term, index, last);
-    Dim others = find_obstacle(usual, index) ? NULL : sum_polynomial(usual, index, last);
+    Dim others = poly_atom_around(usual, index) ? NULL : sum_polynomial(usual, index, last);
     if (!others)
         return NULL;
     Dim sum = dim_add(others, dim_at(term, index, last)), none = dim_like(sum, 0);
@@ -122,9 +101,9 @@ static Dim sum_with_odd_last(Facts *facts, Dim term, Dim index, Dim count)
 
 Dim facts_sum_over(Facts *facts, Dim term, Dim index, Dim count)
 {
-    if (find_obstacle(term, index))
+    if (poly_atom_around(term, index))
         term = simplified_in_range(facts, term, index, count);
-    Dim sum = find_obstacle(term, index) ? sum_with_odd_last(facts, term, index, count) : NULL;
+    Dim sum = poly_atom_around(term, index) ? sum_with_odd_last(facts, term, index, count) : NULL;
     sum = sum ? sum : sum_of(term, index, count, MOST_SPLITS);
     return sum ? facts_simplify(facts, sum) : NULL;
 }

@@ -69,9 +69,7 @@ Truth facts_search_example(const Facts *facts, Arena *arena, SymbolSizes fixed, 
     bool fits = outcome == OUTCOME_FOUND &&
                 components_read_sizes(&components, (Dims){inputs.items, inputs.count}, 1, arena, example);
     isolated_facts_end(&isolated);
-    return fits                                                  ? TRUTH_TRUE
-           : outcome == OUTCOME_FOUND || outcome == OUTCOME_NONE ? TRUTH_FALSE
-                                                                 : TRUTH_UNKNOWN;
+    return fits ? TRUTH_TRUE : outcome == OUTCOME_UNKNOWN ? TRUTH_UNKNOWN : TRUTH_FALSE;
 }
 
 bool facts_example(const Facts *facts, Arena *arena, SymbolSizes fixed, SymbolSizes *example)

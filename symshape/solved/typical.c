@@ -8,74 +8,74 @@
 
 enum { MOST_MOVED_SYMBOLS = 12, ROUND_SIZE = 16, LONGEST_DIAGONAL = 2048, LARGEST_SIZE = 1 << 30 };
 
-typedef struct Choice {
+typedef struct TypicalSearch {
     Arena *arena;
     IslReserve *reserve;
     Problem problem;
     Wide *wanted, *values;
-} Choice;
+} TypicalSearch;
 
-static Problem narrowed(const Choice *choice, Problem problem, int symbol, Interval interval)
+static Problem narrowed(const TypicalSearch *search, Problem problem, int symbol, Interval interval)
 {
-    problem.domains = COPY_ARRAY(choice->arena, Domain, problem.domains, problem.symbols.count);
+    problem.domains = COPY_ARRAY(search->arena, Domain, problem.domains, problem.symbols.count);
     problem.domains[symbol] = domain_within(problem.domains[symbol], interval);
     return problem;
 }
 
 /* NULL if no witness is found. */
-static Wide *witness_of(const Choice *choice, const Problem *problem, Budget budget)
+static Wide *witness_of(const TypicalSearch *search, const Problem *problem, Budget budget)
 {
-    Wide *values = NEW_ARRAY(choice->arena, Wide, problem->symbols.count);
+    Wide *values = NEW_ARRAY(search->arena, Wide, problem->symbols.count);
     return problem_solve(problem, budget, values) == OUTCOME_FOUND ? values : NULL;
 }
 
-static bool holds_on_diagonal(const Choice *choice, Wide size, Wide largest, Wide *values)
+static bool holds_on_diagonal(const TypicalSearch *search, Wide size, Wide largest, Wide *values)
 {
-    for (int i = 0; i < choice->problem.symbols.count; i++)
-        values[i] = choice->wanted[i] == largest ? size : choice->wanted[i];
-    return problem_holds(&choice->problem, values);
+    for (int i = 0; i < search->problem.symbols.count; i++)
+        values[i] = search->wanted[i] == largest ? size : search->wanted[i];
+    return problem_holds(&search->problem, values);
 }
 
 /* A fixed number of patches is a product, which the solver is weak at. But it is nearly always meant for a
  * square image, so equal sizes are tried by evaluation. */
-static bool raise_to_diagonal(Choice *choice, Wide largest)
+static bool raise_to_diagonal(TypicalSearch *search, Wide largest)
 {
-    int count = choice->problem.symbols.count;
-    Wide *values = NEW_ARRAY(choice->arena, Wide, count), best = 0;
+    int count = search->problem.symbols.count;
+    Wide *values = NEW_ARRAY(search->arena, Wide, count), best = 0;
     for (Wide size = 2; count > 1 && count <= MOST_MOVED_SYMBOLS && size <= LONGEST_DIAGONAL; size++) {
         if (best * size >= largest * largest)
             break;
-        best = holds_on_diagonal(choice, size, largest, values) ? size : best;
+        best = holds_on_diagonal(search, size, largest, values) ? size : best;
     }
     if (!best)
         return false;
-    if (best < ROUND_SIZE || !holds_on_diagonal(choice, best - best % ROUND_SIZE, largest, values))
-        holds_on_diagonal(choice, best, largest, values);
-    choice->values = values;
+    if (best < ROUND_SIZE || !holds_on_diagonal(search, best - best % ROUND_SIZE, largest, values))
+        holds_on_diagonal(search, best, largest, values);
+    search->values = values;
     for (int i = 0; i < count; i++)
-        choice->problem = narrowed(choice, choice->problem, i, (Interval){values[i], UNBOUNDED});
+        search->problem = narrowed(search, search->problem, i, (Interval){values[i], UNBOUNDED});
     return true;
 }
 
-static bool raise_together(Choice *choice)
+static bool raise_together(TypicalSearch *search)
 {
     Wide floor = 0;
-    for (int i = 0; i < choice->problem.symbols.count; i++)
-        floor = MAX(floor, choice->wanted[i]);
-    if (raise_to_diagonal(choice, floor))
+    for (int i = 0; i < search->problem.symbols.count; i++)
+        floor = MAX(floor, search->wanted[i]);
+    if (raise_to_diagonal(search, floor))
         return true;
     for (;; floor /= 2) {
-        Problem problem = choice->problem;
-        problem.domains = COPY_ARRAY(choice->arena, Domain, problem.domains, problem.symbols.count);
+        Problem problem = search->problem;
+        problem.domains = COPY_ARRAY(search->arena, Domain, problem.domains, problem.symbols.count);
         for (int i = 0; i < problem.symbols.count; i++) {
-            Wide least = MIN(MIN(floor / 2 + floor % 2, choice->wanted[i]), problem.domains[i].interval.high);
+            Wide least = MIN(MIN(floor / 2 + floor % 2, search->wanted[i]), problem.domains[i].interval.high);
             problem.domains[i] = domain_within(problem.domains[i], (Interval){least, UNBOUNDED});
         }
         Wide *values =
-            witness_of(choice, &problem, (floor > 1 ? quick_budget : thorough_budget)(choice->reserve));
+            witness_of(search, &problem, (floor > 1 ? quick_budget : thorough_budget)(search->reserve));
         if (values) {
-            choice->problem = problem;
-            choice->values = values;
+            search->problem = problem;
+            search->values = values;
         }
         if (values || !floor)
             return values != NULL;
@@ -83,59 +83,59 @@ static bool raise_together(Choice *choice)
 }
 
 /* A witness in which the symbol is as near as can be found to its wanted size, on one side of that. */
-static Wide *nearest_on_side(const Choice *choice, Problem problem, int symbol, Interval side, int direction)
+static Wide *nearest_on_side(const TypicalSearch *search, Problem problem, int symbol, Interval side,
+                             int direction)
 {
-    problem = narrowed(choice, problem, symbol, side);
-    Wide *values = witness_of(choice, &problem, quick_budget(choice->reserve));
+    problem = narrowed(search, problem, symbol, side);
+    Wide *values = witness_of(search, &problem, quick_budget(search->reserve));
     if (values)
-        problem_optimise(&problem, quick_budget(choice->reserve), symbol, direction, values);
+        problem_optimise(&problem, quick_budget(search->reserve), symbol, direction, values);
     return values;
 }
 
 /* Near is meant as a ratio. */
-static Wide *nearest_within(const Choice *choice, Problem problem, int symbol, Interval range)
+static Wide *nearest_within(const TypicalSearch *search, Problem problem, int symbol, Interval range)
 {
-    Wide wanted = choice->wanted[symbol];
-    Wide *below = nearest_on_side(choice, problem, symbol, (Interval){range.low, wanted}, 1);
+    Wide wanted = search->wanted[symbol];
+    Wide *below = nearest_on_side(search, problem, symbol, (Interval){range.low, wanted}, 1);
     if (below && below[symbol] == wanted)
         return below;
-    Wide *above = nearest_on_side(choice, problem, symbol, (Interval){wanted, range.high}, -1);
+    Wide *above = nearest_on_side(search, problem, symbol, (Interval){wanted, range.high}, -1);
     return !above || (below && below[symbol] * above[symbol] >= wanted * wanted) ? below : above;
 }
 
-/* A patch embedding that takes the heights from 224 to 239 was made for 224, so round sizes are tried first.
- */
-static void move_symbol(Choice *choice, int symbol)
+/* A patch embedding that takes the heights from 224 to 239 was made for 224, so round sizes come first. */
+static void move_symbol(TypicalSearch *search, int symbol)
 {
-    Problem round = choice->problem;
+    Problem round = search->problem;
     Dim dim = round.symbols.items[symbol];
-    Pred *preds = NEW_ARRAY(choice->arena, Pred, round.preds.count + 1);
+    Pred *preds = NEW_ARRAY(search->arena, Pred, round.preds.count + 1);
     preds[0] = pred_is(dim_mod(dim, dim_like(dim, ROUND_SIZE)), 0);
     for (int i = 0; i < round.preds.count; i++)
         preds[i + 1] = round.preds.items[i];
     round.preds = (Preds){preds, round.preds.count + 1};
-    Wide *values = nearest_within(choice, choice->problem, symbol, (Interval){0, LARGEST_SIZE});
+    Wide *values = nearest_within(search, search->problem, symbol, (Interval){0, LARGEST_SIZE});
     Wide size = values ? values[symbol] : 0;
     if (size % ROUND_SIZE && size / ROUND_SIZE >= 4) {
         Interval range = {size - size / 8, size + size / 8};
-        Wide *rounded = nearest_within(choice, narrowed(choice, round, symbol, range), symbol, range);
+        Wide *rounded = nearest_within(search, narrowed(search, round, symbol, range), symbol, range);
         values = rounded ? rounded : values;
     }
-    choice->values = values ? values : choice->values;
-    choice->problem =
-        narrowed(choice, choice->problem, symbol, (Interval){choice->values[symbol], choice->values[symbol]});
+    search->values = values ? values : search->values;
+    search->problem =
+        narrowed(search, search->problem, symbol, (Interval){search->values[symbol], search->values[symbol]});
 }
 
-static bool choose_sizes(Choice *choice)
+static bool choose_sizes(TypicalSearch *search)
 {
-    choice->values = choice->wanted;
-    if (problem_holds(&choice->problem, choice->wanted))
+    search->values = search->wanted;
+    if (problem_holds(&search->problem, search->wanted))
         return true;
-    if (!raise_together(choice))
+    if (!raise_together(search))
         return false;
-    for (int i = 0; i < choice->problem.symbols.count && choice->problem.symbols.count <= MOST_MOVED_SYMBOLS;
+    for (int i = 0; i < search->problem.symbols.count && search->problem.symbols.count <= MOST_MOVED_SYMBOLS;
          i++)
-        move_symbol(choice, i);
+        move_symbol(search, i);
     return true;
 }
 
@@ -162,9 +162,12 @@ static bool choose_some(const Facts *facts, Arena *arena, SymbolSize *sizes, int
     bool found = !components.impossible;
     for (int i = 0; i < components.all.count && !components.impossible; i++) {
         Component *component = components.all.items[i];
-        Choice choice = {isolated.arena, prover->reserve, component->problem, component->values, NULL};
-        found &= choose_sizes(&choice);
-        component->values = choice.values;
+        TypicalSearch search = {.arena = isolated.arena,
+                                .reserve = prover->reserve,
+                                .problem = component->problem,
+                                .wanted = component->values};
+        found &= choose_sizes(&search);
+        component->values = search.values;
     }
     for (int i = 0; i < count && !components.impossible; i++) {
         const Component *component = components_find(&components, own[i]);

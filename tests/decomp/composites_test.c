@@ -111,6 +111,9 @@ static const Example examples[] = {
     {VECTOR, "%y, %f, %i, %c = unique(%x) {sorted = false} return %y, %f, %i, %c", "5: 7 2 7 1 2",
      "3: 7 2 1; 3: 0 1 3; 5: 0 1 0 2 1; 3: 2 2 1"},
     {VECTOR, "%y = unique(%x)", "0:", "0:"},
+    {MATRIX, "%y, _, %i = unique(%x) return %y, %i", "4 2: 2 1 1 3 2 0 1 3", "3 2: 1 3 2 0 2 1; 4: 2 0 1 0"},
+    {MATRIX, "%y = unique(%x) {axis = 1}", "2 3: 5 4 5 1 2 1", "2 2: 4 5 2 1"},
+    {"%x: f64[N, 0]", "%y = unique(%x)", "3 0:", "1 0:"},
     {"%b: f64[1, N, 4], %s: f64[1, 1, N], %o: f64[]", "%y = non_max_suppression(%b, %s, %o) {limit = 5}",
      "1 3 4: 0 0 2 2 0 0 2 3 5 5 6 6; 1 1 3: 2 3 1; : 0.5", "2 3: 0 0 1 0 0 2"},
     {"%b: f64[1, N, 4], %s: f64[1, 1, N], %o: f64[]",
@@ -126,6 +129,12 @@ static const Example examples[] = {
     {MATRIX ", %t: i64[N], %w: f64[M]", "%y = nll_loss(%x, %t, %w) {ignore_index = 9}",
      "3 2: -1 -2 -3 -4 -5 -6; 3: 1 9 0; 2: 1 3", ": 2.75"},
     {"%x: f64[N, 3, 3]", "%y = determinant(%x)", "2 3 3: 0 2 0 3 0 0 1 1 4 0 1 2 0 3 4 0 5 6", "2: -24 0"},
+    {MATRIX, "%y = determinant(%x)", "4 4: 0 0 0 2 0 3 1 0 1 5 9 7 0 1 2 4", ": 10"},
+    {MATRIX, "%y = determinant(%x)", "0 0:", ": 1"},
+    {"%x: f64[2, 0, 0]", "%y = determinant(%x)", "2 0 0:", "2: 1 1"},
+    {"%x: f64[1, 1]", "%y = determinant(%x)", "1 1: -3", ": -3"},
+    {"%x: f64[0, 1, 1], %w: f64[1, 1]", "%y, %h = rnn(%x, %w, %w, none, none, %w) return %y, %h",
+     "0 1 1:; 1 1: 3", "0 1 1:; 1 1: 3"},
 
     {MATRIX, "%y = einsum(%x, %x) {equation = \"ij,kj\"}", SIX, "2 2: 14 32 32 77"},
     {"%x: f64[N, M, M]", "%y = einsum(%x) {equation = \"...ii->...\"}", "1 2 2: 1 2 3 4", "1: 5"},
@@ -216,10 +225,10 @@ static const struct {
     {"%x: f64[0, 1, 1], %w: f64[1, 1]", "%y = rnn(%x, %w, %w) {activation = \"exp\"}", DIMC_INVALID,
      "activation must be"},
     {"%x: f64[N, 1, 1], %w: i32[1, 1]", "%y = rnn(%x, %w, %w)", DIMC_INVALID, "r must be f64"},
-    {"%x: f64[N, N]", "%y = determinant(%x)", DIMC_UNSUPPORTED, "must be a constant"},
+    {"%x: f64[2, 3]", "%y = determinant(%x)", DIMC_INVALID, "must be square"},
     {"%x: f64[N, 1, 1], %w: f64[1, 1]", "%y = rnn(%x, %w, %w) {activation = \"affine\", parameters = [2]}",
      DIMC_INVALID, "affine takes 2"},
-    {"%x: f64[100000, 100000]", "%y = determinant(%x)", DIMC_UNSUPPORTED, "limit"},
+
 };
 
 static const struct {

@@ -1,6 +1,7 @@
 /* Each derivative against central differences in f64, to the second order, over a grid of sizes. */
 #include "decomp/derivative/derivative.h"
 #include "ir/shapes/primitives.h"
+#include "runtime/reference/reference.h"
 #include "support/samples.h"
 #include "support/unit.h"
 
@@ -126,6 +127,7 @@ static const Case cases[] = {
     {"layer_norm", "%a: f64[N, 3, M], %b: f64[3 * M]", "%y = layer_norm(%a, %b, %b)"},
     {"lp_norm", A, ZEROS "%y = lp_norm(%z) {axes = [1]}"},
     {"softmax", A, "%y = softmax(%a) {axis = 0}"},
+    {"determinant", "%a: f64[M, N, N]", "%y = determinant(%a)"},
     {"call", A,
      "%p = call(%a) {body = @f} %y = call(%p) {body = @f}" AND_FUNCTION
      "@f(%x: f64[K, L]) { %y = sin(%x) return %y"},
@@ -292,7 +294,7 @@ START_TEST(every_primitive_is_listed_and_every_rule_has_a_case)
 {
     Env env;
     env_init(&env, NULL, 0);
-    Context *table = context_new(&env, PRIMITIVE_OPS, NULL);
+    Context *table = context_new(&env, PRIMITIVE_OPS, reference_evaluate);
     for (Primitive primitive = PRIM_INPUT; primitive < PRIM_COUNT; primitive++) {
         const char *name = table->primitives[primitive]->name;
         ck_assert_msg(differentiability(primitive) != DERIVATIVE_UNLISTED, "%s has no derivative listed",

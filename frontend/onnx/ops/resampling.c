@@ -1,5 +1,6 @@
 /* ONNX's ops that read an image between its pixels. */
 #include "frontend/onnx/mapping.h"
+#include "ir/build/scaled_sizes.h"
 
 static const char *interpolation(const OnnxNode *node, const char *fallback)
 {

@@ -323,8 +323,8 @@ static Pred lemma_for_columns(Relaxation *relaxation, bool products)
  * end to their lemmas. */
 static Pred next_refinement(Relaxation *relaxation)
 {
-    for (int i = relaxation->clauses.count - 1; i >= 0;
-         i--) /* the newest first, so that no split is repeated */
+    /* The newest clause comes first, so that no split is repeated. */
+    for (int i = relaxation->clauses.count - 1; i >= 0; i--)
         if (!solution_meets(relaxation, relaxation->clauses.items[i]))
             return relaxation->clauses.items[i];
     const Problem *problem = relaxation->problem;
@@ -351,8 +351,8 @@ static Outcome solve_rows(Relaxation *relaxation)
     Preds rows = {relaxation->rows.items, relaxation->rows.count};
     if (columns.count > MAX_COLUMNS || relaxation->depth > MAX_BRANCH_DEPTH ||
         !budget_allows_isl(&relaxation->budget, columns.count * rows.count)) {
-        relaxation->budget
-            .isl_calls--; /* so that a thorough search does not try other branches without end */
+        /* It counts as a call, so that a thorough search does not try other branches without end. */
+        relaxation->budget.isl_calls--;
         return OUTCOME_UNKNOWN;
     }
     int operations = budget_pay_for_isl(&relaxation->budget, columns.count * rows.count);
@@ -364,16 +364,16 @@ static Outcome explore(Relaxation *relaxation);
 /* Explores one branch, and then backtracks. */
 static Outcome explore_with(Relaxation *relaxation, Pred pred)
 {
-    int counts[] = {relaxation->columns.count, relaxation->rows.count, relaxation->clauses.count,
-                    relaxation->product_splits};
+    int columns = relaxation->columns.count, rows = relaxation->rows.count;
+    int clauses = relaxation->clauses.count, product_splits = relaxation->product_splits;
     add_clause(relaxation, pred);
     relaxation->depth++;
     Outcome outcome = explore(relaxation);
     relaxation->depth--;
-    relaxation->columns.count = counts[0];
-    relaxation->rows.count = counts[1];
-    relaxation->clauses.count = counts[2];
-    relaxation->product_splits = counts[3];
+    relaxation->columns.count = columns;
+    relaxation->rows.count = rows;
+    relaxation->clauses.count = clauses;
+    relaxation->product_splits = product_splits;
     return outcome;
 }
 
