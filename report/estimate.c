@@ -19,14 +19,14 @@ bool *find_fixed_values(Arena *arena, const Graph *graph, Nodes order)
     bool *is_fixed = NEW_ARRAY(arena, bool, graph->value_count);
     for (int at = 0; at < order.count; at++) {
         const Node *node = order.items[at];
-        bool from_constants = node->op->primitive != PRIM_INPUT && !primitive_is_control(node->op->primitive);
+        bool from_constants = node->op->primitive != PRIM_INPUT && !node->is_random &&
+                              !primitive_is_control(node->op->primitive);
         for (int i = 0; i < node->operand_count; i++)
             from_constants &= !node->operands[i] || is_fixed[node->operands[i]->id];
         for (int i = 0; i < node->result_count; i++) {
             Value value = node->results[i];
-            Tensor shape;
             is_fixed[value->id] = node->op->primitive == PRIM_CONST || value->known.elements ||
-                                  (from_constants && type_is_static(value->type, &shape));
+                                  (from_constants && type_static_count(value->type) >= 0);
         }
     }
     return is_fixed;

@@ -174,6 +174,16 @@ BENCH_TEST(a_loop_costs_the_sum_of_its_trips)
         }
 }
 
+BENCH_TEST(random_numbers_of_a_fixed_shape_are_no_constant)
+{
+    const Graph *graph =
+        bench_parse("func @f() { %r = random_normal() {shape = [1000]} %y = exp(%r) return %y }");
+    Cost cost = estimate_cost(bench.arena, graph, (SymbolSizes){0}, decompose_all);
+    LoadOptions options = {0};
+    ck_assert_int_eq(largest(cost.peaks, &options), 2 * 1000 * 4);
+    ck_assert_int_gt(evaluate(cost.flops, &options), 1000);
+}
+
 BENCH_TEST(too_many_terms_are_a_problem_and_no_failure)
 {
     Graph *graph = graph_begin(bench.context, "main", NULL);
@@ -190,5 +200,6 @@ void add_tests(TCase *tests)
     use_workbench(tests);
     tcase_add_loop_test(tests, a_loop_costs_the_sum_of_its_trips, 0, COUNT(loops));
     tcase_add_test(tests, too_many_terms_are_a_problem_and_no_failure);
+    tcase_add_test(tests, random_numbers_of_a_fixed_shape_are_no_constant);
     tcase_add_loop_test(tests, formulas_match_a_run, 0, COUNT(models));
 }
