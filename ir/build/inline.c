@@ -5,10 +5,13 @@
 #include "ir/building.h"
 #include "ir/control.h"
 
+#include <string.h>
+
 typedef struct Inliner {
     Graph *graph;
     Instance instance;
     Value *copies; /* by the id of a value of the function */
+    int use;       /* numbers the uses of random functions in the graph */
 } Inliner;
 
 static void require_all(Graph *graph, const Requirements *requirements)
@@ -36,6 +39,20 @@ static void give_sizes(Inliner *inliner, const Node *node, Values results, Dims 
     }
 }
 
+/* Each function numbers its streams from 0. So each use of it gets streams of its own, and then draws the
+ * same numbers whichever other uses a pass or a gradient drops. */
+static const Node *with_own_stream(const Inliner *inliner, const Node *node)
+{
+    if (!node->is_random)
+        return node;
+    Node *copy = COPY_ARRAY(inliner->instance.arena, Node, node, 1);
+    copy->attrs = COPY_ARRAY(inliner->instance.arena, Attr, node->attrs, node->op->attr_count);
+    for (Attr *attr = copy->attrs; attr < copy->attrs + node->op->attr_count; attr++)
+        if (attr->given && attr->kind == ATTR_INT && strcmp(attr->name, "stream") == 0)
+            attr->integer = (int64_t)(frozen_mix(frozen_mix(0, inliner->use), (uint64_t)attr->integer) >> 1);
+    return copy;
+}
+
 static void copy_node(Inliner *inliner, const Node *node)
 {
     Building *building = inliner->graph->building;
@@ -43,7 +60,8 @@ static void copy_node(Inliner *inliner, const Node *node)
     for (int i = 0; i < node->operand_count; i++)
         operands[i] = node->operands[i] ? inliner->copies[node->operands[i]->id] : NULL;
     int first = building->defined_symbols.count;
-    Values results = node_substitute(inliner->graph, node, operands, instance_symbol, &inliner->instance);
+    Values results = node_substitute(inliner->graph, with_own_stream(inliner, node), operands,
+                                     instance_symbol, &inliner->instance);
     if (results.count != node->result_count)
         fail(node->graph->env, "%s in @%.200s gives %d results at this call, not %d", node->op->name,
              node->graph->name, results.count, node->result_count);
@@ -67,8 +85,11 @@ Values inline_function(Graph *graph, const Graph *function, Values arguments)
     Scratch scratch;
     Arena *arena = scratch_begin(env, &scratch);
     const Type *types = types_of(arena, arguments);
-    Inliner inliner = {graph, instance_new(arena, function, types, arguments.count), NULL};
-    inliner.copies = NEW_ARRAY(arena, Value, function->value_count);
+    Inliner inliner = {.graph = graph,
+                       .instance = instance_new(arena, function, types, arguments.count),
+                       .copies = NEW_ARRAY(arena, Value, function->value_count),
+                       .use = graph->building->random_inlinings};
+    graph->building->random_inlinings += function->is_random && !graph->building->in_trial;
     for (int i = 0; i < arguments.count; i++)
         inliner.copies[function->inputs.items[i]->id] = arguments.items[i];
     Requirements requirements = {0};

@@ -179,6 +179,21 @@ START_TEST(a_gradient_uses_the_mask_of_the_forward_run)
             output(seeded(graph, 3), DROPPED));
 }
 
+/* The gradient needs only the second of the two calls. */
+START_TEST(a_gradient_uses_the_mask_of_the_right_call)
+{
+    dimc_graph *graph = host_load(context, "func @layer(%x: f32[N]) {\n"
+                                           "  %ratio = const() {value = 0.5} : f32[]\n"
+                                           "  %y = dropout(%x, %ratio) return %y }\n"
+                                           "func @main(%x: f32[N]) {\n"
+                                           "  %first = call(%x) {body = @layer}\n"
+                                           "  %second = call(%x) {body = @layer} return %first, %second }");
+    dimc_execution *forward = seeded(graph, 3);
+    ck_assert_int_lt(count_equal(output(forward, 0), output(forward, 1)), SIZE * 0.55);
+    dimc_gradient_options options = {sizeof options, (const char *[]){"x"}, 1, .of = "second"};
+    ck_same(output(seeded(dimc_graph_new_gradient(graph, &options), 3), 0), output(forward, 1));
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, begin, end);
@@ -188,4 +203,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_seed_gives_the_same_numbers_everywhere);
     tcase_add_test(tests, another_seed_run_or_op_draws_other_numbers);
     tcase_add_test(tests, a_gradient_uses_the_mask_of_the_forward_run);
+    tcase_add_test(tests, a_gradient_uses_the_mask_of_the_right_call);
 }
