@@ -2,9 +2,9 @@
 
 import os
 import re
-import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 from setuptools import Extension, setup
@@ -14,11 +14,21 @@ from setuptools.dist import Distribution
 BUILD = Path(os.environ.get("DIMC_BUILD", "build"))
 
 
+def require_packages() -> None:
+    """Who installs from a git URL has no clone for `make setup`, so the message has the whole command."""
+    missing = subprocess.check_output(["sh", "tools/packages.sh", "missing", "build"], text=True).split()
+    if not Path(sysconfig.get_path("include"), "Python.h").exists():
+        missing.append(f"python{sysconfig.get_python_version()}-dev")
+    if missing:
+        sys.exit(f"error: dimc needs more to be built\nhelp: on Debian, run: sudo apt-get install {' '.join(missing)}")
+
+
 def make(name: str, destination: Path) -> None:
+    require_packages()
     jobs = f"--jobs={len(os.sched_getaffinity(0))}"
     command = ["make", "--silent", jobs, f"BUILD={BUILD}", f"PYTHON={sys.executable}", str(BUILD / name)]
-    if not shutil.which("make") or subprocess.run(command, env={"CFLAGS": "-O2"} | os.environ).returncode:
-        sys.exit("error: dimc cannot be built. It needs make and the packages that `make setup` installs.")
+    if subprocess.run(command, env={"CFLAGS": "-O2"} | os.environ).returncode:
+        sys.exit("error: dimc cannot be built; the lines above say why")
     destination.parent.mkdir(parents=True, exist_ok=True)
     subprocess.run(["install", "--strip", BUILD / name, destination], check=True)
 

@@ -8,9 +8,9 @@ set -eu
 # One without a test is looked for only on Debian.
 entries() {
     case $1 in
-    build) echo gcc:cc binutils:objcopy flex:flex bison:bison protobuf-c-compiler:protoc-c pkg-config:pkg-config \
-        libc6-dev:stdio.h libgmp-dev:gmp.h libisl-dev:isl/set.h libprotobuf-c-dev:protobuf-c/protobuf-c.h \
-        libjansson-dev:jansson.h libsleef-dev:sleef.h \
+    build) echo make:make gcc:cc binutils:objcopy flex:flex bison:bison protobuf-c-compiler:protoc-c \
+        pkg-config:pkg-config libc6-dev:stdio.h libgmp-dev:gmp.h libisl-dev:isl/set.h \
+        libprotobuf-c-dev:protobuf-c/protobuf-c.h libjansson-dev:jansson.h libsleef-dev:sleef.h \
         libdlpack-dev:dlpack/dlpack.h libxxhash-dev:xxhash.h zlib1g-dev:zlib.h opencl-c-headers:CL/cl.h ;;
     test) echo check:check.h g++:c++ locales:/usr/share/i18n/locales/de_DE ;;
     lint) echo clang:clang clang-format:clang-format clang-tidy:clang-tidy python3-venv: python3-dev: ;;
