@@ -4,6 +4,7 @@
  * another. Each later step is exact, or is done in f64 and rounded once, so that all engines agree. */
 #include "decomp/reading.h"
 
+#include <float.h>
 #include <math.h>
 
 static Value word(Graph *graph, uint64_t bits)
@@ -70,7 +71,10 @@ static Value random_uniform(Node *node)
     double low = attr_float(node, "low"), high = attr_float(node, "high");
     if (!(low <= high))
         fail(node->graph->env, "'low' must not be above 'high'");
-    Value unit = unit_uniform(node, attr_dims(node, "shape"), dtype_widened(dtype));
+    DType wide = dtype_widened(dtype);
+    if (!(high - low <= (wide == F64 ? DBL_MAX : FLT_MAX)))
+        fail(node->graph->env, "the distance from 'low' to 'high' must be finite in %s", dtype_name(wide));
+    Value unit = unit_uniform(node, attr_dims(node, "shape"), wide);
     if (low == 0 && high == 1 && dtype == dtype_of(unit))
         return unit;
     Value y = Cast(Plus(Times(unit, high - low), low), dtype);
