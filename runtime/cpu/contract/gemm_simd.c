@@ -40,10 +40,27 @@ static void pack(const PackArguments *whole)
     }
 }
 
-/* The cache lines that one tile prefetches. Together the tiles of a call cover its `w_later`. */
+/* With few rows, a product waits for its weights. A core fetches more of them at once from several places
+ * than from one: about 17 GB/s against 12 on a Xeon. With many rows, so many requests only cost time. */
+enum { FEW_TILES = 4, MANY_STREAMS = 8 };
+
+/* The cache lines that one tile prefetches: from `address` on, and from the places `spacing` apart after it
+ * if there are several streams. Together the tiles of a call cover its `w_later`. */
 typedef struct PrefetchCursor {
-    uintptr_t address, step;
+    uintptr_t address, step, spacing;
 } PrefetchCursor;
+
+/* NOLINTBEGIN(performance-no-int-to-ptr) */
+INLINE void prefetch_weights(PrefetchCursor *cursor, int streams)
+{
+    if (streams == 1)
+        __builtin_prefetch((const void *)cursor->address, 0, 2);
+    UNROLLED
+    for (int i = 0; streams > 1 && i < streams; i++)
+        __builtin_prefetch((const void *)(cursor->address + (uintptr_t)i * cursor->spacing));
+    cursor->address += cursor->step;
+}
+/* NOLINTEND(performance-no-int-to-ptr) */
 
 static void store_ragged_tile(const GemmArguments *args, const RowTile *tile, Sums sums, int64_t first)
 {
@@ -57,7 +74,7 @@ static void store_ragged_tile(const GemmArguments *args, const RowTile *tile, Su
 /* The microkernel: sums[i][v] += x[row i][k] * w[k][vector v], for each tap and channel k. `rows` and
  * `vectors` are constants, so the sums are registers. */
 INLINE void multiply_tile(const GemmArguments *args, const RowTile *tile, int64_t column,
-                          PrefetchCursor prefetched, int rows, int vectors)
+                          PrefetchCursor prefetched, int rows, int vectors, int streams)
 {
     int64_t depth = args->channels, step = tile->channel_stride;
     int64_t w_step = args->w_stride ? args->w_stride : MIN(vectors, PANEL_VECTORS) * (int64_t)VEC_LANES;
@@ -78,11 +95,7 @@ INLINE void multiply_tile(const GemmArguments *args, const RowTile *tile, int64_
             UNROLLED
             for (int64_t v = 0; v < vectors; v++)
                 b[v] = vec_load(w + v / PANEL_VECTORS * PANEL * column_size + v % PANEL_VECTORS * VEC_LANES);
-            if (rows > 1) {
-                /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-                __builtin_prefetch((const void *)prefetched.address, 0, 2);
-                prefetched.address += prefetched.step;
-            }
+            prefetch_weights(&prefetched, streams);
             FOR_EACH_SUM (rows, vectors)
                 sums[i][v] = vec_fma(vec_splat(a[i][at]), b[v], sums[i][v]);
             if (--left == 0)
@@ -103,23 +116,24 @@ INLINE void multiply_tile(const GemmArguments *args, const RowTile *tile, int64_
 typedef void TileMicrokernel(const GemmArguments *args, const RowTile *tile, int64_t column,
                              PrefetchCursor prefetched);
 
-#define TILE_MICROKERNEL(rows, vectors)                                                                      \
-    static void multiply_##rows##_##vectors(const GemmArguments *args, const RowTile *tile, int64_t column,  \
-                                            PrefetchCursor prefetched)                                       \
-    {                                                                                                        \
-        multiply_tile(args, tile, column, prefetched, rows, vectors);                                        \
+#define TILE_MICROKERNEL(rows, vectors, streams) \
+    static void multiply_##rows##_##vectors##_##streams(const GemmArguments *args, const RowTile *tile, \
+                                                        int64_t column, PrefetchCursor prefetched) \
+    { \
+        multiply_tile(args, tile, column, prefetched, rows, vectors, streams); \
     }
-#define TILE_NAME(rows, vectors) multiply_##rows##_##vectors,
-#define ALL_ROWS(X, vectors)                                                                                 \
-    X(1, vectors) X(2, vectors) X(3, vectors) X(4, vectors) X(5, vectors) X(6, vectors)
+#define TILE_NAME(rows, vectors, streams) multiply_##rows##_##vectors##_##streams,
+#define ALL_ROWS(X, ...) \
+    X(1, __VA_ARGS__) X(2, __VA_ARGS__) X(3, __VA_ARGS__) X(4, __VA_ARGS__) X(5, __VA_ARGS__) X(6, __VA_ARGS__)
 #if VEC_REGISTERS == 32
-#define ALL_TILES(X) ALL_ROWS(X, 1) ALL_ROWS(X, 2) ALL_ROWS(X, 3) ALL_ROWS(X, 4)
+#define ALL_TILES(X) ALL_ROWS(X, 1, 1) ALL_ROWS(X, 2, 1) ALL_ROWS(X, 3, 1) ALL_ROWS(X, 4, 1)
 #else
-#define ALL_TILES(X) ALL_ROWS(X, 1) ALL_ROWS(X, 2)
+#define ALL_TILES(X) ALL_ROWS(X, 1, 1) ALL_ROWS(X, 2, 1)
 #endif
 
 ALL_TILES(TILE_MICROKERNEL)
-TILE_MICROKERNEL(1, 8)
+ALL_ROWS(TILE_MICROKERNEL, PANEL_VECTORS, MANY_STREAMS)
+TILE_MICROKERNEL(1, 8, 0)
 
 INLINE void prefetch_result(const Destination *destination, const RowTile *tile, int64_t column)
 {
@@ -143,25 +157,31 @@ INLINE void prefetch_runs(const Runs *runs, unsigned tile, unsigned tiles)
 static void multiply(const GemmArguments *args)
 {
     static TileMicrokernel *const by_shape[] = {ALL_TILES(TILE_NAME)};
+    static TileMicrokernel *const streaming[] = {ALL_ROWS(TILE_NAME, PANEL_VECTORS, MANY_STREAMS)};
     enum { ROW_PANELS = ROW_VECTORS * VEC_LANES };
     unsigned tiles = (unsigned)args->tile_count, depth = (unsigned)(args->channels * args->taps);
-    uintptr_t step = ((unsigned)sizeof(float[PANEL]) + tiles - 1) / tiles;
-    uintptr_t share = (unsigned)sizeof(float[PANEL]) * depth / tiles;
+    bool streams = args->w_later && depth * PANEL >= 2048 && tiles <= FEW_TILES;
+    unsigned row_bytes = (unsigned)sizeof(float[PANEL]) / (streams ? MANY_STREAMS : 1); /* for each stream */
+    uintptr_t step = (row_bytes + tiles - 1) / tiles, spacing = (uintptr_t)row_bytes * depth;
+    uintptr_t share = row_bytes * depth / tiles;
     for (unsigned i = 0; i < tiles; i++) {
         const RowTile *tile = &args->tiles[i];
         int64_t column = 0;
         if (args->unpacked_later.count)
             prefetch_runs(&args->unpacked_later, i, tiles);
-        for (; tile->count == 1 && column + ROW_PANELS <= args->columns; column += ROW_PANELS)
-            multiply_1_8(args, tile, column, (PrefetchCursor){0, 0});
+        for (; !streams && tile->count == 1 && column + ROW_PANELS <= args->columns; column += ROW_PANELS)
+            multiply_1_8_0(args, tile, column, (PrefetchCursor){0});
         for (; column < args->columns; column += PANEL) {
             int64_t vectors = divide_up(MIN(args->columns - column, PANEL), VEC_LANES);
-            PrefetchCursor prefetched = {(uintptr_t)tile, 0};
+            PrefetchCursor prefetched = {.address = (uintptr_t)tile};
             if (args->w_later)
-                prefetched = (PrefetchCursor){(uintptr_t)(args->w_later + column * depth) + i * share, step};
+                prefetched =
+                    (PrefetchCursor){(uintptr_t)(args->w_later + column * depth) + i * share, step, spacing};
             if (args->prefetches_result && i + 1 < tiles)
                 prefetch_result(&args->destination, tile + 1, column);
-            by_shape[(vectors - 1) * TILE_ROWS + tile->count - 1](args, tile, column, prefetched);
+            TileMicrokernel *const *by_rows =
+                streams && vectors == PANEL_VECTORS ? streaming : by_shape + (vectors - 1) * TILE_ROWS;
+            by_rows[tile->count - 1](args, tile, column, prefetched);
         }
     }
 }
