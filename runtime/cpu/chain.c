@@ -115,6 +115,7 @@ typedef struct ChainState {
     int64_t span_rows, task_rows;            /* no task crosses from one span of rows into the next */
     size_t offsets[PART_COUNT], gate_offset; /* in the scratch memory, which starts with the blocks */
     size_t block_bytes;
+    size_t kept_offsets[PART_COUNT]; /* of the KeptWeights of a matmul; 0 if it keeps none */
 } ChainState;
 
 static Job job_of_part(const Job *job, int part)
@@ -155,6 +156,15 @@ static void cut_rows(ChainState *state, int64_t matrix_rows)
                            : round_up(divide_up(matrix_rows, divide_up(matrix_rows, most)), TILE_ROWS);
 }
 
+/* Returns the scratch memory that is then used. */
+static size_t keep_weights(ChainState *state, int part, size_t used)
+{
+    const ContractInstance *instance = &((const ContractState *)state->parts[part])->instance;
+    size_t bytes = instance->matrix_rows > state->task_rows ? contraction_kept_bytes(instance) : 0;
+    state->kept_offsets[part] = bytes ? used : 0;
+    return used + aligned_size(bytes);
+}
+
 static Work bind(const Job *job)
 {
     const ChainCode *code = job->detail;
@@ -172,6 +182,7 @@ static Work bind(const Job *job)
     state->block_bytes =
         aligned_size((size_t)(MIN(state->task_rows, state->rows) * state->columns + 1) * code->widest);
     size_t used = state->block_bytes * (size_t)code->block_count;
+    used = keep_weights(state, LAST, keep_weights(state, FIRST, used));
     state->offsets[FIRST] = used;
     state->offsets[LAST] = used += aligned_size(of_first.scratch_bytes);
     state->offsets[MIDDLE] = used += aligned_size(of_last.scratch_bytes);
@@ -278,6 +289,12 @@ static void run_tasks(const Job *job, int64_t begin, int64_t end)
     ChainRun run = {job, state, job_of_part(job, FIRST), .last = job_of_part(job, LAST)};
     run.first_data = contraction_data(&run.first);
     run.last_data = contraction_data(&run.last);
+    ContractData *const products[PART_COUNT] = {[FIRST] = &run.first_data, [LAST] = &run.last_data};
+    KeptWeights kept[PART_COUNT];
+    for (int part = FIRST; end - begin > 1 && part <= LAST; part += LAST - FIRST) {
+        kept[part] = (KeptWeights){.panels = (void *)((char *)job->scratch + state->kept_offsets[part])};
+        products[part]->kept = state->kept_offsets[part] ? &kept[part] : NULL;
+    }
     if (state->parts[MIDDLE])
         run.middle = interpreter_begin(state->parts[MIDDLE], job->frame, job_of_part(job, MIDDLE).scratch);
     if (state->gate)

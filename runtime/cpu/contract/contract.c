@@ -220,9 +220,11 @@ static void partition_result(BoundContraction *bound, int64_t batches, int threa
     } else if (bound->filter.method == METHOD_PLANAR) {
         int64_t line = bound->axes[LAST_AXIS].outputs;
         bound->rows = partition_evenly(rows, CHANNEL_FLOATS, line <= CHANNEL_FLOATS ? line : LINE_FLOATS);
+    } else if (bound->filter.method == METHOD_WINOGRAD) {
+        bound->rows = partition_evenly(rows, WINOGRAD_ROWS, TILE_ROWS);
     } else {
-        bound->rows = partition_evenly(
-            rows, bound->filter.method == METHOD_WINOGRAD ? WINOGRAD_ROWS : gain * GEMM_ROWS, TILE_ROWS);
+        int64_t granule = TILE_ROWS * (has_images_last(bound) ? bound->positions : 1);
+        bound->rows = partition_evenly(rows, gain * GEMM_ROWS, granule);
     }
     int64_t most = MIN(columns, gain * gain * BLOCK_FLOATS / bound->rows.size);
     int64_t wanted = threads > 1 ? divide_up(4 * (int64_t)threads, batches * bound->rows.count) : 1;
@@ -335,6 +337,16 @@ void contraction_run(const ContractInstance *instance, const ContractData *data,
     }
 }
 
+size_t contraction_kept_bytes(const ContractInstance *instance)
+{
+    enum { MOST_FLOATS = 1 << 20 };
+    const Filter *filter = &instance->bound->filter;
+    if (!instance->task_count || filter->channels > MOST_FLOATS / filter->columns)
+        return 0;
+    return (size_t)(round_up(filter->columns, kept_panel_width(instance->bound)) * filter->channels) *
+           sizeof(float);
+}
+
 void contraction_run_block(const ContractInstance *instance, const ContractData *data, ResultBlock block,
                            int64_t first, int64_t count, void *scratch)
 {
@@ -347,6 +359,11 @@ void contraction_run_block(const ContractInstance *instance, const ContractData 
             MIN(MIN(block.row + block.rows - row, bound.rows.total - task.row), bound.rows.size);
         place_in_batch(&task, row / bound.rows.total);
         if (count > 0) {
+            if (data->kept) {
+                gemm_keep_weights(instance->bound, task.w, data->kept);
+                task.kept = data->kept->panels + first * kept_panel_width(&bound);
+                task.kept_depth = instance->bound->filter.channels;
+            }
             task.x += first * bound.channel_stride;
             task.w += first * bound.filter.channel_stride;
         }

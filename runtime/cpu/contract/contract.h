@@ -118,6 +118,15 @@ typedef struct ResultBlock {
     int64_t row, rows, column, columns;
 } ResultBlock;
 
+/* One matrix of a matmul's weights that are not constant, packed whole. A thread that computes many blocks of
+ * few rows keeps it, and so does not pack the same chunks for each. */
+typedef struct KeptWeights {
+    const float *source; /* NULL at first */
+    float *panels;       /* with room for `contraction_kept_bytes` */
+} KeptWeights;
+
+size_t contraction_kept_bytes(const ContractInstance *instance); /* 0 if they are not worth keeping */
+
 /* A task computes result = clamp(contraction + bias + addend) in registers, and then calls the epilogue. */
 typedef struct ContractData {
     const void *x, *w;
@@ -125,7 +134,8 @@ typedef struct ContractData {
     const float *bias;   /* one a column, or NULL; not if planar */
     const float *addend; /* laid out as the result, or NULL */
     bool clamp;
-    float low, high; /* not NaN; a NaN in the result stays */
+    float low, high;   /* not NaN; a NaN in the result stays */
+    KeptWeights *kept; /* for `contraction_run_block`; or NULL */
     /* These are for an integer product. */
     LevelTable w_zeros;    /* unless the weights were packed */
     const float *x_scales; /* one for each block of x, or NULL */

@@ -16,21 +16,18 @@ typedef struct GemmScratch {
     int64_t row_spacing; /* how many rows of the result apart the rows of a tile are */
 } GemmScratch;
 
-/* Whether x is contiguous from image to image and not along its channels, as it is in the gradient of a
- * conv's weights. The rows of a matmul count as images of one position, so that holds for a transposed x too.
- */
-static bool has_images_last(const BoundContraction *bound)
+bool has_images_last(const BoundContraction *bound)
 {
     return bound->x_stride == 1 && bound->channel_stride != 1 && bound->filter.groups == 1 &&
            bound->filter.taps > 0 && bound->positions <= MOST_POSITIONS &&
-           bound->rows.total > bound->positions && bound->filter.columns > QUAD;
+           bound->rows.total >= TILE_ROWS * bound->positions && bound->filter.columns > QUAD;
 }
 
-/* Such an x is gathered as [term][position][image]. An odd number of cache lines spreads the terms over the
- * sets. */
-static int64_t term_pitch(const BoundContraction *bound)
+/* Such an x is gathered as [tile][term][row]. An odd number of cache lines spreads the tiles over the sets.
+ */
+static int64_t tile_pitch(const Filter *filter)
 {
-    return (divide_up(bound->rows.size + 2 * bound->positions, LINE_FLOATS) + 1) / 2 * 2 * LINE_FLOATS +
+    return (divide_up(TILE_ROWS * filter->chunk_taps * filter->chunk_channels, LINE_FLOATS) | 1) *
            LINE_FLOATS;
 }
 
@@ -38,14 +35,16 @@ static GemmScratch carve_scratch(const BoundContraction *bound, Carver *carver)
 {
     const Filter *filter = &bound->filter;
     int64_t rows = bound->rows.size, depth = filter->chunk_taps * filter->chunk_channels;
-    GemmScratch scratch = {.row_spacing = bound->sliding ? bound->axes[LAST_AXIS].input_dilation : 1};
+    GemmScratch scratch = {.row_spacing = has_images_last(bound) ? bound->positions
+                                          : bound->sliding       ? bound->axes[LAST_AXIS].input_dilation
+                                                                 : 1};
     scratch.tiles = carve(carver, rows, sizeof(RowTile));
     scratch.positions = carve(carver, bound->sliding ? rows : 0, sizeof(WindowPosition));
     scratch.taps = carve(carver, 1, sizeof(TapTable));
     scratch.offsets = carve(carver, rows * filter->chunk_taps, sizeof(int64_t));
-    scratch.gathered =
-        carve(carver, (has_images_last(bound) ? term_pitch(bound) : rows * bound->groups.size) * (depth + 1),
-              sizeof(float));
+    int64_t gathered = has_images_last(bound) ? (rows / TILE_ROWS + bound->positions) * tile_pitch(filter)
+                                              : rows * bound->groups.size * (depth + 1);
+    scratch.gathered = carve(carver, gathered, sizeof(float));
     scratch.panels = carve(carver, bound->packed->panels ? 0 : CACHED_COLUMNS * depth, sizeof(float));
     return scratch;
 }
@@ -63,7 +62,8 @@ size_t gemm_scratch_bytes(const BoundContraction *bound)
 static void lay_out_tiles(const ContractTask *task, GemmScratch *scratch)
 {
     int64_t spacing = scratch->row_spacing, stride = task->bound->result_stride;
-    int64_t line = spacing > 1 ? task->bound->axes[LAST_AXIS].outputs : INT64_MAX;
+    int64_t line =
+        spacing > 1 && !has_images_last(task->bound) ? task->bound->axes[LAST_AXIS].outputs : INT64_MAX;
     for (int64_t begin = 0, end; begin < task->rows; begin = end) {
         end = begin + MIN(task->rows - begin, line - (task->row + begin) % line);
         int64_t period = MIN(spacing, end - begin);
@@ -163,13 +163,16 @@ static void gather_tile(const ContractTask *task, const GemmScratch *scratch, Ro
     tile->channel_stride = 1;
 }
 
-static inline void copy_floats(float *to, const float *from, int64_t count)
+/* One term of some tiles, whose images follow each other from `from` on. NULL stands for padding. */
+static inline void gather_term(const float *from, int64_t images, float *to, int64_t pitch)
 {
-    int64_t i = 0;
-    for (; i + QUAD <= count; i += QUAD)
-        memcpy(to + i, from + i, sizeof(float[QUAD]));
-    for (; i < count; i++)
-        to[i] = from[i];
+    int64_t image = 0;
+    for (; from && image + TILE_ROWS <= images; image += TILE_ROWS, to += pitch)
+        memcpy(to, from + image, sizeof(float[TILE_ROWS]));
+    for (; !from && image < images; image += TILE_ROWS, to += pitch)
+        memset(to, 0, sizeof(float[TILE_ROWS]));
+    for (; image < images; image++)
+        *to++ = from[image];
 }
 
 /* One position of some images, for each term of the chunk. */
@@ -178,44 +181,42 @@ static void gather_position(const ContractTask *task, const GemmScratch *scratch
 {
     const BoundContraction *bound = task->bound;
     enum { AHEAD = 4 }; /* terms, whose lines are asked for early */
-    int64_t pitch = term_pitch(bound);
+    int64_t pitch = tile_pitch(&bound->filter);
     for (int tap = 0; tap < chunk.taps; tap++) {
         const float *from = task->x + position->image;
         if (bound->sliding)
             find_sources(task, position, 1, 1, scratch->taps->reach[tap], NULL, &from);
         for (int64_t channel = chunk.channel; channel < chunk.channel + chunk.channels;
-             channel++, to += pitch) {
+             channel++, to += TILE_ROWS) {
             for (int64_t i = 0; from && channel + AHEAD < bound->filter.channels && i < images;
                  i += LINE_FLOATS)
                 __builtin_prefetch(from + (channel + AHEAD) * bound->channel_stride + i);
-            if (from)
-                copy_floats(to, from + channel * bound->channel_stride, images);
-            else
-                memset(to, 0, (size_t)images * sizeof(float));
+            gather_term(from ? from + channel * bound->channel_stride : NULL, images, to, pitch);
         }
     }
 }
 
-/* The tiles then have all the terms of the chunk as channels of one tap. */
+/* The tiles of a position follow each other. They then have all the terms of the chunk as channels of one
+ * tap.
+ */
 static void gather_images(const ContractTask *task, const GemmScratch *scratch, Chunk chunk)
 {
     const BoundContraction *bound = task->bound;
-    int64_t positions = bound->positions, first = task->row / positions;
-    int64_t images = (task->row + task->rows - 1) / positions + 1 - first;
-    for (int64_t i = 0; i < positions; i++) {
-        WindowPosition position = {.image = first};
-        if (bound->sliding)
-            find_positions(bound, first * positions + i, 1, &position);
-        gather_position(task, scratch, chunk, &position, images, scratch->gathered + i * images);
+    for (int t = 0; t < scratch->tile_count; t++) {
+        RowTile *tile = &scratch->tiles[t];
+        float *gathered = scratch->gathered + t * tile_pitch(&bound->filter);
+        if (tile->first_row < bound->positions) {
+            WindowPosition position = {.image = task->row};
+            gather_position(task, scratch, chunk,
+                            bound->sliding ? &scratch->positions[tile->first_row] : &position,
+                            divide_up(task->rows - tile->first_row, bound->positions), gathered);
+        }
+        for (int i = 0; i < tile->count; i++)
+            tile->rows[i] = gathered + i;
+        tile->offsets = scratch->taps->offsets;
+        tile->channel_stride = TILE_ROWS;
     }
     scratch->taps->offsets[0] = 0;
-    for (RowTile *tile = scratch->tiles; tile < scratch->tiles + scratch->tile_count; tile++) {
-        for (int64_t i = 0, row = task->row + tile->first_row; i < tile->count;
-             i++, row += scratch->row_spacing)
-            tile->rows[i] = scratch->gathered + row % positions * images + (row / positions - first);
-        tile->offsets = scratch->taps->offsets;
-        tile->channel_stride = term_pitch(bound);
-    }
 }
 
 static void prepare_tiles(const ContractTask *task, const GemmScratch *scratch, Chunk chunk)
@@ -283,6 +284,34 @@ static bool suits_dots(const BoundContraction *bound)
            filter->channel_stride == 1 && MIN(bound->rows.total, filter->columns) <= 2;
 }
 
+int64_t kept_panel_width(const BoundContraction *bound)
+{
+    const GemmMicrokernels *gemm = bound->packed->gemm;
+    return MIN(round_up(bound->filter.columns, gemm->lanes), gemm->panel_width);
+}
+
+void gemm_keep_weights(const BoundContraction *bound, const float *w, KeptWeights *kept)
+{
+    const Filter *filter = &bound->filter;
+    if (kept->source != w)
+        bound->packed->gemm->pack(&(PackArguments){
+            (const char *)w, filter->channel_stride, filter->column_stride, filter->channels, filter->columns,
+            .to = kept->panels, .depth = filter->channels, .width = kept_panel_width(bound)});
+    kept->source = w;
+}
+
+static void use_kept_weights(const ContractTask *task, Chunk chunk, int64_t column, GemmArguments *args)
+{
+    args->w_stride = kept_panel_width(task->bound);
+    args->w_column_size = task->kept_depth;
+    args->w = task->kept + column * task->kept_depth + chunk.channel * args->w_stride;
+    column += args->columns;
+    if (column == task->column + task->columns && next_chunk(&task->bound->filter, &chunk))
+        column = task->column;
+    if (column < task->bound->filter.columns)
+        args->w_later = task->kept + column * task->kept_depth + chunk.channel * args->w_stride;
+}
+
 /* Finds the weights for some columns of a chunk, packs them if that repays, and calls the microkernel. */
 static void multiply_columns(const ContractTask *task, const GemmScratch *scratch, Chunk chunk,
                              int64_t column, GemmArguments *args)
@@ -306,10 +335,13 @@ static void multiply_columns(const ContractTask *task, const GemmScratch *scratc
         args->w = task->w + column * filter->column_stride + chunk.channel;
         args->w_stride = filter->column_stride;
         multiply = gemm->dot;
+    } else if (task->kept) {
+        use_kept_weights(task, chunk, column, args);
     } else if (scratch->tile_count == 1 && filter->taps == 1 && filter->column_stride == 1 &&
                filter->channel_stride != 0 && args->columns % gemm->lanes == 0) {
         args->w = task->w + column + chunk.channel * filter->channel_stride; /* used once, so not packed */
         args->w_stride = filter->channel_stride;
+        args->w_column_size = 1;
     } else if (chunk.taps > 0) {
         args->w = scratch->panels;
         args->unpacked_later = unpacked_after(task, chunk, column + args->columns);
@@ -321,12 +353,12 @@ static void multiply_columns(const ContractTask *task, const GemmScratch *scratc
 
 static void multiply_chunk(const ContractTask *task, const GemmScratch *scratch, Chunk chunk)
 {
-    enum { CACHED_FLOATS = 512 << 10 };
+    enum { NEAREST_FLOATS = 8 << 10 };
     const BoundContraction *bound = task->bound;
     bool is_one_tap = has_images_last(bound);
-    bool large = bound->rows.total * bound->columns.total > CACHED_FLOATS;
+    bool large = bound->rows.total * bound->columns.total > NEAREST_FLOATS;
     int64_t end = task->column + task->columns, width = CACHED_COLUMNS;
-    if (bound->packed->panels) /* shallow weights leave room for more columns */
+    if (bound->packed->panels || task->kept) /* shallow weights leave room for more columns */
         width *= MAX(CHUNK_DEPTH / 2 / MAX(chunk.taps * chunk.channels, 1), 1);
     for (int64_t column = task->column; column < end; column += width) {
         GemmArguments args = {.tiles = scratch->tiles,
@@ -334,7 +366,7 @@ static void multiply_chunk(const ContractTask *task, const GemmScratch *scratch,
                               .taps = is_one_tap ? 1 : chunk.taps,
                               .channels = is_one_tap ? chunk.taps * chunk.channels : chunk.channels,
                               .columns = MIN(end - column, width),
-                              .prefetches_result = large && (chunk.first || chunk.last),
+                              .prefetches_result = large,
                               .destination =
                                   task_destination(task, task->row, column, chunk.first, chunk.last)};
         multiply_columns(task, scratch, chunk, column, &args);

@@ -2,22 +2,31 @@
 
 #include "runtime/cpu/contract/register_tile.h"
 
+/* `count` columns of `rows` dense elements become as many rows of a panel. */
+INLINE void pack_square(const PackArguments *args, const char *from, int count, int rows, Vec scale,
+                        float *to, int64_t width)
+{
+    Vec square[VEC_LANES];
+    UNROLLED
+    for (int64_t i = 0; i < VEC_LANES; i++)
+        square[i] = i < count ? load_unaligned(from + i * args->column_stride * 4, 1, rows) : (Vec){0};
+    vec_transpose(square);
+    UNROLLED
+    for (int64_t i = 0; i < VEC_LANES; i++)
+        if (i < rows)
+            vec_store(to + i * width, square[i] * scale);
+}
+
 static void pack_vector_column(const PackArguments *args, int64_t column, float *to, int64_t width)
 {
     int count = lanes_in(args->columns - column);
     const char *from = args->from + column * args->column_stride * 4;
     Vec scale = args->scale ? load_some(args->scale + column, count) : vec_splat(1);
     int64_t row = 0;
-    for (; args->row_stride == 1 && count == VEC_LANES && row + VEC_LANES <= args->rows; row += VEC_LANES) {
-        Vec square[VEC_LANES];
-        UNROLLED
-        for (int64_t i = 0; i < VEC_LANES; i++)
-            square[i] = load_unaligned(from + (i * args->column_stride + row) * 4, 1, VEC_LANES);
-        vec_transpose(square);
-        UNROLLED
-        for (int64_t i = 0; i < VEC_LANES; i++)
-            vec_store(to + (row + i) * width, square[i] * scale);
-    }
+    for (; args->row_stride == 1 && count == VEC_LANES && row + VEC_LANES <= args->rows; row += VEC_LANES)
+        pack_square(args, from + row * 4, VEC_LANES, VEC_LANES, scale, to + row * width, width);
+    for (; args->row_stride == 1 && args->rows - row >= VEC_LANES / 4; row += VEC_LANES)
+        pack_square(args, from + row * 4, count, lanes_in(args->rows - row), scale, to + row * width, width);
     for (; row < args->rows; row++)
         vec_store(to + row * width,
                   load_unaligned(from + row * args->row_stride * 4, args->column_stride, count) * scale);
@@ -33,7 +42,8 @@ static void pack(const PackArguments *whole)
         args.from = whole->from + row * args.row_stride * 4;
         args.rows = MIN(band, whole->rows - row);
         for (int64_t column = 0; column < padded; column += VEC_LANES) {
-            int64_t panel = column / PANEL * PANEL, width = MIN(padded - panel, PANEL);
+            int64_t panel = column / PANEL * PANEL,
+                    width = args.width ? args.width : MIN(padded - panel, PANEL);
             float *to = args.to + panel * args.depth + (args.first + row) * width + (column - panel);
             pack_vector_column(&args, column, to, width);
         }
@@ -43,22 +53,34 @@ static void pack(const PackArguments *whole)
 /* With few rows, a product waits for its weights. A core fetches more of them at once from several places
  * than from one: about 17 GB/s against 12 on a Xeon. With many rows, so many requests only cost time. */
 enum { FEW_TILES = 4, MANY_STREAMS = 8 };
+enum { MOST_PIECES = 64, SHORTEST_GAP = 4 };
 
-/* The cache lines that one tile prefetches: from `address` on, and from the places `spacing` apart after it
- * if there are several streams. Together the tiles of a call cover its `w_later`. */
-typedef struct PrefetchCursor {
+/* What one tile prefetches. To ask for it all at once would stall, so it is spread over the sum. */
+typedef struct Prefetches {
+    /* Packed weights: a little at each term, from `address` on, and from the places `spacing` apart after it
+     * if there are several streams. Together the tiles of a call cover its `w_later`. */
     uintptr_t address, step, spacing;
-} PrefetchCursor;
+    /* All else: pieces as long as a row of a panel, one after every `gap` terms. */
+    int count;
+    int64_t gap;
+    uintptr_t pieces[MOST_PIECES];
+} Prefetches;
 
 /* NOLINTBEGIN(performance-no-int-to-ptr) */
-INLINE void prefetch_weights(PrefetchCursor *cursor, int streams)
+INLINE void prefetch_weights(uintptr_t address, uintptr_t spacing, int streams)
 {
     if (streams == 1)
-        __builtin_prefetch((const void *)cursor->address, 0, 2);
+        __builtin_prefetch((const void *)address, 0, 2);
     UNROLLED
     for (int i = 0; streams > 1 && i < streams; i++)
-        __builtin_prefetch((const void *)(cursor->address + (uintptr_t)i * cursor->spacing));
-    cursor->address += cursor->step;
+        __builtin_prefetch((const void *)(address + (uintptr_t)i * spacing));
+}
+
+INLINE void prefetch_piece(uintptr_t address)
+{
+    UNROLLED
+    for (int64_t at = 0; at < PANEL; at += LINE_FLOATS)
+        prefetch_for_later((const float *)address, at);
 }
 /* NOLINTEND(performance-no-int-to-ptr) */
 
@@ -71,40 +93,14 @@ static void store_ragged_tile(const GemmArguments *args, const RowTile *tile, Su
                        lanes_in(args->columns - column));
 }
 
-/* The microkernel: sums[i][v] += x[row i][k] * w[k][vector v], for each tap and channel k. `rows` and
- * `vectors` are constants, so the sums are registers. */
-INLINE void multiply_tile(const GemmArguments *args, const RowTile *tile, int64_t column,
-                          PrefetchCursor prefetched, int rows, int vectors, int streams)
+INLINE void finish_tile(const GemmArguments *args, const RowTile *tile, Sums sums, int64_t column, int rows,
+                        int vectors)
 {
-    int64_t depth = args->channels, step = tile->channel_stride;
-    int64_t w_step = args->w_stride ? args->w_stride : MIN(vectors, PANEL_VECTORS) * (int64_t)VEC_LANES;
-    int64_t column_size = args->w_stride ? 1 : depth * args->taps;
-    const float *a[TILE_ROWS];
-    Sums sums;
-    FOR_EACH_SUM (rows, vectors) {
-        sums[i][v] = (Vec){0};
-        a[i] = tile->rows[i];
-    }
-    for (int64_t tap = 0; tap < args->taps; tap++) {
-        int64_t at = tile->offsets[tap];
-        if (at == SKIPPED_TAP)
-            continue;
-        const float *w = args->w + column * column_size + tap * depth * w_step;
-        for (int64_t left = depth;; at += step, w += w_step) {
-            Vec b[ROW_VECTORS];
-            UNROLLED
-            for (int64_t v = 0; v < vectors; v++)
-                b[v] = vec_load(w + v / PANEL_VECTORS * PANEL * column_size + v % PANEL_VECTORS * VEC_LANES);
-            prefetch_weights(&prefetched, streams);
-            FOR_EACH_SUM (rows, vectors)
-                sums[i][v] = vec_fma(vec_splat(a[i][at]), b[v], sums[i][v]);
-            if (--left == 0)
-                break;
-        }
-    }
-    if (column + (int64_t)vectors * VEC_LANES <= args->columns) {
-        store_tile(&args->destination, false, sums, rows, vectors, tile->result_offset, tile->result_stride,
-                   column);
+    int last_lanes = lanes_in(args->columns - column - (int64_t)(vectors - 1) * VEC_LANES);
+    if (HAS_FREE_MASKS || last_lanes == VEC_LANES) {
+        store_masked_tile(&args->destination, false, sums,
+                          (TileShape){rows, vectors, HAS_FREE_MASKS, last_lanes}, tile->result_offset,
+                          tile->result_stride, column);
         return;
     }
     Sums spilled;
@@ -113,18 +109,58 @@ INLINE void multiply_tile(const GemmArguments *args, const RowTile *tile, int64_
     store_ragged_tile(args, tile, spilled, column);
 }
 
-typedef void TileMicrokernel(const GemmArguments *args, const RowTile *tile, int64_t column,
-                             PrefetchCursor prefetched);
+/* The microkernel: sums[i][v] += x[row i][k] * w[k][vector v], for each tap and channel k. `rows`, `vectors`
+ * and `streams` are constants, so the sums are registers. */
+INLINE void multiply_tile(const GemmArguments *args, const RowTile *tile, int64_t column,
+                          const Prefetches *prefetches, int rows, int vectors, int streams)
+{
+    int64_t depth = args->channels, step = tile->channel_stride;
+    int64_t w_step = args->w_stride ? args->w_stride : MIN(vectors, PANEL_VECTORS) * (int64_t)VEC_LANES;
+    int64_t column_size = args->w_stride ? args->w_column_size : depth * args->taps;
+    uintptr_t later = prefetches->address;
+    const float *a[TILE_ROWS];
+    Sums sums;
+    FOR_EACH_SUM (rows, vectors) {
+        sums[i][v] = (Vec){0};
+        a[i] = tile->rows[i];
+    }
+    for (int64_t tap = 0, piece = 0; tap < args->taps; tap++) {
+        int64_t at = tile->offsets[tap];
+        const float *w = args->w + column * column_size + tap * depth * w_step;
+        for (int64_t rest = at == SKIPPED_TAP ? 0 : depth; rest > 0;) {
+            int64_t left = rest;
+            if (piece < prefetches->count) {
+                prefetch_piece(prefetches->pieces[piece++]);
+                left = MIN(rest, prefetches->gap);
+            }
+            for (rest -= left; left > 0; left--, at += step, w += w_step, later += prefetches->step) {
+                Vec b[ROW_VECTORS];
+                UNROLLED
+                for (int64_t v = 0; v < vectors; v++)
+                    b[v] =
+                        vec_load(w + v / PANEL_VECTORS * PANEL * column_size + v % PANEL_VECTORS * VEC_LANES);
+                prefetch_weights(later, prefetches->spacing, streams);
+                FOR_EACH_SUM (rows, vectors)
+                    sums[i][v] = vec_fma(vec_splat(a[i][at]), b[v], sums[i][v]);
+            }
+        }
+    }
+    finish_tile(args, tile, sums, column, rows, vectors);
+}
 
-#define TILE_MICROKERNEL(rows, vectors, streams) \
-    static void multiply_##rows##_##vectors##_##streams(const GemmArguments *args, const RowTile *tile, \
-                                                        int64_t column, PrefetchCursor prefetched) \
-    { \
-        multiply_tile(args, tile, column, prefetched, rows, vectors, streams); \
+typedef void TileMicrokernel(const GemmArguments *args, const RowTile *tile, int64_t column,
+                             const Prefetches *prefetches);
+
+#define TILE_MICROKERNEL(rows, vectors, streams)                                                             \
+    static void multiply_##rows##_##vectors##_##streams(const GemmArguments *args, const RowTile *tile,      \
+                                                        int64_t column, const Prefetches *prefetches)        \
+    {                                                                                                        \
+        multiply_tile(args, tile, column, prefetches, rows, vectors, streams);                               \
     }
 #define TILE_NAME(rows, vectors, streams) multiply_##rows##_##vectors##_##streams,
-#define ALL_ROWS(X, ...) \
-    X(1, __VA_ARGS__) X(2, __VA_ARGS__) X(3, __VA_ARGS__) X(4, __VA_ARGS__) X(5, __VA_ARGS__) X(6, __VA_ARGS__)
+#define ALL_ROWS(X, ...)                                                                                     \
+    X(1, __VA_ARGS__)                                                                                        \
+    X(2, __VA_ARGS__) X(3, __VA_ARGS__) X(4, __VA_ARGS__) X(5, __VA_ARGS__) X(6, __VA_ARGS__)
 #if VEC_REGISTERS == 32
 #define ALL_TILES(X) ALL_ROWS(X, 1, 1) ALL_ROWS(X, 2, 1) ALL_ROWS(X, 3, 1) ALL_ROWS(X, 4, 1)
 #else
@@ -135,53 +171,81 @@ ALL_TILES(TILE_MICROKERNEL)
 ALL_ROWS(TILE_MICROKERNEL, PANEL_VECTORS, MANY_STREAMS)
 TILE_MICROKERNEL(1, 8, 0)
 
-INLINE void prefetch_result(const Destination *destination, const RowTile *tile, int64_t column)
+INLINE void add_piece(Prefetches *prefetches, const float *base, int64_t offset)
 {
-    for (int64_t i = 0, at = tile->result_offset + column; i < tile->count; i++, at += tile->result_stride)
-        for (int64_t line = 0; line < PANEL; line += LINE_FLOATS) {
-            prefetch(destination->result, at + line);
-            if (destination->addend)
-                prefetch(destination->addend, at + line);
-        }
+    prefetches->pieces[prefetches->count++] = (uintptr_t)base + (uintptr_t)offset * sizeof(float);
 }
 
-/* Each tile asks for its share of the runs. */
-INLINE void prefetch_runs(const Runs *runs, unsigned tile, unsigned tiles)
+INLINE void add_result_pieces(Prefetches *prefetches, const Destination *destination, const RowTile *tile,
+                              int64_t column)
 {
-    unsigned count = (unsigned)runs->count;
-    for (unsigned run = tile * count / tiles; run < (tile + 1) * count / tiles; run++)
-        for (int64_t at = 0; at < runs->length; at += LINE_FLOATS)
-            prefetch_for_later(runs->first, run * runs->stride + at);
+    for (int64_t i = 0, at = tile->result_offset + column; i < tile->count; i++, at += tile->result_stride) {
+        add_piece(prefetches, destination->result, at);
+        if (destination->addend)
+            add_piece(prefetches, destination->addend, at);
+    }
+}
+
+/* Deals out the pieces of some runs, so that each call of the microkernel gets its share. */
+typedef struct RunCursor {
+    Runs rest;
+    int64_t at, share;
+} RunCursor;
+
+static RunCursor begin_runs(const GemmArguments *args)
+{
+    const Runs *runs = &args->unpacked_later;
+    int64_t calls = args->tile_count * divide_up(args->columns, PANEL);
+    int64_t share = runs->count ? divide_up(runs->count * divide_up(runs->length, PANEL), calls) : 0;
+    return (RunCursor){*runs, 0, MIN(share, MOST_PIECES - 2 * TILE_ROWS)};
+}
+
+INLINE void add_run_pieces(Prefetches *prefetches, RunCursor *cursor)
+{
+    for (int64_t i = 0; i < cursor->share && cursor->rest.count; i++) {
+        add_piece(prefetches, cursor->rest.first, cursor->at);
+        cursor->at += PANEL;
+        if (cursor->at >= cursor->rest.length && --cursor->rest.count) {
+            cursor->at = 0;
+            cursor->rest.first += cursor->rest.stride;
+        }
+    }
 }
 
 static void multiply(const GemmArguments *args)
 {
     static TileMicrokernel *const by_shape[] = {ALL_TILES(TILE_NAME)};
     static TileMicrokernel *const streaming[] = {ALL_ROWS(TILE_NAME, PANEL_VECTORS, MANY_STREAMS)};
-    enum { ROW_PANELS = ROW_VECTORS * VEC_LANES };
+    static const Prefetches none;
+    enum { ROW_PANELS = ROW_VECTORS * VEC_LANES, FEWEST_STREAMED = 2048 };
     unsigned tiles = (unsigned)args->tile_count, depth = (unsigned)(args->channels * args->taps);
-    bool streams = args->w_later && depth * PANEL >= 2048 && tiles <= FEW_TILES;
+    bool streams = args->w_later && depth * PANEL >= FEWEST_STREAMED && tiles <= FEW_TILES;
     unsigned row_bytes = (unsigned)sizeof(float[PANEL]) / (streams ? MANY_STREAMS : 1); /* for each stream */
-    uintptr_t step = (row_bytes + tiles - 1) / tiles, spacing = (uintptr_t)row_bytes * depth;
     uintptr_t share = row_bytes * depth / tiles;
+    RunCursor runs = begin_runs(args);
+    Prefetches prefetches;
+    prefetches.address = (uintptr_t)args; /* which is in the cache */
+    prefetches.step = args->w_later ? (row_bytes + tiles - 1) / tiles : 0;
+    prefetches.spacing = (uintptr_t)row_bytes * depth;
     for (unsigned i = 0; i < tiles; i++) {
         const RowTile *tile = &args->tiles[i];
         int64_t column = 0;
-        if (args->unpacked_later.count)
-            prefetch_runs(&args->unpacked_later, i, tiles);
         for (; !streams && tile->count == 1 && column + ROW_PANELS <= args->columns; column += ROW_PANELS)
-            multiply_1_8_0(args, tile, column, (PrefetchCursor){0});
+            multiply_1_8_0(args, tile, column, &none);
         for (; column < args->columns; column += PANEL) {
             int64_t vectors = divide_up(MIN(args->columns - column, PANEL), VEC_LANES);
-            PrefetchCursor prefetched = {.address = (uintptr_t)tile};
             if (args->w_later)
-                prefetched =
-                    (PrefetchCursor){(uintptr_t)(args->w_later + column * depth) + i * share, step, spacing};
+                prefetches.address =
+                    (uintptr_t)(args->w_later + column * (args->w_stride ? args->w_column_size : depth)) +
+                    i * share;
+            prefetches.count = 0;
             if (args->prefetches_result && i + 1 < tiles)
-                prefetch_result(&args->destination, tile + 1, column);
+                add_result_pieces(&prefetches, &args->destination, tile + 1, column);
+            add_run_pieces(&prefetches, &runs);
+            prefetches.gap = prefetches.count ? MAX(depth / (unsigned)prefetches.count, SHORTEST_GAP) : 0;
             TileMicrokernel *const *by_rows =
                 streams && vectors == PANEL_VECTORS ? streaming : by_shape + (vectors - 1) * TILE_ROWS;
-            by_rows[tile->count - 1](args, tile, column, prefetched);
+            by_rows[tile->count - 1](args, tile, column, &prefetches);
         }
     }
 }

@@ -29,10 +29,13 @@ typedef struct GemmArguments {
     int tile_count, taps;
     int64_t channels, columns;
     const float *w;
-    int64_t w_stride;       /* 0 for panels; otherwise `w` is a row-major matrix of whole vectors */
-    const float *w_later;   /* as many weights again, to be prefetched meanwhile; or NULL */
-    Runs unpacked_later;    /* or the weights that are packed next */
-    bool prefetches_result; /* ahead of each tile, because the result is too large for the cache */
+    /* Both are 0 for the panels of one chunk. Otherwise the rows of a panel lie `w_stride` apart, and the one
+     * of column j starts at w + j * w_column_size. So that is 1 for a row-major matrix of whole vectors. */
+    int64_t w_stride, w_column_size;
+    const float *w_later; /* as many weights again, to be prefetched meanwhile; or NULL */
+    Runs unpacked_later;  /* or the weights that are packed next */
+    bool
+        prefetches_result; /* ahead of each tile, because the result is too large for the first-level cache */
     Destination destination;
 } GemmArguments;
 
@@ -43,6 +46,7 @@ typedef struct PackArguments {
     const float *scale; /* one a column, or NULL */
     float *to;
     int64_t first, depth;
+    int64_t width; /* of all the panels; 0 to make the last one as narrow as whole vectors allow */
 } PackArguments;
 
 /* Two small matrices as they lie. The columns of w are dense, and the other strides count floats. */

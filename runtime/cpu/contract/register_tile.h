@@ -8,7 +8,8 @@
 enum {
     PANEL_VECTORS = VEC_REGISTERS / 8,
     PANEL = PANEL_VECTORS * VEC_LANES,
-    ROW_VECTORS = 8, /* a single row spans several panels, to keep as many sums in flight */
+    HAS_FREE_MASKS = VEC_LANES == 16, /* a part of a vector is loaded and stored as fast as a whole one */
+    ROW_VECTORS = 8,                  /* a single row spans several panels, to keep as many sums in flight */
 };
 
 typedef Vec Sums[DEPTHWISE_ROWS][ROW_VECTORS];
@@ -30,6 +31,10 @@ INLINE Vec load_unaligned(const char *from, int64_t stride, int count)
         memcpy(&v, from, sizeof v);
         return v;
     }
+#if defined(X86)
+    if (stride == 1)
+        return vec_load_part((const void *)from, count);
+#endif
     UNROLLED
     for (int64_t i = 0; i < VEC_LANES; i++) {
         float lane = 0;
@@ -84,32 +89,58 @@ static void store_edge(const Destination *destination, bool is_max, Vec sum, int
 #define FOR_EACH_SUM(rows, vectors)                                                                          \
     UNROLLED for (int64_t i = 0; i < (rows); i++) UNROLLED for (int64_t v = 0; v < (vectors); v++)
 
-/* The same for a tile of whole vectors, with each choice made once. */
-INLINE void store_tile(const Destination *destination, bool is_max, Sums sums, int rows, int vectors,
-                       int64_t offset, int64_t stride, int64_t column)
+/* All but `last_lanes` are constants. If it is masked, only so many lanes of a row's last vector count. */
+typedef struct TileShape {
+    int rows, vectors;
+    bool is_masked;
+    int last_lanes;
+} TileShape;
+
+INLINE Vec load_of_row(const float *row, TileShape shape, int64_t vector)
 {
+    const float *from = row + vector * VEC_LANES;
+    return shape.is_masked && vector == shape.vectors - 1 ? vec_load_part(from, shape.last_lanes)
+                                                          : vec_load(from);
+}
+
+/* As `store_edge` for a whole tile, with each choice made once. */
+INLINE void store_masked_tile(const Destination *destination, bool is_max, Sums sums, TileShape shape,
+                              int64_t offset, int64_t stride, int64_t column)
+{
+    const int rows = shape.rows, vectors = shape.vectors;
     float *result = destination->result + offset + column;
     if (destination->accumulate) {
         FOR_EACH_SUM (rows, vectors) {
-            Vec earlier = vec_load(result + i * stride + v * VEC_LANES);
+            Vec earlier = load_of_row(result + i * stride, shape, v);
             sums[i][v] = is_max ? vec_max(sums[i][v], earlier) : sums[i][v] + earlier;
         }
     }
     if (destination->bias) {
         FOR_EACH_SUM (rows, vectors)
-            sums[i][v] += vec_load(destination->bias + column + v * VEC_LANES);
+            sums[i][v] += load_of_row(destination->bias + column, shape, v);
     }
     if (destination->addend) {
         FOR_EACH_SUM (rows, vectors)
-            sums[i][v] += vec_load(destination->addend + offset + column + i * stride + v * VEC_LANES);
+            sums[i][v] += load_of_row(destination->addend + offset + column + i * stride, shape, v);
     }
     if (destination->clamp) {
         Vec low = vec_splat(destination->low), high = vec_splat(destination->high);
         FOR_EACH_SUM (rows, vectors)
             sums[i][v] = vec_at_most(vec_at_least(sums[i][v], low), high);
     }
-    FOR_EACH_SUM (rows, vectors)
-        vec_store(result + i * stride + v * VEC_LANES, sums[i][v]);
+    FOR_EACH_SUM (rows, vectors) {
+        if (shape.is_masked && v == vectors - 1)
+            vec_store_part(result + i * stride + v * VEC_LANES, sums[i][v], shape.last_lanes);
+        else
+            vec_store(result + i * stride + v * VEC_LANES, sums[i][v]);
+    }
+}
+
+INLINE void store_tile(const Destination *destination, bool is_max, Sums sums, int rows, int vectors,
+                       int64_t offset, int64_t stride, int64_t column)
+{
+    store_masked_tile(destination, is_max, sums, (TileShape){rows, .vectors = vectors}, offset, stride,
+                      column);
 }
 
 #endif

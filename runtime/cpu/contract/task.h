@@ -11,6 +11,8 @@ typedef struct ContractTask {
     const BoundContraction *bound;
     const ContractData *data;
     const float *x, *w;
+    const float *kept; /* the same weights as a KeptWeights has them, from the first term on; or NULL */
+    int64_t kept_depth;
     int64_t row, rows, column, columns, groups;
     int64_t first_row, first_column; /* of that start, in the whole result */
     int64_t result_offset;
