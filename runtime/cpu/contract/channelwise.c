@@ -104,10 +104,9 @@ bool suits_depthwise_microkernel(const BoundContraction *bound)
 static void run_line(const ContractTask *task, const ChannelwiseScratch *scratch, DepthwiseArguments args,
                      int64_t row, int64_t count)
 {
-    enum { MOST_LINES = CHUNK_TAPS / 3 };
     const SpatialAxis *axis = &task->bound->axes[LAST_AXIS];
-    const float *lines[MOST_LINES] = {0}, *sources[MOST_LINES][DEPTHWISE_SOURCES];
-    int first_taps[MOST_LINES], span = (DEPTHWISE_ROWS - 1) * args.stride + args.width;
+    const float *lines[MOST_DEPTHWISE_LINES] = {0}, *sources[MOST_DEPTHWISE_LINES][DEPTHWISE_SOURCES];
+    int first_taps[MOST_DEPTHWISE_LINES], span = (DEPTHWISE_ROWS - 1) * args.stride + args.width;
     WindowPosition position;
     int64_t start = find_line(task->bound, row, &position);
     for (int tap = 0; tap < args.taps; tap += args.width)

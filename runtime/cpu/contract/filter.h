@@ -17,9 +17,10 @@
 #include "runtime/cpu/contract/winograd_simd.h"
 
 enum {
-    LAST_AXIS = MAX_SPATIAL - 1, /* fewer spatial axes are filled up in front with axes of size 1 */
-    CHUNK_DEPTH = 256,           /* the most taps times channels in a chunk */
-    CHUNK_TAPS = 64,             /* the most taps in a chunk */
+    LAST_AXIS = MAX_SPATIAL - 1,           /* fewer spatial axes are filled up in front with axes of size 1 */
+    CHUNK_DEPTH = 256,                     /* the most taps times channels in a chunk */
+    CHUNK_TAPS = 64,                       /* the most taps in a chunk */
+    MOST_DEPTHWISE_LINES = CHUNK_TAPS / 3, /* of a window that suits the depthwise microkernels */
     CACHED_COLUMNS = 64, /* a chunk's weights for so many stay in the cache while the row tiles pass */
 };
 

@@ -5,10 +5,14 @@
 #include "runtime/cpu/contract/register_tile.h"
 #include "runtime/cpu/machine/conversions.h"
 
+#if defined(FOR_NEON)
+#include <sys/auxv.h>
+#endif
+
 typedef enum DotKind {
     DOT_ANY,
-    DOT_SMALL, /* no two products together pass 16 bits */
-    DOT_VNNI,  /* the processor has an instruction for it */
+    DOT_SMALL,  /* no two products together pass 16 bits */
+    DOT_NATIVE, /* the processor has an instruction for it */
 } DotKind;
 
 enum {
@@ -38,10 +42,19 @@ INLINE VecBits multiply_pairs(VecShort a, VecShort b)
 #endif
 }
 
+#if defined(FOR_NEON)
+/* In assembly, since the file is built for processors without it too. */
+INLINE VecBits signed_dot(VecBits sum, VecBits a, VecBits b)
+{
+    __asm__(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b" : "+w"(sum) : "w"(a), "w"(b));
+    return sum;
+}
+#endif
+
 INLINE VecBits dot(DotKind kind, VecBits sum, VecBits unsigned_bytes, VecBits signed_bytes)
 {
 #if defined(FOR_AVX512)
-    if (kind == DOT_VNNI) { /* in assembly, since the file is built for processors without it too */
+    if (kind == DOT_NATIVE) { /* in assembly, since the file is built for processors without it too */
         __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(unsigned_bytes), "v"(signed_bytes));
         return sum;
     }
@@ -54,6 +67,11 @@ INLINE VecBits dot(DotKind kind, VecBits sum, VecBits unsigned_bytes, VecBits si
         return sum +
                multiply_pairs((VecShort)_mm256_maddubs_epi16((__m256i)unsigned_bytes, (__m256i)signed_bytes),
                               (VecShort){0} + 1);
+#elif defined(FOR_NEON)
+    /* u = (u - 128) + 128. The compiler takes the second product out of the loop over a tile's rows. */
+    if (kind == DOT_NATIVE)
+        return signed_dot(sum, unsigned_bytes ^ 0x80808080, signed_bytes) -
+               signed_dot((VecBits){0}, (VecBits){0} + 0x80808080, signed_bytes);
 #else
     (void)kind;
 #endif
@@ -62,10 +80,12 @@ INLINE VecBits dot(DotKind kind, VecBits sum, VecBits unsigned_bytes, VecBits si
            multiply_pairs((VecShort)(u >> 8), (VecShort)s >> 8);
 }
 
-static bool has_vnni(void)
+static bool has_native_dot(void)
 {
 #if defined(FOR_AVX512)
     return __builtin_cpu_supports("avx512vnni");
+#elif defined(FOR_NEON)
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
 #else
     return false;
 #endif
@@ -98,39 +118,91 @@ INLINE void store_levels(char *to, Vec x, int zero, int count)
         memcpy(to, bytes, (size_t)count);
 }
 
-/* The sum of (x - x_zero) * (w - w_zero) is sum(x * w) - x_zero * sum(w - w_zero) - w_zero * sum(x). This
- * finishes and stores `rows` vectors of the first of those sums, which lie `spacing` apart. */
-static void finish_sums(const StripProduct *product, const VecBits *sums, int spacing, int64_t row,
-                        int64_t rows, int64_t column)
+/* The sums of some rows for one vector of columns. `room` is a constant, and the first `rows` count. */
+typedef struct SumColumn {
+    VecBits sums[DEPTHWISE_ROWS];
+    int room;
+    int64_t row, rows, column;
+} SumColumn;
+
+#define EACH_ROW(of) UNROLLED for (int64_t i = 0; i < (of).room; i++)
+
+/* The sum of (x - x_zero) * (w - w_zero) is sum(x * w) - x_zero * sum(w - w_zero) - w_zero * sum(x). A sum
+ * starts at the second of these terms. */
+INLINE VecBits starting_sum(const StripProduct *product, int64_t column)
+{
+    return load_words(product->strips->sums + product->strip * VEC_LANES + column) *
+           (uint32_t)-product->x_zero;
+}
+
+/* Finishes and stores one vector in any of the ways that a product may ask for. */
+static void finish_vector(const StripProduct *product, VecBits sum, int64_t row, int64_t column)
 {
     const Strips *strips = product->strips;
-    const Destination destination = product->destination;
-    int count = lanes_in(product->columns - column), level_zero = product->data->level_zero;
-    int64_t table = product->strip * VEC_LANES + column, stride = product->result_stride,
-            at = row * stride + column;
-    VecBits offset = load_words(strips->sums + table) * (uint32_t)product->x_zero;
+    const Destination *destination = &product->destination;
+    int count = lanes_in(product->columns - column);
+    int64_t table = product->strip * VEC_LANES + column, at = row * product->result_stride + column;
     Vec zeros = strips->zeros ? vec_load(strips->zeros + table) : vec_splat(strips->zero);
-    Vec scale = vec_load(strips->scales + table) * product->data->x_scale;
-    Vec bias = destination.bias ? load_some(destination.bias + column, count) : (Vec){0};
-    Vec low = vec_splat(destination.low), high = vec_splat(destination.high);
-    const int32_t *row_sums = product->row_sums;
-    char *levels = product->levels;
-    bool stores_sums = product->data->stores_sums;
-    for (int64_t i = 0; i < rows; i++, at += stride) {
-        VecBits sum = sums[i * spacing] - offset;
-        if (row_sums)
-            sum -= (VecBits) __builtin_convertvector(zeros, VecInt) * (uint32_t)row_sums[row + i];
-        Vec y = vec_fma(as_floats(sum), scale, bias);
-        if (destination.addend)
-            y += load_some(destination.addend + at, count);
-        y = stores_sums ? (Vec)sum : vec_at_most(vec_at_least(y, low), high);
-        if (levels)
-            store_levels(levels + at, y, level_zero, count);
-        else if (count == VEC_LANES)
-            vec_store(destination.result + at, y);
-        else
-            vec_store_part(destination.result + at, y, count);
+    if (product->row_sums)
+        sum -= (VecBits) __builtin_convertvector(zeros, VecInt) * (uint32_t)product->row_sums[row];
+    Vec y = vec_fma(as_floats(sum), vec_load(strips->scales + table) * product->data->x_scale,
+                    destination->bias ? load_some(destination->bias + column, count) : (Vec){0});
+    if (destination->addend)
+        y += load_some(destination->addend + at, count);
+    y = vec_at_most(vec_at_least(y, vec_splat(destination->low)), vec_splat(destination->high));
+    if (product->levels)
+        store_levels(product->levels + at, y, product->data->level_zero, count);
+    else
+        vec_store_part(destination->result + at, product->data->stores_sums ? (Vec)sum : y, count);
+}
+
+/* The same for whole vectors in registers, with each choice made once. */
+INLINE void finish_whole_vectors(const StripProduct *product, SumColumn own)
+{
+    const Strips *strips = product->strips;
+    const Destination *destination = &product->destination;
+    const int64_t table = product->strip * VEC_LANES + own.column, stride = product->result_stride;
+    const int64_t at = own.row * stride + own.column;
+    if (product->row_sums) {
+        VecBits zeros = (VecBits) __builtin_convertvector(
+            strips->zeros ? vec_load(strips->zeros + table) : vec_splat(strips->zero), VecInt);
+        EACH_ROW (own)
+            own.sums[i] -= zeros * (uint32_t)product->row_sums[own.row + i];
     }
+    Vec scale = vec_load(strips->scales + table) * product->data->x_scale, y[DEPTHWISE_ROWS];
+    Vec bias = destination->bias ? vec_load(destination->bias + own.column) : (Vec){0};
+    EACH_ROW (own)
+        y[i] = vec_fma(as_floats(own.sums[i]), scale, bias);
+    if (destination->addend)
+        EACH_ROW (own)
+            y[i] += vec_load(destination->addend + at + i * stride);
+    EACH_ROW (own)
+        y[i] = vec_at_most(vec_at_least(y[i], vec_splat(destination->low)), vec_splat(destination->high));
+    char *levels = product->levels;
+    float *result = destination->result;
+    int level_zero = product->data->level_zero;
+    if (levels)
+        EACH_ROW (own)
+            store_levels(levels + at + i * stride, y[i], level_zero, VEC_LANES);
+    else if (product->data->stores_sums)
+        EACH_ROW (own)
+            vec_store(result + at + i * stride, (Vec)own.sums[i]);
+    else
+        EACH_ROW (own)
+            vec_store(result + at + i * stride, y[i]);
+}
+
+INLINE void finish_sums(const StripProduct *product, SumColumn own)
+{
+    if (own.rows >= own.room && own.column + VEC_LANES <= product->columns) {
+        finish_whole_vectors(product, own);
+        return;
+    }
+    VecBits spilled[DEPTHWISE_ROWS];
+    EACH_ROW (own)
+        spilled[i] = own.sums[i];
+    for (int64_t i = 0; i < MIN(own.rows, own.room); i++)
+        finish_vector(product, spilled[i], own.row + i, own.column);
 }
 
 /* A tile at the end repeats its last row. */
@@ -149,10 +221,10 @@ INLINE void multiply_byte_tile(DotKind kind, const StripProduct *product, int64_
     /* Together the row tiles prefetch the next strips, each a line for every word. */
     int64_t ahead = vectors * strip_words + row / rows % vectors * strip_words;
     const char *x[TILE_ROWS];
-    IntegerSums sums, spilled;
+    IntegerSums sums;
     point_at_rows(product, row, rows, x);
     FOR_EACH_SUM (rows, vectors)
-        sums[i][v] = (VecBits){0};
+        sums[i][v] = starting_sum(product, column + v * VEC_LANES);
     for (int64_t k = 0; k < end; k += 4, words += VEC_LANES) {
         VecBits w[ROW_STRIPS];
         FOR_EACH_SUM (1, vectors) {
@@ -165,11 +237,14 @@ INLINE void multiply_byte_tile(DotKind kind, const StripProduct *product, int64_
         FOR_EACH_SUM (rows, vectors)
             sums[i][v] = dot(kind, sums[i][v], splat_word(x[i] + k), w[v]);
     }
-    FOR_EACH_SUM (rows, vectors)
-        spilled[i][v] = sums[i][v];
-    for (int64_t v = 0; v < vectors; v++)
-        finish_sums(product, &spilled[0][v], ROW_STRIPS, row, MIN(rows, product->rows - row),
-                    column + v * VEC_LANES);
+    UNROLLED
+    for (int64_t v = 0; v < vectors; v++) {
+        SumColumn own = {
+            .room = rows, .row = row, .rows = product->rows - row, .column = column + v * VEC_LANES};
+        EACH_ROW (own)
+            own.sums[i] = sums[i][v];
+        finish_sums(product, own);
+    }
 }
 
 /* Over one block, the sum of x * (level - zero) * scale is scale * (x_scale * dot - zero * sum(x)). */
@@ -252,8 +327,8 @@ INLINE void multiply(DotKind kind, bool in_blocks, const StripProduct *product)
 
 static void multiply_bytes(const StripProduct *product)
 {
-    if (has_vnni())
-        multiply(DOT_VNNI, false, product);
+    if (has_native_dot())
+        multiply(DOT_NATIVE, false, product);
     else if (VEC_LANES >= 8 && product->strips->is_small)
         multiply(DOT_SMALL, false, product);
     else
@@ -262,34 +337,119 @@ static void multiply_bytes(const StripProduct *product)
 
 static void multiply_blocks(const StripProduct *product)
 {
-    if (has_vnni())
-        multiply(DOT_VNNI, true, product);
+    if (has_native_dot())
+        multiply(DOT_NATIVE, true, product);
     else
         multiply(DOT_SMALL, true, product);
 }
 
-/* A byte of x fills the low half of its lane alone, so one multiplication of pairs is one product. */
-static void convolve_depthwise(const StripProduct *product)
+/* sum + x * w in each lane, where x fits 16 bits, and the upper half of w has been cleared. */
+INLINE VecBits add_product(DotKind kind, VecBits sum, VecInt x, VecBits w)
 {
-    enum { ROWS = 2 * TILE_ROWS };
+#if defined(FOR_AVX512)
+    if (kind == DOT_NATIVE) {
+        __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(x), "v"(w));
+        return sum;
+    }
+#endif
+    (void)kind;
+#if defined(X86)
+    return sum + multiply_pairs((VecShort)x, (VecShort)w);
+#else
+    return sum + (VecBits)x * (VecBits)((VecInt)(w << 16) >> 16);
+#endif
+}
+
+INLINE VecBits depthwise_weights(const StripProduct *product, int64_t column, int64_t tap)
+{
     const Strips *strips = product->strips;
-    const int64_t taps = strips->terms, columns = product->columns, stride = product->x_stride;
-    for (int64_t row = 0; row < product->rows; row += ROWS) {
-        int64_t rows = MIN(ROWS, product->rows - row);
-        for (int64_t column = 0; column < columns; column += VEC_LANES) {
-            const uint32_t *words = strips->levels + (product->strip * VEC_LANES + column) * taps;
-            const char *x = (const char *)product->x + row * stride + column;
-            VecBits sums[ROWS] = {{0}}, spilled[ROWS];
-            for (int64_t tap = 0; tap < taps; tap++, x += columns) {
-                VecShort w = (VecShort)load_words(words + tap * VEC_LANES);
-                FOR_EACH_SUM (ROWS, 1)
-                    sums[i] += multiply_pairs((VecShort)load_bytes(x + i * stride, false), w);
+    return load_words(strips->levels + (product->strip * VEC_LANES + column) * strips->terms +
+                      tap * VEC_LANES) &
+           0xFFFF;
+}
+
+static void convolve_rows(const StripProduct *product)
+{
+    for (int64_t row = 0; row < product->rows; row += DEPTHWISE_ROWS) {
+        for (int64_t column = 0; column < product->columns; column += VEC_LANES) {
+            const char *x = (const char *)product->x + row * product->x_stride + column;
+            SumColumn own = {
+                .room = DEPTHWISE_ROWS, .row = row, .rows = product->rows - row, .column = column};
+            EACH_ROW (own)
+                own.sums[i] = starting_sum(product, column);
+            for (int64_t tap = 0; tap < product->strips->terms; tap++, x += product->columns) {
+                VecBits w = depthwise_weights(product, column, tap);
+                EACH_ROW (own)
+                    own.sums[i] =
+                        add_product(DOT_ANY, own.sums[i], load_bytes(x + i * product->x_stride, false), w);
             }
-            FOR_EACH_SUM (ROWS, 1)
-                spilled[i] = sums[i];
-            finish_sums(product, spilled, 1, row, rows, column);
+            finish_sums(product, own);
         }
     }
+}
+
+/* The constants of a template. */
+typedef struct WindowShape {
+    DotKind kind;
+    bool is_signed;
+    int width, stride;
+} WindowShape;
+
+INLINE void add_window_line(SumColumn *own, const StripProduct *product, const ByteWindows *windows, int line,
+                            WindowShape shape)
+{
+    VecBits w[WIDEST_DEPTHWISE];
+    UNROLLED
+    for (int k = 0; k < shape.width; k++)
+        w[k] = depthwise_weights(product, own->column, line * shape.width + k);
+    UNROLLED
+    for (int j = 0; j < (DEPTHWISE_ROWS - 1) * shape.stride + shape.width; j++) {
+        VecInt x = load_bytes(windows->sources[line][j] + own->column, shape.is_signed);
+        EACH_ROW (*own)
+            if (j >= i * shape.stride && j < i * shape.stride + shape.width)
+                own->sums[i] = add_product(shape.kind, own->sums[i], x, w[j - i * shape.stride]);
+    }
+}
+
+INLINE void add_windows(SumColumn *own, const StripProduct *product, const ByteWindows *windows,
+                        WindowShape shape)
+{
+    for (int line = 0; line < windows->lines; line++)
+        add_window_line(own, product, windows, line, shape);
+}
+
+#define WINDOWS_OF(width, stride)                                                                            \
+    case (width)*4 + (stride):                                                                               \
+        add_windows(&own, product, windows, (WindowShape){kind, is_signed, width, stride});                  \
+        break;
+
+INLINE void convolve_windows_as(const StripProduct *product, const ByteWindows *windows, DotKind kind,
+                                bool is_signed)
+{
+    for (int64_t column = 0; column < product->columns; column += VEC_LANES) {
+        SumColumn own = {
+            .room = DEPTHWISE_ROWS, .row = windows->row, .rows = windows->count, .column = column};
+        EACH_ROW (own)
+            own.sums[i] = starting_sum(product, column);
+        switch (windows->width * 4 + windows->stride) {
+            WINDOWS_OF(3, 1)
+            WINDOWS_OF(3, 2) WINDOWS_OF(5, 1) WINDOWS_OF(5, 2) WINDOWS_OF(7, 1) WINDOWS_OF(7, 2) default
+                : break;
+        }
+        finish_sums(product, own);
+    }
+}
+
+static void convolve_windows(const StripProduct *product, const ByteWindows *windows)
+{
+    if (VEC_LANES == 16 && has_native_dot() && windows->is_signed)
+        convolve_windows_as(product, windows, DOT_NATIVE, true);
+    else if (VEC_LANES == 16 && has_native_dot())
+        convolve_windows_as(product, windows, DOT_NATIVE, false);
+    else if (windows->is_signed)
+        convolve_windows_as(product, windows, DOT_ANY, true);
+    else
+        convolve_windows_as(product, windows, DOT_ANY, false);
 }
 
 static void flip_signs(uint8_t *bytes, int64_t count)
@@ -317,5 +477,5 @@ static int32_t sum_bytes(const uint8_t *bytes, int64_t count, bool is_signed)
     return (int32_t)(total - (is_signed ? 0x80 * (uint32_t)count : 0));
 }
 
-const IntegerMicrokernels ISA_NAME(integer_microkernels) = {multiply_bytes, multiply_blocks,
-                                                            convolve_depthwise, flip_signs, sum_bytes};
+const IntegerMicrokernels ISA_NAME(integer_microkernels) = {multiply_bytes,   multiply_blocks, convolve_rows,
+                                                            convolve_windows, flip_signs,      sum_bytes};

@@ -78,15 +78,17 @@ typedef uint8_t VecByte __attribute__((vector_size(VEC_LANES)));
 INLINE VecInt load_bytes(const char *from, bool is_signed)
 {
 #if defined(FOR_AVX512)
-    VecInt words = (VecInt)_mm512_cvtepu8_epi32(_mm_loadu_epi8(from));
+    __m128i bytes = _mm_loadu_epi8(from);
+    return (VecInt)(is_signed ? _mm512_cvtepi8_epi32(bytes) : _mm512_cvtepu8_epi32(bytes));
 #elif defined(FOR_AVX2)
-    VecInt words = (VecInt)_mm256_cvtepu8_epi32(_mm_loadu_si64(from));
+    __m128i bytes = _mm_loadu_si64(from);
+    return (VecInt)(is_signed ? _mm256_cvtepi8_epi32(bytes) : _mm256_cvtepu8_epi32(bytes));
 #else
     VecByte bytes;
     memcpy(&bytes, from, sizeof bytes);
     VecInt words = __builtin_convertvector(bytes, VecInt);
-#endif
     return is_signed ? (words ^ 0x80) - 0x80 : words;
+#endif
 }
 
 INLINE void store_low_bytes(char *to, VecInt words)
