@@ -109,9 +109,11 @@ static void run_line(const ContractTask *task, const ChannelwiseScratch *scratch
     int first_taps[MOST_DEPTHWISE_LINES], span = (DEPTHWISE_ROWS - 1) * args.stride + args.width;
     WindowPosition position;
     int64_t start = find_line(task->bound, row, &position);
-    for (int tap = 0; tap < args.taps; tap += args.width)
-        if (find_sources(task, &position, 1, 1, scratch->taps->reach[tap], NULL, &lines[args.lines]))
+    for (int tap = 0; tap < args.taps; tap += args.width) {
+        lines[args.lines] = find_source(task, &position, scratch->taps->reach[tap]);
+        if (lines[args.lines])
             first_taps[args.lines++] = tap;
+    }
     args.sources = sources;
     args.first_taps = first_taps;
     for (int64_t done = 0; done < count; done += DEPTHWISE_ROWS) {

@@ -10,7 +10,8 @@ typedef struct GemmScratch {
     RowTile *tiles;
     WindowPosition *positions;
     TapTable *taps;
-    int64_t *offsets; /* for each tile that skips taps or is gathered, one a tap */
+    int64_t *offsets;      /* for each tile that skips taps or is gathered, one a tap */
+    int64_t *term_offsets; /* where terms are taps: those in x, and then those in a gathered row */
     float *gathered, *panels;
     int tile_count;
     int64_t row_spacing; /* how many rows of the result apart the rows of a tile are */
@@ -21,6 +22,13 @@ bool has_images_last(const BoundContraction *bound)
     return bound->x_stride == 1 && bound->channel_stride != 1 && bound->filter.groups == 1 &&
            bound->filter.taps > 0 && bound->positions <= MOST_POSITIONS &&
            bound->rows.total >= TILE_ROWS * bound->positions && bound->filter.columns > QUAD;
+}
+
+/* With so few channels, as in an image, the loop over them is too short. Each term then counts as a tap. */
+static bool has_terms_as_taps(const BoundContraction *bound)
+{
+    return bound->sliding && bound->filter.channels <= QUAD && bound->filter.groups == 1 &&
+           bound->axes[LAST_AXIS].input_dilation == 1 && !has_images_last(bound);
 }
 
 /* Such an x is gathered as [tile][term][row]. An odd number of cache lines spreads the tiles over the sets.
@@ -42,6 +50,7 @@ static GemmScratch carve_scratch(const BoundContraction *bound, Carver *carver)
     scratch.positions = carve(carver, bound->sliding ? rows : 0, sizeof(WindowPosition));
     scratch.taps = carve(carver, 1, sizeof(TapTable));
     scratch.offsets = carve(carver, rows * filter->chunk_taps, sizeof(int64_t));
+    scratch.term_offsets = carve(carver, has_terms_as_taps(bound) ? 2 * CHUNK_DEPTH : 0, sizeof(int64_t));
     int64_t gathered = has_images_last(bound) ? (rows / TILE_ROWS + bound->positions) * tile_pitch(filter)
                                               : rows * bound->groups.size * (depth + 1);
     scratch.gathered = carve(carver, gathered, sizeof(float));
@@ -183,9 +192,8 @@ static void gather_position(const ContractTask *task, const GemmScratch *scratch
     enum { AHEAD = 4 }; /* terms, whose lines are asked for early */
     int64_t pitch = tile_pitch(&bound->filter);
     for (int tap = 0; tap < chunk.taps; tap++) {
-        const float *from = task->x + position->image;
-        if (bound->sliding)
-            find_sources(task, position, 1, 1, scratch->taps->reach[tap], NULL, &from);
+        const float *from = bound->sliding ? find_source(task, position, scratch->taps->reach[tap])
+                                           : task->x + position->image;
         for (int64_t channel = chunk.channel; channel < chunk.channel + chunk.channels;
              channel++, to += TILE_ROWS) {
             for (int64_t i = 0; from && channel + AHEAD < bound->filter.channels && i < images;
@@ -219,6 +227,43 @@ static void gather_images(const ContractTask *task, const GemmScratch *scratch, 
     scratch->taps->offsets[0] = 0;
 }
 
+static void gather_terms(const ContractTask *task, const GemmScratch *scratch, Chunk chunk,
+                         const WindowPosition *position, float *to)
+{
+    if (position->inside) {
+        for (int64_t term = 0; term < chunk.taps * chunk.channels; term++)
+            to[term] = task->x[position->origin + scratch->term_offsets[term]];
+        return;
+    }
+    for (int tap = 0; tap < chunk.taps; tap++) {
+        const float *from = find_source(task, position, scratch->taps->reach[tap]);
+        for (int64_t channel = 0; channel < chunk.channels; channel++)
+            *to++ = from ? from[channel * task->bound->channel_stride] : 0;
+    }
+}
+
+static void prepare_terms(const ContractTask *task, const GemmScratch *scratch, Chunk chunk)
+{
+    int64_t depth = 0, *gathered_offsets = scratch->term_offsets + CHUNK_DEPTH;
+    for (int tap = 0; tap < chunk.taps; tap++) {
+        for (int64_t channel = 0; channel < chunk.channels; channel++, depth++) {
+            scratch->term_offsets[depth] =
+                scratch->taps->offsets[tap] + channel * task->bound->channel_stride;
+            gathered_offsets[depth] = depth;
+        }
+    }
+    float *gathered = scratch->gathered;
+    for (RowTile *tile = scratch->tiles; tile < scratch->tiles + scratch->tile_count; tile++) {
+        bool is_inside = point_at_x(task, scratch, tile, 0);
+        tile->offsets = is_inside ? scratch->term_offsets : gathered_offsets;
+        tile->channel_stride = 1;
+        for (int i = 0; !is_inside && i < tile->count; i++, gathered += depth) {
+            gather_terms(task, scratch, chunk, &scratch->positions[tile->first_row + i], gathered);
+            tile->rows[i] = gathered;
+        }
+    }
+}
+
 static void prepare_tiles(const ContractTask *task, const GemmScratch *scratch, Chunk chunk)
 {
     enum { NEAR_CHANNELS = 16 };
@@ -230,8 +275,8 @@ static void prepare_tiles(const ContractTask *task, const GemmScratch *scratch, 
     scratch->taps->offsets[0] = 0;
     if (bound->sliding)
         find_taps(bound, chunk, scratch->taps);
-    if (has_images_last(bound)) {
-        gather_images(task, scratch, chunk);
+    if (has_images_last(bound) || has_terms_as_taps(bound)) {
+        (has_images_last(bound) ? gather_images : prepare_terms)(task, scratch, chunk);
         return;
     }
     for (RowTile *tile = scratch->tiles; tile < scratch->tiles + scratch->tile_count; tile++) {
@@ -355,16 +400,17 @@ static void multiply_chunk(const ContractTask *task, const GemmScratch *scratch,
 {
     enum { NEAREST_FLOATS = 8 << 10 };
     const BoundContraction *bound = task->bound;
-    bool is_one_tap = has_images_last(bound);
+    int64_t depth = chunk.taps * chunk.channels;
+    int64_t channels = has_images_last(bound) ? depth : has_terms_as_taps(bound) ? 1 : chunk.channels;
     bool large = bound->rows.total * bound->columns.total > NEAREST_FLOATS;
     int64_t end = task->column + task->columns, width = CACHED_COLUMNS;
     if (bound->packed->panels || task->kept) /* shallow weights leave room for more columns */
-        width *= MAX(CHUNK_DEPTH / 2 / MAX(chunk.taps * chunk.channels, 1), 1);
+        width *= MAX(CHUNK_DEPTH / 2 / MAX(depth, 1), 1);
     for (int64_t column = task->column; column < end; column += width) {
         GemmArguments args = {.tiles = scratch->tiles,
                               .tile_count = scratch->tile_count,
-                              .taps = is_one_tap ? 1 : chunk.taps,
-                              .channels = is_one_tap ? chunk.taps * chunk.channels : chunk.channels,
+                              .taps = depth ? (int)(depth / channels) : 0,
+                              .channels = channels,
                               .columns = MIN(end - column, width),
                               .prefetches_result = large,
                               .destination =

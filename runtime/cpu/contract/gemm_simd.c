@@ -109,6 +109,17 @@ INLINE void finish_tile(const GemmArguments *args, const RowTile *tile, Sums sum
     store_ragged_tile(args, tile, spilled, column);
 }
 
+INLINE void add_term(Sums sums, const float *const *x, int64_t at, const float *w, int64_t column_size,
+                     int rows, int vectors)
+{
+    Vec b[ROW_VECTORS];
+    UNROLLED
+    for (int64_t v = 0; v < vectors; v++)
+        b[v] = vec_load(w + v / PANEL_VECTORS * PANEL * column_size + v % PANEL_VECTORS * VEC_LANES);
+    FOR_EACH_SUM (rows, vectors)
+        sums[i][v] = vec_fma(vec_splat(x[i][at]), b[v], sums[i][v]);
+}
+
 /* The microkernel: sums[i][v] += x[row i][k] * w[k][vector v], for each tap and channel k. `rows`, `vectors`
  * and `streams` are constants, so the sums are registers. */
 INLINE void multiply_tile(const GemmArguments *args, const RowTile *tile, int64_t column,
@@ -117,16 +128,25 @@ INLINE void multiply_tile(const GemmArguments *args, const RowTile *tile, int64_
     int64_t depth = args->channels, step = tile->channel_stride;
     int64_t w_step = args->w_stride ? args->w_stride : MIN(vectors, PANEL_VECTORS) * (int64_t)VEC_LANES;
     int64_t column_size = args->w_stride ? args->w_column_size : depth * args->taps;
+    const float *x[TILE_ROWS], *first_w = args->w + column * column_size;
     uintptr_t later = prefetches->address;
-    const float *a[TILE_ROWS];
     Sums sums;
     FOR_EACH_SUM (rows, vectors) {
         sums[i][v] = (Vec){0};
-        a[i] = tile->rows[i];
+        x[i] = tile->rows[i];
     }
-    for (int64_t tap = 0, piece = 0; tap < args->taps; tap++) {
+    int64_t tap = 0, piece = 0;
+    /* The usual tile has a shorter loop for taps of one channel. */
+    for (; rows == TILE_ROWS && streams == 1 && depth == 1 && tap < args->taps &&
+           tile->offsets[tap] != SKIPPED_TAP;
+         tap++) {
+        if (tap < prefetches->count)
+            prefetch_piece(prefetches->pieces[tap]);
+        add_term(sums, x, tile->offsets[tap], first_w + tap * w_step, column_size, rows, vectors);
+    }
+    for (; tap < args->taps; tap++) {
         int64_t at = tile->offsets[tap];
-        const float *w = args->w + column * column_size + tap * depth * w_step;
+        const float *w = first_w + tap * depth * w_step;
         for (int64_t rest = at == SKIPPED_TAP ? 0 : depth; rest > 0;) {
             int64_t left = rest;
             if (piece < prefetches->count) {
@@ -134,14 +154,8 @@ INLINE void multiply_tile(const GemmArguments *args, const RowTile *tile, int64_
                 left = MIN(rest, prefetches->gap);
             }
             for (rest -= left; left > 0; left--, at += step, w += w_step, later += prefetches->step) {
-                Vec b[ROW_VECTORS];
-                UNROLLED
-                for (int64_t v = 0; v < vectors; v++)
-                    b[v] =
-                        vec_load(w + v / PANEL_VECTORS * PANEL * column_size + v % PANEL_VECTORS * VEC_LANES);
                 prefetch_weights(later, prefetches->spacing, streams);
-                FOR_EACH_SUM (rows, vectors)
-                    sums[i][v] = vec_fma(vec_splat(a[i][at]), b[v], sums[i][v]);
+                add_term(sums, x, at, w, column_size, rows, vectors);
             }
         }
     }

@@ -433,8 +433,8 @@ INLINE void convolve_windows_as(const StripProduct *product, const ByteWindows *
             own.sums[i] = starting_sum(product, column);
         switch (windows->width * 4 + windows->stride) {
             WINDOWS_OF(3, 1)
-            WINDOWS_OF(3, 2) WINDOWS_OF(5, 1) WINDOWS_OF(5, 2) WINDOWS_OF(7, 1) WINDOWS_OF(7, 2) default
-                : break;
+            WINDOWS_OF(3, 2)
+            WINDOWS_OF(5, 1) WINDOWS_OF(5, 2) WINDOWS_OF(7, 1) WINDOWS_OF(7, 2) default : break;
         }
         finish_sums(product, own);
     }

@@ -40,8 +40,18 @@ void find_positions(const BoundContraction *bound, int64_t row, int64_t rows, Wi
 {
     int64_t sizes[MAX_SPATIAL] = {bound->axes[0].outputs, bound->axes[1].outputs, bound->axes[2].outputs};
     int64_t index[MAX_SPATIAL], image = unravel(row, sizes, index);
+    const SpatialAxis *last = &bound->axes[LAST_AXIS];
+    WindowPosition position = {.inside = false};
     for (int64_t i = 0; i < rows; i++) {
-        positions[i] = position_at(bound, image, index);
+        /* Most windows are the one before, moved along its line. */
+        if (index[LAST_AXIS] > 0 && position.inside &&
+            position.start[LAST_AXIS] + last->stride < last->inside) {
+            position.start[LAST_AXIS] += last->stride;
+            position.origin += last->stride * last->x_stride;
+        } else {
+            position = position_at(bound, image, index);
+        }
+        positions[i] = position;
         image += advance(index, sizes);
     }
 }
@@ -71,16 +81,11 @@ void find_taps(const BoundContraction *bound, Chunk chunk, TapTable *table)
 bool find_sources(const ContractTask *task, const WindowPosition *positions, int64_t spacing, int count,
                   const int64_t reach[MAX_SPATIAL], const float *padding, const float **sources)
 {
-    const SpatialAxis *axes = task->bound->axes;
     bool any = false;
     for (int i = 0; i < count; i++) {
-        const WindowPosition *position = &positions[i * spacing];
-        int64_t offset = position->image;
-        bool found = add_place(&axes[1], position->start[1] + reach[1], &offset) &&
-                     add_place(&axes[2], position->start[2] + reach[2], &offset) &&
-                     add_place(&axes[0], position->start[0] + reach[0], &offset);
-        sources[i] = found ? task->x + offset : padding;
-        any |= found;
+        const float *source = find_source(task, &positions[i * spacing], reach);
+        sources[i] = source ? source : padding;
+        any |= source != NULL;
     }
     return any;
 }

@@ -39,6 +39,18 @@ static inline bool add_place(const SpatialAxis *axis, int64_t place, int64_t *of
     return true;
 }
 
+/* The element that one tap reads at a position, or NULL for padding. */
+static inline const float *find_source(const ContractTask *task, const WindowPosition *position,
+                                       const int64_t reach[MAX_SPATIAL])
+{
+    const SpatialAxis *axes = task->bound->axes;
+    int64_t offset = position->image;
+    bool found = add_place(&axes[1], position->start[1] + reach[1], &offset) &&
+                 add_place(&axes[2], position->start[2] + reach[2], &offset) &&
+                 add_place(&axes[0], position->start[0] + reach[0], &offset);
+    return found ? task->x + offset : NULL;
+}
+
 void find_positions(const BoundContraction *bound, int64_t row, int64_t rows, WindowPosition *positions);
 /* Finds a row's position, and moves it to place 0 of the last axis. Returns the place that it had there. */
 int64_t find_line(const BoundContraction *bound, int64_t row, WindowPosition *line);
