@@ -1,9 +1,11 @@
 /* What is special about the entry: its inputs come from the host, and its outputs go there. */
 #include "runtime/execution.h"
 
+#include "runtime/input_views.h"
 #include "runtime/kernel/strided.h"
 
-/* The dense copy of an input in host memory that is strided or unaligned. It only grows. */
+/* The dense copy of an input in host memory that is unaligned, or strided and without a view.
+ * It only grows. */
 typedef struct DenseCopy {
     void *data;
     size_t capacity;
@@ -15,7 +17,8 @@ struct Execution {
     Runner runner;
     ProcedureState *entry;
     Ports ports;
-    DenseCopy *copies; /* by input */
+    DenseCopy *copies;  /* by input */
+    StridedView *views; /* likewise */
     Tensor *outputs;
 };
 
@@ -32,6 +35,7 @@ Execution *execution_new(Env *env, const Program *program, const ExecutionOption
     defer(env, &execution->cleanup, free_deferred, execution);
     execution->ports = ports_new(&execution->arena, signature);
     execution->copies = NEW_ARRAY(&execution->arena, DenseCopy, signature->input_count);
+    execution->views = NEW_ARRAY(&execution->arena, StridedView, signature->input_count);
     execution->outputs = NEW_ARRAY(&execution->arena, Tensor, signature->output_count);
     runner_start(&execution->runner, &execution->arena, program->plan, program->target, options);
     execution->entry = execution->runner.procedures;
@@ -193,6 +197,10 @@ void execution_run_ports(Execution *execution)
         procedure_set_shape(execution->entry, i, &ports->inputs[i].tensor);
     ports_place(ports, runner);
     bind_inputs(execution);
+    if (choose_input_views(ports, runner, execution->views)) {
+        execution->entry->checked = execution->entry->stages[0].bound = false;
+        bind_inputs(execution);
+    }
     check_given_outputs(execution);
     copy_inputs_in(execution);
     procedure_run(runner, execution->entry);

@@ -32,6 +32,8 @@ void runner_start(Runner *runner, Arena *arena, const Plan *plan, const Target *
     runner->seconds = options->profile ? NEW_ARRAY(arena, double, plan->steps.count) : NULL;
     runner->frame.slots = NEW_ARRAY(arena, int64_t, plan->sizes.count);
     runner->frame.addresses = NEW_ARRAY(arena, Address, plan->buffers.count);
+    runner->frame.views =
+        plan->input_readers ? NEW_ARRAY(arena, const StridedView *, plan->buffers.count) : NULL;
     runner->destinations = NEW_ARRAY(arena, Address, plan->buffers.count);
     runner->placements = NEW_ARRAY(arena, Placement, plan->buffers.count);
     runner->procedures = NEW_ARRAY(arena, ProcedureState, plan->procedures.count);

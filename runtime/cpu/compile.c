@@ -3,6 +3,7 @@
 #include "runtime/cpu/chain.h"
 #include "runtime/cpu/epilogue.h"
 #include "runtime/cpu/generate/generate.h"
+#include "runtime/cpu/input_readers.h"
 #include "runtime/cpu/lines.h"
 #include "runtime/cpu/plain_matmul.h"
 #include "runtime/cpu/routines.h"
@@ -185,6 +186,7 @@ void cpu_compile(Target *target, Plan *plan)
             step->code = COPY_ARRAY(&plan->arena, CpuCode, (CpuCode[]){compile_chain(&compiler, step)}, 1);
     }
     env->site = site;
+    find_input_readers(plan);
     generate_machine_code(plan, compiler.loops.items, compiler.loops.count, compiler.isa);
     keep_constants(compiler.temporary, plan, needs);
     scratch_end(&scratch);

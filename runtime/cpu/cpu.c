@@ -18,6 +18,7 @@ Target *cpu_target_new(Env *env)
     *target = (Target){.support = cpu_support,
                        .loads_packed = true,
                        .runs_chains = true,
+                       .views_inputs = true,
                        .strided_indices = true,
                        .format = cpu_format,
                        .most_operations = MOST_OPERATIONS,

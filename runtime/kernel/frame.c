@@ -17,6 +17,7 @@ void access_strides(const Frame *frame, const Access *access, int64_t *strides)
             strides[i] = dense;
             dense *= frame->slots[access->shape[i]];
         }
+        strides[i] = access_distance(frame, access, strides[i]);
     }
 }
 

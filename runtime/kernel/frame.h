@@ -4,6 +4,7 @@
 #define DIMC_RUNTIME_KERNEL_FRAME_H
 
 #include "runtime/kernel/plan.h"
+#include "runtime/kernel/strided_view.h"
 
 typedef struct Frame {
     Env *env;
@@ -11,13 +12,22 @@ typedef struct Frame {
     Address *addresses;
     uint64_t seed;     /* of the random ops */
     uint64_t seedings; /* counts the new seeds, after each of which the ops count their draws from 0 */
+    const StridedView *
+        *views; /* by buffer: that of a strided input which is read in place; may all be NULL */
 } Frame;
+
+/* A stride or an offset of the access, in the memory that its buffer now has. */
+static inline int64_t access_distance(const Frame *frame, const Access *access, int64_t planned)
+{
+    const StridedView *view = frame->views ? frame->views[access->buffer] : NULL;
+    return view ? strided_view_distance(view, planned) : planned;
+}
 
 /* Where its first element is. Only an empty view can start outside its buffer, and then anywhere. */
 static inline Address access_address(const Frame *frame, const Access *access)
 {
     Address address = frame->addresses[access->buffer];
-    int64_t offset = frame->slots[access->offset];
+    int64_t offset = access_distance(frame, access, frame->slots[access->offset]);
     if (offset > 0 && offset < MAX_TENSOR_BYTES)
         address.offset += (size_t)offset * dtype_size(access->dtype);
     return address;

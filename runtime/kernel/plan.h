@@ -167,6 +167,14 @@ typedef struct Control {
     const struct HostOpStep *host; /* if not NULL, the step calls the host, and has none of the above */
 } Control;
 
+/* The accesses of all kernels to one input of the entry. */
+typedef struct InputReaders {
+    VEC(const Access *) accesses;
+    bool needs_dense;  /* some kernel cannot follow a StridedView */
+    bool is_read_once; /* by one pointwise formula or matmul, which take any order at about the cost of a copy
+                        */
+} InputReaders;
+
 typedef struct Plan {
     Arena arena;
     Cleanup cleanup;
@@ -176,7 +184,8 @@ typedef struct Plan {
     VEC(Procedure *) procedures;
     VEC(Dim) sizes; /* by slot: its dim, or NULL if only an evaluator uses it */
     VEC(Step) steps;
-    VEC(Buffer) buffers;      /* in order of first use */
+    VEC(Buffer) buffers;               /* in order of first use */
+    const InputReaders *input_readers; /* by input; NULL if the target reads only dense ones */
     size_t weight_bytes;      /* the constants as the target holds them; it counts them when it compiles */
     bool checks_indices_late; /* a bad index shows only when the host waits for the target */
 } Plan;

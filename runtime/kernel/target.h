@@ -103,6 +103,7 @@ struct Target {
     ContractionFormat (*format)(const Target *target, const Node *contraction);
     bool loads_packed; /* a formula may load i4 and u4, to cast them */
     bool runs_chains;  /* as kernel.h describes them */
+    bool views_inputs; /* its formulas can read a strided input in place, if they keep its axes apart */
     /* Gathers are instructions of formulas, though not of epilogues, and a scatter is a KERNEL_SCATTER.
      * Otherwise they are a KERNEL_GATHER, a KERNEL_GATHER_ND and a KERNEL_DENSE. */
     bool strided_indices;

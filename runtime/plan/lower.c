@@ -154,6 +154,14 @@ static void lower_store(GroupLowering *lowering, const Store *store)
     add_memory_instruction(lowering, instruction, &layout);
 }
 
+/* The host may give an input of the entry any strides. */
+static bool may_be_strided(const GroupLowering *lowering, const PendingBuffer *buffer)
+{
+    const Planner *planner = lowering->planner;
+    return planner->target->views_inputs && planner->procedure->number == 0 && buffer->kind == BUFFER_INPUT &&
+           !lowering->group->contraction;
+}
+
 /* Whether the leaf and the one before it are of one kind, and one loop can walk both in every access. */
 static bool continues_previous(const GroupLowering *lowering, int leaf)
 {
@@ -162,7 +170,10 @@ static bool continues_previous(const GroupLowering *lowering, int leaf)
     if (leaf == 0 || has_axis(kinds, leaf - 1) != has_axis(kinds, leaf))
         return false;
     for (int i = lowering->first_access; i < pending->accesses.count; i++) {
-        const Dim *strides = pending->accesses.items[i].layout.strides;
+        const Layout *layout = &pending->accesses.items[i].layout;
+        const Dim *strides = layout->strides;
+        if (may_be_strided(lowering, layout->buffer) && strides[leaf] != lowering->planner->zero)
+            return false;
         if (strides[leaf - 1] !=
             try_product(lowering->planner, strides[leaf], lowering->space.items[leaf]->size))
             return false;

@@ -238,12 +238,20 @@ static void emit_to_bf16(Emitter *emitter)
     each(emitter, V_AND, x, rounded, constant_bits(emitter, FIRST_CONSTANT, 0xFFFF0000));
 }
 
+/* A micro-op that is not listed stays a superinstruction. */
 bool can_generate(MicroOpcode opcode)
 {
-    bool is_from_library = (opcode >= UOP_POW && opcode <= UOP_ATAN2) ||
-                           (opcode >= UOP_EXPM1 && opcode <= UOP_LOG1P) || opcode == UOP_SIN ||
-                           opcode == UOP_COS;
-    return !is_from_library && !uop_is_typed(opcode);
+    static const MicroOpcode known[] = {
+        UOP_LOAD,         UOP_STORE,    UOP_SUM,  UOP_PRODUCT,    UOP_LARGEST,    UOP_SMALLEST,    UOP_ADD,
+        UOP_SUB,          UOP_SUB_FROM, UOP_MUL,  UOP_DIV,        UOP_DIV_INTO,   UOP_RATIO,       UOP_MAX,
+        UOP_MIN,          UOP_EQUAL,    UOP_LESS, UOP_LESS_EQUAL, UOP_KEEP_IF,    UOP_KEEP_UNLESS, UOP_MERGE,
+        UOP_SQUARE,       UOP_NEG,      UOP_ABS,  UOP_IS_ZERO,    UOP_RECIPROCAL, UOP_SQRT,        UOP_ROOT,
+        UOP_INVERSE_ROOT, UOP_EXP,      UOP_TANH, UOP_SIGMOID,    UOP_ERF,        UOP_FLOOR,       UOP_ROUND,
+        UOP_TO_F16,       UOP_TO_BF16};
+    for (int i = 0; i < COUNT(known); i++)
+        if (known[i] == opcode)
+            return true;
+    return false;
 }
 
 static void emit_binary(Emitter *emitter, MicroOpcode opcode)

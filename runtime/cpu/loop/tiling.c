@@ -27,7 +27,8 @@ Tiling *tiling_new(Arena *arena, const Loop *loop)
 
 static int64_t stride_of(const Tiling *tiling, const Frame *frame, int access, int source)
 {
-    return source < 0 ? 0 : frame->slots[tiling->accesses[access].strides[source]];
+    const Access *own = &tiling->accesses[access];
+    return source < 0 ? 0 : access_distance(frame, own, frame->slots[own->strides[source]]);
 }
 
 /* Whether two neighbouring axes can be one: in every access, the outer goes on where the inner ends. */
