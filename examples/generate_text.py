@@ -1,6 +1,6 @@
 """Answers a prompt with a language model whose weights have 4 bits, one token at a time.
 
-    pip install . huggingface_hub ml_dtypes safetensors tokenizers
+    pip install . huggingface_hub ml_dtypes safetensors 'tokenizers<1'
     python examples/generate_text.py "What is the capital of France?"
 
 It downloads SmolLM2-135M-Instruct (270 MB), rounds its weights, and builds the decoder as a graph. One program takes
@@ -18,7 +18,6 @@ import numpy as np
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
-from tokenizers.decoders import DecodeStream
 from tqdm import tqdm
 
 import dimc
@@ -157,11 +156,14 @@ def main() -> None:
     program = compile_decoder(Decoder(config, download_weights()).build(), arguments.threads)
 
     chat = f"<|im_start|>user\n{arguments.prompt}<|im_end|>\n<|im_start|>assistant\n"
-    text = DecodeStream(skip_special_tokens=True)
+    answer, shown = [], 0
     for token, _ in generate(program, tokenizer.encode(chat).ids, arguments.tokens):
         if token == config["eos_token_id"]:
             break
-        print(text.step(tokenizer, token) or "", end="", flush=True)  # a character may take several tokens
+        answer.append(token)
+        text = tokenizer.decode(answer).rstrip("\N{REPLACEMENT CHARACTER}")  # a character may take several tokens
+        print(text[shown:], end="", flush=True)
+        shown = len(text)
     print()
 
 
