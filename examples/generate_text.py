@@ -114,7 +114,7 @@ class Decoder:
 
     def rotate(self, x: dimc.Value) -> dimc.Value:
         """Turns feature pair j at position p by the angle p / theta^(2j / head_size)."""
-        rates = self.config["rope_theta"] ** -(np.arange(0, self.head_size, 2, np.float32) / self.head_size)
+        rates = self.config["rope_theta"] ** -(np.arange(0, self.head_size, 2, dtype=np.float32) / self.head_size)
         positions = self.op.cast(self.op.iota(size=self.new) + self.past, to="f32")
         angles = self.op.unsqueeze(positions, axes=[1]) * rates
         return self.op.rotary_embedding(x, self.op.cos(angles), self.op.sin(angles))
