@@ -148,10 +148,11 @@ static bool map_node(OnnxNode *node, const char *name)
     return importer->thaw ? onnx_thaw_node(node, try_mapping) : try_mapping(node);
 }
 
-static Item unmapped_output(const Scope *scope, const char *name)
+static Item unmapped_output(const OnnxNode *node, const char *name)
 {
-    const OnnxObserver *observer = scope->importer->options->observer;
-    Value stand_in = observer ? observer->stand_in(observer->user, scope->graph, name) : NULL;
+    const OnnxObserver *observer = node->scope->importer->options->observer;
+    Value stand_in =
+        observer ? observer->stand_in(observer->user, node->graph, name, node->op != NULL) : NULL;
     return stand_in ? tensor_item(stand_in) : unknown_item();
 }
 
@@ -185,7 +186,7 @@ static void import_node(Scope *scope, Arena *arena, const NodeProto *proto)
     int first = node.graph->source_values.count;
     for (int i = 0; i < node.output_count; i++)
         scope_define_source(scope, proto->output[i],
-                            known ? node.outputs[i] : unmapped_output(scope, proto->output[i]));
+                            known ? node.outputs[i] : unmapped_output(&node, proto->output[i]));
     graph_note_operands(node.graph, first, (Values){operands, node.input_count});
 }
 

@@ -19,8 +19,9 @@ typedef struct OnnxObserver {
     void (*begin)(void *user, Graph *graph); /* of each attempt at the model */
     void (*defined)(void *user, const char *name, Value value);
     void (*thawed)(void *user, const ThawedNode *node);
-    /* What stands for the output of a node that dimc cannot map, or NULL. */
-    Value (*stand_in)(void *user, Graph *graph, const char *name);
+    /* What stands for the output of a node that dimc cannot map, or NULL. With `knows_op`, the cause is not
+     * the op itself, but its form or an unknown input. */
+    Value (*stand_in)(void *user, Graph *graph, const char *name, bool knows_op);
     bool refuses_assumptions; /* a node that needs one counts as unsupported, unless it is about size 0 */
 } OnnxObserver;
 

@@ -137,6 +137,14 @@ START_TEST(declared_sizes_without_a_name_need_not_be_equal)
     }
 }
 
+START_TEST(unknown_ops_may_be_random_and_are_not_merged)
+{
+    write_model(model_of(WIRES(wire_input("x", WIRE_FLOAT, "6"), wire_node("a", "Noise", "x", NO_WIRE),
+                               wire_node("b", "Noise", "x", NO_WIRE), wire_node("y", "Sub", "a,b", NO_WIRE),
+                               wire_output("y"))));
+    ck_contains(tidy_in_place(onnx_context, NULL), "3 nodes became 3\n");
+}
+
 START_TEST(an_unknown_op_may_declare_an_optional)
 {
     enum { TENSOR_TYPE = 1, OPTIONAL_TYPE = 9 };
@@ -235,6 +243,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, shape_arithmetic_and_a_decided_branch_go);
     tcase_add_test(tests, an_unknown_op_passes_through);
     tcase_add_test(tests, declared_sizes_without_a_name_need_not_be_equal);
+    tcase_add_test(tests, unknown_ops_may_be_random_and_are_not_merged);
     tcase_add_test(tests, an_unknown_op_may_declare_an_optional);
     tcase_add_test(tests, a_frozen_size_that_tidy_cannot_reach_is_refused);
     tcase_add_test(tests, a_cut_leaves_out_an_unknown_op);

@@ -13,6 +13,12 @@ def model_from(text, opset=18):
     return onnx.parser.parse_model(header + text)
 
 
+def saved(dimc, model, opset=18):
+    """Gives the path of a model, which may be text for `model_from`."""
+    model = model_from(model, opset) if isinstance(model, str) else model
+    return dimc.write("model.onnx", model.SerializeToString())
+
+
 class Peer:
     """A model in ONNX Runtime. Calling it takes and gives arrays by name."""
 

@@ -3,7 +3,7 @@
 import numpy as np
 import onnx
 import pytest
-from onnx_peer import Peer, assert_same, evaluate, exported, model_from
+from onnx_peer import Peer, assert_same, evaluate, exported, model_from, saved
 
 CONSTANTS = """int64 zero = {0}, int64 one = {1}, int64 two = {2}, int64 three = {3}, int64 last = {-1},
     int64[1] first = {0}, int64[1] second = {1}, bool go = {1}, float nought = {0}, float half = {0.5}"""
@@ -433,7 +433,7 @@ EXACT = {
 
 def written(dimc, text, opset=18):
     model = model_from(text, opset)
-    return model, dimc.write("model.onnx", model.SerializeToString())
+    return model, saved(dimc, model)
 
 
 def inputs_for(model, run):
@@ -518,5 +518,5 @@ def test_an_old_body_lists_its_weights_as_inputs(dimc):
     model = model_from(f"g ({X}, int64 n, bool flag) => {Y} {{ {nodes} }}", 9)
     model.ir_version = 3
     model.graph.node[0].attribute[0].g.initializer.append(onnx.numpy_helper.from_array(np.array(3, "f4"), "k"))
-    path, inputs = dimc.write("model.onnx", model.SerializeToString()), inputs_for(model, {**COUNTS[1], "flag": True})
+    path, inputs = saved(dimc, model), inputs_for(model, {**COUNTS[1], "flag": True})
     assert_same(dimc.run(path, inputs), Peer(path)(inputs))

@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 from onnx import helper, numpy_helper
-from onnx_peer import Peer, assert_same, exported, model_from
+from onnx_peer import Peer, assert_same, exported, model_from, saved
 
 GENERATOR = np.random.default_rng(0)
 BODIES = {
@@ -30,7 +30,7 @@ def test_same_results(dimc, name, dtype, listed):
         levels = GENERATOR.integers(0, 16, shape).astype(dtype)
         tensor = numpy_helper.from_array(levels, key)
         model.graph.initializer.append(helper.make_tensor(key, tensor.data_type, shape, levels) if listed else tensor)
-    path, given = dimc.write("model.onnx", model.SerializeToString()), {"x": GENERATOR.random((2, 21), "f4")}
+    path, given = saved(dimc, model), {"x": GENERATOR.random((2, 21), "f4")}
     wanted = Peer(path, optimised=False)(given)
     assert_same(dimc.run(path, given), wanted)
     dimc.output("compile", path, "-o", dimc.folder / "model.ir")
@@ -52,7 +52,7 @@ def test_branches_read_packed_weights_as_they_lie(dimc):
         model.opset_import.append(helper.make_opsetid("com.microsoft", 1))
     weights = {"w": GENERATOR.integers(0, 256, (48, 2, 16), "u1"), "s": GENERATOR.random(96, "f4")}
     model.graph.initializer.extend(numpy_helper.from_array(array, key) for key, array in weights.items())
-    path = dimc.write("model.onnx", model.SerializeToString())
+    path = saved(dimc, model)
     assert len(re.findall(r"read .*: u4\[", dimc.output("plan", path))) == 2
     dimc.output("compile", path, "-o", dimc.folder / "model.ir")
     assert "u8[48, 2, 16]" not in (dimc.folder / "model.ir").read_text()

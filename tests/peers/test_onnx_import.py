@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx import helper, numpy_helper
-from onnx_peer import Peer, assert_same, model_from, random_inputs
+from onnx_peer import Peer, assert_same, random_inputs, saved
 
 SIZES = {"N": 3, "M": 5}
 PER_CHANNEL = "float[4] s = {1, 2, 3, 4}, float[4] b = {0, 1, 0, -1}"
@@ -87,7 +87,7 @@ MODELS = {
 @pytest.mark.parametrize("name", MODELS)
 def test_same_results(dimc, name):
     opset, text = MODELS[name]
-    model = dimc.write("model.onnx", model_from(text, opset).SerializeToString())
+    model = saved(dimc, text, opset)
     inputs = random_inputs(dimc.shapes(model), SIZES)
     assert_same(dimc.run(model, inputs), Peer(model)(inputs))
 
@@ -109,7 +109,7 @@ RUN_TIME_SIZES = {
 def test_sizes_from_an_input(dimc, body):
     constants = "int64[1] one = {1}, int64[1] back = {-2}, int64 first = {0}, int64 last = {-1}"
     text = f"g (float[N, 6] x, int64[2] k) => (float[] y) <{constants}> {{ {body} }}"
-    model = dimc.write("model.onnx", model_from(text).SerializeToString())
+    model = saved(dimc, text)
     for sizes in RUN_TIME_SIZES[body]:
         inputs = {"x": np.arange(12, dtype="f4").reshape(2, 6), "k": np.array(sizes)}
         assert_same(dimc.run(model, inputs), Peer(model)(inputs))
@@ -142,11 +142,11 @@ def test_sparse_weight(dimc, indices):
         helper.make_sparse_tensor(values, numpy_helper.from_array(np.array(indices)), [2, 3])
     )
     wanted = np.array([[0, 4, 0], [0, 0, 9]], "f4")
-    assert_same(dimc.run(dimc.write("model.onnx", model.SerializeToString()), {}), {"y": wanted})
+    assert_same(dimc.run(saved(dimc, model), {}), {"y": wanted})
 
 
 def test_newest_gemm_keeps_leading_axes(dimc):
     text = "g (float[N, 2, M] a, float[4, M] b, float[4] c) => (float[] y) { y = Gemm<transB = 1>(a, b, c) }"
-    model = dimc.write("model.onnx", model_from(text, 29).SerializeToString())
+    model = saved(dimc, text, 29)
     inputs = random_inputs(dimc.shapes(model), SIZES)
     assert_same(dimc.run(model, inputs), {"y": inputs["a"] @ inputs["b"].T + inputs["c"]})

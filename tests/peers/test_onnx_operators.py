@@ -9,7 +9,7 @@ import onnx
 import pytest
 from onnx import numpy_helper
 from onnx.backend.test.case.node import collect_testcases
-from onnx_peer import assert_same, exported
+from onnx_peer import assert_same, exported, saved
 from onnx_refusals import NEEDS_CONSTANTS, UNSUPPORTED, entries, expected_refusal
 
 with warnings.catch_warnings():
@@ -48,13 +48,9 @@ def assert_refused(dimc, path, words):
     assert (done.returncode, words in done.stderr) == (3, True), done.stderr
 
 
-def saved(dimc, case):
-    return dimc.write("case.onnx", case.model.SerializeToString())
-
-
 def prepared(dimc, case):
     """The model's path, its inputs, the wanted outputs and their tolerance."""
-    path = saved(dimc, case)
+    path = saved(dimc, case.model)
     for pattern, reason in NOT_COMPARED.items():
         if re.search(pattern, case.name):
             dimc.output("compile", path)
@@ -66,7 +62,7 @@ def prepared(dimc, case):
         pytest.skip("NumPy lacks bf16")
     if words := expected_refusal(NEEDS_CONSTANTS, case.name):
         assert_refused(dimc, path, words)
-        path = dimc.write("model.onnx", with_constant_lists(model, inputs).SerializeToString())
+        path = saved(dimc, with_constant_lists(model, inputs))
     return path, inputs, wanted, 1e-2 if any(array.dtype == np.float16 for array in wanted.values()) else 1e-3
 
 
@@ -77,7 +73,7 @@ def test_each_listed_pattern_names_a_case():
 
 @pytest.mark.parametrize("case", REFUSED, ids=lambda case: case.name)
 def test_refusal(dimc, case):
-    assert_refused(dimc, saved(dimc, case), expected_refusal(UNSUPPORTED, case.name))
+    assert_refused(dimc, saved(dimc, case.model), expected_refusal(UNSUPPORTED, case.name))
 
 
 @pytest.mark.parametrize("case", ACCEPTED, ids=lambda case: case.name)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from onnx_peer import Peer, assert_same, exported, model_from
+from onnx_peer import Peer, assert_same, exported, saved
 
 ROWS = 5000
 GIVEN = {"x": np.tile(np.array([0.1, 0.5, 0.9, 1], "f4"), (ROWS, 1))}
@@ -19,7 +19,7 @@ CASES = {
 
 
 def written(dimc, body, inputs="float[N, 4] x"):
-    return dimc.write("model.onnx", model_from(f"g ({inputs}) => (y) {{ {body} }}").SerializeToString())
+    return saved(dimc, f"g ({inputs}) => (y) {{ {body} }}")
 
 
 def assert_same_distribution(got, wanted):

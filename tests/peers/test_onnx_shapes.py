@@ -4,7 +4,7 @@ shapes and computes the same values. It may refuse more only by an `assumed` con
 import itertools
 
 import pytest
-from onnx_peer import Peer, assert_same, evaluate, model_from, random_inputs
+from onnx_peer import Peer, assert_same, evaluate, random_inputs, saved
 
 MOST, LEAST = 2**63 - 1, -(2**63)
 VECTOR, MATRIX, TWO_VECTORS = "float[N] x", "float[N, M] x", "float[N] x, float[M] z"
@@ -102,7 +102,7 @@ FROM_ONE = {"reshape_copies_zero", "reshape_to_other_size", "gemm_bias_broadcast
 @pytest.mark.parametrize("name", CASES)
 def test_sizes_and_values(dimc, name):
     parameters, body = CASES[name]
-    model = dimc.write("model.onnx", model_from(f"g ({parameters}) => (float[] y) {{ {body} }}").SerializeToString())
+    model = saved(dimc, f"g ({parameters}) => (float[] y) {{ {body} }}")
     peer, dump = Peer(model, optimised=False), dimc.shapes(model)
     symbols = [symbol["name"] for symbol in dump["symbols"]]
     assert all(symbol["source"] == "input" for symbol in dump["symbols"])

@@ -192,15 +192,17 @@ static void see_thawed(void *user, const ThawedNode *node)
 }
 
 /* An optional gets none, since a run may leave it empty. */
-static Value stand_in(void *user, Graph *graph, const char *name)
+static Value stand_in(void *user, Graph *graph, const char *name, bool knows_op)
 {
     Watcher *watcher = user;
     const DocValue *value = map_get(&watcher->document->definitions, name);
-    const ValueInfoProto *declared = value ? value->declared : NULL;
-    if (!declared || !declared->type || !declared->type->tensor_type || graph != watcher->attempt->graph)
+    if (!value)
         return NULL;
-    Value input = stand_in_add(&watcher->attempt->stand_ins, name, declared);
-    if (input)
+    const ValueInfoProto *declared = value->declared;
+    Value input = NULL;
+    if (declared && declared->type && declared->type->tensor_type && graph == watcher->attempt->graph)
+        input = stand_in_add(&watcher->attempt->stand_ins, name, declared);
+    if (input || !knows_op)
         value->producer->is_opaque = !doc_node_is(value->producer, "Identity If");
     return input;
 }

@@ -49,7 +49,7 @@ struct DocNode {
     DocValues inputs, outputs; /* an absent one is NULL */
     VEC(DocGraph *) bodies;
     bool constrains; /* it accepts fewer sizes than the nodes before it */
-    bool is_opaque;  /* the importer could not check it, so its results have the declared types */
+    bool is_opaque;  /* its op is unknown, or its results have declared types that nothing has checked */
     bool is_settled; /* if it computes sizes, it does so in the shortest way */
 };
 
