@@ -39,8 +39,7 @@ Dim window_span(const SlidingWindow *window, int axis)
 static void pad_to_same(Graph *graph, SlidingWindow *window, int axis, Dim size)
 {
     Dim stride = window->strides.items[axis], span = window_span(window, axis);
-    Dim last_start = dim_mul(dim_add_int(dim_ceildiv(size, stride), -1), stride);
-    Dim total = dim_sub(dim_add(last_start, span), size);
+    Dim total = same_padding(size, span, stride);
     Dim added =
         facts_prove(graph->facts, pred_ge(span, stride)) ? total : dim_max(total, dim_const(graph, 0));
     Dim low = dim_floordiv_int(dim_add_int(added, window->padding == PADDING_SAME_LOWER), 2);

@@ -181,17 +181,6 @@ static void copy_node(Cut *cut, const Node *old)
             cut->new_values[old->results[i]->id] = results.items[i];
 }
 
-typedef struct Check {
-    const Map *known;
-    bool all_known;
-} Check;
-
-static void check_known(void *user, Dim symbol)
-{
-    Check *check = user;
-    check->all_known &= map_get(check->known, symbol) != NULL;
-}
-
 /* The ops of the cut state their own constraints again. Declared ones stay, and so do those of ops that a
  * compiled file no longer has. */
 static void keep_constraints(Cut *cut)
@@ -205,10 +194,10 @@ static void keep_constraints(Cut *cut)
         Value origin = fact->origin.value && fact->kind != FACT_DECLARED
                            ? map_get_string(&sources, fact->origin.value)
                            : NULL;
-        Check check = {&cut->known, true};
-        pred_visit_symbols(fact->pred, check_known, &check);
+
         cut->graph->env->site = fact->origin;
-        if (check.all_known && (!origin || cut->is_needed[origin->node->id]))
+        if (dims_all_in(pred_symbols(fact->pred), &cut->known) &&
+            (!origin || cut->is_needed[origin->node->id]))
             graph_add_fact(cut->graph, pred_substitute(fact->pred, load_fixed_size, (void *)cut->options),
                            fact->kind, fact->reason);
     }

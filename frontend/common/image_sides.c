@@ -17,18 +17,16 @@ static bool has_side(Value input, Dim symbol)
     return found && open_sides > 1 && rank_of(input) >= LEAST_IMAGE_RANK;
 }
 
-typedef struct Sides {
-    const Graph *graph;
-    bool are_all; /* the symbols so far */
-} Sides;
-
-static void check_symbol(void *user, Dim symbol)
+static bool are_sides(const Graph *graph, Dims symbols)
 {
-    Sides *sides = user;
-    bool found = false;
-    for (int i = 0; i < sides->graph->inputs.count && !found; i++)
-        found = has_side(sides->graph->inputs.items[i], symbol);
-    sides->are_all &= found;
+    for (int k = 0; k < symbols.count; k++) {
+        bool found = false;
+        for (int i = 0; i < graph->inputs.count && !found; i++)
+            found = has_side(graph->inputs.items[i], symbols.items[k]);
+        if (!found)
+            return false;
+    }
+    return true;
 }
 
 void bound_image_sides(Value x)
@@ -38,11 +36,7 @@ void bound_image_sides(Value x)
         return;
     for (int64_t i = 0; i < count; i++) {
         Dim size = x->known.deviations[i].size;
-        if (!x->known.elements[i] || !size)
-            continue;
-        Sides sides = {x->graph, true};
-        dim_visit_symbols(size, check_symbol, &sides);
-        if (sides.are_all)
+        if (x->known.elements[i] && size && are_sides(x->graph, dim_symbols(size)))
             assume_exact_floor(x, i);
     }
 }

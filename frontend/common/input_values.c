@@ -114,7 +114,6 @@ typedef struct SizeFinder {
     Arena *arena;
     NamedSizes *sizes;
     Map given_by_inputs; /* the symbols of the inputs that stay */
-    Dim open;            /* the latest symbol that was seen */
 } SizeFinder;
 
 static Dim found_size(void *user, Dim symbol)
@@ -123,22 +122,20 @@ static Dim found_size(void *user, Dim symbol)
     return fixed_size_of((FixedSizes){sizes->items, sizes->count}, symbol);
 }
 
-static void note_symbol(void *user, Dim symbol)
-{
-    ((SizeFinder *)user)->open = symbol;
-}
-
 static void note_given(void *user, Dim symbol)
 {
     SizeFinder *finder = user;
     map_put(finder->arena, &finder->given_by_inputs, symbol, symbol);
 }
 
-static void note_if_not_given(void *user, Dim symbol)
+/* A symbol of `dim` that neither an input nor a fixed size gives, or NULL. */
+static Dim open_symbol(SizeFinder *finder, Dim dim)
 {
-    SizeFinder *finder = user;
-    if (!map_get(&finder->given_by_inputs, symbol) && !found_size(finder, symbol))
-        finder->open = symbol;
+    Dims symbols = dim_symbols(dim);
+    for (int i = 0; i < symbols.count; i++)
+        if (!map_get(&finder->given_by_inputs, symbols.items[i]) && !found_size(finder, symbols.items[i]))
+            return symbols.items[i];
+    return NULL;
 }
 
 /* Fixes the one symbol that is left in `dim`, if it is linear in that. False if `dim` cannot be `size`. */
@@ -148,13 +145,13 @@ static bool solve_dim(SizeFinder *finder, Dim dim, int64_t size)
     int64_t coefficient, solution;
     if (dim_is_constant(excess))
         return dim_is(excess, 0);
-    dim_visit_symbols(excess, note_symbol, finder);
-    if (!dim_linear_in(excess, finder->open, &coefficient, &rest) || !dim_is_constant(rest))
+    Dim symbol = dim_symbols(excess).items[0];
+    if (!dim_linear_in(excess, symbol, &coefficient, &rest) || !dim_is_constant(rest))
         return true;
     if (!dim_is(dim_mod(rest, dim_like(rest, coefficient)), 0) ||
         !dim_as_int(dim_floordiv_int(dim_neg(rest), coefficient), &solution) || solution < 0)
         return false;
-    PUSH(finder->arena, finder->sizes, (NamedSize){dim_symbol_name(finder->open), solution, NULL});
+    PUSH(finder->arena, finder->sizes, (NamedSize){dim_symbol_name(symbol), solution, NULL});
     return true;
 }
 
@@ -175,10 +172,9 @@ static void solve_filled_shape(SizeFinder *finder, const InputValue *value, Type
     Dim first_open = NULL;
     bool is_one_element = true;
     for (int axis = 0; axis < type.rank; axis++) {
-        finder->open = NULL;
-        dim_visit_symbols(type.dims[axis], note_if_not_given, finder);
-        first_open = first_open ? first_open : finder->open;
-        is_one_element &= finder->open == type.dims[axis] || dim_is(type.dims[axis], 1);
+        Dim open = open_symbol(finder, type.dims[axis]);
+        first_open = first_open ? first_open : open;
+        is_one_element &= open == type.dims[axis] || dim_is(type.dims[axis], 1);
     }
     for (int axis = 0; axis < type.rank && is_one_element; axis++)
         solve_dim(finder, type.dims[axis], 1);
@@ -212,7 +208,7 @@ void input_values_fit(Graph *graph, Arena *arena, InputValue *values, int count,
         convert_elements(arena, &values[i], types[i]);
         fit_rank(arena, graph->pool, &values[i], types[i]);
     }
-    SizeFinder finder = {arena, sizes, {0}, NULL};
+    SizeFinder finder = {arena, sizes, {0}};
     for (int before = -1; before != sizes->count;) { /* one size may leave another dim with one symbol */
         before = sizes->count;
         for (int i = 0; i < count; i++)

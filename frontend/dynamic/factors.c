@@ -1,7 +1,6 @@
 #include "frontend/dynamic/factors.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum { MOST_FACTORS = 64, MOST_STEPS_BACK = 256 };
 
@@ -10,13 +9,6 @@ typedef struct Merge {
     Dim dims[MAX_RANK];
     Dims factors[MAX_RANK];
 } Merge;
-
-bool only_reshapes(const Node *node)
-{
-    const char *op = node->op->name;
-    return node->op->primitive == PRIM_RESHAPE || strcmp(op, "flatten") == 0 || strcmp(op, "squeeze") == 0 ||
-           strcmp(op, "unsqueeze") == 0;
-}
 
 static Value operand_with_dim(const Node *node, Dim dim)
 {
@@ -102,16 +94,11 @@ static bool list_starts(Alignment *alignment, int64_t elements)
     return alignment->starts[target.count] == elements;
 }
 
-static void keep_symbol(void *kept, Dim symbol)
-{
-    *(Dim *)kept = symbol;
-}
-
 /* The axis from `first` to `last` whose entry is computed from the factor's symbol already, or -1. */
 static int computed_axis(const Alignment *alignment, const Factor *factor, int first, int last)
 {
-    Dim symbol = NULL;
-    dim_visit_symbols(factor->dim, keep_symbol, (void *)&symbol);
+    Dims symbols = dim_symbols(factor->dim);
+    Dim symbol = symbols.items[symbols.count - 1];
     for (int axis = first; axis <= last; axis++)
         if (mentions_symbol(alignment->target.items[axis], symbol))
             return axis;
@@ -327,7 +314,7 @@ Dims thaw_reshape(Thaw *thaw, Value x, Dims target, const char *constant)
 void thaw_see_merges(Thaw *thaw, Value value)
 {
     Alignment alignment;
-    if (!only_reshapes(value->node) || map_get(&thaw->merges, value) ||
+    if (!value->node->op->only_reshapes || map_get(&thaw->merges, value) ||
         !align(&alignment, thaw, value->node->operands[0], shape_of(value)))
         return;
     Merge *merge = NEW(thaw->arena, Merge);

@@ -25,6 +25,5 @@ Dims thaw_reshape(Thaw *thaw, Value x, Dims target, const char *constant);
 
 void thaw_see_merges(Thaw *thaw, Value value);          /* after each op: remembers the axes that it merged */
 Dims axis_factors(const Thaw *thaw, Value x, int axis); /* the outermost first */
-bool only_reshapes(const Node *node);                   /* a reshape, flatten, squeeze or unsqueeze */
 
 #endif

@@ -1,21 +1,16 @@
 #include "frontend/dynamic/frozen_sizes.h"
 
-typedef struct Search {
-    Dim symbol;
-    bool found;
-} Search;
-
-static void compare_symbol(void *user, Dim symbol)
+static bool is_among(Dim symbol, Dims symbols)
 {
-    Search *search = user;
-    search->found |= symbol == search->symbol;
+    for (int i = 0; i < symbols.count; i++)
+        if (symbols.items[i] == symbol)
+            return true;
+    return false;
 }
 
 bool mentions_symbol(Dim dim, Dim symbol)
 {
-    Search search = {symbol, false};
-    dim_visit_symbols(dim, compare_symbol, &search);
-    return search.found;
+    return is_among(symbol, dim_symbols(dim));
 }
 
 const FreedSymbol *freed_symbol(const FrozenSizes *frozen, Dim dim)
@@ -62,33 +57,27 @@ static Dim known_size(void *frozen, Dim symbol)
     return map_get(&((FrozenSizes *)frozen)->sizes, symbol);
 }
 
-/* A stand-in is a multiple of 64, so that it meets the usual constraints of strides and windows. */
-static Dim size_or_stand_in(void *user, Dim symbol)
+/* A dummy size is a multiple of 64, so that it meets the usual constraints of strides and windows. */
+static Dim size_or_dummy(void *user, Dim symbol)
 {
     FrozenSizes *frozen = user;
     if (!known_size(frozen, symbol))
-        map_put(frozen->arena, &frozen->sizes, symbol,
-                dim_like(symbol, 64 * (101 + 2 * frozen->stand_ins++)));
+        map_put(frozen->arena, &frozen->sizes, symbol, dim_like(symbol, 64 * (101 + 2 * frozen->dummies++)));
     return known_size(frozen, symbol);
 }
 
 int64_t frozen_size(FrozenSizes *frozen, Dim dim)
 {
     int64_t size;
-    return dim_as_int(dim_substitute(dim, size_or_stand_in, frozen), &size) ? size : INT64_MAX;
-}
-
-static void take_symbol(void *last, Dim symbol)
-{
-    *(Dim *)last = symbol;
+    return dim_as_int(dim_substitute(dim, size_or_dummy, frozen), &size) ? size : INT64_MAX;
 }
 
 /* dim = coefficient * symbol + rest gives the one symbol in it that has no size yet. */
 static void solve(FrozenSizes *frozen, Dim dim, int64_t size, bool is_first_axis)
 {
-    Dim open = dim_substitute(dim, known_size, frozen), symbol = NULL, rest;
+    Dim open = dim_substitute(dim, known_size, frozen), rest;
+    Dim symbol = dim_symbols(open).count == 1 ? dim_symbols(open).items[0] : NULL;
     int64_t coefficient, offset;
-    dim_visit_symbols(open, take_symbol, (void *)&symbol);
     if (!symbol || !dim_linear_in(open, symbol, &coefficient, &rest) || !dim_as_int(rest, &offset) ||
         __builtin_sub_overflow(size, offset, &size) || coefficient <= 0 || size < 0)
         return;
@@ -126,7 +115,7 @@ static Dim scaled_size(void *user, Dim symbol)
     const FreedSymbol *freed = freed_symbol(scaling->frozen, symbol);
     if (!freed || (scaling->times == scaling->parts && !scaling->more) ||
         (scaling->only && symbol != scaling->only))
-        return size_or_stand_in(scaling->frozen, symbol);
+        return size_or_dummy(scaling->frozen, symbol);
     Dim size = dim_mul_int(dim_like(symbol, MAX(freed->size, 1)), scaling->times);
     return dim_add_int(dim_floordiv_int(size, scaling->parts), scaling->more);
 }
@@ -138,9 +127,7 @@ static bool holds_at(Pred pred, Scaling scaling)
 
 static bool pred_mentions(Pred pred, Dim symbol)
 {
-    Search search = {symbol, false};
-    pred_visit_symbols(pred, compare_symbol, &search);
-    return search.found;
+    return is_among(symbol, pred_symbols(pred));
 }
 
 /* An upper bound is no pin if half of the frozen size meets it. Halving to 1 proves nothing, since 1
@@ -162,7 +149,7 @@ static bool is_pin(FrozenSizes *frozen, Pred pred)
 {
     enum { MOST_TIMES = 257 };
     if (!holds_at(pred, (Scaling){frozen, 1, 1, NULL, 0}))
-        return false; /* it is about stand-ins */
+        return false; /* it is about dummy sizes */
     for (int64_t times = 2; times <= MOST_TIMES; times++)
         if (holds_at(pred, (Scaling){frozen, times, 1, NULL, 0}) ||
             (times == 2 && holds_at_half(frozen, pred)))

@@ -5,8 +5,8 @@
  * number which the exporter wrote wherever it needed the dim. A number is only ever replaced by a dim that
  * has it as its frozen size, so at the frozen sizes the new graph equals the old.
  *
- * A symbol that the model had already, or that depends on data, has no frozen size. It gets a large stand-in,
- * which equals no number in the model. */
+ * A symbol that the model had already, or that depends on data, has no frozen size. It gets a large dummy
+ * size, which equals no number in the model. */
 #ifndef DIMC_FRONTEND_DYNAMIC_FROZEN_SIZES_H
 #define DIMC_FRONTEND_DYNAMIC_FROZEN_SIZES_H
 
@@ -22,8 +22,8 @@ typedef struct FrozenSizes {
     Graph *graph;
     Arena *arena;
     VEC(FreedSymbol) freed;
-    Map sizes; /* any symbol, to its frozen size or its stand-in as a Dim */
-    int stand_ins;
+    Map sizes; /* any symbol, to its frozen size or its dummy size as a Dim */
+    int dummies;
 } FrozenSizes;
 
 /* Learns from an input that had these `sizes`, each negative where it was not fixed. Returns an axis

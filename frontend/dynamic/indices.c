@@ -29,7 +29,7 @@ static bool is_baked(Value x)
  * `coordinate` of rows that a concat put together. */
 static bool has_baked_row(Value index, int coordinate)
 {
-    while (only_reshapes(index->node) || index->node->op->primitive == PRIM_CAST)
+    while (index->node->op->only_reshapes || index->node->op->primitive == PRIM_CAST)
         index = index->node->operands[0];
     const Node *node = index->node;
     if (coordinate < 0 && node->op->primitive == PRIM_ADD)

@@ -1,5 +1,7 @@
 #include "frontend/dynamic/padding.h"
 
+#include "ir/build/idioms.h"
+
 enum { FIRST_SPATIAL_AXIS = 2 };
 
 static Dim amount_at(Value x, Dims amounts, int axis)
@@ -13,14 +15,12 @@ static int64_t step_at(Ints steps, int spatial_axis)
     return spatial_axis < steps.count ? steps.items[spatial_axis] : 1;
 }
 
-/* The padding that gives ceil(size / stride) windows. The start gets half of it, rounded down. */
+/* The "same" padding of an axis. Its start gets half of that, rounded down. */
 static Dim same_total(Value x, FrozenWindow window, int axis)
 {
     int at = axis - FIRST_SPATIAL_AXIS;
-    int64_t stride = step_at(window.strides, at);
-    Dim size = dim_of(x, axis),
-        last_start = dim_mul_int(dim_floordiv_int(dim_add_int(size, -1), stride), stride);
-    Dim total = dim_sub(dim_add(last_start, window.taps.items[at]), size);
+    Dim stride = dim_const(x->graph, step_at(window.strides, at));
+    Dim total = same_padding(dim_of(x, axis), window.taps.items[at], stride);
     return facts_simplify(x->graph->facts, dim_max(total, dim_const(x->graph, 0)));
 }
 

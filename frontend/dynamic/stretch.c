@@ -1,6 +1,5 @@
 #include "frontend/dynamic/stretch.h"
 
-#include "frontend/dynamic/factors.h"
 #include "frontend/dynamic/patterns.h"
 #include "ir/build/rewrite.h"
 #include "ir/slice.h"
@@ -127,7 +126,7 @@ static Value through_reshapes(Demand demand)
 {
     Thaw *thaw = demand.thaw;
     int64_t place = frozen_elements_before(thaw, demand.x, demand.axis);
-    for (Value x = demand.x; only_reshapes(x->node);) {
+    for (Value x = demand.x; x->node->op->only_reshapes;) {
         x = x->node->operands[0];
         for (int axis = 0; axis < rank_of(x); axis++) {
             if (!is_frozen_at(thaw, x, axis, demand.dim) || frozen_elements_before(thaw, x, axis) != place)
@@ -202,7 +201,7 @@ static Value through_matmul(Demand demand)
 static Value through_node(Demand demand)
 {
     const Node *node = demand.x->node;
-    if (only_reshapes(node))
+    if (node->op->only_reshapes)
         return through_reshapes(demand);
     switch (node->op->primitive) {
     case PRIM_IOTA: note_constant(demand, "counts on to"); return Iota(node->graph, demand.dim);

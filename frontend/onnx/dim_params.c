@@ -39,25 +39,15 @@ Dim onnx_dim_expression(Context *context, const char *text)
     return dim && !dim_is_constant(dim) ? dim : NULL;
 }
 
-typedef struct Unknown {
-    const Map *known;
-    Dim symbol;
-    int count;
-} Unknown;
-
-static void count_unknown(void *user, Dim symbol)
-{
-    Unknown *unknown = user;
-    if (!map_get(unknown->known, symbol)) {
-        unknown->symbol = symbol;
-        unknown->count++;
-    }
-}
-
 int onnx_unknown_symbols(Dim dim, const Map *known, Dim *symbol)
 {
-    Unknown unknown = {.known = known};
-    dim_visit_symbols(dim, count_unknown, &unknown);
-    *symbol = unknown.symbol;
-    return unknown.count;
+    Dims symbols = dim_symbols(dim);
+    int count = 0;
+    for (int i = 0; i < symbols.count; i++) {
+        if (!map_get(known, symbols.items[i])) {
+            *symbol = symbols.items[i];
+            count++;
+        }
+    }
+    return count;
 }

@@ -151,9 +151,9 @@ static bool map_node(OnnxNode *node, const char *name)
 static Item unmapped_output(const OnnxNode *node, const char *name)
 {
     const OnnxObserver *observer = node->scope->importer->options->observer;
-    Value stand_in =
-        observer ? observer->stand_in(observer->user, node->graph, name, node->op != NULL) : NULL;
-    return stand_in ? tensor_item(stand_in) : unknown_item();
+    Value result =
+        observer ? observer->unmapped_result(observer->user, node->graph, name, node->op != NULL) : NULL;
+    return result ? tensor_item(result) : unknown_item();
 }
 
 static void import_node(Scope *scope, Arena *arena, const NodeProto *proto)

@@ -86,7 +86,7 @@ static Dim input_dim(InputSymbols *symbols, const ValueInfoProto *input, size_t 
         return dim_const(importer->graph, proto->dim_value);
     if (onnx_dim_is_unnamed(text))
         return fresh_symbol(symbols);
-    Dim dim = map_get_string(&symbols->dims, text), symbol, rest;
+    Dim dim = map_get_string(&symbols->dims, text), symbol = NULL, rest;
     int unbound = onnx_unknown_symbols(dim, &symbols->bound, &symbol);
     if (!unbound)
         return dim;
@@ -105,9 +105,8 @@ static void declare_fixed_expressions(const InputSymbols *symbols)
     Importer *importer = symbols->importer;
     for (int i = 0; i < symbols->fixed.count; i++) {
         Equation equation = symbols->fixed.items[i];
-        Dim open,
-            expression = dim_substitute(equation.expression, load_fixed_size, (void *)importer->options);
-        if (!onnx_unknown_symbols(expression, &symbols->bound, &open))
+        Dim expression = dim_substitute(equation.expression, load_fixed_size, (void *)importer->options);
+        if (dims_all_in(dim_symbols(expression), &symbols->bound))
             facts_add(importer->graph->facts, pred_eq(expression, equation.size), FACT_DECLARED,
                       arena_format(importer->arena, "%s is fixed to %s",
                                    dim_string(importer->arena, equation.expression),

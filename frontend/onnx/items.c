@@ -22,7 +22,7 @@ Item sequence_item(const OnnxNode *node, Sequence sequence)
     if (list->count > MAX_LIST_LENGTH)
         sequence = sequence_packed(&sequence);
     count_expansion(node->state, list->count / ELEMENTS_A_NODE);
-    list->items = COPY_ARRAY(importer->arena, Value, list->items, list->count);
+    *list = values_copy(importer->arena, *list);
     return (Item){.kind = ITEM_SEQUENCE, .sequence = COPY_ARRAY(importer->arena, Sequence, &sequence, 1)};
 }
 

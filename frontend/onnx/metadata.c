@@ -62,7 +62,7 @@ static Dim size_here(void *sizes, Dim symbol)
 static void solve_for_symbol(Importer *importer, Dim written, Dim size)
 {
     Map *sizes = &importer->metadata->sizes;
-    Dim symbol, rest;
+    Dim symbol = NULL, rest;
     int64_t coefficient;
     if (onnx_unknown_symbols(written, sizes, &symbol) != 1 ||
         !dim_linear_in(written, symbol, &coefficient, &rest))
@@ -100,17 +100,6 @@ static FactKind constraint_kind(const char *name)
     return FACT_DECLARED;
 }
 
-typedef struct Restoring {
-    const Map *sizes;
-    bool complete;
-} Restoring;
-
-static void check_found(void *user, Dim symbol)
-{
-    Restoring *restoring = user;
-    restoring->complete &= map_get(restoring->sizes, symbol) != NULL;
-}
-
 /* False if it holds a symbol that is not found yet. */
 static bool restore_constraint(Importer *importer, int number)
 {
@@ -118,9 +107,7 @@ static bool restore_constraint(Importer *importer, int number)
     Map *sizes = &importer->metadata->sizes;
     Snippet snippet = {.label = "metadata_props", .text = constraint_entry(importer, number, "")};
     Pred pred = text_parse_pred(graph->context, snippet);
-    Restoring restoring = {sizes, true};
-    pred_visit_symbols(pred, check_found, &restoring);
-    if (!restoring.complete)
+    if (!dims_all_in(pred_symbols(pred), sizes))
         return false;
     Site outer = graph->env->site;
     graph->env->site.op = constraint_entry(importer, number, ".op");

@@ -21,7 +21,7 @@ typedef struct OnnxObserver {
     void (*thawed)(void *user, const ThawedNode *node);
     /* What stands for the output of a node that dimc cannot map, or NULL. With `knows_op`, the cause is not
      * the op itself, but its form or an unknown input. */
-    Value (*stand_in)(void *user, Graph *graph, const char *name, bool knows_op);
+    Value (*unmapped_result)(void *user, Graph *graph, const char *name, bool knows_op);
     bool refuses_assumptions; /* a node that needs one counts as unsupported, unless it is about size 0 */
 } OnnxObserver;
 

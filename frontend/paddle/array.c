@@ -9,7 +9,7 @@ const TensorArray *array_with_end(Arena *arena, const TensorArray *array, Sequen
 {
     TensorArray *changed = COPY_ARRAY(arena, TensorArray, array, 1);
     changed->end = end;
-    changed->end.list.items = COPY_ARRAY(arena, Value, end.list.items, end.list.count);
+    changed->end.list = values_copy(arena, end.list);
     return changed;
 }
 

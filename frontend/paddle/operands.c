@@ -44,8 +44,7 @@ Value paddle_set_outputs(PaddleNode *node, Values values)
 Value paddle_set_list(PaddleNode *node, int index, Values list)
 {
     if (index < node->output_count)
-        *node->outputs[index] = (Item){
-            .list = {COPY_ARRAY(node->arena, Value, list.items, list.count), list.count}, .is_list = true};
+        *node->outputs[index] = (Item){.list = values_copy(node->arena, list), .is_list = true};
     return NULL;
 }
 

@@ -60,27 +60,21 @@ static void print_value(const GraphPrinter *printer, Value value)
     print_name(printer->text, '%', name_of(printer, value));
 }
 
-/* Finds the position of the last node that defines one of some symbols. */
-typedef struct LastDefiner {
-    const GraphPrinter *printer;
-    int position;
-} LastDefiner;
-
-static void note_definer(void *user, Dim symbol)
+/* The position of the last node that defines one of the symbols, or 0 if the inputs give them all. */
+static int last_definer(const GraphPrinter *printer, Dims symbols)
 {
-    LastDefiner *last = user;
-    const Node *definer = graph_definer(last->printer->graph, symbol);
-    if (definer) {
-        int position = last->printer->positions[definer->id];
-        last->position = MAX(last->position, position ? position : INT32_MAX);
+    int last = 0;
+    for (int i = 0; i < symbols.count; i++) {
+        const Node *definer = graph_definer(printer->graph, symbols.items[i]);
+        if (definer)
+            last = MAX(last, printer->positions[definer->id] ? printer->positions[definer->id] : INT32_MAX);
     }
+    return last;
 }
 
 static bool is_known_before(const GraphPrinter *printer, Dim dim)
 {
-    LastDefiner last = {printer, 0};
-    dim_visit_symbols(dim, note_definer, &last);
-    return last.position < printer->position;
+    return last_definer(printer, dim_symbols(dim)) < printer->position;
 }
 
 /* The dim is simplified, unless that would need a data-dependent symbol, or a constraint on one, that the
@@ -314,13 +308,10 @@ static FactVec *place_facts(const GraphPrinter *printer, int node_count, FactVec
     FactVec *placed = NEW_ARRAY(printer->arena, FactVec, node_count + 1);
     for (int i = 0; i < facts_count(facts); i++) {
         const Fact *fact = facts_get(facts, i);
-        LastDefiner last = {printer, 0};
-        pred_visit_symbols(fact->pred, note_definer, &last);
+        int last = last_definer(printer, pred_symbols(fact->pred));
         if (fact->kind == FACT_GIVEN)
             continue;
-        FactVec *list = fact->kind == FACT_DECLARED && !last.position
-                            ? declared
-                            : &placed[MIN(last.position, node_count)];
+        FactVec *list = fact->kind == FACT_DECLARED && !last ? declared : &placed[MIN(last, node_count)];
         PUSH(printer->arena, list, fact);
     }
     return placed;

@@ -123,3 +123,9 @@ Value GatherElements(Value x, Value index, int axis)
 {
     return Op("gather_elements", VALUES(x, index), ATTRS(A_INT("axis", axis)));
 }
+
+Dim same_padding(Dim size, Dim span, Dim stride)
+{
+    Dim last_start = dim_mul(dim_add_int(dim_ceildiv(size, stride), -1), stride);
+    return dim_sub(dim_add(last_start, span), size);
+}

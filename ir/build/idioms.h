@@ -115,5 +115,7 @@ Value GatherElements(Value x, Value index, int axis);
 
 Dims dims_filled(Graph *graph, int count, int64_t value);
 Dim exact_quotient(Graph *graph, Dim size, Dim divisor, const char *reason); /* requires that it divides */
+/* The padding in all that gives ceil(size / stride) windows, each `span` long. It may be negative. */
+Dim same_padding(Dim size, Dim span, Dim stride);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include "frontend/common/words.h"
 #include "frontend/onnx/dim_params.h"
+#include "frontend/onnx/edit/declared.h"
 #include "frontend/onnx/edit/evaluate.h"
-#include "frontend/onnx/edit/stand_ins.h"
 #include "frontend/onnx/import.h"
 #include "frontend/onnx/observer.h"
 #include "ir/build/shorthands.h"
@@ -33,7 +33,7 @@ typedef struct Attempt {
     Map latest; /* a DocValue, to its finding */
     Map thawed, pads_same;
     const char *unwritable;
-    StandIns stand_ins;
+    Declarations declarations;
     Evaluation evaluation;
     int fact_count;
 } Attempt;
@@ -49,7 +49,7 @@ static void begin_attempt(void *user, Graph *graph)
     Watcher *watcher = user;
     Arena *arena = watcher->document->arena;
     Attempt attempt = {watcher->attempt, graph, .evaluation = {arena, .work = MOST_WORK},
-                       .stand_ins = {arena, graph, .distrusts_numbers = watcher->has_new_types}};
+                       .declarations = {arena, graph, .distrusts_numbers = watcher->has_new_types}};
     watcher->attempt = COPY_ARRAY(arena, Attempt, &attempt, 1);
 }
 
@@ -164,7 +164,7 @@ static void see_value(void *user, const char *name, Value value)
         finding->elements = COPY_ARRAY(arena, Dim, elements.items, elements.count);
     attempt->fact_count = facts_count(value->graph->facts);
     if (!defined->graph->outer)
-        stand_ins_check_declaration(&attempt->stand_ins, defined->declared, value->type);
+        check_declaration(&attempt->declarations, defined->declared, value->type);
     map_put(arena, &attempt->latest, defined, finding);
     PUSH(arena, &attempt->findings, finding);
 }
@@ -192,7 +192,7 @@ static void see_thawed(void *user, const ThawedNode *node)
 }
 
 /* An optional gets none, since a run may leave it empty. */
-static Value stand_in(void *user, Graph *graph, const char *name, bool knows_op)
+static Value unmapped_result(void *user, Graph *graph, const char *name, bool knows_op)
 {
     Watcher *watcher = user;
     const DocValue *value = map_get(&watcher->document->definitions, name);
@@ -201,7 +201,7 @@ static Value stand_in(void *user, Graph *graph, const char *name, bool knows_op)
     const ValueInfoProto *declared = value->declared;
     Value input = NULL;
     if (declared && declared->type && declared->type->tensor_type && graph == watcher->attempt->graph)
-        input = stand_in_add(&watcher->attempt->stand_ins, name, declared);
+        input = declared_result(&watcher->attempt->declarations, name, declared);
     if (input || !knows_op)
         value->producer->is_opaque = !doc_node_is(value->producer, "Identity If");
     return input;
@@ -302,7 +302,8 @@ Analysis document_analyse(Document *document, Context *context, const ModelFile 
     decoded.decoded = computes ? without_defaults(document) : document->model;
     options.shapes_only = true;
     load_fit_values(document->arena, onnx_load, context, &decoded, &options);
-    options.observer = &(OnnxObserver){&watcher, begin_attempt, see_value, see_thawed, stand_in, computes};
+    options.observer =
+        &(OnnxObserver){&watcher, begin_attempt, see_value, see_thawed, unmapped_result, computes};
     Graph *graph = onnx_load(context, &decoded, &options);
     const Attempt *attempt = watcher.attempt;
     while (attempt->graph != graph)

@@ -1,7 +1,6 @@
 /* A thawed input is a list of sizes, or a few of dimc's primitives over values that the document has. */
 #include "frontend/onnx/tidy/thawed.h"
 
-#include "frontend/dynamic/factors.h"
 #include "frontend/onnx/tidy/sizes.h"
 #include "ir/folding.h"
 
@@ -107,8 +106,8 @@ static DocValue *write_node(Writing *writing, Value value)
     Editor *editor = writing->editor;
     const Node *node = value->node;
     Values operands = {node->operands, node->operand_count};
-    if (only_reshapes(node) || node->op->primitive == PRIM_EXPAND)
-        return write_shaped(writing, only_reshapes(node) ? "Reshape" : "Expand",
+    if (node->op->only_reshapes || node->op->primitive == PRIM_EXPAND)
+        return write_shaped(writing, node->op->only_reshapes ? "Reshape" : "Expand",
                             write_value(writing, operands.items[0]), value);
     switch (node->op->primitive) {
     case PRIM_CAST:

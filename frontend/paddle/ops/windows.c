@@ -5,14 +5,6 @@ typedef struct PaddleWindow {
     Dims taps, strides, dilations, low, high;
 } PaddleWindow;
 
-/* "SAME" pads by max((ceil(size / stride) - 1) * stride + taps - size, 0), the smaller half first. */
-static Dim same_padding(Graph *graph, Dim size, Dim taps, Dim stride)
-{
-    Dim last_start = dim_mul(dim_add_int(dim_ceildiv(size, stride), -1), stride);
-    return facts_simplify(graph->facts,
-                          dim_max(dim_sub(dim_add(last_start, taps), size), dim_const(graph, 0)));
-}
-
 /* Explicit paddings come as one amount an axis, or two. With "SAME", Paddle drops the dilation. */
 static PaddleWindow window_of(const PaddleNode *node, Value x, Dims taps)
 {
@@ -30,9 +22,10 @@ static PaddleWindow window_of(const PaddleNode *node, Value x, Dims taps)
     for (int i = 0; i < count; i++) {
         require(graph, pred_at_least(window.strides.items[i], 1), "a stride must be at least 1");
         if (same || valid) {
-            Dim total = valid ? dim_const(graph, 0)
-                              : same_padding(graph, dim_of(x, FIRST_SPATIAL + i), taps.items[i],
-                                             window.strides.items[i]);
+            Dim total = dim_const(graph, 0), size = dim_of(x, FIRST_SPATIAL + i);
+            if (same)
+                total = facts_simplify(
+                    graph->facts, dim_max(same_padding(size, taps.items[i], window.strides.items[i]), total));
             low[i] = dim_floordiv_int(total, 2);
             high[i] = dim_sub(total, low[i]);
         } else {
