@@ -166,6 +166,30 @@ static void keep_constants(Arena *arena, Plan *plan, BufferNeed *needs)
             keep_constant(plan, &buffers[i], needs[i], &needed_bytes);
 }
 
+static bool has_few_weights(const Plan *plan, const Procedure *procedure)
+{
+    enum { SECOND_LEVEL_BYTES = 5 << 18 };
+    size_t bytes = 0;
+    for (int i = procedure->stages->buffers.begin;
+         i < procedure->stages[procedure->stage_count - 1].buffers.end; i++)
+        bytes += plan->buffers.items[i].bytes.size;
+    return bytes <= SECOND_LEVEL_BYTES;
+}
+
+static void compile_step(CpuCompiler *compiler, Step *step, BufferNeed *needs)
+{
+    Plan *plan = compiler->plan;
+    plan->arena.env->site = step->kernel.site;
+    CpuCode code =
+        step->fallback ? (CpuCode){&fallback_routine, NULL} : compile_kernel(compiler, &step->kernel);
+    step->code = COPY_ARRAY(&plan->arena, CpuCode, &code, 1);
+    if (code.routine == &fallback_routine)
+        fallback_mark(plan, step, "the CPU");
+    note_kernel_needs(needs, &step->kernel, code);
+    if (step->kernel.chain_length)
+        step->code = COPY_ARRAY(&plan->arena, CpuCode, (CpuCode[]){compile_chain(compiler, step)}, 1);
+}
+
 void cpu_compile(Target *target, Plan *plan)
 {
     (void)target;
@@ -174,16 +198,12 @@ void cpu_compile(Target *target, Plan *plan)
     Scratch scratch;
     CpuCompiler compiler = {plan, isa_choose(), .temporary = scratch_begin(env, &scratch)};
     BufferNeed *needs = NEW_ARRAY(compiler.temporary, BufferNeed, plan->buffers.count);
-    for (Step *step = plan->steps.items; step && step < plan->steps.items + plan->steps.count; step++) {
-        env->site = step->kernel.site;
-        CpuCode code =
-            step->fallback ? (CpuCode){&fallback_routine, NULL} : compile_kernel(&compiler, &step->kernel);
-        step->code = COPY_ARRAY(&plan->arena, CpuCode, &code, 1);
-        if (code.routine == &fallback_routine)
-            fallback_mark(plan, step, "the CPU");
-        note_kernel_needs(needs, &step->kernel, code);
-        if (step->kernel.chain_length)
-            step->code = COPY_ARRAY(&plan->arena, CpuCode, (CpuCode[]){compile_chain(&compiler, step)}, 1);
+    for (int number = 0; number < plan->procedures.count; number++) {
+        const Procedure *procedure = plan->procedures.items[number];
+        compiler.weights_stay_cached = has_few_weights(plan, procedure);
+        for (int i = procedure->stages->steps.begin;
+             i < procedure->stages[procedure->stage_count - 1].steps.end; i++)
+            compile_step(&compiler, &plan->steps.items[i], needs);
     }
     env->site = site;
     find_input_readers(plan);

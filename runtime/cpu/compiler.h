@@ -8,8 +8,9 @@ typedef struct CpuCompiler {
     Plan *plan;
     Isa isa;
     Arena *temporary;
-    Map packed;        /* from an access to constant weights, to their PackedContraction */
-    VEC(Loop *) loops; /* which get their machine code together, at the end */
+    Map packed;               /* from an access to constant weights, to their PackedContraction */
+    bool weights_stay_cached; /* those of the current procedure do, from one run or trip to the next */
+    VEC(Loop *) loops;        /* which get their machine code together, at the end */
 } CpuCompiler;
 
 /* As `loop_from_formula`. */

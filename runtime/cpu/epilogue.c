@@ -281,6 +281,7 @@ const ContractionCode *compile_contraction(CpuCompiler *compiler, const Kernel *
     ContractionCode *code = NEW(&plan->arena, ContractionCode);
     *code = (ContractionCode){.low = -INFINITY, .high = INFINITY};
     ContractSpec spec = spec_of(kernel->contraction, compiler->isa);
+    spec.weights_stay_cached = compiler->weights_stay_cached;
     spec.x_dtype = kernel->accesses[CONTRACTION_X].dtype;
     Scratch scratch;
     Formula rest = kernel->formula;

@@ -6,6 +6,7 @@
 #include "runtime/cpu/contract/gemm.h"
 #include "runtime/cpu/contract/integer.h"
 #include "runtime/cpu/contract/planar.h"
+#include "runtime/cpu/contract/row_tiles.h"
 #include "runtime/cpu/contract/winograd.h"
 
 static void pack_floats(Arena *arena, PackedContraction *packed)

@@ -5,10 +5,6 @@
 
 #include "runtime/cpu/contract/task.h"
 
-/* Whether x is contiguous from image to image and not along its channels, as it is in the gradient of a
- * conv's weights. The rows of a matmul count as images of one position, so that holds for a transposed x too.
- * A row tile then has one position of several images. */
-bool has_images_last(const BoundContraction *bound);
 /* Kept weights are panels of this width, each with all the terms of the sum. */
 int64_t kept_panel_width(const BoundContraction *bound);
 void gemm_keep_weights(const BoundContraction *bound, const float *w, KeptWeights *kept);

@@ -1,18 +1,7 @@
 #include "runtime/cpu/loop/interpreter.h"
 
 #include "runtime/cpu/loop/gather.h"
-#include "runtime/reference/element.h"
-
-#include <string.h>
-
-/* An invariant has one number for each row or each column of the tile, whichever is parallel. A reduction
- * gets there in two levels: a few tiles add to the f32 partial results, and those to the f64 totals. A typed
- * reduction works on its wide `values` directly. */
-typedef struct Invariant {
-    float values[2 * MAX_INVARIANT_LENGTH + 16];
-    float partials[PADDED_TILE];
-    double totals[MAX_INVARIANT_LENGTH];
-} Invariant;
+#include "runtime/cpu/loop/reductions.h"
 
 typedef struct AccessState {
     char *base;
@@ -391,129 +380,23 @@ static void measure_tile(Interpreter *interpreter)
                                interpreter->column_axis->size - interpreter->position[last]);
 }
 
-static double divisor_of(const Interpreter *interpreter, const MicroOp *micro_op)
-{
-    return micro_op->mean ? (double)MAX(interpreter->tiling->reduced_count, 1) : 1;
-}
-
-/* Whether a reduction is complete after one tile, and so needs no f64 totals. */
-static bool reduces_in_one_tile(const Interpreter *interpreter)
-{
-    return interpreter->tiling->tiles_per_task == 1 && is_reduced(interpreter->column_axis);
-}
-
-/* A reduction down few rows needs no totals either: its partial results are final. */
-static bool needs_totals(const Interpreter *interpreter, const MicroOp *micro_op)
-{
-    const Tiling *tiling = interpreter->tiling;
-    if (is_reduced(interpreter->column_axis))
-        return !reduces_in_one_tile(interpreter);
-    return micro_op->mean || tiling->segment_length || tiling->tiles_per_task == 0 ||
-           tiling->tiles_per_task > tiling->tiles_per_partial;
-}
-
-static void start_totals(Interpreter *interpreter, const MicroOp *micro_op)
-{
-    if (!needs_totals(interpreter, micro_op))
-        return;
-    for (int64_t i = 0; i < interpreter->invariant_length; i++)
-        interpreter->invariants[micro_op->index].totals[i] = reduction_identity(micro_op->opcode);
-}
-
-static void start_partials(Interpreter *interpreter, const MicroOp *micro_op)
-{
-    const VectorLoops *vector_loops = interpreter->tiling->loop->vector_loops;
-    int64_t count =
-        interpreter->invariant_length * (is_reduced(interpreter->column_axis) ? vector_loops->lanes : 1);
-    vector_loops->start(micro_op->opcode, interpreter->invariants[micro_op->index].partials, count);
-}
-
-static void add_partials(Interpreter *interpreter, const MicroOp *micro_op)
-{
-    const VectorLoops *vector_loops = interpreter->tiling->loop->vector_loops;
-    Invariant *invariant = &interpreter->invariants[micro_op->index];
-    bool per_row = is_reduced(interpreter->column_axis), whole = !needs_totals(interpreter, micro_op);
-    if (per_row)
-        vector_loops->collapse(micro_op->opcode, invariant->values, invariant->partials,
-                               interpreter->invariant_length,
-                               whole ? (float)divisor_of(interpreter, micro_op) : 1);
-    else if (whole)
-        memcpy(invariant->values, invariant->partials, (size_t)interpreter->invariant_length * sizeof(float));
-    if (!whole)
-        vector_loops->accumulate(micro_op->opcode, invariant->totals,
-                                 per_row ? invariant->values : invariant->partials,
-                                 interpreter->invariant_length);
-}
-
-static void finish_totals(Interpreter *interpreter, const MicroOp *micro_op)
-{
-    Invariant *invariant = &interpreter->invariants[micro_op->index];
-    int64_t segment_length = MAX(interpreter->tiling->segment_length, 1);
-    if (!needs_totals(interpreter, micro_op))
-        return;
-    for (int64_t first = 0; first < interpreter->invariant_length; first += segment_length) {
-        double total = invariant->totals[first];
-        for (int64_t i = 1; i < segment_length; i++)
-            total = reduction_combine(micro_op->opcode, total, invariant->totals[first + i]);
-        float value = (float)(total / divisor_of(interpreter, micro_op));
-        for (int64_t i = 0; i < segment_length; i++)
-            invariant->values[first + i] = value;
-    }
-}
-
-static void start_typed(Interpreter *interpreter, const MicroOp *micro_op)
-{
-    Scalar identity = element_identity(micro_op->typing.primitive, micro_op->typing.from);
-    for (int64_t i = 0; i < interpreter->invariant_length; i++)
-        scalar_store(I64, interpreter->invariants[micro_op->index].values, i, identity);
-}
-
-static void finish_typed(Interpreter *interpreter, const MicroOp *micro_op)
-{
-    float *values = interpreter->invariants[micro_op->index].values;
-    DType dtype = micro_op->typing.from;
-    int64_t segment_length = MAX(interpreter->tiling->segment_length, 1);
-    Scalar count = scalar_cast((Scalar){.i = MAX(interpreter->tiling->reduced_count, 1)}, I64, dtype);
-    for (int64_t first = 0; first < interpreter->invariant_length; first += segment_length) {
-        Scalar total = scalar_load(dtype, values, first);
-        for (int64_t i = first + 1; i < first + segment_length; i++)
-            total = element_binary(micro_op->typing.primitive, dtype, total, scalar_load(dtype, values, i));
-        total = micro_op->mean ? element_binary(PRIM_DIV, dtype, total, count) : total;
-        for (int64_t i = first; i < first + segment_length; i++)
-            scalar_store(dtype, values, i, total);
-    }
-}
-
-typedef void ReductionStep(Interpreter *interpreter, const MicroOp *micro_op);
-
-/* `typed` may be NULL. */
-static inline void each_reduction(Interpreter *interpreter, const Microprogram *microprogram,
-                                  ReductionStep *on_f32, ReductionStep *typed)
-{
-    for (int i = 0; i < microprogram->micro_ops.count; i++) {
-        const MicroOp *micro_op = &microprogram->micro_ops.items[i];
-        if (uop_reduces(micro_op->opcode) && !micro_op->wide)
-            on_f32(interpreter, micro_op);
-        else if (uop_reduces(micro_op->opcode) && typed)
-            typed(interpreter, micro_op);
-    }
-}
-
 static void run_pass(Interpreter *interpreter, const Microprogram *microprogram)
 {
     int64_t tiles = interpreter->tiling->tiles_per_task;
-    each_reduction(interpreter, microprogram, start_totals, start_typed);
+    const Reductions reductions = {interpreter->tiling, microprogram, interpreter->invariants,
+                                   interpreter->invariant_length};
+    reductions_start(&reductions);
     for (interpreter->tile_number = 0; interpreter->tile_number < tiles;) {
-        each_reduction(interpreter, microprogram, start_partials, NULL);
+        reductions_start_partials(&reductions);
         for (int64_t end = MIN(interpreter->tile_number + interpreter->tiling->tiles_per_partial, tiles);
              interpreter->tile_number < end; interpreter->tile_number++) {
             measure_tile(interpreter);
             run_microprogram(interpreter, microprogram);
             advance(interpreter, AXIS_REDUCED);
         }
-        each_reduction(interpreter, microprogram, add_partials, NULL);
+        reductions_add_partials(&reductions);
     }
-    each_reduction(interpreter, microprogram, finish_totals, finish_typed);
+    reductions_finish(&reductions);
 }
 
 static void run_task(Interpreter *interpreter)
@@ -529,7 +412,7 @@ static void run_task(Interpreter *interpreter)
                                                                           : 1;
     for (const Microprogram *microprogram = loop->microprograms.items;
          microprogram < loop->microprograms.items + loop->microprograms.count; microprogram++) {
-        if (microprogram->is_pass)
+        if (microprogram->is_pass && loop->reduced_axes)
             run_pass(interpreter, microprogram);
         else
             run_microprogram(interpreter, microprogram);

@@ -20,6 +20,7 @@
  *     binding     tiling.c              cuts the iteration space into tasks and tiles
  *     running     interpreter.c         points the operands at each tile, and calls the superinstructions
  *                 generated.c           calls machine code in their place
+ *                 reductions.c          starts and finishes the sums of a pass
  *                 gather.c              reads a tile through indices
  *                 vector_loops_simd.c   the superinstructions
  *                 typed_loops_simd.c    the one for wide values */
