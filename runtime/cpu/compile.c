@@ -168,12 +168,12 @@ static void keep_constants(Arena *arena, Plan *plan, BufferNeed *needs)
 
 static bool has_few_weights(const Plan *plan, const Procedure *procedure)
 {
-    enum { SECOND_LEVEL_BYTES = 5 << 18 };
+    enum { CACHED_BYTES = 8 << 20 };
     size_t bytes = 0;
     for (int i = procedure->stages->buffers.begin;
          i < procedure->stages[procedure->stage_count - 1].buffers.end; i++)
         bytes += plan->buffers.items[i].bytes.size;
-    return bytes <= SECOND_LEVEL_BYTES;
+    return bytes <= CACHED_BYTES;
 }
 
 static void compile_step(CpuCompiler *compiler, Step *step, BufferNeed *needs)

@@ -78,7 +78,7 @@ typedef struct ContractSpec {
     ContractLayout weight_layout;
     const Blob *weight_blob;   /* that holds them, or NULL; its pages are given back as they are packed */
     const float *column_scale; /* one factor a column, which is folded into the packed weights; or NULL */
-    bool weights_stay_cached;  /* between uses, so that prefetching them would only cost time */
+    bool weights_stay_cached;  /* between uses, and do not come from memory */
 } ContractSpec;
 
 /* A spec, with its constant weights in the order in which the microkernels read them. Threads share it. */

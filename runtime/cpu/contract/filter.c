@@ -172,7 +172,5 @@ int64_t group_stride(const PackedContraction *packed, const Filter *filter)
 
 const float *weights_to_prefetch(const PackedContraction *packed, int64_t offset, int64_t count)
 {
-    if (count > packed->panel_floats || packed->spec.weights_stay_cached)
-        return NULL;
-    return packed->panels + MIN(offset, packed->panel_floats - count);
+    return count <= packed->panel_floats ? packed->panels + MIN(offset, packed->panel_floats - count) : NULL;
 }

@@ -87,6 +87,7 @@ static void multiply_columns(const ContractTask *task, const GemmScratch *scratc
     void (*multiply)(const GemmArguments *) = gemm->multiply;
     if (packed->panels) {
         args->w = task->w + packed_offset(gemm, filter, chunk, column);
+        args->w_is_in_memory = !packed->spec.weights_stay_cached;
         args->w_later = weights_to_prefetch(
             packed, task->w - packed->panels + next_offset(task, chunk, column + args->columns),
             round_up(args->columns, gemm->panel_width) * chunk.taps * chunk.channels);
@@ -126,8 +127,8 @@ static void multiply_chunk(const ContractTask *task, const GemmScratch *scratch,
     int64_t end = task->column + task->columns, width = CACHED_COLUMNS;
     if (bound->packed->panels || task->kept) /* shallow weights leave room for more columns */
         width *= MAX(CHUNK_DEPTH / 2 / MAX(depth, 1), 1);
-    if (bound->packed->panels && bound->packed->spec.weights_stay_cached && scratch->tile_count == 1)
-        width = task->columns;
+    if (bound->packed->panels && bound->packed->spec.weights_stay_cached && task->rows == 1)
+        width = task->columns; /* for the microkernel that spans several panels */
     for (int64_t column = task->column; column < end; column += width) {
         GemmArguments args = {.tiles = scratch->tiles,
                               .tile_count = scratch->tile_count,

@@ -51,7 +51,8 @@ static void pack(const PackArguments *whole)
 }
 
 /* With few rows, a product waits for its weights. A core fetches more of them at once from several places
- * than from one: about 17 GB/s against 12 on a Xeon. With many rows, so many requests only cost time. */
+ * than from one: about 17 GB/s against 12 on a Xeon. With many rows, or from the last cache, so many requests
+ * only cost time. */
 enum { FEW_TILES = 4, MANY_STREAMS = 8 };
 enum { MOST_PIECES = 64, SHORTEST_GAP = 4 };
 
@@ -233,7 +234,8 @@ static void multiply(const GemmArguments *args)
     static const Prefetches none;
     enum { ROW_PANELS = ROW_VECTORS * VEC_LANES, FEWEST_STREAMED = 2048 };
     unsigned tiles = (unsigned)args->tile_count, depth = (unsigned)(args->channels * args->taps);
-    bool streams = args->w_later && depth * PANEL >= FEWEST_STREAMED && tiles <= FEW_TILES;
+    bool streams =
+        args->w_later && args->w_is_in_memory && depth * PANEL >= FEWEST_STREAMED && tiles <= FEW_TILES;
     unsigned row_bytes = (unsigned)sizeof(float[PANEL]) / (streams ? MANY_STREAMS : 1); /* for each stream */
     uintptr_t share = row_bytes * depth / tiles;
     RunCursor runs = begin_runs(args);

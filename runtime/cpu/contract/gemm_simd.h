@@ -33,6 +33,7 @@ typedef struct GemmArguments {
      * of column j starts at w + j * w_column_size. So that is 1 for a row-major matrix of whole vectors. */
     int64_t w_stride, w_column_size;
     const float *w_later; /* as many weights again, to be prefetched meanwhile; or NULL */
+    bool w_is_in_memory;  /* and in no cache */
     Runs unpacked_later;  /* or the weights that are packed next */
     bool
         prefetches_result; /* ahead of each tile, because the result is too large for the first-level cache */

@@ -155,6 +155,7 @@ static void multiply_points(const ContractTask *task, const WinogradScratch *scr
     for (int64_t point = 0; point < WINOGRAD_POINTS; point++, offset += scratch->input_stride) {
         int64_t at = column * WINOGRAD_POINTS * packed->filter.channels + point * floats;
         args.w = packed->panels + at;
+        args.w_is_in_memory = !packed->spec.weights_stay_cached;
         args.w_later = weights_to_prefetch(packed, at + floats, floats);
         args.destination.result = scratch->products + point * scratch->product_stride;
         packed->gemm->multiply(&args);
