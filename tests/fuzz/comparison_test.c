@@ -1,6 +1,6 @@
 /* The fuzz targets' comparison of the engines finds small faults, and raises no alarm over rounding. A fault
  * is planted by giving the fused engine a slightly different graph than the reference engine. */
-#include "fuzz/error_bounds.h"
+#include "fuzz/error_rules.h"
 #include "fuzz/runs.h"
 #include "support/host.h"
 
@@ -8,14 +8,27 @@
 #include <math.h>
 #include <stdio.h>
 
+/* Functions for branches and loops. Each takes the constant %c last. */
+static const char functions[] =
+    "func @scale(%x: f32[K, 8], %c: f32[]) { %t = tanh(%x) %y = mul(%t, %c) return %y }\n"
+    "func @keep(%x: f32[K, 8], %c: f32[]) { return %x }\n"
+    "func @rows(%trip: bool[i, 0], %x: f32[K, 8], %c: f32[]) {\n"
+    "  %t = tanh(%x) %y = mul(%x, %c) return %t, %y }\n"
+    "func @halve(%trip: bool[i, 0], %on: bool[], %x: f32[K, 8], %h: f32[K, 8], %c: f32[]) {\n"
+    "  %half = const() {value = 0.5} : f32[] %y = mul(%x, %half) %top = reduce_max(%y)\n"
+    "  %more = less(%half, %top) %g = if(%more, %h, %c) {then = @scale, else = @keep} return %more, %y, %g "
+    "}\n"
+    "func @shrink(%trip: bool[i, 0], %on: bool[], %x: f32[K, 8], %c: f32[]) {\n"
+    "  %y = call(%x, %c) {body = @scale} %low = reduce_min(%x) %more = less(%low, %c) return %more, %y }\n";
+
 /* The body gets the constant %c, and defines %y. */
 static dimc_graph *compiled(dimc_context *context, const char *body, const char *constant)
 {
-    char text[1000];
+    char text[3000];
     snprintf(text, sizeof text,
-             "func @main(%%x: f32[N, 8], %%w: f32[8, 8], %%i: i64[7]) where N >= 2 {\n"
+             "%sfunc @main(%%x: f32[N, 8], %%w: f32[8, 8], %%i: i64[7]) where N >= 2 {\n"
              "%%c = const() %s\n%s\nreturn %%y }",
-             constant, body);
+             functions, constant, body);
     dimc_graph *graph = dimc_graph_new_compiled(host_load(context, text), NULL);
     ck_ok(context);
     return graph;
@@ -23,6 +36,8 @@ static dimc_graph *compiled(dimc_context *context, const char *body, const char 
 
 #define F32(number) "{value = " #number "} : f32[]"
 #define I64(number) "{value = " #number "} : i64[]"
+
+#define TRUE "%true = const() {value = true} : bool[] "
 
 typedef struct Fault {
     const char *body, *right, *wrong, *message;
@@ -43,6 +58,15 @@ static const Fault faults[] = {
     {"%k = add(%i, %c) %y = gather(%x, %k) {axis = 1}", I64(6), I64(5), "the status is 0, not 1"},
     {"%y = concat(%i, %c) {axis = 0}", "{value = 1} : i64[1]", "{value = 1} : i64[2]", "another shape"},
     {"%k = less(%x, %c) %y = nonzero(%k)", F32(0.5), F32(0.6), "another shape"},
+    {"%k = cast(%x) {to = i8} %s = add(%k, %c) %y = cast(%s) {to = i4}", "{value = 1} : i8[]",
+     "{value = 2} : i8[]", "differs"},
+    {"%m = reduce_max(%x) %on = less(%c, %m) %y = if(%on, %x, %c) {then = @scale, else = @keep}", F32(1),
+     F32(1.001), "not within"},
+    {"%m = reduce_max(%x) %on = less(%m, %c) %y = if(%on, %x, %c) {then = @keep, else = @scale}", F32(1),
+     F32(1.001), "not within"},
+    {"%last, %y = loop(%x, %c) {body = @rows, trips = N, carried = 1}", F32(3), F32(3.001), "not within"},
+    {TRUE "_, _, %y = loop(%true, %x, %x, %c) {body = @halve, carried = 3, conditional = true}", F32(3),
+     F32(3.001), "not within"},
 };
 
 START_TEST(a_planted_fault_is_found)
@@ -66,6 +90,8 @@ static const char *const ill_conditioned[] = {
     "%k = less(%e, %one) %y = nonzero(%k)",
     ("%l = less(%e, %one) %k = cast(%l) {to = i64} %far = const() {value = 99} : i64[]\n"
      "%index = mul(%k, %far) %y = gather(%w, %index) {axis = 0}"),
+    "%m = reduce_min(%e) %on = less(%m, %one) %y = if(%on, %x, %one) {then = @scale, else = @keep}",
+    (TRUE "_, %y = loop(%true, %e, %one) {body = @shrink, trips = 5, carried = 2, conditional = true}"),
 };
 
 START_TEST(rounding_is_no_fault)
@@ -102,6 +128,23 @@ START_TEST(most_golden_models_have_their_values_compared)
     ck_assert_int_gt(4 * compared, 3 * (long)valid);
 }
 
+START_TEST(each_seed_has_its_values_compared)
+{
+    glob_t files;
+    ck_assert_int_eq(glob("tests/fuzz/seeds/*.{ir,onnx}", GLOB_BRACE, NULL, &files), 0);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        dimc_context *context = dimc_context_new(NULL);
+        dimc_graph *graph =
+            dimc_graph_new_compiled(dimc_graph_new_from_file(context, files.gl_pathv[i], NULL), NULL);
+        Comparison comparison = compare_engines(graph, graph);
+        ck_ok(context);
+        ck_assert_msg(comparison.elements_checked > 0 && !*comparison.difference, "%s: %s", files.gl_pathv[i],
+                      comparison.difference);
+        dimc_context_free(context);
+    }
+    globfree(&files);
+}
+
 START_TEST(narrow_floats_are_decoded)
 {
     uint16_t bits[] = {0xC100, 0x0001, 0x7C00, 0x7F81};
@@ -117,5 +160,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_planted_fault_is_found, 0, LENGTH(faults));
     tcase_add_loop_test(tests, rounding_is_no_fault, 0, LENGTH(ill_conditioned));
     tcase_add_test(tests, most_golden_models_have_their_values_compared);
+    tcase_add_test(tests, each_seed_has_its_values_compared);
     tcase_add_test(tests, narrow_floats_are_decoded);
 }

@@ -1,313 +1,275 @@
 #include "fuzz/error_bounds.h"
 
+#include "fuzz/error_rules.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The fused engine regroups sums and products in f32. Below LARGEST none of its partial results overflows,
- * and SMALLEST covers those that underflow. */
-static const double LARGEST = 1e9, SMALLEST = 1e-12;
-/* Relative to the sum of the magnitudes: a run of some hundred additions in f32. */
-static const double SUM_ROUNDING = 3e-5;
+/* Past these, the results of a branch or a loop have no bound. */
+enum { MOST_ARGUMENTS = 32, MOST_BODY_RUNS = 200 };
 
-/* What is known of one value. Only `is_exact` holds before a run. */
-typedef struct Estimate {
-    bool is_exact;
-    const DLTensor *tensor;
-    double least, most; /* of the magnitudes of its elements; 0 unless they are floats */
-    double error;
-} Estimate;
+/* What an `if` or a `loop` has beside its operands. */
+typedef struct Control {
+    ErrorBounds *bodies[2]; /* then and else, or a loop's body alone; none for any other node */
+    size_t carried;
+    bool is_loop, is_conditional;
+    dimc_value trips; /* NULL for a loop without a limit */
+} Control;
 
 struct ErrorBounds {
-    dimc_graph *graph; /* with one more output for each value, after the first `output_count` */
-    size_t output_count;
+    ErrorBounds *entry; /* of the outermost graph */
+    dimc_graph *graph;  /* with one more output for each value, after the first `output_count` */
+    size_t output_count, exposed_count, id_count;
     const dimc_node *nodes;
     size_t node_count;
     dimc_program *program;
     dimc_execution *execution;
+    Control *controls;   /* one for each node */
     Estimate *estimates; /* by the id of a value */
-    bool may_change_sizes, may_change_status;
+    /* These are the entry's, for all bodies too. */
+    bool may_change_sizes, may_change_status, has_changed;
+    int body_runs;
 };
-
-size_t count_of(const DLTensor *tensor)
-{
-    size_t count = 1;
-    for (int axis = 0; axis < tensor->ndim; axis++)
-        count *= (size_t)tensor->shape[axis];
-    return count;
-}
-
-bool holds_floats(const DLTensor *tensor)
-{
-    return tensor->dtype.code == kDLFloat || tensor->dtype.code == kDLBfloat;
-}
-
-/* A sign, an exponent, and so many bits of fraction. */
-static double from_16_bits(unsigned bits, int fraction_bits)
-{
-    int one = 1 << fraction_bits, top = 0x7FFF >> fraction_bits;
-    int exponent = (int)(bits >> fraction_bits) & top, fraction = (int)bits % one;
-    double magnitude = exponent == top ? (fraction ? NAN : INFINITY)
-                       : exponent      ? ldexp(one + fraction, exponent - top / 2 - fraction_bits)
-                                       : ldexp(fraction, 1 - top / 2 - fraction_bits);
-    return bits >> 15 ? -magnitude : magnitude;
-}
-
-double float_element(const DLTensor *tensor, size_t index)
-{
-    union {
-        uint16_t bits;
-        float f32;
-        double f64;
-    } element;
-    size_t size = tensor->dtype.bits / 8;
-    memcpy(&element, (const char *)tensor->data + tensor->byte_offset + index * size, size);
-    if (size == sizeof element.bits)
-        return from_16_bits(element.bits, tensor->dtype.code == kDLBfloat ? 7 : 10);
-    return size == sizeof element.f32 ? element.f32 : element.f64;
-}
-
-/* Rules. Each gives the error of y that the errors of its operands cause, without y's own rounding. */
-
-typedef struct Application {
-    dimc_node node;
-    const Estimate *a, *b, *y; /* b is a again for an op of one operand */
-    double worst;              /* the largest error of any operand */
-} Application;
-
-static double as_operands(const Application *op)
-{
-    return op->worst;
-}
-
-/* tanh, sigmoid, erf, sin and cos. The steepest is erf, at 0. */
-static double gentle_slope(const Application *op)
-{
-    return M_2_SQRTPI * op->a->error;
-}
-
-static double addition(const Application *op)
-{
-    return op->a->error + op->b->error + SUM_ROUNDING * (op->a->most + op->b->most);
-}
-
-static double product(const Application *op)
-{
-    return op->a->most * op->b->error + op->b->most * op->a->error + op->a->error * op->b->error;
-}
-
-/* The error of x relative to its least magnitude; infinite if x may be 0. */
-static double relative_error(const Estimate *x)
-{
-    return x->least - x->error > SMALLEST ? x->error / (x->least - x->error) : INFINITY;
-}
-
-static double quotient(const Application *op)
-{
-    return (op->a->error + op->y->most * op->b->error) / fmax(op->b->least - op->b->error - SMALLEST, 0);
-}
-
-static double exponential(const Application *op)
-{
-    return (op->y->most + 1) * expm1(op->a->error);
-}
-
-static double logarithm(const Application *op)
-{
-    return relative_error(op->a);
-}
-
-static double square_root(const Application *op)
-{
-    return op->a->is_exact ? 0 : op->y->most * relative_error(op->a);
-}
-
-/* a^b = exp(b log a) */
-static double power(const Application *op)
-{
-    if (!op->b->is_exact)
-        return INFINITY;
-    return op->a->is_exact ? 0 : op->y->most * expm1(op->b->most * relative_error(op->a));
-}
-
-static double only_of_exact(const Application *op)
-{
-    return op->worst == 0 ? 0 : INFINITY;
-}
-
-/* For the ops that show the sign of a zero or the bits of a NaN, or whose partial results may overflow. */
-static double unbounded(const Application *op)
-{
-    (void)op;
-    return INFINITY;
-}
-
-static double mean(const Application *op)
-{
-    return op->a->error + SUM_ROUNDING * op->a->most;
-}
-
-static double elements_per_result(const Application *op)
-{
-    return (double)count_of(op->a->tensor) / fmax((double)count_of(op->y->tensor), 1);
-}
-
-static double sum(const Application *op)
-{
-    return elements_per_result(op) * mean(op);
-}
-
-static double running_sum(const Application *op)
-{
-    return (double)count_of(op->a->tensor) * mean(op);
-}
-
-static double window_sum(const Application *op)
-{
-    dimc_attr window = dimc_node_attr(op->node, "window");
-    double taps = 1;
-    for (size_t axis = 0; axis < window.count; axis++)
-        taps *= (double)window.as.integers[axis];
-    return taps * mean(op);
-}
-
-static double reduced_product(const Application *op)
-{
-    double count = elements_per_result(op), factor = fmax(op->a->most, 1);
-    return pow(factor + mean(op), count) - pow(factor, count);
-}
-
-static double dot_products(const Application *op, double length)
-{
-    return length * (product(op) + SUM_ROUNDING * op->a->most * op->b->most);
-}
-
-static double matmul(const Application *op)
-{
-    return dot_products(op, (double)op->a->tensor->shape[op->a->tensor->ndim - 1]);
-}
-
-static double conv(const Application *op)
-{
-    const DLTensor *weights = op->b->tensor;
-    return dot_products(op, (double)count_of(weights) / fmax((double)weights->shape[0], 1));
-}
-
-typedef struct Rule {
-    const char *ops; /* each with a space on both sides */
-    double (*error)(const Application *op);
-    /* SAME_BITS rounds, but alike on both engines. The walk does not enter bodies. */
-    enum { SELECTS, SAME_BITS, APPROXIMATES, HAS_BODIES } kind;
-} Rule;
-
-static const Rule rules[] = {
-    {" reshape transpose expand slice concat pad gather gather_nd where ", as_operands, SELECTS},
-    {" neg abs maximum minimum reduce_max reduce_min window_max ", as_operands, SELECTS},
-    {" cast ", as_operands, SAME_BITS},
-    {" add sub ", addition, SAME_BITS},
-    {" mul ", product, SAME_BITS},
-    {" div ", quotient, APPROXIMATES},
-    {" exp expm1 ", exponential, APPROXIMATES},
-    {" log ", logarithm, APPROXIMATES},
-    {" log1p ", only_of_exact, APPROXIMATES},
-    {" sqrt ", square_root, APPROXIMATES},
-    {" pow ", power, APPROXIMATES},
-    {" tanh sigmoid erf sin cos ", gentle_slope, APPROXIMATES},
-    {" mean ", mean, APPROXIMATES},
-    {" sum ", sum, APPROXIMATES},
-    {" cumsum ", running_sum, APPROXIMATES},
-    {" window_sum ", window_sum, APPROXIMATES},
-    {" prod ", reduced_product, APPROXIMATES},
-    {" matmul ", matmul, APPROXIMATES},
-    {" conv ", conv, APPROXIMATES},
-    {" atan2 bitcast cumprod ", unbounded, APPROXIMATES},
-    {" if loop ", unbounded, HAS_BODIES},
-};
-
-/* An op without a rule, such as `less` or `floor`, must give equal results for equal operands. */
-static const Rule *rule_of(dimc_node node)
-{
-    static const Rule other = {"", only_of_exact, SAME_BITS};
-    char word[64];
-    snprintf(word, sizeof word, " %s ", dimc_node_op(node));
-    for (size_t i = 0; i < sizeof rules / sizeof *rules; i++)
-        if (strstr(rules[i].ops, word))
-            return &rules[i];
-    return &other;
-}
-
-/* The walk. */
-
-static bool is_float(dimc_value value)
-{
-    return dimc_value_type(value).dtype <= DIMC_F64;
-}
 
 static Estimate *estimate_of(const ErrorBounds *bounds, dimc_value value)
 {
     return &bounds->estimates[dimc_value_id(value)];
 }
 
-static void note_exactness(ErrorBounds *bounds, dimc_node node)
+static Estimate *parameter(const ErrorBounds *bounds, size_t index)
 {
-    size_t count, result_count, symbol_count;
+    return estimate_of(bounds, dimc_graph_input(bounds->graph, index));
+}
+
+static Estimate *output(const ErrorBounds *bounds, size_t index)
+{
+    return estimate_of(bounds, dimc_graph_output(bounds->graph, index, NULL));
+}
+
+static bool is_op(dimc_node node, const char *op)
+{
+    return strcmp(dimc_node_op(node), op) == 0;
+}
+
+/* Before any run: which values are exact. All start so, and lose it until nothing changes, since a loop
+ * carries an error back to its parameters. */
+
+static void note_exactness(ErrorBounds *bounds);
+
+static void stays_exact_if(ErrorBounds *bounds, Estimate *estimate, bool condition)
+{
+    bounds->entry->has_changed |= estimate->is_exact && !condition;
+    estimate->is_exact &= condition;
+}
+
+/* Returns whether both engines take the same way through the node. */
+static bool note_control(ErrorBounds *bounds, dimc_node node, const Control *control)
+{
+    size_t count, result_count;
     const dimc_value *operands = dimc_node_operands(node, &count);
     const dimc_value *results = dimc_node_results(node, &result_count);
-    bool has_bodies = rule_of(node)->kind == HAS_BODIES;
-    bool is_exact = !has_bodies && (!count || rule_of(node)->kind != APPROXIMATES || !is_float(operands[0]));
+    bool is_decided = control->is_loop
+                          ? !control->is_conditional || parameter(control->bodies[0], 1)->is_exact
+                          : estimate_of(bounds, operands[0])->is_exact;
+    for (size_t side = 0; side < 2 && control->bodies[side]; side++) {
+        ErrorBounds *body = control->bodies[side];
+        for (size_t i = !control->is_loop; i < count; i++)
+            stays_exact_if(bounds, parameter(body, control->is_loop ? i + 1 : i - 1),
+                           estimate_of(bounds, operands[i])->is_exact);
+        note_exactness(body);
+        for (size_t i = 0; i < result_count; i++) {
+            Estimate *result = output(body, i);
+            if (i < control->carried) {
+                stays_exact_if(bounds, parameter(body, i + 1), result->is_exact);
+                result = parameter(body, i + 1);
+            }
+            stays_exact_if(bounds, estimate_of(bounds, results[i]), is_decided && result->is_exact);
+        }
+    }
+    bounds->entry->may_change_status |= !is_decided;
+    return is_decided;
+}
+
+/* Returns whether its results are exact. A body that runs alone draws other random numbers than in its place.
+ */
+static bool note_op(ErrorBounds *bounds, dimc_node node)
+{
+    size_t count, result_count;
+    const dimc_value *operands = dimc_node_operands(node, &count);
+    const dimc_value *results = dimc_node_results(node, &result_count);
+    bool is_exact = !adds_error(node) && !(is_op(node, "random_key") && bounds != bounds->entry);
     for (size_t i = 0; i < count; i++)
         is_exact &= !operands[i] || estimate_of(bounds, operands[i])->is_exact;
     for (size_t i = 0; i < result_count; i++)
-        estimate_of(bounds, results[i])->is_exact = is_exact;
-
-    dimc_node_symbols(node, &symbol_count);
+        stays_exact_if(bounds, estimate_of(bounds, results[i]), is_exact);
     bool takes_index = strstr(dimc_node_op(node), "gather") || strstr(dimc_node_op(node), "scatter");
-    bounds->may_change_sizes |= symbol_count && !is_exact;
-    bounds->may_change_status |= bounds->may_change_sizes || has_bodies ||
-                                 (takes_index && !estimate_of(bounds, operands[1])->is_exact);
+    bounds->entry->may_change_status |= takes_index && !estimate_of(bounds, operands[1])->is_exact;
+    return is_exact;
 }
 
-static void measure(Estimate *estimate, const DLTensor *tensor)
+static void note_exactness(ErrorBounds *bounds)
 {
-    size_t count = holds_floats(tensor) ? count_of(tensor) : 0;
-    *estimate = (Estimate){estimate->is_exact, tensor, .least = count ? INFINITY : 0};
-    for (size_t i = 0; i < count; i++) {
-        double magnitude = fabs(float_element(tensor, i));
-        estimate->least = fmin(estimate->least, magnitude);
-        estimate->most = isnan(magnitude) ? INFINITY : fmax(estimate->most, magnitude);
+    for (size_t i = 0, symbol_count; i < bounds->node_count; i++) {
+        const Control *control = &bounds->controls[i];
+        dimc_node node = bounds->nodes[i];
+        bool sizes_are_exact =
+            control->bodies[0] ? note_control(bounds, node, control) : note_op(bounds, node);
+        dimc_node_symbols(node, &symbol_count);
+        bounds->entry->may_change_sizes |= symbol_count && !sizes_are_exact;
     }
 }
 
-/* Adds y's own rounding on both engines. For f32 and f64 that includes the error of `exp` and its relatives.
- */
-static double rounded(double error, const Estimate *y, dimc_dtype dtype)
+/* During a run: the errors. A body runs as a program of its own, once for each trip. */
+
+typedef struct Arguments {
+    DLTensor tensors[MOST_ARGUMENTS];
+    double errors[MOST_ARGUMENTS];
+    size_t count;
+} Arguments;
+
+static bool walk(ErrorBounds *bounds, const DLTensor *inputs, const double *errors, size_t count);
+
+static void pass(Arguments *arguments, size_t index, const Estimate *value)
 {
-    double relative = dtype == DIMC_BF16 ? 0x1p-7 : dtype == DIMC_F16 ? 0x1p-10 : 4e-6;
-    error += relative * (y->most + error) + (dtype == DIMC_F16 ? 0x1p-24 : SMALLEST);
-    return y->most + error < (dtype == DIMC_F16 ? 65504 : LARGEST) ? error : INFINITY;
+    arguments->tensors[index] = *value->tensor;
+    arguments->errors[index] = value->error;
 }
 
-static double error_of(const ErrorBounds *bounds, dimc_value y)
+static bool run_body(ErrorBounds *body, const Arguments *arguments)
+{
+    return body->entry->body_runs++ < MOST_BODY_RUNS &&
+           walk(body, arguments->tensors, arguments->errors, arguments->count);
+}
+
+static bool is_true(const DLTensor *condition)
+{
+    return ((const char *)condition->data)[condition->byte_offset] != 0;
+}
+
+/* This and the next leave a bound in each of the results, or return false. */
+static bool follow_branch(ErrorBounds *bounds, dimc_node node, const Control *control)
+{
+    size_t count, result_count;
+    const dimc_value *operands = dimc_node_operands(node, &count);
+    const dimc_value *results = dimc_node_results(node, &result_count);
+    const Estimate *condition = estimate_of(bounds, operands[0]);
+    ErrorBounds *branch = control->bodies[!is_true(condition->tensor)];
+    Arguments arguments = {.count = count - 1};
+    for (size_t i = 1; i < count; i++)
+        pass(&arguments, i - 1, estimate_of(bounds, operands[i]));
+    if (condition->error != 0 || !run_body(branch, &arguments))
+        return false;
+    for (size_t i = 0; i < result_count; i++)
+        estimate_of(bounds, results[i])->error = output(branch, i)->error;
+    return true;
+}
+
+static bool follow_loop(ErrorBounds *bounds, dimc_node node, const Control *control)
+{
+    size_t count, result_count;
+    const dimc_value *operands = dimc_node_operands(node, &count);
+    const dimc_value *results = dimc_node_results(node, &result_count);
+    int64_t trip[2] = {0, 0}, limit = INT64_MAX;
+    if (control->trips)
+        memcpy(&limit, estimate_of(bounds, control->trips)->tensor->data, sizeof limit);
+    Arguments arguments = {{{NULL, {kDLCPU, 0}, 2, dimc_dtype_to_dlpack(DIMC_BOOL), trip, NULL, 0}},
+                           .count = count + 1};
+    for (size_t i = 0; i < count; i++)
+        pass(&arguments, i + 1, estimate_of(bounds, operands[i]));
+    for (; trip[0] < limit; trip[0]++) {
+        if (control->is_conditional && arguments.errors[1] != 0)
+            return false;
+        if (control->is_conditional && !is_true(&arguments.tensors[1]))
+            break;
+        if (!run_body(control->bodies[0], &arguments))
+            return false;
+        for (size_t i = 0; i < result_count; i++) {
+            Estimate *all = estimate_of(bounds, results[i]), *part = output(control->bodies[0], i);
+            all->error = fmax(all->error, part->error);
+            if (i < control->carried)
+                pass(&arguments, i + 1, part);
+        }
+    }
+    for (size_t i = 0; i < control->carried; i++)
+        estimate_of(bounds, results[i])->error = arguments.errors[i + 1];
+    return true;
+}
+
+static void find_errors(ErrorBounds *bounds, dimc_node node, const Control *control)
+{
+    size_t count, result_count;
+    const dimc_value *results = dimc_node_results(node, &result_count);
+    dimc_node_operands(node, &count);
+    if (control->bodies[0] && count < MOST_ARGUMENTS &&
+        (control->is_loop ? follow_loop : follow_branch)(bounds, node, control))
+        return;
+    for (size_t i = 0; i < result_count; i++) {
+        Estimate *result = estimate_of(bounds, results[i]);
+        if (!result->is_exact)
+            result->error = control->bodies[0] ? INFINITY : error_of(results[i], bounds->estimates);
+    }
+}
+
+static bool walk(ErrorBounds *bounds, const DLTensor *inputs, const double *errors, size_t count)
+{
+    dimc_execution_set_seed(bounds->execution, 0);
+    if (dimc_execution_run(bounds->execution, inputs, count) != DIMC_OK)
+        return false;
+    for (size_t i = bounds->output_count; i < bounds->output_count + bounds->exposed_count; i++)
+        measure(output(bounds, i), dimc_execution_output(bounds->execution, i));
+    for (size_t i = 0; errors && i < count; i++)
+        parameter(bounds, i)->error = errors[i];
+    for (size_t i = count; i < bounds->node_count; i++)
+        find_errors(bounds, bounds->nodes[i], &bounds->controls[i]);
+    return true;
+}
+
+/* Making the programs. */
+
+static ErrorBounds *new_bounds(ErrorBounds *entry, const dimc_graph *graph,
+                               const dimc_execution_options *options);
+
+static dimc_value expose(ErrorBounds *bounds, dimc_value value)
+{
+    char name[64];
+    snprintf(name, sizeof name, "value %zu of the error bounds", bounds->exposed_count++);
+    dimc_output(bounds->graph, name, value);
+    if (dimc_value_id(value) >= bounds->id_count)
+        bounds->id_count = dimc_value_id(value) + 1;
+    return value;
+}
+
+static bool add_body(ErrorBounds *bounds, ErrorBounds **body, dimc_attr function,
+                     const dimc_execution_options *options)
+{
+    *body = new_bounds(bounds->entry, function.as.function, options);
+    return *body != NULL;
+}
+
+static bool prepare_node(ErrorBounds *bounds, dimc_node node, Control *control,
+                         const dimc_execution_options *options)
 {
     size_t count;
-    dimc_node node = dimc_value_node(y);
-    const Rule *rule = rule_of(node);
-    if (rule->kind == HAS_BODIES)
-        return INFINITY;
-    const dimc_value *operands = dimc_node_operands(node, &count);
-    Application op = {node, estimate_of(bounds, operands[0]),
-                      estimate_of(bounds, operands[count > 1 && operands[1]]), estimate_of(bounds, y), 0};
-    for (size_t i = 0; i < count; i++) {
-        if (!operands[i])
-            continue;
-        const Estimate *operand = estimate_of(bounds, operands[i]);
-        op.worst = operand->most + operand->error < LARGEST ? fmax(op.worst, operand->error) : INFINITY;
+    const dimc_value *results = dimc_node_results(node, &count);
+    for (size_t i = 0; i < count; i++)
+        expose(bounds, results[i]);
+    if (is_op(node, "if"))
+        return add_body(bounds, &control->bodies[0], dimc_node_attr(node, "then"), options) &&
+               add_body(bounds, &control->bodies[1], dimc_node_attr(node, "else"), options);
+    if (!is_op(node, "loop"))
+        return true;
+    control->is_loop = true;
+    control->carried = (size_t)dimc_node_attr(node, "carried").as.integer;
+    control->is_conditional = dimc_node_attr(node, "conditional").as.flag;
+    dimc_attr trips = dimc_node_attr(node, "trips");
+    if (trips.name) {
+        dimc_dim limit =
+            trips.kind == DIMC_ATTR_DIM ? trips.as.dim : dimc_dim_int(bounds->graph, trips.as.integer);
+        control->trips = expose(bounds, dimc_constant_dim(bounds->graph, limit));
     }
-    if (!is_float(y) || isinf(op.worst))
-        return INFINITY;
-    return rule->kind == SELECTS ? rule->error(&op)
-                                 : rounded(rule->error(&op), op.y, dimc_value_type(y).dtype);
+    return add_body(bounds, &control->bodies[0], dimc_node_attr(node, "body"), options);
 }
 
 static void copy_node(void *user, dimc_graph *graph, dimc_node node, const dimc_value *operands)
@@ -315,43 +277,48 @@ static void copy_node(void *user, dimc_graph *graph, dimc_node node, const dimc_
     (void)user, (void)graph, (void)node, (void)operands;
 }
 
-/* Makes each value an output, and returns a number above all their ids. */
-static size_t expose_values(ErrorBounds *bounds)
+static bool prepare(ErrorBounds *bounds, const dimc_graph *graph, const dimc_execution_options *options)
 {
-    size_t id_count = 1;
+    bounds->graph = dimc_graph_new_rewritten(graph, copy_node, NULL);
     while (dimc_graph_output(bounds->graph, bounds->output_count, NULL))
         bounds->output_count++;
     bounds->nodes = dimc_graph_nodes(bounds->graph, &bounds->node_count);
-    for (size_t i = 0, count; i < bounds->node_count; i++) {
-        const dimc_value *results = dimc_node_results(bounds->nodes[i], &count);
-        for (size_t k = 0; k < count; k++) {
-            char name[64];
-            size_t id = dimc_value_id(results[k]);
-            snprintf(name, sizeof name, "value %zu of the error bounds", id);
-            dimc_output(bounds->graph, name, results[k]);
-            id_count = id < id_count ? id_count : id + 1;
-        }
-    }
-    return id_count;
-}
-
-ErrorBounds *error_bounds_new(const dimc_graph *graph, const dimc_execution_options *options)
-{
-    ErrorBounds *bounds = calloc(1, sizeof *bounds);
-    if (!bounds)
-        return NULL;
-    bounds->graph = dimc_graph_new_rewritten(graph, copy_node, NULL);
-    bounds->estimates = calloc(expose_values(bounds), sizeof *bounds->estimates);
+    bounds->controls = calloc(bounds->node_count + 1, sizeof *bounds->controls);
+    for (size_t i = 0; i < bounds->node_count; i++)
+        if (!bounds->controls || !prepare_node(bounds, bounds->nodes[i], &bounds->controls[i], options))
+            return false;
+    bounds->estimates = calloc(bounds->id_count + 1, sizeof *bounds->estimates);
+    for (size_t i = 0; bounds->estimates && i < bounds->id_count; i++)
+        bounds->estimates[i].is_exact = true;
     dimc_program_options planning = {
         .size = sizeof planning, .engine = DIMC_ENGINE_REFERENCE, .skip_passes = true};
     bounds->program = dimc_program_new(bounds->graph, &planning);
     bounds->execution = dimc_execution_new(bounds->program, options);
-    if (!bounds->estimates || !bounds->execution) {
-        error_bounds_free(bounds);
+    return bounds->estimates && bounds->execution;
+}
+
+static ErrorBounds *new_bounds(ErrorBounds *entry, const dimc_graph *graph,
+                               const dimc_execution_options *options)
+{
+    ErrorBounds *bounds = calloc(1, sizeof *bounds);
+    if (!bounds)
         return NULL;
-    }
-    for (size_t i = 0; i < bounds->node_count; i++)
-        note_exactness(bounds, bounds->nodes[i]);
+    bounds->entry = entry ? entry : bounds;
+    if (prepare(bounds, graph, options))
+        return bounds;
+    error_bounds_free(bounds);
+    return NULL;
+}
+
+ErrorBounds *error_bounds_new(const dimc_graph *graph, const dimc_execution_options *options)
+{
+    ErrorBounds *bounds = new_bounds(NULL, graph, options);
+    if (!bounds)
+        return NULL;
+    do {
+        bounds->has_changed = false;
+        note_exactness(bounds);
+    } while (bounds->has_changed);
     return bounds;
 }
 
@@ -359,9 +326,14 @@ void error_bounds_free(ErrorBounds *bounds)
 {
     if (!bounds)
         return;
+    for (size_t i = 0; bounds->controls && i < bounds->node_count; i++) {
+        error_bounds_free(bounds->controls[i].bodies[0]);
+        error_bounds_free(bounds->controls[i].bodies[1]);
+    }
     dimc_execution_free(bounds->execution);
     dimc_program_free(bounds->program);
     dimc_graph_free(bounds->graph);
+    free(bounds->controls);
     free(bounds->estimates);
     free(bounds);
 }
@@ -373,26 +345,18 @@ bool rounding_may_change_sizes(const ErrorBounds *bounds)
 
 bool rounding_may_change_status(const ErrorBounds *bounds)
 {
-    return bounds->may_change_status;
+    return bounds->may_change_sizes || bounds->may_change_status;
 }
 
 bool error_bounds_run(ErrorBounds *bounds, const DLTensor *inputs, size_t count)
 {
-    if (dimc_execution_run(bounds->execution, inputs, count) != DIMC_OK)
-        return false;
-    dimc_value value;
-    for (size_t i = bounds->output_count; (value = dimc_graph_output(bounds->graph, i, NULL)); i++) {
-        Estimate *estimate = estimate_of(bounds, value);
-        measure(estimate, dimc_execution_output(bounds->execution, i));
-        estimate->error = estimate->is_exact ? 0 : error_of(bounds, value);
-    }
-    return true;
+    bounds->body_runs = 0;
+    return walk(bounds, inputs, NULL, count);
 }
 
-double error_bound(const ErrorBounds *bounds, size_t output)
+double error_bound(const ErrorBounds *bounds, size_t index)
 {
-    dimc_value value = output < bounds->output_count
-                           ? dimc_graph_output(bounds->graph, output, NULL)
-                           : dimc_graph_update(bounds->graph, output - bounds->output_count, NULL);
-    return estimate_of(bounds, value)->error;
+    if (index < bounds->output_count)
+        return output(bounds, index)->error;
+    return estimate_of(bounds, dimc_graph_update(bounds->graph, index - bounds->output_count, NULL))->error;
 }

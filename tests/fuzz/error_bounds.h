@@ -7,7 +7,10 @@
  *
  * The bound is 0 for a value that is only moved, compared, or computed in integers or by plain arithmetic. It
  * is infinite, so that nothing is compared, where a value that may be off meets a jump or a pole, or comes
- * near an overflow. docs/runtime.md lists the differences between the engines that the bounds allow for. */
+ * near an overflow. error_rules.h has the rule of each op.
+ *
+ * The analysis follows a run into the branch that it takes, and through each trip of a loop. A condition that
+ * may be off is such a jump. */
 #ifndef DIMC_TESTS_FUZZ_ERROR_BOUNDS_H
 #define DIMC_TESTS_FUZZ_ERROR_BOUNDS_H
 
@@ -19,18 +22,14 @@ typedef struct ErrorBounds ErrorBounds;
 ErrorBounds *error_bounds_new(const dimc_graph *graph, const dimc_execution_options *options);
 void error_bounds_free(ErrorBounds *bounds);
 
-/* Whether rounding may change a size that depends on data, and whether it may change that or an index. Either
- * decides if a run succeeds. */
+/* Whether rounding may change a size that depends on data, and whether it may change that, an index or a
+ * condition. Each decides if a run succeeds. */
 bool rounding_may_change_sizes(const ErrorBounds *bounds);
 bool rounding_may_change_status(const ErrorBounds *bounds);
 
 /* Works out the bounds for these inputs. False if that run fails, as it may at the memory limit. */
 bool error_bounds_run(ErrorBounds *bounds, const DLTensor *inputs, size_t count);
 /* For each element of that output of a program, where the updates follow the graph's outputs. */
-double error_bound(const ErrorBounds *bounds, size_t output);
-
-size_t count_of(const DLTensor *tensor);
-bool holds_floats(const DLTensor *tensor);
-double float_element(const DLTensor *tensor, size_t index); /* of a dense tensor */
+double error_bound(const ErrorBounds *bounds, size_t index);
 
 #endif

@@ -13,11 +13,13 @@ typedef enum Kind { NUMBER, VALUE, WORD, KINDS } Kind;
 
 /* Each row holds words that can stand for each other. */
 static const char *const families[][16] = {
-    {"f32", "f16", "bf16", "f64", "i8", "i16", "i32", "i64", "u8", "u32", "u64", "bool"},
+    {"f32", "f16", "bf16", "f64", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "bool", "i4", "u4"},
+    {"i4", "u4", "i8", "u8"},
     {"t_f32", "t_f16", "t_bf16", "t_f64", "t_i8", "t_i32", "t_i64", "t_ui8", "t_bool"},
     {"true", "false"},
     {"add", "sub", "mul", "div", "pow", "matmul", "concat", "maximum", "equal"},
     {"sum", "mean", "softmax", "squeeze", "flatten", "shape", "nonzero", "exp", "abs", "relu", "identity"},
+    {"cumsum", "cumprod", "argsort", "argmax", "softmax"},
 };
 static const char *const other_numbers[] = {"N",    "N",     "M",     "N + 1",     "N // 2",
                                             "2*N",  "N - 2", "N*M",   "min(N, 3)", "0.5",

@@ -1,12 +1,13 @@
 #include "fuzz/runs.h"
 
 #include "fuzz/error_bounds.h"
+#include "fuzz/error_rules.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
-enum { MOST_INPUTS = 8, MOST_RANK = 16, MOST_ELEMENTS = 2048, RUN_MEMORY_LIMIT = 2 << 20 };
+enum { MOST_INPUTS = 8, MOST_RANK = 16, MOST_ELEMENTS = 2048, RUN_MEMORY_LIMIT = 2 << 20, MOST_STEPS = 5000 };
 
 /* Each symbolic size s of the example becomes s * factor + shift. Positive floats keep roots, logarithms and
  * quotients finite, so that they are compared. */
@@ -58,6 +59,7 @@ static bool vary(dimc_graph *graph, const Inputs *example, Variation variation, 
             if (!dimc_dim_as_int(dims[axis], &inputs->shapes[i][axis]))
                 inputs->shapes[i][axis] = tensor->shape[axis] * variation.factor + variation.shift;
         tensor->shape = inputs->shapes[i];
+        tensor->strides = NULL;
         if (count_elements(tensor, 1) > MOST_ELEMENTS)
             return false;
         fill(dimc_graph_context(graph), tensor, i, variation.is_positive);
@@ -68,8 +70,22 @@ static bool vary(dimc_graph *graph, const Inputs *example, Variation variation, 
 typedef struct Engines {
     dimc_execution *fused, *reference;
     ErrorBounds *bounds;
+    int steps; /* kernels and trips since the last `start_over` */
     Comparison result;
 } Engines;
+
+/* Ends a loop whose condition stays true. A timeout would make the result depend on the machine. */
+static bool has_run_long(void *engines)
+{
+    return ++((Engines *)engines)->steps > MOST_STEPS;
+}
+
+static dimc_execution *start_over(Engines *engines, dimc_execution *execution)
+{
+    engines->steps = 0;
+    dimc_execution_set_seed(execution, 0);
+    return execution;
+}
 
 #define NOTE_DIFFERENCE(engines, ...)                                                                        \
     snprintf((engines)->result.difference, sizeof((engines)->result.difference), __VA_ARGS__)
@@ -85,8 +101,8 @@ static bool hit_a_limit(const dimc_execution *execution, dimc_status status)
 static bool both_succeed(Engines *engines, dimc_status (*action)(dimc_execution *, const DLTensor *, size_t),
                          const Inputs *inputs, bool may_differ)
 {
-    dimc_status fused = action(engines->fused, inputs->tensors, inputs->count);
-    dimc_status reference = action(engines->reference, inputs->tensors, inputs->count);
+    dimc_status fused = action(start_over(engines, engines->fused), inputs->tensors, inputs->count);
+    dimc_status reference = action(start_over(engines, engines->reference), inputs->tensors, inputs->count);
     may_differ |= hit_a_limit(engines->fused, fused) || hit_a_limit(engines->reference, reference);
     if (fused != reference && !may_differ)
         NOTE_DIFFERENCE(engines, "the status is %d, not %d: %.400s", fused, reference,
@@ -120,9 +136,11 @@ static bool element_agrees(const DLTensor *got, const DLTensor *wanted, size_t a
         double a = float_element(got, at), b = float_element(wanted, at);
         return a == b || (isnan(a) && isnan(b)) || fabs(a - b) <= bound;
     }
-    size_t size = wanted->dtype.bits / 8;
-    const char *a = (const char *)got->data + got->byte_offset + at * size;
-    const char *b = (const char *)wanted->data + wanted->byte_offset + at * size;
+    size_t bits = wanted->dtype.bits, size = bits / 8;
+    const uint8_t *a = (const uint8_t *)got->data + got->byte_offset + at * bits / 8;
+    const uint8_t *b = (const uint8_t *)wanted->data + wanted->byte_offset + at * bits / 8;
+    if (bits == 4)
+        return ((*a ^ *b) & (at % 2 ? 0xF0 : 0x0F)) == 0;
     return wanted->dtype.code == dimc_dtype_to_dlpack(DIMC_BOOL).code ? !*a == !*b : memcmp(a, b, size) == 0;
 }
 
@@ -150,6 +168,7 @@ static void compare_run(Engines *engines, const Inputs *inputs)
     if (!both_succeed(engines, dimc_execution_run, inputs, rounding_may_change_status(engines->bounds)) ||
         rounding_may_change_sizes(engines->bounds) || !types_agree(engines))
         return;
+    engines->steps = -MOST_STEPS; /* a body runs in its place, and again alone */
     if (!error_bounds_run(engines->bounds, inputs->tensors, inputs->count))
         return;
     for (size_t i = 0; dimc_execution_output(engines->reference, i); i++)
@@ -158,11 +177,15 @@ static void compare_run(Engines *engines, const Inputs *inputs)
 }
 
 /* The memory limit bounds the work of every op but a window, which may be mostly padding. */
-static bool has_vast_window(dimc_graph *graph)
+static bool has_vast_window(const dimc_graph *graph)
 {
     size_t count;
-    const dimc_node *nodes = dimc_graph_nodes(graph, &count);
+    const dimc_node *nodes = dimc_graph_nodes((dimc_graph *)graph, &count);
     for (size_t i = 0; i < count; i++) {
+        dimc_attr attr;
+        for (size_t k = 0; (attr = dimc_node_attr_at(nodes[i], k)).name; k++)
+            if (attr.kind == DIMC_ATTR_FUNCTION && has_vast_window(attr.as.function))
+                return true;
         dimc_attr window = dimc_node_attr(nodes[i], "window");
         double taps = 1;
         for (size_t axis = 0; window.kind == DIMC_ATTR_INTS && axis < window.count; axis++)
@@ -201,14 +224,11 @@ static bool has_symbolic_input(const dimc_graph *graph)
     return false;
 }
 
-/* The timeout ends a loop whose condition stays true. */
-static const dimc_execution_options running = {
-    .size = sizeof running, .memory.limit = RUN_MEMORY_LIMIT, .threads = 1, .timeout = 2};
-
-static dimc_execution *new_execution(const dimc_graph *graph, dimc_engine engine)
+static dimc_execution *new_execution(const dimc_graph *graph, dimc_engine engine,
+                                     const dimc_execution_options *running)
 {
     dimc_program_options planning = {.size = sizeof planning, .engine = engine, .skip_passes = true};
-    return dimc_execution_new(dimc_program_new(graph, &planning), &running);
+    return dimc_execution_new(dimc_program_new(graph, &planning), running);
 }
 
 Comparison compare_engines(dimc_graph *graph, const dimc_graph *subject)
@@ -220,8 +240,13 @@ Comparison compare_engines(dimc_graph *graph, const dimc_graph *subject)
     Engines engines = {.bounds = NULL};
     if (has_vast_window(graph) || !fit_example(graph, &example))
         return engines.result;
-    engines.fused = new_execution(subject, DIMC_ENGINE_FUSED);
-    engines.reference = new_execution(graph, DIMC_ENGINE_REFERENCE);
+    dimc_execution_options running = {.size = sizeof running,
+                                      .memory.limit = RUN_MEMORY_LIMIT,
+                                      .threads = 1,
+                                      .should_stop = has_run_long,
+                                      .user = &engines};
+    engines.fused = new_execution(subject, DIMC_ENGINE_FUSED, &running);
+    engines.reference = new_execution(graph, DIMC_ENGINE_REFERENCE, &running);
     engines.bounds = engines.fused && engines.reference ? error_bounds_new(graph, &running) : NULL;
     for (size_t i = 0; engines.bounds && i < count && !*engines.result.difference; i++)
         if (vary(graph, &example, variations[i], &inputs))
