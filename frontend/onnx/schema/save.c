@@ -16,8 +16,8 @@ void onnx_visit_tensors(ProtobufCMessage *message, void (*visit)(void *user, Ten
         visit(user, (TensorProto *)message);
         return;
     }
-    for (const ProtobufCFieldDescriptor *field = descriptor->fields;
-         field < descriptor->fields + descriptor->n_fields; field++) {
+    for (size_t place = 0; place < descriptor->n_fields; place++) {
+        const ProtobufCFieldDescriptor *field = &descriptor->fields[place];
         if (field->type != PROTOBUF_C_TYPE_MESSAGE)
             continue;
         void *member = (char *)message + field->offset;
