@@ -1,8 +1,10 @@
 /* Random graphs give the reference engine's results on the fused one, in every instruction set, and the same
- * bits for any number of threads. So they do on each device that is present. DIMC_TEST_SEED picks the first
- * graph, and DIMC_TEST_GRAPHS their number. */
+ * bits for any number of threads. So they do after the passes, and on each device that is present.
+ * DIMC_TEST_SEED picks the first graph, DIMC_TEST_GRAPHS their number on the CPU, and DIMC_TEST_DEVICE_GRAPHS
+ * that on a device, which is slow to compile. */
 #include "frontend/text/print.h"
 #include "ir/shapes/primitives.h"
+#include "passes/passes.h"
 #include "runtime/cpu/cpu.h"
 #include "runtime/cpu/machine/isa.h"
 #include "runtime/execution.h"
@@ -16,7 +18,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_SEEDS = 400, DEVICE_SEEDS = 12, SIZES_FOR_A_GRAPH = 3 };
+enum { DEFAULT_SEEDS = 400, DEVICE_SEEDS = 12, RANDOM_ROUNDS = 2, ROUNDS = RANDOM_ROUNDS + 3 };
 
 typedef struct Trial {
     Env env;
@@ -34,11 +36,23 @@ static Dim size_of_symbol(void *user, Dim symbol)
     return dim_like(symbol, trial->sizes[dim_symbol_name(symbol)[0] - 'A']);
 }
 
-static void choose_sizes(Trial *trial)
+/* In the last rounds one symbol after the other is 1, and the others are small but larger. */
+static void choose_sizes(Trial *trial, int round)
 {
-    static const int sizes[] = {0, 1, 1, 2, 3, 5, 7, 8, 9, 13, 16, 19, 23};
+    static const int sizes[] = {0, 1, 2, 3, 5, 7, 8, 9, 13, 16, 19, 23};
+    int thin = round - RANDOM_ROUNDS;
     for (int i = 0; i < COUNT(trial->sizes); i++)
-        trial->sizes[i] = sizes[dice_below(&trial->dice, COUNT(sizes))];
+        trial->sizes[i] = thin < 0    ? sizes[dice_below(&trial->dice, COUNT(sizes))]
+                          : i == thin ? 1
+                                      : 2 + dice_below(&trial->dice, 4);
+}
+
+static Scalar random_element(Dice *dice, DType dtype)
+{
+    if (dtype_is_float(dtype))
+        return (Scalar){.f = dice_between(dice, -2, 2)};
+    return (Scalar){.i = dtype_is_signed(dtype) ? dice_below(dice, 5) - 2
+                                                : dice_below(dice, dtype == BOOL ? 2 : 4)};
 }
 
 /* Each input ends where its block does, so that a sanitizer sees a read past it, and starts off the vectors'
@@ -48,14 +62,13 @@ static Tensor *random_inputs(Trial *trial)
     Tensor *inputs = NEW_ARRAY(&trial->arena, Tensor, trial->graph->inputs.count);
     for (int i = 0; i < trial->graph->inputs.count; i++) {
         Type type = trial->graph->inputs.items[i]->type;
-        inputs[i] = (Tensor){.dtype = F32, .rank = type.rank};
+        inputs[i] = (Tensor){.dtype = type.dtype, .rank = type.rank};
         for (int axis = 0; axis < type.rank; axis++)
             dim_as_int(dim_substitute(type.dims[axis], size_of_symbol, trial), &inputs[i].shape[axis]);
-        int64_t count = (int64_t)(tensor_checked_bytes(&trial->env, &inputs[i]) / sizeof(float));
-        float *data = inputs[i].data =
-            (float *)env_alloc(&trial->env, (size_t)(count + 1) * sizeof(float)) + 1;
-        for (int64_t k = 0; k < count; k++)
-            data[k] = (float)dice_between(&trial->dice, -2, 2);
+        size_t bytes = tensor_checked_bytes(&trial->env, &inputs[i]), shift = dtype_size(type.dtype);
+        inputs[i].data = (char *)env_alloc(&trial->env, shift + bytes) + shift;
+        for (int64_t k = 0, count = tensor_count(&inputs[i]); k < count; k++)
+            scalar_store(type.dtype, inputs[i].data, k, random_element(&trial->dice, type.dtype));
     }
     return inputs;
 }
@@ -70,6 +83,12 @@ static void report(Trial *trial, const char *problem)
                  (long long)trial->sizes[1], (long long)trial->sizes[2], problem);
 }
 
+static double element(const Tensor *tensor, int64_t index)
+{
+    Scalar scalar = scalar_load(tensor->dtype, tensor->data, index);
+    return dtype_is_float(tensor->dtype) ? scalar.f : (double)scalar.i;
+}
+
 static void compare(Trial *trial, const char *what, const Execution *got, const Execution *wanted,
                     double tolerance)
 {
@@ -78,15 +97,15 @@ static void compare(Trial *trial, const char *what, const Execution *got, const 
         const char *name = trial->graph->outputs.items[i].name;
         if (a->rank != b->rank || memcmp(a->shape, b->shape, (size_t)a->rank * sizeof(int64_t)) != 0)
             report(trial, arena_format(&trial->arena, "%s: %s has another shape", what, name));
-        const float *x = a->data, *y = b->data;
         int64_t count = tensor_count(a);
         double largest = 1;
         for (int64_t k = 0; k < count; k++)
-            largest = fmax(largest, fabsf(y[k]));
+            largest = fmax(largest, fabs(element(b, k)));
+        double allowed = a->dtype == F32 ? tolerance * largest : 0; /* only exact values have other types */
         for (int64_t k = 0; k < count; k++)
-            if (!(fabsf(x[k] - y[k]) <= tolerance * largest))
+            if (!(fabs(element(a, k) - element(b, k)) <= allowed))
                 report(trial, arena_format(&trial->arena, "%s: %s[%lld] is %.9g, not %.9g", what, name,
-                                           (long long)k, x[k], y[k]));
+                                           (long long)k, element(a, k), element(b, k)));
     }
 }
 
@@ -153,10 +172,16 @@ static void run_trial(void *argument)
         alone[isa] = execution_new(env, program, &(ExecutionOptions){.threads = 1});
         shared[isa] = execution_new(env, program, &team);
     }
-    for (int round = 0; round < SIZES_FOR_A_GRAPH; round++) {
-        choose_sizes(trial);
+    Graph *simplified = graph_keep(run_passes(trial->graph, &(Pipeline){0}));
+    Execution *compiled = execution_new(env, program_new(simplified, ENGINE_FUSED, cpu_target_new(env)),
+                                        &(ExecutionOptions){.threads = 1});
+    graph_free(simplified);
+    for (int round = 0; round < ROUNDS; round++) {
+        choose_sizes(trial, round);
         const Tensor *inputs = random_inputs(trial);
         execution_run(reference, inputs);
+        execution_run(compiled, inputs);
+        compare(trial, "after the passes", compiled, reference, 1e-4);
         for (Isa isa = 0; isa < ISA_COUNT; isa++) {
             if (!alone[isa])
                 continue;
@@ -184,8 +209,8 @@ static void run_trial_on_device(void *argument)
         Execution *reference =
             execution_new(env, program_new(trial->graph, ENGINE_REFERENCE, cpu_target_new(env)), &options);
         Execution *device = execution_new(env, program, &options);
-        for (int round = 0; round < SIZES_FOR_A_GRAPH; round++) {
-            choose_sizes(trial);
+        for (int round = 0; round < ROUNDS; round++) {
+            choose_sizes(trial, round);
             const Tensor *inputs = random_inputs(trial);
             execution_run(reference, inputs);
             execution_run(device, inputs);
@@ -200,7 +225,7 @@ static void run_trial_on_device(void *argument)
 
 static void run_trials(void (*run)(void *trial), long default_count, TestDevice device)
 {
-    const char *wanted = getenv("DIMC_TEST_GRAPHS");
+    const char *wanted = getenv(device == TEST_DEVICE_COUNT ? "DIMC_TEST_GRAPHS" : "DIMC_TEST_DEVICE_GRAPHS");
     long first = test_seed(), count = wanted ? strtol(wanted, NULL, 10) : default_count;
     for (long seed = first; seed < first + count; seed++) {
         Trial trial = {.seed = seed, .dice = {frozen_mix(0, (uint64_t)seed)}, .device = device};

@@ -15,8 +15,9 @@ int dice_below(Dice *dice, int count);
 double dice_between(Dice *dice, double low, double high);
 
 /* Its inputs' dims are constants, the symbols A, B and C, and multiples of those. Other sizes may depend on
- * data. It is defined at all sizes. Every result is well conditioned: an op that jumps reads only values on
- * which all engines agree exactly. */
+ * data. Inputs and outputs have any element type, and the inputs' elements must lie from -2 to 3. It is
+ * defined at all sizes. Every result is well conditioned: an op that jumps reads only values on which all
+ * engines agree exactly. */
 Graph *random_graph(Context *context, Dice *dice);
 
 #endif
