@@ -4,6 +4,7 @@
 #include "ir/control.h"
 #include "ir/graph_facts.h"
 
+enum { MOST_ROUNDS = 64 };        /* of the search for a fixed point */
 enum { CONDITION_PARAMETER = 1 }; /* its position; the body never reads it, since it is true in every trip */
 
 /* A track follows one number of a carried value from trip to trip: a dim, or the value of an integer. Its
@@ -214,17 +215,37 @@ static bool choose_leaders(LoopBuilder *builder)
     return changed;
 }
 
+/* Builds a body on what is assumed so far. Returns whether an assumption had to change. */
+static bool try_tracks(LoopBuilder *builder)
+{
+    build_body(builder);
+    bool changed = false;
+    for (int i = 0; i < builder->track_count; i++)
+        changed |= widen_track(builder, &builder->tracks[i]);
+    return choose_leaders(builder) || changed;
+}
+
+/* Assumes nothing, which no trip can break. Where each carried value takes the last trip's value of the one
+ * before, a round frees just one track, and so the rounds would take quadratic time. */
+static void free_all_tracks(LoopBuilder *builder)
+{
+    for (int i = 0; i < builder->track_count; i++) {
+        builder->tracks[i].course = COURSE_FREE;
+        builder->tracks[i].leader = i;
+    }
+    build_body(builder);
+}
+
 static void find_fixed_point(LoopBuilder *builder)
 {
     start_tracks(builder);
     if (builder->rule->memory)
         recall_tracks(builder, builder->rule->memory);
-    for (bool changed = true; changed;) {
-        build_body(builder);
-        changed = false;
-        for (int i = 0; i < builder->track_count; i++)
-            changed |= widen_track(builder, &builder->tracks[i]);
-        changed |= choose_leaders(builder);
+    for (int round = 1; try_tracks(builder); round++) {
+        if (round == MOST_ROUNDS) {
+            free_all_tracks(builder);
+            break;
+        }
     }
     if (builder->rule->memory)
         remember_tracks(builder, builder->rule->memory);

@@ -158,9 +158,9 @@ static Dim sum_over_trips(const Looping *looping, Dim dim)
 static Dim bounded_size(const Looping *looping, Dim size, Dim before, Dim after, Dim step)
 {
     Instance sizes = {looping->parts.body, looping->arena, {0}};
-    const Facts *own = looping->parts.body->facts;
-    for (int i = 0; i < facts_symbol_count(own); i++) {
-        Dim symbol = facts_symbol(own, i)->dim, steady = instance_dim(&looping->sizes.steady, symbol);
+    Dims symbols = dim_symbols(after);
+    for (int i = 0; i < symbols.count; i++) {
+        Dim symbol = symbols.items[i], steady = instance_dim(&looping->sizes.steady, symbol);
         if (steady || symbol == size)
             map_put(looping->arena, &sizes.sizes, symbol, steady ? steady : looping->k);
     }
