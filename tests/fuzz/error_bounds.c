@@ -145,7 +145,8 @@ static bool run_body(ErrorBounds *body, const Arguments *arguments)
 
 static bool is_true(const DLTensor *condition)
 {
-    return ((const char *)condition->data)[condition->byte_offset] != 0;
+    const char *data = condition->data;
+    return data && data[condition->byte_offset] != 0;
 }
 
 /* This and the next leave a bound in each of the results, or return false. */
