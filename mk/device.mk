@@ -24,4 +24,4 @@ $(SIMULATED_LIBRARIES): tests/support/simulated/queue.h
 	@mkdir -p $(@D) && rm -rf $(@D)/kernels
 	$(CC) $(ALL_CPPFLAGS) -Itests -O1 $(WARNINGS) -shared -fPIC -Wl,-soname,$(@F) $(filter %.c %.so.1,$^) -lm -pthread -o $@
 
-test-device test-driver test-driver_faults test-gemm test-api_device: $(SIMULATED_LIBRARIES)
+test-device test-driver test-driver_faults test-gemm test-device_memory test-api_device: $(SIMULATED_LIBRARIES)

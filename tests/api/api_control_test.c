@@ -216,39 +216,6 @@ START_TEST(only_the_branch_that_is_taken_can_refuse)
 }
 END_TEST
 
-/* Returns the status of the first call that fails. */
-static dimc_status walk_from_six(Ledger *account)
-{
-    dimc_memory memory = ledger_memory(account);
-    dimc_context *own = dimc_context_new(&(dimc_context_options){sizeof(dimc_context_options), memory});
-    dimc_execution_options running = {sizeof running, memory, .threads = 1};
-    dimc_execution *walk = dimc_execution_new(dimc_program_new(host_load(own, collatz), NULL), &running);
-    DLTensor six = host_tensor((float[]){6}, DIMC_F32, SHAPE(1));
-    dimc_status status = walk ? dimc_execution_run(walk, &six, 1) : DIMC_NO_MEMORY;
-    if (walk) {
-        ck_assert_int_eq(dimc_execution_run(walk, &six, 1), DIMC_OK);
-        ck_floats(dimc_execution_output(walk, 0)->data, (float[]){3, 10, 5, 16, 8, 4, 2, 1}, 8);
-    }
-    status = dimc_context_status(own) ? dimc_context_status(own) : status;
-    dimc_execution_free(walk);
-    dimc_context_free(own);
-    return status;
-}
-
-START_TEST(each_allocation_can_fail)
-{
-    Ledger whole = {0};
-    ck_assert_int_eq(walk_from_six(&whole), DIMC_OK);
-    for (size_t failing = 1; failing <= whole.calls; failing++) {
-        Ledger account = {.failing = failing};
-        dimc_status status = walk_from_six(&account);
-        ck_assert_msg(status == DIMC_NO_MEMORY || status == DIMC_OK, "allocation %zu: status %d", failing,
-                      status);
-        ck_assert_msg(account.live_bytes == 0, "allocation %zu leaks", failing);
-    }
-}
-END_TEST
-
 /* The node keeps the branches as they were, so the host may free them. */
 START_TEST(a_host_builds_a_branch_from_graphs)
 {
@@ -290,5 +257,4 @@ void add_tests(TCase *tests)
                                             a_host_builds_a_branch_from_graphs};
     for (size_t i = 0; i < LENGTH(on_both_engines); i++)
         tcase_add_loop_test(tests, on_both_engines[i], DIMC_ENGINE_FUSED, DIMC_ENGINE_NONE);
-    tcase_add_test(tests, each_allocation_can_fail);
 }

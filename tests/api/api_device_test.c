@@ -102,22 +102,29 @@ START_TEST(survives_each_failed_allocation)
     Ledger ledger = {0};
     dimc_context *context =
         dimc_context_new(&(dimc_context_options){sizeof(dimc_context_options), ledger_memory(&ledger)});
-    dimc_graph *graph = dimc_graph_new_compiled(host_load(context, lookup), NULL);
+    dimc_graph *graph = dimc_graph_new_compiled(host_load(context, host_decoder), NULL);
     dimc_program_options planning = {sizeof planning, .skip_passes = true, .device = device_names[_i]};
     dimc_execution_options running = {sizeof running, .memory = ledger_memory(&ledger)};
     const dimc_program *keeps_device_open = dimc_program_new(graph, &planning);
-    ck_assert_ptr_nonnull(keeps_device_open);
+    ck_ok(context);
+    dimc_execution *first = dimc_execution_new(keeps_device_open, &running);
+    uint64_t want = 0;
+    ck_assert_int_eq(host_run_at(keeps_device_open, first, 3, &want), DIMC_OK);
+    dimc_execution_free(first);
     for (size_t failing = 1, calls = 1; failing <= calls; failing++) {
         size_t before = ledger.calls;
         ledger.failing = before + failing;
         dimc_program *program = dimc_program_new(graph, &planning);
         dimc_execution *execution = dimc_execution_new(program, &running);
-        dimc_status status = program ? look_up_from_the_host(execution) : dimc_context_status(context);
+        uint64_t got = 0;
+        dimc_status status =
+            program ? host_run_at(program, execution, 3, &got) : dimc_context_status(context);
         calls = ledger.calls - before + (status != DIMC_OK);
         ck_assert(status == DIMC_OK || status == DIMC_NO_MEMORY);
         ledger.failing = 0;
-        if (execution)
-            ck_assert_int_eq(look_up_from_the_host(execution), DIMC_OK);
+        if (execution && status != DIMC_OK)
+            ck_assert_int_eq(host_run_at(program, execution, 3, &got), DIMC_OK);
+        ck_assert_msg(!execution || got == want, "allocation %zu changes the results", failing);
         dimc_execution_free(execution);
         dimc_program_free(program);
         dimc_context_clear(context);

@@ -122,6 +122,56 @@ START_TEST(executions_share_a_pool)
 }
 END_TEST
 
+typedef struct Decoder {
+    pthread_t thread;
+    const dimc_program *program;
+    dimc_execution_options options;
+    uint64_t digest;
+    int failures;
+} Decoder;
+
+/* Executions come and go, while others use the pool. */
+static void *decode(void *argument)
+{
+    Decoder *decoder = argument;
+    for (int round = 0; round < ROUNDS; round++) {
+        dimc_execution *execution = dimc_execution_new(decoder->program, &decoder->options);
+        decoder->failures += host_run_at(decoder->program, execution, 300, &decoder->digest) != DIMC_OK;
+        dimc_execution_cancel(execution);
+        decoder->failures +=
+            host_run_at(decoder->program, execution, 300, &decoder->digest) != DIMC_CANCELLED;
+        dimc_execution_trim(execution);
+        decoder->failures += host_run_at(decoder->program, execution, round, &decoder->digest) != DIMC_OK;
+        dimc_execution_free(execution);
+    }
+    return NULL;
+}
+
+START_TEST(programs_with_loops_share_a_pool)
+{
+    dimc_context *context = dimc_context_new(NULL);
+    dimc_graph *graph = host_load(context, host_decoder);
+    const dimc_program *programs[] = {dimc_program_new(graph, NULL), dimc_program_new(graph, NULL)};
+    ck_ok(context);
+    dimc_execution_options options = {.size = sizeof options, .threads = 1};
+    Decoder alone = {.program = programs[0], .options = options}, decoders[THREADS];
+    decode(&alone);
+    options.threads = 0;
+    options.pool = dimc_pool_new(&(dimc_pool_options){.size = sizeof(dimc_pool_options), .threads = 3});
+    for (int i = 0; i < THREADS; i++) {
+        decoders[i] = (Decoder){.program = programs[i % 2], .options = options};
+        ck_assert_int_eq(pthread_create(&decoders[i].thread, NULL, decode, &decoders[i]), 0);
+    }
+    for (int i = 0; i < THREADS; i++) {
+        pthread_join(decoders[i].thread, NULL);
+        ck_assert_int_eq(alone.failures + decoders[i].failures, 0);
+        ck_assert_uint_eq(decoders[i].digest, alone.digest);
+    }
+    dimc_pool_free(options.pool);
+    dimc_context_free(context);
+}
+END_TEST
+
 START_TEST(host_brings_its_parallel_for)
 {
     atomic_int loops = 0;
@@ -214,6 +264,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, threads_have_a_context_each);
     tcase_add_test(tests, executions_have_a_pool_each);
     tcase_add_test(tests, executions_share_a_pool);
+    tcase_add_test(tests, programs_with_loops_share_a_pool);
     tcase_add_test(tests, host_brings_its_parallel_for);
     tcase_add_test(tests, a_run_goes_on_where_no_thread_can_start);
 #ifndef __SANITIZE_THREAD__ /* which lets no child of a process with threads start one */

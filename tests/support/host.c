@@ -20,6 +20,29 @@ const char host_network[] = "func @main(%x: f32[N, 4, H, W], %index: i64[K]) whe
                             "  return %y\n"
                             "}\n";
 
+const char host_decoder[] =
+    "func @attend(%x: f32[1, 1, K, 32]) { %y = attention(%x, %x, %x) return %y }\n"
+    "func @keep(%x: f32[1, 1, K, 32]) { return %x }\n"
+    "func @layer(%trip: bool[i, 0], %x: f32[1, 1, K, 32], %flags: bool[2]) where i < 2 {\n"
+    "  %steps = iota() {size = 1024}\n"
+    "  %squares = mul(%steps, %steps)\n"
+    "  %flat = cast(%squares) {to = i4}\n"
+    "  %levels = reshape(%flat) {shape = [32, 32]}\n"
+    "  %scales = const() {value = 0.125} : f32[2, 32]\n"
+    "  %w = dequantize(%levels, %scales) {axis = 0, block = 16}\n"
+    "  %h = matmul(%x, %w)\n"
+    "  %flag = slice(%flags) {axes = [0], starts = [i], ends = [i + 1]}\n"
+    "  %y = if(%flag, %h) {then = @attend, else = @keep}\n"
+    "  %places = nonzero(%flag)\n"
+    "  %found = squeeze(%places) {axes = [0]}\n"
+    "  return %y, %found\n"
+    "}\n"
+    "func @main(%x: f32[1, 1, N, 32], %flags: bool[2], %cache: f32[1, 1, P, 32]) {\n"
+    "  %y, %found = loop(%x, %flags) {body = @layer, trips = 2, carried = 1, joined = 1}\n"
+    "  %longer = concat(%cache, %y) {axis = 2}\n"
+    "  return %longer, %found\n"
+    "}\n";
+
 void ck_floats(const float *got, const float *want, size_t count)
 {
     for (size_t i = 0; i < count; i++)
@@ -136,5 +159,62 @@ dimc_status host_run_network(dimc_execution *execution, int64_t size, float resu
     dimc_status status = dimc_execution_run(execution, inputs, 2);
     if (status == DIMC_OK)
         memcpy(result, dimc_execution_output(execution, 0)->data, NETWORK_RESULTS * sizeof(float));
+    return status;
+}
+
+/* FNV-1a */
+uint64_t host_digest(uint64_t hash, const void *bytes, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001B3U;
+    return hash;
+}
+
+static size_t bytes_of(const DLTensor *tensor)
+{
+    size_t bits = tensor->dtype.bits;
+    for (int axis = 0; axis < tensor->ndim; axis++)
+        bits *= (size_t)tensor->shape[axis];
+    return bits / 8; /* without the half of a last byte */
+}
+
+/* f32 has numbers from -1 to 1, and each other type 1 and 0 in turn. */
+static void fill(DLTensor *tensor, bool is_f32)
+{
+    size_t size = bytes_of(tensor), step = (tensor->dtype.bits + 7U) / 8;
+    unsigned char *bytes = tensor->data = calloc(size + 1, 1);
+    for (size_t i = 0; bytes && i < size / step; i++) {
+        float number = (float)((i * i + 3) % 17) / 8 - 1;
+        if (is_f32)
+            memcpy(bytes + i * step, &number, step);
+        else
+            bytes[i * step] = i % 2 == 0;
+    }
+}
+
+dimc_status host_run_at(const dimc_program *program, dimc_execution *execution, int64_t size,
+                        uint64_t *digest)
+{
+    enum { MOST_INPUTS = 8, MOST_AXES = 8 };
+    DLTensor inputs[MOST_INPUTS];
+    int64_t shapes[MOST_INPUTS][MOST_AXES];
+    size_t count = 0;
+    dimc_dim first_symbol = NULL;
+    for (dimc_type type; count < MOST_INPUTS && dimc_program_input(program, count, NULL, &type); count++) {
+        for (size_t axis = 0; axis < type.rank; axis++) {
+            if (dimc_dim_as_int(type.dims[axis], &shapes[count][axis]))
+                continue;
+            first_symbol = first_symbol ? first_symbol : type.dims[axis];
+            shapes[count][axis] = type.dims[axis] == first_symbol ? size : 2;
+        }
+        inputs[count] = host_tensor(NULL, type.dtype, type.rank, shapes[count]);
+        fill(&inputs[count], type.dtype == DIMC_F32);
+    }
+    dimc_status status = dimc_execution_run(execution, inputs, count);
+    const DLTensor *output;
+    for (size_t i = 0; (output = dimc_execution_output(execution, i)); i++)
+        *digest = host_digest(*digest + bytes_of(output), output->data, bytes_of(output));
+    while (count)
+        free(inputs[--count].data);
     return status;
 }

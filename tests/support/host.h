@@ -45,4 +45,13 @@ extern const char host_network[];
 enum { LARGEST_NETWORK_SIZE = 96, NETWORK_RESULTS = 6 };
 dimc_status host_run_network(dimc_execution *execution, int64_t size, float result[NETWORK_RESULTS]);
 
+/* A loop around a branch, with 4-bit weights, attention, a cache that grows and sizes that depend on data. */
+extern const char host_decoder[];
+
+uint64_t host_digest(uint64_t hash, const void *bytes, size_t size);
+/* Runs any program on fixed inputs, where the first symbol has this size and each other one is 2. Adds the
+ * outputs to a digest. Any thread. */
+dimc_status host_run_at(const dimc_program *program, dimc_execution *execution, int64_t size,
+                        uint64_t *digest);
+
 #endif
