@@ -16,7 +16,7 @@ test-tsan: ## run concurrent hosts under ThreadSanitizer
 # Python itself is not instrumented, so it needs the sanitizer preloaded. That sees the GIL, which is a mutex.
 test-tsan-python: $(PYTHON_TOOLS) ## the same for Python's threads and the extension
 	@$(MAKE) $(IN_TSAN_BUILD) $(BUILD)-tsan/$(EXTENSION)
-	@rm -rf $(BUILD)-tsan/package && mkdir -p $(BUILD)-tsan/package/dimc
-	@cp python/dimc/*.py $(BUILD)-tsan/$(EXTENSION) $(BUILD)-tsan/package/dimc
+	@rm -rf $(BUILD)-tsan/package && mkdir -p $(BUILD)-tsan/package && cp -R python/dimc $(BUILD)-tsan/package
+	@cp $(BUILD)-tsan/$(EXTENSION) $(BUILD)-tsan/package/dimc
 	@LD_PRELOAD=$$($(CC) -print-file-name=libtsan.so) OPENBLAS_NUM_THREADS=1 PYTHONPATH=$(BUILD)-tsan/package \
 	    $(PYTHON_TOOLS) tests/python/under_tsan.py

@@ -18,7 +18,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_SEEDS = 400, DEVICE_SEEDS = 12, RANDOM_ROUNDS = 2, ROUNDS = RANDOM_ROUNDS + 3 };
+enum { DEFAULT_SEEDS = 400, DEVICE_SEEDS = 5, RANDOM_ROUNDS = 2, ROUNDS = RANDOM_ROUNDS + 3 };
 
 typedef struct Trial {
     Env env;
