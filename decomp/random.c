@@ -98,6 +98,9 @@ static Values dropout(Node *node)
     Value x = float_operand(node);
     require_float(node->operands[1], "ratio");
     require_shape(node->operands[1], NO_DIMS, "ratio");
+    Scalar known;
+    if (known_uniform(node->operands[1], &known) && !(known.f >= 0 && known.f <= 1))
+        fail(node->graph->env, "the ratio must be from 0 to 1, not %g", known.f);
     Value ratio = Cast(node->operands[1], dtype_of(x));
     Value kept = LessEqual(ratio, unit_uniform(node, shape_of(x), dtype_of(x)));
     Value gain = Div(Like(x, 1), WithoutZeros(OneMinus(ratio)));

@@ -15,7 +15,6 @@ typedef struct Building {
     Dims next_symbols;        /* the names for the next data-dependent symbols; see `builder_name_symbols` */
     VEC(Dim) trial_symbols;   /* those that the current trial defined */
     int random_keys;          /* how many have been built, those of trials too */
-    int random_inlinings;     /* how many functions that draw random numbers were inlined for good */
     VEC(Dim) defined_symbols; /* all that were defined so far, in order */
     const Node *rewritten;    /* in a rewrite: the old node whose replacement is being built */
     struct OpenBody *open;    /* of a body that is being built: see ir/build/body.c */

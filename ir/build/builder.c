@@ -7,6 +7,7 @@
 #include "ir/build/unknowns.h"
 #include "ir/building.h"
 #include "ir/control.h"
+#include "ir/streams.h"
 #include "ir/graph_facts.h"
 #include "ir/known/infer.h"
 
@@ -176,25 +177,21 @@ static void check_packed_operands(const Node *node)
     }
 }
 
-/* The branch of an `if` that the facts choose, or NULL. An `if` whose symbols a rewrite must keep stays. */
-static const Graph *decided_branch(const Node *node)
+/* What the facts say of the condition, if the node is an `if`. One whose symbols a rewrite must keep stays. */
+static Truth decided_condition(const Node *node)
 {
     const Node *old = node_replaced_by(node);
     if (node->op->primitive != PRIM_IF || (old && old->defines.count))
-        return NULL;
+        return TRUTH_UNKNOWN;
     require_condition(node->operands[0]);
-    Truth truth = condition_truth(node->operands[0]);
-    return truth == TRUTH_UNKNOWN ? NULL : if_branch(node, truth == TRUTH_TRUE);
+    return condition_truth(node->operands[0]);
 }
 
-static void note_randomness(Node *node)
+static Values inline_branch(const Node *node, bool is_then)
 {
-    for (int i = 0; i < node->op->attr_count; i++)
-        if (node->attrs[i].kind == ATTR_FUNCTION && node->attrs[i].function->is_random) {
-            node->is_random = true;
-            node->graph->building->random_keys++;
-        }
-    node->graph->is_random |= node->is_random;
+    Values arguments = {node->operands + 1, node->operand_count - 1};
+    int64_t stream = branch_stream(attr_int(node, "stream"), is_then);
+    return values_copy(node_arena(node->graph), inline_function(node->graph, if_branch(node, is_then), arguments, stream));
 }
 
 static Values complete(Node *node)
@@ -205,11 +202,12 @@ static Values complete(Node *node)
                            node->op->infer ? decompose_checked(node) : run_decomposition(node));
     if (!graph->building->in_trial)
         graph_count_functions(node);
-    const Graph *branch = decided_branch(node);
-    if (branch)
-        return values_copy(
-            node_arena(graph),
-            inline_function(graph, branch, (Values){node->operands + 1, node->operand_count - 1}));
+    bool has_random_function = node_has_random_function(node);
+    if (has_random_function && primitive_is_control(node->op->primitive))
+        node_take_stream(node);
+    Truth condition = decided_condition(node);
+    if (condition != TRUTH_UNKNOWN)
+        return inline_branch(node, condition == TRUTH_TRUE);
     const Node *earlier = earlier_definer(node);
     if (earlier)
         return (Values){earlier->results, earlier->result_count};
@@ -221,7 +219,8 @@ static Values complete(Node *node)
         type_by_trial(node);
     if (node->op->primitive && !primitive_is_control(node->op->primitive))
         known_infer(node);
-    note_randomness(node);
+    node->is_random |= has_random_function;
+    graph->is_random |= node->is_random;
     note_definer(node);
     hide_unwieldy_results(node);
     return (Values){node->results, node->result_count};

@@ -4,6 +4,7 @@
 #include "ir/build/rewrite.h"
 #include "ir/building.h"
 #include "ir/control.h"
+#include "ir/streams.h"
 
 #include <string.h>
 
@@ -11,7 +12,7 @@ typedef struct Inliner {
     Graph *graph;
     Instance instance;
     Value *copies; /* by the id of a value of the function */
-    int use;       /* numbers the uses of random functions in the graph */
+    int64_t stream;
 } Inliner;
 
 static void require_all(Graph *graph, const Requirements *requirements)
@@ -39,8 +40,6 @@ static void give_sizes(Inliner *inliner, const Node *node, Values results, Dims 
     }
 }
 
-/* Each function numbers its streams from 0. So each use of it gets streams of its own, and then draws the
- * same numbers whichever other uses a pass or a gradient drops. */
 static const Node *with_own_stream(const Inliner *inliner, const Node *node)
 {
     if (!node->is_random)
@@ -49,7 +48,7 @@ static const Node *with_own_stream(const Inliner *inliner, const Node *node)
     copy->attrs = COPY_ARRAY(inliner->instance.arena, Attr, node->attrs, node->op->attr_count);
     for (Attr *attr = copy->attrs; attr < copy->attrs + node->op->attr_count; attr++)
         if (attr->given && attr->kind == ATTR_INT && strcmp(attr->name, "stream") == 0)
-            attr->integer = (int64_t)(frozen_mix(frozen_mix(0, inliner->use), (uint64_t)attr->integer) >> 1);
+            attr->integer = stream_within(inliner->stream, attr->integer);
     return copy;
 }
 
@@ -79,7 +78,7 @@ static void copy_node(Inliner *inliner, const Node *node)
 
 /* The constraints on the inputs come first, so that they keep their origins. Those on data-dependent sizes
  * follow when these have been defined. */
-Values inline_function(Graph *graph, const Graph *function, Values arguments)
+Values inline_function(Graph *graph, const Graph *function, Values arguments, int64_t stream)
 {
     Env *env = graph->env;
     Scratch scratch;
@@ -88,8 +87,7 @@ Values inline_function(Graph *graph, const Graph *function, Values arguments)
     Inliner inliner = {.graph = graph,
                        .instance = instance_new(arena, function, types, arguments.count),
                        .copies = NEW_ARRAY(arena, Value, function->value_count),
-                       .use = graph->building->random_inlinings};
-    graph->building->random_inlinings += function->is_random && !graph->building->in_trial;
+                       .stream = stream};
     for (int i = 0; i < arguments.count; i++)
         inliner.copies[function->inputs.items[i]->id] = arguments.items[i];
     Requirements requirements = {0};

@@ -1,6 +1,7 @@
 #include "ir/shapes/views.h"
 
 #include "ir/building.h"
+#include "ir/streams.h"
 #include "ir/lists.h"
 #include "ir/node.h"
 #include "ir/require.h"
@@ -27,12 +28,12 @@ void infer_iota(Node *node)
     node_add_result(node, type_with(I64, DIMS(size)));
 }
 
-/* The stream is written into the node, so that it draws the same numbers after any pass. */
 void infer_random_key(Node *node)
 {
-    int number = node->graph->building->random_keys++;
-    if (!attr_given(node, "stream") && !attr_given(node, "seed"))
-        node_set_attr(node, (Attr)A_INT("stream", number));
+    if (attr_given(node, "seed"))
+        node->graph->building->random_keys++;
+    else
+        node_take_stream(node);
     node->is_random = true;
     node_add_result(node, type_with(I64, NO_DIMS));
 }

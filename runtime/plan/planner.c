@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "ir/shapes/boxes.h"
+#include "ir/streams.h"
 #include "runtime/plan/blame.h"
 #include "runtime/plan/constants.h"
 #include "runtime/plan/contraction.h"
@@ -23,12 +24,12 @@ static bool moves_bytes(const Planner *planner, const Node *node)
     return !planner->fallbacks[node->id] && (primitive == PRIM_PAD || primitive == PRIM_SCATTER_ND);
 }
 
-/* Random keys share a stream where a function was inlined twice, and each body numbers its own from 0. So a
- * key's stream also takes in its procedure, and how often the stream has come up there before. */
-static uint64_t unused_stream(Planner *planner, uint64_t stream)
+/* The stream of a key, a branch or a loop among all those of the plan. A model may write one number twice, so
+ * this also takes in how often the number has come up before. */
+static uint64_t unused_stream(Planner *planner, const Node *node)
 {
-    if (planner->procedure->number)
-        stream = frozen_mix(frozen_mix(1, stream), (uint64_t)planner->procedure->number);
+    int64_t own = attr_int(node, "stream");
+    uint64_t stream = (uint64_t)(planner->procedure->number ? stream_within(planner->outer_stream, own) : own);
     const char *name = arena_format(planner->arena, "%llu", (unsigned long long)stream);
     uint64_t *uses = map_get_string(&planner->streams, name);
     if (uses)
@@ -46,7 +47,7 @@ static void plan_dense(Planner *planner, const Node *node)
         operands[i] = dense_layout_of(planner, node->operands[i]);
     DecodedOp *op = reference_decode(&planner->plan->arena, node);
     if (op->primitive == PRIM_RANDOM_KEY && !op->has_own_seed)
-        op->stream = unused_stream(planner, op->stream);
+        op->stream = unused_stream(planner, node);
     Layout result = layout_new(planner, dtype_of(y), shape_of(y), row_major());
     result.buffer->raw_bools = dtype_of(y) == BOOL && moves_bytes(planner, node);
     for (int measures = node->defines.count > 0; measures >= 0; measures--) {
@@ -266,6 +267,21 @@ static void walk_until_planned(PlanAttempt *attempt, Blame *blame)
     }
 }
 
+static const Procedure *plan_procedure(const ProcedureRequest *request);
+
+static void plan_bodies(Planner *planner, ProcedureRequest request, const PendingKernel *caller)
+{
+    const Node *node = caller->node;
+    int64_t stream = node->is_random ? (int64_t)unused_stream(planner, node) : 0;
+    request.caller = caller;
+    request.donated.count = 0;
+    request.shared.evaluation_budget = MIN(planner->evaluation_budget, request.shared.evaluation_budget);
+    for (int i = 0; (request.graph = control_body(caller, i)); i++) {
+        request.shared.outer_stream = node->op->primitive == PRIM_IF ? branch_stream(stream, i == 0) : stream;
+        caller->control->bodies[i] = plan_procedure(&request);
+    }
+}
+
 /* Bodies are planned last, when it is known which of their results are read. */
 static const Procedure *plan_procedure(const ProcedureRequest *request)
 {
@@ -283,14 +299,9 @@ static const Procedure *plan_procedure(const ProcedureRequest *request)
     planner->procedure = plan_add_procedure(planner->plan, graph);
     planner->fallbacks = blame.fallbacks;
     walk_until_planned(&attempt, &blame);
-    ProcedureRequest inner = *request;
-    inner.donated.count = 0;
-    inner.shared.evaluation_budget = MIN(planner->evaluation_budget, request->shared.evaluation_budget);
-    for (int i = 0; i < planner->kernels.count; i++) {
-        inner.caller = planner->kernels.items[i];
-        for (int k = 0; inner.caller->live && (inner.graph = control_body(inner.caller, k)); k++)
-            inner.caller->control->bodies[k] = plan_procedure(&inner);
-    }
+    for (int i = 0; i < planner->kernels.count; i++)
+        if (planner->kernels.items[i]->live && planner->kernels.items[i]->control)
+            plan_bodies(planner, *request, planner->kernels.items[i]);
     scratch_end(&scratch);
     scratch_end(&lasting);
     return planner->procedure;

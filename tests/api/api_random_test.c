@@ -194,6 +194,33 @@ START_TEST(a_gradient_uses_the_mask_of_the_right_call)
     ck_same(output(seeded(dimc_graph_new_gradient(graph, &options), 3), 0), output(forward, 1));
 }
 
+/* Each kind of use comes twice. Bodies of ones give their masks. */
+static const char uses_of_functions[] =
+    "func @layer(%x: f32[N]) { %ratio = const() {value = 0.5} : f32[] %y = dropout(%x, %ratio) return %y }\n"
+    "func @step(%i: bool[I, 0], %x: f32[N]) { %y = call(%x) {body = @layer} return %y }\n"
+    "func @main(%x: f32[N]) {\n"
+    "  %ones = const() {value = 1} : f32[N] %top = reduce_max(%x) %zero = const() {value = 0} : f32[]\n"
+    "  %yes = less(%zero, %top) %no = less(%top, %zero)\n"
+    "  %call0 = call(%ones) {body = @layer} %call1 = call(%ones) {body = @layer}\n"
+    "  %if0 = if(%yes, %ones) {then = @layer, else = @layer} %if1 = if(%no, %ones) {then = @layer, else = @layer}\n"
+    "  %loop0 = loop(%ones) {body = @step, trips = 1} %loop1 = loop(%ones) {body = @step, trips = 1}\n"
+    "  %y = mul(%x, %loop1) %z = mul(%x, %if1)\n"
+    "  return %call0, %call1, %if0, %if1, %loop0, %loop1, %y, %z }";
+
+START_TEST(a_function_draws_the_same_numbers_whichever_other_uses_are_dropped)
+{
+    enum { USES = 6, SECOND_IF = 3, SECOND_LOOP = 5 };
+    dimc_graph *graph = host_load(context, uses_of_functions);
+    dimc_execution *forward = seeded(graph, 3);
+    for (size_t i = 0; i < USES; i++)
+        for (size_t k = 0; k < i; k++)
+            ck_assert_int_lt(count_equal(output(forward, i), output(forward, k)), SIZE * 0.55);
+    dimc_gradient_options options = {sizeof options, (const char *[]){"x"}, 1, .of = "y"};
+    ck_same(output(seeded(dimc_graph_new_gradient(graph, &options), 3), 0), output(forward, SECOND_LOOP));
+    options.of = "z";
+    ck_same(output(seeded(dimc_graph_new_gradient(graph, &options), 3), 0), output(forward, SECOND_IF));
+}
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, begin, end);
@@ -204,4 +231,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, another_seed_run_or_op_draws_other_numbers);
     tcase_add_test(tests, a_gradient_uses_the_mask_of_the_forward_run);
     tcase_add_test(tests, a_gradient_uses_the_mask_of_the_right_call);
+    tcase_add_test(tests, a_function_draws_the_same_numbers_whichever_other_uses_are_dropped);
 }
