@@ -223,7 +223,9 @@ static Value einsum(Node *node)
 
 const OpDef einsum_ops[] = {
     {"einsum", "x...",
-     .summary = "Einstein summation as in NumPy, such as \"bij,bjk->bik\", with \"...\" and diagonals. f16 and bf16 count as f32, so these three may be mixed. The result has the type of the first operand.",
+     .summary =
+         "Einstein summation as in NumPy, such as \"bij,bjk->bik\", with \"...\" and diagonals. f16 and bf16 "
+         "count as f32, so these three may be mixed. The result has the type of the first operand.",
      .attrs = SPECS(REQUIRED("equation", ATTR_STRING)), .decompose = einsum},
     {.name = NULL},
 };

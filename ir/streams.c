@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "ir/building.h"
+#include "ir/node.h"
 
 void node_take_stream(Node *node)
 {

@@ -152,7 +152,8 @@ static Trip reverse_trip(void *user, Graph *body, Dim step, Values sums)
                       ? sums.items[i]
                       : past_part(&past, result, reversal->outer->gradients[node->results[result]->id]);
     }
-    Values pulled = inline_function(body, reversal->pullback, (Values){arguments, (int)(next - arguments)}, 0);
+    Values pulled =
+        inline_function(body, reversal->pullback, (Values){arguments, (int)(next - arguments)}, 0);
     Value *results = COPY_ARRAY(reversal->outer->arena, Value, pulled.items, pulled.count);
     int joined = pulled.count - sums.count;
     for (int i = reversal->carried; i < sums.count; i++)

@@ -7,9 +7,9 @@
 #include "ir/build/unknowns.h"
 #include "ir/building.h"
 #include "ir/control.h"
-#include "ir/streams.h"
 #include "ir/graph_facts.h"
 #include "ir/known/infer.h"
+#include "ir/streams.h"
 
 void builder_decompose(Graph *graph, OpTest test, void *user)
 {
@@ -177,7 +177,8 @@ static void check_packed_operands(const Node *node)
     }
 }
 
-/* What the facts say of the condition, if the node is an `if`. One whose symbols a rewrite must keep stays. */
+/* What the facts say of the condition, if the node is an `if`. One whose symbols a rewrite must keep stays.
+ */
 static Truth decided_condition(const Node *node)
 {
     const Node *old = node_replaced_by(node);
@@ -191,7 +192,8 @@ static Values inline_branch(const Node *node, bool is_then)
 {
     Values arguments = {node->operands + 1, node->operand_count - 1};
     int64_t stream = branch_stream(attr_int(node, "stream"), is_then);
-    return values_copy(node_arena(node->graph), inline_function(node->graph, if_branch(node, is_then), arguments, stream));
+    return values_copy(node_arena(node->graph),
+                       inline_function(node->graph, if_branch(node, is_then), arguments, stream));
 }
 
 static Values complete(Node *node)

@@ -5,7 +5,8 @@
 #include "ir/graph.h"
 
 /* The function's results for these arguments, in the builder's arena. Each op is typed again, in the caller's
- * symbols and under its facts, and the function's constraints become the caller's. Its random ops draw within `stream` (ir/streams.h). */
+ * symbols and under its facts, and the function's constraints become the caller's. Its random ops draw within
+ * `stream` (ir/streams.h). */
 Values inline_function(Graph *graph, const Graph *function, Values arguments, int64_t stream);
 
 #endif

@@ -267,7 +267,8 @@ const OpDef PRIMITIVE_OPS[] = {
      .operands = "condition, x...?",
      .results = "y...",
      .infer = infer_if,
-     .attrs = SPECS(REQUIRED("then", ATTR_FUNCTION), REQUIRED("else", ATTR_FUNCTION), OPTIONAL("stream", ATTR_INT)),
+     .attrs = SPECS(REQUIRED("then", ATTR_FUNCTION), REQUIRED("else", ATTR_FUNCTION),
+                    OPTIONAL("stream", ATTR_INT)),
      .summary =
          "The results of the function `then` of x if the condition, which is one bool, holds. Otherwise "
          "those of `else`. Only the branch that is taken constrains the sizes. `stream` is as in `loop`."},
@@ -277,13 +278,14 @@ const OpDef PRIMITIVE_OPS[] = {
      .operands = "x...?",
      .results = "y...",
      .infer = infer_loop,
-     .attrs =
-         SPECS(REQUIRED("body", ATTR_FUNCTION), DEFAULT(A_INT("carried", 0)), DEFAULT(A_INT("joined", 0)),
-               OPTIONAL("trips", ATTR_DIM), DEFAULT(A_BOOL("conditional", false)), OPTIONAL("stream", ATTR_INT)),
+     .attrs = SPECS(REQUIRED("body", ATTR_FUNCTION), DEFAULT(A_INT("carried", 0)),
+                    DEFAULT(A_INT("joined", 0)), OPTIONAL("trips", ATTR_DIM),
+                    DEFAULT(A_BOOL("conditional", false)), OPTIONAL("stream", ATTR_INT)),
      .summary =
          "Repeats the body, at most `trips` times. In trip i it takes a bool[i, 0] and x. Its first "
          "`carried` results replace the first of x, and its last `joined` are concatenated along their first "
          "axis. The others are stacked along a new one. A conditional loop runs only while its first carried "
-         "value, which is one bool, is true. `stream` keeps the random ops of the body apart from those of other bodies, and is numbered as in `random_key`."},
+         "value, which is one bool, is true. `stream` keeps the random ops of the body apart from those of "
+         "other bodies, and is numbered as in `random_key`."},
     {.name = NULL},
 };

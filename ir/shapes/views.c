@@ -1,12 +1,12 @@
 #include "ir/shapes/views.h"
 
 #include "ir/building.h"
-#include "ir/streams.h"
 #include "ir/lists.h"
 #include "ir/node.h"
 #include "ir/require.h"
 #include "ir/shapes/attrs.h"
 #include "ir/shapes/elementwise.h"
+#include "ir/streams.h"
 
 Dim dilated_size(Dim size, int64_t gaps)
 {

@@ -42,8 +42,7 @@ static DeviceCode compile_kernel(DeviceCompiler *compiler, const Kernel *kernel)
                                                               : compile_device_window)(compiler, kernel);
     case KERNEL_SIZES: return compile_device_sizes(compiler, kernel);
     case KERNEL_PAD: return compile_device_pad(compiler, kernel);
-    case KERNEL_GATHER:
-    case KERNEL_GATHER_ND: return compile_device_gather(compiler, kernel);
+    case KERNEL_GATHER: return compile_device_gather(compiler, kernel);
     case KERNEL_SORT: return compile_device_sort(compiler, kernel);
     case KERNEL_DENSE: return compile_dense(compiler, kernel);
     default: return on_the_host;
@@ -77,18 +76,18 @@ static void compile_step(DeviceCompiler *compiler, Step *step)
     arena_clear(compiler->text);
 }
 
-static void compile_input_copies(DeviceTarget *target, DeviceCompiler *compiler)
+static void compile_strided_copies(DeviceTarget *target, DeviceCompiler *compiler)
 {
     const Signature *signature = &compiler->plan->entry->signature;
     target->small_upload = compile_number_list(compiler);
-    target->input_copies = NEW_ARRAY(&compiler->plan->arena, DeviceCode,
-                                     (size_t)signature->input_count + (size_t)signature->output_count);
+    target->strided_copies = NEW_ARRAY(&compiler->plan->arena, DeviceCode,
+                                       (size_t)signature->input_count + (size_t)signature->output_count);
     for (int i = 0; i < signature->input_count; i++)
-        target->input_copies[i] =
-            compile_dense_copy(compiler, signature->inputs[i].type.dtype, signature->inputs[i].type.rank);
+        target->strided_copies[i] =
+            compile_strided_copy(compiler, signature->inputs[i].type.dtype, signature->inputs[i].type.rank);
     for (int i = 0; i < signature->output_count; i++)
-        target->input_copies[signature->input_count + i] =
-            compile_dense_copy(compiler, signature->outputs[i].type.dtype, signature->outputs[i].type.rank);
+        target->strided_copies[signature->input_count + i] =
+            compile_strided_copy(compiler, signature->outputs[i].type.dtype, signature->outputs[i].type.rank);
 }
 
 typedef struct ConstantUpload {
@@ -126,8 +125,8 @@ static void upload_constants(DeviceTarget *target, Plan *plan)
         if (firsts[i] != i)
             continue;
         plan->weight_bytes += buffer->bytes.size;
-        driver->upload(upload.queue, (DeviceAddress){target->constants, buffer->address.offset},
-                       buffer->bytes.data, buffer->bytes.size);
+        driver->upload(upload.queue, (Address){target->constants, buffer->address.offset}, buffer->bytes.data,
+                       buffer->bytes.size);
         blob_rest(buffer->bytes.blob, buffer->bytes.data, buffer->bytes.size);
     }
     defer_run(env, &cleanup);
@@ -148,7 +147,7 @@ void device_compile(Target *base, Plan *plan)
         compile_step(&compiler, &plan->steps.items[i]);
     env->site = site;
     if (target->device->driver->dialect == DIALECT_CUDA)
-        compile_input_copies(target, &compiler);
+        compile_strided_copies(target, &compiler);
     scratch_end(&text);
     modules_load(env, target->device, target->table.modules.items, target->table.modules.count);
     scratch_end(&temporary);

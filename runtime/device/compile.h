@@ -10,9 +10,9 @@ typedef struct DeviceTarget {
     Device *device;
     EntryTable table;
     void *constants; /* one block for all */
-    DeviceCode
-        *input_copies;       /* by input, then by output: for strided tensors; NULL if hosts have none here */
-    DeviceCode small_upload; /* where there are those: for an input of a few bytes in host memory */
+    /* These two are for a device on which hosts can have tensors. On another, the first is NULL. */
+    DeviceCode *strided_copies; /* by input, then by output */
+    DeviceCode small_upload;    /* for an input of a few bytes in host memory */
 } DeviceTarget;
 
 void device_compile(Target *base, Plan *plan);

@@ -17,7 +17,7 @@ typedef struct HostCopy {
 } HostCopy;
 
 typedef struct HostStep {
-    Fallback *fallback, *key; /* the second is for a DeviceJob */
+    Fallback *fallback, *key; /* of a step on the host; of one that draws a random key */
     size_t scratch_bytes;
 } HostStep;
 
@@ -55,7 +55,7 @@ static void clear(DeviceExecutor *executor, void *block, size_t size)
 {
     Scratch scratch;
     const void *zeros = arena_alloc(scratch_begin(env_of(executor), &scratch), size, 1);
-    executor->driver->upload(executor->queue, (DeviceAddress){block, 0}, zeros, size);
+    executor->driver->upload(executor->queue, (Address){block, 0}, zeros, size);
     scratch_end(&scratch);
 }
 
@@ -85,7 +85,7 @@ static void start(Executor *base, const Target *target, Arena *arena, const Exec
     executor->target = (const DeviceTarget *)target;
     const Driver *driver = executor->driver = executor->target->device->driver;
     executor->device_outputs = options->device_outputs;
-    if (options->device_outputs && !executor->target->input_copies)
+    if (options->device_outputs && !executor->target->strided_copies)
         fail_as(arena->env, STATUS_UNSUPPORTED, "outputs cannot stay on a device of the kind %s",
                 driver->kind);
     executor->queue = driver->queue_new(arena->env, executor->target->device, options->stream);
@@ -208,12 +208,12 @@ static void begin_run(DeviceExecutor *executor)
     executor->may_have_fault = false;
 }
 
-/* An upload waits for the queue. A learning rate or a token must not make the host and the device take turns.
- */
-static void upload_input(const DeviceExecutor *executor, DeviceAddress to, const void *from, size_t bytes)
+/* An upload waits for the queue. So a small input, such as a learning rate or a token, travels as the
+ * arguments of a launch instead. */
+static void upload_input(const DeviceExecutor *executor, Address to, const void *from, size_t bytes)
 {
     int64_t numbers[LISTED_NUMBERS] = {0};
-    if (!executor->target->input_copies || bytes == 0 || bytes > sizeof numbers) {
+    if (!executor->target->strided_copies || bytes == 0 || bytes > sizeof numbers) {
         executor->driver->upload(executor->queue, to, from, bytes);
         return;
     }
@@ -231,14 +231,14 @@ static Address copy_in(Executor *base, int input, const Tensor *tensor, InputPla
     if (place.on_device && !place.strides && bytes)
         return (Address){tensor->data, 0};
     memory_reserve(base, &executor->inputs[input], aligned_size(bytes));
-    DeviceAddress copy = {executor->inputs[input].block, 0};
+    Address copy = {executor->inputs[input].block, 0};
     if (place.on_device && bytes) {
-        DeviceJob job = job_for(executor, &executor->target->input_copies[input]);
-        copy_to_dense(&job, copy, tensor, place.strides);
+        DeviceJob job = job_for(executor, &executor->target->strided_copies[input]);
+        copy_strided(&job, tensor, copy, NULL, (Address){tensor->data, 0}, place.strides);
     } else {
         upload_input(executor, copy, tensor->data, bytes);
     }
-    return (Address){copy.block, 0};
+    return copy;
 }
 
 static void finish(Executor *base)
@@ -249,8 +249,7 @@ static void finish(Executor *base)
         return;
     }
     IndexFault fault;
-    executor->driver->download(executor->queue, &fault, (DeviceAddress){executor->status.block, 0},
-                               sizeof fault);
+    executor->driver->download(executor->queue, &fault, (Address){executor->status.block, 0}, sizeof fault);
     if (fault.found)
         clear(executor, executor->status.block, sizeof fault);
     executor->may_have_fault = false;
@@ -281,8 +280,7 @@ static char *place_on_host(DeviceExecutor *executor, HostCopy *copy, Tensor *ten
 /* Between a dense access and its tensor on the host. */
 static void transfer(const DeviceExecutor *executor, const Access *access, const Tensor *tensor, bool uploads)
 {
-    Address address = access_address(executor->base.frame, access);
-    DeviceAddress on_device = {address.block, address.offset};
+    Address on_device = access_address(executor->base.frame, access);
     size_t bytes = tensor_checked_bytes(env_of(executor), tensor);
     if (uploads)
         executor->driver->upload(executor->queue, on_device, tensor->data, bytes);
@@ -323,8 +321,7 @@ static void launch(Executor *base, int step)
 static void copy_bytes(Executor *base, Address to, Address from, size_t size)
 {
     const DeviceExecutor *executor = (DeviceExecutor *)base;
-    executor->driver->copy(executor->queue, (DeviceAddress){to.block, to.offset},
-                           (DeviceAddress){from.block, from.offset}, size);
+    executor->driver->copy(executor->queue, to, from, size);
 }
 
 /* A bad index may have spoilt the bytes, and a loop that believed them might never end. */
@@ -333,7 +330,7 @@ static void read_bytes(Executor *base, void *to, Address from, size_t size)
     const DeviceExecutor *executor = (DeviceExecutor *)base;
     if (executor->may_have_fault)
         finish(base);
-    executor->driver->download(executor->queue, to, (DeviceAddress){from.block, from.offset}, size);
+    executor->driver->download(executor->queue, to, from, size);
 }
 
 static void copy_out(Executor *base, Tensor *outputs)
@@ -356,30 +353,31 @@ static void copy_out(Executor *base, Tensor *outputs)
 static void write_bytes(Executor *base, Address to, const void *from, size_t size)
 {
     const DeviceExecutor *executor = (DeviceExecutor *)base;
-    executor->driver->upload(executor->queue, (DeviceAddress){to.block, to.offset}, from, size);
+    executor->driver->upload(executor->queue, to, from, size);
 }
 
 static void copy_output(Executor *base, int output, const Tensor *to, const int64_t *strides, Address from)
 {
     const DeviceExecutor *executor = (DeviceExecutor *)base;
     int port = base->plan->entry->signature.input_count + output;
-    DeviceJob job = job_for(executor, &executor->target->input_copies[port]);
-    copy_from_dense(&job, to, strides, (char *)from.block + from.offset);
+    DeviceJob job = job_for(executor, &executor->target->strided_copies[port]);
+    copy_strided(&job, to, (Address){to->data, 0}, strides, from, NULL);
 }
 
-const ExecutorFunctions device_executor = {sizeof(DeviceExecutor),
-                                           start,
-                                           stop,
-                                           allocate,
-                                           release,
-                                           bind,
-                                           copy_in,
-                                           launch,
-                                           copy_bytes,
-                                           read_bytes,
-                                           finish,
-                                           copy_out,
-                                           trim,
-                                           false,
-                                           write_bytes,
-                                           copy_output};
+const ExecutorFunctions device_executor = {
+    .size = sizeof(DeviceExecutor),
+    .start = start,
+    .stop = stop,
+    .allocate = allocate,
+    .release = release,
+    .bind = bind,
+    .copy_in = copy_in,
+    .launch = launch,
+    .copy = copy_bytes,
+    .read = read_bytes,
+    .finish = finish,
+    .copy_out = copy_out,
+    .trim = trim,
+    .write = write_bytes,
+    .copy_output = copy_output,
+};

@@ -12,8 +12,8 @@ typedef struct Frame {
     Address *addresses;
     uint64_t seed;     /* of the random ops */
     uint64_t seedings; /* counts the new seeds, after each of which the ops count their draws from 0 */
-    const StridedView *
-        *views; /* by buffer: that of a strided input which is read in place; may all be NULL */
+    /* By buffer: the view of a strided input that is read in place, or NULL. The list may be NULL too. */
+    const StridedView **views;
 } Frame;
 
 /* A stride or an offset of the access, in the memory that its buffer now has. */

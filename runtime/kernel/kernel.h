@@ -123,7 +123,6 @@ typedef enum KernelKind {
     KERNEL_SIZES,       /* result; its elements */
     KERNEL_PAD,         /* result, x, fill; the padding before each axis */
     KERNEL_GATHER,      /* result, x, index, each without gaps; the GatherParameters */
-    KERNEL_GATHER_ND,   /* result, x, index, all dense; batch_dims */
     KERNEL_SCATTER,     /* the ScatterAccesses; the primitive that combines, or PRIM_NONE */
     KERNEL_SORT,        /* result, keys, both without gaps and with the axis innermost; the SortParameters */
     KERNEL_DENSE,       /* any one primitive: its result and operands, all dense; those of its `op` */

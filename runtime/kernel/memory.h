@@ -9,9 +9,9 @@ typedef struct Memory {
     size_t capacity;
 } Memory;
 
-void memory_reserve(Executor *executor, Memory *memory,
-                    size_t size); /* drops the content if it has to grow */
-void memory_grow(Executor *executor, Memory *memory, size_t size, size_t kept); /* keeps its first bytes */
+/* Where it has to grow, the first drops the content, and the second keeps so many bytes at the start. */
+void memory_reserve(Executor *executor, Memory *memory, size_t size);
+void memory_grow(Executor *executor, Memory *memory, size_t size, size_t kept);
 void memory_free(Executor *executor, Memory *memory);
 void check_scratch_size(Env *env, size_t size); /* fails past the limit on a kernel's working memory */
 

@@ -13,14 +13,9 @@
 #define DIMC_RUNTIME_KERNEL_PLAN_H
 
 #include "ir/bindings.h"
+#include "runtime/kernel/address.h"
 #include "runtime/kernel/kernel.h"
 #include "symshape/expr/evaluator.h"
-
-/* A place in a target's memory. On the CPU a block is a pointer; on a device it may be only a handle. */
-typedef struct Address {
-    void *block;
-    size_t offset; /* in bytes */
-} Address;
 
 typedef enum BufferKind {
     BUFFER_TEMPORARY,
@@ -156,8 +151,8 @@ typedef struct Control {
     Primitive primitive;
     const Procedure *bodies[2]; /* then and else, or the loop's body alone */
     int argument_count;
-    const bool
-        *is_built_in; /* by argument: a constant that the bodies have themselves; only its shape counts */
+    /* By argument: it is a constant that the bodies have themselves, so only its shape counts. */
+    const bool *is_built_in;
     int carried, stacked, joined;
     bool conditional;
     int result_count;
@@ -170,9 +165,9 @@ typedef struct Control {
 /* The accesses of all kernels to one input of the entry. */
 typedef struct InputReaders {
     VEC(const Access *) accesses;
-    bool needs_dense;  /* some kernel cannot follow a StridedView */
-    bool is_read_once; /* by one pointwise formula or matmul, which take any order at about the cost of a copy
-                        */
+    bool needs_dense; /* some kernel cannot follow a StridedView */
+    /* By one pointwise formula or matmul, which take any order at about the cost of a copy. */
+    bool is_read_once;
 } InputReaders;
 
 typedef struct Plan {
@@ -212,8 +207,8 @@ static inline bool kernel_measures(const Kernel *kernel)
     return kernel->kind == KERNEL_MEASURE || (kernel->control && kernel->control->measure_count);
 }
 
-static inline bool
-control_has_setting(const Kernel *kernel) /* a condition or a limit, as its first parameter */
+/* Whether its first parameter is a condition or a limit. */
+static inline bool control_has_setting(const Kernel *kernel)
 {
     return kernel->parameter_count > kernel->control->measure_count;
 }

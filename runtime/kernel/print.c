@@ -216,7 +216,6 @@ static void print_settings(const Notation *notation, const Kernel *kernel)
     case KERNEL_SIZES: break;
     case KERNEL_PAD: print_slots(notation, "low", parameters, kernel->parameter_count); break;
     case KERNEL_GATHER: print_slot(notation, "axis", parameters[GATHER_AXIS]); break;
-    case KERNEL_GATHER_ND: print_slot(notation, "batch_dims", parameters[0]); break;
     case KERNEL_SCATTER: print_scatter_settings(notation, kernel); break;
     case KERNEL_SORT:
         if (!dim_is(plan_size(notation->plan, parameters[SORT_DESCENDS]), 0))

@@ -88,9 +88,9 @@ typedef struct ExecutorFunctions {
     void (*finish)(Executor *executor);
     /* Ends a run: sets the `data` of each output, in place or in a copy. */
     void (*copy_out)(Executor *executor, Tensor *outputs);
-    void (*trim)(
-        Executor *executor); /* frees its own working memory; each step is bound again before it runs */
-    bool in_host_memory;     /* its blocks are; if so, it needs neither of the next two */
+    /* Frees its own working memory. Each step is bound again before it runs. */
+    void (*trim)(Executor *executor);
+    bool in_host_memory; /* its blocks are; if so, it needs neither of the next two */
     void (*write)(Executor *executor, Address to, const void *from, size_t size); /* the reverse of `read` */
     /* Copies the dense tensor at `from` to the host's strided one on the device. */
     void (*copy_output)(Executor *executor, int output, const Tensor *to, const int64_t *strides,
@@ -105,7 +105,7 @@ struct Target {
     bool runs_chains;  /* as kernel.h describes them */
     bool views_inputs; /* its formulas can read a strided input in place, if they keep its axes apart */
     /* Gathers are instructions of formulas, though not of epilogues, and a scatter is a KERNEL_SCATTER.
-     * Otherwise they are a KERNEL_GATHER, a KERNEL_GATHER_ND and a KERNEL_DENSE. */
+     * Otherwise a gather is a KERNEL_GATHER, and a gather_nd or a scatter is a KERNEL_DENSE. */
     bool strided_indices;
     int most_operations; /* after so many, or so many views, a fusion group takes no more */
     /* A kernel costs so much to start that a short formula is better repeated in each kernel that broadcasts

@@ -165,7 +165,6 @@ static bool has_its_parts(const Kernel *kernel)
     case KERNEL_SIZES: return kernel->access_count == 1;
     case KERNEL_PAD: return kernel->access_count == 3 && kernel->parameter_count == kernel->accesses->rank;
     case KERNEL_GATHER: return kernel->access_count == 3 && kernel->parameter_count == GATHER_AXIS + 1;
-    case KERNEL_GATHER_ND: return kernel->access_count == 3 && kernel->parameter_count == 1;
     case KERNEL_SCATTER: return kernel->access_count > SCATTER_COORDINATES && kernel->parameter_count == 1;
     case KERNEL_SORT: return kernel->access_count == 2 && kernel->parameter_count == SORT_DESCENDS + 1;
     case KERNEL_CONTROL: return kernel->control && control_has_its_parts(kernel);

@@ -13,8 +13,6 @@ Layout shape_only_layout(Planner *planner, Value value)
 
 const Graph *control_body(const PendingKernel *kernel, int index)
 {
-    if (!kernel->control)
-        return NULL;
     if (kernel->control->primitive == PRIM_IF)
         return index < 2 ? if_branch(kernel->node, index == 0) : NULL;
     return index == 0 ? loop_parts(kernel->node).body : NULL;

@@ -8,8 +8,7 @@
 #include "runtime/plan/state.h"
 
 void plan_control(Planner *planner, const Node *node);
-const Graph *control_body(const PendingKernel *kernel,
-                          int index); /* NULL past the last, and for other kernels */
+const Graph *control_body(const PendingKernel *kernel, int index); /* NULL past the last */
 
 /* For the planner of a body. The first returns false unless that parameter is built in. */
 bool locate_built_in(Planner *planner, const PendingKernel *caller, int parameter);

@@ -160,18 +160,6 @@ static void plan_gather(Planner *planner, const Node *node)
                       (Dims){sizes, COUNT(sizes)});
 }
 
-static bool plan_gather_nd(Planner *planner, const Node *node)
-{
-    Value y = node->results[0];
-    if (dim_of(node->operands[1], -1) == planner->zero)
-        return false;
-    Layout x = dense_layout_of(planner, node->operands[0]),
-           index = dense_layout_of(planner, node->operands[1]);
-    Dim batch_dims = dim_const(planner->graph, attr_int(node, "batch_dims"));
-    add_simple_kernel(planner, KERNEL_GATHER_ND, y, row_major(), &x, &index, DIMS(batch_dims));
-    return true;
-}
-
 static void plan_sort(Planner *planner, const Node *node)
 {
     Value x = node->operands[0], y = node->results[0];
@@ -227,7 +215,6 @@ bool plan_movement(Planner *planner, const Node *node)
     case PRIM_CONCAT: plan_concat(planner, node); return true;
     case PRIM_PAD: return plan_pad(planner, node);
     case PRIM_GATHER: plan_gather(planner, node); return true;
-    case PRIM_GATHER_ND: return plan_gather_nd(planner, node);
     case PRIM_ARGMAX:
     case PRIM_CUMSUM:
     case PRIM_CUMPROD: plan_along_axis(planner, node); return true;

@@ -17,11 +17,13 @@
 #include "runtime/plan/narrow.h"
 #include "runtime/plan/schedule.h"
 
-/* The reference engine writes true as 1, but a device's pad and scatter copy whatever byte they find. */
+/* The reference engine writes true as 1, but a device's pad, gather_nd and scatter copy whatever byte they
+ * find. */
 static bool moves_bytes(const Planner *planner, const Node *node)
 {
     Primitive primitive = node->op->primitive;
-    return !planner->fallbacks[node->id] && (primitive == PRIM_PAD || primitive == PRIM_SCATTER_ND);
+    return !planner->fallbacks[node->id] &&
+           (primitive == PRIM_PAD || primitive == PRIM_GATHER_ND || primitive == PRIM_SCATTER_ND);
 }
 
 /* The stream of a key, a branch or a loop among all those of the plan. A model may write one number twice, so
@@ -29,7 +31,8 @@ static bool moves_bytes(const Planner *planner, const Node *node)
 static uint64_t unused_stream(Planner *planner, const Node *node)
 {
     int64_t own = attr_int(node, "stream");
-    uint64_t stream = (uint64_t)(planner->procedure->number ? stream_within(planner->outer_stream, own) : own);
+    uint64_t stream =
+        (uint64_t)(planner->procedure->number ? stream_within(planner->outer_stream, own) : own);
     const char *name = arena_format(planner->arena, "%llu", (unsigned long long)stream);
     uint64_t *uses = map_get_string(&planner->streams, name);
     if (uses)

@@ -116,40 +116,32 @@ static void add_stages(Scheduler *scheduler)
     procedure->stages = NEW_ARRAY(scheduler->arena, Stage, procedure->stage_count);
 }
 
-/* What a dim or a predicate waits for, collected from its symbols. */
-typedef struct Dependence {
-    const Scheduler *scheduler;
-    Check *check; /* gets the symbols, unless it is NULL */
-    int stage;    /* the first that knows them all */
-    bool unknown; /* a symbol never gets a value */
-} Dependence;
-
-static void depend_on(void *user, Dim symbol)
+/* The first stage that knows all the symbols. */
+static int stage_knowing(const Scheduler *scheduler, Dims symbols)
 {
-    Dependence *dependence = user;
-    const SymbolSource *source = map_get(&dependence->scheduler->symbols, symbol);
-    dependence->unknown |= !source;
-    if (!source)
-        return;
-    dependence->stage = MAX(dependence->stage, source->stage);
-    if (dependence->check)
-        PUSH(dependence->scheduler->arena, &dependence->check->symbols, source);
+    int stage = 0;
+    for (int i = 0; i < symbols.count; i++) {
+        const SymbolSource *source = map_get(&scheduler->symbols, symbols.items[i]);
+        stage = source ? MAX(stage, source->stage) : stage;
+    }
+    return stage;
 }
 
+/* A constraint on a symbol that never gets a value is left out. */
 static void add_checks(Scheduler *scheduler)
 {
     const Facts *facts = scheduler->planner->graph->facts;
     for (int i = 0; i < facts_count(facts); i++) {
         Check check = {.fact = *facts_get(facts, i)};
-        if (check.fact.kind == FACT_GIVEN)
+        Dims symbols = pred_symbols(check.fact.pred);
+        if (check.fact.kind == FACT_GIVEN || !dims_all_in(symbols, &scheduler->symbols))
             continue;
-        Dependence dependence = {.scheduler = scheduler, .check = &check};
-        pred_visit_symbols(check.fact.pred, depend_on, &dependence);
-        if (dependence.unknown)
-            continue;
+        for (int k = 0; k < symbols.count; k++)
+            PUSH(scheduler->arena, &check.symbols, map_get(&scheduler->symbols, symbols.items[k]));
         if (check.fact.reason)
             check.fact.reason = arena_format(scheduler->arena, "%s", check.fact.reason);
-        PUSH(scheduler->arena, &scheduler->procedure->stages[dependence.stage].checks, check);
+        Stage *stage = &scheduler->procedure->stages[stage_knowing(scheduler, symbols)];
+        PUSH(scheduler->arena, &stage->checks, check);
     }
 }
 
@@ -209,32 +201,29 @@ static int buffer_of(Scheduler *scheduler, PendingBuffer *pending)
     return pending->number - 1;
 }
 
-typedef struct NamedOffsets {
-    Scheduler *scheduler;
-    VEC(Dim) missing; /* each is followed by the one that it mentions */
-} NamedOffsets;
-
-static void note_named_offset(void *user, Dim symbol)
+/* The named offset that this one continues, unless the evaluator has it already; or NULL. */
+static Dim undefined_offset_in(const Scheduler *scheduler, Dim offset)
 {
-    NamedOffsets *named = user;
-    Planner *planner = named->scheduler->planner;
-    if (map_get(&planner->named_offsets, symbol) && !map_get(&named->scheduler->defined_offsets, symbol))
-        PUSH(planner->arena, &named->missing, symbol);
+    Dims symbols = dim_symbols(offset);
+    for (int i = 0; i < symbols.count; i++)
+        if (map_get(&scheduler->planner->named_offsets, symbols.items[i]) &&
+            !map_get(&scheduler->defined_offsets, symbols.items[i]))
+            return symbols.items[i];
+    return NULL;
 }
 
-/* The offsets that it mentions by name come first, the earliest of them before all. */
+/* The named offsets that it continues are defined first, the earliest of them before all. */
 static Slot offset_slot(Scheduler *scheduler, Dim offset)
 {
     const Planner *planner = scheduler->planner;
-    NamedOffsets named = {.scheduler = scheduler};
-    dim_visit_symbols(offset, note_named_offset, &named);
-    for (int i = 0; i < named.missing.count; i++)
-        dim_visit_symbols(map_get(&planner->named_offsets, named.missing.items[i]), note_named_offset,
-                          &named);
-    while (named.missing.count) {
-        Dim symbol = named.missing.items[--named.missing.count];
-        evaluator_define(scheduler->procedure->evaluator, symbol, map_get(&planner->named_offsets, symbol));
-        map_put(planner->arena, &scheduler->defined_offsets, symbol, symbol);
+    VEC(Dim) missing = {0};
+    for (Dim name = undefined_offset_in(scheduler, offset); name;
+         name = undefined_offset_in(scheduler, map_get(&planner->named_offsets, name)))
+        PUSH(planner->arena, &missing, name);
+    while (missing.count) {
+        Dim name = missing.items[--missing.count];
+        evaluator_define(scheduler->procedure->evaluator, name, map_get(&planner->named_offsets, name));
+        map_put(planner->arena, &scheduler->defined_offsets, name, name);
     }
     return slot_of(scheduler, offset);
 }
@@ -289,26 +278,26 @@ static void add_early_sizes(Scheduler *scheduler, const Layout *layout, PlanResu
 {
     int *stages = NEW_ARRAY(scheduler->arena, int, layout->shape.count);
     for (int i = 0; i < layout->shape.count; i++) {
-        Dependence dependence = {.scheduler = scheduler};
-        dim_visit_symbols(layout->shape.items[i], depend_on, &dependence);
-        stages[i] = dependence.stage;
+        stages[i] = stage_knowing(scheduler, dim_symbols(layout->shape.items[i]));
         if (stages[i] == 0)
             slot_of(scheduler, layout->shape.items[i]);
     }
     result->stages = stages;
 }
 
-static void find_deaths(Scheduler *scheduler, Stage *stage, bool *dead)
+static void find_deaths(Scheduler *scheduler, Stage *stage)
 {
     const Plan *plan = scheduler->plan;
+    int first = stage->buffers.begin;
+    bool *dead = NEW_ARRAY(scheduler->planner->arena, bool, stage->buffers.end - first);
     for (int i = stage->steps.begin; i < stage->steps.end; i++) {
         const Kernel *kernel = &plan->steps.items[i].kernel;
         for (int k = 0; k < kernel->access_count; k++) {
             int number = kernel->accesses[k].buffer;
             const Buffer *buffer = &plan->buffers.items[number];
-            if (buffer->kind == BUFFER_TEMPORARY && buffer->last_step == i &&
-                number >= stage->buffers.begin && !dead[number]) {
-                dead[number] = true;
+            if (buffer->kind == BUFFER_TEMPORARY && buffer->last_step == i && number >= first &&
+                !dead[number - first]) {
+                dead[number - first] = true;
                 PUSH(scheduler->arena, &stage->deaths, number);
             }
         }
@@ -352,7 +341,6 @@ void schedule(Planner *planner, const Layout *results)
     while (plan->sizes.count < procedure->first_slot + evaluator_slot_count(procedure->evaluator))
         PUSH(scheduler.arena, &plan->sizes, NULL);
 
-    bool *dead = NEW_ARRAY(planner->arena, bool, plan->buffers.count);
     for (int i = 0; i < procedure->stage_count; i++)
-        find_deaths(&scheduler, &procedure->stages[i], dead);
+        find_deaths(&scheduler, &procedure->stages[i]);
 }

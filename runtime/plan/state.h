@@ -89,7 +89,7 @@ typedef struct Planner {
     int64_t evaluation_budget; /* the elements that may still be read and written to fold constants */
     Map named_offsets;         /* from a symbol to the offset that it stands for: see `advanced_offset` */
     Map streams;               /* of the random keys so far: how often each has been repeated */
-    int64_t outer_stream; /* of a body: see ir/streams.h */
+    int64_t outer_stream;      /* of a body: see ir/streams.h */
 
     const char *const *fallbacks; /* by node: why it must run on the reference engine, or NULL */
     /* What is being worked on, for the source ops of a kernel and for the blame after a failure. */

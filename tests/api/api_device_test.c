@@ -160,7 +160,7 @@ typedef struct CudaHost {
 
 static DLTensor put_on_device(const CudaHost *host, size_t offset, DLTensor tensor, size_t bytes)
 {
-    host->device->driver->upload(host->queue, (DeviceAddress){host->block, offset}, tensor.data, bytes);
+    host->device->driver->upload(host->queue, (Address){host->block, offset}, tensor.data, bytes);
     tensor.data = host->block;
     tensor.byte_offset = offset;
     tensor.device = (DLDevice){kDLCUDA, 0};
@@ -171,7 +171,7 @@ static void expect_on_device(const CudaHost *host, const DLTensor *output, const
 {
     float got[4];
     ck_assert_int_eq(output->device.device_type, kDLCUDA);
-    host->device->driver->download(host->queue, got, (DeviceAddress){output->data, 0}, sizeof got);
+    host->device->driver->download(host->queue, got, (Address){output->data, 0}, sizeof got);
     ck_floats(got, wanted, LENGTH(got));
 }
 
@@ -204,7 +204,7 @@ static void fill_device_tensors(const CudaHost *host, dimc_context *context,
                       dimc_execution_error(execution));
         for (int k = 0; k < 4; k++)
             wanted[20 + k / 2 * strides[i][0] + k % 2 * strides[i][1]] = (float)-(k + 1);
-        host->device->driver->download(host->queue, memory, (DeviceAddress){host->block, 0}, sizeof memory);
+        host->device->driver->download(host->queue, memory, (Address){host->block, 0}, sizeof memory);
         ck_floats(memory, wanted, LENGTH(memory));
 
         outputs[1] = host_tensor(memory, DIMC_F32, SHAPE(2, 2));

@@ -202,9 +202,10 @@ static const char uses_of_functions[] =
     "  %ones = const() {value = 1} : f32[N] %top = reduce_max(%x) %zero = const() {value = 0} : f32[]\n"
     "  %yes = less(%zero, %top) %no = less(%top, %zero)\n"
     "  %call0 = call(%ones) {body = @layer} %call1 = call(%ones) {body = @layer}\n"
-    "  %if0 = if(%yes, %ones) {then = @layer, else = @layer} %if1 = if(%no, %ones) {then = @layer, else = @layer}\n"
+    "  %if0 = if(%yes, %ones) {then = @layer, else = @layer} %if1 = if(%no, %ones) {then = @layer, else = "
+    "@layer}\n"
     "  %loop0 = loop(%ones) {body = @step, trips = 1} %loop1 = loop(%ones) {body = @step, trips = 1}\n"
-    "  %y = mul(%x, %loop1) %z = mul(%x, %if1)\n"
+    "  %mask = reshape(%loop1) {shape = [N]} %y = mul(%x, %mask) %z = mul(%x, %if1)\n"
     "  return %call0, %call1, %if0, %if1, %loop0, %loop1, %y, %z }";
 
 START_TEST(a_function_draws_the_same_numbers_whichever_other_uses_are_dropped)

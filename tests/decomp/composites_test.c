@@ -209,6 +209,7 @@ static const struct {
      "shorter than its axis"},
     {"%x: f64[2]", "%y = top_k(%x) {k = 3}", DIMC_INVALID, "k must be"},
     {VECTOR, "%y = random_uniform() {shape = [2], low = -3e38, high = 3e38}", DIMC_INVALID, "finite in f32"},
+    {VECTOR, "%r = const() {value = 1.5} : f32[] %y = dropout(%x, %r)", DIMC_INVALID, "from 0 to 1, not 1.5"},
     {VECTOR, "%y = resize(%x)", DIMC_INVALID, "scales or sizes"},
     {MATRIX, "%y = resize(%x) {axes = [1, -1], sizes = [2, 2]}", DIMC_INVALID, "listed twice"},
     {MATRIX, "%y = einsum(%x) {equation = \"ij,jk\"}", DIMC_INVALID, "one term for each"},

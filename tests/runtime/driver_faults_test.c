@@ -118,7 +118,7 @@ static void allocate_and_upload(void *argument)
     LargeUpload *upload = argument;
     const Driver *driver = upload->device->driver;
     upload->block = driver->allocate(bench.env, upload->device, LARGE_BLOCK);
-    driver->upload(upload->queue, (DeviceAddress){upload->block, 0}, "x", 1);
+    driver->upload(upload->queue, (Address){upload->block, 0}, "x", 1);
 }
 
 /* A device that uses the host's memory runs out of it here; another may succeed. */

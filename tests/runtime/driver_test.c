@@ -1,6 +1,7 @@
 /* The drivers on each device that is present: memory, launches, streams and contexts; and NVRTC. */
 #include "runtime/device/drivers/cuda_api.h"
 #include "runtime/device/drivers/nvrtc.h"
+#include "runtime/device/drivers/toolkit.h"
 #include "support/drivers.h"
 
 #include <pthread.h>
@@ -38,10 +39,10 @@ DEVICE_TEST(blocks_are_aligned)
     Module *module = module_new(bench.env, device, sources[driver->dialect]);
     Function *function = driver->function_new(bench.env, module, "place");
     Queue *queue = driver->queue_new(bench.env, device, NULL);
-    DeviceAddress blocks[8];
+    Address blocks[8];
     for (int i = 0; i < COUNT(blocks); i++) {
         uint64_t place = 1;
-        blocks[i] = (DeviceAddress){driver->allocate(bench.env, device, 8 + 24 * (size_t)i), 0};
+        blocks[i] = (Address){driver->allocate(bench.env, device, 8 + 24 * (size_t)i), 0};
         driver->launch(
             queue, function,
             &(Launch){.groups = 1, .group_threads = 1, .addresses = &blocks[i], .address_count = 1});
@@ -61,7 +62,7 @@ DEVICE_TEST(empty_work_does_nothing)
     Module *module = module_new(bench.env, device, square_source(device));
     Function *function = driver->function_new(bench.env, module, "square");
     Queue *queue = driver->queue_new(bench.env, device, NULL);
-    DeviceAddress nowhere = {0};
+    Address nowhere = {0};
     driver->upload(queue, nowhere, NULL, 0);
     driver->download(queue, NULL, nowhere, 0);
     driver->copy(queue, nowhere, nowhere, 0);
@@ -151,9 +152,8 @@ DEVICE_TEST(resident_groups_wait_for_each_other)
     Module *module = module_new(bench.env, device, is_cuda ? meeting_source : square_source(device));
     Function *function = driver->function_new(bench.env, module, is_cuda ? "meet" : "square");
     Queue *queue = driver->queue_new(bench.env, device, NULL);
-    DeviceAddress counter = {driver->allocate(bench.env, device, sizeof(uint32_t)), 0};
-    int threads = MIN(256, driver->most_group_threads(function)),
-        resident = driver->resident_groups(function, threads);
+    Address counter = {driver->allocate(bench.env, device, sizeof(uint32_t)), 0};
+    int threads = MIN(256, device->most_group_threads), resident = driver->resident_groups(function, threads);
     Launch launch = {.groups = resident + 1,
                      .group_threads = threads,
                      .cooperative = true,
@@ -193,6 +193,13 @@ BENCH_TEST(nvrtc_compiles_without_a_gpu)
     EXPECT_STATUS(nvrtc_compile(bench.arena, broken_source, 80), STATUS_UNSUPPORTED, "not_declared_anywhere");
 }
 
+START_TEST(a_toolkit_suits_the_driver_and_the_gpu)
+{
+    ck_assert_int_eq(toolkit_major_for(13, 75), 13);
+    ck_assert_int_eq(toolkit_major_for(13, 70), 12);
+    ck_assert_int_eq(toolkit_major_for(11, 70), 11);
+}
+
 void add_tests(TCase *tests)
 {
     use_drivers(tests);
@@ -202,5 +209,6 @@ void add_tests(TCase *tests)
     ADD_WITH_SIMULATION(tests, threads_share_a_module);
     ADD_WITH_SIMULATION(tests, a_host_lends_its_stream_and_keeps_its_context);
     ADD_WITH_SIMULATION(tests, resident_groups_wait_for_each_other);
+    tcase_add_test(tests, a_toolkit_suits_the_driver_and_the_gpu);
     tcase_add_test(tests, nvrtc_compiles_without_a_gpu);
 }

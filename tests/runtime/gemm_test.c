@@ -166,7 +166,7 @@ static bool multiply_on(const Device *device, Queue *queue, MatrixProduct produc
 {
     const Driver *driver = device->driver;
     size_t size = count * dtype_size(product.dtype);
-    DeviceAddress start = {driver->allocate(bench.env, device, size), 0};
+    Address start = {driver->allocate(bench.env, device, size), 0};
     product.result.address.block = product.a.address.block = product.b.address.block = start.block;
     driver->upload(queue, start, elements, size);
     bool done = driver->multiply(queue, &product);

@@ -49,7 +49,7 @@ static void queue_free(Queue *queue)
     (void)queue;
 }
 
-static void upload(Queue *queue, DeviceAddress to, const void *from, size_t size)
+static void upload(Queue *queue, Address to, const void *from, size_t size)
 {
     (void)queue, (void)to, (void)from, (void)size;
 }

@@ -64,8 +64,8 @@ void expect_squares_on(Env *env, const Device *device, const Module *module, voi
     Queue *queue = driver->queue_new(env, device, stream);
     Function *function = driver->function_new(env, module, "square");
     void *block = driver->allocate(env, device, 2048), *other = driver->allocate(env, device, 512);
-    DeviceAddress addresses[] = {{block, Y_AT}, {block, X_AT}}, copied = {other, COPY_AT};
-    int threads = MIN(32, driver->most_group_threads(function));
+    Address addresses[] = {{block, Y_AT}, {block, X_AT}}, copied = {other, COPY_AT};
+    int threads = MIN(32, device->most_group_threads);
     Launch launch = {.groups = SIZE / threads + 1,
                      .group_threads = threads,
                      .addresses = addresses,

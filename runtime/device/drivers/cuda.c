@@ -6,6 +6,7 @@
 #include "runtime/device/drivers/cuda_api.h"
 #include "runtime/device/drivers/failure.h"
 #include "runtime/device/drivers/nvrtc.h"
+#include "runtime/device/drivers/toolkit.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -17,7 +18,7 @@ typedef struct CudaDevice {
     CudaApi api;
     CUdevice id;
     CUcontext context;
-    int cuda_major;   /* the newest toolkit that the driver serves */
+    int cuda_major;   /* the newest toolkit that serves both the driver and the GPU */
     int architecture; /* 90 for compute capability 9.0 */
     bool has_cooperative_launch;
 } CudaDevice;
@@ -30,7 +31,6 @@ typedef struct CudaModule {
 typedef struct CudaFunction {
     const CudaDevice *device;
     CUfunction entry;
-    int most_group_threads;
 } CudaFunction;
 
 typedef struct CudaQueue {
@@ -92,9 +92,9 @@ static void read_properties(Env *env, CudaDevice *device)
           "read the device's name");
     check(env, device, api->cuDriverGetVersion(&version), "read the driver's version");
     check(env, device, api->cuDeviceTotalMem_v2(&memory_bytes, device->id), "read the size of the memory");
-    device->cuda_major = version / 1000;
     device->architecture = 10 * attribute(env, device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                            attribute(env, device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+    device->cuda_major = toolkit_major_for(version / 1000, device->architecture);
     device->has_cooperative_launch = attribute(env, device, CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH);
     base->processors = attribute(env, device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     base->most_group_threads = attribute(env, device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
@@ -102,8 +102,8 @@ static void read_properties(Env *env, CudaDevice *device)
     base->memory_bytes = memory_bytes;
     base->has_f64 = true;
     base->has_matrix_units = device->architecture >= 80;
-    snprintf(base->compiler, DEVICE_TEXT_SIZE, "CUDA driver %d.%d, sm_%d, " NVRTC_ARITHMETIC,
-             device->cuda_major, version % 1000 / 10, device->architecture);
+    snprintf(base->compiler, DEVICE_TEXT_SIZE, "CUDA driver %d.%d, sm_%d, " NVRTC_ARITHMETIC, version / 1000,
+             version % 1000 / 10, device->architecture);
 }
 
 static Device *open_device(Env *env, int index)
@@ -178,9 +178,6 @@ static Function *function_new(Env *env, const Module *handle, const char *name)
     CudaFunction found = {.device = device};
     bool pushed = enter(device);
     CUresult result = device->api.cuModuleGetFunction(&found.entry, module->loaded, name);
-    if (result == CUDA_SUCCESS)
-        result = device->api.cuFuncGetAttribute(&found.most_group_threads,
-                                                CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, found.entry);
     leave(device, pushed);
     if (result == CUDA_ERROR_NOT_FOUND)
         fail_on_device(env, STATUS_UNSUPPORTED, &device->base, "a module has no function '%.100s'", name);
@@ -192,11 +189,6 @@ static Function *function_new(Env *env, const Module *handle, const char *name)
 static void function_free(Env *env, Function *function)
 {
     env_free(env, function);
-}
-
-static int most_group_threads(const Function *function)
-{
-    return ((const CudaFunction *)function)->most_group_threads;
 }
 
 static int resident_groups(const Function *handle, int group_threads)
@@ -270,7 +262,7 @@ static void queue_free(Queue *handle)
 }
 
 /* Both transfers wait for the stream, since a copy to or from pinned memory returns before it has begun. */
-static void upload(Queue *handle, DeviceAddress to, const void *from, size_t size)
+static void upload(Queue *handle, Address to, const void *from, size_t size)
 {
     const CudaQueue *queue = (const CudaQueue *)handle;
     const CudaDevice *device = queue->device;
@@ -284,7 +276,7 @@ static void upload(Queue *handle, DeviceAddress to, const void *from, size_t siz
     check(queue->env, device, result, "copy to the device");
 }
 
-static void download(Queue *handle, void *to, DeviceAddress from, size_t size)
+static void download(Queue *handle, void *to, Address from, size_t size)
 {
     const CudaQueue *queue = (const CudaQueue *)handle;
     const CudaDevice *device = queue->device;
@@ -298,7 +290,7 @@ static void download(Queue *handle, void *to, DeviceAddress from, size_t size)
     check(queue->env, device, result, "copy from the device");
 }
 
-static void copy(Queue *handle, DeviceAddress to, DeviceAddress from, size_t size)
+static void copy(Queue *handle, Address to, Address from, size_t size)
 {
     const CudaQueue *queue = (const CudaQueue *)handle;
     const CudaDevice *device = queue->device;
@@ -386,7 +378,6 @@ const Driver cuda_driver = {
     .module_free = module_free,
     .function_new = function_new,
     .function_free = function_free,
-    .most_group_threads = most_group_threads,
     .resident_groups = resident_groups,
     .allocate = allocate,
     .release = release,

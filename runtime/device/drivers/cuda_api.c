@@ -21,7 +21,6 @@ static const LibraryEntry entries[] = {
     LIBRARY_ENTRY(CudaApi, cuModuleLoadData),
     LIBRARY_ENTRY(CudaApi, cuModuleUnload),
     LIBRARY_ENTRY(CudaApi, cuModuleGetFunction),
-    LIBRARY_ENTRY(CudaApi, cuFuncGetAttribute),
     LIBRARY_ENTRY(CudaApi, cuOccupancyMaxActiveBlocksPerMultiprocessor),
     LIBRARY_ENTRY(CudaApi, cuMemAlloc_v2),
     LIBRARY_ENTRY(CudaApi, cuMemFree_v2),

@@ -29,7 +29,6 @@ enum {
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
     CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH = 95,
-    CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 0,
     CU_STREAM_NON_BLOCKING = 1,
 };
 
@@ -53,7 +52,6 @@ typedef struct CudaApi {
     CUresult (*cuModuleLoadData)(CUmodule *module, const void *image);
     CUresult (*cuModuleUnload)(CUmodule module);
     CUresult (*cuModuleGetFunction)(CUfunction *function, CUmodule module, const char *name);
-    CUresult (*cuFuncGetAttribute)(int *value, int attribute, CUfunction function);
     CUresult (*cuOccupancyMaxActiveBlocksPerMultiprocessor)(int *blocks, CUfunction function,
                                                             int block_threads, size_t shared_bytes);
 
@@ -80,7 +78,7 @@ int cuda_find_devices(CudaApi *api, char problem[DEVICE_TEXT_SIZE]);
 
 const char *cuda_error_text(const CudaApi *api, CUresult error);
 
-static inline CUdeviceptr cuda_pointer(DeviceAddress address)
+static inline CUdeviceptr cuda_pointer(Address address)
 {
     return (uintptr_t)address.block + address.offset;
 }

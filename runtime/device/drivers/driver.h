@@ -18,6 +18,7 @@
 
 #include "base/arena.h"
 #include "base/dtype.h"
+#include "runtime/kernel/address.h"
 
 typedef struct Driver Driver;
 typedef struct Module Module;     /* compiled source, loaded on a device */
@@ -43,19 +44,13 @@ typedef struct Device {
     bool is_cpu;           /* as PoCL is: it runs the threads of a group in a loop */
 } Device;
 
-/* A place in a device's memory. `block` is what `allocate` gave: a CUDA address, or a cl_mem. */
-typedef struct DeviceAddress {
-    void *block;
-    size_t offset; /* in bytes */
-} DeviceAddress;
-
 /* A one-dimensional grid. The function's parameters are the addresses, and then the numbers as 64-bit
  * integers. In CUDA an address is one pointer. In OpenCL it is a `__global char *` and a `ulong` offset. */
 typedef struct Launch {
     int64_t groups;
     int group_threads;
     bool cooperative; /* all groups must run at once, since they wait for each other: see `resident_groups` */
-    const DeviceAddress *addresses;
+    const Address *addresses;
     const int64_t *numbers;
     int address_count, number_count;
 } Launch;
@@ -64,7 +59,7 @@ enum { MAX_LAUNCH_ARGUMENTS = 512 }; /* addresses and numbers together */
 
 /* One of a batch of matrices. The strides count elements. */
 typedef struct DeviceMatrix {
-    DeviceAddress address;
+    Address address;
     int64_t row_stride, column_stride, batch_stride;
 } DeviceMatrix;
 
@@ -97,8 +92,6 @@ struct Driver {
     void (*module_free)(Env *env, Module *module);
     Function *(*function_new)(Env *env, const Module *module, const char *name);
     void (*function_free)(Env *env, Function *function);
-    /* The largest work-group that the function can run with. */
-    int (*most_group_threads)(const Function *function);
     /* How many groups of that size the whole device holds at once; 0 if it cannot promise any to. */
     int (*resident_groups)(const Function *function, int group_threads);
 
@@ -111,10 +104,10 @@ struct Driver {
     Queue *(*queue_new)(Env *env, const Device *device, void *stream);
     void (*queue_free)(Queue *queue); /* waits for its work */
     /* Both follow the queue's earlier work, and return when the host's memory is free again, or filled. */
-    void (*upload)(Queue *queue, DeviceAddress to, const void *from, size_t size);
-    void (*download)(Queue *queue, void *to, DeviceAddress from, size_t size);
+    void (*upload)(Queue *queue, Address to, const void *from, size_t size);
+    void (*download)(Queue *queue, void *to, Address from, size_t size);
     /* These three only add to the queue. A copy's two ends do not overlap. A size or a grid may be empty. */
-    void (*copy)(Queue *queue, DeviceAddress to, DeviceAddress from, size_t size);
+    void (*copy)(Queue *queue, Address to, Address from, size_t size);
     void (*launch)(Queue *queue, Function *function, const Launch *launch);
     /* With the vendor's library. Returns false, and does nothing, if that is not installed, or lacks the
      * element type, the sizes or the strides. NULL in a driver that has no such library. */

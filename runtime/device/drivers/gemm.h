@@ -10,7 +10,7 @@
 
 /* Element (i, j) lies at i + j * leading, or at j + i * leading if the matrix is transposed. */
 typedef struct GemmMatrix {
-    DeviceAddress address;
+    Address address;
     bool transposed;
     int leading;
     int64_t batch_stride;

@@ -1,11 +1,11 @@
 #include "runtime/device/drivers/modules.h"
 
 #include "runtime/cpu/threads/pool.h"
+#include "runtime/cpu/threads/processors.h"
 #include "runtime/device/drivers/cache.h"
 #include "runtime/device/drivers/failure.h"
 
 #include <stdatomic.h>
-#include <unistd.h>
 
 enum { MOST_THREADS = 16 }; /* each takes a compiler's memory */
 
@@ -68,8 +68,7 @@ static void take_compilations(void *argument, size_t worker)
 
 static void compile_at_once(Arena *arena, Compilations *all)
 {
-    long processors = sysconf(_SC_NPROCESSORS_ONLN);
-    int threads = (int)MAX(MIN(processors, MIN(all->count, MOST_THREADS)), 1);
+    int threads = MAX(MIN(processor_count(), MIN(all->count, MOST_THREADS)), 1);
     Pool *pool = pool_new(arena, threads);
     pool_run(pool, take_compilations, all, (size_t)threads);
     pool_stop(pool);

@@ -16,7 +16,6 @@ typedef struct OpenClDevice {
     cl_context context;
     const char *build_options;
     cl_ulong largest_block; /* in bytes */
-    cl_mem_flags block_flags;
     /* On a CPU, the one command queue of all Queues; else NULL. A kernel takes all cores anyway, and PoCL 3
      * miscounts its references, and aborts, when it runs one kernel on two grids at once. */
     cl_command_queue shared_commands;
@@ -30,7 +29,6 @@ typedef struct OpenClModule {
 typedef struct OpenClFunction {
     const OpenClDevice *device;
     cl_kernel kernel;
-    int most_group_threads;
 } OpenClFunction;
 
 typedef struct OpenClQueue {
@@ -125,13 +123,6 @@ static void read_names(Env *env, OpenClDevice *device, cl_platform_id platform)
     scratch_end(&scratch);
 }
 
-/* PoCL aborts the process if it finds no memory at a block's first use. A CPU device's memory is the host's
- * anyway, and asking for that makes it allocate at once, where it reports a failure. */
-static cl_mem_flags choose_block_flags(const OpenClDevice *device)
-{
-    return CL_MEM_READ_WRITE | (device->base.is_cpu ? CL_MEM_ALLOC_HOST_PTR : 0);
-}
-
 static void close_device(Env *env, Device *base)
 {
     OpenClDevice *device = (OpenClDevice *)base;
@@ -153,7 +144,6 @@ static Device *open_device(Env *env, int index)
     cl_platform_id platform = NULL;
     ASK(&found, CL_DEVICE_PLATFORM, platform);
     read_limits(&found);
-    found.block_flags = choose_block_flags(&found);
     read_names(env, &found, platform);
 
     OpenClDevice *device = env_alloc(env, sizeof *device);
@@ -263,10 +253,7 @@ static Function *function_new(Env *env, const Module *handle, const char *name)
     if (error == CL_INVALID_KERNEL_NAME)
         fail_on_device(env, STATUS_UNSUPPORTED, &device->base, "a module has no function '%.100s'", name);
     check(env, device, error, "load a function");
-    size_t threads = 1;
-    device->api.clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE, sizeof threads,
-                                         &threads, NULL);
-    *function = (OpenClFunction){device, kernel, (int)MIN(threads, (size_t)device->base.most_group_threads)};
+    *function = (OpenClFunction){device, kernel};
     return (Function *)function;
 }
 
@@ -275,11 +262,6 @@ static void function_free(Env *env, Function *handle)
     OpenClFunction *function = (OpenClFunction *)handle;
     function->device->api.clReleaseKernel(function->kernel);
     env_free(env, function);
-}
-
-static int most_group_threads(const Function *function)
-{
-    return ((const OpenClFunction *)function)->most_group_threads;
 }
 
 /* OpenCL never promises that two work-groups run at the same time. */
@@ -300,8 +282,11 @@ static void *allocate(Env *env, const Device *base, size_t size)
         fail_on_device(env, STATUS_NO_MEMORY, base,
                        "out of memory: cannot allocate %zu bytes, as the device allows %llu in one block",
                        size, (unsigned long long)device->largest_block);
+    /* PoCL aborts the process if it finds no memory at a block's first use. A CPU device's memory is the
+     * host's anyway, and asking for that makes it allocate at once, where it reports a failure. */
+    cl_mem_flags flags = CL_MEM_READ_WRITE | (base->is_cpu ? CL_MEM_ALLOC_HOST_PTR : 0);
     cl_int error;
-    cl_mem block = device->api.clCreateBuffer(device->context, device->block_flags, size, NULL, &error);
+    cl_mem block = device->api.clCreateBuffer(device->context, flags, size, NULL, &error);
     if (is_out_of_memory(error))
         fail_device_full(env, base, size);
     check(env, device, error, "allocate memory");
@@ -314,7 +299,7 @@ static void release(const Device *base, void *block)
 }
 
 /* The total size of the blocks that the addresses lie in, each counted once. */
-static size_t block_bytes(const OpenClDevice *device, const DeviceAddress *addresses, int count)
+static size_t block_bytes(const OpenClDevice *device, const Address *addresses, int count)
 {
     size_t total = 0;
     for (int i = 0; i < count; i++) {
@@ -334,7 +319,7 @@ static size_t block_bytes(const OpenClDevice *device, const DeviceAddress *addre
 /* Most platforms give a block its memory only when a command first uses it, so any command can find the
  * device full. */
 static void check_command(const OpenClQueue *queue, cl_int error, const char *action,
-                          const DeviceAddress *addresses, int count)
+                          const Address *addresses, int count)
 {
     if (is_out_of_memory(error))
         fail_on_device(queue->env, STATUS_NO_MEMORY, &queue->device->base,
@@ -369,7 +354,7 @@ static void queue_free(Queue *handle)
     env_free(queue->env, queue);
 }
 
-static void upload(Queue *handle, DeviceAddress to, const void *from, size_t size)
+static void upload(Queue *handle, Address to, const void *from, size_t size)
 {
     const OpenClQueue *queue = (const OpenClQueue *)handle;
     if (size == 0)
@@ -379,7 +364,7 @@ static void upload(Queue *handle, DeviceAddress to, const void *from, size_t siz
     check_command(queue, error, "copy to the device", &to, 1);
 }
 
-static void download(Queue *handle, void *to, DeviceAddress from, size_t size)
+static void download(Queue *handle, void *to, Address from, size_t size)
 {
     const OpenClQueue *queue = (const OpenClQueue *)handle;
     if (size == 0)
@@ -389,14 +374,14 @@ static void download(Queue *handle, void *to, DeviceAddress from, size_t size)
     check_command(queue, error, "copy from the device", &from, 1);
 }
 
-static void copy(Queue *handle, DeviceAddress to, DeviceAddress from, size_t size)
+static void copy(Queue *handle, Address to, Address from, size_t size)
 {
     const OpenClQueue *queue = (const OpenClQueue *)handle;
     if (size == 0)
         return;
     cl_int error = queue->device->api.clEnqueueCopyBuffer(queue->commands, from.block, to.block, from.offset,
                                                           to.offset, size, 0, NULL, NULL);
-    check_command(queue, error, "copy within the device", (DeviceAddress[]){to, from}, 2);
+    check_command(queue, error, "copy within the device", (Address[]){to, from}, 2);
 }
 
 static cl_int set_arguments(const OpenClApi *api, cl_kernel kernel, const Launch *launch)
@@ -449,7 +434,6 @@ const Driver opencl_driver = {
     .module_free = module_free,
     .function_new = function_new,
     .function_free = function_free,
-    .most_group_threads = most_group_threads,
     .resident_groups = resident_groups,
     .allocate = allocate,
     .release = release,

@@ -13,7 +13,7 @@
     X(clCreateContext) X(clReleaseContext) \
     X(clCreateProgramWithSource) X(clCreateProgramWithBinary) X(clBuildProgram) X(clGetProgramBuildInfo) \
     X(clGetProgramInfo) X(clReleaseProgram) \
-    X(clCreateKernel) X(clGetKernelWorkGroupInfo) X(clSetKernelArg) X(clReleaseKernel) \
+    X(clCreateKernel) X(clSetKernelArg) X(clReleaseKernel) \
     X(clCreateBuffer) X(clGetMemObjectInfo) X(clReleaseMemObject) \
     X(clCreateCommandQueue) X(clFinish) X(clReleaseCommandQueue) \
     X(clEnqueueWriteBuffer) X(clEnqueueReadBuffer) X(clEnqueueCopyBuffer) X(clEnqueueNDRangeKernel)

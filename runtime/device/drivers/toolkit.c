@@ -4,6 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum { OLDEST_ARCHITECTURE_OF_CUDA_13 = 75 };
+
+int toolkit_major_for(int driver_major, int architecture)
+{
+    return architecture < OLDEST_ARCHITECTURE_OF_CUDA_13 ? MIN(driver_major, 12) : driver_major;
+}
+
 /* An empty prefix leaves the search to the loader. */
 static bool load_from(const char *prefix, const ToolkitLibrary *library, int first, void *table)
 {
@@ -36,10 +43,10 @@ bool toolkit_load(const ToolkitLibrary *library, int cuda_major, void *table, ch
         load_under(secure_getenv("CUDA_PATH"), library, first, table) ||
         load_under("/usr/local/cuda", library, first, table))
         return true;
-    snprintf(
-        problem, DEVICE_TEXT_SIZE,
-        "%.40s is not installed: no version of it that suits the driver is in the loader's search path, or "
-        "under $CUDA_HOME, $CUDA_PATH or /usr/local/cuda",
-        library->files[first]);
+    snprintf(problem, DEVICE_TEXT_SIZE,
+             "%.40s is not installed: no version of it that suits the driver and the GPU is in the loader's "
+             "search path, or "
+             "under $CUDA_HOME, $CUDA_PATH or /usr/local/cuda",
+             library->files[first]);
     return false;
 }

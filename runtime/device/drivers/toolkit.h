@@ -12,8 +12,12 @@ typedef struct ToolkitLibrary {
     const LibraryEntry *entries;
 } ToolkitLibrary;
 
-/* Loads the newest version up to `cuda_major`, the driver's own, since a driver cannot run code from a later
- * toolkit. It looks in the loader's search path, then under $CUDA_HOME, $CUDA_PATH and /usr/local/cuda. */
+/* The newest major version that can be used. A driver cannot run code from a later toolkit than its own. And
+ * the drivers of CUDA 13 still run GPUs such as the V100, for which that toolkit has no code. */
+int toolkit_major_for(int driver_major, int architecture);
+
+/* Loads the newest version up to `cuda_major`. It looks in the loader's search path, then under $CUDA_HOME,
+ * $CUDA_PATH and /usr/local/cuda. */
 bool toolkit_load(const ToolkitLibrary *library, int cuda_major, void *table, char problem[DEVICE_TEXT_SIZE]);
 
 #endif

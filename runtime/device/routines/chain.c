@@ -40,10 +40,9 @@ static size_t place_local_buffers(DeviceJob *job)
              access++) {
             if (!makes_local_buffer(job->plan, kernel, access))
                 continue;
-            DeviceAddress block =
-                job_scratch(job, job->rows.count * job->rows.length, dtype_size(access->dtype));
-            block = address_plus(block, -job->rows.first * job->rows.length, access->dtype);
-            job->frame->addresses[access->buffer] = (Address){block.block, block.offset};
+            Address block = job_scratch(job, job->rows.count * job->rows.length, dtype_size(access->dtype));
+            job->frame->addresses[access->buffer] =
+                address_plus(block, -job->rows.first * job->rows.length, access->dtype);
             element_bytes += dtype_size(access->dtype);
         }
     }

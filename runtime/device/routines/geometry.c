@@ -75,7 +75,7 @@ void add_geometry(LaunchArguments *arguments, const WindowGeometry *geometry, in
     ADD_NUMBERS(arguments, geometry->image_stride / lanes, geometry->channel_stride);
 }
 
-int64_t lanes_of_x(const DeviceJob *job, const WindowGeometry *geometry, DeviceAddress x, int64_t run)
+int64_t lanes_of_x(const DeviceJob *job, const WindowGeometry *geometry, Address x, int64_t run)
 {
     int64_t lanes = VECTOR_BYTES / (int64_t)dtype_size(job->kernel->accesses[CONTRACTION_X].dtype),
             multiples = run | geometry->image_stride;

@@ -22,7 +22,7 @@ WindowGeometry geometry_of_rows(int64_t row_stride, int64_t column_stride, int64
 void add_geometry(LaunchArguments *arguments, const WindowGeometry *geometry, int rank, int64_t lanes);
 
 /* How many of x's channels can move as one piece, in runs of that length: a vector's worth, or 1. */
-int64_t lanes_of_x(const DeviceJob *job, const WindowGeometry *geometry, DeviceAddress x, int64_t run);
+int64_t lanes_of_x(const DeviceJob *job, const WindowGeometry *geometry, Address x, int64_t run);
 
 /* What a source must define in front of geometry.cl. */
 const char *geometry_definitions(Arena *arena, const Contraction *contraction, const char *index_type);

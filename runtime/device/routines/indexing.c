@@ -17,7 +17,7 @@ typedef struct Indexing {
 /* Where the elements are packed, the planner leaves a gather as a KERNEL_DENSE. */
 static bool gathers_along_axis(const Kernel *kernel)
 {
-    return kernel->kind == KERNEL_GATHER || (kernel->op && kernel->op->primitive == PRIM_GATHER);
+    return kernel->kind == KERNEL_GATHER || kernel->op->primitive == PRIM_GATHER;
 }
 
 static int elements_for_a_thread(const Kernel *kernel)
@@ -95,10 +95,9 @@ static void add_index(const DeviceJob *job, const Indexing *indexing, LaunchArgu
 static Indexing indexing_of_gather(const DeviceJob *job)
 {
     const Kernel *kernel = job->kernel;
-    if (kernel->kind == KERNEL_DENSE)
-        return gathers_along_axis(kernel) ? along_dense_axis(job) : by_tuples(job, kernel->op->axis);
-    return gathers_along_axis(kernel) ? along_one_axis(job)
-                                      : by_tuples(job, (int)kernel_parameter(job->frame, kernel, 0));
+    if (kernel->kind == KERNEL_GATHER)
+        return along_one_axis(job);
+    return gathers_along_axis(kernel) ? along_dense_axis(job) : by_tuples(job, kernel->op->axis);
 }
 
 static void run_gather(DeviceJob *job)
@@ -154,11 +153,11 @@ static SortedRows sort_tuples(DeviceJob *job, const Indexing *indexing)
 static void run_scatter(DeviceJob *job)
 {
     const Access *accesses = job->kernel->accesses;
-    DeviceAddress result = job_address(job, &accesses[RESULT]);
+    Address result = job_address(job, &accesses[RESULT]);
     size_t bytes = (size_t)access_count(job->frame, &accesses[RESULT]) * dtype_size(accesses[RESULT].dtype);
-    DeviceAddress x = job_address(job, &accesses[X]);
-    if (job->queue &&
-        (x.block != result.block || x.offset != result.offset)) /* they are one if x is donated */
+    Address x = job_address(job, &accesses[X]);
+    bool is_donated = x.block == result.block && x.offset == result.offset;
+    if (job->queue && !is_donated)
         job->device->driver->copy(job->queue, result, x, bytes);
     Indexing indexing = by_tuples(job, 0);
     SortedRows sorted = sort_tuples(job, &indexing);

@@ -4,20 +4,14 @@
 
 enum { THREADS_FOR_A_PROCESSOR = 512, SCRATCH_ALIGNMENT = 256 };
 
-DeviceAddress job_address(const DeviceJob *job, const Access *access)
+Address job_scratch(DeviceJob *job, int64_t count, size_t size)
 {
-    Address address = access_address(job->frame, access);
-    return (DeviceAddress){address.block, address.offset};
-}
-
-DeviceAddress job_scratch(DeviceJob *job, int64_t count, size_t size)
-{
-    DeviceAddress address = {job->scratch.block, job->scratch_used};
+    Address address = {job->scratch.block, job->scratch_used};
     job->scratch_used += (size_t)round_up(count * (int64_t)size, SCRATCH_ALIGNMENT);
     return address;
 }
 
-bool address_is_aligned(const DeviceJob *job, DeviceAddress address, size_t bytes)
+bool address_is_aligned(const DeviceJob *job, Address address, size_t bytes)
 {
     uintptr_t start = job->device->driver->dialect == DIALECT_CUDA ? (uintptr_t)address.block : 0;
     return !job->queue || (start + address.offset) % bytes == 0;
@@ -29,7 +23,7 @@ void clear_arguments(LaunchArguments *arguments)
 }
 
 /* Those past the limit are only counted, and the launch fails. */
-void add_address(LaunchArguments *arguments, DeviceAddress address)
+void add_address(LaunchArguments *arguments, Address address)
 {
     arguments->addresses[arguments->address_count++ % MAX_LAUNCH_ARGUMENTS] = address;
 }

@@ -48,32 +48,36 @@ struct DeviceJob {
     int group_threads;
     Function *const *functions; /* by entry */
     Queue *queue;               /* NULL during a bind */
-    DeviceAddress status, scratch;
-    DeviceAddress mail, laps; /* for teams, which need both to start as zeros: see cuda.cl */
+    Address status, scratch;
+    Address mail, laps; /* for teams, which need both to start as zeros: see cuda.cl */
     size_t scratch_used, mail_used;
 };
 
 typedef struct LaunchArguments {
     int address_count, number_count;
-    DeviceAddress addresses[MAX_LAUNCH_ARGUMENTS];
+    Address addresses[MAX_LAUNCH_ARGUMENTS];
     int64_t numbers[MAX_LAUNCH_ARGUMENTS];
 } LaunchArguments;
 
-DeviceAddress job_address(const DeviceJob *job, const Access *access);
-DeviceAddress job_scratch(DeviceJob *job, int64_t count, size_t size);
-
-static inline DeviceAddress address_plus(DeviceAddress address, int64_t elements, DType dtype)
+static inline Address job_address(const DeviceJob *job, const Access *access)
 {
-    return (DeviceAddress){address.block, address.offset + (size_t)elements * dtype_size(dtype)};
+    return access_address(job->frame, access);
+}
+
+Address job_scratch(DeviceJob *job, int64_t count, size_t size);
+
+static inline Address address_plus(Address address, int64_t elements, DType dtype)
+{
+    return (Address){address.block, address.offset + (size_t)elements * dtype_size(dtype)};
 }
 
 /* Whether vectors of that many bytes can start there. A block itself is aligned, unless a host gave it.
  * A bind knows no address yet, and takes each for aligned. */
-bool address_is_aligned(const DeviceJob *job, DeviceAddress address, size_t bytes);
+bool address_is_aligned(const DeviceJob *job, Address address, size_t bytes);
 
 /* A LaunchArguments is large, so it is started with `clear_arguments`, which zeroes only its counts. */
 void clear_arguments(LaunchArguments *arguments);
-void add_address(LaunchArguments *arguments, DeviceAddress address);
+void add_address(LaunchArguments *arguments, Address address);
 void add_numbers(LaunchArguments *arguments, const int64_t *numbers, int count);
 void add_divisor(LaunchArguments *arguments, int64_t size);                   /* a DIVISOR of prelude.cl */
 void add_magics(LaunchArguments *arguments, const int64_t *sizes, int count); /* their second halves */

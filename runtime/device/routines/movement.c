@@ -3,7 +3,7 @@
 #include "runtime/device/source/scalar.h"
 #include "runtime/kernel/fallback.h"
 
-void write_numbers(const DeviceJob *job, DeviceAddress to, const int64_t numbers[LISTED_NUMBERS], int count)
+void write_numbers(const DeviceJob *job, Address to, const int64_t numbers[LISTED_NUMBERS], int count)
 {
     LaunchArguments arguments;
     clear_arguments(&arguments);
@@ -73,32 +73,39 @@ DeviceCode compile_device_iota(DeviceCompiler *compiler, const Kernel *kernel)
     return (DeviceCode){run_iota, .entries = {add_fill_entry(compiler, kernel->accesses->dtype, "iota")}};
 }
 
-/* The lists of pad.cl, with the axes in the order of the result's memory. A scalar gets one axis. */
+/* The lists of pad.cl, in the order of its parameters. */
+enum { SIZE, LOW, SPACING, STRIDE, X_SIZE, X_STRIDE, PADDING_LISTS };
+
 typedef struct Padding {
-    DeviceAddress result, x, fill;
+    Address result, x, fill;
     int rank;
-    int64_t sizes[MAX_RANK], lows[MAX_RANK], spacings[MAX_RANK], x_sizes[MAX_RANK], x_strides[MAX_RANK];
+    int64_t lists[PADDING_LISTS][MAX_RANK];
 } Padding;
 
-static Padding padding_of_rank(int rank)
-{
-    return (Padding){.rank = MAX(rank, 1), .sizes = {1}, .spacings = {1}, .x_sizes = {1}};
-}
-
+/* The kernel gets the axes in the order of the result's memory, so that neighbouring threads write
+ * neighbouring elements. A scalar gets one axis. */
 static void launch_padding(const DeviceJob *job, const Padding *padding, int64_t count)
 {
+    const int64_t *strides = padding->lists[STRIDE];
+    int64_t lists[PADDING_LISTS][MAX_RANK] = {[SIZE] = {1}, [SPACING] = {1}, [X_SIZE] = {1}};
+    for (int axis = 0; axis < padding->rank; axis++) {
+        int depth = 0;
+        for (int other = 0; other < padding->rank; other++)
+            depth += strides[other] > strides[axis] || (strides[other] == strides[axis] && other < axis);
+        for (int i = 0; i < PADDING_LISTS; i++)
+            lists[i][depth] = padding->lists[i][axis];
+    }
+    int rank = MAX(padding->rank, 1);
     LaunchArguments arguments;
     clear_arguments(&arguments);
     add_address(&arguments, padding->result);
     add_address(&arguments, padding->x);
     add_address(&arguments, padding->fill);
     ADD_NUMBERS(&arguments, count);
-    add_numbers(&arguments, padding->sizes, padding->rank);
-    add_magics(&arguments, padding->sizes, padding->rank);
-    add_numbers(&arguments, padding->lows, padding->rank);
-    add_numbers(&arguments, padding->spacings, padding->rank);
-    add_numbers(&arguments, padding->x_sizes, padding->rank);
-    add_numbers(&arguments, padding->x_strides, padding->rank);
+    add_numbers(&arguments, lists[SIZE], rank);
+    add_magics(&arguments, lists[SIZE], rank);
+    for (int i = LOW; i < PADDING_LISTS; i++)
+        add_numbers(&arguments, lists[i], rank);
     launch_threads(job, 0, &arguments, count);
 }
 
@@ -106,34 +113,27 @@ static void run_pad(DeviceJob *job)
 {
     const Kernel *kernel = job->kernel;
     const Frame *frame = job->frame;
-    const Access *result = kernel->accesses, *x = result + 1;
-    int64_t count = access_count(frame, result), strides[MAX_RANK], x_strides[MAX_RANK];
+    const Access *result = kernel->accesses, *x = result + 1, *fill = result + 2;
+    int64_t count = access_count(frame, result);
     if (count == 0)
         return;
     access_count(frame, x); /* so that its strides cannot overflow */
-    access_strides(frame, result, strides);
-    access_strides(frame, x, x_strides);
-    Padding padding = padding_of_rank(result->rank);
+    Padding padding = {job_address(job, result), job_address(job, x), job_address(job, fill),
+                       .rank = result->rank};
+    access_shape(frame, result, padding.lists[SIZE]);
+    access_strides(frame, result, padding.lists[STRIDE]);
+    access_shape(frame, x, padding.lists[X_SIZE]);
+    access_strides(frame, x, padding.lists[X_STRIDE]);
     for (int axis = 0; axis < result->rank; axis++) {
-        int depth = 0;
-        for (int other = 0; other < result->rank; other++)
-            depth += strides[other] > strides[axis] || (strides[other] == strides[axis] && other < axis);
-        padding.sizes[depth] = frame->slots[result->shape[axis]];
-        padding.lows[depth] = kernel_parameter(frame, kernel, PAD_LOW * result->rank + axis);
-        padding.spacings[depth] =
-            kernel->op
-                ? (int64_t)((uint64_t)kernel_parameter(frame, kernel, PAD_INTERIOR * result->rank + axis) + 1)
-                : 1;
-        padding.x_sizes[depth] = frame->slots[x->shape[axis]];
-        padding.x_strides[depth] = x_strides[axis];
+        int64_t interior =
+            kernel->op ? kernel_parameter(frame, kernel, PAD_INTERIOR * result->rank + axis) : 0;
+        padding.lists[LOW][axis] = kernel_parameter(frame, kernel, PAD_LOW * result->rank + axis);
+        padding.lists[SPACING][axis] = (int64_t)((uint64_t)interior + 1);
     }
-    padding.result = job_address(job, result);
-    padding.x = job_address(job, x);
-    padding.fill = job_address(job, result + 2);
     launch_padding(job, &padding, count);
 }
 
-DeviceCode compile_dense_copy(DeviceCompiler *compiler, DType dtype, int rank)
+DeviceCode compile_strided_copy(DeviceCompiler *compiler, DType dtype, int rank)
 {
     TemplateSettings settings = {bits_dtype(dtype), .rank = rank};
     return (DeviceCode){.entries = {add_template_entry(compiler, TEMPLATE_PAD, settings, "pad")}};
@@ -141,59 +141,23 @@ DeviceCode compile_dense_copy(DeviceCompiler *compiler, DType dtype, int rank)
 
 DeviceCode compile_device_pad(DeviceCompiler *compiler, const Kernel *kernel)
 {
-    DeviceCode code = compile_dense_copy(compiler, kernel->accesses->dtype, kernel->accesses->rank);
+    DeviceCode code = compile_strided_copy(compiler, kernel->accesses->dtype, kernel->accesses->rank);
     code.run = run_pad;
     return code;
 }
 
-void copy_to_dense(const DeviceJob *job, DeviceAddress to, const Tensor *from, const int64_t *strides)
+void copy_strided(const DeviceJob *job, const Tensor *shape, Address to, const int64_t *to_strides,
+                  Address from, const int64_t *from_strides)
 {
-    Padding padding = padding_of_rank(from->rank);
-    for (int axis = 0; axis < from->rank; axis++) {
-        padding.sizes[axis] = padding.x_sizes[axis] = from->shape[axis];
-        padding.spacings[axis] = 1;
-        padding.x_strides[axis] = strides[axis];
+    if (tensor_count(shape) == 0)
+        return;
+    Padding padding = {to, from, .fill = from, .rank = shape->rank};
+    int64_t count = 1;
+    for (int axis = shape->rank - 1; axis >= 0; count *= shape->shape[axis--]) {
+        padding.lists[SIZE][axis] = padding.lists[X_SIZE][axis] = shape->shape[axis];
+        padding.lists[SPACING][axis] = 1;
+        padding.lists[STRIDE][axis] = to_strides ? to_strides[axis] : count;
+        padding.lists[X_STRIDE][axis] = from_strides ? from_strides[axis] : count;
     }
-    padding.result = to;
-    padding.x = padding.fill = (DeviceAddress){from->data, 0};
-    launch_padding(job, &padding, tensor_count(from));
-}
-
-/* The axes by falling stride. One that goes backwards, or has one element, comes first. */
-static void order_by_stride(const Tensor *tensor, const int64_t *strides, int order[MAX_RANK])
-{
-    uint64_t keys[MAX_RANK];
-    for (int axis = 0; axis < tensor->rank; axis++) {
-        keys[axis] = tensor->shape[axis] == 1 ? UINT64_MAX : (uint64_t)strides[axis];
-        int at = axis;
-        for (; at > 0 && keys[order[at - 1]] < keys[axis]; at--)
-            order[at] = order[at - 1];
-        order[at] = axis;
-    }
-}
-
-void copy_from_dense(const DeviceJob *job, const Tensor *to, const int64_t *strides, const char *from)
-{
-    int order[MAX_RANK] = {0}, outer = to->rank;
-    order_by_stride(to, strides, order);
-    int64_t dense[MAX_RANK], from_strides[MAX_RANK], size = (int64_t)dtype_size(to->dtype), count = 1,
-                                                     run = 1;
-    for (int axis = to->rank - 1; axis >= 0; count *= to->shape[axis--])
-        dense[axis] = count;
-    while (outer > 0 && strides[order[outer - 1]] == run)
-        run *= to->shape[order[--outer]];
-    Tensor part = {.dtype = to->dtype, .rank = to->rank};
-    for (int i = 0; i < to->rank; i++) {
-        part.shape[i] = i < outer ? 1 : to->shape[order[i]];
-        from_strides[i] = dense[order[i]];
-    }
-    for (int64_t index = 0; index < count / run; index++) {
-        int64_t to_offset = 0, from_offset = 0, rest = index;
-        for (int i = outer - 1; i >= 0; rest /= to->shape[order[i--]]) {
-            to_offset += rest % to->shape[order[i]] * strides[order[i]];
-            from_offset += rest % to->shape[order[i]] * from_strides[i];
-        }
-        part.data = (char *)from + from_offset * size;
-        copy_to_dense(job, (DeviceAddress){(char *)to->data + to_offset * size, 0}, &part, from_strides);
-    }
+    launch_padding(job, &padding, count);
 }

@@ -244,9 +244,9 @@ const NarrowWeights *compile_narrow_weights(DeviceCompiler *compiler, const Kern
     return weights;
 }
 
-static void run_own_formula(DeviceJob *job, const OwnFormula *own, DeviceAddress result, DeviceAddress x)
+static void run_own_formula(DeviceJob *job, const OwnFormula *own, Address result, Address x)
 {
-    Address addresses[BUFFERS] = {{result.block, result.offset}, {x.block, x.offset}};
+    Address addresses[BUFFERS] = {[RESULT] = result, [X] = x};
     for (int i = LEVELS; i < BUFFERS; i++)
         if (job->code->narrow_weights->accesses[i])
             addresses[i] = access_address(job->frame, job->code->narrow_weights->accesses[i]);
@@ -262,7 +262,7 @@ static void run_own_formula(DeviceJob *job, const OwnFormula *own, DeviceAddress
 DeviceMatrix widened_weights(DeviceJob *job)
 {
     const NarrowWeights *weights = job->code->narrow_weights;
-    DeviceAddress widened = job_scratch(job, weights->count, dtype_size(weights->accesses[RESULT]->dtype));
+    Address widened = job_scratch(job, weights->count, dtype_size(weights->accesses[RESULT]->dtype));
     run_own_formula(job, weights->widening, widened, widened);
     return (DeviceMatrix){widened, weights->row_stride, weights->column_stride, 0};
 }

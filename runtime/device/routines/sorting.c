@@ -20,7 +20,7 @@ void add_sort_entries(DeviceCompiler *compiler, DType keys, DeviceCode *code)
 SortedRows sort_rows(DeviceJob *job, SortedRows rows, int64_t count, int64_t length)
 {
     int merges = MAX(bits_to_count(length) - FIRST_RUN_BITS, 0);
-    DeviceAddress spare = job_scratch(job, count, sizeof(int64_t));
+    Address spare = job_scratch(job, count, sizeof(int64_t));
     SortedRows from = {rows.keys, merges % 2 ? rows.order : spare};
     SortedRows to = {job_scratch(job, count, sizeof(uint64_t)), merges % 2 ? spare : rows.order};
     for (int round = 0; round <= merges; round++) {

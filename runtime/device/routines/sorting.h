@@ -13,7 +13,7 @@ void add_sort_entries(DeviceCompiler *compiler, DType keys, DeviceCode *code);
 
 /* Rows of 64-bit keys, and for each the place in its row that it came from. */
 typedef struct SortedRows {
-    DeviceAddress keys, order;
+    Address keys, order;
 } SortedRows;
 
 /* Sorts `count` keys in rows of `length`, and returns where they end up. That is `rows.order` for the order.

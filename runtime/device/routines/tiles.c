@@ -119,7 +119,7 @@ static void launch_tiles(DeviceJob *job, int entry, const MatrixProduct *product
                          const WindowGeometry *windows, bool stores_vectors)
 {
     const DeviceMatrix *result = &product->result, *a = &product->a, *b = &product->b;
-    DeviceAddress whole = job_address(job, &job->kernel->accesses[CONTRACTION_RESULT]);
+    Address whole = job_address(job, &job->kernel->accesses[CONTRACTION_RESULT]);
     int64_t origin = (int64_t)((result->address.offset - whole.offset) / dtype_size(product->dtype));
     TileGrid grid = tile_grid(job, product, entry == ENTRY_TILES && job->code->has_slim_tiles);
     LaunchArguments arguments;

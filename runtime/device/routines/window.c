@@ -13,7 +13,7 @@ enum {
     MOST_UNFOLDED_BYTES = 128 << 20, /* at one time, unless a single row is longer */
 };
 
-static int64_t lanes_to_slide(const DeviceJob *job, const WindowGeometry *geometry, DeviceAddress weights)
+static int64_t lanes_to_slide(const DeviceJob *job, const WindowGeometry *geometry, Address weights)
 {
     bool depthwise = geometry->channels == 1 && geometry->groups == geometry->filters;
     for (int i = 0; i < MAX_SPATIAL; i++)
@@ -66,10 +66,10 @@ static bool reads_rows_in_place(const WindowGeometry *geometry, int64_t *row_str
     return true;
 }
 
-static void unfold_rows(const DeviceJob *job, const WindowGeometry *geometry, DeviceAddress to, int64_t first,
+static void unfold_rows(const DeviceJob *job, const WindowGeometry *geometry, Address to, int64_t first,
                         int64_t rows)
 {
-    DeviceAddress x = job_address(job, &job->kernel->accesses[CONTRACTION_X]);
+    Address x = job_address(job, &job->kernel->accesses[CONTRACTION_X]);
     int64_t lanes = lanes_of_x(job, geometry, x, geometry->channels), pieces = geometry->channels / lanes;
     int64_t count = rows * geometry->groups * geometry->taps * pieces;
     LaunchArguments arguments;

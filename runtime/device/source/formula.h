@@ -15,10 +15,9 @@
 /* How the rows are dealt to the threads at given sizes. In a group, 2^bits threads share a row, so the group
  * has a tile of THREADS >> bits rows. A team of several groups shares a tile whose rows are long. */
 typedef struct FormulaGrid {
-    int64_t rows,
-        length;      /* the products of the kept and of the walked extents, with a vector counted as one */
-    int64_t origin;  /* the first row; without reductions, the first vector of the one row */
-    int64_t divisor; /* of a mean */
+    int64_t rows, length; /* the products of the kept and of the walked extents; a vector counts as one */
+    int64_t origin;       /* the first row; without reductions, the first vector of the one row */
+    int64_t divisor;      /* of a mean */
     int64_t bits;
     int64_t low_bits; /* of a thread's number, which choose its row where rows interleave in memory; else 0 */
     int64_t tiles, teams;

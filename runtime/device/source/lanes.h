@@ -14,8 +14,7 @@ typedef struct FormulaWriter {
     const MappedInstruction *mapped;
     int count;
     bool has_f64;
-    bool
-        in_contraction; /* it is an epilogue within its contraction's kernel, whose result is in `finished` */
+    bool in_contraction; /* an epilogue within its contraction's kernel, which has the result in `finished` */
     /* Of the variant that is being written. */
     int lanes, chunk_vectors;
     int row_lanes; /* of a value that is the same along a row: `lanes` where those are rows, and else 1 */

@@ -11,9 +11,8 @@ enum {
     RESIDENT_REDUCTIONS = 2,
     SHORT_FORMULA = 32,
     MOST_STAGED_LOADS = 4,
-    STAGED_WORDS = 32, /* the registers of a thread that hold a chunk */
-    MOST_UNROLLED_VALUES =
-        4096, /* instructions times the elements of a chunk, which bounds the size of the code */
+    STAGED_WORDS = 32,           /* the registers of a thread that hold a chunk */
+    MOST_UNROLLED_VALUES = 4096, /* instructions times the elements of a chunk: it bounds the code */
 };
 
 static bool stride_is(const FormulaMapping *mapping, const Access *access, int axis, int64_t value)

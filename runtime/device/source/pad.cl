@@ -1,14 +1,14 @@
-/* Along each axis, element i of x goes to low + i * spacing of the dense result, and the rest is the fill.
- * Without any padding, that copies a strided tensor. */
+/* Along each axis, element i of x goes to low + i * spacing of the result, and the rest is the fill.
+ * Without any padding, that copies a tensor from one set of strides to another. */
 
 KERNEL(1) pad(ADDRESS(result), ADDRESS(x), ADDRESS(fill), i64 count, LIST(size), LIST(magic), LIST(low),
-              LIST(spacing), LIST(x_size), LIST(x_stride))
+              LIST(spacing), LIST(stride), LIST(x_size), LIST(x_stride))
 {
     LOCATE(result); LOCATE(x); LOCATE(fill);
     const i64 sizes[] = ITEMS(size), magics[] = ITEMS(magic), lows[] = ITEMS(low), spacings[] = ITEMS(spacing);
-    const i64 x_sizes[] = ITEMS(x_size), x_strides[] = ITEMS(x_stride);
-    i64 at = ELEMENT_OF_THREAD, rest = at;
-    if (at >= count)
+    const i64 strides[] = ITEMS(stride), x_sizes[] = ITEMS(x_size), x_strides[] = ITEMS(x_stride);
+    i64 rest = ELEMENT_OF_THREAD, to = 0;
+    if (rest >= count)
         return;
     u64 from = 0;
     bool inside = true;
@@ -20,7 +20,8 @@ KERNEL(1) pad(ADDRESS(result), ADDRESS(x), ADDRESS(fill), i64 count, LIST(size),
             place /= (u64)spacings[axis];
         }
         inside &= coordinate >= lows[axis] && place < (u64)x_sizes[axis];
+        to += coordinate * strides[axis];
         from += place * (u64)x_strides[axis];
     }
-    AT(Bits, result, at) = inside ? AT(Bits, x, (i64)from) : AT(Bits, fill, 0);
+    AT(Bits, result, to) = inside ? AT(Bits, x, (i64)from) : AT(Bits, fill, 0);
 }

@@ -7,8 +7,7 @@
 
 const char *bits_type(DType dtype);  /* in memory: the unsigned integer of its size */
 const char *value_type(DType dtype); /* in a register: f16 and bf16 are floats, and a bool is 0 or 1 */
-const char *total_type(DType dtype,
-                       Primitive combine); /* what a reduction with that primitive accumulates in */
+const char *total_type(DType dtype, Primitive combine); /* what a reduction accumulates in */
 DType bits_dtype(DType dtype);
 
 const char *value_of_bits(Arena *arena, DType dtype, const char *bits);

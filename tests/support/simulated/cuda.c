@@ -275,12 +275,6 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *
     return *function ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
-CUresult cuFuncGetAttribute(int *value, int attribute, CUfunction function)
-{
-    *value = MOST_THREADS;
-    return attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-}
-
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction function, int block_threads,
                                                      size_t shared_bytes)
 {
