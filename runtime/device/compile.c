@@ -3,6 +3,7 @@
 #include "runtime/device/routines/chain.h"
 #include "runtime/device/routines/formula.h"
 #include "runtime/device/routines/indexing.h"
+#include "runtime/device/routines/lines.h"
 #include "runtime/device/routines/movement.h"
 #include "runtime/device/routines/product.h"
 #include "runtime/device/routines/sorting.h"

@@ -1,5 +1,8 @@
 #include "runtime/plan/state.h"
 
+#include "base/hash.h"
+#include "ir/streams.h"
+
 void begin_node(Planner *planner, const Node *node)
 {
     planner->node = node;
@@ -35,4 +38,17 @@ void add_dense_copy(Planner *planner, const Layout *to, const Layout *from)
     pending->kernel.op = &expand;
     add_access(planner, pending, to, true);
     add_access(planner, pending, from, false);
+}
+
+uint64_t unused_stream(Planner *planner, const Node *node)
+{
+    int64_t own = attr_int(node, "stream");
+    uint64_t stream =
+        (uint64_t)(planner->procedure->number ? stream_within(planner->outer_stream, own) : own);
+    const char *name = arena_format(planner->arena, "%llu", (unsigned long long)stream);
+    uint64_t *uses = map_get_string(&planner->streams, name);
+    if (uses)
+        return frozen_mix(frozen_mix(0, stream), ++*uses);
+    map_put_string(planner->arena, &planner->streams, name, NEW(planner->arena, uint64_t));
+    return stream;
 }

@@ -110,5 +110,8 @@ PendingKernel *add_kernel(Planner *planner, KernelKind kind, const char *name);
 void add_access(Planner *planner, PendingKernel *kernel, const Layout *layout, bool written);
 /* A KERNEL_DENSE that broadcasts `from` to `to`. Both are dense, so unlike a formula it needs no strides. */
 void add_dense_copy(Planner *planner, const Layout *to, const Layout *from);
+/* The stream of a key, a branch or a loop among all those of the plan. A model may write one number twice, so
+ * this also takes in how often the number has come up before. */
+uint64_t unused_stream(Planner *planner, const Node *node);
 
 #endif

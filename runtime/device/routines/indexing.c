@@ -122,7 +122,7 @@ static void run_gather(DeviceJob *job)
 
 static int add_index_entry(DeviceCompiler *compiler, const Kernel *kernel, const char *name)
 {
-    Primitive combine = kernel->op ? kernel->op->combine : PRIM_NONE;
+    Primitive combine = kernel->kind == KERNEL_DENSE ? kernel->op->combine : PRIM_NONE;
     DType dtype = kernel->accesses[RESULT].dtype;
     TemplateSettings settings = {
         combine == PRIM_NONE ? bits_dtype(dtype) : dtype, tuple_length(compiler->plan, kernel), combine,

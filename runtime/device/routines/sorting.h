@@ -1,11 +1,10 @@
-/* The routines that order elements along an axis: argsort, argmax, and the running sums and products. */
+/* The routine for argsort, and the sort that a scatter shares with it. */
 #ifndef DIMC_RUNTIME_DEVICE_ROUTINES_SORTING_H
 #define DIMC_RUNTIME_DEVICE_ROUTINES_SORTING_H
 
 #include "runtime/device/routines/job.h"
 
 DeviceCode compile_device_sort(DeviceCompiler *compiler, const Kernel *kernel);
-DeviceCode compile_device_lines(DeviceCompiler *compiler, const Kernel *kernel); /* argmax, cumsum, cumprod */
 
 /* A routine that sorts has these as its first entries. */
 enum { ENTRY_SORT_RUNS, ENTRY_MERGE_RUNS, SORT_ENTRIES };
