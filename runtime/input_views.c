@@ -1,6 +1,16 @@
 #include "runtime/input_views.h"
 
+#include <math.h>
 #include <string.h>
+
+/* Kernels count on offsets within the limit on a tensor, but a host's rows may lie in blocks far apart. */
+static bool is_within_reach(const StridedView *view)
+{
+    double reach = 0;
+    for (int i = 0; i < view->rank; i++)
+        reach += fabs((double)view->strides[i]) * (double)(view->sizes[i] - 1);
+    return reach < (double)MAX_TENSOR_BYTES;
+}
 
 /* Where vectors would have to be gathered more than once, one copy is cheaper. */
 static bool is_as_fast(const StridedView *view, const InputReaders *readers)
@@ -32,7 +42,7 @@ static bool find_view(const HostTensor *input, const InputReaders *readers, cons
         (uintptr_t)tensor->data % dtype_size(tensor->dtype) != 0 || tensor_count(tensor) == 0)
         return false;
     *view = strided_view_of(tensor, input->place.strides);
-    return is_as_fast(view, readers) && serves_all(view, readers, frame);
+    return is_within_reach(view) && is_as_fast(view, readers) && serves_all(view, readers, frame);
 }
 
 bool choose_input_views(const Ports *ports, Runner *runner, StridedView *views)

@@ -35,13 +35,17 @@ static const char *const bodies[] = {
     "%w = const() {value = 2} : f32[8, 40, 3] %y = conv(%x, %w) {low = [1], high = [1]}",
     "%y = max_pool(%x) {window = [3]}",
     "%i = const() {value = [3, 0]} : i64[2] %y = gather(%x, %i) {axis = 1}",
+    "%y = loop(%x) {body = @negate, trips = 3, carried = 1}",
     "%i = nonzero(%x) %m = reduce_max(%i) %f = cast(%m) {to = f32} %y = add(%x, %f)",
 };
 
 static dimc_program *compile(dimc_context *context, const char *body)
 {
     char text[400];
-    snprintf(text, sizeof text, "func @main(%%x: f32[A, B, C]) { %s return %%y }", body);
+    snprintf(text, sizeof text,
+             "func @main(%%x: f32[A, B, C]) { %s return %%y } "
+             "func @negate(%%trip: bool[i, 0], %%x: f32[A, B, C]) { %%y = neg(%%x) return %%y }",
+             body);
     dimc_program *program = dimc_program_new(host_load(context, text), NULL);
     ck_ok(context);
     return program;
@@ -117,8 +121,25 @@ START_TEST(reads_in_place_without_memory_of_its_own)
 }
 END_TEST
 
+/* One row is static and one is on the stack, which most systems put terabytes apart. */
+START_TEST(rows_may_lie_far_apart)
+{
+    static float first[] = {1, 2};
+    float second[] = {3, 4};
+    dimc_context *context = dimc_context_new(NULL);
+    dimc_execution *execution = dimc_execution_new(
+        compile(context, "%s = slice(%x) {axes = [0], starts = [1], ends = [2]} %y = neg(%s)"), NULL);
+    DLTensor x = host_tensor(first, DIMC_F32, SHAPE(2, 1, 2));
+    x.strides = (int64_t[]){((intptr_t)second - (intptr_t)first) / (int64_t)sizeof(float), 2, 1};
+    ck_assert_float_eq(((const float *)result_of(execution, &x)->data)[1], -4);
+    dimc_execution_free(execution);
+    dimc_context_free(context);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, any_strides_give_the_dense_result, 0, LENGTH(bodies));
     tcase_add_loop_test(tests, reads_in_place_without_memory_of_its_own, 0, LENGTH(limited));
+    tcase_add_test(tests, rows_may_lie_far_apart);
 }
