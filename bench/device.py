@@ -4,11 +4,9 @@ Inputs and outputs stay on the device. Both sides compute f32 products in f32, s
 """
 
 import copy
-import ctypes
 import statistics
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,9 +15,10 @@ import networks
 import torch
 import transformers
 from measure import Bench, figure, print_head, print_row, print_summary
-from on_gpu import Program, load_library
 from torch import Tensor, nn
 from torch.nn import functional as tf
+
+import dimc
 
 TYPES = {"f32": torch.float32, "f16": torch.float16}
 # Of the distance from the result in f64 (norms) or in f32 (models), relative to that result's length.
@@ -44,11 +43,15 @@ def median_ms(function: Callable[[], Any]) -> float:
     return statistics.median(series(calls) for _ in range(5))
 
 
-def check(name: str, got: Sequence[Tensor], wanted: Sequence[Tensor], tolerance: float) -> None:
-    for ours, exact in zip(got, wanted, strict=True):
+def dimc_ms(name: str, model: Path, inputs: list[Tensor], wanted: Sequence[Tensor], tolerance: float) -> float:
+    """Checks the results first. The timed runs write into given outputs, and so do not wait for the device."""
+    program = dimc.load(model).compile(device="cuda")
+    outputs = [torch.from_dlpack(output).clone() for output in program.run(inputs)]
+    for ours, exact in zip(outputs, wanted, strict=True):
         error = float((ours.double() - exact).norm() / exact.double().norm())
         if not error <= tolerance:
             raise AssertionError(f"{name}: a result is off by {error:.2g} of its length")
+    return median_ms(partial(program.run, inputs, outputs))
 
 
 class Norm(NamedTuple):
@@ -129,14 +132,12 @@ def shape_text(shape: Sequence[int]) -> str:
     return "×".join(map(str, shape))
 
 
-def time_norms(bench: Bench, library: ctypes.CDLL) -> None:
+def time_norms(bench: Bench) -> None:
     print_head("Norms on the GPU", "Norm", "x", "type", "dimc, ms", "PyTorch, ms", "ratio", "share of copy")
     ratios, shares = [], []
     for norm, dtype in ((norm, dtype) for norm in NORMS if bench.only in norm.name for dtype in TYPES):
-        inputs = norm_inputs(norm, dtype)
-        with closing(Program(library, write_norm(bench.work / "norm.ir", norm, dtype), inputs)) as program:
-            check(norm.name, program.results(), [norm.peer(*(x.double() for x in inputs))], NORM_TOLERANCE[dtype])
-            ours = median_ms(program.run)
+        model, inputs = write_norm(bench.work / "norm.ir", norm, dtype), norm_inputs(norm, dtype)
+        ours = dimc_ms(norm.name, model, inputs, [norm.peer(*(x.double() for x in inputs))], NORM_TOLERANCE[dtype])
         theirs, spare = median_ms(partial(norm.peer, *inputs)), torch.empty_like(inputs[0])
         ratios.append(theirs / ours)
         shares.append(median_ms(partial(spare.copy_, inputs[0])) / ours)
@@ -153,7 +154,7 @@ def forward_and_backward(norm: Norm, x: Tensor, scale: Tensor, bias: Tensor, y_g
     return [y.detach(), *torch.autograd.grad(y, leaves, y_grad)]
 
 
-def time_gradients(bench: Bench, library: ctypes.CDLL) -> None:
+def time_gradients(bench: Bench) -> None:
     print_head("Forward and backward on the GPU", "Norm", "x", "type", "dimc, ms", "PyTorch, ms", "ratio")
     ratios = []
     for norm, dtype in ((norm, dtype) for norm in TRAINED if bench.only in norm.name for dtype in TYPES):
@@ -161,10 +162,8 @@ def time_gradients(bench: Bench, library: ctypes.CDLL) -> None:
         bench.output("grad", forward, "--wrt", "x,scale,bias", "--with-outputs", "-o", model)
         inputs = norm_inputs(norm, dtype)
         inputs.append(torch.randn_like(inputs[0]))
-        with closing(Program(library, model, inputs)) as program:
-            exact = forward_and_backward(norm, *(x.double() for x in inputs))
-            check(norm.name, program.results(), exact, NORM_TOLERANCE[dtype])
-            ours = median_ms(program.run)
+        exact = forward_and_backward(norm, *(x.double() for x in inputs))
+        ours = dimc_ms(norm.name, model, inputs, exact, NORM_TOLERANCE[dtype])
         theirs = median_ms(partial(forward_and_backward, norm, *inputs))
         ratios.append(theirs / ours)
         print_row(norm.name, shape_text(norm.shape), dtype, figure(ours), figure(theirs), f"{ratios[-1]:.2f}")
@@ -208,29 +207,27 @@ def network_input(network: Network, batch: int, dtype: str) -> Tensor:
     return torch.randint(1000, shape, device="cuda") if len(shape) == 2 else torch.randn(shape).to("cuda", TYPES[dtype])
 
 
-def time_network(bench: Bench, library: ctypes.CDLL, network: Network, exact: nn.Module, dtype: str) -> list[float]:
+def time_network(bench: Bench, network: Network, exact: nn.Module, dtype: str) -> list[float]:
     model, path, ratios = copy.deepcopy(exact).to(TYPES[dtype]), bench.work / "network.onnx", []
     networks.export(model, {"x": (network_input(network, 2, dtype), {0: "N"})}, ["y"], path)
     for batch in network.batches:
         x = network_input(network, batch, dtype)
-        with closing(Program(library, path, [x])) as program:
-            wanted = exact(x.float() if x.is_floating_point() else x)
-            check(network.name, program.results(), [wanted], MODEL_TOLERANCE[dtype])
-            ours = median_ms(program.run)
+        wanted = exact(x.float() if x.is_floating_point() else x)
+        ours = dimc_ms(network.name, path, [x], [wanted], MODEL_TOLERANCE[dtype])
         theirs = median_ms(partial(model, x))
         ratios.append(theirs / ours)
         print_row(network.name, shape_text(x.shape), dtype, figure(ours), figure(theirs), f"{ratios[-1]:.2f}")
     return ratios
 
 
-def time_networks(bench: Bench, library: ctypes.CDLL) -> None:
+def time_networks(bench: Bench) -> None:
     print_head("Models on the GPU", "Model", "input", "type", "dimc, ms", "PyTorch, ms", "ratio")
     ratios = []
     for network in (network for network in NETWORKS if bench.only in network.name):
         torch.manual_seed(0)
         exact = network.make().eval().cuda()
         for dtype in TYPES:
-            ratios += time_network(bench, library, network, exact, dtype)
+            ratios += time_network(bench, network, exact, dtype)
     print_summary("Against eager PyTorch", ratios)
 
 
@@ -242,6 +239,5 @@ def speed(bench: Bench) -> None:
     torch.set_grad_enabled(False)
     torch.backends.cudnn.allow_tf32 = False
     print(f"\n{torch.cuda.get_device_name()}, PyTorch {torch.__version__}.")
-    library = load_library(bench.dimc.parent)
     for table in (time_norms, time_gradients, time_networks):
-        table(bench, library)
+        table(bench)

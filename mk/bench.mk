@@ -3,7 +3,7 @@ BENCH_MODELS ?= $(BUILD)/bench/models
 BENCH_PYTHON = PYTHONPATH=$(abspath python) $(or $(PEERS_PYTHON),$(PEERS_FULL_ENV)/bin/python)
 
 .PHONY: bench bench-growth bench-jit
-bench: $(BUILD)/dimc $(BUILD)/libdimc.so $(BUILD)/bench/peak python $(if $(PEERS_PYTHON),,$(BUILD)/bench/ready) ## measure speed and memory against the peers
+bench: $(BUILD)/dimc $(BUILD)/bench/peak python $(if $(PEERS_PYTHON),,$(BUILD)/bench/ready) ## measure speed and memory against the peers
 	@$(BENCH_PYTHON) bench/run.py --build $(BUILD) --models $(BENCH_MODELS) $(BENCH_FLAGS)
 
 $(BUILD)/bench/peak: bench/peak.c
