@@ -2,7 +2,7 @@
 NEON_BUILD := $(BUILD)/arm64
 NEON_ROOT := $(abspath $(NEON_BUILD)/root)
 NEON_LIBRARIES := $(NEON_ROOT)/usr/lib/aarch64-linux-gnu
-NEON_TESTS ?= contract reference engine differential
+NEON_TESTS ?= contract narrow reference engine differential
 
 .PHONY: test-neon
 test-neon: $(NEON_ROOT)/ready ## run the runtime's tests on an arm64 build, under qemu-user

@@ -79,6 +79,19 @@ BENCH_TEST(agrees_with_the_reference_in_linear_memory)
     }
 }
 
+/* One thread runs the tasks of a head in a row, and so keeps its packed weights. A team takes them singly. */
+BENCH_TEST(threads_change_no_bit)
+{
+    Comparison comparison;
+    for (Isa isa = 0; isa < ISA_COUNT; isa++) {
+        if (!compare_on_cpu(&comparison, text_of(index), isa))
+            continue;
+        comparison.reference =
+            execution_new(bench.env, comparison.program, &(ExecutionOptions){.threads = 1});
+        expect_same(&comparison, make_inputs(&comparison, (int64_t[]){150, 330, 1}, FILL_SMALL), 0, 0);
+    }
+}
+
 /* A device is slow to compile, so it gets a row formula, shared keys, and an epilogue. */
 enum { ONLY_EPILOGUE = 4 };
 static const int device_cases[] = {1, 3, ONLY_EPILOGUE};
@@ -107,5 +120,6 @@ void add_tests(TCase *tests)
 {
     use_workbench(tests);
     tcase_add_loop_test(tests, agrees_with_the_reference_in_linear_memory, 0, COUNT(cases));
+    tcase_add_loop_test(tests, threads_change_no_bit, 0, COUNT(cases));
     tcase_add_loop_test(tests, devices_work_in_blocks, 0, TEST_DEVICE_COUNT * COUNT(device_cases));
 }

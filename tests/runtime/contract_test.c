@@ -151,17 +151,19 @@ static void make_sliding(Problem *p)
     bool conv = p->spec.kind == CONTRACT_CONV, plain_3x3 = conv && one_in(p, 5);
     int64_t channels, filters;
     p->spec.planar = !plain_3x3 && one_in(p, 5);
+    bool has_images_last = conv && one_in(p, 6); /* as in the gradient of weights */
     choose_channels(p, plain_3x3, &channels, &filters);
     p->spec.spatial = plain_3x3 ? 2 : (int)between(p, 1, 3);
     ContractLayout *x = &p->x.layout, *w = &p->w.layout, *result = &p->sizes.result;
     x->rank = w->rank = result->rank = 2 + p->spec.spatial;
-    x->shape[0] = result->shape[0] = p->rows = between(p, one_in(p, 20) ? 0 : 1, 2);
+    x->shape[0] = result->shape[0] = p->rows =
+        has_images_last ? between(p, 6, 14) : between(p, one_in(p, 20) ? 0 : 1, 2);
     x->shape[1] = channels * p->spec.groups;
     w->shape[0] = result->shape[1] = p->columns = filters * p->spec.groups;
     w->shape[1] = channels;
     for (int axis = 0; axis < p->spec.spatial; axis++)
         make_axis(p, axis, plain_3x3);
-    fill_operand(p, &p->x, one_in(p, 4) != p->spec.planar ? x->rank - 1 : 1);
+    fill_operand(p, &p->x, has_images_last ? 0 : one_in(p, 4) != p->spec.planar ? x->rank - 1 : 1);
     fill_operand(p, &p->w, one_in(p, 4) ? 0 : w->rank - 1);
     result->strides[result->rank - 1] = p->columns + (!p->spec.planar && one_in(p, 4));
     p->result_size = p->rows * result->strides[result->rank - 1];

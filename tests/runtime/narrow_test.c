@@ -73,6 +73,19 @@ static const Case cases[] = {
      "%w = <u8 70 1 3 3> %z = <u8> %v = <u8 70> "
      "%y = integer_convolution(%q, %w, %z, %v) {groups = 70, low = [1, 1], high = [1, 1]}",
      U8, U8, .units = 0},
+    /* Depthwise windows of whole vectors of channels, which are read in place. */
+    {"%q: u8[B, 80, A, 17]",
+     "%w = <u8 80 1 3 3> %z = <u8> %v = <u8 80> "
+     "%y = integer_convolution(%q, %w, %z, %v) {groups = 80, low = [1, 1], high = [1, 1]}",
+     U8, U8, .units = 0},
+    {"%q: i8[B, 16, 2, A, 16], %w: i8[16, 1, 2, 2, 7], %z: i8[]",
+     "%y = integer_convolution(%q, %w, %z) {groups = 16, strides = [1, 1, 2], dilations = [1, 2, 1], "
+     "low = [1, 2, 3], high = [0, 0, 3]}",
+     I8, I8, .units = 0},
+    {"%q: i8[B, 32, A]",
+     DEQUANTIZED_X("<i8>") "%l = <i8 32 1 5> %s = <f32+ 32> %w = dequantize(%l, %s) {axis = 0} "
+                           "%r = convolution(%x, %w) {groups = 32, low = [4]} " REQUANTIZED("<i8>"),
+     I8, I8, .units = 0},
     {"%q: u8[B, 40, A, 6]",
      DEQUANTIZED_X(
          "<u8>") "%l = <i8 35 40 3 3> %s = <f32+ 35> %w = dequantize(%l, %s) {axis = 0} %b = <f32+ 35> "
