@@ -144,8 +144,8 @@ static void *new_state(Arena *arena, const Job *given)
     return state;
 }
 
-/* The tasks follow from the sizes alone, since the columns that one leaves out change the order of its sums.
- */
+/* Which columns a task leaves out depends on its rows, and changes the order of its sums. So the tasks follow
+ * from the sizes alone, and not from the number of threads. */
 static void cut_rows(ChainState *state, int64_t matrix_rows)
 {
     int64_t columns = MAX(state->columns, 1),
@@ -156,8 +156,9 @@ static void cut_rows(ChainState *state, int64_t matrix_rows)
                            : round_up(divide_up(matrix_rows, divide_up(matrix_rows, most)), TILE_ROWS);
 }
 
-/* Returns the scratch memory that is then used. */
-static size_t keep_weights(ChainState *state, int part, size_t used)
+/* Where several tasks share one matrix of weights, makes room for it after the `used` bytes of scratch
+ * memory. Returns the bytes that are then used. */
+static size_t reserve_kept_weights(ChainState *state, int part, size_t used)
 {
     const ContractInstance *instance = &((const ContractState *)state->parts[part])->instance;
     size_t bytes = instance->matrix_rows > state->task_rows ? contraction_kept_bytes(instance) : 0;
@@ -182,7 +183,7 @@ static Work bind(const Job *job)
     state->block_bytes =
         aligned_size((size_t)(MIN(state->task_rows, state->rows) * state->columns + 1) * code->widest);
     size_t used = state->block_bytes * (size_t)code->block_count;
-    used = keep_weights(state, LAST, keep_weights(state, FIRST, used));
+    used = reserve_kept_weights(state, LAST, reserve_kept_weights(state, FIRST, used));
     state->offsets[FIRST] = used;
     state->offsets[LAST] = used += aligned_size(of_first.scratch_bytes);
     state->offsets[MIDDLE] = used += aligned_size(of_last.scratch_bytes);
@@ -290,7 +291,7 @@ static void run_tasks(const Job *job, int64_t begin, int64_t end)
     run.first_data = contraction_data(&run.first);
     run.last_data = contraction_data(&run.last);
     ContractData *const products[PART_COUNT] = {[FIRST] = &run.first_data, [LAST] = &run.last_data};
-    KeptWeights kept[PART_COUNT];
+    KeptWeights kept[PART_COUNT]; /* a single task would not use them again */
     for (int part = FIRST; end - begin > 1 && part <= LAST; part += LAST - FIRST) {
         kept[part] = (KeptWeights){.panels = (void *)((char *)job->scratch + state->kept_offsets[part])};
         products[part]->kept = state->kept_offsets[part] ? &kept[part] : NULL;

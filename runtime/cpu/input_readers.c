@@ -17,7 +17,7 @@ static bool is_only_listed(const Kernel *kernel, int access)
            !instruction_with(&kernel->formula, access);
 }
 
-/* An epilogue is left out, since compiling has compared its strides with those of the result. */
+/* An epilogue does not: it may have been compiled on the grounds that an operand lies as the result does. */
 static bool takes_any_strides(const Step *step, int access)
 {
     const Kernel *kernel = &step->kernel;

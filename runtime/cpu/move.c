@@ -7,7 +7,6 @@
 
 enum {
     MANY_TASKS = 16,
-    BYTES_A_CYCLE = 4,
     CACHED_BYTES = 1 << 16, /* a pad fills the borders of so much, and then copies between them */
 };
 

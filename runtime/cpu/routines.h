@@ -22,6 +22,8 @@ extern const Routine sort_routine, along_axis_routine;
  * that is as fast as any, and is not marked as a fallback. */
 extern const Routine fallback_routine, shared_routine;
 
+enum { BYTES_A_CYCLE = 4 }; /* for the cost of a routine that moves elements */
+
 /* A step's `code`. */
 typedef struct CpuCode {
     const Routine *routine;

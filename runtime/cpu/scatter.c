@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-enum { TUPLES_AT_ONCE = 512, CYCLES_FOR_A_TUPLE = 4, BYTES_A_CYCLE = 4 };
+enum { TUPLES_AT_ONCE = 512, CYCLES_FOR_A_TUPLE = 4 };
 
 typedef struct Scatter {
     int depth;

@@ -11,8 +11,8 @@ enum {
     MOST_PLANES = 7,  /* more channels fill a vector */
 };
 
-/* Quantised values are stored at once: there they are narrowest, and a contraction can take them as they are.
- */
+/* A cast to 8 bits is stored at once. The value is narrowest there, and a contraction can read it as it
+ * is. */
 static Support pointwise_support(const Node *node)
 {
     Primitive primitive = node->op->primitive;
@@ -81,7 +81,7 @@ static bool wants_channels_last(const Node *node)
  * is one: its images are the channels of the forward x, and its window is as large as the forward result. */
 static bool has_few_positions(const Node *node)
 {
-    enum { MOST_POSITIONS = 64, FEWEST_IMAGES = 3 };
+    enum { FEWEST_IMAGES = 3 };
     Value y = node->results[0];
     int64_t positions, images;
     if (node->op->primitive != PRIM_CONV)
@@ -91,7 +91,7 @@ static bool has_few_positions(const Node *node)
     bool is_long = dim_as_int(dim_of(y, -1), &length) && window > length;
     return attr_int(node, "groups") == 1 && dtype_is_float(dtype_of(y)) &&
            dim_as_int(dim_product(y->graph->pool, dims_between(y, 2, rank_of(y))), &positions) &&
-           dim_as_int(dim_of(y, 0), &images) && images >= FEWEST_IMAGES && positions <= MOST_POSITIONS &&
+           dim_as_int(dim_of(y, 0), &images) && images >= FEWEST_IMAGES && positions <= FEW_POSITIONS &&
            is_long && !node->operands[1]->known.bytes;
 }
 

@@ -9,16 +9,16 @@
 
 #include "base/tensor.h"
 
-/* The innermost axis comes first. Those of size 1 are left out, and those that continue each other are one.
- */
+/* The innermost axis comes first. Axes of size 1 are left out, and neighbours that are contiguous in the
+ * host's memory are merged. */
 typedef struct StridedView {
     int64_t rank, sizes[MAX_RANK], strides[MAX_RANK];
 } StridedView;
 
 StridedView strided_view_of(const Tensor *tensor, const int64_t *strides); /* which has elements */
 int64_t strided_view_distance(const StridedView *view, int64_t dense_distance);
-/* Whether those elements of the dense tensor are evenly spaced in the view too, from an offset of 0 or more.
- */
+/* Whether an access with this offset, shape and strides can be translated: no digit carries, and its first
+ * element does not lie before the tensor's in the host's memory. */
 bool strided_view_serves(const StridedView *view, int64_t offset, int rank, const int64_t *shape,
                          const int64_t *dense_strides);
 

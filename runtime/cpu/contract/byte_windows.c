@@ -1,7 +1,7 @@
 #include "runtime/cpu/contract/byte_windows.h"
 
 #include "runtime/cpu/contract/channelwise.h"
-#include "runtime/cpu/contract/integer_simd.h"
+#include "runtime/cpu/contract/integer_depthwise_simd.h"
 #include "runtime/cpu/contract/taps.h"
 
 #include <string.h>
@@ -16,12 +16,10 @@ bool reads_windows_in_place(const BoundContraction *bound)
 static void find_lines(const ContractTask *task, const WindowPosition *position, const char **lines)
 {
     const BoundContraction *bound = task->bound;
-    const SpatialAxis *axes = bound->axes;
     for (int64_t i = 0; i < bound->filter.window[0]; i++) {
         for (int64_t j = 0; j < bound->filter.window[1]; j++) {
             int64_t offset = task->x_offset + task->column + position->image;
-            bool is_inside = add_place(&axes[0], position->start[0] + i * axes[0].dilation, &offset) &&
-                             add_place(&axes[1], position->start[1] + j * axes[1].dilation, &offset);
+            bool is_inside = add_line(bound, position, i, j, &offset);
             *lines++ = is_inside ? (const char *)task->data->x + offset : NULL;
         }
     }
@@ -45,7 +43,8 @@ static void convolve_line(const ContractTask *task, const StripProduct *product,
                     (uint64_t)place < places ? lines[line] + place * axis->x_stride : padding;
         }
         windows->count = (int)MIN(end - windows->row, DEPTHWISE_ROWS);
-        ISA_SELECT(task->bound->packed->spec.isa, integer_microkernels)->convolve_windows(product, windows);
+        ISA_SELECT(task->bound->packed->spec.isa, integer_depthwise_microkernels)
+            ->convolve_windows(product, windows);
     }
 }
 

@@ -210,8 +210,8 @@ static void partition_result(BoundContraction *bound, int64_t batches, int threa
 {
     enum { GEMM_ROWS = 144, WINOGRAD_ROWS = 24, BLOCK_FLOATS = 36 << 10, CHANNEL_FLOATS = 8 << 10 };
     int64_t rows = bound->rows.total, columns = bound->filter.columns;
-    /* Each task packs weights that are not constant for itself, and may gather x, so it takes more of both.
-     */
+    /* Weights that are not constant are packed by each task, which may also gather x. Larger tasks repeat
+     * less of that work. */
     int64_t gain = bound->filter.method == METHOD_GEMM && !bound->packed->spec.weights ? 2 : 1;
     if (bound->filter.method == METHOD_CHANNELWISE) {
         int64_t fitting = MIN(MAX(CHANNEL_FLOATS / columns, 4 * (int64_t)TILE_ROWS), 2 * (int64_t)GEMM_ROWS);

@@ -29,6 +29,8 @@
 
 enum {
     MAX_WINDOW_TAPS = 1 << 20, /* each is visited, even where it meets only padding */
+    FEW_POSITIONS =
+        64, /* with at most so many in an image, a conv is fast on an x that has its images last */
 };
 
 typedef enum ContractKind {

@@ -81,8 +81,7 @@ void pack_filter(Arena *arena, PackedContraction *packed);
 void release_weights(const ContractSpec *spec, int64_t first, int64_t count, int64_t stride);
 
 /* Where to prefetch `count` floats of the panels: at `offset`, or earlier if they would pass the end, since a
- * prefetch of unmapped memory is very slow. NULL if there are not so many.
- */
+ * prefetch of unmapped memory is very slow. NULL if there are not so many. */
 const float *weights_to_prefetch(const PackedContraction *packed, int64_t offset, int64_t count);
 
 #endif

@@ -24,8 +24,8 @@ static int64_t next_offset(const ContractTask *task, Chunk chunk, int64_t column
     return packed_offset(task->bound->packed->gemm, filter, chunk, column);
 }
 
-/* The part of a matmul's weights that the task packs after the columns before `column`, if it lies in runs.
- */
+/* The weights of a matmul that the task will pack next, once it has got as far as `column`. They are worth
+ * prefetching only if their rows or their columns are dense. */
 static Runs unpacked_after(const ContractTask *task, Chunk chunk, int64_t column)
 {
     const Filter *filter = &task->bound->filter;
@@ -65,6 +65,7 @@ void gemm_keep_weights(const BoundContraction *bound, const float *w, KeptWeight
     kept->source = w;
 }
 
+/* Points at the kept panels, and prefetches those of the next columns, or else of the next chunk. */
 static void use_kept_weights(const ContractTask *task, Chunk chunk, int64_t column, GemmArguments *args)
 {
     args->w_stride = kept_panel_width(task->bound);

@@ -57,7 +57,7 @@ enum { FEW_TILES = 4, MANY_STREAMS = 8 };
 enum { MOST_PIECES = 64, SHORTEST_GAP = 4 };
 
 /* What one tile prefetches. To ask for it all at once would stall, so it is spread over the sum. */
-typedef struct Prefetches {
+typedef struct TilePrefetches {
     /* Packed weights: a little at each term, from `address` on, and from the places `spacing` apart after it
      * if there are several streams. Together the tiles of a call cover its `w_later`. */
     uintptr_t address, step, spacing;
@@ -65,15 +65,17 @@ typedef struct Prefetches {
     int count;
     int64_t gap;
     uintptr_t pieces[MOST_PIECES];
-} Prefetches;
+} TilePrefetches;
 
 /* NOLINTBEGIN(performance-no-int-to-ptr) */
 INLINE void prefetch_weights(uintptr_t address, uintptr_t spacing, int streams)
 {
-    if (streams == 1)
+    if (streams == 1) {
         __builtin_prefetch((const void *)address, 0, 2);
+        return;
+    }
     UNROLLED
-    for (int i = 0; streams > 1 && i < streams; i++)
+    for (int i = 0; i < streams; i++)
         __builtin_prefetch((const void *)(address + (uintptr_t)i * spacing));
 }
 
@@ -124,7 +126,7 @@ INLINE void add_term(Sums sums, const float *const *x, int64_t at, const float *
 /* The microkernel: sums[i][v] += x[row i][k] * w[k][vector v], for each tap and channel k. `rows`, `vectors`
  * and `streams` are constants, so the sums are registers. */
 INLINE void multiply_tile(const GemmArguments *args, const RowTile *tile, int64_t column,
-                          const Prefetches *prefetches, int rows, int vectors, int streams)
+                          const TilePrefetches *prefetches, int rows, int vectors, int streams)
 {
     int64_t depth = args->channels, step = tile->channel_stride;
     int64_t w_step = args->w_stride ? args->w_stride : MIN(vectors, PANEL_VECTORS) * (int64_t)VEC_LANES;
@@ -164,11 +166,11 @@ INLINE void multiply_tile(const GemmArguments *args, const RowTile *tile, int64_
 }
 
 typedef void TileMicrokernel(const GemmArguments *args, const RowTile *tile, int64_t column,
-                             const Prefetches *prefetches);
+                             const TilePrefetches *prefetches);
 
 #define TILE_MICROKERNEL(rows, vectors, streams)                                                             \
     static void multiply_##rows##_##vectors##_##streams(const GemmArguments *args, const RowTile *tile,      \
-                                                        int64_t column, const Prefetches *prefetches)        \
+                                                        int64_t column, const TilePrefetches *prefetches)    \
     {                                                                                                        \
         multiply_tile(args, tile, column, prefetches, rows, vectors, streams);                               \
     }
@@ -186,12 +188,12 @@ ALL_TILES(TILE_MICROKERNEL)
 ALL_ROWS(TILE_MICROKERNEL, PANEL_VECTORS, MANY_STREAMS)
 TILE_MICROKERNEL(1, 8, 0)
 
-INLINE void add_piece(Prefetches *prefetches, const float *base, int64_t offset)
+INLINE void add_piece(TilePrefetches *prefetches, const float *base, int64_t offset)
 {
     prefetches->pieces[prefetches->count++] = (uintptr_t)base + (uintptr_t)offset * sizeof(float);
 }
 
-INLINE void add_result_pieces(Prefetches *prefetches, const Destination *destination, const RowTile *tile,
+INLINE void add_result_pieces(TilePrefetches *prefetches, const Destination *destination, const RowTile *tile,
                               int64_t column)
 {
     for (int64_t i = 0, at = tile->result_offset + column; i < tile->count; i++, at += tile->result_stride) {
@@ -215,7 +217,7 @@ static RunCursor begin_runs(const GemmArguments *args)
     return (RunCursor){*runs, 0, MIN(share, MOST_PIECES - 2 * TILE_ROWS)};
 }
 
-INLINE void add_run_pieces(Prefetches *prefetches, RunCursor *cursor)
+INLINE void add_run_pieces(TilePrefetches *prefetches, RunCursor *cursor)
 {
     for (int64_t i = 0; i < cursor->share && cursor->rest.count; i++) {
         add_piece(prefetches, cursor->rest.first, cursor->at);
@@ -231,7 +233,7 @@ static void multiply(const GemmArguments *args)
 {
     static TileMicrokernel *const by_shape[] = {ALL_TILES(TILE_NAME)};
     static TileMicrokernel *const streaming[] = {ALL_ROWS(TILE_NAME, PANEL_VECTORS, MANY_STREAMS)};
-    static const Prefetches none;
+    static const TilePrefetches none;
     enum { ROW_PANELS = ROW_VECTORS * VEC_LANES, FEWEST_STREAMED = 2048 };
     unsigned tiles = (unsigned)args->tile_count, depth = (unsigned)(args->channels * args->taps);
     bool streams =
@@ -239,7 +241,7 @@ static void multiply(const GemmArguments *args)
     unsigned row_bytes = (unsigned)sizeof(float[PANEL]) / (streams ? MANY_STREAMS : 1); /* for each stream */
     uintptr_t share = row_bytes * depth / tiles;
     RunCursor runs = begin_runs(args);
-    Prefetches prefetches;
+    TilePrefetches prefetches;
     prefetches.address = (uintptr_t)args; /* which is in the cache */
     prefetches.step = args->w_later ? (row_bytes + tiles - 1) / tiles : 0;
     prefetches.spacing = (uintptr_t)row_bytes * depth;

@@ -32,11 +32,10 @@ typedef struct GemmArguments {
     /* Both are 0 for the panels of one chunk. Otherwise the rows of a panel lie `w_stride` apart, and the one
      * of column j starts at w + j * w_column_size. So that is 1 for a row-major matrix of whole vectors. */
     int64_t w_stride, w_column_size;
-    const float *w_later; /* as many weights again, to be prefetched meanwhile; or NULL */
-    bool w_is_in_memory;  /* and in no cache */
-    Runs unpacked_later;  /* or the weights that are packed next */
-    bool
-        prefetches_result; /* ahead of each tile, because the result is too large for the first-level cache */
+    const float *w_later;   /* as many weights again, to be prefetched meanwhile; or NULL */
+    bool w_is_in_memory;    /* and in no cache */
+    Runs unpacked_later;    /* or the weights that are packed next */
+    bool prefetches_result; /* since it is too large for the first-level cache */
     Destination destination;
 } GemmArguments;
 

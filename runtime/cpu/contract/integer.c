@@ -1,6 +1,7 @@
 #include "runtime/cpu/contract/integer.h"
 
 #include "runtime/cpu/contract/byte_windows.h"
+#include "runtime/cpu/contract/integer_depthwise_simd.h"
 #include "runtime/cpu/contract/integer_simd.h"
 #include "runtime/cpu/contract/taps.h"
 
@@ -91,12 +92,10 @@ static inline uint8_t *copy_line(uint8_t *to, const BoundContraction *bound, con
 static uint8_t *copy_window(uint8_t *to, const BoundContraction *bound, const Channels *channels,
                             const WindowPosition *position)
 {
-    const SpatialAxis *axes = bound->axes;
     for (int64_t i = 0; i < bound->filter.window[0]; i++) {
         for (int64_t j = 0; j < bound->filter.window[1]; j++) {
             int64_t offset = position->image;
-            bool is_inside = add_place(&axes[0], position->start[0] + i * axes[0].dilation, &offset) &&
-                             add_place(&axes[1], position->start[1] + j * axes[1].dilation, &offset);
+            bool is_inside = add_line(bound, position, i, j, &offset);
             to = copy_line(to, bound, channels, !is_inside, offset, position->start[LAST_AXIS]);
         }
     }
@@ -165,7 +164,10 @@ static void multiply_group(const ContractTask *task, IntegerScratch *scratch, co
                 (const uint8_t *)product.x + row * product.x_stride, strips->terms, false);
         product.row_sums = scratch->row_sums;
     }
-    (is_depthwise(bound) ? microkernels->convolve_rows : microkernels->multiply_bytes)(&product);
+    if (is_depthwise(bound))
+        ISA_SELECT(bound->packed->spec.isa, integer_depthwise_microkernels)->convolve_rows(&product);
+    else
+        microkernels->multiply_bytes(&product);
 }
 
 static void multiply_blocks(const ContractTask *task, const IntegerScratch *scratch)

@@ -2,7 +2,7 @@
 #ifndef DIMC_RUNTIME_CPU_CONTRACT_REGISTER_TILE_H
 #define DIMC_RUNTIME_CPU_CONTRACT_REGISTER_TILE_H
 
-#include "runtime/cpu/contract/microkernel.h"
+#include "runtime/cpu/contract/strips.h"
 #include "runtime/cpu/machine/vector.h"
 
 enum {
@@ -52,6 +52,11 @@ INLINE Vec load_channels(const float *source, const float *padding, int64_t firs
     return load_unaligned((const char *)(source + first * stride), stride, count);
 }
 
+INLINE Vec zeros_at(const Strips *strips, int64_t at)
+{
+    return strips->zeros ? vec_load(strips->zeros + at) : vec_splat(strips->zero);
+}
+
 /* Asks for a cache line, which need not lie inside the operand. */
 INLINE void prefetch(const float *base, int64_t offset)
 {
@@ -67,8 +72,8 @@ INLINE void prefetch_for_later(const float *base, int64_t offset)
 }
 
 /* Finishes and stores one vector of sums, of which only the first `count` lanes are results. */
-static void store_edge(const Destination *destination, bool is_max, Vec sum, int64_t at, int64_t column,
-                       int count)
+static __attribute__((unused)) void store_edge(const Destination *destination, bool is_max, Vec sum,
+                                               int64_t at, int64_t column, int count)
 {
     if (destination->accumulate) {
         Vec earlier = load_some(destination->result + at, count);

@@ -2,24 +2,23 @@
 
 #include <string.h>
 
-enum { MOST_POSITIONS = 64 };
-
 bool has_images_last(const BoundContraction *bound)
 {
     return bound->x_stride == 1 && bound->channel_stride != 1 && bound->filter.groups == 1 &&
-           bound->filter.taps > 0 && bound->positions <= MOST_POSITIONS &&
+           bound->filter.taps > 0 && bound->positions <= FEW_POSITIONS &&
            bound->rows.total >= TILE_ROWS * bound->positions && bound->filter.columns > QUAD;
 }
 
-/* With so few channels, as in an image, the loop over them is too short. Each term then counts as a tap. */
+/* With as few channels as an image has, the microkernel's loop over them is too short. So a 7x7 window on 3
+ * channels is given to it as 147 taps of one channel. */
 static bool has_terms_as_taps(const BoundContraction *bound)
 {
     return bound->sliding && bound->filter.channels <= QUAD && bound->filter.groups == 1 &&
            bound->axes[LAST_AXIS].input_dilation == 1 && !has_images_last(bound);
 }
 
-/* Such an x is gathered as [tile][term][row]. An odd number of cache lines spreads the tiles over the sets.
- */
+/* An x with its images last is gathered as [tile][term][row]. This is the distance between two tiles: an odd
+ * number of cache lines, which spreads them over the cache's sets. */
 static int64_t tile_pitch(const Filter *filter)
 {
     return (divide_up(TILE_ROWS * filter->chunk_taps * filter->chunk_channels, LINE_FLOATS) | 1) *
@@ -184,9 +183,8 @@ static void gather_position(const ContractTask *task, const GemmScratch *scratch
     }
 }
 
-/* The tiles of a position follow each other. They then have all the terms of the chunk as channels of one
- * tap.
- */
+/* Gathers an x with its images last. The tiles of one position follow each other, so the first of them
+ * gathers for all. Afterwards each tile has one tap, whose channels are all the terms of the chunk. */
 static void gather_images(const ContractTask *task, const GemmScratch *scratch, Chunk chunk)
 {
     const BoundContraction *bound = task->bound;

@@ -24,8 +24,8 @@ bool has_images_last(const BoundContraction *bound);
 
 GemmScratch carve_gemm_scratch(const BoundContraction *bound, Carver *carver);
 void lay_out_tiles(const ContractTask *task, GemmScratch *scratch);
-void prepare_tiles(const ContractTask *task, const GemmScratch *scratch,
-                   Chunk chunk); /* after `find_positions` */
+/* Points the tiles at their terms of the chunk. A sliding window's `positions` must have been found. */
+void prepare_tiles(const ContractTask *task, const GemmScratch *scratch, Chunk chunk);
 /* The prepared tiles may group the terms of a chunk into other taps than the filter has. */
 int64_t channels_of_a_tap(const BoundContraction *bound, Chunk chunk);
 

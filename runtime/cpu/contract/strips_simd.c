@@ -3,8 +3,6 @@
 #include "runtime/cpu/contract/register_tile.h"
 #include "runtime/cpu/machine/conversions.h"
 
-enum { ROW_STRIPS = 4 }; /* that one row is multiplied with at a time, to keep as many sums in flight */
-
 INLINE int terms_in_word(DType dtype)
 {
     return dtype == U4 ? 8 : dtype == I8 ? 4 : 2;
@@ -25,11 +23,6 @@ INLINE Vec levels_of(DType dtype, const uint32_t *words, int64_t position)
 #else
     return __builtin_convertvector((VecInt)(bits >> bit & 0xF), Vec);
 #endif
-}
-
-INLINE Vec zeros_at(const Strips *strips, int64_t at)
-{
-    return strips->zeros ? vec_load(strips->zeros + at) : vec_splat(strips->zero);
 }
 
 INLINE void widen_strip(DType dtype, const Strips *strips, int64_t strip, int64_t first, int64_t depth,
@@ -102,8 +95,7 @@ INLINE Vec sum_terms(DType dtype, const uint32_t *words, int64_t strip_words, co
     return x_sums[0] + x_sums[1];
 }
 
-/* The sum of x * (level - zero) * scale over a part of a block is scale * (sum(x * level) - zero * sum(x)).
- */
+/* Within a block, sum(x * (level - zero) * scale) = scale * (sum(x * level) - zero * sum(x)). */
 INLINE void multiply_row(DType dtype, const StripProduct *product, int64_t row, int64_t column, int vectors)
 {
     const Strips *strips = product->strips;

@@ -4,7 +4,11 @@
 
 #include "runtime/cpu/contract/strips.h"
 
-enum { STRIP_PREFETCH_WORDS = 256 }; /* how far ahead a product of one row asks for its weights */
+/* For a product of one row. */
+enum {
+    ROW_STRIPS = 4,             /* it takes so many at a time, to keep as many sums in flight */
+    STRIP_PREFETCH_WORDS = 256, /* how far ahead it asks for its weights */
+};
 
 /* Where a term lies in its word. */
 static inline int bit_of_term(bool is_nibble, int64_t term)
@@ -23,7 +27,7 @@ typedef struct StripProduct {
     /* The rest is for integer products. */
     const ContractData *data;
     char *levels;            /* of the first row and column, or NULL */
-    int x_zero;              /* x is u8 here */
+    int x_zero;              /* of x as the microkernel reads it, which is mostly as u8 */
     const int32_t *row_sums; /* of x's levels; NULL if the weights' zeros are 0 */
     const float *x_blocks;   /* for each block of each row of x: its scale, and the sum of its values */
 } StripProduct;

@@ -39,6 +39,15 @@ static inline bool add_place(const SpatialAxis *axis, int64_t place, int64_t *of
     return true;
 }
 
+/* Adds the offset of a window's line (i, j), at place 0 of the last axis. Returns false if it is padding. */
+static inline bool add_line(const BoundContraction *bound, const WindowPosition *position, int64_t i,
+                            int64_t j, int64_t *offset)
+{
+    const SpatialAxis *axes = bound->axes;
+    return add_place(&axes[0], position->start[0] + i * axes[0].dilation, offset) &&
+           add_place(&axes[1], position->start[1] + j * axes[1].dilation, offset);
+}
+
 /* The element that one tap reads at a position, or NULL for padding. */
 static inline const float *find_source(const ContractTask *task, const WindowPosition *position,
                                        const int64_t reach[MAX_SPATIAL])

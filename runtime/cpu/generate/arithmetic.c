@@ -75,7 +75,8 @@ static Place place_of_constant(Emitter *emitter, uint32_t bits)
     return in_memory(CONSTANTS_POINTER, (size_t)index * sizeof bits);
 }
 
-/* Each of the three lasts until its register is loaded again. */
+/* Broadcasts a constant into a register of SINGLES, where it lasts until the next constant for that register.
+ * Code that needs two at once takes a `constant` and a `second_constant`. */
 static Registers constant_bits(Emitter *emitter, int single, uint32_t bits)
 {
     broadcast(emitter, in_bank(emitter, SINGLES, single), place_of_constant(emitter, bits));
@@ -345,8 +346,8 @@ static Jump if_extreme(Emitter *emitter)
     return x86_jump(assembler, IF_UNEQUAL);
 }
 
-/* UOP_DIV is as `unrolled_divide` has it. With a positive divisor, the sign of a zero takes care of itself.
- */
+/* With r = 1 / b, a ratio is q = x r, and a division is q - (q b - x) r, as in `unrolled_divide`. That form
+ * keeps the sign of a zero only if b is positive, so a division by a negative b is refused. */
 int emit_quick_division(Emitter *emitter, MicroOpcode opcode, Place divisor, Jump refusals[2])
 {
     bool is_exact = opcode == UOP_DIV;

@@ -18,13 +18,14 @@ typedef struct Function {
     Assembler *assembler;
     const MicroOp *micro_ops; /* of the run */
     int count;
-    int kept_carry; /* the position of the one store to spill 0 that a later superinstruction may read; or -1
-                     */
+    /* Within the run the accumulator stays in registers, so stores to spill 0 are left out. But a later
+     * superinstruction may read the last of them. This is its position, or -1. */
+    int kept_carry;
     int cursor_count;
     int *operands;
     /* By cursor. A local one is a spill that only this run uses, which needs room for just one bank. */
     bool is_local[MOST_CURSORS];
-    bool is_in_accumulator[MOST_CURSORS];
+    bool is_in_accumulator[MOST_CURSORS]; /* so a load of it can be left out */
 } Function;
 
 static bool same_operand(const MicroOp *a, const MicroOp *b)
@@ -187,7 +188,8 @@ static void emit_reduction(const Function *function, MicroOpcode opcode, int cur
     x86_land(assembler, done);
 }
 
-/* A ratio must be rounded alike in every column. An exact division is quicker only with AVX-512. */
+/* A ratio multiplies by the reciprocal at every width, so that all columns round alike. An exact division
+ * through the reciprocal repays only for several vectors of AVX-512. */
 static bool may_divide_quickly(const Function *function, const MicroOp *micro_op)
 {
     return may_be_per_row(micro_op) &&

@@ -88,8 +88,9 @@ static void generate_run(Generator *generator, Microprogram *microprogram, int f
          (Replacement){microprogram, first, end - first, take_function(generator), code});
 }
 
-/* A single superinstruction keeps the accumulator in registers already, unless it is the generic one. But it
- * prefetches only one tile, and the passes of a reduction may have several to ask for. */
+/* Code is generated for two or more superinstructions in a row, since one alone keeps the accumulator in
+ * registers already. There are two exceptions: the generic one is slow, and in the passes of a reduction
+ * generated code can prefetch several tiles where a superinstruction prefetches one. */
 static void generate_runs(Generator *generator, const Loop *loop, Microprogram *microprogram)
 {
     const Dispatch *dispatches = microprogram->dispatches.items;

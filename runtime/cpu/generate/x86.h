@@ -15,8 +15,7 @@ typedef struct Assembler {
 /* Those that a function may overwrite. */
 typedef enum ScalarRegister { RAX, RCX, RDX, RSI = 6, RDI, R8, R9, R10 } ScalarRegister;
 
-/* The operand that may be in memory: a register, or the address `offset` bytes after the one in a register.
- */
+/* The operand that may be in memory: the register `number`, or the address in it plus `offset` bytes. */
 typedef struct Place {
     int number;
     bool in_memory;
@@ -80,8 +79,7 @@ typedef enum Comparison {
 typedef enum Shift { SHIFT_RIGHT = 2, SHIFT_LEFT = 6 } Shift;
 
 /* An instruction with one source takes it as `second`, and leaves `first` at 0. A store has its value in
- * `to`.
- */
+ * `to`. */
 typedef struct VectorInstruction {
     VectorOpcode opcode;
     int to, first;

@@ -16,9 +16,8 @@ typedef struct Cursor {
     int64_t row_stride, per_row, streams;
 } Cursor;
 
-/* The first MOST_PREFETCHES cursors are those of the tiles to prefetch, up to the first without data.
- * The lanes of `tail` are -1 for the elements of a row's last vector, if that is not full, and 0 after them.
- */
+/* The first MOST_PREFETCHES cursors are those of the tiles to prefetch, up to the first without data. Where a
+ * row ends in a vector that is not full, `tail` is its mask: -1 for each element, and then 0. */
 typedef void GeneratedFunction(Cursor *cursors, int64_t rows, int64_t row_bytes, const int32_t *tail,
                                const uint32_t *constants);
 

@@ -191,8 +191,7 @@ static int find_prefetched(const Interpreter *interpreter, const Microprogram *m
     return prefetches->count;
 }
 
-/* An access is used in place if it has dense columns of the machine's values, and otherwise through a copy.
- */
+/* An access is used in place if its columns are dense and need no conversion, and else through a copy. */
 static Operand access_operand(const Interpreter *interpreter, const MicroOp *micro_op,
                               const Microprogram *microprogram)
 {

@@ -44,8 +44,8 @@ typedef struct LoopNode {
     bool mean;   /* of a sum: it is divided by the number of its summands */
 } LoopNode;
 
-/* The lookups of one access. Only the table of a gather has any, and the accesses of its indices follow it.
- */
+/* The lookups of one access. Only the table of a gather has any: one for each tensor of indices, whose
+ * accesses follow that of the table. */
 typedef struct LoopLookups {
     int count;
     const Slot *parameters; /* the LookupParameters of each */

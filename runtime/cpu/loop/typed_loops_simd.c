@@ -234,8 +234,8 @@ typedef struct TypedCall {
     IntegerRange range;
 } TypedCall;
 
-/* Whole vectors go into one of partial results, and its lanes and the rest of the row into the row's total.
- */
+/* Whole vectors are reduced to one vector of partial results. Its lanes and the rest of the row then go into
+ * the row's total. */
 INLINE void reduce_row(Typing typing, const IntegerRange *range, const Row *a, float *total, int64_t columns)
 {
     Words partials = element_identity(typing.primitive, typing.from).i - (Words){0};

@@ -78,8 +78,8 @@ typedef struct Operand {
  * It is so small that the spills stay in the first-level cache. */
 typedef struct Subtile {
     int64_t row, rows, column, columns;
-    /* Tiles that are needed later, whose same part is asked for meanwhile. A superinstruction asks for one.
-     */
+    /* Tiles that are needed later. While a superinstruction runs, it prefetches this same part of the first
+     * of them. Generated code does so for all. */
     const Operand *prefetched;
     int prefetch_count;
 } Subtile;

@@ -1,20 +1,22 @@
 #include "runtime/cpu/threads/pool.h"
 
+#include "base/clock.h"
+
 #include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
     ROUND_IS_OPEN = 1 << 30,
-    SPIN_NANOSECONDS = 2000000, /* waking a thread takes tens of microseconds, which is little after this */
     SPINS_BETWEEN_CLOCK_READS = 256,
     CACHE_LINE = 64,
 };
+
+#define SPIN_SECONDS 0.002 /* waking a thread takes tens of microseconds, which is little after this */
 
 /* A word that threads can wait on. It has a cache line to itself. */
 typedef struct Flag {
@@ -39,13 +41,6 @@ struct Pool {
     int wanted, started;
 };
 
-static int64_t nanoseconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static void pause_briefly(void)
 {
 #if defined(__x86_64__)
@@ -59,13 +54,13 @@ static void pause_briefly(void)
 static unsigned await_change(Flag *flag, unsigned old)
 {
     unsigned value;
-    int64_t sleep_at = 0;
+    double sleep_at = 0;
     for (unsigned spins = 1; (value = atomic_load(&flag->value)) == old; spins++) {
         pause_briefly();
         if (spins % SPINS_BETWEEN_CLOCK_READS)
             continue;
-        int64_t now = nanoseconds_now();
-        sleep_at = sleep_at ? sleep_at : now + SPIN_NANOSECONDS;
+        double now = monotonic_seconds();
+        sleep_at = sleep_at > 0 ? sleep_at : now + SPIN_SECONDS;
         if (now < sleep_at)
             continue;
         atomic_fetch_add(&flag->sleepers, 1);
