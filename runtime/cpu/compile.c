@@ -166,14 +166,26 @@ static void keep_constants(Arena *arena, Plan *plan, BufferNeed *needs)
             keep_constant(plan, &buffers[i], needs[i], &needed_bytes);
 }
 
+static size_t constant_bytes_in(const Plan *plan, int begin, int end)
+{
+    size_t bytes = 0;
+    for (int i = begin; i < end; i++)
+        bytes += plan->buffers.items[i].bytes.size;
+    return bytes;
+}
+
 static bool has_few_weights(const Plan *plan, const Procedure *procedure)
 {
     enum { CACHED_BYTES = 8 << 20 };
-    size_t bytes = 0;
-    for (int i = procedure->stages->buffers.begin;
-         i < procedure->stages[procedure->stage_count - 1].buffers.end; i++)
-        bytes += plan->buffers.items[i].bytes.size;
-    return bytes <= CACHED_BYTES;
+    const Stage *first = procedure->stages, *last = first + procedure->stage_count - 1;
+    return constant_bytes_in(plan, first->buffers.begin, last->buffers.end) <= CACHED_BYTES;
+}
+
+/* A model with narrow weights should take little more memory than its file. */
+static size_t spare_bytes_of(const Plan *plan)
+{
+    enum { FEWEST_BYTES = 2 << 20 };
+    return MAX(constant_bytes_in(plan, 0, plan->buffers.count) / 4, (size_t)FEWEST_BYTES);
 }
 
 static void compile_step(CpuCompiler *compiler, Step *step, BufferNeed *needs)
@@ -196,7 +208,8 @@ void cpu_compile(Target *target, Plan *plan)
     Env *env = plan->arena.env;
     Site site = env->site;
     Scratch scratch;
-    CpuCompiler compiler = {plan, isa_choose(), .temporary = scratch_begin(env, &scratch)};
+    CpuCompiler compiler = {plan, isa_choose(), .temporary = scratch_begin(env, &scratch),
+                            .spare_bytes = spare_bytes_of(plan)};
     BufferNeed *needs = NEW_ARRAY(compiler.temporary, BufferNeed, plan->buffers.count);
     for (int number = 0; number < plan->procedures.count; number++) {
         const Procedure *procedure = plan->procedures.items[number];

@@ -11,6 +11,7 @@ typedef struct CpuCompiler {
     Map packed;               /* from an access to constant weights, to their PackedContraction */
     bool weights_stay_cached; /* those of the current procedure do, from one run or trip to the next */
     VEC(Loop *) loops;        /* which get their machine code together, at the end */
+    size_t spare_bytes;       /* that narrow weights may still grow by */
 } CpuCompiler;
 
 /* As `loop_from_formula`. */

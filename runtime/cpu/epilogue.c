@@ -282,6 +282,8 @@ const ContractionCode *compile_contraction(CpuCompiler *compiler, const Kernel *
     *code = (ContractionCode){.low = -INFINITY, .high = INFINITY};
     ContractSpec spec = spec_of(kernel->contraction, compiler->isa);
     spec.weights_stay_cached = compiler->weights_stay_cached;
+    spec.most_widened_bytes =
+        compiler->spare_bytes / 2; /* so that a large layer leaves room for small ones */
     spec.x_dtype = kernel->accesses[CONTRACTION_X].dtype;
     Scratch scratch;
     Formula rest = kernel->formula;

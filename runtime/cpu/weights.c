@@ -113,7 +113,9 @@ const PackedContraction *pack_contraction(CpuCompiler *compiler, const Kernel *k
                                           const ContractSpec *spec)
 {
     const PackedContraction *packed = pack_or_share(compiler, spec);
-    if (spec->weights && spec->weight_format.dtype != F32)
-        rest_narrow_weights(compiler->plan, kernel);
+    if (!spec->weights || spec->weight_format.dtype == F32)
+        return packed;
+    rest_narrow_weights(compiler->plan, kernel);
+    compiler->spare_bytes -= MIN(compiler->spare_bytes, contraction_float_bytes(packed));
     return packed;
 }

@@ -234,6 +234,19 @@ BENCH_TEST(weights_take_little_more_than_their_own_bytes)
     ck_assert_uint_eq(comparison.program->plan->weight_bytes, 128 * (512 / 2 + 16 * sizeof(float)));
 }
 
+/* Winograd's method would take 36 floats for each 9 weights. Only the first conv is small enough for that. */
+BENCH_TEST(a_large_conv_keeps_its_weights_narrow)
+{
+    static const Case convs = {"%x: f16[A, 16, B, C]", .body = "%v = <f16 128 16 3 3> %w = <f16 128 128 3 3> "
+                                                               "%c = conv(%x, %v) %y = conv(%c, %w)"};
+    const size_t small = sizeof(float[128 * 16 * 36]), large = sizeof(uint16_t[128 * 128 * 9]);
+    Dice dice = seeded_dice(0);
+    Comparison comparison;
+    ck_assert(compare_on_cpu(&comparison, text_of(&convs, &dice), ISA_PORTABLE));
+    ck_assert_uint_ge(comparison.program->plan->weight_bytes, small + large);
+    ck_assert_uint_le(comparison.program->plan->weight_bytes, small + large + sizeof(float[128]));
+}
+
 /* A table that is looked up, and maybe is the weights of a product too. */
 static const struct {
     const char *body;
@@ -273,4 +286,5 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, devices_agree_with_the_reference, 0, TEST_DEVICE_COUNT * COUNT(cases));
     tcase_add_loop_test(tests, a_table_is_not_widened_for_a_lookup, 0, COUNT(tables));
     tcase_add_test(tests, weights_take_little_more_than_their_own_bytes);
+    tcase_add_test(tests, a_large_conv_keeps_its_weights_narrow);
 }

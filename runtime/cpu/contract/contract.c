@@ -18,12 +18,20 @@ static void pack_floats(Arena *arena, PackedContraction *packed)
         pack_filter(arena, packed);
 }
 
-/* Winograd's method and depthwise convs on floats need f32 weights, but have few. */
+static bool repays_widening(const ContractSpec *spec, const Filter *filter)
+{
+    enum { TRANSFORMED_TAPS = 6 * 6 };
+    return winograd_suits(spec, filter) &&
+           (size_t)(filter->channels * filter->columns) * sizeof(float[TRANSFORMED_TAPS]) <=
+               spec->most_widened_bytes;
+}
+
+/* Winograd's method needs f32 weights. So do depthwise convs on floats, which have few. */
 static void pack_narrow(Arena *arena, PackedContraction *packed)
 {
     packed->filter = filter_from(&packed->spec, &packed->spec.weight_layout, NULL, 0);
     if (packed->spec.x_dtype != F32 ||
-        (packed->filter.method == METHOD_GEMM && !winograd_suits(&packed->spec, &packed->filter))) {
+        (packed->filter.method == METHOD_GEMM && !repays_widening(&packed->spec, &packed->filter))) {
         packed->strips = pack_strips(arena, packed);
         return;
     }
@@ -48,9 +56,14 @@ const PackedContraction *contraction_new(Arena *arena, const ContractSpec *spec)
     return packed;
 }
 
+size_t contraction_float_bytes(const PackedContraction *packed)
+{
+    return (size_t)packed->panel_floats * sizeof(float);
+}
+
 size_t contraction_packed_bytes(const PackedContraction *packed)
 {
-    return packed->strips ? packed->strips->bytes : (size_t)packed->panel_floats * sizeof(float);
+    return packed->strips ? packed->strips->bytes : contraction_float_bytes(packed);
 }
 
 ContractInstance contraction_instance_new(Arena *arena, const PackedContraction *packed)

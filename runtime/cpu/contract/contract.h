@@ -81,6 +81,7 @@ typedef struct ContractSpec {
     const Blob *weight_blob;   /* that holds them, or NULL; its pages are given back as they are packed */
     const float *column_scale; /* one factor a column, which is folded into the packed weights; or NULL */
     bool weights_stay_cached;  /* between uses, and do not come from memory */
+    size_t most_widened_bytes; /* that narrow weights may take to gain Winograd's method */
 } ContractSpec;
 
 /* A spec, with its constant weights in the order in which the microkernels read them. Threads share it. */
@@ -88,6 +89,7 @@ typedef struct PackedContraction PackedContraction;
 
 const PackedContraction *contraction_new(Arena *arena, const ContractSpec *spec);
 size_t contraction_packed_bytes(const PackedContraction *packed);
+size_t contraction_float_bytes(const PackedContraction *packed); /* those of them that hold f32 weights */
 
 /* A matmul has x[..., M, K], w[..., K, N] and result[..., M, N], all of one rank from 2 up. A batch axis of
  * size 1 is broadcast. Any strides will do, except that the result's last is 1.
