@@ -109,7 +109,9 @@ static void multiply_columns(const ContractTask *task, const GemmScratch *scratc
         args->w = task->w + column + chunk.channel * filter->channel_stride; /* used once, so not packed */
         args->w_stride = filter->channel_stride;
         args->w_column_size = 1;
-    } else if (chunk.taps > 0) {
+    } else if (chunk.taps == 0) {
+        args->w = scratch->panels; /* an empty sum reads none */
+    } else {
         args->w = scratch->panels;
         args->unpacked_later = unpacked_after(task, chunk, column + args->columns);
         pack_chunk(gemm, filter, chunk, task->w + column * filter->column_stride, args->columns, NULL,
