@@ -105,7 +105,13 @@ static Dim solve_unknown(Graph *graph, Dims shape, int unknown, const ElementCou
     require_sides(graph, pred_is(dim_mod(counts->before, counts->after), 0),
                   "the other sizes of a reshape must divide the number of elements", counts->before,
                   counts->after);
-    return facts_simplify(graph->facts, solved);
+    solved = facts_simplify(graph->facts, solved);
+    /* This follows already. But where no size fits, only this form may show it, and the printed op has it. */
+    if (dim_is_constant(solved))
+        require_sides(graph, pred_eq(counts->before, dim_mul(solved, counts->after)),
+                      "reshape must keep the number of elements", counts->before,
+                      dim_mul(solved, counts->after));
+    return solved;
 }
 
 void infer_reshape(Node *node)
