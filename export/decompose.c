@@ -62,27 +62,13 @@ static Values decompose_node(void *user, Graph *graph, const Node *old, const Va
     return results;
 }
 
-static bool *used_values(const Graph *graph, Arena *arena)
-{
-    bool *used = NEW_ARRAY(arena, bool, graph->value_count);
-    Nodes order = graph_order(graph, arena);
-    for (int i = 0; i < order.count; i++)
-        for (int k = 0; k < order.items[i]->operand_count; k++)
-            if (order.items[i]->operands[k])
-                used[order.items[i]->operands[k]->id] = true;
-    for (int i = 0; i < graph->outputs.count; i++)
-        used[graph->outputs.items[i].value->id] = true;
-    for (int i = 0; i < graph->updates.count; i++)
-        used[graph->updates.items[i].value->id] = true;
-    return used;
-}
-
 static Graph *decompose_function(void *outer, const Graph *function);
 
 static Graph *decompose(const Graph *graph, const Provenance *model, Facts *facts)
 {
     Scratch scratch;
-    Decomposing decomposing = {model, used_values(graph, scratch_begin(graph->env, &scratch))};
+    Arena *arena = scratch_begin(graph->env, &scratch);
+    Decomposing decomposing = {model, graph_read_values(graph, graph_order(graph, arena), arena)};
     Graph *result =
         graph_rewrite(graph, &(Rewrite){decompose_node, decompose_function, &decomposing, .facts = facts});
     scratch_end(&scratch);

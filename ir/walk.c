@@ -141,3 +141,17 @@ Nodes graph_all_nodes(const Graph *graph, Arena *arena)
     add_all_nodes(&all, graph);
     return (Nodes){all.list.items, all.list.count};
 }
+
+bool *graph_read_values(const Graph *graph, Nodes nodes, Arena *arena)
+{
+    bool *is_read = NEW_ARRAY(arena, bool, graph->value_count);
+    for (int i = 0; i < nodes.count; i++)
+        for (int k = 0; k < nodes.items[i]->operand_count; k++)
+            if (nodes.items[i]->operands[k])
+                is_read[nodes.items[i]->operands[k]->id] = true;
+    for (int i = 0; i < graph->outputs.count; i++)
+        is_read[graph->outputs.items[i].value->id] = true;
+    for (int i = 0; i < graph->updates.count; i++)
+        is_read[graph->updates.items[i].value->id] = true;
+    return is_read;
+}

@@ -17,6 +17,8 @@ Nodes graph_source_order(const Graph *graph, Arena *arena);
 /* The nodes of the graph in order, and then likewise those of each function inside it, at any depth. A
  * function that is used several times comes once. */
 Nodes graph_all_nodes(const Graph *graph, Arena *arena);
+/* By the id of a value: whether one of these nodes, an output or an update reads it. */
+bool *graph_read_values(const Graph *graph, Nodes nodes, Arena *arena);
 
 /* The symbols in a node's attributes, result types and known elements; one may come several times. */
 void node_visit_symbols(const Node *node, SymbolVisitor visit, void *user);

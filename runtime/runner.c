@@ -124,14 +124,12 @@ size_t runner_arena_bytes(const Runner *runner)
 void procedure_set_shape(ProcedureState *state, int input, const Tensor *shape)
 {
     Tensor *kept = &state->inputs[input];
-    size_t size = (size_t)shape->rank * sizeof *shape->shape;
-    if (kept->dtype == shape->dtype && kept->rank == shape->rank &&
-        memcmp(kept->shape, shape->shape, size) == 0)
+    if (tensor_same_type(kept, shape))
         return;
     state->checked = false;
     kept->dtype = shape->dtype;
     kept->rank = shape->rank;
-    memcpy(kept->shape, shape->shape, size);
+    memcpy(kept->shape, shape->shape, (size_t)shape->rank * sizeof *shape->shape);
 }
 
 /* Notes the sizes that the stage now has, and returns whether it is bound to them already. */

@@ -276,14 +276,7 @@ static void take_captures(Graph *body, Arena *arena, const Captures *captures)
 /* A constant that was captured and then not read would still be saved with the model. */
 static void drop_unread_constants(Graph *body, Arena *arena)
 {
-    bool *is_read = NEW_ARRAY(arena, bool, body->value_count);
-    Nodes nodes = graph_source_order(body, arena);
-    for (int i = 0; i < nodes.count; i++)
-        for (int k = 0; k < nodes.items[i]->operand_count; k++)
-            if (nodes.items[i]->operands[k])
-                is_read[nodes.items[i]->operands[k]->id] = true;
-    for (int i = 0; i < body->outputs.count; i++)
-        is_read[body->outputs.items[i].value->id] = true;
+    const bool *is_read = graph_read_values(body, graph_source_order(body, arena), arena);
     for (int i = body->inputs.count - 1; i >= 0; i--) {
         Value parameter = body->inputs.items[i], origin = before_capture(parameter);
         if (!is_read[parameter->id] && origin->node->op->primitive == PRIM_CONST)

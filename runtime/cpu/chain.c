@@ -284,17 +284,24 @@ static void run_last(const ChainRun *run)
                           terms.column, terms.columns, run->last.scratch);
 }
 
+/* Returns `kept`, or NULL if that matmul has no room for them. */
+static KeptWeights *start_kept_weights(const Job *job, int part, KeptWeights *kept)
+{
+    size_t offset = ((const ChainState *)job->state)->kept_offsets[part];
+    *kept = (KeptWeights){.panels = (void *)((char *)job->scratch + offset)};
+    return offset ? kept : NULL;
+}
+
 static void run_tasks(const Job *job, int64_t begin, int64_t end)
 {
     const ChainState *state = job->state;
     ChainRun run = {job, state, job_of_part(job, FIRST), .last = job_of_part(job, LAST)};
     run.first_data = contraction_data(&run.first);
     run.last_data = contraction_data(&run.last);
-    ContractData *const products[PART_COUNT] = {[FIRST] = &run.first_data, [LAST] = &run.last_data};
-    KeptWeights kept[PART_COUNT]; /* a single task would not use them again */
-    for (int part = FIRST; end - begin > 1 && part <= LAST; part += LAST - FIRST) {
-        kept[part] = (KeptWeights){.panels = (void *)((char *)job->scratch + state->kept_offsets[part])};
-        products[part]->kept = state->kept_offsets[part] ? &kept[part] : NULL;
+    KeptWeights of_first, of_last;
+    if (end - begin > 1) { /* a single task would not use them again */
+        run.first_data.kept = start_kept_weights(job, FIRST, &of_first);
+        run.last_data.kept = start_kept_weights(job, LAST, &of_last);
     }
     if (state->parts[MIDDLE])
         run.middle = interpreter_begin(state->parts[MIDDLE], job->frame, job_of_part(job, MIDDLE).scratch);
