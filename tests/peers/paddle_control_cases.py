@@ -88,17 +88,11 @@ def loop_breaks(x):
     return total
 
 
-def add_rows(total, rows):
-    for j in range(size(rows, 0)):
-        total = total * 0.5 + rows[j]
-    return total
-
-
 def loops_nest(x):
-    """With both loops in one function, Paddle 3.3 loses the result in about one save of ten."""
     total = paddle.zeros([8])
     for i in range(size(x, 0)):
-        total = add_rows(total, x[i])
+        for j in range(size(x, 1)):
+            total = total * 0.5 + x[i, j]
     return total
 
 

@@ -6,6 +6,15 @@ from paddle import inference
 from paddle.jit.dy2static.parameter_recorder import _global_inplace_map
 
 
+def copying(block_args):
+    """Paddle 3.3's `Block.args` gives references into a vector that building a loop goes on to free. A later value at
+    that address is taken for the old one, so about one save in a hundred crashes or loses a result. Copies are safe."""
+    return lambda block: [arg._clone() for arg in block_args(block)]
+
+
+paddle.pir.Block.args = copying(paddle.pir.Block.args)
+
+
 def dynamic(shape):
     return [-1 if isinstance(size, str) else size for size in shape]
 
