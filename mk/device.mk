@@ -20,7 +20,8 @@ SIMULATED_LIBRARIES := $(addprefix $(SIMULATED)/,libcuda.so.1 libnvrtc.so.13 lib
 $(SIMULATED)/libcuda.so.1: tests/support/simulated/cuda.c
 $(SIMULATED)/libnvrtc.so.13: $(addprefix tests/support/simulated/,nvrtc.c kernel.cpp compile.sh)
 $(SIMULATED)/libcublas.so.13: tests/support/simulated/cublas.c base/dtype.c $(SIMULATED)/libcuda.so.1
-$(SIMULATED_LIBRARIES): tests/support/simulated/queue.h
+$(SIMULATED)/libsimulated_cudart.so: tests/support/simulated/cudart.c $(SIMULATED)/libcuda.so.1
+$(SIMULATED_LIBRARIES) $(SIMULATED)/libsimulated_cudart.so: tests/support/simulated/queue.h
 	@mkdir -p $(@D) && rm -rf $(@D)/kernels
 	$(CC) $(ALL_CPPFLAGS) -Itests -O1 $(WARNINGS) -shared -fPIC -Wl,-soname,$(@F) $(filter %.c %.so.1,$^) -lm -pthread -o $@
 

@@ -44,3 +44,19 @@ $(BUILD)/bench/ready: bench/requirements.txt $(PEERS_FULL_ENV)/ready
 	$(PEERS_FULL_ENV)/bin/python -m pip install --quiet -r $<
 	$(PEERS_FULL_ENV)/bin/python -m pip install --quiet --no-deps openvino
 	@mkdir -p $(@D) && touch $@
+
+# PyPI's PyTorch, which is built for CUDA and takes 5 GB, on the simulated device.
+SIMULATED_TORCH_ENV := .venv/pytorch-cuda
+SIMULATED_TORCH_TESTS ?= tests/python/test_cuda.py tests/python/test_pytorch.py tests/peers/test_pytorch_networks.py
+
+.PHONY: test-pytorch-simulated
+test-pytorch-simulated: python $(SIMULATED_LIBRARIES) $(SIMULATED)/libsimulated_cudart.so \
+        $(if $(PEERS_PYTHON),,$(SIMULATED_TORCH_ENV)/ready) ## torch.compile on CUDA tensors, without a GPU
+	DIMC_SIMULATED=$(abspath $(SIMULATED)) DIMC_CACHE=$(abspath $(SIMULATED))/kernels DIMC_TEST_DEVICE=cuda \
+	    PYTHONPATH=python:tests/python $(or $(PEERS_PYTHON),$(SIMULATED_TORCH_ENV)/bin/python) -m pytest -q -p simulated_torch \
+	    -o cache_dir=$(abspath $(BUILD))/pytest-cache $(SIMULATED_TORCH_TESTS) $(PYTEST_FLAGS)
+
+$(SIMULATED_TORCH_ENV)/ready:
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet 'torch==2.13.*' numpy pytest transformers expecttest hypothesis
+	@touch $@

@@ -27,5 +27,5 @@ $(PYTHON_TOOLS_ENV)/bin/python: tests/python/requirements.txt | $(BUILD)/has-pyt
 wheel: $(PYTHON_TOOLS) $(BUILD)/dimc $(BUILD)/$(EXTENSION) ## make a self-contained wheel in build/wheel/
 	@DIMC_BUILD=$(abspath $(BUILD)) packaging/make-wheel.sh $(abspath $(PYTHON_TOOLS)) $(abspath $(BUILD))/wheel
 
-test-python: wheel ## install that wheel and test it; PYTEST_FLAGS="-k session" picks tests
+test-python: wheel $(SIMULATED_LIBRARIES) ## install that wheel and test it; PYTEST_FLAGS="-k session" picks tests
 	@tests/python/run.sh $(abspath $(PYTHON_TOOLS)) $(abspath $(BUILD)) $(PYTEST_FLAGS)

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import ctypes
 import math
 import sys
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import _core
@@ -15,6 +19,16 @@ if TYPE_CHECKING:
 
 DLPACK_CUDA = 2
 LEGACY_STREAM = 1  # the default stream, as both CUDA and DLPack name it
+
+
+@cache
+def load_toolkit() -> None:
+    """pip puts NVRTC and cuBLAS outside the loader's path. Once they are loaded, dimc finds them by name."""
+    package = find_spec("nvidia")
+    for folder in (package and package.submodule_search_locations) or ():
+        for name in "libnvrtc", "libcublas":
+            for library in Path(folder).glob(f"*/lib/{name}.so.*"):
+                ctypes.CDLL(str(library))
 
 
 def current_stream(device: int) -> Any:

@@ -72,6 +72,8 @@ class Program:
             raise ValueError(f"the engine is one of {', '.join(ENGINES)}, not {engine!r}")
         if operator.index(threads or 0) < 0 or not (timeout is None or timeout > 0):
             raise ValueError("threads cannot be negative, and a timeout must be above 0")
+        if str(device).startswith("cuda"):
+            cuda.load_toolkit()
         self._options = {"pool": _pool(threads or 0), "seed": seed % 2**64, "timeout": timeout, "profile": profile}
         self._weight_types = {name: type.dtype for name, type in model.inputs.items()} if weights else {}
         borrowed = self._converted(weights or {})

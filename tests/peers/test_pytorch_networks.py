@@ -13,6 +13,7 @@ import dimc  # noqa: E402
 from dimc.pytorch import backend  # noqa: E402
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("error::dimc.pytorch.FallbackWarning")]
+DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
 TEXT = {"vocab_size": 50, "hidden_size": 16, "intermediate_size": 24, "num_hidden_layers": 1, "num_attention_heads": 4}
 
 
@@ -62,13 +63,17 @@ def case(request):
     return FirstResult(build()), sample
 
 
-def test_training(case):
+def converted(x, device, dtype):
+    return x.to(device, dtype if x.is_floating_point() else None)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_training(case, device):
     """In f64, so that no rounding switches a ReLU."""
-    network, sample = case[0].double(), case[1]
+    network, sample = case[0].to(device, torch.float64), case[1]
     eager, fast = copy.deepcopy(network), torch.compile(network, backend=backend, dynamic=True, fullgraph=True)
     for step, size in enumerate((2, 5)):
-        x = sample(size)
-        x = x.double() if x.is_floating_point() else x
+        x = converted(sample(size), device, torch.float64)
         with torch._dynamo.config.patch(error_on_recompile=step > 0):
             got, wanted = fast(x), eager(x)
         seed = torch.randn_like(wanted)
@@ -77,6 +82,19 @@ def test_training(case):
             for y, owner in ((got, network), (wanted, eager))
         )
         torch.testing.assert_close(ours, theirs, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("dtype, tolerance", [(torch.float32, 1e-4), (torch.float16, 1e-2), (torch.bfloat16, 8e-2)])
+@torch.no_grad()
+def test_inference(case, device, dtype, tolerance):
+    """On CUDA each type has other ops for attention and for batch norms. The answer is the CPU's, in f64."""
+    network, sample = case[0].eval().to(dtype), case[1]
+    exact, fast = copy.deepcopy(network).double(), torch.compile(network.to(device), backend=backend, dynamic=True)
+    for size in 2, 5:
+        x = converted(sample(size), device, dtype)
+        wanted = exact(converted(x, "cpu", torch.float64))
+        assert (fast(x).cpu() - wanted).norm() <= tolerance * wanted.norm()
 
 
 def test_export(case, tmp_path):

@@ -1,6 +1,6 @@
 """`torch.compile(backend="dimc")` against eager PyTorch, on the samples with which PyTorch tests its own ops.
 
-DIMC_TEST_SEED picks the samples, and DIMC_TEST_SAMPLES says how many of each op.
+DIMC_TEST_SEED picks the samples, and DIMC_TEST_SAMPLES says how many of each op. DIMC_TEST_DEVICE may be "cuda".
 """
 
 import copy
@@ -22,6 +22,7 @@ from dimc.pytorch.ops import LOWERINGS  # noqa: E402
 pytestmark = pytest.mark.slow
 SEED = int(os.environ.get("DIMC_TEST_SEED", 0))
 SAMPLES = int(os.environ.get("DIMC_TEST_SAMPLES", 2))
+DEVICE = os.environ.get("DIMC_TEST_DEVICE", "cpu")
 # The element type, whether sizes are symbolic, and whether gradients are compared too.
 MODES = {
     "f32": (torch.float32, False, False),
@@ -42,7 +43,7 @@ def results_and_gradients(function, arguments):
     ends = [y for y in results if isinstance(y, torch.Tensor) and y.requires_grad]
     if not inputs or not ends:
         return results
-    seeds = [torch.linspace(-1, 2, y.numel(), dtype=y.dtype).reshape(y.shape) for y in ends]
+    seeds = [torch.linspace(-1, 2, y.numel(), dtype=y.dtype).reshape(y.shape).to(y.device) for y in ends]
     gradients = torch.autograd.grad(ends, inputs, seeds, allow_unused=True, materialize_grads=True)
     return [*results, *gradients]
 
@@ -86,7 +87,7 @@ def cases():
                 op.supports_autograd or mode != "gradient"
             )
             is_wanted &= dtype in (torch.float32, torch.float64) or not op.name.startswith(NEED_FINE_VALUES)
-            if is_wanted and dtype in op.supported_dtypes("cpu"):
+            if is_wanted and dtype in op.supported_dtypes(DEVICE):
                 yield pytest.param(op, mode, with_gradients and op.supports_autograd, id=f"{mode}-{op.formatted_name}")
 
 
@@ -97,7 +98,7 @@ def test_samples(op, mode, with_gradients):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
         warnings.simplefilter("always", FallbackWarning)
-        samples = list(op.sample_inputs("cpu", dtype, requires_grad=with_gradients))
+        samples = list(op.sample_inputs(DEVICE, dtype, requires_grad=with_gradients))
         chosen = random.Random(f"{SEED} {mode}").sample(samples, min(SAMPLES, len(samples)))
         checked = [check_sample(op, sample, dynamic, TOLERANCES.get(dtype, 5e-4)) for sample in chosen]
     if not any(checked):

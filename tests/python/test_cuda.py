@@ -30,6 +30,28 @@ def test_outputs_stay_on_the_device_and_feed_the_next_call():
         dimc.parse(NEGATE).compile()(again)
 
 
+def test_faults_leave_the_program_usable():
+    text = """func @main(%x: f32[N], %i: i64[K]) {
+      %column = reshape(%x) {shape = [N, 1]}
+      %table = mul(%column, %x)
+      %sums = cumsum(%table) {axis = 0}
+      %y = gather(%sums, %i) {axis = 0}
+      return %y }"""
+    program = dimc.parse(text).compile(device="cuda")
+    with pytest.raises(dimc.OutOfMemory, match="cuda:0"):
+        program(np.ones(1 << 18, np.float32), [0])
+    with pytest.raises(dimc.Error, match="index 2 is out of range"):
+        program([1, 2], [2])
+    assert program([1, 2], [1])["y"].tolist() == [[3, 6]]
+
+
+def test_a_session_takes_the_cuda_provider(tmp_path):
+    dimc.parse(NEGATE).save(tmp_path / "negate.onnx")
+    session = dimc.InferenceSession(tmp_path / "negate.onnx", providers=["CUDAExecutionProvider"])
+    assert session.get_providers()[0] == "CUDAExecutionProvider"
+    np.testing.assert_array_equal(session.run(None, {"x": X})[0], -X)
+
+
 def test_works_on_the_callers_stream(torch):
     program, x = dimc.parse(NEGATE).compile(device="cuda"), torch.zeros(2, 3, 4, device="cuda")
     y = torch.empty_like(x)

@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import math
 import warnings
 import weakref
 
@@ -313,6 +314,24 @@ def test_a_deleted_network_frees_its_weights():
     del layer
     gc.collect()
     assert memory() is None
+
+
+@pytest.mark.skipif("cuda" not in DEVICES, reason="PyTorch lacks CUDA")
+def test_a_full_device_gives_up_its_cache_and_then_raises_as_in_eager():
+    def spread(x):
+        return (x[:, None] * x).cumsum(0)[-1].sum()
+
+    fast, memory = compiled(spread, dynamic=True), torch.cuda.get_device_properties().total_memory
+    x = torch.ones(2048, device="cuda")
+    with pytest.raises(torch.OutOfMemoryError, match="CUDA out of memory"):
+        fast(torch.ones(math.isqrt(memory // 2), device="cuda"))
+    hoard = []
+    for size in memory // 64, 2 << 20:
+        with pytest.raises(torch.OutOfMemoryError):
+            while True:
+                hoard.append(torch.empty(size, dtype=torch.uint8, device="cuda"))
+    hoard.clear()
+    assert fast(x) == 2048**2
 
 
 def test_an_unknown_option_is_named():

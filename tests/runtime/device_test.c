@@ -399,6 +399,28 @@ BENCH_TEST(grows_to_sizes_that_only_just_fit)
     end_comparison(&comparison);
 }
 
+static int promise_too_many(const Function *function, int group_threads)
+{
+    return function ? (1 << 30) / group_threads : 0;
+}
+
+/* Each row asks for a team of at least 4 groups, and all together are more than a GPU holds. */
+BENCH_TEST(a_refused_team_leaves_its_row_to_one_group)
+{
+    if (!test_device_is_present((TestDevice)index))
+        return;
+    Comparison comparison = compare_on_device((TestDevice)index,
+                                              "func @main(%x: f32[A, B]) { %m = reduce_max(%x) {axes = [1], "
+                                              "keepdim = true} %y = sub(%x, %m) return %y }",
+                                              false);
+    Device *device = ((DeviceTarget *)comparison.program->target)->device;
+    Driver boastful = *device->driver;
+    boastful.resident_groups = promise_too_many;
+    device->driver = &boastful;
+    expect_same(&comparison, make_inputs(&comparison, (int64_t[]){400, 8193}, FILL_SMALL), 0, 0);
+    end_comparison(&comparison);
+}
+
 BENCH_TEST(refuses_f64_where_the_device_lacks_it)
 {
     if (!test_device_is_present((TestDevice)index))
@@ -428,5 +450,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, outputs_hold_true_as_one, 0, TEST_NVRTC);
     tcase_add_loop_test(tests, stays_usable_after_faults, 0, TEST_NVRTC);
     tcase_add_loop_test(tests, grows_to_sizes_that_only_just_fit, 0, TEST_NVRTC);
+    tcase_add_loop_test(tests, a_refused_team_leaves_its_row_to_one_group, 0, TEST_NVRTC);
     tcase_add_loop_test(tests, refuses_f64_where_the_device_lacks_it, 0, TEST_DEVICE_COUNT);
 }

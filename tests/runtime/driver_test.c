@@ -159,13 +159,13 @@ DEVICE_TEST(resident_groups_wait_for_each_other)
                      .cooperative = true,
                      .addresses = &counter,
                      .address_count = 1};
-    EXPECT_STATUS(driver->launch(queue, function, &launch), STATUS_UNSUPPORTED, "cooperative launch");
+    ck_assert(!driver->launch(queue, function, &launch));
     ck_assert(is_cuda ? resident >= device->processors : resident == 0);
 
     uint32_t arrived = 0;
     launch.groups = resident;
     driver->upload(queue, counter, &arrived, sizeof arrived);
-    driver->launch(queue, function, &launch);
+    ck_assert(driver->launch(queue, function, &launch));
     driver->download(queue, &arrived, counter, sizeof arrived);
     ck_assert_int_eq(arrived, resident);
     driver->queue_free(queue);

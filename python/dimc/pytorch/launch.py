@@ -26,6 +26,10 @@ class OutOfRange(RunError, IndexError):
     """PyTorch raises an IndexError for some ops, and a RuntimeError for others."""
 
 
+class DeviceFull(torch.OutOfMemoryError, dimc.OutOfMemory):
+    """Programs that search for a batch size catch PyTorch's error, and look for "CUDA out of memory." in its text."""
+
+
 def as_pytorch_error(error: dimc.Error) -> Exception:
     text = str(error).replace(f"index {torch.iinfo(torch.int64).min}", "a negative index")
     return OutOfRange(text) if "out of range" in text else RunError(text)
@@ -103,6 +107,18 @@ class Launcher:
 
     def run(self, symbols: Sequence[float], *tensors: torch.Tensor) -> list[Any]:
         """The outputs, from the values of `self.symbols` and the tensors of the region's inputs."""
+        try:
+            return self._run(symbols, tensors)
+        except dimc.OutOfMemory:
+            if self._device.type == "cpu":
+                raise
+        torch.cuda.empty_cache()  # PyTorch keeps the memory of freed tensors, which dimc cannot use
+        try:
+            return self._run(symbols, tensors)
+        except dimc.OutOfMemory as error:
+            raise DeviceFull(f"CUDA out of memory. {error}") from None
+
+    def _run(self, symbols: Sequence[float], tensors: Sequence[torch.Tensor]) -> list[Any]:
         layouts, numbers = self._for_sizes(*symbols)
         arguments = [*tensors, *numbers]
         inputs = [arguments[i] for i in self._arguments]

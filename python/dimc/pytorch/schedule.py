@@ -63,6 +63,24 @@ def symbols_in(traced: Any) -> Iterator[tuple[sympy.Symbol, tuple[Any, ...]]]:
                 yield source, method
 
 
+def scalars_for_a_gpu(graph: Graph) -> set[Node]:
+    """PyTorch traces some arithmetic on sizes as scalar tensors on the CPU, such as a batch norm's count of samples.
+    These are the ones that only a GPU reads. Like views, they are repeated in each step that reads them, since as a
+    region of their own they would cut the GPU's in two."""
+    scalars: dict[Node, None] = {}
+    for node in graph.nodes:
+        traced = node.meta.get("val")
+        is_scalar = isinstance(traced, torch.Tensor) and traced.ndim == 0 and traced.is_cpu
+        if is_scalar and obstacle(node) is None and not node.is_impure():
+            if all(operand in scalars or is_number(operand) for operand in node.all_input_nodes):
+                scalars[node] = None
+    found: set[Node] = set()
+    for node in reversed(scalars):
+        if all(user in found or any(tensor.is_cuda for tensor in traced_tensors(user)) for user in node.users):
+            found.add(node)
+    return found
+
+
 class Schedule:
     def __init__(self, graph: Graph, refused: Container[Node]) -> None:
         """`refused` has the nodes whose lowering has failed."""
@@ -75,6 +93,7 @@ class Schedule:
         self._regions: dict[Node, Region] = {}
         self._latest: dict[torch.device, tuple[int, Region]] = {}
         self._symbols: set[sympy.Symbol] = set()
+        self._scalars = scalars_for_a_gpu(graph)
         for node in graph.nodes:
             if node.op != "output" and node.target is not aten._assert_tensor_metadata.default:
                 self._place(node)
@@ -84,6 +103,9 @@ class Schedule:
         if node in self._refused or node.target in ON_THE_HOST or obstacle(node) is not None:
             return False
         return device_of(node).type in DEVICE_TYPES and not is_transfer(node)
+
+    def _is_free(self, node: Node) -> bool:
+        return is_view(node) or node in self._scalars
 
     def _place(self, node: Node) -> None:
         ready = max((self._ready[operand] for operand in node.all_input_nodes), default=0)
@@ -96,7 +118,7 @@ class Schedule:
         elif is_number(node) and whole is None:
             self.floating.add(node)
             self._ready[node] = 0  # a symbol that depends on data has set the barrier
-        elif whole in self.floating or (is_view(node) and self._can_lower(node) and not self._new_symbols(node)):
+        elif whole in self.floating or (self._is_free(node) and self._can_lower(node) and not self._new_symbols(node)):
             self.floating.add(node)
         elif self._can_lower(node) and not is_view(node):
             self._ready[node], region = self._region_for(device_of(node), max(ready, self._barrier))

@@ -303,12 +303,12 @@ static void copy(Queue *handle, Address to, Address from, size_t size)
     check(queue->env, device, result, "copy within the device");
 }
 
-static void launch_function(Queue *handle, Function *function, const Launch *launch)
+static bool launch_function(Queue *handle, Function *function, const Launch *launch)
 {
     const CudaQueue *queue = (const CudaQueue *)handle;
     const CudaDevice *device = queue->device;
     if (!launch_has_work(queue->env, &device->base, launch, MOST_GROUPS))
-        return;
+        return true;
     CUdeviceptr pointers[MAX_LAUNCH_ARGUMENTS];
     void *arguments[MAX_LAUNCH_ARGUMENTS];
     for (int i = 0; i < launch->address_count; i++) {
@@ -329,7 +329,10 @@ static void launch_function(Queue *handle, Function *function, const Launch *lau
         result =
             device->api.cuLaunchKernel(entry, groups, 1, 1, threads, 1, 1, 0, queue->stream, arguments, NULL);
     leave(device, pushed);
+    if (result == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE)
+        return false;
     check(queue->env, device, result, "launch a kernel");
+    return true;
 }
 
 static bool multiply(Queue *handle, const MatrixProduct *product)

@@ -106,9 +106,11 @@ struct Driver {
     /* Both follow the queue's earlier work, and return when the host's memory is free again, or filled. */
     void (*upload)(Queue *queue, Address to, const void *from, size_t size);
     void (*download)(Queue *queue, void *to, Address from, size_t size);
-    /* These three only add to the queue. A copy's two ends do not overlap. A size or a grid may be empty. */
+    /* The next three only add to the queue. A copy's two ends do not overlap. A size or a grid may be empty.
+     */
     void (*copy)(Queue *queue, Address to, Address from, size_t size);
-    void (*launch)(Queue *queue, Function *function, const Launch *launch);
+    /* Returns false, and does nothing, if the launch is cooperative and its groups cannot all run at once. */
+    bool (*launch)(Queue *queue, Function *function, const Launch *launch);
     /* With the vendor's library. Returns false, and does nothing, if that is not installed, or lacks the
      * element type, the sizes or the strides. NULL in a driver that has no such library. */
     bool (*multiply)(Queue *queue, const MatrixProduct *product);

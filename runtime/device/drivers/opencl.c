@@ -400,14 +400,14 @@ static cl_int set_arguments(const OpenClApi *api, cl_kernel kernel, const Launch
     return error;
 }
 
-static void launch_function(Queue *handle, Function *function, const Launch *launch)
+static bool launch_function(Queue *handle, Function *function, const Launch *launch)
 {
     const OpenClQueue *queue = (const OpenClQueue *)handle;
     const OpenClDevice *device = queue->device;
     if (!launch_has_work(queue->env, &device->base, launch, UINT32_MAX))
-        return;
+        return true;
     if (launch->cooperative)
-        fail_on_device(queue->env, STATUS_UNSUPPORTED, &device->base, "OpenCL has no cooperative launches");
+        return false;
     cl_kernel kernel = ((const OpenClFunction *)function)->kernel;
     size_t group_threads = (size_t)launch->group_threads, threads = (size_t)launch->groups * group_threads;
     cl_int error = set_arguments(&device->api, kernel, launch);
@@ -415,6 +415,7 @@ static void launch_function(Queue *handle, Function *function, const Launch *lau
         error = device->api.clEnqueueNDRangeKernel(queue->commands, kernel, 1, NULL, &threads, &group_threads,
                                                    0, NULL, NULL);
     check_command(queue, error, "launch a kernel", launch->addresses, launch->address_count);
+    return true;
 }
 
 static void finish(Queue *handle)

@@ -51,7 +51,8 @@ typedef struct FormulaLaunch {
     const FormulaMapping *mapping;
     Variant variant;
     FormulaGrid grid;
-    bool waits; /* the members of a team wait for each other, within one launch */
+    bool waits;       /* the members of a team wait for each other, within one launch */
+    bool was_refused; /* the device has turned such a launch down, so each row gets one group */
 } FormulaLaunch;
 
 static int64_t vectors_along(const FormulaLaunch *launch, int axis)
@@ -131,7 +132,8 @@ static void deal_rows(FormulaLaunch *launch)
     int64_t group_chunks =
         divide_up(grid->length, (int64_t)mapping->chunk_vectors[launch->variant] << grid->bits);
     grid->members = mapping->reducing_passes ? 1 : MAX(group_chunks, 1);
-    if (mapping->reducing_passes)
+    launch->waits = false;
+    if (mapping->reducing_passes && !launch->was_refused)
         form_teams(launch, group_chunks);
     grid->chunks = divide_up(group_chunks, grid->members);
     int lanes = mapping->lanes_are_rows ? 1 : mapping->lanes[launch->variant];
@@ -172,7 +174,7 @@ static void add_sizes(const FormulaLaunch *launch, LaunchArguments *arguments)
         ADD_NUMBERS(arguments, launch->job->frame->slots[mapping->strides.items[i]]);
 }
 
-static void launch_pass(const FormulaLaunch *launch, int first_pass)
+static bool launch_pass(const FormulaLaunch *launch, int first_pass)
 {
     const DeviceJob *job = launch->job;
     const FormulaGrid *grid = &launch->grid;
@@ -184,7 +186,7 @@ static void launch_pass(const FormulaLaunch *launch, int first_pass)
     ADD_NUMBERS(&arguments, grid->rows, grid->length, grid->origin, grid->divisor, grid->bits, grid->low_bits,
                 grid->tiles, grid->teams, grid->members, grid->chunks, first_pass);
     add_sizes(launch, &arguments);
-    launch_groups(job, (int)launch->variant, &arguments, grid->teams * grid->members, launch->waits);
+    return launch_groups(job, (int)launch->variant, &arguments, grid->teams * grid->members, launch->waits);
 }
 
 /* A formula in a chain either reduces each of the chain's rows, or is an epilogue over all their elements. */
@@ -214,7 +216,11 @@ static void launch_variant(DeviceJob *job, const FormulaMapping *mapping, Varian
     reserve_mail(&launch);
     int last_pass = launch.grid.members > 1 && !launch.waits ? mapping->reducing_passes : 0;
     for (int pass = 0; pass <= last_pass; pass++)
-        launch_pass(&launch, pass);
+        launch.was_refused = !launch_pass(&launch, pass);
+    if (launch.was_refused) { /* a stream may have only a part of the GPU */
+        deal_rows(&launch);
+        launch_pass(&launch, 0);
+    }
 }
 
 /* A bind does not know how the inputs will be aligned, so it makes room for both variants. */

@@ -61,7 +61,7 @@ void add_divisor(LaunchArguments *arguments, int64_t size)
     ADD_NUMBERS(arguments, size, magic_of(size));
 }
 
-void launch_groups(const DeviceJob *job, int entry, const LaunchArguments *arguments, int64_t groups,
+bool launch_groups(const DeviceJob *job, int entry, const LaunchArguments *arguments, int64_t groups,
                    bool cooperative)
 {
     if (arguments->address_count + arguments->number_count > MAX_LAUNCH_ARGUMENTS)
@@ -76,8 +76,8 @@ void launch_groups(const DeviceJob *job, int entry, const LaunchArguments *argum
                      arguments->numbers,
                      arguments->address_count,
                      arguments->number_count};
-    if (job->queue && groups > 0)
-        job->device->driver->launch(job->queue, job->functions[job->code->entries[entry]], &launch);
+    return !job->queue || groups == 0 ||
+           job->device->driver->launch(job->queue, job->functions[job->code->entries[entry]], &launch);
 }
 
 void launch_threads(const DeviceJob *job, int entry, const LaunchArguments *arguments, int64_t threads)

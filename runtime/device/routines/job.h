@@ -84,8 +84,9 @@ void add_magics(LaunchArguments *arguments, const int64_t *sizes, int count); /*
 #define ADD_NUMBERS(arguments, ...)                                                                          \
     add_numbers(arguments, (const int64_t[]){__VA_ARGS__}, COUNT(((const int64_t[]){__VA_ARGS__})))
 
-/* `entry` counts among the code's. The second form starts at least `threads` threads. */
-void launch_groups(const DeviceJob *job, int entry, const LaunchArguments *arguments, int64_t groups,
+/* `entry` counts among the code's. The first form returns what the driver's `launch` does, and the second
+ * starts at least `threads` threads. */
+bool launch_groups(const DeviceJob *job, int entry, const LaunchArguments *arguments, int64_t groups,
                    bool cooperative);
 void launch_threads(const DeviceJob *job, int entry, const LaunchArguments *arguments, int64_t threads);
 

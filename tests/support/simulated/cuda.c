@@ -15,7 +15,6 @@
 enum {
     CUDA_ERROR_INVALID_VALUE = 1,
     CUDA_ERROR_INVALID_CONTEXT = 201,
-    CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE = 720,
 
     PROCESSORS = 2,
     RESIDENT_GROUPS = 10, /* on each */
@@ -51,8 +50,7 @@ CUresult cuDriverGetVersion(int *version)
 
 CUresult cuGetErrorString(CUresult error, const char **text)
 {
-    *text = error == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE ? "too many blocks in cooperative launch"
-                                                             : "a simulated error";
+    *text = "a simulated error";
     return CUDA_SUCCESS;
 }
 
@@ -101,6 +99,13 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
 
 CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
 {
+    return CUDA_SUCCESS;
+}
+
+/* PyTorch asks for this, and dimc does not. */
+CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *is_active)
+{
+    *flags = 0, *is_active = true;
     return CUDA_SUCCESS;
 }
 
