@@ -58,6 +58,7 @@ def eager_results(function, arrays):
 def test_op(dimc, name):
     function, inputs = CASES[name]
     rng = np.random.default_rng(0)
+    paddle.seed(0)
     if isinstance(function, tuple):
         make, training = function
         function = randomise(make(), rng)
