@@ -68,10 +68,8 @@ static void run_thread()
 }
 
 static void run_group(void *entry, const long long *arguments, unsigned number, unsigned groups,
-                      unsigned threads)
+                      unsigned threads, char *stacks)
 {
-    static thread_local std::vector<char> stacks;
-    stacks.resize((size_t)threads * STACK_BYTES);
     group = {entry, arguments, std::vector<ucontext_t>(threads), std::vector<unsigned long long>(threads),
              std::vector<Barrier>(threads / WARP)};
     blockIdx.x = number, blockDim.x = threads, gridDim.x = groups;
@@ -118,14 +116,19 @@ static void simulate_launch(void *entry, const long long *arguments, unsigned gr
                             bool cooperative)
 {
     std::vector<std::thread> running;
+    size_t stack_bytes = (size_t)threads * simulation::STACK_BYTES;
+    char *stacks = new char[stack_bytes * (cooperative ? groups : 1)];
     for (unsigned number = 0; number < groups; number++) {
         if (cooperative)
-            running.emplace_back(simulation::run_group, entry, arguments, number, groups, threads);
+            running.emplace_back(simulation::run_group, entry, arguments, number, groups, threads,
+                                 stacks + number * stack_bytes);
         else
-            simulation::run_group(entry, arguments, number, groups, threads);
+            simulation::run_group(entry, arguments, number, groups, threads, stacks);
     }
     for (std::thread &thread : running)
         thread.join();
+    delete[] stacks;
+    simulation::group = {}; /* each module has its own, and a test may load thousands */
 }
 
 /* The driver's CUfunction. */
