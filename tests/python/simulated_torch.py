@@ -86,6 +86,7 @@ def kernel_for(op):
     return own.get(op, op)
 
 
+@torch.compiler.disable  # after a graph break, torch.compile would trace it like a user's function
 def run_on_host(op, *arguments, **options):
     torch.cuda.current_stream().synchronize()
     given, aliases = (arguments, options), tree_map(on_host, (arguments, options))

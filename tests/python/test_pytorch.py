@@ -18,6 +18,7 @@ from dimc.pytorch import FallbackWarning, backend  # noqa: E402
 
 pytestmark = pytest.mark.filterwarnings("error::dimc.pytorch.FallbackWarning")
 DEVICES = ["cpu", *["cuda"] * torch.cuda.is_available()]
+needs_cuda = pytest.mark.skipif("cuda" not in DEVICES, reason="PyTorch lacks CUDA")
 
 
 @pytest.fixture(autouse=True)
@@ -316,7 +317,7 @@ def test_a_deleted_network_frees_its_weights():
     assert memory() is None
 
 
-@pytest.mark.skipif("cuda" not in DEVICES, reason="PyTorch lacks CUDA")
+@needs_cuda
 def test_a_full_device_gives_up_its_cache_and_then_raises_as_in_eager():
     def spread(x):
         return (x[:, None] * x).cumsum(0)[-1].sum()
