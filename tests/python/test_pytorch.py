@@ -130,6 +130,21 @@ def test_branches_and_loops(device):
         check(steer, (torch.rand(4, device=device),), (-torch.rand(6, device=device),), dynamic=True)
 
 
+@needs_cuda
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, n: torch.while_loop(lambda x, n: n < 3, lambda x, n: (x * 2, n + 1), (x, n)),
+        lambda x, n: torch.while_loop(lambda n, x: n < 3, lambda n, x: (n + 1, x * 2), (n, x)),
+        lambda x, n: torch.cond(x.sum() > 0, lambda n: n + 1, lambda n: n - 1, (n,)),
+    ],
+)
+@torch.no_grad()
+def test_control_flow_on_two_devices_runs_in_pytorch(function):
+    with pytest.warns(FallbackWarning, match="several devices"):
+        check(function, (torch.ones(4, device="cuda"), torch.tensor(0)))
+
+
 def test_results_have_the_strides_of_eager(device):
     def function(x):
         return x.relu(), x.transpose(0, 3) * 2, (x + 1)[:, ::2], x.contiguous()

@@ -17,7 +17,7 @@ from .layout import axis_order
 from .schedule import Region, Schedule
 from .sizes import Symbols
 from .term import Term
-from .translate import Translation, attribute
+from .translate import Translation, attribute, traced_tensors
 
 
 @dataclass
@@ -34,6 +34,14 @@ class Port:
 
 def traced_value(node: Node) -> Any:
     return attribute(node) if node.op == "get_attr" else node.meta["val"]
+
+
+def refuse_other_devices(node: Node, device: torch.device) -> None:
+    """A branch or a loop can mix devices at will. A region writes only to its own, and reads that and the CPU."""
+    if isinstance(node.target, torch._ops.HigherOrderOperator):
+        operands = [tensor for operand in node.all_input_nodes for tensor in traced_tensors(operand)]
+        if any(tensor.device != device for tensor in (*traced_tensors(node), *(x for x in operands if not x.is_cpu))):
+            raise dimc.Unsupported("it works on several devices")
 
 
 class RegionModel:
@@ -53,6 +61,7 @@ class RegionModel:
 
     def _try(self, node: Node) -> Any:
         try:
+            refuse_other_devices(node, self.device)
             return self._translation.build(node)
         except dimc.Error as error:
             self.refused[node] = str(error).splitlines()[0]
