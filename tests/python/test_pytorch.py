@@ -11,6 +11,7 @@ import pytest
 torch = pytest.importorskip("torch")
 from torch import nn  # noqa: E402
 from torch.nn import functional  # noqa: E402
+from torch.nn.attention.bias import causal_lower_right  # noqa: E402
 from torch.testing import assert_close  # noqa: E402
 
 import dimc  # noqa: E402
@@ -99,6 +100,15 @@ def test_a_convolutional_network_trains_at_every_size(device, programs):
 def test_attention_trains_at_every_size(device, programs):
     check_training(Decoder().to(device), [torch.randint(20, (n, 2 * n + 1), device=device) for n in (3, 5)])
     assert len(programs) == 2
+
+
+@needs_cuda
+def test_a_causal_bias_may_end_at_the_last_key():
+    operands = [torch.randn(1, 2, n, 16, device="cuda").half().requires_grad_() for n in (3, 5, 5)]
+    bias, mask = causal_lower_right(3, 5), torch.ones(3, 5, dtype=torch.bool, device="cuda").tril(2)
+    got = compiled(lambda *qkv: functional.scaled_dot_product_attention(*qkv, bias), fullgraph=False)(*operands)
+    wanted = functional.scaled_dot_product_attention(*operands, mask)
+    assert_close(*([y, torch.autograd.grad(y.sum(), operands)] for y in (got, wanted)), rtol=0.01, atol=0.01)
 
 
 def test_integers_of_either_sign_need_no_new_program(device, programs):

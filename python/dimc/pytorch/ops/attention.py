@@ -74,16 +74,26 @@ def on_cpu_backward(call: Call, *arguments: Any, attn_mask: Term | None, scale: 
     return backward(grad, q, k, v, y, attn_mask, p, causal, scale)[:3]
 
 
+def flash_mask(q: Term, k: Term, causal: bool) -> Term | None:
+    """The other kernels pair the first query with the first key. FlashAttention pairs the last ones."""
+    queries, keys = q.shape[2], k.shape[2]
+    if not causal or q.builder.equal(queries, keys):
+        return None
+    return q.builder.iota(keys) <= q.builder.iota(queries).unsqueeze(1) + (keys - queries)
+
+
 @lowers(aten._scaled_dot_product_flash_attention.default)
 def flash(call: Call, *arguments: Any, scale: float | None) -> list[Term]:
     q, k, v, p, causal, _ = arguments
-    return forward(call, q, k, v, None, p, causal, scale)
+    mask = flash_mask(q, k, causal)
+    return forward(call, q, k, v, mask, p, causal and mask is None, scale)
 
 
 @lowers(aten._scaled_dot_product_flash_attention_backward)
 def flash_backward(call: Call, *arguments: Any, scale: float | None) -> list[Term]:
     grad, q, k, v, y, *_, p, causal, _, _ = arguments
-    return backward(grad, q, k, v, y, None, p, causal, scale)[:3]
+    mask = flash_mask(q, k, causal)
+    return backward(grad, q, k, v, y, mask, p, causal and mask is None, scale)[:3]
 
 
 @lowers(aten._scaled_dot_product_efficient_attention, aten._scaled_dot_product_cudnn_attention)
