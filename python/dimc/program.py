@@ -183,6 +183,7 @@ class Program:
         seed: int | None = None,
         stream: Any = None,
         stop: bytearray | None = None,
+        check: bool = False,
     ) -> list[Any]:
         """The call with the least overhead: the outputs in order, for the inputs in order.
 
@@ -191,16 +192,17 @@ class Program:
         - `seed` makes the random ops start over.
         - `stream` is the CUDA stream to work on; by default PyTorch's or CuPy's current one.
         - `stop` is a `bytearray(1)`. Another thread that sets its byte ends the run with `Cancelled`.
+        - `check` waits for a CUDA device if the program has something that it could find wrong, such as an index.
         """
         if self._is_plain:
             return self._runner.run(inputs, out, allocate, seed, stop)
         if self._compiled.cuda_device < 0:
             results = self._runner.run(inputs, out, allocate, seed, stop)
         else:
-            results = self._run_on_cuda(inputs, out, allocate, seed, stream, stop)
+            results = self._run_on_cuda(inputs, out, allocate, seed, stream, stop, check)
         return [unpack(y.data, DTYPES[y.dtype], y.shape) if isinstance(y, Packed) else y for y in results]
 
-    def _run_on_cuda(self, inputs: Any, out: Any, allocate: Any, seed: Any, stream: Any, stop: Any) -> list[Any]:
+    def _run_on_cuda(self, inputs: Any, out: Any, allocate: Any, seed: Any, stream: Any, stop: Any, check: bool) -> list[Any]:
         """The outputs are where `out` is, or else where the inputs are. With a stream, they are on the device."""
         given = [y for y in out or () if y is not None]
         on_device = _any_on_cuda(given) if given else stream is not None or _any_on_cuda(inputs)
@@ -212,7 +214,8 @@ class Program:
         if runner is None:
             runner = self._on_streams[key] = self._new_runner(Ports(self._compiled, stream, on_device))
         makes_tensors = allocate is None and len(given) < len(self._output_names)
-        return runner.run(inputs, out, allocate, seed, stop, makes_tensors)
+        waits = makes_tensors or (bool(check) and self._compiled.checks_late)
+        return runner.run(inputs, out, allocate, seed, stop, waits)
 
     def _runners(self) -> list[Any]:
         return [self._runner, *self._on_streams.values()]
@@ -221,11 +224,6 @@ class Program:
         """Waits for the runs into the caller's tensors on a device, and raises what they found, such as a bad index."""
         for runner in self._runners():
             runner.wait_for_runs()
-
-    def check(self) -> None:
-        """As `wait`, but only if the program has something that its device could find wrong."""
-        if self._compiled.checks_late:
-            self.wait()
 
     def trim(self) -> None:
         """Gives back the working memory, which otherwise stays as large as the largest call has needed."""

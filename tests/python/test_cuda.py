@@ -45,6 +45,22 @@ def test_faults_leave_the_program_usable():
     assert program([1, 2], [1])["y"].tolist() == [[3, 6]]
 
 
+def test_a_checked_run_raises_its_own_faults_and_no_others():
+    text = "func @main(%x: f32[N], %i: i64[K]) { %y = gather(%x, %i) {axis = 0} return %y }"
+    program = dimc.parse(text).compile(device="cuda")
+    out = program.run([[1, 2], [0]], stream=0)
+
+    def let_another_caller_in(*_):
+        program.run([[1, 2], [7]], out)
+        return out[0]
+
+    program.run([[1, 2], [1]], allocate=let_another_caller_in, stream=0, check=True)
+    with pytest.raises(dimc.Error, match="index 7"):
+        program.wait()
+    with pytest.raises(dimc.Error, match="index 9"):
+        program.run([[1, 2], [9]], out, check=True)
+
+
 def test_a_session_takes_the_cuda_provider(tmp_path):
     dimc.parse(NEGATE).save(tmp_path / "negate.onnx")
     session = dimc.InferenceSession(tmp_path / "negate.onnx", providers=["CUDAExecutionProvider"])

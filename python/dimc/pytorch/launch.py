@@ -133,8 +133,8 @@ class Launcher:
                 out=[layouts[i] and in_memory_order(results[i], self._outputs[i][2]) for i in self._computed],
                 allocate=partial(self._allocate, results),
                 seed=draw_seed(self._device) if self._is_random else None,
+                check=True,
             )
-            packing.program.check()
         except (dimc.OutOfMemory, dimc.Cancelled):
             raise
         except dimc.Error as error:
