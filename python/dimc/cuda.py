@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 DLPACK_CUDA = 2
 LEGACY_STREAM = 1  # the default stream, as both CUDA and DLPack name it
+PER_THREAD_STREAM = 2  # another stream in each thread
 
 
 @cache

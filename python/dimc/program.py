@@ -215,6 +215,7 @@ class Program:
             runner = self._on_streams[key] = self._new_runner(Ports(self._compiled, stream, on_device))
         makes_tensors = allocate is None and len(given) < len(self._output_names)
         waits = makes_tensors or (bool(check) and self._compiled.checks_late)
+        waits |= key[0] == cuda.PER_THREAD_STREAM  # the next thread to get this execution would not queue behind us
         return runner.run(inputs, out, allocate, seed, stop, waits)
 
     def _runners(self) -> list[Any]:

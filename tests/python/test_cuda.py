@@ -1,5 +1,7 @@
 """Tensors on a CUDA device. The first tests need only the device, and the others PyTorch with CUDA too."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -59,6 +61,15 @@ def test_a_checked_run_raises_its_own_faults_and_no_others():
         program.wait()
     with pytest.raises(dimc.Error, match="index 9"):
         program.run([[1, 2], [9]], out, check=True)
+
+
+def test_no_work_stays_behind_on_the_stream_of_a_thread():
+    program = dimc.parse(NEGATE).compile(device="cuda")
+    out = program.run([X], stream=0)
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(program.run, [2 * X], out, stream=2).result()
+    program.wait()
+    np.testing.assert_array_equal(program.run(out, [np.empty_like(X)])[0], 2 * X)
 
 
 def test_a_session_takes_the_cuda_provider(tmp_path):

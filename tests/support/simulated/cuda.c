@@ -142,12 +142,13 @@ struct CUstream_st {
 };
 
 static struct CUstream_st default_stream;
+static _Thread_local struct CUstream_st thread_stream;
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
-/* NULL and CU_STREAM_LEGACY both name the default stream. */
+/* NULL and CU_STREAM_LEGACY both name the default stream. CU_STREAM_PER_THREAD is 2. */
 static CUstream resolve(CUstream stream)
 {
-    return (uintptr_t)stream <= 1 ? &default_stream : stream;
+    return (uintptr_t)stream <= 1 ? &default_stream : (uintptr_t)stream == 2 ? &thread_stream : stream;
 }
 
 CUresult simulated_enqueue(CUstream stream, void (*run)(const void *argument), const void *argument,
