@@ -342,22 +342,43 @@ def test_a_deleted_network_frees_its_weights():
     assert memory() is None
 
 
+def spread(x):
+    """Its intermediate values take 32 MB for 2,048 elements."""
+    return (x[:, None] * x).cumsum(0)[-1].sum()
+
+
+def fill_the_device():
+    hoard = []
+    for size in torch.cuda.get_device_properties().total_memory // 64, 2 << 20:
+        with pytest.raises(torch.OutOfMemoryError):
+            while True:
+                hoard.append(torch.empty(size, dtype=torch.uint8, device="cuda"))
+    return hoard
+
+
 @needs_cuda
 def test_a_full_device_gives_up_its_cache_and_then_raises_as_in_eager():
-    def spread(x):
-        return (x[:, None] * x).cumsum(0)[-1].sum()
-
     fast, memory = compiled(spread, dynamic=True), torch.cuda.get_device_properties().total_memory
     x = torch.ones(2048, device="cuda")
     with pytest.raises(torch.OutOfMemoryError, match="CUDA out of memory"):
         fast(torch.ones(math.isqrt(memory // 2), device="cuda"))
-    hoard = []
-    for size in memory // 64, 2 << 20:
-        with pytest.raises(torch.OutOfMemoryError):
-            while True:
-                hoard.append(torch.empty(size, dtype=torch.uint8, device="cuda"))
-    hoard.clear()
+    fill_the_device()
     assert fast(x) == 2048**2
+
+
+@needs_cuda
+def test_graphs_on_a_full_device_take_memory_from_each_other():
+    x = torch.ones(2048, device="cuda")
+    first, second = compiled(spread), compiled(lambda x: spread(functional.dropout(x)))
+    torch.manual_seed(1)
+    wanted = second(x)
+    dimc.pytorch.empty_cache()
+    first(x)
+    hoard = fill_the_device()
+    torch.manual_seed(1)
+    assert second(x) == wanted
+    assert compiled(lambda x: x.repeat(2048))(x)[-1] == 1
+    hoard.clear()
 
 
 def test_an_unknown_option_is_named():

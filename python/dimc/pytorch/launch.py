@@ -1,6 +1,7 @@
 """Runs a compiled region on PyTorch's tensors, into tensors that PyTorch allocates."""
 
 import math
+import weakref
 from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache, partial
 from typing import Any
@@ -77,6 +78,17 @@ def layout_of(traced: torch.Tensor, available: Collection[sympy.Symbol]) -> Any:
     return layout if all(symbol in available for symbol in free_symbols(layout)) else None
 
 
+ON_A_GPU: weakref.WeakValueDictionary[int, Weights] = weakref.WeakValueDictionary()
+
+
+def empty_cache() -> None:
+    """As `torch.cuda.empty_cache`, and each compiled graph also gives back the memory of its intermediate values."""
+    for reference in ON_A_GPU.valuerefs():  # a copy, since another thread may be compiling
+        if weights := reference():
+            weights.trim()
+    torch.cuda.empty_cache()
+
+
 class Launcher:
     def __init__(self, region: RegionModel, fixed: Collection[torch.fx.Node]) -> None:
         """`fixed` has the inputs that are worth packing."""
@@ -98,6 +110,8 @@ class Launcher:
         self._orders = [reordering(port) if port else None for port in ports]
         candidates = {i: port.order for i, port in enumerate(ports) if port and port.node in fixed}
         self._weights = Weights(model, str(region.device), candidates)
+        if region.device.type == "cuda":
+            ON_A_GPU[id(self)] = self._weights
 
     def _prepare(self, *symbols: float) -> tuple[list[Any], list[torch.Tensor]]:
         """The layouts of the outputs, and the inputs that hold nothing but numbers."""
@@ -107,18 +121,20 @@ class Launcher:
 
     def run(self, symbols: Sequence[float], *tensors: torch.Tensor) -> list[Any]:
         """The outputs, from the values of `self.symbols` and the tensors of the region's inputs."""
+        seed = draw_seed(self._device) if self._is_random else None  # once, so that a checkpoint can repeat the call
         try:
-            return self._run(symbols, tensors)
-        except dimc.OutOfMemory:
+            return self._run(symbols, tensors, seed)
+        except (dimc.OutOfMemory, torch.OutOfMemoryError):
             if self._device.type == "cpu":
                 raise
-        torch.cuda.empty_cache()  # PyTorch keeps the memory of freed tensors, which dimc cannot use
+        empty_cache()
         try:
-            return self._run(symbols, tensors)
+            return self._run(symbols, tensors, seed)
         except dimc.OutOfMemory as error:
+            self._weights.trim()
             raise DeviceFull(f"CUDA out of memory. {error}") from None
 
-    def _run(self, symbols: Sequence[float], tensors: Sequence[torch.Tensor]) -> list[Any]:
+    def _run(self, symbols: Sequence[float], tensors: Sequence[torch.Tensor], seed: int | None) -> list[Any]:
         layouts, numbers = self._for_sizes(*symbols)
         arguments = [*tensors, *numbers]
         inputs = [arguments[i] for i in self._arguments]
@@ -132,7 +148,7 @@ class Launcher:
                 [in_memory_order(inputs[i], self._orders[i]) for i in packing.passed],
                 out=[layouts[i] and in_memory_order(results[i], self._outputs[i][2]) for i in self._computed],
                 allocate=partial(self._allocate, results),
-                seed=draw_seed(self._device) if self._is_random else None,
+                seed=seed,
                 check=True,
             )
         except (dimc.OutOfMemory, dimc.Cancelled):

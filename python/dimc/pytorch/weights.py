@@ -70,6 +70,10 @@ class Weights:
             self._packing = packing = self._pack(inputs)
         return packing
 
+    def trim(self) -> None:
+        if packing := self._packing:
+            packing.program.trim()
+
     def _changes_too_often(self) -> bool:
         self._changes += 1
         return self._changes > 2 + self._calls // CALLS_PER_PACKING
