@@ -262,14 +262,20 @@ def test_autocast_and_inference_mode(device):
 def test_an_optimiser_step(device):
     def trained(wrap):
         weight = nn.Parameter(torch.arange(6.0, device=device))
-        optimiser = torch.optim.AdamW([weight], lr=0.1, foreach=True)
-        step = wrap(lambda: optimiser.step())
+        optimiser = torch.optim.AdamW([weight], lr=0.1, amsgrad=True, foreach=True)
+        step = wrap(lambda: (nn.utils.clip_grad_norm_(weight, 1.0, foreach=True), optimiser.step()))
         for _ in range(3):
             weight.grad = weight.detach().cos()
             step()
         return weight
 
     assert_close(trained(lambda step: compiled(step, fullgraph=False)), trained(lambda step: step))
+
+
+@needs_cuda
+def test_scalars_of_the_cpu_do_not_cut_a_graph(programs):
+    check(lambda x, rate: x.sin() * (1 - rate) + torch.tensor(3.0), (torch.ones(4, device="cuda"), torch.tensor(0.1)))
+    assert len(programs) == 1
 
 
 @torch.library.custom_op("dimc_tests::doubled", mutates_args=())

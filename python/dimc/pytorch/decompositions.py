@@ -19,7 +19,9 @@ unbind_copy upsample_bicubic2d upsample_bilinear2d upsample_trilinear3d
 
 
 # `_foreach_add` and its relatives, of which PyTorch's optimisers are made on a GPU.
-FOR_EACH = "abs add addcdiv addcmul clamp_max clamp_min div exp lerp log mul neg pow reciprocal sign sqrt sub".split()
+FOR_EACH = "abs add addcdiv addcmul clamp_max clamp_min div exp lerp log mul neg norm pow reciprocal sign sqrt sub".split()
+
+OTHER_NAMES = {"maximum": "clamp_min", "minimum": "clamp_max"}
 
 
 def for_each(name: str, *arguments: Any, **options: Any) -> list[torch.Tensor]:
@@ -28,16 +30,17 @@ def for_each(name: str, *arguments: Any, **options: Any) -> list[torch.Tensor]:
     columns = [each if isinstance(each, list | tuple) else [each] * count for each in arguments]
     if name in ("addcdiv", "addcmul") and len(columns) == 4:
         return [getattr(torch, name)(*row, value=value) for *row, value in zip(*columns, strict=True)]
-    return [getattr(torch, name)(*row, **options) for row in zip(*columns, strict=True)]
+    op = torch.linalg.vector_norm if name == "norm" else getattr(torch, name)
+    return [op(*row, **options) for row in zip(*columns, strict=True)]
 
 
 def for_each_table() -> Iterator[tuple[Any, Callable[..., Any]]]:
-    for name in FOR_EACH:
+    for name in (*FOR_EACH, *OTHER_NAMES):
         packet = getattr(aten, f"_foreach_{name}")
         for overload in packet.overloads():
             op = getattr(packet, overload)
             if is_functional_kernel(op) and not (name.startswith("addc") and overload == "Tensor"):
-                yield op, partial(for_each, name)
+                yield op, partial(for_each, OTHER_NAMES.get(name, name))
 
 
 @cache

@@ -63,16 +63,20 @@ def symbols_in(traced: Any) -> Iterator[tuple[sympy.Symbol, tuple[Any, ...]]]:
                 yield source, method
 
 
+def is_cpu_scalar(node: Node) -> bool:
+    traced = node.meta.get("val")
+    return isinstance(traced, torch.Tensor) and traced.ndim == 0 and traced.is_cpu
+
+
 def scalars_for_a_gpu(graph: Graph) -> set[Node]:
-    """PyTorch traces some arithmetic on sizes as scalar tensors on the CPU, such as a batch norm's count of samples.
-    These are the ones that only a GPU reads. Like views, they are repeated in each step that reads them, since as a
-    region of their own they would cut the GPU's in two."""
+    """Arithmetic on scalar tensors of the CPU that only a GPU reads: a learning rate, or a batch norm's count of samples
+    as PyTorch traces it. Like views, these are repeated in each step that reads them, since as a region of their own
+    they would cut the GPU's in two."""
+    given = {node for node in graph.nodes if node.op in ("placeholder", "get_attr") and is_cpu_scalar(node)}
     scalars: dict[Node, None] = {}
     for node in graph.nodes:
-        traced = node.meta.get("val")
-        is_scalar = isinstance(traced, torch.Tensor) and traced.ndim == 0 and traced.is_cpu
-        if is_scalar and obstacle(node) is None and not node.is_impure():
-            if all(operand in scalars or is_number(operand) for operand in node.all_input_nodes):
+        if is_cpu_scalar(node) and obstacle(node) is None and not node.is_impure():
+            if all(operand in scalars or operand in given or is_number(operand) for operand in node.all_input_nodes):
                 scalars[node] = None
     found: set[Node] = set()
     for node in reversed(scalars):
