@@ -278,6 +278,28 @@ def test_scalars_of_the_cpu_do_not_cut_a_graph(programs):
     assert len(programs) == 1
 
 
+@needs_cuda
+@pytest.mark.parametrize("waits", [False, True])
+def test_work_for_a_side_stream_takes_its_turn_there(waits):
+    side, x = torch.cuda.Stream(), torch.ones(4, device="cuda")
+    double = compiled(lambda x: x * 2)
+
+    @compiled
+    def add_one(x):
+        with torch.cuda.stream(side):
+            y = x + 1
+        if waits:
+            torch.cuda.current_stream().wait_stream(side)
+        return y
+
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        x = double(x)
+    y = add_one(x)
+    with torch.cuda.stream(side):
+        assert double(y).tolist() == [6] * 4
+
+
 @torch.library.custom_op("dimc_tests::doubled", mutates_args=())
 def doubled(x: torch.Tensor) -> torch.Tensor:
     return x * 2

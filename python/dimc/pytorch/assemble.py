@@ -3,6 +3,7 @@
 import operator
 import warnings
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import sympy
@@ -15,6 +16,9 @@ from .region import RegionModel
 from .schedule import DEVICE_TYPES, ON_THE_HOST, Region, Schedule, device_of, is_transfer
 from .sizes import SYMBOLIC, expression
 from .translate import obstacle, op_name, reads_layout, traced_tensors
+
+
+CURRENT_STREAM = 0  # torch.compile numbers the streams that a function names
 
 
 class FallbackWarning(UserWarning):
@@ -42,11 +46,16 @@ def build_regions(graph: Graph) -> tuple[Schedule, dict[Region, RegionModel], di
         refused |= failures
 
 
+def orders_streams(node: Node) -> bool:
+    """PyTorch wraps a wait or an event in `control_deps`, to keep it in its place."""
+    return str(node.target) == "control_deps" or str(node.target).startswith("streams.")
+
+
 def fallbacks(schedule: Schedule, refused: dict[Node, str]) -> Iterator[tuple[str, str]]:
     """The ops in which PyTorch computes something, each with a reason unless dimc lacks it altogether."""
     for node in schedule.steps:
         if isinstance(node, Node) and node.target not in (*ON_THE_HOST, operator.getitem):
-            if is_view(node) or is_transfer(node):
+            if is_view(node) or is_transfer(node) or orders_streams(node):
                 continue
             reason = refused.get(node, obstacle(node))
             if reason is None and device_of(node).type not in DEVICE_TYPES:
@@ -61,6 +70,11 @@ def warn_once(found: dict[str, str], named: set[str]) -> None:
     if new:
         warnings.warn(f"dimc leaves these ops to PyTorch: {', '.join(new)}", FallbackWarning, stacklevel=1)
     named.update(found)
+
+
+def side_streams(nodes: list[Node]) -> list[int]:
+    """Those under whose `with torch.cuda.stream(...)` the nodes were traced."""
+    return sorted({node.meta.get("custom", {}).get("stream") or CURRENT_STREAM for node in nodes} - {CURRENT_STREAM})
 
 
 class Assembly:
@@ -88,6 +102,15 @@ class Assembly:
                 value = self.copy(node)
                 self._copies[symbol] = self.graph.call_method(method[0], (value, *method[1:])) if method else value
         return tuple(self._copies[symbol] for symbol in symbols)
+
+    @contextmanager
+    def in_order_with(self, streams: list[int]) -> Iterator[None]:
+        """All steps run on the current stream. One that was meant for another still takes its turn there."""
+        for stream in streams:
+            self.graph.call_function(torch.ops.streams.wait_stream.default, (CURRENT_STREAM, stream))
+        yield
+        for stream in streams:
+            self.graph.call_function(torch.ops.streams.wait_stream.default, (stream, CURRENT_STREAM))
 
     def launch(self, model: RegionModel, fixed: Collection[Node]) -> None:
         launcher = Launcher(model, fixed)
@@ -132,9 +155,10 @@ def assemble(module: GraphModule, fixed: Collection[Node], named: set[str]) -> G
     for node in module.graph.find_nodes(op="placeholder"):
         assembly.copy(node)
     for step in schedule.steps:
-        if isinstance(step, Node):
-            assembly.copy(step)
-        else:
-            assembly.launch(models[step], fixed)
+        with assembly.in_order_with(side_streams([step] if isinstance(step, Node) else step.nodes)):
+            if isinstance(step, Node):
+                assembly.copy(step)
+            else:
+                assembly.launch(models[step], fixed)
     assembly.copy(module.graph.output_node())
     return GraphModule(module, assembly.graph)
