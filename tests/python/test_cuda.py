@@ -1,6 +1,7 @@
 """Tensors on a CUDA device. The first tests need only the device, and the others PyTorch with CUDA too."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -70,6 +71,23 @@ def test_no_work_stays_behind_on_the_stream_of_a_thread():
         pool.submit(program.run, [2 * X], out, stream=2).result()
     program.wait()
     np.testing.assert_array_equal(program.run(out, [np.empty_like(X)])[0], 2 * X)
+
+
+def test_cublas_starts_once_the_device_has_room_again():
+    """Its sums are rounded in another way than those of dimc's own kernel."""
+    model = dimc.parse("func @main(%a: f32[M, K], %b: f32[K, N]) { %y = matmul(%a, %b) return %y }")
+    a, b = np.random.default_rng(0).standard_normal((2, 32, 32), np.float32)
+    program, hoard = model.compile(device="cuda"), []
+    program(a[:, :0], b[:0])
+    for size in 1 << 26, 1 << 16:
+        with suppress(dimc.OutOfMemory):
+            while True:
+                hoard.append(dimc.DeviceTensor(program._compiled, "u8", (size,)))
+    hoard.pop()
+    with suppress(dimc.OutOfMemory):
+        program(a, b)
+    hoard.clear()
+    np.testing.assert_array_equal(program(a, b)["y"], model.compile(device="cuda")(a, b)["y"])
 
 
 def test_a_session_takes_the_cuda_provider(tmp_path):

@@ -50,13 +50,11 @@ CublasStatus cublas_open(Cublas *cublas, int cuda_major, CUstream stream)
     if (cublas->handle)
         return CUBLAS_STATUS_SUCCESS;
     char problem[DEVICE_TEXT_SIZE];
-    if (!cublas->is_unavailable && toolkit_load(&library, cuda_major, &cublas->api, problem)) {
-        CublasStatus status = create_handle(cublas, stream);
-        if (status == CUBLAS_STATUS_SUCCESS || status == CUBLAS_STATUS_ALLOC_FAILED)
-            return status;
-    }
-    cublas->is_unavailable = true;
-    return CUBLAS_STATUS_NOT_SUPPORTED;
+    cublas->is_missing = cublas->is_missing || !toolkit_load(&library, cuda_major, &cublas->api, problem);
+    if (cublas->is_missing)
+        return CUBLAS_STATUS_NOT_SUPPORTED;
+    CublasStatus status = create_handle(cublas, stream);
+    return status == CUBLAS_STATUS_SUCCESS || status == CUBLAS_STATUS_ALLOC_FAILED ? status : CUBLAS_STATUS_NOT_SUPPORTED;
 }
 
 static void *start_of(const GemmMatrix *matrix)

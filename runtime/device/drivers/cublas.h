@@ -37,11 +37,11 @@ typedef struct CublasApi {
 typedef struct Cublas {
     CublasApi api;
     CublasHandle handle;
-    bool is_unavailable;
+    bool is_missing;
 } Cublas;
 
 /* Does nothing if it is open. Gives CUBLAS_STATUS_NOT_SUPPORTED if cuBLAS is not installed or does not start.
- */
+ * A later call tries to start it again, since a full device can show as CUBLAS_STATUS_NOT_INITIALIZED. */
 CublasStatus cublas_open(Cublas *cublas, int cuda_major, CUstream stream);
 CublasStatus cublas_multiply(const Cublas *cublas, const Gemm *gemm);
 void cublas_close(Cublas *cublas); /* takes one that is not open too */

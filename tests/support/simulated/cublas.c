@@ -4,21 +4,31 @@
 
 #include <stdlib.h>
 
-enum { CUBLAS_STATUS_INVALID_VALUE = 7, CUBLAS_STATUS_EXECUTION_FAILED = 13 };
+CUresult cuMemAlloc_v2(CUdeviceptr *address, size_t size);
+CUresult cuMemFree_v2(CUdeviceptr address);
+
+enum { WORKSPACE_BYTES = 1 << 18 };
+enum { CUBLAS_STATUS_NOT_INITIALIZED = 1, CUBLAS_STATUS_INVALID_VALUE = 7, CUBLAS_STATUS_EXECUTION_FAILED = 13 };
 enum { CUDA_R_32F = 0, CUDA_R_64F = 1, CUDA_R_16F = 2 };
 
 struct cublasContext {
     CUstream stream;
+    CUdeviceptr workspace;
 };
 
 CublasStatus cublasCreate_v2(CublasHandle *handle)
 {
+    CUdeviceptr workspace;
+    if (cuMemAlloc_v2(&workspace, WORKSPACE_BYTES) != CUDA_SUCCESS)
+        return CUBLAS_STATUS_NOT_INITIALIZED;
     *handle = calloc(1, sizeof **handle);
+    (*handle)->workspace = workspace;
     return CUBLAS_STATUS_SUCCESS;
 }
 
 CublasStatus cublasDestroy_v2(CublasHandle handle)
 {
+    cuMemFree_v2(handle->workspace);
     free(handle);
     return CUBLAS_STATUS_SUCCESS;
 }
