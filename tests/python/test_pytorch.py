@@ -300,6 +300,18 @@ def test_work_for_a_side_stream_takes_its_turn_there(waits):
         assert double(y).tolist() == [6] * 4
 
 
+@needs_cuda
+def test_gradients_of_work_for_a_side_stream():
+    side, x = torch.cuda.Stream(), torch.ones(4, device="cuda", requires_grad=True)
+
+    def on_the_side(x):
+        with torch.cuda.stream(side):
+            return x.sin()
+
+    y = compiled(lambda y: y * 2)(compiled(on_the_side)(x))
+    assert_close(torch.autograd.grad(y.sum(), x)[0], 2 * x.cos())
+
+
 @torch.library.custom_op("dimc_tests::doubled", mutates_args=())
 def doubled(x: torch.Tensor) -> torch.Tensor:
     return x * 2

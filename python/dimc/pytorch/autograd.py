@@ -60,6 +60,8 @@ def backend(
         return make_boxed_func(assemble(graph, set(parameters_of(graph) if packs else ()), named).forward)
 
     def compile_backward(graph: GraphModule, _: Sequence[Any]) -> Any:
+        for node in graph.graph.nodes:
+            node.meta.pop("custom", None)  # the forward pass has left the side streams, whose numbers are stale by now
         return make_boxed_func(assemble(graph, (), named).forward)
 
     compiler = aot_autograd(
