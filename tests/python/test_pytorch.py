@@ -312,6 +312,10 @@ def test_gradients_of_work_for_a_side_stream():
     assert_close(torch.autograd.grad(y.sum(), x)[0], 2 * x.cos())
 
 
+def test_norms_of_a_list():
+    check(lambda *xs: torch._foreach_norm(xs, 1, dtype=torch.float64), (torch.randn(3), torch.randn(2, 2)))
+
+
 @torch.library.custom_op("dimc_tests::doubled", mutates_args=())
 def doubled(x: torch.Tensor) -> torch.Tensor:
     return x * 2

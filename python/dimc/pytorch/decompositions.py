@@ -24,13 +24,17 @@ FOR_EACH = "abs add addcdiv addcmul clamp_max clamp_min div exp lerp log mul neg
 OTHER_NAMES = {"maximum": "clamp_min", "minimum": "clamp_max"}
 
 
+def vector_norm(x: torch.Tensor, order: float = 2, dtype: torch.dtype | None = None) -> Any:
+    return torch.linalg.vector_norm(x, order, dtype=dtype)
+
+
 def for_each(name: str, *arguments: Any, **options: Any) -> list[torch.Tensor]:
     """One op for each item of the lists. Any other argument serves all items."""
     count = len(next(argument for argument in arguments if isinstance(argument, list | tuple)))
     columns = [each if isinstance(each, list | tuple) else [each] * count for each in arguments]
     if name in ("addcdiv", "addcmul") and len(columns) == 4:
         return [getattr(torch, name)(*row, value=value) for *row, value in zip(*columns, strict=True)]
-    op = torch.linalg.vector_norm if name == "norm" else getattr(torch, name)
+    op = vector_norm if name == "norm" else getattr(torch, name)
     return [op(*row, **options) for row in zip(*columns, strict=True)]
 
 
