@@ -202,7 +202,9 @@ class Program:
             results = self._run_on_cuda(inputs, out, allocate, seed, stream, stop, check)
         return [unpack(y.data, DTYPES[y.dtype], y.shape) if isinstance(y, Packed) else y for y in results]
 
-    def _run_on_cuda(self, inputs: Any, out: Any, allocate: Any, seed: Any, stream: Any, stop: Any, check: bool) -> list[Any]:
+    def _run_on_cuda(
+        self, inputs: Any, out: Any, allocate: Any, seed: Any, stream: Any, stop: Any, check: bool
+    ) -> list[Any]:
         """The outputs are where `out` is, or else where the inputs are. With a stream, they are on the device."""
         given = [y for y in out or () if y is not None]
         on_device = _any_on_cuda(given) if given else stream is not None or _any_on_cuda(inputs)

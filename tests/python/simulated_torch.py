@@ -62,7 +62,10 @@ def attention(op, *arguments, scale=None):
     options = {"attn_mask": given.get("attn_bias"), "scale": scale}
     if "flash" in op.name() and rest[1]:  # its mask ends at the last key
         queries, keys = operands[0].shape[2], operands[1].shape[2]
-        rest, options["attn_mask"] = (0.0, False), operands[0].new_full((queries, keys), -torch.inf).triu(keys - queries + 1)
+        rest, options["attn_mask"] = (
+            (0.0, False),
+            operands[0].new_full((queries, keys), -torch.inf).triu(keys - queries + 1),
+        )
     y, totals = aten._scaled_dot_product_flash_attention_for_cpu(*operands, *rest, **options)
     results = [y]
     if "backward" in op.name():

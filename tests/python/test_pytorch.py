@@ -316,6 +316,21 @@ def test_norms_of_a_list():
     check(lambda *xs: torch._foreach_norm(xs, 1, dtype=torch.float64), (torch.randn(3), torch.randn(2, 2)))
 
 
+@needs_cuda
+def test_only_indices_of_the_caller_make_a_call_wait(monkeypatch):
+    checks, run = [], dimc.Program.run
+    monkeypatch.setattr(
+        dimc.Program, "run", lambda *a, **options: checks.append(options["check"]) or run(*a, **options)
+    )
+    x = torch.randn(1, 2, 4, 4, device="cuda")
+    check(lambda x: functional.interpolate(x, scale_factor=2).topk(2).values, (x,))
+    with pytest.raises(IndexError):
+        compiled(lambda x, i: x[i])(x, torch.arange(2, device="cuda"))
+    with pytest.raises(IndexError):
+        compiled(functional.max_unpool2d)(x, torch.full(x.shape, 64, device="cuda"), 2)
+    assert checks == [False, True, True]
+
+
 @torch.library.custom_op("dimc_tests::doubled", mutates_args=())
 def doubled(x: torch.Tensor) -> torch.Tensor:
     return x * 2

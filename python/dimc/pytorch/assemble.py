@@ -17,7 +17,6 @@ from .schedule import DEVICE_TYPES, ON_THE_HOST, Region, Schedule, device_of, is
 from .sizes import SYMBOLIC, expression
 from .translate import obstacle, op_name, reads_layout, traced_tensors
 
-
 CURRENT_STREAM = 0  # torch.compile numbers the streams that a function names
 
 

@@ -23,6 +23,7 @@ class Builder:
         self.root: Builder = caller.root if caller else self
         self.sizes: Sizes = Sizes(self, symbols, caller.sizes if caller else None)
         self.is_random = False
+        self.takes_indices = False  # other than those that an op makes for itself, which are in range
         self._scalars: dict[tuple[str, torch.dtype], Term] = {}
         self._input_count = 0
 

@@ -19,7 +19,9 @@ unbind_copy upsample_bicubic2d upsample_bilinear2d upsample_trilinear3d
 
 
 # `_foreach_add` and its relatives, of which PyTorch's optimisers are made on a GPU.
-FOR_EACH = "abs add addcdiv addcmul clamp_max clamp_min div exp lerp log mul neg norm pow reciprocal sign sqrt sub".split()
+FOR_EACH = (
+    "abs add addcdiv addcmul clamp_max clamp_min div exp lerp log mul neg norm pow reciprocal sign sqrt sub".split()
+)
 
 OTHER_NAMES = {"maximum": "clamp_min", "minimum": "clamp_max"}
 

@@ -94,6 +94,7 @@ class Launcher:
         """`fixed` has the inputs that are worth packing."""
         model = region.finish()
         self._device, self._is_random = region.device, region.builder.is_random
+        self._takes_indices = region.builder.takes_indices
         self._outputs = [(port.traced.dtype, port.traced.device, reordering(port)) for port in region.outputs]
         self._computed = [i for i, port in enumerate(region.outputs) if port.traced.device == region.device]
 
@@ -149,7 +150,7 @@ class Launcher:
                 out=[layouts[i] and in_memory_order(results[i], self._outputs[i][2]) for i in self._computed],
                 allocate=partial(self._allocate, results),
                 seed=seed,
-                check=True,
+                check=self._takes_indices,
             )
         except (dimc.OutOfMemory, dimc.Cancelled):
             raise

@@ -69,9 +69,9 @@ def is_cpu_scalar(node: Node) -> bool:
 
 
 def scalars_for_a_gpu(graph: Graph) -> set[Node]:
-    """Arithmetic on scalar tensors of the CPU that only a GPU reads: a learning rate, or a batch norm's count of samples
-    as PyTorch traces it. Like views, these are repeated in each step that reads them, since as a region of their own
-    they would cut the GPU's in two."""
+    """Arithmetic on scalar tensors of the CPU that only a GPU reads: a learning rate, or a batch norm's count of
+    samples as PyTorch traces it. Like views, these are repeated in each step that reads them, since as a region of
+    their own they would cut the GPU's in two."""
     given = {node for node in graph.nodes if node.op in ("placeholder", "get_attr") and is_cpu_scalar(node)}
     scalars: dict[Node, None] = {}
     for node in graph.nodes:

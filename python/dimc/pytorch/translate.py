@@ -12,7 +12,9 @@ from torch.utils._pytree import tree_leaves
 import dimc
 
 from .builder import Builder
+from .layout import is_view
 from .ops import LOWERINGS, Call
+from .ops.table import aten
 from .sizes import SYMBOLIC, expression
 from .term import DTYPE_NAMES, Size, Term
 
@@ -55,6 +57,16 @@ def obstacle(node: Node) -> str | None:
     return None
 
 
+def may_take_indices(node: Node) -> bool:
+    """Whether it reads integers for more than arithmetic. `_unsafe_index` gets ones that are known to fit.
+    `_unsafe_index_put` need not, as in `max_unpool`."""
+    is_arithmetic = torch.Tag.pointwise in getattr(node.target, "tags", ()) or node.target is aten._to_copy.default
+    if is_arithmetic or is_view(node) or node.target is aten._unsafe_index.Tensor:
+        return False
+    operands = (tensor for operand in node.all_input_nodes for tensor in traced_tensors(operand))
+    return any(not tensor.is_floating_point() and tensor.dtype != torch.bool for tensor in operands)
+
+
 def schema_arguments(node: Node) -> tuple[list[Any], dict[str, Any]]:
     schema = getattr(node.target, "_schema", None)
     if schema is None:
@@ -92,6 +104,7 @@ class Translation:
             return self.values[node]
         positional, named = map_arg(schema_arguments(node), self.value)  # type: ignore[type-var]
         self.builder.graph.set_origin(op_name(node))
+        self.builder.root.takes_indices |= may_take_indices(node)
         built = LOWERINGS[node.target](Call(self.builder, node, translate_module), *positional, **named)
         self.values[node] = self._conform(built, node.meta.get("val"))
         return self.values[node]

@@ -54,7 +54,9 @@ CublasStatus cublas_open(Cublas *cublas, int cuda_major, CUstream stream)
     if (cublas->is_missing)
         return CUBLAS_STATUS_NOT_SUPPORTED;
     CublasStatus status = create_handle(cublas, stream);
-    return status == CUBLAS_STATUS_SUCCESS || status == CUBLAS_STATUS_ALLOC_FAILED ? status : CUBLAS_STATUS_NOT_SUPPORTED;
+    return status == CUBLAS_STATUS_SUCCESS || status == CUBLAS_STATUS_ALLOC_FAILED
+               ? status
+               : CUBLAS_STATUS_NOT_SUPPORTED;
 }
 
 static void *start_of(const GemmMatrix *matrix)

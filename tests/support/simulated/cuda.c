@@ -188,6 +188,8 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags)
 
 CUresult cuStreamDestroy_v2(CUstream stream)
 {
+    if ((uintptr_t)stream <= 2)
+        return CUDA_ERROR_INVALID_VALUE;
     CUresult result = cuStreamSynchronize(stream);
     free(stream);
     return result;
