@@ -556,7 +556,7 @@ typedef struct dimc_execution_options {
     size_t size;
     dimc_memory memory;
     dimc_parallel_for parallel_for; /* NULL for a pool of its own */
-    void *user;                     /* for `parallel_for` and `should_stop` */
+    void *user;                     /* for each function here */
     int threads;                    /* 0 for one a processor */
     bool profile;
     /* For a CUDA device. All work goes to this CUstream, in order with the host's own; NULL for a stream of
@@ -567,6 +567,11 @@ typedef struct dimc_execution_options {
     double timeout;      /* the seconds after which a run ends with DIMC_CANCELLED; 0 for none */
     dimc_pool *pool;     /* in place of a pool of its own, unless `parallel_for` is set */
     bool (*should_stop)(void *user); /* asked before each kernel; true ends the run with DIMC_CANCELLED */
+    /* For a CUDA device and a `stream`: working memory from the host's own pool, as from cudaMallocAsync.
+     * Blocks are aligned to 256 bytes, or NULL. Work that is queued may still use a released one. Give both.
+     */
+    void *(*device_allocate)(void *user, size_t size);
+    void (*device_release)(void *user, void *block);
 } dimc_execution_options;
 
 typedef struct dimc_kernel_profile {

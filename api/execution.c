@@ -63,6 +63,7 @@ dimc_execution *dimc_execution_new(const dimc_program *program, const dimc_execu
             MAX(given.threads, 0), given.parallel_for, given.user, given.profile, given.stream,
             given.device_outputs, .seed = given.seed, .timeout = given.timeout,
             .cancelled = &execution->cancelled, .should_stop = given.should_stop, .stop_user = given.user,
+            .pool = {given.device_allocate, given.device_release, given.user},
             .cuda_device = program->memory.device_type == kDLCUDA ? program->memory.device_id + 1 : 0}};
     if (given.pool && !given.parallel_for)
         use_shared_pool(&execution->options, given.pool);

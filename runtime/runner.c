@@ -69,8 +69,7 @@ void runner_trim(Runner *runner)
 {
     for (int i = 0; i < runner->plan->procedures.count; i++)
         procedure_free_memory(runner->executor, &runner->procedures[i]);
-    runner->executor->functions->trim(runner->executor);
-    runner->is_binding = true;
+    runner->is_binding |= !runner->executor->functions->trim(runner->executor);
     runner_recover(runner);
 }
 
@@ -191,8 +190,10 @@ static size_t place_outputs(Runner *runner, const ProcedureState *state, int sta
 
 static void locate_buffers(Runner *runner, ProcedureState *state, int stage)
 {
-    const StageState *stage_state = &state->stages[stage];
+    StageState *stage_state = &state->stages[stage];
     Section buffers = state->procedure->stages[stage].buffers;
+    memory_reserve(runner->executor, &stage_state->temporary,
+                   stage_state->needed.temporary); /* after a trim */
     void *outputs = memory_set_reserve(runner->executor, &state->sides[state->side], stage,
                                        place_outputs(runner, state, stage));
     for (int i = buffers.begin; i < buffers.end; i++) {

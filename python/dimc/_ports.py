@@ -47,9 +47,21 @@ class Compiled(Owned):
 class Ports:
     """Converts and allocates the tensors of the runs on one stream."""
 
-    def __init__(self, compiled: Compiled, stream: Any = None, on_device: bool = False) -> None:
+    def __init__(self, compiled: Compiled, stream: Any = None, on_device: bool = False, lend: Any = None) -> None:
         self.compiled, self.stream, self.on_device = compiled, stream, on_device  # the stream must stay alive
         self.fail, self.miscounted = compiled.fail, compiled.miscounted
+        self.lend, self.borrowed_bytes = lend, 0
+        self._borrowed: dict[int, tuple[Any, int]] = {}  # by address, each with its size
+
+    def borrow(self, size: int) -> int:
+        address, owner = self.lend(size)
+        self._borrowed[address] = owner, size
+        self.borrowed_bytes += size
+        return address
+
+    def give_back(self, address: int) -> None:
+        _, size = self._borrowed.pop(address)
+        self.borrowed_bytes -= size
 
     def convert(self, port: int, data: Any) -> Any:
         inputs = self.compiled.inputs

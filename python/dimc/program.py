@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .model import Model
 
 ENGINES = ("fused", "reference")
+MOST_KEPT_BYTES = 1 << 20  # of lent memory. A call that needs less is too short to borrow it anew each time.
 Allocate = Callable[[int, tuple[int, ...]], Any]
 
 
@@ -53,6 +54,8 @@ class Program:
     - `timeout`: the seconds after which a call raises `Cancelled`.
     - `engine`: "reference" runs one primitive at a time in plain loops.
     - `profile`: times each kernel, for `kernel_times`.
+    - `lend`: for CUDA, `lend(size)` gives working memory from a framework's pool, as (address, object). It must be for
+      the stream of the call. Past 1 MB in all, a call drops the objects as it returns, with its work still queued.
     """
 
     def __init__(
@@ -67,6 +70,7 @@ class Program:
         timeout: float | None = None,
         engine: str = "fused",
         profile: bool = False,
+        lend: Callable[[int], tuple[int, Any]] | None = None,
     ) -> None:
         if engine not in ENGINES:
             raise ValueError(f"the engine is one of {', '.join(ENGINES)}, not {engine!r}")
@@ -75,6 +79,7 @@ class Program:
         if str(device).startswith("cuda"):
             cuda.load_toolkit()
         self._options = {"pool": _pool(threads or 0), "seed": seed % 2**64, "timeout": timeout, "profile": profile}
+        self._lend = lend
         self._weight_types = {name: type.dtype for name, type in model.inputs.items()} if weights else {}
         borrowed = self._converted(weights or {})
         options = {
@@ -93,7 +98,7 @@ class Program:
         arrays = tuple(None if ports.on_device or dtype in FOUR_BIT else numpy_dtype(dtype) for dtype in dtypes)
         stream = None if ports.stream is None else cuda.stream_address(ports.stream)
         options = self._options | {"stream": stream, "device_outputs": ports.on_device}
-        return _core.Runner(ports, ports.compiled.handle, arrays, options)
+        return _core.Runner(ports, ports.compiled.handle, arrays, options, ports.lend is not None)
 
     def _start(self, compiled: Compiled) -> None:
         self._compiled = compiled
@@ -101,7 +106,7 @@ class Program:
         self._output_names = [name for name, _ in compiled.outputs]
         self._has_four_bits = any(type.dtype in FOUR_BIT for _, type in compiled.outputs)
         self._runner = self._new_runner(Ports(compiled))
-        self._on_streams: dict[tuple[int, bool], Any] = {}
+        self._on_streams: dict[tuple[int, bool], tuple[Any, Ports]] = {}
         self._is_plain = compiled.cuda_device < 0 and not self._has_four_bits
 
     @property
@@ -212,16 +217,22 @@ class Program:
             return self._runner.run(inputs, out, allocate, seed, stop)
         stream = cuda.current_stream(self._compiled.cuda_device) if stream is None else stream
         key = cuda.stream_address(stream), on_device
-        runner = self._on_streams.get(key)
-        if runner is None:
-            runner = self._on_streams[key] = self._new_runner(Ports(self._compiled, stream, on_device))
+        on_streams = self._on_streams
+        if key not in on_streams:
+            ports = Ports(self._compiled, stream, on_device, self._lend)
+            on_streams[key] = self._new_runner(ports), ports
+        runner, ports = on_streams[key]
         makes_tensors = allocate is None and len(given) < len(self._output_names)
         waits = makes_tensors or (bool(check) and self._compiled.checks_late)
         waits |= key[0] == cuda.PER_THREAD_STREAM  # the next thread to get this execution would not queue behind us
-        return runner.run(inputs, out, allocate, seed, stop, waits)
+        try:
+            return runner.run(inputs, out, allocate, seed, stop, waits)
+        finally:
+            if ports.borrowed_bytes > MOST_KEPT_BYTES:
+                runner.trim()
 
     def _runners(self) -> list[Any]:
-        return [self._runner, *self._on_streams.values()]
+        return [self._runner, *(runner for runner, _ in list(self._on_streams.values()))]
 
     def wait(self) -> None:
         """Waits for the runs into the caller's tensors on a device, and raises what they found, such as a bad index."""

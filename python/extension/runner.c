@@ -2,7 +2,8 @@
  *
  * A call views the inputs, binds, makes an array for each output whose shape is known by then, and runs
  * straight into those. An output whose size depends on data is copied afterwards. The runner's `owner` has
- * the methods `convert`, `allocate` and `fail` for all that is rare. */
+ * the methods `convert`, `allocate` and `fail` for all that is rare, and `borrow` and `give_back` for a
+ * device's working memory. */
 #include "python/extension/runner.h"
 
 #include "python/extension/options.h"
@@ -16,6 +17,7 @@ enum { MILLISECONDS_BETWEEN_SIGNAL_CHECKS = 50 };
 
 typedef struct Call {
     struct Call *next;
+    PyObject *owner; /* the runner's */
     dimc_execution *execution;
     DLTensor *tensors; /* the inputs, and then the outputs */
     TensorHold *holds;
@@ -58,6 +60,28 @@ static bool should_stop(void *argument)
     return has_raised;
 }
 
+/* Where an allocation fails, the library may try a smaller one, and then that one's outcome counts. */
+static void *borrow_block(void *argument, size_t size)
+{
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyErr_Clear();
+    PyObject *address = PyObject_CallMethod(((Call *)argument)->owner, "borrow", "n", (Py_ssize_t)size);
+    void *block = address ? PyLong_AsVoidPtr(address) : NULL;
+    Py_XDECREF(address);
+    PyGILState_Release(state);
+    return block;
+}
+
+static void return_block(void *argument, void *block)
+{
+    PyGILState_STATE state = PyGILState_Ensure();
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    Py_XDECREF(PyObject_CallMethod(((Call *)argument)->owner, "give_back", "N", PyLong_FromVoidPtr(block)));
+    PyErr_Restore(type, value, traceback);
+    PyGILState_Release(state);
+}
+
 static void free_call(Call *call)
 {
     dimc_execution_free(call->execution);
@@ -76,6 +100,7 @@ static Call *take_call(Runner *runner)
     call = PyMem_Calloc(1, sizeof *call);
     if (!call)
         return (Call *)PyErr_NoMemory();
+    call->owner = runner->owner;
     runner->options.user = call;
     call->execution = dimc_execution_new(runner->program, &runner->options);
     runner->options.seed += 0x9E3779B97F4A7C15; /* so that two threads draw different numbers */
@@ -298,7 +323,7 @@ FUNCTION(profile)
 }
 
 #define OPTIONS dimc_execution_options
-/* (owner, program, NumPy's types of the outputs, options) */
+/* (owner, program, NumPy's types of the outputs, options, whether the owner lends working memory) */
 static PyObject *new_runner(PyTypeObject *type, PyObject *args, PyObject *keywords)
 {
     static const Field fields[] = {FIELD(seed, read_unsigned),
@@ -309,7 +334,9 @@ static PyObject *new_runner(PyTypeObject *type, PyObject *args, PyObject *keywor
                                    FIELD(device_outputs, read_flag),
                                    {0}};
     PyObject *owner, *program, *dtypes, *options;
-    if (!PyArg_ParseTuple(args, "OOO!O!", &owner, &program, &PyTuple_Type, &dtypes, &PyDict_Type, &options))
+    int lends;
+    if (!PyArg_ParseTuple(args, "OOO!O!p", &owner, &program, &PyTuple_Type, &dtypes, &PyDict_Type, &options,
+                          &lends))
         return NULL;
     Runner *runner = (Runner *)PyType_GenericAlloc(type, 0);
     if (!runner)
@@ -320,10 +347,13 @@ static PyObject *new_runner(PyTypeObject *type, PyObject *args, PyObject *keywor
     runner->output_count = (size_t)PyTuple_Size(dtypes);
     while (dimc_program_input(runner->program, runner->input_count, NULL, NULL))
         runner->input_count++;
-    if (to_options(NULL, options, fields, &runner->options, sizeof runner->options))
-        runner->options.should_stop = should_stop;
-    else
-        Py_CLEAR(runner);
+    if (!to_options(NULL, options, fields, &runner->options, sizeof runner->options)) {
+        Py_DECREF(runner);
+        return NULL;
+    }
+    runner->options.should_stop = should_stop;
+    runner->options.device_allocate = lends ? borrow_block : NULL;
+    runner->options.device_release = lends ? return_block : NULL;
     return (PyObject *)runner;
 }
 

@@ -115,9 +115,10 @@ static void copy_out(Executor *executor, Tensor *outputs)
         outputs[i].data = access_pointer(executor->frame, &executor->plan->entry->results[i].access);
 }
 
-static void trim(Executor *executor)
+static bool trim(Executor *executor)
 {
     memory_free(executor, &((CpuExecutor *)executor)->scratch);
+    return false;
 }
 
 const ExecutorFunctions cpu_executor = {sizeof(CpuExecutor),

@@ -1,6 +1,7 @@
 #include "runtime/device/executor.h"
 
 #include "runtime/device/compile.h"
+#include "runtime/device/drivers/failure.h"
 #include "runtime/device/routines/movement.h"
 #include "runtime/kernel/blocks.h"
 #include "runtime/kernel/fallback.h"
@@ -18,7 +19,7 @@ typedef struct HostCopy {
 
 typedef struct HostStep {
     Fallback *fallback, *key; /* of a step on the host; of one that draws a random key */
-    size_t scratch_bytes;
+    size_t scratch_bytes;     /* where the step runs */
 } HostStep;
 
 typedef struct DeviceExecutor {
@@ -27,6 +28,7 @@ typedef struct DeviceExecutor {
     const Driver *driver;
     bool device_outputs;
     Queue *queue;
+    DevicePool pool;
     Function **functions; /* by entry */
     Memory status;        /* an IndexFault, and then the count of the teams' laps */
     Memory scratch, mail;
@@ -88,6 +90,10 @@ static void start(Executor *base, const Target *target, Arena *arena, const Exec
     if (options->device_outputs && !executor->target->strided_copies)
         fail_as(arena->env, STATUS_UNSUPPORTED, "outputs cannot stay on a device of the kind %s",
                 driver->kind);
+    const DevicePool *pool = &options->pool;
+    if ((pool->allocate || pool->release) && !(pool->allocate && pool->release && options->stream))
+        fail_as(arena->env, STATUS_USAGE, "device_allocate and device_release need each other, and a stream");
+    executor->pool = *pool;
     executor->queue = driver->queue_new(arena->env, executor->target->device, options->stream);
     const EntryTable *table = &executor->target->table;
     executor->functions = NEW_ARRAY(arena, Function *, table->entries.count);
@@ -101,22 +107,24 @@ static void start(Executor *base, const Target *target, Arena *arena, const Exec
     reserve_zeros(executor, &executor->status, STATUS_BYTES);
 }
 
-static void trim(Executor *base)
+/* A host with a pool may do this after each run, so it keeps what is small and slow to make again. */
+static bool trim(Executor *base)
 {
     DeviceExecutor *executor = (DeviceExecutor *)base;
     for (int i = 0; executor->inputs && i < base->plan->entry->signature.input_count; i++)
         memory_free(base, &executor->inputs[i]);
     memory_free(base, &executor->scratch);
-    memory_free(base, &executor->mail);
     env_free(env_of(executor), executor->outputs.bytes);
     env_free(env_of(executor), executor->operands.bytes);
     executor->outputs = executor->operands = (HostCopy){NULL, 0};
+    return true;
 }
 
 static void stop(Executor *base)
 {
     DeviceExecutor *executor = (DeviceExecutor *)base;
     trim(base);
+    memory_free(base, &executor->mail);
     memory_free(base, &executor->status);
     if (executor->queue)
         executor->driver->queue_free(executor->queue);
@@ -128,7 +136,12 @@ static void stop(Executor *base)
 static void *allocate(Executor *base, size_t size)
 {
     const DeviceExecutor *executor = (DeviceExecutor *)base;
-    return executor->driver->allocate(env_of(executor), executor->target->device, MAX(size, 1));
+    if (!executor->pool.allocate)
+        return executor->driver->allocate(env_of(executor), executor->target->device, MAX(size, 1));
+    void *block = executor->pool.allocate(executor->pool.user, MAX(size, 1));
+    if (!block)
+        fail_device_full(env_of(executor), executor->target->device, size);
+    return block;
 }
 
 static void drain_queue(void *argument)
@@ -137,11 +150,15 @@ static void drain_queue(void *argument)
     executor->driver->finish(executor->queue);
 }
 
-/* Queued work may still use the block, so this waits for it. A release must not fail, and so it ignores an
- * error of that work, which the driver reports again at the next call. */
+/* Queued work may still use the block, so this waits for it, unless the host's pool has it. A release must
+ * not fail, and so it ignores an error of that work, which the driver reports again at the next call. */
 static void release(Executor *base, void *block)
 {
     DeviceExecutor *executor = (DeviceExecutor *)base;
+    if (executor->pool.release) {
+        executor->pool.release(executor->pool.user, block);
+        return;
+    }
     Error pending = env_of(executor)->error;
     protect(env_of(executor), drain_queue, executor);
     env_of(executor)->error = pending;
@@ -185,11 +202,11 @@ static void bind(Executor *base, Section steps)
         HostStep *on_host = &executor->host_steps[i];
         job.queue = NULL;
         env->site = job.kernel->site;
-        if (on_host->fallback)
-            on_host->scratch_bytes = fallback_bind(on_host->fallback, base->frame);
-        else if (!job.kernel->control && !job.kernel->is_chained)
+        if (!on_host->fallback && !job.kernel->control && !job.kernel->is_chained)
             job.code->run(&job);
-        check_scratch_size(env, MAX(job.scratch_used, on_host->scratch_bytes));
+        on_host->scratch_bytes =
+            on_host->fallback ? fallback_bind(on_host->fallback, base->frame) : job.scratch_used;
+        check_scratch_size(env, on_host->scratch_bytes);
         scratch = MAX(scratch, job.scratch_used);
         mail = MAX(mail, job.mail_used);
     }
@@ -312,6 +329,7 @@ static void launch(Executor *base, int step)
         run_on_host(executor, &executor->host_steps[step]);
         return;
     }
+    memory_reserve(base, &executor->scratch, executor->host_steps[step].scratch_bytes); /* after a trim */
     DeviceJob job = job_of_step(executor, step);
     executor->may_have_fault |= job.code->checks_indices;
     if (!job.kernel->is_chained)

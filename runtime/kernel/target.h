@@ -40,6 +40,13 @@ typedef struct ContractionFormat {
 typedef void (*ParallelFor)(void *user, void (*task)(void *argument, size_t index), void *argument,
                             size_t count);
 
+/* A host's allocator on a device, which gives a released block only to later work on the same stream. */
+typedef struct DevicePool {
+    void *(*allocate)(void *user, size_t size);
+    void (*release)(void *user, void *block);
+    void *user;
+} DevicePool;
+
 typedef struct ExecutionOptions {
     int threads;              /* 0 for one a processor */
     ParallelFor parallel_for; /* NULL for a pool of its own */
@@ -52,6 +59,7 @@ typedef struct ExecutionOptions {
     atomic_bool *cancelled; /* any thread may set it, and the run that it ends clears it; may be NULL */
     bool (*should_stop)(void *user); /* asked as often as `cancelled` is read; may be NULL */
     void *stop_user;
+    DevicePool pool; /* zeroed if there is none */
     int cuda_device; /* the target's, counted from 1; 0 if it is none */
 } ExecutionOptions;
 
@@ -88,8 +96,8 @@ typedef struct ExecutorFunctions {
     void (*finish)(Executor *executor);
     /* Ends a run: sets the `data` of each output, in place or in a copy. */
     void (*copy_out)(Executor *executor, Tensor *outputs);
-    /* Frees its own working memory. Each step is bound again before it runs. */
-    void (*trim)(Executor *executor);
+    /* Frees its own working memory. Returns whether the steps stay bound. */
+    bool (*trim)(Executor *executor);
     bool in_host_memory; /* its blocks are; if so, it needs neither of the next two */
     void (*write)(Executor *executor, Address to, const void *from, size_t size); /* the reverse of `read` */
     /* Copies the dense tensor at `from` to the host's strided one on the device. */

@@ -154,6 +154,7 @@ typedef struct CudaHost {
     Device *device;
     Queue *queue;
     void *block;
+    int lent_blocks, blocks_left; /* of its pool */
 } CudaHost;
 
 #define LEGACY_STREAM ((void *)1)
@@ -217,6 +218,48 @@ static void fill_device_tensors(const CudaHost *host, dimc_context *context,
     dimc_device_block_free(program, block);
 }
 
+static void *lend_block(void *user, size_t size)
+{
+    CudaHost *host = user;
+    if (host->blocks_left-- <= 0)
+        return NULL;
+    host->lent_blocks++;
+    return host->device->driver->allocate(&host->env, host->device, size);
+}
+
+static void take_block_back(void *user, void *block)
+{
+    CudaHost *host = user;
+    host->lent_blocks--;
+    host->device->driver->finish(host->queue);
+    host->device->driver->release(host->device, block);
+}
+
+/* The pool runs dry at each allocation in turn, before and after a trim. */
+static void use_the_hosts_pool(CudaHost *host, const dimc_program *program)
+{
+    dimc_execution_options options = {.size = sizeof options,
+                                      .user = host,
+                                      .device_allocate = lend_block,
+                                      .device_release = take_block_back};
+    dimc_execution *execution = dimc_execution_new(program, &options);
+    ck_assert_int_eq(look_up_from_the_host(execution), DIMC_USAGE);
+    dimc_execution_free(execution);
+    options.stream = LEGACY_STREAM;
+    execution = dimc_execution_new(program, &options);
+    for (int round = 0; round < 2; round++) {
+        int failures = 0;
+        for (host->blocks_left = 0; look_up_from_the_host(execution) == DIMC_NO_MEMORY; host->blocks_left = 1)
+            failures++;
+        ck_assert_int_gt(failures, 2);
+        ck_floats(dimc_execution_output(execution, 0)->data, looked_up, LENGTH(looked_up));
+        dimc_execution_trim(execution);
+        ck_assert_int_le(host->lent_blocks, 2);
+    }
+    dimc_execution_free(execution);
+    ck_assert_int_eq(host->lent_blocks, 0);
+}
+
 static void use_device_tensors(void *argument)
 {
     CudaHost *host = argument;
@@ -257,6 +300,7 @@ static void use_device_tensors(void *argument)
     ck_contains(dimc_execution_error(execution), "nor on the program's device");
     dimc_execution_free(execution);
     fill_device_tensors(host, context, &options);
+    use_the_hosts_pool(host, program);
     dimc_context_free(context);
     driver->queue_free(host->queue);
     driver->release(host->device, host->block);

@@ -1,5 +1,6 @@
 """Tensors on a CUDA device. The first tests need only the device, and the others PyTorch with CUDA too."""
 
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -88,6 +89,33 @@ def test_cublas_starts_once_the_device_has_room_again():
         program(a, b)
     hoard.clear()
     np.testing.assert_array_equal(program(a, b)["y"], model.compile(device="cuda")(a, b)["y"])
+
+
+def test_lent_memory_goes_back_after_a_large_call():
+    text = """func @main(%x: f32[N]) {
+      %column = reshape(%x) {shape = [N, 1]}
+      %table = mul(%column, %x)
+      %sums = cumsum(%table) {axis = 0}
+      %y = reduce_max(%sums) {axes = [0, 1]}
+      return %y }"""
+    blocks = dimc.parse("func @main(%x: f32[N]) { %y = neg(%x) return %y }").compile(device="cuda")
+    lent = weakref.WeakSet()
+
+    def lend(size):
+        if size > 8 << 20:
+            raise LookupError("the pool is empty")
+        (block,) = blocks.run([np.zeros(size // 4 + 1, np.float32)], stream=0)
+        lent.add(block)
+        return block._address, block
+
+    program, y = dimc.parse(text).compile(device="cuda", lend=lend), np.zeros((), np.float32)
+    with pytest.raises(LookupError, match="the pool is empty"):
+        program.run([np.ones(4096, np.float32)], [y], stream=0)
+    for size in 8, 600, 600, 8:
+        assert program.run([np.ones(size, np.float32)], [y], stream=0)[0] == size
+        assert 0 < sum(4 * block.shape[0] for block in lent) < 4096
+    del program
+    assert not lent
 
 
 def test_a_session_takes_the_cuda_provider(tmp_path):

@@ -416,7 +416,7 @@ def fill_the_device():
 
 
 @needs_cuda
-def test_a_full_device_gives_up_its_cache_and_then_raises_as_in_eager():
+def test_a_full_device_raises_as_in_eager_and_gives_up_its_cache():
     fast, memory = compiled(spread, dynamic=True), torch.cuda.get_device_properties().total_memory
     x = torch.ones(2048, device="cuda")
     with pytest.raises(torch.OutOfMemoryError, match="CUDA out of memory"):
@@ -426,18 +426,20 @@ def test_a_full_device_gives_up_its_cache_and_then_raises_as_in_eager():
 
 
 @needs_cuda
-def test_graphs_on_a_full_device_take_memory_from_each_other():
+def test_graphs_borrow_their_working_memory_for_the_call():
     x = torch.ones(2048, device="cuda")
-    first, second = compiled(spread), compiled(lambda x: spread(functional.dropout(x)))
-    torch.manual_seed(1)
-    wanted = second(x)
-    dimc.pytorch.empty_cache()
-    first(x)
-    hoard = fill_the_device()
-    torch.manual_seed(1)
-    assert second(x) == wanted
-    assert compiled(lambda x: x.repeat(2048))(x)[-1] == 1
-    hoard.clear()
+    first, second = compiled(spread), compiled(lambda x: spread(2 * x))
+    assert first(x) == 2048**2 and second(x) == 4096**2
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    assert first(x) == 2048**2 and second(x) == 4096**2
+    assert 16 << 20 <= torch.cuda.max_memory_allocated() - before < 48 << 20
+    assert torch.cuda.memory_allocated() == before
+
+
+@needs_cuda
+def test_a_result_from_nothing_on_the_device():
+    check(lambda x: torch.arange(5, device="cuda")[torch.arange(5, device="cuda") > x], (torch.tensor(2),))
 
 
 def test_an_unknown_option_is_named():

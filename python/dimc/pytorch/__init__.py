@@ -9,6 +9,5 @@ short function (`ops`). `assemble` joins the compiled regions and the other ops 
 
 from .assemble import FallbackWarning
 from .autograd import backend
-from .launch import empty_cache
 
-__all__ = ["FallbackWarning", "backend", "empty_cache"]
+__all__ = ["FallbackWarning", "backend"]

@@ -1,7 +1,6 @@
 """Runs a compiled region on PyTorch's tensors, into tensors that PyTorch allocates."""
 
 import math
-import weakref
 from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache, partial
 from typing import Any
@@ -78,17 +77,6 @@ def layout_of(traced: torch.Tensor, available: Collection[sympy.Symbol]) -> Any:
     return layout if all(symbol in available for symbol in free_symbols(layout)) else None
 
 
-ON_A_GPU: weakref.WeakValueDictionary[int, Weights] = weakref.WeakValueDictionary()
-
-
-def empty_cache() -> None:
-    """As `torch.cuda.empty_cache`, and each compiled graph also gives back the memory of its intermediate values."""
-    for reference in ON_A_GPU.valuerefs():  # a copy, since another thread may be compiling
-        if weights := reference():
-            weights.trim()
-    torch.cuda.empty_cache()
-
-
 class Launcher:
     def __init__(self, region: RegionModel, fixed: Collection[torch.fx.Node]) -> None:
         """`fixed` has the inputs that are worth packing."""
@@ -111,8 +99,6 @@ class Launcher:
         self._orders = [reordering(port) if port else None for port in ports]
         candidates = {i: port.order for i, port in enumerate(ports) if port and port.node in fixed}
         self._weights = Weights(model, str(region.device), candidates)
-        if region.device.type == "cuda":
-            ON_A_GPU[id(self)] = self._weights
 
     def _prepare(self, *symbols: float) -> tuple[list[Any], list[torch.Tensor]]:
         """The layouts of the outputs, and the inputs that hold nothing but numbers."""
@@ -125,14 +111,13 @@ class Launcher:
         seed = draw_seed(self._device) if self._is_random else None  # once, so that a checkpoint can repeat the call
         try:
             return self._run(symbols, tensors, seed)
-        except (dimc.OutOfMemory, torch.OutOfMemoryError):
+        except dimc.OutOfMemory:
             if self._device.type == "cpu":
                 raise
-        empty_cache()
+        torch.cuda.empty_cache()  # constants, kernels and cuBLAS take memory that is not PyTorch's
         try:
             return self._run(symbols, tensors, seed)
         except dimc.OutOfMemory as error:
-            self._weights.trim()
             raise DeviceFull(f"CUDA out of memory. {error}") from None
 
     def _run(self, symbols: Sequence[float], tensors: Sequence[torch.Tensor], seed: int | None) -> list[Any]:
@@ -150,6 +135,7 @@ class Launcher:
                 out=[layouts[i] and in_memory_order(results[i], self._outputs[i][2]) for i in self._computed],
                 allocate=partial(self._allocate, results),
                 seed=seed,
+                stream=None if self._device.type == "cpu" else torch.cuda.current_stream(self._device),
                 check=self._takes_indices,
             )
         except (dimc.OutOfMemory, dimc.Cancelled):

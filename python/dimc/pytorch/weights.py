@@ -5,6 +5,7 @@ import threading
 import weakref
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import torch
@@ -40,6 +41,12 @@ class Stamp:
         )
 
 
+def lend(device: str, size: int) -> tuple[int, torch.UntypedStorage]:
+    """From PyTorch's pool for the current stream, so that all graphs and eager ops share one memory."""
+    memory = torch.UntypedStorage(size, device=device)
+    return memory.data_ptr(), memory
+
+
 @dataclass
 class Packing:
     program: dimc.Program
@@ -70,10 +77,6 @@ class Weights:
             self._packing = packing = self._pack(inputs)
         return packing
 
-    def trim(self) -> None:
-        if packing := self._packing:
-            packing.program.trim()
-
     def _changes_too_often(self) -> bool:
         self._changes += 1
         return self._changes > 2 + self._calls // CALLS_PER_PACKING
@@ -87,7 +90,7 @@ class Weights:
         names = list(self._model.inputs)
         stamps = {i: Stamp(inputs[i]) for i in self._candidates}
         weights = {names[i]: inputs[i].detach().permute(list(order)) for i, order in self._candidates.items()}
-        program = self._model.compile(self._threads, self._device, weights=weights)
+        program = self._model.compile(self._threads, self._device, weights=weights, lend=partial(lend, self._device))
         if stamps:
             self._watch: Any = weakref.ref(inputs[min(stamps)], self._forget)
         return Packing(program, stamps, [i for i in range(len(names)) if i not in stamps])

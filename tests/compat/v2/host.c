@@ -24,6 +24,7 @@ AT(dimc_gradient_options, of_count, 48);
 AT(dimc_program_options, donated_count, 48);
 AT(dimc_pool_options, threads, 40);
 AT(dimc_execution_options, should_stop, 104);
+AT(dimc_execution_options, device_release, 120);
 AT(dimc_diff_options, format, 24);
 #endif
 
