@@ -91,6 +91,10 @@ static bool is_close(DType dtype, Scalar got, Scalar wanted, double units, doubl
 void expect_same(Comparison *comparison, const Tensor *inputs, double units, double least)
 {
     execution_run(comparison->reference, inputs);
+    if (comparison->runs++ % 2) { /* a device must then take its memory again without a bind */
+        execution_bind(comparison->fused, inputs);
+        execution_trim(comparison->fused);
+    }
     execution_run(comparison->fused, inputs);
     for (int i = 0; i < comparison->graph->outputs.count; i++) {
         const Tensor *got = execution_output(comparison->fused, i),

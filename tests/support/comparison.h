@@ -19,6 +19,7 @@ typedef struct Comparison {
     Execution *fused, *reference;
     Dice dice;
     const int64_t *sizes; /* of A, B, C, D */
+    int runs;
 } Comparison;
 
 Tensor *make_inputs(Comparison *comparison, const int64_t *sizes, Filling filling);
