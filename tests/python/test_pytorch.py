@@ -131,6 +131,13 @@ def test_sizes_that_depend_on_data(device):
     check(kept, (x,), (-x,), (-x.abs(),))
 
 
+def test_unique_rows_and_counts(device):
+    def counted(x):
+        return x.unique(dim=0), x.unique_consecutive(dim=0, return_counts=True), x.flatten().bincount(minlength=3)
+
+    check(counted, (torch.tensor([[4, 0], [4, 0], [1, 4]], device=device),))
+
+
 def test_branches_and_loops(device):
     def steer(x):
         y = torch.cond(x.sum() > 0, lambda x: x.sin(), lambda x: x.cos() * x.shape[0], (x,))

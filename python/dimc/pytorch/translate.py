@@ -123,6 +123,8 @@ class Translation:
             return traced
         if built is None:
             return self.builder.full(sizes.shape(traced), 0, traced.dtype)
+        if built.rank != traced.ndim:  # as PyTorch 2.13 does for `unique` with a `dim` of -1
+            raise dimc.Unsupported("PyTorch traced a result of the wrong rank")
         for ours, theirs in zip(built.shape, traced.shape, strict=True):
             if isinstance(theirs, torch.SymInt) and sizes.is_open(expression(theirs)):
                 sizes.define(expression(theirs), ours)

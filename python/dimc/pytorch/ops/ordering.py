@@ -107,10 +107,16 @@ def unique(call: Call, x: Term, in_order: bool, return_inverse: bool, return_cou
     return [values, inverse.reshape(x.shape) if return_inverse else None, counts if return_counts else None]
 
 
+def asked_for(call: Call, dim: int | None, *extras: tuple[Term, bool]) -> list[Term | None]:
+    """With a `dim`, the CPU's kernels give the inverse and the counts unasked. CUDA's never do."""
+    gives_all = dim is not None and call.results[0].is_cpu
+    return [extra if is_wanted or gives_all else None for extra, is_wanted in extras]
+
+
 @lowers(aten.unique_dim)
-def unique_slices(call: Call, x: Term, dim: int, *_: bool) -> list[Term]:
+def unique_slices(call: Call, x: Term, dim: int, _: bool, return_inverse: bool, return_counts: bool) -> list[Any]:
     values, _first, inverse, counts = call.builder.apply("unique", x.widened(), axis=dim)
-    return [values, inverse, counts]
+    return [values, *asked_for(call, dim, (inverse, return_inverse), (counts, return_counts))]
 
 
 @lowers(aten.unique_consecutive.default)
@@ -121,9 +127,19 @@ def unique_consecutive(call: Call, x: Term, return_inverse: bool, return_counts:
     starts_run = rows.ne(previous).any(range(1, rows.rank)) | position.eq(0)
     values, run = rows.op("compress", starts_run), starts_run.to(torch.int64).op("cumsum", axis=0) - 1
     counts = call.builder.full(values.shape[:1], 0, torch.int64).scatter([run], run.like(1), "add")
-    if dim is not None:
-        return [values.from_front([dim]), run, counts]
-    return [values, run.reshape(x.shape) if return_inverse else None, counts if return_counts else None]
+    values, run = (values, run.reshape(x.shape)) if dim is None else (values.from_front([dim]), run)
+    return [values, *asked_for(call, dim, (run, return_inverse), (counts, return_counts))]
+
+
+@lowers(aten.bincount)
+def bincount(call: Call, x: Term, weights: Term | None, least_bins: Size) -> Term:
+    builder, x = call.builder, x.to(torch.int64)
+    builder.forbid(x < 0, "bincount only supports 1-d non-negative integral inputs")
+    ends = concat([builder.full([1], least_bins, torch.int64), x + 1], 0)
+    counts = builder.full(ends.reduce("reduce_max", [0]).op("extent").shape[:1], 0, call.dtype)
+    if weights is None or builder.equal(x.shape[0], 0):  # an empty x takes weights of any length
+        weights = builder.full(x.shape, 1, call.dtype)
+    return counts.scatter([x], weights.to(call.dtype), "add")
 
 
 @lowers(aten.repeat_interleave.Tensor)
