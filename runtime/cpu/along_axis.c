@@ -80,7 +80,7 @@ static void run_tile(const Job *job, LineTile *tile, StridedTile strided, int64_
     tile->row_stride = in_place ? strided.row_stride : tile->columns;
     tile->values = in_place ? (float *)(void *)strided.data + strided.first * floats : room->values;
     if (!in_place)
-        code->copies->read(&strided, room->values);
+        code->copies->read(&strided, room->values, strided.columns);
     if (positions) {
         code->loops->find_largest(tile, room->totals, positions);
         return;
@@ -89,7 +89,7 @@ static void run_tile(const Job *job, LineTile *tile, StridedTile strided, int64_
     code->loops->scan(tile, job->kernel->op->primitive == PRIM_CUMPROD, room->totals);
     strided.data = result;
     if (!in_place)
-        code->copies->write(&strided, room->values);
+        code->copies->write(&strided, room->values, strided.columns);
 }
 
 static void run_bundle(const Job *job, int64_t block, int64_t line)

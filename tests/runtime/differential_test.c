@@ -161,6 +161,7 @@ static void run_trial(void *argument)
     Execution *reference =
         execution_new(env, program_new(trial->graph, ENGINE_REFERENCE, cpu_target_new(env)),
                       &(ExecutionOptions){.threads = 1});
+    setenv("DIMC_TUNING", trial->seed % 2 ? "amd" : "intel", true);
     Execution *alone[ISA_COUNT] = {NULL}, *shared[ISA_COUNT] = {NULL};
     for (Isa isa = 0; isa < ISA_COUNT; isa++) {
         if (!isa_available(isa))

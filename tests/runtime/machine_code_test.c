@@ -10,7 +10,7 @@
 /* %z is dense, one number a row, or one a column. */
 static const char *const operand_types[] = {"f32[A, B]", "f32[A, 1]", "f32[B]"};
 /* Rows end in each of the loops that a row goes through. */
-static const int64_t row_lengths[] = {1, 7, 16, 64, 128, 241, 4200};
+static const int64_t row_lengths[] = {1, 7, 16, 64, 128, 241, 4200, 16500};
 
 static const char *function_of(const char *body, const char *operand_type)
 {
@@ -77,9 +77,10 @@ static const char *const pointwise[] = {
 
 BENCH_TEST(pointwise_code_gives_the_interpreters_results)
 {
+    setenv("DIMC_TUNING", index % 2 ? "amd" : "intel", true);
     for (Isa isa = ISA_AVX2; isa <= ISA_AVX512; isa++) {
         for (int i = 0; i < COUNT(operand_types); i++) {
-            const char *text = function_of(pointwise[index], operand_types[i]);
+            const char *text = function_of(pointwise[index / 2], operand_types[i]);
             Comparison generated, interpreted;
             if (!start_generated(&generated, text, isa))
                 continue;
@@ -132,7 +133,7 @@ BENCH_TEST(products_agree_with_the_reference)
 void add_tests(TCase *tests)
 {
     use_workbench(tests);
-    tcase_add_loop_test(tests, pointwise_code_gives_the_interpreters_results, 0, COUNT(pointwise));
+    tcase_add_loop_test(tests, pointwise_code_gives_the_interpreters_results, 0, 2 * COUNT(pointwise));
     tcase_add_loop_test(tests, reductions_agree_with_the_reference, 0, COUNT(reductions));
     tcase_add_loop_test(tests, products_agree_with_the_reference, 0, 2);
 }

@@ -130,17 +130,21 @@ static void value_or_zero(Emitter *emitter, Comparison comparison, Registers a, 
     }
 }
 
-void emit_combine(Emitter *emitter, MicroOpcode reduction, int to, int with)
+void emit_combine(Emitter *emitter, MicroOpcode reduction, int to, int a, int b)
 {
     VectorOpcode opcode = reduction == UOP_SUM       ? V_ADD
                           : reduction == UOP_PRODUCT ? V_MUL
                           : reduction == UOP_LARGEST ? V_MAX
                                                      : V_MIN;
-    VectorInstruction instruction = {opcode, to, to, .second = in_register(with)};
-    if (opcode == V_ADD || opcode == V_MUL)
+    VectorInstruction instruction = {opcode, to, a, .second = in_register(b)};
+    if (opcode == V_ADD || opcode == V_MUL) {
         x86_vector(&emitter->assembler, instruction);
-    else /* a NaN in `with` wins anyway, and one in `to` is left alone */
-        only_in(emitter, compare(emitter, IS_ORDERED, to, to), instruction);
+        return;
+    }
+    if (to != a)
+        x86_vector(&emitter->assembler, (VectorInstruction){V_LOAD, to, .second = in_register(a)});
+    /* A NaN in b wins anyway, and one in a is left alone. */
+    only_in(emitter, compare(emitter, IS_ORDERED, a, a), instruction);
 }
 
 int emit_reduction_tree(Emitter *emitter, MicroOpcode reduction)
@@ -151,13 +155,11 @@ int emit_reduction_tree(Emitter *emitter, MicroOpcode reduction)
         only_in(emitter, TAIL_MASK, instruction_at(V_LOAD, tree, UNUSED, a, 0));
         return tree.first;
     }
-    for (int i = 0; i < MAX(emitter->width / 2, 1); i++)
-        x86_vector(&emitter->assembler, instruction_at(V_LOAD, tree, UNUSED, a, i));
-    for (int half = emitter->width / 2; half > 0; half /= 2)
+    Registers terms = a;
+    for (int half = emitter->width / 2; half > 0; half /= 2, terms = tree)
         for (int i = 0; i < half; i++)
-            emit_combine(emitter, reduction, at(tree, i),
-                         at(2 * half == emitter->width ? a : tree, i + half));
-    return tree.first;
+            emit_combine(emitter, reduction, at(tree, i), at(terms, i), at(terms, i + half));
+    return terms.first;
 }
 
 /* A NaN stays. */
@@ -255,18 +257,29 @@ bool can_generate(MicroOpcode opcode)
     return false;
 }
 
-static void emit_binary(Emitter *emitter, MicroOpcode opcode)
+VectorOpcode single_instruction_of(MicroOpcode opcode)
 {
-    Registers a = bank(emitter, ACCUMULATOR), b = bank(emitter, OPERAND);
     switch (opcode) {
-    case UOP_ADD: each(emitter, V_ADD, a, a, b); break;
-    case UOP_SUB: each(emitter, V_SUB, a, a, b); break;
-    case UOP_SUB_FROM: each(emitter, V_SUB, a, b, a); break;
-    case UOP_MUL: each(emitter, V_MUL, a, a, b); break;
+    case UOP_ADD: return V_ADD;
+    case UOP_SUB: return V_SUB;
+    case UOP_MUL: return V_MUL;
     case UOP_RATIO:
-    case UOP_DIV: each(emitter, V_DIV, a, a, b); break;
+    case UOP_DIV: return V_DIV;
+    case UOP_MERGE: return V_OR;
+    default: return V_NONE;
+    }
+}
+
+void emit_binary(Emitter *emitter, MicroOpcode opcode, bool is_one_vector)
+{
+    Registers a = bank(emitter, ACCUMULATOR), b = {in_bank(emitter, OPERAND, 0), !is_one_vector};
+    if (single_instruction_of(opcode) != V_NONE) {
+        each(emitter, single_instruction_of(opcode), a, a, b);
+        return;
+    }
+    switch (opcode) {
+    case UOP_SUB_FROM: each(emitter, V_SUB, a, b, a); break;
     case UOP_DIV_INTO: each(emitter, V_DIV, a, b, a); break;
-    case UOP_MERGE: each(emitter, V_OR, a, a, b); break;
     case UOP_EQUAL: value_or_zero(emitter, IS_EQUAL, a, b, constant(emitter, 1)); break;
     case UOP_LESS: value_or_zero(emitter, IS_LESS, a, b, constant(emitter, 1)); break;
     case UOP_LESS_EQUAL: value_or_zero(emitter, IS_LESS_EQUAL, a, b, constant(emitter, 1)); break;
@@ -274,11 +287,12 @@ static void emit_binary(Emitter *emitter, MicroOpcode opcode)
     case UOP_KEEP_UNLESS: value_or_zero(emitter, IS_EQUAL, b, constant(emitter, 0), a); break;
     default:
         for (int i = 0; i < emitter->width; i++)
-            emit_combine(emitter, opcode == UOP_MAX ? UOP_LARGEST : UOP_SMALLEST, at(a, i), at(b, i));
+            emit_combine(emitter, opcode == UOP_MAX ? UOP_LARGEST : UOP_SMALLEST, at(a, i), at(a, i),
+                         at(b, i));
     }
 }
 
-static void emit_unary(Emitter *emitter, MicroOpcode opcode)
+void emit_unary(Emitter *emitter, MicroOpcode opcode)
 {
     enum { TO_NEAREST, DOWN };
     Registers a = bank(emitter, ACCUMULATOR);
@@ -310,11 +324,6 @@ static void emit_unary(Emitter *emitter, MicroOpcode opcode)
         break;
     default: emit_to_bf16(emitter);
     }
-}
-
-void emit_arithmetic(Emitter *emitter, MicroOpcode opcode)
-{
-    (uop_has_operand(opcode) ? emit_binary : emit_unary)(emitter, opcode);
 }
 
 /* Jumps unless the float, of whose bits only `kept` count, is above 1 / limit and below the limit. */

@@ -23,6 +23,7 @@ typedef struct Emitter {
     VEC(uint32_t) constants; /* of all the code so far */
     int width;               /* the vectors of each bank that are in use */
     bool is_tail;            /* one vector is, and only its lanes in TAIL_MASK count */
+    bool avoids_division;    /* as the current Loop does; only with AVX-512 */
 } Emitter;
 
 static inline int bank_size(const Emitter *emitter)
@@ -41,10 +42,15 @@ static inline int in_bank(const Emitter *emitter, Bank bank, int vector)
 }
 
 bool can_generate(MicroOpcode opcode);
-/* Applies a micro-op to the ACCUMULATOR. Its operand, if it has one, is in OPERAND, which is overwritten. */
-void emit_arithmetic(Emitter *emitter, MicroOpcode opcode);
-/* to = to + with, or what else the reduction combines elements by. These are single registers. */
-void emit_combine(Emitter *emitter, MicroOpcode reduction, int to, int with);
+/* These apply a micro-op to the ACCUMULATOR. A unary one overwrites OPERAND. A binary one finds its operand
+ * there: a vector for each of the accumulator's, or else only the first, for all of them. */
+void emit_unary(Emitter *emitter, MicroOpcode opcode);
+void emit_binary(Emitter *emitter, MicroOpcode opcode, bool is_one_vector);
+/* The instruction that does a whole binary micro-op, and can read the operand from memory; or V_NONE. */
+VectorOpcode single_instruction_of(MicroOpcode opcode);
+/* to = a + b, or what else the reduction combines elements by. These are single registers; `to` may be `a`,
+ * but not `b`. The result waits less for `b` than for `a`. */
+void emit_combine(Emitter *emitter, MicroOpcode reduction, int to, int a, int b);
 /* Reduces the ACCUMULATOR, which it keeps, to one vector. Returns its register. */
 int emit_reduction_tree(Emitter *emitter, MicroOpcode reduction);
 /* UOP_DIV or UOP_RATIO by the one number at `divisor`, without a division for each vector. Where that cannot

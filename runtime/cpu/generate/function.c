@@ -122,28 +122,9 @@ static bool may_be_per_row(const MicroOp *micro_op)
     return micro_op->storage == STORAGE_ACCESS || micro_op->storage == STORAGE_INVARIANT;
 }
 
-static void emit_dense_load(const Function *function, int cursor, Bank bank)
+static void emit_broadcast(const Function *function, int to)
 {
-    point_at_column(function, cursor);
-    move_bank(function, V_LOAD, bank, !function->is_local[cursor]);
-}
-
-static void emit_load(const Function *function, const MicroOp *micro_op, int cursor, Bank bank)
-{
-    Assembler *assembler = function->assembler;
-    point_at_row(function, cursor);
-    if (!may_be_per_row(micro_op)) {
-        emit_dense_load(function, cursor, bank);
-        return;
-    }
-    Jump dense = if_zero(assembler, FIELD(cursor, per_row));
-    for (int i = 0; i < function->emitter->width; i++)
-        x86_vector(assembler, (VectorInstruction){V_BROADCAST, in_bank(function->emitter, bank, i),
-                                                  .second = in_memory(ADDRESS, 0)});
-    Jump done = x86_jump(assembler, ALWAYS);
-    x86_land(assembler, dense);
-    emit_dense_load(function, cursor, bank);
-    x86_land(assembler, done);
+    x86_vector(function->assembler, (VectorInstruction){V_BROADCAST, to, .second = in_memory(ADDRESS, 0)});
 }
 
 /* Only aligned vectors can be streamed. */
@@ -174,46 +155,82 @@ static void emit_reduction(const Function *function, MicroOpcode opcode, int cur
     Assembler *assembler = function->assembler;
     point_at_row(function, cursor);
     Jump by_columns = if_zero(assembler, FIELD(cursor, per_row));
-    int reduced = emit_reduction_tree(emitter, opcode), partial = in_bank(emitter, OPERAND, 0);
+    int reduced = emit_reduction_tree(emitter, opcode), partial = in_bank(emitter, OPERAND, 0),
+        total = in_bank(emitter, TEMPORARY, 0);
     x86_vector(assembler, (VectorInstruction){V_LOAD, partial, .second = in_memory(ADDRESS, 0)});
-    emit_combine(emitter, opcode, reduced, partial);
-    x86_vector(assembler, (VectorInstruction){V_STORE, reduced, .second = in_memory(ADDRESS, 0)});
+    emit_combine(emitter, opcode, total, reduced, partial);
+    x86_vector(assembler, (VectorInstruction){V_STORE, total, .second = in_memory(ADDRESS, 0)});
     Jump done = x86_jump(assembler, ALWAYS);
     x86_land(assembler, by_columns);
     point_at_column(function, cursor);
     move_bank(function, V_LOAD, OPERAND, false);
     for (int i = 0; i < emitter->width; i++)
-        emit_combine(emitter, opcode, in_bank(emitter, OPERAND, i), in_bank(emitter, ACCUMULATOR, i));
+        emit_combine(emitter, opcode, in_bank(emitter, OPERAND, i), in_bank(emitter, OPERAND, i),
+                     in_bank(emitter, ACCUMULATOR, i));
     move_bank(function, V_STORE, OPERAND, false);
     x86_land(assembler, done);
 }
 
 /* A ratio multiplies by the reciprocal at every width, so that all columns round alike. An exact division
- * through the reciprocal repays only for several vectors of AVX-512. */
-static bool may_divide_quickly(const Function *function, const MicroOp *micro_op)
+ * through the reciprocal repays only for several vectors. */
+static bool may_divide_quickly(const Emitter *emitter, MicroOpcode opcode)
 {
-    return may_be_per_row(micro_op) &&
-           (micro_op->opcode == UOP_RATIO ||
-            (micro_op->opcode == UOP_DIV && function->assembler->is_avx512 && function->emitter->width > 1));
+    return opcode == UOP_RATIO || (opcode == UOP_DIV && emitter->avoids_division && emitter->width > 1);
+}
+
+/* These two apply a load or a binary micro-op, with the row of its operand at ADDRESS. */
+static void apply_dense(const Function *function, MicroOpcode opcode, int cursor)
+{
+    Emitter *emitter = function->emitter;
+    VectorOpcode instruction = emitter->is_tail ? V_NONE : single_instruction_of(opcode);
+    point_at_column(function, cursor);
+    if (instruction != V_NONE) {
+        for (int i = 0, a = in_bank(emitter, ACCUMULATOR, 0); i < emitter->width; i++, a++)
+            x86_vector(function->assembler,
+                       (VectorInstruction){instruction, a, a, .second = vector_at_address(function, i)});
+        return;
+    }
+    move_bank(function, V_LOAD, opcode == UOP_LOAD ? ACCUMULATOR : OPERAND, !function->is_local[cursor]);
+    if (opcode != UOP_LOAD)
+        emit_binary(emitter, opcode, false);
+}
+
+static void apply_per_row(const Function *function, MicroOpcode opcode)
+{
+    Emitter *emitter = function->emitter;
+    if (opcode == UOP_LOAD) {
+        for (int i = 0; i < emitter->width; i++)
+            emit_broadcast(function, in_bank(emitter, ACCUMULATOR, i));
+        return;
+    }
+    Jump done = {0};
+    if (may_divide_quickly(emitter, opcode)) {
+        Jump refusals[2];
+        int count = emit_quick_division(emitter, opcode, in_memory(ADDRESS, 0), refusals);
+        done = x86_jump(function->assembler, ALWAYS);
+        for (int i = 0; i < count; i++)
+            x86_land(function->assembler, refusals[i]);
+    }
+    emit_broadcast(function, in_bank(emitter, OPERAND, 0));
+    emit_binary(emitter, opcode, true);
+    if (done.end)
+        x86_land(function->assembler, done);
 }
 
 static void emit_with_operand(const Function *function, const MicroOp *micro_op, int cursor)
 {
     Assembler *assembler = function->assembler;
-    Jump done = {0};
-    if (may_divide_quickly(function, micro_op)) {
-        Jump refusals[3] = {if_zero(assembler, FIELD(cursor, per_row))};
-        point_at_row(function, cursor);
-        int count =
-            1 + emit_quick_division(function->emitter, micro_op->opcode, in_memory(ADDRESS, 0), refusals + 1);
-        done = x86_jump(assembler, ALWAYS);
-        for (int i = 0; i < count; i++)
-            x86_land(assembler, refusals[i]);
+    point_at_row(function, cursor);
+    if (!may_be_per_row(micro_op)) {
+        apply_dense(function, micro_op->opcode, cursor);
+        return;
     }
-    emit_load(function, micro_op, cursor, OPERAND);
-    emit_arithmetic(function->emitter, micro_op->opcode);
-    if (done.end)
-        x86_land(assembler, done);
+    Jump dense = if_zero(assembler, FIELD(cursor, per_row));
+    apply_per_row(function, micro_op->opcode);
+    Jump done = x86_jump(assembler, ALWAYS);
+    x86_land(assembler, dense);
+    apply_dense(function, micro_op->opcode, cursor);
+    x86_land(assembler, done);
 }
 
 static void forget_accumulator(Function *function)
@@ -234,14 +251,14 @@ static void emit_micro_op(Function *function, int position)
     } else if (micro_op->opcode == UOP_LOAD) {
         if (function->is_in_accumulator[cursor])
             return;
-        emit_load(function, micro_op, cursor, ACCUMULATOR);
+        emit_with_operand(function, micro_op, cursor);
         forget_accumulator(function);
         function->is_in_accumulator[cursor] = true;
     } else {
         if (uop_has_operand(micro_op->opcode))
             emit_with_operand(function, micro_op, cursor);
         else
-            emit_arithmetic(function->emitter, micro_op->opcode);
+            emit_unary(function->emitter, micro_op->opcode);
         forget_accumulator(function);
     }
 }

@@ -94,6 +94,7 @@ static void generate_run(Generator *generator, Microprogram *microprogram, int f
 static void generate_runs(Generator *generator, const Loop *loop, Microprogram *microprogram)
 {
     const Dispatch *dispatches = microprogram->dispatches.items;
+    generator->emitter.avoids_division = loop->avoids_division;
     bool prefetches = microprogram->is_pass && loop->reduced_axes;
     for (int first = 0, end = 0; first < microprogram->dispatches.count; first = ++end) {
         while (end < microprogram->dispatches.count && can_replace(microprogram, end))

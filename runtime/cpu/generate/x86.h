@@ -34,6 +34,7 @@ static inline Place in_memory(ScalarRegister base, size_t offset)
 
 /* 0xMPOO is the opcode OO in the map M (0F, 0F38, 0F3A) with the prefix P (none, 66, F3). */
 typedef enum VectorOpcode {
+    V_NONE,
     V_LOAD = 0x1010,
     V_STORE = 0x1011,
     V_STREAM = 0x102B,

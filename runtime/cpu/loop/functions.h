@@ -70,9 +70,9 @@ enum { UNROLL = 4 };
 #define EACH(count) UNROLLED for (ptrdiff_t i = 0; i < (count); i++)
 #endif
 
-/* x / b for b from 2^-30 to 2^30 in size, with the bits of a division, which on AVX-512 takes three times as
- * long. With r = 1 / b and q = x r, it is q + (x - q b) r (Markstein), as long as nothing overflows or
- * underflows. */
+/* x / b for b from 2^-30 to 2^30 in size, with the bits of a division, which on Intel's AVX-512 takes three
+ * times as long. With r = 1 / b and q = x r, it is q + (x - q b) r (Markstein), as long as nothing overflows
+ * or underflows. */
 INLINE void unrolled_divide(Vec *x, Vec b, Vec r, int count)
 {
 #if defined(FOR_AVX512)

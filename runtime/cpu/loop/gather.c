@@ -102,7 +102,7 @@ bool gather_values(const Loop *loop, const GatheredTile *tile, GatherRoom *room,
     if (!gather_into(loop, tile, room, &dense))
         return false;
     if (!is_native)
-        loop->tile_copies->read(&dense, values);
+        loop->tile_copies->read(&dense, values, dense.columns);
     return true;
 }
 

@@ -21,8 +21,8 @@ typedef struct GatheredTile {
 
 /* Scratch memory. */
 typedef struct GatherRoom {
-    int64_t row_offsets[MAX_TILE_ROWS], column_offsets[TILE_FLOATS];
-    char elements[(TILE_FLOATS + LINE_FLOATS) * sizeof(int64_t)];
+    int64_t row_offsets[MAX_TILE_ROWS], column_offsets[LARGE_TILE_FLOATS];
+    char elements[(LARGE_TILE_FLOATS + LINE_FLOATS) * sizeof(int64_t)];
 } GatherRoom;
 
 /* Both return false if an index is out of range. The first copies to a tile of the table's own type, and the

@@ -13,6 +13,7 @@ typedef struct OperandSetup {
     int64_t columns;
     bool flat; /* in every operand each row follows the one before, so the tile can run as one long row */
     bool writes_copies;
+    bool only_moves; /* as `can_move_directly` tells */
 } OperandSetup;
 
 struct Interpreter {
@@ -46,7 +47,8 @@ static void carve_storage(const Tiling *tiling, Carver *carver, Interpreter *int
     interpreter->setups = carve(carver, loop->microprograms.count, sizeof(OperandSetup));
     interpreter->spills = carve(carver, loop->storage_counts[STORAGE_SPILL], PADDED_SUBTILE * value_size);
     interpreter->invariants = carve(carver, loop->storage_counts[STORAGE_INVARIANT], sizeof(Invariant));
-    interpreter->copies = carve(carver, loop->storage_counts[STORAGE_ACCESS], PADDED_TILE * value_size);
+    interpreter->copies =
+        carve(carver, loop->storage_counts[STORAGE_ACCESS], (size_t)padded_tile_floats(loop) * value_size);
     interpreter->gather_room = carve(carver, loop->lookups != NULL, sizeof(GatherRoom));
     interpreter->saved =
         carve(carver, loop->storage_counts[STORAGE_SAVED] * tiling->tiles_per_task * tiling->saved_floats,
@@ -148,7 +150,7 @@ static void read_copy(const Interpreter *interpreter, const MicroOp *micro_op, b
     const Loop *loop = interpreter->tiling->loop;
     if (!loop_gathers(loop, micro_op->index)) {
         StridedTile tile = strided_tile(interpreter, micro_op, is_pass);
-        loop->tile_copies->read(&tile, values);
+        loop->tile_copies->read(&tile, values, tile.columns);
         return;
     }
     GatheredTile tile;
@@ -170,7 +172,8 @@ static void gather_into_result(const Interpreter *interpreter)
 
 static float *copy_of(const Interpreter *interpreter, int access)
 {
-    return interpreter->copies + (ptrdiff_t)access * PADDED_TILE * interpreter->tiling->loop->widest;
+    const Loop *loop = interpreter->tiling->loop;
+    return interpreter->copies + access * padded_tile_floats(loop) * loop->widest;
 }
 
 /* Points at the tiles that a microprogram prefetches, and returns their number. */
@@ -229,6 +232,23 @@ static Operand invariant_operand(const Interpreter *interpreter, const MicroOp *
     return (Operand){.data = invariant->values, .row_stride = row_stride, .per_row = per_row};
 }
 
+/* A pass that only loads and stores, as a transposition or a cast does, needs no copy in scratch memory if
+ * one of its two accesses can take that place. */
+static bool can_move_directly(const Interpreter *interpreter, const Microprogram *microprogram)
+{
+    const Operand *from = interpreter->operands + microprogram->first_operand, *to = from + 1;
+    if (!microprogram->is_pass || microprogram->micro_ops.count != 2 || interpreter->tiling->loop->lookups ||
+        from->micro_op->storage != STORAGE_ACCESS || to->micro_op->storage != STORAGE_ACCESS ||
+        to->micro_op->opcode != UOP_STORE || from->copied == to->copied || from->per_row || to->streams)
+        return false;
+    StridedTile tile =
+        whole_tile(interpreter, (from->copied ? from : to)->micro_op->index, from->micro_op->wide, true);
+    /* A transposition works on many rows at once. Those that lie whole pages apart evict each other. */
+    enum { PAGE_FLOATS = 1024 };
+    bool thrashes = tile.row_stride == 1 && (from->copied ? to : from)->row_stride % PAGE_FLOATS == 0;
+    return tile_copy_is_exact(&tile) && !thrashes;
+}
+
 static void set_up_operands(const Interpreter *interpreter, const Microprogram *microprogram,
                             OperandSetup *setup, int64_t columns)
 {
@@ -254,6 +274,22 @@ static void set_up_operands(const Interpreter *interpreter, const Microprogram *
         setup->flat &= operands[i].spilled || operands[i].row_stride == (operands[i].per_row ? 0 : columns);
         setup->writes_copies |= operands[i].copied && micro_op->opcode == UOP_STORE;
     }
+    setup->only_moves = can_move_directly(interpreter, microprogram);
+}
+
+static float *tile_address(const Interpreter *interpreter, int access)
+{
+    const AccessState *state = &interpreter->accesses[access];
+    return (float *)(void *)(state->base + offset_of_tile(interpreter, access) * state->element_size);
+}
+
+static void move_directly(const Interpreter *interpreter, const Operand *from, const Operand *to)
+{
+    const TileCopies *copies = interpreter->tiling->loop->tile_copies;
+    const Operand *strided = from->copied ? from : to, *dense = from->copied ? to : from;
+    StridedTile tile = whole_tile(interpreter, strided->micro_op->index, false, true);
+    (from->copied ? copies->read : copies->write)(&tile, tile_address(interpreter, dense->micro_op->index),
+                                                  dense->row_stride);
 }
 
 /* Gives the operands their addresses in the current tile, and fills the copies that are read. */
@@ -264,9 +300,7 @@ static void point_operands(const Interpreter *interpreter, const Microprogram *m
     for (int i = 0; i < microprogram->micro_ops.count; i++, operand++) {
         const MicroOp *micro_op = &microprogram->micro_ops.items[i];
         if (micro_op->storage == STORAGE_ACCESS && !operand->copied) {
-            const AccessState *access = &interpreter->accesses[micro_op->index];
-            operand->data = (float *)(void *)(access->base + offset_of_tile(interpreter, micro_op->index) *
-                                                                 access->element_size);
+            operand->data = tile_address(interpreter, micro_op->index);
         } else if (micro_op->storage == STORAGE_ACCESS && micro_op->first_use == i &&
                    micro_op->opcode != UOP_STORE) {
             read_copy(interpreter, micro_op, microprogram->is_pass, operand->data);
@@ -301,7 +335,8 @@ static void run_superinstructions(const Interpreter *interpreter, const Micropro
             most_rows = whole ? rows : SUBTILE_FLOATS / most_columns;
     Operand prefetched[MOST_PREFETCHES];
     Subtile subtile = {.prefetched = prefetched,
-                       .prefetch_count = find_prefetched(interpreter, microprogram, prefetched)};
+                       .prefetch_count = find_prefetched(interpreter, microprogram, prefetched),
+                       .avoids_division = interpreter->tiling->loop->avoids_division};
     for (subtile.row = 0; subtile.row < rows; subtile.row += most_rows) {
         subtile.rows = MIN(most_rows, rows - subtile.row);
         for (subtile.column = 0; subtile.column < columns; subtile.column += most_columns) {
@@ -319,6 +354,11 @@ static void run_microprogram(Interpreter *interpreter, const Microprogram *micro
     OperandSetup *setup = &interpreter->setups[microprogram - loop->microprograms.items];
     if (setup->columns != columns)
         set_up_operands(interpreter, microprogram, setup, columns);
+    if (setup->only_moves) {
+        const Operand *from = interpreter->operands + microprogram->first_operand;
+        move_directly(interpreter, from, from + 1);
+        return;
+    }
     point_operands(interpreter, microprogram);
     run_superinstructions(interpreter, microprogram, setup->flat ? 1 : rows,
                           setup->flat ? rows * columns : columns);
@@ -327,7 +367,7 @@ static void run_microprogram(Interpreter *interpreter, const Microprogram *micro
         if (operand->copied && operand->micro_op->opcode == UOP_STORE) {
             StridedTile tile =
                 strided_tile(interpreter, &microprogram->micro_ops.items[i], microprogram->is_pass);
-            loop->tile_copies->write(&tile, operand->data);
+            loop->tile_copies->write(&tile, operand->data, tile.columns);
         }
     }
 }
@@ -451,12 +491,13 @@ void interpreter_run_block(Interpreter *interpreter, int64_t row, int64_t rows, 
                            int64_t columns)
 {
     int last = interpreter->tiling->rank - 1;
+    int64_t tile_floats = interpreter->tiling->loop->tile_floats;
     for (int64_t c = 0; c < columns; c += interpreter->columns) {
         seek(interpreter, column + c, AXIS_RESULT_COLUMN);
         interpreter->columns =
-            MIN(MIN(columns - c, TILE_FLOATS), interpreter->column_axis->size - interpreter->position[last]);
+            MIN(MIN(columns - c, tile_floats), interpreter->column_axis->size - interpreter->position[last]);
         int64_t most_rows =
-            rows * interpreter->columns <= TILE_FLOATS ? rows : TILE_FLOATS / interpreter->columns;
+            rows * interpreter->columns <= tile_floats ? rows : tile_floats / interpreter->columns;
         for (int64_t r = 0; r < rows; r += interpreter->rows) {
             seek(interpreter, row + r, AXIS_RESULT_ROW);
             interpreter->rows =

@@ -6,6 +6,8 @@
  * The planner keeps formulas small, which bounds the recursion here. */
 #include "runtime/cpu/loop/loop.h"
 
+#include "runtime/cpu/machine/tuning.h"
+
 /* A cost counts additions. A division or an elementary function is slow. */
 enum { MAX_RECOMPUTED_COST = 3, TYPED_COST = 2, SLOW_COST = 16 };
 
@@ -305,11 +307,25 @@ static void emit_microprograms(LoopCompiler *compiler, int pass)
     end_microprogram(compiler);
 }
 
+/* Whether it converts elements, or is an epilogue, which may transpose them. Both go through a copy of the
+ * tile, and that is cheap only in the first-level cache. */
+static bool copies_tiles(const LoopFormula *formula)
+{
+    for (int i = 0; i < formula->access_count; i++)
+        if (formula->accesses[i].dtype != F32 && dtype_bits(formula->accesses[i].dtype) != 64)
+            return true;
+    return formula->column_axes != 0;
+}
+
 Loop *loop_compile(Arena *arena, const LoopFormula *formula, Isa isa)
 {
     Scratch scratch;
     Arena *temporary = scratch_begin(arena->env, &scratch);
     Loop *loop = NEW(arena, Loop);
+    Tuning tuning = tuning_choose(isa);
+    loop->tile_floats =
+        tuning.has_fast_second_cache && !copies_tiles(formula) ? LARGE_TILE_FLOATS : SMALL_TILE_FLOATS;
+    loop->avoids_division = isa == ISA_AVX512 && !tuning.has_fast_division;
     loop->vector_loops = ISA_SELECT(isa, vector_loops);
     loop->tile_copies = ISA_SELECT(isa, tile_copies);
     loop->typed_loops = ISA_SELECT(isa, typed_loops);

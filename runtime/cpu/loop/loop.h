@@ -61,6 +61,10 @@ typedef struct LoopFormula {
     bool only_gathers; /* it stores what it gathers, and so can copy elements of any type as they are */
 } LoopFormula;
 
+/* A tile fits the first-level cache, where later passes find it. If the second level is fast enough to serve
+ * them, larger tiles spread the cost of starting each over more elements. */
+enum { SMALL_TILE_FLOATS = 4096, LARGE_TILE_FLOATS = 16384 };
+
 typedef struct Loop {
     const VectorLoops *vector_loops;
     const TileCopies *tile_copies;
@@ -73,7 +77,9 @@ typedef struct Loop {
     int storage_counts[STORAGE_COUNT]; /* the number of accesses, of spills, and so on */
     int micro_op_count;                /* of all the microprograms */
     int widest;                        /* the floats that one value takes at most: 1 or 2 */
+    int tile_floats;                   /* the most elements in a tile */
     uint32_t reduced_axes, column_axes;
+    bool avoids_division;   /* by one number a row, through its reciprocal, with the same result */
     bool stores_invariants; /* so there is work to do even if a reduced axis is empty */
     double cost;            /* about the cycles for one element */
 } Loop;

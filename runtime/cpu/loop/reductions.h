@@ -9,7 +9,9 @@
  * reduction works on its wide `values` directly. */
 typedef struct Invariant {
     float values[2 * MAX_INVARIANT_LENGTH + 16];
-    float partials[PADDED_TILE];
+    float partials[MAX_TILE_ROWS * LINE_FLOATS +
+                   TILE_PADDING]; /* a vector for each row, or a number a column */
+    ;
     double totals[MAX_INVARIANT_LENGTH];
 } Invariant;
 

@@ -6,6 +6,7 @@
 
 #include "base/dtype.h"
 #include "runtime/cpu/machine/isa.h"
+#include "runtime/kernel/blocks.h"
 
 /* A tile as it lies in a buffer. `first` and the strides count elements. If its columns come in segments
  * (tiling.h), column c is at c / segment_length * segment_stride + c % segment_length * column_stride. */
@@ -17,13 +18,22 @@ typedef struct StridedTile {
     int64_t segment_length, segment_stride; /* the length is 0 if there are no segments */
 } StridedTile;
 
-/* `values` is the dense and row-major copy, with room for one more vector. Any type is read as f32, as `cast`
- * would convert it. f32 is written likewise to i32, and to the types that it can hold but the packed ones.
- * A wide integer is extended when it is read, and wraps when it is written. */
+/* `values` is the copy, whose rows are dense and lie `pitch` values apart. Each needs room for one more
+ * vector, unless `tile_copy_is_exact`. Any type is read as f32, as `cast` would convert it. f32 is written
+ * likewise to i32, and to the types that it can hold but the packed ones. A wide integer is extended when it
+ * is read, and wraps when it is written. */
 typedef struct TileCopies {
-    void (*read)(const StridedTile *tile, float *values);
-    void (*write)(const StridedTile *tile, float *values);
+    void (*read)(const StridedTile *tile, float *values, int64_t pitch);
+    void (*write)(const StridedTile *tile, float *values, int64_t pitch);
 } TileCopies;
+
+/* Whether a copy touches nothing past the end of a row of `values`. */
+static inline bool tile_copy_is_exact(const StridedTile *tile)
+{
+    bool whole_vectors =
+        tile->column_stride == 1 && tile->columns % LINE_FLOATS == 0 && !tile->segment_length;
+    return !tile->wide && (tile->dtype == F32 || whole_vectors);
+}
 
 ISA_DECLARE(TileCopies, tile_copies);
 

@@ -82,12 +82,13 @@ INLINE void move_wide(bool writes, DType dtype, char *elements, float *values)
     if (writes) {
         CONVERT(int32_t, &words, int64_t, values);
         store_integers(dtype, elements, words);
-    } else if (dtype == U32) {
-        CONVERT(int64_t, values, uint32_t, elements);
-    } else {
-        words = load_integers(dtype, elements);
-        CONVERT(int64_t, values, int32_t, &words);
+        return;
     }
+    /* Each word is followed by its upper half. */
+    words = load_integers(dtype, elements);
+    VecInt signs = dtype == U32 ? (VecInt){0} : words >> 31;
+    vec_store(values, (Vec)__builtin_shufflevector(words, signs, LOW_HALVES));
+    vec_store(values + VEC_LANES, (Vec)__builtin_shufflevector(words, signs, HIGH_HALVES));
 }
 
 /* `count` is a multiple of VEC_LANES, and an element has `size` bytes. */
@@ -214,41 +215,42 @@ INLINE void move_square(float *to, int64_t to_stride, const float *from, int64_t
 
 /* For a transposed tile of f32, which is contiguous from row to row. It goes in squares that are transposed
  * in registers. The last square of each side overlaps the one before. */
-INLINE void move_transposed(bool writes, const StridedTile *tile, float *floats)
+INLINE void move_transposed(bool writes, const StridedTile *tile, float *floats, int64_t pitch)
 {
     for (int64_t c = 0; c < tile->columns; c += VEC_LANES) {
         int64_t column = c + VEC_LANES <= tile->columns ? c : tile->columns - VEC_LANES;
         for (int64_t r = 0; r < tile->rows; r += VEC_LANES) {
             int64_t row = r + VEC_LANES <= tile->rows ? r : tile->rows - VEC_LANES;
             float *outside = (float *)(void *)tile->data + tile->first + column * tile->column_stride + row;
-            float *inside = floats + row * tile->columns + column;
+            float *inside = floats + row * pitch + column;
             if (writes)
-                move_square(outside, tile->column_stride, inside, tile->columns);
+                move_square(outside, tile->column_stride, inside, pitch);
             else
-                move_square(inside, tile->columns, outside, tile->column_stride);
+                move_square(inside, pitch, outside, tile->column_stride);
         }
     }
 }
 
-INLINE void move_tile(bool writes, const StridedTile *tile, float *values)
+INLINE void move_tile(bool writes, const StridedTile *tile, float *values, int64_t pitch)
 {
     if (tile->dtype == F32 && tile->row_stride == 1 && !tile->segment_length && tile->rows >= VEC_LANES &&
         tile->columns >= VEC_LANES) {
-        move_transposed(writes, tile, values);
+        move_transposed(writes, tile, values, pitch);
         return;
     }
     StridedTile single = *tile; /* a single column is a run along the rows */
     single.column_stride = tile->row_stride;
     tile = tile->columns == 1 && !tile->segment_length ? &single : tile;
     int size = (int)dtype_size(tile->dtype);
-    bool is_one_run = !tile->segment_length && tile->row_stride == tile->columns * tile->column_stride;
+    bool is_one_run = !tile->segment_length && pitch == tile->columns &&
+                      tile->row_stride == tile->columns * tile->column_stride;
     int64_t rows = is_one_run ? 1 : tile->rows,
             columns = is_one_run ? tile->rows * tile->columns : tile->columns;
     int64_t run = tile->segment_length ? tile->segment_length : columns;
     for (int64_t row = 0; row < rows; row++) {
         int64_t first = tile->first + row * tile->row_stride;
         for (int64_t column = 0; column < columns; column += run, first += tile->segment_stride) {
-            float *part = values + (row * columns + column) * (1 + tile->wide);
+            float *part = values + (row * pitch + column) * (1 + tile->wide);
             if (!writes && dtype_is_packed(tile->dtype))
                 read_nibbles(tile, first, part, run);
             else
@@ -257,14 +259,14 @@ INLINE void move_tile(bool writes, const StridedTile *tile, float *values)
     }
 }
 
-static void read_tile(const StridedTile *tile, float *values)
+static void read_tile(const StridedTile *tile, float *values, int64_t pitch)
 {
-    move_tile(false, tile, values);
+    move_tile(false, tile, values, pitch);
 }
 
-static void write_tile(const StridedTile *tile, float *values)
+static void write_tile(const StridedTile *tile, float *values, int64_t pitch)
 {
-    move_tile(true, tile, values);
+    move_tile(true, tile, values, pitch);
 }
 
 const TileCopies ISA_NAME(tile_copies) = {read_tile, write_tile};

@@ -5,7 +5,7 @@
 enum {
     MAX_SEGMENT_LENGTH = 128,
     FEW_COLUMNS = 4,
-    SMALL_TILE = 512,         /* in elements */
+    TINY_TILE = 512,          /* in elements */
     SUMMED_ROWS = 64,         /* about so many rows are added in f32 before they go into an f64 total */
     TRANSPOSED_COLUMNS = 128, /* of a tile that is transposed as it is copied */
     CYCLES_FOR_A_TILE = 100,
@@ -138,7 +138,7 @@ static void choose_tile_sizes(Tiling *tiling, int64_t most_columns)
     if (tiling->segment_length)
         most_columns -= most_columns % tiling->segment_length;
     columns->tile_size = MAX(1, MIN(columns->size, most_columns));
-    rows->tile_size = MIN(TILE_FLOATS / columns->tile_size, MAX_TILE_ROWS);
+    rows->tile_size = MIN(tiling->loop->tile_floats / columns->tile_size, MAX_TILE_ROWS);
     int64_t floats = round_up(MIN(rows->size, rows->tile_size) * columns->tile_size, LINE_FLOATS);
     tiling->saved_floats = floats < SUBTILE_FLOATS ? floats : floats + TILE_PADDING;
 }
@@ -175,7 +175,7 @@ static int transposed_axis(const Tiling *tiling, const Frame *frame)
 static int lengthen_rows(Tiling *tiling, int rows)
 {
     int last = tiling->rank - 1, chosen = rows;
-    for (int i = last - 1; i >= 0 && tiling->axes[chosen].size < SMALL_TILE / MAX(tiling->axes[last].size, 1);
+    for (int i = last - 1; i >= 0 && tiling->axes[chosen].size < TINY_TILE / MAX(tiling->axes[last].size, 1);
          i--)
         chosen = tiling->axes[i].size / 2 >= tiling->axes[chosen].size ? i : chosen;
     tiling->axes_inside_rows = chosen == rows ? 0 : last - 1 - chosen;
@@ -218,7 +218,7 @@ static void choose_prefetches(Tiling *tiling)
 {
     const Loop *loop = tiling->loop;
     int rows = tiling->rank - 2;
-    bool small_tasks = tiling->tiles_per_task * TILE_FLOATS <= MAX_PREFETCHED_FLOATS;
+    bool small_tasks = tiling->tiles_per_task * loop->tile_floats <= MAX_PREFETCHED_FLOATS;
     int axis = small_tasks                               ? find_axis(tiling, tiling->rank, AXIS_PARALLEL)
                : tiling->axes[rows].role == AXIS_REDUCED ? rows
                                                          : -1;
@@ -277,10 +277,10 @@ Work tiling_bind(Tiling *tiling, const Frame *frame, int threads)
     bool has_few_rows = tiling->axes[tiling->rank - 2].size <= FEW_COLUMNS;
     choose_tile_sizes(tiling, transposes && !has_few_rows  ? TRANSPOSED_COLUMNS
                               : transposes || reduces_rows ? MAX_INVARIANT_LENGTH
-                                                           : TILE_FLOATS);
+                                                           : loop->tile_floats);
     tiling->tiles_per_partial =
         reduces_rows ? MAX(SUMMED_ROWS / tiling->axes[tiling->rank - 2].tile_size, 1) : 1;
-    if (reduces_rows && elements > TILE_FLOATS)
+    if (reduces_rows && elements > loop->tile_floats)
         share_columns(tiling, threads);
 
     count_tiles(tiling);
@@ -300,7 +300,7 @@ void tiling_bind_rows(Tiling *tiling, const Frame *frame)
         insert_axis(tiling, tiling->rank, (TileAxis){1, 1, AXIS_REDUCED, -1});
     choose_rows(tiling, tiling->rank - 2, AXIS_PARALLEL);
     read_strides(tiling, frame, -1);
-    choose_tile_sizes(tiling, TILE_FLOATS);
+    choose_tile_sizes(tiling, tiling->loop->tile_floats);
     count_tiles(tiling);
     tiling->tiles_per_partial = 1;
     tiling->prefetched_axis = -1;

@@ -2,7 +2,8 @@
  *
  * Axes that are contiguous in every access are merged first. Of those that are left, the last runs along the
  * columns of a tile and the one before it along the rows. A task is one tile's worth of the parallel axes,
- * with all of the reduced axes, so no two tasks add to the same sum. For a reduction of f32[2048, 768]:
+ * with all of the reduced axes, so no two tasks add to the same sum. For a reduction of f32[2048, 768] in
+ * small tiles:
  *
  *     over axis 1   a tile is 5 rows of 768, and a task is one tile; each row has a vector of partial sums
  *     over axis 0   a tile is 5 rows of 768, and the one task has 410 tiles; each column has a partial sum
@@ -18,14 +19,12 @@
 #include <stdatomic.h>
 
 enum {
-    TILE_FLOATS = 4096,
     SUBTILE_FLOATS = 1024,
     MAX_TILE_ROWS = 256,
     MAX_INVARIANT_LENGTH = 1024,
     MAX_TILE_AXES = MAX_RANK + 2,
     /* The room for a value in scratch memory. The padding keeps the values in different sets of the cache. */
     TILE_PADDING = 80,
-    PADDED_TILE = TILE_FLOATS + TILE_PADDING,
     PADDED_SUBTILE = SUBTILE_FLOATS + 16,
 };
 
@@ -75,6 +74,11 @@ typedef struct Tiling {
 static inline int64_t *tiling_strides(const Tiling *tiling, int access)
 {
     return tiling->strides + (ptrdiff_t)access * (tiling->accesses->rank + 3);
+}
+
+static inline ptrdiff_t padded_tile_floats(const Loop *loop)
+{
+    return loop->tile_floats + TILE_PADDING;
 }
 
 Tiling *tiling_new(Arena *arena, const Loop *loop);

@@ -11,7 +11,9 @@
 #include <sleef.h>
 #endif
 
-enum { WORDS = VEC_LANES / 2 };
+enum { WORDS = VEC_LANES / 2, MOST_VECTORS = 4 };
+
+#define EACH_OF(count) UNROLLED for (int64_t i = 0; i < (count); i++)
 
 typedef int64_t Words __attribute__((vector_size(sizeof(Vec))));
 typedef uint64_t Bits __attribute__((vector_size(sizeof(Vec))));
@@ -251,11 +253,38 @@ INLINE void reduce_row(Typing typing, const IntegerRange *range, const Row *a, f
     scalar_store(I64, total, 0, sum);
 }
 
-INLINE void run_as(Typing typing, const TypedCall *call)
+/* Some whole vectors. Each operand is asked once for all of them how it lies. */
+INLINE void load_several(const Row *row, int64_t column, int count, Words *v)
+{
+    const float *from = row->data + column * row->width;
+    if (row->repeats) {
+        EACH_OF (count)
+            v[i] = row->repeated;
+    } else if (row->width == 2) {
+        EACH_OF (count)
+            v[i] = (Words)vec_load(from + i * VEC_LANES);
+    } else {
+        EACH_OF (count)
+            v[i] = load(row, column + i * WORDS, WORDS);
+    }
+}
+
+INLINE void apply_to_several(Typing typing, const IntegerRange *range, const Row rows[3], int64_t column,
+                             int count)
+{
+    Words a[MOST_VECTORS], b[MOST_VECTORS];
+    load_several(&rows[0], column, count, a);
+    load_several(&rows[1], column, count, b);
+    EACH_OF (count)
+        store(&rows[2], column + i * WORDS, WORDS, apply(typing, range, a[i], b[i]));
+}
+
+/* It takes so many `vectors` at a time. */
+INLINE void run_as(Typing typing, int vectors, const TypedCall *call)
 {
     const Subtile *subtile = call->subtile;
     const IntegerRange range = call->range;
-    const int64_t columns = subtile->columns;
+    const int64_t columns = subtile->columns, step = (int64_t)vectors * WORDS;
     bool may_reduce = typing.primitive == PRIM_ADD || typing.primitive == PRIM_MUL ||
                       typing.primitive == PRIM_MAXIMUM || typing.primitive == PRIM_MINIMUM;
     for (int64_t row = 0; row < subtile->rows; row++) {
@@ -266,13 +295,13 @@ INLINE void run_as(Typing typing, const TypedCall *call)
             continue;
         }
         int64_t column = 0;
-        for (; column + WORDS <= columns; column += WORDS)
-            store(&result, column, WORDS,
-                  apply(typing, &range, load(&a, column, WORDS), load(&b, column, WORDS)));
-        int rest = (int)(columns - column);
-        if (rest)
-            store(&result, column, rest,
-                  apply(typing, &range, load(&a, column, rest), load(&b, column, rest)));
+        for (; column + step <= columns; column += step)
+            apply_to_several(typing, &range, (Row[]){a, b, result}, column, vectors);
+        for (; column < columns; column += WORDS) {
+            int count = (int)MIN(columns - column, WORDS);
+            store(&result, column, count,
+                  apply(typing, &range, load(&a, column, count), load(&b, column, count)));
+        }
     }
 }
 
@@ -281,11 +310,11 @@ INLINE void run_as(Typing typing, const TypedCall *call)
 #define BOTH(X, primitive) X(primitive, F64, F64) X(primitive, I64, I64)
 #define OWN_LOOPS(X)                                                                                         \
     BOTH(X, ADD) BOTH(X, SUB) BOTH(X, MUL) BOTH(X, MAXIMUM) BOTH(X, MINIMUM) BOTH(X, EQUAL) BOTH(X, LESS)    \
-    BOTH(X, LESS_EQUAL) X(AND, I64, I64) X(XOR, I64, I64) X(NONE, I64, I64) X(CAST, F32, F64)                \
+    BOTH(X, LESS_EQUAL) X(DIV, F64, F64) X(AND, I64, I64) X(XOR, I64, I64) X(NONE, I64, I64) X(CAST, F32, F64)                \
     X(CAST, F64, F32) X(CAST, I64, F32) X(CAST, F32, I64)
 #define RUN_IF(name, source, target)                                                                         \
     if (typing.primitive == PRIM_##name && typing.from == (source) && typing.to == (target)) {               \
-        run_as((Typing){PRIM_##name, source, target}, &call);                                                \
+        run_as((Typing){PRIM_##name, source, target}, MOST_VECTORS, &call);                                                \
         return;                                                                                              \
     }
 /* clang-format on */
@@ -300,7 +329,7 @@ static void run(const Operand *operands, const Subtile *subtile)
     if (typing.primitive == PRIM_CAST && dtype_is_integer(typing.to))
         call.range = range_of(typing.to);
     OWN_LOOPS(RUN_IF)
-    run_as(typing, &call);
+    run_as(typing, 1, &call);
 }
 
 const TypedLoops ISA_NAME(typed_loops) = {run};

@@ -82,6 +82,7 @@ typedef struct Subtile {
      * of them. Generated code does so for all. */
     const Operand *prefetched;
     int prefetch_count;
+    bool avoids_division; /* as its Loop does */
 } Subtile;
 
 typedef struct VectorLoops {

@@ -118,12 +118,12 @@ TEMPLATE RowCursor begin_subtile(MicroOpcode opcode, const Operand *operand, con
     return (RowCursor){data, operand->row_stride, operand->per_row, .special = operand->streams};
 }
 
-TEMPLATE void begin_row(MicroOpcode opcode, RowCursor *b)
+TEMPLATE void begin_row(MicroOpcode opcode, RowCursor *b, const Subtile *subtile)
 {
     if (opcode == UOP_STORE || !uop_has_operand(opcode) || !b->per_row)
         return;
     b->value = uop_reduces(opcode) ? vec_load(b->data) : vec_splat(*b->data);
-    if (opcode == UOP_DIV && VEC_LANES == 16) {
+    if (opcode == UOP_DIV && VEC_LANES == 16 && subtile->avoids_division) {
         b->special = fabsf(*b->data) > 0x1p-30F && fabsf(*b->data) < 0x1p30F;
         b->reciprocal = vec_splat(1 / *b->data);
     }
@@ -234,7 +234,7 @@ TEMPLATE int64_t peeled_count(MicroOpcode opcode, const RowCursor *b)
 
 #define BEGIN_SUBTILE(opcode, i) RowCursor cursor##i = begin_subtile(UOP_##opcode, &operands[i], subtile);
 #define BEGIN_ROW(opcode, i)                                                                                 \
-    begin_row(UOP_##opcode, &cursor##i);                                                                     \
+    begin_row(UOP_##opcode, &cursor##i, subtile);                                                            \
     peeled += peeled_count(UOP_##opcode, &cursor##i);
 #define END_ROW(opcode, i) end_row(UOP_##opcode, &cursor##i);
 #define APPLY(opcode, i) apply_##opcode(accumulator, &cursor##i, column, count, tail);
@@ -307,31 +307,65 @@ static void start(MicroOpcode opcode, float *partials, int64_t count)
 }
 
 /* Each round combines every lane with the one at half the last distance. */
-INLINE void collapse_each(MicroOpcode opcode, float *to, const float *vectors, int64_t count)
+INLINE float collapse_one(MicroOpcode opcode, Vec v)
 {
-    for (int64_t i = 0; i < count; i++) {
-        Vec v = vec_load(vectors + i * VEC_LANES);
 #if VEC_LANES == 16
-        v = binary(opcode, v, VEC_SWAP(v, 8));
+    v = binary(opcode, v, VEC_SWAP(v, 8));
 #endif
 #if VEC_LANES >= 8
-        v = binary(opcode, v, VEC_SWAP(v, 4));
+    v = binary(opcode, v, VEC_SWAP(v, 4));
 #endif
-        v = binary(opcode, v, VEC_SWAP(v, 2));
-        to[i] = binary(opcode, v, VEC_SWAP(v, 1))[0];
-    }
+    v = binary(opcode, v, VEC_SWAP(v, 2));
+    return binary(opcode, v, VEC_SWAP(v, 1))[0];
+}
+
+/* One such round for two vectors at once. Each holds runs of 2 * `half` lanes, and the result holds all of
+ * their runs at half the length. */
+#define LOWER_LANE(lane, half) ((lane) / (half)*2 * (half) + (lane) % (half))
+#define LOWER_LANES(first, half)                                                                             \
+    LOWER_LANE(first, half), LOWER_LANE((first) + 1, half), LOWER_LANE((first) + 2, half),                   \
+        LOWER_LANE((first) + 3, half)
+#define UPPER_LANES(first, half)                                                                             \
+    LOWER_LANE(first, half) + (half), LOWER_LANE((first) + 1, half) + (half),                                \
+        LOWER_LANE((first) + 2, half) + (half), LOWER_LANE((first) + 3, half) + (half)
+#define HALVE_RUNS(v, half)                                                                                  \
+    EACH(half)                                                                                               \
+    (v)[i] =                                                                                                 \
+        binary(opcode, __builtin_shufflevector((v)[2 * i], (v)[2 * i + 1], EACH_QUAD(LOWER_LANES, half)),    \
+               __builtin_shufflevector((v)[2 * i], (v)[2 * i + 1], EACH_QUAD(UPPER_LANES, half)))
+
+/* `collapse_one` of VEC_LANES vectors, with the same results. */
+INLINE Vec collapse_square(MicroOpcode opcode, const float *vectors)
+{
+    Vec v[VEC_LANES];
+    EACH(VEC_LANES) v[i] = vec_load(vectors + i * VEC_LANES);
+#if VEC_LANES == 16
+    HALVE_RUNS(v, 8);
+#endif
+#if VEC_LANES >= 8
+    HALVE_RUNS(v, 4);
+#endif
+    HALVE_RUNS(v, 2);
+    HALVE_RUNS(v, 1);
+    return v[0];
+}
+
+INLINE void collapse_each(MicroOpcode opcode, float *to, const float *vectors, int64_t count, float divisor)
+{
+    int64_t i = 0;
+    for (; i + VEC_LANES <= count; i += VEC_LANES)
+        vec_store(to + i, collapse_square(opcode, vectors + i * VEC_LANES) / divisor);
+    for (; i < count; i++)
+        to[i] = collapse_one(opcode, vec_load(vectors + i * VEC_LANES)) / divisor;
 }
 
 static void collapse(MicroOpcode opcode, float *to, const float *vectors, int64_t count, float divisor)
 {
     switch (opcode) {
-    case UOP_SUM:
-        for (int64_t i = 0; i < count; i++)
-            to[i] = vec_sum(vec_load(vectors + i * VEC_LANES)) / divisor;
-        break;
-    case UOP_PRODUCT: collapse_each(UOP_PRODUCT, to, vectors, count); break;
-    case UOP_LARGEST: collapse_each(UOP_LARGEST, to, vectors, count); break;
-    default: collapse_each(UOP_SMALLEST, to, vectors, count);
+    case UOP_SUM: collapse_each(UOP_SUM, to, vectors, count, divisor); break;
+    case UOP_PRODUCT: collapse_each(UOP_PRODUCT, to, vectors, count, 1); break;
+    case UOP_LARGEST: collapse_each(UOP_LARGEST, to, vectors, count, 1); break;
+    default: collapse_each(UOP_SMALLEST, to, vectors, count, 1);
     }
 }
 

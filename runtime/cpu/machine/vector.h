@@ -165,15 +165,23 @@ INLINE VecInt vec_is_nan(Vec x)
     return x != x; /* NOLINT(misc-redundant-expression) */
 }
 
-/* A NaN on either side wins: a lane of all ones is a NaN. */
+/* A NaN on either side wins. Without masks, that of b becomes a lane of all ones, which is a NaN. */
 INLINE Vec vec_max(Vec a, Vec b)
 {
+#if defined(FOR_AVX512)
+    return _mm512_mask_max_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), b, a);
+#else
     return (Vec)((VecInt)vec_at_least(a, b) | vec_is_nan(b));
+#endif
 }
 
 INLINE Vec vec_min(Vec a, Vec b)
 {
+#if defined(FOR_AVX512)
+    return _mm512_mask_min_ps(b, _mm512_cmp_ps_mask(b, b, _CMP_ORD_Q), b, a);
+#else
     return (Vec)((VecInt)vec_at_most(a, b) | vec_is_nan(b));
+#endif
 }
 
 INLINE Vec vec_abs(Vec x)
@@ -255,9 +263,7 @@ INLINE Vec vec_load_evens(const float *from)
     return vec_evens(vec_load(from), vec_load(from + VEC_LANES));
 }
 
-/* Transposes a square of VEC_LANES vectors. Each round interleaves row i with row i + VEC_LANES / 2. */
-INLINE void vec_transpose(Vec rows[VEC_LANES])
-{
+/* These interleave the lower or the upper halves of two vectors. */
 #if VEC_LANES == 16
 #define LOW_HALVES 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23
 #define HIGH_HALVES 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29, 14, 30, 15, 31
@@ -268,6 +274,10 @@ INLINE void vec_transpose(Vec rows[VEC_LANES])
 #define LOW_HALVES 0, 4, 1, 5
 #define HIGH_HALVES 2, 6, 3, 7
 #endif
+
+/* Transposes a square of VEC_LANES vectors. Each round interleaves row i with row i + VEC_LANES / 2. */
+INLINE void vec_transpose(Vec rows[VEC_LANES])
+{
     UNROLLED
     for (int round = 0; round < __builtin_ctz(VEC_LANES); round++) {
         Vec mixed[VEC_LANES];
