@@ -12,15 +12,15 @@ enum {
 };
 
 /* A cast to 8 bits is stored at once. The value is narrowest there, and a contraction can read it as it
- * is. */
+ * is. A scalar, such as a zero point, is not worth the end of a group. */
 static Support pointwise_support(const Node *node)
 {
     Primitive primitive = node->op->primitive;
     DType from = dtype_of(node->operands[node->operand_count - 1]), to = dtype_of(node->results[0]);
     if (!loop_has(primitive, from, to))
         return SUPPORT_DENSE;
-    return primitive == PRIM_CAST && dtype_is_float(from) && (to == I8 || to == U8) ? SUPPORT_STORED
-                                                                                    : SUPPORT_FUSED;
+    bool narrows = primitive == PRIM_CAST && dtype_is_float(from) && (to == I8 || to == U8);
+    return narrows && rank_of(node->results[0]) > 0 ? SUPPORT_STORED : SUPPORT_FUSED;
 }
 
 static bool has_modest_window(const Node *node)
@@ -102,6 +102,33 @@ static bool has_short_lines(const Node *node)
     return dim_as_int(dim_of(node->results[0], -1), &length) && length < LINE_FLOATS;
 }
 
+/* Whether a window is best taken over a row-major x as it lies. Vectors along the lines are unaligned, and
+ * only strides of 1 and 2 have quick loads. So where windows overlap much, or move further, two
+ * transpositions cost less, if the channels are known to fill a vector. */
+static bool suits_lines(const Node *node)
+{
+    enum { MOST_READS = 4 }; /* of one element */
+    Ints window = attr_ints(node, "window"), strides = attr_ints(node, "strides");
+    double reads = 1;
+    for (int i = 0; i < window.count; i++)
+        reads *= (double)window.items[i] / (double)(i < strides.count ? strides.items[i] : 1);
+    bool is_quick = reads <= MOST_READS && (!strides.count || strides.items[strides.count - 1] <= 2);
+    int64_t channels = 0;
+    dim_as_int(dim_of(node->operands[0], 1), &channels);
+    return !has_short_lines(node) && (is_quick || channels < LINE_FLOATS);
+}
+
+/* Whether a conv has a window and more than a few channels. Its weights, unless they are constant, are packed
+ * a tap at a time, and would then be read element by element, once for each tap. */
+static bool has_strided_taps(const Node *node)
+{
+    if (node->op->primitive != PRIM_CONV || attr_int(node, "groups") != 1 || !wants_channels_last(node) ||
+        !dtype_is_float(dtype_of(node->results[0])))
+        return false;
+    Value weights = node->operands[1];
+    return !dim_is(dim_product(weights->graph->pool, dims_between(weights, 2, rank_of(weights))), 1);
+}
+
 ContractionFormat cpu_format(const Target *target, const Node *contraction)
 {
     (void)target;
@@ -120,6 +147,7 @@ ContractionFormat cpu_format(const Target *target, const Node *contraction)
                                .channels_last = !planar,
                                .reorders_x = planar || wants_channels_last(contraction),
                                .follows_x =
-                                   contraction->op->primitive != PRIM_CONV && !has_short_lines(contraction),
+                                   contraction->op->primitive != PRIM_CONV && suits_lines(contraction),
+                               .turns_filters = !planar && has_strided_taps(contraction),
                                .narrow_weights = narrow && !planar};
 }

@@ -31,6 +31,7 @@ typedef struct ContractionFormat {
     bool images_last;    /* in place of that order, x has its first axis innermost */
     bool follows_x;      /* a row-major x is as good, and then gives a row-major result */
     bool filters_last;   /* a conv's weights lie as [window..., C, M] */
+    bool turns_filters;  /* or, if they are not constant, as [C, window..., M] */
     bool narrow_weights; /* it takes those of kernel.h, and integer products, */
     bool wide_x;         /* unless x must have the type of the result */
     bool one_batch_axis; /* a single stride goes through all the matrices of a matmul's operand */

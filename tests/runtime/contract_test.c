@@ -3,6 +3,7 @@
 #include "support/unit.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct Operand {
@@ -142,7 +143,7 @@ static void choose_channels(Problem *p, bool plain_3x3, int64_t *channels, int64
     } else {
         p->spec.groups = one_in(p, 3) ? between(p, 2, 7) : 1;
         *channels = some_size(p, 40);
-        *filters = some_size(p, 80);
+        *filters = one_in(p, 4) ? between(p, 1, 3) : some_size(p, 80);
     }
 }
 
@@ -302,6 +303,7 @@ static void check_problem(Isa isa, ContractKind kind, int seed)
         .seed = (uint64_t)seed * 7919 + kind,
         .spec = {.kind = kind, .isa = isa, .groups = 1, .x_dtype = F32, .weight_format.dtype = F32}};
     Problem *p = &problem;
+    setenv("DIMC_TUNING", seed % 2 ? "amd" : "intel", true);
     env_init(&p->env, NULL, 0);
     p->arena.env = &p->env;
     if (kind == CONTRACT_MATMUL)

@@ -4,6 +4,8 @@
 #include "support/comparison.h"
 #include "support/workbench.h"
 
+#include <stdlib.h>
+
 enum { FORMULAS = 250, MOST_OPS = 9 };
 
 /* The text of a random formula over values of the shape [A, B], or of its reductions. */
@@ -155,6 +157,7 @@ BENCH_TEST(functions_and_sums_of_f64_keep_their_precision)
 
 BENCH_TEST(a_division_by_one_number_a_row_is_exact)
 {
+    setenv("DIMC_TUNING", "intel", true); /* which divides through the reciprocal */
     Comparison comparison;
     if (!compare_on_cpu(&comparison,
                         "func @main(%x: f32[A, B], %d: f32[A, 1]) { %y = div(%x, %d) return %y }", index))
@@ -198,12 +201,58 @@ BENCH_TEST(convs_with_few_positions_are_exact)
     expect_same(&comparison, make_inputs(&comparison, (int64_t[]){1, 1}, FILL_WHOLE), 0, 0);
 }
 
+/* Some of these rows can be moved without a copy in scratch memory, and some cannot. */
+BENCH_TEST(lone_casts_and_views_are_exact)
+{
+    static const char *const views[] = {"%v = transpose(%x) {perm = [0, 1]}",
+                                        "%v = transpose(%x) {perm = [1, 0]}",
+                                        "%v = slice(%x) {axes = [1], starts = [16], ends = [B]}",
+                                        "%v = slice(%x) {axes = [1], starts = [0], ends = [B], steps = [2]}"};
+    static const char *const casts[][2] = {{"f32", "f32"}, {"f32", "f16"}, {"bf16", "f32"}, {"u8", "f32"},
+                                           {"f32", "i8"},  {"i32", "i64"}, {"u32", "i64"}};
+    static const int64_t sizes[][2] = {{37, 48}, {300, 131}, {17, 1024}, {1024, 32}, {1, 17}};
+    for (int i = 0; i < COUNT(views) * COUNT(casts); i++) {
+        const char *const *types = casts[i % COUNT(casts)];
+        const char *text =
+            arena_format(bench.arena, "func @main(%%x: %s[A, B]) { %s %%y = cast(%%v) {to = %s} return %%y }",
+                         types[0], views[i / COUNT(casts)], types[1]);
+        Comparison comparison;
+        if (!compare_on_cpu(&comparison, text, index))
+            return;
+        for (int k = 0; k < COUNT(sizes); k++)
+            expect_same(&comparison, make_inputs(&comparison, sizes[k], k % 2 ? FILL_SMALL : FILL_EXTREME), 0,
+                        0);
+    }
+}
+
+/* Row-major planes, in lines of every length. The last two windows are taken with their channels last. */
+BENCH_TEST(windows_over_an_input_are_exact)
+{
+    static const char *const windows[] = {
+        "window_max(%x) {window = [3, 3], strides = [2, 2], low = [1, 1], high = [1, 1]}",
+        "window_sum(%x) {window = [2, 2], low = [1, 0], high = [0, 1]}",
+        "window_max(%x) {window = [5, 5], low = [2, 2], high = [2, 2]}",
+        "window_sum(%x) {window = [3, 3], strides = [3, 3]}"};
+    static const int64_t sizes[][2] = {{3, 3}, {29, 41}, {120, 160}};
+    for (int i = 0; i < COUNT(windows); i++) {
+        const char *text = arena_format(
+            bench.arena, "func @main(%%x: f32[2, 19, A, B]) { %%y = %s return %%y }", windows[i]);
+        Comparison comparison;
+        if (!compare_on_cpu(&comparison, text, index))
+            return;
+        for (int k = 0; k < COUNT(sizes); k++)
+            expect_same(&comparison, make_inputs(&comparison, sizes[k], FILL_WHOLE), 0, 0);
+    }
+}
+
 void add_tests(TCase *tests)
 {
     use_workbench(tests);
     tcase_add_loop_test(tests, a_division_by_one_number_a_row_is_exact, 0, ISA_COUNT);
     tcase_add_loop_test(tests, plain_matmuls_and_transposed_operands_are_exact, 0, ISA_COUNT);
     tcase_add_loop_test(tests, convs_with_few_positions_are_exact, 0, ISA_COUNT);
+    tcase_add_loop_test(tests, lone_casts_and_views_are_exact, 0, ISA_COUNT);
+    tcase_add_loop_test(tests, windows_over_an_input_are_exact, 0, ISA_COUNT);
     tcase_add_loop_test(tests, random_formulas_give_the_same_bits, 0, ISA_COUNT);
     tcase_add_loop_test(tests, functions_and_sums_of_f64_keep_their_precision, 0, ISA_COUNT);
 }

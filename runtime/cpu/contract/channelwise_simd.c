@@ -187,67 +187,86 @@ INLINE Vec combine_weighted(ContractKind kind, Vec sum, Vec x, float weight)
     return kind == CONTRACT_CONV ? vec_fma(x, vec_splat(weight), sum) : combine(kind, sum, x, NULL);
 }
 
-/* Some vectors of positions from `done` on. Unless they are `inside`, each tap looks whether it meets an
- * edge. */
-INLINE void combine_positions(const PlanarArguments *args, ContractKind kind, int stride, int64_t done,
-                              int vectors, bool inside)
+/* Some vectors of positions from `done` on, in some lines from `line` on. Unless they are `inside`, each tap
+ * looks whether it meets an edge, once for all the lines. */
+INLINE void combine_positions(const PlanarArguments *args, ContractKind kind, int stride, int64_t line,
+                              int lines, int64_t done, int vectors, bool inside)
 {
     int count = inside ? VEC_LANES : lanes_in(args->count - done);
-    int64_t span = (int64_t)stride * VEC_LANES, shift = done * args->stride;
+    int64_t span = (int64_t)stride * VEC_LANES, shift = done * args->stride, next = args->line_stride;
     Sums sums;
-    FOR_EACH_SUM (1, vectors)
+    FOR_EACH_SUM (lines, vectors)
         sums[i][v] = vec_splat(neutral(kind));
     for (const LineTap *tap = args->taps; tap < args->taps + args->tap_count; tap++) {
+        const float *first = tap->line + line * next;
         int64_t place = tap->first + shift;
         bool loads = inside || (stride && place >= 0 && place <= args->places - span);
-        FOR_EACH_SUM (1, vectors) {
-            Vec x = !stride       ? gather_places(args, tap->line, place, count, neutral(kind))
-                    : !loads      ? load_at_edge(args, tap->line, place, stride, vec_splat(neutral(kind)))
-                    : stride == 1 ? vec_load(tap->line + place + v * span)
-                                  : vec_load_evens(tap->line + place + v * span);
+        FOR_EACH_SUM (lines, vectors) {
+            const float *from = first + i * next;
+            Vec x = !stride       ? gather_places(args, from, place, count, neutral(kind))
+                    : !loads      ? load_at_edge(args, from, place, stride, vec_splat(neutral(kind)))
+                    : stride == 1 ? vec_load(from + place + v * span)
+                                  : vec_load_evens(from + place + v * span);
             sums[i][v] = combine_weighted(kind, sums[i][v], x, tap->weight);
         }
     }
-    if (inside)
-        store_tile(&args->destination, kind == CONTRACT_WINDOW_MAX, sums, 1, vectors, done, 0, 0);
+    bool is_max = kind == CONTRACT_WINDOW_MAX;
+    int64_t at = line * args->count + done;
+    if (inside || HAS_FREE_MASKS)
+        store_masked_tile(&args->destination, is_max, sums, (TileShape){lines, vectors, !inside, count}, at,
+                          args->count, 0);
     else
-        store_edge(&args->destination, kind == CONTRACT_WINDOW_MAX, sums[0][0], done, 0, count);
+        FOR_EACH_SUM (lines, 1)
+            store_edge(&args->destination, is_max, sums[i][v], at + i * args->count, 0, count);
 }
 
-/* `stride` is 1 or 2 where the line is dense, and otherwise 0. */
-INLINE void combine_line_by(const PlanarArguments *args, ContractKind kind, int stride)
+/* The sums that are in flight at once: vectors of one line, or one vector of as many lines. */
+enum { PLANAR_SUMS = 4 };
+
+INLINE void combine_one_line(const PlanarArguments *args, ContractKind kind, int stride, int64_t line)
 {
-    enum { VECTORS = 4, POSITIONS = VECTORS * VEC_LANES };
+    enum { POSITIONS = PLANAR_SUMS * VEC_LANES };
     for (int64_t done = 0; done < args->count;) {
         bool inside = stride && done + POSITIONS <= args->count && args->lowest + done * stride >= 0 &&
                       args->highest + done * stride <= args->places - (int64_t)POSITIONS * stride;
         if (inside)
-            combine_positions(args, kind, stride, done, VECTORS, true);
+            combine_positions(args, kind, stride, line, 1, done, PLANAR_SUMS, true);
         else
-            combine_positions(args, kind, stride, done, 1, false);
+            combine_positions(args, kind, stride, line, 1, done, 1, false);
         done += inside ? POSITIONS : VEC_LANES;
     }
 }
 
-INLINE void combine_line_of(const PlanarArguments *args, ContractKind kind)
+/* `stride` is 1 or 2 where the lines are dense, and otherwise 0. */
+INLINE void combine_lines_by(const PlanarArguments *args, ContractKind kind, int stride)
 {
-    if (args->element_stride != 1 || args->stride > 2)
-        combine_line_by(args, kind, 0);
-    else if (args->stride == 1)
-        combine_line_by(args, kind, 1);
-    else
-        combine_line_by(args, kind, 2);
+    int64_t line = 0;
+    for (; stride && line + PLANAR_SUMS <= args->lines; line += PLANAR_SUMS)
+        for (int64_t done = 0; done < args->count; done += VEC_LANES)
+            combine_positions(args, kind, stride, line, PLANAR_SUMS, done, 1, false);
+    for (; line < args->lines; line++)
+        combine_one_line(args, kind, stride, line);
 }
 
-static void combine_line(const PlanarArguments *args)
+INLINE void combine_lines_of(const PlanarArguments *args, ContractKind kind)
+{
+    if (args->element_stride != 1 || args->stride > 2)
+        combine_lines_by(args, kind, 0);
+    else if (args->stride == 1)
+        combine_lines_by(args, kind, 1);
+    else
+        combine_lines_by(args, kind, 2);
+}
+
+static void combine_lines(const PlanarArguments *args)
 {
     if (args->kind == CONTRACT_CONV)
-        combine_line_of(args, CONTRACT_CONV);
+        combine_lines_of(args, CONTRACT_CONV);
     else if (args->kind == CONTRACT_WINDOW_MAX)
-        combine_line_of(args, CONTRACT_WINDOW_MAX);
+        combine_lines_of(args, CONTRACT_WINDOW_MAX);
     else
-        combine_line_of(args, CONTRACT_WINDOW_SUM);
+        combine_lines_of(args, CONTRACT_WINDOW_SUM);
 }
 
 const ChannelwiseMicrokernels ISA_NAME(channelwise_microkernels) = {combine_tile, convolve_depthwise,
-                                                                    combine_line};
+                                                                    combine_lines};

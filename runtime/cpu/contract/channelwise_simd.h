@@ -39,13 +39,16 @@ typedef struct LineTap {
     float weight;
 } LineTap;
 
-/* Neighbouring positions in one line of one channel, with vectors along that line. */
+/* Neighbouring positions in some lines of one channel, with vectors along the lines. The taps are those of
+ * the first line. Each further one reads `line_stride` elements later in x, and follows directly in the
+ * result. */
 typedef struct PlanarArguments {
     ContractKind kind;
     const LineTap *taps;
     int tap_count;
-    int64_t lowest, highest;        /* bounds on the taps' `first` */
-    int64_t count, stride;          /* of the positions */
+    int64_t lowest, highest; /* bounds on the taps' `first` */
+    int64_t count, stride;   /* of the positions in a line */
+    int64_t lines, line_stride;
     int64_t places, element_stride; /* of a line of x: its length, and the distance between its elements */
     Destination destination;
 } PlanarArguments;
@@ -53,7 +56,7 @@ typedef struct PlanarArguments {
 typedef struct ChannelwiseMicrokernels {
     void (*combine_tile)(const ChannelwiseArguments *args);
     void (*convolve_depthwise)(const DepthwiseArguments *args);
-    void (*combine_line)(const PlanarArguments *args);
+    void (*combine_lines)(const PlanarArguments *args);
 } ChannelwiseMicrokernels;
 
 ISA_DECLARE(ChannelwiseMicrokernels, channelwise_microkernels);

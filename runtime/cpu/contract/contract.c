@@ -47,6 +47,7 @@ const PackedContraction *contraction_new(Arena *arena, const ContractSpec *spec)
 {
     PackedContraction *packed = NEW(arena, PackedContraction);
     packed->spec = *spec;
+    packed->tuning = tuning_choose(spec->isa);
     packed->gemm = ISA_SELECT(spec->isa, gemm_microkernels);
     packed->channelwise = ISA_SELECT(spec->isa, channelwise_microkernels);
     packed->winograd = ISA_SELECT(spec->isa, winograd_microkernels);

@@ -15,6 +15,7 @@
 #include "runtime/cpu/contract/channelwise_simd.h"
 #include "runtime/cpu/contract/gemm_simd.h"
 #include "runtime/cpu/contract/winograd_simd.h"
+#include "runtime/cpu/machine/tuning.h"
 
 enum {
     LAST_AXIS = MAX_SPATIAL - 1,           /* fewer spatial axes are filled up in front with axes of size 1 */
@@ -50,6 +51,7 @@ typedef struct Chunk {
 
 struct PackedContraction {
     ContractSpec spec;
+    Tuning tuning;
     const GemmMicrokernels *gemm;
     const ChannelwiseMicrokernels *channelwise;
     const WinogradMicrokernels *winograd;

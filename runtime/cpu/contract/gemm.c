@@ -49,6 +49,17 @@ static bool suits_dots(const BoundContraction *bound)
            filter->channel_stride == 1 && MIN(bound->rows.total, filter->columns) <= 2;
 }
 
+/* With few columns, most lanes of a register tile are idle. Dot products along the channels fill them, but
+ * each ends in a sum across its lanes, which takes about as long as so many terms. */
+static bool has_few_columns(const BoundContraction *bound, const GemmArguments *args)
+{
+    enum { TERMS_FOR_A_SUM = 10 };
+    int64_t terms = args->taps * divide_up(args->channels, bound->packed->gemm->lanes);
+    return bound->channel_stride == 1 && bound->filter.columns < bound->packed->gemm->lanes &&
+           bound->rows.total >= TILE_ROWS &&
+           bound->filter.columns * (terms + TERMS_FOR_A_SUM) < args->taps * args->channels;
+}
+
 int64_t kept_panel_width(const BoundContraction *bound)
 {
     const GemmMicrokernels *gemm = bound->packed->gemm;
@@ -85,13 +96,16 @@ static void multiply_columns(const ContractTask *task, const GemmScratch *scratc
     const PackedContraction *packed = task->bound->packed;
     const GemmMicrokernels *gemm = packed->gemm;
     const Filter *filter = &task->bound->filter;
-    void (*multiply)(const GemmArguments *) = gemm->multiply;
+    void (*multiply)(const GemmArguments *) =
+        has_few_columns(task->bound, args) ? gemm->multiply_few_columns : gemm->multiply;
     if (packed->panels) {
         args->w = task->w + packed_offset(gemm, filter, chunk, column);
         args->w_is_in_memory = !packed->spec.weights_stay_cached;
-        args->w_later = weights_to_prefetch(
-            packed, task->w - packed->panels + next_offset(task, chunk, column + args->columns),
-            round_up(args->columns, gemm->panel_width) * chunk.taps * chunk.channels);
+        /* One tile reads the panels once, from front to back. */
+        if (scratch->tile_count > 1 || !packed->tuning.has_fast_streaming)
+            args->w_later = weights_to_prefetch(
+                packed, task->w - packed->panels + next_offset(task, chunk, column + args->columns),
+                round_up(args->columns, gemm->panel_width) * chunk.taps * chunk.channels);
     } else if (packed->strips) {
         int64_t strip = task_strip_product(task, 0).strip + (column - task->column) / gemm->lanes;
         args->w = scratch->panels;

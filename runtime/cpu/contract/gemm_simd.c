@@ -299,6 +299,43 @@ static void dot(const GemmArguments *args)
             }
 }
 
+/* One column of a tile, whose weights are dense. A short tile repeats its last row. */
+static void dot_tile(const GemmArguments *args, const RowTile *tile, const float *w, int64_t column)
+{
+    const float *x[TILE_ROWS];
+    Vec sums[TILE_ROWS] = {{0}};
+    FOR_EACH_SUM (TILE_ROWS, 1)
+        x[i] = tile->rows[MIN(i, tile->count - 1)];
+    int rest = (int)(args->channels % VEC_LANES);
+    for (int tap = 0; tap < args->taps; tap++, w += args->channels) {
+        int64_t at = tile->offsets[tap], k = 0;
+        if (at == SKIPPED_TAP)
+            continue;
+        for (; k + VEC_LANES <= args->channels; k += VEC_LANES)
+            FOR_EACH_SUM (TILE_ROWS, 1)
+                sums[i] = vec_fma(vec_load(x[i] + at + k), vec_load(w + k), sums[i]);
+        if (rest)
+            FOR_EACH_SUM (TILE_ROWS, 1)
+                sums[i] = vec_fma(vec_load_part(x[i] + at + k, rest), vec_load_part(w + k, rest), sums[i]);
+    }
+    FOR_EACH_SUM (TILE_ROWS, 1)
+        if (i < tile->count)
+            store_number(&args->destination, vec_sum(sums[i]),
+                         tile->result_offset + i * tile->result_stride + column, column);
+}
+
+static void multiply_few_columns(const GemmArguments *args)
+{
+    _Alignas(Vec) float w[CHUNK_DEPTH];
+    int64_t w_step = args->w_stride ? args->w_stride : VEC_LANES;
+    for (int64_t column = 0; column < args->columns; column++) {
+        for (int64_t k = 0; k < args->taps * args->channels; k++)
+            w[k] = args->w[k * w_step + column];
+        for (int i = 0; i < args->tile_count; i++)
+            dot_tile(args, &args->tiles[i], w, column);
+    }
+}
+
 /* A tile at the end repeats its last row. */
 static void multiply_small(const SmallProduct *product)
 {
@@ -323,4 +360,5 @@ static void multiply_small(const SmallProduct *product)
     }
 }
 
-const GemmMicrokernels ISA_NAME(gemm_microkernels) = {VEC_LANES, PANEL, pack, multiply, dot, multiply_small};
+const GemmMicrokernels ISA_NAME(gemm_microkernels) = {
+    VEC_LANES, PANEL, pack, multiply, dot, multiply_few_columns, multiply_small};

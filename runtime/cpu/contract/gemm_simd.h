@@ -63,6 +63,8 @@ typedef struct GemmMicrokernels {
     void (*multiply)(const GemmArguments *args);
     /* The same by dot products, for one tap and dense channels. Column j lies dense at w + j * w_stride. */
     void (*dot)(const GemmArguments *args);
+    /* `multiply` for dense channels and fewer columns than lanes, with vectors along the channels. */
+    void (*multiply_few_columns)(const GemmArguments *args);
     void (*multiply_small)(const SmallProduct *product);
 } GemmMicrokernels;
 

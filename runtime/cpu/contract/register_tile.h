@@ -91,6 +91,22 @@ static __attribute__((unused)) void store_edge(const Destination *destination, b
         vec_store_part(destination->result + at, sum, count);
 }
 
+/* The same for one sum of products. */
+INLINE void store_number(const Destination *destination, float sum, int64_t at, int64_t column)
+{
+    if (destination->accumulate)
+        sum += destination->result[at];
+    if (destination->bias)
+        sum += destination->bias[column];
+    if (destination->addend)
+        sum += destination->addend[at];
+    if (destination->clamp) {
+        sum = destination->low > sum ? destination->low : sum;
+        sum = destination->high < sum ? destination->high : sum;
+    }
+    destination->result[at] = sum;
+}
+
 #define FOR_EACH_SUM(rows, vectors)                                                                          \
     UNROLLED for (int64_t i = 0; i < (rows); i++) UNROLLED for (int64_t v = 0; v < (vectors); v++)
 

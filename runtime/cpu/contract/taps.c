@@ -41,17 +41,17 @@ void find_positions(const BoundContraction *bound, int64_t row, int64_t rows, Wi
     int64_t sizes[MAX_SPATIAL] = {bound->axes[0].outputs, bound->axes[1].outputs, bound->axes[2].outputs};
     int64_t index[MAX_SPATIAL], image = unravel(row, sizes, index);
     const SpatialAxis *last = &bound->axes[LAST_AXIS];
-    WindowPosition position = {.inside = false};
-    for (int64_t i = 0; i < rows; i++) {
+    for (int64_t i = 0, count; i < rows; i += count) {
+        const WindowPosition first = positions[i] = position_at(bound, image, index);
         /* Most windows are the one before, moved along its line. */
-        if (index[LAST_AXIS] > 0 && position.inside &&
-            position.start[LAST_AXIS] + last->stride < last->inside) {
-            position.start[LAST_AXIS] += last->stride;
-            position.origin += last->stride * last->x_stride;
-        } else {
-            position = position_at(bound, image, index);
+        int64_t most = first.inside ? MIN(rows - i, last->outputs - index[LAST_AXIS]) : 1;
+        for (count = 1; count < most && first.start[LAST_AXIS] + count * last->stride < last->inside;
+             count++) {
+            positions[i + count] = first;
+            positions[i + count].start[LAST_AXIS] += count * last->stride;
+            positions[i + count].origin += count * last->stride * last->x_stride;
         }
-        positions[i] = position;
+        index[LAST_AXIS] += count - 1;
         image += advance(index, sizes);
     }
 }
