@@ -111,10 +111,11 @@ static Layout with_channels_last(Planner *planner, const Layout *x)
 
 static Layout conv_weights(Planner *planner, Value weights, const ContractionFormat *format)
 {
-    Layout layout = operand_layout(planner, weights, format, row_major());
-    if (format->turns_filters && layout.buffer->kind != BUFFER_CONSTANT)
+    const Layout *own = location_of(planner, weights)->layout;
+    if (format->turns_filters && !(own && own->buffer->kind == BUFFER_CONSTANT))
         return packed_layout_of(planner, weights, format->dtype,
                                 order_by((int[MAX_RANK]){1}, rank_of(weights)));
+    Layout layout = operand_layout(planner, weights, format, row_major());
     int depths[MAX_RANK] = {2, 1}; /* of the filters and the channels, behind the window's axes */
     Order order = order_by(depths, rank_of(weights));
     if (!format->filters_last || pack_constant(planner, &layout, order))

@@ -307,8 +307,8 @@ static void emit_microprograms(LoopCompiler *compiler, int pass)
     end_microprogram(compiler);
 }
 
-/* Whether it converts elements, or is an epilogue, which may transpose them. Both go through a copy of the
- * tile, and that is cheap only in the first-level cache. */
+/* Whether an access is neither f32 nor wide, or it is the epilogue of a matrix, which it may transpose. Both
+ * go through a copy of the tile, and that is cheap only in the first-level cache. */
 static bool copies_tiles(const LoopFormula *formula)
 {
     for (int i = 0; i < formula->access_count; i++)

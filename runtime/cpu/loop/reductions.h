@@ -9,9 +9,8 @@
  * reduction works on its wide `values` directly. */
 typedef struct Invariant {
     float values[2 * MAX_INVARIANT_LENGTH + 16];
-    float partials[MAX_TILE_ROWS * LINE_FLOATS +
-                   TILE_PADDING]; /* a vector for each row, or a number a column */
-    ;
+    /* A vector for each row, or a number for each column. */
+    float partials[MAX_TILE_ROWS * LINE_FLOATS + TILE_PADDING];
     double totals[MAX_INVARIANT_LENGTH];
 } Invariant;
 

@@ -139,6 +139,8 @@ static void choose_tile_sizes(Tiling *tiling, int64_t most_columns)
         most_columns -= most_columns % tiling->segment_length;
     columns->tile_size = MAX(1, MIN(columns->size, most_columns));
     rows->tile_size = MIN(tiling->loop->tile_floats / columns->tile_size, MAX_TILE_ROWS);
+    if (rows->role == AXIS_REDUCED) /* a large tile adds no more rows in f32 than a small one */
+        rows->tile_size = MIN(rows->tile_size, MAX(SMALL_TILE_FLOATS / columns->tile_size, SUMMED_ROWS));
     int64_t floats = round_up(MIN(rows->size, rows->tile_size) * columns->tile_size, LINE_FLOATS);
     tiling->saved_floats = floats < SUBTILE_FLOATS ? floats : floats + TILE_PADDING;
 }
