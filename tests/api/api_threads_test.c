@@ -2,7 +2,9 @@
 #include "support/host.h"
 
 #include <dirent.h>
+#include <glob.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -231,6 +233,32 @@ START_TEST(a_run_goes_on_where_no_thread_can_start)
 }
 END_TEST
 
+static int count_wakeful_threads(void)
+{
+    glob_t files;
+    int count = 0;
+    ck_assert_int_eq(glob("/proc/self/task/*/stat", 0, NULL, &files), 0);
+    for (size_t i = 0; i < files.gl_pathc; i++) {
+        char state = 0;
+        FILE *file = fopen(files.gl_pathv[i], "r");
+        ck_assert_ptr_nonnull(file);
+        ck_assert_int_eq(fscanf(file, "%*s (%*[^)]) %c", &state), 1);
+        ck_assert_int_eq(fclose(file), 0);
+        count += state != 'S';
+    }
+    globfree(&files);
+    return count;
+}
+
+/* A thread that is still starting may hold a lock of AddressSanitizer's allocator, and a child would then
+ * never get it. A run need not wait for its helpers, so this does, until they sleep. */
+static pid_t fork_among_sleeping_threads(void)
+{
+    while (count_wakeful_threads() > 1)
+        usleep(1000);
+    return fork();
+}
+
 START_TEST(a_child_runs_and_frees_the_executions_of_its_parent)
 {
     dimc_context *context = dimc_context_new(NULL);
@@ -239,7 +267,7 @@ START_TEST(a_child_runs_and_frees_the_executions_of_its_parent)
     float want[NETWORK_RESULTS];
     ck_assert_int_eq(host_run_network(unused, LARGEST_NETWORK_SIZE, want), DIMC_OK);
     ck_assert(runs_to(used, want));
-    pid_t child = fork();
+    pid_t child = fork_among_sleeping_threads();
     if (child == 0) {
         int before = count_threads();
         bool right = runs_to(used, want);
