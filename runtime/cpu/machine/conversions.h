@@ -62,7 +62,11 @@ INLINE Vec load_halves(const char *from, bool is_bf16)
 /* Truncates a number that i32 holds, and NaN gives 0. */
 INLINE VecInt small_to_i32(Vec x)
 {
+#if defined(FOR_AVX512)
+    return (VecInt)_mm512_maskz_cvttps_epi32(_mm512_cmp_ps_mask(x, x, _CMP_ORD_Q), x);
+#else
     return __builtin_convertvector((Vec)((VecInt)x & ~vec_is_nan(x)), VecInt);
+#endif
 }
 
 /* Truncates and saturates, and NaN gives 0. */
