@@ -91,7 +91,8 @@ static __attribute__((unused)) void store_edge(const Destination *destination, b
         vec_store_part(destination->result + at, sum, count);
 }
 
-/* The same for one sum of products. */
+/* The same for one sum of products. With masked vectors in its place, a conv of few filters takes up to a
+ * quarter longer. */
 INLINE void store_number(const Destination *destination, float sum, int64_t at, int64_t column)
 {
     if (destination->accumulate)

@@ -3,7 +3,7 @@
 #include "runtime/cpu/loop/typed_loops.h"
 
 #include "base/env.h"
-#include "runtime/cpu/machine/vector.h"
+#include "runtime/cpu/loop/functions.h"
 #include "runtime/reference/element.h"
 #include "runtime/reference/integers.h"
 
@@ -11,9 +11,7 @@
 #include <sleef.h>
 #endif
 
-enum { WORDS = VEC_LANES / 2, MOST_VECTORS = 4 };
-
-#define EACH_OF(count) UNROLLED for (int64_t i = 0; i < (count); i++)
+enum { WORDS = VEC_LANES / 2 };
 
 typedef int64_t Words __attribute__((vector_size(sizeof(Vec))));
 typedef uint64_t Bits __attribute__((vector_size(sizeof(Vec))));
@@ -258,25 +256,21 @@ INLINE void load_several(const Row *row, int64_t column, int count, Words *v)
 {
     const float *from = row->data + column * row->width;
     if (row->repeats) {
-        EACH_OF (count)
-            v[i] = row->repeated;
+        EACH(count) v[i] = row->repeated;
     } else if (row->width == 2) {
-        EACH_OF (count)
-            v[i] = (Words)vec_load(from + i * VEC_LANES);
+        EACH(count) v[i] = (Words)vec_load(from + i * VEC_LANES);
     } else {
-        EACH_OF (count)
-            v[i] = load(row, column + i * WORDS, WORDS);
+        EACH(count) v[i] = load(row, column + i * WORDS, WORDS);
     }
 }
 
 INLINE void apply_to_several(Typing typing, const IntegerRange *range, const Row rows[3], int64_t column,
                              int count)
 {
-    Words a[MOST_VECTORS], b[MOST_VECTORS];
+    Words a[UNROLL], b[UNROLL];
     load_several(&rows[0], column, count, a);
     load_several(&rows[1], column, count, b);
-    EACH_OF (count)
-        store(&rows[2], column + i * WORDS, WORDS, apply(typing, range, a[i], b[i]));
+    EACH(count) store(&rows[2], column + i * WORDS, WORDS, apply(typing, range, a[i], b[i]));
 }
 
 /* It takes so many `vectors` at a time. */
@@ -310,11 +304,11 @@ INLINE void run_as(Typing typing, int vectors, const TypedCall *call)
 #define BOTH(X, primitive) X(primitive, F64, F64) X(primitive, I64, I64)
 #define OWN_LOOPS(X)                                                                                         \
     BOTH(X, ADD) BOTH(X, SUB) BOTH(X, MUL) BOTH(X, MAXIMUM) BOTH(X, MINIMUM) BOTH(X, EQUAL) BOTH(X, LESS)    \
-    BOTH(X, LESS_EQUAL) X(DIV, F64, F64) X(AND, I64, I64) X(XOR, I64, I64) X(NONE, I64, I64) X(CAST, F32, F64)                \
-    X(CAST, F64, F32) X(CAST, I64, F32) X(CAST, F32, I64)
+    BOTH(X, LESS_EQUAL) X(DIV, F64, F64) X(AND, I64, I64) X(XOR, I64, I64) X(NONE, I64, I64)                 \
+    X(CAST, F32, F64) X(CAST, F64, F32) X(CAST, I64, F32) X(CAST, F32, I64)
 #define RUN_IF(name, source, target)                                                                         \
     if (typing.primitive == PRIM_##name && typing.from == (source) && typing.to == (target)) {               \
-        run_as((Typing){PRIM_##name, source, target}, MOST_VECTORS, &call);                                                \
+        run_as((Typing){PRIM_##name, source, target}, UNROLL, &call);                                        \
         return;                                                                                              \
     }
 /* clang-format on */

@@ -1,5 +1,5 @@
-/* Choices that are faster on one maker's processors and slower on another's. They were measured on Intel's
- * Ice Lake, where all are false, and on AMD's Zen 5, where all are true. */
+/* Choices that depend on the processor's maker. With all false, the code is as it was tuned on Intel's Ice
+ * Lake. Each was measured to be faster when true on AMD's Zen 5. */
 #ifndef DIMC_RUNTIME_CPU_MACHINE_TUNING_H
 #define DIMC_RUNTIME_CPU_MACHINE_TUNING_H
 
