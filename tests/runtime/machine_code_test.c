@@ -119,6 +119,50 @@ BENCH_TEST(reductions_agree_with_the_reference)
     }
 }
 
+/* More of them share a pass than there are registers for their partial results. */
+BENCH_TEST(many_reductions_agree_with_the_reference)
+{
+    const char *body = "%v0 = abs(%a)";
+    for (int i = 0; i < 6; i++)
+        body = arena_format(bench.arena,
+                            "%s %%k%d = const() {value = %d} : f32[] %%c%d = add(%%a, %%k%d) "
+                            "%%m%d = %s(%%c%d) {axes = [1], keepdim = true} %%v%d = sub(%%v%d, %%m%d)",
+                            body, i, i, i, i, i, i % 2 ? "sum" : "reduce_max", i, i + 1, i, i);
+    Comparison comparison;
+    for (Isa isa = ISA_AVX2; isa <= ISA_AVX512; isa++)
+        if (start_generated(&comparison,
+                            function_of(arena_format(bench.arena, "%s %%v = abs(%%v6)", body), "f32[B]"),
+                            isa))
+            expect_same_in_all_rows(&comparison, FILL_WHOLE);
+}
+
+/* A floor counts as costly, so the second pass reads %f and %g from where the first has saved them. */
+static const char *const uses_of_saved_values[] = {
+    "%y = sub(%f, %m) return %y",
+    "%u = sub(%f, %m) %w = mul(%u, %f) %y = add(%w, %x) return %y",
+    "%y = sub(%f, %m) %w = mul(%f, %m) return %y, %w",
+    "%u = sub(%f, %m) %y = concat(%x, %u) {axis = 1} return %y",
+    "%u = sub(%f, %m) %y = transpose(%u) {perm = [1, 0]} return %y",
+    "%u = sub(%f, %m) %y = cast(%u) {to = f16} return %y",
+    "%g = round(%x) %n = reduce_min(%g) {axes = [1], keepdim = true} %u = sub(%f, %n) %w = sub(%g, %m) "
+    "%y = mul(%u, %w) return %y",
+};
+
+BENCH_TEST(saved_values_last_until_their_last_use)
+{
+    setenv("DIMC_MACHINE_CODE", index % 2 ? "on" : "off", true);
+    for (int axis = 0; axis < 2; axis++) {
+        const char *text = arena_format(bench.arena,
+                                        "func @main(%%x: f32[A, B]) { %%f = floor(%%x) %%m = reduce_max(%%f) "
+                                        "{axes = [%d], keepdim = true} %s }",
+                                        axis, uses_of_saved_values[index / 2]);
+        Comparison comparison;
+        for (Isa isa = 0; isa < ISA_COUNT; isa++)
+            if (compare_on_cpu(&comparison, text, (int)isa))
+                expect_same_in_all_rows(&comparison, FILL_SMALL);
+    }
+}
+
 /* The factors are 1 and -1. */
 BENCH_TEST(products_agree_with_the_reference)
 {
@@ -135,5 +179,7 @@ void add_tests(TCase *tests)
     use_workbench(tests);
     tcase_add_loop_test(tests, pointwise_code_gives_the_interpreters_results, 0, 2 * COUNT(pointwise));
     tcase_add_loop_test(tests, reductions_agree_with_the_reference, 0, COUNT(reductions));
+    tcase_add_test(tests, many_reductions_agree_with_the_reference);
+    tcase_add_loop_test(tests, saved_values_last_until_their_last_use, 0, 2 * COUNT(uses_of_saved_values));
     tcase_add_loop_test(tests, products_agree_with_the_reference, 0, 2);
 }

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-/* The registers of the bank SINGLES. Only AVX2 needs the last two. */
-enum { FIRST_CONSTANT, SECOND_CONSTANT, CONDITION_VECTOR, UNBLENDED };
+/* The registers of the bank SINGLES. Only AVX2 needs the third and fourth, and it has no more. */
+enum { FIRST_CONSTANT, SECOND_CONSTANT, CONDITION_VECTOR, UNBLENDED, FIRST_PARTIALS };
 /* AVX-512's mask registers. */
 enum { CONDITION_MASK = 2, EXTREME_MASK };
 
@@ -128,6 +128,12 @@ static void value_or_zero(Emitter *emitter, Comparison comparison, Registers a, 
                        ? (VectorInstruction){V_LOAD, to, .second = from, .mask = lanes, .zeroes = true}
                        : (VectorInstruction){V_AND, to, lanes, .second = from});
     }
+}
+
+int register_for_partials(const Emitter *emitter, int reduction)
+{
+    int single = FIRST_PARTIALS + reduction;
+    return single < bank_size(emitter) ? in_bank(emitter, SINGLES, single) : -1;
 }
 
 void emit_combine(Emitter *emitter, MicroOpcode reduction, int to, int a, int b)

@@ -41,6 +41,8 @@ static inline int in_bank(const Emitter *emitter, Bank bank, int vector)
     return (int)bank * bank_size(emitter) + vector;
 }
 
+/* The register that is free to hold the partial results of the reduction of that number, or -1. */
+int register_for_partials(const Emitter *emitter, int reduction);
 bool can_generate(MicroOpcode opcode);
 /* These apply a micro-op to the ACCUMULATOR. A unary one overwrites OPERAND. A binary one finds its operand
  * there: a vector for each of the accumulator's, or else only the first, for all of them. */

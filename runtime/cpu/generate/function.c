@@ -26,6 +26,7 @@ typedef struct Function {
     /* By cursor. A local one is a spill that only this run uses, which needs room for just one bank. */
     bool is_local[MOST_CURSORS];
     bool is_in_accumulator[MOST_CURSORS]; /* so a load of it can be left out */
+    int partials[MOST_CURSORS]; /* the register that holds a reduction's partial results along a row, or -1 */
 } Function;
 
 static bool same_operand(const MicroOp *a, const MicroOp *b)
@@ -59,7 +60,7 @@ static bool is_used_outside(MicroOpRun run, const MicroOp *micro_op)
 
 static bool give_cursors(Function *function, MicroOpRun run)
 {
-    for (int i = 0; i < function->count; i++) {
+    for (int i = 0, reductions = 0; i < function->count; i++) {
         const MicroOp *micro_op = &function->micro_ops[i];
         if (stores_carry(micro_op) && run.end < run.microprogram->micro_ops.count)
             function->kept_carry = i;
@@ -69,6 +70,8 @@ static bool give_cursors(Function *function, MicroOpRun run)
             return false;
         function->is_local[function->cursor_count] =
             micro_op->storage == STORAGE_SPILL && !is_used_outside(run, micro_op);
+        function->partials[function->cursor_count] =
+            uop_reduces(micro_op->opcode) ? register_for_partials(function->emitter, reductions++) : -1;
         function->operands[function->cursor_count++] = i;
     }
     return true;
@@ -148,20 +151,50 @@ static void emit_store(const Function *function, const MicroOp *micro_op, int cu
     x86_land(assembler, done);
 }
 
+static void move_vector(const Function *function, VectorOpcode opcode, int vector)
+{
+    x86_vector(function->assembler, (VectorInstruction){opcode, vector, .second = in_memory(ADDRESS, 0)});
+}
+
+/* Loads the registers of partial results as a row begins, or stores them as it ends. */
+static void move_partials(const Function *function, VectorOpcode opcode)
+{
+    for (int cursor = 0; cursor < function->cursor_count; cursor++) {
+        if (function->partials[cursor] < 0)
+            continue;
+        Jump by_columns = if_zero(function->assembler, FIELD(cursor, per_row));
+        point_at_row(function, cursor);
+        move_vector(function, opcode, function->partials[cursor]);
+        x86_land(function->assembler, by_columns);
+    }
+}
+
+static void reduce_along_row(const Function *function, MicroOpcode opcode, int cursor)
+{
+    Emitter *emitter = function->emitter;
+    int reduced = emit_reduction_tree(emitter, opcode), partials = function->partials[cursor];
+    if (partials >= 0) {
+        emit_combine(emitter, opcode, partials, partials, reduced);
+        return;
+    }
+    int total = in_bank(emitter, TEMPORARY, 0);
+    partials = in_bank(emitter, OPERAND, 0);
+    point_at_row(function, cursor);
+    move_vector(function, V_LOAD, partials);
+    emit_combine(emitter, opcode, total, reduced, partials);
+    move_vector(function, V_STORE, total);
+}
+
 /* Partial results are padded to whole vectors. */
 static void emit_reduction(const Function *function, MicroOpcode opcode, int cursor)
 {
     Emitter *emitter = function->emitter;
     Assembler *assembler = function->assembler;
-    point_at_row(function, cursor);
     Jump by_columns = if_zero(assembler, FIELD(cursor, per_row));
-    int reduced = emit_reduction_tree(emitter, opcode), partial = in_bank(emitter, OPERAND, 0),
-        total = in_bank(emitter, TEMPORARY, 0);
-    x86_vector(assembler, (VectorInstruction){V_LOAD, partial, .second = in_memory(ADDRESS, 0)});
-    emit_combine(emitter, opcode, total, reduced, partial);
-    x86_vector(assembler, (VectorInstruction){V_STORE, total, .second = in_memory(ADDRESS, 0)});
+    reduce_along_row(function, opcode, cursor);
     Jump done = x86_jump(assembler, ALWAYS);
     x86_land(assembler, by_columns);
+    point_at_row(function, cursor);
     point_at_column(function, cursor);
     move_bank(function, V_LOAD, OPERAND, false);
     for (int i = 0; i < emitter->width; i++)
@@ -353,12 +386,14 @@ int emit_function(Emitter *emitter, MicroOpRun run, int operands[MOST_CURSORS])
     x86_enter(function.assembler);
     int top = function.assembler->bytes.count;
     x86_scalar(function.assembler, S_XOR, COLUMN, in_register(COLUMN));
+    move_partials(&function, V_LOAD);
     if (run.microprogram->is_pass) { /* invariants are few */
         emit_whole_vectors(&function, bank_size(emitter));
         emit_whole_vectors(&function, bank_size(emitter) / 2);
     }
     emit_whole_vectors(&function, 1);
     emit_tail(&function);
+    move_partials(&function, V_STORE);
     emit_next_row(&function, top);
     x86_return(function.assembler);
     return function.cursor_count;

@@ -38,6 +38,17 @@ static bool is_reduced(const TileAxis *axis)
     return axis->role == AXIS_REDUCED;
 }
 
+/* The saved values that lie in scratch memory. */
+static int count_saved(const Tiling *tiling)
+{
+    return tiling->loop->storage_counts[STORAGE_SAVED] - tiling->saves_in_result;
+}
+
+static bool lies_in_result(const Tiling *tiling, const MicroOp *micro_op)
+{
+    return tiling->saves_in_result && micro_op->storage == STORAGE_SAVED && micro_op->index == 0;
+}
+
 static void carve_storage(const Tiling *tiling, Carver *carver, Interpreter *interpreter)
 {
     const Loop *loop = tiling->loop;
@@ -51,8 +62,7 @@ static void carve_storage(const Tiling *tiling, Carver *carver, Interpreter *int
         carve(carver, loop->storage_counts[STORAGE_ACCESS], (size_t)padded_tile_floats(loop) * value_size);
     interpreter->gather_room = carve(carver, loop->lookups != NULL, sizeof(GatherRoom));
     interpreter->saved =
-        carve(carver, loop->storage_counts[STORAGE_SAVED] * tiling->tiles_per_task * tiling->saved_floats,
-              value_size);
+        carve(carver, count_saved(tiling) * tiling->tiles_per_task * tiling->saved_floats, value_size);
 }
 
 size_t interpreter_bytes(const Tiling *tiling)
@@ -232,6 +242,13 @@ static Operand invariant_operand(const Interpreter *interpreter, const MicroOp *
     return (Operand){.data = invariant->values, .row_stride = row_stride, .per_row = per_row};
 }
 
+static Operand saved_operand(const Tiling *tiling, const MicroOp *micro_op, int64_t columns)
+{
+    return (Operand){.row_stride = lies_in_result(tiling, micro_op)
+                                       ? tiling_strides(tiling, tiling->loop->idle_result)[tiling->rank - 2]
+                                       : columns};
+}
+
 /* A pass that only loads and stores, as a transposition or a cast does, needs no copy in scratch memory if
  * one of its two accesses can take that place. */
 static bool can_move_directly(const Interpreter *interpreter, const Microprogram *microprogram)
@@ -265,7 +282,7 @@ static void set_up_operands(const Interpreter *interpreter, const Microprogram *
         case STORAGE_INVARIANT:
             operands[i] = invariant_operand(interpreter, micro_op, microprogram->is_pass);
             break;
-        case STORAGE_SAVED: operands[i] = (Operand){.row_stride = columns}; break;
+        case STORAGE_SAVED: operands[i] = saved_operand(interpreter->tiling, micro_op, columns); break;
         default:
             operands[i] =
                 (Operand){.data = interpreter->spills + micro_op->index * spill_floats, .spilled = true};
@@ -283,6 +300,16 @@ static float *tile_address(const Interpreter *interpreter, int access)
     return (float *)(void *)(state->base + offset_of_tile(interpreter, access) * state->element_size);
 }
 
+static float *saved_address(const Interpreter *interpreter, const MicroOp *micro_op)
+{
+    const Tiling *tiling = interpreter->tiling;
+    if (lies_in_result(tiling, micro_op))
+        return tile_address(interpreter, tiling->loop->idle_result);
+    int64_t number =
+        interpreter->tile_number * count_saved(tiling) + micro_op->index - tiling->saves_in_result;
+    return interpreter->saved + number * tiling->saved_floats * tiling->loop->widest;
+}
+
 static void move_directly(const Interpreter *interpreter, const Operand *from, const Operand *to)
 {
     const TileCopies *copies = interpreter->tiling->loop->tile_copies;
@@ -295,7 +322,6 @@ static void move_directly(const Interpreter *interpreter, const Operand *from, c
 /* Gives the operands their addresses in the current tile, and fills the copies that are read. */
 static void point_operands(const Interpreter *interpreter, const Microprogram *microprogram)
 {
-    const Loop *loop = interpreter->tiling->loop;
     Operand *operand = interpreter->operands + microprogram->first_operand;
     for (int i = 0; i < microprogram->micro_ops.count; i++, operand++) {
         const MicroOp *micro_op = &microprogram->micro_ops.items[i];
@@ -305,8 +331,7 @@ static void point_operands(const Interpreter *interpreter, const Microprogram *m
                    micro_op->opcode != UOP_STORE) {
             read_copy(interpreter, micro_op, microprogram->is_pass, operand->data);
         } else if (micro_op->storage == STORAGE_SAVED) {
-            int64_t number = interpreter->tile_number * loop->storage_counts[STORAGE_SAVED] + micro_op->index;
-            operand->data = interpreter->saved + number * interpreter->tiling->saved_floats * loop->widest;
+            operand->data = saved_address(interpreter, micro_op);
         }
     }
 }

@@ -48,7 +48,7 @@ static int cost_of(MicroOpcode opcode, Typing typing)
 {
     if (uop_is_typed(opcode))
         return typed_is_fast(typing) ? TYPED_COST : SLOW_COST;
-    bool is_fast = opcode < UOP_DIV || opcode == UOP_MAX || opcode == UOP_MIN ||
+    bool is_fast = opcode < UOP_DIV || opcode == UOP_RATIO || opcode == UOP_MAX || opcode == UOP_MIN ||
                    (opcode >= UOP_SQUARE && opcode <= UOP_ABS);
     return is_fast ? 1 : SLOW_COST;
 }
@@ -317,6 +317,23 @@ static bool copies_tiles(const LoopFormula *formula)
     return formula->column_axes != 0;
 }
 
+static int find_idle_result(const LoopCompiler *compiler)
+{
+    const Loop *loop = compiler->loop;
+    const MicroOp *last = NULL;
+    for (int i = 0; i < loop->microprograms.count; i++) {
+        const Microprogram *pass = &loop->microprograms.items[i];
+        last = pass->is_pass ? &pass->micro_ops.items[pass->micro_ops.count - 1] : last;
+    }
+    bool saves_f32 = false;
+    for (int i = 0; i < compiler->count; i++)
+        if (compiler->usages[i].storage == STORAGE_SAVED && compiler->usages[i].index == 0)
+            saves_f32 = !compiler->nodes[i].wide;
+    return saves_f32 && last && last->storage == STORAGE_ACCESS && loop->accesses[last->index].dtype == F32
+               ? last->index
+               : -1;
+}
+
 Loop *loop_compile(Arena *arena, const LoopFormula *formula, Isa isa)
 {
     Scratch scratch;
@@ -325,6 +342,7 @@ Loop *loop_compile(Arena *arena, const LoopFormula *formula, Isa isa)
     Tuning tuning = tuning_choose(isa);
     loop->tile_floats =
         tuning.has_fast_second_cache && !copies_tiles(formula) ? LARGE_TILE_FLOATS : SMALL_TILE_FLOATS;
+    loop->has_fast_streaming = tuning.has_fast_streaming;
     loop->avoids_division = isa == ISA_AVX512 && !tuning.has_fast_division;
     loop->vector_loops = ISA_SELECT(isa, vector_loops);
     loop->tile_copies = ISA_SELECT(isa, tile_copies);
@@ -357,6 +375,7 @@ Loop *loop_compile(Arena *arena, const LoopFormula *formula, Isa isa)
         compiler.usages[i].last_needed_by = 0;
     for (int pass = 0; pass <= last_pass; pass++)
         emit_microprograms(&compiler, pass);
+    loop->idle_result = find_idle_result(&compiler);
     scratch_end(&scratch);
     return loop;
 }

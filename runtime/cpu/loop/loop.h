@@ -79,9 +79,13 @@ typedef struct Loop {
     int widest;                        /* the floats that one value takes at most: 1 or 2 */
     int tile_floats;                   /* the most elements in a tile */
     uint32_t reduced_axes, column_axes;
-    bool avoids_division;   /* by one number a row, through its reciprocal, with the same result */
-    bool stores_invariants; /* so there is work to do even if a reduced axis is empty */
-    double cost;            /* about the cycles for one element */
+    /* The access that the last micro-op of the last pass stores to, if it can hold saved value 0 until then.
+     * Otherwise -1. */
+    int idle_result;
+    bool avoids_division;    /* by one number a row, through its reciprocal, with the same result */
+    bool has_fast_streaming; /* as in Tuning */
+    bool stores_invariants;  /* so there is work to do even if a reduced axis is empty */
+    double cost;             /* about the cycles for one element */
 } Loop;
 
 Loop *loop_compile(Arena *arena, const LoopFormula *formula, Isa isa);

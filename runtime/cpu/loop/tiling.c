@@ -5,6 +5,7 @@
 enum {
     MAX_SEGMENT_LENGTH = 128,
     FEW_COLUMNS = 4,
+    SHORT_ROW = 128,
     TINY_TILE = 512,          /* in elements */
     SUMMED_ROWS = 64,         /* about so many rows are added in f32 before they go into an f64 total */
     TRANSPOSED_COLUMNS = 128, /* of a tile that is transposed as it is copied */
@@ -198,6 +199,7 @@ static bool is_worth_prefetching(const Tiling *tiling, int access)
     const int64_t *strides = tiling_strides(tiling, access);
     return tiling->accesses[access].dtype == F32 && strides[tiling->rank - 1] == 1 &&
            strides[tiling->prefetched_axis] > 0 && !loop_gathers(tiling->loop, access) &&
+           !(tiling->saves_in_result && access == tiling->loop->idle_result) &&
            !(tiling->streams && tiling->accesses[access].written);
 }
 
@@ -212,6 +214,14 @@ static int least_burdened_pass(const Tiling *tiling)
         most = MAX(most, time);
     }
     return best;
+}
+
+/* Where plain loads read the shared cache at its full rate, only a pass that computes for long, as one with
+ * an `exp` does, has time to win back. */
+static bool gains_from_prefetches(const Tiling *tiling, const Microprogram *pass)
+{
+    enum { LONG_PASS = 2 }; /* cycles for an element */
+    return !tiling->loop->has_fast_streaming || tiling->streams || pass->cost >= LONG_PASS;
 }
 
 /* In a task that fits the cache, most passes leave the memory idle, so they share out the next task's
@@ -233,7 +243,7 @@ static void choose_prefetches(Tiling *tiling)
         for (int i = 0; is_worth_prefetching(tiling, access) && i < loop->microprograms.count; i++) {
             Prefetches *own = &tiling->prefetches[i];
             if ((small_tasks ? i == chosen : uses(&loop->microprograms.items[i], access)) &&
-                own->count < MOST_PREFETCHES)
+                own->count < MOST_PREFETCHES && gains_from_prefetches(tiling, &loop->microprograms.items[i]))
                 own->accesses[own->count++] = access;
         }
     }
@@ -244,6 +254,20 @@ static bool passes_the_caches(int64_t elements)
 {
     int64_t bytes = 2 * elements * (int64_t)sizeof(float);
     return bytes > SMALLEST_SHARED_CACHE && bytes > shared_cache_bytes();
+}
+
+/* A softmax that keeps its exponentials where it will put its result needs a third less of the cache. */
+static bool can_save_in_result(const Tiling *tiling)
+{
+    if (tiling->loop->idle_result < 0 || tiling->streams || tiling->segment_length)
+        return false;
+    const int64_t *strides = tiling_strides(tiling, tiling->loop->idle_result);
+    for (int axis = 0; axis < tiling->rank; axis++)
+        if (strides[axis] == 0 && tiling->axes[axis].size > 1)
+            return false;
+    int64_t columns = tiling->axes[tiling->rank - 1].size;
+    /* A load waits for a masked store that reached into its vector, as that of a short row before it does. */
+    return strides[tiling->rank - 1] == 1 && (columns % LINE_FLOATS == 0 || columns > SHORT_ROW);
 }
 
 static void count_tiles(Tiling *tiling)
@@ -290,6 +314,7 @@ Work tiling_bind(Tiling *tiling, const Frame *frame, int threads)
     if (elements == 0 && (tiling->task_count == 0 || !loop->stores_invariants))
         return (Work){.tasks = 0};
     tiling->streams = passes_the_caches(elements);
+    tiling->saves_in_result = can_save_in_result(tiling);
     choose_prefetches(tiling);
     double tiles = (double)tiling->task_count * (double)tiling->tiles_per_task;
     return (Work){tiling->task_count, 0, (double)elements * loop->cost + tiles * CYCLES_FOR_A_TILE};

@@ -66,6 +66,7 @@ typedef struct Tiling {
     int prefetched_axis;       /* the next tile along it is worth prefetching; or -1 */
     Prefetches *prefetches;    /* by microprogram */
     bool streams;              /* the loop moves more than the caches hold, so its stores go past them */
+    bool saves_in_result;      /* saved value 0 lies in the loop's `idle_result`, and not in scratch memory */
     int axes_inside_rows; /* so many axes before that of the rows are gone through before the next rows are */
     bool is_empty;
     atomic_bool *found_bad_index; /* any thread may set it (gather.h) */
