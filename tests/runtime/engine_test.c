@@ -120,12 +120,13 @@ BENCH_TEST(own_functions_are_within_a_few_units)
     }
 }
 
+static const float edge_numbers[] = {
+    NAN,  INFINITY, -INFINITY, 0x1p31F, -0x1p31F, 0x1.FFFFFEp30F, -3e9F, 1e19F, 2e19F, -0.9F,
+    0.9F, 127.5F,   128,       -128.5F, -129,     255.5F,         256,   65536, -40000};
+
 /* Each number comes once in a whole vector and once in the rest of the line. */
 BENCH_TEST(loops_convert_as_a_cast_does)
 {
-    static const float numbers[] = {
-        NAN,  INFINITY, -INFINITY, 0x1p31F, -0x1p31F, 0x1.FFFFFEp30F, -3e9F, 1e19F, 2e19F, -0.9F,
-        0.9F, 127.5F,   128,       -128.5F, -129,     255.5F,         256,   65536, -40000};
     DType dtype = (DType)index;
     const char *text = arena_format(
         bench.arena,
@@ -135,13 +136,39 @@ BENCH_TEST(loops_convert_as_a_cast_does)
     for (Isa isa = 0; isa < ISA_COUNT; isa++) {
         setenv("DIMC_ISA", isa_name(isa), true);
         Execution *execution = start(program_new(bench_parse(text), ENGINE_FUSED, cpu_target_new(bench.env)));
-        for (int i = 0; i < COUNT(numbers); i++) {
-            ((float *)x.data)[5] = ((float *)x.data)[16] = numbers[i];
-            double wanted = scalar_cast(scalar_cast((Scalar){.f = numbers[i]}, F32, dtype), dtype, F32).f;
+        for (int i = 0; i < COUNT(edge_numbers); i++) {
+            ((float *)x.data)[5] = ((float *)x.data)[16] = edge_numbers[i];
+            double wanted =
+                scalar_cast(scalar_cast((Scalar){.f = edge_numbers[i]}, F32, dtype), dtype, F32).f;
             const float *y = first_output(execution, &x);
             if (isnan(wanted) ? !isnan(y[5]) || !isnan(y[16]) : y[5] != wanted || y[16] != wanted)
-                ck_abort_msg("%g through %s gives %g and %g in %s", numbers[i], dtype_name(dtype), y[5],
+                ck_abort_msg("%g through %s gives %g and %g in %s", edge_numbers[i], dtype_name(dtype), y[5],
                              y[16], isa_name(isa));
+        }
+    }
+}
+
+/* The line has a run of four vectors, a single one and a rest, and no two of the four are alike. */
+BENCH_TEST(stores_convert_as_a_cast_does)
+{
+    DType dtype = (DType)index;
+    const char *text =
+        arena_format(bench.arena, "func @main(%%x: f32[1, N]) { %%y = cast(%%x) {to = %s} return %%y }",
+                     dtype_name(dtype));
+    Tensor x = matrix(1, 83);
+    float *numbers = x.data;
+    for (int i = 0; i < x.shape[1]; i++)
+        numbers[i] = i % 3 ? edge_numbers[i % COUNT(edge_numbers)] : (float)i;
+    for (Isa isa = 0; isa < ISA_COUNT; isa++) {
+        setenv("DIMC_ISA", isa_name(isa), true);
+        const void *y =
+            first_output(start(program_new(bench_parse(text), ENGINE_FUSED, cpu_target_new(bench.env))), &x);
+        for (int i = 0; i < x.shape[1]; i++) {
+            Scalar wanted = scalar_cast((Scalar){.f = numbers[i]}, F32, dtype),
+                   got = scalar_load(dtype, y, i);
+            if (dtype_is_float(dtype) && isnan(wanted.f) ? !isnan(got.f) : got.u != wanted.u)
+                ck_abort_msg("%g is stored wrongly as %s in %s", numbers[i], dtype_name(dtype),
+                             isa_name(isa));
         }
     }
 }
@@ -286,6 +313,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, fuses_into_few_kernels, 0, COUNT(fusions));
     tcase_add_loop_test(tests, own_functions_are_within_a_few_units, 0, COUNT(functions));
     tcase_add_loop_test(tests, loops_convert_as_a_cast_does, 0, UNPACKED_DTYPE_COUNT);
+    tcase_add_loop_test(tests, stores_convert_as_a_cast_does, 0, UNPACKED_DTYPE_COUNT);
     tcase_add_test(tests, streams_a_large_result);
     tcase_add_test(tests, divides_by_a_sum_too_small_to_invert);
     tcase_add_test(tests, takes_its_own_output_as_the_next_input);

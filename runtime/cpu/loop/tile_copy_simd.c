@@ -97,7 +97,13 @@ INLINE void convert_as(bool writes, DType dtype, int size, bool wide, char *elem
 {
     for (int64_t i = 0; wide && size < 8 && !dtype_is_float(dtype) && i < count; i += VEC_LANES)
         move_wide(writes, dtype, elements + i * size, values + 2 * i);
-    for (int64_t i = 0; !wide && i < count; i += VEC_LANES) {
+    int64_t i = 0;
+#if defined(X86)
+    enum { PACKED = 4 * VEC_LANES };
+    for (; writes && !wide && (dtype == I8 || dtype == U8) && i + PACKED <= count; i += PACKED)
+        store_saturated_bytes(elements + i, values + i, dtype == I8);
+#endif
+    for (; !wide && i < count; i += VEC_LANES) {
         if (writes)
             write_floats(dtype, elements + i * size, vec_load(values + i));
         else

@@ -109,4 +109,33 @@ INLINE void store_low_bytes(char *to, VecInt words)
 #endif
 }
 
+/* Truncates four vectors of floats, and saturates them to bytes. NaN gives 0. */
+#if defined(X86)
+INLINE void store_saturated_bytes(char *to, const float *from, bool is_signed)
+{
+#if defined(FOR_AVX512)
+    typedef __m512i Register;
+    const VecInt order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+#else
+    typedef __m256i Register;
+    const VecInt order = {0, 4, 1, 5, 2, 6, 3, 7};
+#endif
+    /* NaN and what i32 does not hold convert to INT32_MIN, which the packs take to the lowest byte. */
+    Register words[4];
+    UNROLLED
+    for (ptrdiff_t i = 0; i < 4; i++) {
+        Vec x = vec_at_most(vec_load(from + i * VEC_LANES), vec_splat(UINT8_MAX));
+        words[i] = X86(cvttps_epi32)(is_signed ? (Vec)((VecInt)x & ~vec_is_nan(x)) : x);
+    }
+    Register low = X86(packs_epi32)(words[0], words[1]), high = X86(packs_epi32)(words[2], words[3]);
+    Register bytes = is_signed ? X86(packs_epi16)(low, high) : X86(packus_epi16)(low, high);
+    /* A pack works on each 128 bits apart. */
+#if defined(FOR_AVX512)
+    _mm512_storeu_si512(to, _mm512_permutexvar_epi32((Register)order, bytes));
+#else
+    _mm256_storeu_si256((void *)to, _mm256_permutevar8x32_epi32(bytes, (Register)order));
+#endif
+}
+#endif
+
 #endif
