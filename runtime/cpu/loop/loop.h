@@ -18,7 +18,8 @@
  *                 loop.c                from those to microprograms of micro-ops (micro_op.h)
  *                 selection.c           covers each microprogram with superinstructions
  *     binding     tiling.c              cuts the iteration space into tasks and tiles
- *     running     interpreter.c         points the operands at each tile, and calls the superinstructions
+ *     running     interpreter.c         goes from tile to tile, and calls the superinstructions
+ *                 operands.c            points the operands at each tile
  *                 generated.c           calls machine code in their place
  *                 reductions.c          starts and finishes the sums of a pass
  *                 gather.c              reads a tile through indices
