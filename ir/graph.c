@@ -121,6 +121,12 @@ Value graph_find_input(const Graph *graph, const char *name)
     return input && strcmp(input->name, name) == 0 ? input : NULL;
 }
 
+int graph_input_position(const Graph *graph, Value input)
+{
+    const int *position = map_get_string(&graph->building->input_of_name, input->name);
+    return position && graph_find_input(graph, input->name) == input ? *position : -1;
+}
+
 Value graph_input(const Graph *graph, const char *name)
 {
     Value input = graph_find_input(graph, name);

@@ -172,6 +172,7 @@ Arena *builder_arena(Graph *graph);
 Value graph_add_input(Graph *graph, const char *name, Type type);
 Value graph_find_input(const Graph *graph, const char *name); /* or NULL */
 Value graph_input(const Graph *graph, const char *name);      /* or fails, naming the nearest */
+int graph_input_position(const Graph *graph, Value input);    /* or -1 */
 void graph_add_output(Graph *graph, const char *name, Value value);
 void graph_set_update(Graph *graph, Value input, Value value); /* replaces an earlier one */
 /* For a front end, after an op with `in_place`: updates each input that such an operand stands for. */

@@ -73,7 +73,9 @@ static void estimate_all(void *argument)
 Cost estimate_cost(Arena *arena, const Graph *graph, SymbolSizes typical, Decomposer decompose)
 {
     Env *env = graph->env;
-    Estimate estimate = {.arena = arena, .graph = graph, .typical = typical, .decompose = decompose};
+    Estimate estimate = {.arena = arena, .graph = graph, .decompose = decompose};
+    for (int i = 0; i < typical.count; i++)
+        map_put(arena, &estimate.typical, typical.items[i].symbol, &typical.items[i].value);
     if (protect(env, estimate_all, &estimate))
         return estimate.cost;
     if (env->error.status == STATUS_NO_MEMORY)

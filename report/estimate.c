@@ -48,9 +48,6 @@ const int *rank_formulas(const Estimate *estimate, const Facts *facts, DimList f
 {
     Arena *arena = estimate->scratch;
     Evaluator *evaluator = evaluator_new(arena);
-    Map typical = {0};
-    for (int i = 0; i < estimate->typical.count; i++)
-        map_put(arena, &typical, estimate->typical.items[i].symbol, &estimate->typical.items[i].value);
     int *symbol_slots = NEW_ARRAY(arena, int, facts_symbol_count(facts));
     int *positions = NEW_ARRAY(arena, int, formulas.count);
     for (int i = 0; i < facts_symbol_count(facts); i++)
@@ -60,7 +57,7 @@ const int *rank_formulas(const Estimate *estimate, const Facts *facts, DimList f
     int64_t *slots = NEW_ARRAY(arena, int64_t, evaluator_slot_count(evaluator));
     for (int64_t cap = INT64_MAX; cap; cap = MIN(cap, 1 << 18) / 4) {
         for (int i = 0; i < facts_symbol_count(facts); i++) {
-            const int64_t *size = map_get(&typical, facts_symbol(facts, i)->dim);
+            const int64_t *size = map_get(&estimate->typical, facts_symbol(facts, i)->dim);
             slots[symbol_slots[i]] = MIN(size ? *size : TYPICAL_SIZE, cap);
         }
         if (evaluator_run(evaluator, 0, evaluator_position(evaluator), slots))

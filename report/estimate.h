@@ -10,7 +10,7 @@ typedef VEC(Dim) DimList;
 typedef struct Estimate {
     Arena *arena, *scratch; /* the cost lies in the first */
     const Graph *graph;
-    SymbolSizes typical;
+    Map typical; /* a symbol, to its typical size */
     Decomposer decompose;
     Map terms; /* the symbolic terms of all the formulas, as a set */
     Cost cost;

@@ -3,7 +3,7 @@
 #include "ir/build/builder.h"
 #include "report/bodies.h"
 
-enum { MOST_SHOWN_ELEMENTS = 32 };
+enum { MOST_SHOWN_ELEMENTS = 32, MOST_LINKS_OF_A_NODE = 1 << 16 };
 
 /* The entry function, or one use of another. */
 typedef struct FunctionUse {
@@ -106,6 +106,16 @@ static void push_values(FunctionUse *use, Values values)
             PUSH(use->index->arena, &use->index->pending, (UsedValue){use, values.items[i]});
 }
 
+/* To link each of n results to each of n operands takes quadratic time. So the last results of a huge loop or
+ * branch are linked only to what its functions return, and to the operands by way of those. */
+static Values linked_operands(Value value, Values operands)
+{
+    return value && (int64_t)value->index * operands.count > MOST_LINKS_OF_A_NODE &&
+                   node_functions(value->node, (const Graph *[MOST_FUNCTIONS]){0})
+               ? NO_VALUES
+               : operands;
+}
+
 /* The search goes on past a value without a row: to its operands, into the functions of its op, or from a
  * parameter to its argument. */
 static void push_sources(FunctionUse *use, Value value)
@@ -115,14 +125,14 @@ static void push_sources(FunctionUse *use, Value value)
     for (int i = MOST_FUNCTIONS - 1; inner && i >= 0; i--)
         if (inner[i])
             push_values(inner[i], VALUES(inner[i]->graph->outputs.items[value->index].value));
-    push_values(use, (Values){node->operands, node->operand_count});
+    push_values(use, linked_operands(value, (Values){node->operands, node->operand_count}));
     if (!use->outer || node->op->primitive != PRIM_INPUT)
         return;
     const Node *caller = use->node;
     int skipped = use->graph->inputs.count - caller->operand_count;
-    for (int i = MAX(skipped, 0); i < use->graph->inputs.count; i++)
-        if (use->graph->inputs.items[i] == value)
-            push_values(use->outer, VALUES(caller->operands[i - skipped]));
+    int position = graph_input_position(use->graph, value);
+    if (position >= MAX(skipped, 0))
+        push_values(use->outer, VALUES(caller->operands[position - skipped]));
 }
 
 /* The next value that the current search has not seen. Its use is NULL at the end. */
@@ -142,7 +152,7 @@ static void begin_search(FunctionUse *use, SourceValue source)
 {
     use->index->searches++;
     push_values(use, VALUES(source.value));
-    push_values(use, source.operands);
+    push_values(use, linked_operands(source.value, source.operands));
 }
 
 /* An importer may build several nodes for one source op. The search passes those, up to earlier rows. */
@@ -317,7 +327,7 @@ static void list_bodies(FunctionUse *use, SourceValue source)
             continue;
         if (node_functions(node, functions))
             PUSH(index->arena, &found, node);
-        push_values(use, (Values){node->operands, node->operand_count});
+        push_values(use, linked_operands(place.value, (Values){node->operands, node->operand_count}));
     }
     for (int i = found.count - 1; i >= 0; i--)
         if (!map_get(&use->inner, found.items[i]))

@@ -117,6 +117,42 @@ START_TEST(a_loop_carries_many_values)
     ck_ok(context);
 }
 
+/* With memory that grows with the square of the count, these would pass the context's limit. */
+START_TEST(many_loops_are_reported_in_little_memory)
+{
+    enum { COUNT = 2000 };
+    dimc_context_free(context);
+    context = context_of_megabytes(150);
+    fputs("func @step(%t: bool[i, 0], %c: bool[], %x: f32[K]) { %y = sin(%x) return %c, %y }\n"
+          "func @main(%x: f32[N], %c: bool[]) {",
+          model);
+    write_each(COUNT,
+               "_, %%y%d = loop(%%c, %%x) {body = @step, carried = 2, trips = 3, conditional = true}\n");
+    fputs("return ", model);
+    write_each(COUNT, "%%y%d, ");
+    fputs("}", model);
+    ck_contains(dimc_print_shapes(load(NULL), DIMC_FORMAT_JSON, NULL), "\"y1999\"");
+    ck_ok(context);
+}
+
+START_TEST(many_carried_values_are_reported_in_little_memory)
+{
+    enum { COUNT = 2000 };
+    fputs("func @step(%t: bool[i, 0], ", model);
+    write_each(COUNT, "%%x%d: f32[K], ");
+    fputs(") { return ", model);
+    write_each(COUNT, "%%x%d, ");
+    fputs("}\nfunc @main(", model);
+    write_each(COUNT, "%%in%d: f32[N], ");
+    fputs(") { ", model);
+    write_each(COUNT, "%%y%d, ");
+    fputs("= loop(", model);
+    write_each(COUNT, "%%in%d, ");
+    fprintf(model, ") {body = @step, trips = 3, carried = %d} return %%y%d }", COUNT, COUNT - 1);
+    ck_contains(dimc_print_shapes(load(NULL), DIMC_FORMAT_TEXT, "y1999"), "in1999");
+    ck_ok(context);
+}
+
 /* Each trip hands the first carried value on to the next, so their sizes come loose one round after another.
  */
 static dimc_graph *load_delay_line(int length)
@@ -176,6 +212,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, functions_nest_up_to_the_limit, 0, LENGTH(uses));
     tcase_add_loop_test(tests, uses_that_multiply_are_refused, 0, LENGTH(double_uses));
     tcase_add_test(tests, a_loop_carries_many_values);
+    tcase_add_test(tests, many_loops_are_reported_in_little_memory);
+    tcase_add_test(tests, many_carried_values_are_reported_in_little_memory);
     tcase_add_test(tests, carried_sizes_settle_in_few_rounds);
     tcase_add_test(tests, a_block_may_be_longer_than_its_axis);
 }
