@@ -118,6 +118,31 @@ START_TEST(a_constant_count_is_unrolled_where_nothing_else_types_it)
     ck_failed(onnx_context, DIMC_UNSUPPORTED, "changes the rank of a carried value");
 }
 
+/* Even trips add an axis and odd ones drop it, so only the unrolled loop has types. */
+START_TEST(a_loop_is_unrolled_up_to_the_limit)
+{
+    Wire toggle = WIRES(op("bit", "BitwiseAnd", "i,one"), op("odd", "Equal", "bit,one"),
+                        if_of("y", "odd", op("y", "Squeeze", "v,first"), op("y", "Unsqueeze", "v,first")));
+    dimc_graph *graph =
+        load(WIRES(wire_integers("many", "", _i ? "4098" : "4096"), loop_of("y", "many,,x", toggle)));
+    if (_i)
+        ck_failed(onnx_context, DIMC_UNSUPPORTED, "not known to be 4096 at most");
+    else
+        CHECK_RESULT(graph, 1, 2, 3, 4, 5, 6);
+}
+
+/* Of 8 axes there are 256 sets. */
+START_TEST(axes_from_data_may_be_so_many_sets)
+{
+    const char *shape = _i ? "1,1,1,1,1,1,1,1,-1" : "1,1,1,1,1,1,1,-1";
+    Wire axes = WIRES(wire_input("axes", WIRE_INT64, "K"), wire_integers("shape", _i ? "9" : "8", shape));
+    load(WIRES(axes, op("a", "Reshape", "x,shape"), op("y", "ReduceSum", "a,axes")));
+    if (_i)
+        ck_failed(onnx_context, DIMC_UNSUPPORTED, "more sets than the limit of 256");
+    else
+        ck_ok(onnx_context);
+}
+
 START_TEST(a_sequence_grows_by_parts_of_any_size)
 {
     Wire prefix = WIRES(op("end", "Unsqueeze", "i,first"), op("part", "Slice", "x,first,end"));
@@ -187,5 +212,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_sequence_grows_by_parts_of_any_size);
     tcase_add_test(tests, an_axis_may_come_from_data);
     tcase_add_test(tests, a_condition_from_outside_a_body_prints_so_that_it_reads_back);
+    tcase_add_loop_test(tests, a_loop_is_unrolled_up_to_the_limit, 0, 2);
+    tcase_add_loop_test(tests, axes_from_data_may_be_so_many_sets, 0, 2);
     tcase_add_test(tests, bodies_nest_up_to_the_limit);
 }
