@@ -82,11 +82,8 @@ Dims thaw_resize(Thaw *thaw, Value x, Ints axes, Dims sizes, const char *constan
 
 static Dim end_of_part(Thaw *thaw, Dim whole, Dim bound)
 {
-    const Dims *ends = map_get(&thaw->joined, whole);
-    for (int i = 0; ends && i < ends->count - 1; i++)
-        if (dim_is(bound, frozen_size(&thaw->frozen, ends->items[i])))
-            return ends->items[i];
-    return NULL;
+    const Map *ends = map_get(&thaw->joined, whole);
+    return ends ? map_get(ends, bound) : NULL;
 }
 
 static Dim earlier_size(Thaw *thaw, Value x, int axis, Dim bound)

@@ -15,17 +15,15 @@ bool mentions_symbol(Dim dim, Dim symbol)
 
 const FreedSymbol *freed_symbol(const FrozenSizes *frozen, Dim dim)
 {
-    for (int i = 0; i < frozen->freed.count; i++)
-        if (frozen->freed.items[i].symbol == dim)
-            return &frozen->freed.items[i];
-    return NULL;
+    return map_get(&frozen->freed_by_symbol, dim);
 }
 
 int count_freed(const FrozenSizes *frozen, Dim dim)
 {
+    Dims symbols = dim_symbols(dim);
     int count = 0;
-    for (int i = 0; i < frozen->freed.count && !dim_is_constant(dim); i++)
-        count += mentions_symbol(dim, frozen->freed.items[i].symbol);
+    for (int i = 0; i < symbols.count; i++)
+        count += freed_symbol(frozen, symbols.items[i]) != NULL;
     return count;
 }
 
@@ -44,12 +42,11 @@ bool has_freed_dim(const FrozenSizes *frozen, Value x)
 
 bool mention_same_symbols(const FrozenSizes *frozen, Dim a, Dim b)
 {
-    for (int i = 0; i < frozen->freed.count; i++) {
-        Dim symbol = frozen->freed.items[i].symbol;
-        if (mentions_symbol(a, symbol) != mentions_symbol(b, symbol))
+    Dims symbols = dim_symbols(a);
+    for (int i = 0; i < symbols.count; i++)
+        if (freed_symbol(frozen, symbols.items[i]) && !mentions_symbol(b, symbols.items[i]))
             return false;
-    }
-    return true;
+    return count_freed(frozen, a) == count_freed(frozen, b);
 }
 
 static Dim known_size(void *frozen, Dim symbol)
@@ -81,7 +78,10 @@ static void solve(FrozenSizes *frozen, Dim dim, int64_t size, bool is_first_axis
     if (!symbol || !dim_linear_in(open, symbol, &coefficient, &rest) || !dim_as_int(rest, &offset) ||
         __builtin_sub_overflow(size, offset, &size) || coefficient <= 0 || size < 0)
         return;
-    PUSH(frozen->arena, &frozen->freed, (FreedSymbol){symbol, size / coefficient, is_first_axis});
+    FreedSymbol freed = {symbol, size / coefficient, is_first_axis};
+    PUSH(frozen->arena, &frozen->freed, freed);
+    map_put(frozen->arena, &frozen->freed_by_symbol, symbol,
+            COPY_ARRAY(frozen->arena, FreedSymbol, &freed, 1));
     map_put(frozen->arena, &frozen->sizes, symbol, dim_like(symbol, size / coefficient));
 }
 
@@ -134,10 +134,10 @@ static bool pred_mentions(Pred pred, Dim symbol)
  * broadcasts. */
 static bool holds_at_half(FrozenSizes *frozen, Pred pred)
 {
-    for (int i = 0; i < frozen->freed.count; i++) {
-        FreedSymbol freed = frozen->freed.items[i];
-        if (freed.size >= 4 && pred_mentions(pred, freed.symbol) &&
-            holds_at(pred, (Scaling){frozen, 1, 2, freed.symbol, 0}))
+    Dims symbols = pred_symbols(pred);
+    for (int i = 0; i < symbols.count; i++) {
+        const FreedSymbol *freed = freed_symbol(frozen, symbols.items[i]);
+        if (freed && freed->size >= 4 && holds_at(pred, (Scaling){frozen, 1, 2, freed->symbol, 0}))
             return true;
     }
     return false;
@@ -170,9 +170,12 @@ const Fact *find_pin(FrozenSizes *frozen, Facts *facts, int first)
 bool fails_near_frozen_sizes(FrozenSizes *frozen, Pred pred)
 {
     enum { MOST_MORE = 64 };
-    for (int i = 0; i < frozen->freed.count && holds_at(pred, (Scaling){frozen, 1, 1, NULL, 0}); i++) {
-        Dim symbol = frozen->freed.items[i].symbol;
-        for (int64_t more = 1; more <= MOST_MORE && pred_mentions(pred, symbol); more *= 2)
+    Dims symbols = pred_symbols(pred);
+    if (!frozen->freed.count || !holds_at(pred, (Scaling){frozen, 1, 1, NULL, 0}))
+        return false;
+    for (int i = 0; i < symbols.count; i++) {
+        Dim symbol = symbols.items[i];
+        for (int64_t more = 1; more <= MOST_MORE && freed_symbol(frozen, symbol); more *= 2)
             if (!holds_at(pred, (Scaling){frozen, 1, 1, symbol, more}))
                 return true;
     }

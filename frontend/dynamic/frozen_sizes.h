@@ -22,6 +22,7 @@ typedef struct FrozenSizes {
     Graph *graph;
     Arena *arena;
     VEC(FreedSymbol) freed;
+    Map freed_by_symbol;
     Map sizes; /* any symbol, to its frozen size or its dummy size as a Dim */
     int dummies;
 } FrozenSizes;

@@ -70,12 +70,15 @@ Value thaw_add_input(Thaw *thaw, const char *name, const char *written, Ints fro
 static void see_concat(Thaw *thaw, const Node *node)
 {
     int axis = (int)attr_int(node, "axis");
-    Dim *ends = NEW_ARRAY(thaw->arena, Dim, node->operand_count);
-    for (int i = 0; i < node->operand_count; i++)
-        ends[i] = i ? dim_add(ends[i - 1], dim_of(node->operands[i], axis)) : dim_of(node->operands[i], axis);
-    Dims list = {ends, node->operand_count};
-    map_put(thaw->arena, &thaw->joined, dim_of(node->results[0], axis),
-            COPY_ARRAY(thaw->arena, Dims, &list, 1));
+    Map *ends = NEW(thaw->arena, Map);
+    Dim end = dim_const(node->graph, 0);
+    for (int i = 0; i < node->operand_count - 1; i++) {
+        end = dim_add(end, dim_of(node->operands[i], axis));
+        Dim frozen = dim_like(end, frozen_size(&thaw->frozen, end));
+        if (!map_get(ends, frozen))
+            map_put(thaw->arena, ends, frozen, end);
+    }
+    map_put(thaw->arena, &thaw->joined, dim_of(node->results[0], axis), ends);
 }
 
 void thaw_see(Thaw *thaw, Value value)

@@ -26,8 +26,8 @@ typedef struct Thaw {
     FrozenSizes frozen;
     Graph *graph;
     Arena *arena;
-    VEC(Dims) shapes;         /* those with a freed dim so far; a shape is listed again only after another */
-    Map joined;               /* a dim that a concat gave, to where its parts end, as Dims */
+    VEC(Dims) shapes; /* those with a freed dim so far; a shape is listed again only after another */
+    Map joined;       /* a dim that a concat gave, to a Map of where its parts end, by the frozen size */
     Map merges, latest_merge; /* see factors.c */
     Map stretched;            /* see stretch.c */
     const char *obstacle;     /* the constant at which the last stretch ended, in words */

@@ -20,11 +20,17 @@ typedef struct Thawing {
     bool is_known;
 } Thawing;
 
-static bool known_list(const Thawing *thawing, int input, Dims *list)
+static bool known_sizes(const Thawing *thawing, int input, Dims *list)
 {
     return input < thawing->node->input_count && thawing->inputs[input] &&
            rank_of(thawing->inputs[input]) == 1 && known_dims(thawing->inputs[input], list) &&
-           list->count <= MAX_RANK;
+           list->count <= MAX_KNOWN_ELEMENTS;
+}
+
+/* One that has an entry for each of some axes. */
+static bool known_list(const Thawing *thawing, int input, Dims *list)
+{
+    return known_sizes(thawing, input, list) && list->count <= MAX_RANK;
 }
 
 static const char *input_name(const Thawing *thawing, int input)
@@ -120,7 +126,7 @@ static void thaw_parts(const Thawing *thawing)
 {
     Value x = thawing->inputs[0];
     Dims list;
-    if (known_list(thawing, 1, &list))
+    if (known_sizes(thawing, 1, &list))
         replace_list(thawing, 1, list,
                      thaw_split(thawing->thaw, x, onnx_axis(thawing->node, 0, rank_of(x)), list,
                                 input_name(thawing, 1)));

@@ -168,6 +168,18 @@ static void expect_dynamic_is_refused(Wire model, const char *cause)
     ck_failed(onnx_context, DIMC_UNSUPPORTED, cause);
 }
 
+/* It has more parts than a tensor has axes. */
+START_TEST(equal_parts_of_a_long_split_stay_equal)
+{
+    write_model(model_of(WIRES(
+        wire_input("x", WIRE_FLOAT, "34"), wire_integers("sizes", "17", "2,2,2,2,2,2,2,2,2,2,2,2,2,2,2,2,2"),
+        wire_node("y,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p,q", "Split", "x,sizes", NO_WIRE), wire_output("y"))));
+    dimc_input_type freed = {"x", "f32[N]"};
+    check_output_dims(
+        load(&(dimc_load_options){sizeof(dimc_load_options), .dynamic = &freed, .dynamic_count = 1}),
+        "N // 17");
+}
+
 START_TEST(a_frozen_size_that_tidy_cannot_reach_is_refused)
 {
     enum { FUNCTION_INPUT = 4, FUNCTION_OUTPUT = 5, FUNCTION_NODE = 7, FUNCTION_DOMAIN = 10 };
@@ -245,6 +257,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, declared_sizes_without_a_name_need_not_be_equal);
     tcase_add_test(tests, unknown_ops_may_be_random_and_are_not_merged);
     tcase_add_test(tests, an_unknown_op_may_declare_an_optional);
+    tcase_add_test(tests, equal_parts_of_a_long_split_stay_equal);
     tcase_add_test(tests, a_frozen_size_that_tidy_cannot_reach_is_refused);
     tcase_add_test(tests, a_cut_leaves_out_an_unknown_op);
     tcase_add_test(tests, a_failure_leaves_the_file);

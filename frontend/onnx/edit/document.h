@@ -37,6 +37,7 @@ typedef struct DocValue {
     Type type;
     const Dim *elements; /* of a small integer tensor that holds sizes */
     Tensor tensor;       /* of a constant */
+    Truth is_uniform;    /* whether a constant's elements are all equal; unknown until an edit asks */
     Value analysed;      /* if it lies in the main graph of the analysis */
 } DocValue;
 

@@ -41,14 +41,26 @@ double constant_element(const DocValue *constant, int64_t index)
     return scalar_cast(scalar_load(tensor->dtype, tensor->data, index), tensor->dtype, F64).f;
 }
 
-bool is_filled_with(const DocValue *value, double number)
+static bool is_uniform(const DocValue *constant)
+{
+    double first = constant_element(constant, 0);
+    for (int64_t i = 1, count = tensor_count(&constant->tensor); i < count; i++)
+        if (constant_element(constant, i) != first)
+            return false;
+    return true;
+}
+
+bool is_filled_with(DocValue *value, double number)
 {
     if (!value || !value->is_constant)
         return false;
-    for (int64_t i = 0, count = tensor_count(&value->tensor); i < count; i++)
-        if (constant_element(value, i) != number)
-            return false;
-    return true;
+    if (tensor_count(&value->tensor) == 0)
+        return true;
+    if (constant_element(value, 0) != number)
+        return false;
+    if (value->is_uniform == TRUTH_UNKNOWN)
+        value->is_uniform = is_uniform(value) ? TRUTH_TRUE : TRUTH_FALSE;
+    return value->is_uniform == TRUTH_TRUE;
 }
 
 bool have_one_shape(const DocValue *a, const DocValue *b)

@@ -31,7 +31,7 @@ DocNode *producer_if(const DocValue *value, const char *ops); /* or NULL */
 /* The elements of a short constant list. False for any other value, and for NULL. */
 bool constant_ints(const Editor *editor, const DocValue *value, Ints *ints);
 double constant_element(const DocValue *constant, int64_t index);
-bool is_filled_with(const DocValue *value, double number);
+bool is_filled_with(DocValue *value, double number);
 bool have_one_shape(const DocValue *a, const DocValue *b);
 bool editor_proves(const Editor *editor, Pred pred);
 DimPool *editor_pool(const Editor *editor);
