@@ -1,12 +1,13 @@
-"""Shows that time and memory grow in proportion to the graph, up to a million ops."""
+"""Shows that time and memory grow in proportion to the ops, branches, loops and carried values of a graph."""
 
 import os
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-COUNTS = (10_000, 100_000, 1_000_000)
 # Eight ops that use one another, with a view, a reduction and a matrix product among them.
 BLOCK = """%a{i} = mean(%v{i}) {{axes = [1], keepdim = true}}
 %b{i} = sub(%v{i}, %a{i})
@@ -17,14 +18,46 @@ BLOCK = """%a{i} = mean(%v{i}) {{axes = [1], keepdim = true}}
 %g{i} = reshape(%f{i}) {{shape = [N, 4]}}
 %v{next} = add(%g{i}, %v{i})
 """
+BODIES = """func @sine(%x: f32[K]) { %y = sin(%x) return %y }
+func @cosine(%x: f32[K]) { %y = cos(%x) return %y }
+func @step(%trip: bool[I, 0], %go: bool[], %x: f32[K]) { %y = sin(%x) return %go, %y }
+"""
 
 
-def write_model(path: Path, count: int) -> None:
+def straight_ops(count: int) -> Iterator[str]:
     blocks = count // BLOCK.count("\n")
-    with path.open("w") as file:
-        file.write("func @main(%v0: f32[N, 4], %w: f32[4, 4]) {\n")
-        file.writelines(BLOCK.format(i=i, next=i + 1) for i in range(blocks))
-        file.write(f"return %v{blocks}\n}}\n")
+    yield "func @main(%v0: f32[N, 4], %w: f32[4, 4]) {\n"
+    yield from (BLOCK.format(i=i, next=i + 1) for i in range(blocks))
+    yield f"return %v{blocks} }}\n"
+
+
+def chain(statement: str, count: int) -> Iterator[str]:
+    yield BODIES + "func @main(%v0: f32[N], %c: bool[]) {\n"
+    yield from (statement.format(i=i, next=i + 1) + "\n" for i in range(count))
+    yield f"return %v{count} }}\n"
+
+
+def carried_values(count: int) -> Iterator[str]:
+    def listed(item: str, between: str = ", ") -> str:
+        return between.join(item.format(i=i) for i in range(count))
+
+    results = listed("%y{i}")
+    yield f"func @step(%trip: bool[I, 0], {listed('%x{i}: f32[K]')}) {{\n"
+    yield listed("%y{i} = sin(%x{i})", "\n") + f"\nreturn {results} }}\n"
+    yield "func @main(%x: f32[N]) {\n" + listed("%x{i} = cos(%x)", "\n")
+    yield f"\n{results} = loop({listed('%x{i}')}) {{body = @step, carried = {count}, trips = 3}}\nreturn {results} }}\n"
+
+
+BRANCH = "%v{next} = if(%c, %v{i}) {{then = @sine, else = @cosine}}"
+LOOP = "_, %v{next} = loop(%c, %v{i}) {{body = @step, carried = 2, trips = 3, conditional = true}}"
+# What is counted, the text of a model that has so many, and the counts.
+MODELS: list[tuple[str, Callable[[int], Iterator[str]], tuple[int, ...]]] = [
+    ("Ops", straight_ops, (10_000, 100_000, 1_000_000)),
+    ("Branches", partial(chain, BRANCH), (10_000, 100_000)),
+    ("Loops with a condition", partial(chain, LOOP), (10_000, 100_000)),
+    ("Values that one loop carries", carried_values, (10_000, 100_000)),
+]
+COMMANDS = (["shapes"], ["compile"], ["run", "--random", "1", "--threads", "1"])
 
 
 def cost(command: list[str]) -> tuple[float, int]:
@@ -37,18 +70,17 @@ def cost(command: list[str]) -> tuple[float, int]:
 
 
 def main(dimc: str) -> None:
-    print("| Command | " + " | ".join(f"{count:,} ops" for count in COUNTS) + " |")
-    print("|---" * (1 + len(COUNTS)) + "|")
+    print("| What | Count | " + " | ".join(f"`{command[0]}`" for command in COMMANDS) + " |")
+    print("|---|--:" + "|---" * len(COMMANDS) + "|")
     with tempfile.TemporaryDirectory() as folder:
-        models = [Path(folder, f"{count}.ir") for count in COUNTS]
-        for model, count in zip(models, COUNTS, strict=True):
-            write_model(model, count)
-        for command, *flags in (["shapes"], ["compile"], ["run", "--random", "1", "--threads", "1"]):
-            costs = [cost([dimc, command, str(model), *flags]) for model in models]
-            cells = [
-                f"{s / n * 1e6:.1f} µs, {size / n / 1e3:.1f} kB" for (s, size), n in zip(costs, COUNTS, strict=True)
-            ]
-            print(f"| `{command}` | " + " | ".join(cells) + " |", flush=True)
+        model = Path(folder, "model.ir")
+        for what, text, counts in MODELS:
+            for count in counts:
+                with model.open("w") as file:
+                    file.writelines(text(count))
+                costs = [cost([dimc, command, str(model), *flags]) for command, *flags in COMMANDS]
+                cells = [f"{seconds / count * 1e6:.1f} µs, {size / count / 1e3:.1f} kB" for seconds, size in costs]
+                print(f"| {what} | {count:,} | " + " | ".join(cells) + " |", flush=True)
 
 
 if __name__ == "__main__":

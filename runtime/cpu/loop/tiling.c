@@ -320,6 +320,7 @@ Work tiling_bind(Tiling *tiling, const Frame *frame, int threads)
     return (Work){tiling->task_count, 0, (double)elements * loop->cost + tiles * CYCLES_FOR_A_TILE};
 }
 
+/* It never `saves_in_result`, since in a chain the result may lie where an operand does. */
 void tiling_bind_rows(Tiling *tiling, const Frame *frame)
 {
     merge_axes(tiling, frame, tiling->loop->reduced_axes, AXIS_REDUCED, AXIS_PARALLEL);
