@@ -10,7 +10,7 @@ $(BUILD)/bench/peak: bench/peak.c
 	@mkdir -p $(@D)
 	$(CC) -O2 -march=native -ffp-contract=fast $< -o $@
 
-bench-growth: $(BUILD)/dimc ## measure time and memory for each op, up to a million ops
+bench-growth: $(BUILD)/dimc ## measure time and memory for each op, branch, loop and carried value
 	@python3 bench/growth.py $<
 
 bench-jit: $(BUILD)/bench/jit ## time building, guards and binding; DECODER=FILE.onnx adds a cached decoder
