@@ -144,8 +144,8 @@ static const char *const uses_of_saved_values[] = {
     "%u = sub(%f, %m) %y = concat(%x, %u) {axis = 1} return %y",
     "%u = sub(%f, %m) %y = transpose(%u) {perm = [1, 0]} return %y",
     "%u = sub(%f, %m) %y = cast(%u) {to = f16} return %y",
-    "%g = round(%x) %n = reduce_min(%g) {axes = [1], keepdim = true} %u = sub(%f, %n) %w = sub(%g, %m) "
-    "%y = mul(%u, %w) return %y",
+    ("%g = round(%x) %n = reduce_min(%g) {axes = [1], keepdim = true} %u = sub(%f, %n) %w = sub(%g, %m) "
+     "%y = mul(%u, %w) return %y"),
 };
 
 BENCH_TEST(saved_values_last_until_their_last_use)
