@@ -276,7 +276,7 @@ static void build_other_trips(Looping *looping)
     if (try_loop(looping))
         return;
     if (looping->rank_change && looping->unrolled)
-        fail_unsupported(node->env, "whose body %s, and whose trips are not known to be %d at most",
+        fail_unsupported(node->env, "whose body %s, and whose number of trips is no constant up to %d",
                          looping->rank_change, MAX_UNROLLED_ITERATIONS);
     if (looping->rank_change) {
         const char *reason = arena_format(node->arena, "the first trip %s", looping->rank_change);

@@ -126,7 +126,7 @@ START_TEST(a_loop_is_unrolled_up_to_the_limit)
     dimc_graph *graph =
         load(WIRES(wire_integers("many", "", _i ? "4098" : "4096"), loop_of("y", "many,,x", toggle)));
     if (_i)
-        ck_failed(onnx_context, DIMC_UNSUPPORTED, "not known to be 4096 at most");
+        ck_failed(onnx_context, DIMC_UNSUPPORTED, "number of trips is no constant up to 4096");
     else
         CHECK_RESULT(graph, 1, 2, 3, 4, 5, 6);
 }
