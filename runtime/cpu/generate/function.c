@@ -125,9 +125,10 @@ static bool may_be_per_row(const MicroOp *micro_op)
     return micro_op->storage == STORAGE_ACCESS || micro_op->storage == STORAGE_INVARIANT;
 }
 
-static void emit_broadcast(const Function *function, int to)
+/* Loads, broadcasts or stores one register at ADDRESS. */
+static void move_vector(const Function *function, VectorOpcode opcode, int vector)
 {
-    x86_vector(function->assembler, (VectorInstruction){V_BROADCAST, to, .second = in_memory(ADDRESS, 0)});
+    x86_vector(function->assembler, (VectorInstruction){opcode, vector, .second = in_memory(ADDRESS, 0)});
 }
 
 /* Only aligned vectors can be streamed. */
@@ -149,11 +150,6 @@ static void emit_store(const Function *function, const MicroOp *micro_op, int cu
     x86_land(assembler, unaligned);
     move_bank(function, V_STORE, ACCUMULATOR, false);
     x86_land(assembler, done);
-}
-
-static void move_vector(const Function *function, VectorOpcode opcode, int vector)
-{
-    x86_vector(function->assembler, (VectorInstruction){opcode, vector, .second = in_memory(ADDRESS, 0)});
 }
 
 /* Loads the registers of partial results as a row begins, or stores them as it ends. */
@@ -233,7 +229,7 @@ static void apply_per_row(const Function *function, MicroOpcode opcode)
     Emitter *emitter = function->emitter;
     if (opcode == UOP_LOAD) {
         for (int i = 0; i < emitter->width; i++)
-            emit_broadcast(function, in_bank(emitter, ACCUMULATOR, i));
+            move_vector(function, V_BROADCAST, in_bank(emitter, ACCUMULATOR, i));
         return;
     }
     Jump done = {0};
@@ -244,7 +240,7 @@ static void apply_per_row(const Function *function, MicroOpcode opcode)
         for (int i = 0; i < count; i++)
             x86_land(function->assembler, refusals[i]);
     }
-    emit_broadcast(function, in_bank(emitter, OPERAND, 0));
+    move_vector(function, V_BROADCAST, in_bank(emitter, OPERAND, 0));
     emit_binary(emitter, opcode, true);
     if (done.end)
         x86_land(function->assembler, done);

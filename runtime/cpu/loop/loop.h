@@ -19,8 +19,8 @@
  *                 selection.c           covers each microprogram with superinstructions
  *     binding     tiling.c              cuts the iteration space into tasks and tiles
  *     running     interpreter.c         goes from tile to tile, and calls the superinstructions
- *                 operands.c            points the operands at each tile
  *                 generated.c           calls machine code in their place
+ *                 operands.c            points the operands at each tile
  *                 reductions.c          starts and finishes the sums of a pass
  *                 gather.c              reads a tile through indices
  *                 vector_loops_simd.c   the superinstructions

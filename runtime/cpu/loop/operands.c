@@ -1,8 +1,8 @@
 #include "runtime/cpu/loop/operands.h"
 
-static bool lies_in_result(const Tiling *tiling, const MicroOp *micro_op)
+static bool lies_in_result(const Tiling *tiling, const MicroOp *saved)
 {
-    return tiling->saves_in_result && micro_op->storage == STORAGE_SAVED && micro_op->index == 0;
+    return tiling->saves_in_result && saved->index == 0;
 }
 
 /* Whether an access's segments do not simply follow each other along the columns. */
